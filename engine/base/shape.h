@@ -1,0 +1,42 @@
+/* Shapes of row-major arrays, and boxes inside them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { MAX_RANK = 8 };
+
+/* Rank 0 is a scalar. */
+typedef struct {
+    int rank;
+    int64_t dims[MAX_RANK];
+} Shape;
+
+/* Sets *bytes to the size of an array; false if a dimension is negative or the size passes 2^62. Every shape
+ * that enters the engine passes this, so arithmetic on its elements and bytes cannot overflow. */
+bool shape_bytes(const Shape *shape, size_t element_size, size_t *bytes);
+int64_t shape_count(const Shape *shape);
+bool shape_equal(const Shape *a, const Shape *b);
+/* "(3, 4)". Free it with g_free. */
+char *shape_text(const Shape *shape);
+
+/* The indices from lo up to but not including hi. A box is one span for each axis. */
+typedef struct {
+    int64_t lo, hi;
+} Span;
+
+int64_t box_count(int rank, const Span *box);
+bool box_contains(int rank, const Span *outer, const Span *inner);
+/* Whether two boxes share an element; if so and `common` is not NULL, sets it to all that they share. */
+bool box_intersect(int rank, const Span *a, const Span *b, Span *common);
+
+static inline int64_t ceil_div(int64_t a, int64_t b)
+{
+    return (a + b - 1) / b;
+}
+
+static inline int64_t round_up(int64_t a, int64_t b)
+{
+    return ceil_div(a, b) * b;
+}

@@ -1,0 +1,22 @@
+/* A plain description of a device. The runtime probes it; planning and code generation see nothing else. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+    const char *name;
+    bool cpu;           /* a few threads with wide vectors, as opposed to a GPU's many */
+    bool shares_memory; /* kernels work on host memory where it lies */
+    bool out_of_order;  /* has out-of-order queues */
+    int compute_units;
+    int vector_bytes; /* of a native vector register */
+    size_t alignment; /* of a sub-buffer's origin, in bytes */
+
+    size_t group_size, group_dims[3]; /* most work-items in a work-group, and along each of its axes */
+    size_t global_bytes, allocation_bytes, local_bytes, constant_bytes, cache_bytes, parameter_bytes;
+    size_t image2d_dims[2], image3d_dims[3];
+
+    bool has_double, has_half, has_long, has_images; /* has_half is arithmetic; storage always works */
+    bool exact_divide;                               /* takes -cl-fp32-correctly-rounded-divide-sqrt */
+} Target;

@@ -1,0 +1,89 @@
+/* A checked graph with every size known: what a document expands to. Plain data that knows no device.
+ *
+ * <for>, <let> and <use> are gone. No two writers overlap, all that is read is written, and each list of
+ * nodes is in an order that could run, with a chain's nodes kept together where the data allows. */
+#pragma once
+
+#include "graph/builtin.h"
+#include "graph/kernel.h"
+#include "graph/map.h"
+
+typedef enum {
+    NODE_MAP,
+    NODE_KERNEL,
+    NODE_BUILTIN,
+    NODE_LOOP,
+    NODE_LIBRARY, /* only after lowering */
+} NodeKind;
+
+/* All four buffers have one type and element count; `current` and `next` have one shape. */
+typedef struct {
+    const Buffer *current; /* BUFFER_CARRY */
+    const Buffer *next;    /* a temporary of the body, wholly written by it, and no other carry's `next` */
+    Region init;
+    Region final; /* may have no buffer */
+} Carry;
+
+/* A buffer that the body writes through regions that stand still belongs to the body: nothing outside sees
+ * it. The body writes outer buffers only through regions that move, and over `count` steps fills their reach.
+ */
+typedef struct {
+    int depth; /* 0 for a loop that is in no other */
+    int64_t count;
+    GPtrArray *body; /* Node */
+    Carry *carries;
+    int carry_count;
+    const Buffer *until; /* NULL, or a uchar scalar of the body: not 0 ends the loop */
+    const Buffer *steps; /* NULL, or a long scalar outside, which receives the steps taken */
+} Loop;
+
+/* The <for>, <use> or <repeat> around a node, for pictures and messages. */
+typedef struct Group Group;
+struct Group {
+    const Group *parent;
+    const char *element, *label;
+    Where where;
+};
+
+struct Node {
+    int id; /* unique in the graph, loop bodies included, and below its node_count */
+    NodeKind kind;
+    const char *name;    /* the user's, or one made from what it writes */
+    const char *element; /* "map", "kernel", "reduce", … */
+    Where where;         /* copies that a <for> makes of one element share it */
+    const Group *group;
+    bool implied; /* the user did not write it: it converts, copies, or computes a value or a test */
+    union {
+        Map *map;
+        Kernel *kernel;
+        Builtin *builtin;
+        Loop *loop;
+        LibraryCall *call;
+    };
+};
+
+/* An <assert> over data. One inside a loop is carried out of it, so the loop never waits for the host. */
+typedef struct {
+    const Buffer *passed; /* a uchar scalar with the role of an output, but not among the graph's outputs */
+    const char *message;
+    Where where;
+} Assertion;
+
+typedef struct {
+    Arena *
+        arena; /* owns the graph itself and all that it points to, but for the document's files and records */
+    const char *name;
+    GPtrArray *buffers;    /* Buffer, by id */
+    GPtrArray *inputs;     /* Buffer, as declared; a ragged input is NAME, NAME.offsets and NAME.shapes */
+    GPtrArray *outputs;    /* Buffer, as declared */
+    GPtrArray *nodes;      /* Node; those inside loops are in the loops' bodies */
+    GPtrArray *entries;    /* Entry */
+    GPtrArray *assertions; /* Assertion */
+    int node_count;
+} Graph;
+
+typedef void RegionVisitor(Region *region, bool writes, void *data);
+
+/* Visits each region that a node reads, then each that it writes. For a loop these are only its carries'
+ * `init` and `final`: the caller walks the body. */
+void node_visit_regions(const Node *node, RegionVisitor *visit, void *data);

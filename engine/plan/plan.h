@@ -1,0 +1,211 @@
+/* A plan: the very commands that run a graph on one kind of device. Plain, immutable data, made without
+ * OpenCL.
+ *
+ * An execution has four phases, each after the one before: inputs reach their storage, `once` runs (only when
+ * a shared input is new), `main` runs, and outputs leave their storage. No command writes an input or a
+ * const. */
+#pragma once
+
+#include "base/target.h"
+#include "graph/graph.h"
+
+typedef enum {
+    STORAGE_SCRATCH,
+    STORAGE_INPUT,
+    STORAGE_OUTPUT, /* may hold intermediates before it holds the output */
+    STORAGE_CONST,
+    STORAGE_IMAGE,
+    STORAGE_CARRY, /* no memory: at each step its loop makes it stand for another storage */
+} StorageKind;
+
+typedef struct {
+    int id;
+    StorageKind kind;
+    size_t bytes;         /* never 0 */
+    const Buffer *buffer; /* the input, output or const; otherwise the first buffer put here */
+    /* The same for every item of a batch. Only `once` writes it, so items in flight can share it. */
+    bool shared;
+    struct {
+        ImageKind kind;
+        Type pixel; /* of 1, 2 or 4 lanes; integers are not normalised unless `normalized` */
+        bool normalized;
+        size_t dims[3]; /* x first, then ones; an array's length follows its images' axes */
+    } image;
+} Storage;
+
+/* One cl_mem: the storage itself if `whole`, else a sub-buffer of it. Equal views are one object. */
+typedef struct {
+    int id;
+    const Storage *storage;
+    size_t offset, bytes;
+    bool whole;
+} View;
+
+typedef struct {
+    const View *view;
+    bool writes;
+} Use;
+
+/* An input or output. The storage holds the elements of `box`, densely. An input that nothing reads and an
+ * empty output have no port. */
+typedef struct {
+    const Buffer *buffer;
+    const Storage *storage;
+    const Span *box; /* less than the buffer only for an input on a device that does not share memory */
+} Port;
+
+/* One scalar of a kernel's value parameter, stored as number_store does. */
+typedef struct {
+    Part part;
+    Quantity quantity;
+    /* If not NULL, the host reads the number from here instead, once the launch's waits are over. */
+    const View *view;
+    Part source;
+} ValuePart;
+
+typedef enum { LAUNCH_VIEW, LAUNCH_VALUE, LAUNCH_LOCAL, LAUNCH_SAMPLER } LaunchArgKind;
+
+typedef struct {
+    LaunchArgKind kind;
+    const View *view; /* LAUNCH_VIEW; NULL passes a null pointer */
+    size_t bytes;     /* of the value, which is zeros between its parts, or of the local memory */
+    ValuePart *parts;
+    int part_count;
+    Sampler sampler;
+} LaunchArg;
+
+typedef struct {
+    const Program *program;
+    const char *entry;
+    int dims;
+    Quantity global[3], offset[3]; /* a formula that gives a global size of 0 skips that step's launch */
+    int64_t local[3];              /* zeros leave the choice to the driver */
+    LaunchArg *args;
+    int arg_count;
+} Launch;
+
+/* Offsets count bytes from the start of their view. A fill has no `from`. An image is copied whole. */
+typedef struct {
+    const View *from, *to;
+    size_t from_offset, to_offset, bytes;
+} Move;
+
+typedef struct {
+    Routine routine;
+    const View *in[LIBRARY_INPUTS], *out; /* each array starts at the start of its view */
+} LibraryLaunch;
+
+/* Step 0 reads `init`, and every later step what the step before wrote. Steps write to `final` and `spare` in
+ * turn, such that step count - 1 writes `final`; a loop that ends early on `spare` copies it to `final`.
+ * Without a `spare` the body works in place: `current` and `next` are one storage, which stands for `final`
+ * throughout, and `init` is `final` too. `init`, `final` and `spare` may be carries of an outer loop. */
+typedef struct {
+    const Storage *current, *next; /* STORAGE_CARRY */
+    const Storage *init, *final, *spare;
+    size_t bytes;
+} PingPong;
+
+/* Commands in the order of submission: each waits only for earlier ones. */
+typedef struct {
+    GPtrArray *commands; /* Command */
+} Block;
+
+/* Each step starts when the whole step before it is over. */
+typedef struct {
+    int depth;
+    int64_t count; /* at least 1 */
+    Block body;
+    PingPong *carries;
+    int carry_count;
+    const View *until; /* NULL, or its first byte, read after each step, ends the loop when not 0 */
+    const View *steps; /* NULL, or receives the steps taken as a long; if NULL, `until` must end the loop */
+} Repeat;
+
+typedef enum {
+    COMMAND_LAUNCH,
+    COMMAND_FILL, /* with zeros */
+    COMMAND_COPY, /* between buffers, or between a buffer and an image */
+    COMMAND_LIBRARY,
+    COMMAND_REPEAT,
+    COMMAND_JOIN, /* does nothing; keeps wait lists short */
+} CommandKind;
+
+typedef enum {
+    WAIT_DATA,  /* reads what the other wrote */
+    WAIT_REUSE, /* overwrites storage whose old contents the other used */
+    WAIT_ORDER, /* other elements, but of one cl_mem, which OpenCL lets one command write at a time */
+} WaitReason;
+
+typedef struct Command Command;
+
+typedef struct {
+    const Command *on; /* in the same block */
+    WaitReason reason;
+} Wait;
+
+struct Command {
+    int id;    /* unique in the plan, and below its command_count */
+    int index; /* in its block */
+    CommandKind kind;
+    const char *label;
+    const Node **nodes; /* of the graph, whose work it does or serves; several when they are fused */
+    int node_count;
+
+    Use *uses; /* every cl_mem that it touches; for a repeat, all that its body touches outside */
+    int use_count;
+    Wait *waits;
+    int wait_count;
+    int queue;
+    bool last; /* nothing in its block waits for it */
+
+    size_t traffic; /* bytes that it must read and write */
+    double cost;    /* estimated seconds */
+    bool critical;  /* on the longest path through its block, by cost */
+
+    union {
+        Launch *launch;
+        Move *move;
+        LibraryLaunch *library;
+        Repeat *repeat;
+    };
+};
+
+/* A decision that a user may wonder about, such as why a node was not fused. */
+typedef struct {
+    const Node *node;
+    const char *text;
+} Note;
+
+typedef struct {
+    Arena *arena; /* owns the plan itself and all that it points to, but for the graph's objects */
+    const Graph *graph;
+    Target target;
+    bool reference;
+
+    GPtrArray *storages;         /* Storage, by id */
+    GPtrArray *views;            /* View, by id */
+    GPtrArray *programs;         /* Program: each that a launch uses, once */
+    GPtrArray *inputs, *outputs; /* Port; the outputs include the graph's assertions */
+    GPtrArray *notes;            /* Note */
+    Block once, main;
+    int command_count;
+
+    int queue_count;
+    bool in_order;       /* use in-order queues; a wait on the same queue then needs no event */
+    size_t device_bytes; /* of all storage */
+} Plan;
+
+/* Zeros give an optimised plan for single runs. */
+typedef struct {
+    bool reference; /* a launch for each node, storage for each buffer, one in-order queue */
+    /* NULL, or for each of the graph's inputs whether all items of a batch share it. Nodes that depend on no
+     * other input then go to `once`. */
+    const bool *shared_inputs;
+    bool whole_inputs; /* inputs are on the device already: do not crop them */
+} PlanOptions;
+
+/* Every entry of the graph needs its signature, and the graph must outlive the plan. Fails where arguments do
+ * not match a signature, or the device lacks a type, room or a launch size that the graph needs. */
+Plan *plan_new(const Graph *graph, const Target *target, const PlanOptions *options, GError **error);
+void plan_free(Plan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
