@@ -69,9 +69,18 @@ typedef struct {
     Where where;
 } Assertion;
 
+/* A mistake in the flow of data, kept in a graph that was expanded for drawing. */
+typedef enum { FAULT_OVERLAP, FAULT_GAP, FAULT_CYCLE } FaultKind;
+
 typedef struct {
-    Arena *
-        arena; /* owns the graph itself and all that it points to, but for the document's files and records */
+    FaultKind kind;
+    Region region;       /* written twice, or never; no buffer for a cycle */
+    GPtrArray *nodes;    /* Node: the two writers, the reader (none for an output), or the cycle in order */
+    const char *message; /* as `check` shows it */
+} Fault;
+
+typedef struct {
+    Arena *arena; /* owns the graph and all that it points to, but for the document's files and records */
     const char *name;
     GPtrArray *buffers;    /* Buffer, by id */
     GPtrArray *inputs;     /* Buffer, as declared; a ragged input is NAME, NAME.offsets and NAME.shapes */
@@ -79,6 +88,9 @@ typedef struct {
     GPtrArray *nodes;      /* Node; those inside loops are in the loops' bodies */
     GPtrArray *entries;    /* Entry */
     GPtrArray *assertions; /* Assertion */
+    GPtrArray *files;    /* SourceFile: the graph, those it uses and kernel sources, without their includes */
+    GPtrArray *faults;   /* Fault */
+    const char *assumed; /* NULL, or "h=96, w=192": sizes are made up, so faults of size mean nothing */
     int node_count;
 } Graph;
 

@@ -23,7 +23,8 @@ typedef struct {
     BufferRole role;
     Type type;
     Shape shape;
-    const void *data; /* a const's elements */
+    const void *data;        /* a const's elements */
+    const char *shape_label; /* "h, w", set only where sizes were assumed */
 } Buffer;
 
 size_t buffer_bytes(const Buffer *buffer);
@@ -57,6 +58,11 @@ typedef struct {
 } Region;
 
 Region region_whole(Arena *arena, const Buffer *buffer);
+/* region[..., lo:hi, ...] and region[..., index, ...] along one of the region's own axes, in bounds. */
+Region region_slice(Arena *arena, const Region *region, int axis, int64_t lo, int64_t hi);
+Region region_pick(Arena *arena, const Region *region, int axis, int64_t index);
+/* The same elements with a new axis of extent 1 before `axis`, as None makes. */
+Region region_add_axis(Arena *arena, const Region *region, int axis);
 Shape region_shape(const Region *region);
 int64_t region_count(const Region *region);
 /* Whether it is all of its buffer, in every step. */
