@@ -15,3 +15,13 @@ foreach(source IN LISTS unit_tests)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES LABELS unit)
 endforeach()
+
+# Each cli/test_*.py drives the program from outside.
+set(CLDAG_PYTHON python3 CACHE STRING "A Python that has the packages in tests/requirements.txt")
+file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
+foreach(source IN LISTS cli_tests)
+  get_filename_component(name ${source} NAME_WE)
+  string(REPLACE test_ cli_ name ${name})
+  add_test(NAME ${name} COMMAND ${CLDAG_PYTHON} -m pytest -q -p no:cacheprovider ${source})
+  set_tests_properties(${name} PROPERTIES LABELS cli ENVIRONMENT CLDAG=${PROJECT_BINARY_DIR}/cldag)
+endforeach()

@@ -1,0 +1,27 @@
+import shutil
+
+import pytest
+from harness import Cldag
+
+
+@pytest.fixture
+def cldag(tmp_path):
+    return Cldag(tmp_path)
+
+
+@pytest.fixture(params=[(), ("--reference",)], ids=["optimised", "reference"])
+def mode(request):
+    """Runs a test twice: pass `*mode` as flags."""
+    return request.param
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "large: too much work for a simulator such as Oclgrind")
+    config.addinivalue_line("markers", "needs(*programs): skipped where one of these programs is missing")
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs"):
+        for program in mark.args:
+            if not shutil.which(program):
+                pytest.skip(f"needs {program}")
