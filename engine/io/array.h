@@ -1,0 +1,25 @@
+/* An array in the host's memory. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/shape.h"
+#include "base/type.h"
+
+/* Dense and row-major. To describe memory of your own, fill in a struct and leave `arena` NULL. */
+typedef struct {
+    Type type;
+    Shape shape;
+    void *data;
+    Arena *arena; /* owns the array itself, its data, and its record type if that came from a file */
+} Array;
+
+/* The data is not cleared. It comes from pages_new. */
+Array *array_new(Type type, const Shape *shape, GError **error);
+void array_free(Array *array);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Array, array_free)
+
+size_t array_bytes(const Array *array);
+
+/* Whole, aligned pages, at least one, which a CPU device can use in place. Release them with free(). */
+void *pages_new(size_t bytes, GError **error);

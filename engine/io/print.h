@@ -1,0 +1,8 @@
+/* Arrays as text for people. */
+#pragma once
+
+#include "io/array.h"
+
+/* A scalar's value, or rows in nested brackets, with no final newline. Past 1,000 elements only the ends of
+ * each axis are shown. Free it with g_free. */
+char *array_text(const Array *array);
