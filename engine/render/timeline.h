@@ -44,5 +44,6 @@ void timeline_add_transfer(Timeline *timeline, const Outline *outline, const Por
  * waiting is no stage. `bytes` may be 0. */
 void timeline_add_stage(Timeline *timeline, const char *stage, size_t bytes, Timing timing);
 
-/* Says that a batch item is over, which also marks the timeline as a batch's. `failure` is NULL on success. */
+/* Says that a batch item is over, which also marks the timeline as a batch's. `failure` is NULL on success.
+ */
 void timeline_add_item(Timeline *timeline, int64_t item, const char *name, const char *failure);
