@@ -1,0 +1,3 @@
+#include "graph/builtin.h"
+
+const NodeType *const node_types[] = {NULL};
