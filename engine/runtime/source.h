@@ -1,0 +1,24 @@
+/* A program as the compiler gets it: its whole text, its options, and a digest of all that it depends on. */
+#pragma once
+
+#include "graph/kernel.h"
+
+/* What the compiler's log calls the program's own text. */
+#define SOURCE_NAME "cldag-source"
+
+typedef struct {
+    char *text, *options;
+    /* Of the text, defines and options, and the present contents of every file that it may include. If a macro
+     * hides the name of an included file, the digest is never the same twice. */
+    char *digest;
+    bool repeatable; /* false in that case */
+    GArray *folders; /* descriptors that `options` refers to */
+} Source;
+
+Source *source_new(const Program *program);
+void source_free(Source *source);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)
+
+/* Turns a compiler's log into errors at the lines of the user's files. Those with no line go to `fallback`.
+ * Returns false. */
+bool source_fail(const Program *program, const char *log, Where fallback, GError **error);
