@@ -37,6 +37,7 @@ add_library(engine STATIC ${engine_sources} embedded_files.c)
 target_include_directories(engine PUBLIC engine engine/include)
 target_compile_definitions(engine PUBLIC _GNU_SOURCE CL_TARGET_OPENCL_VERSION=120 CLDAG_VERSION="${PROJECT_VERSION}")
 target_link_libraries(engine PUBLIC PkgConfig::DEPS csv m)
+include(cmake/libraries.cmake)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS tools/cli/*.c)
 if(cli_sources)
