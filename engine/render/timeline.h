@@ -12,7 +12,7 @@ Timeline *timeline_new(void);
 void timeline_free(Timeline *timeline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Timeline, timeline_free)
 
-/* The clock of all times below, in nanoseconds. Device times are shifted onto it before they are added. */
+/* The clock of all times below: g_get_monotonic_time's, in nanoseconds. */
 int64_t timeline_now(void);
 
 enum { NO_ITEM = -1 };
@@ -22,11 +22,10 @@ typedef struct {
     /* The batch item, or the execution of a repeated run, from 0. NO_ITEM for work that serves them all:
      * compiling, `once`, shared inputs. */
     int64_t item;
-    int64_t step; /* of the innermost loop around a command, else 0 */
     /* On the device, a number for the queue: for a command its plan's, plus a multiple of the plan's
      * queue_count if items in flight have queues of their own. On the host, a number for the thread. */
     int track;
-} Timing;
+} Interval;
 
 /* What the timeline remembers of a plan. Plans that differ only in their sizes share one. */
 typedef struct Outline Outline;
@@ -34,15 +33,17 @@ typedef struct Outline Outline;
 /* Costs time in proportion to the plan: call it once for each plan. The timeline owns the result. */
 const Outline *timeline_add_plan(Timeline *timeline, const Plan *plan);
 
-/* One execution of a command of that plan. Joins and repeats need not be added: a repeat spans its body. */
-void timeline_add_command(Timeline *timeline, const Outline *outline, const Command *command, Timing timing);
+/* One execution of a command of that plan; in a loop, step after step. Joins and repeats are ignored: a
+ * repeat spans its body. */
+void timeline_add_command(Timeline *timeline, const Outline *outline, const Command *command,
+                          Interval interval);
 
 /* The passage of one of that plan's ports to or from the device. */
-void timeline_add_transfer(Timeline *timeline, const Outline *outline, const Port *port, Timing timing);
+void timeline_add_transfer(Timeline *timeline, const Outline *outline, const Port *port, Interval interval);
 
 /* Work on the host, such as "compile", "read" or "write". Stages of one thread do not overlap, and time spent
  * waiting is no stage. `bytes` may be 0. */
-void timeline_add_stage(Timeline *timeline, const char *stage, size_t bytes, Timing timing);
+void timeline_add_stage(Timeline *timeline, const char *stage, size_t bytes, Interval interval);
 
 /* Says that a batch item is over, which also marks the timeline as a batch's. `failure` is NULL on success.
  */
