@@ -51,7 +51,21 @@ typedef enum {
     OP_REDUCE_ARGMIN, /* args[0] of any type; gives, as long, its first extreme's place among the reduced
                          points */
     OP_REDUCE_ARGMAX,
+
+    /* Made only by the planner. */
+    OP_SHIFT, /* what args[0] is `offset` points further along `axis`; `border` decides beyond the domain */
+    OP_PACK,  /* a list without a value: the list args[1], if there is one, then args[0] */
+    OP_APPLY, /* a function of the list args[0]. `name` is its source from the parameter list on. */
 } Op;
+
+typedef enum {
+    BORDER_NONE, /* the position is known to be inside */
+    BORDER_CLAMP,
+    BORDER_ZERO,
+    BORDER_WRAP,
+    BORDER_REFLECT, /* ba|abc */
+    BORDER_MIRROR,  /* cb|abc */
+} Border;
 
 typedef struct {
     Op op;
@@ -62,16 +76,8 @@ typedef struct {
     int read, offset; /* OP_LOAD */
     const char *name; /* OP_CALL; for OP_UNIFORM the user's name: the same name and value are one argument */
     Quantity value;   /* OP_CONST, OP_UNIFORM; it fits the type */
+    Border border;    /* OP_SHIFT */
 } Instr;
-
-typedef enum {
-    BORDER_NONE, /* the position is known to be inside */
-    BORDER_CLAMP,
-    BORDER_ZERO,
-    BORDER_WRAP,
-    BORDER_REFLECT, /* ba|abc */
-    BORDER_MIRROR,  /* cb|abc */
-} Border;
 
 /* A position along one axis of a region's box, counted from its `lo`:
  * scale * (index along the domain's `axis`) + offset + (the int or long result of instruction `value`).
