@@ -25,3 +25,8 @@ foreach(source IN LISTS cli_tests)
   add_test(NAME ${name} COMMAND ${CLDAG_PYTHON} -m pytest -q -p no:cacheprovider ${source})
   set_tests_properties(${name} PROPERTIES LABELS cli ENVIRONMENT CLDAG=${PROJECT_BINARY_DIR}/cldag)
 endforeach()
+
+# The benchmarks' hand-written peer, which they look for beside the program.
+add_library(bench_host MODULE ../tools/bench/peers/host.c)
+target_link_libraries(bench_host PRIVATE OpenCL)
+set_target_properties(bench_host PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
