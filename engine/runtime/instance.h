@@ -10,6 +10,7 @@
 #pragma once
 
 #include "plan/plan.h"
+#include "render/timeline.h"
 #include "runtime/device.h"
 
 typedef struct Instance Instance;
@@ -24,24 +25,14 @@ typedef enum {
     PHASE_ALL = PHASE_SHARED | PHASE_ITEM,
 } Phase;
 
-/* When the device did one thing, in nanoseconds on the clock of g_get_monotonic_time. */
-typedef struct {
-    const Command *command; /* or NULL for the transfer of `port` */
-    const Port *port;
-    int queue;
-    int64_t start, end;
-} Timing;
-
-typedef void TimingObserver(const Timing *timing, void *data);
-
 typedef struct {
     /* An instance of the same plan that has run PHASE_SHARED. The new one reads its shared storages, needs no
      * shared input bound, and must be freed before it, while neither is running. */
     const Instance *leader;
-    /* Turns profiling on. Called, in the thread that uses the instance, for each command and transfer some time
-     * after its end and at the latest by instance_wait; in a loop, for every step. */
-    TimingObserver *observer;
-    void *observer_data;
+    /* If not NULL, gets the device's times for every command and transfer, at the latest by instance_wait. */
+    Timeline *timeline;
+    const Outline *outline; /* what timeline_add_plan gave for the plan */
+    int first_track;        /* added to the numbers of the queues */
 } InstanceOptions;
 
 /* The device and the plan must outlive it. Compiles what is not compiled yet. */
@@ -59,6 +50,9 @@ void instance_bind_host(Instance *instance, const Buffer *buffer, void *data);
 /* The same for a buffer object of the caller's, which is retained and used in place. Fails if it is too small
  * or of another context. An input needs a plan made with `whole_inputs`. */
 bool instance_bind_device(Instance *instance, const Buffer *buffer, cl_mem memory, GError **error);
+
+/* The item under which the timeline files later submissions; 0 at first. PHASE_SHARED belongs to none. */
+void instance_set_item(Instance *instance, int64_t item);
 
 /* What orders an execution with the caller's own commands. */
 typedef struct {
