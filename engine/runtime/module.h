@@ -7,9 +7,18 @@
 Modules *modules_new(void);
 void modules_free(Modules *modules);
 
-/* The built program, which the device owns. */
-cl_program module_program(Device *device, const Program *program, GError **error);
+typedef struct {
+    cl_program built;
+    GVariant *signatures; /* see signature.h; NULL until someone needs them */
+    bool wide_types;      /* see source.h */
+} Module;
 
-/* Sets the signature of each of the graph's entries, which plan_new needs. They last as long as the device.
+/* The device owns the result. */
+const Module *module_get(Device *device, const Program *program, GError **error);
+
+/* The same with its signatures. Errors that name no line are placed at `user`, which must be somewhere. */
+const Module *module_get_signed(Device *device, const Program *program, Where user, GError **error);
+
+/* Sets the signature of each of the graph's entries, which plan_new needs. They go in the graph's arena.
  * Reports every program that does not compile and every entry that does not exist. */
 bool module_sign_entries(Device *device, const Graph *graph, GError **error);

@@ -11,14 +11,13 @@ typedef struct {
     /* Of the text, defines and options, and the present contents of every file that it may include. If a macro
      * hides the name of an included file, the digest is never the same twice. */
     char *digest;
-    bool repeatable; /* false in that case */
-    GArray *folders; /* descriptors that `options` refers to */
+    bool repeatable;     /* false in that case */
+    bool wide_types;     /* it may use a type that needs more than NARROW_ALIGNMENT */
+    GArray *descriptors; /* open folders that `options` refers to */
 } Source;
+
+enum { NARROW_ALIGNMENT = 16 };
 
 Source *source_new(const Program *program);
 void source_free(Source *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)
-
-/* Turns a compiler's log into errors at the lines of the user's files. Those with no line go to `fallback`.
- * Returns false. */
-bool source_fail(const Program *program, const char *log, Where fallback, GError **error);

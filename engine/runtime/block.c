@@ -1,0 +1,216 @@
+/* Submitting a block: each command after its waits, and loops step by step. */
+#include "runtime/state.h"
+
+/* A gate wider than this is joined before several commands wait for it. */
+enum { NARROW_GATE = 4 };
+
+static const size_t origin[3] = {0, 0, 0};
+
+static bool fill(const Move *move, cl_mem to, Ticket *ticket, GError **error)
+{
+    static const cl_ulong2 zeros;
+    const Storage *storage = move->to->storage;
+    if (storage->kind == STORAGE_IMAGE)
+        return CL_CALL(error, clEnqueueFillImage, ticket->queue, to, &zeros, origin, storage->image.dims, TICKET(ticket));
+    size_t pattern = sizeof zeros;
+    while ((move->to_offset | move->bytes) % pattern)
+        pattern /= 2;
+    return CL_CALL(error, clEnqueueFillBuffer, ticket->queue, to, &zeros, pattern, move->to_offset, move->bytes,
+                   TICKET(ticket));
+}
+
+static bool copy(const Move *move, cl_mem from, cl_mem to, Ticket *ticket, GError **error)
+{
+    if (move->to->storage->kind == STORAGE_IMAGE)
+        return CL_CALL(error, clEnqueueCopyBufferToImage, ticket->queue, from, to, move->from_offset, origin,
+                       move->to->storage->image.dims, TICKET(ticket));
+    if (move->from->storage->kind == STORAGE_IMAGE)
+        return CL_CALL(error, clEnqueueCopyImageToBuffer, ticket->queue, from, to, origin,
+                       move->from->storage->image.dims, move->to_offset, TICKET(ticket));
+    return CL_CALL(error, clEnqueueCopyBuffer, ticket->queue, from, to, move->from_offset, move->to_offset,
+                   move->bytes, TICKET(ticket));
+}
+
+/* A NULL view is a NULL object. */
+static bool resolve(Instance *instance, const View *view, cl_mem *object, GError **error)
+{
+    *object = view ? memory_view(&instance->memory, view, error) : NULL;
+    return !view || *object;
+}
+
+static bool submit_move(Instance *instance, const Command *command, const Gate *after, GError **error)
+{
+    const Move *move = command->move;
+    Slot *slot = &instance->slots[command->id];
+    cl_mem from, to;
+    Ticket ticket;
+    if (!resolve(instance, move->from, &from, error) || !resolve(instance, move->to, &to, error) ||
+        !instance_open(instance, command->queue, after, slot->wants_event, &ticket, error) ||
+        !(command->kind == COMMAND_FILL ? fill(move, to, &ticket, error) : copy(move, from, to, &ticket, error)))
+        return false;
+    slot->mark = instance_close(instance, &ticket, (Sample){.command = command});
+    return true;
+}
+
+static bool submit_library(Instance *instance, const Command *command, const Gate *after, GError **error)
+{
+    Slot *slot = &instance->slots[command->id];
+    cl_mem in[LIBRARY_INPUTS], out;
+    for (int i = 0; i < LIBRARY_INPUTS; i++)
+        if (!resolve(instance, command->library->in[i], &in[i], error))
+            return false;
+    Ticket ticket;
+    int queue = stream_library_queue(&instance->stream, command->queue);
+    if (!resolve(instance, command->library->out, &out, error) ||
+        !instance_open(instance, queue, after, slot->wants_event, &ticket, error))
+        return false;
+    cl_event before = NULL;
+    bool ok = (!instance->profiler || CL_CALL(error, clEnqueueMarkerWithWaitList, ticket.queue, ticket.wait_count,
+                                              ticket.wait_count ? ticket.waits : NULL, &before)) &&
+              library_enqueue(slot->library, ticket.queue, in, out, TICKET(&ticket), error);
+    if (ok)
+        slot->mark = instance_close(instance, &ticket, (Sample){.command = command, .before = before});
+    g_clear_pointer(&before, clReleaseEvent);
+    instance->launches++;
+    return ok;
+}
+
+static Cell *written_in(const Instance *instance, const Repeat *repeat, const PingPong *carry, int64_t step)
+{
+    bool spare = carry->spare && (repeat->count - 1 - step) % 2;
+    return memory_cell(&instance->memory, spare ? carry->spare : carry->final);
+}
+
+static void turn_carries(Instance *instance, const Repeat *repeat, int64_t step)
+{
+    Cell *cells = instance->memory.cells;
+    for (const PingPong *carry = repeat->carries; carry < repeat->carries + repeat->carry_count; carry++) {
+        cells[carry->current->id].meaning =
+            step == 0 ? memory_cell(&instance->memory, carry->init) : written_in(instance, repeat, carry, step - 1);
+        cells[carry->next->id].meaning = written_in(instance, repeat, carry, step);
+    }
+}
+
+/* Moves the gate to the end of the command that the ticket was opened for. */
+static void advance(Instance *instance, Gate *gate, const Ticket *ticket)
+{
+    gate_clear(gate);
+    gate->marks[gate->count++] = stream_close(&instance->stream, ticket);
+}
+
+/* Brings the carries of a loop that ended early to their final storage, and stores the steps taken. */
+static bool end_loop(Instance *instance, const Command *command, cl_long taken, Gate *gate, GError **error)
+{
+    const Repeat *repeat = command->repeat;
+    Stream *stream = &instance->stream;
+    Ticket ticket;
+    for (const PingPong *carry = repeat->carries; carry < repeat->carries + repeat->carry_count; carry++) {
+        const Cell *from = written_in(instance, repeat, carry, taken - 1);
+        const Cell *to = memory_cell(&instance->memory, carry->final);
+        if (from == to || carry->bytes == 0)
+            continue;
+        if (!stream_open(stream, command->queue, gate, !stream->serial, &ticket, error) ||
+            !CL_CALL(error, clEnqueueCopyBuffer, ticket.queue, from->whole, to->whole, 0, 0, carry->bytes,
+                     TICKET(&ticket)))
+            return false;
+        advance(instance, gate, &ticket);
+    }
+    if (!repeat->steps)
+        return true;
+    cl_mem steps = memory_view(&instance->memory, repeat->steps, error);
+    if (!steps || !stream_open(stream, command->queue, gate, !stream->serial, &ticket, error) ||
+        !CL_CALL(error, clEnqueueFillBuffer, ticket.queue, steps, &taken, sizeof taken, 0, sizeof taken, TICKET(&ticket)))
+        return false;
+    advance(instance, gate, &ticket);
+    return true;
+}
+
+static bool end_step(Instance *instance, const Command *command, const Gate *gate, cl_uchar *done, GError **error)
+{
+    if (instance->profiler && !profiler_collect(instance->profiler, error))
+        return false;
+    if (!command->repeat->until)
+        return stream_throttle(&instance->stream, gate, error);
+    cl_mem until = memory_view(&instance->memory, command->repeat->until, error);
+    return until && stream_read(&instance->stream, command->queue, gate, until, 0, 1, done, error);
+}
+
+static bool submit_steps(Instance *instance, const Command *command, Gate *gate, GError **error)
+{
+    const Repeat *repeat = command->repeat;
+    int64_t taken = 0;
+    cl_uchar done = false;
+    for (; taken < repeat->count && !done; taken++) {
+        instance->step = instance->steps[repeat->depth] = taken;
+        turn_carries(instance, repeat, taken);
+        if (!block_submit(instance, &repeat->body, gate, error) || !end_step(instance, command, gate, &done, error))
+            return false;
+    }
+    if (repeat->until && !done && !repeat->steps)
+        return fail_at(error, ERROR_RUN, command_place(command),
+                       "the loop took all of its %" G_GINT64_FORMAT " steps, and 'until' never held\n"
+                       "raise 'count', or accept this by naming a buffer in 'steps'",
+                       repeat->count);
+    return end_loop(instance, command, taken, gate, error);
+}
+
+static bool submit_repeat(Instance *instance, const Command *command, const Gate *after, GError **error)
+{
+    Stream *stream = &instance->stream;
+    Slot *slot = &instance->slots[command->id];
+    int64_t outer_step = instance->step;
+    Gate gate;
+    gate.count = 0;
+    bool ok = true;
+    for (int i = 0; ok && i < after->count; i++)
+        ok = stream_add(stream, &gate, after->marks[i], error);
+    ok = ok && submit_steps(instance, command, &gate, error) &&
+         stream_join(stream, command->queue, &gate, slot->wants_event, &slot->mark, error);
+    gate_clear(&gate);
+    instance->step = outer_step;
+    return ok;
+}
+
+static bool submit_after(Instance *instance, const Command *command, const Gate *after, GError **error)
+{
+    Slot *slot = &instance->slots[command->id];
+    switch (command->kind) {
+    case COMMAND_LAUNCH: return launch_enqueue(instance, command, after, error);
+    case COMMAND_FILL:
+    case COMMAND_COPY: return submit_move(instance, command, after, error);
+    case COMMAND_LIBRARY: return submit_library(instance, command, after, error);
+    case COMMAND_REPEAT: return submit_repeat(instance, command, after, error);
+    default: return stream_join(&instance->stream, command->queue, after, slot->wants_event, &slot->mark, error);
+    }
+}
+
+static bool submit_command(Instance *instance, const Command *command, const Gate *start, GError **error)
+{
+    if (command->wait_count == 0)
+        return submit_after(instance, command, start, error);
+    Gate after;
+    after.count = 0;
+    bool ok = true;
+    for (int i = 0; ok && i < command->wait_count; i++)
+        ok = stream_add(&instance->stream, &after, instance->slots[command->waits[i].on->id].mark, error);
+    ok = ok && submit_after(instance, command, &after, error);
+    gate_clear(&after);
+    return ok;
+}
+
+bool block_submit(Instance *instance, const Block *block, Gate *gate, GError **error)
+{
+    if (!block->commands || block->commands->len == 0)
+        return true;
+    bool ok = gate->count <= NARROW_GATE || block->commands->len == 1 || stream_narrow(&instance->stream, gate, error);
+    FOR_EACH(Command, command, block->commands)
+        ok = ok && submit_command(instance, command, gate, error);
+
+    gate_clear(gate);
+    FOR_EACH(Command, command, block->commands) {
+        Mark *mark = &instance->slots[command->id].mark;
+        ok = ok && (!command->last || stream_add(&instance->stream, gate, *mark, error));
+        mark_clear(mark);
+    }
+    return ok;
+}

@@ -1,0 +1,159 @@
+#include "runtime/device.h"
+
+#include "base/shape.h"
+#include "runtime/library.h"
+#include "runtime/module.h"
+
+#include <string.h>
+
+enum { LONGEST_TEXT = 16384 };
+
+/* A run of queries that remembers its first failure. */
+typedef struct {
+    cl_device_id id;
+    cl_int status;
+} Query;
+
+static void ask(Query *query, cl_device_info what, size_t size, void *answer)
+{
+    if (query->status == CL_SUCCESS)
+        query->status = clGetDeviceInfo(query->id, what, size, answer, NULL);
+}
+
+/* For cl_uint and cl_bool. */
+static cl_uint ask_uint(Query *query, cl_device_info what)
+{
+    cl_uint answer = 0;
+    ask(query, what, sizeof answer, &answer);
+    return answer;
+}
+
+/* For cl_ulong and bit fields. */
+static cl_ulong ask_ulong(Query *query, cl_device_info what)
+{
+    cl_ulong answer = 0;
+    ask(query, what, sizeof answer, &answer);
+    return answer;
+}
+
+static size_t ask_size(Query *query, cl_device_info what)
+{
+    size_t answer = 0;
+    ask(query, what, sizeof answer, &answer);
+    return answer;
+}
+
+static char *ask_text(Query *query, cl_device_info what)
+{
+    char answer[LONGEST_TEXT] = "";
+    ask(query, what, sizeof answer - 1, answer);
+    return g_strdup(g_strstrip(answer));
+}
+
+static char *ask_platform_name(Query *query)
+{
+    cl_platform_id platform = NULL;
+    char answer[LONGEST_TEXT] = "";
+    ask(query, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform);
+    if (query->status == CL_SUCCESS)
+        query->status = clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof answer - 1, answer, NULL);
+    return g_strdup(answer);
+}
+
+static void probe_limits(Query *query, Target *target)
+{
+    size_t group_dims[MAX_RANK] = {0};
+    ask(query, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof group_dims, group_dims);
+    memcpy(target->group_dims, group_dims, sizeof target->group_dims);
+    target->group_size = ask_size(query, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    target->compute_units = (int)ask_uint(query, CL_DEVICE_MAX_COMPUTE_UNITS);
+    target->vector_bytes = (int)(ask_uint(query, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT) * sizeof(cl_float));
+    target->alignment = ask_uint(query, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / CHAR_BIT;
+    target->global_bytes = ask_ulong(query, CL_DEVICE_GLOBAL_MEM_SIZE);
+    target->allocation_bytes = ask_ulong(query, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+    target->local_bytes = ask_ulong(query, CL_DEVICE_LOCAL_MEM_SIZE);
+    target->constant_bytes = ask_ulong(query, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
+    target->cache_bytes = ask_ulong(query, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
+    target->parameter_bytes = ask_size(query, CL_DEVICE_MAX_PARAMETER_SIZE);
+    target->image2d_dims[0] = ask_size(query, CL_DEVICE_IMAGE2D_MAX_WIDTH);
+    target->image2d_dims[1] = ask_size(query, CL_DEVICE_IMAGE2D_MAX_HEIGHT);
+    target->image3d_dims[0] = ask_size(query, CL_DEVICE_IMAGE3D_MAX_WIDTH);
+    target->image3d_dims[1] = ask_size(query, CL_DEVICE_IMAGE3D_MAX_HEIGHT);
+    target->image3d_dims[2] = ask_size(query, CL_DEVICE_IMAGE3D_MAX_DEPTH);
+}
+
+static void probe_features(Query *query, Target *target)
+{
+    g_autofree char *extensions = ask_text(query, CL_DEVICE_EXTENSIONS);
+    g_autofree char *profile = ask_text(query, CL_DEVICE_PROFILE);
+    target->shares_memory = ask_uint(query, CL_DEVICE_HOST_UNIFIED_MEMORY);
+    target->out_of_order = ask_ulong(query, CL_DEVICE_QUEUE_PROPERTIES) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    target->has_double = strstr(extensions, "cl_khr_fp64");
+    target->has_half = strstr(extensions, "cl_khr_fp16");
+    target->has_long = g_str_equal(profile, "FULL_PROFILE") || strstr(extensions, "cles_khr_int64");
+    target->has_images = ask_uint(query, CL_DEVICE_IMAGE_SUPPORT);
+    target->exact_divide = ask_ulong(query, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+}
+
+DeviceInfo *device_info_new(cl_device_id id, GError **error)
+{
+    Query query = {.id = id};
+    g_autoptr(DeviceInfo) info = g_new0(DeviceInfo, 1);
+    info->id = id;
+    info->index = -1;
+    info->name = ask_text(&query, CL_DEVICE_NAME);
+    info->platform = ask_platform_name(&query);
+    info->driver = ask_text(&query, CL_DRIVER_VERSION);
+    info->version = ask_text(&query, CL_DEVICE_VERSION);
+    cl_device_type type = ask_ulong(&query, CL_DEVICE_TYPE);
+    info->kind = type & CL_DEVICE_TYPE_GPU ? "gpu" : type & CL_DEVICE_TYPE_CPU ? "cpu" : "accelerator";
+    info->target.name = info->name;
+    info->target.cpu = g_str_equal(info->kind, "cpu");
+    probe_limits(&query, &info->target);
+    probe_features(&query, &info->target);
+    return opencl_ok(query.status, "clGetDeviceInfo", error) ? g_steal_pointer(&info) : NULL;
+}
+
+void device_info_free(DeviceInfo *info)
+{
+    g_free(info->name);
+    g_free(info->platform);
+    g_free(info->driver);
+    g_free(info->version);
+    g_free(info);
+}
+
+static cl_context take_context(cl_device_id id, cl_context theirs, GError **error)
+{
+    if (theirs)
+        return CL_CALL(error, clRetainContext, theirs) ? theirs : NULL;
+    cl_int status;
+    cl_context context = clCreateContext(NULL, 1, &id, NULL, NULL, &status);
+    return opencl_ok(status, "clCreateContext", error) ? context : NULL;
+}
+
+Device *device_open(cl_device_id id, cl_context context, GError **error)
+{
+    g_autoptr(DeviceInfo) info = device_info_new(id, error);
+    if (!info || !(context = take_context(id, context, error)))
+        return NULL;
+    Device *device = g_new(Device, 1);
+    *device = (Device){.info = g_steal_pointer(&info), .context = context, .modules = modules_new()};
+    return device;
+}
+
+void device_close(Device *device)
+{
+    library_drop_caches();
+    modules_free(device->modules);
+    clReleaseContext(device->context);
+    device_info_free(device->info);
+    g_free(device);
+}
+
+cl_command_queue device_new_queue(const Device *device, cl_command_queue_properties properties, GError **error)
+{
+    cl_int status;
+    cl_command_queue queue = clCreateCommandQueue(device->context, device->info->id, properties, &status);
+    return opencl_ok(status, "clCreateCommandQueue", error) ? queue : NULL;
+}

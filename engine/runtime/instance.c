@@ -1,0 +1,270 @@
+#include "runtime/state.h"
+
+/* The deepest nesting of loops, and the module of each program. */
+typedef struct {
+    Instance *instance;
+    GHashTable *modules;
+    int depth;
+} Preparation;
+
+static bool prepare_block(Preparation *preparation, const Block *block, GError **error);
+
+/* Drivers take host memory at any address, but sub-buffers, libraries and wide types then fail. */
+static void note_alignment(Instance *instance, const Command *command, const Module *module)
+{
+    bool lenient = command->kind != COMMAND_LIBRARY && !(module && module->wide_types);
+    for (int i = 0; i < command->use_count; i++)
+        if (!lenient || !command->uses[i].view->whole)
+            ports_need_pages(instance, command->uses[i].view->storage);
+    for (int i = 0; command->kind == COMMAND_REPEAT && i < command->repeat->carry_count; i++)
+        ports_need_pages(instance, command->repeat->carries[i].init);
+}
+
+static void note_events(Instance *instance, const Command *command)
+{
+    const Stream *stream = &instance->stream;
+    instance->slots[command->id].mark = NO_MARK;
+    instance->slots[command->id].wants_event = !instance->plan->in_order || (command->last && !stream->serial);
+    /* The commands of a loop and the joins of a long wait list may be on any queue. */
+    bool roams = !stream->serial && (command->kind == COMMAND_REPEAT || command->wait_count > GATE_WIDTH);
+    for (int i = 0; i < command->wait_count; i++)
+        if (roams || command->waits[i].on->queue != command->queue)
+            instance->slots[command->waits[i].on->id].wants_event = true;
+}
+
+static bool prepare_library(Instance *instance, const Command *command, GError **error)
+{
+    cl_command_queue queue =
+        stream_queue(&instance->stream, stream_library_queue(&instance->stream, command->queue), error);
+    return queue && (instance->slots[command->id].library =
+                         library_prepare(&command->library->routine, &instance->device->info->target, queue, error));
+}
+
+static const Module *module_of(Preparation *preparation, const Program *program, GError **error)
+{
+    const Module *module = g_hash_table_lookup(preparation->modules, program);
+    if (!module && (module = module_get(preparation->instance->device, program, error)))
+        g_hash_table_insert(preparation->modules, (void *)program, (void *)module);
+    return module;
+}
+
+static bool prepare_command(Preparation *preparation, const Command *command, GError **error)
+{
+    Instance *instance = preparation->instance;
+    const Module *module = NULL;
+    if (command->kind == COMMAND_LAUNCH && !(module = module_of(preparation, command->launch->program, error)))
+        return false;
+    note_events(instance, command);
+    note_alignment(instance, command, module);
+    switch (command->kind) {
+    case COMMAND_LAUNCH: return launch_prepare(instance, command, module, error);
+    case COMMAND_LIBRARY: return prepare_library(instance, command, error);
+    case COMMAND_REPEAT:
+        preparation->depth = MAX(preparation->depth, command->repeat->depth);
+        return prepare_block(preparation, &command->repeat->body, error);
+    default: return true;
+    }
+}
+
+static bool prepare_block(Preparation *preparation, const Block *block, GError **error)
+{
+    for (guint i = 0; block->commands && i < block->commands->len; i++)
+        if (!prepare_command(preparation, block->commands->pdata[i], error))
+            return false;
+    return true;
+}
+
+static void follow(Instance *instance, const Instance *leader)
+{
+    FOR_EACH(Storage, storage, instance->plan->storages) {
+        cl_mem object = leader->memory.cells[storage->id].whole;
+        if (object && (storage->shared || storage->kind == STORAGE_CONST))
+            memory_borrow(&instance->memory, storage, object);
+    }
+}
+
+static void release_sampler(void *sampler)
+{
+    clReleaseSampler(sampler);
+}
+
+Instance *instance_new(Device *device, const Plan *plan, const InstanceOptions *options, GError **error)
+{
+    g_autoptr(Instance) instance = g_new0(Instance, 1);
+    instance->device = device;
+    instance->plan = plan;
+    instance->arena = arena_new();
+    instance->follows = options->leader;
+    instance->profiler = options->timeline ? profiler_new(options) : NULL;
+    instance->slots = ARENA_NEW(instance->arena, Slot, plan->command_count);
+    instance->kernels = arena_list(instance->arena);
+    instance->samplers = g_ptr_array_new_with_free_func(release_sampler);
+    instance->value = g_byte_array_new();
+    memory_init(&instance->memory, device, plan);
+    ports_init(instance);
+    if (options->leader)
+        follow(instance, options->leader);
+
+    g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
+    Preparation preparation = {instance, modules};
+    if (!stream_init(&instance->stream, device, plan, options->timeline, error) ||
+        (!instance->follows && !prepare_block(&preparation, &plan->once, error)) ||
+        !prepare_block(&preparation, &plan->main, error))
+        return NULL;
+    instance->steps = ARENA_NEW(instance->arena, int64_t, preparation.depth + 1);
+    return g_steal_pointer(&instance);
+}
+
+static void abandon(Instance *instance)
+{
+    stream_finish(&instance->stream, NULL);
+    gate_clear(&instance->frontier);
+    if (instance->profiler)
+        profiler_discard(instance->profiler);
+    instance->in_flight = instance->downloaded = false;
+}
+
+void instance_free(Instance *instance)
+{
+    abandon(instance);
+    for (int i = 0; i < instance->plan->command_count; i++)
+        library_free(instance->slots[i].library);
+    /* Newest first: PoCL searches a list for each. */
+    for (guint i = instance->kernels->len; i-- > 0;)
+        clReleaseKernel(instance->kernels->pdata[i]);
+    g_ptr_array_unref(instance->samplers);
+    g_byte_array_unref(instance->value);
+    g_clear_pointer(&instance->profiler, profiler_free);
+    memory_clear(&instance->memory);
+    ports_clear(instance);
+    stream_clear(&instance->stream);
+    arena_free(instance->arena);
+    g_free(instance);
+}
+
+void instance_set_item(Instance *instance, int64_t item)
+{
+    instance->item = item;
+}
+
+bool instance_open(Instance *instance, int queue, const Gate *after, bool wants_event, Ticket *ticket,
+                   GError **error)
+{
+    return stream_open(&instance->stream, queue, after, wants_event || instance->profiler, ticket, error);
+}
+
+Mark instance_close(Instance *instance, const Ticket *ticket, Sample sample)
+{
+    if (instance->profiler) {
+        sample.event = ticket->event;
+        sample.timing = (Timing){.item = instance->timed_item, .step = instance->step,
+                                 .track = sample.command ? sample.command->queue : ticket->index};
+        profiler_add(instance->profiler, sample);
+    }
+    return stream_close(&instance->stream, ticket);
+}
+
+static bool await_caller(Instance *instance, const Fence *fence, GError **error)
+{
+    for (int i = 0; i < fence->wait_count; i++) {
+        cl_command_queue theirs;
+        if (!CL_CALL(error, clGetEventInfo, fence->waits[i], CL_EVENT_COMMAND_QUEUE, sizeof(cl_command_queue), &theirs,
+                     NULL) ||
+            (theirs && !CL_CALL(error, clFlush, theirs)) ||
+            !stream_add(&instance->stream, &instance->frontier, (Mark){fence->waits[i], NO_QUEUE}, error))
+            return false;
+    }
+    return true;
+}
+
+static bool signal_caller(Instance *instance, cl_event *done, GError **error)
+{
+    Mark end;
+    if (!stream_join(&instance->stream, 0, &instance->frontier, true, &end, error))
+        return false;
+    if (!stream_flush(&instance->stream, error)) {
+        mark_clear(&end);
+        return false;
+    }
+    *done = end.event;
+    return true;
+}
+
+static bool submit_phases(Instance *instance, Phase phases, GError **error)
+{
+    instance->timed_item = NO_ITEM;
+    if (phases & PHASE_SHARED && (!ports_transfer(instance, PHASE_SHARED, error) ||
+                                  !block_submit(instance, &instance->plan->once, &instance->frontier, error)))
+        return false;
+    instance->timed_item = instance->item;
+    if (phases & PHASE_UPLOAD && !ports_transfer(instance, PHASE_UPLOAD, error))
+        return false;
+    if (phases & PHASE_MAIN) {
+        instance->launches = 0;
+        if (!block_submit(instance, &instance->plan->main, &instance->frontier, error))
+            return false;
+    }
+    instance->downloaded = phases & PHASE_DOWNLOAD;
+    return !instance->downloaded || ports_transfer(instance, PHASE_DOWNLOAD, error);
+}
+
+static bool submit(Instance *instance, Phase phases, const Fence *fence, GError **error)
+{
+    if (instance->follows)
+        phases &= ~PHASE_SHARED;
+    if (!ports_settle(instance, phases, error) || !memory_complete(&instance->memory, error))
+        return false;
+    instance->in_flight = true;
+    return await_caller(instance, fence, error) && submit_phases(instance, phases, error) &&
+           (!fence->done || signal_caller(instance, fence->done, error));
+}
+
+bool instance_submit(Instance *instance, Phase phases, const Fence *fence, GError **error)
+{
+    if (submit(instance, phases, fence ? fence : &(Fence){0}, error) && stream_flush(&instance->stream, error))
+        return true;
+    abandon(instance);
+    return false;
+}
+
+/* Some drivers finish a queue without complaint although one of its commands failed. */
+static bool check_frontier(const Instance *instance, GError **error)
+{
+    for (int i = 0; i < instance->frontier.count; i++) {
+        cl_event event = instance->frontier.marks[i].event;
+        cl_int state = CL_COMPLETE;
+        if (event && !CL_CALL(error, clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL))
+            return false;
+        if (state < 0)
+            return opencl_fail(state, "a command on the device", error);
+    }
+    return true;
+}
+
+static bool check_assertions(const Instance *instance, GError **error)
+{
+    bool ok = true;
+    FOR_EACH(Assertion, assertion, instance->plan->graph->assertions)
+        if (!instance->passed[assertion_at])
+            ok = fail_at(error, ERROR_RUN, assertion->where, "%s", assertion->message);
+    return ok;
+}
+
+bool instance_wait(Instance *instance, GError **error)
+{
+    bool ok = stream_finish(&instance->stream, error) && check_frontier(instance, error) &&
+              (!instance->profiler || profiler_collect(instance->profiler, error)) &&
+              (!instance->downloaded || check_assertions(instance, error));
+    abandon(instance);
+    return ok;
+}
+
+bool instance_run(Instance *instance, Phase phases, GError **error)
+{
+    return instance_submit(instance, phases, NULL, error) && instance_wait(instance, error);
+}
+
+int64_t instance_launches(const Instance *instance)
+{
+    return instance->launches;
+}

@@ -1,0 +1,192 @@
+/* Kernel objects, their arguments, and launching them. */
+#include "runtime/state.h"
+
+#include <string.h>
+
+static bool part_varies(const ValuePart *part)
+{
+    return part->view || part->quantity.formula;
+}
+
+static bool arg_varies(const LaunchArg *arg)
+{
+    for (int i = 0; arg->kind == LAUNCH_VALUE && i < arg->part_count; i++)
+        if (part_varies(&arg->parts[i]))
+            return true;
+    return false;
+}
+
+static bool evaluate(const Instance *instance, Quantity quantity, Number *number, GError **error)
+{
+    *number = quantity.number;
+    return !quantity.formula || formula_eval(quantity.formula, instance->steps, number, error);
+}
+
+static bool fetch(Instance *instance, const Command *command, const ValuePart *part, const Gate *after,
+                  Number *number, GError **error)
+{
+    cl_ulong bytes;
+    cl_mem object = memory_view(&instance->memory, part->view, error);
+    if (!object || !stream_read(&instance->stream, command->queue, after, object, part->source.offset,
+                                scalar_size(part->source.scalar), &bytes, error))
+        return false;
+    *number = number_load(part->source.scalar, &bytes);
+    return true;
+}
+
+/* `after` matters only for a value that varies. */
+static bool set_value(Instance *instance, const Command *command, cl_kernel kernel, int index, const Gate *after,
+                      GError **error)
+{
+    const LaunchArg *arg = &command->launch->args[index];
+    guint8 *bytes = g_byte_array_set_size(instance->value, (guint)arg->bytes)->data;
+    memset(bytes, 0, arg->bytes);
+    for (const ValuePart *part = arg->parts; part < arg->parts + arg->part_count; part++) {
+        Number number;
+        if (!(part->view ? fetch(instance, command, part, after, &number, error)
+                         : evaluate(instance, part->quantity, &number, error)))
+            return false;
+        number_store(number, part->part.scalar, bytes + part->part.offset);
+    }
+    return CL_CALL(error, clSetKernelArg, kernel, (cl_uint)index, arg->bytes, bytes);
+}
+
+static bool set_sampler(Instance *instance, cl_kernel kernel, int index, Sampler wanted, GError **error)
+{
+    static const cl_addressing_mode modes[] = {
+        [ADDRESS_NONE] = CL_ADDRESS_NONE,
+        [ADDRESS_CLAMP_TO_EDGE] = CL_ADDRESS_CLAMP_TO_EDGE,
+        [ADDRESS_CLAMP] = CL_ADDRESS_CLAMP,
+        [ADDRESS_REPEAT] = CL_ADDRESS_REPEAT,
+        [ADDRESS_MIRRORED_REPEAT] = CL_ADDRESS_MIRRORED_REPEAT,
+    };
+    cl_int status;
+    cl_sampler sampler = clCreateSampler(instance->device->context, wanted.normalized, modes[wanted.addressing],
+                                         wanted.linear ? CL_FILTER_LINEAR : CL_FILTER_NEAREST, &status);
+    if (!opencl_ok(status, "clCreateSampler", error))
+        return false;
+    g_ptr_array_add(instance->samplers, sampler);
+    return CL_CALL(error, clSetKernelArg, kernel, (cl_uint)index, sizeof(cl_sampler), &sampler);
+}
+
+static bool set_if_fixed(Instance *instance, const Command *command, cl_kernel kernel, int index, GError **error)
+{
+    const LaunchArg *arg = &command->launch->args[index];
+    switch (arg->kind) {
+    case LAUNCH_VIEW: return arg->view || CL_CALL(error, clSetKernelArg, kernel, (cl_uint)index, sizeof(cl_mem), NULL);
+    case LAUNCH_VALUE: return arg_varies(arg) || set_value(instance, command, kernel, index, NULL, error);
+    case LAUNCH_LOCAL: return CL_CALL(error, clSetKernelArg, kernel, (cl_uint)index, MAX(arg->bytes, 1), NULL);
+    default: return set_sampler(instance, kernel, index, arg->sampler, error);
+    }
+}
+
+static bool arm(Instance *instance, const Command *command, const Module *module, Armed *armed, GError **error)
+{
+    const Launch *launch = command->launch;
+    cl_int status;
+    armed->kernel = clCreateKernel(module->built, launch->entry, &status);
+    if (!opencl_ok(status, "clCreateKernel", error))
+        return false;
+    g_ptr_array_add(instance->kernels, armed->kernel);
+    armed->serials = ARENA_NEW(instance->arena, uint64_t, launch->arg_count);
+    for (int i = 0; i < launch->arg_count; i++)
+        if (!set_if_fixed(instance, command, armed->kernel, i, error))
+            return false;
+    return true;
+}
+
+bool launch_prepare(Instance *instance, const Command *command, const Module *module, GError **error)
+{
+    Slot *slot = &instance->slots[command->id];
+    for (const LaunchArg *arg = command->launch->args; arg < command->launch->args + command->launch->arg_count; arg++) {
+        slot->varies |= arg_varies(arg);
+        slot->alternates |= arg->kind == LAUNCH_VIEW && arg->view && arg->view->storage->kind == STORAGE_CARRY;
+    }
+    return arm(instance, command, module, &slot->armed[0], error) &&
+           (!slot->alternates || arm(instance, command, module, &slot->armed[1], error));
+}
+
+static bool set_what_changed(Instance *instance, const Command *command, const Armed *armed, const Gate *after,
+                             GError **error)
+{
+    bool varies = instance->slots[command->id].varies;
+    for (int i = 0; i < command->launch->arg_count; i++) {
+        const LaunchArg *arg = &command->launch->args[i];
+        if (varies && arg_varies(arg) && !set_value(instance, command, armed->kernel, i, after, error))
+            return false;
+        if (arg->kind != LAUNCH_VIEW || !arg->view)
+            continue;
+        uint64_t serial = memory_cell(&instance->memory, arg->view->storage)->serial;
+        if (armed->serials[i] == serial)
+            continue;
+        cl_mem object = memory_view(&instance->memory, arg->view, error);
+        if (!object || !CL_CALL(error, clSetKernelArg, armed->kernel, (cl_uint)i, sizeof(cl_mem), &object))
+            return false;
+        armed->serials[i] = serial;
+    }
+    return true;
+}
+
+static bool evaluate_size(const Instance *instance, const Command *command, Quantity quantity, size_t *size,
+                          GError **error)
+{
+    Number number;
+    if (!evaluate(instance, quantity, &number, error))
+        return false;
+    bool whole = number.kind == NUMBER_INT ? number.i >= 0 : number_store(number, SCALAR_ULONG, size);
+    if (number.kind == NUMBER_INT)
+        *size = (size_t)number.i;
+    return whole || fail_at(error, ERROR_RUN, command_place(command),
+                            "in step %" G_GINT64_FORMAT ", '%s' has a global size or offset of %g\n"
+                            "it must be a whole number, and not negative",
+                            instance->step, command->label, number_as_double(number));
+}
+
+typedef struct {
+    size_t global[3], offset[3], local[3];
+    bool empty, has_offset;
+} Range;
+
+static bool evaluate_range(const Instance *instance, const Command *command, Range *range, GError **error)
+{
+    const Launch *launch = command->launch;
+    range->empty = range->has_offset = false;
+    for (int axis = 0; axis < launch->dims; axis++) {
+        if (!evaluate_size(instance, command, launch->global[axis], &range->global[axis], error) ||
+            !evaluate_size(instance, command, launch->offset[axis], &range->offset[axis], error))
+            return false;
+        size_t global = range->global[axis], local = range->local[axis] = (size_t)launch->local[axis];
+        range->empty |= global == 0;
+        range->has_offset |= range->offset[axis] != 0;
+        if (launch->global[axis].formula && local && global % local)
+            return fail_at(error, ERROR_RUN, command_place(command),
+                           "in step %" G_GINT64_FORMAT ", the local size %zu of '%s' does not divide its global "
+                           "size %zu\nuse round_up(…, %zu) in global, and a guard in the kernel",
+                           instance->step, local, command->label, global, local);
+    }
+    return true;
+}
+
+bool launch_enqueue(Instance *instance, const Command *command, const Gate *after, GError **error)
+{
+    const Launch *launch = command->launch;
+    Slot *slot = &instance->slots[command->id];
+    const Armed *armed = &slot->armed[slot->alternates ? instance->step & 1 : 0];
+    Range range;
+    if (!evaluate_range(instance, command, &range, error))
+        return false;
+    if (range.empty)
+        return stream_join(&instance->stream, command->queue, after, slot->wants_event, &slot->mark, error);
+
+    Ticket ticket;
+    if (!set_what_changed(instance, command, armed, after, error) ||
+        !instance_open(instance, command->queue, after, slot->wants_event, &ticket, error))
+        return false;
+    if (!CL_CALL(error, clEnqueueNDRangeKernel, ticket.queue, armed->kernel, (cl_uint)launch->dims,
+                 range.has_offset ? range.offset : NULL, range.global, launch->local[0] ? range.local : NULL,
+                 TICKET(&ticket)))
+        return fail_at(error, ERROR_DEVICE, command_place(command), "'%s' could not be launched", command->label);
+    slot->mark = instance_close(instance, &ticket, (Sample){.command = command});
+    instance->launches++;
+    return true;
+}

@@ -1,0 +1,151 @@
+#include "runtime/module.h"
+
+#include "runtime/cache.h"
+#include "runtime/signature.h"
+
+#include <string.h>
+
+/* On disk: the signatures if there are any, and the binary, which may be empty. */
+#define STORED_TYPE "(m" SIGNATURES_TYPE "ay)"
+
+enum { SHORT_SOURCE = 6000, FEW_KERNELS = 2 };
+
+struct Modules {
+    GMutex lock;
+    GHashTable *by_digest; /* Module */
+};
+
+static void module_free(Module *module)
+{
+    g_clear_pointer(&module->built, clReleaseProgram);
+    g_clear_pointer(&module->signatures, g_variant_unref);
+    g_free(module);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Module, module_free)
+
+Modules *modules_new(void)
+{
+    Modules *modules = g_new0(Modules, 1);
+    g_mutex_init(&modules->lock);
+    modules->by_digest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)module_free);
+    return modules;
+}
+
+void modules_free(Modules *modules)
+{
+    g_hash_table_unref(modules->by_digest);
+    g_mutex_clear(&modules->lock);
+    g_free(modules);
+}
+
+/* PoCL makes a binary by compiling every kernel once more, and without one its own cache costs a pass of the
+ * preprocessor. So a large program's binary waits until the program has been wanted a second time. */
+static bool binary_is_cheap(const Device *device, const Source *source, const Module *module)
+{
+    if (!strstr(device->info->version, "PoCL"))
+        return true;
+    return strlen(source->text) < SHORT_SOURCE &&
+           (!module->signatures || g_variant_n_children(module->signatures) <= FEW_KERNELS);
+}
+
+static bool store(const Device *device, const char *key, const Module *module, bool with_binary, GError **error)
+{
+    g_autoptr(GBytes) binary = with_binary ? compiler_binary(device, module->built, error) : g_bytes_new(NULL, 0);
+    if (!binary)
+        return false;
+    GVariant *bytes = g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, binary, true);
+    /* A cache that cannot be written only makes the next start slower. */
+    cache_store(CACHE_PROGRAMS, device->info, key,
+                    g_variant_new("(m@" SIGNATURES_TYPE "@ay)", module->signatures, bytes), NULL);
+    return true;
+}
+
+static bool restore(const Device *device, GVariant *stored, Module *module, GError **error)
+{
+    g_autoptr(GVariant) bytes = NULL;
+    g_variant_get(stored, "(m@" SIGNATURES_TYPE "@ay)", &module->signatures, &bytes);
+    g_autoptr(GBytes) binary = g_variant_get_data_as_bytes(bytes);
+    return g_bytes_get_size(binary) == 0 || compiler_load(device, binary, &module->built, error);
+}
+
+static Module *module_new(const Device *device, const Program *program, const Source *source, const char *key,
+                          Where user, GError **error)
+{
+    g_autoptr(Module) module = g_new0(Module, 1);
+    module->wide_types = source->wide_types;
+    g_autoptr(GVariant) stored = cache_load(CACHE_PROGRAMS, device->info, key, STORED_TYPE);
+    if (stored && !restore(device, stored, module, error))
+        return NULL;
+    if (module->built)
+        return g_steal_pointer(&module);
+
+    if (!(module->built = compiler_build(device, program, source, "", user, error)))
+        return NULL;
+    if (user.file && !module->signatures &&
+        !(module->signatures = signatures_probe(device, program, source, module->built, user, error)))
+        return NULL;
+    if (source->repeatable && !store(device, key, module, stored || binary_is_cheap(device, source, module), error))
+        return NULL;
+    return g_steal_pointer(&module);
+}
+
+/* Signatures are made if `user` is somewhere. A module that has them also serves those who need none. */
+static const Module *find_or_build(Device *device, const Program *program, Where user, GError **error)
+{
+    g_autoptr(Source) source = source_new(program);
+    g_autofree char *signed_key = g_strconcat(source->digest, "+", NULL);
+    const char *key = user.file ? signed_key : source->digest;
+    GHashTable *modules = device->modules->by_digest;
+
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&device->modules->lock);
+    Module *module = g_hash_table_lookup(modules, signed_key);
+    if (!module)
+        module = g_hash_table_lookup(modules, key);
+    if (!module && (module = module_new(device, program, source, key, user, error)))
+        g_hash_table_insert(modules, g_strdup(key), module);
+    return module;
+}
+
+const Module *module_get(Device *device, const Program *program, GError **error)
+{
+    return find_or_build(device, program, (Where){0}, error);
+}
+
+const Module *module_get_signed(Device *device, const Program *program, Where user, GError **error)
+{
+    return find_or_build(device, program, user, error);
+}
+
+static bool fail_to_find(const Entry *entry, GVariant *signatures, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    GVariantIter each;
+    const char *name;
+    g_variant_iter_init(&each, signatures);
+    while (g_variant_iter_next(&each, "{&s*}", &name, NULL))
+        g_string_append_printf(names, "%s'%s'", names->len ? ", " : "", name);
+    if (names->len == 0)
+        return fail_at(error, ERROR_GRAPH, entry->where,
+                       "the source has no kernel '%s'\ndeclare the function as 'kernel void %s(...)'", entry->name,
+                       entry->name);
+    return fail_at(error, ERROR_GRAPH, entry->where, "the source has no kernel '%s'\ndid you mean %s%s?", entry->name,
+                   g_variant_n_children(signatures) > 1 ? "one of " : "", names->str);
+}
+
+bool module_sign_entries(Device *device, const Graph *graph, GError **error)
+{
+    g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL); /* NULL for a program that failed */
+    bool ok = true;
+    FOR_EACH(Entry, entry, graph->entries) {
+        const Module *module = g_hash_table_lookup(modules, entry->program);
+        if (!g_hash_table_contains(modules, entry->program)) {
+            module = module_get_signed(device, entry->program, entry->where, error);
+            g_hash_table_insert(modules, (void *)entry->program, (void *)module);
+        }
+        if (!module)
+            ok = false;
+        else if (!(entry->signature = signatures_find(module->signatures, entry->name, graph->arena)))
+            ok = fail_to_find(entry, module->signatures, error);
+    }
+    return ok;
+}

@@ -1,0 +1,264 @@
+/* Where inputs and outputs lie, and their passage to and from the device. */
+#include "runtime/state.h"
+
+#include "runtime/source.h"
+
+/* Less than SMALL_PORT is copied faster than it is wrapped. */
+enum { PAGE = 4096, SMALL_PORT = 16384 };
+
+static Binding *binding_of(const Instance *instance, const Buffer *buffer)
+{
+    return g_hash_table_lookup(instance->by_buffer, buffer);
+}
+
+static void add_bindings(Instance *instance, const GPtrArray *ports, bool input)
+{
+    FOR_EACH(Port, port, ports) {
+        Binding *binding = ARENA_NEW(instance->arena, Binding, 1);
+        bool lenient = input && instance->device->info->target.cpu;
+        *binding = (Binding){.port = port, .input = input, .alignment = lenient ? NARROW_ALIGNMENT : PAGE};
+        g_ptr_array_add(instance->bindings, binding);
+        g_hash_table_insert(instance->by_buffer, (void *)port->buffer, binding);
+    }
+}
+
+void ports_init(Instance *instance)
+{
+    const GPtrArray *assertions = instance->plan->graph->assertions;
+    instance->bindings = arena_list(instance->arena);
+    instance->by_buffer = g_hash_table_new(NULL, NULL);
+    add_bindings(instance, instance->plan->inputs, true);
+    add_bindings(instance, instance->plan->outputs, false);
+    instance->passed = ARENA_NEW(instance->arena, cl_uchar, assertions->len);
+    FOR_EACH(Assertion, assertion, assertions)
+        instance_bind_host(instance, assertion->passed, &instance->passed[assertion_at]);
+}
+
+void ports_clear(Instance *instance)
+{
+    FOR_EACH(Binding, binding, instance->bindings)
+        g_clear_pointer(&binding->object, clReleaseMemObject);
+    g_hash_table_unref(instance->by_buffer);
+}
+
+void ports_need_pages(Instance *instance, const Storage *storage)
+{
+    Binding *binding = storage->kind == STORAGE_INPUT ? binding_of(instance, storage->buffer) : NULL;
+    if (binding)
+        binding->alignment = PAGE;
+}
+
+static void unbind(Instance *instance, Binding *binding)
+{
+    if (binding->in_place) {
+        /* PoCL 7 crashes when a sub-buffer is released with commands in flight. */
+        if (instance->in_flight && memory_cell(&instance->memory, binding->port->storage)->parts)
+            stream_finish(&instance->stream, NULL);
+        memory_empty(&instance->memory, binding->port->storage);
+    }
+    g_clear_pointer(&binding->object, clReleaseMemObject);
+    binding->host = NULL;
+    binding->settled = binding->in_place = binding->fresh = false;
+}
+
+void instance_bind_host(Instance *instance, const Buffer *buffer, void *data)
+{
+    Binding *binding = binding_of(instance, buffer);
+    if (!binding)
+        return;
+    unbind(instance, binding);
+    binding->host = data;
+}
+
+static bool check_object(const Instance *instance, const Binding *binding, cl_mem object, GError **error)
+{
+    const Buffer *buffer = binding->port->buffer;
+    cl_context context;
+    size_t bytes;
+    if (!CL_CALL(error, clGetMemObjectInfo, object, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL) ||
+        !CL_CALL(error, clGetMemObjectInfo, object, CL_MEM_SIZE, sizeof bytes, &bytes, NULL))
+        return false;
+    if (context != instance->device->context)
+        return fail(error, ERROR_USAGE,
+                    "the buffer for '%s' belongs to another OpenCL context\n  create the engine on that context",
+                    buffer->name);
+    if (bytes < buffer_bytes(buffer))
+        return fail(error, ERROR_USAGE, "the buffer for '%s' has %zu bytes, but needs %zu", buffer->name, bytes,
+                    buffer_bytes(buffer));
+    return true;
+}
+
+bool instance_bind_device(Instance *instance, const Buffer *buffer, cl_mem memory, GError **error)
+{
+    Binding *binding = binding_of(instance, buffer);
+    if (!binding || binding->object == memory)
+        return true;
+    if (!check_object(instance, binding, memory, error) || !CL_CALL(error, clRetainMemObject, memory))
+        return false;
+    unbind(instance, binding);
+    binding->object = memory;
+    return true;
+}
+
+/* Whether the caller's memory is laid out as the storage is, and no other instance needs the storage. */
+static bool can_stand_in(const Instance *instance, const Binding *binding)
+{
+    const Storage *storage = binding->port->storage;
+    return storage->buffer == binding->port->buffer && storage->bytes == buffer_bytes(storage->buffer) &&
+           (!storage->shared || (binding->input && !instance->follows));
+}
+
+/* OpenCL leaves buffers over overlapping host memory undefined. */
+static bool overlaps_a_wrapper(const Instance *instance, const Binding *binding)
+{
+    uintptr_t start = (uintptr_t)binding->host, end = start + binding->port->storage->bytes;
+    FOR_EACH(Binding, other, instance->bindings) {
+        uintptr_t other_start = (uintptr_t)other->host;
+        if (other->in_place && other->host && other_start < end && start < other_start + other->port->storage->bytes)
+            return true;
+    }
+    return false;
+}
+
+static bool is_worth_wrapping(const Instance *instance, const Binding *binding)
+{
+    return instance->device->info->target.shares_memory && binding->host &&
+           binding->port->storage->bytes >= SMALL_PORT && (uintptr_t)binding->host % binding->alignment == 0 &&
+           !overlaps_a_wrapper(instance, binding);
+}
+
+static bool is_uploaded_in(const Binding *binding, Phase phases)
+{
+    return binding->input && phases & (binding->port->storage->shared ? PHASE_SHARED : PHASE_UPLOAD);
+}
+
+static bool settle(Instance *instance, Binding *binding, GError **error)
+{
+    const Storage *storage = binding->port->storage;
+    if (!can_stand_in(instance, binding) || !(binding->object || is_worth_wrapping(instance, binding)))
+        return true;
+    /* The storage's own memory is about to go. */
+    if (instance->in_flight && memory_cell(&instance->memory, storage)->whole && !stream_finish(&instance->stream, error))
+        return false;
+    if (binding->object)
+        memory_borrow(&instance->memory, storage, binding->object);
+    else if (!memory_wrap(&instance->memory, storage, binding->host, error))
+        return false;
+    binding->in_place = true;
+    return true;
+}
+
+bool ports_settle(Instance *instance, Phase phases, GError **error)
+{
+    FOR_EACH(Binding, binding, instance->bindings) {
+        bool uploaded = is_uploaded_in(binding, phases);
+        if (uploaded && !binding->host && !binding->object)
+            return fail(error, ERROR_USAGE, "input '%s' has no data", binding->port->buffer->name);
+        if (!binding->settled && !settle(instance, binding, error))
+            return false;
+        binding->fresh = !binding->settled && binding->in_place;
+        binding->settled = true;
+    }
+    return true;
+}
+
+/* A box of a host array, as rows that repeat along further axes. The innermost axis is first, in bytes. */
+typedef struct {
+    int rank;
+    size_t start, counts[MAX_RANK + 3], strides[MAX_RANK + 3];
+} Rows;
+
+static Rows rows_of(const Port *port)
+{
+    const Shape *shape = &port->buffer->shape;
+    size_t stride = type_size(port->buffer->type);
+    Rows rows = {.rank = 1, .counts = {stride}, .strides = {1}};
+    for (int axis = shape->rank - 1; axis >= 0; stride *= (size_t)shape->dims[axis--]) {
+        Span span = port->box ? port->box[axis] : (Span){0, shape->dims[axis]};
+        size_t count = (size_t)(span.hi - span.lo), last = (size_t)rows.rank - 1;
+        rows.start += (size_t)span.lo * stride;
+        if (rows.counts[last] * rows.strides[last] == stride) {
+            rows.counts[last] *= count;
+        } else if (count > 1) {
+            rows.counts[rows.rank] = count;
+            rows.strides[rows.rank++] = stride;
+        }
+    }
+    for (int axis = rows.rank; axis < 3; axis++)
+        rows.counts[axis] = 1;
+    return rows;
+}
+
+/* Writes the first three axes of the rows, at one index of the others. */
+static bool write_slab(const Binding *binding, const Rows *rows, size_t slab, cl_mem to, Ticket *ticket,
+                       GError **error)
+{
+    const char *from = (const char *)binding->host + rows->start;
+    size_t rest = slab;
+    for (int axis = 3; axis < rows->rank; rest /= rows->counts[axis++])
+        from += rest % rows->counts[axis] * rows->strides[axis];
+    size_t to_origin[3] = {0, 0, slab * rows->counts[2]}, from_origin[3] = {0};
+    return CL_CALL(error, clEnqueueWriteBufferRect, ticket->queue, to, CL_FALSE, to_origin, from_origin, rows->counts,
+                   0, 0, rows->strides[1], rows->strides[2], from, TICKET(ticket));
+}
+
+/* Reading or writing a wrapper at its own address copies nothing; it is how OpenCL hands the memory over. */
+static bool enqueue_transfer(const Binding *binding, const Rows *rows, size_t slab, cl_mem own, Ticket *ticket,
+                             GError **error)
+{
+    size_t bytes = rows->counts[0];
+    if (binding->object)
+        return CL_CALL(error, clEnqueueCopyBuffer, ticket->queue, binding->input ? binding->object : own,
+                       binding->input ? own : binding->object, 0, 0, bytes, TICKET(ticket));
+    if (!binding->input)
+        return CL_CALL(error, clEnqueueReadBuffer, ticket->queue, own, CL_FALSE, 0, bytes, binding->host, TICKET(ticket));
+    if (rows->rank > 1)
+        return write_slab(binding, rows, slab, own, ticket, error);
+    return CL_CALL(error, clEnqueueWriteBuffer, ticket->queue, own, CL_FALSE, 0, bytes,
+                   (char *)binding->host + rows->start, TICKET(ticket));
+}
+
+static bool transfer(Instance *instance, const Binding *binding, Gate *done, GError **error)
+{
+    Rows rows = rows_of(binding->port);
+    size_t slabs = rows.counts[0] > 0;
+    for (int axis = 3; axis < rows.rank; axis++)
+        slabs *= rows.counts[axis];
+    cl_mem own = memory_cell(&instance->memory, binding->port->storage)->whole;
+
+    Gate previous; /* one command at a time may write a buffer */
+    previous.count = 0;
+    bool ok = true;
+    for (size_t slab = 0; ok && slab < slabs; slab++) {
+        Ticket ticket;
+        ok = instance_open(instance, 0, slab ? &previous : &instance->frontier, !instance->stream.serial, &ticket, error) &&
+             enqueue_transfer(binding, &rows, slab, own, &ticket, error);
+        gate_clear(&previous);
+        if (ok)
+            previous.marks[previous.count++] = instance_close(instance, &ticket, (Sample){.port = binding->port});
+    }
+    ok = ok && (previous.count == 0 || stream_add(&instance->stream, done, previous.marks[0], error));
+    gate_clear(&previous);
+    return ok;
+}
+
+static bool needs_transfer(const Binding *binding, Phase phases)
+{
+    if (binding->input ? !is_uploaded_in(binding, phases) || binding->fresh : !(phases & PHASE_DOWNLOAD))
+        return false;
+    return binding->host || (binding->object && !binding->in_place);
+}
+
+bool ports_transfer(Instance *instance, Phase phases, GError **error)
+{
+    Gate done;
+    done.count = 0;
+    bool ok = true;
+    FOR_EACH(Binding, binding, instance->bindings)
+        ok = ok && (!needs_transfer(binding, phases) || transfer(instance, binding, &done, error));
+    if (done.count > 0) {
+        gate_clear(&instance->frontier);
+        instance->frontier = done;
+    }
+    return ok;
+}

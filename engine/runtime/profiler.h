@@ -1,0 +1,27 @@
+/* Carries the device's times for an instance's commands to a timeline. */
+#pragma once
+
+#include "runtime/instance.h"
+
+typedef struct Profiler Profiler;
+
+Profiler *profiler_new(const InstanceOptions *options);
+void profiler_free(Profiler *profiler);
+
+/* Something that was just enqueued. */
+typedef struct {
+    const Command *command; /* or NULL for the transfer of `port` */
+    const Port *port;
+    cl_event event;
+    cl_event before; /* if not NULL, its end is the start; a library's own events are out of reach */
+    Timing timing;   /* without its times */
+} Sample;
+
+/* Retains the events. */
+void profiler_add(Profiler *profiler, Sample sample);
+
+/* Passes on the oldest samples for as long as they are over. */
+bool profiler_collect(Profiler *profiler, GError **error);
+
+/* Forgets the samples that are left. */
+void profiler_discard(Profiler *profiler);

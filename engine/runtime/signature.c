@@ -1,0 +1,276 @@
+#include "runtime/signature.h"
+
+#include <string.h>
+
+enum { LONGEST_NAME = 1024 };
+
+/* A parameter whose type only the compiler can tell. */
+typedef struct {
+    Parameter *parameter;
+    const char *type; /* as OpenCL C */
+} Question;
+
+typedef struct {
+    const Device *device;
+    Arena *arena;
+    GPtrArray *questions; /* Question */
+} Probe;
+
+static const char *const image_names[] = {
+    [IMAGE_1D] = "image1d_t",
+    [IMAGE_2D] = "image2d_t",
+    [IMAGE_3D] = "image3d_t",
+    [IMAGE_1D_ARRAY] = "image1d_array_t",
+    [IMAGE_2D_ARRAY] = "image2d_array_t",
+};
+
+static ImageKind image_kind(const char *spelling)
+{
+    for (size_t kind = 0; kind < G_N_ELEMENTS(image_names); kind++)
+        if (strstr(spelling, image_names[kind]))
+            return (ImageKind)kind;
+    return IMAGE_2D;
+}
+
+static ParameterKind parameter_kind(cl_kernel_arg_address_qualifier address, const char *spelling)
+{
+    if (g_str_equal(spelling, "sampler_t"))
+        return PARAMETER_SAMPLER;
+    switch (address) {
+    case CL_KERNEL_ARG_ADDRESS_GLOBAL: return PARAMETER_GLOBAL;
+    case CL_KERNEL_ARG_ADDRESS_CONSTANT: return PARAMETER_CONSTANT;
+    case CL_KERNEL_ARG_ADDRESS_LOCAL: return PARAMETER_LOCAL;
+    default: return PARAMETER_VALUE;
+    }
+}
+
+static void set_type(Probe *probe, Parameter *parameter, bool starred)
+{
+    if (parameter->kind == PARAMETER_SAMPLER || g_str_equal(parameter->spelling, "void"))
+        return;
+    Type type = type_parse(parameter->spelling);
+    if (type.kind == TYPE_NUMBER) {
+        parameter->type = type;
+        parameter->size = type_size(type);
+        return;
+    }
+    bool hides_star = parameter->kind != PARAMETER_VALUE && !starred;
+    Question *question = ARENA_NEW(probe->arena, Question, 1);
+    question->parameter = parameter;
+    question->type = arena_printf(probe->arena, hides_star ? "__typeof__(*(%s)0)" : "%s", parameter->spelling);
+    g_ptr_array_add(probe->questions, question);
+}
+
+static bool read_parameter(Probe *probe, cl_kernel kernel, cl_uint index, Parameter *parameter, GError **error)
+{
+    char name[LONGEST_NAME] = "", spelling[LONGEST_NAME] = "";
+    cl_kernel_arg_address_qualifier address;
+    cl_kernel_arg_access_qualifier access;
+    cl_kernel_arg_type_qualifier qualifiers;
+#define ASK(what, answer) CL_CALL(error, clGetKernelArgInfo, kernel, index, what, sizeof(answer), &(answer), NULL)
+    if (!ASK(CL_KERNEL_ARG_NAME, name) || !ASK(CL_KERNEL_ARG_TYPE_NAME, spelling) ||
+        !ASK(CL_KERNEL_ARG_ADDRESS_QUALIFIER, address) || !ASK(CL_KERNEL_ARG_ACCESS_QUALIFIER, access) ||
+        !ASK(CL_KERNEL_ARG_TYPE_QUALIFIER, qualifiers))
+        return false;
+#undef ASK
+    char *star = strrchr(spelling, '*');
+    if (star)
+        *star = '\0';
+    parameter->name = arena_printf(probe->arena, "%s", name);
+    parameter->spelling = arena_printf(probe->arena, "%s", g_strstrip(spelling));
+    if (access != CL_KERNEL_ARG_ACCESS_NONE && !star) {
+        parameter->kind = PARAMETER_IMAGE;
+        parameter->image = image_kind(spelling);
+        parameter->readable = access != CL_KERNEL_ARG_ACCESS_WRITE_ONLY;
+        parameter->writable = access != CL_KERNEL_ARG_ACCESS_READ_ONLY;
+        return true;
+    }
+    parameter->kind = parameter_kind(address, spelling);
+    parameter->readable = true;
+    parameter->writable = (parameter->kind == PARAMETER_GLOBAL || parameter->kind == PARAMETER_LOCAL) &&
+                          !(qualifiers & CL_KERNEL_ARG_TYPE_CONST);
+    set_type(probe, parameter, star);
+    return true;
+}
+
+static bool read_signature(Probe *probe, cl_kernel kernel, Signature *signature, GError **error)
+{
+    cl_device_id id = probe->device->info->id;
+    cl_uint count;
+    cl_ulong local_bytes;
+#define ASK(what, answer) CL_CALL(error, clGetKernelWorkGroupInfo, kernel, id, what, sizeof(answer), &(answer), NULL)
+    if (!ASK(CL_KERNEL_WORK_GROUP_SIZE, signature->group_size) ||
+        !ASK(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, signature->required_group) ||
+        !ASK(CL_KERNEL_LOCAL_MEM_SIZE, local_bytes) ||
+        !CL_CALL(error, clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL))
+        return false;
+#undef ASK
+    Parameter *parameters = ARENA_NEW(probe->arena, Parameter, count);
+    signature->parameters = parameters;
+    signature->parameter_count = (int)count;
+    signature->local_bytes = local_bytes;
+    for (cl_uint i = 0; i < count; i++)
+        if (!read_parameter(probe, kernel, i, &parameters[i], error))
+            return false;
+    return true;
+}
+
+static cl_kernel new_kernel(Probe *probe, cl_program built, const char *name, GError **error)
+{
+    cl_int status;
+    cl_kernel kernel = clCreateKernel(built, name, &status);
+    if (!opencl_ok(status, "clCreateKernel", error))
+        return NULL;
+    return arena_adopt(probe->arena, kernel, (GDestroyNotify)(GCallback)clReleaseKernel);
+}
+
+/* The names that a typedef may stand for. An answer is a place in this list, counted from 1. */
+static GPtrArray *candidate_names(Probe *probe)
+{
+    static const char *const lanes[] = {"", "2", "3", "4", "8", "16"};
+    const Target *target = &probe->device->info->target;
+    GPtrArray *names = arena_list(probe->arena);
+    g_ptr_array_add(names, "sampler_t");
+    for (Scalar scalar = 0; scalar < SCALAR_COUNT; scalar++) {
+        size_t widths = scalar == SCALAR_HALF && !target->has_half ? 1 : G_N_ELEMENTS(lanes);
+        for (size_t i = 0; i < widths && (scalar != SCALAR_DOUBLE || target->has_double); i++)
+            g_ptr_array_add(names, arena_printf(probe->arena, "%s%s", scalar_name(scalar), lanes[i]));
+    }
+    return names;
+}
+
+/* A kernel that writes the size and the answer for each question. */
+static char *questionnaire(Probe *probe, const GPtrArray *candidates)
+{
+    const Target *target = &probe->device->info->target;
+    GString *text = g_string_new("\n");
+    if (target->has_half)
+        g_string_append(text, "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n");
+    if (target->has_double)
+        g_string_append(text, "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n");
+    g_string_append(text, "#define CLDAG_ANSWER(cldag_t) (__builtin_types_compatible_p(cldag_t, signed char) ? 2 : ");
+    FOR_EACH(char, name, candidates)
+        g_string_append_printf(text, "__builtin_types_compatible_p(cldag_t, %s) ? %u : ", name, name_at + 1);
+    g_string_append(text, "0)\n__kernel void cldag_probe(__global unsigned *cldag_out) {\n");
+    FOR_EACH(Question, question, probe->questions)
+        g_string_append_printf(text, "*cldag_out++ = sizeof(%s); *cldag_out++ = CLDAG_ANSWER(%s);\n",
+                               question->type, question->type);
+    g_string_append(text, "}\n");
+    return g_string_free(text, false);
+}
+
+static bool run_questionnaire(Probe *probe, cl_program built, cl_uint *answers, size_t bytes, GError **error)
+{
+    cl_kernel kernel = new_kernel(probe, built, "cldag_probe", error);
+    cl_command_queue queue = kernel ? device_new_queue(probe->device, 0, error) : NULL;
+    if (!queue)
+        return false;
+    cl_int status;
+    size_t one = 1;
+    cl_mem memory = clCreateBuffer(probe->device->context, CL_MEM_WRITE_ONLY, bytes, NULL, &status);
+    bool ok = opencl_ok(status, "clCreateBuffer", error) &&
+              CL_CALL(error, clSetKernelArg, kernel, 0, sizeof(cl_mem), &memory) &&
+              CL_CALL(error, clEnqueueNDRangeKernel, queue, kernel, 1, NULL, &one, &one, 0, NULL, NULL) &&
+              CL_CALL(error, clEnqueueReadBuffer, queue, memory, CL_TRUE, 0, bytes, answers, 0, NULL, NULL);
+    clFinish(queue);
+    g_clear_pointer(&memory, clReleaseMemObject);
+    clReleaseCommandQueue(queue);
+    return ok;
+}
+
+static bool resolve_types(Probe *probe, const Program *program, const Source *source, Where user, GError **error)
+{
+    GPtrArray *candidates = candidate_names(probe);
+    g_autofree char *appendix = questionnaire(probe, candidates);
+    g_autoptr(GError) refusal = NULL;
+    cl_program built = compiler_build(probe->device, program, source, appendix, user, &refusal);
+    /* A pointer to an incomplete type has no size to ask for; the types then stay unknown, like void. */
+    if (!built)
+        return refusal->code == ERROR_GRAPH || fail(error, ERROR_DEVICE, "%s", refusal->message);
+
+    size_t count = 2 * (size_t)probe->questions->len;
+    cl_uint *answers = ARENA_NEW(probe->arena, cl_uint, count);
+    bool ok = run_questionnaire(probe, built, answers, count * sizeof *answers, error);
+    clReleaseProgram(built);
+    FOR_EACH(Question, question, probe->questions) {
+        question->parameter->size = *answers++;
+        cl_uint answer = *answers++;
+        if (answer == 1)
+            question->parameter->kind = PARAMETER_SAMPLER;
+        else if (answer > 1 && answer <= candidates->len)
+            question->parameter->type = type_parse(candidates->pdata[answer - 1]);
+    }
+    return ok;
+}
+
+static void pack(GVariantBuilder *all, const char *name, const Signature *signature)
+{
+    GVariantBuilder parameters;
+    g_variant_builder_init(&parameters, G_VARIANT_TYPE("a(sisstbbi)"));
+    for (int i = 0; i < signature->parameter_count; i++) {
+        const Parameter *p = &signature->parameters[i];
+        g_variant_builder_add(&parameters, "(sisstbbi)", p->name, p->kind, p->spelling,
+                              p->type.kind ? type_name(p->type) : "", (guint64)p->size, p->readable, p->writable,
+                              p->image);
+    }
+    const size_t *group = signature->required_group;
+    g_variant_builder_add(all, "{s(t(ttt)ta(sisstbbi))}", name, (guint64)signature->group_size, (guint64)group[0],
+                          (guint64)group[1], (guint64)group[2], (guint64)signature->local_bytes, &parameters);
+}
+
+static char **kernel_names(cl_program built, GError **error)
+{
+    size_t size = 0;
+    if (!CL_CALL(error, clGetProgramInfo, built, CL_PROGRAM_KERNEL_NAMES, 0, NULL, &size))
+        return NULL;
+    g_autofree char *names = g_malloc0(size + 1);
+    if (size && !CL_CALL(error, clGetProgramInfo, built, CL_PROGRAM_KERNEL_NAMES, size, names, NULL))
+        return NULL;
+    return g_strsplit(names, ";", -1);
+}
+
+GVariant *signatures_probe(const Device *device, const Program *program, const Source *source, cl_program built,
+                           Where user, GError **error)
+{
+    g_auto(GStrv) names = kernel_names(built, error);
+    if (!names)
+        return NULL;
+    g_autoptr(Arena) arena = arena_new();
+    Probe probe = {device, arena, arena_list(arena)};
+    Signature *signatures = ARENA_NEW(arena, Signature, g_strv_length(names));
+    for (int i = 0; names[i]; i++) {
+        cl_kernel kernel = new_kernel(&probe, built, names[i], error);
+        if (!kernel || !read_signature(&probe, kernel, &signatures[i], error))
+            return NULL;
+    }
+    if (probe.questions->len > 0 && !resolve_types(&probe, program, source, user, error))
+        return NULL;
+
+    GVariantBuilder all;
+    g_variant_builder_init(&all, G_VARIANT_TYPE(SIGNATURES_TYPE));
+    for (int i = 0; names[i]; i++)
+        pack(&all, names[i], &signatures[i]);
+    return g_variant_ref_sink(g_variant_builder_end(&all));
+}
+
+const Signature *signatures_find(GVariant *signatures, const char *kernel, Arena *arena)
+{
+    guint64 group_size, group[3], local_bytes;
+    g_autoptr(GVariant) list = NULL;
+    if (!g_variant_lookup(signatures, kernel, "(t(ttt)t@a(sisstbbi))", &group_size, &group[0], &group[1],
+                          &group[2], &local_bytes, &list))
+        return NULL;
+    size_t count = g_variant_n_children(list);
+    Parameter *parameters = ARENA_NEW(arena, Parameter, count);
+    for (size_t i = 0; i < count; i++) {
+        const char *name, *spelling, *type;
+        int kind, readable, writable, image;
+        guint64 size;
+        g_variant_get_child(list, i, "(&si&s&stbbi)", &name, &kind, &spelling, &type, &size, &readable, &writable,
+                            &image);
+        parameters[i] = (Parameter){arena_printf(arena, "%s", name), kind, arena_printf(arena, "%s", spelling),
+                                    type_parse(type), size, readable, writable, image};
+    }
+    Signature signature = {parameters, (int)count, group_size, {group[0], group[1], group[2]}, local_bytes};
+    return ARENA_COPY(arena, Signature, &signature, 1);
+}

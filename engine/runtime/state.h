@@ -1,0 +1,87 @@
+/* The inside of an instance, for the files that make it up. */
+#pragma once
+
+#include "runtime/library.h"
+#include "runtime/memory.h"
+#include "runtime/module.h"
+#include "runtime/profiler.h"
+#include "runtime/stream.h"
+
+/* A kernel object that belongs to one launch, so that its arguments stay set. */
+typedef struct {
+    cl_kernel kernel;
+    uint64_t *serials; /* for each argument, that of the cell that it is set to */
+} Armed;
+
+/* What an instance keeps for one command. */
+typedef struct {
+    Mark mark;
+    bool wants_event; /* something on another queue, or on an out-of-order one, waits for it */
+    bool varies;      /* a launch with values that change from one time to the next */
+    bool alternates;  /* a launch on carries: odd steps use the second kernel */
+    Armed armed[2];
+    Library *library;
+} Slot;
+
+/* What the caller bound to one port. */
+typedef struct {
+    const Port *port;
+    bool input;
+    void *host;
+    cl_mem object;
+    bool settled;  /* the storage has the memory that suits this binding */
+    bool in_place; /* which is the caller's own */
+    bool fresh;    /* it was wrapped after the caller last touched it, so it needs no upload */
+    size_t alignment; /* that host memory needs to be used in place */
+} Binding;
+
+struct Instance {
+    Device *device;
+    const Plan *plan;
+    Arena *arena;
+    bool follows;
+    Stream stream;
+    Memory memory;
+    Profiler *profiler; /* or NULL */
+
+    Slot *slots;          /* by command id */
+    GPtrArray *kernels;   /* cl_kernel, in the order made */
+    GPtrArray *samplers;  /* cl_sampler */
+    GByteArray *value;    /* room for any value argument */
+    GPtrArray *bindings;  /* Binding */
+    GHashTable *by_buffer;
+    cl_uchar *passed; /* for each assertion */
+
+    Gate frontier; /* the end of all that was submitted */
+    bool in_flight, downloaded;
+    int64_t *steps; /* of the loops that are being submitted, by depth */
+    int64_t step;   /* of the innermost */
+    int64_t item, timed_item, launches;
+};
+
+static inline Where command_place(const Command *command)
+{
+    return command->node_count > 0 ? command->nodes[0]->where : (Where){0};
+}
+
+/* As stream_open and stream_close, for a command or transfer that the profiler should see. */
+bool instance_open(Instance *instance, int queue, const Gate *after, bool wants_event, Ticket *ticket,
+                   GError **error);
+Mark instance_close(Instance *instance, const Ticket *ticket, Sample sample);
+
+/* launch.c */
+bool launch_prepare(Instance *instance, const Command *command, const Module *module, GError **error);
+bool launch_enqueue(Instance *instance, const Command *command, const Gate *after, GError **error);
+
+/* block.c: runs the block after `gate`, which it moves to the block's end. */
+bool block_submit(Instance *instance, const Block *block, Gate *gate, GError **error);
+
+/* ports.c */
+void ports_init(Instance *instance);
+void ports_clear(Instance *instance);
+/* Notes that a command needs the host memory behind a storage aligned to whole pages. */
+void ports_need_pages(Instance *instance, const Storage *storage);
+/* Gives each port's storage the memory that suits its binding. */
+bool ports_settle(Instance *instance, Phase phases, GError **error);
+/* Enqueues the uploads or downloads of those phases after the instance's frontier, and moves it. */
+bool ports_transfer(Instance *instance, Phase phases, GError **error);

@@ -1,0 +1,205 @@
+#include "runtime/stream.h"
+
+/* A loop keeps between one and two windows of commands in flight. */
+enum { WINDOW = 1024 };
+
+void mark_clear(Mark *mark)
+{
+    if (mark->event)
+        clReleaseEvent(mark->event);
+    *mark = NO_MARK;
+}
+
+static Mark mark_copy(Mark mark)
+{
+    if (mark.event)
+        clRetainEvent(mark.event);
+    return mark;
+}
+
+void gate_clear(Gate *gate)
+{
+    while (gate->count > 0)
+        mark_clear(&gate->marks[--gate->count]);
+}
+
+bool stream_init(Stream *stream, const Device *device, const Plan *plan, bool profiled, GError **error)
+{
+    int own = MAX(plan->queue_count, 1);
+    *stream = (Stream){.device = device, .queues = g_new0(Queue, 2 * (size_t)own), .queue_count = 2 * own,
+                       .profiled = profiled, .serial = plan->in_order && own == 1, .checkpoint = NO_MARK};
+    for (int i = 0; i < stream->queue_count; i++)
+        stream->queues[i].in_order = plan->in_order || i >= own;
+    for (int i = 0; i < own; i++)
+        if (!stream_queue(stream, i, error))
+            return false;
+    return true;
+}
+
+void stream_clear(Stream *stream)
+{
+    for (int i = 0; i < stream->queue_count; i++)
+        g_clear_pointer(&stream->queues[i].handle, clReleaseCommandQueue);
+    g_clear_pointer(&stream->token, clReleaseMemObject);
+    g_free(stream->queues);
+}
+
+int stream_library_queue(const Stream *stream, int queue)
+{
+    return stream->queues[queue].in_order ? queue : queue + stream->queue_count / 2;
+}
+
+cl_command_queue stream_queue(Stream *stream, int queue, GError **error)
+{
+    Queue *own = &stream->queues[queue];
+    if (!own->handle)
+        own->handle = device_new_queue(stream->device,
+                                       (own->in_order ? 0 : CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) |
+                                           (stream->profiled ? CL_QUEUE_PROFILING_ENABLE : 0),
+                                       error);
+    return own->handle;
+}
+
+static bool flush(Queue *queue, GError **error)
+{
+    if (!queue->unflushed)
+        return true;
+    queue->unflushed = false;
+    return CL_CALL(error, clFlush, queue->handle);
+}
+
+bool stream_open(Stream *stream, int queue, const Gate *after, bool wants_event, Ticket *ticket, GError **error)
+{
+    Queue *own = &stream->queues[queue];
+    ticket->index = queue;
+    ticket->queue = own->handle;
+    ticket->wait_count = 0;
+    ticket->wants_event = wants_event;
+    ticket->event = NULL;
+    own->busy = true;
+    for (int i = 0; i < after->count; i++) {
+        Mark mark = after->marks[i];
+        if (mark.queue == queue && own->in_order)
+            continue;
+        if (mark.queue != queue && mark.queue != NO_QUEUE && !flush(&stream->queues[mark.queue], error))
+            return false;
+        ticket->waits[ticket->wait_count++] = mark.event;
+    }
+    return true;
+}
+
+Mark stream_close(Stream *stream, const Ticket *ticket)
+{
+    stream->queues[ticket->index].unflushed = true;
+    stream->submitted++;
+    return (Mark){ticket->event, ticket->index};
+}
+
+bool stream_add(Stream *stream, Gate *gate, Mark mark, GError **error)
+{
+    if (!mark.event && mark.queue == NO_QUEUE)
+        return true;
+    if (gate->count == GATE_WIDTH && !stream_narrow(stream, gate, error))
+        return false;
+    gate->marks[gate->count++] = mark_copy(mark);
+    return true;
+}
+
+/* PoCL's markers also wait for all that came before them, and an empty kernel would have to be compiled. */
+static bool enqueue_nothing(Stream *stream, Ticket *ticket, GError **error)
+{
+    if (!stream->device->info->target.cpu || stream->queues[ticket->index].in_order)
+        return CL_CALL(error, clEnqueueMarkerWithWaitList, ticket->queue, TICKET(ticket));
+    cl_int status = CL_SUCCESS;
+    if (!stream->token)
+        stream->token = clCreateBuffer(stream->device->context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, 1,
+                                       &stream->token_byte, &status);
+    return opencl_ok(status, "clCreateBuffer", error) &&
+           CL_CALL(error, clEnqueueReadBuffer, ticket->queue, stream->token, CL_FALSE, 0, 1, &stream->token_byte,
+                   TICKET(ticket));
+}
+
+bool stream_join(Stream *stream, int queue, const Gate *gate, bool wants_event, Mark *mark, GError **error)
+{
+    Mark only = gate->count == 1 ? gate->marks[0] : NO_MARK;
+    if (gate->count <= 1 && (only.event || !wants_event)) {
+        *mark = mark_copy(only);
+        return true;
+    }
+    Ticket ticket;
+    if (!stream_open(stream, queue, gate, wants_event, &ticket, error))
+        return false;
+    if ((wants_event || ticket.wait_count > 0) && !enqueue_nothing(stream, &ticket, error))
+        return false;
+    *mark = stream_close(stream, &ticket);
+    return true;
+}
+
+/* A queue on which all of the gate's marks can be awaited: only that of a mark without an event will do. */
+static int queue_for(const Gate *gate)
+{
+    int queue = 0;
+    for (int i = 0; i < gate->count; i++) {
+        if (!gate->marks[i].event)
+            return gate->marks[i].queue;
+        if (gate->marks[i].queue != NO_QUEUE)
+            queue = gate->marks[i].queue;
+    }
+    return queue;
+}
+
+bool stream_narrow(Stream *stream, Gate *gate, GError **error)
+{
+    Mark joined;
+    if (!stream_join(stream, queue_for(gate), gate, !stream->serial, &joined, error))
+        return false;
+    gate_clear(gate);
+    gate->marks[gate->count++] = joined;
+    return true;
+}
+
+bool stream_read(Stream *stream, int queue, const Gate *after, cl_mem memory, size_t offset, size_t bytes,
+                 void *into, GError **error)
+{
+    Ticket ticket;
+    return stream_flush(stream, error) && stream_open(stream, queue, after, false, &ticket, error) &&
+           CL_CALL(error, clEnqueueReadBuffer, ticket.queue, memory, CL_TRUE, offset, bytes, into, TICKET(&ticket));
+}
+
+bool stream_throttle(Stream *stream, const Gate *progress, GError **error)
+{
+    if (stream->submitted - stream->checkpoint_at < WINDOW)
+        return true;
+    Mark older = stream->checkpoint;
+    stream->checkpoint = NO_MARK;
+    stream->checkpoint_at = stream->submitted;
+    bool ok = stream_join(stream, queue_for(progress), progress, true, &stream->checkpoint, error) &&
+              stream_flush(stream, error) && (!older.event || CL_CALL(error, clWaitForEvents, 1, &older.event));
+    mark_clear(&older);
+    return ok;
+}
+
+bool stream_flush(Stream *stream, GError **error)
+{
+    for (int i = 0; i < stream->queue_count; i++)
+        if (!flush(&stream->queues[i], error))
+            return false;
+    return true;
+}
+
+bool stream_finish(Stream *stream, GError **error)
+{
+    bool ok = stream->serial || stream_flush(stream, error);
+    for (int i = 0; i < stream->queue_count; i++) {
+        Queue *queue = &stream->queues[i];
+        /* The second try is for safety: the caller goes on to free what the commands use. */
+        if (queue->busy && !CL_CALL(ok ? error : NULL, clFinish, queue->handle)) {
+            clFinish(queue->handle);
+            ok = false;
+        }
+        queue->busy = queue->unflushed = false;
+    }
+    mark_clear(&stream->checkpoint);
+    stream->checkpoint_at = stream->submitted;
+    return ok;
+}

@@ -1,0 +1,88 @@
+/* An instance's queues, and the order between the commands on them. */
+#pragma once
+
+#include "runtime/instance.h"
+
+enum { NO_QUEUE = -1, GATE_WIDTH = 64 };
+
+/* The end of one command. It has an event, which it owns, unless only its own in-order queue waits for it.
+ * With neither event nor queue it is already reached. */
+typedef struct {
+    cl_event event;
+    int queue;
+} Mark;
+
+#define NO_MARK ((Mark){NULL, NO_QUEUE})
+
+void mark_clear(Mark *mark);
+
+/* What a command waits for. It owns its marks. To start one, set `count` to 0. */
+typedef struct {
+    int count;
+    Mark marks[GATE_WIDTH];
+} Gate;
+
+void gate_clear(Gate *gate);
+
+/* One command on its way into a queue. */
+typedef struct {
+    int index;
+    cl_command_queue queue;
+    cl_uint wait_count;
+    cl_event waits[GATE_WIDTH];
+    bool wants_event;
+    cl_event event;
+} Ticket;
+
+/* The last three arguments of any clEnqueue function. */
+#define TICKET(t) (t)->wait_count, (t)->wait_count ? (t)->waits : NULL, (t)->wants_event ? &(t)->event : NULL
+
+typedef struct {
+    cl_command_queue handle; /* NULL until it is needed */
+    bool in_order;
+    bool unflushed, busy;
+} Queue;
+
+typedef struct {
+    const Device *device;
+    /* The plan's queues, and then for each of them an in-order one for libraries. */
+    Queue *queues;
+    int queue_count;
+    bool profiled;
+    bool serial; /* everything goes to one in-order queue, so nothing needs an event */
+    int64_t submitted, checkpoint_at;
+    Mark checkpoint;
+    cl_mem token; /* what a join reads on a CPU device */
+    char token_byte;
+} Stream;
+
+bool stream_init(Stream *stream, const Device *device, const Plan *plan, bool profiled, GError **error);
+void stream_clear(Stream *stream);
+
+/* The in-order queue that stands in for a queue of the plan when a library is called. */
+int stream_library_queue(const Stream *stream, int queue);
+cl_command_queue stream_queue(Stream *stream, int queue, GError **error);
+
+/* Readies a ticket for a command that follows `after`, and flushes the other queues that it waits for. */
+bool stream_open(Stream *stream, int queue, const Gate *after, bool wants_event, Ticket *ticket, GError **error);
+/* Once the command is enqueued. */
+Mark stream_close(Stream *stream, const Ticket *ticket);
+
+/* Adds a copy of the mark. A gate that is full is first joined into one mark. */
+bool stream_add(Stream *stream, Gate *gate, Mark mark, GError **error);
+/* One mark that is reached when all of the gate's are. Enqueues a command only if it has to. */
+bool stream_join(Stream *stream, int queue, const Gate *gate, bool wants_event, Mark *mark, GError **error);
+/* Replaces the gate's marks with their join. */
+bool stream_narrow(Stream *stream, Gate *gate, GError **error);
+
+/* Blocks until `after` is reached and the bytes are read. */
+bool stream_read(Stream *stream, int queue, const Gate *after, cl_mem memory, size_t offset, size_t bytes,
+                 void *into, GError **error);
+
+/* Bounds the commands in flight, by waiting for ones far enough back that the device always has work.
+ * `progress` is reached when all of a loop's work so far is done. */
+bool stream_throttle(Stream *stream, const Gate *progress, GError **error);
+
+bool stream_flush(Stream *stream, GError **error);
+/* Waits for every queue, even after a failure. */
+bool stream_finish(Stream *stream, GError **error);
