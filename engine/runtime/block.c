@@ -11,12 +11,13 @@ static bool fill(const Move *move, cl_mem to, Ticket *ticket, GError **error)
     static const cl_ulong2 zeros;
     const Storage *storage = move->to->storage;
     if (storage->kind == STORAGE_IMAGE)
-        return CL_CALL(error, clEnqueueFillImage, ticket->queue, to, &zeros, origin, storage->image.dims, TICKET(ticket));
+        return CL_CALL(error, clEnqueueFillImage, ticket->queue, to, &zeros, origin, storage->image.dims,
+                       TICKET(ticket));
     size_t pattern = sizeof zeros;
     while ((move->to_offset | move->bytes) % pattern)
         pattern /= 2;
-    return CL_CALL(error, clEnqueueFillBuffer, ticket->queue, to, &zeros, pattern, move->to_offset, move->bytes,
-                   TICKET(ticket));
+    return CL_CALL(error, clEnqueueFillBuffer, ticket->queue, to, &zeros, pattern, move->to_offset,
+                   move->bytes, TICKET(ticket));
 }
 
 static bool copy(const Move *move, cl_mem from, cl_mem to, Ticket *ticket, GError **error)
@@ -46,7 +47,8 @@ static bool submit_move(Instance *instance, const Command *command, const Gate *
     Ticket ticket;
     if (!resolve(instance, move->from, &from, error) || !resolve(instance, move->to, &to, error) ||
         !instance_open(instance, command->queue, after, slot->wants_event, &ticket, error) ||
-        !(command->kind == COMMAND_FILL ? fill(move, to, &ticket, error) : copy(move, from, to, &ticket, error)))
+        !(command->kind == COMMAND_FILL ? fill(move, to, &ticket, error)
+                                        : copy(move, from, to, &ticket, error)))
         return false;
     slot->mark = instance_close(instance, &ticket, (Sample){.command = command});
     return true;
@@ -65,9 +67,10 @@ static bool submit_library(Instance *instance, const Command *command, const Gat
         !instance_open(instance, queue, after, slot->wants_event, &ticket, error))
         return false;
     cl_event before = NULL;
-    bool ok = (!instance->profiler || CL_CALL(error, clEnqueueMarkerWithWaitList, ticket.queue, ticket.wait_count,
-                                              ticket.wait_count ? ticket.waits : NULL, &before)) &&
-              library_enqueue(slot->library, ticket.queue, in, out, TICKET(&ticket), error);
+    bool ok =
+        (!instance->profiler || CL_CALL(error, clEnqueueMarkerWithWaitList, ticket.queue, ticket.wait_count,
+                                        ticket.wait_count ? ticket.waits : NULL, &before)) &&
+        library_enqueue(slot->library, ticket.queue, in, out, TICKET(&ticket), error);
     if (ok)
         slot->mark = instance_close(instance, &ticket, (Sample){.command = command, .before = before});
     g_clear_pointer(&before, clReleaseEvent);
@@ -85,8 +88,8 @@ static void turn_carries(Instance *instance, const Repeat *repeat, int64_t step)
 {
     Cell *cells = instance->memory.cells;
     for (const PingPong *carry = repeat->carries; carry < repeat->carries + repeat->carry_count; carry++) {
-        cells[carry->current->id].meaning =
-            step == 0 ? memory_cell(&instance->memory, carry->init) : written_in(instance, repeat, carry, step - 1);
+        cells[carry->current->id].meaning = step == 0 ? memory_cell(&instance->memory, carry->init)
+                                                      : written_in(instance, repeat, carry, step - 1);
         cells[carry->next->id].meaning = written_in(instance, repeat, carry, step);
     }
 }
@@ -119,13 +122,15 @@ static bool end_loop(Instance *instance, const Command *command, cl_long taken, 
         return true;
     cl_mem steps = memory_view(&instance->memory, repeat->steps, error);
     if (!steps || !stream_open(stream, command->queue, gate, !stream->serial, &ticket, error) ||
-        !CL_CALL(error, clEnqueueFillBuffer, ticket.queue, steps, &taken, sizeof taken, 0, sizeof taken, TICKET(&ticket)))
+        !CL_CALL(error, clEnqueueFillBuffer, ticket.queue, steps, &taken, sizeof taken, 0, sizeof taken,
+                 TICKET(&ticket)))
         return false;
     advance(instance, gate, &ticket);
     return true;
 }
 
-static bool end_step(Instance *instance, const Command *command, const Gate *gate, cl_uchar *done, GError **error)
+static bool end_step(Instance *instance, const Command *command, const Gate *gate, cl_uchar *done,
+                     GError **error)
 {
     if (instance->profiler && !profiler_collect(instance->profiler, error))
         return false;
@@ -143,7 +148,8 @@ static bool submit_steps(Instance *instance, const Command *command, Gate *gate,
     for (; taken < repeat->count && !done; taken++) {
         instance->step = instance->steps[repeat->depth] = taken;
         turn_carries(instance, repeat, taken);
-        if (!block_submit(instance, &repeat->body, gate, error) || !end_step(instance, command, gate, &done, error))
+        if (!block_submit(instance, &repeat->body, gate, error) ||
+            !end_step(instance, command, gate, &done, error))
             return false;
     }
     if (repeat->until && !done && !repeat->steps)
@@ -180,7 +186,8 @@ static bool submit_after(Instance *instance, const Command *command, const Gate 
     case COMMAND_COPY: return submit_move(instance, command, after, error);
     case COMMAND_LIBRARY: return submit_library(instance, command, after, error);
     case COMMAND_REPEAT: return submit_repeat(instance, command, after, error);
-    default: return stream_join(&instance->stream, command->queue, after, slot->wants_event, &slot->mark, error);
+    default:
+        return stream_join(&instance->stream, command->queue, after, slot->wants_event, &slot->mark, error);
     }
 }
 
@@ -202,12 +209,13 @@ bool block_submit(Instance *instance, const Block *block, Gate *gate, GError **e
 {
     if (!block->commands || block->commands->len == 0)
         return true;
-    bool ok = gate->count <= NARROW_GATE || block->commands->len == 1 || stream_narrow(&instance->stream, gate, error);
-    FOR_EACH(Command, command, block->commands)
+    bool ok = gate->count <= NARROW_GATE || block->commands->len == 1 ||
+              stream_narrow(&instance->stream, gate, error);
+    FOR_EACH (Command, command, block->commands)
         ok = ok && submit_command(instance, command, gate, error);
 
     gate_clear(gate);
-    FOR_EACH(Command, command, block->commands) {
+    FOR_EACH (Command, command, block->commands) {
         Mark *mark = &instance->slots[command->id].mark;
         ok = ok && (!command->last || stream_add(&instance->stream, gate, *mark, error));
         mark_clear(mark);

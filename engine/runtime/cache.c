@@ -12,8 +12,8 @@ static char *checksum_of(const void *data, size_t size)
 
 static char *path_of(const char *folder, const DeviceInfo *device, const char *key)
 {
-    g_autofree char *whole = g_strjoin("\n", key, device->name, device->platform, device->driver, device->version,
-                                       CLDAG_VERSION, NULL);
+    g_autofree char *whole = g_strjoin("\n", key, device->name, device->platform, device->driver,
+                                       device->version, CLDAG_VERSION, NULL);
     g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, whole, -1);
     return g_build_filename(g_get_user_cache_dir(), "cldag", folder, name, NULL);
 }
@@ -33,10 +33,12 @@ GVariant *cache_load(const char *folder, const DeviceInfo *device, const char *k
     return g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE(type), bytes, false));
 }
 
-bool cache_store(const char *folder, const DeviceInfo *device, const char *key, GVariant *value, GError **error)
+bool cache_store(const char *folder, const DeviceInfo *device, const char *key, GVariant *value,
+                 GError **error)
 {
     g_autoptr(GVariant) held = g_variant_ref_sink(value);
-    g_autoptr(GString) contents = g_string_new_len(g_variant_get_data(held), (gssize)g_variant_get_size(held));
+    g_autoptr(GString) contents =
+        g_string_new_len(g_variant_get_data(held), (gssize)g_variant_get_size(held));
     g_autofree char *checksum = checksum_of(contents->str, contents->len);
     g_string_append(contents, checksum);
 
@@ -46,6 +48,7 @@ bool cache_store(const char *folder, const DeviceInfo *device, const char *key, 
     g_mkdir_with_parents(parent, 0700);
     /* Atomic, but with no wait for the disk: the checksum catches what a power cut leaves. */
     return g_file_set_contents_full(path, contents->str, (gssize)contents->len,
-                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0600, &cause) ||
+                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0600,
+                                    &cause) ||
            fail(error, ERROR_DATA, "cannot write to the cache: %s", cause->message);
 }

@@ -1,5 +1,5 @@
-/* Results kept on disk for later processes, under $XDG_CACHE_HOME/cldag. Any number of processes may share it,
- * and it may be deleted at any time. */
+/* Results kept on disk for later processes, under $XDG_CACHE_HOME/cldag. Any number of processes may share
+ * it, and it may be deleted at any time. */
 #pragma once
 
 #include "runtime/device.h"
@@ -12,4 +12,5 @@
 GVariant *cache_load(const char *folder, const DeviceInfo *device, const char *key, const char *type);
 
 /* Takes over a floating `value`. */
-bool cache_store(const char *folder, const DeviceInfo *device, const char *key, GVariant *value, GError **error);
+bool cache_store(const char *folder, const DeviceInfo *device, const char *key, GVariant *value,
+                 GError **error);

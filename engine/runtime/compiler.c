@@ -85,7 +85,8 @@ cl_program compiler_build(const Device *device, const Program *program, const So
         g_autofree char *log = build_log(device, built);
         fail_with_log(program, log, user, error);
     } else if (status == CL_INVALID_BUILD_OPTIONS && user.file && program->options) {
-        fail_at(error, ERROR_GRAPH, user, "the OpenCL compiler does not take options=\"%s\"", program->options);
+        fail_at(error, ERROR_GRAPH, user, "the OpenCL compiler does not take options=\"%s\"",
+                program->options);
     } else {
         opencl_fail(status, "clBuildProgram", error);
     }
@@ -102,7 +103,8 @@ GBytes *compiler_binary(const Device *device, cl_program built, GError **error)
     g_autofree cl_device_id *ids = g_new0(cl_device_id, count);
     g_autofree size_t *sizes = g_new0(size_t, count);
     g_autoptr(GPtrArray) binaries = g_ptr_array_new_with_free_func(g_free);
-    if (!CL_CALL(error, clGetProgramInfo, built, CL_PROGRAM_DEVICES, count * sizeof(cl_device_id), ids, NULL) ||
+    if (!CL_CALL(error, clGetProgramInfo, built, CL_PROGRAM_DEVICES, count * sizeof(cl_device_id), ids,
+                 NULL) ||
         !CL_CALL(error, clGetProgramInfo, built, CL_PROGRAM_BINARY_SIZES, count * sizeof *sizes, sizes, NULL))
         return NULL;
     cl_uint ours = 0;
@@ -110,7 +112,8 @@ GBytes *compiler_binary(const Device *device, cl_program built, GError **error)
         g_ptr_array_add(binaries, g_malloc0(sizes[i] + 1));
         ours = ids[i] == device->info->id ? i : ours;
     }
-    if (!CL_CALL(error, clGetProgramInfo, built, CL_PROGRAM_BINARIES, count * sizeof(void *), binaries->pdata, NULL))
+    if (!CL_CALL(error, clGetProgramInfo, built, CL_PROGRAM_BINARIES, count * sizeof(void *), binaries->pdata,
+                 NULL))
         return NULL;
     return g_bytes_new(binaries->pdata[ours], sizes[ours]);
 }

@@ -87,7 +87,8 @@ static void probe_features(Query *query, Target *target)
     g_autofree char *extensions = ask_text(query, CL_DEVICE_EXTENSIONS);
     g_autofree char *profile = ask_text(query, CL_DEVICE_PROFILE);
     target->shares_memory = ask_uint(query, CL_DEVICE_HOST_UNIFIED_MEMORY);
-    target->out_of_order = ask_ulong(query, CL_DEVICE_QUEUE_PROPERTIES) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    target->out_of_order =
+        ask_ulong(query, CL_DEVICE_QUEUE_PROPERTIES) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
     target->has_double = strstr(extensions, "cl_khr_fp64");
     target->has_half = strstr(extensions, "cl_khr_fp16");
     target->has_long = g_str_equal(profile, "FULL_PROFILE") || strstr(extensions, "cles_khr_int64");
@@ -151,7 +152,8 @@ void device_close(Device *device)
     g_free(device);
 }
 
-cl_command_queue device_new_queue(const Device *device, cl_command_queue_properties properties, GError **error)
+cl_command_queue device_new_queue(const Device *device, cl_command_queue_properties properties,
+                                  GError **error)
 {
     cl_int status;
     cl_command_queue queue = clCreateCommandQueue(device->context, device->info->id, properties, &status);

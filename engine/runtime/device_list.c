@@ -43,13 +43,15 @@ static GPtrArray *find_devices(GError **error)
     if (list->len > 0)
         return g_steal_pointer(&list);
     fail(error, ERROR_DEVICE, "no OpenCL device was found\n  %s",
-         broken ? broken->message : "install your GPU's OpenCL driver, or PoCL (pocl-opencl-icd) for the CPU");
+         broken ? broken->message
+                : "install your GPU's OpenCL driver, or PoCL (pocl-opencl-icd) for the CPU");
     return NULL;
 }
 
 GPtrArray *device_list(GError **error)
 {
-    /* Drivers start up inside the first query, and PoCL tells a second thread meanwhile that it has no device. */
+    /* Drivers start up inside the first query, and PoCL tells a second thread meanwhile that it has no
+     * device. */
     static GMutex starting;
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&starting);
     return find_devices(error);
@@ -69,7 +71,8 @@ static int rank_of(const DeviceInfo *info)
 
 static bool is_better(const DeviceInfo *a, const DeviceInfo *b)
 {
-    return rank_of(a) != rank_of(b) ? rank_of(a) > rank_of(b) : a->target.compute_units > b->target.compute_units;
+    return rank_of(a) != rank_of(b) ? rank_of(a) > rank_of(b)
+                                    : a->target.compute_units > b->target.compute_units;
 }
 
 static bool matches(const DeviceInfo *info, const char *word)
@@ -79,13 +82,14 @@ static bool matches(const DeviceInfo *info, const char *word)
         return (int)index == info->index;
     if (!g_ascii_strcasecmp(word, "gpu") || !g_ascii_strcasecmp(word, "cpu"))
         return !g_ascii_strcasecmp(word, info->kind);
-    return strcasestr(info->name, word) || strcasestr(info->platform, word) || strcasestr(info->version, word);
+    return strcasestr(info->name, word) || strcasestr(info->platform, word) ||
+           strcasestr(info->version, word);
 }
 
 static DeviceInfo *best_match(const GPtrArray *list, const char *word)
 {
     DeviceInfo *best = NULL;
-    FOR_EACH(DeviceInfo, info, list)
+    FOR_EACH (DeviceInfo, info, list)
         if (matches(info, word) && (!best || is_better(info, best)))
             best = info;
     return best;
@@ -94,7 +98,7 @@ static DeviceInfo *best_match(const GPtrArray *list, const char *word)
 static bool fail_to_match(const GPtrArray *list, const char *word, GError **error)
 {
     g_autoptr(GString) known = g_string_new(NULL);
-    FOR_EACH(DeviceInfo, info, list)
+    FOR_EACH (DeviceInfo, info, list)
         g_string_append_printf(known, "\n  %d  %s  %s", info->index, info->kind, info->name);
     return fail(error, ERROR_USAGE, "no OpenCL device matches '%s'; these are here:%s", word, known->str);
 }
@@ -102,7 +106,7 @@ static bool fail_to_match(const GPtrArray *list, const char *word, GError **erro
 static bool pick(const GPtrArray *list, const char *choice, GPtrArray *picked, GError **error)
 {
     if (!g_ascii_strcasecmp(choice, "all")) {
-        FOR_EACH(DeviceInfo, info, list)
+        FOR_EACH (DeviceInfo, info, list)
             if (is_gpu(info))
                 g_ptr_array_add(picked, info);
     } else {

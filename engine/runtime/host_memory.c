@@ -11,8 +11,8 @@ static bool pin(HostMemory *memory, const Device *device, GError **error)
     memory->pinned = clCreateBuffer(device->context, CL_MEM_ALLOC_HOST_PTR, bytes, NULL, &status);
     if (!opencl_ok(status, "clCreateBuffer", error))
         return false;
-    memory->data = clEnqueueMapBuffer(memory->queue, memory->pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes,
-                                      0, NULL, NULL, &status);
+    memory->data = clEnqueueMapBuffer(memory->queue, memory->pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                      bytes, 0, NULL, NULL, &status);
     return opencl_ok(status, "clEnqueueMapBuffer", error);
 }
 

@@ -24,7 +24,8 @@ static void note_events(Instance *instance, const Command *command)
 {
     const Stream *stream = &instance->stream;
     instance->slots[command->id].mark = NO_MARK;
-    instance->slots[command->id].wants_event = !instance->plan->in_order || (command->last && !stream->serial);
+    instance->slots[command->id].wants_event =
+        !instance->plan->in_order || (command->last && !stream->serial);
     /* The commands of a loop and the joins of a long wait list may be on any queue. */
     bool roams = !stream->serial && (command->kind == COMMAND_REPEAT || command->wait_count > GATE_WIDTH);
     for (int i = 0; i < command->wait_count; i++)
@@ -36,8 +37,8 @@ static bool prepare_library(Instance *instance, const Command *command, GError *
 {
     cl_command_queue queue =
         stream_queue(&instance->stream, stream_library_queue(&instance->stream, command->queue), error);
-    return queue && (instance->slots[command->id].library =
-                         library_prepare(&command->library->routine, &instance->device->info->target, queue, error));
+    return queue && (instance->slots[command->id].library = library_prepare(
+                         &command->library->routine, &instance->device->info->target, queue, error));
 }
 
 static const Module *module_of(Preparation *preparation, const Program *program, GError **error)
@@ -52,7 +53,8 @@ static bool prepare_command(Preparation *preparation, const Command *command, GE
 {
     Instance *instance = preparation->instance;
     const Module *module = NULL;
-    if (command->kind == COMMAND_LAUNCH && !(module = module_of(preparation, command->launch->program, error)))
+    if (command->kind == COMMAND_LAUNCH &&
+        !(module = module_of(preparation, command->launch->program, error)))
         return false;
     note_events(instance, command);
     note_alignment(instance, command, module);
@@ -76,7 +78,7 @@ static bool prepare_block(Preparation *preparation, const Block *block, GError *
 
 static void follow(Instance *instance, const Instance *leader)
 {
-    FOR_EACH(Storage, storage, instance->plan->storages) {
+    FOR_EACH (Storage, storage, instance->plan->storages) {
         cl_mem object = leader->memory.cells[storage->id].whole;
         if (object && (storage->shared || storage->kind == STORAGE_CONST))
             memory_borrow(&instance->memory, storage, object);
@@ -157,8 +159,9 @@ Mark instance_close(Instance *instance, const Ticket *ticket, Sample sample)
 {
     if (instance->profiler) {
         sample.event = ticket->event;
-        sample.timing = (Timing){.item = instance->timed_item, .step = instance->step,
-                                 .track = sample.command ? sample.command->queue : ticket->index};
+        sample.interval = (Interval){.item = instance->timed_item,
+                                     .step = instance->step,
+                                     .track = sample.command ? sample.command->queue : ticket->index};
         profiler_add(instance->profiler, sample);
     }
     return stream_close(&instance->stream, ticket);
@@ -168,8 +171,8 @@ static bool await_caller(Instance *instance, const Fence *fence, GError **error)
 {
     for (int i = 0; i < fence->wait_count; i++) {
         cl_command_queue theirs;
-        if (!CL_CALL(error, clGetEventInfo, fence->waits[i], CL_EVENT_COMMAND_QUEUE, sizeof(cl_command_queue), &theirs,
-                     NULL) ||
+        if (!CL_CALL(error, clGetEventInfo, fence->waits[i], CL_EVENT_COMMAND_QUEUE, sizeof(cl_command_queue),
+                     &theirs, NULL) ||
             (theirs && !CL_CALL(error, clFlush, theirs)) ||
             !stream_add(&instance->stream, &instance->frontier, (Mark){fence->waits[i], NO_QUEUE}, error))
             return false;
@@ -221,7 +224,8 @@ static bool submit(Instance *instance, Phase phases, const Fence *fence, GError 
 
 bool instance_submit(Instance *instance, Phase phases, const Fence *fence, GError **error)
 {
-    if (submit(instance, phases, fence ? fence : &(Fence){0}, error) && stream_flush(&instance->stream, error))
+    if (submit(instance, phases, fence ? fence : &(Fence){0}, error) &&
+        stream_flush(&instance->stream, error))
         return true;
     abandon(instance);
     return false;
@@ -233,7 +237,8 @@ static bool check_frontier(const Instance *instance, GError **error)
     for (int i = 0; i < instance->frontier.count; i++) {
         cl_event event = instance->frontier.marks[i].event;
         cl_int state = CL_COMPLETE;
-        if (event && !CL_CALL(error, clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL))
+        if (event && !CL_CALL(error, clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
+                              &state, NULL))
             return false;
         if (state < 0)
             return opencl_fail(state, "a command on the device", error);
@@ -244,7 +249,7 @@ static bool check_frontier(const Instance *instance, GError **error)
 static bool check_assertions(const Instance *instance, GError **error)
 {
     bool ok = true;
-    FOR_EACH(Assertion, assertion, instance->plan->graph->assertions)
+    FOR_EACH (Assertion, assertion, instance->plan->graph->assertions)
         if (!instance->passed[assertion_at])
             ok = fail_at(error, ERROR_RUN, assertion->where, "%s", assertion->message);
     return ok;

@@ -66,7 +66,8 @@ typedef struct {
  * and the instance can be used again. */
 bool instance_submit(Instance *instance, Phase phases, const Fence *fence, GError **error);
 
-/* Waits for all that was submitted. After PHASE_DOWNLOAD, fails with ERROR_RUN if an assertion did not hold. */
+/* Waits for all that was submitted. After PHASE_DOWNLOAD, fails with ERROR_RUN if an assertion did not hold.
+ */
 bool instance_wait(Instance *instance, GError **error);
 
 /* Submits and waits. */

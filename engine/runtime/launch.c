@@ -35,8 +35,8 @@ static bool fetch(Instance *instance, const Command *command, const ValuePart *p
 }
 
 /* `after` matters only for a value that varies. */
-static bool set_value(Instance *instance, const Command *command, cl_kernel kernel, int index, const Gate *after,
-                      GError **error)
+static bool set_value(Instance *instance, const Command *command, cl_kernel kernel, int index,
+                      const Gate *after, GError **error)
 {
     const LaunchArg *arg = &command->launch->args[index];
     guint8 *bytes = g_byte_array_set_size(instance->value, (guint)arg->bytes)->data;
@@ -61,26 +61,31 @@ static bool set_sampler(Instance *instance, cl_kernel kernel, int index, Sampler
         [ADDRESS_MIRRORED_REPEAT] = CL_ADDRESS_MIRRORED_REPEAT,
     };
     cl_int status;
-    cl_sampler sampler = clCreateSampler(instance->device->context, wanted.normalized, modes[wanted.addressing],
-                                         wanted.linear ? CL_FILTER_LINEAR : CL_FILTER_NEAREST, &status);
+    cl_sampler sampler =
+        clCreateSampler(instance->device->context, wanted.normalized, modes[wanted.addressing],
+                        wanted.linear ? CL_FILTER_LINEAR : CL_FILTER_NEAREST, &status);
     if (!opencl_ok(status, "clCreateSampler", error))
         return false;
     g_ptr_array_add(instance->samplers, sampler);
     return CL_CALL(error, clSetKernelArg, kernel, (cl_uint)index, sizeof(cl_sampler), &sampler);
 }
 
-static bool set_if_fixed(Instance *instance, const Command *command, cl_kernel kernel, int index, GError **error)
+static bool set_if_fixed(Instance *instance, const Command *command, cl_kernel kernel, int index,
+                         GError **error)
 {
     const LaunchArg *arg = &command->launch->args[index];
     switch (arg->kind) {
-    case LAUNCH_VIEW: return arg->view || CL_CALL(error, clSetKernelArg, kernel, (cl_uint)index, sizeof(cl_mem), NULL);
+    case LAUNCH_VIEW:
+        return arg->view || CL_CALL(error, clSetKernelArg, kernel, (cl_uint)index, sizeof(cl_mem), NULL);
     case LAUNCH_VALUE: return arg_varies(arg) || set_value(instance, command, kernel, index, NULL, error);
-    case LAUNCH_LOCAL: return CL_CALL(error, clSetKernelArg, kernel, (cl_uint)index, MAX(arg->bytes, 1), NULL);
+    case LAUNCH_LOCAL:
+        return CL_CALL(error, clSetKernelArg, kernel, (cl_uint)index, MAX(arg->bytes, 1), NULL);
     default: return set_sampler(instance, kernel, index, arg->sampler, error);
     }
 }
 
-static bool arm(Instance *instance, const Command *command, const Module *module, Armed *armed, GError **error)
+static bool arm(Instance *instance, const Command *command, const Module *module, Armed *armed,
+                GError **error)
 {
     const Launch *launch = command->launch;
     cl_int status;
@@ -98,16 +103,18 @@ static bool arm(Instance *instance, const Command *command, const Module *module
 bool launch_prepare(Instance *instance, const Command *command, const Module *module, GError **error)
 {
     Slot *slot = &instance->slots[command->id];
-    for (const LaunchArg *arg = command->launch->args; arg < command->launch->args + command->launch->arg_count; arg++) {
+    for (const LaunchArg *arg = command->launch->args;
+         arg < command->launch->args + command->launch->arg_count; arg++) {
         slot->varies |= arg_varies(arg);
-        slot->alternates |= arg->kind == LAUNCH_VIEW && arg->view && arg->view->storage->kind == STORAGE_CARRY;
+        slot->alternates |=
+            arg->kind == LAUNCH_VIEW && arg->view && arg->view->storage->kind == STORAGE_CARRY;
     }
     return arm(instance, command, module, &slot->armed[0], error) &&
            (!slot->alternates || arm(instance, command, module, &slot->armed[1], error));
 }
 
-static bool set_what_changed(Instance *instance, const Command *command, const Armed *armed, const Gate *after,
-                             GError **error)
+static bool set_what_changed(Instance *instance, const Command *command, const Armed *armed,
+                             const Gate *after, GError **error)
 {
     bool varies = instance->slots[command->id].varies;
     for (int i = 0; i < command->launch->arg_count; i++) {
@@ -160,7 +167,8 @@ static bool evaluate_range(const Instance *instance, const Command *command, Ran
         range->has_offset |= range->offset[axis] != 0;
         if (launch->global[axis].formula && local && global % local)
             return fail_at(error, ERROR_RUN, command_place(command),
-                           "in step %" G_GINT64_FORMAT ", the local size %zu of '%s' does not divide its global "
+                           "in step %" G_GINT64_FORMAT
+                           ", the local size %zu of '%s' does not divide its global "
                            "size %zu\nuse round_up(…, %zu) in global, and a guard in the kernel",
                            instance->step, local, command->label, global, local);
     }
@@ -185,7 +193,8 @@ bool launch_enqueue(Instance *instance, const Command *command, const Gate *afte
     if (!CL_CALL(error, clEnqueueNDRangeKernel, ticket.queue, armed->kernel, (cl_uint)launch->dims,
                  range.has_offset ? range.offset : NULL, range.global, launch->local[0] ? range.local : NULL,
                  TICKET(&ticket)))
-        return fail_at(error, ERROR_DEVICE, command_place(command), "'%s' could not be launched", command->label);
+        return fail_at(error, ERROR_DEVICE, command_place(command), "'%s' could not be launched",
+                       command->label);
     slot->mark = instance_close(instance, &ticket, (Sample){.command = command});
     instance->launches++;
     return true;

@@ -25,7 +25,7 @@ void memory_empty(Memory *memory, const Storage *storage)
 
 void memory_clear(Memory *memory)
 {
-    FOR_EACH(Storage, storage, memory->plan->storages)
+    FOR_EACH (Storage, storage, memory->plan->storages)
         memory_empty(memory, storage);
     g_free(memory->cells);
 }
@@ -113,8 +113,8 @@ static cl_mem allocate(Memory *memory, const Storage *storage, GError **error)
     if (storage->kind == STORAGE_IMAGE)
         return new_image(memory, storage, error);
     if (storage->kind == STORAGE_CONST && buffer_bytes(storage->buffer) > 0)
-        return new_buffer(memory, buffer_bytes(storage->buffer), CL_MEM_COPY_HOST_PTR, (void *)storage->buffer->data,
-                          error);
+        return new_buffer(memory, buffer_bytes(storage->buffer), CL_MEM_COPY_HOST_PTR,
+                          (void *)storage->buffer->data, error);
     if (!target->cpu || !target->shares_memory || storage->bytes < LARGE_STORAGE)
         return new_buffer(memory, storage->bytes, 0, NULL, error);
     void *pages = memory->cells[storage->id].pages = pages_new(storage->bytes, error);
@@ -125,7 +125,7 @@ bool memory_complete(Memory *memory, GError **error)
 {
     if (memory->complete)
         return true;
-    FOR_EACH(Storage, storage, memory->plan->storages) {
+    FOR_EACH (Storage, storage, memory->plan->storages) {
         if (storage->kind == STORAGE_CARRY || memory->cells[storage->id].whole)
             continue;
         cl_mem object = allocate(memory, storage, error);
@@ -163,12 +163,14 @@ static cl_mem new_part(const Cell *cell, const View *view, GError **error)
     cl_mem parent = NULL;
     size_t start = 0;
     if (cell->borrowed &&
-        (!CL_CALL(error, clGetMemObjectInfo, cell->whole, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem), &parent, NULL) ||
+        (!CL_CALL(error, clGetMemObjectInfo, cell->whole, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem),
+                  &parent, NULL) ||
          !CL_CALL(error, clGetMemObjectInfo, cell->whole, CL_MEM_OFFSET, sizeof start, &start, NULL)))
         return NULL;
     cl_int status;
     cl_buffer_region range = {start + view->offset, view->bytes};
-    cl_mem part = clCreateSubBuffer(parent ? parent : cell->whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &range, &status);
+    cl_mem part =
+        clCreateSubBuffer(parent ? parent : cell->whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &range, &status);
     return opencl_ok(status, "clCreateSubBuffer", error) ? part : NULL;
 }
 

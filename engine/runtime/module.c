@@ -48,15 +48,17 @@ static bool binary_is_cheap(const Device *device, const Source *source, const Mo
            (!module->signatures || g_variant_n_children(module->signatures) <= FEW_KERNELS);
 }
 
-static bool store(const Device *device, const char *key, const Module *module, bool with_binary, GError **error)
+static bool store(const Device *device, const char *key, const Module *module, bool with_binary,
+                  GError **error)
 {
-    g_autoptr(GBytes) binary = with_binary ? compiler_binary(device, module->built, error) : g_bytes_new(NULL, 0);
+    g_autoptr(GBytes) binary =
+        with_binary ? compiler_binary(device, module->built, error) : g_bytes_new(NULL, 0);
     if (!binary)
         return false;
     GVariant *bytes = g_variant_new_from_bytes(G_VARIANT_TYPE_BYTESTRING, binary, true);
     /* A cache that cannot be written only makes the next start slower. */
     cache_store(CACHE_PROGRAMS, device->info, key,
-                    g_variant_new("(m@" SIGNATURES_TYPE "@ay)", module->signatures, bytes), NULL);
+                g_variant_new("(m@" SIGNATURES_TYPE "@ay)", module->signatures, bytes), NULL);
     return true;
 }
 
@@ -84,7 +86,8 @@ static Module *module_new(const Device *device, const Program *program, const So
     if (user.file && !module->signatures &&
         !(module->signatures = signatures_probe(device, program, source, module->built, user, error)))
         return NULL;
-    if (source->repeatable && !store(device, key, module, stored || binary_is_cheap(device, source, module), error))
+    if (source->repeatable &&
+        !store(device, key, module, stored || binary_is_cheap(device, source, module), error))
         return NULL;
     return g_steal_pointer(&module);
 }
@@ -126,17 +129,17 @@ static bool fail_to_find(const Entry *entry, GVariant *signatures, GError **erro
         g_string_append_printf(names, "%s'%s'", names->len ? ", " : "", name);
     if (names->len == 0)
         return fail_at(error, ERROR_GRAPH, entry->where,
-                       "the source has no kernel '%s'\ndeclare the function as 'kernel void %s(...)'", entry->name,
-                       entry->name);
-    return fail_at(error, ERROR_GRAPH, entry->where, "the source has no kernel '%s'\ndid you mean %s%s?", entry->name,
-                   g_variant_n_children(signatures) > 1 ? "one of " : "", names->str);
+                       "the source has no kernel '%s'\ndeclare the function as 'kernel void %s(...)'",
+                       entry->name, entry->name);
+    return fail_at(error, ERROR_GRAPH, entry->where, "the source has no kernel '%s'\ndid you mean %s%s?",
+                   entry->name, g_variant_n_children(signatures) > 1 ? "one of " : "", names->str);
 }
 
 bool module_sign_entries(Device *device, const Graph *graph, GError **error)
 {
     g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL); /* NULL for a program that failed */
     bool ok = true;
-    FOR_EACH(Entry, entry, graph->entries) {
+    FOR_EACH (Entry, entry, graph->entries) {
         const Module *module = g_hash_table_lookup(modules, entry->program);
         if (!g_hash_table_contains(modules, entry->program)) {
             module = module_get_signed(device, entry->program, entry->where, error);

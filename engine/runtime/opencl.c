@@ -56,7 +56,8 @@ enum { NVIDIA_ILLEGAL_ACCESS = -9999 };
 static const char *advice(cl_int status)
 {
     switch (status) {
-    case CL_MEM_OBJECT_ALLOCATION_FAILURE: return "\n  the device is out of memory; 'cldag plan' shows what needs it";
+    case CL_MEM_OBJECT_ALLOCATION_FAILURE:
+        return "\n  the device is out of memory; 'cldag plan' shows what needs it";
     case CL_OUT_OF_HOST_MEMORY: return "\n  the host is out of memory";
     case CL_OUT_OF_RESOURCES:
     case CL_INVALID_COMMAND_QUEUE:

@@ -13,7 +13,7 @@ static Binding *binding_of(const Instance *instance, const Buffer *buffer)
 
 static void add_bindings(Instance *instance, const GPtrArray *ports, bool input)
 {
-    FOR_EACH(Port, port, ports) {
+    FOR_EACH (Port, port, ports) {
         Binding *binding = ARENA_NEW(instance->arena, Binding, 1);
         bool lenient = input && instance->device->info->target.cpu;
         *binding = (Binding){.port = port, .input = input, .alignment = lenient ? NARROW_ALIGNMENT : PAGE};
@@ -30,13 +30,13 @@ void ports_init(Instance *instance)
     add_bindings(instance, instance->plan->inputs, true);
     add_bindings(instance, instance->plan->outputs, false);
     instance->passed = ARENA_NEW(instance->arena, cl_uchar, assertions->len);
-    FOR_EACH(Assertion, assertion, assertions)
+    FOR_EACH (Assertion, assertion, assertions)
         instance_bind_host(instance, assertion->passed, &instance->passed[assertion_at]);
 }
 
 void ports_clear(Instance *instance)
 {
-    FOR_EACH(Binding, binding, instance->bindings)
+    FOR_EACH (Binding, binding, instance->bindings)
         g_clear_pointer(&binding->object, clReleaseMemObject);
     g_hash_table_unref(instance->by_buffer);
 }
@@ -79,12 +79,13 @@ static bool check_object(const Instance *instance, const Binding *binding, cl_me
         !CL_CALL(error, clGetMemObjectInfo, object, CL_MEM_SIZE, sizeof bytes, &bytes, NULL))
         return false;
     if (context != instance->device->context)
-        return fail(error, ERROR_USAGE,
-                    "the buffer for '%s' belongs to another OpenCL context\n  create the engine on that context",
-                    buffer->name);
+        return fail(
+            error, ERROR_USAGE,
+            "the buffer for '%s' belongs to another OpenCL context\n  create the engine on that context",
+            buffer->name);
     if (bytes < buffer_bytes(buffer))
-        return fail(error, ERROR_USAGE, "the buffer for '%s' has %zu bytes, but needs %zu", buffer->name, bytes,
-                    buffer_bytes(buffer));
+        return fail(error, ERROR_USAGE, "the buffer for '%s' has %zu bytes, but needs %zu", buffer->name,
+                    bytes, buffer_bytes(buffer));
     return true;
 }
 
@@ -112,9 +113,10 @@ static bool can_stand_in(const Instance *instance, const Binding *binding)
 static bool overlaps_a_wrapper(const Instance *instance, const Binding *binding)
 {
     uintptr_t start = (uintptr_t)binding->host, end = start + binding->port->storage->bytes;
-    FOR_EACH(Binding, other, instance->bindings) {
+    FOR_EACH (Binding, other, instance->bindings) {
         uintptr_t other_start = (uintptr_t)other->host;
-        if (other->in_place && other->host && other_start < end && start < other_start + other->port->storage->bytes)
+        if (other->in_place && other->host && other_start < end &&
+            start < other_start + other->port->storage->bytes)
             return true;
     }
     return false;
@@ -123,8 +125,8 @@ static bool overlaps_a_wrapper(const Instance *instance, const Binding *binding)
 static bool is_worth_wrapping(const Instance *instance, const Binding *binding)
 {
     return instance->device->info->target.shares_memory && binding->host &&
-           binding->port->storage->bytes >= SMALL_PORT && (uintptr_t)binding->host % binding->alignment == 0 &&
-           !overlaps_a_wrapper(instance, binding);
+           binding->port->storage->bytes >= SMALL_PORT &&
+           (uintptr_t)binding->host % binding->alignment == 0 && !overlaps_a_wrapper(instance, binding);
 }
 
 static bool is_uploaded_in(const Binding *binding, Phase phases)
@@ -138,7 +140,8 @@ static bool settle(Instance *instance, Binding *binding, GError **error)
     if (!can_stand_in(instance, binding) || !(binding->object || is_worth_wrapping(instance, binding)))
         return true;
     /* The storage's own memory is about to go. */
-    if (instance->in_flight && memory_cell(&instance->memory, storage)->whole && !stream_finish(&instance->stream, error))
+    if (instance->in_flight && memory_cell(&instance->memory, storage)->whole &&
+        !stream_finish(&instance->stream, error))
         return false;
     if (binding->object)
         memory_borrow(&instance->memory, storage, binding->object);
@@ -150,7 +153,7 @@ static bool settle(Instance *instance, Binding *binding, GError **error)
 
 bool ports_settle(Instance *instance, Phase phases, GError **error)
 {
-    FOR_EACH(Binding, binding, instance->bindings) {
+    FOR_EACH (Binding, binding, instance->bindings) {
         bool uploaded = is_uploaded_in(binding, phases);
         if (uploaded && !binding->host && !binding->object)
             return fail(error, ERROR_USAGE, "input '%s' has no data", binding->port->buffer->name);
@@ -198,20 +201,21 @@ static bool write_slab(const Binding *binding, const Rows *rows, size_t slab, cl
     for (int axis = 3; axis < rows->rank; rest /= rows->counts[axis++])
         from += rest % rows->counts[axis] * rows->strides[axis];
     size_t to_origin[3] = {0, 0, slab * rows->counts[2]}, from_origin[3] = {0};
-    return CL_CALL(error, clEnqueueWriteBufferRect, ticket->queue, to, CL_FALSE, to_origin, from_origin, rows->counts,
-                   0, 0, rows->strides[1], rows->strides[2], from, TICKET(ticket));
+    return CL_CALL(error, clEnqueueWriteBufferRect, ticket->queue, to, CL_FALSE, to_origin, from_origin,
+                   rows->counts, 0, 0, rows->strides[1], rows->strides[2], from, TICKET(ticket));
 }
 
 /* Reading or writing a wrapper at its own address copies nothing; it is how OpenCL hands the memory over. */
-static bool enqueue_transfer(const Binding *binding, const Rows *rows, size_t slab, cl_mem own, Ticket *ticket,
-                             GError **error)
+static bool enqueue_transfer(const Binding *binding, const Rows *rows, size_t slab, cl_mem own,
+                             Ticket *ticket, GError **error)
 {
     size_t bytes = rows->counts[0];
     if (binding->object)
         return CL_CALL(error, clEnqueueCopyBuffer, ticket->queue, binding->input ? binding->object : own,
                        binding->input ? own : binding->object, 0, 0, bytes, TICKET(ticket));
     if (!binding->input)
-        return CL_CALL(error, clEnqueueReadBuffer, ticket->queue, own, CL_FALSE, 0, bytes, binding->host, TICKET(ticket));
+        return CL_CALL(error, clEnqueueReadBuffer, ticket->queue, own, CL_FALSE, 0, bytes, binding->host,
+                       TICKET(ticket));
     if (rows->rank > 1)
         return write_slab(binding, rows, slab, own, ticket, error);
     return CL_CALL(error, clEnqueueWriteBuffer, ticket->queue, own, CL_FALSE, 0, bytes,
@@ -231,11 +235,13 @@ static bool transfer(Instance *instance, const Binding *binding, Gate *done, GEr
     bool ok = true;
     for (size_t slab = 0; ok && slab < slabs; slab++) {
         Ticket ticket;
-        ok = instance_open(instance, 0, slab ? &previous : &instance->frontier, !instance->stream.serial, &ticket, error) &&
+        ok = instance_open(instance, 0, slab ? &previous : &instance->frontier, !instance->stream.serial,
+                           &ticket, error) &&
              enqueue_transfer(binding, &rows, slab, own, &ticket, error);
         gate_clear(&previous);
         if (ok)
-            previous.marks[previous.count++] = instance_close(instance, &ticket, (Sample){.port = binding->port});
+            previous.marks[previous.count++] =
+                instance_close(instance, &ticket, (Sample){.port = binding->port});
     }
     ok = ok && (previous.count == 0 || stream_add(&instance->stream, done, previous.marks[0], error));
     gate_clear(&previous);
@@ -254,7 +260,7 @@ bool ports_transfer(Instance *instance, Phase phases, GError **error)
     Gate done;
     done.count = 0;
     bool ok = true;
-    FOR_EACH(Binding, binding, instance->bindings)
+    FOR_EACH (Binding, binding, instance->bindings)
         ok = ok && (!needs_transfer(binding, phases) || transfer(instance, binding, &done, error));
     if (done.count > 0) {
         gate_clear(&instance->frontier);

@@ -65,19 +65,19 @@ static bool align_clocks(Profiler *profiler, const Sample *first, GError **error
 static bool pass_on(Profiler *profiler, const Sample *sample, GError **error)
 {
     const InstanceOptions *options = &profiler->options;
-    Timing timing = sample->timing;
+    Interval interval = sample->interval;
     if ((profiler->first_seen && !align_clocks(profiler, sample, error)) ||
-        !(sample->before ? read_clock(sample->before, CL_PROFILING_COMMAND_END, &timing.start, error)
-                         : read_clock(sample->event, CL_PROFILING_COMMAND_START, &timing.start, error)) ||
-        !read_clock(sample->event, CL_PROFILING_COMMAND_END, &timing.end, error))
+        !(sample->before ? read_clock(sample->before, CL_PROFILING_COMMAND_END, &interval.start, error)
+                         : read_clock(sample->event, CL_PROFILING_COMMAND_START, &interval.start, error)) ||
+        !read_clock(sample->event, CL_PROFILING_COMMAND_END, &interval.end, error))
         return false;
-    timing.start += profiler->shift;
-    timing.end += profiler->shift;
-    timing.track += options->first_track;
+    interval.start += profiler->shift;
+    interval.end += profiler->shift;
+    interval.track += options->first_track;
     if (sample->command)
-        timeline_add_command(options->timeline, options->outline, sample->command, timing);
+        timeline_add_command(options->timeline, options->outline, sample->command, interval);
     else
-        timeline_add_transfer(options->timeline, options->outline, sample->port, timing);
+        timeline_add_transfer(options->timeline, options->outline, sample->port, interval);
     return true;
 }
 
@@ -85,8 +85,8 @@ bool profiler_collect(Profiler *profiler, GError **error)
 {
     for (Sample *sample; (sample = g_queue_peek_head(&profiler->samples));) {
         cl_int state;
-        if (!CL_CALL(error, clGetEventInfo, sample->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state,
-                     NULL))
+        if (!CL_CALL(error, clGetEventInfo, sample->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
+                     &state, NULL))
             return false;
         if (state != CL_COMPLETE)
             break;

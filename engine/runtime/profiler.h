@@ -13,8 +13,8 @@ typedef struct {
     const Command *command; /* or NULL for the transfer of `port` */
     const Port *port;
     cl_event event;
-    cl_event before; /* if not NULL, its end is the start; a library's own events are out of reach */
-    Timing timing;   /* without its times */
+    cl_event before;   /* if not NULL, its end is the start; a library's own events are out of reach */
+    Interval interval; /* without its times */
 } Sample;
 
 /* Retains the events. */

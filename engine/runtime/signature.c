@@ -57,17 +57,20 @@ static void set_type(Probe *probe, Parameter *parameter, bool starred)
     bool hides_star = parameter->kind != PARAMETER_VALUE && !starred;
     Question *question = ARENA_NEW(probe->arena, Question, 1);
     question->parameter = parameter;
-    question->type = arena_printf(probe->arena, hides_star ? "__typeof__(*(%s)0)" : "%s", parameter->spelling);
+    question->type =
+        arena_printf(probe->arena, hides_star ? "__typeof__(*(%s)0)" : "%s", parameter->spelling);
     g_ptr_array_add(probe->questions, question);
 }
 
-static bool read_parameter(Probe *probe, cl_kernel kernel, cl_uint index, Parameter *parameter, GError **error)
+static bool read_parameter(Probe *probe, cl_kernel kernel, cl_uint index, Parameter *parameter,
+                           GError **error)
 {
     char name[LONGEST_NAME] = "", spelling[LONGEST_NAME] = "";
     cl_kernel_arg_address_qualifier address;
     cl_kernel_arg_access_qualifier access;
     cl_kernel_arg_type_qualifier qualifiers;
-#define ASK(what, answer) CL_CALL(error, clGetKernelArgInfo, kernel, index, what, sizeof(answer), &(answer), NULL)
+#define ASK(what, answer)                                                                                    \
+    CL_CALL(error, clGetKernelArgInfo, kernel, index, what, sizeof(answer), &(answer), NULL)
     if (!ASK(CL_KERNEL_ARG_NAME, name) || !ASK(CL_KERNEL_ARG_TYPE_NAME, spelling) ||
         !ASK(CL_KERNEL_ARG_ADDRESS_QUALIFIER, address) || !ASK(CL_KERNEL_ARG_ACCESS_QUALIFIER, access) ||
         !ASK(CL_KERNEL_ARG_TYPE_QUALIFIER, qualifiers))
@@ -98,7 +101,8 @@ static bool read_signature(Probe *probe, cl_kernel kernel, Signature *signature,
     cl_device_id id = probe->device->info->id;
     cl_uint count;
     cl_ulong local_bytes;
-#define ASK(what, answer) CL_CALL(error, clGetKernelWorkGroupInfo, kernel, id, what, sizeof(answer), &(answer), NULL)
+#define ASK(what, answer)                                                                                    \
+    CL_CALL(error, clGetKernelWorkGroupInfo, kernel, id, what, sizeof(answer), &(answer), NULL)
     if (!ASK(CL_KERNEL_WORK_GROUP_SIZE, signature->group_size) ||
         !ASK(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, signature->required_group) ||
         !ASK(CL_KERNEL_LOCAL_MEM_SIZE, local_bytes) ||
@@ -115,13 +119,18 @@ static bool read_signature(Probe *probe, cl_kernel kernel, Signature *signature,
     return true;
 }
 
+static void release_kernel(void *kernel)
+{
+    clReleaseKernel(kernel);
+}
+
 static cl_kernel new_kernel(Probe *probe, cl_program built, const char *name, GError **error)
 {
     cl_int status;
     cl_kernel kernel = clCreateKernel(built, name, &status);
     if (!opencl_ok(status, "clCreateKernel", error))
         return NULL;
-    return arena_adopt(probe->arena, kernel, (GDestroyNotify)(GCallback)clReleaseKernel);
+    return arena_adopt(probe->arena, kernel, release_kernel);
 }
 
 /* The names that a typedef may stand for. An answer is a place in this list, counted from 1. */
@@ -148,11 +157,12 @@ static char *questionnaire(Probe *probe, const GPtrArray *candidates)
         g_string_append(text, "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n");
     if (target->has_double)
         g_string_append(text, "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n");
-    g_string_append(text, "#define CLDAG_ANSWER(cldag_t) (__builtin_types_compatible_p(cldag_t, signed char) ? 2 : ");
-    FOR_EACH(char, name, candidates)
+    g_string_append(
+        text, "#define CLDAG_ANSWER(cldag_t) (__builtin_types_compatible_p(cldag_t, signed char) ? 2 : ");
+    FOR_EACH (char, name, candidates)
         g_string_append_printf(text, "__builtin_types_compatible_p(cldag_t, %s) ? %u : ", name, name_at + 1);
     g_string_append(text, "0)\n__kernel void cldag_probe(__global unsigned *cldag_out) {\n");
-    FOR_EACH(Question, question, probe->questions)
+    FOR_EACH (Question, question, probe->questions)
         g_string_append_printf(text, "*cldag_out++ = sizeof(%s); *cldag_out++ = CLDAG_ANSWER(%s);\n",
                                question->type, question->type);
     g_string_append(text, "}\n");
@@ -178,7 +188,8 @@ static bool run_questionnaire(Probe *probe, cl_program built, cl_uint *answers, 
     return ok;
 }
 
-static bool resolve_types(Probe *probe, const Program *program, const Source *source, Where user, GError **error)
+static bool resolve_types(Probe *probe, const Program *program, const Source *source, Where user,
+                          GError **error)
 {
     GPtrArray *candidates = candidate_names(probe);
     g_autofree char *appendix = questionnaire(probe, candidates);
@@ -192,7 +203,7 @@ static bool resolve_types(Probe *probe, const Program *program, const Source *so
     cl_uint *answers = ARENA_NEW(probe->arena, cl_uint, count);
     bool ok = run_questionnaire(probe, built, answers, count * sizeof *answers, error);
     clReleaseProgram(built);
-    FOR_EACH(Question, question, probe->questions) {
+    FOR_EACH (Question, question, probe->questions) {
         question->parameter->size = *answers++;
         cl_uint answer = *answers++;
         if (answer == 1)
@@ -210,12 +221,13 @@ static void pack(GVariantBuilder *all, const char *name, const Signature *signat
     for (int i = 0; i < signature->parameter_count; i++) {
         const Parameter *p = &signature->parameters[i];
         g_variant_builder_add(&parameters, "(sisstbbi)", p->name, p->kind, p->spelling,
-                              p->type.kind ? type_name(p->type) : "", (guint64)p->size, p->readable, p->writable,
-                              p->image);
+                              p->type.kind ? type_name(p->type) : "", (guint64)p->size, p->readable,
+                              p->writable, p->image);
     }
     const size_t *group = signature->required_group;
-    g_variant_builder_add(all, "{s(t(ttt)ta(sisstbbi))}", name, (guint64)signature->group_size, (guint64)group[0],
-                          (guint64)group[1], (guint64)group[2], (guint64)signature->local_bytes, &parameters);
+    g_variant_builder_add(all, "{s(t(ttt)ta(sisstbbi))}", name, (guint64)signature->group_size,
+                          (guint64)group[0], (guint64)group[1], (guint64)group[2],
+                          (guint64)signature->local_bytes, &parameters);
 }
 
 static char **kernel_names(cl_program built, GError **error)
@@ -229,8 +241,8 @@ static char **kernel_names(cl_program built, GError **error)
     return g_strsplit(names, ";", -1);
 }
 
-GVariant *signatures_probe(const Device *device, const Program *program, const Source *source, cl_program built,
-                           Where user, GError **error)
+GVariant *signatures_probe(const Device *device, const Program *program, const Source *source,
+                           cl_program built, Where user, GError **error)
 {
     g_auto(GStrv) names = kernel_names(built, error);
     if (!names)
@@ -266,10 +278,16 @@ const Signature *signatures_find(GVariant *signatures, const char *kernel, Arena
         const char *name, *spelling, *type;
         int kind, readable, writable, image;
         guint64 size;
-        g_variant_get_child(list, i, "(&si&s&stbbi)", &name, &kind, &spelling, &type, &size, &readable, &writable,
-                            &image);
-        parameters[i] = (Parameter){arena_printf(arena, "%s", name), kind, arena_printf(arena, "%s", spelling),
-                                    type_parse(type), size, readable, writable, image};
+        g_variant_get_child(list, i, "(&si&s&stbbi)", &name, &kind, &spelling, &type, &size, &readable,
+                            &writable, &image);
+        parameters[i] = (Parameter){arena_printf(arena, "%s", name),
+                                    kind,
+                                    arena_printf(arena, "%s", spelling),
+                                    type_parse(type),
+                                    size,
+                                    readable,
+                                    writable,
+                                    image};
     }
     Signature signature = {parameters, (int)count, group_size, {group[0], group[1], group[2]}, local_bytes};
     return ARENA_COPY(arena, Signature, &signature, 1);

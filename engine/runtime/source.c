@@ -46,7 +46,7 @@ static void follow_include(Scan *scan, const char *operand, const char *own_fold
     }
     g_autofree char *name = g_strndup(operand + 1, strcspn(operand + 1, "\">\n"));
     try_path(scan, own_folder, name);
-    FOR_EACH(char, folder, scan->folders)
+    FOR_EACH (char, folder, scan->folders)
         try_path(scan, folder, name);
 }
 

@@ -8,8 +8,8 @@
 
 typedef struct {
     char *text, *options;
-    /* Of the text, defines and options, and the present contents of every file that it may include. If a macro
-     * hides the name of an included file, the digest is never the same twice. */
+    /* Of the text, defines and options, and the present contents of every file that it may include. If a
+     * macro hides the name of an included file, the digest is never the same twice. */
     char *digest;
     bool repeatable;     /* false in that case */
     bool wide_types;     /* it may use a type that needs more than NARROW_ALIGNMENT */

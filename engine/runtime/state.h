@@ -29,9 +29,9 @@ typedef struct {
     bool input;
     void *host;
     cl_mem object;
-    bool settled;  /* the storage has the memory that suits this binding */
-    bool in_place; /* which is the caller's own */
-    bool fresh;    /* it was wrapped after the caller last touched it, so it needs no upload */
+    bool settled;     /* the storage has the memory that suits this binding */
+    bool in_place;    /* which is the caller's own */
+    bool fresh;       /* it was wrapped after the caller last touched it, so it needs no upload */
     size_t alignment; /* that host memory needs to be used in place */
 } Binding;
 
@@ -44,11 +44,11 @@ struct Instance {
     Memory memory;
     Profiler *profiler; /* or NULL */
 
-    Slot *slots;          /* by command id */
-    GPtrArray *kernels;   /* cl_kernel, in the order made */
-    GPtrArray *samplers;  /* cl_sampler */
-    GByteArray *value;    /* room for any value argument */
-    GPtrArray *bindings;  /* Binding */
+    Slot *slots;         /* by command id */
+    GPtrArray *kernels;  /* cl_kernel, in the order made */
+    GPtrArray *samplers; /* cl_sampler */
+    GByteArray *value;   /* room for any value argument */
+    GPtrArray *bindings; /* Binding */
     GHashTable *by_buffer;
     cl_uchar *passed; /* for each assertion */
 

@@ -26,8 +26,12 @@ void gate_clear(Gate *gate)
 bool stream_init(Stream *stream, const Device *device, const Plan *plan, bool profiled, GError **error)
 {
     int own = MAX(plan->queue_count, 1);
-    *stream = (Stream){.device = device, .queues = g_new0(Queue, 2 * (size_t)own), .queue_count = 2 * own,
-                       .profiled = profiled, .serial = plan->in_order && own == 1, .checkpoint = NO_MARK};
+    *stream = (Stream){.device = device,
+                       .queues = g_new0(Queue, 2 * (size_t)own),
+                       .queue_count = 2 * own,
+                       .profiled = profiled,
+                       .serial = plan->in_order && own == 1,
+                       .checkpoint = NO_MARK};
     for (int i = 0; i < stream->queue_count; i++)
         stream->queues[i].in_order = plan->in_order || i >= own;
     for (int i = 0; i < own; i++)
@@ -68,7 +72,8 @@ static bool flush(Queue *queue, GError **error)
     return CL_CALL(error, clFlush, queue->handle);
 }
 
-bool stream_open(Stream *stream, int queue, const Gate *after, bool wants_event, Ticket *ticket, GError **error)
+bool stream_open(Stream *stream, int queue, const Gate *after, bool wants_event, Ticket *ticket,
+                 GError **error)
 {
     Queue *own = &stream->queues[queue];
     ticket->index = queue;
@@ -115,8 +120,8 @@ static bool enqueue_nothing(Stream *stream, Ticket *ticket, GError **error)
         stream->token = clCreateBuffer(stream->device->context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, 1,
                                        &stream->token_byte, &status);
     return opencl_ok(status, "clCreateBuffer", error) &&
-           CL_CALL(error, clEnqueueReadBuffer, ticket->queue, stream->token, CL_FALSE, 0, 1, &stream->token_byte,
-                   TICKET(ticket));
+           CL_CALL(error, clEnqueueReadBuffer, ticket->queue, stream->token, CL_FALSE, 0, 1,
+                   &stream->token_byte, TICKET(ticket));
 }
 
 bool stream_join(Stream *stream, int queue, const Gate *gate, bool wants_event, Mark *mark, GError **error)
@@ -163,7 +168,8 @@ bool stream_read(Stream *stream, int queue, const Gate *after, cl_mem memory, si
 {
     Ticket ticket;
     return stream_flush(stream, error) && stream_open(stream, queue, after, false, &ticket, error) &&
-           CL_CALL(error, clEnqueueReadBuffer, ticket.queue, memory, CL_TRUE, offset, bytes, into, TICKET(&ticket));
+           CL_CALL(error, clEnqueueReadBuffer, ticket.queue, memory, CL_TRUE, offset, bytes, into,
+                   TICKET(&ticket));
 }
 
 bool stream_throttle(Stream *stream, const Gate *progress, GError **error)
@@ -174,7 +180,8 @@ bool stream_throttle(Stream *stream, const Gate *progress, GError **error)
     stream->checkpoint = NO_MARK;
     stream->checkpoint_at = stream->submitted;
     bool ok = stream_join(stream, queue_for(progress), progress, true, &stream->checkpoint, error) &&
-              stream_flush(stream, error) && (!older.event || CL_CALL(error, clWaitForEvents, 1, &older.event));
+              stream_flush(stream, error) &&
+              (!older.event || CL_CALL(error, clWaitForEvents, 1, &older.event));
     mark_clear(&older);
     return ok;
 }

@@ -64,7 +64,8 @@ int stream_library_queue(const Stream *stream, int queue);
 cl_command_queue stream_queue(Stream *stream, int queue, GError **error);
 
 /* Readies a ticket for a command that follows `after`, and flushes the other queues that it waits for. */
-bool stream_open(Stream *stream, int queue, const Gate *after, bool wants_event, Ticket *ticket, GError **error);
+bool stream_open(Stream *stream, int queue, const Gate *after, bool wants_event, Ticket *ticket,
+                 GError **error);
 /* Once the command is enqueued. */
 Mark stream_close(Stream *stream, const Ticket *ticket);
 

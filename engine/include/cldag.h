@@ -1,0 +1,211 @@
+/* cldag: run dataflow graphs of OpenCL kernels.
+ *
+ *     cldag_engine *engine = cldag_engine_new(NULL);
+ *     cldag_graph *graph = cldag_graph_load("halves.xml", &error);
+ *     cldag_job *job = cldag_job_new(engine, graph, NULL);
+ *     cldag_job_bind(job, "img", &(cldag_array){"float", 2, {h, w}, pixels}, &error);
+ *     cldag_job_run(job, &error);
+ *     cldag_job_output(job, "result", &result, &error);
+ *
+ * Errors: a function that can fail returns false or NULL, and sets *error unless `error` is NULL. The library
+ * never prints or exits.
+ * Options: in every options struct zero means the default, and a NULL pointer means all defaults.
+ * Strings: UTF-8. Those passed in are copied. A `char *` result is the caller's, to release with cldag_free.
+ * Threads: engines and graphs may be shared by any number of threads. A job serves one thread at a time.
+ * Lifetimes: free a job before its engine and graph. Every function that frees takes NULL. */
+#ifndef CLDAG_H
+#define CLDAG_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* What cl_context, cl_device_id, cl_mem and cl_event point to, so that the OpenCL headers are not needed. */
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+struct _cl_context;
+struct _cl_device_id;
+struct _cl_mem;
+struct _cl_event;
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+#pragma GCC visibility push(default)
+
+/* "MAJOR.MINOR.PATCH". */
+const char *cldag_version(void);
+
+void cldag_free(void *memory);
+
+/* ---- Errors ---- */
+
+typedef enum cldag_error_kind {
+    CLDAG_ERROR_GRAPH,  /* the graph or one of its kernels is wrong */
+    CLDAG_ERROR_USAGE,  /* the bindings or options are wrong */
+    CLDAG_ERROR_DATA,   /* a data file cannot be read or written, or data does not fit the graph */
+    CLDAG_ERROR_DEVICE, /* OpenCL failed, or the device cannot do what the graph needs */
+    CLDAG_ERROR_RUN,    /* an assertion, a loop's limit or a verification failed */
+} cldag_error_kind;
+
+typedef struct cldag_error {
+    cldag_error_kind kind;
+    const char *message; /* ready to show; it may have several lines, and has no final newline */
+} cldag_error;
+
+void cldag_error_free(cldag_error *error);
+
+/* ---- Engines: a device, its context, and the programs compiled for it ---- */
+
+typedef struct cldag_engine cldag_engine;
+
+typedef struct cldag_engine_options {
+    /* An index from cldag_devices_text, part of a name, "cpu" or "gpu". By default the best GPU, else the
+     * CPU. */
+    const char *device;
+    /* Or a context of the caller's, which is retained, with one of its devices (by default its first). */
+    struct _cl_context *context;
+    struct _cl_device_id *device_id;
+} cldag_engine_options;
+
+/* The device is opened when it is first needed, so a graph can be checked and drawn without one. */
+cldag_engine *cldag_engine_new(const cldag_engine_options *options);
+void cldag_engine_free(cldag_engine *engine);
+
+/* Opens the device now, and returns its name, which the engine owns. */
+const char *cldag_engine_open(cldag_engine *engine, cldag_error **error);
+
+/* Every OpenCL device, with its index and limits. */
+char *cldag_devices_text(bool json, cldag_error **error);
+
+/* Host memory that the device reaches fastest: pinned for a GPU, used in place by a CPU. It is not cleared.
+ * What is not released goes with the engine. */
+void *cldag_engine_alloc(cldag_engine *engine, size_t bytes, cldag_error **error);
+void cldag_engine_release(cldag_engine *engine, void *memory);
+
+/* ---- Graphs: a parsed file, with no sizes yet ---- */
+
+typedef struct cldag_graph cldag_graph;
+
+cldag_graph *cldag_graph_load(const char *path, cldag_error **error);
+/* `path` names the text in messages, and relative paths start at its folder. It may be NULL. */
+cldag_graph *cldag_graph_parse(const char *xml, const char *path, cldag_error **error);
+void cldag_graph_free(cldag_graph *graph);
+
+const char *cldag_graph_name(const cldag_graph *graph);
+
+typedef enum cldag_role { CLDAG_PARAM, CLDAG_DIMENSION, CLDAG_INPUT, CLDAG_OUTPUT } cldag_role;
+
+/* A name that can be bound. The texts are as the graph has them, or NULL where it has none. */
+typedef struct cldag_declaration {
+    cldag_role role;
+    const char *name, *type, *shape, *default_value;
+} cldag_declaration;
+
+/* The declarations in the order of the file, from 0; NULL past the last. The graph owns them. */
+const cldag_declaration *cldag_graph_declaration(const cldag_graph *graph, int index);
+
+/* The list of built-in nodes or, with a name, one node's attributes and an example. */
+char *cldag_nodes_text(const char *name, cldag_error **error);
+
+/* ---- Arrays ---- */
+
+#define CLDAG_MAX_RANK 8
+
+/* A dense, row-major array in host memory (`data`) or in an OpenCL buffer (`memory`). */
+typedef struct cldag_array {
+    const char *type; /* "float", "uchar4", "cfloat", …, or the name of a <struct> */
+    int rank;
+    int64_t shape[CLDAG_MAX_RANK];
+    void *data;
+    struct _cl_mem *memory;
+} cldag_array;
+
+/* ---- Jobs: a graph on an engine, with values and data bound to its names ---- */
+
+typedef struct cldag_job cldag_job;
+typedef struct cldag_profile cldag_profile;
+
+typedef struct cldag_job_options {
+    bool reference;         /* no optimisation, and one in-order queue */
+    cldag_profile *profile; /* records where the time goes; it must outlive the job */
+} cldag_job_options;
+
+cldag_job *cldag_job_new(cldag_engine *engine, const cldag_graph *graph, const cldag_job_options *options);
+/* Waits for what was enqueued. */
+void cldag_job_free(cldag_job *job);
+
+/* A binding lasts until its name is bound again. A job plans and compiles when it first needs to, and plans
+ * again only after a value, a type or a shape has changed. */
+
+/* Binds a param or dimension to a value such as "2.5" or "float", or an input or output to a file. An input
+ * file is read once, by the next run; an output file is written by every run. NULL unbinds. */
+bool cldag_job_set(cldag_job *job, const char *name, const char *text, cldag_error **error);
+bool cldag_job_set_number(cldag_job *job, const char *name, double value, cldag_error **error);
+
+/* Binds an input or output to the caller's memory, which must stay valid while it is bound. NULL unbinds.
+ *
+ * Host data for an input is converted by value if the graph declares another type; a vector's lanes may be
+ * its last axis. Nothing else is converted: an output must have the type and shape that cldag_job_output
+ * gives, and overlap no other array. Buffers of the engine's context are used in place, and so is
+ * page-aligned host memory on a CPU device. A ragged input takes three arrays: NAME, NAME.offsets and
+ * NAME.shapes. */
+bool cldag_job_bind(cldag_job *job, const char *name, const cldag_array *array, cldag_error **error);
+
+/* Finds every error that can be found without running. Sizes that are not bound are assumed, and without a
+ * device the kernels are not compiled. If `remarks` is not NULL it receives NULL or lines that say so. */
+bool cldag_job_check(cldag_job *job, char **remarks, cldag_error **error);
+
+typedef struct cldag_plan_options {
+    bool json;
+    bool source; /* add the OpenCL C that the engine wrote */
+} cldag_plan_options;
+
+/* The commands, queues and memory of a run, and what was fused. Sizes that are not bound are assumed. */
+char *cldag_job_plan_text(cldag_job *job, const cldag_plan_options *options, cldag_error **error);
+
+/* Plans and compiles now, so that the next run need not. */
+bool cldag_job_prepare(cldag_job *job, cldag_error **error);
+
+/* Runs the graph and waits for it. */
+bool cldag_job_run(cldag_job *job, cldag_error **error);
+
+/* Starts a run after `waits` and after the job's earlier runs. If `done` is not NULL it receives an event for
+ * the end, which the caller releases. The call itself waits only where the host must: for a loop's `until`, a
+ * value computed on the device, or room in a loop of thousands of commands. */
+bool cldag_job_enqueue(cldag_job *job, int wait_count, struct _cl_event *const *waits,
+                       struct _cl_event **done, cldag_error **error);
+/* Waits for the runs enqueued, tests the last one's assertions and writes its output files. */
+bool cldag_job_wait(cldag_job *job, cldag_error **error);
+
+typedef struct cldag_stats {
+    double execute_ms,
+        fastest_ms;    /* median and least wall time of an execution, the data being on the device */
+    double prepare_ms; /* for planning and compiling */
+    int64_t launches;  /* of kernels, in one execution */
+    int queues;
+    size_t device_bytes;
+} cldag_stats;
+
+/* As cldag_job_run, but executes the graph `repeat` times between one upload and one download. */
+bool cldag_job_measure(cldag_job *job, int repeat, cldag_stats *stats, cldag_error **error);
+
+/* Gives an output's type and shape, planning if need be, and where it lies. An output that is not bound to
+ * the caller's memory lies in the job's, from the end of a run until a binding changes. */
+bool cldag_job_output(cldag_job *job, const char *name, cldag_array *array, cldag_error **error);
+
+/* After a run, an output in host memory as text for people, shortened if it is large. */
+char *cldag_job_output_text(cldag_job *job, const char *name, cldag_error **error);
+
+/* Fails if a file of the caller's own could not be written at `path`, or would replace one that the job uses.
+ */
+bool cldag_job_check_destination(cldag_job *job, const char *path, cldag_error **error);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
