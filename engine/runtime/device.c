@@ -96,6 +96,18 @@ static void probe_features(Query *query, Target *target)
     target->exact_divide = ask_ulong(query, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
 }
 
+/* Lets the code and the plans that are meant for GPUs be tested on any device. */
+static void imitate_gpu(Target *target)
+{
+    target->cpu = target->shares_memory = false;
+    target->vector_bytes = sizeof(cl_float);
+    target->alignment = MAX(target->alignment, 512);
+    target->local_bytes = MIN(target->local_bytes, 49152);
+    target->group_size = MIN(target->group_size, 1024);
+    for (int axis = 0; axis < 3; axis++)
+        target->group_dims[axis] = MIN(target->group_dims[axis], axis < 2 ? 1024 : 64);
+}
+
 DeviceInfo *device_info_new(cl_device_id id, GError **error)
 {
     Query query = {.id = id};
@@ -112,6 +124,8 @@ DeviceInfo *device_info_new(cl_device_id id, GError **error)
     info->target.cpu = g_str_equal(info->kind, "cpu");
     probe_limits(&query, &info->target);
     probe_features(&query, &info->target);
+    if (!g_strcmp0(g_getenv("CLDAG_STYLE"), "gpu"))
+        imitate_gpu(&info->target);
     return opencl_ok(query.status, "clGetDeviceInfo", error) ? g_steal_pointer(&info) : NULL;
 }
 

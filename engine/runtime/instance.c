@@ -160,7 +160,7 @@ Mark instance_close(Instance *instance, const Ticket *ticket, Sample sample)
     if (instance->profiler) {
         sample.event = ticket->event;
         sample.interval = (Interval){.item = instance->timed_item,
-                                     .step = instance->step,
+
                                      .track = sample.command ? sample.command->queue : ticket->index};
         profiler_add(instance->profiler, sample);
     }
