@@ -20,7 +20,8 @@ if(CLDAG_SANITIZE)
 endif()
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET OpenCL glib-2.0 libxml-2.0 jansson libpng libtiff-4 libjpeg)
+pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET OpenCL glib-2.0 libxml-2.0 jansson libpng libdeflate
+                  libtiff-4>=4.5 libjpeg)
 
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} kernels/*.cl graphs/library/*.xml
      engine/render/page/*)

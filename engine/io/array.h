@@ -23,3 +23,7 @@ size_t array_bytes(const Array *array);
 
 /* Whole, aligned pages, at least one, which a CPU device can use in place. Release them with free(). */
 void *pages_new(size_t bytes, GError **error);
+
+/* The shape of a stack of slices, whose rank must be below MAX_RANK, and of one slice of a stack. */
+Shape shape_with_axis(const Shape *slice, int axis, int64_t length);
+Shape shape_without_axis(const Shape *stack, int axis);

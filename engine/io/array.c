@@ -1,0 +1,69 @@
+#include "io/array.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
+
+void *pages_new(size_t bytes, GError **error)
+{
+    size_t alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : PAGE;
+    size_t whole = (size_t)round_up((int64_t)MAX(bytes, 1), PAGE);
+    /* The system may promise more than it has, and kill the process when the pages are touched. */
+    bool fits = alignment == PAGE || whole / (size_t)sysconf(_SC_PAGESIZE) <= (size_t)sysconf(_SC_PHYS_PAGES);
+    void *pages = NULL;
+    if (!fits || posix_memalign(&pages, alignment, whole) != 0) {
+        g_autofree char *size = g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
+        fail(error, ERROR_DATA, "an array of %s does not fit in this machine's memory", size);
+        return NULL;
+    }
+    /* Touching a large array for the first time costs several times less in huge pages. */
+    if (alignment == HUGE_PAGE)
+        madvise(pages, whole, MADV_HUGEPAGE);
+    return pages;
+}
+
+Array *array_new(Type type, const Shape *shape, GError **error)
+{
+    size_t bytes = 0;
+    if (!shape_bytes(shape, type_size(type), &bytes)) {
+        g_autofree char *text = shape_text(shape);
+        fail(error, ERROR_DATA, "an array of shape %s is too large", text);
+        return NULL;
+    }
+    void *data = pages_new(bytes, error);
+    if (!data)
+        return NULL;
+    Arena *arena = arena_new();
+    Array *array = ARENA_NEW(arena, Array, 1);
+    *array = (Array){type, *shape, arena_adopt(arena, data, free), arena};
+    return array;
+}
+
+void array_free(Array *array)
+{
+    if (array)
+        arena_free(array->arena);
+}
+
+size_t array_bytes(const Array *array)
+{
+    return (size_t)shape_count(&array->shape) * type_size(array->type);
+}
+
+Shape shape_with_axis(const Shape *slice, int axis, int64_t length)
+{
+    Shape stack = {slice->rank + 1};
+    for (int i = 0; i < stack.rank; i++)
+        stack.dims[i] = i == axis ? length : slice->dims[i - (i > axis)];
+    return stack;
+}
+
+Shape shape_without_axis(const Shape *stack, int axis)
+{
+    Shape slice = {stack->rank - 1};
+    for (int i = 0; i < slice.rank; i++)
+        slice.dims[i] = stack->dims[i + (i >= axis)];
+    return slice;
+}

@@ -1,0 +1,28 @@
+/* The numbers in the cells of a table. */
+#pragma once
+
+#include "base/type.h"
+#include "io/table.h"
+
+/* The rows of a table that hold data, and how they spell their numbers. */
+typedef struct {
+    const Table *table;
+    const Row *rows;
+    size_t row_count;
+    bool has_decimal_commas;
+    bool all_integers;
+} Cells;
+
+/* Whether a cell is a number, or tries to be one and fails. The cells of titles and headers are neither. */
+bool cell_is_data(const char *cell);
+
+/* Takes the rows from `first` on. `columns` lists those that will be read, or is NULL for all. Fails if their
+ * commas and points could be read in two ways. */
+bool cells_survey(Cells *cells, const Table *table, size_t first, const GArray *columns, GError **error);
+
+/* Stores a cell as a scalar or a complex number. */
+bool cells_store(const Cells *cells, const Row *row, int column, Type type, void *into, GError **error);
+
+/* Turns "1,5" into "1.5". Returns false, and changes nothing, for text that is not one number with a decimal
+ * comma, and for "1,234", whose comma may group thousands. */
+bool rewrite_decimal_comma(char *text);

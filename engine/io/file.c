@@ -1,0 +1,167 @@
+#include "io/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool file_fail(const File *file, GError **error, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *message = g_strdup_vprintf(format, args);
+    va_end(args);
+    return fail(error, ERROR_DATA, "%s: %s", file->path, message);
+}
+
+bool file_fail_errno(const File *file, GError **error, const char *verb)
+{
+    int cause = errno;
+    bool full = cause == ENOSPC || cause == EDQUOT;
+    return file_fail(file, error, "cannot %s: %s%s", verb, g_strerror(cause), full ? DISK_FULL_ADVICE : "");
+}
+
+bool file_open(File *file, const char *path, int64_t *size, GError **error)
+{
+    /* Without O_NONBLOCK, opening a pipe would wait for its writer. */
+    *file = (File){path, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    struct stat status;
+    if (file->fd < 0 || fstat(file->fd, &status) != 0)
+        return file_fail_errno(file, error, "read");
+    *size = status.st_size;
+    if (S_ISDIR(status.st_mode))
+        return file_fail(file, error, "is a folder\nname its files with a pattern, such as '%s/*.tif'", path);
+    return S_ISREG(status.st_mode) ||
+           file_fail(file, error, "is a pipe or a device\nsave the data to a file");
+}
+
+bool file_read(const File *file, int64_t offset, void *into, size_t bytes, GError **error)
+{
+    for (size_t done = 0; done < bytes;) {
+        ssize_t got = pread(file->fd, (char *)into + done, bytes - done, offset + (int64_t)done);
+        if (got == 0)
+            return file_fail(file, error, "the file is truncated");
+        if (got < 0 && errno != EINTR)
+            return file_fail_errno(file, error, "read");
+        done += (size_t)MAX(got, 0);
+    }
+    return true;
+}
+
+bool file_write(const File *file, int64_t offset, const void *from, size_t bytes, GError **error)
+{
+    for (size_t done = 0; done < bytes;) {
+        ssize_t put = pwrite(file->fd, (const char *)from + done, bytes - done, offset + (int64_t)done);
+        if (put < 0 && errno != EINTR)
+            return file_fail_errno(file, error, "write");
+        done += (size_t)MAX(put, 0);
+    }
+    return true;
+}
+
+void file_close(File *file)
+{
+    if (file->fd >= 0)
+        close(file->fd);
+    file->fd = -1;
+}
+
+bool create_folder_of(const char *path, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    return g_mkdir_with_parents(folder, 0777) == 0 ||
+           file_fail_errno(&(File){path}, error, "create its folder");
+}
+
+static char *temporary_name(const Draft *draft)
+{
+    g_autofree char *folder = g_path_get_dirname(draft->target);
+    return g_strdup_printf("%s/.cldag-%08x%08x.tmp", folder, g_random_int(), g_random_int());
+}
+
+/* A file with no name leaves nothing behind when the process is killed. Network file systems have none. */
+static bool create(Draft *draft)
+{
+    g_autofree char *folder = g_path_get_dirname(draft->target);
+    draft->file.fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+    if (draft->file.fd < 0 && (errno == EOPNOTSUPP || errno == EISDIR)) {
+        draft->temporary = temporary_name(draft);
+        draft->file.fd = open(draft->temporary, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
+    }
+    return draft->file.fd >= 0;
+}
+
+static bool start(Draft *draft, GError **error)
+{
+    struct stat old;
+    bool exists = lstat(draft->target, &old) == 0;
+    if (exists && S_ISLNK(old.st_mode)) {
+        char *real = realpath(draft->target, NULL);
+        exists = real && stat(real, &old) == 0;
+        if (real) {
+            g_free(draft->target);
+            draft->target = real;
+        }
+    }
+    draft->direct = exists && !S_ISREG(old.st_mode);
+    if (draft->direct) {
+        draft->file.fd = open(draft->target, O_RDWR | O_CLOEXEC);
+    } else if (!create(draft) && errno == ENOENT) {
+        if (!create_folder_of(draft->target, error))
+            return false;
+        g_clear_pointer(&draft->temporary, g_free);
+        create(draft);
+    }
+    if (draft->file.fd < 0)
+        return file_fail_errno(&draft->file, error, "write");
+    if (exists && !draft->direct)
+        fchmod(draft->file.fd, old.st_mode & 0777);
+    return true;
+}
+
+bool draft_open(Draft *draft, const char *path, GError **error)
+{
+    *draft = (Draft){.file = {path, -1}, .target = g_strdup(path)};
+    if (start(draft, error))
+        return true;
+    draft_close(draft);
+    return false;
+}
+
+static bool give_name(const Draft *draft, const char *name)
+{
+    char self[40];
+    g_snprintf(self, sizeof self, "/proc/self/fd/%d", draft->file.fd);
+    return linkat(AT_FDCWD, self, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+}
+
+bool draft_commit(Draft *draft, GError **error)
+{
+    if (draft->direct || (!draft->temporary && give_name(draft, draft->target)))
+        return true;
+    /* A link cannot replace a file, but a rename can. */
+    if (!draft->temporary) {
+        draft->temporary = temporary_name(draft);
+        if (!give_name(draft, draft->temporary))
+            return file_fail_errno(&draft->file, error, "write");
+    }
+    /* A network file system may report a full disk only when the file is closed. */
+    int closed = close(draft->file.fd);
+    draft->file.fd = -1;
+    if (closed != 0 || rename(draft->temporary, draft->target) != 0)
+        return file_fail_errno(&draft->file, error, "write");
+    g_clear_pointer(&draft->temporary, g_free);
+    return true;
+}
+
+void draft_close(Draft *draft)
+{
+    file_close(&draft->file);
+    if (draft->temporary)
+        unlink(draft->temporary);
+    g_clear_pointer(&draft->temporary, g_free);
+    g_clear_pointer(&draft->target, g_free);
+}

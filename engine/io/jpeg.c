@@ -1,0 +1,162 @@
+/* JPEG, through libjpeg-turbo. */
+#include "io/format.h"
+
+#include <setjmp.h>
+#include <stdio.h>
+
+#include <jerror.h>
+#include <jpeglib.h>
+
+enum { QUALITY = 95, WRITE_SIZE = 1 << 16 };
+
+typedef struct {
+    struct jpeg_error_mgr errors;
+    struct jpeg_destination_mgr destination;
+    jmp_buf escape;
+    const File *file;
+    GError **error;
+    int64_t at;
+    JOCTET *buffer;
+} Stream;
+
+static void on_error(j_common_ptr jpeg)
+{
+    Stream *stream = jpeg->client_data;
+    char message[JMSG_LENGTH_MAX];
+    jpeg->err->format_message(jpeg, message);
+    file_fail(stream->file, stream->error, "%s: %s",
+              jpeg->is_decompressor ? "not a valid JPEG file" : "cannot write", message);
+    longjmp(stream->escape, 1);
+}
+
+/* libjpeg only warns of damaged or missing data, and makes up the pixels. */
+static void on_message(j_common_ptr jpeg, int level)
+{
+    int code = jpeg->err->msg_code;
+    if (level < 0 && code != JWRN_JFIF_MAJOR && code != JWRN_ADOBE_XFORM && code != JWRN_NOT_SEQUENTIAL)
+        on_error(jpeg);
+}
+
+static struct jpeg_error_mgr *catch_errors(Stream *stream)
+{
+    jpeg_std_error(&stream->errors);
+    stream->errors.error_exit = on_error;
+    stream->errors.emit_message = on_message;
+    return &stream->errors;
+}
+
+/* Reads the header into the source, or if `into` is not NULL, the pixels. */
+static bool read_stream(Stream *stream, j_decompress_ptr jpeg, Source *source, JSAMPLE *into)
+{
+    if (setjmp(stream->escape))
+        return false;
+    jpeg_create_decompress(jpeg);
+    jpeg_mem_src(jpeg, source->state, (unsigned long)source->file_size);
+    jpeg_read_header(jpeg, TRUE);
+    if (jpeg->out_color_space != JCS_GRAYSCALE && jpeg->out_color_space != JCS_RGB)
+        return file_fail(stream->file, stream->error, "holds CMYK or other inks\nsave it as RGB or grey");
+    if (!into)
+        return source_set_image(source, type_of(SCALAR_UCHAR), 1, jpeg->image_height, jpeg->image_width,
+                                jpeg->num_components, stream->error);
+    jpeg_start_decompress(jpeg);
+    while (jpeg->output_scanline < jpeg->output_height) {
+        JSAMPROW row =
+            into + (size_t)jpeg->output_scanline * jpeg->output_width * (size_t)jpeg->output_components;
+        jpeg_read_scanlines(jpeg, &row, 1);
+    }
+    return jpeg_finish_decompress(jpeg);
+}
+
+static bool decode(Source *source, void *into, GError **error)
+{
+    Stream stream = {.file = &source->file, .error = error};
+    struct jpeg_decompress_struct jpeg = {.err = catch_errors(&stream), .client_data = &stream};
+    bool done = read_stream(&stream, &jpeg, source, into);
+    jpeg_destroy_decompress(&jpeg);
+    return done;
+}
+
+static bool open_header(Source *source, GError **error)
+{
+    source->state =
+        arena_adopt(source->arena, source_load(source, 0, (size_t)source->file_size, error), g_free);
+    return source->state && decode(source, NULL, error);
+}
+
+static char *refuse(Type type, const Shape *shape)
+{
+    static const ImageLimits limits = {"JPEG", false, 1 << 1 | 1 << 3, "(h, w) or (h, w, 3)",
+                                       JPEG_MAX_DIMENSION};
+    return image_refuse(&limits, type, shape);
+}
+
+static void rewind_buffer(j_compress_ptr jpeg)
+{
+    Stream *stream = jpeg->client_data;
+    jpeg->dest->next_output_byte = stream->buffer;
+    jpeg->dest->free_in_buffer = WRITE_SIZE;
+}
+
+static void write_buffer(j_compress_ptr jpeg)
+{
+    Stream *stream = jpeg->client_data;
+    size_t bytes = WRITE_SIZE - jpeg->dest->free_in_buffer;
+    if (!file_write(stream->file, stream->at, stream->buffer, bytes, stream->error))
+        longjmp(stream->escape, 1);
+    stream->at += (int64_t)bytes;
+    rewind_buffer(jpeg);
+}
+
+static boolean write_full_buffer(j_compress_ptr jpeg)
+{
+    jpeg->dest->free_in_buffer = 0;
+    write_buffer(jpeg);
+    return TRUE;
+}
+
+static bool write_stream(Stream *stream, j_compress_ptr jpeg, const Array *array)
+{
+    if (setjmp(stream->escape))
+        return false;
+    jpeg_create_compress(jpeg);
+    jpeg->dest = &stream->destination;
+    jpeg->image_height = (JDIMENSION)array->shape.dims[0];
+    jpeg->image_width = (JDIMENSION)array->shape.dims[1];
+    jpeg->input_components = image_channels(&array->shape);
+    jpeg->in_color_space = jpeg->input_components == 1 ? JCS_GRAYSCALE : JCS_RGB;
+    jpeg_set_defaults(jpeg);
+    jpeg_set_quality(jpeg, QUALITY, TRUE);
+    jpeg_start_compress(jpeg, TRUE);
+    while (jpeg->next_scanline < jpeg->image_height) {
+        JSAMPROW row = (JSAMPLE *)array->data +
+                       (size_t)jpeg->next_scanline * jpeg->image_width * (size_t)jpeg->input_components;
+        jpeg_write_scanlines(jpeg, &row, 1);
+    }
+    jpeg_finish_compress(jpeg);
+    return true;
+}
+
+static bool encode(const File *file, const Array *array, GError **error)
+{
+    g_autofree JOCTET *buffer = g_malloc(WRITE_SIZE);
+    Stream stream = {
+        .destination = {.init_destination = rewind_buffer,
+                        .empty_output_buffer = write_full_buffer,
+                        .term_destination = write_buffer},
+        .file = file,
+        .error = error,
+        .buffer = buffer,
+    };
+    struct jpeg_compress_struct jpeg = {.err = catch_errors(&stream), .client_data = &stream};
+    bool done = write_stream(&stream, &jpeg, array);
+    jpeg_destroy_compress(&jpeg);
+    return done;
+}
+
+const Format jpeg_format = {
+    .extensions = {".jpg", ".jpeg"},
+    .open = open_header,
+    .decode = decode,
+    .refuse = refuse,
+    .encode = encode,
+};

@@ -1,0 +1,109 @@
+#include "io/pattern.h"
+
+#include <glob.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+
+/* The length of the wildcard at the start of `text`, or 0. */
+static size_t wildcard_length(const char *text)
+{
+    if (*text != '[')
+        return *text == '*' || *text == '?';
+    size_t first = 1 + (text[1] == '!' || text[1] == '^');
+    size_t last = text[first] ? first + 1 + strcspn(text + first + 1, "]/") : first;
+    return text[last] == ']' ? last + 1 : 0;
+}
+
+bool path_is_pattern(const char *path)
+{
+    for (const char *at = strpbrk(path, "*?["); at; at = strpbrk(at + 1, "*?["))
+        if (wildcard_length(at))
+            return !g_file_test(path, G_FILE_TEST_EXISTS);
+    return false;
+}
+
+int natural_compare(const char *a, const char *b)
+{
+    const char *x = a, *y = b;
+    while (*x && *y) {
+        if (g_ascii_isdigit(*x) && g_ascii_isdigit(*y)) {
+            while (*x == '0')
+                x++;
+            while (*y == '0')
+                y++;
+            size_t n = strspn(x, DIGITS), m = strspn(y, DIGITS);
+            int order = n == m ? memcmp(x, y, n) : n < m ? -1 : 1;
+            if (order)
+                return order;
+            x += n;
+            y += m;
+        } else if (*x == *y) {
+            x++;
+            y++;
+        } else {
+            break;
+        }
+    }
+    return *x == *y ? strcmp(a, b) : (unsigned char)*x - (unsigned char)*y;
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+    return natural_compare(*(char *const *)a, *(char *const *)b);
+}
+
+GPtrArray *pattern_expand(const char *pattern, GError **error)
+{
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    glob_t found = {0};
+    if (!path_is_pattern(pattern)) {
+        if (g_file_test(pattern, G_FILE_TEST_IS_REGULAR))
+            g_ptr_array_add(paths, g_strdup(pattern));
+    } else if (glob(pattern, GLOB_NOSORT | GLOB_MARK | GLOB_NOESCAPE, NULL, &found) == 0) {
+        for (size_t i = 0; i < found.gl_pathc; i++)
+            if (!g_str_has_suffix(found.gl_pathv[i], "/"))
+                g_ptr_array_add(paths, g_steal_pointer(&found.gl_pathv[i]));
+    }
+    globfree(&found);
+    if (paths->len == 0) {
+        g_autofree char *folder = g_path_get_dirname(pattern);
+        bool has_folder = path_is_pattern(folder) || g_file_test(folder, G_FILE_TEST_IS_DIR);
+        fail(error, ERROR_USAGE, "no file matches '%s'\n%s", pattern,
+             has_folder ? "check its spelling and letter case" : "its folder does not exist");
+        g_ptr_array_unref(paths);
+        return NULL;
+    }
+    g_ptr_array_sort(paths, compare_paths);
+    return paths;
+}
+
+GRegex *pattern_compile(const char *pattern)
+{
+    g_autoptr(GString) regex = g_string_new("^");
+    for (const char *at = pattern; *at;) {
+        if (*at == '/') {
+            g_string_append(regex, "/+");
+            at += strspn(at, "/");
+        } else if (!wildcard_length(at)) {
+            g_string_append_printf(regex, "\\x%02x", (unsigned char)*at++);
+        } else {
+            /* The path is known to match, so a set need only stand for one character, of one or more bytes.
+             */
+            g_string_append_c(regex, '(');
+            for (; wildcard_length(at); at += wildcard_length(at))
+                g_string_append(regex, *at == '*' ? "[^/]*" : "[^/][\\x80-\\xbf]*");
+            g_string_append_c(regex, ')');
+        }
+    }
+    return g_regex_new(g_string_append_c(regex, '$')->str, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
+}
+
+char *pattern_key(const GRegex *pattern, const char *path)
+{
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(pattern, path, 0, &match))
+        return g_strdup("");
+    g_auto(GStrv) groups = g_match_info_fetch_all(match);
+    return g_strjoinv("/", groups + 1);
+}

@@ -1,0 +1,187 @@
+/* PNG, through libpng. Samples keep their values: a palette is expanded, but gamma is never applied. */
+#include "io/format.h"
+
+#include <libdeflate.h>
+#include <png.h>
+#include <string.h>
+
+enum { READ_SIZE = 1 << 16, LONGEST_CHUNK = 1 << 30, FASTEST = 1 };
+
+typedef struct {
+    const File *file;
+    int64_t at;
+    GError **error;
+    png_structp png;
+    png_infop info;
+} Stream;
+
+static void on_error(png_structp png, png_const_charp message)
+{
+    Stream *stream = png_get_error_ptr(png);
+    file_fail(stream->file, stream->error, "not a valid PNG file: %s", message);
+    png_longjmp(png, 1);
+}
+
+static void on_warning(png_structp png G_GNUC_UNUSED, png_const_charp message G_GNUC_UNUSED)
+{
+}
+
+static void on_read(png_structp png, png_bytep data, size_t bytes)
+{
+    Stream *stream = png_get_io_ptr(png);
+    if (!file_read(stream->file, stream->at, data, bytes, stream->error))
+        png_longjmp(png, 1);
+    stream->at += (int64_t)bytes;
+}
+
+static void on_write(png_structp png, png_bytep data, size_t bytes)
+{
+    Stream *stream = png_get_io_ptr(png);
+    if (!file_write(stream->file, stream->at, data, bytes, stream->error))
+        png_longjmp(png, 1);
+    stream->at += (int64_t)bytes;
+}
+
+/* Reads the header into the source, or if `into` is not NULL, the pixels. */
+static bool read_stream(Stream *stream, Source *source, unsigned char *into)
+{
+    png_structp png = stream->png;
+    png_infop info = stream->info;
+    if (setjmp(png_jmpbuf(png)))
+        return false;
+    png_set_read_fn(png, stream, on_read);
+    png_set_compression_buffer_size(png, READ_SIZE);
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
+    png_read_info(png, info);
+    int64_t height = png_get_image_height(png, info), width = png_get_image_width(png, info);
+    bool has_palette = png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE;
+    if (!into)
+        return source_set_image(
+            source, type_of(png_get_bit_depth(png, info) == 16 ? SCALAR_USHORT : SCALAR_UCHAR), 1, height,
+            width, has_palette ? 3 + !!png_get_valid(png, info, PNG_INFO_tRNS) : png_get_channels(png, info),
+            stream->error);
+
+    if (has_palette)
+        png_set_palette_to_rgb(png);
+    png_set_packing(png);
+    if (G_BYTE_ORDER == G_LITTLE_ENDIAN)
+        png_set_swap(png);
+    int passes = png_set_interlace_handling(png);
+    png_read_update_info(png, info);
+    size_t row = png_get_rowbytes(png, info);
+    if (row * (size_t)height != source_bytes(source))
+        png_error(png, "it changed while it was being read");
+    for (int pass = 0; pass < passes; pass++)
+        for (int64_t y = 0; y < height; y++)
+            png_read_row(png, into + (size_t)y * row, NULL);
+    png_read_end(png, NULL);
+    return true;
+}
+
+static bool decode(Source *source, void *into, GError **error)
+{
+    Stream stream = {&source->file, 0, error};
+    stream.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &stream, on_error, on_warning);
+    stream.info = png_create_info_struct(stream.png);
+    bool done =
+        stream.info ? read_stream(&stream, source, into) : file_fail_errno(stream.file, error, "read");
+    png_destroy_read_struct(&stream.png, &stream.info, NULL);
+    return done;
+}
+
+static bool open_header(Source *source, GError **error)
+{
+    return decode(source, NULL, error);
+}
+
+static char *refuse(Type type, const Shape *shape)
+{
+    static const ImageLimits limits = {"PNG", true, 0xf << 1, "(h, w) or (h, w, c) with c up to 4",
+                                       LONGEST_IMAGE_SIDE};
+    return image_refuse(&limits, type, shape);
+}
+
+/* Subtracts the row above, and gives 16-bit samples their high byte first. The fixed inner loop vectorises.
+ */
+static void filter_row(const unsigned char *restrict row, const unsigned char *restrict above,
+                       unsigned char *restrict to, size_t bytes, size_t sample_size)
+{
+    enum { LANES = 32 };
+    size_t i = 0;
+    for (; i + LANES <= bytes; i += LANES)
+        for (size_t j = 0; j < LANES; j++)
+            to[i + j] = (unsigned char)(row[i + j] - above[i + j]);
+    for (; i < bytes; i++)
+        to[i] = (unsigned char)(row[i] - above[i]);
+    if (G_BYTE_ORDER == G_LITTLE_ENDIAN)
+        swap_bytes(to, sample_size, bytes / sample_size);
+}
+
+/* The image data is made here because libdeflate compresses several times faster than libpng's zlib. */
+static unsigned char *compress_rows(const File *file, const Array *array, size_t *compressed_size,
+                                    GError **error)
+{
+    size_t height = (size_t)array->shape.dims[0], row = array_bytes(array) / height,
+           size = height * (row + 1);
+    size_t room = libdeflate_zlib_compress_bound(NULL, size);
+    g_autofree unsigned char *filtered = pages_new(size, error), *zeros = g_malloc0(row);
+    g_autofree unsigned char *compressed = filtered ? pages_new(room, error) : NULL;
+    if (!compressed)
+        return NULL;
+    const unsigned char *pixels = array->data;
+    for (size_t y = 0; y < height; y++, pixels += row) {
+        filtered[y * (row + 1)] = PNG_FILTER_VALUE_UP;
+        filter_row(pixels, y ? pixels - row : zeros, filtered + y * (row + 1) + 1, row,
+                   type_size(array->type));
+    }
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(FASTEST);
+    if (!compressor) {
+        file_fail_errno(file, error, "write");
+        return NULL;
+    }
+    *compressed_size = libdeflate_zlib_compress(compressor, filtered, size, compressed, room);
+    libdeflate_free_compressor(compressor);
+    return g_steal_pointer(&compressed);
+}
+
+static bool write_stream(Stream *stream, const Array *array, const unsigned char *data, size_t size)
+{
+    static const int colour_types[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
+                                       PNG_COLOR_TYPE_RGB_ALPHA};
+    png_structp png = stream->png;
+    if (setjmp(png_jmpbuf(png)))
+        return false;
+    png_set_write_fn(png, stream, on_write, NULL);
+    png_set_IHDR(png, stream->info, (png_uint_32)array->shape.dims[1], (png_uint_32)array->shape.dims[0],
+                 8 * (int)type_size(array->type), colour_types[image_channels(&array->shape) - 1],
+                 PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+    png_write_info(png, stream->info);
+    for (size_t at = 0; at < size; at += LONGEST_CHUNK)
+        png_write_chunk(png, (png_const_bytep) "IDAT", data + at, MIN(size - at, (size_t)LONGEST_CHUNK));
+    png_write_chunk(png, (png_const_bytep) "IEND", NULL, 0);
+    return true;
+}
+
+static bool encode(const File *file, const Array *array, GError **error)
+{
+    size_t size = 0;
+    g_autofree unsigned char *data = compress_rows(file, array, &size, error);
+    if (!data)
+        return false;
+    Stream stream = {file, 0, error};
+    stream.png = png_create_write_struct(PNG_LIBPNG_VER_STRING, &stream, on_error, on_warning);
+    stream.info = png_create_info_struct(stream.png);
+    bool done =
+        stream.info ? write_stream(&stream, array, data, size) : file_fail_errno(file, error, "write");
+    png_destroy_write_struct(&stream.png, &stream.info);
+    return done;
+}
+
+const Format png_format = {
+    .extensions = {".png"},
+    .open = open_header,
+    .decode = decode,
+    .refuse = refuse,
+    .encode = encode,
+};

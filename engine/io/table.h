@@ -1,0 +1,41 @@
+/* The cells of a CSV, TSV or text file, as spreadsheets and people save it. Data files and manifests share
+ * this. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+
+enum { LARGEST_TABLE = 1 << 30 };
+
+/* Cells have no quotes or spaces around them. A row has no empty cells at its end, and at least one cell. */
+typedef struct {
+    const char **cells;
+    int count;
+    int line; /* in the file, from 1 */
+} Row;
+
+/* Empty rows, lines that start with #, and empty columns on the left are left out. */
+typedef struct {
+    Arena *arena;
+    const char *path;
+    Row *rows;
+    size_t row_count;
+    char separator;
+} Table;
+
+/* Errors are ERROR_DATA. */
+Table *table_read(const char *path, GError **error);
+void table_free(Table *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
+
+/* "" past the end of the row. */
+const char *row_cell(const Row *row, int column);
+
+/* Records an ERROR_DATA that begins with the file and the row's line, and returns false. */
+bool table_fail(const Table *table, const Row *row, GError **error, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+
+/* What separates the cells of a file that is written with this name. */
+const char *table_separator(const char *path);
+/* Appends any text as one cell, in quotes if it needs them. */
+void append_text_cell(GString *out, const char *text);
