@@ -34,6 +34,10 @@ add_custom_command(
 
 # The whole engine with its inner functions visible, for the unit tests.
 file(GLOB engine_sources CONFIGURE_DEPENDS engine/*/*.c nodes/*.c)
+if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+  # These loop over every pixel of a file, and -O2 does not vectorise them.
+  set_source_files_properties(engine/io/format.c engine/io/png.c engine/io/rearrange.c PROPERTIES COMPILE_OPTIONS -O3)
+endif()
 add_library(engine STATIC ${engine_sources} embedded_files.c)
 target_include_directories(engine PUBLIC engine engine/include)
 target_compile_definitions(engine PUBLIC _GNU_SOURCE CL_TARGET_OPENCL_VERSION=120 CLDAG_VERSION="${PROJECT_VERSION}")

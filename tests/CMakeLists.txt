@@ -30,3 +30,6 @@ endforeach()
 add_library(bench_host MODULE ../tools/bench/peers/host.c)
 target_link_libraries(bench_host PRIVATE OpenCL)
 set_target_properties(bench_host PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_executable(copy_array cli/copy_array.c)
+target_link_libraries(copy_array PRIVATE engine)

@@ -102,17 +102,11 @@ static char *refuse(Type type, const Shape *shape)
     return image_refuse(&limits, type, shape);
 }
 
-/* Subtracts the row above, and gives 16-bit samples their high byte first. The fixed inner loop vectorises.
- */
+/* Subtracts the row above, and gives 16-bit samples their high byte first. */
 static void filter_row(const unsigned char *restrict row, const unsigned char *restrict above,
                        unsigned char *restrict to, size_t bytes, size_t sample_size)
 {
-    enum { LANES = 32 };
-    size_t i = 0;
-    for (; i + LANES <= bytes; i += LANES)
-        for (size_t j = 0; j < LANES; j++)
-            to[i + j] = (unsigned char)(row[i + j] - above[i + j]);
-    for (; i < bytes; i++)
+    for (size_t i = 0; i < bytes; i++)
         to[i] = (unsigned char)(row[i] - above[i]);
     if (G_BYTE_ORDER == G_LITTLE_ENDIAN)
         swap_bytes(to, sample_size, bytes / sample_size);

@@ -90,7 +90,8 @@ static char find_separator(const char *text, const char *path)
     /* One column, or one whose commas are decimal because the name says that tabs separate. */
     if (counted[best] == 0 || (separators[best] == ',' && path_has_extension(path, ".tsv")))
         return *table_separator(path);
-    return separators[best];
+    /* Columns that were lined up by hand mix tabs with spaces. */
+    return separators[best] == '\t' && counted[strchr(separators, ' ') - separators] ? ' ' : separators[best];
 }
 
 typedef struct {

@@ -1,0 +1,529 @@
+"""Each file format against the library that people use for it, with no device."""
+
+import os
+import resource
+import struct
+import subprocess
+import zlib
+
+import numpy as np
+import pytest
+import tifffile
+from harness import PROGRAM, assert_same, noise
+from PIL import Image
+
+TYPES = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"]
+BODY = np.dtype([("id", "u1"), ("mass", "f8"), ("pos", "f4", 3), ("tags", "i2", 2)])
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def copy(source, target, *flags, status=0, limit=None, **options):
+    words = [source, target, *flags, *(f"--{key}={value}" for key, value in options.items())]
+    process = subprocess.run(
+        [PROGRAM.parent / "tests" / "copy_array", *words],
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        timeout=20,
+        check=False,
+        preexec_fn=limit,
+        restore_signals=False,
+    )
+    assert process.returncode == status, process.stderr
+    assert status or not process.stderr
+    return process.stderr or process.stdout
+
+
+def read(source, *flags, **options):
+    copy(source, "read.npy", *flags, **options)
+    return np.load("read.npy")
+
+
+def refusal(source, *flags, status=1, **options):
+    message = copy(source, "refused.npy", *flags, status=status, **options)
+    assert not os.path.exists("refused.npy")
+    return message
+
+
+def write(array, target, *flags, **options):
+    np.save("written.npy", array)
+    return copy("written.npy", target, *flags, **options)
+
+
+def save(name, content):
+    with open(name, "wb") as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+    return name
+
+
+def load(name):
+    with open(name, "rb") as file:
+        return file.read()
+
+
+def equal(got, want):
+    assert_same(got, want, tolerance=0)
+
+
+def photo(height=37, width=53):
+    y, x = np.mgrid[:height, :width]
+    return np.dstack([3 * x + 20, 5 * y + 10, 250 - 2 * x - 3 * y]).astype("u1")
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_npy_of_every_type_version_and_order(dtype):
+    array = noise((3, 4, 37, 35), dtype)
+    swapped = array.astype(array.dtype.newbyteorder(">"))
+    for version, stored in ((1, array), (2, np.asfortranarray(array)), (3, swapped)):
+        with open("a.NPY", "wb") as file:
+            np.lib.format.write_array(file, stored, (version, 0))
+        equal(read("a.NPY"), array)
+
+
+@pytest.mark.parametrize("array", [np.float32(2.5), np.zeros((0, 3)), np.arange(5), np.array([True, False])])
+def test_npy_scalars_empty_arrays_and_booleans(array):
+    np.save("a.npy", array)
+    equal(read("a.npy"), array.astype("u1") if array.dtype == bool else array)
+
+
+@pytest.mark.parametrize(
+    ("array", "cause"),
+    [
+        (np.array(["ab"]), "no type for '<U2'"),
+        (np.array([[1], None], object), "Python objects"),
+        (np.zeros([1] * 9), "8 axes"),
+    ],
+)
+def test_npy_that_opencl_cannot_hold(array, cause):
+    np.save("a.npy", array)
+    assert cause in refusal("a.npy")
+
+
+@pytest.mark.parametrize("stored", TYPES[:11])
+def test_conversion_is_by_value(stored):
+    array = (np.arange(1000) % 128).astype(stored)
+    np.save("a.npy", array)
+    names = [
+        "char",
+        "uchar",
+        "short",
+        "ushort",
+        "int",
+        "uint",
+        "long",
+        "ulong",
+        "half",
+        "float",
+        "double",
+        "cfloat",
+        "cdouble",
+    ]
+    for name, dtype in zip(names, TYPES, strict=True):
+        equal(read("a.npy", type=name), array.astype(dtype))
+
+
+@pytest.mark.parametrize(
+    ("value", "declared"), [(0.5, "int"), (256, "uchar"), (-1, "ulong"), (np.nan, "long"), (2.0**63, "long")]
+)
+def test_a_value_that_does_not_fit_is_named(value, declared):
+    array = np.zeros((300, 400), type(value))
+    array[280, 17] = value
+    np.save("a.npy", array)
+    assert "a.npy: element [280, 17] is " in refusal("a.npy", type=declared)
+    assert "[280, 17]" in refusal("a.npy", type=declared, axis=1, lo=10, hi=20)
+
+
+def test_large_integers_stay_exact():
+    array = np.arange(600, dtype="u8") + 2**62
+    np.save("a.npy", array)
+    equal(read("a.npy", type="long"), array.astype("i8"))
+    equal(
+        read(save("a.csv", "18446744073709551615\n9007199254740993\n"), type="ulong"),
+        np.array([2**64 - 1, 2**53 + 1], "u8"),
+    )
+
+
+def test_vectors_are_a_last_axis():
+    np.save("a.npy", noise((5, 3), "f8"))
+    equal(read("a.npy", type="float3"), noise((5, 3), "f8").astype("f4"))
+    assert "float4 needs a last axis of 4" in refusal("a.npy", type="float4")
+    np.save("a.npy", noise(5, "c8"))
+    assert "complex" in refusal("a.npy", type="float")
+
+
+def bodies():
+    array = np.zeros(4, BODY)
+    for seed, name in enumerate(BODY.names):
+        array[name] = noise(array[name].shape, BODY[name].base, seed)
+    return array
+
+
+def assert_bodies(got):
+    assert [got.dtype.fields[name][1] for name in BODY.names] == [0, 8, 16, 32]
+    assert got.dtype.itemsize == 48
+    for name in BODY.names:
+        equal(got[name], bodies()[name])
+
+
+def test_records_match_fields_by_name():
+    other = np.zeros(4, [("tags", ">i4", 2), ("note", "U3"), ("pos", "f8", 3), ("mass", ">f8"), ("id", "i8")])
+    for name in BODY.names:
+        other[name] = bodies()[name]
+    np.save("a.npy", other)
+    assert_bodies(read("a.npy", type="Body"))
+    copy("read.npy", "a.csv", type="Body")
+    assert load("a.csv").startswith(b"id,mass,pos.x,pos.y,pos.z,tags[0],tags[1]\n")
+    assert_bodies(read("a.csv", type="Body"))
+    np.save("a.npy", other[["tags", "pos", "id"]])
+    assert "no field 'mass'" in refusal("a.npy", type="Body")
+
+
+def test_records_with_no_declared_type_get_opencl_layout():
+    np.save("a.npy", np.array([(1, (2.5, 3))], [("a", "u1"), ("inner", [("b", ">f8"), ("c", "i2")])]))
+    got = read("a.npy")
+    assert (got.tolist(), got.dtype.itemsize) == ([(1, (2.5, 3))], 24)
+
+
+def test_records_from_a_spreadsheet():
+    save("a.csv", "Bodies\nName;Tags 0;Tags 1;ID;Mass;pos_x;pos_y;pos_z\nSt. Anne;5;6;1;0,5;2;3;4\n")
+    got = read("a.csv", type="Body", shape=-1)[0]
+    assert (got["id"], got["mass"], list(got["pos"]), list(got["tags"])) == (1, 0.5, [2, 3, 4], [5, 6])
+    assert "no column is headed 'mass'" in refusal(save("a.csv", "id,weight\n1,2\n"), type="Body")
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_tiff_of_every_type(dtype):
+    array = noise((5, 20, 30), dtype)
+    tifffile.imwrite("a.tif", array, byteorder=">")
+    equal(read("a.tif"), array)
+    write(array, "b.TIFF")
+    equal(tifffile.imread("b.TIFF"), array)
+
+
+TIFF_LAYOUTS = [
+    {},
+    {"rowsperstrip": 7},
+    {"tile": (16, 32)},
+    {"bigtiff": True},
+    {"compression": "zlib", "rowsperstrip": 8},
+    {"compression": "zlib", "predictor": True, "byteorder": ">", "tile": (32, 16)},
+]
+
+
+@pytest.mark.parametrize("layout", TIFF_LAYOUTS, ids=str)
+def test_tiff_layouts_whole_and_in_spans(layout):
+    array = noise((5, 37, 53, 3), "u2")
+    tifffile.imwrite("a.tif", array, photometric="rgb", **layout)
+    tifffile.imwrite(
+        "planes.tif", np.moveaxis(array, 3, 1), photometric="rgb", planarconfig="separate", **layout
+    )
+    for name in ("a.tif", "planes.tif"):
+        equal(read(name), array)
+        for axis in range(4):
+            equal(read(name, axis=axis, lo=1, hi=3), array.take([1, 2], axis))
+
+
+@pytest.mark.parametrize("compression", ["tiff_lzw", "packbits", "jpeg"])
+def test_tiff_as_image_editors_compress_it(compression):
+    Image.fromarray(photo()).convert("YCbCr" if compression == "jpeg" else "RGB").save(
+        "a.tif", compression=compression
+    )
+    np.testing.assert_allclose(read("a.tif").astype(int), photo(), atol=12 if compression == "jpeg" else 0)
+
+
+def test_tiff_bits_palettes_thumbnails_and_imagej_stacks():
+    mask = noise((9, 13)) > 1
+    Image.fromarray(mask).save("a.tif", compression="group4")
+    equal(read("a.tif"), mask.astype("u1"))
+    indexed = Image.fromarray(photo()).quantize(16)
+    indexed.save("a.tif")
+    equal(read("a.tif"), np.asarray(indexed))
+    equal(read("a.tif", channels=3), np.asarray(indexed.convert("RGB")))
+    stack = noise((6, 8, 9), "u2")
+    with tifffile.TiffWriter("a.tif") as file:
+        file.write(stack[0])
+        file.write(stack[0, ::2, ::2], subfiletype=1)
+    equal(read("a.tif"), stack[0])
+    equal(read("a.tif", shape="-1,-1,-1"), stack[:1])
+    tifffile.imwrite("a.tif", stack, imagej=True, truncate=True)
+    equal(read("a.tif"), stack)
+    tifffile.imwrite("a.tif", stack[0])
+    tifffile.imwrite("a.tif", stack[1, :4], append=True)
+    assert "page 1 differs" in refusal("a.tif")
+
+
+@pytest.mark.parametrize(
+    "shape", [(7, 9), (7, 9, 1), (7, 9, 2), (7, 9, 3), (7, 9, 4), (1, 7, 9), (300, 7, 9), (2, 7, 9, 3)]
+)
+def test_written_tiff_keeps_its_shape(shape):
+    array = noise(shape, "u1")
+    for flags in ([], ["--stack"]):
+        write(array, "a.tif", *flags)
+        equal(tifffile.imread("a.tif"), array)
+        equal(read("a.tif"), array.squeeze())
+
+
+def png_chunk(kind, data):
+    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+
+def png_file(width, height, depth, colour, interlace, data):
+    header = png_chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, colour, 0, 0, interlace))
+    return b"\x89PNG\r\n\x1a\n" + header + png_chunk(b"IDAT", zlib.compress(data)) + png_chunk(b"IEND", b"")
+
+
+def test_png_interlaced_with_16_bit_colour():
+    array = noise((11, 13, 3), "u2")
+    passes = [
+        (0, 8, 0, 8),
+        (0, 8, 4, 8),
+        (4, 8, 0, 4),
+        (0, 4, 2, 4),
+        (2, 4, 0, 2),
+        (0, 2, 1, 2),
+        (1, 2, 0, 1),
+    ]
+    data = b"".join(
+        b"\0" + row.astype(">u2").tobytes() for y, dy, x, dx in passes for row in array[y::dy, x::dx]
+    )
+    equal(read(save("a.png", png_file(13, 11, 16, 2, 1, data))), array)
+    write(array, "b.png")
+    equal(read("b.png"), array)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape"), [("u2", (9, 70)), ("u1", (9, 70)), *(("u1", (9, 70, c)) for c in (2, 3, 4))]
+)
+def test_png_both_ways(dtype, shape):
+    array = noise(shape, dtype)
+    Image.fromarray(array).save("a.png")
+    equal(read("a.png"), array)
+    write(array, "b.png")
+    equal(np.asarray(Image.open("b.png")).astype(dtype), array)
+
+
+def test_png_palettes_are_expanded_and_bits_are_not_scaled():
+    indexed = Image.fromarray(photo()).quantize(4)
+    indexed.save("a.png")
+    equal(read("a.png"), np.asarray(indexed.convert("RGB")))
+    indexed.save("a.png", transparency=1)
+    equal(read("a.png"), np.asarray(Image.open("a.png").convert("RGBA")))
+    mask = noise((9, 13)) > 1
+    Image.fromarray(mask).save("a.png")
+    equal(read("a.png"), mask.astype("u1"))
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 4])
+def test_channels_convert_as_pillow_does(count):
+    image = Image.fromarray(noise((300, 301, count), "u1").squeeze())
+    image.save("a.png")
+    for channels, mode in ((1, "L"), (3, "RGB"), (4, "RGBA")):
+        equal(read("a.png", channels=channels), np.asarray(image.convert(mode)))
+        equal(read("a.png", channels=channels, type="float"), np.asarray(image.convert(mode), "f4"))
+    equal(
+        read("a.png", channels=4, type="uchar4", axis=1, lo=2, hi=5),
+        np.asarray(image.convert("RGBA"))[:, 2:5],
+    )
+
+
+@pytest.mark.parametrize("array", [photo(), photo()[..., 0]], ids=["colour", "grey"])
+def test_jpeg_both_ways(array):
+    for progressive in (False, True):
+        Image.fromarray(array).save("a.jpeg", progressive=progressive)
+        np.testing.assert_allclose(read("a.jpeg").astype(int), np.asarray(Image.open("a.jpeg")), atol=2)
+    write(array, "b.JPG")
+    np.testing.assert_allclose(np.asarray(Image.open("b.JPG")).astype(int), array, atol=8)
+
+
+def test_pgm_both_ways():
+    for dtype in ("u1", "u2"):
+        array = noise((5, 7), dtype)
+        write(array, "a.pgm")
+        equal(np.asarray(Image.open("a.pgm")).astype(dtype), array)
+        equal(read("a.pgm"), array)
+    equal(
+        read(save("a.pgm", "P2\r\n# by hand\r\n3 2\r\n1000\r\n1 2 3\r\n4 5 999\r\n")),
+        np.array([[1, 2, 3], [4, 5, 999]], "u2"),
+    )
+    assert "pixel 3" in refusal(save("a.pgm", "P2 2 2 255 1 2 3 \n"))
+
+
+def test_raw_takes_the_declared_type_and_shape():
+    array = noise((6, 5, 3), "i2")
+    write(array, "a.raw")
+    assert load("a.raw") == array.tobytes()
+    equal(read("a.raw", type="short", shape="-1,5,3"), array)
+    equal(read("a.raw", type="short3", shape="6,5"), array)
+    assert "has 180 bytes, but the declared type and shape need 60" in refusal(
+        "a.raw", type="short", shape="6,5"
+    )
+    assert "declare" in refusal("a.raw", type="short", shape="-1,-1", status=2)
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.tif", "z.tif", "a.png", "a.jpg", "a.pgm"])
+def test_a_truncated_file_is_an_error_that_names_it(name):
+    array = noise((40, 50), "u1")
+    if name.endswith("tif"):
+        tifffile.imwrite(name, np.stack([array] * 5), compression="zlib" if name == "z.tif" else None)
+    else:
+        write(array, name)
+    whole = load(name)
+    for size in (0, 5, 20, len(whole) // 2, len(whole) * 9 // 10):
+        assert refusal(save(name, whole[:size])).startswith(f"{name}: ")
+    assert refusal(save(name, b"something else entirely")).startswith(f"{name}: ")
+
+
+def test_sizes_past_the_limits_are_refused_at_once():
+    header = b"{'descr': '<f8', 'fortran_order': False, 'shape': (4294967296, 4294967296)}"
+    assert "2^62" in refusal(save("a.npy", b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header))
+    assert "1 to 1000000" in refusal(save("a.png", png_file(1000001, 1, 8, 0, 0, b"")))
+    assert "memory" in refusal(save("a.png", png_file(1000000, 1000000, 16, 6, 0, b"")))
+    assert "1 to 1000000" in refusal(save("a.pgm", "P5 99999999999999999999 5 255 x"))
+    tifffile.imwrite("a.tif", np.zeros((1, 1000001), "u1"), compression="zlib")
+    assert "1 to 1000000" in refusal("a.tif")
+    os.truncate(save("a.csv", "1"), 2**30 + 1)
+    assert "up to 1073741824 bytes" in refusal("a.csv")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "1.5,2\n-3,4e2"),
+        ("a.CSV", '\ufeffRun 5, second try;\r\n\r\nx,y\r\n"1.5", 2,\r\n,,\r\n-3,400,\r\n'),
+        ("a.csv", "Größe;Höhe\r1,5;2\r-3;400\r".encode("cp1252")),
+        ("a.csv", '"1,5",2\n-3,400\n'),
+        ("a.csv", "sep=|\n|1.5|2\n|-3|400\n"),
+        ("a.tsv", "x\ty\n1,5\t2\n-3\t400\n".encode("utf-16")),
+        ("a.txt", "# x y\n  1.5   2\n -3\t400 \n"),
+        ("a.txt", "1.5, 2\n-3, 400\n"),
+        ("a.txt", "1,5 2\n-3 400\n"),
+    ],
+)
+def test_text_as_people_save_it(name, content):
+    equal(read(save(name, content)), np.array([[1.5, 2], [-3, 400]]))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("1,2\n3\n", "a.csv:2: this row has 1 numbers, but line 1 has 2"),
+        ("1,x\n3,4\n", "a.csv:1: 'x' in column 2 is not a number"),
+        ("1O\n20\n", "a.csv:1: '1O' in column 1"),
+        ("1\n#N/A\n3\n", "a.csv:2: '#N/A'"),
+        ("1,2,3\n4,,6\n", "a.csv:2: column 2 is empty"),
+        ('"1,234",5\n', "could group thousands"),
+        ("1.234,5;2\n", "thousands"),
+        ('1,2\n"3,4\n5,6\n', "a.csv:2: a quote is never closed"),
+        ("x,y\n", "holds no numbers"),
+        ("1,2\n".encode("utf-16-le"), "not UTF-8"),
+    ],
+)
+def test_text_is_never_guessed_at(content, cause):
+    assert cause in refusal(save("a.csv", content))
+
+
+def test_text_takes_the_declared_rank():
+    for content in ("1\n2\n3\n", "1,2,3\n"):
+        equal(read(save("a.csv", content)), np.array([1, 2, 3]))
+        equal(read("a.csv", shape=-1, type="float"), np.array([1, 2, 3], "f4"))
+    assert read("a.csv", shape="-1,-1").shape == (1, 3)
+    assert read(save("a.csv", "7"), shape="").shape == ()
+    assert read("a.csv", shape=-1).shape == (1,)
+    assert "decimal" in refusal(save("a.csv", "1,5\n2,5\n"), shape=-1)
+
+
+@pytest.mark.parametrize(("name", "separator"), [("a.csv", ","), ("a.tsv", "\t"), ("a.txt", " ")])
+def test_written_text_reads_back_exactly(name, separator):
+    for declared, dtype in (("float", "f4"), ("long", "i8"), ("cdouble", "c16")):
+        array = noise((5, 3), dtype)
+        write(array, name)
+        equal(np.loadtxt(name, dtype, delimiter=separator), array)
+        equal(read(name, type=declared), array)
+
+
+def test_patterns_stack_in_natural_order():
+    array = noise((12, 4, 5))
+    os.mkdir("dé [1]")
+    os.mkdir("p99.npy")
+    for i, layer in enumerate(array):
+        np.save(f"p{i}.npy", np.asfortranarray(layer) if i % 2 else layer)
+    equal(read("p*.npy"), array)
+    equal(read("p[2-4].npy"), array[2:5])
+    for axis in range(3):
+        equal(read("p*.npy", axis=axis, lo=1, hi=3), array.take([1, 2], axis))
+    np.save("dé [1]/a.npy", array)
+    equal(read("dé [1]/a.npy"), array)
+    np.save("p7.npy", array[7, :2])
+    assert "p7.npy: holds float (2, 5)" in refusal("p*.npy")
+    assert "no file matches" in refusal("q*.npy", status=2)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_spans_of_every_axis(order):
+    array = noise((6, 50, 700), "i2")
+    np.save("a.npy", np.asarray(array, order=order))
+    for axis in range(3):
+        equal(read("a.npy", axis=axis, lo=2, hi=5), array.take([2, 3, 4], axis))
+        equal(read("a.npy", axis=axis, lo=5, hi=6, type="int"), array.take([5], axis).astype("i4"))
+
+
+def test_ragged_rows_and_files():
+    equal(read(save("a.csv", "1,2,3\n4,,\n5,6,\n"), "--ragged", type="int"), np.arange(1, 7, dtype="i4"))
+    assert (np.load("offsets.npy").tolist(), np.load("shapes.npy").tolist()) == (
+        [0, 3, 4, 6],
+        [[3], [1], [2]],
+    )
+    images = [noise((2, 5, 4), "u1"), noise((3, 1, 4), "u1")]
+    for i, image in enumerate(images):
+        Image.fromarray(image).save(f"{i}.png")
+    equal(read("*.png", "--ragged", type="uchar4"), np.vstack([image.reshape(-1, 4) for image in images]))
+    assert (np.load("offsets.npy").tolist(), np.load("shapes.npy").tolist()) == (
+        [0, 10, 13],
+        [[2, 5], [3, 1]],
+    )
+
+
+@pytest.mark.parametrize(
+    ("array", "name", "fix"),
+    [
+        (noise((4, 4)), "a.png", 'type="uchar"'),
+        (noise((4, 4), "u2"), "a.jpg", 'type="uchar"'),
+        (noise((4, 4, 3), "u1"), "a.pgm", ".tif"),
+        (noise(4), "a.tif", ".npy"),
+        (noise((2, 2, 2)), "a.csv", ".npy"),
+        (noise(4), "a.bmp", ".npy .tif"),
+    ],
+)
+def test_an_unfit_format_is_refused_with_the_fix(array, name, fix):
+    assert fix in write(array, name, status=2)
+    assert os.listdir() == ["written.npy"]
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.tif", "a.png", "a.jpg", "a.pgm", "a.csv"])
+def test_a_failed_write_leaves_the_old_file(name):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
+
+    write(noise((5, 5), "u1"), f"new/folder/{name}")
+    before = load(f"new/folder/{name}")
+    assert "cannot write" in write(noise((200, 200), "u1"), f"new/folder/{name}", status=1, limit=limit)
+    assert (os.listdir("new/folder"), load(f"new/folder/{name}")) == ([name], before)
+
+
+def test_replacing_a_file_keeps_its_link_and_permissions():
+    os.chmod(save("real.npy", ""), 0o600)
+    os.symlink("real.npy", "link.npy")
+    write(noise(3), "link.npy")
+    equal(np.load("real.npy"), noise(3))
+    assert os.stat("real.npy").st_mode & 0o777 == 0o600
+
+
+def test_printing():
+    assert write(np.float32(0.1), "-") == "0.1\n"
+    assert write(np.array([[1, 20], [-3, 4]]), "-") == "[[ 1 20]\n [-3  4]]\n"
+    assert write(np.array([1 - 2j]), "-") == "[1-2j]\n"
+    assert write(np.arange(2000), "-") == "[   0    1    2 ... 1997 1998 1999]\n"
