@@ -57,19 +57,22 @@ static int parse(const char *text, bool decimal_comma, Number parts[2])
 
 bool cell_is_data(const char *cell)
 {
-    static const char *const missing[] = {"NA", "N/A", "null", "None"};
+    static const char *const missing[] = {"NA", "N/A", "n/a", "null", "NULL", "None", "-"};
     for (size_t i = 0; i < G_N_ELEMENTS(missing); i++)
         if (strcmp(cell, missing[i]) == 0)
             return true;
-    /* A word that has digits and no two letters, such as 1.2.3 or $5, is a mistyped number; x1 and 3rd are
-     * names. */
-    int letters = 0;
-    for (const char *at = cell; *at; at++)
-        letters += g_ascii_isalpha(*at);
     Number parts[2];
     bool is_spreadsheet_error = *cell == '#' && g_ascii_isupper(cell[1]);
-    return is_spreadsheet_error || parse(cell, true, parts) ||
-           (strpbrk(cell, DIGITS) && letters < 2 && !g_ascii_isalpha(*cell));
+    if (is_spreadsheet_error || parse(cell, true, parts))
+        return true;
+    /* 1.2.3 and $5 are mistyped numbers; x1 and 3rd are names. */
+    g_autofree char *text = g_utf8_make_valid(cell, -1);
+    int letters = 0, digits = 0;
+    for (const char *at = text; *at; at = g_utf8_next_char(at)) {
+        letters += g_unichar_isalpha(g_utf8_get_char(at));
+        digits += g_unichar_isdigit(g_utf8_get_char(at));
+    }
+    return digits > 0 && letters < 2 && !g_unichar_isalpha(g_utf8_get_char(text));
 }
 
 /* As in 1,234 or 12.500, where the mark might group thousands. */
@@ -89,44 +92,55 @@ bool rewrite_decimal_comma(char *text)
     return true;
 }
 
+/* Where a comma, or a point, was first seen, and whether it was ever certain to be decimal. */
 typedef struct {
     const Row *row;
     const char *cell;
-} Sighting;
+    bool is_decimal;
+} Mark;
+
+static void look_for(Mark *mark, char character, const Row *row, const char *cell)
+{
+    const char *found = mark->is_decimal ? NULL : strchr(cell, character);
+    if (found)
+        *mark = (Mark){mark->row ? mark->row : row, mark->row ? mark->cell : cell, !may_group(cell, found)};
+}
+
+static bool is_long(const char *cell)
+{
+    static const char most[] = "9223372036854775807";
+    const char *digits = cell + (*cell == '-' || *cell == '+');
+    size_t length = strspn(digits, DIGITS);
+    return !digits[length] &&
+           (length < strlen(most) || (length == strlen(most) && strcmp(digits, most) <= 0));
+}
 
 bool cells_survey(Cells *cells, const Table *table, size_t first, const GArray *columns, GError **error)
 {
     *cells = (Cells){table, table->rows + first, table->row_count - first, .all_integers = true};
-    Sighting comma = {0}, point = {0};
-    bool is_certain = table->separator == ';';
+    Mark comma = {0}, point = {0};
     for (const Row *row = cells->rows; row < cells->rows + cells->row_count; row++) {
         for (int i = 0; i < (columns ? (int)columns->len : row->count); i++) {
             const char *cell = row_cell(row, columns ? g_array_index(columns, int, i) : i);
-            const char *digits = cell + (*cell == '-' || *cell == '+');
-            size_t length = strspn(digits, DIGITS);
-            cells->all_integers &=
-                !digits[length] &&
-                (length < 19 || (length == 19 && strcmp(digits, "9223372036854775807") <= 0));
-            const char *mark = strchr(cell, ',');
-            is_certain |= mark && !may_group(cell, mark);
-            if (mark && !comma.row)
-                comma = (Sighting){row, cell};
-            if (strchr(cell, '.') && !point.row)
-                point = (Sighting){row, cell};
+            cells->all_integers = cells->all_integers && is_long(cell);
+            look_for(&comma, ',', row, cell);
+            look_for(&point, '.', row, cell);
         }
     }
     cells->has_decimal_commas = comma.row != NULL;
     if (comma.row && point.row)
-        return table_fail(
-            table, comma.row, error,
-            "'%.40s' has a comma and '%.40s' on line %d has a point, so one of them groups thousands\n"
-            "save the numbers without thousands separators",
-            comma.cell, point.cell, point.row->line);
-    return !comma.row || is_certain ||
-           table_fail(table, comma.row, error,
-                      "the comma in '%.40s' could be decimal or could group thousands\n"
-                      "save the numbers with decimal points and without thousands separators",
-                      comma.cell);
+        return table_fail(table, comma.row, error,
+                          "'%.40s' has a comma and '%.40s' on line %d has a point, so one of them groups "
+                          "thousands\nsave the numbers without thousands separators",
+                          comma.cell, point.cell, point.row->line);
+    /* Semicolons go with decimal commas, and other separators with points. The other mark has to prove
+     * itself. */
+    const Mark *other = table->separator == ';' ? &point : &comma;
+    return !other->row || other->is_decimal ||
+           table_fail(table, other->row, error,
+                      "the mark in '%.40s' could be decimal or could group thousands\n"
+                      "remove thousands separators; if it is decimal, add a 0 to this number",
+                      other->cell);
 }
 
 bool cells_store(const Cells *cells, const Row *row, int column, Type type, void *into, GError **error)

@@ -156,6 +156,11 @@ static bool parse_numbers(const Table *table, Array *array, Cells *cells, GError
     size_t first = 0;
     while (first < table->row_count && is_above_data(&table->rows[first], &table->rows[table->row_count - 1]))
         first++;
+    /* Between the header of a single column and its numbers, "about 5" is a spoilt number, not a second
+     * header. */
+    const char *last_word = first > 1 ? strrchr(table->rows[first - 1].cells[0], ' ') : NULL;
+    if (last_word && table->rows[table->row_count - 1].count == 1 && cell_is_data(last_word + 1))
+        first--;
     if (first == table->row_count)
         return fail(error, ERROR_DATA, "%s: holds no numbers\n%s", table->path,
                     "separate them with commas, semicolons or tabs, or with spaces in a .txt file");

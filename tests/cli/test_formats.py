@@ -416,6 +416,8 @@ def test_text_as_people_save_it(name, content):
         ("1\n#N/A\n3\n", "a.csv:2: '#N/A'"),
         ("1,2,3\n4,,6\n", "a.csv:2: column 2 is empty"),
         ('"1,234",5\n', "could group thousands"),
+        ("1;4.000\n", "could group thousands"),
+        ("value\nabout 5\n6\n", "a.csv:2: 'about 5'"),
         ("1.234,5;2\n", "thousands"),
         ('1,2\n"3,4\n5,6\n', "a.csv:2: a quote is never closed"),
         ("x,y\n", "holds no numbers"),
