@@ -5,7 +5,7 @@
 const char *describe_plan(Arena *arena, const Plan *plan)
 {
     return arena_printf(
-        arena, "%s on %s: %s on %s, %s of device memory%s", plan->graph->name, plan->target.name,
+        arena, "%s on %s, %s of device memory%s",
         words_count(arena, describe_launch_count(&plan->main), "launch"),
         words_count(arena, plan->queue_count, plan->in_order ? "in-order queue" : "out-of-order queue"),
         words_bytes(arena, (double)plan->device_bytes), plan->reference ? ", not optimised" : "");

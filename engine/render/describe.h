@@ -3,7 +3,7 @@
 
 #include "plan/plan.h"
 
-/* "harris on NVIDIA H100: 3 launches on 2 out-of-order queues, 4.00 MiB of device memory" */
+/* "3 launches on 2 out-of-order queues, 4.00 MiB of device memory" */
 const char *describe_plan(Arena *arena, const Plan *plan);
 
 /* Kernel launches and library calls in one pass through a block, if every loop takes all its steps. */

@@ -209,7 +209,7 @@ char *listing_text(const Plan *plan, bool source)
 {
     g_autoptr(Arena) arena = arena_new();
     Listing listing = {arena, plan, g_string_new("")};
-    add_line(&listing, "%s", describe_plan(arena, plan));
+    add_line(&listing, "%s on %s\n%s", plan->graph->name, plan->target.name, describe_plan(arena, plan));
     add_ports(&listing, "Inputs", plan->inputs, "uploaded");
     add_phase(&listing, "Commands, once for all items", &plan->once);
     add_phase(&listing, "Commands", &plan->main);

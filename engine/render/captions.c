@@ -1,0 +1,59 @@
+#include "render/captions.h"
+
+#include "render/words.h"
+
+const char *caption_buffer(Arena *arena, const Buffer *buffer)
+{
+    const char *type = type_name(buffer->type);
+    if (!buffer->shape.rank)
+        return type;
+    if (buffer->shape_label)
+        return arena_printf(arena, "%s (%s)", type, buffer->shape_label);
+    g_autofree char *shape = shape_text(&buffer->shape);
+    return arena_printf(arena, "%s %s", type, shape);
+}
+
+const char *caption_region(Arena *arena, const Region *region)
+{
+    return arena_adopt(arena, region_text(region), g_free);
+}
+
+/* Leaves out what is at its default. */
+static void add_setting(GString *text, const Attribute *attribute, const AttributeValue *value)
+{
+    char number[NUMBER_TEXT_SIZE];
+    const char *word = NULL;
+    if (attribute->kind == ATTRIBUTE_CHOICE)
+        word = attribute->choices[value->choice];
+    else if (attribute->kind == ATTRIBUTE_NUMBER || attribute->kind == ATTRIBUTE_INTEGER)
+        word = value->quantity.formula ? formula_text(value->quantity.formula)
+                                       : number_text(value->quantity.number, SCALAR_FLOAT, number);
+    else if (attribute->kind == ATTRIBUTE_INTEGERS && value->integers.rank == 1)
+        word = number_text(number_int(value->integers.dims[0]), SCALAR_LONG, number);
+
+    if (attribute->kind == ATTRIBUTE_FLAG && value->choice)
+        g_string_append_printf(text, " %s", attribute->name);
+    else if (word && attribute->kind == ATTRIBUTE_CHOICE && attribute->required)
+        g_string_append_printf(text, " %s", word);
+    else if (word && g_strcmp0(word, attribute->fallback) != 0)
+        g_string_append_printf(text, " %s=%s", attribute->name, word);
+}
+
+const char *caption_node(Arena *arena, const Node *node)
+{
+    if (node->kind == NODE_KERNEL)
+        return arena_printf(arena, "kernel %s", node->kernel->entry->name);
+    if (node->kind != NODE_BUILTIN)
+        return node->element;
+    const Builtin *builtin = node->builtin;
+    GString *text = g_string_new(node->element);
+    for (int i = 0; builtin->type->attributes[i].name; i++)
+        if (builtin->values[i].present)
+            add_setting(text, &builtin->type->attributes[i], &builtin->values[i]);
+    return arena_adopt(arena, g_string_free(text, FALSE), g_free);
+}
+
+const char *caption_group(Arena *arena, const Group *group)
+{
+    return arena_printf(arena, "%s %s", group->element, group->label ? group->label : "");
+}

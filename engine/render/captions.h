@@ -1,0 +1,11 @@
+/* What the graph view writes beside the parts of a graph. The arena owns each text. */
+#pragma once
+
+#include "graph/graph.h"
+
+/* "float 480 × 640"; dimensions go by name where their sizes were assumed. */
+const char *caption_buffer(Arena *arena, const Buffer *buffer);
+const char *caption_region(Arena *arena, const Region *region);
+/* What a node does: its expression, its kernel, or its element and settings. */
+const char *caption_node(Arena *arena, const Node *node);
+const char *caption_group(Arena *arena, const Group *group);

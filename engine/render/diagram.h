@@ -1,0 +1,91 @@
+/* Boxes, arrows and frames: what both views are made of, before Graphviz lays them out. Texts are plain. */
+#pragma once
+
+#include "base/arena.h"
+
+#include <stdbool.h>
+
+typedef enum { FRAME_FOR, FRAME_USE, FRAME_LOOP, FRAME_LANE } FrameKind;
+
+typedef struct Frame Frame;
+struct Frame {
+    int id;
+    FrameKind kind;
+    const char *label;
+    const Frame *parent;
+    const Frame *like; /* the first copy that a <for> made of it; often itself */
+};
+
+typedef enum {
+    LOOK_INPUT,
+    LOOK_OUTPUT,
+    LOOK_CONST,
+    LOOK_CARRY,
+    LOOK_BUFFER,
+    LOOK_MAP, /* from here on they do work */
+    LOOK_KERNEL,
+    LOOK_BUILTIN,
+    LOOK_HELPER,
+    LOOK_SEVERAL,
+    LOOK_LOOP,
+    LOOK_POINT,
+} Look;
+
+enum { PATCH_EMPTY = -1, PATCH_FAULT = -2 };
+
+typedef struct {
+    int colour; /* a number from 0, or one of the above */
+    const char *label;
+} Patch;
+
+/* Who writes which part of a buffer. */
+typedef struct {
+    int rows, columns;
+    double *heights, *widths; /* each sums to 1 */
+    Patch *patches;           /* row by row */
+} Patchwork;
+
+typedef struct {
+    int id;
+    Look look;
+    const char *title;
+    GPtrArray *lines; /* char, below the title */
+    const Patchwork *patchwork;
+    const Frame *frame;
+    const char *family; /* NULL, or the same for boxes that are copies of one another */
+    int count;          /* how many boxes it stands for */
+    bool fault, critical;
+} Box;
+
+typedef enum { ARROW_DATA, ARROW_PORT, ARROW_REUSE, ARROW_ORDER, ARROW_BACK, ARROW_UNSEEN } ArrowKind;
+
+typedef struct {
+    const Box *from, *to;
+    ArrowKind kind;
+    const char *label, *detail; /* either may be NULL */
+    int colour;                 /* that of a patch, or PATCH_EMPTY */
+    bool critical;
+} Arrow;
+
+typedef struct {
+    Arena *arena;
+    GPtrArray *frames, *boxes, *arrows; /* by id; a frame follows its parent */
+    const char *title, *caption;
+    GPtrArray *faults; /* char */
+} Diagram;
+
+Diagram *diagram_new(Arena *arena);
+Frame *diagram_add_frame(Diagram *diagram, FrameKind kind, const Frame *parent, const char *label);
+Box *diagram_add_box(Diagram *diagram, Look look, const Frame *frame, const char *title);
+Arrow *diagram_add_arrow(Diagram *diagram, ArrowKind kind, const Box *from, const Box *to);
+
+/* Does nothing for NULL or "". */
+void box_add_line(Box *box, const char *line);
+
+/* A diagram that a person can read and Graphviz can lay out quickly, whatever the size of this one: like boxes
+ * become one, and so do arrows between the same boxes. If `into` is not NULL, into[i] is set to the id of the
+ * box that stands for box i. */
+Diagram *diagram_fold(const Diagram *diagram, int *into);
+
+/* In the DOT language; box 7 has the id "box7" in SVG. Free it with g_free. */
+char *diagram_dot(const Diagram *diagram);

@@ -1,0 +1,296 @@
+/* A buffer with one writer is an arrow from it to each reader. Any other has a box, so that the arrows grow
+ * with the number of accesses and not with its square. */
+#include "render/views.h"
+
+#include "render/captions.h"
+#include "render/patchwork.h"
+#include "render/words.h"
+
+#include <string.h>
+
+typedef struct {
+    const Buffer *buffer;
+    GArray *shares; /* Share: one for each write; NULL if there is none */
+    const Node *writer;
+    const Fault *fault;
+    Box *own;     /* NULL if it is only arrows */
+    Box *source;  /* where its arrows start */
+    int connected; /* writes that have their arrow */
+} BufferState;
+
+typedef struct {
+    Arena *arena;
+    const Graph *graph;
+    Diagram *diagram;
+    GHashTable *frames; /* Group → Frame */
+    GHashTable *first_frames; /* family → Frame */
+    GPtrArray *frame_families; /* char, by frame id */
+    GPtrArray *nodes;   /* all of them, a loop after its body */
+    BufferState *buffers;
+    Box **boxes; /* by node id */
+    const Node *node; /* being visited */
+} Builder;
+
+/* The same text for all the copies that a <for> makes of what is written at `where`. */
+static const char *family(Builder *builder, const Frame *frame, const char *kind, Where where)
+{
+    const char *outer = frame ? builder->frame_families->pdata[frame->id] : "";
+    return arena_printf(builder->arena, "%s/%s %p %d %d", outer, kind, (const void *)where.file, where.line, where.column);
+}
+
+static Frame *frame_of(Builder *builder, const Group *group)
+{
+    Frame *frame = group ? g_hash_table_lookup(builder->frames, group) : NULL;
+    if (frame || !group)
+        return frame;
+    const Frame *parent = frame_of(builder, group->parent);
+    FrameKind kind = !strcmp(group->element, "for") ? FRAME_FOR : !strcmp(group->element, "use") ? FRAME_USE : FRAME_LOOP;
+    const char *kin = family(builder, parent, group->element, group->where);
+    frame = diagram_add_frame(builder->diagram, kind, parent, caption_group(builder->arena, group));
+    g_ptr_array_add(builder->frame_families, (char *)kin);
+    if (!g_hash_table_contains(builder->first_frames, kin))
+        g_hash_table_insert(builder->first_frames, (char *)kin, frame);
+    frame->like = g_hash_table_lookup(builder->first_frames, kin);
+    g_hash_table_insert(builder->frames, (Group *)group, frame);
+    return frame;
+}
+
+static Box *add_buffer_box(Builder *builder, const Buffer *buffer, Look look, const Frame *frame)
+{
+    BufferState *state = &builder->buffers[buffer->id];
+    Box *box = diagram_add_box(builder->diagram, look, frame, buffer->name);
+    box->family = family(builder, frame, arena_printf(builder->arena, "buffer %d", look), buffer->where);
+    box_add_line(box, caption_buffer(builder->arena, buffer));
+    return state->own = state->source = box;
+}
+
+static void note_write(Region *region, bool writes, void *data)
+{
+    Builder *builder = data;
+    BufferState *state = &builder->buffers[region->buffer->id];
+    if (!writes)
+        return;
+    if (!state->shares)
+        state->shares = arena_array(builder->arena, sizeof(Share));
+    Share share = {region->reach, builder->node->name};
+    g_array_append_val(state->shares, share);
+    state->writer = builder->node;
+}
+
+static void add_nodes(Builder *builder, const GPtrArray *nodes);
+
+static void add_loop(Builder *builder, const Node *node)
+{
+    const Loop *loop = node->loop;
+    const Group *group = loop->body->len ? ((const Node *)loop->body->pdata[0])->group : node->group;
+    while (group && group != node->group && group->parent != node->group)
+        group = group->parent;
+    const Frame *frame = frame_of(builder, group);
+    for (int i = 0; i < loop->carry_count; i++)
+        builder->boxes[node->id] = add_buffer_box(builder, loop->carries[i].current, LOOK_CARRY, frame);
+    add_nodes(builder, loop->body);
+}
+
+static void add_node(Builder *builder, const Node *node)
+{
+    const Frame *frame = frame_of(builder, node->group);
+    Look look = node->implied            ? LOOK_HELPER
+                : node->kind == NODE_MAP && !strcmp(node->element, "map") ? LOOK_MAP
+                : node->kind == NODE_KERNEL ? LOOK_KERNEL
+                                            : LOOK_BUILTIN;
+    Box *box = builder->boxes[node->id] = diagram_add_box(builder->diagram, look, frame, node->name);
+    box->family = family(builder, frame, node->implied ? "implied" : node->element, node->where);
+    box_add_line(box, caption_node(builder->arena, node));
+}
+
+static void add_nodes(Builder *builder, const GPtrArray *nodes)
+{
+    FOR_EACH (Node, node, nodes) {
+        if (node->kind == NODE_LOOP)
+            add_loop(builder, node);
+        else
+            add_node(builder, node);
+        g_ptr_array_add(builder->nodes, node);
+        builder->node = node;
+        node_visit_regions(node, note_write, builder);
+    }
+}
+
+static bool needs_patchwork(const BufferState *state)
+{
+    return state->fault || (state->shares && state->shares->len > 1);
+}
+
+/* Gives a box to a buffer that is no input or carry, if it needs one. */
+static void place_buffer(Builder *builder, BufferState *state)
+{
+    const Buffer *buffer = state->buffer;
+    if (buffer->role == BUFFER_CONST || (buffer->role == BUFFER_OUTPUT && !state->own)) {
+        add_buffer_box(builder, buffer, buffer->role == BUFFER_CONST ? LOOK_CONST : LOOK_OUTPUT, NULL);
+    } else if (!state->own && needs_patchwork(state)) {
+        const Frame *frame = state->writer ? frame_of(builder, state->writer->group) : NULL;
+        while (frame && frame->kind == FRAME_FOR)
+            frame = frame->parent;
+        add_buffer_box(builder, buffer, LOOK_BUFFER, frame);
+    }
+    if (needs_patchwork(state)) {
+        const GArray *shares = state->shares ? state->shares : arena_array(builder->arena, sizeof(Share));
+        state->own->patchwork =
+            patchwork_new(builder->arena, &buffer->shape, shares, state->fault ? state->fault->region.reach : NULL);
+        state->own->fault = state->fault != NULL;
+    }
+}
+
+static void connect_write(Builder *builder, Box *from, const Region *region)
+{
+    BufferState *state = &builder->buffers[region->buffer->id];
+    if (!state->own)
+        state->source = from;
+    if (!state->own || !from)
+        return;
+    Arrow *arrow = diagram_add_arrow(builder->diagram, ARROW_DATA, from, state->own);
+    arrow->label = region_is_whole(region) ? NULL : caption_region(builder->arena, region);
+    arrow->colour = state->own->patchwork ? state->connected++ : PATCH_EMPTY;
+}
+
+/* The label leaves out what the box at the arrow's start says already. */
+static Arrow *connect_read(Builder *builder, const Region *region, const Box *to)
+{
+    const BufferState *state = &builder->buffers[region->buffer->id];
+    if (!state->source)
+        return NULL;
+    Arrow *arrow = diagram_add_arrow(builder->diagram, ARROW_DATA, state->source, to);
+    if (!region_is_whole(region) || strcmp(state->source->title, region->buffer->name) != 0)
+        arrow->label = caption_region(builder->arena, region);
+    if (!state->own)
+        arrow->detail = caption_buffer(builder->arena, region->buffer);
+    return arrow;
+}
+
+static void visit_write(Region *region, bool writes, void *data)
+{
+    Builder *builder = data;
+    if (writes)
+        connect_write(builder, builder->boxes[builder->node->id], region);
+}
+
+static void visit_read(Region *region, bool writes, void *data)
+{
+    Builder *builder = data;
+    if (!writes)
+        connect_read(builder, region, builder->boxes[builder->node->id]);
+}
+
+/* What a loop leaves behind comes from the nodes that made it in the last step. */
+static void connect_loop_writes(Builder *builder, const Loop *loop)
+{
+    for (const Carry *carry = loop->carries; carry < loop->carries + loop->carry_count; carry++)
+        if (carry->final.buffer)
+            connect_write(builder, builder->buffers[carry->next->id].source, &carry->final);
+    const Buffer *counted = loop->until ? loop->until : loop->carry_count ? loop->carries[0].current : NULL;
+    if (loop->steps && counted) {
+        Region whole = region_whole(builder->arena, loop->steps);
+        connect_write(builder, builder->buffers[counted->id].source, &whole);
+    }
+}
+
+static void connect_loop_reads(Builder *builder, const Loop *loop)
+{
+    for (const Carry *carry = loop->carries; carry < loop->carries + loop->carry_count; carry++) {
+        const Box *current = builder->buffers[carry->current->id].own;
+        Region next = region_whole(builder->arena, carry->next);
+        connect_read(builder, &carry->init, current);
+        Arrow *back = connect_read(builder, &next, current);
+        if (back)
+            *back = (Arrow){back->from, current, ARROW_BACK, "next step", .colour = PATCH_EMPTY};
+    }
+}
+
+static void connect(Builder *builder)
+{
+    FOR_EACH (const Node, node, builder->nodes) {
+        builder->node = node;
+        if (node->kind == NODE_LOOP)
+            connect_loop_writes(builder, node->loop);
+        else
+            node_visit_regions(node, visit_write, builder);
+    }
+    FOR_EACH (const Node, node, builder->nodes) {
+        builder->node = node;
+        if (node->kind == NODE_LOOP)
+            connect_loop_reads(builder, node->loop);
+        else
+            node_visit_regions(node, visit_read, builder);
+    }
+}
+
+/* A cycle may pass through the box of a shared buffer. */
+static void mark_buffers_on_cycles(Builder *builder)
+{
+    bool *entered = ARENA_NEW(builder->arena, bool, builder->diagram->boxes->len);
+    FOR_EACH (const Arrow, arrow, builder->diagram->arrows)
+        entered[arrow->to->id] |= arrow->from->fault;
+    FOR_EACH (const Arrow, arrow, builder->diagram->arrows)
+        if (arrow->from->look < LOOK_MAP && entered[arrow->from->id] && arrow->to->fault)
+            ((Box *)builder->diagram->boxes->pdata[arrow->from->id])->fault = true;
+}
+
+static void mark_faults(Builder *builder)
+{
+    FOR_EACH (const Fault, fault, builder->graph->faults) {
+        FOR_EACH (const Node, node, fault->nodes)
+            if (builder->boxes[node->id])
+                builder->boxes[node->id]->fault = true;
+        g_ptr_array_add(builder->diagram->faults,
+                        arena_printf(builder->arena, "%.*s", (int)strcspn(fault->message, "\n"), fault->message));
+    }
+    mark_buffers_on_cycles(builder);
+}
+
+static void add_boxes(Builder *builder)
+{
+    const Graph *graph = builder->graph;
+    FOR_EACH (const Buffer, buffer, graph->buffers)
+        builder->buffers[buffer->id].buffer = buffer;
+    FOR_EACH (const Fault, fault, graph->faults)
+        if (fault->region.buffer && !builder->buffers[fault->region.buffer->id].fault)
+            builder->buffers[fault->region.buffer->id].fault = fault;
+    FOR_EACH (const Buffer, input, graph->inputs)
+        add_buffer_box(builder, input, LOOK_INPUT, NULL);
+    add_nodes(builder, graph->nodes);
+    FOR_EACH (const Assertion, assertion, graph->assertions) {
+        Box *box = add_buffer_box(builder, assertion->passed, LOOK_OUTPUT, NULL);
+        box->title = "assert";
+        box->lines->pdata[0] = (char *)assertion->message;
+    }
+    for (guint id = 0; id < graph->buffers->len; id++)
+        place_buffer(builder, &builder->buffers[id]);
+}
+
+GraphView graph_view(Arena *arena, const Graph *graph)
+{
+    g_autoptr(GHashTable) frames = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) first_frames = g_hash_table_new(g_str_hash, g_str_equal);
+    Builder builder = {.arena = arena,
+                       .graph = graph,
+                       .diagram = diagram_new(arena),
+                       .frames = frames,
+                       .first_frames = first_frames,
+                       .frame_families = arena_list(arena),
+                       .nodes = arena_list(arena),
+                       .buffers = ARENA_NEW(arena, BufferState, graph->buffers->len),
+                       .boxes = ARENA_NEW(arena, Box *, graph->node_count)};
+    builder.diagram->title = graph->name;
+    add_boxes(&builder);
+    connect(&builder);
+    mark_faults(&builder);
+
+    int *into = ARENA_NEW(arena, int, builder.diagram->boxes->len);
+    GraphView view = {diagram_fold(builder.diagram, into), ARENA_NEW(arena, int, graph->node_count),
+                      ARENA_NEW(arena, int, graph->buffers->len)};
+    for (int id = 0; id < graph->node_count; id++)
+        view.box_of_node[id] = builder.boxes[id] ? into[builder.boxes[id]->id] : -1;
+    for (guint id = 0; id < graph->buffers->len; id++)
+        view.box_of_buffer[id] = builder.buffers[id].own ? into[builder.buffers[id].own->id] : -1;
+    return view;
+}

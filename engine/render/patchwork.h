@@ -1,0 +1,14 @@
+/* The small map of a buffer that several nodes write. */
+#pragma once
+
+#include "graph/region.h"
+#include "render/diagram.h"
+
+typedef struct {
+    const Span *box;
+    const char *name;
+} Share;
+
+/* Share i has colour i. The map shows the first two axes along which the shares differ; along any other it is
+ * a cut through `focus`, or through the start if that is NULL. With a focus, gaps are drawn as faults. */
+const Patchwork *patchwork_new(Arena *arena, const Shape *shape, const GArray *shares, const Span *focus);

@@ -1,0 +1,241 @@
+#include "render/views.h"
+
+#include "render/describe.h"
+#include "render/words.h"
+
+#include <string.h>
+
+enum {
+    MOST_LANES = 6, /* the last takes all further queues */
+    MOST_NODES = 12,
+    MOST_NAMED_NODES = 64, /* of a command whose waits name their buffers */
+    LINE_LENGTH = 36,
+};
+
+typedef struct {
+    Arena *arena;
+    const Plan *plan;
+    Diagram *diagram;
+    Box **entries, **exits; /* by command id; they differ for a loop */
+    Box **ports;            /* by storage id */
+} Builder;
+
+/* The buffers that one command writes and another reads. */
+typedef struct {
+    GHashTable *written;
+    GString *names;
+} Handover;
+
+static void note_written(Region *region, bool writes, void *data)
+{
+    if (writes)
+        g_hash_table_add(((Handover *)data)->written, (Buffer *)region->buffer);
+}
+
+static void note_read(Region *region, bool writes, void *data)
+{
+    Handover *handover = data;
+    if (!writes && g_hash_table_remove(handover->written, region->buffer))
+        g_string_append_printf(handover->names, "%s%s", handover->names->len ? ", " : "", region->buffer->name);
+}
+
+static const char *data_label(Arena *arena, const Command *from, const Command *to)
+{
+    if (from->node_count > MOST_NAMED_NODES || to->node_count > MOST_NAMED_NODES)
+        return words_wait_reason(WAIT_DATA);
+    g_autoptr(GHashTable) written = g_hash_table_new(NULL, NULL);
+    g_autoptr(GString) names = g_string_new("");
+    Handover handover = {written, names};
+    for (int i = 0; i < from->node_count; i++)
+        node_visit_regions(from->nodes[i], note_written, &handover);
+    for (int i = 0; i < to->node_count; i++)
+        node_visit_regions(to->nodes[i], note_read, &handover);
+    return arena_printf(arena, "%s%s%s", words_wait_reason(WAIT_DATA), names->len ? ": " : "",
+                        words_line(arena, names->str, LINE_LENGTH / 2));
+}
+
+/* The wait that holds a critical command up longest is on the critical path. */
+static const Wait *critical_wait(const Command *command)
+{
+    const Wait *found = NULL;
+    for (const Wait *wait = command->waits; wait < command->waits + command->wait_count; wait++)
+        if (command->critical && wait->on->critical && (!found || wait->on->index > found->on->index))
+            found = wait;
+    return found;
+}
+
+static void add_waits(Builder *builder, const Command *command)
+{
+    static const ArrowKind kinds[] = {[WAIT_DATA] = ARROW_DATA, [WAIT_REUSE] = ARROW_REUSE, [WAIT_ORDER] = ARROW_ORDER};
+    const Wait *critical = critical_wait(command);
+    for (const Wait *wait = command->waits; wait < command->waits + command->wait_count; wait++) {
+        Arrow *arrow = diagram_add_arrow(builder->diagram, kinds[wait->reason], builder->exits[wait->on->id],
+                                         builder->entries[command->id]);
+        arrow->label = wait->reason == WAIT_DATA ? data_label(builder->arena, wait->on, command)
+                                                 : words_wait_reason(wait->reason);
+        arrow->critical = wait == critical;
+    }
+}
+
+/* Lists the nodes on as many lines as they need. */
+static void add_node_lines(Arena *arena, Box *box, const char *opening, const Command *command)
+{
+    g_auto(GStrv) names = g_strsplit(describe_nodes(arena, command, MOST_NODES), ", ", -1);
+    const char *line = opening;
+    for (char **name = names; *name; name++) {
+        if (name > names && g_utf8_strlen(line, -1) + g_utf8_strlen(*name, -1) > LINE_LENGTH) {
+            box_add_line(box, line);
+            line = "";
+        }
+        line = arena_printf(arena, "%s %s%s", line, *name, name[1] ? "," : "");
+    }
+    box_add_line(box, line);
+}
+
+static const char *command_line(Arena *arena, const Command *command)
+{
+    const char *kind = words_command_kind(command->kind);
+    switch (command->kind) {
+    case COMMAND_LAUNCH:
+        return arena_printf(arena, "%s %s", kind, describe_range(arena, command->launch->global, command->launch->dims));
+    case COMMAND_FILL:
+    case COMMAND_COPY: return arena_printf(arena, "%s %s", kind, words_bytes(arena, (double)command->move->bytes));
+    case COMMAND_LIBRARY: return command->library->routine.kind == LIBRARY_FFT ? "FFT library" : "BLAS library";
+    case COMMAND_REPEAT: return describe_steps(arena, command->repeat);
+    default: return NULL;
+    }
+}
+
+static Look command_look(const Command *command)
+{
+    if (command->kind == COMMAND_LAUNCH)
+        return command->launch->program->origin.file ? LOOK_KERNEL : LOOK_MAP;
+    return command->kind == COMMAND_LIBRARY ? LOOK_BUILTIN : command->kind == COMMAND_REPEAT ? LOOK_LOOP : LOOK_HELPER;
+}
+
+static Box *add_command_box(Builder *builder, const Command *command, const Frame *frame)
+{
+    Arena *arena = builder->arena;
+    Box *box = diagram_add_box(builder->diagram, command_look(command), frame, command->label);
+    box->critical = command->critical;
+    if (command->kind == COMMAND_LAUNCH && command->node_count > 1) {
+        box->title = command->nodes[command->node_count - 1]->name;
+        add_node_lines(arena, box, arena_printf(arena, "%d fused:", command->node_count), command);
+    }
+    box_add_line(box, command_line(arena, command));
+    Where where = command->node_count ? command->nodes[0]->where : (Where){0};
+    box->family = arena_printf(arena, "%d %d %p %d %d %s", frame->id, command->kind, (const void *)where.file, where.line,
+                               where.column, command->kind == COMMAND_LAUNCH ? command->launch->entry : "");
+    return box;
+}
+
+/* Frames for the queues that a block uses. In a loop that keeps to one queue, that is the loop's own frame. */
+static void add_lanes(Builder *builder, const Block *block, const Frame *loop, const Frame *lanes[MOST_LANES])
+{
+    int lowest = builder->plan->queue_count, highest = 0;
+    FOR_EACH (const Command, command, block->commands) {
+        lowest = MIN(lowest, command->queue);
+        highest = MAX(highest, command->queue);
+    }
+    for (int lane = 0; lane < MOST_LANES; lane++) {
+        const char *label = lane == MOST_LANES - 1 && highest > lane
+                                ? arena_printf(builder->arena, "queues %d to %d", lane, highest)
+                                : arena_printf(builder->arena, "queue %d", lane);
+        lanes[lane] = loop && lowest == highest ? loop : diagram_add_frame(builder->diagram, FRAME_LANE, loop, label);
+    }
+}
+
+static void add_block(Builder *builder, const Block *block, const Frame *loop);
+
+/* A loop is entered at its box and left at a point, with the commands of one step between them. */
+static void add_loop(Builder *builder, const Command *command, const Frame *lane)
+{
+    Diagram *diagram = builder->diagram;
+    const Frame *frame = diagram_add_frame(diagram, FRAME_LOOP, lane, "");
+    Box *entry = builder->entries[command->id] = add_command_box(builder, command, frame);
+    add_block(builder, &command->repeat->body, frame);
+    Box *exit = builder->exits[command->id] = diagram_add_box(diagram, LOOK_POINT, frame, "");
+    FOR_EACH (const Command, inner, command->repeat->body.commands) {
+        bool critical = command->critical && inner->critical;
+        if (!inner->wait_count)
+            diagram_add_arrow(diagram, ARROW_DATA, entry, builder->entries[inner->id])->critical = critical;
+        if (inner->last)
+            diagram_add_arrow(diagram, ARROW_DATA, builder->exits[inner->id], exit)->critical = critical;
+    }
+    diagram_add_arrow(diagram, ARROW_BACK, exit, entry)->label = "next step";
+}
+
+static void add_block(Builder *builder, const Block *block, const Frame *loop)
+{
+    const Frame *lanes[MOST_LANES];
+    const Box *previous[MOST_LANES] = {NULL};
+    add_lanes(builder, block, loop, lanes);
+    FOR_EACH (const Command, command, block->commands) {
+        int lane = MIN(command->queue, MOST_LANES - 1);
+        if (command->kind == COMMAND_REPEAT)
+            add_loop(builder, command, lanes[lane]);
+        else
+            builder->entries[command->id] = builder->exits[command->id] = add_command_box(builder, command, lanes[lane]);
+        add_waits(builder, command);
+        if (builder->plan->in_order && command->queue == lane && previous[lane])
+            diagram_add_arrow(builder->diagram, ARROW_UNSEEN, previous[lane], builder->entries[command->id]);
+        previous[lane] = command->queue == lane ? builder->exits[command->id] : previous[lane];
+    }
+}
+
+static void add_ports(Builder *builder, const GPtrArray *ports, Look look)
+{
+    Arena *arena = builder->arena;
+    FOR_EACH (const Port, port, ports) {
+        Box *box = diagram_add_box(builder->diagram, look, NULL, describe_port(arena, port));
+        const char *bytes = words_bytes(arena, (double)port->storage->bytes);
+        box_add_line(box, builder->plan->target.shares_memory
+                              ? arena_printf(arena, "%s in place", bytes)
+                              : arena_printf(arena, "%s %s", look == LOOK_INPUT ? "upload" : "download", bytes));
+        Where where = port->buffer->where;
+        box->family = arena_printf(arena, "port %p %d %d", (const void *)where.file, where.line, where.column);
+        builder->ports[port->storage->id] = box;
+    }
+}
+
+static void note_output(Region *region, bool writes, void *found)
+{
+    if (writes && region->buffer == *(const Buffer **)found)
+        *(const Buffer **)found = NULL;
+}
+
+/* An output's storage may hold intermediates first. A loop's body may write it unseen by its nodes. */
+static bool writes_output(const Command *command, const Buffer *output)
+{
+    for (int i = 0; i < command->node_count && output; i++)
+        node_visit_regions(command->nodes[i], note_output, &output);
+    return !output || command->last || command->kind == COMMAND_REPEAT;
+}
+
+static void connect_ports(Builder *builder)
+{
+    FOR_EACH (const Command, command, builder->plan->main.commands) {
+        for (const Use *use = command->uses; use < command->uses + command->use_count; use++) {
+            const Storage *storage = use->view->storage;
+            const Box *port = builder->ports[storage->id];
+            if (port && storage->kind == STORAGE_INPUT)
+                diagram_add_arrow(builder->diagram, ARROW_PORT, port, builder->entries[command->id]);
+            else if (port && use->writes && writes_output(command, storage->buffer))
+                diagram_add_arrow(builder->diagram, ARROW_PORT, builder->exits[command->id], port);
+        }
+    }
+}
+
+Diagram *schedule_view(Arena *arena, const Plan *plan)
+{
+    Builder builder = {arena, plan, diagram_new(arena), ARENA_NEW(arena, Box *, plan->command_count),
+                       ARENA_NEW(arena, Box *, plan->command_count), ARENA_NEW(arena, Box *, plan->storages->len)};
+    builder.diagram->title = plan->graph->name;
+    builder.diagram->caption = arena_printf(arena, "%s\n%s\nOrange marks the critical path, by estimated time",
+                                            plan->target.name, describe_plan(arena, plan));
+    add_ports(&builder, plan->inputs, LOOK_INPUT);
+    add_block(&builder, &plan->main, NULL);
+    add_ports(&builder, plan->outputs, LOOK_OUTPUT);
+    connect_ports(&builder);
+    return diagram_fold(builder.diagram, NULL);
+}
