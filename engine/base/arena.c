@@ -61,3 +61,8 @@ GPtrArray *arena_list(Arena *arena)
 {
     return arena_adopt(arena, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref);
 }
+
+GArray *arena_array(Arena *arena, size_t size)
+{
+    return arena_adopt(arena, g_array_new(FALSE, TRUE, (guint)size), (GDestroyNotify)g_array_unref);
+}

@@ -19,6 +19,8 @@ void *arena_adopt(Arena *arena, void *object, GDestroyNotify release);
 
 /* A growable list of pointers that lives as long as the arena. */
 GPtrArray *arena_list(Arena *arena);
+/* The same for elements of `size` bytes. */
+GArray *arena_array(Arena *arena, size_t size);
 
 #define ARENA_NEW(arena, T, count) ((T *)arena_alloc(arena, count, sizeof(T)))
 #define ARENA_COPY(arena, T, from, count) ((T *)arena_copy(arena, from, count, sizeof(T)))

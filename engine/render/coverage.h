@@ -1,5 +1,5 @@
-/* The length of the union of any number of intervals, in bounded memory. It is exact unless an interval arrives
- * thousands of gaps late, when it is left out. */
+/* The length of the union of any number of intervals, in bounded memory. It is exact unless an interval
+ * arrives thousands of gaps late, when it is left out. */
 #pragma once
 
 #include "base/shape.h"

@@ -82,9 +82,9 @@ Arrow *diagram_add_arrow(Diagram *diagram, ArrowKind kind, const Box *from, cons
 /* Does nothing for NULL or "". */
 void box_add_line(Box *box, const char *line);
 
-/* A diagram that a person can read and Graphviz can lay out quickly, whatever the size of this one: like boxes
- * become one, and so do arrows between the same boxes. If `into` is not NULL, into[i] is set to the id of the
- * box that stands for box i. */
+/* A diagram that a person can read and Graphviz can lay out quickly, whatever the size of this one: like
+ * boxes become one, and so do arrows between the same boxes. If `into` is not NULL, into[i] is set to the id
+ * of the box that stands for box i. */
 Diagram *diagram_fold(const Diagram *diagram, int *into);
 
 /* In the DOT language; box 7 has the id "box7" in SVG. Free it with g_free. */

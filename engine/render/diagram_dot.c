@@ -67,7 +67,10 @@ static const char *escaped(Arena *arena, const char *text, int most)
         if (*at == '\\')
             g_string_append(safe, "\\\\");
         else if (*at == '&' || *at == '<' || *at == '>' || *at == '"')
-            g_string_append(safe, *at == '&' ? "&amp;" : *at == '<' ? "&lt;" : *at == '>' ? "&gt;" : "&quot;");
+            g_string_append(safe, *at == '&'   ? "&amp;"
+                                  : *at == '<' ? "&lt;"
+                                  : *at == '>' ? "&gt;"
+                                               : "&quot;");
         else
             g_string_append_c(safe, *at);
     }
@@ -77,8 +80,8 @@ static const char *escaped(Arena *arena, const char *text, int most)
 
 static void write_row(Writer *writer, const char *markup, int size, const char *colour)
 {
-    g_string_append_printf(writer->dot, "<tr><td><font point-size=\"%d\" color=\"%s\">%s</font></td></tr>", size,
-                           colour, markup);
+    g_string_append_printf(writer->dot, "<tr><td><font point-size=\"%d\" color=\"%s\">%s</font></td></tr>",
+                           size, colour, markup);
 }
 
 static void open_label(Writer *writer)
@@ -93,13 +96,15 @@ static void close_label(Writer *writer)
 
 static void write_patch(Writer *writer, const Patch *patch, int width, int height)
 {
-    const char *fill = patch->colour == PATCH_FAULT   ? FAULT
-                       : patch->colour == PATCH_EMPTY ? "#ffffff"
-                                                      : patch_colours[patch->colour % G_N_ELEMENTS(patch_colours)].fill;
+    const char *fill = patch->colour == PATCH_FAULT ? FAULT
+                       : patch->colour == PATCH_EMPTY
+                           ? "#ffffff"
+                           : patch_colours[patch->colour % G_N_ELEMENTS(patch_colours)].fill;
     g_string_append_printf(writer->dot, "<td bgcolor=\"%s\" width=\"%d\" height=\"%d\"", fill, MAX(width, 3),
                            MAX(height, 3));
     if (patch->label)
-        g_string_append_printf(writer->dot, " cellpadding=\"2\"><font point-size=\"10\" color=\"%s\">%s</font></td>",
+        g_string_append_printf(writer->dot,
+                               " cellpadding=\"2\"><font point-size=\"10\" color=\"%s\">%s</font></td>",
                                patch->colour == PATCH_FAULT ? "white" : INK,
                                escaped(writer->arena, patch->label, LINE_LENGTH / 3));
     else
@@ -132,19 +137,19 @@ static void write_box_label(Writer *writer, const Box *box)
     if (box->patchwork)
         write_patchwork(writer, box->patchwork);
     if (box->count > 1)
-        write_row(writer, arena_printf(arena, box->look == LOOK_SEVERAL ? "%d nodes" : "<b>× %d</b>", box->count),
-                  12, INK);
+        write_row(writer,
+                  arena_printf(arena, box->look == LOOK_SEVERAL ? "%d nodes" : "<b>× %d</b>", box->count), 12,
+                  INK);
     close_label(writer);
 }
 
 static void write_box(Writer *writer, const Box *box)
 {
     const char *line = box->fault ? FAULT : box->critical ? CRITICAL : looks[box->look].line;
-    g_string_append_printf(writer->dot,
-                           "box%d [id=box%d, shape=%s, style=\"%s\", fillcolor=\"%s\", color=\"%s\", %s%s", box->id,
-                           box->id, looks[box->look].shape, looks[box->look].style, looks[box->look].fill, line,
-                           box->fault || box->critical ? "penwidth=2, " : "",
-                           box->count > 1 ? "peripheries=2, " : "");
+    g_string_append_printf(
+        writer->dot, "box%d [id=box%d, shape=%s, style=\"%s\", fillcolor=\"%s\", color=\"%s\", %s%s", box->id,
+        box->id, looks[box->look].shape, looks[box->look].style, looks[box->look].fill, line,
+        box->fault || box->critical ? "penwidth=2, " : "", box->count > 1 ? "peripheries=2, " : "");
     if (box->look == LOOK_POINT)
         g_string_append(writer->dot, "width=0.1, height=0.1");
     else
@@ -165,13 +170,14 @@ static void write_frame_contents(Writer *writer, const Frame *parent)
     FOR_EACH (const Frame, frame, writer->diagram->frames) {
         if (frame->parent != parent || !writer->frame_used[frame->id])
             continue;
-        g_string_append_printf(writer->dot,
-                               "subgraph cluster%d {\n%s; labelloc=t; labeljust=l; fontsize=11; fontcolor=\"" QUIET
-                               "\"; margin=10; label=<<b>%s</b>>;\n",
-                               frame->id, frame_styles[frame->kind],
-                               escaped(writer->arena, frame->label, LINE_LENGTH));
+        g_string_append_printf(
+            writer->dot,
+            "subgraph cluster%d {\n%s; labelloc=t; labeljust=l; fontsize=11; fontcolor=\"" QUIET
+            "\"; margin=10; label=<<b>%s</b>>;\n",
+            frame->id, frame_styles[frame->kind], escaped(writer->arena, frame->label, LINE_LENGTH));
         if (is_main_lane(frame))
-            g_string_append_printf(writer->dot, "{ node [shape=point, style=invis, height=0]; top%d; end%d; }\n",
+            g_string_append_printf(writer->dot,
+                                   "{ node [shape=point, style=invis, height=0]; top%d; end%d; }\n",
                                    frame->id, frame->id);
         write_frame_contents(writer, frame);
         g_string_append(writer->dot, "}\n");
@@ -183,9 +189,11 @@ static void write_arrow_label(Writer *writer, const Arrow *arrow, const char *co
     g_auto(GStrv) lines = g_strsplit(arrow->label ? arrow->label : "", "\n", -1);
     g_string_append(writer->dot, ", label=<<table border=\"0\" cellspacing=\"0\" cellpadding=\"0\">");
     for (char **line = lines; *line; line++)
-        write_row(writer, arena_printf(writer->arena, " %s ", escaped(writer->arena, *line, LINE_LENGTH)), 11, colour);
+        write_row(writer, arena_printf(writer->arena, " %s ", escaped(writer->arena, *line, LINE_LENGTH)), 11,
+                  colour);
     if (arrow->detail)
-        write_row(writer, arena_printf(writer->arena, " %s ", escaped(writer->arena, arrow->detail, LINE_LENGTH)), 10,
+        write_row(writer,
+                  arena_printf(writer->arena, " %s ", escaped(writer->arena, arrow->detail, LINE_LENGTH)), 10,
                   QUIET);
     close_label(writer);
 }
@@ -196,8 +204,9 @@ static void write_arrow(Writer *writer, const Arrow *arrow)
     const char *own = arrow->colour >= 0 ? patch_colours[arrow->colour % G_N_ELEMENTS(patch_colours)].line
                                          : arrow_styles[arrow->kind].colour;
     /* An arrow to the next step is written the other way round, so that it does not turn its loop over. */
-    g_string_append_printf(writer->dot, "box%d -> box%d [%s, color=\"%s\"%s", (back ? arrow->to : arrow->from)->id,
-                           (back ? arrow->from : arrow->to)->id, arrow_styles[arrow->kind].attributes,
+    g_string_append_printf(writer->dot, "box%d -> box%d [%s, color=\"%s\"%s",
+                           (back ? arrow->to : arrow->from)->id, (back ? arrow->from : arrow->to)->id,
+                           arrow_styles[arrow->kind].attributes,
                            fault             ? FAULT
                            : arrow->critical ? CRITICAL
                                              : own,
@@ -223,7 +232,8 @@ static void write_lane_ties(Writer *writer, const Frame *first)
     bool *led = ARENA_NEW(writer->arena, bool, diagram->boxes->len);
     bool *leads = ARENA_NEW(writer->arena, bool, diagram->boxes->len);
     FOR_EACH (const Arrow, arrow, diagram->arrows)
-        if (arrow->kind != ARROW_BACK && arrow->from != arrow->to && main_lane(arrow->from) && main_lane(arrow->to))
+        if (arrow->kind != ARROW_BACK && arrow->from != arrow->to && main_lane(arrow->from) &&
+            main_lane(arrow->to))
             leads[arrow->from->id] = led[arrow->to->id] = true;
     FOR_EACH (const Box, box, diagram->boxes) {
         const Frame *lane = main_lane(box);
@@ -263,14 +273,16 @@ static void write_caption(Writer *writer)
     const Diagram *diagram = writer->diagram;
     open_label(writer);
     g_string_append(writer->dot, "<tr><td height=\"10\"></td></tr>");
-    write_row(writer, arena_printf(arena, "<b>%s</b>", escaped(arena, diagram->title, CAPTION_LENGTH)), 13, INK);
+    write_row(writer, arena_printf(arena, "<b>%s</b>", escaped(arena, diagram->title, CAPTION_LENGTH)), 13,
+              INK);
     g_auto(GStrv) lines = g_strsplit(diagram->caption ? diagram->caption : "", "\n", -1);
     for (char **line = lines; *line; line++)
         write_row(writer, escaped(arena, *line, CAPTION_LENGTH), 11, QUIET);
     for (guint i = 0; i < MIN(diagram->faults->len, MOST_FAULT_LINES); i++)
         write_row(writer, escaped(arena, diagram->faults->pdata[i], CAPTION_LENGTH), 11, FAULT);
     if (diagram->faults->len > MOST_FAULT_LINES)
-        write_row(writer, arena_printf(arena, "and %u more", diagram->faults->len - MOST_FAULT_LINES), 11, FAULT);
+        write_row(writer, arena_printf(arena, "and %u more", diagram->faults->len - MOST_FAULT_LINES), 11,
+                  FAULT);
     close_label(writer);
     g_string_append(writer->dot, ";\n");
 }

@@ -13,8 +13,8 @@ typedef struct {
     GArray *shares; /* Share: one for each write; NULL if there is none */
     const Node *writer;
     const Fault *fault;
-    Box *own;     /* NULL if it is only arrows */
-    Box *source;  /* where its arrows start */
+    Box *own;      /* NULL if it is only arrows */
+    Box *source;   /* where its arrows start */
     int connected; /* writes that have their arrow */
 } BufferState;
 
@@ -22,12 +22,12 @@ typedef struct {
     Arena *arena;
     const Graph *graph;
     Diagram *diagram;
-    GHashTable *frames; /* Group → Frame */
-    GHashTable *first_frames; /* family → Frame */
+    GHashTable *frames;        /* Group → Frame */
+    GHashTable *first_frames;  /* family → Frame */
     GPtrArray *frame_families; /* char, by frame id */
-    GPtrArray *nodes;   /* all of them, a loop after its body */
+    GPtrArray *nodes;          /* all of them, a loop after its body */
     BufferState *buffers;
-    Box **boxes; /* by node id */
+    Box **boxes;      /* by node id */
     const Node *node; /* being visited */
 } Builder;
 
@@ -35,7 +35,8 @@ typedef struct {
 static const char *family(Builder *builder, const Frame *frame, const char *kind, Where where)
 {
     const char *outer = frame ? builder->frame_families->pdata[frame->id] : "";
-    return arena_printf(builder->arena, "%s/%s %p %d %d", outer, kind, (const void *)where.file, where.line, where.column);
+    return arena_printf(builder->arena, "%s/%s %p %d %d", outer, kind, (const void *)where.file, where.line,
+                        where.column);
 }
 
 static Frame *frame_of(Builder *builder, const Group *group)
@@ -44,7 +45,9 @@ static Frame *frame_of(Builder *builder, const Group *group)
     if (frame || !group)
         return frame;
     const Frame *parent = frame_of(builder, group->parent);
-    FrameKind kind = !strcmp(group->element, "for") ? FRAME_FOR : !strcmp(group->element, "use") ? FRAME_USE : FRAME_LOOP;
+    FrameKind kind = !strcmp(group->element, "for")   ? FRAME_FOR
+                     : !strcmp(group->element, "use") ? FRAME_USE
+                                                      : FRAME_LOOP;
     const char *kin = family(builder, parent, group->element, group->where);
     frame = diagram_add_frame(builder->diagram, kind, parent, caption_group(builder->arena, group));
     g_ptr_array_add(builder->frame_families, (char *)kin);
@@ -94,10 +97,10 @@ static void add_loop(Builder *builder, const Node *node)
 static void add_node(Builder *builder, const Node *node)
 {
     const Frame *frame = frame_of(builder, node->group);
-    Look look = node->implied            ? LOOK_HELPER
+    Look look = node->implied                                             ? LOOK_HELPER
                 : node->kind == NODE_MAP && !strcmp(node->element, "map") ? LOOK_MAP
-                : node->kind == NODE_KERNEL ? LOOK_KERNEL
-                                            : LOOK_BUILTIN;
+                : node->kind == NODE_KERNEL                               ? LOOK_KERNEL
+                                                                          : LOOK_BUILTIN;
     Box *box = builder->boxes[node->id] = diagram_add_box(builder->diagram, look, frame, node->name);
     box->family = family(builder, frame, node->implied ? "implied" : node->element, node->where);
     box_add_line(box, caption_node(builder->arena, node));
@@ -135,8 +138,8 @@ static void place_buffer(Builder *builder, BufferState *state)
     }
     if (needs_patchwork(state)) {
         const GArray *shares = state->shares ? state->shares : arena_array(builder->arena, sizeof(Share));
-        state->own->patchwork =
-            patchwork_new(builder->arena, &buffer->shape, shares, state->fault ? state->fault->region.reach : NULL);
+        state->own->patchwork = patchwork_new(builder->arena, &buffer->shape, shares,
+                                              state->fault ? state->fault->region.reach : NULL);
         state->own->fault = state->fault != NULL;
     }
 }
@@ -241,8 +244,9 @@ static void mark_faults(Builder *builder)
         FOR_EACH (const Node, node, fault->nodes)
             if (builder->boxes[node->id])
                 builder->boxes[node->id]->fault = true;
-        g_ptr_array_add(builder->diagram->faults,
-                        arena_printf(builder->arena, "%.*s", (int)strcspn(fault->message, "\n"), fault->message));
+        g_ptr_array_add(
+            builder->diagram->faults,
+            arena_printf(builder->arena, "%.*s", (int)strcspn(fault->message, "\n"), fault->message));
     }
     mark_buffers_on_cycles(builder);
 }

@@ -7,12 +7,13 @@ static bool run_dot(const char *format, const char *source, const char *picture,
 {
     /* Twice the pixels of a screen, but no more along a side than Cairo can hold. */
     bool pixels = strcmp(format, "png") == 0;
-    const char *words[] = {"dot", "-T", format, "-o", picture, source, pixels ? "-Gdpi=144" : NULL, "-Gsize=80,80", NULL};
+    const char *words[] = {"dot",          "-T", format, "-o", picture, source, pixels ? "-Gdpi=144" : NULL,
+                           "-Gsize=80,80", NULL};
     g_autoptr(GError) cause = NULL;
     g_autofree char *complaint = NULL;
     int status;
-    if (!g_spawn_sync(NULL, (char **)words, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL,
-                      &complaint, &status, &cause))
+    if (!g_spawn_sync(NULL, (char **)words, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL, NULL,
+                      NULL, NULL, &complaint, &status, &cause))
         return fail(error, ERROR_RUN,
                     "cannot run Graphviz: %s\ninstall it (apt install graphviz), or draw to a .dot file",
                     cause->message);

@@ -8,7 +8,7 @@ enum { MOST_NODES = 12 };
 
 /* What the commands so far have done to one storage. */
 typedef struct {
-    int life; /* the current one */
+    int life;           /* the current one */
     bool read;          /* since that began */
     GPtrArray *writers; /* Task: those of that life; NULL before the first */
 } StorageState;
@@ -36,6 +36,14 @@ Task *task_new(Timeline *timeline, Outline *outline, TaskKind kind, const char *
     if (outline)
         g_ptr_array_add(outline->tasks, task);
     return task;
+}
+
+const char *task_kind_name(TaskKind kind)
+{
+    static const char *const names[] = {
+        [TASK_COMMAND] = "command", [TASK_UPLOAD] = "upload", [TASK_DOWNLOAD] = "download",
+        [TASK_STAGE] = "host",      [TASK_LOOP] = "loop",     [TASK_JOIN] = "join"};
+    return names[kind];
 }
 
 static void add_block_form(GString *form, const Block *block)
@@ -141,7 +149,8 @@ static void add_block(Builder *builder, const Block *block, const Task *loop)
         task->nodes = describe_nodes(builder->timeline->arena, command, MOST_NODES);
         for (int i = 0; i < command->node_count && kind == TASK_COMMAND; i++) {
             int box = builder->box_of_node[command->nodes[i]->id];
-            if (box >= 0 && (!task->boxes->len || g_array_index(task->boxes, int, task->boxes->len - 1) != box))
+            if (box >= 0 &&
+                (!task->boxes->len || g_array_index(task->boxes, int, task->boxes->len - 1) != box))
                 g_array_append_val(task->boxes, box);
         }
         add_waits(builder, task, command);
@@ -154,7 +163,8 @@ static void add_block(Builder *builder, const Block *block, const Task *loop)
 
 static Task *add_transfer(Builder *builder, const Port *port, TaskKind kind, const int *box_of_buffer)
 {
-    g_autofree char *label = g_strconcat(kind == TASK_UPLOAD ? "upload " : "download ", port->buffer->name, NULL);
+    g_autofree char *label =
+        g_strconcat(kind == TASK_UPLOAD ? "upload " : "download ", port->buffer->name, NULL);
     Task *task = task_new(builder->timeline, builder->outline, kind, label);
     task->once = port->storage->shared;
     if (box_of_buffer[port->buffer->id] >= 0)
@@ -194,8 +204,8 @@ Outline *outline_new(Timeline *timeline, const Plan *plan)
     FOR_EACH (const Storage, storage, plan->storages)
         outline->lasting_bytes += lasts(storage) && storage->kind != STORAGE_CARRY ? storage->bytes : 0;
 
-    Builder builder = {timeline, outline, view.box_of_node, ARENA_NEW(scratch, StorageState, plan->storages->len),
-                       .once = true};
+    Builder builder = {timeline, outline, view.box_of_node,
+                       ARENA_NEW(scratch, StorageState, plan->storages->len), .once = true};
     FOR_EACH (const Port, port, plan->inputs)
         add_transfer(&builder, port, TASK_UPLOAD, view.box_of_buffer);
     add_block(&builder, &plan->once, NULL);

@@ -78,7 +78,8 @@ static void name_patches(Patchwork *work, const GArray *shares)
         bool largest = colour >= 0;
         for (int j = 0; j < count && largest; j++)
             if (j != i && work->patches[j].colour == colour)
-                largest = j < i ? patch_area(work, j) < patch_area(work, i) : patch_area(work, j) <= patch_area(work, i);
+                largest = j < i ? patch_area(work, j) < patch_area(work, i)
+                                : patch_area(work, j) <= patch_area(work, i);
         if (largest)
             work->patches[i].label = share_at(shares, (guint)colour)->name;
     }
@@ -118,7 +119,8 @@ const Patchwork *patchwork_new(Arena *arena, const Shape *shape, const GArray *s
         Patch *patch = &work->patches[i];
         patch->colour = owner(shape->rank, shares, point);
         if (focus && box_contains(shape->rank, focus, point) && patch->colour < 0) {
-            bool corner = (rows.axis < 0 || y == focus[rows.axis].lo) && (columns.axis < 0 || x == focus[columns.axis].lo);
+            bool corner = (rows.axis < 0 || y == focus[rows.axis].lo) &&
+                          (columns.axis < 0 || x == focus[columns.axis].lo);
             *patch = (Patch){PATCH_FAULT, !corner ? NULL : patch->colour == PATCH_EMPTY ? "gap" : "overlap"};
         }
     }

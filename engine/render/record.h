@@ -28,8 +28,8 @@ struct Task {
 
     int64_t count, time, shortest, longest;
     double bytes;
-    int64_t item_time;  /* the part of `time` that was for single items */
-    GHashTable *tracks; /* a stage's threads */
+    int64_t items, item_time; /* how many items it served singly, and the part of `time` that took */
+    GHashTable *tracks;       /* where it did that → 1 + the latest item there; NULL before the first */
 };
 
 /* A stretch in which a storage holds something that is still needed. */
@@ -40,7 +40,7 @@ typedef struct {
 
 struct Outline {
     const char *graph, *device;
-    const char *dot; /* the graph view */
+    const char *dot;                    /* the graph view */
     size_t device_bytes, lasting_bytes; /* the second is what all items share */
     GPtrArray *tasks;                   /* Task */
     GArray *lives;                      /* Life */
@@ -69,11 +69,11 @@ struct Timeline {
     GHashTable *outlines_by_form, *stages_by_name;
     Task *others[TASK_STAGE]; /* the work of plans that came when there were too many outlines */
 
-    Span whole, items;          /* of everything, and of the work for single items */
-    Coverage busy[TASK_STAGE];  /* for single items, by kind of task */
-    Coverage device;            /* all of those together */
-    int64_t finished, failed;   /* batch items; `finished` includes `failed` */
-    GArray *failures;           /* Failure: the first ones */
+    Span whole, items;         /* of everything, and of the work for single items */
+    Coverage busy[TASK_STAGE]; /* for single items, by kind of task */
+    Coverage device;           /* all of those together */
+    int64_t finished, failed;  /* batch items; `finished` includes `failed` */
+    GArray *failures;          /* Failure: the first ones */
 
     /* The window of detail. */
     GArray *activities; /* Activity */
@@ -85,9 +85,14 @@ struct Timeline {
 /* Adds a task to the timeline, and to `outline` if that is not NULL. */
 Task *task_new(Timeline *timeline, Outline *outline, TaskKind kind, const char *label);
 
+const char *task_kind_name(TaskKind kind);
+
 /* The same text for plans that differ only in their sizes. Free it with g_free. */
 char *outline_form(const Plan *plan);
 Outline *outline_new(Timeline *timeline, const Plan *plan);
+
+/* Makes a span of time, which starts as zeros, cover an interval. */
+void span_widen(Span *span, Interval interval);
 
 /* The name of an item in the window, or NULL. */
 const char *timeline_item_name(const Timeline *timeline, int64_t item);

@@ -36,7 +36,8 @@ static void note_read(Region *region, bool writes, void *data)
 {
     Handover *handover = data;
     if (!writes && g_hash_table_remove(handover->written, region->buffer))
-        g_string_append_printf(handover->names, "%s%s", handover->names->len ? ", " : "", region->buffer->name);
+        g_string_append_printf(handover->names, "%s%s", handover->names->len ? ", " : "",
+                               region->buffer->name);
 }
 
 static const char *data_label(Arena *arena, const Command *from, const Command *to)
@@ -66,7 +67,8 @@ static const Wait *critical_wait(const Command *command)
 
 static void add_waits(Builder *builder, const Command *command)
 {
-    static const ArrowKind kinds[] = {[WAIT_DATA] = ARROW_DATA, [WAIT_REUSE] = ARROW_REUSE, [WAIT_ORDER] = ARROW_ORDER};
+    static const ArrowKind kinds[] = {
+        [WAIT_DATA] = ARROW_DATA, [WAIT_REUSE] = ARROW_REUSE, [WAIT_ORDER] = ARROW_ORDER};
     const Wait *critical = critical_wait(command);
     for (const Wait *wait = command->waits; wait < command->waits + command->wait_count; wait++) {
         Arrow *arrow = diagram_add_arrow(builder->diagram, kinds[wait->reason], builder->exits[wait->on->id],
@@ -97,10 +99,13 @@ static const char *command_line(Arena *arena, const Command *command)
     const char *kind = words_command_kind(command->kind);
     switch (command->kind) {
     case COMMAND_LAUNCH:
-        return arena_printf(arena, "%s %s", kind, describe_range(arena, command->launch->global, command->launch->dims));
+        return arena_printf(arena, "%s %s", kind,
+                            describe_range(arena, command->launch->global, command->launch->dims));
     case COMMAND_FILL:
-    case COMMAND_COPY: return arena_printf(arena, "%s %s", kind, words_bytes(arena, (double)command->move->bytes));
-    case COMMAND_LIBRARY: return command->library->routine.kind == LIBRARY_FFT ? "FFT library" : "BLAS library";
+    case COMMAND_COPY:
+        return arena_printf(arena, "%s %s", kind, words_bytes(arena, (double)command->move->bytes));
+    case COMMAND_LIBRARY:
+        return command->library->routine.kind == LIBRARY_FFT ? "FFT library" : "BLAS library";
     case COMMAND_REPEAT: return describe_steps(arena, command->repeat);
     default: return NULL;
     }
@@ -110,7 +115,9 @@ static Look command_look(const Command *command)
 {
     if (command->kind == COMMAND_LAUNCH)
         return command->launch->program->origin.file ? LOOK_KERNEL : LOOK_MAP;
-    return command->kind == COMMAND_LIBRARY ? LOOK_BUILTIN : command->kind == COMMAND_REPEAT ? LOOK_LOOP : LOOK_HELPER;
+    return command->kind == COMMAND_LIBRARY  ? LOOK_BUILTIN
+           : command->kind == COMMAND_REPEAT ? LOOK_LOOP
+                                             : LOOK_HELPER;
 }
 
 static Box *add_command_box(Builder *builder, const Command *command, const Frame *frame)
@@ -124,12 +131,14 @@ static Box *add_command_box(Builder *builder, const Command *command, const Fram
     }
     box_add_line(box, command_line(arena, command));
     Where where = command->node_count ? command->nodes[0]->where : (Where){0};
-    box->family = arena_printf(arena, "%d %d %p %d %d %s", frame->id, command->kind, (const void *)where.file, where.line,
-                               where.column, command->kind == COMMAND_LAUNCH ? command->launch->entry : "");
+    box->family =
+        arena_printf(arena, "%d %d %p %d %d %s", frame->id, command->kind, (const void *)where.file,
+                     where.line, where.column, command->kind == COMMAND_LAUNCH ? command->launch->entry : "");
     return box;
 }
 
-/* Frames for the queues that a block uses. In a loop that keeps to one queue, that is the loop's own frame. */
+/* Frames for the queues that a block uses. In a loop that keeps to one queue, that is the loop's own frame.
+ */
 static void add_lanes(Builder *builder, const Block *block, const Frame *loop, const Frame *lanes[MOST_LANES])
 {
     int lowest = builder->plan->queue_count, highest = 0;
@@ -141,7 +150,8 @@ static void add_lanes(Builder *builder, const Block *block, const Frame *loop, c
         const char *label = lane == MOST_LANES - 1 && highest > lane
                                 ? arena_printf(builder->arena, "queues %d to %d", lane, highest)
                                 : arena_printf(builder->arena, "queue %d", lane);
-        lanes[lane] = loop && lowest == highest ? loop : diagram_add_frame(builder->diagram, FRAME_LANE, loop, label);
+        lanes[lane] =
+            loop && lowest == highest ? loop : diagram_add_frame(builder->diagram, FRAME_LANE, loop, label);
     }
 }
 
@@ -175,7 +185,8 @@ static void add_block(Builder *builder, const Block *block, const Frame *loop)
         if (command->kind == COMMAND_REPEAT)
             add_loop(builder, command, lanes[lane]);
         else
-            builder->entries[command->id] = builder->exits[command->id] = add_command_box(builder, command, lanes[lane]);
+            builder->entries[command->id] = builder->exits[command->id] =
+                add_command_box(builder, command, lanes[lane]);
         add_waits(builder, command);
         if (builder->plan->in_order && command->queue == lane && previous[lane])
             diagram_add_arrow(builder->diagram, ARROW_UNSEEN, previous[lane], builder->entries[command->id]);
@@ -189,11 +200,13 @@ static void add_ports(Builder *builder, const GPtrArray *ports, Look look)
     FOR_EACH (const Port, port, ports) {
         Box *box = diagram_add_box(builder->diagram, look, NULL, describe_port(arena, port));
         const char *bytes = words_bytes(arena, (double)port->storage->bytes);
-        box_add_line(box, builder->plan->target.shares_memory
-                              ? arena_printf(arena, "%s in place", bytes)
-                              : arena_printf(arena, "%s %s", look == LOOK_INPUT ? "upload" : "download", bytes));
+        box_add_line(box,
+                     builder->plan->target.shares_memory
+                         ? arena_printf(arena, "%s in place", bytes)
+                         : arena_printf(arena, "%s %s", look == LOOK_INPUT ? "upload" : "download", bytes));
         Where where = port->buffer->where;
-        box->family = arena_printf(arena, "port %p %d %d", (const void *)where.file, where.line, where.column);
+        box->family =
+            arena_printf(arena, "port %p %d %d", (const void *)where.file, where.line, where.column);
         builder->ports[port->storage->id] = box;
     }
 }
@@ -228,11 +241,16 @@ static void connect_ports(Builder *builder)
 
 Diagram *schedule_view(Arena *arena, const Plan *plan)
 {
-    Builder builder = {arena, plan, diagram_new(arena), ARENA_NEW(arena, Box *, plan->command_count),
-                       ARENA_NEW(arena, Box *, plan->command_count), ARENA_NEW(arena, Box *, plan->storages->len)};
+    Builder builder = {arena,
+                       plan,
+                       diagram_new(arena),
+                       ARENA_NEW(arena, Box *, plan->command_count),
+                       ARENA_NEW(arena, Box *, plan->command_count),
+                       ARENA_NEW(arena, Box *, plan->storages->len)};
     builder.diagram->title = plan->graph->name;
-    builder.diagram->caption = arena_printf(arena, "%s\n%s\nOrange marks the critical path, by estimated time",
-                                            plan->target.name, describe_plan(arena, plan));
+    builder.diagram->caption =
+        arena_printf(arena, "%s\n%s\nOrange marks the critical path, by estimated time", plan->target.name,
+                     describe_plan(arena, plan));
     add_ports(&builder, plan->inputs, LOOK_INPUT);
     add_block(&builder, &plan->main, NULL);
     add_ports(&builder, plan->outputs, LOOK_OUTPUT);

@@ -3,9 +3,9 @@
 #include <time.h>
 
 enum {
-    WINDOW = 50000,     /* activities, after which no new item is kept */
+    WINDOW = 50000,      /* activities, after which no new item is kept */
     WINDOW_END = 100000, /* after which nothing is */
-    MOST_TURNS = 1000,  /* of one task in one item */
+    MOST_TURNS = 1000,   /* of one task in one item */
     MOST_OUTLINES = 64,
     MOST_FAILURES = 200,
 };
@@ -32,7 +32,8 @@ static gboolean turns_equal(const void *a, const void *b)
 
 static GHashTable *new_table(Arena *arena, GHashFunc hash, GEqualFunc equal, GDestroyNotify free_key)
 {
-    return arena_adopt(arena, g_hash_table_new_full(hash, equal, free_key, NULL), (GDestroyNotify)g_hash_table_unref);
+    return arena_adopt(arena, g_hash_table_new_full(hash, equal, free_key, NULL),
+                       (GDestroyNotify)g_hash_table_unref);
 }
 
 Timeline *timeline_new(void)
@@ -45,8 +46,6 @@ Timeline *timeline_new(void)
         .outlines = arena_list(arena),
         .outlines_by_form = new_table(arena, g_str_hash, g_str_equal, g_free),
         .stages_by_name = new_table(arena, g_str_hash, g_str_equal, NULL),
-        .whole = {INT64_MAX, INT64_MIN},
-        .items = {INT64_MAX, INT64_MIN},
         .failures = arena_array(arena, sizeof(Failure)),
         .activities = arena_array(arena, sizeof(Activity)),
         .kept = new_table(arena, NULL, NULL, NULL),
@@ -88,9 +87,9 @@ const Outline *timeline_add_plan(Timeline *timeline, const Plan *plan)
     return outline;
 }
 
-static void widen(Span *span, Interval interval)
+void span_widen(Span *span, Interval interval)
 {
-    *span = (Span){MIN(span->lo, interval.start), MAX(span->hi, interval.end)};
+    *span = (Span){span->hi ? MIN(span->lo, interval.start) : interval.start, MAX(span->hi, interval.end)};
 }
 
 static void add_to_totals(Timeline *timeline, Task *task, size_t bytes, Interval interval)
@@ -100,14 +99,17 @@ static void add_to_totals(Timeline *timeline, Task *task, size_t bytes, Interval
     task->longest = MAX(task->longest, time);
     task->time += time;
     task->bytes += (double)bytes;
-    widen(&timeline->whole, interval);
+    span_widen(&timeline->whole, interval);
     if (interval.item == NO_ITEM)
         return;
     task->item_time += time;
-    widen(&timeline->items, interval);
-    if (task->kind == TASK_STAGE) {
-        g_hash_table_add(task->tracks, GINT_TO_POINTER(interval.track));
-    } else {
+    span_widen(&timeline->items, interval);
+    if (!task->tracks)
+        task->tracks = new_table(timeline->arena, NULL, NULL, NULL);
+    void *track = GINT_TO_POINTER(interval.track), *item = GSIZE_TO_POINTER(interval.item + 1);
+    task->items += g_hash_table_lookup(task->tracks, track) != item;
+    g_hash_table_insert(task->tracks, track, item);
+    if (task->kind != TASK_STAGE) {
         coverage_add(&timeline->busy[task->kind], (Span){interval.start, interval.end});
         coverage_add(&timeline->device, (Span){interval.start, interval.end});
     }
@@ -166,21 +168,22 @@ static Task *other_task(Timeline *timeline, TaskKind kind)
     return timeline->others[kind];
 }
 
-void timeline_add_command(Timeline *timeline, const Outline *outline, const Command *command, Interval interval)
+void timeline_add_command(Timeline *timeline, const Outline *outline, const Command *command,
+                          Interval interval)
 {
     if (command->kind == COMMAND_JOIN || command->kind == COMMAND_REPEAT)
         return;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&timeline->lock);
-    add(timeline, outline ? outline->commands[command->id] : other_task(timeline, TASK_COMMAND), command->traffic,
-        interval);
+    add(timeline, outline ? outline->commands[command->id] : other_task(timeline, TASK_COMMAND),
+        command->traffic, interval);
 }
 
 void timeline_add_transfer(Timeline *timeline, const Outline *outline, const Port *port, Interval interval)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&timeline->lock);
     TaskKind kind = port->buffer->role == BUFFER_INPUT ? TASK_UPLOAD : TASK_DOWNLOAD;
-    add(timeline, outline ? outline->transfers[port->storage->id] : other_task(timeline, kind), port->storage->bytes,
-        interval);
+    add(timeline, outline ? outline->transfers[port->storage->id] : other_task(timeline, kind),
+        port->storage->bytes, interval);
 }
 
 void timeline_add_stage(Timeline *timeline, const char *stage, size_t bytes, Interval interval)
@@ -189,7 +192,6 @@ void timeline_add_stage(Timeline *timeline, const char *stage, size_t bytes, Int
     Task *task = g_hash_table_lookup(timeline->stages_by_name, stage);
     if (!task) {
         task = task_new(timeline, NULL, TASK_STAGE, stage);
-        task->tracks = new_table(timeline->arena, NULL, NULL, NULL);
         g_hash_table_insert(timeline->stages_by_name, (char *)task->label, task);
     }
     add(timeline, task, bytes, interval);
@@ -203,7 +205,8 @@ void timeline_add_item(Timeline *timeline, int64_t item, const char *name, const
     if (g_hash_table_contains(timeline->kept, GSIZE_TO_POINTER(item)))
         g_hash_table_insert(timeline->kept, GSIZE_TO_POINTER(item), arena_printf(arena, "%s", name));
     if (failure && timeline->failed++ < MOST_FAILURES) {
-        Failure entry = {item, timeline_now(), arena_printf(arena, "%s", name), arena_printf(arena, "%.1000s", failure)};
+        Failure entry = {item, timeline_now(), arena_printf(arena, "%s", name),
+                         arena_printf(arena, "%.1000s", failure)};
         g_array_append_val(timeline->failures, entry);
     }
 }

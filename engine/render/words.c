@@ -30,6 +30,13 @@ const char *words_time(Arena *arena, double nanoseconds)
     return arena_printf(arena, "%s %s", words_figure(arena, value), units[unit]);
 }
 
+const char *words_rate(Arena *arena, double bytes_a_second)
+{
+    bool fast = bytes_a_second >= 1e9;
+    return arena_printf(arena, "%s %s", words_figure(arena, bytes_a_second / (fast ? 1e9 : 1e6)),
+                        fast ? "GB/s" : "MB/s");
+}
+
 const char *words_count(Arena *arena, int64_t count, const char *noun)
 {
     const char *ending = count == 1 ? "" : g_str_has_suffix(noun, "ch") ? "es" : "s";

@@ -9,6 +9,7 @@
 const char *words_figure(Arena *arena, double value);
 const char *words_bytes(Arena *arena, double bytes);
 const char *words_time(Arena *arena, double nanoseconds);
+const char *words_rate(Arena *arena, double bytes_a_second);
 /* "1 queue", "2 launches". */
 const char *words_count(Arena *arena, int64_t count, const char *noun);
 /* "3 × 4", or "" for a scalar. */
