@@ -20,6 +20,7 @@ struct cldag_engine {
     cl_device_id id;
     GMutex lock;        /* over what follows */
     Device *device;     /* NULL until it is needed */
+    GError *refusal;    /* why it could not be opened */
     GHashTable *blocks; /* address -> HostMemory */
 };
 

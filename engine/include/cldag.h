@@ -56,6 +56,9 @@ typedef struct cldag_error {
 
 void cldag_error_free(cldag_error *error);
 
+/* Writes a text as outputs are written: its folders are created, and the file appears whole or not at all. */
+bool cldag_save_text(const char *path, const char *text, cldag_error **error);
+
 /* ---- Engines: a device, its context, and the programs compiled for it ---- */
 
 typedef struct cldag_engine cldag_engine;
@@ -108,6 +111,8 @@ const cldag_declaration *cldag_graph_declaration(const cldag_graph *graph, int i
 
 /* The list of built-in nodes or, with a name, one node's attributes and an example. */
 char *cldag_nodes_text(const char *name, cldag_error **error);
+/* All of that as one page of Markdown. */
+char *cldag_nodes_markdown(void);
 
 /* ---- Arrays ---- */
 

@@ -147,8 +147,19 @@ static cl_context take_context(cl_device_id id, cl_context theirs, GError **erro
     return opencl_ok(status, "clCreateContext", error) ? context : NULL;
 }
 
+static cl_device_id first_device(cl_context context, GError **error)
+{
+    size_t bytes;
+    if (!CL_CALL(error, clGetContextInfo, context, CL_CONTEXT_DEVICES, 0, NULL, &bytes))
+        return NULL;
+    g_autofree cl_device_id *ids = g_malloc(bytes);
+    return CL_CALL(error, clGetContextInfo, context, CL_CONTEXT_DEVICES, bytes, ids, NULL) ? ids[0] : NULL;
+}
+
 Device *device_open(cl_device_id id, cl_context context, GError **error)
 {
+    if (!id && !(id = first_device(context, error)))
+        return NULL;
     g_autoptr(DeviceInfo) info = device_info_new(id, error);
     if (!info || !(context = take_context(id, context, error)))
         return NULL;

@@ -19,7 +19,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(DeviceInfo, device_info_free)
 /* Every device of every platform, as DeviceInfo that the list owns. Fails if there is none. */
 GPtrArray *device_list(GError **error);
 
-/* The part of that list which `choice` names; never empty. NULL names the best GPU, else the CPU. Otherwise
+/* The best GPU in the list, else the CPU. */
+DeviceInfo *device_preferred(const GPtrArray *list);
+
+/* The part of that list which `choice` names; never empty. NULL names the preferred device. Otherwise
  * it is a comma-separated list of indices, parts of names, "cpu" and "gpu", each standing for the best device
  * that matches; or "all", which is every GPU or, where there is none, the best other device. */
 GPtrArray *device_choose(const char *choice, GError **error);
@@ -33,7 +36,8 @@ typedef struct {
     Modules *modules;
 } Device;
 
-/* With a NULL context the device gets one of its own; otherwise it retains the caller's. */
+/* With a NULL context the device gets one of its own; otherwise it retains the caller's, whose first device
+ * a NULL id stands for. */
 Device *device_open(cl_device_id id, cl_context context, GError **error);
 /* Everything made from the device must be freed first. */
 void device_close(Device *device);

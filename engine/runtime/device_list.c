@@ -95,6 +95,11 @@ static DeviceInfo *best_match(const GPtrArray *list, const char *word)
     return best;
 }
 
+DeviceInfo *device_preferred(const GPtrArray *list)
+{
+    return best_match(list, "");
+}
+
 static bool fail_to_match(const GPtrArray *list, const char *word, GError **error)
 {
     g_autoptr(GString) known = g_string_new(NULL);
@@ -119,7 +124,7 @@ static bool pick(const GPtrArray *list, const char *choice, GPtrArray *picked, G
         }
     }
     if (picked->len == 0)
-        g_ptr_array_add(picked, best_match(list, ""));
+        g_ptr_array_add(picked, device_preferred(list));
     return true;
 }
 

@@ -1,0 +1,52 @@
+/* A job's state, and the steps from its bindings to a run. Each step takes those before it if it must. */
+#pragma once
+
+#include "api/link.h"
+#include "runtime/instance.h"
+
+struct cldag_job {
+    cldag_engine *engine;
+    const Document *document;
+    bool reference;
+    Timeline *timeline; /* or NULL */
+
+    GHashTable *values;  /* name of a param or dimension -> text */
+    GPtrArray *links;    /* Link, in the order declared */
+    GHashTable *by_name; /* Link */
+
+    /* What follows from the bindings; NULL until it is needed. */
+    Graph *graph;
+    ExpandMode mode; /* that made `graph` */
+    Plan *plan;
+    Instance *instance;
+
+    bool destinations_checked;
+    bool pending; /* a run was enqueued and not waited for */
+    int64_t runs, prepare_ns;
+};
+
+/* Forgets the graph and all that came of it. */
+void job_invalidate(cldag_job *job);
+
+/* The values, and the types and shapes of the inputs. */
+Bindings *job_bindings(cldag_job *job, GError **error);
+
+/* These set job->graph, job->plan and job->instance. Only the first needs no device. */
+bool job_expand(cldag_job *job, ExpandMode mode, GError **error);
+bool job_plan(cldag_job *job, ExpandMode mode, GError **error);
+bool job_prepare(cldag_job *job, GError **error);
+
+/* Prepares, reads the input files, and tells the instance where everything lies. */
+bool job_load(cldag_job *job, GError **error);
+
+/* cldag_job_measure without writing the output files. */
+bool job_time(cldag_job *job, int repeat, cldag_stats *stats, GError **error);
+
+/* Refuses output files that cannot be written, cannot hold their arrays, or would replace something in use. */
+bool job_check_destinations(cldag_job *job, GError **error);
+
+/* Where the data of one of the graph's inputs lies on the host, after link_load. */
+void *job_input_data(const cldag_job *job, const Buffer *input);
+
+/* Adds work on the host, from `start` until now, to the profile if there is one. */
+void job_record(const cldag_job *job, const char *stage, size_t bytes, int64_t start);

@@ -1,0 +1,130 @@
+/* From a job's bindings to a graph, a plan and an instance. */
+#include "api/job.h"
+#include "render/listing.h"
+#include "runtime/module.h"
+
+Bindings *job_bindings(cldag_job *job, GError **error)
+{
+    g_autoptr(Bindings) bindings = bindings_new();
+    GHashTableIter each;
+    void *name, *text;
+    for (g_hash_table_iter_init(&each, job->values); g_hash_table_iter_next(&each, &name, &text);)
+        bindings_set_value(bindings, name, text);
+
+    /* A .raw file may need a dimension that a later input gives, so failures get a second turn. */
+    g_autoptr(GPtrArray) postponed = g_ptr_array_new();
+    FOR_EACH (Link, link, job->links)
+        if (link->input && !link_describe(link, job->document, bindings, NULL))
+            g_ptr_array_add(postponed, link);
+    FOR_EACH (Link, link, postponed)
+        if (!link_describe(link, job->document, bindings, error))
+            return NULL;
+    return g_steal_pointer(&bindings);
+}
+
+static void meet_buffers(cldag_job *job, const GPtrArray *buffers)
+{
+    FOR_EACH (const Buffer, buffer, buffers) {
+        Link *link = g_hash_table_lookup(job->by_name, buffer->name);
+        if (link)
+            link->buffer = buffer;
+    }
+}
+
+bool job_expand(cldag_job *job, ExpandMode mode, GError **error)
+{
+    if (job->graph && (job->mode == mode || job->mode == EXPAND_RUN))
+        return true;
+    job_invalidate(job);
+    g_autoptr(Bindings) bindings = job_bindings(job, error);
+    if (!bindings || !(job->graph = graph_expand(job->document, bindings, mode, error)))
+        return false;
+    job->mode = mode;
+    meet_buffers(job, job->graph->inputs);
+    meet_buffers(job, job->graph->outputs);
+    return true;
+}
+
+static PlanOptions plan_options(const cldag_job *job)
+{
+    PlanOptions options = {.reference = job->reference};
+    FOR_EACH (const Link, link, job->links)
+        options.whole_inputs |= link->input && link->given.memory;
+    return options;
+}
+
+bool job_plan(cldag_job *job, ExpandMode mode, GError **error)
+{
+    if (!job_expand(job, mode, error))
+        return false;
+    if (job->plan)
+        return true;
+    Device *device = engine_device(job->engine, error);
+    PlanOptions options = plan_options(job);
+    return device && module_sign_entries(device, job->graph, error) &&
+           (job->plan = plan_new(job->graph, &device->info->target, &options, error));
+}
+
+static bool check_inputs_bound(const cldag_job *job, GError **error)
+{
+    bool ok = true;
+    FOR_EACH (const Link, link, job->links)
+        if (link->input && link->buffer && !link->path && !link_has_array(link))
+            ok = fail(error, ERROR_USAGE, "input '%s' has no data\n  bind it, as in %s=FILE", link->name, link->name);
+    return ok;
+}
+
+bool job_prepare(cldag_job *job, GError **error)
+{
+    if (job->instance)
+        return job_check_destinations(job, error);
+    int64_t start = timeline_now();
+    if (!job_expand(job, EXPAND_RUN, error) || !check_inputs_bound(job, error) ||
+        !job_check_destinations(job, error) || !job_plan(job, EXPAND_RUN, error))
+        return false;
+    InstanceOptions options = {.timeline = job->timeline};
+    if (job->timeline)
+        options.outline = timeline_add_plan(job->timeline, job->plan);
+    job->instance = instance_new(job->engine->device, job->plan, &options, error);
+    job->prepare_ns = timeline_now() - start;
+    job_record(job, "compile", 0, start);
+    return job->instance;
+}
+
+bool cldag_job_prepare(cldag_job *job, cldag_error **error)
+{
+    GError *cause = NULL;
+    return job_prepare(job, &cause) || api_fail(cause, error);
+}
+
+static bool check(cldag_job *job, GString *remarks, GError **error)
+{
+    if (!job_expand(job, EXPAND_CHECK, error) || (!job->graph->assumed && !job_check_destinations(job, error)))
+        return false;
+    if (job->graph->assumed)
+        g_string_append_printf(remarks, "assumed %s\n", job->graph->assumed);
+    g_autoptr(GError) absence = NULL;
+    if (!engine_device(job->engine, &absence) && absence->code == ERROR_DEVICE) {
+        g_string_append(remarks, "there is no OpenCL device, so kernels and limits were not checked\n");
+        return true;
+    }
+    return job_plan(job, EXPAND_CHECK, error);
+}
+
+bool cldag_job_check(cldag_job *job, char **remarks, cldag_error **error)
+{
+    GError *cause = NULL;
+    g_autoptr(GString) text = g_string_new(NULL);
+    bool ok = check(job, text, &cause);
+    if (remarks)
+        *remarks = ok && text->len ? g_strdup(text->str) : NULL;
+    return ok || api_fail(cause, error);
+}
+
+char *cldag_job_plan_text(cldag_job *job, const cldag_plan_options *options, cldag_error **error)
+{
+    GError *cause = NULL;
+    if (!job_plan(job, EXPAND_CHECK, &cause))
+        return api_result(NULL, &cause, error);
+    return (options && options->json ? listing_json : listing_text)(job->plan, options && options->source);
+}

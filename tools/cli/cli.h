@@ -1,0 +1,61 @@
+/* What the commands of the cldag program share. Each command has a file, and a line in main.c's table. */
+#pragma once
+
+#include <cldag.h>
+#include <glib.h>
+
+enum { STATUS_OK, STATUS_FAILED, STATUS_MISTAKE };
+
+typedef struct Command Command;
+
+struct Command {
+    const char *name, *arguments, *summary;
+    /* `words` starts with the command's name. Returns the exit status. */
+    int (*run)(const Command *command, char **words);
+};
+
+int command_run(const Command *command, char **words);
+int command_check(const Command *command, char **words);
+int command_plan(const Command *command, char **words);
+int command_devices(const Command *command, char **words);
+int command_nodes(const Command *command, char **words);
+
+/* These print to stderr and return the exit status that fits. The first frees the error. */
+int report(cldag_error *error);
+int complain(int status, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Prints and frees a text of the engine's, or reports *error if the text is NULL. */
+int show(char *text, cldag_error **error);
+
+/* Writes a whole file, creating its folders. */
+int save(const char *path, const char *text);
+
+/* Takes the options out of `words`, and returns the other words, or NULL after complaining. Prints the help and
+ * exits when asked for it. `more` may be NULL. Take text with G_OPTION_ARG_FILENAME, which ignores the locale. */
+char **parse_options(const Command *command, char **words, const GOptionEntry *options, const GOptionEntry *more);
+
+/* A job made from "GRAPH NAME=VALUE…" and the options --device and --reference. Start with zeros. */
+typedef struct {
+    char *device;
+    gboolean reference;
+    char **words; /* the graph's path, then the bindings */
+    cldag_engine *engine;
+    cldag_graph *graph;
+    cldag_job *job;
+} Session;
+
+/* Reads the command line, with the command's own `options` (or NULL), and loads the graph. */
+int session_parse(Session *session, const Command *command, char **words, const GOptionEntry *options);
+/* Then makes the job and binds the names. `profile` may be NULL. */
+int session_start(Session *session, cldag_profile *profile);
+/* Both, without a profile. */
+int session_open(Session *session, const Command *command, char **words, const GOptionEntry *options);
+void session_clear(Session *session);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Session, session_clear)
+
+/* What the command line binds to a name, or NULL. */
+const char *session_binding(const Session *session, const char *name);
+
+/* From now on, a kernel that crashes the process ends it with `advice` and STATUS_FAILED. The text must last. */
+void guard_against_crashes(const char *advice);
+#define CRASH_ADVICE "a kernel probably left its buffers: 'cldag verify' with the same arguments finds which"

@@ -1,0 +1,72 @@
+#include "cli.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+static int print_output(cldag_job *job, const char *name)
+{
+    cldag_error *error = NULL;
+    cldag_array array;
+    char *text = cldag_job_output(job, name, &array, &error) ? cldag_job_output_text(job, name, &error) : NULL;
+    if (!text)
+        return report(error);
+    if (array.rank == 0) {
+        printf("%s = %s\n", name, text);
+    } else {
+        printf("%s: %s (", name, array.type);
+        for (int axis = 0; axis < array.rank; axis++)
+            printf("%s%" G_GINT64_FORMAT, axis ? ", " : "", array.shape[axis]);
+        printf(")\n%s\n", text);
+    }
+    cldag_free(text);
+    return STATUS_OK;
+}
+
+static int print_unbound_outputs(const Session *session)
+{
+    int status = STATUS_OK;
+    const cldag_declaration *declared;
+    for (int i = 0; status == STATUS_OK && (declared = cldag_graph_declaration(session->graph, i)); i++)
+        if (declared->role == CLDAG_OUTPUT && !session_binding(session, declared->name))
+            status = print_output(session->job, declared->name);
+    return status;
+}
+
+static int save_stats(const char *path, const cldag_stats *stats, int repeat, const char *device)
+{
+    json_t *object = json_pack("{si ss sf sf sf si sI si sI}", "version", 1, "device", device, "execute_ms",
+                               stats->execute_ms, "fastest_ms", stats->fastest_ms, "prepare_ms", stats->prepare_ms,
+                               "repeat", repeat, "launches", (json_int_t)stats->launches, "queues", stats->queues,
+                               "device_bytes", (json_int_t)stats->device_bytes);
+    char *json = json_dumps(object, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+    g_autofree char *text = g_strconcat(json, "\n", NULL);
+    free(json);
+    json_decref(object);
+    return save(path, text);
+}
+
+int command_run(const Command *command, char **words)
+{
+    int repeat = 1;
+    g_autofree char *stats_path = NULL;
+    const GOptionEntry options[] = {
+        {"repeat", 0, 0, G_OPTION_ARG_INT, &repeat, "Execute the whole graph N times", "N"},
+        {"stats", 0, 0, G_OPTION_ARG_FILENAME, &stats_path, "Save times and counts as JSON", "FILE"},
+        {NULL},
+    };
+    g_auto(Session) session = {0};
+    guard_against_crashes(CRASH_ADVICE);
+    int status = session_open(&session, command, words, options);
+    if (status != STATUS_OK)
+        return status;
+
+    cldag_error *error = NULL;
+    cldag_stats stats;
+    if ((stats_path && !cldag_job_check_destination(session.job, stats_path, &error)) ||
+        !cldag_job_measure(session.job, repeat, &stats, &error))
+        return report(error);
+    status = print_unbound_outputs(&session);
+    if (status == STATUS_OK && stats_path)
+        status = save_stats(stats_path, &stats, repeat, cldag_engine_open(session.engine, NULL));
+    return status;
+}

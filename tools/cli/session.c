@@ -1,0 +1,90 @@
+/* From a command line to a job. */
+#include "cli.h"
+
+#include <string.h>
+
+char **parse_options(const Command *command, char **words, const GOptionEntry *options, const GOptionEntry *more)
+{
+    g_autofree char *name = g_strconcat("cldag ", command->name, NULL);
+    g_autoptr(GOptionContext) context = g_option_context_new(command->arguments);
+    g_auto(GStrv) rest = NULL;
+    GOptionEntry remaining[] = {{G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &rest}, {NULL}};
+    const GOptionEntry *tables[] = {options, more, remaining};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        if (tables[i])
+            g_option_context_add_main_entries(context, tables[i], NULL);
+    g_option_context_set_summary(context, command->summary);
+    g_set_prgname(name);
+
+    g_auto(GStrv) copy = g_strdupv(words);
+    g_autoptr(GError) error = NULL;
+    if (g_option_context_parse_strv(context, &copy, &error))
+        return rest ? g_steal_pointer(&rest) : g_new0(char *, 1);
+    complain(STATUS_MISTAKE, "%s\n  '%s --help' lists the options", error->message, name);
+    return NULL;
+}
+
+int session_parse(Session *session, const Command *command, char **words, const GOptionEntry *options)
+{
+    const GOptionEntry common[] = {
+        {"device", 'd', 0, G_OPTION_ARG_FILENAME, &session->device,
+         "An index, part of a name, cpu or gpu (default: the best GPU, else the CPU)", "DEVICE"},
+        {"reference", 0, 0, G_OPTION_ARG_NONE, &session->reference, "No optimisation, and one in-order queue"},
+        {NULL},
+    };
+    if (!(session->words = parse_options(command, words, options, common)))
+        return STATUS_MISTAKE;
+    if (!session->words[0])
+        return complain(STATUS_MISTAKE, "no graph was named\n  usage: cldag %s %s", command->name, command->arguments);
+    cldag_error *error = NULL;
+    session->graph = cldag_graph_load(session->words[0], &error);
+    return session->graph ? STATUS_OK : report(error);
+}
+
+const char *session_binding(const Session *session, const char *name)
+{
+    size_t length = strlen(name);
+    for (char **word = session->words + 1; *word; word++)
+        if (!strncmp(*word, name, length) && (*word)[length] == '=')
+            return *word + length + 1;
+    return NULL;
+}
+
+static int bind_word(Session *session, const char *word)
+{
+    const char *equals = strchr(word, '=');
+    if (!equals || equals == word)
+        return complain(STATUS_MISTAKE, "'%s' binds no name\n  write NAME=VALUE with no spaces, and put a pattern in quotes",
+                        word);
+    g_autofree char *name = g_strndup(word, (size_t)(equals - word));
+    if (session_binding(session, name) != equals + 1)
+        return complain(STATUS_MISTAKE, "'%s' is bound twice", name);
+    cldag_error *error = NULL;
+    return cldag_job_set(session->job, name, equals + 1, &error) ? STATUS_OK : report(error);
+}
+
+int session_start(Session *session, cldag_profile *profile)
+{
+    session->engine = cldag_engine_new(&(cldag_engine_options){.device = session->device});
+    session->job = cldag_job_new(session->engine, session->graph,
+                                 &(cldag_job_options){.reference = session->reference, .profile = profile});
+    int status = STATUS_OK;
+    for (char **word = session->words + 1; *word && status == STATUS_OK; word++)
+        status = bind_word(session, *word);
+    return status;
+}
+
+int session_open(Session *session, const Command *command, char **words, const GOptionEntry *options)
+{
+    int status = session_parse(session, command, words, options);
+    return status == STATUS_OK ? session_start(session, NULL) : status;
+}
+
+void session_clear(Session *session)
+{
+    cldag_job_free(session->job);
+    cldag_graph_free(session->graph);
+    cldag_engine_free(session->engine);
+    g_strfreev(session->words);
+    g_free(session->device);
+}
