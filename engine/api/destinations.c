@@ -44,7 +44,8 @@ static bool check_writable(const char *path, GError **error)
         return fail(error, ERROR_DATA, "%s: cannot write: it is a folder\n  name a file inside it", path);
     if (*rest && !folder)
         return fail(error, ERROR_DATA, "%s: cannot write: %s is not a folder", path, part);
-    return access(part, W_OK) == 0 || fail(error, ERROR_DATA, "%s: cannot write: %s", path, g_strerror(errno));
+    return access(part, W_OK) == 0 ||
+           fail(error, ERROR_DATA, "%s: cannot write: %s", path, g_strerror(errno));
 }
 
 /* `uses` maps a file's identity to what it is used for. */

@@ -6,8 +6,8 @@ static char *features_of(const Target *target)
 {
     return g_strconcat(target->out_of_order ? "out-of-order queues" : "in-order queues",
                        target->has_double ? ", double" : "", target->has_half ? ", half" : "",
-                       target->has_images ? ", images" : "", target->shares_memory ? ", shares the host's memory" : "",
-                       NULL);
+                       target->has_images ? ", images" : "",
+                       target->shares_memory ? ", shares the host's memory" : "", NULL);
 }
 
 static char *as_text(const GPtrArray *devices, int preferred)
@@ -38,13 +38,14 @@ static char *as_json(const GPtrArray *devices, int preferred)
         json_t *device = json_pack("{si ss so so so sb}", "index", info->index, "kind", info->kind, "name",
                                    json_text(info->name), "platform", json_text(info->platform), "driver",
                                    json_text(info->driver), "default", info->index == preferred);
-        json_object_update_new(device, json_pack("{si sI sI sI sI}", "compute_units", t->compute_units, "group_size",
-                                                 (json_int_t)t->group_size, "local_bytes", (json_int_t)t->local_bytes,
-                                                 "global_bytes", (json_int_t)t->global_bytes, "allocation_bytes",
-                                                 (json_int_t)t->allocation_bytes));
-        json_object_update_new(device, json_pack("{sb sb sb sb sb}", "out_of_order", t->out_of_order, "double",
-                                                 t->has_double, "half", t->has_half, "images", t->has_images,
-                                                 "shares_memory", t->shares_memory));
+        json_object_update_new(device,
+                               json_pack("{si sI sI sI sI}", "compute_units", t->compute_units, "group_size",
+                                         (json_int_t)t->group_size, "local_bytes", (json_int_t)t->local_bytes,
+                                         "global_bytes", (json_int_t)t->global_bytes, "allocation_bytes",
+                                         (json_int_t)t->allocation_bytes));
+        json_object_update_new(device, json_pack("{sb sb sb sb sb}", "out_of_order", t->out_of_order,
+                                                 "double", t->has_double, "half", t->has_half, "images",
+                                                 t->has_images, "shares_memory", t->shares_memory));
         json_array_append_new(list, device);
     }
     return json_finish(list, JSON_INDENT(2));

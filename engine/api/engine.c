@@ -37,7 +37,8 @@ static Device *open_chosen(const cldag_engine *engine, GError **error)
     if (!chosen)
         return NULL;
     if (chosen->len > 1) {
-        fail(error, ERROR_USAGE, "'%s' names %u devices, but only a batch can use several", engine->choice, chosen->len);
+        fail(error, ERROR_USAGE, "'%s' names %u devices, but only a batch can use several", engine->choice,
+             chosen->len);
         return NULL;
     }
     return device_open(((const DeviceInfo *)chosen->pdata[0])->id, NULL, error);

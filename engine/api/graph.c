@@ -10,7 +10,8 @@ static cldag_graph *graph_of(Document *document)
     graph->document = document;
     graph->declarations = g_array_new(false, false, sizeof(cldag_declaration));
     FOR_EACH (const Declaration, inner, document_declarations(document)) {
-        cldag_declaration outer = {(cldag_role)inner->kind, inner->name, inner->type, inner->shape, inner->fallback};
+        cldag_declaration outer = {(cldag_role)inner->kind, inner->name, inner->type, inner->shape,
+                                   inner->fallback};
         g_array_append_val(graph->declarations, outer);
     }
     return graph;
@@ -44,7 +45,9 @@ const char *cldag_graph_name(const cldag_graph *graph)
 
 const cldag_declaration *cldag_graph_declaration(const cldag_graph *graph, int index)
 {
-    return (guint)index < graph->declarations->len ? &g_array_index(graph->declarations, cldag_declaration, index) : NULL;
+    return (guint)index < graph->declarations->len
+               ? &g_array_index(graph->declarations, cldag_declaration, index)
+               : NULL;
 }
 
 char *cldag_nodes_text(const char *name, cldag_error **error)

@@ -118,7 +118,8 @@ bool cldag_job_set_number(cldag_job *job, const char *name, double value, cldag_
     GError *cause = NULL;
     if (g_hash_table_contains(job->by_name, name))
         fail(&cause, ERROR_USAGE, "'%s' takes an array or a file, not a number", name);
-    return (!cause && set(job, name, g_ascii_dtostr(text, sizeof text, value), &cause)) || api_fail(cause, error);
+    return (!cause && set(job, name, g_ascii_dtostr(text, sizeof text, value), &cause)) ||
+           api_fail(cause, error);
 }
 
 static Link *find_link(cldag_job *job, const char *name, GError **error)
@@ -141,7 +142,8 @@ static bool check_array(const char *name, const cldag_array *array, GError **err
     if (!array->type)
         return fail(error, ERROR_USAGE, "the array for '%s' has no type", name);
     if (array->rank < 0 || array->rank > MAX_RANK)
-        return fail(error, ERROR_USAGE, "the array for '%s' has %d axes; the most is %d", name, array->rank, MAX_RANK);
+        return fail(error, ERROR_USAGE, "the array for '%s' has %d axes; the most is %d", name, array->rank,
+                    MAX_RANK);
     bool empty = false;
     for (int axis = 0; axis < array->rank; axis++)
         empty |= array->shape[axis] == 0;

@@ -42,7 +42,8 @@ bool job_load(cldag_job *job, GError **error);
 /* cldag_job_measure without writing the output files. */
 bool job_time(cldag_job *job, int repeat, cldag_stats *stats, GError **error);
 
-/* Refuses output files that cannot be written, cannot hold their arrays, or would replace something in use. */
+/* Refuses output files that cannot be written, cannot hold their arrays, or would replace something in use.
+ */
 bool job_check_destinations(cldag_job *job, GError **error);
 
 /* Where the data of one of the graph's inputs lies on the host, after link_load. */

@@ -70,7 +70,8 @@ static bool check_inputs_bound(const cldag_job *job, GError **error)
     bool ok = true;
     FOR_EACH (const Link, link, job->links)
         if (link->input && link->buffer && !link->path && !link_has_array(link))
-            ok = fail(error, ERROR_USAGE, "input '%s' has no data\n  bind it, as in %s=FILE", link->name, link->name);
+            ok = fail(error, ERROR_USAGE, "input '%s' has no data\n  bind it, as in %s=FILE", link->name,
+                      link->name);
     return ok;
 }
 
@@ -99,7 +100,8 @@ bool cldag_job_prepare(cldag_job *job, cldag_error **error)
 
 static bool check(cldag_job *job, GString *remarks, GError **error)
 {
-    if (!job_expand(job, EXPAND_CHECK, error) || (!job->graph->assumed && !job_check_destinations(job, error)))
+    if (!job_expand(job, EXPAND_CHECK, error) ||
+        (!job->graph->assumed && !job_check_destinations(job, error)))
         return false;
     if (job->graph->assumed)
         g_string_append_printf(remarks, "assumed %s\n", job->graph->assumed);

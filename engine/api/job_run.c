@@ -28,7 +28,8 @@ static bool check_apart(const cldag_job *job, const Link *link, GError **error)
     FOR_EACH (const Link, other, job->links)
         if (other->attached && other != link && link_has_array(other) && !(link->input && other->input) &&
             share_memory(link, other))
-            return fail(error, ERROR_USAGE, "the arrays for '%s' and '%s' overlap\n  give each output memory of its own",
+            return fail(error, ERROR_USAGE,
+                        "the arrays for '%s' and '%s' overlap\n  give each output memory of its own",
                         other->name, link->name);
     return true;
 }
@@ -100,7 +101,8 @@ static bool finish(cldag_job *job, GError **error)
     return instance_wait(job->instance, error) && write_outputs(job, error);
 }
 
-bool cldag_job_enqueue(cldag_job *job, int wait_count, cl_event const *waits, cl_event *done, cldag_error **error)
+bool cldag_job_enqueue(cldag_job *job, int wait_count, cl_event const *waits, cl_event *done,
+                       cldag_error **error)
 {
     GError *cause = NULL;
     return enqueue(job, &(Fence){waits, wait_count, done}, &cause) || api_fail(cause, error);
@@ -178,7 +180,8 @@ bool cldag_job_output(cldag_job *job, const char *name, cldag_array *array, clda
     if (!link)
         return api_fail(cause, error);
     const Buffer *buffer = link->buffer;
-    *array = (cldag_array){type_name(buffer->type), buffer->shape.rank, {0}, link_host(link), link->given.memory};
+    *array =
+        (cldag_array){type_name(buffer->type), buffer->shape.rank, {0}, link_host(link), link->given.memory};
     memcpy(array->shape, buffer->shape.dims, (size_t)buffer->shape.rank * sizeof *array->shape);
     return true;
 }

@@ -62,7 +62,8 @@ static bool describe_file(Link *link, const InputForm *form, Bindings *bindings,
             return false;
     }
     if (link->reader)
-        bindings_set_input(bindings, link->name, reader_type(link->reader), reader_shape(link->reader), link->path);
+        bindings_set_input(bindings, link->name, reader_type(link->reader), reader_shape(link->reader),
+                           link->path);
     for (size_t i = 0; link->ragged && i < G_N_ELEMENTS(ragged_suffixes); i++) {
         g_autofree char *name = g_strconcat(link->name, ragged_suffixes[i], NULL);
         const Array *part = link_ragged_part(link, name);
@@ -82,8 +83,8 @@ static Shape given_shape(const Link *link)
 static bool take_lanes(const Link *link, Type wanted, Type *type, Shape *shape, GError **error)
 {
     if (shape->rank == 0 || shape->dims[shape->rank - 1] != wanted.lanes)
-        return fail(error, ERROR_DATA, "input '%s' is %s, so the last axis of its array must be %d", link->name,
-                    type_name(wanted), wanted.lanes);
+        return fail(error, ERROR_DATA, "input '%s' is %s, so the last axis of its array must be %d",
+                    link->name, type_name(wanted), wanted.lanes);
     shape->rank--;
     type->lanes = wanted.lanes;
     return true;
@@ -96,8 +97,9 @@ static bool plan_conversion(Link *link, Type from, Type to, GError **error)
     if (conversion_is_copy(link->conversion))
         g_clear_pointer(&link->conversion, conversion_free);
     return !link->conversion || !link->given.memory ||
-           fail(error, ERROR_USAGE, "input '%s' is %s, but its OpenCL buffer holds %s\n  only host data is converted",
-                link->name, type_name(to), link->given.type);
+           fail(error, ERROR_USAGE,
+                "input '%s' is %s, but its OpenCL buffer holds %s\n  only host data is converted", link->name,
+                type_name(to), link->given.type);
 }
 
 static bool describe_array(Link *link, Type wanted, Bindings *bindings, GError **error)
@@ -108,15 +110,18 @@ static bool describe_array(Link *link, Type wanted, Bindings *bindings, GError *
     Shape shape = given_shape(link);
     size_t bytes;
     if (!type.kind)
-        return fail(error, ERROR_USAGE, "the array for '%s' has the unknown type '%s'", link->name, link->given.type);
+        return fail(error, ERROR_USAGE, "the array for '%s' has the unknown type '%s'", link->name,
+                    link->given.type);
     if (!shape_bytes(&shape, type_size(type), &bytes))
-        return fail(error, ERROR_USAGE, "the array for '%s' has a negative or impossibly large shape", link->name);
+        return fail(error, ERROR_USAGE, "the array for '%s' has a negative or impossibly large shape",
+                    link->name);
     if (wanted.kind && !exact) {
         if (wanted.kind == TYPE_RECORD || (type.kind == TYPE_NUMBER && type.lanes > 1))
-            return fail(error, ERROR_DATA, "input '%s' is %s, but its array is %s", link->name, type_name(wanted),
-                        link->given.type);
+            return fail(error, ERROR_DATA, "input '%s' is %s, but its array is %s", link->name,
+                        type_name(wanted), link->given.type);
         bool lanes = wanted.kind == TYPE_NUMBER && wanted.lanes > 1;
-        if ((lanes && !take_lanes(link, wanted, &type, &shape, error)) || !plan_conversion(link, type, wanted, error))
+        if ((lanes && !take_lanes(link, wanted, &type, &shape, error)) ||
+            !plan_conversion(link, type, wanted, error))
             return false;
     }
     bindings_set_input(bindings, link->name, wanted.kind ? wanted : type, &shape, NULL);
@@ -131,7 +136,8 @@ bool link_describe(Link *link, const Document *document, Bindings *bindings, GEr
     InputForm form = {.type = type_of(SCALAR_LONG)};
     if (!strchr(link->name, '.') && !document_input_form(document, bindings, link->name, &form, error))
         return false;
-    return link->path ? describe_file(link, &form, bindings, error) : describe_array(link, form.type, bindings, error);
+    return link->path ? describe_file(link, &form, bindings, error)
+                      : describe_array(link, form.type, bindings, error);
 }
 
 static bool check_output_array(const Link *link, GError **error)
@@ -156,10 +162,11 @@ static bool convert(Link *link, GError **error)
 {
     Misfit misfit;
     char text[NUMBER_TEXT_SIZE];
-    return conversion_run(link->conversion, link->given.data, link->own->data, (size_t)shape_count(&link->own->shape),
-                          &misfit) ||
-           fail(error, ERROR_DATA, "element %zu of the array for '%s' is %s, which %s cannot hold", misfit.element,
-                link->name, number_text(misfit.value, misfit.from, text), scalar_name(misfit.to));
+    return conversion_run(link->conversion, link->given.data, link->own->data,
+                          (size_t)shape_count(&link->own->shape), &misfit) ||
+           fail(error, ERROR_DATA, "element %zu of the array for '%s' is %s, which %s cannot hold",
+                misfit.element, link->name, number_text(misfit.value, misfit.from, text),
+                scalar_name(misfit.to));
 }
 
 static bool read_file(Link *link, GError **error)

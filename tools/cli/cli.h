@@ -30,9 +30,11 @@ int show(char *text, cldag_error **error);
 /* Writes a whole file, creating its folders. */
 int save(const char *path, const char *text);
 
-/* Takes the options out of `words`, and returns the other words, or NULL after complaining. Prints the help and
- * exits when asked for it. `more` may be NULL. Take text with G_OPTION_ARG_FILENAME, which ignores the locale. */
-char **parse_options(const Command *command, char **words, const GOptionEntry *options, const GOptionEntry *more);
+/* Takes the options out of `words`, and returns the other words, or NULL after complaining. Prints the help
+ * and exits when asked for it. `more` may be NULL. Take text with G_OPTION_ARG_FILENAME, which ignores the
+ * locale. */
+char **parse_options(const Command *command, char **words, const GOptionEntry *options,
+                     const GOptionEntry *more);
 
 /* A job made from "GRAPH NAME=VALUE…" and the options --device and --reference. Start with zeros. */
 typedef struct {
@@ -56,6 +58,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Session, session_clear)
 /* What the command line binds to a name, or NULL. */
 const char *session_binding(const Session *session, const char *name);
 
-/* From now on, a kernel that crashes the process ends it with `advice` and STATUS_FAILED. The text must last. */
+/* From now on, a kernel that crashes the process ends it with `advice` and STATUS_FAILED. The text must last.
+ */
 void guard_against_crashes(const char *advice);
 #define CRASH_ADVICE "a kernel probably left its buffers: 'cldag verify' with the same arguments finds which"

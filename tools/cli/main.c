@@ -41,7 +41,8 @@ static int dispatch(char **words)
         if (g_str_equal(first, commands[i].name))
             return commands[i].run(&commands[i], words);
     if (g_file_test(first, G_FILE_TEST_IS_REGULAR))
-        return complain(STATUS_MISTAKE, "'%s' is not a command\n  did you mean 'cldag run %s'?", first, first);
+        return complain(STATUS_MISTAKE, "'%s' is not a command\n  did you mean 'cldag run %s'?", first,
+                        first);
     complain(STATUS_MISTAKE, "'%s' is not a command\n", first);
     return usage(stderr, STATUS_MISTAKE);
 }

@@ -7,7 +7,8 @@ static int print_output(cldag_job *job, const char *name)
 {
     cldag_error *error = NULL;
     cldag_array array;
-    char *text = cldag_job_output(job, name, &array, &error) ? cldag_job_output_text(job, name, &error) : NULL;
+    char *text =
+        cldag_job_output(job, name, &array, &error) ? cldag_job_output_text(job, name, &error) : NULL;
     if (!text)
         return report(error);
     if (array.rank == 0) {
@@ -35,9 +36,9 @@ static int print_unbound_outputs(const Session *session)
 static int save_stats(const char *path, const cldag_stats *stats, int repeat, const char *device)
 {
     json_t *object = json_pack("{si ss sf sf sf si sI si sI}", "version", 1, "device", device, "execute_ms",
-                               stats->execute_ms, "fastest_ms", stats->fastest_ms, "prepare_ms", stats->prepare_ms,
-                               "repeat", repeat, "launches", (json_int_t)stats->launches, "queues", stats->queues,
-                               "device_bytes", (json_int_t)stats->device_bytes);
+                               stats->execute_ms, "fastest_ms", stats->fastest_ms, "prepare_ms",
+                               stats->prepare_ms, "repeat", repeat, "launches", (json_int_t)stats->launches,
+                               "queues", stats->queues, "device_bytes", (json_int_t)stats->device_bytes);
     char *json = json_dumps(object, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     g_autofree char *text = g_strconcat(json, "\n", NULL);
     free(json);

@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-char **parse_options(const Command *command, char **words, const GOptionEntry *options, const GOptionEntry *more)
+char **parse_options(const Command *command, char **words, const GOptionEntry *options,
+                     const GOptionEntry *more)
 {
     g_autofree char *name = g_strconcat("cldag ", command->name, NULL);
     g_autoptr(GOptionContext) context = g_option_context_new(command->arguments);
@@ -29,13 +30,15 @@ int session_parse(Session *session, const Command *command, char **words, const 
     const GOptionEntry common[] = {
         {"device", 'd', 0, G_OPTION_ARG_FILENAME, &session->device,
          "An index, part of a name, cpu or gpu (default: the best GPU, else the CPU)", "DEVICE"},
-        {"reference", 0, 0, G_OPTION_ARG_NONE, &session->reference, "No optimisation, and one in-order queue"},
+        {"reference", 0, 0, G_OPTION_ARG_NONE, &session->reference,
+         "No optimisation, and one in-order queue"},
         {NULL},
     };
     if (!(session->words = parse_options(command, words, options, common)))
         return STATUS_MISTAKE;
     if (!session->words[0])
-        return complain(STATUS_MISTAKE, "no graph was named\n  usage: cldag %s %s", command->name, command->arguments);
+        return complain(STATUS_MISTAKE, "no graph was named\n  usage: cldag %s %s", command->name,
+                        command->arguments);
     cldag_error *error = NULL;
     session->graph = cldag_graph_load(session->words[0], &error);
     return session->graph ? STATUS_OK : report(error);
@@ -54,7 +57,8 @@ static int bind_word(Session *session, const char *word)
 {
     const char *equals = strchr(word, '=');
     if (!equals || equals == word)
-        return complain(STATUS_MISTAKE, "'%s' binds no name\n  write NAME=VALUE with no spaces, and put a pattern in quotes",
+        return complain(STATUS_MISTAKE,
+                        "'%s' binds no name\n  write NAME=VALUE with no spaces, and put a pattern in quotes",
                         word);
     g_autofree char *name = g_strndup(word, (size_t)(equals - word));
     if (session_binding(session, name) != equals + 1)
