@@ -207,6 +207,33 @@ char *cldag_job_output_text(cldag_job *job, const char *name, cldag_error **erro
  */
 bool cldag_job_check_destination(cldag_job *job, const char *path, cldag_error **error);
 
+/* ---- Pictures ---- */
+
+typedef enum cldag_view {
+    CLDAG_VIEW_GRAPH, /* as written; needs no device or data, and shows faults in the flow of data in red */
+    CLDAG_VIEW_SCHEDULE, /* the plan that runs on the engine's device */
+} cldag_view;
+
+/* Writes a .svg, .png or .pdf file, which takes Graphviz, or a .dot file, which does not. */
+bool cldag_job_draw(cldag_job *job, cldag_view view, const char *path, cldag_error **error);
+/* The same picture in the DOT language. */
+char *cldag_job_dot(cldag_job *job, cldag_view view, cldag_error **error);
+
+/* ---- Profiles: where the time of a job or a batch went ---- */
+
+/* Pass it in the options of one job or batch. Its size is bounded, however long that runs. */
+cldag_profile *cldag_profile_new(void);
+void cldag_profile_free(cldag_profile *profile);
+
+/* These three may be called whenever nothing is running, also after the job is freed. */
+
+/* A short table for people. */
+char *cldag_profile_table(const cldag_profile *profile);
+/* JSON in Chrome's trace format, for Perfetto. */
+bool cldag_profile_write_trace(const cldag_profile *profile, const char *path, cldag_error **error);
+/* One self-contained HTML page. Without Graphviz it lacks the picture of the graph. */
+bool cldag_profile_write_report(const cldag_profile *profile, const char *path, cldag_error **error);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

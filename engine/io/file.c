@@ -165,3 +165,13 @@ void draft_close(Draft *draft)
     g_clear_pointer(&draft->temporary, g_free);
     g_clear_pointer(&draft->target, g_free);
 }
+
+bool file_save(const char *path, const void *bytes, size_t size, GError **error)
+{
+    Draft draft;
+    if (!draft_open(&draft, path, error))
+        return false;
+    bool saved = file_write(&draft.file, 0, bytes, size, error) && draft_commit(&draft, error);
+    draft_close(&draft);
+    return saved;
+}

@@ -39,3 +39,6 @@ typedef struct {
 bool draft_open(Draft *draft, const char *path, GError **error);
 bool draft_commit(Draft *draft, GError **error);
 void draft_close(Draft *draft);
+
+/* Makes a file of these bytes, and its folder, through a draft. */
+bool file_save(const char *path, const void *bytes, size_t size, GError **error);
