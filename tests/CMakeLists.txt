@@ -33,3 +33,11 @@ set_target_properties(bench_host PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY $
 
 add_executable(copy_array cli/copy_array.c)
 target_link_libraries(copy_array PRIVATE engine)
+
+# The hostile driver, which tests preload from beside the program.
+file(GLOB hostile_sources CONFIGURE_DEPENDS hostile/*.c)
+add_library(hostile_driver MODULE ${hostile_sources})
+pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0)
+target_compile_definitions(hostile_driver PRIVATE _GNU_SOURCE CL_TARGET_OPENCL_VERSION=120)
+target_link_libraries(hostile_driver PRIVATE PkgConfig::GLIB ${CMAKE_DL_LIBS})
+set_target_properties(hostile_driver PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,214 @@
+#include "plan_check.h"
+
+/* A memory object that a command uses, with carries resolved. */
+typedef struct {
+    const Storage *storage;
+    size_t offset, bytes;
+    bool whole, writes;
+} Touch;
+
+typedef struct {
+    const Plan *plan;
+    const Storage **stands_for; /* by id: a carry's storage in the step being checked */
+    char *fault;
+} Checker;
+
+static void check_block(Checker *checker, const Block *block, GArray *all);
+
+static void require(Checker *checker, bool holds, const Command *command, const char *fault)
+{
+    if (!holds && !checker->fault)
+        checker->fault = g_strdup_printf("command %d (%s) %s", command->id, command->label, fault);
+}
+
+static const Storage *resolve(const Checker *checker, const Storage *storage)
+{
+    return storage->kind == STORAGE_CARRY ? checker->stands_for[storage->id] : storage;
+}
+
+static void touch_storage(const Checker *checker, const Storage *storage, bool writes, GArray *touches)
+{
+    storage = resolve(checker, storage);
+    Touch touch = {storage, 0, storage->bytes, true, writes};
+    g_array_append_val(touches, touch);
+}
+
+static void touch_view(const Checker *checker, const View *view, bool writes, GArray *touches)
+{
+    if (view && view->whole) {
+        touch_storage(checker, view->storage, writes, touches);
+    } else if (view) {
+        Touch touch = {resolve(checker, view->storage), view->offset, view->bytes, false, writes};
+        g_array_append_val(touches, touch);
+    }
+}
+
+/* The kernel's source says which arguments it may write: all but pointers to const and read-only images. */
+static void touch_launch(Checker *checker, const Command *command, GArray *touches)
+{
+    const Launch *launch = command->launch;
+    g_autofree char *pattern = g_strdup_printf("void\\s+%s\\s*\\(([^)]*)\\)", launch->entry);
+    g_auto(GStrv) pieces = g_regex_split_simple(pattern, launch->program->text, 0, 0);
+    g_auto(GStrv) parameters = g_strsplit(pieces[1] ? pieces[1] : "", ",", -1);
+    require(checker, (int)g_strv_length(parameters) == launch->arg_count, command,
+            "has not as many arguments as its kernel has parameters");
+    for (int i = 0; i < launch->arg_count && parameters[i]; i++) {
+        const LaunchArg *arg = &launch->args[i];
+        if (arg->kind == LAUNCH_VIEW)
+            touch_view(checker, arg->view,
+                       !strstr(parameters[i], "const") && !strstr(parameters[i], "read_only"), touches);
+        for (int part = 0; part < arg->part_count; part++)
+            touch_view(checker, arg->parts[part].view, false, touches);
+    }
+}
+
+/* The first step, and one of each parity after it, are all the ways in which carries can lie. */
+static void touch_repeat(Checker *checker, const Repeat *repeat, GArray *touches)
+{
+    for (int64_t step = 0; step < MIN(repeat->count, 3); step++) {
+        for (int i = 0; i < repeat->carry_count; i++) {
+            const PingPong *carry = &repeat->carries[i];
+            bool on_spare = carry->spare && (repeat->count - 1 - step) % 2;
+            checker->stands_for[carry->current->id] = resolve(checker, step ? carry->next : carry->init);
+            checker->stands_for[carry->next->id] = resolve(checker, on_spare ? carry->spare : carry->final);
+            if (on_spare && repeat->until)
+                touch_storage(checker, carry->final, true, touches);
+        }
+        check_block(checker, &repeat->body, touches);
+        touch_view(checker, repeat->until, false, touches);
+    }
+    touch_view(checker, repeat->steps, true, touches);
+}
+
+static GArray *touches_of(Checker *checker, const Command *command)
+{
+    GArray *touches = g_array_new(FALSE, FALSE, sizeof(Touch));
+    switch (command->kind) {
+    case COMMAND_LAUNCH: touch_launch(checker, command, touches); break;
+    case COMMAND_REPEAT: touch_repeat(checker, command->repeat, touches); break;
+    case COMMAND_FILL:
+    case COMMAND_COPY:
+        touch_view(checker, command->move->from, false, touches);
+        touch_view(checker, command->move->to, true, touches);
+        require(checker, command->move->to_offset + command->move->bytes <= command->move->to->bytes, command,
+                "writes past the end of its view");
+        break;
+    case COMMAND_LIBRARY:
+        for (int i = 0; i < LIBRARY_INPUTS; i++)
+            touch_view(checker, command->library->in[i], false, touches);
+        touch_view(checker, command->library->out, true, touches);
+        break;
+    case COMMAND_JOIN: break;
+    }
+    return touches;
+}
+
+static bool clash(const Touch *a, const Touch *b)
+{
+    return a->storage == b->storage && (a->writes || b->writes) && a->offset < b->offset + b->bytes &&
+           b->offset < a->offset + a->bytes;
+}
+
+static bool any_clash(const GArray *first, const GArray *second)
+{
+    for (guint i = 0; i < first->len; i++)
+        for (guint j = 0; j < second->len; j++)
+            if (clash(&g_array_index(first, Touch, i), &g_array_index(second, Touch, j)))
+                return true;
+    return false;
+}
+
+static void check_touches(Checker *checker, const Command *command, const GArray *touches)
+{
+    for (guint i = 0; i < touches->len; i++) {
+        const Touch *touch = &g_array_index(touches, Touch, i);
+        StorageKind kind = touch->storage->kind;
+        require(checker, touch->offset % checker->plan->target.alignment == 0, command,
+                "uses a misaligned sub-buffer");
+        require(checker, touch->bytes > 0 && touch->offset + touch->bytes <= touch->storage->bytes, command,
+                "uses a sub-buffer that is empty or outside its parent");
+        require(checker, !touch->writes || (kind != STORAGE_INPUT && kind != STORAGE_CONST), command,
+                "writes an input or a const");
+        for (guint j = 0; j < i; j++) {
+            const Touch *other = &g_array_index(touches, Touch, j);
+            bool one_object = touch->whole == other->whole && touch->offset == other->offset &&
+                              touch->bytes == other->bytes;
+            require(checker, one_object || !clash(touch, other), command,
+                    "writes a memory object and uses another that overlaps it");
+        }
+    }
+}
+
+/* after[i * count + j] says whether waits alone put command i after command j. */
+static bool *order_by_waits(Checker *checker, const GPtrArray *commands)
+{
+    size_t count = commands->len;
+    bool *after = g_new0(bool, count *count);
+    g_autofree bool *awaited = g_new0(bool, count);
+    for (size_t i = 0; i < count; i++) {
+        const Command *command = commands->pdata[i];
+        bool *mine = &after[i * count];
+        for (int w = 0; w < command->wait_count; w++) {
+            size_t on = command->waits[w].on->index;
+            if (on >= i || commands->pdata[on] != command->waits[w].on) {
+                require(checker, false, command, "waits for a command that is not before it in its block");
+                return after;
+            }
+            for (size_t j = 0; j < on; j++)
+                mine[j] |= after[on * count + j];
+        }
+        for (int w = 0; w < command->wait_count; w++) {
+            int on = command->waits[w].on->index;
+            require(checker, !mine[on], command, "has a wait that its other waits imply");
+            mine[on] = awaited[on] = true;
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        const Command *command = commands->pdata[i];
+        require(checker, awaited[i] || command->last, command, "is neither waited for nor marked as last");
+    }
+    return after;
+}
+
+/* Appends to `all` what the block touches. */
+static void check_block(Checker *checker, const Block *block, GArray *all)
+{
+    const GPtrArray *commands = block->commands;
+    const Plan *plan = checker->plan;
+    bool serial = plan->in_order && plan->queue_count == 1;
+    g_autofree bool *after = order_by_waits(checker, commands);
+    g_autoptr(GPtrArray) earlier = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    for (guint i = 0; i < commands->len; i++) {
+        const Command *command = commands->pdata[i];
+        GArray *touches = touches_of(checker, command);
+        require(checker, command->queue >= 0 && command->queue < plan->queue_count, command, "has no queue");
+        require(checker, plan->in_order || plan->target.out_of_order, command, "needs an out-of-order queue");
+        if (command->kind != COMMAND_REPEAT)
+            check_touches(checker, command, touches);
+        for (guint j = 0; j < i && !serial && !checker->fault; j++) {
+            if (after[i * commands->len + j] || !any_clash(touches, earlier->pdata[j]))
+                continue;
+            g_autofree char *fault =
+                g_strdup_printf("races with command %d", ((const Command *)commands->pdata[j])->id);
+            require(checker, false, command, fault);
+        }
+        g_array_append_vals(all, touches->data, touches->len);
+        g_ptr_array_add(earlier, touches);
+    }
+}
+
+char *plan_check(const Plan *plan)
+{
+    g_autofree const Storage **stands_for = g_new0(const Storage *, plan->storages->len);
+    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(Touch));
+    Checker checker = {plan, stands_for, NULL};
+    check_block(&checker, &plan->once, all);
+    guint first_of_main = all->len;
+    check_block(&checker, &plan->main, all);
+    for (guint i = first_of_main; i < all->len && !checker.fault; i++) {
+        const Touch *touch = &g_array_index(all, Touch, i);
+        if (touch->writes && touch->storage->shared)
+            return g_strdup_printf("an item writes storage %d, which all items share", touch->storage->id);
+    }
+    return checker.fault;
+}
