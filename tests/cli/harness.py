@@ -13,6 +13,13 @@ PROGRAM = Path(os.environ.get("CLDAG", ROOT / "build" / "cldag")).absolute()
 GRAPHS = ROOT / "graphs"
 WORKLOADS = ROOT / "tools" / "bench" / "graphs"
 
+# Settings for Cldag.use_hostile_driver. A small cache makes small arrays take the paths of large ones.
+HOSTILE_DEVICES = {
+    "cpu": {"cache": 1 << 14},
+    "gpu": {"gpu": 2, "align": 512, "cache": 1 << 14},
+    "modest-gpu": {"gpu": 20, "align": 4096, "in_order": 1, "no_double": 1},
+}
+
 
 def noise(shape, dtype="f4", seed=0):
     """Repeatable data: floats from 0.5 to 1.5, or integers over their type's whole range."""
@@ -50,6 +57,11 @@ class Cldag:
     def __init__(self, folder):
         self.folder = Path(folder)
         self.env = {}  # added to the environment of every command
+
+    def use_hostile_driver(self, **settings):
+        """Later commands go through the driver in tests/hostile, whose header explains the settings."""
+        self.env = {f"HOSTILE_{name.upper()}": str(value) for name, value in settings.items()}
+        self.env["LD_PRELOAD"] = str(PROGRAM.with_name("hostile_driver.so"))
 
     def write(self, name, content):
         """Puts text, bytes or an array (as .npy) in the folder and returns its path."""

@@ -1,0 +1,1 @@
+"""Seeded random graphs, each with its meaning in NumPy, for holding the optimiser to --reference."""

@@ -1,0 +1,129 @@
+"""Runs random graphs optimised and under --reference, compares both with NumPy, and shrinks what fails."""
+
+import math
+import subprocess
+from dataclasses import dataclass, replace
+from random import Random
+
+import numpy as np
+from harness import assert_same
+
+from .arithmetic import TYPES
+from .generate import Generator, evaluate
+
+# Around the widths of vectors, tiles and work-groups.
+EDGES = sorted({1, 2, 3, 5, 100, 300, 1000} | {2**k + d for k in range(3, 14) for d in (-1, 0, 1)})
+
+
+@dataclass(eq=False)
+class Case:
+    """One graph at one size."""
+
+    seed: int
+    nodes: list
+    outputs: list
+    scope: dict  # the dimensions, and every node's array
+    given: frozenset = frozenset()  # nodes that shrinking has turned into inputs
+
+    def needed(self):
+        wanted = set(self.outputs)
+        for node in reversed(self.nodes):
+            if node in wanted and node not in self.given:
+                wanted.update(node.reads)
+        return [node for node in self.nodes if node in wanted]
+
+    def inputs(self):
+        return [node for node in self.needed() if not node.value or node in self.given]
+
+    def sizes(self):
+        return {name: value for name, value in self.scope.items() if isinstance(value, int)}
+
+    def xml(self):
+        inputs = self.inputs()
+        lines = [f'<param name="{name}" type="int"/>' for name in self.sizes()]
+        for node in self.needed():
+            element = "input" if node in inputs else "output" if node in self.outputs else "buffer"
+            lines += [node.declaration(element)] * (node.declared or element != "buffer")
+            lines += [node.xml] * (element != "input")
+        return "\n".join(lines)
+
+
+def data(random, shape, dtype):
+    """Mostly moderate values; now and then the whole range, or NaN and infinities."""
+    generator, dtype = np.random.default_rng(random.getrandbits(32)), np.dtype(dtype)
+    if dtype.kind == "f":
+        values = generator.uniform(-20, 100, shape).astype(dtype)
+        for special in (np.nan, np.inf, -np.inf, 2.5) * (random.random() < 0.2):
+            values.flat[random.randrange(values.size)] = special
+        return values
+    limits, reach = np.iinfo(dtype), random.choice([10, 300, 2**62])
+    return generator.integers(max(limits.min, -reach), min(limits.max, reach), shape, dtype)
+
+
+def make_case(seed, variant, elements, doubles=True):
+    """The graph depends on `seed` alone; its sizes, of at most `elements`, and its data on `variant` too."""
+    graph, random, scope = Generator(seed, doubles), Random(f"{seed} {variant}"), {}
+    for name in random.sample(graph.dimensions, len(graph.dimensions)):
+        fitting = [n for n in EDGES if n * math.prod(scope.values()) <= elements]
+        last = len(scope) == len(graph.dimensions) - 1
+        scope[name] = random.choice(fitting if last else fitting[: max(1, len(fitting) * 3 // 4)])
+    for node in graph.nodes:
+        if node.value:
+            evaluate(node, scope)
+        else:
+            scope[node.name] = data(random, [scope[name] for name in node.shape], TYPES[node.type])
+    computed, read = [node for node in graph.nodes if node.value], {r for n in graph.nodes for r in n.reads}
+    return Case(
+        seed, graph.nodes, [node for node in computed if node not in read or graph.chance(0.1)], scope
+    )
+
+
+def fault(cldag, cases):
+    """Runs the cases as one graph. Returns what is wrong and the case that it is wrong in, or None."""
+    xml = "\n".join(case.xml() for case in cases)
+    values = {node.name: case.scope[node.name] for case in cases for node in case.inputs()}
+    values |= {name: size for case in cases for name, size in case.sizes().items()}
+    what, culprit = "--reference fails", None
+    try:
+        reference = cldag.run(xml, "--reference", **values)
+        what = "the optimised run fails"
+        optimised = cldag.run(xml, "--repeat", 2, **values)
+        for culprit in cases:
+            predictable = all(node.predictable or node in culprit.given for node in culprit.needed())
+            for node in culprit.outputs:
+                what = f"{node.name} under --reference differs from NumPy"
+                if predictable:
+                    assert_same(reference[node.name], culprit.scope[node.name], node.tolerance)
+                what = f"{node.name} optimised differs from --reference"
+                assert_same(optimised[node.name], reference[node.name], node.tolerance)
+    except (AssertionError, subprocess.TimeoutExpired) as error:
+        return f"{what}: {str(error)[:1500]}", culprit
+    return None
+
+
+def shrink(cldag, case):
+    """Drops outputs, and turns nodes into inputs, for as long as the case still fails."""
+    for node in case.nodes:
+        if node.value and node in case.needed() and fault(cldag, [smaller := replace(case, outputs=[node])]):
+            case = smaller
+            break
+    for node in reversed(case.nodes):
+        if node.value and node not in case.outputs and node in case.needed():
+            smaller = replace(case, given=case.given | {node})
+            case = smaller if fault(cldag, [smaller]) else case
+    return case
+
+
+def report(cldag, cases):
+    """None if all is well, or else the smallest failure found, whose files are left in the folder."""
+    found = fault(cldag, cases)
+    if not found:
+        return None
+    alone = next((case for case in cases if found[1] in (None, case) and fault(cldag, [case])), None)
+    cases = [shrink(cldag, alone)] if alone else cases
+    text, _ = fault(cldag, cases) or found
+    words = [f"{name}={size}" for case in cases for name, size in case.sizes().items()]
+    words += [f"{node.name}={node.name}.npy" for case in cases for node in case.inputs()]
+    settings = "".join(f"{name}={value} " for name, value in cldag.env.items())
+    graph = cases[0].xml() if alone else "(only with all these graphs together)"
+    return f"{text}\n{graph}\ncd {cldag.folder} && {settings}cldag run graph.xml {' '.join(words)}"

@@ -1,0 +1,326 @@
+"""Makes a graph's nodes, each of which writes one buffer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from random import Random
+
+import numpy as np
+
+from . import arithmetic as arith
+from .arithmetic import TYPES, python
+from .kernels import KERNELS
+
+BORDERS = ["clamp", "zero", "wrap", "reflect", "mirror"]
+INDICES = ["z", "y", "x"]
+
+
+@dataclass(eq=False)
+class Node:
+    name: str
+    shape: tuple  # of expressions over the dimensions
+    value: Callable | None  # from the names in scope to its array; None for an input
+    xml: str = ""
+    reads: list = field(default_factory=list)
+    type: str = ""
+    declared: bool = True  # or else the engine must infer its type and shape
+    tolerance: float = 0  # nothing reads a node that has one
+    predictable: bool = True  # `value` gives what the device must
+
+    def declaration(self, element):
+        attributes = f' type="{self.type}" shape="{", ".join(self.shape)}"'
+        return f'<{element} name="{self.name}"{attributes if self.declared or element == "input" else ""}/>'
+
+
+def extents(shape, scope):
+    return tuple(int(python(extent).value(scope)) for extent in shape)
+
+
+def evaluate(node, scope):
+    """Adds the node's array to the scope."""
+    with np.errstate(all="ignore"):
+        value = node.value(scope)
+        scope[node.name] = arith.stored(np.broadcast_to(value, extents(node.shape, scope)), TYPES[node.type])
+
+
+def with_indices(shape, scope):
+    grids = np.indices(extents(shape, scope), "i4", sparse=True)
+    return scope | dict(zip(INDICES[-len(shape) :], grids, strict=True))
+
+
+class Generator:
+    def __init__(self, seed, doubles=True):
+        self.random = Random(seed)
+        self.prefix = f"g{seed}_"
+        self.types = [name for name in TYPES if doubles or name != "double"]
+        self.dimensions = [self.prefix + name for name in "dhw"[-self.random.choice([1, 2, 2, 2, 2, 3]) :]]
+        self.probe = dict.fromkeys(self.dimensions, 3)  # a scope with tiny arrays, which shows their types
+        self.nodes = []
+        self.step = None  # the variable of the loop being written
+        self.names = 0
+        # Each graph favours a few kinds of node, since the optimiser's patterns are runs of like ones.
+        kinds = [self.element_wise, self.stencil, self.gather, self.pieces, self.crop]
+        kinds += [self.reduction, self.kernel, self.loop, self.inexact]
+        self.kinds = [self.element_wise, self.stencil, *kinds, *self.random.sample(kinds, 2) * 5]
+        self.only_floats, self.border = self.chance(0.4), self.random.choice([None, "clamp", *BORDERS])
+        for _ in range(self.random.randint(1, 3)):
+            self.add(Node(self.name(), tuple(self.dimensions), None, type=self.any_type()))
+        for _ in range(self.random.randint(2, 6)):
+            self.random.choice(self.kinds)()
+
+    def chance(self, probability):
+        return self.random.random() < probability
+
+    def name(self):
+        self.names += 1
+        return f"{self.prefix}{self.names}"
+
+    def any_type(self):
+        return "float" if self.only_floats or self.chance(0.3) else self.random.choice(self.types)
+
+    def add(self, node):
+        if node.value:
+            evaluate(node, self.probe)
+        else:
+            self.probe[node.name] = np.ones(extents(node.shape, self.probe), TYPES[node.type])
+        self.nodes.append(node)
+        return node
+
+    def pick(self, fits):
+        """Mostly the latest that fits, so that chains form."""
+        candidates = [node for node in self.nodes if not node.tolerance and fits(node)]
+        return candidates[-1] if self.chance(0.6) else self.random.choice(candidates)
+
+    def pick_full(self):
+        return self.pick(lambda node: node.shape and "1" not in node.shape)
+
+    def pick_like(self, first):
+        return self.pick(lambda node: node.shape == first.shape)
+
+    def pick_broadcast(self, first):
+        return self.pick(
+            lambda node: (
+                len(node.shape) <= len(first.shape)
+                and all(a in ("1", b) for a, b in zip(node.shape[::-1], first.shape[::-1], strict=False))
+            )
+        )
+
+    def map(self, shape, term, reads, border=None, dtype=None):
+        """With a `border`, the map names its indices."""
+        name, attributes = self.name(), ""
+        if border:
+            attributes = (
+                f' index="{", ".join(INDICES[-len(shape) :])}" shape="{", ".join(shape)}" border="{border}"'
+            )
+
+        def value(scope):
+            return term.value(with_indices(shape, scope) if border else scope)
+
+        dtype = dtype or (self.any_type() if self.chance(0.35) else None)
+        with np.errstate(all="ignore"):
+            natural = arith.type_name(value(self.probe).dtype)
+        xml = f'<map out="{name}"{attributes}>{term.text}</map>'
+        return self.add(Node(name, shape, value, xml, reads, dtype or natural, declared=bool(dtype)))
+
+    def expression(self, terms, shape=None):
+        if self.step and self.chance(0.2):
+            terms = [*terms, python(self.step)]
+        with np.errstate(all="ignore"):
+            return arith.expression(
+                self.random, terms, with_indices(shape, self.probe) if shape else self.probe
+            )
+
+    def element_wise(self):
+        first = self.pick_full()
+        reads = [first, *(self.pick_broadcast(first) for _ in range(self.random.randint(0, 2)))]
+        terms = [python(node.name) for node in reads]
+        if self.chance(0.1):
+            return self.map(first.shape, terms[0], [first], dtype=self.any_type())
+        return self.map(first.shape, self.expression(terms), reads)
+
+    def stencil(self, first=None, dtype=None):
+        first = first or self.pick_full()
+        reads, indices = [first, self.pick_like(first)], INDICES[-len(first.shape) :]
+        border, reach = self.border or self.random.choice(BORDERS), self.random.choice([1, 1, 1, 2, 3, 9])
+        moving = [index for index in indices if self.chance(0.8)]
+
+        def tap(node):
+            offsets = [self.random.randint(-reach, reach) if index in moving else 0 for index in indices]
+            texts = [
+                f"{index}{offset:+}" if offset else index
+                for index, offset in zip(indices, offsets, strict=True)
+            ]
+            return arith.read(node.name, [python(text) for text in texts], border)
+
+        taps = [tap(first), *(tap(self.random.choice(reads)) for _ in range(self.random.randint(1, 4)))]
+        if dtype or self.chance(0.5):
+            return self.map(first.shape, arith.weighted_sum(self.random, taps), reads, border, dtype)
+        taps = taps[:3] + [python(self.random.choice(indices))] * self.chance(0.2)
+        return self.map(first.shape, self.expression(taps, first.shape), reads, border)
+
+    def gather(self):
+        """Reads that are no stencil: strided, reversed, transposed, constant, or at positions from data."""
+        first = self.pick_full()
+        source, indices, border = self.pick_full(), INDICES[-len(first.shape) :], self.random.choice(BORDERS)
+        here = arith.read(first.name, [python(index) for index in indices], border)
+        from_data = arith.apply("int({})", lambda x: arith.stored(x, "i4"), arith.whole_numbers(here))
+        subscripts = []
+        for extent, own in zip(source.shape, INDICES[-len(source.shape) :], strict=True):
+            index = own if own in indices and self.chance(0.7) else self.random.choice(indices)
+            texts = [
+                index,
+                f"2 * {index} - 1",
+                f"{index} // 2",
+                f"{extent} - 1 - {index}",
+                "0",
+                f"{index} % 3",
+            ]
+            subscripts.append(self.random.choice([*map(python, texts), arith.add(python(index), from_data)]))
+        term = self.expression([arith.read(source.name, subscripts, border), here], first.shape)
+        self.map(first.shape, term, [first, source], border)
+
+    def pieces(self):
+        """Two maps write the two sides of a cut, from regions that lie elsewhere."""
+        first = self.pick_full()
+        other, name, dtype = self.pick_like(first), self.name(), self.any_type()
+        axis = self.random.randrange(len(first.shape))
+        n, before = f"({first.shape[axis]})", ":, " * axis
+        cut = self.random.choice(["1", f"{n} // 2", f"{n} // 32 * 32", f"{n} - 1"])
+        sides = {f":{cut}": f"{n} - ({cut}):", f"{cut}:": f":{n} - ({cut})"}
+        terms = {
+            side: self.expression(
+                [python(f"{first.name}[{before}{side}]"), python(f"{other.name}[{before}{far}]")]
+            )
+            for side, far in sides.items()
+        }
+
+        def value(scope):
+            return np.concatenate(
+                [arith.stored(term.value(scope), TYPES[dtype]) for term in terms.values()], axis
+            )
+
+        xml = "\n".join(
+            f'<map out="{name}[{before}{side}]">{term.text}</map>' for side, term in terms.items()
+        )
+        self.add(Node(name, first.shape, value, xml, [first, other], dtype))
+
+    def crop(self):
+        first = self.pick_full()
+        axis = self.random.randrange(len(first.shape))
+        n, before = f"({first.shape[axis]})", ":, " * axis
+        shape = (*first.shape[:axis], f"{n} - {n} // 3", *first.shape[axis + 1 :])
+        ends = [python(f"{first.name}[{before}{span}]") for span in (f"{n} // 3:", f":{shape[axis]}")]
+        self.map(shape, self.expression(ends[: self.random.randint(1, 2)]), [first])
+
+    def reduce(self, source, op, axis, keep):
+        name, axes = self.name(), range(len(source.shape)) if axis is None else [axis]
+        shape = tuple("1" if a in axes else n for a, n in enumerate(source.shape) if keep or a not in axes)
+
+        def value(scope):
+            a = scope[source.name]
+            a = a.astype("i8") if op == "sum" and a.dtype.kind in "iu" else a
+            return getattr(np, op)(a, axis=axis, keepdims=keep)
+
+        attributes = ("" if axis is None else f' axis="{axis}"') + (' keepdims="yes"' if keep else "")
+        xml = f'<reduce op="{op}" in="{source.name}"{attributes} out="{name}"/>'
+        return self.add(Node(name, shape, value, xml, [source], arith.type_name(value(self.probe).dtype)))
+
+    def reduction(self):
+        source = self.pick_full()
+        op = self.random.choice(["sum", "sum", "min", "max", "argmin", "argmax"])
+        axis = self.random.choice([None, len(source.shape) - 1, *range(len(source.shape))])
+        if op == "sum" and TYPES[source.type][0] == "f":
+            source = self.map(source.shape, arith.whole_numbers(python(source.name)), [source], dtype="float")
+        reduced = self.reduce(source, op, axis, keep=self.chance(0.7))
+        if (not axis or len(reduced.shape) == len(source.shape)) and self.chance(0.7):
+            self.map(
+                source.shape, self.expression([python(source.name), python(reduced.name)]), [source, reduced]
+            )
+
+    def inexact(self):
+        """A softmax or its logarithm, whose last bits are free."""
+        source = self.pick_full()
+        axis, name = self.random.randrange(len(source.shape)), self.name()
+        small = self.map(source.shape, arith.whole_numbers(python(source.name)), [source], dtype="float")
+        text, finish = self.random.choice([("{}", lambda p: p), ("log({})", np.log)])
+
+        def value(scope):
+            e = np.exp(scope[small.name].astype("f8") / 3)
+            return finish(e / e.sum(axis, keepdims=True)) + 1
+
+        xml = f"""<map out="{name}e">exp({small.name} / 3)</map>
+<reduce op="sum" in="{name}e" axis="{axis}" keepdims="yes" out="{name}s"/>
+<map out="{name}">{text.format(f"{name}e / {name}s")} + 1</map>"""
+        self.add(Node(name, source.shape, value, xml, [small], "float", tolerance=1e-5))
+
+    def floats(self, node):
+        return (
+            node if node.type == "float" else self.map(node.shape, python(node.name), [node], dtype="float")
+        )
+
+    def kernel(self):
+        a = self.floats(self.pick_full())
+        b, start = (
+            self.floats(self.pick_like(a)) if wanted else None for wanted in (True, self.chance(0.25))
+        )
+        name, (body, function) = self.name(), self.random.choice(KERNELS[:13] + KERNELS)
+
+        def value(scope):
+            x, y = scope[a.name].ravel(), scope[b.name].ravel()
+            o = scope[start.name].ravel() if start else np.zeros_like(x)
+            return np.reshape(function(x, y, o, np.arange(x.size)) if function else x, scope[a.name].shape)
+
+        count = " * ".join(f"({extent})" for extent in a.shape)
+        xml = f"""<kernel entry="k" global="{count}"><source><![CDATA[
+kernel void k(global const float *a, global const float *b, global float *o, int n) {{ {body} }}]]></source>
+<arg name="a" in="{a.name}"/> <arg name="b" in="{b.name}"/> <arg name="n" value="{count}"/>
+<arg name="o" out="{name}"{f' in="{start.name}"' if start else ""}/></kernel>"""
+        reads = [node for node in (a, b, start) if node]
+        self.add(Node(name, a.shape, value, xml, reads, "float", predictable=bool(function)))
+
+    def loop(self):
+        first, name, outer, outer_step = self.pick_full(), self.name(), list(self.nodes), self.step
+        inits = [first, *(self.pick_like(first) for _ in range(self.chance(0.3)))]
+        carries = [self.add(Node(self.name(), init.shape, None, type=init.type)) for init in inits]
+        self.step = step = f"{name}t"
+        self.probe[step] = np.int32(0)
+        for _ in range(self.random.choice([0, 0, 1, 2])):
+            self.random.choice(self.kinds if self.chance(0.4) and not outer_step else [self.stencil])()
+        nexts = [self.stencil(self.pick_like(first), first.type)]
+        nexts += [
+            self.map(first.shape, python(carries[0].name), carries[:1], dtype=c.type) for c in carries[1:]
+        ]
+        body = self.nodes[len(outer) + len(carries) :]
+        self.nodes, self.step = outer, outer_step
+        count = self.random.choice([0, 1, 2, 3, 4, 5, 7, 8, 9, 13, 16, 17, 25])
+        last = self.random.randrange(count + 2) if self.chance(0.15) else None
+
+        def value(scope):
+            state = [scope[init.name] for init in inits]
+            for t in range(count if last is None else min(count, last + 1)):
+                inner = scope | {step: np.int32(t)} | {c.name: a for c, a in zip(carries, state, strict=True)}
+                for node in body:
+                    evaluate(node, inner)
+                state = [inner[node.name] for node in nexts]
+            return state[0]
+
+        lines = [f'<repeat count="{count}" var="{step}">']
+        if last is not None:
+            lines = [f'<repeat count="{count}" var="{step}" until="{name}u" steps="{name}n">']
+            lines.append(f'<map out="{name}u">{step} >= {last}</map>')
+        for carry, init, after in zip(carries, inits, nexts, strict=True):
+            final = f' final="{name}"' if carry is carries[0] else ""
+            lines.append(f'<carry name="{carry.name}" init="{init.name}" next="{after.name}"{final}/>')
+        lines += [node.declaration("buffer") * node.declared + node.xml for node in body]
+        reads = [node for node in outer if node in inits or any(node in inner.reads for inner in body)]
+        predictable = all(node.predictable for node in body)
+        self.add(
+            Node(
+                name,
+                first.shape,
+                value,
+                "\n".join([*lines, "</repeat>"]),
+                reads,
+                first.type,
+                predictable=predictable,
+            )
+        )
