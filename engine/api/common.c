@@ -44,10 +44,5 @@ void cldag_error_free(cldag_error *error)
 bool cldag_save_text(const char *path, const char *text, cldag_error **error)
 {
     GError *cause = NULL;
-    Draft draft;
-    if (!draft_open(&draft, path, &cause))
-        return api_fail(cause, error);
-    bool ok = file_write(&draft.file, 0, text, strlen(text), &cause) && draft_commit(&draft, &cause);
-    draft_close(&draft);
-    return ok || api_fail(cause, error);
+    return file_save(path, text, strlen(text), &cause) || api_fail(cause, error);
 }

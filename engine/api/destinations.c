@@ -81,8 +81,7 @@ static bool check_free(GHashTable *uses, const char *path, GError **error)
     return check_writable(path, error);
 }
 
-/* Checks the outputs, and then `extra` unless it is NULL. */
-static bool check_all(const cldag_job *job, const char *extra, GError **error)
+bool job_check_destination(const cldag_job *job, const char *path, GError **error)
 {
     g_autoptr(GHashTable) uses = files_read(job);
     FOR_EACH (const Link, link, job->links) {
@@ -93,7 +92,7 @@ static bool check_all(const cldag_job *job, const char *extra, GError **error)
             return false;
         claim(uses, link->path, "output", link->name);
     }
-    return !extra || check_free(uses, extra, error);
+    return !path || check_free(uses, path, error);
 }
 
 bool job_check_destinations(cldag_job *job, GError **error)
@@ -102,13 +101,14 @@ bool job_check_destinations(cldag_job *job, GError **error)
         return true;
     FOR_EACH (const Link, link, job->links)
         if (!link->input && link->path)
-            return job->destinations_checked = check_all(job, NULL, error);
+            return job->destinations_checked = job_check_destination(job, NULL, error);
     return job->destinations_checked = true;
 }
 
 bool cldag_job_check_destination(cldag_job *job, const char *path, cldag_error **error)
 {
     GError *cause = NULL;
-    return ((job->graph || job_expand(job, EXPAND_RUN, &cause)) && check_all(job, path, &cause)) ||
+    return ((job->graph || job_expand(job, EXPAND_RUN, &cause)) &&
+            job_check_destination(job, path, &cause)) ||
            api_fail(cause, error);
 }

@@ -46,6 +46,10 @@ bool job_time(cldag_job *job, int repeat, cldag_stats *stats, GError **error);
  */
 bool job_check_destinations(cldag_job *job, GError **error);
 
+/* The same for another file that the caller would write, unless `path` is NULL. The job must have its graph.
+ */
+bool job_check_destination(const cldag_job *job, const char *path, GError **error);
+
 /* Where the data of one of the graph's inputs lies on the host, after link_load. */
 void *job_input_data(const cldag_job *job, const Buffer *input);
 

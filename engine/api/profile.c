@@ -1,9 +1,6 @@
 #include "api/handles.h"
 
-#include "io/file.h"
 #include "render/profile.h"
-
-#include <string.h>
 
 cldag_profile *cldag_profile_new(void)
 {
@@ -24,20 +21,12 @@ char *cldag_profile_table(const cldag_profile *profile)
     return profile_table(profile->timeline);
 }
 
-static bool save(char *(*render)(const Timeline *), const cldag_profile *profile, const char *path,
-                 cldag_error **error)
+char *cldag_profile_trace(const cldag_profile *profile)
 {
-    GError *cause = NULL;
-    g_autofree char *text = render(profile->timeline);
-    return file_save(path, text, strlen(text), &cause) || api_fail(cause, error);
+    return profile_trace(profile->timeline);
 }
 
-bool cldag_profile_write_trace(const cldag_profile *profile, const char *path, cldag_error **error)
+char *cldag_profile_report(const cldag_profile *profile)
 {
-    return save(profile_trace, profile, path, error);
-}
-
-bool cldag_profile_write_report(const cldag_profile *profile, const char *path, cldag_error **error)
-{
-    return save(profile_report, profile, path, error);
+    return profile_report(profile->timeline);
 }

@@ -230,9 +230,9 @@ void cldag_profile_free(cldag_profile *profile);
 /* A short table for people. */
 char *cldag_profile_table(const cldag_profile *profile);
 /* JSON in Chrome's trace format, for Perfetto. */
-bool cldag_profile_write_trace(const cldag_profile *profile, const char *path, cldag_error **error);
+char *cldag_profile_trace(const cldag_profile *profile);
 /* One self-contained HTML page. Without Graphviz it lacks the picture of the graph. */
-bool cldag_profile_write_report(const cldag_profile *profile, const char *path, cldag_error **error);
+char *cldag_profile_report(const cldag_profile *profile);
 
 #pragma GCC visibility pop
 

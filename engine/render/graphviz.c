@@ -15,7 +15,7 @@ static bool run_dot(const char *format, const char *source, const char *picture,
     if (!g_spawn_sync(NULL, (char **)words, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL, NULL,
                       NULL, NULL, &complaint, &status, &cause))
         return fail(error, ERROR_RUN,
-                    "cannot run Graphviz: %s\ninstall it (apt install graphviz), or draw to a .dot file",
+                    "cannot run Graphviz: %s\n  install it (apt install graphviz), or draw to a .dot file",
                     cause->message);
     return status == 0 || fail(error, ERROR_RUN, "Graphviz failed: %s", g_strchomp(complaint));
 }

@@ -17,6 +17,7 @@ struct Command {
 int command_run(const Command *command, char **words);
 int command_check(const Command *command, char **words);
 int command_plan(const Command *command, char **words);
+int command_draw(const Command *command, char **words);
 int command_devices(const Command *command, char **words);
 int command_nodes(const Command *command, char **words);
 
@@ -57,6 +58,27 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Session, session_clear)
 
 /* What the command line binds to a name, or NULL. */
 const char *session_binding(const Session *session, const char *name);
+
+/* The options --trace, --report and --profile. Start with zeros, and declare it before the session. */
+typedef struct {
+    char *trace, *report;
+    gboolean table;
+    cldag_profile *profile;
+} Profiling;
+
+// clang-format off
+#define PROFILING_OPTIONS(p) \
+    {"trace", 0, 0, G_OPTION_ARG_FILENAME, &(p).trace, "Save a trace for Perfetto", "FILE.json"}, \
+    {"report", 0, 0, G_OPTION_ARG_FILENAME, &(p).report, "Save a page that shows where the time went", "FILE.html"}, \
+    {"profile", 0, 0, G_OPTION_ARG_NONE, &(p).table, "Print where the time went"}
+// clang-format on
+
+/* After the options are parsed: the profile to record into, or NULL if none of them was given. */
+cldag_profile *profiling_start(Profiling *profiling);
+/* Saves and prints what was asked for. */
+int profiling_finish(const Profiling *profiling);
+void profiling_clear(Profiling *profiling);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Profiling, profiling_clear)
 
 /* From now on, a kernel that crashes the process ends it with `advice` and STATUS_FAILED. The text must last.
  */

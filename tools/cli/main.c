@@ -8,6 +8,7 @@ static const Command commands[] = {
     {"run", "GRAPH [NAME=VALUE...]", "Run a graph on files; outputs without a file are printed", command_run},
     {"check", "GRAPH [NAME=VALUE...]", "Find every error without running", command_check},
     {"plan", "GRAPH [NAME=VALUE...]", "Show the commands, queues, fusion and memory of a run", command_plan},
+    {"draw", "GRAPH [NAME=VALUE...]", "Draw the graph, or the schedule that runs it", command_draw},
     {"devices", "", "List the OpenCL devices", command_devices},
     {"nodes", "[NAME]", "List the built-in nodes, or explain one", command_nodes},
 };

@@ -46,28 +46,49 @@ static int save_stats(const char *path, const cldag_stats *stats, int repeat, co
     return save(path, text);
 }
 
+/* Any of the paths may be NULL. */
+static int check_destinations(cldag_job *job, const char *const *paths, int count)
+{
+    cldag_error *error = NULL;
+    for (int i = 0; i < count; i++) {
+        if (paths[i] && !cldag_job_check_destination(job, paths[i], &error))
+            return report(error);
+        for (int j = 0; j < i; j++)
+            if (paths[i] && g_strcmp0(paths[i], paths[j]) == 0)
+                return complain(STATUS_MISTAKE, "two options would write %s\n  give each a file of its own",
+                                paths[i]);
+    }
+    return STATUS_OK;
+}
+
 int command_run(const Command *command, char **words)
 {
     int repeat = 1;
     g_autofree char *stats_path = NULL;
+    g_auto(Profiling) profiling = {0};
     const GOptionEntry options[] = {
         {"repeat", 0, 0, G_OPTION_ARG_INT, &repeat, "Execute the whole graph N times", "N"},
         {"stats", 0, 0, G_OPTION_ARG_FILENAME, &stats_path, "Save times and counts as JSON", "FILE"},
+        PROFILING_OPTIONS(profiling),
         {NULL},
     };
     g_auto(Session) session = {0};
     guard_against_crashes(CRASH_ADVICE);
-    int status = session_open(&session, command, words, options);
+    int status = session_parse(&session, command, words, options);
+    if (status == STATUS_OK)
+        status = session_start(&session, profiling_start(&profiling));
+    if (status == STATUS_OK)
+        status = check_destinations(session.job,
+                                    (const char *[]){stats_path, profiling.trace, profiling.report}, 3);
     if (status != STATUS_OK)
         return status;
 
     cldag_error *error = NULL;
     cldag_stats stats;
-    if ((stats_path && !cldag_job_check_destination(session.job, stats_path, &error)) ||
-        !cldag_job_measure(session.job, repeat, &stats, &error))
+    if (!cldag_job_measure(session.job, repeat, &stats, &error))
         return report(error);
     status = print_unbound_outputs(&session);
     if (status == STATUS_OK && stats_path)
         status = save_stats(stats_path, &stats, repeat, cldag_engine_open(session.engine, NULL));
-    return status;
+    return status == STATUS_OK ? profiling_finish(&profiling) : status;
 }
