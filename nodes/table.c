@@ -1,3 +1,6 @@
-#include "graph/builtin.h"
+#include "node.h"
 
-const NodeType *const node_types[] = {NULL};
+const NodeType *const node_types[] = {
+    &reduce_node, &scan_node,   &sort_node,   &histogram_node, &random_node, &convolve_node,
+    &median_node, &resize_node, &matmul_node, &fft_node,       NULL,
+};

@@ -68,6 +68,11 @@ struct NodeType {
 /* Every built-in node but <map>, NULL-terminated. */
 extern const NodeType *const node_types[];
 
+/* The manual of one node, <map> included, or a list of all if `name` is NULL. Free it with g_free. */
+char *node_manual(const char *name, GError **error);
+/* The manuals of all nodes as one Markdown page. */
+char *node_reference(void);
+
 typedef enum { LIBRARY_MATMUL, LIBRARY_FFT } LibraryKind;
 
 /* What a library needs besides its arrays, which are dense. */

@@ -1,8 +1,10 @@
 /* How built-in nodes hand the planner their replacement. Nodes are added in an order that can run. */
 #pragma once
 
+#include "base/embedded.h"
 #include "base/target.h"
 #include "graph/graph.h"
+#include "graph/recipe.h"
 
 Arena *lowering_arena(Lowering *lowering);
 const Target *lowering_target(const Lowering *lowering);

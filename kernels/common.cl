@@ -1,0 +1,66 @@
+/* Comes first in every program of a built-in node.
+ *
+ * CPU is 1 where a few work-items, each a group of its own, should do long runs with vectors of 16. It is 0
+ * where groups of GROUP work-items should take neighbouring elements. */
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
+#define WIDE(T) JOIN(T, 16)
+#define CONVERT(T) JOIN(convert_, T)
+#define AS(T) JOIN(as_, T)
+#define LANES(T) ((WIDE(T))(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
+
+#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("unroll") for
+
+INLINE long ceil_div(long a, long b)
+{
+    return (a + b - 1) / b;
+}
+
+/* a / b, for numbers that are not negative. GPUs divide 64 bits very slowly. */
+INLINE long quotient(long a, long b)
+{
+    return (a | b) >> 32 ? a / b : (uint)a / (uint)b;
+}
+
+/* The first of `count` things that fall to part number `part` of `parts`. */
+INLINE long share(long count, long part, long parts)
+{
+    return min(count, ceil_div(count, parts) * part);
+}
+
+/* PACK(T) is what one work-item computes with at a time: PACKED elements of T.
+ * FOR_TASKS runs the next statement for each of a work-item's tasks. */
+#if CPU
+#define PACKED 16
+#define PACK(T) WIDE(T)
+#define LOAD_PACK(from) vload16(0, from)
+#define STORE_PACK(value, to) vstore16(value, 0, to)
+#define FOR_TASKS(task, count)                                                                               \
+    for (long task = share(count, get_global_id(0), get_global_size(0)),                                     \
+              task##_end = share(count, get_global_id(0) + 1, get_global_size(0));                           \
+         task < task##_end; task++)
+#else
+#define PACKED 1
+#define PACK(T) T
+#define LOAD_PACK(from) (*(from))
+#define STORE_PACK(value, to) (*(to) = (value))
+#define FOR_TASKS(task, count) for (long task = get_global_id(0), task##_end = min(task + 1, count); task < task##_end; task++)
+#endif
+
+/* Stores as many of a pack's elements as there is `room` for, which may be none. */
+#define STORE_SOME(T, value, to, room)                                                                       \
+    do {                                                                                                     \
+        if ((room) >= PACKED) {                                                                              \
+            STORE_PACK(value, to);                                                                           \
+        } else if (CPU) {                                                                                    \
+            T lanes[PACKED];                                                                                 \
+            STORE_PACK(value, lanes);                                                                        \
+            _Pragma("nounroll") for (int lane = 0; lane < (room); lane++)(to)[lane] = lanes[lane];           \
+        }                                                                                                    \
+    } while (0)

@@ -1,0 +1,104 @@
+/* Adds values of type IN into several tables of `bins` + 1 TALLY, which a map then sums. The last entry takes
+ * what is out of range.
+ *
+ * RAW bytes are their own bins. Other values get the very bin that NumPy gives them: the nearest edge is found
+ * in POSITION, worked out in EDGE as numpy.linspace does, and compared with the value as a VALUE. */
+#pragma OPENCL FP_CONTRACT OFF
+
+typedef struct {
+    VALUE low, high;
+    POSITION scale;
+    EDGE first, step;
+    int bins;
+} Range;
+
+INLINE Range range_of(global const EDGE *low, global const EDGE *high, int bins)
+{
+    EDGE first = RAW ? 0 : *low, last = RAW ? bins : *high;
+    if (first == last) {
+        first -= 0.5f;
+        last += 0.5f;
+    }
+    return (Range){first, last, bins / (last - first), first, (last - first) / bins, bins};
+}
+
+INLINE int16 bins_of(WIDE(IN) values, Range range)
+{
+#if RAW
+    return convert_int16(as_uchar16(values));
+#else
+    WIDE(VALUE) x = CONVERT(WIDE(VALUE))(values);
+    int16 nearest = convert_int16(CONVERT(WIDE(POSITION))(x - range.low) * range.scale + 0.5f);
+    WIDE(VALUE) edge = CONVERT(WIDE(VALUE))(CONVERT(WIDE(EDGE))(nearest) * range.step + range.first);
+    int16 bin = clamp(nearest + convert_int16(x < edge), 0, range.bins - 1);
+    return convert_int16(x >= range.low & x <= range.high) ? bin : (int16)range.bins;
+#endif
+}
+
+#define HISTOGRAM_PARAMETERS                                                                                 \
+    global const IN *restrict in, global const WEIGHT *restrict weights, global const EDGE *low,             \
+        global const EDGE *high, global TALLY *restrict tables, long count, long bins, long copies
+
+#define BATCH (CPU ? 128 : 16)
+
+/* Each work-item fills `copies` tables of its own (1 or 8), so that equal values in a row do not wait for each
+ * other. The order of its sums is fixed. */
+KERNEL tally_apart(HISTOGRAM_PARAMETERS)
+{
+    Range range = range_of(low, high, bins);
+    global TALLY *table = tables + get_global_id(0) * copies * (bins + 1);
+    long spread = copies > 1 ? bins + 1 : 0;
+    for (long i = 0; i < copies * (bins + 1); i++)
+        table[i] = 0;
+    long at = share(count, get_global_id(0), get_global_size(0));
+    long end = share(count, get_global_id(0) + 1, get_global_size(0));
+    for (; at + BATCH <= end; at += BATCH) {
+#if RAW
+        global const uchar *found = (global const uchar *)in + at;
+#else
+        uint found[BATCH];
+        UNROLLED (int k = 0; k < BATCH / 16; k++)
+            vstore16(as_uint16(bins_of(vload16(k, in + at), range)), k, found);
+#endif
+        for (int i = 0; i < BATCH; i += 8)
+            UNROLLED (int k = 0; k < 8; k++)
+                (table + k * spread)[found[i + k]] += WEIGHTED ? weights[at + i + k] : 1;
+    }
+    for (; at < end; at++)
+        table[bins_of((WIDE(IN))in[at], range).s0] += WEIGHTED ? weights[at] : 1;
+}
+
+#if !CPU && !WEIGHTED
+
+/* Counts a group's share of the values with atomics, wherever `table` lies. */
+#define COUNT_INTO(table)                                                                                    \
+    Range range = range_of(low, high, bins);                                                                 \
+    for (long i = get_global_id(0); i < count / 16; i += get_global_size(0)) {                               \
+        int found[16];                                                                                       \
+        vstore16(bins_of(((global const WIDE(IN) *)in)[i], range), 0, found);                                \
+        UNROLLED (int k = 0; k < 16; k++)                                                                    \
+            atomic_inc(table + found[k]);                                                                    \
+    }                                                                                                        \
+    for (long i = count / 16 * 16 + get_global_id(0); i < count; i += get_global_size(0))                    \
+    atomic_inc(table + bins_of((WIDE(IN))in[i], range).s0)
+
+/* Each group fills a table of its own. */
+KERNEL count_locally(HISTOGRAM_PARAMETERS, local uint *counts)
+{
+    for (int i = get_local_id(0); i <= bins; i += GROUP)
+        counts[i] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    COUNT_INTO(counts);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int i = get_local_id(0); i <= bins; i += GROUP)
+        tables[get_group_id(0) * (bins + 1) + i] = counts[i];
+}
+
+/* The groups share `copies` tables, which start as zeros. */
+KERNEL count_globally(HISTOGRAM_PARAMETERS)
+{
+    global uint *counts = tables + get_group_id(0) % copies * (bins + 1);
+    COUNT_INTO(counts);
+}
+
+#endif

@@ -1,0 +1,46 @@
+/* Checks of attributes, and NumPy's rules for types and axes. */
+#pragma once
+
+#include "plan/lowering.h"
+
+/* Fails at the node, with its element's name before the message. */
+bool node_fail(const Builtin *node, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* The elements that an attribute takes besides real scalars. */
+typedef enum { TAKES_SCALARS = 0, TAKES_VECTORS = 1, TAKES_COMPLEX = 2 } Takes;
+
+bool check_elements(const Builtin *node, int attribute, unsigned takes, GError **error);
+
+/* Checks that an attribute lists distinct axes of an array of `rank`, counted from either end. */
+bool check_axes(const Builtin *node, int attribute, int rank, GError **error);
+/* The same for an attribute that must be one axis. */
+bool check_axis(const Builtin *node, int attribute, int rank, GError **error);
+/* Checks that no integer of an attribute is below `least`. */
+bool check_lengths(const Builtin *node, int attribute, int64_t least, GError **error);
+/* Checks that an array has room for `more` axes, which lowering adds. */
+bool check_rank(const Builtin *node, int rank, int more, GError **error);
+
+/* Of a checked attribute: the i-th axis, and a mask of all its axes, or of every axis if it is absent. */
+int axis_at(const AttributeValue *axes, int i, int rank);
+unsigned axis_mask(const AttributeValue *axes, int rank);
+
+/* The same lanes or parts, of another scalar. */
+Type type_with(Type type, Scalar scalar);
+/* How many scalars fill an element, with the gap in a vector of three. */
+int type_slots(Type type);
+/* long for integers, unless ulong is declared; else the type itself. */
+Type sum_type(Type in, Type declared);
+/* For integers the declared floating type if there is one, else `fallback`; otherwise `in` itself. */
+Scalar float_scalar(Scalar in, Type declared, Scalar fallback);
+/* The scalar to compute in: half is only for storage. */
+Scalar working_scalar(Scalar scalar);
+
+/* The position of the element that comes `place`-th in an array of that shape. */
+void unravel(const Shape *shape, int64_t place, int64_t *position);
+
+/* An array seen as three axes around one of its own. */
+typedef struct {
+    int64_t outer, length, inner;
+} Lines;
+
+Lines lines_along(const Shape *shape, int axis);

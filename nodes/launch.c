@@ -1,0 +1,126 @@
+#include "launch.h"
+
+#include <inttypes.h>
+
+enum {
+    GPU_GROUP = 256,
+    GROUPS_PER_UNIT = 8,
+    LEAST_SHARE = 1 << 15, /* elements that are worth waking a CPU's thread for */
+};
+
+int64_t group_size(const Steps *steps)
+{
+    const Target *target = steps->target;
+    size_t most = MIN(MIN(target->group_size, target->group_dims[0]), GPU_GROUP);
+    return target->cpu ? 1 : (int64_t)1 << g_bit_nth_msf(most, -1);
+}
+
+int64_t enough_groups(const Steps *steps)
+{
+    return (int64_t)steps->target->compute_units * GROUPS_PER_UNIT;
+}
+
+int64_t groups_for(const Steps *steps, int64_t tasks, int64_t elements)
+{
+    if (!steps->target->cpu)
+        return ceil_div(tasks, group_size(steps));
+    return MIN(MIN(tasks, enough_groups(steps)), ceil_div(tasks * elements, LEAST_SHARE));
+}
+
+const Program *load_program(Steps *steps, const char *files, const char *const *defines)
+{
+    Program *program = ARENA_NEW(steps->arena, Program, 1);
+    g_auto(GStrv) names = g_strsplit(files, " ", -1);
+    program->text = embedded_file("kernels/common.cl")->text;
+    for (char **name = names; *name; name++)
+        program->text =
+            TEXT(steps, "%s\n%s", program->text, embedded_file(TEXT(steps, "kernels/%s.cl", *name))->text);
+
+    GPtrArray *all = arena_list(steps->arena);
+    const char *const *always =
+        DEFINES("CPU", steps->target->cpu ? "1" : "0", "GROUP", TEXT(steps, "%" PRId64, group_size(steps)));
+    for (; *always; always++)
+        g_ptr_array_add(all, (gpointer)*always);
+    for (; *defines; defines++)
+        g_ptr_array_add(all, (gpointer)*defines);
+    g_ptr_array_add(all, NULL);
+    program->defines = (const char *const *)all->pdata;
+    return program;
+}
+
+static Arg new_arg(Steps *steps, ArgKind kind, const char *name, Scalar scalar, bool writable)
+{
+    Parameter *parameter = ARENA_NEW(steps->arena, Parameter, 1);
+    *parameter = (Parameter){
+        .name = name,
+        .kind = kind == ARG_VALUE   ? PARAMETER_VALUE
+                : kind == ARG_LOCAL ? PARAMETER_LOCAL
+                                    : PARAMETER_GLOBAL,
+        .spelling = scalar_name(scalar),
+        .type = type_of(scalar),
+        .size = scalar_size(scalar),
+        .readable = true,
+        .writable = writable,
+    };
+    return (Arg){.name = name, .where = steps->node->where, .kind = kind, .parameter = parameter};
+}
+
+static Arg buffer_arg(Steps *steps, Region region, bool writable)
+{
+    if (!region.buffer)
+        return new_arg(steps, ARG_UNUSED, "unused", SCALAR_UCHAR, writable);
+    Arg arg = new_arg(steps, ARG_BUFFER, region.buffer->name, region.buffer->type.scalar, writable);
+    *(writable ? &arg.out : &arg.in) = region;
+    return arg;
+}
+
+Arg reads(Steps *steps, Region region)
+{
+    return buffer_arg(steps, region, false);
+}
+
+Arg writes(Steps *steps, Region region)
+{
+    return buffer_arg(steps, region, true);
+}
+
+Arg adds_to(Steps *steps, Region region)
+{
+    Arg arg = writes(steps, region);
+    arg.clear = true;
+    return arg;
+}
+
+Arg long_arg(Steps *steps, int64_t value)
+{
+    Arg arg = new_arg(steps, ARG_VALUE, "size", SCALAR_LONG, false);
+    arg.values = ARENA_NEW(steps->arena, ArgValue, 1);
+    arg.values->quantity.number = number_int(value);
+    arg.value_count = 1;
+    return arg;
+}
+
+Arg local_arg(Steps *steps, Scalar scalar, int64_t count)
+{
+    Arg arg = new_arg(steps, ARG_LOCAL, "local", scalar, true);
+    arg.local_count = count;
+    return arg;
+}
+
+void add_launch(Steps *steps, const Program *program, const char *entry, int64_t groups, const Arg *args,
+                size_t count)
+{
+    Entry *function = ARENA_NEW(steps->arena, Entry, 1);
+    *function = (Entry){.program = program, .name = entry, .where = steps->node->where};
+    Kernel *kernel = ARENA_NEW(steps->arena, Kernel, 1);
+    *kernel = (Kernel){
+        .entry = function,
+        .dims = 1,
+        .global = {{number_int(groups * group_size(steps))}},
+        .local = {group_size(steps)},
+        .args = ARENA_COPY(steps->arena, Arg, args, count),
+        .arg_count = (int)count,
+    };
+    if (steps->ok)
+        lowering_add_kernel(steps->lowering, kernel);
+}

@@ -1,0 +1,141 @@
+#include "node.h"
+#include "sorting.h"
+#include "window.h"
+
+#include <inttypes.h>
+
+enum { IN, OUT, SIZE, BORDER };
+
+enum { MOST_PLACES = 1 << 24 };
+
+static Window window_of(const Builtin *node, int rank)
+{
+    const Shape *size = &node->values[SIZE].integers;
+    Window window = {.size.rank = rank, .border = border_of(&node->values[BORDER])};
+    for (int axis = 0; axis < rank; axis++) {
+        int own = node->values[IN].region.rank;
+        window.size.dims[axis] = axis >= own ? 1 : size->dims[size->rank == 1 ? 0 : axis];
+        window.before[axis] = window.size.dims[axis] / 2;
+    }
+    return window;
+}
+
+static bool infer(const Builtin *node, Result *result, GError **error)
+{
+    const Region *in = &node->values[IN].region;
+    int sizes = node->values[SIZE].integers.rank;
+    *result = (Result){in->buffer->type, true, region_shape(in)};
+    if (!check_elements(node, IN, TAKES_VECTORS, error) || !check_lengths(node, SIZE, 1, error) ||
+        !check_rank(node, in->rank, !type_is_scalar(result->type), error))
+        return false;
+    if (sizes != 1 && sizes != in->rank)
+        return node_fail(node, error,
+                         "has %d sizes for %d axes\ngive one for all axes or one for each, as in "
+                         "size=\"3, 3, 1\" for a colour image",
+                         sizes, in->rank);
+    Window window = window_of(node, in->rank);
+    size_t places = 0;
+    return (shape_bytes(&window.size, 1, &places) && places <= MOST_PLACES) ||
+           node_fail(node, error, "has a window of more than %d elements\nmake 'size' smaller", MOST_PLACES);
+}
+
+/* Turns the bits of a float into a signed integer of the same order, and back. */
+static const char *flip_text(Steps *steps, const char *bits, Scalar key)
+{
+    int top = 8 * (int)scalar_size(key) - 1;
+    return TEXT(steps, "(%s ^ %s >> %d & %" PRId64 ")", bits, bits, top, INT64_MAX >> (63 - top));
+}
+
+/* The key of a value; a NaN's is the greatest. */
+static const char *key_text(Steps *steps, const char *value, Scalar scalar)
+{
+    if (!scalar_is_float(scalar))
+        return value;
+    Scalar key = key_scalar(scalar);
+    const char *bits = TEXT(steps, "as_%s(%s(%s))", scalar_name(key), scalar_name(scalar), value);
+    return TEXT(steps, "where(%s != %s, %" PRId64 ", %s)", value, value,
+                key == SCALAR_INT ? INT32_MAX : INT64_MAX, flip_text(steps, bits, key));
+}
+
+static const char *value_text(Steps *steps, const char *key, Scalar scalar)
+{
+    if (!scalar_is_float(scalar))
+        return key;
+    return TEXT(steps, "as_%s%s", scalar_name(scalar), flip_text(steps, key, key_scalar(scalar)));
+}
+
+static void add_network(Steps *steps, Region out, Region in, const Window *window, Scalar scalar)
+{
+    int count = (int)shape_count(&window->size);
+    const char *terms[MOST_NETWORK_TERMS];
+    for (int place = 0; place < count; place++)
+        terms[place] = key_text(steps, window_read(steps, window, place), scalar);
+    g_autoptr(GString) body = g_string_new(NULL);
+    write_network(steps, body, terms, count);
+    g_string_append(body, value_text(steps, terms[count / 2], scalar));
+    add_indexed(steps, out, window->border, body->str, NAMES(array_named("a", in)));
+}
+
+/* The same key as another type of its size, in the same order. */
+static const char *resigned_text(Steps *steps, const char *key, Scalar from, Scalar to)
+{
+    if (from == to)
+        return key;
+    const char *name = scalar_name(to);
+    return TEXT(steps, "%s(%s(%s) ^ %s(%" PRIu64 "))", name, name, key, name,
+                (uint64_t)1 << (8 * scalar_size(to) - 1));
+}
+
+static void add_selection(Steps *steps, Region out, Region in, const Window *window, Scalar scalar)
+{
+    Scalar key = key_scalar(scalar), bits = scalar_integer(scalar_size(key), false), count = bits;
+    int64_t places = shape_count(&window->size);
+    while (scalar_size(count) < 4 && places >> 8 * scalar_size(count))
+        count = scalar_integer(2 * scalar_size(count), false);
+    Slide slide =
+        begin_slide(steps, window, in, bits, resigned_text(steps, key_text(steps, "x", scalar), key, bits));
+    Region found = new_slide_array(steps, &slide);
+    const Program *program =
+        load_program(steps, "window median", DEFINES("KEY", scalar_name(bits), "COUNT", scalar_name(count)));
+    add_launch(steps, program, "select_rank", slide_groups(steps, &slide, slide.blocks),
+               ARGS(reads(steps, slide.padded), reads(steps, slide.offsets), writes(steps, found),
+                    long_arg(steps, places), long_arg(steps, places / 2), long_arg(steps, slide.blocks)));
+    add_map(steps, out, value_text(steps, resigned_text(steps, "a", bits, key), scalar),
+            NAMES(array_named("a", slide_result(steps, &slide, found))));
+}
+
+static bool lower(const Builtin *node, Lowering *lowering, GError **error)
+{
+    Steps steps = steps_begin(node, lowering, error);
+    Region in = as_scalars(&steps, node->values[IN].region),
+           out = as_scalars(&steps, node->values[OUT].region);
+    Window window = window_of(node, in.rank);
+    bool small = shape_count(&window.size) <= MOST_NETWORK_TERMS;
+    (small ? add_network : add_selection)(&steps, out, in, &window, working_scalar(in.buffer->type.scalar));
+    return steps.ok;
+}
+
+const NodeType median_node = {
+    .name = "median",
+    .summary = "A median filter, as scipy.ndimage.median_filter.",
+    .help =
+        "A window with an even number of elements gives the greater of the two in the middle. A NaN counts "
+        "as greater than every number, so lone NaNs are filtered out. For the median of a whole axis, use "
+        "`<reduce>`.",
+    .example = "<graph name=\"despeckle\">\n"
+               "  <input name=\"img\" type=\"uchar\" shape=\"h, w\"/>\n"
+               "  <output name=\"clean\"/>\n"
+               "  <median in=\"img\" size=\"3\" out=\"clean\"/>\n"
+               "</graph>\n",
+    .attributes =
+        (const Attribute[]){
+            [IN] = {"in", ATTRIBUTE_IN, "Real numbers, or vectors of them.", .required = true},
+            [OUT] = {"out", ATTRIBUTE_OUT, "Of the same type and shape.", .required = true},
+            [SIZE] = {"size", ATTRIBUTE_INTEGERS, "The window's length: one for all axes, or one for each.",
+                      .fallback = "3"},
+            [BORDER] = BORDER_ATTRIBUTE,
+            {0},
+        },
+    .infer = infer,
+    .lower = lower,
+};

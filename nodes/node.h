@@ -1,0 +1,12 @@
+/* What a node's file includes: the engine's interface for lowering, and the helpers that nodes share. */
+#pragma once
+
+#include "infer.h"
+#include "launch.h"
+#include "steps.h"
+
+extern const NodeType convolve_node, fft_node, histogram_node, matmul_node, median_node, random_node,
+    reduce_node, resize_node, scan_node, sort_node;
+
+/* Only the words of its manual: the graph reader handles <map> itself. */
+extern const NodeType map_node;

@@ -1,0 +1,157 @@
+#include "node.h"
+
+#include <inttypes.h>
+
+enum { IN, OUT, SHAPE };
+
+enum {
+    STRIP = 4096,   /* the most outputs of a row that a CPU's work-item takes */
+    LINE = 1 << 14, /* and the most inputs under them */
+    CPU_BAND = 128,
+    GPU_BAND = 8,
+    BOX_LONGS = 4,
+};
+
+static bool check_lengths_of(const Builtin *node, const Shape *from, const Shape *to, GError **error)
+{
+    for (int axis = 0; axis < from->rank && shape_count(to) > 0; axis++) {
+        int64_t a = from->dims[axis], b = to->dims[axis];
+        if (a == 0)
+            return node_fail(node, error, "has nothing to resize\naxis %d of its input is empty", axis);
+        if (a != b && (a > INT64_MAX / 4 / b || a / b > INT32_MAX / 2))
+            return node_fail(node, error,
+                             "cannot resize an axis from %" PRId64 " to %" PRId64 "\nresize it in parts", a,
+                             b);
+    }
+    return true;
+}
+
+static bool infer(const Builtin *node, Result *result, GError **error)
+{
+    const Region *in = &node->values[IN].region;
+    const AttributeValue *given = &node->values[SHAPE];
+    if (!given->present && !result->shaped)
+        return node_fail(node, error,
+                         "does not know the new size\ngive it a 'shape', or declare the shape of "
+                         "its output");
+    if (!check_elements(node, IN, TAKES_VECTORS | TAKES_COMPLEX, error) ||
+        !check_lengths(node, SHAPE, 0, error))
+        return false;
+    Shape wanted = given->present ? given->integers : result->shape, from = region_shape(in), to = from;
+    if (wanted.rank > from.rank)
+        return node_fail(node, error, "has %d lengths for %d axes\ngive at most one for each axis",
+                         wanted.rank, from.rank);
+    memcpy(to.dims, wanted.dims, (size_t)wanted.rank * sizeof *to.dims);
+    Type type = in->buffer->type;
+    *result = (Result){type_with(type, float_scalar(type.scalar, result->type, type.scalar)), true, to};
+    return check_lengths_of(node, &from, &to, error);
+}
+
+/* One launch, which resizes two neighbouring axes. */
+typedef struct {
+    int64_t outer, height, width, inner, new_height, new_width;
+} Pass;
+
+/* Takes `axis` and the one before it, or, if much lies behind it, that as a width that stays. */
+static Pass next_pass(Shape *shape, const Shape *wanted, int axis, int slots)
+{
+    Lines lines = lines_along(shape, axis);
+    int64_t inner = lines.inner * slots;
+    shape->dims[axis] = wanted->dims[axis];
+    if (inner > 16)
+        return (Pass){lines.outer, lines.length, inner, 1, wanted->dims[axis], inner};
+    if (axis == 0 || shape->dims[axis - 1] == wanted->dims[axis - 1])
+        return (Pass){1, lines.outer, lines.length, inner, lines.outer, wanted->dims[axis]};
+    int64_t height = shape->dims[axis - 1];
+    shape->dims[axis - 1] = wanted->dims[axis - 1];
+    return (Pass){lines.outer / height, height, lines.length, inner, wanted->dims[axis - 1],
+                  wanted->dims[axis]};
+}
+
+static const Program *resize_program(Steps *steps, Scalar in, Scalar out, Scalar real)
+{
+    return load_program(steps, "resize",
+                        DEFINES("IN", scalar_name(in), "OUT", scalar_name(out), "REAL", scalar_name(real),
+                                "REAL_BYTES", real == SCALAR_FLOAT ? "4" : "8", "MASK",
+                                real == SCALAR_FLOAT ? "uint" : "ulong", "ROUNDED", out == real ? "0" : "1",
+                                "STRIP", TEXT(steps, "%d", STRIP), "LINE", TEXT(steps, "%d", LINE)));
+}
+
+static void add_pass(Steps *steps, Region out, Region in, Pass p, Scalar real)
+{
+    const Program *program = resize_program(steps, in.buffer->type.scalar, out.buffer->type.scalar, real);
+    int64_t box_count = p.new_height + p.new_width;
+    Region boxes = new_list(steps, "boxes", SCALAR_LONG, BOX_LONGS * box_count);
+    add_launch(steps, program, "find_boxes", groups_for(steps, box_count, 1),
+               ARGS(writes(steps, boxes), long_arg(steps, p.height), long_arg(steps, p.width),
+                    long_arg(steps, p.new_height), long_arg(steps, p.new_width)));
+
+    /* A strip may start and end inside a pixel, and each end may touch one more input. */
+    int64_t pixels = (LINE / p.inner - 2) / ceil_div(p.width, p.new_width) - 2,
+            length = p.new_width * p.inner;
+    int64_t strip = MIN(pixels * p.inner, STRIP) / 16 * 16;
+    bool strips = steps->target->cpu && strip > 0;
+    int64_t band = MIN(steps->target->cpu ? CPU_BAND : GPU_BAND, p.new_height);
+    band = MAX(band / ceil_div(p.height, 4 * p.new_height), 1);
+    int64_t tasks = p.outer * ceil_div(p.new_height, band) * (strips ? ceil_div(length, strip) : length);
+    int64_t work = MAX(region_count(&in), region_count(&out)) / tasks + 1;
+    add_launch(steps, program, strips ? "resize_strips" : "resize_points", groups_for(steps, tasks, work),
+               ARGS(reads(steps, in), reads(steps, boxes), writes(steps, out), long_arg(steps, p.outer),
+                    long_arg(steps, p.height), long_arg(steps, p.width), long_arg(steps, p.inner),
+                    long_arg(steps, p.new_height), long_arg(steps, p.new_width), long_arg(steps, strip),
+                    long_arg(steps, band)));
+}
+
+static bool lower(const Builtin *node, Lowering *lowering, GError **error)
+{
+    Steps steps = steps_begin(node, lowering, error);
+    Region in = node->values[IN].region, out = node->values[OUT].region;
+    Shape shape = region_shape(&in), wanted = region_shape(&out);
+    if (shape_equal(&shape, &wanted)) {
+        add_copy(&steps, out, in);
+        return steps.ok;
+    }
+    in = without_half(&steps, in);
+    Region result = begin_result(&steps, out);
+    Type type = result.buffer->type;
+    Scalar real = scalar_is_float(type.scalar)   ? type.scalar
+                  : scalar_size(type.scalar) < 4 ? SCALAR_FLOAT
+                                                 : widest_float(&steps);
+    for (int axis = shape.rank - 1; axis >= 0; axis--) {
+        if (shape.dims[axis] == wanted.dims[axis])
+            continue;
+        Pass pass = next_pass(&shape, &wanted, axis, type_slots(type));
+        Region next =
+            shape_equal(&shape, &wanted) ? result : new_array(&steps, "pass", type_with(type, real), &shape);
+        add_pass(&steps, next, in, pass, real);
+        in = next;
+    }
+    finish_result(&steps, out, result);
+    return steps.ok;
+}
+
+const NodeType resize_node = {
+    .name = "resize",
+    .summary = "Changes an array's size: linear when enlarging, averaging when shrinking.",
+    .help =
+        "The outer edges of the two arrays coincide. Along an axis that grows, elements are interpolated "
+        "between their centres, as by OpenCV's INTER_LINEAR. Along one that shrinks, each is the mean of "
+        "the area that it covers, as by INTER_AREA. Integers are rounded to their own type, unless `out` is "
+        "declared float.",
+    .example = "<graph name=\"thumbnail\">\n"
+               "  <input name=\"photo\" type=\"uchar\" shape=\"h, w, 3\"/>\n"
+               "  <output name=\"small\"/>\n"
+               "  <resize in=\"photo\" shape=\"128, 128 * w // h\" out=\"small\"/>\n"
+               "</graph>\n",
+    .attributes =
+        (const Attribute[]){
+            [IN] = {"in", ATTRIBUTE_IN, "Real or complex numbers, or vectors.", .required = true},
+            [OUT] = {"out", ATTRIBUTE_OUT, "The resized array.", .required = true},
+            [SHAPE] =
+                {"shape", ATTRIBUTE_INTEGERS,
+                 "The new lengths of the first axes; the others stay. When absent, the shape of `out`."},
+            {0},
+        },
+    .infer = infer,
+    .lower = lower,
+};

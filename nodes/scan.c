@@ -1,0 +1,131 @@
+#include "node.h"
+
+#include <inttypes.h>
+
+enum { IN, OUT, AXIS };
+
+enum {
+    CPU_STRIP = 4096,    /* columns whose sums a work-item keeps */
+    CPU_PIECE = 1 << 16, /* elements of a row */
+    LEAST_PIECE = 64,    /* rows of a strip */
+    GPU_ITEM_BYTES = 64, /* of the sums that a work-item holds */
+};
+
+static bool infer(const Builtin *node, Result *result, GError **error)
+{
+    const Region *in = &node->values[IN].region;
+    if (!check_elements(node, IN, TAKES_VECTORS | TAKES_COMPLEX, error) ||
+        !check_axis(node, AXIS, in->rank, error))
+        return false;
+    Shape shape = node->values[AXIS].present ? region_shape(in) : (Shape){1, {region_count(in)}};
+    *result = (Result){sum_type(in->buffer->type, result->type), true, shape};
+    return true;
+}
+
+/* How the lines are shared out. Cutting them into pieces costs one more reading of the input. */
+typedef struct {
+    const char *first_entry, *entry;
+    int64_t piece, groups;
+} Cut;
+
+static Cut cut_columns(const Steps *steps, Lines lines, int64_t strip)
+{
+    const Target *target = steps->target;
+    int64_t tasks = lines.outer * ceil_div(lines.inner, strip), width = MIN(lines.inner, strip);
+    int64_t enough = enough_groups(steps) * group_size(steps), piece = lines.length;
+    if (tasks < (target->cpu ? target->compute_units : enough / 8))
+        piece = MAX(ceil_div(lines.length, enough / tasks), target->cpu ? CPU_PIECE / width : LEAST_PIECE);
+    int64_t groups = groups_for(steps, tasks * ceil_div(lines.length, piece), piece * width);
+    return (Cut){"scan_columns", "scan_columns", piece, groups};
+}
+
+static Cut cut_rows(const Steps *steps, Lines lines, int64_t tile)
+{
+    int64_t units = steps->target->compute_units;
+    if (steps->target->cpu) {
+        int64_t piece = lines.outer < 2 * units ? MIN(CPU_PIECE, lines.length) : lines.length;
+        int64_t groups = groups_for(steps, lines.outer * ceil_div(lines.length, piece), piece);
+        return (Cut){"scan_rows", "scan_rows", piece, groups};
+    }
+    int64_t piece = lines.outer < 4 * units && lines.length > 4 * tile ? tile : lines.length;
+    int64_t groups = ceil_div(lines.outer, MAX(tile / lines.length, 1)) * ceil_div(lines.length, piece);
+    return (Cut){"sum_rows", "scan_rows", piece, groups};
+}
+
+/* Recurses on the pieces' totals, which are many times fewer. */
+static void add_scan(Steps *steps, Region out, Region in, Lines lines)
+{
+    Scalar sum = out.buffer->type.scalar;
+    int64_t strip = steps->target->cpu ? CPU_STRIP : 1;
+    int64_t tile = group_size(steps) * GPU_ITEM_BYTES / (int64_t)scalar_size(sum);
+    const Program *program =
+        load_program(steps, "scan",
+                     DEFINES("IN", scalar_name(in.buffer->type.scalar), "SUM", scalar_name(sum), "STRIP",
+                             TEXT(steps, "%" PRId64, strip), "TILE", TEXT(steps, "%" PRId64, tile)));
+    Cut cut = lines.inner == 1 ? cut_rows(steps, lines, tile) : cut_columns(steps, lines, strip);
+    Lines totals = {lines.outer, ceil_div(lines.length, cut.piece), lines.inner};
+
+    Region none = {0}, before = none;
+    Arg args[] = {
+        reads(steps, in),
+        reads(steps, none),
+        writes(steps, none),
+        writes(steps, none),
+        long_arg(steps, lines.outer),
+        long_arg(steps, lines.length),
+        long_arg(steps, lines.inner),
+        long_arg(steps, cut.piece),
+        long_arg(steps, totals.length),
+    };
+    enum { BEFORE_ARG = 1, TOTALS_ARG, OUT_ARG };
+    if (totals.length > 1) {
+        int64_t count = totals.outer * totals.length * totals.inner;
+        Region sums = new_list(steps, "totals", sum, count);
+        args[TOTALS_ARG] = writes(steps, sums);
+        add_launch(steps, program, cut.first_entry, cut.groups, args, G_N_ELEMENTS(args));
+        before = new_list(steps, "before", sum, count);
+        add_scan(steps, before, sums, totals);
+    }
+    args[BEFORE_ARG] = reads(steps, before);
+    args[TOTALS_ARG] = writes(steps, none);
+    args[OUT_ARG] = writes(steps, out);
+    add_launch(steps, program, cut.entry, cut.groups, args, G_N_ELEMENTS(args));
+}
+
+static bool lower(const Builtin *node, Lowering *lowering, GError **error)
+{
+    Steps steps = steps_begin(node, lowering, error);
+    Region in = without_half(&steps, node->values[IN].region), out = node->values[OUT].region;
+    const AttributeValue *axis = &node->values[AXIS];
+    Shape shape = region_shape(&out);
+    Lines lines = lines_along(&shape, axis->present ? axis_at(axis, 0, in.rank) : 0);
+    lines.inner *= type_slots(out.buffer->type);
+
+    Region result = begin_result(&steps, out);
+    add_scan(&steps, result, in, lines);
+    finish_result(&steps, out, result);
+    return steps.ok;
+}
+
+const NodeType scan_node = {
+    .name = "scan",
+    .summary = "Running sums, as numpy.cumsum.",
+    .help =
+        "Integers give long. Floats are summed in blocks, in an order that is fixed for a device and shape.",
+    .example = "<graph name=\"integral_image\">\n"
+               "  <input name=\"img\" type=\"uchar\" shape=\"h, w\"/>\n"
+               "  <output name=\"table\"/>\n"
+               "  <scan in=\"img\" axis=\"1\" out=\"rows\"/>\n"
+               "  <scan in=\"rows\" axis=\"0\" out=\"table\"/>\n"
+               "</graph>\n",
+    .attributes =
+        (const Attribute[]){
+            [IN] = {"in", ATTRIBUTE_IN, "The terms.", .required = true},
+            [OUT] = {"out", ATTRIBUTE_OUT, "The sums.", .required = true},
+            [AXIS] = {"axis", ATTRIBUTE_INTEGERS,
+                      "The axis to sum along. Without it the array is flattened."},
+            {0},
+        },
+    .infer = infer,
+    .lower = lower,
+};

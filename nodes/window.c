@@ -1,0 +1,89 @@
+#include "window.h"
+
+#include "infer.h"
+#include "launch.h"
+
+/* Both as in kernels/window.cl. */
+enum { BLOCK_PACKS = 8, CPU_PACK = 16 };
+
+const char *const border_choices[] = {"clamp", "zero", "wrap", "reflect", "mirror", NULL};
+
+Border border_of(const AttributeValue *value)
+{
+    return (Border)(BORDER_CLAMP + value->choice);
+}
+
+static const char *read_at(Steps *steps, const Window *window, int64_t place, int rank)
+{
+    int64_t offsets[MAX_RANK] = {0};
+    unravel(&window->size, place, offsets);
+    for (int axis = 0; axis < window->size.rank; axis++)
+        offsets[axis] -= window->before[axis];
+    return rank ? TEXT(steps, "a[%s]", shifted_subscripts(steps, rank, offsets)) : "a";
+}
+
+const char *window_read(Steps *steps, const Window *window, int64_t place)
+{
+    return read_at(steps, window, place, window->size.rank);
+}
+
+static Region offsets_in(Steps *steps, const Window *window, const Shape *padded)
+{
+    int64_t count = shape_count(&window->size);
+    g_autofree int64_t *offsets = g_new0(int64_t, (size_t)count);
+    for (int64_t place = 0; place < count; place++) {
+        int64_t position[MAX_RANK] = {0};
+        unravel(&window->size, place, position);
+        for (int axis = 0; axis < padded->rank; axis++)
+            offsets[place] = offsets[place] * padded->dims[axis] + position[axis];
+    }
+    return new_table(steps, "offsets", SCALAR_LONG, count, offsets);
+}
+
+static int64_t block_length(const Steps *steps)
+{
+    return BLOCK_PACKS * (steps->target->cpu ? CPU_PACK : group_size(steps));
+}
+
+Slide begin_slide(Steps *steps, const Window *window, Region in, Scalar scalar, const char *value)
+{
+    Slide slide = {.shape = region_shape(&in)};
+    Shape padded = slide.shape;
+    for (int axis = 0; axis < window->size.rank; axis++)
+        padded.dims[axis] += window->size.dims[axis] - 1;
+    slide.offsets = offsets_in(steps, window, &padded);
+
+    int64_t block = block_length(steps);
+    int64_t reach = ((const int64_t *)slide.offsets.buffer->data)[region_count(&slide.offsets) - 1];
+    slide.blocks = ceil_div(shape_count(&padded) - reach, block);
+    slide.all_blocks = slide.blocks + ceil_div(reach, block);
+
+    /* The last blocks run over the end. */
+    int first = 0;
+    while (padded.dims[first] == 1)
+        first++;
+    padded.dims[first] += ceil_div(2 * block, lines_along(&padded, first).inner) + 1;
+    slide.padded = new_array(steps, "padded", type_of(scalar), &padded);
+    add_indexed(steps, slide.padded, window->border,
+                TEXT(steps, "x = %s; %s", read_at(steps, window, 0, in.rank), value),
+                NAMES(array_named("a", in)));
+    return slide;
+}
+
+int64_t slide_groups(const Steps *steps, const Slide *slide, int64_t blocks)
+{
+    int64_t work = block_length(steps) * region_count(&slide->offsets);
+    return steps->target->cpu ? groups_for(steps, blocks, work) : blocks;
+}
+
+Region new_slide_array(Steps *steps, const Slide *slide)
+{
+    return new_array(steps, "slid", slide->padded.buffer->type, &slide->padded.buffer->shape);
+}
+
+Region slide_result(Steps *steps, const Slide *slide, Region array)
+{
+    for (int axis = 0; axis < array.rank; axis++)
+        array = region_slice(steps->arena, &array, axis, 0, slide->shape.dims[axis]);
+    return array;
+}

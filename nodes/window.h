@@ -1,0 +1,43 @@
+/* What <convolve> and <median> share: borders, and windows too large for a map.
+ *
+ * A large window slides over a padded copy of the input, taken as one long line, so that its kernels know no
+ * axes or borders. Their results have the padded shape too, and a map cuts out the part that counts. */
+#pragma once
+
+#include "steps.h"
+
+extern const char *const border_choices[];
+
+#define BORDER_ATTRIBUTE                                                                                     \
+    {                                                                                                        \
+        "border", ATTRIBUTE_CHOICE, "What lies beyond the edges of `in`.", .fallback = "reflect",            \
+                                                                           .choices = border_choices         \
+    }
+
+Border border_of(const AttributeValue *value);
+
+typedef struct {
+    Shape size;
+    int64_t before[MAX_RANK]; /* how far it reaches back along each axis */
+    Border border;
+} Window;
+
+/* The element of `a` under one place of the window, in a map whose indices are i0, i1, … */
+const char *window_read(Steps *steps, const Window *window, int64_t place);
+
+typedef struct {
+    Region padded;
+    Region offsets;     /* long: of each place of the window, from its first */
+    int64_t blocks;     /* for FOR_BLOCKS: enough to cover every result */
+    int64_t all_blocks; /* enough to cover all that those read, for a pass along the last axis before them */
+    Shape shape;        /* of the input */
+} Slide;
+
+/* `in` holds scalars, and may have one more axis than the window. `value` is an expression in x, the element
+ * of `in`, that gives what to put in the padded array. */
+Slide begin_slide(Steps *steps, const Window *window, Region in, Scalar scalar, const char *value);
+int64_t slide_groups(const Steps *steps, const Slide *slide, int64_t blocks);
+/* An array like the padded one. */
+Region new_slide_array(Steps *steps, const Slide *slide);
+/* The part of such an array that lies over the input. */
+Region slide_result(Steps *steps, const Slide *slide, Region array);
