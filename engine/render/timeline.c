@@ -77,7 +77,7 @@ int64_t timeline_now(void)
 const Outline *timeline_add_plan(Timeline *timeline, const Plan *plan)
 {
     g_autofree char *form = outline_form(plan);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&timeline->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&timeline->lock);
     Outline *outline = g_hash_table_lookup(timeline->outlines_by_form, form);
     if (outline || timeline->outlines->len == MOST_OUTLINES)
         return outline;
@@ -173,14 +173,14 @@ void timeline_add_command(Timeline *timeline, const Outline *outline, const Comm
 {
     if (command->kind == COMMAND_JOIN || command->kind == COMMAND_REPEAT)
         return;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&timeline->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&timeline->lock);
     add(timeline, outline ? outline->commands[command->id] : other_task(timeline, TASK_COMMAND),
         command->traffic, interval);
 }
 
 void timeline_add_transfer(Timeline *timeline, const Outline *outline, const Port *port, Interval interval)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&timeline->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&timeline->lock);
     TaskKind kind = port->buffer->role == BUFFER_INPUT ? TASK_UPLOAD : TASK_DOWNLOAD;
     add(timeline, outline ? outline->transfers[port->storage->id] : other_task(timeline, kind),
         port->storage->bytes, interval);
@@ -188,7 +188,7 @@ void timeline_add_transfer(Timeline *timeline, const Outline *outline, const Por
 
 void timeline_add_stage(Timeline *timeline, const char *stage, size_t bytes, Interval interval)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&timeline->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&timeline->lock);
     Task *task = g_hash_table_lookup(timeline->stages_by_name, stage);
     if (!task) {
         task = task_new(timeline, NULL, TASK_STAGE, stage);
@@ -199,7 +199,7 @@ void timeline_add_stage(Timeline *timeline, const char *stage, size_t bytes, Int
 
 void timeline_add_item(Timeline *timeline, int64_t item, const char *name, const char *failure)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&timeline->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&timeline->lock);
     Arena *arena = timeline->arena;
     timeline->finished++;
     if (g_hash_table_contains(timeline->kept, GSIZE_TO_POINTER(item)))
