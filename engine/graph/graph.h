@@ -88,6 +88,7 @@ typedef struct {
     GPtrArray *nodes;      /* Node; those inside loops are in the loops' bodies */
     GPtrArray *entries;    /* Entry */
     GPtrArray *assertions; /* Assertion */
+    GPtrArray *records;    /* Record: every <struct> */
     GPtrArray *files;    /* SourceFile: the graph, those it uses and kernel sources, without their includes */
     GPtrArray *faults;   /* Fault */
     const char *assumed; /* NULL, or "h=96, w=192": sizes are made up, so faults of size mean nothing */

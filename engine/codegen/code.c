@@ -1,0 +1,51 @@
+#include "codegen/code.h"
+
+int instr_inputs(const Map *map, const Instr *instr, int inputs[MAX_RANK])
+{
+    int count = 0;
+    for (; count < instr->arg_count; count++)
+        inputs[count] = instr->args[count];
+    if (instr->op == OP_LOAD) {
+        const Access *read = &map->reads[instr->read];
+        for (int axis = 0; axis < read->region.buffer->shape.rank; axis++)
+            if (read->at[axis].value >= 0)
+                inputs[count++] = read->at[axis].value;
+    }
+    return count;
+}
+
+int *map_phases(const Map *map, int *most)
+{
+    int *phases = g_new0(int, map->code_count + 1), inputs[MAX_RANK];
+    *most = 0;
+    for (int value = 0; value < map->code_count; value++) {
+        for (int i = instr_inputs(map, &map->code[value], inputs); i-- > 0;)
+            phases[value] = MAX(phases[value], phases[inputs[i]]);
+        phases[value] += op_reduces(map->code[value].op);
+        *most = MAX(*most, phases[value]);
+    }
+    return phases;
+}
+
+int64_t map_reduced_points(const Map *map)
+{
+    int64_t points = 1;
+    for (int axis = 0; axis < map->domain.rank; axis++)
+        points *= map->reduced >> axis & 1 ? map->domain.dims[axis] : 1;
+    return points;
+}
+
+bool map_has(const Map *map, Op first, Op last)
+{
+    for (int i = 0; i < map->code_count; i++)
+        if (map->code[i].op >= first && map->code[i].op <= last)
+            return true;
+    return false;
+}
+
+int last_long_axis(const Shape *domain, int before)
+{
+    while (--before >= 0 && domain->dims[before] == 1) {
+    }
+    return MAX(before, -1);
+}

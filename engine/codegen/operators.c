@@ -1,0 +1,289 @@
+/* OpenCL C for each operation, the same text for scalars and vectors, with nothing left undefined. */
+#include "codegen/writer.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* An instruction with its arguments as variables of its own width. */
+typedef struct {
+    Writer *writer;
+    const Instr *instr;
+    int lanes;
+    Scalar from;      /* the type of the first argument */
+    const char *type; /* of the result */
+    const char *a, *b, *c;
+} Operation;
+
+static size_t register_size(Scalar scalar)
+{
+    return scalar == SCALAR_HALF ? sizeof(float) : scalar_size(scalar);
+}
+
+const char *literal_text(Writer *writer, Scalar type, Number number)
+{
+    uint64_t bytes = 0;
+    number_store(number, type, &bytes);
+    number = number_load(type, &bytes);
+    const char *name = lanes_type(type, 1), *suffix = scalar_size(type) == sizeof(int64_t) ? "L" : "";
+    if (!scalar_is_float(type) && number.kind == NUMBER_INT && number.i < 0)
+        return text(writer, "(%s)(%" PRId64 "%s - 1)", name, number.i + 1, suffix);
+    if (!scalar_is_float(type))
+        return text(writer, "(%s)%" PRIu64 "U%s", name, number.u, suffix);
+    if (!isfinite(number.f))
+        return text(writer, "(%s)%s", name,
+                    isnan(number.f) ? "NAN"
+                    : number.f < 0  ? "-INFINITY"
+                                    : "INFINITY");
+    char digits[NUMBER_TEXT_SIZE];
+    number_text(number, type == SCALAR_DOUBLE ? SCALAR_DOUBLE : SCALAR_FLOAT, digits);
+    return text(writer, "%s%s%s", digits, strpbrk(digits, ".e") ? "" : ".0",
+                type == SCALAR_DOUBLE ? "" : "f");
+}
+
+static const char *constant(const Operation *op, Scalar type, Number number)
+{
+    return text(op->writer, "(%s)(%s)", lanes_type(type, op->lanes), literal_text(op->writer, type, number));
+}
+
+static const char *convert(const Operation *op, Scalar to, const char *value)
+{
+    return text(op->writer, "convert_%s(%s)", lanes_type(to, op->lanes), value);
+}
+
+const char *mask_text(Writer *writer, const char *comparison, Scalar from, Scalar to, int lanes)
+{
+    if (lanes == 1 || register_size(from) == register_size(to))
+        return text(writer, "(%s)", comparison);
+    return text(writer, "convert_%s(%s)", lanes_type(scalar_integer(register_size(to), true), lanes),
+                comparison);
+}
+
+const char *extreme_text(Writer *writer, bool greater, Scalar type, const char *a, const char *b)
+{
+    const char *plain = text(writer, "%s %c %s ? %s : %s", b, greater ? '>' : '<', a, b, a);
+    return scalar_is_float(type) ? text(writer, "%s != %s ? %s : (%s)", b, b, b, plain) : plain;
+}
+
+/* Signed overflow is undefined in OpenCL C, so it is done unsigned. */
+static const char *wrapping(Writer *writer, Scalar type, int lanes, const char *a, const char *symbol,
+                            const char *b)
+{
+    if (scalar_is_float(type) || !scalar_is_signed(type) || scalar_size(type) < sizeof(int32_t))
+        return text(writer, "%s %s %s", a, symbol, b);
+    const char *bits = lanes_type(scalar_integer(scalar_size(type), false), lanes);
+    return text(writer, "as_%s(as_%s(%s) %s as_%s(%s))", lanes_type(type, lanes), bits, a, symbol, bits, b);
+}
+
+const char *sum_text(Writer *writer, Scalar type, int lanes, const char *a, const char *b)
+{
+    return wrapping(writer, type, lanes, a, "+", b);
+}
+
+static const char *binary(const Operation *op, const char *symbol)
+{
+    return wrapping(op->writer, op->instr->type, op->lanes, op->a, symbol, op->b);
+}
+
+static const char *negated(const Operation *op)
+{
+    if (scalar_is_float(op->instr->type))
+        return text(op->writer, "-%s", op->a);
+    return wrapping(op->writer, op->instr->type, op->lanes, constant(op, op->instr->type, number_int(0)), "-",
+                    op->a);
+}
+
+static const char *float_division(const Operation *op, bool remainder)
+{
+    Writer *writer = op->writer;
+    const char *type = op->type, *a = op->a, *b = op->b, *zero = constant(op, op->from, number_int(0));
+    const char *rest = define(writer, type, text(writer, "fmod(%s, %s)", a, b));
+    const char *over = text(writer, "(%s != %s) & ((%s < %s) != (%s < %s))", rest, zero, rest, zero, b, zero);
+    if (remainder)
+        return text(writer, "%s == %s ? copysign(%s, %s) : (%s) ? %s + %s : %s", rest, zero, zero, b, over,
+                    rest, b, rest);
+    const char *whole = define(writer, type, text(writer, "rint((%s - %s) / %s)", a, rest, b));
+    return text(writer, "%s == %s ? %s / %s : (%s) ? %s - %s : %s", b, zero, a, b, over, whole,
+                constant(op, op->from, number_int(1)), whole);
+}
+
+static const char *integer_division(const Operation *op, bool remainder)
+{
+    Writer *writer = op->writer;
+    const char *type = op->type, *a = op->a, *b = op->b;
+    const char *zero = constant(op, op->from, number_int(0)), *one = constant(op, op->from, number_int(1));
+    bool is_signed = scalar_is_signed(op->from);
+    /* Dividing by 0 traps, and so does dividing the least integer by -1. */
+    const char *unsafe = is_signed ? text(writer, "(%s == %s) | (%s == -%s)", b, zero, b, one)
+                                   : text(writer, "%s == %s", b, zero);
+    const char *divisor = define(writer, type, text(writer, "(%s) ? %s : %s", unsafe, one, b));
+    const char *whole = define(writer, type, text(writer, "%s / %s", a, divisor));
+    const char *rest = define(writer, type, text(writer, "%s - %s * %s", a, whole, divisor));
+    if (!is_signed)
+        return remainder ? rest : text(writer, "%s == %s ? %s : %s", b, zero, zero, whole);
+    const char *over = text(writer, "((%s != %s) & ((%s ^ %s) < %s))", rest, zero, rest, b, zero);
+    if (remainder)
+        return text(writer, "%s ? %s + %s : %s", over, rest, b, rest);
+    return text(writer, "(%s) ? %s : %s ? %s - %s : %s", unsafe, binary(op, "*"), over, whole, one, whole);
+}
+
+/* Drivers' own saturating conversions disagree on NaN, and on CPUs they are slow. */
+static const char *float_to_integer(const Operation *op, bool rounds)
+{
+    Writer *writer = op->writer;
+    Scalar to = op->instr->type, from = op->from == SCALAR_DOUBLE ? SCALAR_DOUBLE : SCALAR_FLOAT;
+    const char *type = lanes_type(from, op->lanes);
+    int bits = 8 * (int)scalar_size(to) - scalar_is_signed(to), digits = from == SCALAR_DOUBLE ? 53 : 24;
+    double limit = ldexp(1, bits), highest = limit - ldexp(1, MAX(bits - digits, 0));
+    const char *low = constant(op, from, number_float(scalar_is_signed(to) ? -limit : 0));
+    const char *high = constant(op, from, number_float(highest));
+
+    const char *value = op->a;
+    if (scalar_is_signed(to))
+        value = define(writer, type, text(writer, "%s == %s ? %s : (%s)(0)", value, value, value, type));
+    value = define(writer, type, text(writer, "%s > %s ? %s : %s", value, low, value, low));
+    value = define(writer, type, text(writer, "%s < %s ? %s : %s", value, high, value, high));
+    if (rounds && bits < digits - 1) {
+        /* Adding this pushes the fraction out of the float. */
+        const char *large = constant(op, from, number_float(ldexp(1.5, digits - 1)));
+        value = text(writer, "(%s + %s) - %s", value, large, large);
+    } else if (rounds) {
+        value = text(writer, "rint(%s)", value);
+    }
+    value = convert(op, to, scalar_size(to) < sizeof(int32_t) ? convert(op, SCALAR_INT, value) : value);
+    if (bits <= digits)
+        return value;
+    const char *beyond = text(writer, "%s >= %s", op->a, constant(op, from, number_float(limit)));
+    return text(writer, "%s ? %s : %s", mask_text(writer, beyond, from, to, op->lanes),
+                constant(op, to, number_uint(UINT64_MAX)), value);
+}
+
+/* Halves can only be made by storing them. Returns the name of a private array of their bits. */
+static const char *half_bits(const Operation *op, const char *value, bool from_bits)
+{
+    Writer *writer = op->writer;
+    const char *name = text(writer, "t%d", writer->temporaries++),
+               *width = op->lanes > 1 ? text(writer, "%d", op->lanes) : "";
+    const char *bits = lanes_type(SCALAR_USHORT, op->lanes);
+    if (from_bits) {
+        line(writer, "%s %s = as_%s(%s);", bits, name, bits, value);
+    } else {
+        line(writer, "%s %s;", bits, name);
+        line(writer, "vstore_half%s_rte(%s, 0, (private half *)&%s);", width, value, name);
+    }
+    return name;
+}
+
+static const char *half_value(const Operation *op, const char *bits)
+{
+    const char *width = op->lanes > 1 ? text(op->writer, "%d", op->lanes) : "";
+    return text(op->writer, "vload_half%s(0, (private const half *)&%s)", width, bits);
+}
+
+static const char *conversion(const Operation *op)
+{
+    Scalar to = op->instr->type;
+    if (op->from == to)
+        return op->a;
+    if (op->instr->op == OP_BITCAST && to == SCALAR_HALF)
+        return half_value(op, half_bits(op, op->a, true));
+    if (op->instr->op == OP_BITCAST)
+        return text(op->writer, "as_%s(%s)", op->type,
+                    op->from == SCALAR_HALF ? half_bits(op, op->a, false) : op->a);
+    if (to == SCALAR_HALF)
+        return half_value(
+            op, half_bits(op, scalar_is_float(op->from) ? op->a : convert(op, SCALAR_FLOAT, op->a), false));
+    if (scalar_is_float(op->from) && !scalar_is_float(to))
+        return float_to_integer(op, op->instr->op == OP_ROUND);
+    if (op->instr->op == OP_ROUND && !scalar_is_float(to))
+        return text(op->writer, "convert_%s_sat(%s)", op->type, op->a);
+    return convert(op, to, op->a);
+}
+
+static const char *comparison(const Operation *op, const char *symbol)
+{
+    /* True is 1 for scalars and -1 for vectors. */
+    return convert(op, SCALAR_UCHAR,
+                   text(op->writer, "%s(%s %s %s)", op->lanes > 1 ? "-" : "", op->a, symbol, op->b));
+}
+
+static const char *application(const Operation *op)
+{
+    Writer *writer = op->writer;
+    const char *function = unit_function(writer->unit, op->instr->type, op->instr->name), *calls[MOST_LANES];
+    for (int lane = 0; lane < op->lanes; lane++) {
+        const char *list = NULL;
+        for (const Instr *cell = &writer->map->code[op->instr->args[0]];;
+             cell = &writer->map->code[cell->args[1]]) {
+            const char *item = value_text(writer, cell->args[0], false);
+            item = value_is_vector(writer, cell->args[0]) ? lane_of(writer, item, lane) : item;
+            list = list ? text(writer, "%s, %s", item, list) : item;
+            if (cell->arg_count == 1)
+                break;
+        }
+        calls[lane] = text(writer, "%s(%s)", function, list);
+    }
+    const char *result = vector_of(writer, op->instr->type, calls, op->lanes);
+    if (writer->target->cpu || !scalar_is_float(op->instr->type))
+        return result;
+    /* NVIDIA's assembler would contract this function's last product with the next one's first sum. It cannot
+     * see through bits changed by an argument. */
+    Scalar bits = scalar_integer(scalar_size(op->instr->type), true);
+    return text(writer, "as_%s(as_%s(%s) ^ %s)", op->type, lanes_type(bits, op->lanes), result,
+                uniform(writer, "zero", bits, (Quantity){number_int(0)}));
+}
+
+static const char *call(const Operation *op)
+{
+    const char *list = op->a;
+    for (int i = 1; i < op->instr->arg_count; i++)
+        list = text(op->writer, "%s, %s", list, i == 1 ? op->b : op->c);
+    return text(op->writer, "%s(%s)", op->instr->name, list);
+}
+
+const char *operator_text(Writer *writer, int value)
+{
+    const Instr *instr = &writer->map->code[value];
+    bool vector = value_is_vector(writer, value), is_float = scalar_is_float(instr->type);
+    Operation op = {writer, instr, vector ? writer->lanes : 1, writer->map->code[instr->args[0]].type};
+    op.type = lanes_type(instr->type, op.lanes);
+    const char **args[] = {&op.a, &op.b, &op.c};
+    for (int i = 0; i < instr->arg_count; i++)
+        *args[i] = value_text(writer, instr->args[i], vector);
+
+    switch (instr->op) {
+    case OP_CONST: return literal_text(writer, instr->type, instr->value.number);
+    case OP_UNIFORM:
+        return uniform(writer, instr->name ? instr->name : "",
+                       instr->type == SCALAR_HALF ? SCALAR_FLOAT : instr->type, instr->value);
+    case OP_NEG: return negated(&op);
+    case OP_ADD: return binary(&op, "+");
+    case OP_SUB: return binary(&op, "-");
+    case OP_MUL: return binary(&op, "*");
+    case OP_DIV: return binary(&op, "/");
+    case OP_FLOOR_DIV:
+    case OP_MOD: return (is_float ? float_division : integer_division)(&op, instr->op == OP_MOD);
+    case OP_SHL: return binary(&op, "<<");
+    case OP_SHR: return text(writer, "%s >> %s", op.a, op.b);
+    case OP_ABS:
+        return is_float ? text(writer, "fabs(%s)", op.a)
+                        : text(writer, "%s < (%s)(0) ? %s : %s", op.a, op.type, negated(&op), op.a);
+    case OP_MIN:
+    case OP_MAX: return extreme_text(writer, instr->op == OP_MAX, instr->type, op.a, op.b);
+    case OP_AND: return text(writer, "%s & %s", op.a, op.b);
+    case OP_OR: return text(writer, "%s | %s", op.a, op.b);
+    case OP_XOR: return text(writer, "%s ^ %s", op.a, op.b);
+    case OP_LT: return comparison(&op, "<");
+    case OP_LE: return comparison(&op, "<=");
+    case OP_EQ: return comparison(&op, "==");
+    case OP_NE: return comparison(&op, "!=");
+    case OP_SELECT: {
+        const char *set = text(writer, "%s != %s", op.a, constant(&op, op.from, number_int(0)));
+        return text(writer, "%s ? %s : %s", mask_text(writer, set, op.from, instr->type, op.lanes), op.b,
+                    op.c);
+    }
+    case OP_CALL: return call(&op);
+    case OP_APPLY: return application(&op);
+    default: return conversion(&op);
+    }
+}

@@ -1,0 +1,53 @@
+/* Turns maps into OpenCL C. All kernels of a plan make one program, since each program costs a compiler
+ * start.
+ *
+ * Sizes, positions and params are arguments, so the text depends on them only through a few cases: which axes
+ * can be run together, whether rows are aligned, and whether an array is tiny or needs 64-bit indices. */
+#pragma once
+
+#include "base/target.h"
+#include "graph/kernel.h"
+#include "graph/map.h"
+
+/* A kernel's first parameters: one for each buffer that its map touches. */
+typedef struct {
+    const Buffer *buffer;
+    int64_t first; /* the element that it points to */
+    bool written;
+} Pointer;
+
+typedef struct {
+    const Map *map;
+    bool parted; /* axis 0 of the domain numbers equal parts of the reduced points */
+    const Pointer *pointers;
+    int pointer_count;
+} Work;
+
+typedef struct {
+    Scalar type;
+    Quantity value;
+} Uniform;
+
+/* A launch in one dimension. */
+typedef struct {
+    const char *entry;
+    int64_t groups, group_size;
+    const Uniform *uniforms; /* the parameters after the pointers, valid until the next unit_add */
+    int uniform_count;
+    size_t parameter_bytes;
+} Generated;
+
+typedef struct Unit Unit;
+
+/* Without `optimise`, the code is scalar. */
+Unit *unit_new(Arena *arena, const Target *target, bool optimise);
+
+/* Maps that come out as the same text share one kernel. A map with reduced axes must have one phase of
+ * reductions, unless its last axis is reduced; one with shifts must have no reduced axes. */
+Generated unit_add(Unit *unit, const Work *work);
+
+/* Fills in the program; false if no kernel was added. */
+bool unit_finish(Unit *unit, Program *program);
+
+/* Whether neighbouring axes `outer` and `inner` of a map can run as one loop. */
+bool map_axes_join(const Map *map, int outer, int inner);

@@ -1,0 +1,63 @@
+#include "codegen/walk.h"
+
+void walk_begin(Walk *walk, Writer *writer, const Stages *stages, const char *(*supply)(Writer *, int))
+{
+    *walk = (Walk){writer, stages, .loop_y = stages->axis_y < 0 ? -1 : writer->loop_of[stages->axis_y]};
+    walk->height = walk->loop_y < 0 ? "1" : loop_extent(writer, walk->loop_y);
+    for (int stage = 0; stage < stages->count; stage++)
+        walk->halo =
+            (Halo){MAX(walk->halo.y, stages->halos[stage].y), MAX(walk->halo.x, stages->halos[stage].x)};
+    for (int value = 0; value < writer->map->code_count; value++) {
+        /* What comes from a line is always a vector, and so is all that follows from it. */
+        int inputs[MAX_RANK];
+        for (int i = instr_inputs(writer->map, &writer->map->code[value], inputs); i-- > 0;)
+            writer->varies[value] |= writer->varies[inputs[i]];
+        if (stages->taps[value].line >= 0 && !stages->cheap[value])
+            writer->varies[value] |= 1U << writer->x;
+    }
+    writer->supply = supply;
+    writer->supplier = walk;
+}
+
+int64_t walk_place(Walk *walk, int64_t strips, int64_t wanted, int64_t least, int64_t most)
+{
+    Writer *writer = walk->writer;
+    unsigned planes = outer_loops(writer) & ~(walk->loop_y < 0 ? 0 : 1U << walk->loop_y);
+    int64_t height = walk->loop_y < 0 ? 1 : writer->extents[walk->loop_y],
+            columns = strips * loops_count(writer, planes);
+    int64_t bands = ceil_div(height, CLAMP(height / ceil_div(wanted, columns), least, most)),
+            band = ceil_div(height, bands);
+    bands = ceil_div(height, band);
+
+    const char *across = size_arg(writer, "strips", strips), *down = size_arg(writer, "bands", bands);
+    const char *rows = size_arg(writer, "band", band);
+    line(writer, "const %s item = get_global_id(0), strip = item %% %s;", writer->idx, across);
+    line(writer, "if (item >= %s) return;", size_arg(writer, "items", columns * bands));
+    line(writer, "const %s top = item / %s %% %s * %s, bottom = min(top + %s, (%s)%s);", writer->idx, across,
+         down, rows, rows, writer->idx, walk->height);
+    loops_decode(writer, planes, text(writer, "item / %s / %s", across, down));
+    for (walk->stage = 0; walk->stage < walk->stages->count; walk->stage++)
+        walk_compute(walk, ~planes);
+    return columns * bands;
+}
+
+void walk_enter_row(const Walk *walk, bool edged)
+{
+    Writer *writer = walk->writer;
+    Border border = !edged ? BORDER_NONE : walk->stages->wraps_y ? BORDER_WRAP : BORDER_CLAMP;
+    if (walk->loop_y >= 0)
+        line(writer, "const %s i%d = %s;", writer->idx, walk->loop_y,
+             border_text(writer, border, "r", walk->height, writer->index, 1, true));
+}
+
+void walk_compute(const Walk *walk, unsigned except)
+{
+    const Stages *stages = walk->stages;
+    for (const Line *kept = stages->lines; kept < stages->lines + stages->line_count; kept++)
+        if (kept->stage == walk->stage)
+            values_write(walk->writer, &kept->value, 1, except);
+    int count;
+    g_autofree int *values = stores_values(walk->writer, 0, true, &count);
+    if (walk->stage == stages->count - 1)
+        values_write(walk->writer, values, count, except);
+}

@@ -1,0 +1,30 @@
+/* The cost model of fusion: what a kernel made of several maps would take, and whether that still pays. */
+#pragma once
+
+#include "plan/weld.h"
+
+/* The parameters of a pointer with its start and strides. */
+enum { BUFFER_BYTES = 20 };
+
+typedef struct {
+    int instructions, parameter_bytes;
+    unsigned reduced;
+    bool stencil;         /* a map reads its neighbours' results */
+    bool rows;            /* a map reads a reduction's result */
+    bool bordered;        /* a map reads neighbours in memory */
+    bool irregular;       /* a map reads past an edge in a way that no stencil can */
+    unsigned wraps, ends; /* axes, y as bit 0 and x as bit 1, with a wrapping border and with any other */
+    int halo_y, halo_x;
+    int window;  /* words of neighbours to keep for each work-item of a GPU */
+    bool sealed; /* a map has shifts of its own, which this estimate does not see into */
+} Budget;
+
+/* Of one map whose results are needed up to `halo` beyond the points that the kernel stores. */
+Budget budget_of(const Map *map, Offset halo);
+Budget budget_sum(Budget a, Budget b);
+
+/* NULL if such a kernel is worth making, else why not. */
+const char *budget_objection(const Target *target, const Shape *domain, const Budget *budget);
+
+/* Whether the kernel should walk its rows as a stencil. */
+bool budget_wants_stencil(const Target *target, const Shape *domain, const Budget *budget);

@@ -1,0 +1,38 @@
+/* What the files that make commands share. */
+#pragma once
+
+#include "codegen/unit.h"
+#include "plan/flow.h"
+#include "plan/waits.h"
+
+typedef struct {
+    Flow *flow;
+    Plan *plan;
+    const Storage *const *homes; /* by buffer */
+    GHashTable *views, *view_counts, *programs;
+    Unit *unit;         /* the generated kernels */
+    Program *generated; /* whose text the unit becomes */
+
+    Order *order;     /* of the block in hand */
+    const Task *task; /* in hand */
+    GArray *claims;   /* Claim, for the next command */
+    size_t traffic;   /* likewise */
+} Builder;
+
+void builder_open_views(Builder *builder);
+const View *view_whole(Builder *builder, const Storage *storage);
+/* The view that starts where a dense, aligned region does. */
+const View *view_exact(Builder *builder, const Region *region);
+/* A view around a box, as small as alignment allows. It starts on an element. */
+const View *view_around(Builder *builder, const Buffer *buffer, const Span *box);
+
+/* Notes that the next command uses a view, for a region if there is one. Returns the view. */
+const View *builder_claim(Builder *builder, const View *view, bool writes, const Region *region);
+/* Adds a command with the claims made so far. `work` estimates its operations. */
+Command *builder_add(Builder *builder, CommandKind kind, double work);
+void builder_add_move(Builder *builder, CommandKind kind, Move move);
+/* The plan's one copy of a program. */
+const Program *builder_program(Builder *builder, const Program *program);
+
+bool builder_add_map(Builder *builder, GError **error);
+void builder_add_kernel(Builder *builder);

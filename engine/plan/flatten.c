@@ -1,0 +1,115 @@
+#include "codegen/code.h"
+#include "codegen/tuning.h"
+#include "plan/passes.h"
+#include "plan/rewrite.h"
+
+/* The values of a map's code at each of its reduced points. */
+typedef struct {
+    int count;
+    int *values[SHORT_AXIS];
+} Points;
+
+static int skip_reductions(Rewrite *rewrite, const Splice *splice, int value, const Instr *instr,
+                           const Access *read)
+{
+    (void)splice, (void)value, (void)read;
+    return op_reduces(instr->op) ? rewrite_constant(rewrite, instr->type, 0) : -1;
+}
+
+static int choose(Rewrite *rewrite, int condition, int a, int b)
+{
+    return rewrite_emit(rewrite, (Instr){OP_SELECT, rewrite_instr(rewrite, a)->type, 3, {condition, a, b}});
+}
+
+/* The first extreme, where a NaN beats every number. */
+static int find_place(Rewrite *rewrite, const Points *points, int argument, bool greatest)
+{
+    int best = points->values[0][argument], place = rewrite_constant(rewrite, SCALAR_LONG, 0);
+    for (int point = 1; point < points->count; point++) {
+        int value = points->values[point][argument];
+        int stays = rewrite_binary(
+            rewrite, OP_OR, rewrite_binary(rewrite, OP_LE, greatest ? value : best, greatest ? best : value),
+            rewrite_binary(rewrite, OP_NE, best, best));
+        place = choose(rewrite, stays, place, rewrite_constant(rewrite, SCALAR_LONG, point));
+        best = choose(rewrite, stays, best, value);
+    }
+    return place;
+}
+
+static int combine(Rewrite *rewrite, const Splice *splice, int value, const Instr *instr, const Access *read)
+{
+    (void)read;
+    const Points *points = splice->data;
+    int argument = splice->map->code[value].args[0];
+    if (!op_reduces(instr->op))
+        return -1;
+    if (points->count == 0)
+        return rewrite_constant(rewrite, instr->type, 0);
+    if (op_finds_place(instr->op))
+        return find_place(rewrite, points, argument, instr->op == OP_REDUCE_ARGMAX);
+    int total = points->values[0][argument];
+    for (int point = 1; point < points->count; point++)
+        total = rewrite_binary(rewrite,
+                               instr->op == OP_REDUCE_SUM   ? OP_ADD
+                               : instr->op == OP_REDUCE_MIN ? OP_MIN
+                                                            : OP_MAX,
+                               total, points->values[point][argument]);
+    return total;
+}
+
+static Map *flatten(Flow *flow, const Map *map, int count)
+{
+    const Access *write = &map->writes[0];
+    Shape domain = box_shape(&write->region);
+    Subscript places[MAX_RANK];
+    for (int axis = 0; axis < map->domain.rank; axis++)
+        places[axis] = (Subscript){-1, -1};
+    for (int axis = 0; axis < domain.rank; axis++)
+        if (write->at[axis].axis >= 0 && domain.dims[axis] > 1)
+            places[write->at[axis].axis] = (Subscript){axis, -1, 1};
+
+    Rewrite *rewrite = rewrite_new(flow->arena, &domain, 0);
+    Points points = {count};
+    for (int point = 0; point < count; point++) {
+        int64_t rest = point;
+        for (int axis = map->domain.rank; axis-- > 0;) {
+            if (map->reduced >> axis & 1) {
+                places[axis].offset = rest % map->domain.dims[axis];
+                rest /= map->domain.dims[axis];
+            }
+        }
+        points.values[point] = rewrite_splice(rewrite, &(Splice){map, places, skip_reductions});
+    }
+    g_autofree int *values = rewrite_splice(rewrite, &(Splice){map, places, combine, &points});
+    for (const Store *store = map->stores; store < map->stores + map->store_count; store++) {
+        Access in_order = access_in_order(flow->arena, &map->writes[store->write].region);
+        rewrite_store(rewrite, &in_order, store->offset, values[store->value]);
+    }
+    for (int point = 0; point < count; point++)
+        g_free(points.values[point]);
+    return rewrite_finish(rewrite);
+}
+
+static bool reads_nothing_somewhere(const Map *map)
+{
+    for (int i = 0; i < map->read_count; i++)
+        if (region_count(&map->reads[i].region) == 0)
+            return true;
+    return false;
+}
+
+void pass_flatten(Flow *flow)
+{
+    GPtrArray *scopes = flow_scopes(flow);
+    FOR_EACH (Scope, scope, scopes) {
+        FOR_EACH (Task, task, scope->tasks) {
+            if (task->kind != TASK_MAP)
+                continue;
+            bool reduces = map_has(task->map, OP_REDUCE_SUM, OP_REDUCE_ARGMAX);
+            int64_t points = !reduces ? 1 : map_reduced_points(task->map);
+            /* Rewriting also turns a read of an empty array into zeros. */
+            if (task->map->reduced ? points <= SHORT_AXIS : reduces || reads_nothing_somewhere(task->map))
+                task->map = flatten(flow, task->map, (int)points);
+        }
+    }
+}

@@ -1,0 +1,180 @@
+#include "plan/flow.h"
+
+#include <string.h>
+
+Shape box_shape(const Region *region)
+{
+    Shape shape = {.rank = region->buffer->shape.rank};
+    for (int axis = 0; axis < shape.rank; axis++)
+        shape.dims[axis] = region->box[axis].hi - region->box[axis].lo;
+    return shape;
+}
+
+bool region_same(const Region *a, const Region *b)
+{
+    return a->buffer == b->buffer && a->moves == b->moves &&
+           memcmp(a->box, b->box, (size_t)a->buffer->shape.rank * sizeof(Span)) == 0;
+}
+
+Access access_in_order(Arena *arena, const Region *region)
+{
+    int rank = region->buffer->shape.rank;
+    Access access = {*region, ARENA_NEW(arena, Subscript, rank)};
+    for (int axis = 0; axis < rank; axis++)
+        access.at[axis] = (Subscript){.axis = axis, .value = -1, .scale = 1};
+    return access;
+}
+
+bool subscript_is_plain(const Subscript *at)
+{
+    return at->value < 0 && at->border == BORDER_NONE && (at->axis < 0 || at->scale == 1);
+}
+
+void map_tighten(Arena *arena, Map *map)
+{
+    for (Access *read = map->reads; read < map->reads + map->read_count; read++) {
+        Region *region = &read->region;
+        int rank = region->buffer->shape.rank;
+        Span box[MAX_RANK];
+        Subscript at[MAX_RANK];
+        bool narrowed = false;
+        for (int axis = 0; axis < rank; axis++) {
+            at[axis] = read->at[axis];
+            box[axis] = region->box[axis];
+            if (region->moves || at[axis].border != BORDER_NONE || at[axis].value >= 0)
+                continue;
+            int64_t travel = at[axis].axis < 0 ? 0 : at[axis].scale * (map->domain.dims[at[axis].axis] - 1);
+            int64_t least = at[axis].offset + MIN(travel, 0);
+            box[axis].lo += least;
+            box[axis].hi = box[axis].lo + ABS(travel) + 1;
+            at[axis].offset -= least;
+            narrowed =
+                narrowed || box[axis].lo != region->box[axis].lo || box[axis].hi != region->box[axis].hi;
+        }
+        if (narrowed && shape_count(&map->domain) > 0) {
+            region->box = region->reach = ARENA_COPY(arena, Span, box, rank);
+            read->at = ARENA_COPY(arena, Subscript, at, rank);
+        }
+    }
+}
+
+Region flow_buffer(Flow *flow, const char *name, Type type, const Shape *shape)
+{
+    Buffer *buffer = ARENA_NEW(flow->arena, Buffer, 1);
+    *buffer = (Buffer){.id = (int)flow->buffers->len, .name = name, .type = type, .shape = *shape};
+    g_ptr_array_add(flow->buffers, buffer);
+    return region_whole(flow->arena, buffer);
+}
+
+Region flow_buffer_like(Flow *flow, const Region *region)
+{
+    Shape shape = box_shape(region);
+    const char *name = arena_adopt(flow->arena, region_text(region), g_free);
+    Region whole = flow_buffer(flow, name, region->buffer->type, &shape);
+    whole.rank = region->rank;
+    whole.axes = region->axes;
+    return whole;
+}
+
+void flow_note(Flow *flow, const Task *task, const char *format, ...)
+{
+    const Node *node = task->nodes[0];
+    if (!g_hash_table_add(flow->noted,
+                          g_strdup_printf("%p %d %s", (void *)node->where.file, node->where.line, format)))
+        return;
+    va_list args;
+    va_start(args, format);
+    Note note = {node, arena_adopt(flow->arena, g_strdup_vprintf(format, args), g_free)};
+    va_end(args);
+    g_ptr_array_add(flow->notes, ARENA_COPY(flow->arena, Note, &note, 1));
+}
+
+static void list_scopes(Scope *scope, GPtrArray *scopes)
+{
+    FOR_EACH (Task, task, scope->tasks)
+        if (task->kind == TASK_LOOP)
+            list_scopes(&task->loop->body, scopes);
+    g_ptr_array_add(scopes, scope);
+}
+
+GPtrArray *flow_scopes(Flow *flow)
+{
+    GPtrArray *scopes = arena_list(flow->arena);
+    list_scopes(&flow->once, scopes);
+    list_scopes(&flow->main, scopes);
+    return scopes;
+}
+
+GPtrArray *scope_take(Scope *scope)
+{
+    GPtrArray *tasks = g_ptr_array_copy(scope->tasks, NULL, NULL);
+    g_ptr_array_set_size(scope->tasks, 0);
+    return tasks;
+}
+
+Task *task_new(Flow *flow, TaskKind kind, const Task *like)
+{
+    Task *task = ARENA_NEW(flow->arena, Task, 1);
+    *task = (Task){.kind = kind, .nodes = like->nodes, .node_count = like->node_count};
+    return task;
+}
+
+Task *task_new_map(Flow *flow, Map *map, const Task *like)
+{
+    Task *task = task_new(flow, TASK_MAP, like);
+    task->map = map;
+    return task;
+}
+
+void task_join_nodes(Flow *flow, Task *task, Task *const *parts, int count)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    bool helps = true;
+    for (int i = 0; i < count; i++)
+        helps = helps && parts[i]->helps;
+    for (int i = 0; i < count; i++)
+        for (int j = 0; j < parts[i]->node_count && (helps || !parts[i]->helps); j++)
+            if (g_hash_table_add(seen, (void *)parts[i]->nodes[j]))
+                g_ptr_array_add(nodes, (void *)parts[i]->nodes[j]);
+    task->nodes = ARENA_COPY(flow->arena, const Node *, nodes->pdata, nodes->len);
+    task->node_count = (int)nodes->len;
+    task->helps = helps;
+}
+
+static void offer(Region *region, bool writes, RegionVisitor *visit, void *data)
+{
+    if (region->buffer)
+        visit(region, writes, data);
+}
+
+static void visit_loop(Cycle *loop, RegionVisitor *visit, void *data)
+{
+    for (int i = 0; i < loop->carry_count; i++) {
+        offer(&loop->carries[i].init, false, visit, data);
+        offer(&loop->carries[i].next, false, visit, data);
+    }
+    offer(&loop->until, false, visit, data);
+    for (int i = 0; i < loop->carry_count; i++) {
+        offer(&loop->carries[i].final, true, visit, data);
+        offer(&loop->carries[i].spare, true, visit, data);
+    }
+    offer(&loop->steps, true, visit, data);
+}
+
+void task_visit(Task *task, RegionVisitor *visit, void *data)
+{
+    Node node;
+    switch (task->kind) {
+    case TASK_MAP: node = (Node){.kind = NODE_MAP, .map = task->map}; break;
+    case TASK_KERNEL: node = (Node){.kind = NODE_KERNEL, .kernel = task->kernel}; break;
+    case TASK_BUILTIN: node = (Node){.kind = NODE_BUILTIN, .builtin = task->builtin}; break;
+    case TASK_LIBRARY: node = (Node){.kind = NODE_LIBRARY, .call = task->call}; break;
+    case TASK_LOOP: visit_loop(task->loop, visit, data); return;
+    default:
+        offer(&task->bytes.from, false, visit, data);
+        offer(&task->bytes.to, true, visit, data);
+        return;
+    }
+    node_visit_regions(&node, visit, data);
+}

@@ -1,0 +1,225 @@
+/* Walks each scope from its last task to its first. A map joins the groups of the maps that read it, and so
+ * joins those groups to each other. A group runs where its last member stood, so nothing outside may need its
+ * results before. */
+#include "plan/budget.h"
+#include "plan/passes.h"
+#include "plan/roles.h"
+
+typedef struct Member Member;
+struct Member {
+    Member *leader; /* towards the group's last member, which holds the next two */
+    Budget budget;
+    int needed_at; /* the first position outside the group that reads from it */
+    Offset halo;   /* how far beyond the group's points this member's results are read */
+    GPtrArray *tasks;
+};
+
+/* A group that reads the map in hand. */
+typedef struct {
+    Member *group;
+    Offset halo;
+    bool stencil;
+    const char *objection; /* to the way it reads */
+} Reader;
+
+typedef struct {
+    Flow *flow;
+    const Usage *usage;
+    Scope *scope;
+    Member *members; /* by position */
+    GArray *readers;
+} Fusion;
+
+/* A map with more groups of readers than this is worth keeping in memory. */
+enum { MOST_READERS = 32 };
+
+static Member *group_of(Member *member)
+{
+    while (member->leader != member)
+        member = member->leader = member->leader->leader;
+    return member;
+}
+
+static int position_of(const Fusion *fusion, const Member *group)
+{
+    return (int)(group - fusion->members);
+}
+
+static const char *objection_to(const Task *task, const Access *write, const Touch *read, Offset *offset)
+{
+    const Task *reader = read->task;
+    if (reader->kind != TASK_MAP || reader->scope != task->scope)
+        return reader->kind == TASK_LOOP || reader->scope != task->scope ? "a loop lies between them"
+                                                                         : "its reader is not a map";
+    if (!shape_equal(&task->map->domain, &reader->map->domain))
+        return "its reader has another shape";
+    if (task->map->reduced && reader->map->reduced && task->map->reduced != reader->map->reduced)
+        return "they reduce different axes";
+    return read_follows(&task->map->domain, touch_access(read), write, offset)
+               ? NULL
+               : "its reader takes other points than near neighbours";
+}
+
+static void add_reader(Fusion *fusion, const Task *task, const Access *write, const Touch *read)
+{
+    const Task *outer = task_within(read->task, fusion->scope);
+    if (!outer)
+        return;
+    Member *member = &fusion->members[outer->position], *group = group_of(member);
+    guint at = 0;
+    while (at < fusion->readers->len && g_array_index(fusion->readers, Reader, at).group != group)
+        at++;
+    if (at == fusion->readers->len)
+        g_array_append_val(fusion->readers, ((Reader){group}));
+    Reader *reader = &g_array_index(fusion->readers, Reader, at);
+    Offset offset = {0};
+    const char *objection = objection_to(task, write, read, &offset);
+    reader->objection = reader->objection ? reader->objection : objection;
+    reader->stencil = reader->stencil || offset.dy != 0 || offset.dx != 0;
+    reader->halo.dy = MAX(reader->halo.dy, member->halo.dy + ABS(offset.dy));
+    reader->halo.dx = MAX(reader->halo.dx, member->halo.dx + ABS(offset.dx));
+}
+
+static int earlier_group_first(const void *p, const void *q)
+{
+    const Reader *a = p, *b = q;
+    return (a->group > b->group) - (a->group < b->group);
+}
+
+/* Lists the readers, earliest first; false if the map cannot join any. */
+static bool find_readers(Fusion *fusion, const Task *task)
+{
+    g_array_set_size(fusion->readers, 0);
+    for (const Access *write = task->map->writes; write < task->map->writes + task->map->write_count;
+         write++) {
+        Touches reads = usage_reads(fusion->usage, write->region.buffer);
+        if (reads.count > 0 && usage_writes(fusion->usage, write->region.buffer).count > 1)
+            return false;
+        for (int i = 0; i < reads.count; i++) {
+            add_reader(fusion, task, write, &reads.at[i]);
+            if (fusion->readers->len > MOST_READERS)
+                return false;
+        }
+    }
+    g_array_sort(fusion->readers, earlier_group_first);
+    return true;
+}
+
+static int needed_after(const Fusion *fusion, guint joined)
+{
+    if (joined == fusion->readers->len)
+        return G_MAXINT;
+    return position_of(fusion, g_array_index(fusion->readers, Reader, joined).group);
+}
+
+/* Joins the map to its first `count` groups of readers, or says why not. */
+static const char *try_joining(Fusion *fusion, const Task *task, guint count)
+{
+    const Reader *readers = &g_array_index(fusion->readers, Reader, 0);
+    Member *last = readers[count - 1].group, *member = &fusion->members[task->position];
+    Budget budget = {.rows = task->map->reduced != 0};
+    Offset halo = {0};
+    int needed_at = needed_after(fusion, count);
+    for (const Reader *reader = readers; reader < readers + count; reader++) {
+        unsigned reduced = reader->group->budget.reduced;
+        if (reader->objection)
+            return reader->objection;
+        if (reduced && ((budget.reduced && budget.reduced != reduced) ||
+                        (task->map->reduced && task->map->reduced != reduced)))
+            return "they reduce different axes";
+        budget = budget_sum(budget, reader->group->budget);
+        budget.stencil = budget.stencil || reader->stencil;
+        halo = (Offset){MAX(halo.dy, reader->halo.dy), MAX(halo.dx, reader->halo.dx)};
+        needed_at = MIN(needed_at, reader->group->needed_at);
+    }
+    if (needed_at <= position_of(fusion, last))
+        return "something else needs its readers' results in between";
+    budget = budget_sum(budget, budget_of(task->map, halo));
+    if (count == fusion->readers->len && task->map->writes[0].region.buffer->role == BUFFER_TEMPORARY)
+        budget.parameter_bytes -= (int)(count + 1) * BUFFER_BYTES;
+    const char *objection = budget_objection(fusion->flow->target, &task->map->domain, &budget);
+    if (objection)
+        return objection;
+
+    for (guint i = 0; i < count; i++)
+        readers[i].group->leader = last;
+    *member = (Member){last, .halo = halo};
+    last->budget = budget;
+    last->needed_at = needed_at;
+    return NULL;
+}
+
+static void place(Fusion *fusion, const Task *task)
+{
+    Member *member = &fusion->members[task->position];
+    *member = (Member){member, .needed_at = task->position + 1};
+    if (task->kind != TASK_MAP)
+        return;
+    member->budget = budget_of(task->map, (Offset){0});
+    if (!find_readers(fusion, task))
+        return;
+    guint count = fusion->readers->len;
+    member->needed_at = needed_after(fusion, 0);
+    const char *objection = count > 0 ? try_joining(fusion, task, count) : NULL;
+    if (objection && count > 1)
+        objection = try_joining(fusion, task, 1);
+    if (objection && !task->helps)
+        flow_note(fusion->flow, task, "is not fused with what reads it: %s", objection);
+}
+
+static bool escapes(const Fusion *fusion, const Buffer *buffer, const Member *group)
+{
+    Touches reads = usage_reads(fusion->usage, buffer);
+    if (buffer->role != BUFFER_TEMPORARY || usage_writes(fusion->usage, buffer).count > 1)
+        return true;
+    for (int i = 0; i < reads.count; i++)
+        if (reads.at[i].task->scope != fusion->scope ||
+            group_of(&fusion->members[reads.at[i].task->position]) != group)
+            return true;
+    return false;
+}
+
+static Task *weld_group(const Fusion *fusion, const Member *group)
+{
+    Flow *flow = fusion->flow;
+    Task *last = group->tasks->pdata[group->tasks->len - 1];
+    if (last->kind != TASK_MAP)
+        return last;
+    bool stencil = budget_wants_stencil(flow->target, &last->map->domain, &group->budget);
+    if (group->tasks->len == 1 && !stencil)
+        return last;
+    Weld *weld = weld_new(flow, &last->map->domain, group->budget.reduced, stencil);
+    FOR_EACH (const Task, task, group->tasks) {
+        weld_add(weld, task->map);
+        for (const Access *write = task->map->writes; write < task->map->writes + task->map->write_count;
+             write++)
+            if (escapes(fusion, write->region.buffer, group))
+                weld_keep(weld, write, &write->region);
+    }
+    Task *fused = task_new_map(flow, weld_finish(weld), last);
+    task_join_nodes(flow, fused, (Task *const *)group->tasks->pdata, (int)group->tasks->len);
+    return fused;
+}
+
+void pass_fuse(Flow *flow)
+{
+    g_autoptr(Usage) usage = usage_new(flow);
+    g_autoptr(GArray) readers = g_array_new(FALSE, FALSE, sizeof(Reader));
+    GPtrArray *scopes = flow_scopes(flow);
+    FOR_EACH (Scope, scope, scopes) {
+        g_autoptr(GPtrArray) tasks = scope_take(scope);
+        g_autofree Member *members = g_new0(Member, tasks->len + 1);
+        Fusion fusion = {flow, usage, scope, members, readers};
+        for (guint i = tasks->len; i-- > 0;)
+            place(&fusion, tasks->pdata[i]);
+        FOR_EACH (Task, task, tasks) {
+            Member *group = group_of(&members[task_at]);
+            group->tasks = group->tasks ? group->tasks : g_ptr_array_new();
+            g_ptr_array_add(group->tasks, task);
+            if (group == &members[task_at]) {
+                g_ptr_array_add(scope->tasks, weld_group(&fusion, group));
+                g_ptr_array_unref(group->tasks);
+            }
+        }
+    }
+}

@@ -1,0 +1,63 @@
+#include "plan/passes.h"
+#include "plan/usage.h"
+
+/* Spreads "differs from item to item" from inputs to the tasks that read them, and from a task to every other
+ * writer and reader of what it writes. Outputs count as differing, since each item delivers its own. */
+typedef struct {
+    bool *buffers, *tasks;
+    GPtrArray *pending; /* Buffer */
+} Spread;
+
+static void reach_buffer(Spread *spread, const Buffer *buffer)
+{
+    if (!spread->buffers[buffer->id])
+        g_ptr_array_add(spread->pending, (void *)buffer);
+    spread->buffers[buffer->id] = true;
+}
+
+static void reach_written(Region *region, bool writes, void *data)
+{
+    if (writes)
+        reach_buffer(data, region->buffer);
+}
+
+static void reach_task(Spread *spread, Task *task)
+{
+    task_visit(task, reach_written, spread);
+    if (task->kind == TASK_LOOP)
+        FOR_EACH (Task, inner, task->loop->body.tasks)
+            reach_task(spread, inner);
+}
+
+static void reach_touches(Spread *spread, Touches touches, const Scope *top)
+{
+    for (int i = 0; i < touches.count; i++) {
+        Task *task = task_within(touches.at[i].task, top);
+        if (!spread->tasks[task->position])
+            reach_task(spread, task);
+        spread->tasks[task->position] = true;
+    }
+}
+
+void pass_hoist(Flow *flow)
+{
+    if (!flow->options.shared_inputs)
+        return;
+    g_autoptr(Usage) usage = usage_new(flow);
+    Spread spread = {ARENA_NEW(flow->arena, bool, flow->buffers->len),
+                     ARENA_NEW(flow->arena, bool, flow->main.tasks->len), arena_list(flow->arena)};
+    FOR_EACH (const Buffer, input, flow->graph->inputs)
+        if (!flow->options.shared_inputs[input_at])
+            reach_buffer(&spread, input);
+    FOR_EACH (const Buffer, buffer, flow->buffers)
+        if (buffer->role == BUFFER_OUTPUT)
+            reach_buffer(&spread, buffer);
+    FOR_EACH (const Buffer, buffer, spread.pending) {
+        reach_touches(&spread, usage_reads(usage, buffer), &flow->main);
+        reach_touches(&spread, usage_writes(usage, buffer), &flow->main);
+    }
+
+    g_autoptr(GPtrArray) tasks = scope_take(&flow->main);
+    FOR_EACH (Task, task, tasks)
+        g_ptr_array_add(spread.tasks[task_at] ? flow->main.tasks : flow->once.tasks, task);
+}

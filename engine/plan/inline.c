@@ -1,0 +1,139 @@
+/* Fusion needs one domain. A reader that crops, reorders, broadcasts or samples a map's result can instead
+ * compute the elements it wants itself, where that costs no more than writing and reading them. */
+#include "codegen/code.h"
+#include "codegen/tuning.h"
+#include "plan/passes.h"
+#include "plan/roles.h"
+#include "plan/weld.h"
+
+enum {
+    /* The operations that writing and reading one element are worth. */
+    MEMORY_WORK = 8,
+    CALL_WORK = 20,
+    /* More readers than this would make too much code. */
+    MOST_READS = 16,
+};
+
+static int map_work(const Map *map)
+{
+    int work = 0;
+    for (const Instr *instr = map->code; instr < map->code + map->code_count; instr++)
+        work +=
+            instr->op == OP_CALL || instr->op == OP_APPLY || instr->op == OP_FLOOR_DIV || instr->op == OP_MOD
+                ? CALL_WORK
+            : instr->op == OP_LOAD ? 2
+                                   : instr->op > OP_UNIFORM;
+    return work;
+}
+
+/* How often a reader would compute the producer's code; negative if it cannot. */
+static double evaluations(const Task *producer, const Touch *touch, bool *follows)
+{
+    const Map *map = touch->task->map;
+    if (touch->task->kind != TASK_MAP || touch->task->scope != producer->scope || touch->region->moves ||
+        map->code_count + producer->map->code_count > MOST_INSTRUCTIONS / 2)
+        return -1;
+    const Access *read = touch_access(touch);
+    Offset offset;
+    *follows = shape_equal(&map->domain, &producer->map->domain) &&
+               read_follows(&map->domain, read, &producer->map->writes[0], &offset);
+    int x = last_long_axis(&map->domain, map->domain.rank);
+    bool along_x = x < 0;
+    for (const Subscript *at = read->at; at < read->at + read->region.buffer->shape.rank; at++) {
+        if (at->border != BORDER_NONE || at->value >= 0)
+            return -1;
+        along_x = along_x || at->axis == x;
+    }
+    /* What is the same along a row is computed once for the row. */
+    return (double)shape_count(&map->domain) /
+           (along_x ? 1 : (double)MIN(map->domain.dims[x], MEMORY_WORK * MEMORY_WORK));
+}
+
+static bool worth_inlining(const Usage *usage, const Task *task)
+{
+    const Map *map = task->map;
+    if (task->kind != TASK_MAP || map->reduced || map->write_count != 1)
+        return false;
+    const Region *written = &map->writes[0].region;
+    Touches reads = usage_reads(usage, written->buffer);
+    if (written->buffer->role != BUFFER_TEMPORARY || written->moves ||
+        usage_writes(usage, written->buffer).count != 1 || reads.count > MOST_READS)
+        return false;
+    double total = 0, points = (double)shape_count(&map->domain), work = map_work(map);
+    bool all_follow = true;
+    for (int i = 0; i < reads.count; i++) {
+        bool follows = false;
+        double count = evaluations(task, &reads.at[i], &follows);
+        if (count < 0)
+            return false;
+        total += count;
+        all_follow = all_follow && follows;
+    }
+    /* A small result costs a launch, which is worth this many operations. */
+    return !all_follow && total * work <= points * (work + MEMORY_WORK) + 2 * total + NARROW_LAUNCH;
+}
+
+static int compute_instead(Rewrite *rewrite, const Splice *splice, int value, const Instr *instr,
+                           const Access *read)
+{
+    (void)value;
+    const Task *producer = read ? g_hash_table_lookup(splice->data, read->region.buffer) : NULL;
+    if (!producer)
+        return -1;
+    const Map *map = producer->map;
+    Subscript places[MAX_RANK];
+    for (int axis = 0; axis < map->domain.rank; axis++) {
+        places[axis] = read->at[axis];
+        places[axis].offset += read->region.box[axis].lo - map->writes[0].region.box[axis].lo;
+    }
+    g_autofree int *values = rewrite_splice(rewrite, &(Splice){map, places});
+    const Store *store = map->stores;
+    while (store->offset != instr->offset)
+        store++;
+    return values[store->value];
+}
+
+static void absorb_producers(Flow *flow, Task *task, GHashTable *inlined)
+{
+    g_autoptr(GPtrArray) parts = g_ptr_array_new();
+    for (int i = 0; i < task->map->read_count; i++) {
+        Task *producer = g_hash_table_lookup(inlined, task->map->reads[i].region.buffer);
+        if (producer)
+            g_ptr_array_add(parts, producer);
+    }
+    if (parts->len == 0)
+        return;
+    Rewrite *rewrite = rewrite_new(flow->arena, &task->map->domain, task->map->reduced);
+    rewrite_splice_whole(rewrite, &(Splice){task->map, .replace = compute_instead, .data = inlined});
+    task->map = rewrite_finish(rewrite);
+    g_ptr_array_add(parts, task);
+    task_join_nodes(flow, task, (Task *const *)parts->pdata, (int)parts->len);
+}
+
+/* One round in the order of running. A map's own producers are judged again in the next, as its readers then
+ * read them. */
+static bool inline_round(Flow *flow)
+{
+    g_autoptr(Usage) usage = usage_new(flow);
+    g_autoptr(GHashTable) inlined = g_hash_table_new(NULL, NULL);
+    GPtrArray *scopes = flow_scopes(flow);
+    FOR_EACH (Scope, scope, scopes) {
+        g_autoptr(GPtrArray) tasks = scope_take(scope);
+        FOR_EACH (Task, task, tasks) {
+            if (task->kind == TASK_MAP)
+                absorb_producers(flow, task, inlined);
+            if (worth_inlining(usage, task))
+                g_hash_table_insert(inlined, (void *)task->map->writes[0].region.buffer, task);
+            else
+                g_ptr_array_add(scope->tasks, task);
+        }
+    }
+    return g_hash_table_size(inlined) > 0;
+}
+
+void pass_inline(Flow *flow)
+{
+    enum { ROUNDS = 4 };
+    for (int round = 0; round < ROUNDS && inline_round(flow); round++) {
+    }
+}

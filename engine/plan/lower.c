@@ -1,0 +1,137 @@
+#include "plan/copies.h"
+#include "plan/lowering.h"
+#include "plan/passes.h"
+
+typedef struct {
+    Region original, alias;
+    bool read, written;
+} Reshape;
+
+struct Lowering {
+    Flow *flow;
+    Scope *scope;
+    const Task *task;
+    GArray *reshapes; /* of the node in hand */
+};
+
+Arena *lowering_arena(Lowering *lowering)
+{
+    return lowering->flow->arena;
+}
+
+const Target *lowering_target(const Lowering *lowering)
+{
+    return lowering->flow->target;
+}
+
+bool lowering_is_reference(const Lowering *lowering)
+{
+    return lowering->flow->options.reference;
+}
+
+Region lowering_buffer(Lowering *lowering, const char *name, Type type, const Shape *shape, const void *data)
+{
+    Region region = flow_buffer(lowering->flow, name, type, shape);
+    Buffer *buffer = lowering->flow->buffers->pdata[region.buffer->id];
+    buffer->where = lowering->task->nodes[0]->where;
+    buffer->role = data ? BUFFER_CONST : BUFFER_TEMPORARY;
+    buffer->data = data;
+    return region;
+}
+
+Region lowering_reshape(Lowering *lowering, const Region *region, Type type, const Shape *shape)
+{
+    Reshape reshape = {*region, lowering_buffer(lowering, region->buffer->name, type, shape, NULL)};
+    g_array_append_val(lowering->reshapes, reshape);
+    return reshape.alias;
+}
+
+/* A reshape is a copy, which later passes drop. Its first use shows which way the copy goes. */
+static void connect_reshapes(Region *region, bool writes, void *data)
+{
+    Lowering *lowering = data;
+    for (guint i = 0; i < lowering->reshapes->len; i++) {
+        Reshape *reshape = &g_array_index(lowering->reshapes, Reshape, i);
+        if (reshape->alias.buffer == region->buffer && !reshape->read && !reshape->written) {
+            *(writes ? &reshape->written : &reshape->read) = true;
+            connect_reshapes(&reshape->original, writes, lowering);
+            if (!writes)
+                scope_add_copy(lowering->flow, lowering->scope, lowering->task, &reshape->original,
+                               &reshape->alias);
+        }
+    }
+}
+
+/* Hands what was written under another shape to its buffer, or to all buffers if that is NULL. */
+static void write_back(Lowering *lowering, const Buffer *buffer)
+{
+    for (guint i = 0; i < lowering->reshapes->len; i++) {
+        Reshape *reshape = &g_array_index(lowering->reshapes, Reshape, i);
+        if (reshape->written && !reshape->read && (!buffer || reshape->original.buffer == buffer)) {
+            reshape->read = true;
+            write_back(lowering, reshape->alias.buffer);
+            scope_add_copy(lowering->flow, lowering->scope, lowering->task, &reshape->alias,
+                           &reshape->original);
+        }
+    }
+}
+
+static void write_back_before_reading(Region *region, bool writes, void *data)
+{
+    Lowering *lowering = data;
+    if (writes)
+        return;
+    write_back(lowering, region->buffer);
+    for (guint i = 0; i < lowering->reshapes->len; i++) {
+        Reshape *reshape = &g_array_index(lowering->reshapes, Reshape, i);
+        if (reshape->alias.buffer == region->buffer && !reshape->written)
+            write_back_before_reading(&reshape->original, false, lowering);
+    }
+}
+
+static void add(Lowering *lowering, Task *task)
+{
+    task_visit(task, write_back_before_reading, lowering);
+    task_visit(task, connect_reshapes, lowering);
+    g_ptr_array_add(lowering->scope->tasks, task);
+}
+
+void lowering_add_map(Lowering *lowering, Map *map)
+{
+    map_tighten(lowering->flow->arena, map);
+    add(lowering, task_new_map(lowering->flow, map, lowering->task));
+}
+
+void lowering_add_kernel(Lowering *lowering, Kernel *kernel)
+{
+    Task *task = task_new(lowering->flow, TASK_KERNEL, lowering->task);
+    task->kernel = kernel;
+    add(lowering, task);
+}
+
+void lowering_add_call(Lowering *lowering, LibraryCall *call)
+{
+    Task *task = task_new(lowering->flow, TASK_LIBRARY, lowering->task);
+    task->call = call;
+    add(lowering, task);
+}
+
+bool pass_lower(Flow *flow, GError **error)
+{
+    g_autoptr(GArray) reshapes = g_array_new(FALSE, FALSE, sizeof(Reshape));
+    GPtrArray *scopes = flow_scopes(flow);
+    FOR_EACH (Scope, scope, scopes) {
+        g_autoptr(GPtrArray) tasks = scope_take(scope);
+        FOR_EACH (Task, task, tasks) {
+            if (task->kind != TASK_BUILTIN) {
+                g_ptr_array_add(scope->tasks, task);
+                continue;
+            }
+            Lowering lowering = {flow, scope, task, g_array_set_size(reshapes, 0)};
+            if (!task->builtin->type->lower(task->builtin, &lowering, error))
+                return false;
+            write_back(&lowering, NULL);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,6 @@
+#include "plan/passes.h"
+
+void pass_merge(Flow *flow)
+{
+    (void)flow;
+}

@@ -1,0 +1,187 @@
+/* A loop whose body is maps that read only near neighbours becomes a loop of one map that takes several
+ * steps. The stencil generator then keeps the steps between in the cache, or in registers. */
+#include "codegen/stages.h"
+#include "plan/budget.h"
+#include "plan/passes.h"
+#include "plan/usage.h"
+
+#include <stdlib.h>
+
+enum { MOST_STEPS = 16, MOST_STENCIL_STEPS = 8 };
+
+typedef struct {
+    Flow *flow;
+    const Usage *usage;
+    Task *task;
+    Cycle *loop;
+    const Shape *domain;
+    Budget step;
+} Tiling;
+
+/* The write that a read of the body depends on: its own buffer's, or for a carry that of its `next`. */
+static const Access *source_of(const Tiling *tiling, const Buffer *buffer)
+{
+    for (int i = 0; i < tiling->loop->carry_count; i++)
+        if (tiling->loop->carries[i].current.buffer == buffer)
+            buffer = tiling->loop->carries[i].next.buffer;
+    Touches writes = usage_writes(tiling->usage, buffer);
+    return writes.count > 0 && writes.at[0].task->scope == &tiling->loop->body
+               ? (const Access *)writes.at[0].region
+               : NULL;
+}
+
+static const char *weigh_reads(Tiling *tiling, const Map *map)
+{
+    for (const Access *read = map->reads; read < map->reads + map->read_count; read++) {
+        const Access *write = source_of(tiling, read->region.buffer);
+        Offset offset;
+        if (read->region.moves)
+            return "a region moves from step to step";
+        if (!write)
+            continue;
+        Access renamed = *write;
+        renamed.region.buffer = read->region.buffer;
+        if (!read_follows(tiling->domain, read, &renamed, &offset))
+            return "a map takes other points than near neighbours";
+        tiling->step.stencil = tiling->step.stencil || offset.dy != 0 || offset.dx != 0;
+    }
+    return NULL;
+}
+
+static const char *weigh_body(Tiling *tiling)
+{
+    if (tiling->loop->until.buffer)
+        return "`until` is tested after each step";
+    FOR_EACH (const Task, task, tiling->loop->body.tasks) {
+        const Map *map = task->map;
+        if (task->kind != TASK_MAP || map->reduced)
+            return "its body is not all maps";
+        tiling->domain = tiling->domain ? tiling->domain : &map->domain;
+        if (!shape_equal(tiling->domain, &map->domain))
+            return "its maps differ in shape";
+        for (int i = 0; i < map->write_count; i++)
+            if (!region_is_whole(&map->writes[i].region) ||
+                usage_writes(tiling->usage, map->writes[i].region.buffer).count > 1)
+                return "a map writes only part of a buffer";
+        for (int i = 0; i < map->code_count; i++)
+            if (map->code[i].value.formula)
+                return "a map uses the loop's variable";
+    }
+    FOR_EACH (const Task, task, tiling->loop->body.tasks) {
+        const char *objection = weigh_reads(tiling, task->map);
+        if (objection)
+            return objection;
+        tiling->step = budget_sum(tiling->step, budget_of(task->map, (Offset){0}));
+    }
+    return tiling->domain && tiling->loop->carry_count > 0 ? NULL : "it carries nothing";
+}
+
+/* `steps` steps as one map from each carry's `current` to its `next`. */
+static Map *weld_steps(const Tiling *tiling, int steps)
+{
+    const Cycle *loop = tiling->loop;
+    g_autofree const Buffer **next = g_new(const Buffer *, loop->carry_count),
+                            **current = g_new(const Buffer *, loop->carry_count);
+    for (int i = 0; i < loop->carry_count; i++) {
+        next[i] = loop->carries[i].next.buffer;
+        current[i] = loop->carries[i].current.buffer;
+    }
+    Weld *weld = weld_new(tiling->flow, tiling->domain, 0, tiling->step.stencil);
+    for (int step = 0; step < steps; step++) {
+        FOR_EACH (const Task, task, loop->body.tasks)
+            weld_add(weld, task->map);
+        weld_pass_on(weld, next, current, loop->carry_count);
+    }
+    for (int i = 0; i < loop->carry_count; i++)
+        weld_keep(weld, source_of(tiling, next[i]), &loop->carries[i].next);
+    return weld_finish(weld);
+}
+
+static const char *objection_to(const Tiling *tiling, const Map *map)
+{
+    Budget budget = tiling->step;
+    budget.instructions = map->code_count;
+    if (budget.stencil) {
+        g_autoptr(Stages) stages = stages_new(map);
+        budget.window = stages_registers(stages) * plane_of(tiling->domain).channels;
+        for (int stage = 0; stage < stages->count; stage++) {
+            budget.halo_y = MAX(budget.halo_y, stages->halos[stage].y);
+            budget.halo_x = MAX(budget.halo_x, stages->halos[stage].x);
+        }
+    }
+    return budget_objection(tiling->flow->target, tiling->domain, &budget);
+}
+
+/* The most steps that pay; then as few as take the same number of launches, so that those are evenly long. */
+static int choose_steps(const Tiling *tiling, const char **objection)
+{
+    int64_t count = tiling->loop->count;
+    int most = getenv("T_STEPS")      ? atoi(getenv("T_STEPS"))
+               : tiling->step.stencil ? MOST_STENCIL_STEPS
+                                      : MOST_STEPS,
+        steps = 1;
+    while (steps < MIN(most, count) && !(*objection = objection_to(tiling, weld_steps(tiling, steps + 1))))
+        steps++;
+    return (int)ceil_div(count, ceil_div(count, steps));
+}
+
+static Task *welded_task(const Tiling *tiling, int steps)
+{
+    const GPtrArray *body = tiling->loop->body.tasks;
+    Task *task = task_new_map(tiling->flow, weld_steps(tiling, steps), tiling->task);
+    task_join_nodes(tiling->flow, task, (Task *const *)body->pdata, (int)body->len);
+    return task;
+}
+
+/* The steps that are left over run once, before the loop. */
+static Task *take_first_steps(const Tiling *tiling, int steps)
+{
+    Task *task = welded_task(tiling, steps);
+    Map *map = task->map;
+    for (Carried *carry = tiling->loop->carries; carry < tiling->loop->carries + tiling->loop->carry_count;
+         carry++) {
+        Region between = flow_buffer_like(tiling->flow, &carry->current);
+        for (int i = 0; i < map->read_count; i++)
+            if (map->reads[i].region.buffer == carry->current.buffer)
+                map->reads[i].region.buffer = carry->init.buffer;
+        for (int i = 0; i < map->write_count; i++)
+            if (map->writes[i].region.buffer == carry->next.buffer)
+                map->writes[i].region.buffer = between.buffer;
+        carry->init = between;
+    }
+    return task;
+}
+
+static void tile(Flow *flow, const Usage *usage, Scope *scope, Task *task)
+{
+    Tiling tiling = {flow, usage, task, task->loop};
+    Cycle *loop = task->loop;
+    const char *objection = loop->steps.buffer ? "it counts its steps" : weigh_body(&tiling);
+    int steps = objection ? 1 : choose_steps(&tiling, &objection);
+    if (steps == 1) {
+        if (objection)
+            flow_note(flow, task, "takes one step at a time: %s", objection);
+        return;
+    }
+    flow_note(flow, task, "takes %d steps in each launch", steps);
+    if (loop->count % steps != 0)
+        g_ptr_array_add(scope->tasks, take_first_steps(&tiling, (int)(loop->count % steps)));
+    Task *body = welded_task(&tiling, steps);
+    g_ptr_array_set_size(loop->body.tasks, 0);
+    g_ptr_array_add(loop->body.tasks, body);
+    loop->count /= steps;
+}
+
+void pass_tile(Flow *flow)
+{
+    g_autoptr(Usage) usage = usage_new(flow);
+    GPtrArray *scopes = flow_scopes(flow);
+    FOR_EACH (Scope, scope, scopes) {
+        g_autoptr(GPtrArray) tasks = scope_take(scope);
+        FOR_EACH (Task, task, tasks) {
+            if (task->kind == TASK_LOOP)
+                tile(flow, usage, scope, task);
+            g_ptr_array_add(scope->tasks, task);
+        }
+    }
+}

@@ -1,0 +1,6 @@
+#include "plan/passes.h"
+
+void pass_wrap(Flow *flow)
+{
+    (void)flow;
+}
