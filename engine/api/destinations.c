@@ -1,57 +1,13 @@
 /* Finding out before a run that a file cannot be written, or must not be. */
 #include "api/job.h"
 #include "io/pattern.h"
+#include "io/place.h"
 #include "io/write.h"
-
-#include <errno.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-/* The nearest of a path and its folders that exists, and what follows it. */
-static char *existing_part(const char *path, struct stat *status, char **rest)
-{
-    char *part = g_strdup(path);
-    *rest = g_strdup("");
-    while (stat(part, status) != 0 && !g_str_equal(part, ".") && !g_str_equal(part, "/")) {
-        g_autofree char *whole = part;
-        g_autofree char *base = g_path_get_basename(whole);
-        g_autofree char *tail = *rest;
-        *rest = g_build_filename(base, tail, NULL);
-        part = g_path_get_dirname(whole);
-    }
-    return part;
-}
-
-/* The same text for all the paths that lead to one file, whether it exists yet or not. NULL for a device. */
-static char *identity_of(const char *path)
-{
-    struct stat status = {0};
-    g_autofree char *rest = NULL;
-    g_autofree char *part = existing_part(path, &status, &rest);
-    if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
-        return NULL;
-    g_autofree char *tidy = g_canonicalize_filename(rest, "/");
-    return g_strdup_printf("%ju:%ju:%s", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino, tidy);
-}
-
-static bool check_writable(const char *path, GError **error)
-{
-    struct stat status = {0};
-    g_autofree char *rest = NULL;
-    g_autofree char *part = existing_part(path, &status, &rest);
-    bool folder = S_ISDIR(status.st_mode);
-    if (*rest ? g_str_has_suffix(path, "/") : folder)
-        return fail(error, ERROR_DATA, "%s: cannot write: it is a folder\n  name a file inside it", path);
-    if (*rest && !folder)
-        return fail(error, ERROR_DATA, "%s: cannot write: %s is not a folder", path, part);
-    return access(part, W_OK) == 0 ||
-           fail(error, ERROR_DATA, "%s: cannot write: %s", path, g_strerror(errno));
-}
 
 /* `uses` maps a file's identity to what it is used for. */
 static void claim(GHashTable *uses, const char *path, const char *kind, const char *name)
 {
-    char *identity = identity_of(path);
+    char *identity = path_identity(path);
     if (identity)
         g_hash_table_insert(uses, identity, g_strdup_printf("%s '%s'", kind, name));
 }
@@ -74,11 +30,11 @@ static GHashTable *files_read(const cldag_job *job)
 
 static bool check_free(GHashTable *uses, const char *path, GError **error)
 {
-    g_autofree char *identity = identity_of(path);
+    g_autofree char *identity = path_identity(path);
     const char *use = identity ? g_hash_table_lookup(uses, identity) : NULL;
     if (use)
         return fail(error, ERROR_USAGE, "writing %s would replace %s\n  choose another path", path, use);
-    return check_writable(path, error);
+    return path_check_writable(path, error);
 }
 
 bool job_check_destination(const cldag_job *job, const char *path, GError **error)

@@ -234,6 +234,56 @@ char *cldag_profile_trace(const cldag_profile *profile);
 /* One self-contained HTML page. Without Graphviz it lacks the picture of the graph. */
 char *cldag_profile_report(const cldag_profile *profile);
 
+/* ---- Batches: one run for each of many items, with reading, computing and writing overlapped ---- */
+
+typedef struct cldag_batch_summary {
+    int64_t total, done, skipped, failed; /* in a dry run, `done` counts the items that would run */
+    bool stopped;                         /* before every item had its turn */
+    bool reports;                         /* false on every MPI rank but the first, which counts for all */
+    int ranks, devices, threads;
+    double seconds;
+    double read_seconds, plan_seconds, compute_seconds, write_seconds; /* summed over the threads */
+    uint64_t bytes_read, bytes_written;                                /* of arrays, not of files */
+    cldag_stats stats; /* for one item; the times need the option `measure` */
+} cldag_batch_summary;
+
+typedef enum cldag_batch_event {
+    CLDAG_ITEM_FAILED,    /* the text is the cause */
+    CLDAG_ITEM_WOULD_RUN, /* in a dry run: the files that it would write, and why */
+    CLDAG_ITEM_RESULT,    /* its outputs for people to read, when none is bound to a file */
+} cldag_batch_event;
+
+typedef struct cldag_batch_options {
+    /* NULL-terminated lists of "NAME=TEXT". The items come from `each`, `frames` or `manifest`. */
+    const char *const *each;     /* inputs and patterns, whose files pair up by what the wildcards match */
+    const char *const *frames;   /* inputs and stacks, which are sliced along `axis` */
+    const char *const *bindings; /* as for cldag_job_set, with {stem}, {index} and {shard} */
+    const char *manifest;        /* a table with a column for each name and a row for each item */
+    int axis;
+
+    bool resume, dry_run;
+    const char *journal; /* its folder; by default .cldag-journal, beside the outputs */
+    int shard, shards;   /* take only one of `shards` equal parts, counted from 0 */
+    bool mpi;            /* under mpirun or srun, start MPI and share the items among the ranks */
+
+    const char *device; /* as for an engine, or several with commas between them, or "all" */
+    int threads;
+    bool reference, measure;
+    cldag_profile *profile;
+    const char *const *reserved; /* files that the caller will write, checked as outputs are */
+
+    /* These are called from any thread, one call at a time. on_progress is called about ten times a second,
+     * and returns false to stop once the items in flight are finished. */
+    void (*on_item)(cldag_batch_event event, const char *item, const char *text, void *data);
+    bool (*on_progress)(const cldag_batch_summary *so_far, void *data);
+    void *data;
+} cldag_batch_options;
+
+/* Fails if the batch cannot start or go on. Items that fail are only reported and counted. The summary is
+ * always filled in. */
+bool cldag_batch_run(const cldag_graph *graph, const cldag_batch_options *options,
+                     cldag_batch_summary *summary, cldag_error **error);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

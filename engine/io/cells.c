@@ -82,14 +82,12 @@ static bool may_group(const char *cell, const char *mark)
     return mark > digits && mark - digits <= 3 && *digits != '0' && strspn(mark + 1, DIGITS) == 3 && !mark[4];
 }
 
-bool rewrite_decimal_comma(char *text)
+void rewrite_decimal_comma(const Table *table, char *cell)
 {
-    char *comma = strchr(text, ',');
+    char *comma = strchr(cell, ',');
     Number parts[2];
-    if (!comma || may_group(text, comma) || parse(text, true, parts) != 1)
-        return false;
-    *comma = '.';
-    return true;
+    if (comma && (table->separator == ';' || !may_group(cell, comma)) && parse(cell, true, parts) == 1)
+        *comma = '.';
 }
 
 /* Where a comma, or a point, was first seen, and whether it was ever certain to be decimal. */

@@ -23,6 +23,5 @@ bool cells_survey(Cells *cells, const Table *table, size_t first, const GArray *
 /* Stores a cell as a scalar or a complex number. */
 bool cells_store(const Cells *cells, const Row *row, int column, Type type, void *into, GError **error);
 
-/* Turns "1,5" into "1.5". Returns false, and changes nothing, for text that is not one number with a decimal
- * comma, and for "1,234", whose comma may group thousands. */
-bool rewrite_decimal_comma(char *text);
+/* Turns a cell such as "1,5" into "1.5". Leaves alone what is not one number with a decimal comma. */
+void rewrite_decimal_comma(const Table *table, char *cell);

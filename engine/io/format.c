@@ -124,7 +124,12 @@ void swap_bytes(void *data, size_t size, size_t count)
 
 bool flat_read(Source *source, size_t offset, size_t bytes, void *into, GError **error)
 {
-    if (!file_read(&source->file, source->start + (int64_t)offset, into, bytes, error))
+    return flat_read_at(source, source->start + (int64_t)offset, bytes, into, error);
+}
+
+bool flat_read_at(const Source *source, int64_t position, size_t bytes, void *into, GError **error)
+{
+    if (!file_read(&source->file, position, into, bytes, error))
         return false;
     if (source->swapped)
         swap_bytes(into, scalar_size(source->type.scalar), bytes / scalar_size(source->type.scalar));

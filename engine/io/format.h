@@ -24,6 +24,7 @@ typedef struct {
     bool has_channels; /* the last axis is an image's colour */
     int64_t start;     /* of the data, in a file that flat_read serves */
     bool swapped;      /* its bytes are in the other order */
+    bool keeps_place;  /* `read` changes the state */
     void *state;
 
     void *decoded; /* NULL, or the whole array, from pages_new, which then serves every read */
@@ -71,6 +72,8 @@ char *source_load(const Source *source, int64_t offset, size_t bytes, GError **e
 /* For formats whose data lies plainly from `start` on: checks that it is all there, and reads it. */
 bool flat_check(const Source *source, GError **error);
 bool flat_read(Source *source, size_t offset, size_t bytes, void *into, GError **error);
+/* The same from any place in the file. */
+bool flat_read_at(const Source *source, int64_t position, size_t bytes, void *into, GError **error);
 /* Reverses the bytes of each of `count` scalars. */
 void swap_bytes(void *data, size_t size, size_t count);
 

@@ -23,7 +23,7 @@ bool path_is_pattern(const char *path)
     return false;
 }
 
-int natural_compare(const char *a, const char *b)
+static int natural_compare(const char *a, const char *b)
 {
     const char *x = a, *y = b;
     while (*x && *y) {
@@ -48,7 +48,7 @@ int natural_compare(const char *a, const char *b)
     return *x == *y ? strcmp(a, b) : (unsigned char)*x - (unsigned char)*y;
 }
 
-static int compare_paths(const void *a, const void *b)
+int compare_naturally(const void *a, const void *b)
 {
     return natural_compare(*(char *const *)a, *(char *const *)b);
 }
@@ -74,7 +74,7 @@ GPtrArray *pattern_expand(const char *pattern, GError **error)
         g_ptr_array_unref(paths);
         return NULL;
     }
-    g_ptr_array_sort(paths, compare_paths);
+    g_ptr_array_sort(paths, compare_naturally);
     return paths;
 }
 

@@ -15,5 +15,5 @@ GRegex *pattern_compile(const char *pattern);
 /* The text of each run of wildcards in `path`, joined by slashes. Free it with g_free. */
 char *pattern_key(const GRegex *pattern, const char *path);
 
-/* As strcmp, but runs of digits compare as numbers. */
-int natural_compare(const char *a, const char *b);
+/* For sorting an array of strings, in which runs of digits compare as numbers. */
+int compare_naturally(const void *a, const void *b);

@@ -64,6 +64,12 @@ const Shape *reader_shape(const Reader *reader)
     return &reader->shape;
 }
 
+bool reader_is_shareable(const Reader *reader)
+{
+    const Source *source = reader->first.source;
+    return reader->paths || source->decoded || (source->format->read && !source->keeps_place);
+}
+
 static bool read_layer(const Reader *reader, int64_t index, int axis, Span span, void *into, GError **error)
 {
     g_auto(Fitted) layer = {0};

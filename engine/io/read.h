@@ -35,6 +35,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_free)
 Type reader_type(const Reader *reader);
 const Shape *reader_shape(const Reader *reader);
 
+/* Whether, after all, several threads may read through this reader at once. */
+bool reader_is_shareable(const Reader *reader);
+
 /* Reads the whole array. Data that needs no decoding or conversion goes straight to `into`. */
 bool reader_read(Reader *reader, void *into, GError **error);
 

@@ -161,6 +161,7 @@ static bool add_page(Source *source, TiffFile *file, GError **error)
         return file_fail(&source->file, error,
                          "holds subsampled colour or 3-D tiles\nsave it as plain pages");
     Page page = {TIFFCurrentDirOffset(tiff), plain_start(file, &tiling)};
+    source->keeps_place |= !page.start;
     g_array_append_val(file->pages, page);
     return true;
 }
@@ -330,8 +331,7 @@ static bool read_from_plain(Source *source, const Page *page, size_t inside, siz
          next++)
         reach += file->page_bytes;
     *bytes = MIN(*bytes, reach - inside);
-    source->start = page->start;
-    return flat_read(source, inside, *bytes, into, error);
+    return flat_read_at(source, page->start + (int64_t)inside, *bytes, into, error);
 }
 
 bool tiff_read(Source *source, size_t offset, size_t bytes, void *into, GError **error)

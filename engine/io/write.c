@@ -129,6 +129,11 @@ bool stack_write(Stack *stack, Span span, const void *slices, GError **error)
                       count * stack->slice_bytes, error);
 }
 
+bool stack_sync(Stack *stack, GError **error)
+{
+    return fdatasync(stack->file.fd) == 0 || file_fail_errno(&stack->file, error, "write");
+}
+
 bool stack_commit(Stack *stack, GError **error)
 {
     if (!stack->format->encode)

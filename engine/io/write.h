@@ -18,6 +18,8 @@ typedef struct Stack Stack;
 /* Creates the draft, or opens it and keeps what it holds. It must be on the file system of `path`. */
 Stack *stack_open(const char *path, const char *draft, Type type, const Shape *shape, GError **error);
 bool stack_write(Stack *stack, Span span, const void *slices, GError **error);
+/* Returns when what was written is on the disk. */
+bool stack_sync(Stack *stack, GError **error);
 /* Once every slice is written, one caller turns the draft into the file. */
 bool stack_commit(Stack *stack, GError **error);
 void stack_free(Stack *stack);

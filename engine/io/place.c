@@ -1,0 +1,45 @@
+#include "io/place.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The nearest of a path and its folders that exists, and what follows it. */
+static char *existing_part(const char *path, struct stat *status, char **rest)
+{
+    char *part = g_strdup(path);
+    *rest = g_strdup("");
+    while (stat(part, status) != 0 && !g_str_equal(part, ".") && !g_str_equal(part, "/")) {
+        g_autofree char *whole = part;
+        g_autofree char *base = g_path_get_basename(whole);
+        g_autofree char *tail = *rest;
+        *rest = g_build_filename(base, tail, NULL);
+        part = g_path_get_dirname(whole);
+    }
+    return part;
+}
+
+char *path_identity(const char *path)
+{
+    struct stat status = {0};
+    g_autofree char *rest = NULL;
+    g_autofree char *part = existing_part(path, &status, &rest);
+    if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
+        return NULL;
+    g_autofree char *tidy = g_canonicalize_filename(rest, "/");
+    return g_strdup_printf("%ju:%ju:%s", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino, tidy);
+}
+
+bool path_check_writable(const char *path, GError **error)
+{
+    struct stat status = {0};
+    g_autofree char *rest = NULL;
+    g_autofree char *part = existing_part(path, &status, &rest);
+    bool folder = S_ISDIR(status.st_mode);
+    if (*rest ? g_str_has_suffix(path, "/") : folder)
+        return fail(error, ERROR_DATA, "%s: cannot write: it is a folder\n  name a file inside it", path);
+    if (*rest && !folder)
+        return fail(error, ERROR_DATA, "%s: cannot write: %s is not a folder", path, part);
+    return access(part, W_OK) == 0 ||
+           fail(error, ERROR_DATA, "%s: cannot write: %s", path, g_strerror(errno));
+}
