@@ -1,6 +1,7 @@
 #include "io/place.h"
 
 #include <errno.h>
+#include <stdint.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
