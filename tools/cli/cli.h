@@ -3,8 +3,9 @@
 
 #include <cldag.h>
 #include <glib.h>
+#include <jansson.h>
 
-enum { STATUS_OK, STATUS_FAILED, STATUS_MISTAKE };
+enum { STATUS_OK, STATUS_FAILED, STATUS_MISTAKE, STATUS_SIGNALLED = 128 /* plus the signal */ };
 
 typedef struct Command Command;
 
@@ -15,6 +16,7 @@ struct Command {
 };
 
 int command_run(const Command *command, char **words);
+int command_batch(const Command *command, char **words);
 int command_check(const Command *command, char **words);
 int command_plan(const Command *command, char **words);
 int command_draw(const Command *command, char **words);
@@ -30,6 +32,8 @@ int show(char *text, cldag_error **error);
 
 /* Writes a whole file, creating its folders. */
 int save(const char *path, const char *text);
+/* The same for --stats. Takes over `more`, an object with the command's own keys. */
+int save_stats(const char *path, const cldag_stats *stats, json_t *more);
 
 /* Takes the options out of `words`, and returns the other words, or NULL after complaining. Prints the help
  * and exits when asked for it. `more` may be NULL. Take text with G_OPTION_ARG_FILENAME, which ignores the

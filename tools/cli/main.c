@@ -6,6 +6,8 @@
 
 static const Command commands[] = {
     {"run", "GRAPH [NAME=VALUE...]", "Run a graph on files; outputs without a file are printed", command_run},
+    {"batch", "GRAPH [NAME=VALUE...]", "Run a graph for each of many files, frames or rows of a table",
+     command_batch},
     {"check", "GRAPH [NAME=VALUE...]", "Find every error without running", command_check},
     {"plan", "GRAPH [NAME=VALUE...]", "Show the commands, queues, fusion and memory of a run", command_plan},
     {"draw", "GRAPH [NAME=VALUE...]", "Draw the graph, or the schedule that runs it", command_draw},

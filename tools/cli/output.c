@@ -38,3 +38,17 @@ int save(const char *path, const char *text)
     cldag_error *error = NULL;
     return cldag_save_text(path, text, &error) ? STATUS_OK : report(error);
 }
+
+int save_stats(const char *path, const cldag_stats *stats, json_t *more)
+{
+    json_t *object =
+        json_pack("{si sf sf sf sI si sI}", "version", 1, "execute_ms", stats->execute_ms, "fastest_ms",
+                  stats->fastest_ms, "prepare_ms", stats->prepare_ms, "launches", (json_int_t)stats->launches,
+                  "queues", stats->queues, "device_bytes", (json_int_t)stats->device_bytes);
+    json_object_update_new(object, more);
+    char *json = json_dumps(object, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+    g_autofree char *text = g_strconcat(json, "\n", NULL);
+    free(json);
+    json_decref(object);
+    return save(path, text);
+}

@@ -1,6 +1,5 @@
 #include "cli.h"
 
-#include <jansson.h>
 #include <stdio.h>
 
 static int print_output(cldag_job *job, const char *name)
@@ -31,19 +30,6 @@ static int print_unbound_outputs(const Session *session)
         if (declared->role == CLDAG_OUTPUT && !session_binding(session, declared->name))
             status = print_output(session->job, declared->name);
     return status;
-}
-
-static int save_stats(const char *path, const cldag_stats *stats, int repeat, const char *device)
-{
-    json_t *object = json_pack("{si ss sf sf sf si sI si sI}", "version", 1, "device", device, "execute_ms",
-                               stats->execute_ms, "fastest_ms", stats->fastest_ms, "prepare_ms",
-                               stats->prepare_ms, "repeat", repeat, "launches", (json_int_t)stats->launches,
-                               "queues", stats->queues, "device_bytes", (json_int_t)stats->device_bytes);
-    char *json = json_dumps(object, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
-    g_autofree char *text = g_strconcat(json, "\n", NULL);
-    free(json);
-    json_decref(object);
-    return save(path, text);
 }
 
 /* Any of the paths may be NULL. */
@@ -89,6 +75,8 @@ int command_run(const Command *command, char **words)
         return report(error);
     status = print_unbound_outputs(&session);
     if (status == STATUS_OK && stats_path)
-        status = save_stats(stats_path, &stats, repeat, cldag_engine_open(session.engine, NULL));
+        status = save_stats(
+            stats_path, &stats,
+            json_pack("{ss si}", "device", cldag_engine_open(session.engine, NULL), "repeat", repeat));
     return status == STATUS_OK ? profiling_finish(&profiling) : status;
 }

@@ -1,0 +1,69 @@
+#include "batch/digest.h"
+
+#include "base/arena.h"
+#include "io/pattern.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+Digest *digest_new(void)
+{
+    return g_string_sized_new(120);
+}
+
+void digest_add_text(Digest *digest, const char *text)
+{
+    g_string_append_len(digest, text ? text : "\xff", (gssize)(text ? strlen(text) + 1 : 1));
+}
+
+void digest_add_number(Digest *digest, uint64_t number)
+{
+    number = GUINT64_TO_LE(number);
+    g_string_append_len(digest, (const char *)&number, sizeof number);
+}
+
+static void add_time(Digest *digest, struct timespec time)
+{
+    digest_add_number(digest, (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
+}
+
+static bool add_file(Digest *digest, const char *path, struct stat *status)
+{
+    *status = (struct stat){0};
+    bool exists = stat(path, status) == 0;
+    digest_add_number(digest, (uint64_t)status->st_size);
+    add_time(digest, status->st_mtim);
+    return exists;
+}
+
+/* A program can set the time of a change back, but not the time of the inode's. */
+static void add_input_file(Digest *digest, const char *path)
+{
+    struct stat status;
+    add_file(digest, path, &status);
+    add_time(digest, status.st_ctim);
+    digest_add_number(digest, status.st_ino);
+}
+
+void digest_add_input(Digest *digest, const char *path)
+{
+    g_autoptr(GPtrArray) matches = path_is_pattern(path) ? pattern_expand(path, NULL) : NULL;
+    for (guint i = 0; i < (matches ? matches->len : 1); i++)
+        add_input_file(digest, matches ? matches->pdata[i] : path);
+}
+
+bool digest_add_output(Digest *digest, const char *path)
+{
+    struct stat status;
+    return add_file(digest, path, &status);
+}
+
+uint64_t digest_value(const Digest *digest)
+{
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5);
+    g_checksum_update(checksum, (const guchar *)digest->str, (gssize)digest->len);
+    uint64_t words[2];
+    gsize size = sizeof words;
+    g_checksum_get_digest(checksum, (guint8 *)words, &size);
+    return GUINT64_FROM_LE(words[0]);
+}

@@ -1,0 +1,23 @@
+/* 64-bit fingerprints of texts, numbers and the state of files. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Parts are gathered in a GString, and digested at once. */
+typedef GString Digest;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Digest, g_autoptr_cleanup_gstring_free)
+
+Digest *digest_new(void);
+
+/* NULL differs from every text. */
+void digest_add_text(Digest *digest, const char *text);
+void digest_add_number(Digest *digest, uint64_t number);
+
+/* What changes when an input is edited or replaced, for a file or for all that a pattern matches. */
+void digest_add_input(Digest *digest, const char *path);
+/* An output's size and time, which moving its folder keeps. Returns false if it does not exist. */
+bool digest_add_output(Digest *digest, const char *path);
+
+uint64_t digest_value(const Digest *digest);

@@ -1,0 +1,47 @@
+/* The record of what became of each item. docs/batch.md describes the format.
+ *
+ * A journal is a folder in which every process appends to a file of its own, so no lock is shared between
+ * machines. A line that a crash cut short is ignored, and so is any other damage: the worst outcome is that
+ * an item runs again.
+ */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+typedef enum { STATE_STARTED, STATE_DONE, STATE_FAILED } State;
+
+typedef struct {
+    uint64_t key;                   /* which item, or which stack */
+    uint64_t graph, params, inputs; /* what it was made from */
+    uint64_t outputs;               /* what was made; while it is only started, how many times it was */
+    State state;
+    const char *cells; /* NULL, or its part of the tables, with no line break */
+} Receipt;
+
+/* Appends the receipt as a line. */
+void receipt_print(GString *lines, const Receipt *receipt);
+/* Reads a line that has lost its newline. `cells` then points into it. */
+bool receipt_parse(const char *line, Receipt *receipt);
+
+typedef struct Journal Journal;
+
+/* Touches no file yet. */
+Journal *journal_new(const char *folder);
+void journal_free(Journal *journal);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Journal, journal_free)
+
+/* Reads the latest receipt for every key, in place of those it held. Fails only at a file of another version.
+ */
+bool journal_load(Journal *journal, GError **error);
+const Receipt *journal_find(const Journal *journal, uint64_t key);
+
+/* Deletes the files that have nothing left to say, once there are several. */
+void journal_prune(const Journal *journal);
+
+/* Creates this process's file. Any number of threads may then append whole lines. */
+bool journal_start(Journal *journal, GError **error);
+bool journal_append(Journal *journal, const GString *lines, GError **error);
+/* Closes the file, after which other machines are sure to see it. */
+void journal_finish(Journal *journal);

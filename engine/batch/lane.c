@@ -1,0 +1,110 @@
+#include "batch/lane.h"
+
+#include <string.h>
+
+/* Outputs that go nowhere stay on the device, unless none goes anywhere: then all are shown. */
+static bool is_used(const Lane *lane, const Socket *socket)
+{
+    const GPtrArray *outputs = lane->variants->inputs->items->outputs;
+    FOR_EACH (const Column, column, outputs)
+        if (g_str_equal(column->declared->name, socket->buffer->name))
+            return true;
+    return socket->feed || outputs->len == 0;
+}
+
+static void bind(const Lane *lane, bool to_memory)
+{
+    for (int i = 0; i < lane->variant->socket_count; i++) {
+        const HostMemory *memory = to_memory ? lane->memory->pdata[i] : NULL;
+        instance_bind_host(lane->instance, lane->variant->sockets[i].buffer, memory ? memory->data : NULL);
+    }
+}
+
+static void disconnect(Lane *lane)
+{
+    if (!lane->instance)
+        return;
+    bind(lane, false);
+    variant_give_back(lane->variant, g_steal_pointer(&lane->instance));
+}
+
+void lane_switch(Lane *lane, Variant *variant)
+{
+    disconnect(lane);
+    if (lane->variant)
+        variants_release(lane->variants, lane->variant);
+    lane->variant = variant;
+    lane->has_memory = false;
+}
+
+void lane_clear(Lane *lane)
+{
+    lane_switch(lane, NULL);
+    for (guint i = 0; lane->memory && i < lane->memory->len; i++)
+        g_clear_pointer((HostMemory **)&lane->memory->pdata[i], host_memory_free);
+    g_clear_pointer(&lane->memory, g_ptr_array_unref);
+}
+
+bool lane_allocate(Lane *lane, GError **error)
+{
+    const Variant *variant = lane->variant;
+    if (!lane->memory) {
+        lane->memory = g_ptr_array_new();
+        g_ptr_array_set_size(lane->memory, variant->socket_count);
+    }
+    for (int i = 0; !lane->has_memory && i < variant->socket_count; i++) {
+        HostMemory **memory = (HostMemory **)&lane->memory->pdata[i];
+        size_t bytes = variant->sockets[i].bytes * (size_t)variant->group;
+        if (!is_used(lane, &variant->sockets[i]) || (*memory && (*memory)->bytes >= bytes))
+            continue;
+        g_clear_pointer(memory, host_memory_free);
+        if (!(*memory = host_memory_new(lane->variants->device, bytes, error)))
+            return false;
+        /* The places of a group that hold no item are computed too. */
+        if (variant->group > 1)
+            memset((*memory)->data, 0, bytes);
+    }
+    return lane->has_memory = true;
+}
+
+void *lane_data(const Lane *lane, const Socket *socket, int64_t index)
+{
+    const HostMemory *memory = lane->memory->pdata[socket - lane->variant->sockets];
+    return (char *)memory->data + (size_t)(index % lane->variant->group) * socket->bytes;
+}
+
+bool lane_connect(Lane *lane, GError **error)
+{
+    if (!lane->instance && (lane->instance = variant_take(lane->variants, lane->variant, error)))
+        bind(lane, true);
+    return lane->instance != NULL;
+}
+
+static bool execute_apart(Instance *instance, double *milliseconds, GError **error)
+{
+    if (!instance_run(instance, PHASE_UPLOAD, error))
+        return false;
+    int64_t start = timeline_now();
+    if (!instance_run(instance, PHASE_MAIN, error))
+        return false;
+    *milliseconds = (double)(timeline_now() - start) / 1e6;
+    return instance_run(instance, PHASE_DOWNLOAD, error);
+}
+
+bool lane_execute(Lane *lane, int64_t first, bool measure, cldag_stats *stats, GError **error)
+{
+    const Variant *variant = lane->variant;
+    instance_set_item(lane->instance, first);
+    double milliseconds = 0;
+    bool done = measure ? execute_apart(lane->instance, &milliseconds, error)
+                        : instance_run(lane->instance, PHASE_ITEM, error);
+    *stats = (cldag_stats){.execute_ms = milliseconds / (double)variant->group,
+                           .launches = instance_launches(lane->instance),
+                           .queues = variant->plan->queue_count,
+                           .device_bytes = variant->plan->device_bytes * variant->most_instances};
+    /* Binding anew costs a CPU device new buffer objects, so a thread keeps its instance if there is one for
+     * each. */
+    if (variant->most_instances < (guint)lane->variants->threads)
+        disconnect(lane);
+    return done;
+}

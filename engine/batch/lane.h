@@ -1,0 +1,28 @@
+/* One thread's memory for a group of items, and their passage through a device. */
+#pragma once
+
+#include "batch/variants.h"
+#include "runtime/host_memory.h"
+
+/* Start with zeros, but for `variants`. */
+typedef struct {
+    Variants *variants;
+    Variant *variant;  /* or NULL */
+    GPtrArray *memory; /* HostMemory for each socket, kept from one variant to the next */
+    bool has_memory;   /* for this variant */
+    Instance *instance;
+} Lane;
+
+/* Takes over a use of the variant, which may be NULL, and releases the one before. */
+void lane_switch(Lane *lane, Variant *variant);
+void lane_clear(Lane *lane);
+
+bool lane_allocate(Lane *lane, GError **error);
+/* Where an item's array lies: its place in the group follows from its index. */
+void *lane_data(const Lane *lane, const Socket *socket, int64_t index);
+
+/* Gets an instance of the variant, which must be prepared. */
+bool lane_connect(Lane *lane, GError **error);
+/* Runs the group, whose first item is `first`. The time in `stats`, which leaves out transfers, needs
+ * `measure`. */
+bool lane_execute(Lane *lane, int64_t first, bool measure, cldag_stats *stats, GError **error);

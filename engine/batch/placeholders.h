@@ -1,0 +1,13 @@
+/* {stem}, {index}, {index:04}, {shard} and a manifest's {column} in the text of a binding. */
+#pragma once
+
+#include "batch/items.h"
+
+/* Fails at a placeholder that means nothing. Sets *varies if one depends on the item. */
+bool placeholders_check(const Items *items, const char *text, bool *varies, GError **error);
+
+/* Free the result with g_free. */
+char *placeholders_fill(const Items *items, const char *text, int64_t index);
+
+/* The length of the text before its first placeholder. */
+size_t placeholders_start(const char *text);

@@ -1,0 +1,170 @@
+/* From the options to a batch that is ready for its workers. */
+#include "batch/state.h"
+
+#include <unistd.h>
+
+enum { SAMPLES = 8, MOST_THREADS = 256 };
+
+/* Starting a driver takes longer than all the rest, so it has a thread of its own. */
+typedef struct {
+    const char *choice;
+    const Seat *seat;
+    GPtrArray *devices;
+    GError *error;
+} Opening;
+
+/* The ranks of one machine share out its devices. */
+static void *open_devices(void *data)
+{
+    Opening *opening = data;
+    const Seat *seat = opening->seat;
+    g_autoptr(GPtrArray) chosen =
+        device_choose(!opening->choice && seat->size > 1 ? "all" : opening->choice, &opening->error);
+    for (guint i = chosen ? (guint)seat->host_rank % chosen->len : 0;
+         chosen && i < chosen->len && !opening->error; i += (guint)seat->host_size) {
+        Device *device = device_open(((DeviceInfo *)chosen->pdata[i])->id, NULL, &opening->error);
+        if (device)
+            g_ptr_array_add(opening->devices, device);
+    }
+    return NULL;
+}
+
+static bool try_item(Batch *batch, Worker *worker, int64_t index, Variant **variant, GError **error)
+{
+    *variant = worker_open(worker, index, error);
+    if (!*variant || !batch->outputs)
+        return *variant != NULL;
+    const Variants *variants = batch->devices->pdata[0];
+    return outputs_check(batch->outputs, *variant, index, error) &&
+           (!variants->device || variant_prepare(variants, *variant, error));
+}
+
+/* Takes items from all over the batch as far as they can go yet, until one gets there. If none does, the
+ * fault is the graph's or the command's, unless their files are simply bad; then *sample is NULL, and each
+ * item will say why. */
+static bool find_sample(Batch *batch, Worker *worker, Variant **sample, GError **error)
+{
+    int64_t count = batch->items->count, tries = batch->inputs->uniform ? 1 : MIN(count, SAMPLES);
+    g_autoptr(GError) fault = NULL;
+    for (int64_t i = 0; i < tries; i++) {
+        g_autoptr(GError) cause = NULL;
+        if (try_item(batch, worker, (count - 1) / MAX(tries - 1, 1) * i, sample, &cause))
+            return true;
+        if (!fault && (cause->code != ERROR_DATA || batch->inputs->first_stack))
+            fault = g_steal_pointer(&cause);
+    }
+    *sample = NULL;
+    return !fault || fail(error, (ErrorCode)fault->code, "%s", fault->message);
+}
+
+/* Shards differ in size by one item at most. */
+static Span shard_of(int64_t count, int shard, int shards)
+{
+    int64_t each = count / shards, over = count % shards;
+    return (Span){shard * each + MIN(shard, over), (shard + 1) * each + MIN(shard + 1, over)};
+}
+
+static bool describe(Batch *batch, const Document *document, Terms *terms, size_t *item_bytes, GError **error)
+{
+    const cldag_batch_options *options = batch->options;
+    if (!(batch->items = items_new(document, options, error)) ||
+        !(batch->inputs = inputs_new(document, batch->items, options->axis, error)))
+        return false;
+    g_ptr_array_add(batch->devices, variants_new(batch->inputs, options->reference, batch->timeline));
+    terms->items = shard_of(batch->items->count, options->shard, MAX(options->shards, 1));
+
+    g_autoptr(Worker) worker = worker_new(batch, batch->devices->pdata[0], 0);
+    Variant *sample = NULL;
+    if (!find_sample(batch, worker, &sample, error) ||
+        !(batch->outputs = outputs_new(batch->items, terms->items, options->shards > 1, sample, error)))
+        return false;
+    terms->grain = round_up(batch->inputs->block, sample ? sample->group : 1);
+    *item_bytes = sample ? sample->host_bytes : 0;
+    bool leads = team_seat(batch->team)->rank == 0;
+    return (!leads || outputs_check_collisions(batch->outputs, sample, options->reserved, error)) &&
+           (options->dry_run || inputs_load(batch->inputs, error));
+}
+
+/* A thread for each core, and one more to fill their waits; but no more than have work and memory. */
+static int count_threads(const Batch *batch, const Terms *terms, size_t item_bytes, int devices)
+{
+    if (batch->options->dry_run)
+        return 1;
+    int sharers = team_seat(batch->team)->host_size;
+    int64_t cores = MIN(g_get_num_processors(), MAX(sysconf(_SC_NPROCESSORS_ONLN) / sharers, 1));
+    size_t room = (size_t)sysconf(_SC_PHYS_PAGES) / 4 * (size_t)sysconf(_SC_PAGESIZE) / (size_t)sharers;
+    int64_t threads = batch->options->threads;
+    if (!threads)
+        threads = MIN(MAX(cores + 1, INT64_C(3) * devices), (int64_t)(room / MAX(item_bytes, 1)));
+    threads = MIN(threads, ceil_div(terms->items.hi - terms->items.lo, terms->grain));
+    return (int)CLAMP(threads, devices, MAX(MOST_THREADS, devices));
+}
+
+static void hand_over_devices(Batch *batch, GPtrArray *devices, int threads)
+{
+    for (int i = 0; i < MAX((int)devices->len, 1); i++) {
+        if (i > 0)
+            g_ptr_array_add(batch->devices,
+                            variants_new(batch->inputs, batch->options->reference, batch->timeline));
+        Variants *variants = batch->devices->pdata[i];
+        variants->device = devices->len ? g_steal_pointer(&devices->pdata[i]) : NULL;
+        variants->number = i;
+        variants->threads = (int)ceil_div(threads - i, MAX(devices->len, 1));
+    }
+    batch->counts.devices = (int)devices->len;
+    batch->counts.threads = threads;
+}
+
+static bool open_journal(Batch *batch, Terms *terms, GError **error)
+{
+    const cldag_batch_options *options = batch->options;
+    Outputs *outputs = batch->outputs;
+    if (outputs->sinks->len == 0)
+        return !options->resume ||
+               fail(error, ERROR_USAGE, "--resume needs an output that is bound to a file");
+    g_autofree char *folder =
+        options->journal ? g_strdup(options->journal) : g_strconcat(outputs->root, ".cldag-journal", NULL);
+    batch->journal = journal_new(folder);
+    bool leads = team_seat(batch->team)->rank == 0;
+    /* Shards would each read the files of all the others. */
+    if (leads && !options->dry_run && options->shard == 0)
+        journal_prune(batch->journal);
+    if (options->resume && !journal_load(batch->journal, error))
+        return false;
+    if (!options->dry_run && !journal_start(batch->journal, error))
+        return fail(error, ERROR_DATA, "--journal FOLDER keeps the journal elsewhere");
+    if (leads && outputs->has_stacks && !resume_stacks(batch, &terms->stacks_finished, error))
+        return false;
+    terms->token = outputs->token;
+    return true;
+}
+
+static void close_device(void *device)
+{
+    if (device)
+        device_close(device);
+}
+
+bool batch_set_up(Batch *batch, const Document *document, Terms *terms, GError **error)
+{
+    g_autoptr(GPtrArray) devices = g_ptr_array_new_with_free_func(close_device);
+    Opening opening = {batch->options->device, team_seat(batch->team), devices};
+    GThread *opener = batch->options->dry_run ? NULL : g_thread_new("devices", open_devices, &opening);
+    size_t item_bytes = 0;
+    bool described = describe(batch, document, terms, &item_bytes, error);
+    if (opener)
+        g_thread_join(opener);
+    g_autoptr(GError) refusal = opening.error;
+    if (!described || (refusal && !fail(error, (ErrorCode)refusal->code, "%s", refusal->message)))
+        return false;
+    hand_over_devices(batch, devices, count_threads(batch, terms, item_bytes, MAX((int)devices->len, 1)));
+
+    int64_t start = timeline_now();
+    g_autoptr(Worker) worker = worker_new(batch, batch->devices->pdata[0], 0);
+    Variant *sample = NULL;
+    if (!find_sample(batch, worker, &sample, error))
+        return false;
+    if (batch->timeline)
+        timeline_add_stage(batch->timeline, "compile", 0, (Interval){start, timeline_now(), NO_ITEM, 0});
+    return open_journal(batch, terms, error);
+}

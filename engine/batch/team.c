@@ -1,0 +1,231 @@
+#include "batch/team.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#define MODULE "cldag-mpi.so"
+
+enum { LONGEST_ERROR = 2000, NAP_MICROSECONDS = 200 };
+
+typedef enum { MESSAGE_READY, MESSAGE_CLAIM, MESSAGE_LEAVE } MessageKind;
+
+/* A rank's message to the leader, which answers all but the last kind with Terms. */
+typedef struct {
+    MessageKind kind;
+    uint64_t identity;
+    cldag_batch_summary counts;
+    ErrorCode code;
+    char error[LONGEST_ERROR]; /* empty if there is none */
+} Message;
+
+struct Team {
+    const Transport *transport; /* NULL when this process is alone */
+    Seat seat;
+
+    GMutex lock; /* over the transport and all that follows */
+    Terms terms; /* `items` shrinks as they are handed out */
+    bool stopped;
+    cldag_batch_summary *counts; /* the latest of each rank */
+    int working;
+    GError *error;
+};
+
+/* How many processes Open MPI's, MPICH's or Slurm's launcher started. */
+static int launched_ranks(void)
+{
+    static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        if (g_getenv(names[i]))
+            return (int)g_ascii_strtoll(g_getenv(names[i]), NULL, 10);
+    return 1;
+}
+
+/* The module lies beside the program in a build, and under its prefix once installed. Returns what is wrong,
+ * or NULL. */
+static const char *start_mpi(Team *team)
+{
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *folder = g_path_get_dirname(program ? program : "/");
+    g_autofree char *built = g_build_filename(folder, MODULE, NULL);
+    g_autofree char *installed = g_build_filename(folder, "..", "lib", "cldag", MODULE, NULL);
+    const char *path = g_file_test(built, G_FILE_TEST_EXISTS)       ? built
+                       : g_file_test(installed, G_FILE_TEST_EXISTS) ? installed
+                                                                    : MODULE;
+    void *module = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
+    team->transport = module ? dlsym(module, TRANSPORT_SYMBOL) : NULL;
+    if (!team->transport)
+        return dlerror();
+    if (!team->transport->start(&team->seat))
+        return "it does not support threads";
+    return team->seat.size > 1 ? NULL : "it does not know this launcher; try srun --mpi=pmix";
+}
+
+Team *team_join(const cldag_batch_options *options, GError **error)
+{
+    Team *team = g_new0(Team, 1);
+    g_mutex_init(&team->lock);
+    team->seat = (Seat){.size = 1, .host_size = 1};
+    int ranks = options->mpi ? launched_ranks() : 1;
+    const char *obstacle = ranks > 1 ? start_mpi(team) : NULL;
+    team->counts = g_new0(cldag_batch_summary, (size_t)team->seat.size);
+    /* Ranks that cannot talk would each do the whole batch, unless they were given shards. */
+    if (!obstacle || (options->shards > 1 && team->seat.size == 1))
+        return team;
+    fail(error, ERROR_USAGE,
+         "%d ranks were started, but MPI cannot be used: %s\n"
+         "build cldag with this machine's MPI, or give each rank its own --shard I/%d",
+         ranks, obstacle, ranks);
+    team_free(team);
+    return NULL;
+}
+
+void team_free(Team *team)
+{
+    if (!team)
+        return;
+    if (team->transport)
+        team->transport->stop();
+    g_mutex_clear(&team->lock);
+    g_clear_error(&team->error);
+    g_free(team->counts);
+    g_free(team);
+}
+
+const Seat *team_seat(const Team *team)
+{
+    return &team->seat;
+}
+
+/* MPI's own waits spin, and would take a core from the work. */
+static int await(const Team *team, void *message, size_t bytes)
+{
+    int sender;
+    while ((sender = team->transport->receive(message, (int)bytes)) < 0)
+        g_usleep(NAP_MICROSECONDS);
+    return sender;
+}
+
+/* Hands over *error, if there is one. */
+static void tell_leader(const Team *team, MessageKind kind, uint64_t identity, GError **error)
+{
+    Message message = {kind, identity, team->counts[team->seat.rank]};
+    message.counts.stopped |= team->stopped;
+    if (error && *error) {
+        message.code = (ErrorCode)(*error)->code;
+        g_snprintf(message.error, sizeof message.error, "rank %d on %s: %s", team->seat.rank,
+                   g_get_host_name(), (*error)->message);
+        g_clear_error(error);
+    }
+    team->transport->send(0, &message, sizeof message);
+}
+
+bool team_start(Team *team, uint64_t identity, Terms *terms, GError **error)
+{
+    if (team->seat.rank > 0) {
+        tell_leader(team, MESSAGE_READY, identity, error);
+        await(team, terms, sizeof *terms);
+        return terms->grain > 0;
+    }
+    for (team->working = 0; team->working < team->seat.size - 1; team->working++) {
+        Message message;
+        int rank = await(team, &message, sizeof message);
+        if (!*error && *message.error)
+            fail(error, message.code, "%s", message.error);
+        if (!*error && message.identity != identity)
+            fail(error, ERROR_USAGE,
+                 "rank %d has other items than rank 0\n"
+                 "give every rank the same command and files; MPI shares out the items without --shard",
+                 rank);
+    }
+    team->terms = *error ? (Terms){0} : *terms;
+    for (int rank = 1; rank < team->seat.size; rank++)
+        team->transport->send(rank, &team->terms, sizeof team->terms);
+    return !*error;
+}
+
+static Span hand_out(Team *team)
+{
+    Span *left = &team->terms.items;
+    Span given = {left->lo,
+                  team->stopped ? left->lo : MIN(round_up(left->lo + 1, team->terms.grain), left->hi)};
+    left->lo = given.hi;
+    return given;
+}
+
+bool team_claim(Team *team, Span *items)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&team->lock);
+    Terms answer = {0};
+    if (team->seat.rank == 0) {
+        answer.items = hand_out(team);
+    } else {
+        tell_leader(team, MESSAGE_CLAIM, 0, NULL);
+        await(team, &answer, sizeof answer);
+    }
+    *items = answer.items;
+    return items->lo < items->hi;
+}
+
+void team_stop(Team *team)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&team->lock);
+    team->stopped = true;
+}
+
+static void serve(Team *team, int rank, const Message *message)
+{
+    team->counts[rank] = message->counts;
+    team->stopped |= message->counts.stopped;
+    if (*message->error && !team->error)
+        fail(&team->error, message->code, "%s", message->error);
+    if (message->kind == MESSAGE_LEAVE)
+        team->working--;
+    else
+        team->transport->send(rank, &(Terms){hand_out(team)}, sizeof(Terms));
+}
+
+void counts_add(cldag_batch_summary *sum, const cldag_batch_summary *part)
+{
+    sum->done += part->done;
+    sum->skipped += part->skipped;
+    sum->failed += part->failed;
+    sum->devices += part->devices;
+    sum->threads += part->threads;
+    sum->read_seconds += part->read_seconds;
+    sum->plan_seconds += part->plan_seconds;
+    sum->compute_seconds += part->compute_seconds;
+    sum->write_seconds += part->write_seconds;
+    sum->bytes_read += part->bytes_read;
+    sum->bytes_written += part->bytes_written;
+}
+
+void team_poll(Team *team, cldag_batch_summary *counts)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&team->lock);
+    team->counts[team->seat.rank] = *counts;
+    if (team->seat.rank > 0 || !team->transport)
+        return;
+    Message message;
+    for (int rank; (rank = team->transport->receive(&message, sizeof message)) >= 0;)
+        serve(team, rank, &message);
+    for (int rank = 1; rank < team->seat.size; rank++)
+        counts_add(counts, &team->counts[rank]);
+}
+
+void team_leave(Team *team, const cldag_batch_summary *counts, GError **error)
+{
+    if (team->seat.rank == 0)
+        return;
+    team->counts[team->seat.rank] = *counts;
+    tell_leader(team, MESSAGE_LEAVE, 0, error);
+}
+
+bool team_is_working(Team *team)
+{
+    return team->working > 0;
+}
+
+bool team_check(const Team *team, GError **error)
+{
+    return !team->error || fail(error, (ErrorCode)team->error->code, "%s", team->error->message);
+}

@@ -1,0 +1,238 @@
+#include "batch/variants.h"
+
+#include "batch/digest.h"
+#include "batch/widen.h"
+#include "runtime/module.h"
+#include "runtime/source.h"
+
+enum {
+    MOST_IDLE_VARIANTS = 8,
+    /* An upload, a computation and a download at once, and one to spare. */
+    INSTANCES_ON_A_GPU = 4,
+    /* A group stays in a core's cache, and a batch has several. */
+    GROUP_BYTES = 1 << 20,
+    GROUP_BYTES_INSIDE = 64 << 20,
+    LARGEST_GROUP = 128,
+    LEAST_GROUPS = 8,
+};
+
+Variants *variants_new(const Inputs *inputs, bool reference, Timeline *timeline)
+{
+    Variants *variants = g_new(Variants, 1);
+    *variants = (Variants){inputs, reference, timeline, .recent = G_QUEUE_INIT};
+    g_mutex_init(&variants->lock);
+    return variants;
+}
+
+static void variant_free(void *data)
+{
+    Variant *variant = data;
+    /* The first instance holds what the others share. */
+    for (guint i = variant->instances->len; i-- > 0;)
+        instance_free(variant->instances->pdata[i]);
+    g_clear_pointer(&variant->plan, plan_free);
+    g_async_queue_unref(variant->idle);
+    g_mutex_clear(&variant->lock);
+    arena_free(variant->graph->arena);
+}
+
+void variants_free(Variants *variants)
+{
+    g_queue_clear_full(&variants->recent, variant_free);
+    g_clear_pointer(&variants->device, device_close);
+    g_mutex_clear(&variants->lock);
+    g_free(variants);
+}
+
+static uint64_t digest_sources(const Graph *graph)
+{
+    g_autoptr(Digest) digest = digest_new();
+    digest_add_text(digest, CLDAG_VERSION);
+    FOR_EACH (const SourceFile, file, graph->files)
+        digest_add_text(digest, file->text);
+    FOR_EACH (const Entry, entry, graph->entries) {
+        g_autoptr(Source) source = source_new(entry->program);
+        digest_add_text(digest, source->digest);
+    }
+    return digest_value(digest);
+}
+
+static void add_socket(Variant *variant, const Buffer *buffer, const Feed *feed)
+{
+    variant->sockets[variant->socket_count++] = (Socket){buffer, feed, buffer->shape, buffer_bytes(buffer)};
+    variant->host_bytes += buffer_bytes(buffer);
+}
+
+/* It follows from the whole batch and the item's form alone, so that a resumed batch rounds as the first did.
+ */
+static int64_t best_group(const Variants *variants, const Variant *variant)
+{
+    if (variants->reference || variants->inputs->values_vary)
+        return 1;
+    double inside = 0;
+    FOR_EACH (const Buffer, buffer, variant->graph->buffers)
+        inside += (double)buffer_bytes(buffer);
+    int64_t group = LARGEST_GROUP;
+    while (group > 1 && (variant->host_bytes > (size_t)(GROUP_BYTES / group) ||
+                         inside * (double)group > GROUP_BYTES_INSIDE ||
+                         group * LEAST_GROUPS > variants->inputs->items->count))
+        group /= 2;
+    return group;
+}
+
+static Variant *variant_new(const Variants *variants, const Cursor *cursor, GError **error)
+{
+    Graph *graph = graph_expand(variants->inputs->document, cursor_bindings(cursor), EXPAND_RUN, error);
+    if (!graph)
+        return NULL;
+    Arena *arena = graph->arena;
+    Variant *variant = ARENA_NEW(arena, Variant, 1);
+    *variant = (Variant){
+        .graph = graph,
+        .digest = digest_sources(graph),
+        .sockets = ARENA_NEW(arena, Socket, graph->inputs->len + graph->outputs->len),
+        .form = arena_printf(arena, "%s", cursor_form(cursor)),
+        .shared = ARENA_NEW(arena, bool, graph->inputs->len),
+        .instances = arena_list(arena),
+        .idle = g_async_queue_new(),
+    };
+    g_mutex_init(&variant->lock);
+    FOR_EACH (const Buffer, input, graph->inputs) {
+        const Feed *feed = inputs_feed(variants->inputs, input);
+        variant->shared[input_at] = feed->kind == FEED_SHARED;
+        if (feed->kind != FEED_SHARED)
+            add_socket(variant, input, feed);
+    }
+    FOR_EACH (const Buffer, output, graph->outputs)
+        add_socket(variant, output, NULL);
+    int64_t group = best_group(variants, variant);
+    variant->group = group > 1 && graph_widen(graph, variant->shared, group) ? group : 1;
+    variant->host_bytes *= (size_t)variant->group;
+    return variant;
+}
+
+/* Takes the variant of this form if there is one, and otherwise adds `fresh` unless that is NULL. */
+static Variant *use(Variants *variants, const char *form, Variant *fresh)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&variants->lock);
+    GList *link = variants->recent.head;
+    while (link && !g_str_equal(((Variant *)link->data)->form, form))
+        link = link->next;
+    Variant *variant = link ? link->data : fresh;
+    if (link)
+        g_queue_delete_link(&variants->recent, link);
+    if (variant) {
+        g_queue_push_head(&variants->recent, variant);
+        variant->users++;
+    }
+    return variant;
+}
+
+Variant *variants_get(Variants *variants, const Cursor *cursor, GError **error)
+{
+    Variant *variant = use(variants, cursor_form(cursor), NULL);
+    Variant *fresh = variant ? NULL : variant_new(variants, cursor, error);
+    if (fresh && (variant = use(variants, fresh->form, fresh)) != fresh)
+        variant_free(fresh);
+    return variant;
+}
+
+void variants_release(Variants *variants, Variant *variant)
+{
+    GQueue dropped = G_QUEUE_INIT;
+    g_mutex_lock(&variants->lock);
+    variant->users--;
+    /* Idle variants may keep an eighth of the device's memory, but the latest always stays. */
+    size_t bytes = 0, room = variants->device ? variants->device->info->target.global_bytes / 8 : 0;
+    int idle = 0;
+    for (GList *link = variants->recent.head, *next; link; link = next) {
+        next = link->next;
+        Variant *each = link->data;
+        if (each->users > 0)
+            continue;
+        bytes += each->plan ? each->plan->device_bytes * each->instances->len : 0;
+        if (link != variants->recent.head && (++idle > MOST_IDLE_VARIANTS || bytes > room)) {
+            g_queue_push_head(&dropped, each);
+            g_queue_delete_link(&variants->recent, link);
+        }
+    }
+    g_mutex_unlock(&variants->lock);
+    g_queue_clear_full(&dropped, variant_free);
+}
+
+const Socket *variant_output(const Variant *variant, const char *name)
+{
+    const Socket *socket = &variant->sockets[variant->socket_count - 1];
+    while (!g_str_equal(socket->buffer->name, name))
+        socket--;
+    return socket;
+}
+
+static bool make_plan(const Variants *variants, Variant *variant, GError **error)
+{
+    const Target *target = &variants->device->info->target;
+    PlanOptions options = {.reference = variants->reference, .shared_inputs = variant->shared};
+    if (!module_sign_entries(variants->device, variant->graph, error) ||
+        !(variant->plan = plan_new(variant->graph, target, &options, error)))
+        return false;
+    size_t fitting = target->global_bytes / 4 * 3 / MAX(variant->plan->device_bytes, 1);
+    size_t useful =
+        (size_t)(target->shares_memory ? variants->threads : MIN(variants->threads, INSTANCES_ON_A_GPU));
+    variant->most_instances = (guint)CLAMP(fitting, 1, useful);
+    variant->outline = variants->timeline ? timeline_add_plan(variants->timeline, variant->plan) : NULL;
+    return true;
+}
+
+static Instance *add_instance(const Variants *variants, Variant *variant, GError **error)
+{
+    GPtrArray *instances = variant->instances;
+    InstanceOptions options = {
+        .leader = instances->len ? instances->pdata[0] : NULL,
+        .timeline = variants->timeline,
+        .outline = variant->outline,
+        .first_track =
+            (variants->number * variants->threads + (int)instances->len) * variant->plan->queue_count,
+    };
+    g_autoptr(Instance) instance = instance_new(variants->device, variant->plan, &options, error);
+    if (!instance)
+        return NULL;
+    if (!options.leader) {
+        FOR_EACH (const Buffer, input, variant->graph->inputs)
+            if (variant->shared[input_at])
+                instance_bind_host(instance, input,
+                                   feed_shared_data(inputs_feed(variants->inputs, input), input));
+        if (!instance_run(instance, PHASE_SHARED, error))
+            return NULL;
+    }
+    g_ptr_array_add(instances, instance);
+    return g_steal_pointer(&instance);
+}
+
+bool variant_prepare(const Variants *variants, Variant *variant, GError **error)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&variant->lock);
+    if (variant->instances->len > 0)
+        return true;
+    Instance *first =
+        variant->plan || make_plan(variants, variant, error) ? add_instance(variants, variant, error) : NULL;
+    if (first)
+        variant_give_back(variant, first);
+    return first != NULL;
+}
+
+Instance *variant_take(const Variants *variants, Variant *variant, GError **error)
+{
+    Instance *instance = g_async_queue_try_pop(variant->idle);
+    if (instance)
+        return instance;
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&variant->lock);
+    if (variant->instances->len < variant->most_instances)
+        return add_instance(variants, variant, error);
+    g_clear_pointer(&locked, g_mutex_locker_free);
+    return g_async_queue_pop(variant->idle);
+}
+
+void variant_give_back(Variant *variant, Instance *instance)
+{
+    g_async_queue_push(variant->idle, instance);
+}

@@ -1,0 +1,66 @@
+/* The graphs, plans and instances that a batch needs on one device: one variant for each form of item.
+ * Thread-safe. Only a few variants outlast their items. */
+#pragma once
+
+#include "batch/cursor.h"
+#include "runtime/instance.h"
+
+/* An input or output of a variant, as one item sees it. */
+typedef struct {
+    const Buffer *buffer;
+    const Feed *feed; /* NULL for an output */
+    Shape shape;
+    size_t bytes;
+} Socket;
+
+typedef struct {
+    Graph *graph;
+    uint64_t digest; /* of its files and all that its kernels include */
+    int64_t group;   /* items in one execution, a power of two; their data lies one after another */
+    Socket *sockets; /* the inputs that are not shared, then the outputs */
+    int socket_count;
+    size_t host_bytes; /* of all sockets, for a group */
+    Plan *plan;        /* NULL until it is prepared */
+
+    char *form;
+    bool *shared; /* for each input of the graph */
+    int users;
+    GMutex lock; /* over what follows, and the making of the plan */
+    GPtrArray *instances;
+    GAsyncQueue *idle;
+    guint most_instances;
+    const Outline *outline;
+} Variant;
+
+typedef struct {
+    const Inputs *inputs;
+    bool reference;
+    Timeline *timeline;
+
+    /* To be set before a variant is prepared. */
+    Device *device;
+    int threads; /* that use it */
+    int number;  /* among the batch's devices */
+
+    GMutex lock;
+    GQueue recent; /* Variant, the latest first */
+} Variants;
+
+Variants *variants_new(const Inputs *inputs, bool reference, Timeline *timeline);
+/* Closes the device too. */
+void variants_free(Variants *variants);
+
+/* The variant for the item that the cursor has open. variants_release must follow. */
+Variant *variants_get(Variants *variants, const Cursor *cursor, GError **error);
+void variants_release(Variants *variants, Variant *variant);
+
+/* The socket of the output with this name. */
+const Socket *variant_output(const Variant *variant, const char *name);
+
+/* Plans, compiles, and runs what depends only on shared inputs, unless that is done already. */
+bool variant_prepare(const Variants *variants, Variant *variant, GError **error);
+
+/* An instance of a prepared variant, which may mean waiting for another thread to give one back. Nothing may
+ * be bound to it when it is given back. */
+Instance *variant_take(const Variants *variants, Variant *variant, GError **error);
+void variant_give_back(Variant *variant, Instance *instance);

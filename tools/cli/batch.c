@@ -1,0 +1,149 @@
+#include "cli.h"
+#include "progress.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+/* The signal that asked the batch to stop, or 0. */
+static atomic_int interruption;
+
+static void on_signal(int number)
+{
+    atomic_store(&interruption, number);
+}
+
+/* A second signal ends the process at once, which loses only the items in flight. */
+static void catch_signals(void)
+{
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+static bool on_progress(const cldag_batch_summary *so_far, void *progress)
+{
+    progress_show(progress, so_far);
+    return !atomic_load(&interruption);
+}
+
+static void on_item(cldag_batch_event event, const char *item, const char *text, void *progress)
+{
+    progress_erase(progress);
+    if (event != CLDAG_ITEM_FAILED)
+        printf("%s: %s\n", item, text);
+    else if (g_str_has_prefix(text, item) && text[strlen(item)] == ':')
+        complain(STATUS_FAILED, "%s", text);
+    else
+        complain(STATUS_FAILED, "%s: %s", item, text);
+}
+
+static bool parse_shard(const char *text, cldag_batch_options *options)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "/", -1);
+    guint64 shard = 0, shards = 0;
+    bool parsed = g_strv_length(parts) == 2 &&
+                  g_ascii_string_to_unsigned(parts[0], 10, 0, G_MAXINT, &shard, NULL) &&
+                  g_ascii_string_to_unsigned(parts[1], 10, 1, G_MAXINT, &shards, NULL);
+    options->shard = (int)shard;
+    options->shards = (int)shards;
+    return parsed;
+}
+
+static int save_batch_stats(const char *path, const cldag_batch_summary *summary)
+{
+    return save_stats(path, &summary->stats,
+                      json_pack("{sI sI sI sI sf sf sf sf sf si si si}", "items", (json_int_t)summary->total,
+                                "done", (json_int_t)summary->done, "skipped", (json_int_t)summary->skipped,
+                                "failed", (json_int_t)summary->failed, "seconds", summary->seconds,
+                                "read_seconds", summary->read_seconds, "plan_seconds", summary->plan_seconds,
+                                "compute_seconds", summary->compute_seconds, "write_seconds",
+                                summary->write_seconds, "ranks", summary->ranks, "devices", summary->devices,
+                                "threads", summary->threads));
+}
+
+static int run_batch(const Session *session, cldag_batch_options *options, Profiling *profiling,
+                     const char *stats_path, bool quiet)
+{
+    g_autoptr(GPtrArray) reserved = g_ptr_array_new();
+    const char *paths[] = {stats_path, profiling->trace, profiling->report};
+    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
+        if (paths[i])
+            g_ptr_array_add(reserved, (char *)paths[i]);
+    g_ptr_array_add(reserved, NULL);
+
+    Progress progress = progress_new(quiet || options->dry_run);
+    options->bindings = (const char *const *)session->words + 1;
+    options->device = session->device;
+    options->reference = session->reference;
+    options->measure = stats_path != NULL;
+    options->profile = profiling_start(profiling);
+    options->reserved = (const char *const *)reserved->pdata;
+    options->on_item = on_item;
+    options->on_progress = on_progress;
+    options->data = &progress;
+
+    catch_signals();
+    cldag_batch_summary summary;
+    cldag_error *error = NULL;
+    bool ran = cldag_batch_run(session->graph, options, &summary, &error);
+    progress_erase(&progress);
+    int status = !ran ? report(error) : summary.failed || summary.stopped ? STATUS_FAILED : STATUS_OK;
+    if (!summary.reports)
+        return STATUS_OK;
+    if (summary.total > 0 && (!quiet || summary.failed || summary.stopped))
+        progress_summarise(&summary, options->dry_run);
+    if (ran && !options->dry_run) {
+        int profiled = profiling_finish(profiling),
+            saved = stats_path ? save_batch_stats(stats_path, &summary) : STATUS_OK;
+        status = MAX(status, MAX(profiled, saved));
+    }
+    int signal_number = atomic_load(&interruption);
+    return summary.stopped && signal_number ? STATUS_SIGNALLED + signal_number : status;
+}
+
+int command_batch(const Command *command, char **words)
+{
+    cldag_batch_options batch = {.mpi = true};
+    g_auto(GStrv) each = NULL, frames = NULL;
+    g_autofree char *manifest = NULL, *shard = NULL, *journal = NULL, *stats_path = NULL;
+    gboolean resume = FALSE, dry_run = FALSE, quiet = FALSE;
+    g_auto(Profiling) profiling = {0};
+    const GOptionEntry options[] = {
+        {"each", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &each, "An item for each file; several patterns pair up",
+         "NAME=PATTERN"},
+        {"frames", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &frames, "An item for each slice of a stack",
+         "NAME=FILE"},
+        {"axis", 0, 0, G_OPTION_ARG_INT, &batch.axis, "The axis that --frames slices (default: 0)", "N"},
+        {"manifest", 0, 0, G_OPTION_ARG_FILENAME, &manifest, "An item for each row of a table", "FILE.csv"},
+        {"resume", 0, 0, G_OPTION_ARG_NONE, &resume, "Skip the items that are finished and unchanged"},
+        {"dry-run", 'n', 0, G_OPTION_ARG_NONE, &dry_run, "List what would run, and why"},
+        {"shard", 0, 0, G_OPTION_ARG_FILENAME, &shard, "Take only part I of N, counted from 0", "I/N"},
+        {"journal", 0, 0, G_OPTION_ARG_FILENAME, &journal,
+         "Keep the journal here (default: beside the outputs)", "FOLDER"},
+        {"threads", 'j', 0, G_OPTION_ARG_INT, &batch.threads,
+         "Items in flight (default: one more than the cores)", "N"},
+        {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print only what goes wrong"},
+        {"stats", 0, 0, G_OPTION_ARG_FILENAME, &stats_path, "Save times and counts as JSON", "FILE"},
+        PROFILING_OPTIONS(profiling),
+        {NULL},
+    };
+    g_auto(Session) session = {0};
+    guard_against_crashes(
+        "a kernel probably left its buffers: 'cldag verify' on an item's files finds which\n"
+        "  finished items are safe, and --resume leaves the items that were running until last");
+    int status = session_parse(&session, command, words, options);
+    if (status != STATUS_OK)
+        return status;
+    if (shard && !parse_shard(shard, &batch))
+        return complain(STATUS_MISTAKE, "'%s' is not a shard\n  write I/N, such as 0/4 for the first of four",
+                        shard);
+    batch.each = (const char *const *)each;
+    batch.frames = (const char *const *)frames;
+    batch.manifest = manifest;
+    batch.journal = journal;
+    batch.resume = resume;
+    batch.dry_run = dry_run;
+    return run_batch(&session, &batch, &profiling, stats_path, quiet);
+}
