@@ -50,6 +50,8 @@ if(cli_sources)
   target_link_libraries(cldag PRIVATE engine)
 endif()
 
+include(cmake/mpi.cmake)
+
 if(CLDAG_TESTS)
   enable_testing()
   add_subdirectory(tests)
