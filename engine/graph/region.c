@@ -1,6 +1,9 @@
 #include "graph/region.h"
 
+#include "graph/formula.h"
+
 #include <inttypes.h>
+#include <string.h>
 
 size_t buffer_bytes(const Buffer *buffer)
 {
@@ -15,6 +18,67 @@ Region region_whole(Arena *arena, const Buffer *buffer)
     for (int axis = 0; axis < rank; axis++)
         box[axis].hi = buffer->shape.dims[axis];
     return (Region){.buffer = buffer, .box = box, .reach = box, .rank = rank, .axes = in_order};
+}
+
+static void move_start(Arena *arena, Region *region, int axis, Quantity by)
+{
+    int rank = region->buffer->shape.rank;
+    Quantity start[2] = {{number_int(region->box[axis].lo), region->moves ? region->moves[axis] : NULL}, by};
+    if (!by.formula && (!start[0].formula || by.number.i == 0))
+        return;
+    if (start[0].formula || start[0].number.i != 0)
+        quantity_apply(arena, function_of(DO_ADD), start, (Where){0}, &by);
+    const Formula **moves = region->moves ? ARENA_COPY(arena, const Formula *, region->moves, rank)
+                                          : ARENA_NEW(arena, const Formula *, rank);
+    moves[axis] = by.formula;
+    region->moves = moves;
+}
+
+Region region_cut(Arena *arena, const Region *region, int axis, const Cut *cut)
+{
+    Region part = *region;
+    if (cut->drops_axis) {
+        int8_t *axes = ARENA_COPY(arena, int8_t, region->axes, part.rank--);
+        memmove(axes + axis, axes + axis + 1, (size_t)(part.rank - axis));
+        part.axes = axes;
+    }
+    int8_t along = region->axes[axis];
+    if (along < 0)
+        return part;
+    move_start(arena, &part, along, cut->start);
+
+    int rank = region->buffer->shape.rank;
+    Span *box = ARENA_COPY(arena, Span, region->box, rank);
+    Span *reach = part.moves ? ARENA_COPY(arena, Span, region->reach, rank) : box;
+    Span was = box[along], reached = reach[along];
+    if (cut->starts.most < cut->starts.least || cut->length == 0 || reached.lo == reached.hi)
+        reach[along].hi = reached.lo;
+    else
+        reach[along] = (Span){reached.lo + cut->starts.least, reached.hi - (was.hi - was.lo) + cut->starts.most + cut->length};
+    box[along] = (Span){was.lo + cut->start.number.i, was.lo + cut->start.number.i + cut->length};
+    part.box = box;
+    part.reach = reach;
+    return part;
+}
+
+Region region_slice(Arena *arena, const Region *region, int axis, int64_t lo, int64_t hi)
+{
+    return region_cut(arena, region, axis, &(Cut){{number_int(lo)}, {lo, lo}, hi - lo, false});
+}
+
+Region region_pick(Arena *arena, const Region *region, int axis, int64_t index)
+{
+    return region_cut(arena, region, axis, &(Cut){{number_int(index)}, {index, index}, 1, true});
+}
+
+Region region_add_axis(Arena *arena, const Region *region, int axis)
+{
+    Region wider = *region;
+    int8_t *axes = ARENA_NEW(arena, int8_t, ++wider.rank);
+    for (int i = 0; i < wider.rank; i++)
+        axes[i] = (int8_t)(i == axis ? -1 : region->axes[i - (i > axis)]);
+    wider.axes = axes;
+    return wider;
 }
 
 Shape region_shape(const Region *region)

@@ -1,0 +1,12 @@
+/* How large a graph may be. Each is far above real use; docs/limits.md lists them. */
+#pragma once
+
+enum {
+    MAX_SOURCE_BYTES = 64 << 20, /* of a graph or kernel file */
+    MAX_NESTING = 200,           /* of elements, used graphs and brackets */
+    MAX_ELEMENTS = 10000000,     /* once <for> and <use> are expanded; also steps checked one by one */
+    MAX_OPERATIONS = 1000000,    /* in one map */
+    MAX_FORMULA = 1000,          /* operations on a <repeat> variable in one value */
+    MAX_RECORD_PARTS = 65536,    /* numbers in one struct */
+    MAX_ERRORS = 50,             /* reported at once */
+};
