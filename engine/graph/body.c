@@ -5,7 +5,8 @@
 static void name_value(Body *body, const char *name, const Value *value)
 {
     Symbol *symbol = ARENA_NEW(body->code.arena, Symbol, 1);
-    *symbol = (Symbol){name, .kind = SYMBOL_LOCAL, .ready = true, .value = ARENA_COPY(body->code.arena, Value, value, 1)};
+    *symbol = (Symbol){name, .kind = SYMBOL_LOCAL, .ready = true,
+                       .value = ARENA_COPY(body->code.arena, Value, value, 1)};
     /* One that the host knows may also serve in slices and braces. */
     if (type_is_scalar(value->type) && value->count == 1 && value->parts[0]->known) {
         symbol->kind = SYMBOL_NUMBER;
@@ -21,13 +22,17 @@ static bool compile_symbol(Body *body, const Symbol *symbol, Where where, Value 
     } else if (symbol->kind == SYMBOL_ARRAY) {
         *value = (Value){symbol->region.buffer->type, .count = 1, .region = symbol->region};
     } else if (symbol->kind != SYMBOL_NUMBER) {
-        return REFUSE(body->context, where, "'%s' is not a number\nwrite {%s} to put its text in place", symbol->name, symbol->name);
+        return REFUSE(body->context, where, "'%s' is not a number\nwrite {%s} to put its text in place",
+                      symbol->name, symbol->name);
     } else if (!symbol->type.kind) {
-        *value = value_of(body, term_host(&body->code, symbol->constant ? NULL : symbol->name, symbol->quantity, symbol->type));
+        *value = value_of(body, term_host(&body->code, symbol->constant ? NULL : symbol->name,
+                                          symbol->quantity, symbol->type));
     } else {
         *value = value_new(body, symbol->type);
         for (int i = 0, count = type_part_count(symbol->type); i < count; i++)
-            value->parts[i] = term_host(&body->code, count == 1 ? symbol->name : arena_printf(body->code.arena, "%s_%d", symbol->name, i),
+            value->parts[i] = term_host(&body->code,
+                                        count == 1 ? symbol->name
+                                                   : arena_printf(body->code.arena, "%s_%d", symbol->name, i),
                                         symbol_parts(symbol)[i], type_of(type_part(symbol->type, i).scalar));
     }
     return true;
@@ -125,7 +130,8 @@ static bool compile_subscripted(Body *body, const Expr *expr, Value *value)
     Scope *own = context->scope;
     const Expr *base = expr->args[0];
     const Symbol *local = base->kind == EXPR_WORD && base->text ? scope_own(own, base->text) : NULL;
-    if (local && type_is_scalar(local->value->type) && local->value->count == 1 && scope_find(own->parent, base->text))
+    if (local && type_is_scalar(local->value->type) && local->value->count == 1 &&
+        scope_find(own->parent, base->text))
         context->scope = own->parent;
     bool ok = body_place(body, base, value);
     context->scope = own;
@@ -136,17 +142,22 @@ bool body_place(Body *body, const Expr *expr, Value *value)
 {
     const Symbol *symbol;
     if (body->code.terms->len > MAX_OPERATIONS)
-        return REFUSE(body->context, expr->where, "this map has more operations than the limit of %d\nsplit it into several", MAX_OPERATIONS);
+        return REFUSE(body->context, expr->where,
+                      "this map has more operations than the limit of %d\nsplit it into several",
+                      MAX_OPERATIONS);
     if (!evaluate_symbol(body->context, expr, &symbol))
         return false;
     if (symbol)
         return compile_symbol(body, symbol, expr->where, value);
     switch (expr->kind) {
-    case EXPR_NUMBER: *value = value_of(body, term_host(&body->code, NULL, (Quantity){expr->number}, (Type){0})); return true;
+    case EXPR_NUMBER:
+        *value = value_of(body, term_host(&body->code, NULL, (Quantity){expr->number}, (Type){0}));
+        return true;
     case EXPR_IMAGINARY:
         *value = value_new(body, type_parse("cfloat"));
         for (int i = 0; i < 2; i++)
-            value->parts[i] = term_host(&body->code, NULL, (Quantity){number_float(i * number_as_double(expr->number))}, (Type){0});
+            value->parts[i] = term_host(
+                &body->code, NULL, (Quantity){number_float(i * number_as_double(expr->number))}, (Type){0});
         return true;
     case EXPR_CHAIN: return compile_chain(body, expr, value);
     case EXPR_CALL: return compile_call(body, expr, value);
@@ -182,7 +193,8 @@ bool body_define(Body *body, const char *text, const Value *args, int count, Whe
     context->scope = &scope;
     for (int i = 0; i < MIN(count, 3); i++)
         name_value(body, names[i], &args[i]);
-    const Expr *expr = expr_parse(body->code.arena, text, SYNTAX_VALUE, (Cursor){.where = where}, context->error);
+    const Expr *expr =
+        expr_parse(body->code.arena, text, SYNTAX_VALUE, (Cursor){.where = where}, context->error);
     bool ok = expr && body_value(body, expr, value);
     context->scope = outer;
     body->subscripting = subscripting;
@@ -193,15 +205,17 @@ static bool name_indices(Body *body)
 {
     const Expr *indices = body->indices;
     if (indices->count != body->domain.rank)
-        return REFUSE(body->context, indices->where, "index names %d %s, but the output has the shape %s", indices->count,
-                      indices->count == 1 ? "axis" : "axes", context_shape_text(body->context, body->domain));
+        return REFUSE(body->context, indices->where, "index names %d %s, but the output has the shape %s",
+                      indices->count, indices->count == 1 ? "axis" : "axes",
+                      context_shape_text(body->context, body->domain));
     for (int axis = 0; axis < indices->count; axis++) {
         const Expr *word = indices->args[axis];
         if (word->kind != EXPR_WORD || !word->text)
             return REFUSE(body->context, word->where, "index lists plain names, as in index=\"y, x\"");
         if (scope_own(body->context->scope, word->text))
             return REFUSE(body->context, word->where, "two indices are both named '%s'", word->text);
-        Value index = value_of(body, term_index(&body->code, axis, body->domain.dims[axis], body->index_type));
+        Value index =
+            value_of(body, term_index(&body->code, axis, body->domain.dims[axis], body->index_type));
         name_value(body, word->text, &index);
     }
     return true;
@@ -239,10 +253,13 @@ bool body_compile(Body *body, const Expr *expr)
 bool body_test(Body *body, Where where)
 {
     if (shape_count(&body->domain) != 1)
-        return REFUSE(body->context, where, "a test needs one value, but this has the shape %s\nuse <reduce> to make a scalar first",
-                      context_shape_text(body->context, body->domain));
+        return REFUSE(
+            body->context, where,
+            "a test needs one value, but this has the shape %s\nuse <reduce> to make a scalar first",
+            context_shape_text(body->context, body->domain));
     if (!type_is_scalar(body->result.type) || body->result.count > 1)
-        return REFUSE(body->context, where, "a test needs one number, but this is a %s", type_name(body->result.type));
+        return REFUSE(body->context, where, "a test needs one number, but this is a %s",
+                      type_name(body->result.type));
     body->result = value_of(body, term_truth(&body->code, body->result.parts[0]));
     return true;
 }
@@ -260,8 +277,10 @@ Map *body_store(Body *body, const Region *out, Where where)
     Context *context = body->context;
     Shape shape = body->reduced ? body->domain : region_shape(out);
     if (!broadcasts_to(&body->domain, &shape)) {
-        fail_at(context->error, ERROR_GRAPH, where, "a value of shape %s does not fit '%s', whose shape is %s", context_shape_text(context, body->domain),
-                context_keep(context, region_text(out)), context_shape_text(context, shape));
+        fail_at(context->error, ERROR_GRAPH, where,
+                "a value of shape %s does not fit '%s', whose shape is %s",
+                context_shape_text(context, body->domain), context_keep(context, region_text(out)),
+                context_shape_text(context, shape));
         return NULL;
     }
     if (!value_convert(body, out->buffer->type, term_convert, where, &body->result))

@@ -54,7 +54,8 @@ bool value_construct(Body *body, Type type, const Value *args, int count, Where 
 bool value_reinterpret(Body *body, Type type, const Value *arg, Where where, Value *result);
 bool value_pick(Body *body, const Expr *field, Value *value);
 /* To the parts of another type, each by `convert`; a single number serves for all. */
-bool value_convert(Body *body, Type type, Term *(*convert)(Code *, Term *, Scalar), Where where, Value *value);
+bool value_convert(Body *body, Type type, Term *(*convert)(Code *, Term *, Scalar), Where where,
+                   Value *value);
 
 /* These read *value, which is an unread array, or pick from a vector or a field that is an array. */
 bool read_whole(Body *body, Where where, Value *value);

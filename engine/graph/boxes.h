@@ -11,3 +11,9 @@ BoxIndex *box_index_new(Arena *arena, int rank, const Span *const *boxes, int co
 
 /* Appends to `found` (of int) the numbers of up to `most` boxes that share an element with `box`. */
 void box_index_find(const BoxIndex *index, const Span *box, int most, GArray *found);
+
+/* The elements that the boxes share with `box`, added up. The boxes must not overlap. */
+int64_t box_index_volume(const BoxIndex *index, const Span *box);
+
+/* Later searches skip this box; volumes still count it. */
+void box_index_hide(BoxIndex *index, int number);

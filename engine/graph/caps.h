@@ -8,5 +8,7 @@ enum {
     MAX_OPERATIONS = 1000000,    /* in one map */
     MAX_FORMULA = 1000,          /* operations on a <repeat> variable in one value */
     MAX_RECORD_PARTS = 65536,    /* numbers in one struct */
+    MAX_ARGUMENTS = 4096,        /* and defines, of one kernel */
     MAX_ERRORS = 50,             /* reported at once */
+    MAX_LISTED = 100,            /* nodes of a cycle in its message */
 };

@@ -31,5 +31,6 @@ typedef struct {
 /* Declaration, in the order of the file. */
 const GPtrArray *document_declarations(const Document *document);
 
-/* The declaration of that name. If there is none: NULL, and ERROR_USAGE with a suggestion. */
+/* The declaration of that name, which inside a <for> may be one such as "level{i}". If there is none: NULL,
+ * and ERROR_USAGE with a suggestion. */
 const Declaration *document_find(const Document *document, const char *name, GError **error);

@@ -21,20 +21,23 @@ static int count_indices(const Expr *expr, const Expr *indices)
 /* Whether `index` is added in, as in x, 1 + x or (x - r) + 1. */
 static bool adds_index(const Expr *expr, const Expr *index)
 {
-    bool sum = expr->kind == EXPR_CHAIN && expr->args[1]->joint->precedence == function_of(DO_ADD)->precedence;
+    bool sum =
+        expr->kind == EXPR_CHAIN && expr->args[1]->joint->precedence == function_of(DO_ADD)->precedence;
     for (int i = 0; sum && i < expr->count; i++)
         if ((i == 0 || expr->args[i]->joint->operation == DO_ADD) && adds_index(expr->args[i], index))
             return true;
     return is_index(expr, index);
 }
 
-/* Sets axes[k] to the subscript that has index k. Those that have no index, such as a channel, are left out. */
+/* Sets axes[k] to the subscript that has index k. Those that have no index, such as a channel, are left out.
+ */
 static bool follows_indices(const Expr *expr, const Expr *indices, int *axes)
 {
     int next = 0;
     for (int i = 1; i < expr->count; i++) {
         int count = count_indices(expr->args[i], indices);
-        if (count > 1 || (count == 1 && (next == indices->count || !adds_index(expr->args[i], indices->args[next]))))
+        if (count > 1 ||
+            (count == 1 && (next == indices->count || !adds_index(expr->args[i], indices->args[next]))))
             return false;
         if (count == 1)
             axes[next++] = i - 1;
@@ -63,9 +66,11 @@ bool body_infer_domain(Body *body, const Expr *expr, bool *found)
 {
     int axes[MAX_RANK];
     if (body->indices->count > MAX_RANK)
-        return REFUSE(body->context, body->indices->where, "%d axes are more than the limit of %d", body->indices->count, MAX_RANK);
+        return REFUSE(body->context, body->indices->where, "%d axes are more than the limit of %d",
+                      body->indices->count, MAX_RANK);
     bool samples = expr->kind == EXPR_CALL && expr->function == function_of(DO_SAMPLE) && expr->count > 0;
-    if ((samples || expr->kind == EXPR_SUBSCRIPT) && (expr->args[0]->kind == EXPR_WORD || count_indices(expr->args[0], body->indices) == 0) &&
+    if ((samples || expr->kind == EXPR_SUBSCRIPT) &&
+        (expr->args[0]->kind == EXPR_WORD || count_indices(expr->args[0], body->indices) == 0) &&
         follows_indices(expr, body->indices, axes))
         return take_domain(body, expr, axes, found);
     for (int i = 0; i < expr->count && !*found; i++)

@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-static bool apply(Context *context, const Function *function, const Quantity *args, Where where, Quantity *result)
+static bool apply(Context *context, const Function *function, const Quantity *args, Where where,
+                  Quantity *result)
 {
     const char *fault = quantity_apply(context->arena, function, args, where, result);
     return !fault || REFUSE(context, where, "%s", fault);
@@ -15,7 +16,8 @@ static bool needs_data(Context *context, const Expr *expr, const char *what)
            REFUSE(context, expr->where,
                   "'%s' is only known on the device, but this value is needed before the graph runs\n"
                   "sizes and regions may use params, dimensions, lets, size(b) and dim(b, axis); "
-                  "to look values up, use <map index=\"i\">table[a[i]]</map>", what);
+                  "to look values up, use <map index=\"i\">table[a[i]]</map>",
+                  what);
 }
 
 static bool evaluate_name(Context *context, const Expr *expr, const Symbol *symbol, Quantity *result)
@@ -23,10 +25,12 @@ static bool evaluate_name(Context *context, const Expr *expr, const Symbol *symb
     if (symbol->kind == SYMBOL_ARRAY || symbol->kind == SYMBOL_LOCAL)
         return needs_data(context, expr, symbol->name);
     if (symbol->kind != SYMBOL_NUMBER)
-        return REFUSE(context, expr->where, "'%s' is not a number\nwrite {%s} to put its text in place", symbol->name, symbol->name);
+        return REFUSE(context, expr->where, "'%s' is not a number\nwrite {%s} to put its text in place",
+                      symbol->name, symbol->name);
     if (symbol_parts(symbol) != &symbol->quantity)
         return context->probing ? needs_data(context, expr, symbol->name)
-                                : REFUSE(context, expr->where, "'%s' is a %s, but one number is needed here", symbol->name, type_name(symbol->type));
+                                : REFUSE(context, expr->where, "'%s' is a %s, but one number is needed here",
+                                         symbol->name, type_name(symbol->type));
     *result = symbol->quantity;
     return true;
 }
@@ -45,7 +49,8 @@ static bool evaluate_part(Context *context, const Expr *expr, Quantity *result)
         return (type_is_scalar(member.type) && member.count == 1) || needs_data(context, expr, symbol->name);
     }
     return evaluate(context, expr->args[0], result) &&
-           REFUSE(context, expr->where, "a number has no %s", expr->kind == EXPR_FIELD ? "fields" : "subscripts");
+           REFUSE(context, expr->where, "a number has no %s",
+                  expr->kind == EXPR_FIELD ? "fields" : "subscripts");
 }
 
 static bool is_settled(Operation operation, Quantity left)
@@ -98,14 +103,16 @@ static bool evaluate_block(Context *context, const Expr *block, Quantity *result
     return ok;
 }
 
-static bool evaluate_definition(Context *context, const Function *function, const Quantity *args, Where where, Quantity *result)
+static bool evaluate_definition(Context *context, const Function *function, const Quantity *args, Where where,
+                                Quantity *result)
 {
     static const char *const names[] = {"a", "b", "c"};
     Scope *outer = context->scope, scope = {0};
     context->scope = &scope;
     for (int i = 0; i < MIN(function->arity, 3); i++)
         name_number(context, names[i], args[i]);
-    const Expr *body = expr_parse(context->scratch, function->definition, SYNTAX_VALUE, (Cursor){.where = where}, context->error);
+    const Expr *body = expr_parse(context->scratch, function->definition, SYNTAX_VALUE,
+                                  (Cursor){.where = where}, context->error);
     bool ok = body && evaluate(context, body, result);
     context->scope = outer;
     return ok;
@@ -120,11 +127,13 @@ static bool evaluate_size(Context *context, const Expr *call, Operation operatio
         return false;
     Shape shape = region_shape(&region);
     if (operation == DO_DIM && (axis < -shape.rank || axis >= shape.rank))
-        return REFUSE(context, call->args[1]->where, "there is no axis %" PRId64 " in '%s', whose shape is %s", axis,
-                      region.buffer->name, context_shape_text(context, shape));
-    *result = (Quantity){number_int(operation == DO_SIZE   ? shape_count(&shape)
-                                    : operation == DO_RANK ? shape.rank
-                                                           : shape.dims[axis < 0 ? axis + shape.rank : axis])};
+        return REFUSE(context, call->args[1]->where,
+                      "there is no axis %" PRId64 " in '%s', whose shape is %s", axis, region.buffer->name,
+                      context_shape_text(context, shape));
+    *result =
+        (Quantity){number_int(operation == DO_SIZE   ? shape_count(&shape)
+                              : operation == DO_RANK ? shape.rank
+                                                     : shape.dims[axis < 0 ? axis + shape.rank : axis])};
     return true;
 }
 
@@ -140,7 +149,8 @@ static bool evaluate_call(Context *context, const Expr *call, Quantity *result)
     if (operation == DO_SIZE || operation == DO_DIM || operation == DO_RANK)
         return evaluate_size(context, call, operation, result);
     if (operation == DO_TYPE)
-        return REFUSE(context, call->where, "type() gives a type, not a number\nuse it as in type=\"{type(a)}\"");
+        return REFUSE(context, call->where,
+                      "type() gives a type, not a number\nuse it as in type=\"{type(a)}\"");
     if (!function_is_computable(function) && !function->definition)
         return needs_data(context, call, function->name);
 
@@ -156,7 +166,8 @@ static bool evaluate_call(Context *context, const Expr *call, Quantity *result)
     bool ok = apply(context, function, args, call->where, result);
     for (int i = function->arity; ok && i < call->count; i++) {
         args[0] = *result;
-        ok = evaluate(context, call->args[i], &args[1]) && apply(context, function, args, call->where, result);
+        ok =
+            evaluate(context, call->args[i], &args[1]) && apply(context, function, args, call->where, result);
     }
     return ok;
 }
@@ -200,7 +211,8 @@ static bool require_whole(Context *context, const Expr *expr, Number number, int
     number_text(number, SCALAR_DOUBLE, digits);
     if (*result == INT64_MAX || *result == INT64_MIN)
         return REFUSE(context, expr->where, "%s does not fit in 64 bits", digits);
-    return REFUSE(context, expr->where, "a whole number is needed here, but the value is %s\ndivide with // or ceil_div", digits);
+    return REFUSE(context, expr->where,
+                  "a whole number is needed here, but the value is %s\ndivide with // or ceil_div", digits);
 }
 
 bool evaluate_whole(Context *context, const Expr *expr, Quantity *result, Extremes *extremes)
@@ -210,7 +222,8 @@ bool evaluate_whole(Context *context, const Expr *expr, Quantity *result, Extrem
     if (result->formula) {
         Quantity value = *result;
         return formula_extremes(value.formula, extremes, context->error) &&
-               (!formula_is_fractional(value.formula) || apply(context, function_find("long"), &value, expr->where, result));
+               (!formula_is_fractional(value.formula) ||
+                apply(context, function_find("long"), &value, expr->where, result));
     }
     int64_t whole;
     if (!require_whole(context, expr, result->number, &whole))
@@ -229,7 +242,8 @@ bool evaluate_number(Context *context, const Expr *expr, Number *result)
     return !quantity.formula ||
            REFUSE(context, expr->where,
                   "this value must be the same at every step of the <repeat>, but it is %s\n"
-                  "a loop is compiled once; <for> makes a separate copy for each value", formula_text(quantity.formula));
+                  "a loop is compiled once; <for> makes a separate copy for each value",
+                  formula_text(quantity.formula));
 }
 
 bool evaluate_integer(Context *context, const Expr *expr, int64_t *result)
@@ -256,7 +270,9 @@ bool evaluate_shape(Context *context, const Expr *list, Shape *shape)
         return false;
     for (int axis = 0; axis < shape->rank; axis++)
         if (shape->dims[axis] < 0)
-            return REFUSE(context, list->args[axis]->where, "a size cannot be negative, but this one is %" PRId64, shape->dims[axis]);
+            return REFUSE(context, list->args[axis]->where,
+                          "a size cannot be negative, but this one is %" PRId64, shape->dims[axis]);
     return shape_bytes(shape, 1, &bytes) ||
-           REFUSE(context, list->where, "the shape %s is too large: the limit is 2^62 bytes", context_shape_text(context, *shape));
+           REFUSE(context, list->where, "the shape %s is too large: the limit is 2^62 bytes",
+                  context_shape_text(context, *shape));
 }

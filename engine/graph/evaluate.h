@@ -10,6 +10,9 @@ const char *evaluate_word(Context *context, const Expr *word);
 const char *evaluate_code(Context *context, const Expr *word);
 /* A bare word or a param that holds one. */
 const char *evaluate_choice(Context *context, const Expr *expr);
+/* The place of a word among the choices for the attribute `what`. */
+bool evaluate_option(Context *context, const Expr *word, const char *const *choices, const char *what,
+                     int *choice);
 
 /* What a word in an expression, or a member of a ragged input, stands for. Braces that spell a number give a
  * nameless symbol. Sets *symbol to NULL for any other kind of expression. */

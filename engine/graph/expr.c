@@ -83,9 +83,9 @@ static Expr *unexpected(Parser *parser, const char *wanted)
     const char *end = *parser->at ? g_utf8_next_char(parser->at) : parser->at;
     while (continues_word(parser->at) && continues_word(end) && end - parser->at < 40)
         end = g_utf8_next_char(end);
-    g_autofree char *message =
-        *parser->at ? g_strdup_printf("expected %s, but found '%.*s'%s", wanted, (int)(end - parser->at), parser->at, hint)
-                    : g_strdup_printf("expected %s, but the expression ends", wanted);
+    g_autofree char *message = *parser->at ? g_strdup_printf("expected %s, but found '%.*s'%s", wanted,
+                                                             (int)(end - parser->at), parser->at, hint)
+                                           : g_strdup_printf("expected %s, but the expression ends", wanted);
     return refuse(parser, message);
 }
 
@@ -135,8 +135,10 @@ static Expr *start_call(Parser *parser, Operation operation, Where where)
 static bool descend(Parser *parser)
 {
     return parser->depth++ <= MAX_NESTING ||
-           fail_at(parser->error, ERROR_GRAPH, here(parser),
-                   "the expression is nested deeper than the limit of %d\nname its parts first: t = a + b; t * t", MAX_NESTING);
+           fail_at(
+               parser->error, ERROR_GRAPH, here(parser),
+               "the expression is nested deeper than the limit of %d\nname its parts first: t = a + b; t * t",
+               MAX_NESTING);
 }
 
 static Expr *deeper(Parser *parser, int level)
@@ -199,7 +201,9 @@ static Expr *parse_word(Parser *parser, bool whole)
     Expr *word = start(parser, EXPR_WORD, here(parser));
     g_autoptr(GString) text = g_string_new(NULL);
     bool numeric = starts_number(parser->at), braces = false;
-    while (whole ? *parser->at : continues_word(parser->at) || starts_number(parser->at) || (numeric && *parser->at == '.')) {
+    while (whole
+               ? *parser->at
+               : continues_word(parser->at) || starts_number(parser->at) || (numeric && *parser->at == '.')) {
         const char *at = parser->at;
         bool doubled = whole && (*at == '{' || *at == '}') && at[1] == *at;
         parser->at = g_utf8_next_char(at) + doubled;
@@ -287,7 +291,8 @@ static Expr *parse_subscript(Parser *parser)
     else if (!push(parser, deeper(parser, 0)))
         return NULL;
     if (sees(parser, ":"))
-        return refuse(parser, "a slice cannot have a step\nuse an indexed map: <map out=\"b\" index=\"i\" shape=\"n // 2\">a[2 * i]</map>");
+        return refuse(parser, "a slice cannot have a step\nuse an indexed map: <map out=\"b\" index=\"i\" "
+                              "shape=\"n // 2\">a[2 * i]</map>");
     return finish(parser, slice);
 }
 
@@ -356,7 +361,8 @@ static Expr *parse_level(Parser *parser, int level)
     while (left && (joint = next_operator(parser)) && joint->precedence >= level) {
         Expr *chain = start(parser, EXPR_CHAIN, left->where);
         push(parser, left);
-        for (int shared = joint->precedence; joint && joint->precedence == shared; joint = next_operator(parser)) {
+        for (int shared = joint->precedence; joint && joint->precedence == shared;
+             joint = next_operator(parser)) {
             Where where = here(parser);
             parser->at += strlen(joint->name);
             Expr *right = parse_level(parser, shared + 1);
@@ -405,7 +411,8 @@ static Expr *parse_numbers(Parser *parser)
     Expr *list = start(parser, EXPR_LIST, here(parser));
     while (*(parser->at += strspn(parser->at, separators))) {
         size_t length = 0;
-        for (int open = 0; parser->at[length] && (open > 0 || !strchr(separators, parser->at[length])); length++)
+        for (int open = 0; parser->at[length] && (open > 0 || !strchr(separators, parser->at[length]));
+             length++)
             open += (strchr("({", parser->at[length]) != NULL) - (strchr(")}", parser->at[length]) != NULL);
         g_autofree char *text = g_strndup(parser->at, length);
         here(parser);
@@ -447,5 +454,7 @@ const Expr *expr_parse(Arena *arena, const char *text, Syntax syntax, Cursor sta
     Expr *expr = parse_all(&parser, syntax);
     if (expr)
         skip_spaces(&parser);
-    return expr && *parser.at ? unexpected(&parser, syntax == SYNTAX_LIST ? "an operator or a comma" : "an operator") : expr;
+    return expr && *parser.at
+               ? unexpected(&parser, syntax == SYNTAX_LIST ? "an operator or a comma" : "an operator")
+               : expr;
 }

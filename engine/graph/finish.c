@@ -98,7 +98,8 @@ static void lay_out_reducing(Finishing *finishing, Map *map)
         finishing->axes[axis] = axis;
     for (int axis = 0, kept = 0; axis < out->buffer->shape.rank; axis++) {
         bool single = out->box[axis].hi - out->box[axis].lo == 1;
-        while (kept < map->domain.rank && ((map->reduced >> kept & 1) || (!single && map->domain.dims[kept] == 1)))
+        while (kept < map->domain.rank &&
+               ((map->reduced >> kept & 1) || (!single && map->domain.dims[kept] == 1)))
             kept++;
         bool matches = kept < map->domain.rank && single == (map->domain.dims[kept] == 1);
         map->writes->at[axis] = along(matches ? kept++ : -1);
@@ -111,7 +112,10 @@ Map *code_finish(Code *code, Arena *arena, Term *const *parts, const Region *out
     Finishing finishing = {arena, domain};
     Type type = out->buffer->type;
     Map *map = ARENA_NEW(arena, Map, 1);
-    *map = (Map){.reduced = reduced ? *reduced : 0, .writes = ARENA_NEW(arena, Access, 1), .write_count = 1, .store_count = type_part_count(type)};
+    *map = (Map){.reduced = reduced ? *reduced : 0,
+                 .writes = ARENA_NEW(arena, Access, 1),
+                 .write_count = 1,
+                 .store_count = type_part_count(type)};
     *map->writes = (Access){*out, ARENA_NEW(arena, Subscript, out->buffer->shape.rank)};
     (reduced ? lay_out_reducing : lay_out_plain)(&finishing, map);
 

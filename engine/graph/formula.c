@@ -16,7 +16,8 @@ struct Formula {
 
 const Formula *formula_variable(Arena *arena, const char *name, int depth, int64_t count)
 {
-    Formula variable = {.depth = depth, .count = count, .size = 1, .linear = true, .text = arena_printf(arena, "%s", name)};
+    Formula variable = {
+        .depth = depth, .count = count, .size = 1, .linear = true, .text = arena_printf(arena, "%s", name)};
     return ARENA_COPY(arena, Formula, &variable, 1);
 }
 
@@ -35,7 +36,8 @@ static char *describe(const Formula *formula)
         else if (!infix)
             g_string_append(text, i ? ", " : "(");
         g_string_append_printf(text, bracketed ? "(%s)" : "%s",
-                               inner ? inner->text : number_text(formula->args[i].number, SCALAR_DOUBLE, digits));
+                               inner ? inner->text
+                                     : number_text(formula->args[i].number, SCALAR_DOUBLE, digits));
     }
     return g_string_free(g_string_append(text, infix ? "" : ")"), FALSE);
 }
@@ -46,7 +48,8 @@ static void classify(Formula *formula)
     Operation operation = function->operation;
     int varying = 0;
     formula->size = 1;
-    formula->linear = operation == DO_ADD || operation == DO_SUB || operation == DO_NEG || operation == DO_MUL;
+    formula->linear =
+        operation == DO_ADD || operation == DO_SUB || operation == DO_NEG || operation == DO_MUL;
     formula->fractional = operation == DO_DIV || operation == DO_MATH;
     for (int i = 0; i < function->arity; i++) {
         const Formula *inner = formula->args[i].formula;
@@ -111,7 +114,8 @@ bool formula_eval(const Formula *formula, const int64_t *steps, Number *result, 
             return false;
     }
     const char *fault = function_apply(formula->function, args, result);
-    return !fault || fail_at(error, ERROR_GRAPH, formula->where, "%s in %s, at one of the loop's steps", fault, formula->text);
+    return !fault || fail_at(error, ERROR_GRAPH, formula->where, "%s in %s, at one of the loop's steps",
+                             fault, formula->text);
 }
 
 const char *formula_text(const Formula *formula)
@@ -135,7 +139,8 @@ bool formula_equal(const Formula *a, const Formula *b)
         return a == b || (a && b && a->function == b->function && a->depth == b->depth);
     for (int i = 0; i < a->function->arity; i++) {
         Quantity x = a->args[i], y = b->args[i];
-        if (!formula_equal(x.formula, y.formula) || x.number.kind != y.number.kind || x.number.u != y.number.u)
+        if (!formula_equal(x.formula, y.formula) || x.number.kind != y.number.kind ||
+            x.number.u != y.number.u)
             return false;
     }
     return true;
@@ -165,7 +170,9 @@ double steps_total(const Steps *steps)
     double total = 1;
     for (int depth = 0; depth < steps->depth_count; depth++)
         if (steps->used[depth])
-            total = MIN(total * (double)(steps->ends_only ? MIN(steps->counts[depth], 2) : steps->counts[depth]), 1e30);
+            total =
+                MIN(total * (double)(steps->ends_only ? MIN(steps->counts[depth], 2) : steps->counts[depth]),
+                    1e30);
     return total;
 }
 
@@ -200,9 +207,10 @@ bool formula_extremes(const Formula *formula, Extremes *extremes, GError **error
         return true;
     }
     if (total > MAX_ELEMENTS)
-        return fail_at(error, ERROR_GRAPH, formula->where,
-                       "%s has to be checked at every step, and the limit for that is %d steps\nlower the loop's count",
-                       formula->text, MAX_ELEMENTS);
+        return fail_at(
+            error, ERROR_GRAPH, formula->where,
+            "%s has to be checked at every step, and the limit for that is %d steps\nlower the loop's count",
+            formula->text, MAX_ELEMENTS);
     *extremes = (Extremes){INT64_MAX, INT64_MIN};
     do {
         Number number;
@@ -210,7 +218,8 @@ bool formula_extremes(const Formula *formula, Extremes *extremes, GError **error
         if (!formula_eval(formula, steps.at, &number, error))
             return false;
         if (!number_whole(number, &value))
-            return fail_at(error, ERROR_GRAPH, formula->where, "%s is not a whole number at every step\ndivide with //", formula->text);
+            return fail_at(error, ERROR_GRAPH, formula->where,
+                           "%s is not a whole number at every step\ndivide with //", formula->text);
         *extremes = (Extremes){MIN(extremes->least, value), MAX(extremes->most, value)};
     } while (steps_advance(&steps));
     return true;

@@ -52,7 +52,8 @@ struct Node {
     const char *element; /* "map", "kernel", "reduce", … */
     Where where;         /* copies that a <for> makes of one element share it */
     const Group *group;
-    bool implied; /* the user did not write it: it converts, copies, or computes a value or a test */
+    const char *text; /* a map's expression as written, or NULL */
+    bool implied;     /* the user did not write it: it converts, copies, or computes a value or a test */
     union {
         Map *map;
         Kernel *kernel;
@@ -90,6 +91,7 @@ typedef struct {
     GPtrArray *assertions; /* Assertion */
     GPtrArray *records;    /* Record: every <struct> */
     GPtrArray *files;    /* SourceFile: the graph, those it uses and kernel sources, without their includes */
+    GPtrArray *records;  /* Record, one for each <struct> */
     GPtrArray *faults;   /* Fault */
     const char *assumed; /* NULL, or "h=96, w=192": sizes are made up, so faults of size mean nothing */
     int node_count;

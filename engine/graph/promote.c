@@ -16,7 +16,8 @@ Scalar common_type(Term *const *terms, int count)
     }
     if (floats)
         return doubles ? SCALAR_DOUBLE : SCALAR_FLOAT;
-    return scalar_integer(longs || (has_signed && has_unsigned) ? sizeof(int64_t) : sizeof(int32_t), has_signed);
+    return scalar_integer(longs || (has_signed && has_unsigned) ? sizeof(int64_t) : sizeof(int32_t),
+                          has_signed);
 }
 
 Scalar float_type(Term *const *terms, int count)
@@ -32,12 +33,14 @@ static Term *integer(Code *code, Scalar type, int64_t value)
 static Term *binary(Code *code, Op op, Scalar type, Term *a, Term *b)
 {
     bool compares = op >= OP_LT && op <= OP_NE;
-    return term_op(code, op, compares ? SCALAR_UCHAR : type, term_cast(code, a, type), term_cast(code, b, type), NULL);
+    return term_op(code, op, compares ? SCALAR_UCHAR : type, term_cast(code, a, type),
+                   term_cast(code, b, type), NULL);
 }
 
 static Term *choose(Code *code, Scalar type, Term *condition, Term *yes, Term *no)
 {
-    return term_op(code, OP_SELECT, type, term_truth(code, condition), term_cast(code, yes, type), term_cast(code, no, type));
+    return term_op(code, OP_SELECT, type, term_truth(code, condition), term_cast(code, yes, type),
+                   term_cast(code, no, type));
 }
 
 static Term *compare(Code *code, Op op, Term *a, Term *b)
@@ -63,7 +66,10 @@ static Term *shift(Code *code, Op op, Term *const *args)
         return shifted;
     if (op == OP_SHR && scalar_is_signed(type))
         gone = binary(code, op, type, args[0], integer(code, type, width - 1));
-    return choose(code, type, binary(code, OP_LT, scalar_integer(scalar_size(type), false), args[1], integer(code, type, width)), shifted, gone);
+    return choose(
+        code, type,
+        binary(code, OP_LT, scalar_integer(scalar_size(type), false), args[1], integer(code, type, width)),
+        shifted, gone);
 }
 
 static Term *repeated_product(Code *code, Scalar type, Term *base, uint64_t exponent)
@@ -88,9 +94,11 @@ static Term *integer_power(Code *code, Scalar type, Term *base, Term *exponent)
     }
     if (exponent->least >= 0)
         return product;
-    Term *unit = binary(code, OP_EQ, type, term_op(code, OP_ABS, type, term_cast(code, base, type), NULL, NULL), one);
+    Term *unit =
+        binary(code, OP_EQ, type, term_op(code, OP_ABS, type, term_cast(code, base, type), NULL, NULL), one);
     Term *whole = binary(code, OP_LE, type, integer(code, type, 0), exponent);
-    return choose(code, type, binary(code, OP_OR, SCALAR_UCHAR, unit, whole), product, integer(code, type, 0));
+    return choose(code, type, binary(code, OP_OR, SCALAR_UCHAR, unit, whole), product,
+                  integer(code, type, 0));
 }
 
 static Term *power(Code *code, Term *const *args)
@@ -100,7 +108,8 @@ static Term *power(Code *code, Term *const *args)
     Scalar type = exponent->known && value < 0 ? float_type(args, 2) : common_type(args, 2);
     int64_t whole;
     bool floats = scalar_is_float(type);
-    if (exponent->literal && number_whole(exponent->value.number, &whole) && (!floats || ABS(value) <= UNROLLED_POWER)) {
+    if (exponent->literal && number_whole(exponent->value.number, &whole) &&
+        (!floats || ABS(value) <= UNROLLED_POWER)) {
         Term *product = repeated_product(code, type, base, (uint64_t)ABS(whole));
         return whole < 0 ? binary(code, OP_DIV, type, integer(code, type, 1), product) : product;
     }
@@ -135,7 +144,8 @@ static Term *emit(Code *code, const Function *function, Term *const *args)
     Operation operation = function->operation;
     Scalar type = common_type(args, function->arity);
     Term *a = args[0], *b = args[function->arity > 1];
-    if (scalar_is_float(type) && ((operation >= DO_BIT_OR && operation <= DO_SHR) || operation == DO_INVERT || operation == DO_BITS))
+    if (scalar_is_float(type) &&
+        ((operation >= DO_BIT_OR && operation <= DO_SHR) || operation == DO_INVERT || operation == DO_BITS))
         return NULL;
     switch (operation) {
     case DO_OR:
@@ -146,8 +156,12 @@ static Term *emit(Code *code, const Function *function, Term *const *args)
     case DO_SHR: return shift(code, function->op, args);
     case DO_DIV: return binary(code, OP_DIV, float_type(args, 2), a, b);
     case DO_POWER: return power(code, args);
-    case DO_NOT: return binary(code, OP_EQ, SCALAR_UCHAR, term_truth(code, a), integer(code, SCALAR_UCHAR, 0));
-    case DO_INVERT: return binary(code, OP_XOR, type, a, term_const(code, type, scalar_is_signed(type) ? number_int(-1) : number_uint(UINT64_MAX)));
+    case DO_NOT:
+        return binary(code, OP_EQ, SCALAR_UCHAR, term_truth(code, a), integer(code, SCALAR_UCHAR, 0));
+    case DO_INVERT:
+        return binary(
+            code, OP_XOR, type, a,
+            term_const(code, type, scalar_is_signed(type) ? number_int(-1) : number_uint(UINT64_MAX)));
     case DO_NEG:
     case DO_ABS: return term_op(code, function->op, type, term_cast(code, a, type), NULL, NULL);
     case DO_WHERE: return choose(code, common_type(args + 1, 2), a, b, args[2]);
@@ -156,7 +170,9 @@ static Term *emit(Code *code, const Function *function, Term *const *args)
     case DO_SCALING: return scalar_is_float(b->type) ? NULL : call(code, function, float_type(args, 1), args);
     /* These count and turn the bits of their first argument's own width. */
     case DO_BITS: return call(code, function, common_type(args, 1), args);
-    default: return function_compares(function) ? compare(code, function->op, a, b) : binary(code, function->op, type, a, b);
+    default:
+        return function_compares(function) ? compare(code, function->op, a, b)
+                                           : binary(code, function->op, type, a, b);
     }
 }
 

@@ -35,16 +35,24 @@ static bool broadcast(Body *body, const Region *region, Where where)
     size_t bytes;
     Context *context = body->context;
     if (!fits)
-        return REFUSE(context, where, "'%s' has the shape %s, which does not broadcast with %s\nshapes are matched from their last axis; a[:, None] adds an axis",
-                      context_keep(context, region_text(region)), context_shape_text(context, shape), context_shape_text(context, body->domain));
+        return REFUSE(context, where,
+                      "'%s' has the shape %s, which does not broadcast with %s\nshapes are matched from "
+                      "their last axis; a[:, None] adds an axis",
+                      context_keep(context, region_text(region)), context_shape_text(context, shape),
+                      context_shape_text(context, body->domain));
     body->domain = joint;
-    return shape_bytes(&joint, 1, &bytes) || REFUSE(context, where, "the shape %s is too large: the limit is 2^62 bytes", context_shape_text(context, joint));
+    return shape_bytes(&joint, 1, &bytes) ||
+           REFUSE(context, where, "the shape %s is too large: the limit is 2^62 bytes",
+                  context_shape_text(context, joint));
 }
 
 static bool refuse_rank(Body *body, const Region *region, int given, Where where)
 {
-    return REFUSE(body->context, where, "'%s' has the shape %s, so it needs %d subscript%s, not %d\nin a map with index, every array is subscripted along all its axes",
-                  region->buffer->name, context_shape_text(body->context, region_shape(region)), region->rank, region->rank == 1 ? "" : "s", given);
+    return REFUSE(body->context, where,
+                  "'%s' has the shape %s, so it needs %d subscript%s, not %d\nin a map with index, every "
+                  "array is subscripted along all its axes",
+                  region->buffer->name, context_shape_text(body->context, region_shape(region)), region->rank,
+                  region->rank == 1 ? "" : "s", given);
 }
 
 bool read_whole(Body *body, Where where, Value *value)
@@ -89,7 +97,9 @@ static void subscript(Body *body, Read *read, int i, Term *position, int64_t off
     Wide least = position->least + offset, most = position->most + offset;
     Span box = region->box[axis];
     Subscript *at = &read->at[axis];
-    *at = (Subscript){.axis = -1, .offset = offset, .border = least >= 0 && most < box.hi - box.lo ? BORDER_NONE : body->border};
+    *at = (Subscript){.axis = -1,
+                      .offset = offset,
+                      .border = least >= 0 && most < box.hi - box.lo ? BORDER_NONE : body->border};
 
     /* In x + t the line is kept apart, so that neighbours are still known to be neighbours. */
     const Term *line = is_line(position) ? position : NULL;
@@ -106,7 +116,8 @@ static void subscript(Body *body, Read *read, int i, Term *position, int64_t off
     if (rest && rest->most > INT64_MAX)
         rest = term_convert(&body->code, rest, SCALAR_LONG);
     if (rest)
-        read->values[axis] = term_cast(&body->code, rest, rest->type <= SCALAR_INT ? SCALAR_INT : SCALAR_LONG);
+        read->values[axis] =
+            term_cast(&body->code, rest, rest->type <= SCALAR_INT ? SCALAR_INT : SCALAR_LONG);
 
     if (!region->moves || !region->moves[axis]) {
         Span *reach = ARENA_COPY(body->context->arena, Span, region->reach, region->buffer->shape.rank);
@@ -127,15 +138,19 @@ static bool compile_position(Body *body, const Expr *expr, Term **position)
         return false;
     *position = value.parts[0];
     return (type_is_scalar(value.type) && value.count == 1 && !scalar_is_float(value.type.scalar)) ||
-           REFUSE(body->context, expr->where, "a subscript must be an integer, but this is a %s\ndivide with //, convert with int(x), or interpolate with sample(a, y, x)",
+           REFUSE(body->context, expr->where,
+                  "a subscript must be an integer, but this is a %s\ndivide with //, convert with int(x), or "
+                  "interpolate with sample(a, y, x)",
                   type_name(value.type));
 }
 
 static bool refuse_outside(Body *body, const Expr *expr, Number index, const char *what, int64_t extent)
 {
     char digits[NUMBER_TEXT_SIZE];
-    return REFUSE(body->context, expr->where, "the subscript %s is outside %s, which has size %" PRId64 "%s", number_text(index, SCALAR_LONG, digits), what, extent,
-                  number_wide(index) < 0 ? "\nin a map with index, a subscript is never counted from the end" : "");
+    return REFUSE(body->context, expr->where, "the subscript %s is outside %s, which has size %" PRId64 "%s",
+                  number_text(index, SCALAR_LONG, digits), what, extent,
+                  number_wide(index) < 0 ? "\nin a map with index, a subscript is never counted from the end"
+                                         : "");
 }
 
 /* A subscript that is the same all over the domain narrows the region itself, and then *position is NULL. */
@@ -147,15 +162,17 @@ static bool narrow(Body *body, const Expr *expr, int i, Region *region, Term **p
     if ((*position)->known) {
         Number index = (*position)->value.number;
         if (number_wide(index) < 0 || number_wide(index) >= extent)
-            return refuse_outside(body, expr, index, arena_printf(context->scratch, "axis %d of '%s'", i, region->buffer->name), extent);
+            return refuse_outside(body, expr, index,
+                                  arena_printf(context->scratch, "axis %d of '%s'", i, region->buffer->name),
+                                  extent);
         *region = region_slice(context->arena, region, i, index.i, index.i + 1);
         *position = NULL;
         return true;
     }
     quiet.error = NULL;
     quiet.probing = true;
-    if (!is_line(*position) && evaluate_whole(&quiet, expr, &cut.start, &cut.starts) && cut.starts.least >= 0 && cut.starts.most < extent &&
-        cut.starts.least <= cut.starts.most) {
+    if (!is_line(*position) && evaluate_whole(&quiet, expr, &cut.start, &cut.starts) &&
+        cut.starts.least >= 0 && cut.starts.most < extent && cut.starts.least <= cut.starts.most) {
         *region = region_cut(context->arena, region, i, &cut);
         *position = NULL;
     }
@@ -164,7 +181,9 @@ static bool narrow(Body *body, const Expr *expr, int i, Region *region, Term **p
 
 static bool refuse_empty(Body *body, const Region *region, Where where)
 {
-    return REFUSE(body->context, where, "'%s' is empty, so there is nothing to read\nwith border=\"zero\" it reads as zeros", region->buffer->name);
+    return REFUSE(body->context, where,
+                  "'%s' is empty, so there is nothing to read\nwith border=\"zero\" it reads as zeros",
+                  region->buffer->name);
 }
 
 static bool is_readable(const Body *body, const Region *region)
@@ -179,7 +198,8 @@ static bool read_element(Body *body, const Expr *expr, Value *value)
     if (expr->count - 1 != region.rank)
         return refuse_rank(body, &region, expr->count - 1, expr->where);
     for (int i = 0; i < expr->count - 1; i++)
-        if (!compile_position(body, expr->args[i + 1], &positions[i]) || !narrow(body, expr->args[i + 1], i, &region, &positions[i]))
+        if (!compile_position(body, expr->args[i + 1], &positions[i]) ||
+            !narrow(body, expr->args[i + 1], i, &region, &positions[i]))
             return false;
     Read read = start_read(&region);
     for (int i = 0; i < expr->count - 1; i++)
@@ -195,7 +215,8 @@ static bool pick_element(Body *body, const Expr *expr, Value *value)
     int count = value->count > 1 ? value->count : value->type.kind == TYPE_NUMBER ? value->type.lanes : 1;
     Term *position;
     if (count == 1 || expr->count != 2)
-        return REFUSE(body->context, expr->where, "too many subscripts for a %s%s", type_name(value->type), count == 1 ? "\nonly buffers can be read at other places" : "");
+        return REFUSE(body->context, expr->where, "too many subscripts for a %s%s", type_name(value->type),
+                      count == 1 ? "\nonly buffers can be read at other places" : "");
     if (!compile_position(body, expr->args[1], &position))
         return false;
     if (position->known && (position->least < 0 || position->least >= count))
@@ -203,12 +224,19 @@ static bool pick_element(Body *body, const Expr *expr, Value *value)
     Code *code = &body->code;
     Value picked = value_new(body, type);
     size_t each = (size_t)type_part_count(type);
-    memcpy(picked.parts, value->parts + each * (size_t)(position->known ? position->least : 0), each * sizeof(Term *));
+    memcpy(picked.parts, value->parts + each * (size_t)(position->known ? position->least : 0),
+           each * sizeof(Term *));
     for (size_t k = 1; !position->known && k < (size_t)count; k++) {
-        Term *reached = term_apply(code, function_of(DO_GE), (Term *[]){position, term_const(code, SCALAR_INT, number_uint(k))});
+        Term *reached = term_apply(code, function_of(DO_GE),
+                                   (Term *[]){position, term_const(code, SCALAR_INT, number_uint(k))});
         for (size_t i = 0; i < each; i++) {
-            Scalar scalar = type_part(type, (int)i).scalar, wide = scalar == SCALAR_HALF ? SCALAR_FLOAT : scalar;
-            picked.parts[i] = term_cast(code, term_op(code, OP_SELECT, wide, reached, term_cast(code, value->parts[k * each + i], wide), term_cast(code, picked.parts[i], wide)), scalar);
+            Scalar scalar = type_part(type, (int)i).scalar,
+                   wide = scalar == SCALAR_HALF ? SCALAR_FLOAT : scalar;
+            picked.parts[i] = term_cast(code,
+                                        term_op(code, OP_SELECT, wide, reached,
+                                                term_cast(code, value->parts[k * each + i], wide),
+                                                term_cast(code, picked.parts[i], wide)),
+                                        scalar);
         }
     }
     *value = picked;
@@ -218,15 +246,16 @@ static bool pick_element(Body *body, const Expr *expr, Value *value)
 static bool has_slices(const Expr *expr)
 {
     for (int i = 1; i < expr->count; i++)
-        if (expr->args[i]->kind == EXPR_SLICE || expr->args[i]->kind == EXPR_NEW_AXIS || expr->args[i]->kind == EXPR_ELLIPSIS)
+        if (expr->args[i]->kind == EXPR_SLICE || expr->args[i]->kind == EXPR_NEW_AXIS ||
+            expr->args[i]->kind == EXPR_ELLIPSIS)
             return true;
     return false;
 }
 
 bool read_subscripted(Body *body, const Expr *expr, Value *value)
 {
-    if (!value->parts && value->region.rank == 0 && expr->count == 2 && !has_slices(expr) && !type_is_scalar(value->type) &&
-        !read_whole(body, expr->where, value))
+    if (!value->parts && value->region.rank == 0 && expr->count == 2 && !has_slices(expr) &&
+        !type_is_scalar(value->type) && !read_whole(body, expr->where, value))
         return false;
     if (value->parts)
         return pick_element(body, expr, value);
@@ -277,17 +306,22 @@ bool read_sample(Body *body, const Expr *call, Value *value)
         if (!body_value(body, call->args[axis + 1], &at))
             return false;
         if (!type_is_scalar(at.type) || at.count > 1)
-            return REFUSE(body->context, call->args[axis + 1]->where, "a coordinate must be one number, but this is a %s", type_name(at.type));
+            return REFUSE(body->context, call->args[axis + 1]->where,
+                          "a coordinate must be one number, but this is a %s", type_name(at.type));
         sampling.below[axis] = at.parts[0];
         if (!scalar_is_float(at.type.scalar))
             continue;
         /* The limit leaves room for the neighbour and the border's arithmetic. */
         bool wide = body->index_type == SCALAR_LONG || region_shape(&value->region).dims[axis] > 1 << 29;
-        if (!body_define(body, wide ? "clamp(long(floor(a)), -0x2000000000000000, 0x2000000000000000)" : "clamp(int(floor(a)), -0x40000000, 0x40000000)", &at, 1, call->where, &below) ||
+        if (!body_define(body,
+                         wide ? "clamp(long(floor(a)), -0x2000000000000000, 0x2000000000000000)"
+                              : "clamp(int(floor(a)), -0x40000000, 0x40000000)",
+                         &at, 1, call->where, &below) ||
             !body_define(body, "a - floor(a)", &at, 1, call->where, &weight))
             return false;
         sampling.below[axis] = below.parts[0];
         sampling.weights[axis] = weight.parts[0];
     }
-    return is_readable(body, &value->region) ? interpolate(body, &sampling, 0, value) : refuse_empty(body, &value->region, call->where);
+    return is_readable(body, &value->region) ? interpolate(body, &sampling, 0, value)
+                                             : refuse_empty(body, &value->region, call->where);
 }

@@ -16,7 +16,8 @@ Map *recipe_compile(Arena *arena, const Recipe *recipe, GError **error)
     Context context = {arena, scratch, &scope, error};
     Cursor start = {.where = recipe->where};
     g_auto(Body) body = {&context, .domain = recipe->domain ? *recipe->domain : region_shape(&recipe->out),
-                         .border = recipe->border ? recipe->border : BORDER_CLAMP, .reduced = recipe->domain ? &recipe->reduced : NULL};
+                         .border = recipe->border ? recipe->border : BORDER_CLAMP,
+                         .reduced = recipe->domain ? &recipe->reduced : NULL};
     if (recipe->index && !(body.indices = expr_parse(scratch, recipe->index, SYNTAX_LIST, start, error)))
         return NULL;
     const Expr *expr = expr_parse(scratch, recipe->body, SYNTAX_VALUE, start, error);

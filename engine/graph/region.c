@@ -54,7 +54,8 @@ Region region_cut(Arena *arena, const Region *region, int axis, const Cut *cut)
     if (cut->starts.most < cut->starts.least || cut->length == 0 || reached.lo == reached.hi)
         reach[along].hi = reached.lo;
     else
-        reach[along] = (Span){reached.lo + cut->starts.least, reached.hi - (was.hi - was.lo) + cut->starts.most + cut->length};
+        reach[along] = (Span){reached.lo + cut->starts.least,
+                              reached.hi - (was.hi - was.lo) + cut->starts.most + cut->length};
     box[along] = (Span){was.lo + cut->start.number.i, was.lo + cut->start.number.i + cut->length};
     part.box = box;
     part.reach = reach;

@@ -21,7 +21,8 @@ const Quantity *symbol_parts(const Symbol *symbol)
 void scope_add(Scope *scope, Arena *arena, Symbol *symbol)
 {
     if (++scope->count > FEW_SYMBOLS && !scope->table) {
-        scope->table = arena_adopt(arena, g_hash_table_new(g_str_hash, g_str_equal), (GDestroyNotify)g_hash_table_unref);
+        scope->table =
+            arena_adopt(arena, g_hash_table_new(g_str_hash, g_str_equal), (GDestroyNotify)g_hash_table_unref);
         for (Symbol *older = scope->symbols; older; older = older->next)
             if (!g_hash_table_contains(scope->table, older->name))
                 g_hash_table_insert(scope->table, (char *)older->name, older);

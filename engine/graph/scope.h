@@ -16,11 +16,11 @@ struct Symbol {
     const char *name;
     Where where;
     SymbolKind kind;
-    bool ready;   /* until then only its name is known */
-    bool assumed; /* it depends on a size or value that was made up */
+    bool ready;    /* until then only its name is known */
+    bool assumed;  /* it depends on a size or value that was made up */
     bool constant; /* a number that is written into kernels, not passed to them */
-    bool ragged;  /* an array that comes with NAME.count, NAME.offsets and NAME.shapes */
-    Type type;    /* SYMBOL_TYPE; a param's, and unknown for any other number */
+    bool ragged;   /* an array that comes with NAME.count, NAME.offsets and NAME.shapes */
+    Type type;     /* SYMBOL_TYPE; a param's, and unknown for any other number */
     union {
         Quantity quantity;     /* SYMBOL_NUMBER, unless its type has several parts */
         const Quantity *parts; /* if it has */

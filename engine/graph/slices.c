@@ -14,14 +14,17 @@ typedef struct {
 static bool refuse_bound(const Axis *axis, const Expr *expr, const char *what, int64_t value, bool varies)
 {
     Context *context = axis->context;
-    return REFUSE(context, expr->where, "the %s %" PRId64 "%s is outside '%s', whose axis %d has size %" PRId64 "\nits shape is %s", what, value,
-                  varies ? ", which the loop reaches," : "", axis->source->buffer->name, axis->axis, axis->extent,
-                  context_shape_text(context, region_shape(axis->source)));
+    return REFUSE(context, expr->where,
+                  "the %s %" PRId64 "%s is outside '%s', whose axis %d has size %" PRId64 "\nits shape is %s",
+                  what, value, varies ? ", which the loop reaches," : "", axis->source->buffer->name,
+                  axis->axis, axis->extent, context_shape_text(context, region_shape(axis->source)));
 }
 
-static bool combine(Context *context, Operation operation, Quantity a, Quantity b, Where where, Quantity *result)
+static bool combine(Context *context, Operation operation, Quantity a, Quantity b, Where where,
+                    Quantity *result)
 {
-    const char *fault = quantity_apply(context->arena, function_of(operation), (Quantity[]){a, b}, where, result);
+    const char *fault =
+        quantity_apply(context->arena, function_of(operation), (Quantity[]){a, b}, where, result);
     return !fault || REFUSE(context, where, "%s", fault);
 }
 
@@ -37,12 +40,15 @@ static bool evaluate_position(const Axis *axis, const Expr *expr, bool is_index,
     }
     bool below = range->least < -axis->extent;
     if (below || range->most > axis->extent - is_index)
-        return refuse_bound(axis, expr, is_index ? "index" : "bound", below ? range->least : range->most, cut->start.formula != NULL);
+        return refuse_bound(axis, expr, is_index ? "index" : "bound", below ? range->least : range->most,
+                            cut->start.formula != NULL);
     if (range->least >= 0)
         return true;
     if (range->most >= 0 && !is_index)
-        return REFUSE(axis->context, expr->where, "this bound is negative at only some steps, so the region changes size");
-    if (!combine(axis->context, range->most < 0 ? DO_ADD : DO_MOD, cut->start, (Quantity){number_int(axis->extent)}, expr->where, &cut->start))
+        return REFUSE(axis->context, expr->where,
+                      "this bound is negative at only some steps, so the region changes size");
+    if (!combine(axis->context, range->most < 0 ? DO_ADD : DO_MOD, cut->start,
+                 (Quantity){number_int(axis->extent)}, expr->where, &cut->start))
         return false;
     *range = (Extremes){cut->start.number.i, cut->start.number.i};
     return !cut->start.formula || formula_extremes(cut->start.formula, range, axis->context->error);
@@ -68,8 +74,9 @@ static bool evaluate_slice(const Axis *axis, const Expr *slice, Cut *cut)
     cut->length = MAX(lengths.least, 0);
     return MAX(lengths.most, 0) == cut->length ||
            REFUSE(axis->context, slice->where,
-                  "a region must have one size at every step of a loop, but this one goes from %" PRId64 " to %" PRId64
-                  "\nuse <for>, whose copies may differ", cut->length, lengths.most);
+                  "a region must have one size at every step of a loop, but this one goes from %" PRId64
+                  " to %" PRId64 "\nuse <for>, whose copies may differ",
+                  cut->length, lengths.most);
 }
 
 static bool cut_axis(const Axis *axis, const Expr *expr, int place, Region *region)
@@ -96,7 +103,8 @@ bool evaluate_slices(Context *context, const Expr *expr, Region *region)
         ellipses += kind == EXPR_ELLIPSIS;
     }
     if (spare < 0)
-        return REFUSE(context, expr->where, "too many subscripts for '%s', whose shape is %s", source.buffer->name, context_shape_text(context, shape));
+        return REFUSE(context, expr->where, "too many subscripts for '%s', whose shape is %s",
+                      source.buffer->name, context_shape_text(context, shape));
     if (rank > MAX_RANK)
         return REFUSE(context, expr->where, "%d axes are more than the limit of %d", rank, MAX_RANK);
     if (ellipses > 1)
@@ -128,8 +136,9 @@ bool evaluate_region(Context *context, const Expr *expr, Region *region)
     if (!evaluate_symbol(context, expr, &symbol))
         return false;
     if (!symbol || !symbol->name)
-        return REFUSE(context, expr->where, "a buffer or a region of one is needed here, such as a[2:5]\n"
-                                            "compute other values with a <map> first");
+        return REFUSE(context, expr->where,
+                      "a buffer or a region of one is needed here, such as a[2:5]\n"
+                      "compute other values with a <map> first");
     if (symbol->kind != SYMBOL_ARRAY)
         return REFUSE(context, expr->where, "'%s' is not a buffer%s", symbol->name,
                       symbol->kind == SYMBOL_NUMBER ? ", but a number" : "");

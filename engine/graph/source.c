@@ -7,6 +7,13 @@
 #include <stdio.h>
 #include <string.h>
 
+bool source_fits(size_t size, const char *path, const char *what, Where where, GError **error)
+{
+    return size <= MAX_SOURCE_BYTES ||
+           fail_at(error, ERROR_GRAPH, where, "the %s %s is larger than the limit of %d MiB", what, path,
+                   MAX_SOURCE_BYTES >> 20);
+}
+
 GBytes *source_read(const char *path, const char *what, Where where, GError **error)
 {
     g_autoptr(GString) bytes = g_string_new(NULL);
@@ -19,10 +26,7 @@ GBytes *source_read(const char *path, const char *what, Where where, GError **er
         (void)fclose(file);
     if (fault)
         fail_at(error, ERROR_GRAPH, where, "cannot read the %s %s: %s", what, path, g_strerror(fault));
-    else if (bytes->len > MAX_SOURCE_BYTES)
-        fail_at(error, ERROR_GRAPH, where, "the %s %s is larger than the limit of %d MiB", what, path,
-                MAX_SOURCE_BYTES >> 20);
-    else
+    else if (source_fits(bytes->len, path, what, where, error))
         return g_string_free_to_bytes(g_steal_pointer(&bytes));
     return NULL;
 }
@@ -34,8 +38,9 @@ SourceFile *source_decode(Arena *arena, const char *path, GBytes *bytes)
     xmlCharEncoding encoding = xmlDetectCharEncoding((const unsigned char *)data, (int)MIN(size, 4));
     g_autofree char *narrowed = NULL;
     if (encoding == XML_CHAR_ENCODING_UTF16LE || encoding == XML_CHAR_ENCODING_UTF16BE)
-        narrowed = g_convert(data, (gssize)size, "UTF-8", encoding == XML_CHAR_ENCODING_UTF16LE ? "UTF-16LE" : "UTF-16BE",
-                             NULL, NULL, NULL);
+        narrowed =
+            g_convert(data, (gssize)size, "UTF-8",
+                      encoding == XML_CHAR_ENCODING_UTF16LE ? "UTF-16LE" : "UTF-16BE", NULL, NULL, NULL);
     char *text = narrowed ? g_steal_pointer(&narrowed) : g_utf8_make_valid(size ? data : "", (gssize)size);
 
     char *to = text;

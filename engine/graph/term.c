@@ -7,8 +7,8 @@ static guint hash_term(const void *key)
 {
     const Term *term = key;
     uint64_t hash = term->op * 16 + term->type + (uint64_t)(term->axis + term->offset) * 1024;
-    const uint64_t words[] = {(uintptr_t)term->args[0], (uintptr_t)term->args[1], (uintptr_t)term->args[2], (uintptr_t)term->read,
-                              term->op <= OP_UNIFORM ? term->value.number.u : 0};
+    const uint64_t words[] = {(uintptr_t)term->args[0], (uintptr_t)term->args[1], (uintptr_t)term->args[2],
+                              (uintptr_t)term->read, term->op <= OP_UNIFORM ? term->value.number.u : 0};
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
         hash = (hash ^ hash >> 29 ^ words[i]) * UINT64_C(0x9e3779b97f4a7c15);
     return (guint)(hash >> 32);
@@ -17,9 +17,11 @@ static guint hash_term(const void *key)
 static gboolean equal_terms(const void *p, const void *q)
 {
     const Term *a = p, *b = q;
-    return a->op == b->op && a->type == b->type && memcmp(a->args, b->args, sizeof a->args) == 0 && a->axis == b->axis &&
-           a->offset == b->offset && a->read == b->read && a->weak == b->weak && g_strcmp0(a->name, b->name) == 0 &&
-           (a->op > OP_UNIFORM || (a->value.formula == b->value.formula && a->value.number.u == b->value.number.u));
+    return a->op == b->op && a->type == b->type && memcmp(a->args, b->args, sizeof a->args) == 0 &&
+           a->axis == b->axis && a->offset == b->offset && a->read == b->read && a->weak == b->weak &&
+           g_strcmp0(a->name, b->name) == 0 &&
+           (a->op > OP_UNIFORM ||
+            (a->value.formula == b->value.formula && a->value.number.u == b->value.number.u));
 }
 
 static guint hash_read(const void *key)
@@ -27,7 +29,8 @@ static guint hash_read(const void *key)
     const Read *read = key;
     uint64_t hash = (uintptr_t)read->region.buffer;
     for (int axis = 0; axis < read->region.buffer->shape.rank; axis++)
-        hash = (hash + (uint64_t)read->region.box[axis].lo * 8191 + (uint64_t)read->at[axis].offset + (uintptr_t)read->values[axis]) *
+        hash = (hash + (uint64_t)read->region.box[axis].lo * 8191 + (uint64_t)read->at[axis].offset +
+                (uintptr_t)read->values[axis]) *
                UINT64_C(0x9e3779b97f4a7c15);
     return (guint)(hash ^ hash >> 32);
 }
@@ -40,8 +43,9 @@ static gboolean equal_reads(const void *p, const void *q)
                  memcmp(r->axes, s->axes, (size_t)r->rank) == 0;
     for (int axis = 0; equal && axis < r->buffer->shape.rank; axis++) {
         Subscript x = a->at[axis], y = b->at[axis];
-        equal = r->box[axis].lo == s->box[axis].lo && r->box[axis].hi == s->box[axis].hi && a->values[axis] == b->values[axis] &&
-                x.axis == y.axis && x.scale == y.scale && x.offset == y.offset && x.border == y.border &&
+        equal = r->box[axis].lo == s->box[axis].lo && r->box[axis].hi == s->box[axis].hi &&
+                a->values[axis] == b->values[axis] && x.axis == y.axis && x.scale == y.scale &&
+                x.offset == y.offset && x.border == y.border &&
                 formula_equal(r->moves ? r->moves[axis] : NULL, s->moves ? s->moves[axis] : NULL);
     }
     return equal;
@@ -49,8 +53,8 @@ static gboolean equal_reads(const void *p, const void *q)
 
 void code_init(Code *code)
 {
-    *code = (Code){arena_new(), g_ptr_array_sized_new(16), g_ptr_array_new(), g_hash_table_new(hash_term, equal_terms),
-                   g_hash_table_new(hash_read, equal_reads)};
+    *code = (Code){arena_new(), g_ptr_array_sized_new(16), g_ptr_array_new(),
+                   g_hash_table_new(hash_term, equal_terms), g_hash_table_new(hash_read, equal_reads)};
 }
 
 void code_clear(Code *code)
@@ -103,9 +107,13 @@ static bool bound(const Term *term, Wide *least, Wide *most)
     case OP_ADD: return BETWEEN(a->least + b->least, a->most + b->most);
     case OP_SUB: return BETWEEN(a->least - b->most, a->most - b->least);
     case OP_MUL: return bound_product(a, b, least, most);
-    case OP_FLOOR_DIV: return b->least > 0 && b->least == b->most && BETWEEN(floored(a->least, b->least), floored(a->most, b->least));
+    case OP_FLOOR_DIV:
+        return b->least > 0 && b->least == b->most &&
+               BETWEEN(floored(a->least, b->least), floored(a->most, b->least));
     case OP_MOD: return b->least > 0 && BETWEEN(0, a->least >= 0 ? MIN(a->most, b->most - 1) : b->most - 1);
-    case OP_SHR: return b->known && b->least >= 0 && b->least < 32 && BETWEEN(a->least >> b->least, a->most >> b->least);
+    case OP_SHR:
+        return b->known && b->least >= 0 && b->least < 32 &&
+               BETWEEN(a->least >> b->least, a->most >> b->least);
     case OP_ABS: return BETWEEN(MAX(MAX(a->least, -a->most), 0), MAX(-a->least, a->most));
     case OP_MIN: return BETWEEN(MIN(a->least, b->least), MIN(a->most, b->most));
     case OP_MAX: return BETWEEN(MAX(a->least, b->least), MAX(a->most, b->most));
@@ -160,7 +168,8 @@ static void analyse(Term *term)
         return;
     term->least = term->known ? number_wide(term->value.number) : least_of(term->type);
     term->most = term->known ? term->least : most_of(term->type);
-    if (term->value.formula && formula_is_linear(term->value.formula) && formula_extremes(term->value.formula, &extremes, NULL)) {
+    if (term->value.formula && formula_is_linear(term->value.formula) &&
+        formula_extremes(term->value.formula, &extremes, NULL)) {
         term->least = extremes.least;
         term->most = MAX(extremes.least, extremes.most);
     }
@@ -207,7 +216,8 @@ static Scalar literal_type(Quantity value)
 
 Term *term_host(Code *code, const char *name, Quantity value, Type type)
 {
-    Term term = {name ? OP_UNIFORM : OP_CONST, type.kind ? type.scalar : literal_type(value), .name = name, .value = value};
+    Term term = {name ? OP_UNIFORM : OP_CONST, type.kind ? type.scalar : literal_type(value), .name = name,
+                 .value = value};
     term.weak = !type.kind && term.type == SCALAR_FLOAT;
     term.value.number = as_stored(value.number, term.weak ? SCALAR_DOUBLE : term.type);
     if (term.type == SCALAR_HALF) /* no kernel takes a half by value */
@@ -257,7 +267,9 @@ Term *term_cast(Code *code, Term *term, Scalar type)
     if (term->literal && type != SCALAR_HALF && (exact || scalar_is_float(type)))
         return term_const(code, type, term->value.number);
     if (term->known && term->weak)
-        return term_host(code, term->name, (Quantity){as_stored(number_float(trunc(term->value.number.f)), type)}, type_of(type));
+        return term_host(code, term->name,
+                         (Quantity){as_stored(number_float(trunc(term->value.number.f)), type)},
+                         type_of(type));
     Term *cast = term_op(code, OP_CAST, type, term, NULL, NULL);
     if (exact) {
         cast->known = true;

@@ -1,5 +1,8 @@
-/* Words in expressions: filling in their braces, and finding the symbol, function, type or field they name. */
+/* Words in expressions: filling in their braces, and finding the symbol, function, type or field they name.
+ */
 #include "graph/evaluate.h"
+
+#include "graph/grammar.h"
 
 #include <string.h>
 
@@ -59,7 +62,8 @@ static const char *fill(Context *context, const Expr *word, bool keep_point)
             return NULL;
     if (text->len <= LONGEST_TEXT)
         return arena_copy(context->scratch, text->str, text->len + 1, 1);
-    fail_at(context->error, ERROR_GRAPH, word->where, "with its braces filled in, this is longer than the limit of %d bytes", LONGEST_TEXT);
+    fail_at(context->error, ERROR_GRAPH, word->where,
+            "with its braces filled in, this is longer than the limit of %d bytes", LONGEST_TEXT);
     return NULL;
 }
 
@@ -86,16 +90,25 @@ const char *evaluate_choice(Context *context, const Expr *expr)
     return context_lookup(context, word, expr->where) ? symbol->word : NULL;
 }
 
+bool evaluate_option(Context *context, const Expr *word, const char *const *choices, const char *what,
+                     int *choice)
+{
+    const char *text = evaluate_word(context, word);
+    return text && (*choice = grammar_choose(choices, text, what, word->where, context->error)) >= 0;
+}
+
 static bool find_ragged_member(Context *context, const Expr *field, const Symbol **symbol)
 {
     static const char *const members[] = {"count", "offsets", "shapes", NULL};
     const Symbol *base;
-    if (field->args[0]->kind != EXPR_WORD || !field->name->text || !g_strv_contains(members, field->name->text))
+    if (field->args[0]->kind != EXPR_WORD || !field->name->text ||
+        !g_strv_contains(members, field->name->text))
         return true;
     if (!evaluate_symbol(context, field->args[0], &base))
         return false;
     if (base->ragged)
-        *symbol = context_lookup(context, arena_printf(context->scratch, "%s.%s", base->name, field->name->text), field->where);
+        *symbol = context_lookup(
+            context, arena_printf(context->scratch, "%s.%s", base->name, field->name->text), field->where);
     return !base->ragged || *symbol;
 }
 
@@ -116,11 +129,13 @@ bool evaluate_symbol(Context *context, const Expr *expr, const Symbol **symbol)
 static void suggest_types(const Scope *scope, Suggestion *suggestion)
 {
     static const char *const foreign[][2] = {
-        {"int8", "char"},      {"uint8", "uchar"},   {"int16", "short"},      {"uint16", "ushort"},
-        {"int32", "int"},      {"uint32", "uint"},   {"int64", "long"},       {"uint64", "ulong"},
-        {"float32", "float"},  {"float64", "double"}, {"complex64", "cfloat"}, {"complex128", "cdouble"},
-        {"complex", "cfloat"}, {"bool", "uchar"},    {"byte", "uchar"},       {"unsigned", "uint"},
-        {"unsigned int", "uint"}, {"unsigned char", "uchar"}, {"integer", "int"}, {"size_t", "ulong"},
+        {"int8", "char"},      {"uint8", "uchar"},       {"int16", "short"},
+        {"uint16", "ushort"},  {"int32", "int"},         {"uint32", "uint"},
+        {"int64", "long"},     {"uint64", "ulong"},      {"float32", "float"},
+        {"float64", "double"}, {"complex64", "cfloat"},  {"complex128", "cdouble"},
+        {"complex", "cfloat"}, {"bool", "uchar"},        {"byte", "uchar"},
+        {"unsigned", "uint"},  {"unsigned int", "uint"}, {"unsigned char", "uchar"},
+        {"integer", "int"},    {"size_t", "ulong"},
     };
     for (Scalar scalar = 0; scalar < SCALAR_COUNT; scalar++)
         suggestion_offer(suggestion, scalar_name(scalar));
@@ -170,11 +185,14 @@ static bool refuse_function(Context *context, const Expr *call, const char *name
 {
     static const char *const reductions[] = {"sum", "mean", "std", "median", "argmin", "argmax", NULL};
     if (g_strv_contains(reductions, name))
-        return REFUSE(context, call->where, "unknown function '%s'\nuse a node: <reduce op=\"%s\" in=\"a\" out=\"b\"/>", name, name);
+        return REFUSE(context, call->where,
+                      "unknown function '%s'\nuse a node: <reduce op=\"%s\" in=\"a\" out=\"b\"/>", name,
+                      name);
     Suggestion suggestion = {.word = name};
     function_suggest(&suggestion);
     suggest_types(context->scope, &suggestion);
-    return REFUSE(context, call->where, "unknown function '%s'%s", name, context_keep(context, suggestion_text(&suggestion)));
+    return REFUSE(context, call->where, "unknown function '%s'%s", name,
+                  context_keep(context, suggestion_text(&suggestion)));
 }
 
 bool evaluate_callee(Context *context, const Expr *call, const Function **function, Type *type)
@@ -189,7 +207,8 @@ bool evaluate_callee(Context *context, const Expr *call, const Function **functi
             *type = type_parse(name + 3);
             name = "as_int"; /* any reinterpretation will do: the type says the rest */
         }
-        *function = function_find(type_is_scalar(*type) && !g_str_has_prefix(name, "as_") ? type_name(*type) : name);
+        *function =
+            function_find(type_is_scalar(*type) && !g_str_has_prefix(name, "as_") ? type_name(*type) : name);
         if (!*function)
             return type->kind || refuse_function(context, call, name);
     }
@@ -199,8 +218,8 @@ bool evaluate_callee(Context *context, const Expr *call, const Function **functi
     bool open = operation == DO_MIN || operation == DO_MAX || operation == DO_SAMPLE;
     int arity = (*function)->arity;
     return call->count == arity || (open && call->count > arity) ||
-           REFUSE(context, call->where, "%s takes %s%d argument%s, not %d%s", (*function)->name, open ? "at least " : "", arity,
-                  arity == 1 ? "" : "s", call->count,
+           REFUSE(context, call->where, "%s takes %s%d argument%s, not %d%s", (*function)->name,
+                  open ? "at least " : "", arity, arity == 1 ? "" : "s", call->count,
                   open && operation != DO_SAMPLE ? "\nfor the extreme of a whole array, use <reduce>" : "");
 }
 
@@ -245,5 +264,6 @@ bool evaluate_member(Context *context, const Expr *field, Type type, Member *mem
     if (type.kind == TYPE_NUMBER && type.lanes > 1 && pick_lanes(name, type, member))
         return true;
     return REFUSE(context, field->name->where, "%s has no %s '%s'%s", type_name(type),
-                  type.kind == TYPE_NUMBER && type.lanes > 1 ? "lane" : "field", name, context_keep(context, suggestion_text(&suggestion)));
+                  type.kind == TYPE_NUMBER && type.lanes > 1 ? "lane" : "field", name,
+                  context_keep(context, suggestion_text(&suggestion)));
 }

@@ -1,0 +1,82 @@
+/* <map> and <assert>. */
+#include "graph/expansion.h"
+
+static bool find_domain(Expansion *expansion, const Element *element, Result *result, Body *body)
+{
+    Context *context = &expansion->context;
+    const Expr *shape = element_get(element, "shape");
+    if (!target_declared(expansion, element_get(element, "out"), result))
+        return false;
+    if (!result->shaped && shape && !(result->shaped = evaluate_shape(context, shape, &result->shape)))
+        return false;
+    if (!body->indices)
+        return true;
+    body->domain = result->shape;
+    bool found = result->shaped || body->indices->count == 0;
+    if (!found && !body_infer_domain(body, element->content.expr, &found))
+        return false;
+    return found || REFUSE(context, element->where,
+                           "the shape of '%s' is not known: no buffer is subscripted by all the indices in "
+                           "order\nadd shape=\"...\" to the map, or declare the buffer with a shape",
+                           element_text(element, "out"));
+}
+
+static bool build_map(Expansion *expansion, Task *task)
+{
+    Context *context = &expansion->context;
+    const Element *element = task->element;
+    const Expr *border = element_get(element, "border"), *expr = element->content.expr;
+    int choice = 0;
+    if (border && !evaluate_option(context, border, border_words, "border", &choice))
+        return false;
+    g_auto(Body) body = {context, element_get(element, "index"), .border = (Border)(BORDER_CLAMP + choice)};
+    Result result;
+    Region out;
+    if (!find_domain(expansion, element, &result, &body) || !body_compile(&body, expr))
+        return false;
+    result = (Result){body.result.type, true, result.shaped ? result.shape : body.domain};
+    if (!target_region(expansion, element_get(element, "out"), &result, &out))
+        return false;
+    Map *map = body_store(&body, &out, expr->where);
+    Node *node = map ? add_node(expansion, task, NODE_MAP, &out) : NULL;
+    if (!node)
+        return false;
+    node->map = map;
+    node->text = element->content.text;
+    return true;
+}
+
+bool start_map(Expansion *expansion, Task *task)
+{
+    return target_introduce(expansion, task, task->block, element_get(task->element, "out"), NULL) &&
+           task_then(task, build_map, STAGE_BUILD);
+}
+
+static const char *assertion_message(Expansion *expansion, const Element *element)
+{
+    g_autofree char *text = g_strstrip(g_strdup(element->content.text));
+    return *text ? arena_printf(expansion->graph->arena, "%s", text)
+                 : arena_printf(expansion->graph->arena, "%s must hold", element_text(element, "test"));
+}
+
+bool start_assert(Expansion *expansion, Task *task)
+{
+    Context *context = &expansion->context;
+    const Expr *test = element_get(task->element, "test");
+    Quantity holds;
+    bool on_device;
+    if (!evaluate_if_host(context, test, &holds, &on_device))
+        return false;
+    if (!on_device && !holds.formula)
+        return number_is_true(holds.number) || guess_excuses(expansion->guess, context->assumed) ||
+               REFUSE(context, task->element->where, "assertion failed: %s",
+                      assertion_message(expansion, task->element));
+    Region passed;
+    if (!add_test(expansion, task, task->block->nest, test, "passed", &passed) ||
+        !carry_test_out(expansion, task, &passed))
+        return false;
+    ((Buffer *)passed.buffer)->role = BUFFER_OUTPUT;
+    Assertion assertion = {passed.buffer, assertion_message(expansion, task->element), task->element->where};
+    task->data = ARENA_COPY(context->arena, Assertion, &assertion, 1);
+    return true;
+}
