@@ -46,7 +46,7 @@ include(cmake/libraries.cmake)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS tools/cli/*.c)
 if(cli_sources)
-  add_executable(cldag EXCLUDE_FROM_ALL ${cli_sources})
+  add_executable(cldag ${cli_sources})
   target_link_libraries(cldag PRIVATE engine)
 endif()
 

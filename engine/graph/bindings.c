@@ -48,3 +48,8 @@ void bindings_set_input(Bindings *bindings, const char *name, Type type, const S
     memcpy(input->source, source ? source : "", size);
     g_hash_table_insert(bindings->inputs, g_strdup(name), input);
 }
+
+const char *bindings_value(const Bindings *bindings, const char *name)
+{
+    return g_hash_table_lookup(bindings->values, name);
+}

@@ -15,6 +15,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Bindings, bindings_free)
 
 /* `text` is a number or an expression of literals; several, with commas, for a vector; or a type's name. */
 void bindings_set_value(Bindings *bindings, const char *name, const char *text);
+/* The text that was set, or NULL. */
+const char *bindings_value(const Bindings *bindings, const char *name);
 
 /* `type` counts only if the input declares none: the caller converts the data to the type of the graph's
  * buffer. A vector's lanes are not an axis of `shape`. `source` names the data in messages, and may be NULL.

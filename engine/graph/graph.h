@@ -91,7 +91,6 @@ typedef struct {
     GPtrArray *assertions; /* Assertion */
     GPtrArray *records;    /* Record: every <struct> */
     GPtrArray *files;    /* SourceFile: the graph, those it uses and kernel sources, without their includes */
-    GPtrArray *records;  /* Record, one for each <struct> */
     GPtrArray *faults;   /* Fault */
     const char *assumed; /* NULL, or "h=96, w=192": sizes are made up, so faults of size mean nothing */
     int node_count;
