@@ -53,7 +53,7 @@ static bool connect_result(Expansion *expansion, Task *task, const Expr *target,
                       task->element->tag, context_shape_text(context, result->shape),
                       context_keep(context, region_text(out)), context_shape_text(context, shape));
     *written = add_temporary(expansion, task, task->element->tag, result->type, &result->shape);
-    return add_recipe(expansion, task, task->block->nest, "a", written, NULL, out);
+    return add_short_map(expansion, task, task->block->nest, "a", written, NULL, out);
 }
 
 static bool build_builtin(Expansion *expansion, Task *task)

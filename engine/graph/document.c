@@ -87,7 +87,7 @@ static void survey_root(Document *document, Element *root)
 Document *document_from_bytes(GBytes *bytes, const char *path, const char *folder, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
-    const SourceFile *file = source_decode(arena, path, bytes);
+    const SourceFile *file = text_decode(arena, path, bytes);
     Element *root = element_read(arena, file, bytes, error);
     if (!root)
         return NULL;
@@ -121,14 +121,14 @@ static Document *document_at(GBytes *bytes, const char *path, GError **error)
 
 Document *document_load(const char *path, GError **error)
 {
-    g_autoptr(GBytes) bytes = source_read(path, "graph", (Where){0}, error);
+    g_autoptr(GBytes) bytes = text_load(path, "graph", (Where){0}, error);
     return bytes ? document_at(bytes, path, error) : NULL;
 }
 
 Document *document_parse(const char *text, const char *path, GError **error)
 {
     g_autoptr(GBytes) bytes = g_bytes_new_static(text, strlen(text));
-    if (!source_fits(g_bytes_get_size(bytes), path, "graph", (Where){0}, error))
+    if (!text_fits(g_bytes_get_size(bytes), path, "graph", (Where){0}, error))
         return NULL;
     return document_at(bytes, path, error);
 }

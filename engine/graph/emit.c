@@ -62,8 +62,8 @@ void add_implied_map(Expansion *expansion, Task *task, const Nest *nest, Map *ma
     node->map = map;
 }
 
-bool add_recipe(Expansion *expansion, Task *task, const Nest *nest, const char *text, const Region *a,
-                const Region *b, const Region *out)
+bool add_short_map(Expansion *expansion, Task *task, const Nest *nest, const char *text, const Region *a,
+                   const Region *b, const Region *out)
 {
     const Element *wire = task->name ? task_wire(task) : NULL;
     Ingredient names[] = {{"a", *a}, {b ? "b" : NULL, b ? *b : *a}, {NULL}};

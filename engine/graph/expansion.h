@@ -182,8 +182,8 @@ const Group *add_group(Expansion *expansion, const Task *task, const char *label
 Node *add_node(Expansion *expansion, Task *task, NodeKind kind, const Region *written);
 void add_implied_map(Expansion *expansion, Task *task, const Nest *nest, Map *map);
 /* A map whose body is `text`, over a and b. */
-bool add_recipe(Expansion *expansion, Task *task, const Nest *nest, const char *text, const Region *a,
-                const Region *b, const Region *out);
+bool add_short_map(Expansion *expansion, Task *task, const Nest *nest, const char *text, const Region *a,
+                   const Region *b, const Region *out);
 /* A uchar scalar that says whether `test` holds. */
 bool add_test(Expansion *expansion, Task *task, const Nest *nest, const Expr *test, const char *name,
               Region *result);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "graph/function.h"
-#include "graph/source.h"
+#include "graph/text.h"
 
 typedef enum {
     EXPR_NUMBER,

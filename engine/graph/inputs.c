@@ -195,7 +195,7 @@ static bool take_region(Expansion *expansion, Task *task, Type declared)
     }
     name->role = BUFFER_TEMPORARY;
     return name_settle(expansion, name, type, &shape) &&
-           add_recipe(expansion, task, task->block->nest, "a", &region, NULL, &name->symbol.region);
+           add_short_map(expansion, task, task->block->nest, "a", &region, NULL, &name->symbol.region);
 }
 
 static bool resolve(Expansion *expansion, Task *task)

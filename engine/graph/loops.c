@@ -35,7 +35,7 @@ static bool build_steps(Expansion *expansion, Task *task)
     bool direct = out.buffer->shape.rank == 0 && type_equal(out.buffer->type, taken.type);
     Region written = direct ? out : add_temporary(expansion, task, "steps", taken.type, &SCALAR);
     task->blocks->nest->loop->steps = written.buffer;
-    return (direct || add_recipe(expansion, task, task->block->nest, "a", &written, NULL, &out)) &&
+    return (direct || add_short_map(expansion, task, task->block->nest, "a", &written, NULL, &out)) &&
            task_then(task, build_until, STAGE_BUILD);
 }
 
@@ -105,7 +105,7 @@ bool carry_test_out(Expansion *expansion, Task *task, Region *passed)
         ((Buffer *)init.buffer)->role = BUFFER_CONST;
         ((Buffer *)init.buffer)->data = &yes;
         ((Buffer *)current.buffer)->role = BUFFER_CARRY;
-        if (!add_recipe(expansion, task, nest, "a and b", &current, passed, &next))
+        if (!add_short_map(expansion, task, nest, "a and b", &current, passed, &next))
             return false;
         *passed = add_temporary(expansion, task, "passed", type, &SCALAR);
         add_carry(nest, &(Carry){current.buffer, next.buffer, init, *passed});
@@ -151,7 +151,7 @@ static bool link_next(Expansion *expansion, Task *task)
         Region copy =
             add_temporary(expansion, task, arena_printf(context->scratch, "next %s", task->name->symbol.name),
                           current->type, &current->shape);
-        if (!add_recipe(expansion, task, task->block->nest, "a", &next, NULL, &copy))
+        if (!add_short_map(expansion, task, task->block->nest, "a", &next, NULL, &copy))
             return false;
         next = copy;
     }

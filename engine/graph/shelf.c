@@ -60,7 +60,7 @@ const Document *shelf_graph(Shelf *shelf, const Document *from, const char *path
     g_autofree char *full = document_resolve(from, path), *key = identity(full);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&shelf->lock);
     Document *document = g_hash_table_lookup(shelf->graphs, key);
-    g_autoptr(GBytes) bytes = document ? NULL : source_read(full, "graph", where, error);
+    g_autoptr(GBytes) bytes = document ? NULL : text_load(full, "graph", where, error);
     if (!bytes)
         return document;
     g_autofree char *shown = shown_path(from, path), *folder = g_path_get_dirname(full);
@@ -103,11 +103,11 @@ const SourceFile *shelf_source(Shelf *shelf, const Document *from, const char *p
     g_autofree char *full = document_resolve(from, path);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&shelf->lock);
     SourceFile *file = g_hash_table_lookup(shelf->sources, full);
-    g_autoptr(GBytes) bytes = file ? NULL : source_read(full, "kernel source", where, error);
+    g_autoptr(GBytes) bytes = file ? NULL : text_load(full, "kernel source", where, error);
     if (!bytes)
         return file;
     g_autofree char *shown = shown_path(from, path);
-    file = source_decode(shelf->arena, shown, bytes);
+    file = text_decode(shelf->arena, shown, bytes);
     g_hash_table_insert(shelf->sources, g_steal_pointer(&full), file);
     return file;
 }

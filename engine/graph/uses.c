@@ -35,7 +35,7 @@ static bool copy_output(Expansion *expansion, Task *task)
         return REFUSE(context, target->where, "the output '%s' has the shape %s, but '%s' has the shape %s",
                       inner->name, context_shape_text(context, buffer->shape),
                       context_keep(context, region_text(&out)), context_shape_text(context, shape));
-    return add_recipe(expansion, task, task->block->nest, "a", &inner->region, NULL, &out);
+    return add_short_map(expansion, task, task->block->nest, "a", &inner->region, NULL, &out);
 }
 
 bool export_output(Expansion *expansion, Task *task)

@@ -1,7 +1,7 @@
 /* XML through libxml2, which neither loads entities nor reaches the network, and the places of its parts. */
 #pragma once
 
-#include "graph/source.h"
+#include "graph/text.h"
 
 #include <libxml/tree.h>
 

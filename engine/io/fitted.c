@@ -106,7 +106,7 @@ bool fitted_open(Fitted *fitted, const char *path, const Declared *declared, GEr
 void fitted_close(Fitted *fitted)
 {
     g_clear_pointer(&fitted->conversion, conversion_free);
-    g_clear_pointer(&fitted->source, source_free);
+    g_clear_pointer(&fitted->source, origin_free);
 }
 
 /* What one call reads: a block of the fitted array, and the evenly spaced runs of stored bytes that it is in.

@@ -49,11 +49,11 @@ Source *source_open(const char *path, const Declared *declared, GError **error)
          file_fail(&source->file, error, "the file is empty")) &&
         format->open(source, error) && check_size(source, error))
         return source;
-    source_free(source);
+    origin_free(source);
     return NULL;
 }
 
-void source_free(Source *source)
+void origin_free(Source *source)
 {
     if (!source)
         return;

@@ -63,7 +63,7 @@ const Format *format_of(const char *path, GError **error);
 bool path_has_extension(const char *path, const char *extension);
 
 Source *source_open(const char *path, const Declared *declared, GError **error);
-void source_free(Source *source);
+void origin_free(Source *source);
 size_t source_bytes(const Source *source);
 bool source_read(Source *source, size_t offset, size_t bytes, void *into, GError **error);
 /* Some of the file's own bytes, with a zero after them. Free them with g_free. */

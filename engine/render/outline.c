@@ -21,7 +21,7 @@ typedef struct {
     bool once;
 } Builder;
 
-Task *task_new(Timeline *timeline, Outline *outline, TaskKind kind, const char *label)
+Task *outline_task_new(Timeline *timeline, Outline *outline, TaskKind kind, const char *label)
 {
     Arena *arena = timeline->arena;
     Task *task = ARENA_NEW(arena, Task, 1);
@@ -142,7 +142,7 @@ static void add_block(Builder *builder, const Block *block, const Task *loop)
         TaskKind kind = command->kind == COMMAND_REPEAT ? TASK_LOOP
                         : command->kind == COMMAND_JOIN ? TASK_JOIN
                                                         : TASK_COMMAND;
-        Task *task = task_new(builder->timeline, builder->outline, kind, command->label);
+        Task *task = outline_task_new(builder->timeline, builder->outline, kind, command->label);
         builder->outline->commands[command->id] = task;
         task->loop = loop;
         task->once = builder->once;
@@ -165,7 +165,7 @@ static Task *add_transfer(Builder *builder, const Port *port, TaskKind kind, con
 {
     g_autofree char *label =
         g_strconcat(kind == TASK_UPLOAD ? "upload " : "download ", port->buffer->name, NULL);
-    Task *task = task_new(builder->timeline, builder->outline, kind, label);
+    Task *task = outline_task_new(builder->timeline, builder->outline, kind, label);
     task->once = port->storage->shared;
     if (box_of_buffer[port->buffer->id] >= 0)
         g_array_append_val(task->boxes, box_of_buffer[port->buffer->id]);

@@ -83,7 +83,7 @@ struct Timeline {
 };
 
 /* Adds a task to the timeline, and to `outline` if that is not NULL. */
-Task *task_new(Timeline *timeline, Outline *outline, TaskKind kind, const char *label);
+Task *outline_task_new(Timeline *timeline, Outline *outline, TaskKind kind, const char *label);
 
 const char *task_kind_name(TaskKind kind);
 

@@ -164,7 +164,7 @@ static Task *other_task(Timeline *timeline, TaskKind kind)
 {
     static const char *const labels[] = {"other commands", "other uploads", "other downloads"};
     if (!timeline->others[kind])
-        timeline->others[kind] = task_new(timeline, NULL, kind, labels[kind]);
+        timeline->others[kind] = outline_task_new(timeline, NULL, kind, labels[kind]);
     return timeline->others[kind];
 }
 
@@ -191,7 +191,7 @@ void timeline_add_stage(Timeline *timeline, const char *stage, size_t bytes, Int
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&timeline->lock);
     Task *task = g_hash_table_lookup(timeline->stages_by_name, stage);
     if (!task) {
-        task = task_new(timeline, NULL, TASK_STAGE, stage);
+        task = outline_task_new(timeline, NULL, TASK_STAGE, stage);
         g_hash_table_insert(timeline->stages_by_name, (char *)task->label, task);
     }
     add(timeline, task, bytes, interval);

@@ -1,4 +1,4 @@
-#include "graph/source.h"
+#include "graph/text.h"
 
 #include "graph/caps.h"
 
@@ -7,14 +7,14 @@
 #include <stdio.h>
 #include <string.h>
 
-bool source_fits(size_t size, const char *path, const char *what, Where where, GError **error)
+bool text_fits(size_t size, const char *path, const char *what, Where where, GError **error)
 {
     return size <= MAX_SOURCE_BYTES ||
            fail_at(error, ERROR_GRAPH, where, "the %s %s is larger than the limit of %d MiB", what, path,
                    MAX_SOURCE_BYTES >> 20);
 }
 
-GBytes *source_read(const char *path, const char *what, Where where, GError **error)
+GBytes *text_load(const char *path, const char *what, Where where, GError **error)
 {
     g_autoptr(GString) bytes = g_string_new(NULL);
     FILE *file = fopen(path, "rbe");
@@ -26,12 +26,12 @@ GBytes *source_read(const char *path, const char *what, Where where, GError **er
         (void)fclose(file);
     if (fault)
         fail_at(error, ERROR_GRAPH, where, "cannot read the %s %s: %s", what, path, g_strerror(fault));
-    else if (source_fits(bytes->len, path, what, where, error))
+    else if (text_fits(bytes->len, path, what, where, error))
         return g_string_free_to_bytes(g_steal_pointer(&bytes));
     return NULL;
 }
 
-SourceFile *source_decode(Arena *arena, const char *path, GBytes *bytes)
+SourceFile *text_decode(Arena *arena, const char *path, GBytes *bytes)
 {
     gsize size;
     const char *data = g_bytes_get_data(bytes, &size);

@@ -5,11 +5,11 @@
 #include "base/error.h"
 
 /* A file's bytes, or NULL with a message that says `what` it is and is placed at `where`. */
-GBytes *source_read(const char *path, const char *what, Where where, GError **error);
-bool source_fits(size_t size, const char *path, const char *what, Where where, GError **error);
+GBytes *text_load(const char *path, const char *what, Where where, GError **error);
+bool text_fits(size_t size, const char *path, const char *what, Where where, GError **error);
 
 /* The bytes as UTF-8 with LF line ends and no byte order mark. */
-SourceFile *source_decode(Arena *arena, const char *path, GBytes *bytes);
+SourceFile *text_decode(Arena *arena, const char *path, GBytes *bytes);
 
 /* Follows a piece of XML text through its file, where it may be spelt with entities and CDATA. */
 typedef struct {
