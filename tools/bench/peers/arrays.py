@@ -61,6 +61,20 @@ def on_torch(bench: Bench, name: str, function: Callable[..., Any], *arrays: Arr
     return Peer(name, work, work().cpu().numpy())
 
 
+def on_cupy(function: Callable[..., Any], *arrays: Array) -> Peer:
+    """The function takes the module, and then the arrays."""
+    import cupy
+
+    resident = [cupy.asarray(array) for array in arrays]
+
+    def work() -> Any:
+        result = function(cupy, *resident)
+        cupy.cuda.runtime.deviceSynchronize()
+        return result
+
+    return Peer("CuPy", work, work().get())
+
+
 def on_torch_compile(bench: Bench, formula: Formula, *arrays: Array, steps: int = 0) -> Peer:
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # a pool of compilers takes longer to start than to use
     import torch

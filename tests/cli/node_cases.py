@@ -1,0 +1,89 @@
+"""Puts many cases of built-in nodes into one graph, and holds each to its expected answer.
+
+Each new kernel costs PoCL a compile, so by default a test takes a few element types. With CLDAG_THOROUGH=1 it
+takes them all, and arrays of more than 2^31 elements are tried as well.
+"""
+
+import os
+
+import numpy as np
+import pytest
+from harness import assert_same
+
+THOROUGH = bool(os.environ.get("CLDAG_THOROUGH"))
+NAMES = {"i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort", "i4": "int", "u4": "uint", "i8": "long"}
+NAMES |= {"u8": "ulong", "f2": "half", "f4": "float", "f8": "double", "c8": "cfloat", "c16": "cdouble"}
+REAL = [code for code in NAMES if code[0] != "c"]
+
+# Kernels have a path for CPUs and one for GPUs. Any device can take the second.
+both_paths = pytest.mark.parametrize("style", ["", "gpu"], ids=["native", "gpu"])
+
+
+def types(*quick, every=REAL):
+    return list(every if THOROUGH else quick)
+
+
+def type_name(array):
+    return NAMES[array.dtype.str[1:]]
+
+
+def signed_noise(shape, dtype, seed=0):
+    """Floats around zero, or integers over their whole range."""
+    generator, dtype = np.random.default_rng(seed), np.dtype(dtype)
+    if dtype.kind in "iu":
+        return generator.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
+    values = generator.standard_normal(shape)
+    return np.asarray(values + 1j * generator.standard_normal(shape) if dtype.kind == "c" else values, dtype)
+
+
+def words(values):
+    return ", ".join(map(str, values)) if isinstance(values, tuple | list) else str(values)
+
+
+class Cases:
+    def __init__(self, cldag, style=""):
+        self.cldag, self.lines, self.inputs, self.wanted = cldag, [], {}, {}
+        if style:
+            cldag.env["CLDAG_STYLE"] = style
+
+    def input(self, array, vector=False):
+        """Declares an input and returns its name. With `vector`, the last axis is the lanes."""
+        name = f"in{len(self.inputs)}"
+        self.inputs[name] = np.asarray(array)
+        typed = f' type="{type_name(array)}{array.shape[-1]}"' if vector else ""
+        self.lines.append(f'<input name="{name}"{typed}/>')
+        return name
+
+    def const(self, array):
+        name, values = f"const{len(self.lines)}", " ".join(map(repr, array.ravel().tolist()))
+        self.lines.append(f'<const name="{name}" type="{type_name(array)}" shape="{words(array.shape)}">')
+        self.lines.append(f"{values}</const>")
+        return name
+
+    def add(self, node, want, /, *, tolerance=None, declare=None, **attributes):
+        """Arrays among the attributes become inputs; `of` stands for `in`. Returns the output's name."""
+        name, text = f"out{len(self.wanted)}", ""
+        for key, value in attributes.items():
+            if value is not None:
+                spelt = self.input(value) if isinstance(value, np.ndarray) else words(value)
+                text += f' {"in" if key == "of" else key}="{spelt}"'
+        typed = f' type="{declare}"' if declare else ""
+        self.lines.append(f'<output name="{name}"{typed}/> <{node}{text} out="{name}"/>')
+        self.wanted[name] = (want, tolerance, f"{self.lines[-1]} {self.described(text)}")
+        return name
+
+    def described(self, text):
+        return [(k, a.dtype.name, a.shape) for k, a in self.inputs.items() if f'"{k}"' in text]
+
+    def check(self, *flags):
+        got, faults = self.cldag.run("\n".join(self.lines), *flags, **self.inputs), []
+        for name, (want, tolerance, label) in self.wanted.items():
+            if want is None:
+                continue
+            usual = {"e": 2e-3, "d": 1e-12, "D": 1e-12}.get(np.asarray(want).dtype.char, 1e-5)
+            try:
+                assert_same(got[name], want, usual if tolerance is None else tolerance)
+            except AssertionError as fault:
+                faults.append(f"{label}\n{str(fault)[:600]}")
+        assert not faults, f"{len(faults)} of {len(self.wanted)} cases differ\n" + "\n".join(faults[:8])
+        return got

@@ -1,0 +1,147 @@
+"""<reduce>, <scan>, <sort> and <histogram> against NumPy."""
+
+import numpy as np
+import pytest
+from node_cases import NAMES, THOROUGH, Cases, both_paths, signed_noise, types
+
+OPERATIONS = ["sum", "mean", "min", "max", "argmin", "argmax", "std", "median"]
+
+
+def wide(a):
+    return a.astype({"f": "f8", "c": "c16"}.get(a.dtype.kind, a.dtype))
+
+
+def reduced(op, a, axis, keepdims=False):
+    """NumPy's answer in its own type, but computed in double; integer sums are long."""
+    if op == "sum" and a.dtype.kind in "iu":
+        return a.sum(axis, "i8", keepdims=keepdims)
+    function = getattr(np, op)
+    return function(wide(a), axis, keepdims=keepdims).astype(function(a.flat[:1]).dtype)
+
+
+@pytest.mark.parametrize("dtype", types("f4", "u1", every=NAMES))
+def test_reduce(cldag, dtype):
+    cases, a = Cases(cldag), signed_noise((6, 5, 67), dtype)
+    name = cases.input(a)
+    for place, op in enumerate(["sum", "mean", "std"] if a.dtype.kind == "c" else OPERATIONS):
+        axes = [None, 0, -1, 1 if op.startswith("arg") else (0, 2)]
+        for axis in axes if THOROUGH else [axes[(place + len(dtype) + a.itemsize) % 4]]:
+            keep = axis == 0
+            want = reduced(op, a, axis, keep)
+            cases.add("reduce", want, op=op, of=name, axis=axis, keepdims="yes" if keep else None)
+    cases.check()
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_reduce_nans_ties_and_nothing(cldag):
+    cases, a = Cases(cldag), np.rint(signed_noise((4, 70), "f4"))
+    a[1, 40] = a[1, 60] = a[2, 3] = np.nan
+    name = cases.input(a)
+    for op in ["min", "argmax", "median"]:
+        cases.add("reduce", reduced(op, a, 1), op=op, of=name, axis=1)
+    cases.add("reduce", np.median(a, 0), op="median", of=name, axis=0)
+    cases.add("reduce", np.zeros(4, "f4"), op="sum", of=f"{name}[:, :0]", axis=1)
+    cases.add("reduce", np.full(4, np.nan, "f4"), op="median", of=f"{name}[:, :0]", axis=1)
+    cases.add("reduce", a[:0].max(1), op="max", of=f"{name}[:0]", axis=1)
+    cases.add("reduce", a[0, 5], op="mean", of=f"{name}[0, 5]")
+    cases.check()
+
+
+def test_reduce_vectors_and_declared_types(cldag):
+    cases, a = Cases(cldag), signed_noise((60, 5, 3), "u1")
+    pixels = cases.input(a, vector=True)
+    cases.add("reduce", a.sum(0, "i8"), op="sum", of=pixels, axis=0)
+    cases.add("reduce", np.median(a, 0), op="median", of=pixels, axis=0)
+    cases.add("reduce", a.mean(0).astype("f4"), declare="float", op="mean", of=a, axis=0)
+    cases.check()
+
+
+@pytest.mark.large
+@both_paths
+@pytest.mark.parametrize("dtype", types("f4", "i2", every=NAMES))
+def test_scan(cldag, style, dtype):
+    cases = Cases(cldag, style)
+    shapes = [((1,), 0), ((300_001,), 0), ((3, 70_001), 1), ((901, 7), 1), ((37, 300), -1), ((11, 5000), 1)]
+    shapes += [((70_001, 3), 0), ((5, 33, 4100), 1), ((2, 3, 5), None), ((0, 4), 1), ((), None), ((9, 1), 1)]
+    for shape, axis in shapes:
+        a = signed_noise(shape, dtype)
+        want = a.cumsum(axis, "i8") if a.dtype.kind in "iu" else wide(a).cumsum(axis).astype(dtype)
+        cases.add("scan", want, of=a, axis=axis)
+    a = signed_noise((50, 3), dtype)
+    if a.dtype.kind == "i":
+        cases.add("scan", a.cumsum(0, "i8"), of=cases.input(a, vector=True))
+    if a.dtype.kind == "f":
+        a[20, 1], a[30, 2] = np.nan, np.inf
+        cases.add("scan", wide(a).cumsum(1).astype(dtype), of=a, axis=1)
+    cases.check()
+
+
+@pytest.mark.large
+@both_paths
+@pytest.mark.parametrize("dtype", types("f4"))
+def test_sort(cldag, style, dtype):
+    cases = Cases(cldag, style)
+    shapes = [
+        (1,),
+        (2,),
+        (700, 5),
+        (33, 17),
+        (9, 256),
+        (5, 257),
+        (3, 4096),
+        (2, 4097),
+        (2, 65_537),
+        (300_007,),
+    ]
+    for shape in [*shapes, (0, 3), (3, 0)]:
+        a = signed_noise(shape, dtype)
+        if a.dtype.kind == "f":
+            for place, odd in enumerate([np.nan, -np.nan, np.inf, -np.inf, 0, 1]):
+                a.flat[place + 1 :: 23] = odd
+        elif a.size:
+            a.flat[::7] = np.iinfo(dtype).max
+        cases.add("sort", np.sort(a), tolerance=0, of=a)
+    falling = np.sort(signed_noise(140_000, dtype))[::-1]
+    cases.add("sort", falling[::-1], tolerance=0, of=falling)
+    a = signed_noise((19, 6, 4), dtype)
+    cases.add("sort", np.sort(a, 0), tolerance=0, of=cases.input(a, vector=True), axis=0)
+    cases.check()
+
+
+@pytest.mark.large
+@both_paths
+@pytest.mark.parametrize("dtype", types("f4", "u1"))
+def test_histogram(cldag, style, dtype):
+    cases, a = Cases(cldag, style), signed_noise((301, 333), dtype)
+    if a.dtype.kind == "f":
+        a.flat[:31] = np.linspace(-1, 2, 31)  # the very edges, and their neighbours
+        a.flat[31:62] = np.nextafter(a.flat[:31], -9)
+    exact = a.astype("f4") if dtype == "f2" else a
+    name, top = cases.input(a), 2 if a.dtype.kind == "f" else int(np.iinfo(dtype).max)
+    for bins, ends in [(30, (-1, top)), (1, (0, 1)), (20_000, (-0.5, top)), (7, (1, 1)), (13, None)]:
+        low, high = ends or (None, None)
+        cases.add("histogram", np.histogram(exact, bins, ends)[0], of=name, bins=bins, min=low, max=high)
+    cases.add("histogram", np.histogram(exact[0, :5], 3, (0, 9))[0], of=a[0, :5], bins=3, min=0, max=9)
+    cases.add("histogram", np.zeros(10, "i8"), of=a[:0])
+    weights = signed_noise(a.shape, "f4" if a.dtype.kind == "f" else "i2", 1)
+    want = np.histogram(exact, 30, (-1, top), weights=weights.astype("f8"))[0]
+    want = want.astype("f4" if a.dtype.kind == "f" else "i8")
+    cases.add("histogram", want, of=name, bins=30, min=-1, max=top, weights=weights)
+    if a.dtype.kind == "f":
+        holed = a.copy()
+        holed[5, :3] = np.nan, np.inf, -np.inf
+        cases.add(
+            "histogram", np.histogram(holed[np.isfinite(holed)].astype(exact.dtype), 13)[0], of=holed, bins=13
+        )
+    cases.check()
+
+
+@pytest.mark.large
+@both_paths
+def test_float_sums_repeat_exactly(cldag, style):
+    cases, a = Cases(cldag, style), signed_noise(300_001, "f4")
+    name = cases.input(a)
+    cases.add("scan", None, of=name)
+    cases.add("histogram", None, of=name, weights=name, bins=30, min=-1, max=2)
+    first, second = cases.check(), cases.check()
+    assert all(first[name].tobytes() == second[name].tobytes() for name in first)

@@ -1,0 +1,190 @@
+"""Each built-in node's work as calls of other libraries. Host libraries write into arrays allocated once."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+import cv2
+import numpy as np
+import scipy.fft
+from measure import Array
+
+HostCalls = dict[str, Callable[[], Any]]
+
+
+@dataclass
+class Calls:
+    """All three take the node's input, and then any other arrays that it reads. CuPy's takes the module first."""
+
+    on_host: Callable[..., HostCalls]
+    with_cupy: Callable[..., Any]
+    with_torch: Callable[..., Any] | None = None
+
+
+def reduce(op: str, axis: int | None) -> Calls:
+    def on_host(a: Array) -> HostCalls:
+        found: HostCalls = {"NumPy": lambda: getattr(np, op)(a, axis)}
+        if axis is None and op == "sum":
+            found["OpenCV"] = lambda: np.float32(cv2.sumElems(a)[0])
+        elif axis is not None and op in ("sum", "max"):
+            found["OpenCV"] = lambda: cv2.reduce(a, axis, getattr(cv2, f"REDUCE_{op.upper()}")).ravel()
+        return found
+
+    def with_torch(a: Any) -> Any:
+        if axis is None:
+            return getattr(a, op)()
+        if op == "std":
+            return a.std(axis, correction=0)
+        return a.median(axis).values if op == "median" else getattr(a, "amax" if op == "max" else op)(axis)
+
+    return Calls(on_host, lambda cp, a: getattr(cp, op)(a, axis), with_torch)
+
+
+def transpose_on_host(a: Array) -> HostCalls:
+    out = np.empty_like(a)
+    return {"OpenCV": lambda: cv2.transpose(a, out)}
+
+
+TRANSPOSE = Calls(transpose_on_host, lambda cp, a: cp.ascontiguousarray(a.T), lambda a: a.T.contiguous())
+
+
+def scan(axis: int | None) -> Calls:
+    def on_host(a: Array) -> HostCalls:
+        out = np.empty_like(a.ravel() if axis is None else a)
+        return {"NumPy": lambda: a.cumsum(axis, out=out)}
+
+    return Calls(
+        on_host,
+        lambda _, a: a.cumsum(axis),
+        lambda a: a.ravel().cumsum(0) if axis is None else a.cumsum(axis),
+    )
+
+
+def sort_on_host(a: Array) -> HostCalls:
+    out = np.empty_like(a)
+
+    def work() -> Array:
+        np.copyto(out, a)
+        out.sort()
+        return out
+
+    return {"NumPy": work}
+
+
+SORT = Calls(sort_on_host, lambda cp, a: cp.sort(a), lambda a: a.sort().values)
+
+
+def histogram(bins: int, top: int) -> Calls:
+    def with_torch(a: Any) -> Any:
+        return a.histc(bins, 0, top) if a.is_floating_point() else a.ravel().bincount(minlength=bins)
+
+    return Calls(
+        lambda a: {
+            "NumPy": lambda: np.histogram(a, bins, (0, top))[0],
+            "OpenCV": lambda: cv2.calcHist([a], [0], None, [bins], [0, top]).ravel(),
+        },
+        lambda cp, a: cp.histogram(a, bins, (0, top))[0],
+        with_torch,
+    )
+
+
+def random(distribution: str) -> Calls:
+    """These take only the shape and type of their input."""
+    normal = distribution == "normal"
+    method = "standard_normal" if normal else "random"
+
+    def on_host(a: Array) -> HostCalls:
+        out, generator = np.empty_like(a), np.random.Generator(np.random.SFC64())
+        fill: Any = cv2.randn if normal else cv2.randu
+        return {
+            "NumPy": lambda: getattr(generator, method)(dtype=a.dtype, out=out),
+            "OpenCV": lambda: fill(out, 0, 1),
+        }
+
+    return Calls(
+        on_host,
+        lambda cp, a: getattr(cp.random, method)(a.shape, a.dtype),
+        lambda a: a.normal_() if normal else a.uniform_(),
+    )
+
+
+def convolve(weights: Array) -> Calls:
+    """Peers are told when the weights are separable."""
+    column, line = weights[:, 0] / weights[0, 0], weights[0]
+    separable = np.allclose(np.outer(column, line), weights)
+    resident: list[Any] = []
+
+    def on_host(a: Array, *_: Array) -> HostCalls:
+        out, flipped, border = np.empty_like(a), weights[::-1, ::-1].copy(), cv2.BORDER_REFLECT
+        if separable:
+            return {
+                "OpenCV": lambda: cv2.sepFilter2D(a, -1, line[::-1], column[::-1], out, borderType=border)
+            }
+        return {"OpenCV": lambda: cv2.filter2D(a, -1, flipped, out, borderType=border)}
+
+    def with_cupy(cp: Any, a: Any, *_: Any) -> Any:
+        if not resident:
+            resident.extend(map(cp.asarray, [column[:, None], line[None]] if separable else [weights]))
+        for factor in resident:
+            a = import_module("cupyx.scipy.ndimage").convolve(a, factor)
+        return a
+
+    return Calls(on_host, with_cupy)
+
+
+def median(size: int) -> Calls:
+    def on_host(a: Array) -> HostCalls:
+        out = np.empty_like(a)
+        return {"OpenCV": lambda: cv2.medianBlur(a, size, out)}
+
+    return Calls(
+        on_host, lambda _, a: import_module("cupyx.scipy.ndimage").median_filter(a, size, mode="nearest")
+    )
+
+
+def resize(times: int, over: int) -> Calls:
+    """Shrinks only by whole factors, where torch's and CuPy's means are means over areas."""
+
+    def on_host(a: Array) -> HostCalls:
+        side = len(a) * times // over
+        out = np.empty((side, side, *a.shape[2:]), a.dtype)
+        method = cv2.INTER_LINEAR if times > over else cv2.INTER_AREA
+        return {"OpenCV": lambda: cv2.resize(a, (side, side), out, interpolation=method)}
+
+    def with_cupy(cp: Any, a: Any) -> Any:
+        if times > over:
+            factors = (times / over, times / over, 1)[: a.ndim]
+            zoom = import_module("cupyx.scipy.ndimage").zoom
+            return zoom(a, factors, order=1, mode="nearest", grid_mode=True)
+        blocks = a.reshape(len(a) // over, over, -1, over, *a.shape[2:])
+        return blocks.mean((1, 3), cp.float32).astype(a.dtype, copy=False)
+
+    def with_torch(a: Any) -> Any:
+        functions = import_module("torch.nn.functional")
+        image = a.reshape(1, len(a), len(a), -1).permute(0, 3, 1, 2).float()
+        if times > over:
+            image = functions.interpolate(image, scale_factor=times / over, mode="bilinear")
+        else:
+            image = functions.avg_pool2d(image, over)
+        return image[0].permute(1, 2, 0).squeeze(2).to(a.dtype)
+
+    return Calls(on_host, with_cupy, with_torch)
+
+
+def square_on_host(a: Array) -> HostCalls:
+    out = np.empty_like(a)
+    return {"NumPy": lambda: np.matmul(a, a, out)}
+
+
+MATMUL = Calls(square_on_host, lambda _, a: a @ a, lambda a: a @ a)
+MATVEC = Calls(lambda a: {"NumPy": lambda: a @ a[0]}, lambda _, a: a @ a[0], lambda a: a @ a[0])
+
+
+def fft(function: str) -> Calls:
+    return Calls(
+        lambda a: {"SciPy": lambda: getattr(scipy.fft, function)(a, workers=os.cpu_count())},
+        lambda cp, a: getattr(cp.fft, function)(a),
+        lambda a: getattr(import_module("torch.fft"), function)(a),
+    )
