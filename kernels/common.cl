@@ -15,7 +15,14 @@
 
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 #define INLINE static inline __attribute__((always_inline))
+
+/* A loop whose count is a constant once its function is inlined. With the plain pragma, PoCL settles for
+ * partial unrolling before that. */
+#if CPU
+#define UNROLLED _Pragma("clang loop unroll(full)") for
+#else
 #define UNROLLED _Pragma("unroll") for
+#endif
 
 INLINE long ceil_div(long a, long b)
 {
@@ -34,13 +41,15 @@ INLINE long share(long count, long part, long parts)
     return min(count, ceil_div(count, parts) * part);
 }
 
+/* The 16 elements of T from a pointer on, to read or assign. PoCL's vload16 and vstore16 go piece by piece. */
+#define SIXTEEN(space, T, at) (((space struct __attribute__((packed, may_alias)) { WIDE(T) lanes; } *)(at))->lanes)
+
 /* PACK(T) is what one work-item computes with at a time: PACKED elements of T.
  * FOR_TASKS runs the next statement for each of a work-item's tasks. */
 #if CPU
 #define PACKED 16
 #define PACK(T) WIDE(T)
-#define LOAD_PACK(from) vload16(0, from)
-#define STORE_PACK(value, to) vstore16(value, 0, to)
+#define PACK_AT(space, T, at) SIXTEEN(space, T, at)
 #define FOR_TASKS(task, count)                                                                               \
     for (long task = share(count, get_global_id(0), get_global_size(0)),                                     \
               task##_end = share(count, get_global_id(0) + 1, get_global_size(0));                           \
@@ -48,8 +57,7 @@ INLINE long share(long count, long part, long parts)
 #else
 #define PACKED 1
 #define PACK(T) T
-#define LOAD_PACK(from) (*(from))
-#define STORE_PACK(value, to) (*(to) = (value))
+#define PACK_AT(space, T, at) (*(at))
 #define FOR_TASKS(task, count) for (long task = get_global_id(0), task##_end = min(task + 1, count); task < task##_end; task++)
 #endif
 
@@ -57,10 +65,10 @@ INLINE long share(long count, long part, long parts)
 #define STORE_SOME(T, value, to, room)                                                                       \
     do {                                                                                                     \
         if ((room) >= PACKED) {                                                                              \
-            STORE_PACK(value, to);                                                                           \
+            PACK_AT(global, T, to) = (value);                                                                           \
         } else if (CPU) {                                                                                    \
             T lanes[PACKED];                                                                                 \
-            STORE_PACK(value, lanes);                                                                        \
+            PACK_AT(private, T, lanes) = (value);                                                                        \
             _Pragma("nounroll") for (int lane = 0; lane < (room); lane++)(to)[lane] = lanes[lane];           \
         }                                                                                                    \
     } while (0)

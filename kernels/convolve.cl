@@ -9,9 +9,9 @@ KERNEL apply_taps(global const REAL *restrict in, global const long *restrict of
             sums[k] = 0;
         for (long tap = 0, offset; (offset = offsets[tap]) >= 0; tap++)
             UNROLLED (int k = 0; k < PACKS; k++)
-                sums[k] += weights[tap] * LOAD_PACK(in + at + offset + k * APART);
+                sums[k] += weights[tap] * PACK_AT(global, REAL, in + at + offset + k * APART);
         UNROLLED (int k = 0; k < PACKS; k++)
-            STORE_PACK(sums[k], out + at + k * APART);
+            PACK_AT(global, REAL, out + at + k * APART) = sums[k];
     }
 }
 

@@ -58,7 +58,7 @@ KERNEL tally_apart(HISTOGRAM_PARAMETERS)
 #else
         uint found[BATCH];
         UNROLLED (int k = 0; k < BATCH / 16; k++)
-            vstore16(as_uint16(bins_of(vload16(k, in + at), range)), k, found);
+            SIXTEEN(private, int, found + 16 * k) = bins_of(SIXTEEN(global, IN, in + at + 16 * k), range);
 #endif
         for (int i = 0; i < BATCH; i += 8)
             UNROLLED (int k = 0; k < 8; k++)

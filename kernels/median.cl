@@ -16,13 +16,13 @@ KERNEL select_rank(global const KEY *restrict in, global const long *restrict of
             }
             for (long place = 0; place < places; place++)
                 UNROLLED (int k = 0; k < PACKS; k++) {
-                    PACK(KEY) keys = LOAD_PACK(in + at + offsets[place] + k * APART);
+                    PACK(KEY) keys = PACK_AT(global, KEY, in + at + offsets[place] + k * APART);
                     below[k] += CONVERT(PACK(COUNT))(keys < found[k]) & (COUNT)1;
                 }
             UNROLLED (int k = 0; k < PACKS; k++)
                 found[k] ^= (CONVERT(PACK(KEY))(below[k] > (COUNT)rank) & (KEY)1) * bit;
         }
         UNROLLED (int k = 0; k < PACKS; k++)
-            STORE_PACK(found[k], out + at + k * APART);
+            PACK_AT(global, KEY, out + at + k * APART) = found[k];
     }
 }

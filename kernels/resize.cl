@@ -46,10 +46,13 @@ KERNEL find_boxes(global Box *boxes, long height, long width, long new_height, l
         sum += at(sum##_i);                                                                                  \
     sum = sum * (middle) + ((box).head * at(0) + (box).tail * at((box).more))
 
-#if ROUNDED
-#define RESULT(T, value) JOIN(CONVERT(T), _sat_rte)(value)
+/* A mean of bytes or shorts needs no saturating, and adding 1.5 * 2^23 leaves it rounded in the lowest bits. */
+#if ROUNDED && OUT_BYTES < 4
+#define RESULT(n, value) CONVERT(JOIN(OUT, n))(JOIN(as_int, n)((value) + 0x1.8p23f))
+#elif ROUNDED
+#define RESULT(n, value) JOIN(CONVERT(JOIN(OUT, n)), _sat_rte)(value)
 #else
-#define RESULT(T, value) (value)
+#define RESULT(n, value) (value)
 #endif
 
 INLINE REAL mean_along(global const IN *in, long step, Box box, REAL middle)
@@ -78,7 +81,7 @@ KERNEL resize_points(RESIZE_PARAMETERS)
             REAL sum;
 #define ROW_MEAN(i) mean_along(from + (rows.first + (i)) * (width * inner), inner, columns, across)
             MEAN(sum, rows, down, ROW_MEAN);
-            to[y * length] = RESULT(OUT, sum);
+            to[y * length] = RESULT(, sum);
         }
     }
 }
@@ -87,79 +90,88 @@ KERNEL resize_points(RESIZE_PARAMETERS)
 
 typedef WIDE(REAL) Reals;
 
-/* Up to this many packs of a line are searched with permutes, which beats reading lane by lane. */
-#define MOST_PACKS 4
+#define ROWS 4        /* that share one reading of the boxes */
+#define WINDOW 32     /* elements that one permute picks from */
+#define LINE_STEP (LINE + MOST_WINDOWS * WINDOW)
+#define MOST_WINDOWS 3 /* that are quicker to search than reading lane by lane */
 
-/* The boxes of 16 neighbouring outputs, which lie within `packs` packs from `base`. */
+/* The boxes of 16 neighbouring outputs, which lie within so many `windows` from `base`. */
 typedef struct {
-    int16 first, more;
+    int16 first, last;
     Reals head, tail;
-    int base, packs, most;
+    int base, windows, most;
 } Boxes;
 
 INLINE Boxes gather_boxes(global const Box *columns, long x, long end, int inner, long origin)
 {
-    int first[16], more[16];
+    int first[16], last[16];
     REAL head[16], tail[16];
-    long pixel = x / inner, base = columns[pixel].first * inner;
-    int channel = x - pixel * inner, last = 0, most = 0;
+    long pixel = quotient(x, inner), base = columns[pixel].first * inner;
+    int channel = x - pixel * inner, furthest = 0, most = 0;
     for (int lane = 0; lane < 16; lane++) {
         Box box = columns[pixel];
         first[lane] = box.first * inner + channel - base;
-        more[lane] = box.more;
+        last[lane] = first[lane] + box.more * inner;
         head[lane] = box.head;
         tail[lane] = box.tail;
-        last = max(last, first[lane] + box.more * inner);
+        furthest = max(furthest, last[lane]);
         most = max(most, box.more);
         if (x + lane + 1 < end && ++channel == inner) {
             channel = 0;
             pixel++;
         }
     }
-    return (Boxes){vload16(0, first), vload16(0, more), vload16(0, head), vload16(0, tail), base - origin,
-                   last / 16 + 1, most};
+    return (Boxes){SIXTEEN(private, int, first), SIXTEEN(private, int, last), SIXTEEN(private, REAL, head),
+                   SIXTEEN(private, REAL, tail), base - origin, furthest / WINDOW + 1, most};
 }
 
-#define EACH_LANE(f) f(s0), f(s1), f(s2), f(s3), f(s4), f(s5), f(s6), f(s7), f(s8), f(s9), f(sa), f(sb), f(sc), f(sd), f(se), f(sf)
-
-INLINE Reals permute(Reals v, int16 lanes)
+INLINE Reals pick(const REAL *line, int16 places, int windows)
 {
 #if defined __AVX512F__ && REAL_BYTES == 4
-    return __builtin_ia32_permvarsf512(v, lanes);
-#else
-    return shuffle(v, CONVERT(WIDE(MASK))(lanes));
+#define PERMUTE(at) __builtin_ia32_vpermi2varps512(SIXTEEN(private, REAL, at), places, SIXTEEN(private, REAL, at + 16))
+    if (windows <= MOST_WINDOWS) {
+        Reals v = PERMUTE(line);
+        UNROLLED (int k = 1; k < MOST_WINDOWS; k++)
+            if (k < windows)
+                v = places >= WINDOW * k ? PERMUTE(line + WINDOW * k) : v;
+        return v;
+    }
 #endif
-}
-
-INLINE Reals pick(const REAL *line, int16 places, int packs)
-{
-#define FROM_LINE(lane) line[places.lane]
-    if (packs > MOST_PACKS)
-        return (Reals)(EACH_LANE(FROM_LINE));
-    Reals v = permute(vload16(0, line), places);
-    for (int k = 1; k < packs; k++)
-        v = select(v, permute(vload16(k, line), places), CONVERT(WIDE(MASK))(places >= 16 * k));
+    Reals v;
+    UNROLLED (int lane = 0; lane < 16; lane++)
+        v[lane] = line[places[lane]];
     return v;
 }
 
-INLINE Reals mean_across(const REAL *line, const Boxes *b, int inner, REAL middle)
+/* Stores what there is `room` for of 16 outputs, in each of so many rows. */
+INLINE void mean_across(const REAL *lines, const Boxes *b, int windows, int most, int inner, REAL middle,
+                        global OUT *out, long step, int rows, int room)
 {
-    line += b->base;
-    Reals sum = 0;
-    for (int i = 1; i < b->most; i++)
-        sum = select(sum, sum + pick(line, b->first + i * inner, b->packs), CONVERT(WIDE(MASK))(i < b->more));
-    return sum * middle +
-           (b->head * pick(line, b->first, b->packs) + b->tail * pick(line, b->first + b->more * inner, b->packs));
+    Reals sums[ROWS];
+    lines += b->base;
+    UNROLLED (int y = 0; y < ROWS; y++)
+        sums[y] = b->head * pick(lines + y * LINE_STEP, b->first, windows) +
+                  b->tail * pick(lines + y * LINE_STEP, b->last, windows);
+    for (int i = 1; i < most; i++) {
+        int16 places = min(b->first + i * inner, b->last);
+        UNROLLED (int y = 0; y < ROWS; y++)
+            sums[y] = CONVERT(WIDE(MASK))(places < b->last) ? sums[y] + middle * pick(lines + y * LINE_STEP, places, windows) : sums[y];
+    }
+    UNROLLED (int y = 0; y < ROWS; y++)
+        if (y < rows)
+            STORE_SOME(OUT, RESULT(16, sums[y]), out + y * step, room);
 }
 
 INLINE void mean_down(global const IN *in, long step, Box rows, REAL middle, REAL *line, int count)
 {
+#define ROW_AT(i) CONVERT(WIDE(REAL))(SIXTEEN(global, IN, in + (i) * step + x))
     int x = 0;
+    for (; rows.more <= 1 && x + 16 <= count; x += 16)
+        SIXTEEN(private, REAL, line + x) = rows.head * ROW_AT(0) + rows.tail * ROW_AT(rows.more);
     for (; x + 16 <= count; x += 16) {
         Reals sum;
-#define PACK_AT(i) CONVERT(WIDE(REAL))(vload16(0, in + (i) * step + x))
-        MEAN(sum, rows, middle, PACK_AT);
-        vstore16(sum, 0, line + x);
+        MEAN(sum, rows, middle, ROW_AT);
+        SIXTEEN(private, REAL, line + x) = sum;
     }
     for (; x < count; x++)
         line[x] = mean_along(in + x, step, rows, middle);
@@ -172,7 +184,7 @@ KERNEL resize_strips(RESIZE_PARAMETERS)
     REAL down = middle_weight(height, new_height), across = middle_weight(width, new_width);
     global const Box *columns = boxes + new_height;
     Boxes wanted[STRIP / 16];
-    REAL line[2 * LINE] __attribute__((aligned(64)));
+    REAL lines[ROWS * LINE_STEP] __attribute__((aligned(64)));
     FOR_TASKS (task, outer * bands * strips) {
         long left = task % strips * strip, right = min(left + strip, length), part = task / strips;
         long plane = part / bands, top = part % bands * band;
@@ -181,14 +193,19 @@ KERNEL resize_strips(RESIZE_PARAMETERS)
         int covered = (last.first + last.more + 1) * inner - origin, count = right - left;
         for (int x = 0; x < count; x += 16)
             wanted[x / 16] = gather_boxes(columns, left + x, right, inner, origin);
-        for (long y = top; y < min(top + band, new_height); y++) {
-            Box rows = boxes[y];
-            mean_down(in + (plane * height + rows.first) * width * inner + origin, width * inner, rows, down, line,
-                      covered);
+        for (long y = top, end = min(top + band, new_height); y < end; y += ROWS) {
+            int rows = min(end - y, (long)ROWS);
+            for (int i = 0; i < rows; i++)
+                mean_down(in + (plane * height + boxes[y + i].first) * width * inner + origin, width * inner,
+                          boxes[y + i], down, lines + i * LINE_STEP, covered);
             global OUT *to = out + (plane * new_height + y) * length + left;
             for (int x = 0; x < count; x += 16) {
-                Reals sum = mean_across(line, &wanted[x / 16], inner, across);
-                STORE_SOME(OUT, RESULT(WIDE(OUT), sum), to + x, count - x);
+                const Boxes *b = &wanted[x / 16];
+                /* Enlarging and halving get code without loops or tests. */
+                if (b->windows == 1 && b->most <= 1 && rows == ROWS && count - x >= 16)
+                    mean_across(lines, b, 1, 1, inner, across, to + x, length, ROWS, 16);
+                else
+                    mean_across(lines, b, b->windows, b->most, inner, across, to + x, length, rows, count - x);
             }
         }
     }

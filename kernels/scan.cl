@@ -23,7 +23,7 @@ INLINE SUM sum_run(global const IN *in, long count)
     long i = 0;
     for (; i + 64 <= count; i += 64)
         UNROLLED (int k = 0; k < 4; k++)
-            sums[k] += CONVERT(WIDE(SUM))(vload16(k, in + i));
+            sums[k] += CONVERT(WIDE(SUM))(SIXTEEN(global, IN, in + i + 16 * k));
     SUM sum = running_sums(sums[0] + sums[1] + (sums[2] + sums[3])).sf;
     for (; i < count; i++)
         sum += in[i];
@@ -35,8 +35,8 @@ INLINE void scan_run(global const IN *in, global SUM *out, long count, SUM start
     WIDE(SUM) carry = 0;
     long i = 0;
     for (; i + 16 <= count; i += 16) {
-        WIDE(SUM) sums = running_sums(CONVERT(WIDE(SUM))(vload16(0, in + i)));
-        vstore16(sums + carry + start, 0, out + i);
+        WIDE(SUM) sums = running_sums(CONVERT(WIDE(SUM))(SIXTEEN(global, IN, in + i)));
+        SIXTEEN(global, SUM, out + i) = sums + carry + start;
         carry += sums.sf;
     }
     for (SUM sum = carry.s0; i < count; i++) {

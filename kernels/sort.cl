@@ -12,7 +12,13 @@ INLINE Keys flip(Keys bits)
 {
     return bits ^ (bits >> (8 * sizeof(KEY) - 1) & LAST);
 }
-#define KEYS_OF(values) ((values) != (values) ? (Keys)LAST : flip(AS(PACK(KEY))(values)))
+
+INLINE Keys keys_of(Values values)
+{
+    return values != values ? (Keys)LAST : flip(AS(PACK(KEY))(values));
+}
+
+#define KEYS_OF(values) keys_of(values)
 #define VALUES_OF(keys) AS(PACK(T))(flip(keys))
 #else
 #define KEYS_OF(values) (values)
@@ -26,14 +32,14 @@ INLINE Keys load_keys(global const T *in, long at, long end)
         return (Keys)LAST;
     Values values;
     if (at + PACKED <= end) {
-        values = LOAD_PACK(in + at);
+        values = PACK_AT(global, T, in + at);
     } else {
         T lanes[PACKED];
-        STORE_PACK(VALUES_OF((Keys)LAST), lanes);
+        PACK_AT(private, T, lanes) = VALUES_OF((Keys)LAST);
 #pragma nounroll
         for (int i = 0; i < end - at; i++)
             lanes[i] = in[at + i];
-        values = LOAD_PACK(lanes);
+        values = PACK_AT(private, T, lanes);
     }
     return KEYS_OF(values);
 }
@@ -247,10 +253,42 @@ KERNEL sort_tiles(global const T *in, global T *out, long rows, long length, lon
     }
 }
 
-/* The least of one block and the other backwards are the next block of the output, as a bitonic sequence. */
 #define BLOCK_STAGES 3
 #define BLOCK (1 << BLOCK_STAGES)
 
+/* The checks at the end of a run stay in a loop of their own, out of the way of the usual case. */
+INLINE void load_block(Keys *v, global const T *in, long at, long end)
+{
+    Keys last[BLOCK];
+    if (at + 16 * BLOCK <= end) {
+        UNROLLED (int k = 0; k < BLOCK; k++)
+            v[k] = KEYS_OF(SIXTEEN(global, T, in + at + 16 * k));
+        return;
+    }
+#pragma nounroll
+    for (int k = 0; k < BLOCK; k++)
+        last[k] = load_keys(in, at + 16 * k, end);
+    UNROLLED (int k = 0; k < BLOCK; k++)
+        v[k] = last[k];
+}
+
+INLINE void store_block(const Keys *v, global T *out, long at, long end)
+{
+    Keys last[BLOCK];
+    if (at + 16 * BLOCK <= end) {
+        UNROLLED (int k = 0; k < BLOCK; k++)
+            SIXTEEN(global, T, out + at + 16 * k) = VALUES_OF(v[k]);
+        return;
+    }
+    UNROLLED (int k = 0; k < BLOCK; k++)
+        last[k] = v[k];
+#pragma nounroll
+    for (int k = 0; k < BLOCK; k++)
+        store_keys(last[k], out, at + 16 * k, end);
+}
+
+/* The lesser of each element of one block and of the other backwards are the next block of the output, as a
+ * bitonic sequence. */
 KERNEL merge_runs(global const T *in, global const long *splits, global T *out, long rows, long length,
                   long run)
 {
@@ -259,23 +297,23 @@ KERNEL merge_runs(global const T *in, global const long *splits, global T *out, 
         long a = pair.start + splits[task], b = pair.middle + pair.done - splits[task];
         long at = pair.start + pair.done, end = min(at + TILE, pair.end);
         for (; at < end; at += 16 * BLOCK) {
-            Keys v[BLOCK], from_a = 0;
+            Keys v[BLOCK], w[BLOCK], from_a = 0;
+            load_block(v, in, a, pair.middle);
+            load_block(w, in, b, pair.end);
             UNROLLED (int k = 0; k < BLOCK; k++) {
-                Keys x = load_keys(in, a + 16 * k, pair.middle);
-                Keys y = load_keys(in, b + 16 * (BLOCK - 1 - k), pair.end).sfedcba9876543210;
-                from_a -= AS(WIDE(KEY))(x <= y);
-                v[k] = min(x, y);
+                Keys other = w[BLOCK - 1 - k].sfedcba9876543210;
+                from_a -= AS(WIDE(KEY))(v[k] <= other);
+                v[k] = min(v[k], other);
             }
             uchar16 counts = convert_uchar16(from_a);
             int taken = (as_ulong(counts.lo) + as_ulong(counts.hi)) * 0x0101010101010101UL >> 56;
             a += taken;
             b += 16 * BLOCK - taken;
             merge_packs(v, BLOCK_STAGES);
-            UNROLLED (int k = 0; k < BLOCK; k++) {
+            UNROLLED (int k = 0; k < BLOCK; k++)
                 UNROLLED (int stage = 3; stage >= 0; stage--)
                     v[k] = order_lanes(v[k], stage);
-                store_keys(v[k], out, at + 16 * k, end);
-            }
+            store_block(v, out, at, end);
         }
     }
 }

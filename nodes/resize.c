@@ -6,8 +6,8 @@ enum { IN, OUT, SHAPE };
 
 enum {
     STRIP = 4096,   /* the most outputs of a row that a CPU's work-item takes */
-    LINE = 1 << 14, /* and the most inputs under them */
-    CPU_BAND = 128,
+    LINE = 4352, /* and the most inputs under them */
+    CPU_BAND = 256,
     GPU_BAND = 8,
     BOX_LONGS = 4,
 };
@@ -73,8 +73,8 @@ static const Program *resize_program(Steps *steps, Scalar in, Scalar out, Scalar
     return load_program(steps, "resize",
                         DEFINES("IN", scalar_name(in), "OUT", scalar_name(out), "REAL", scalar_name(real),
                                 "REAL_BYTES", real == SCALAR_FLOAT ? "4" : "8", "MASK",
-                                real == SCALAR_FLOAT ? "uint" : "ulong", "ROUNDED", out == real ? "0" : "1",
-                                "STRIP", TEXT(steps, "%d", STRIP), "LINE", TEXT(steps, "%d", LINE)));
+                                real == SCALAR_FLOAT ? "int" : "long", "ROUNDED", out == real ? "0" : "1",
+                                "OUT_BYTES", TEXT(steps, "%zu", scalar_size(out)), "STRIP", TEXT(steps, "%d", STRIP), "LINE", TEXT(steps, "%d", LINE)));
 }
 
 static void add_pass(Steps *steps, Region out, Region in, Pass p, Scalar real)
@@ -91,6 +91,8 @@ static void add_pass(Steps *steps, Region out, Region in, Pass p, Scalar real)
             length = p.new_width * p.inner;
     int64_t strip = MIN(pixels * p.inner, STRIP) / 16 * 16;
     bool strips = steps->target->cpu && strip > 0;
+    if (strips)
+        strip = round_up(ceil_div(length, ceil_div(length, strip)), 16);
     int64_t band = MIN(steps->target->cpu ? CPU_BAND : GPU_BAND, p.new_height);
     band = MAX(band / ceil_div(p.height, 4 * p.new_height), 1);
     int64_t tasks = p.outer * ceil_div(p.new_height, band) * (strips ? ceil_div(length, strip) : length);

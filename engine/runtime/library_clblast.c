@@ -55,8 +55,8 @@ static bool tune_for_cpu(const Product *product, Type type, cl_device_id device,
 {
     size_t lanes = 64 / type_size(type);
     const Setting tile[] = {
-        {"GEMMK", 0}, {"KREG", 1},  {"KWG", 32},  {"KWI", 2},   {"MWG", 2 * lanes}, {"NWG", 8},
-        {"VWN", 8},   {"MDIMA", 1}, {"MDIMC", 1}, {"NDIMB", 1}, {"NDIMC", 1},       {"VWM", lanes},
+        {"GEMMK", 0}, {"KREG", 1},  {"KWG", 32},  {"KWI", 2},   {"MWG", 4 * lanes}, {"NWG", 4},
+        {"VWN", 4},   {"MDIMA", 1}, {"MDIMC", 1}, {"NDIMB", 1}, {"NDIMC", 1},       {"VWM", lanes},
         {"SA", 0},    {"SB", 0},    {"STRM", 0},  {"STRN", 0},
     };
     const Setting route[] = {{"XGEMM_MIN_INDIRECT_SIZE", 0}};
