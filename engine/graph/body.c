@@ -204,11 +204,11 @@ bool body_define(Body *body, const char *text, const Value *args, int count, Whe
 static bool name_indices(Body *body)
 {
     const Expr *indices = body->indices;
-    if (indices->count != body->domain.rank)
+    int count = indices->count - expr_is_open(indices);
+    if (expr_is_open(indices) ? count > body->domain.rank : count != body->domain.rank)
         return REFUSE(body->context, indices->where, "index names %d %s, but the output has the shape %s",
-                      indices->count, indices->count == 1 ? "axis" : "axes",
-                      context_shape_text(body->context, body->domain));
-    for (int axis = 0; axis < indices->count; axis++) {
+                      count, count == 1 ? "axis" : "axes", context_shape_text(body->context, body->domain));
+    for (int axis = 0; axis < count; axis++) {
         const Expr *word = indices->args[axis];
         if (word->kind != EXPR_WORD || !word->text)
             return REFUSE(body->context, word->where, "index lists plain names, as in index=\"y, x\"");

@@ -17,7 +17,7 @@ struct Value {
 /* Set the first group of members, call body_compile, and end with body_clear. */
 typedef struct {
     Context *context;
-    const Expr *indices; /* a list of words; NULL for an element-wise map */
+    const Expr *indices; /* words, then perhaps "..." for the other axes; NULL for an element-wise map */
     Shape domain;        /* of an indexed map; an element-wise one sets it by broadcasting */
     Border border;
     const unsigned *reduced; /* NULL unless the body may reduce */
@@ -35,8 +35,9 @@ Map *body_store(Body *body, const Region *out, Where where);
 void body_clear(Body *body);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Body, body_clear)
 
-/* The shape of the first array that `expr` subscripts with all the indices in order. Sets *found. */
-bool body_infer_domain(Body *body, const Expr *expr, bool *found);
+/* Sets the domain of an indexed map whose output declares no shape: from `shape` if that is not NULL, else
+ * from the first array that `expr` subscripts with all the indices in order. Sets *found. */
+bool body_infer_domain(Body *body, const Expr *expr, const Expr *shape, bool *found);
 
 /* The rest is for the compiler's own files. */
 

@@ -36,11 +36,8 @@ static bool connect_result(Expansion *expansion, Task *task, const Expr *target,
                            Region *out, Region *written)
 {
     Context *context = &expansion->context;
-    size_t bytes;
-    if (!shape_bytes(&result->shape, type_size(result->type), &bytes))
-        return REFUSE(context, task->element->where,
-                      "the result is too large: its shape is %s, and the limit is 2^62 bytes",
-                      context_shape_text(context, result->shape));
+    if (!context_check_size(context, task->element->where, &result->shape, type_size(result->type)))
+        return false;
     if (!target_region(expansion, target, result, out))
         return false;
     Shape shape = region_shape(out);

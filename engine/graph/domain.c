@@ -45,36 +45,65 @@ static bool follows_indices(const Expr *expr, const Expr *indices, int *axes)
     return next == indices->count;
 }
 
-static bool take_domain(Body *body, const Expr *expr, const int *axes, bool *found)
+static bool source_shape(Context *context, const Expr *base, Shape *shape)
 {
-    const Expr *base = expr->args[0];
     const Symbol *member = NULL;
     Region region;
-    if (base->kind == EXPR_FIELD && !evaluate_symbol(body->context, base, &member))
+    if ((base->kind == EXPR_FIELD && !evaluate_symbol(context, base, &member)) ||
+        !evaluate_region(context, base->kind == EXPR_FIELD && !member ? base->args[0] : base, &region))
         return false;
-    if (!evaluate_region(body->context, base->kind == EXPR_FIELD && !member ? base->args[0] : base, &region))
+    *shape = region_shape(&region);
+    return true;
+}
+
+/* The first read that follows `indices`; or if that is NULL, the first that ends with "...". */
+static const Expr *find_read(const Expr *expr, const Expr *indices, int *axes)
+{
+    bool samples = expr->kind == EXPR_CALL && expr->function == function_of(DO_SAMPLE) && expr->count > 0;
+    if ((samples || expr->kind == EXPR_SUBSCRIPT) &&
+        (!indices ? expr_is_open(expr)
+                  : (expr->args[0]->kind == EXPR_WORD || count_indices(expr->args[0], indices) == 0) &&
+                        follows_indices(expr, indices, axes)))
+        return expr;
+    const Expr *read = NULL;
+    for (int i = 0; i < expr->count && !read; i++)
+        read = expr->args[i] ? find_read(expr->args[i], indices, axes) : NULL;
+    return read;
+}
+
+static bool infer_named_axes(Body *body, const Expr *expr, bool *found)
+{
+    Expr named = *body->indices;
+    named.count -= expr_is_open(&named);
+    if (named.count > MAX_RANK)
+        return REFUSE(body->context, named.where, "%d axes are more than the limit of %d", named.count,
+                      MAX_RANK);
+    int axes[MAX_RANK];
+    const Expr *read = named.count ? find_read(expr, &named, axes) : NULL;
+    Shape shape = {0};
+    *found = read || named.count == 0;
+    if (read && !source_shape(body->context, read->args[0], &shape))
         return false;
-    Shape shape = region_shape(&region);
-    *found = true;
     /* A wrong number of subscripts is reported when the body is compiled. */
-    for (body->domain.rank = 0; body->domain.rank < body->indices->count; body->domain.rank++)
+    for (body->domain.rank = 0; read && body->domain.rank < named.count; body->domain.rank++)
         body->domain.dims[body->domain.rank] = shape.dims[MIN(axes[body->domain.rank], MAX_RANK - 1)];
     return true;
 }
 
-bool body_infer_domain(Body *body, const Expr *expr, bool *found)
+bool body_infer_domain(Body *body, const Expr *expr, const Expr *shape, bool *found)
 {
-    int axes[MAX_RANK];
-    if (body->indices->count > MAX_RANK)
-        return REFUSE(body->context, body->indices->where, "%d axes are more than the limit of %d",
-                      body->indices->count, MAX_RANK);
-    bool samples = expr->kind == EXPR_CALL && expr->function == function_of(DO_SAMPLE) && expr->count > 0;
-    if ((samples || expr->kind == EXPR_SUBSCRIPT) &&
-        (expr->args[0]->kind == EXPR_WORD || count_indices(expr->args[0], body->indices) == 0) &&
-        follows_indices(expr, body->indices, axes))
-        return take_domain(body, expr, axes, found);
-    for (int i = 0; i < expr->count && !*found; i++)
-        if (expr->args[i] && !body_infer_domain(body, expr->args[i], found))
-            return false;
-    return true;
+    Expr leading = shape ? *shape : (Expr){0};
+    leading.count -= expr_is_open(&leading);
+    *found = true;
+    if (!(shape ? evaluate_shape(body->context, &leading, &body->domain)
+                : infer_named_axes(body, expr, found)))
+        return false;
+    const Expr *read =
+        expr_is_open(body->indices) && (!shape || expr_is_open(shape)) ? find_read(expr, NULL, NULL) : NULL;
+    Shape rest = {0};
+    if (read && !source_shape(body->context, read->args[0], &rest))
+        return false;
+    for (int axis = read ? read->count - 2 : 0; axis < rest.rank && body->domain.rank < MAX_RANK; axis++)
+        body->domain.dims[body->domain.rank++] = rest.dims[axis];
+    return context_check_size(body->context, expr->where, &body->domain, 1);
 }

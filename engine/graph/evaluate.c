@@ -265,14 +265,11 @@ bool evaluate_integers(Context *context, const Expr *list, Shape *integers)
 
 bool evaluate_shape(Context *context, const Expr *list, Shape *shape)
 {
-    size_t bytes;
     if (!evaluate_integers(context, list, shape))
         return false;
     for (int axis = 0; axis < shape->rank; axis++)
         if (shape->dims[axis] < 0)
             return REFUSE(context, list->args[axis]->where,
                           "a size cannot be negative, but this one is %" PRId64, shape->dims[axis]);
-    return shape_bytes(shape, 1, &bytes) ||
-           REFUSE(context, list->where, "the shape %s is too large: the limit is 2^62 bytes",
-                  context_shape_text(context, *shape));
+    return context_check_size(context, list->where, shape, 1);
 }

@@ -176,6 +176,12 @@ bool expr_read_number(const char *text, Number *number)
     return end && !*end && (!negative || !function_apply(function_of(DO_NEG), number, number));
 }
 
+bool expr_is_open(const Expr *expr)
+{
+    return expr->count > 0 && expr->args[expr->count - 1] &&
+           expr->args[expr->count - 1]->kind == EXPR_ELLIPSIS;
+}
+
 bool expr_is_name(const char *text)
 {
     static const char *const keywords[] = {"and", "or", "not", "if", "else", "None", NULL};
@@ -252,7 +258,7 @@ static bool push_items(Parser *parser, Expr *(*parse_item)(Parser *), char closi
 
 static Expr *parse_argument(Parser *parser)
 {
-    return deeper(parser, 0);
+    return takes(parser, "...") ? leaf(parser, EXPR_ELLIPSIS) : deeper(parser, 0);
 }
 
 static Expr *parse_atom(Parser *parser)

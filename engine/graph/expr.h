@@ -45,6 +45,9 @@ typedef enum {
 /* `text` is UTF-8 and starts at `start`. Fails with ERROR_GRAPH. */
 const Expr *expr_parse(Arena *arena, const char *text, Syntax syntax, Cursor start, GError **error);
 
+/* Whether the last of its arguments is "...". */
+bool expr_is_open(const Expr *expr);
+
 /* Whether an expression could use this as a name. */
 bool expr_is_name(const char *text);
 

@@ -7,13 +7,11 @@ static bool find_domain(Expansion *expansion, const Element *element, Result *re
     const Expr *shape = element_get(element, "shape");
     if (!target_declared(expansion, element_get(element, "out"), result))
         return false;
-    if (!result->shaped && shape && !(result->shaped = evaluate_shape(context, shape, &result->shape)))
-        return false;
     if (!body->indices)
-        return true;
+        return result->shaped || !shape || (result->shaped = evaluate_shape(context, shape, &result->shape));
     body->domain = result->shape;
-    bool found = result->shaped || body->indices->count == 0;
-    if (!found && !body_infer_domain(body, element->content.expr, &found))
+    bool found = result->shaped;
+    if (!found && !body_infer_domain(body, element->content.expr, shape, &found))
         return false;
     return found || REFUSE(context, element->where,
                            "the shape of '%s' is not known: no buffer is subscripted by all the indices in "

@@ -64,13 +64,10 @@ bool name_await(Expansion *expansion, Name *name)
 bool name_settle(Expansion *expansion, Name *name, Type type, const Shape *shape)
 {
     Context *context = &expansion->context;
-    size_t bytes;
     type = name->declared.type.kind ? name->declared.type : type;
     shape = name->declared.shaped ? &name->declared.shape : shape;
-    if (!shape_bytes(shape, type_size(type), &bytes))
-        return REFUSE(context, name->symbol.where,
-                      "'%s' is too large: its shape is %s, and the limit is 2^62 bytes", name->symbol.name,
-                      context_shape_text(context, *shape));
+    if (!context_check_size(context, name->symbol.where, shape, type_size(type)))
+        return false;
     Buffer *buffer = add_buffer(
         expansion, arena_printf(context->arena, "%s%s", name->block->frame->prefix, name->symbol.name),
         name->symbol.where, type, shape);

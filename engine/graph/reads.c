@@ -32,7 +32,6 @@ static bool broadcast(Body *body, const Region *region, Where where)
         fits &= extent == *both || extent == 1 || *both == 1;
         *both = *both == 1 ? extent : *both;
     }
-    size_t bytes;
     Context *context = body->context;
     if (!fits)
         return REFUSE(context, where,
@@ -41,9 +40,7 @@ static bool broadcast(Body *body, const Region *region, Where where)
                       context_keep(context, region_text(region)), context_shape_text(context, shape),
                       context_shape_text(context, body->domain));
     body->domain = joint;
-    return shape_bytes(&joint, 1, &bytes) ||
-           REFUSE(context, where, "the shape %s is too large: the limit is 2^62 bytes",
-                  context_shape_text(context, joint));
+    return context_check_size(context, where, &joint, 1);
 }
 
 static bool refuse_rank(Body *body, const Region *region, int given, Where where)
@@ -191,18 +188,33 @@ static bool is_readable(const Body *body, const Region *region)
     return region_count(region) > 0 || body->border == BORDER_ZERO || shape_count(&body->domain) == 0;
 }
 
+/* How many subscripts are written out. A last "..." stands for the axes that the map's index leaves unnamed,
+ * whose indices this puts after them. */
+static bool count_subscripts(Body *body, const Expr *expr, const Region *region, Term **positions, int *count)
+{
+    *count = expr->count - 1 - expr_is_open(expr);
+    int rest =
+        expr_is_open(expr) && expr_is_open(body->indices) ? body->domain.rank - body->indices->count + 1 : 0;
+    if (*count + rest != region->rank)
+        return refuse_rank(body, region, *count + rest, expr->where);
+    for (int i = 0, axis = body->domain.rank - rest; i < rest; i++, axis++)
+        positions[*count + i] = term_index(&body->code, axis, body->domain.dims[axis], body->index_type);
+    return true;
+}
+
 static bool read_element(Body *body, const Expr *expr, Value *value)
 {
     Region region = value->region;
     Term *positions[MAX_RANK];
-    if (expr->count - 1 != region.rank)
-        return refuse_rank(body, &region, expr->count - 1, expr->where);
-    for (int i = 0; i < expr->count - 1; i++)
+    int count;
+    if (!count_subscripts(body, expr, &region, positions, &count))
+        return false;
+    for (int i = 0; i < count; i++)
         if (!compile_position(body, expr->args[i + 1], &positions[i]) ||
             !narrow(body, expr->args[i + 1], i, &region, &positions[i]))
             return false;
     Read read = start_read(&region);
-    for (int i = 0; i < expr->count - 1; i++)
+    for (int i = 0; i < region.rank; i++)
         if (positions[i])
             subscript(body, &read, i, positions[i], 0);
     return is_readable(body, &region) ? load(body, &read, value) : refuse_empty(body, &region, expr->where);
@@ -247,7 +259,7 @@ static bool has_slices(const Expr *expr)
 {
     for (int i = 1; i < expr->count; i++)
         if (expr->args[i]->kind == EXPR_SLICE || expr->args[i]->kind == EXPR_NEW_AXIS ||
-            expr->args[i]->kind == EXPR_ELLIPSIS)
+            (expr->args[i]->kind == EXPR_ELLIPSIS && i + 1 < expr->count))
             return true;
     return false;
 }
@@ -298,10 +310,11 @@ bool read_sample(Body *body, const Expr *call, Value *value)
         return false;
     if (value->parts)
         return REFUSE(body->context, call->args[0]->where, "sample needs a buffer as its first argument");
-    if (call->count - 1 != value->region.rank)
-        return refuse_rank(body, &value->region, call->count - 1, call->where);
     Sampling sampling = {.where = call->where};
-    for (int axis = 0; axis < call->count - 1; axis++) {
+    int count;
+    if (!count_subscripts(body, call, &value->region, sampling.below, &count))
+        return false;
+    for (int axis = 0; axis < count; axis++) {
         Value at, below, weight;
         if (!body_value(body, call->args[axis + 1], &at))
             return false;

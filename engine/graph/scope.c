@@ -86,6 +86,14 @@ bool context_is_waiting(const Context *context)
     return context->awaited || context->missing;
 }
 
+bool context_check_size(Context *context, Where where, const Shape *shape, size_t element_size)
+{
+    size_t bytes;
+    return shape_bytes(shape, element_size, &bytes) ||
+           REFUSE(context, where, "the shape %s is too large: the limit is 2^62 bytes",
+                  context_shape_text(context, *shape));
+}
+
 const char *context_keep(Context *context, char *text)
 {
     return arena_adopt(context->scratch, text, g_free);
