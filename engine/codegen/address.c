@@ -16,10 +16,10 @@ static int loop_at(const Writer *writer, const Subscript *at)
     return at->axis < 0 ? -1 : writer->loop_of[at->axis];
 }
 
+/* Whether the position is its terms' plain sum, with no border to apply. */
 static bool is_linear(const Writer *writer, const Subscript *at)
 {
-    return at->value < 0 &&
-           (at->border == BORDER_NONE || (writer->inside && loop_at(writer, at) == writer->x));
+    return at->border == BORDER_NONE || (at->value < 0 && writer->inside && loop_at(writer, at) == writer->x);
 }
 
 /* In elements. */
@@ -70,8 +70,8 @@ static int64_t linear_step(const Writer *writer, const Access *access, int loop)
 bool access_step(const Writer *writer, const Access *access, int loop, int64_t *elements)
 {
     for (const Subscript *at = access->at; at < access->at + access->region.buffer->shape.rank; at++)
-        if (!is_linear(writer, at) &&
-            (loop_at(writer, at) == loop || (at->value >= 0 && writer->varies[at->value] >> loop & 1)))
+        if ((!is_linear(writer, at) && loop_at(writer, at) == loop) ||
+            (at->value >= 0 && writer->varies[at->value] >> loop & 1))
             return false;
     *elements = linear_step(writer, access, loop);
     return true;
@@ -88,7 +88,8 @@ bool access_is_aligned(const Writer *writer, const Access *access, int lanes)
         if (linear_step(writer, access, loop) % lanes != 0)
             return false;
     for (int axis = 0; axis < region->buffer->shape.rank; axis++)
-        if ((!is_linear(writer, &access->at[axis]) || (region->moves && region->moves[axis])) &&
+        if ((!is_linear(writer, &access->at[axis]) || access->at[axis].value >= 0 ||
+             (region->moves && region->moves[axis])) &&
             stride_of(region->buffer, axis) % lanes != 0)
             return false;
     return true;
@@ -265,11 +266,15 @@ Address address_of(Writer *writer, const Access *access, Scalar type, int offset
             sum = plus(writer, sum,
                        uniform(writer, "move", writer->index, (Quantity){.formula = region->moves[axis]}),
                        stride);
-        if (is_linear(writer, &access->at[axis]))
+        const Subscript *at = &access->at[axis];
+        if (is_linear(writer, at) && at->value < 0)
             continue;
-        int lanes;
-        const char *position = position_text(writer, &access->at[axis],
-                                             region->box[axis].hi - region->box[axis].lo, &address, &lanes);
+        int lanes = at->value >= 0 && value_is_vector(writer, at->value) ? writer->lanes : 1;
+        const char *position =
+            is_linear(writer, at)
+                ? to_type(writer, value_text(writer, at->value, false), writer->map->code[at->value].type,
+                          writer->index, lanes)
+                : position_text(writer, at, region->box[axis].hi - region->box[axis].lo, &address, &lanes);
         const char **part = lanes > 1 ? &by_lane : &sum;
         *part = plus(writer, *part, position, stride);
     }

@@ -19,6 +19,8 @@ static inline const Access *map_access(const Map *map, int i)
     return i < map->read_count ? &map->reads[i] : &map->writes[i - map->read_count];
 }
 
+bool instr_equal(const Instr *a, const Instr *b);
+
 /* The values that an instruction needs: its arguments, or a load's subscripts. Returns how many. */
 int instr_inputs(const Map *map, const Instr *instr, int inputs[MAX_RANK]);
 

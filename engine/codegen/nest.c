@@ -3,7 +3,7 @@
 /* Borders double a position, and lanes run a little past the end. */
 static const int64_t INT_POSITIONS = INT64_C(1) << 29;
 
-/* How far an access moves with one step along an axis; false if a border or a value has a say. */
+/* How far an access moves with one step along an axis; false if a border has a say. */
 static bool axis_step(const Access *access, int axis, int64_t *step)
 {
     const Shape *shape = &access->region.buffer->shape;
@@ -11,7 +11,7 @@ static bool axis_step(const Access *access, int axis, int64_t *step)
     *step = 0;
     for (int i = shape->rank; i-- > 0; stride *= shape->dims[i]) {
         const Subscript *at = &access->at[i];
-        if (at->axis == axis && (at->value >= 0 || at->border != BORDER_NONE))
+        if (at->axis == axis && at->border != BORDER_NONE)
             return false;
         *step += at->axis == axis ? at->scale * stride : 0;
     }

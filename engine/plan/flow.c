@@ -76,6 +76,30 @@ Region flow_buffer_like(Flow *flow, const Region *region)
     return whole;
 }
 
+void region_widen(Arena *arena, Region *region, const Region *other, bool first)
+{
+    int rank = other->buffer->shape.rank;
+    if (first) {
+        *region = region_whole(arena, other->buffer);
+        region->box = region->reach = ARENA_COPY(arena, Span, other->box, rank);
+    }
+    Span *box = (Span *)region->box;
+    for (int axis = 0; axis < rank; axis++) {
+        Span span = other->moves && other->moves[axis] ? (Span){0, other->buffer->shape.dims[axis]}
+                                                       : other->box[axis];
+        box[axis] = (Span){MIN(box[axis].lo, span.lo), MAX(box[axis].hi, span.hi)};
+    }
+}
+
+Region flow_table(Flow *flow, Scalar type, int64_t count, void **data)
+{
+    Region region = flow_buffer(flow, "table", type_of(type), &(Shape){1, {count}});
+    Buffer *buffer = flow->buffers->pdata[region.buffer->id];
+    buffer->role = BUFFER_CONST;
+    buffer->data = *data = arena_alloc(flow->arena, (size_t)count, scalar_size(type));
+    return region;
+}
+
 void flow_note(Flow *flow, const Task *task, const char *format, ...)
 {
     const Node *node = task->nodes[0];

@@ -78,6 +78,9 @@ Region flow_buffer(Flow *flow, const char *name, Type type, const Shape *shape);
 /* A new temporary with the extents of a region's box, and all of it, seen as the region is. */
 Region flow_buffer_like(Flow *flow, const Region *region);
 
+/* A new const of `count` elements, and all of it. *data receives the elements, for the caller to fill. */
+Region flow_table(Flow *flow, Scalar type, int64_t count, void **data);
+
 /* Records a decision once for each line of the graph. */
 void flow_note(Flow *flow, const Task *task, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
@@ -99,6 +102,8 @@ void task_visit(Task *task, RegionVisitor *visit, void *data);
 /* The extents of a region's box, an axis for each of the buffer's. */
 Shape box_shape(const Region *region);
 bool region_same(const Region *a, const Region *b);
+/* Widens `region` to hold all that `other` can be at any step. The `first` call gives it a box of its own. */
+void region_widen(Arena *arena, Region *region, const Region *other, bool first);
 /* The access of a map whose domain is the region's box. */
 Access access_in_order(Arena *arena, const Region *region);
 /* Whether a subscript is one index, or a constant, plus an offset, and stays inside its box. */

@@ -11,20 +11,11 @@ static void widen(Arena *arena, GArray *footprints, const Region *region, bool w
     guint at = 0;
     while (at < footprints->len && g_array_index(footprints, Footprint, at).around.buffer != region->buffer)
         at++;
-    int rank = region->buffer->shape.rank;
-    if (at == footprints->len) {
-        Footprint first = {*region};
-        first.around.box = first.around.reach = ARENA_COPY(arena, Span, region->box, rank);
-        g_array_append_val(footprints, first);
-    }
-    Footprint *footprint = &g_array_index(footprints, Footprint, at);
-    Span *box = (Span *)footprint->around.box;
-    footprint->written = footprint->written || writes;
-    for (int axis = 0; axis < rank; axis++) {
-        Span span = region->moves && region->moves[axis] ? (Span){0, region->buffer->shape.dims[axis]}
-                                                         : region->box[axis];
-        box[axis] = (Span){MIN(box[axis].lo, span.lo), MAX(box[axis].hi, span.hi)};
-    }
+    bool first = at == footprints->len;
+    Footprint *footprint =
+        &g_array_index(g_array_set_size(footprints, footprints->len + first), Footprint, at);
+    region_widen(arena, &footprint->around, region, first);
+    footprint->written = (footprint->written && !first) || writes;
 }
 
 /* A step of a loop touches only one position of a region that moves, and no buffer counts more than once. */

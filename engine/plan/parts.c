@@ -77,13 +77,9 @@ static void copy_stores(Rewrite *rewrite, const Splice *splice, const int *value
 static Map *first_round(const Split *split)
 {
     const Map *map = split->map;
-    Shape domain = {map->domain.rank + 1, {split->shape.dims[split->part_axis]}};
     Subscript places[MAX_RANK];
-    for (int axis = 0; axis < map->domain.rank; axis++) {
-        domain.dims[axis + 1] = map->domain.dims[axis];
-        places[axis] = (Subscript){axis + 1, -1, 1};
-    }
-    Rewrite *rewrite = rewrite_new(split->flow->arena, &domain, map->reduced << 1);
+    Rewrite *rewrite =
+        rewrite_new_with_first_axis(split->flow->arena, map, split->shape.dims[split->part_axis], places);
     Splice splice = {map, places};
     g_autofree int *values = rewrite_splice(rewrite, &splice);
     copy_stores(rewrite, &splice, values, false);

@@ -1,6 +1,6 @@
 #include "plan/rewrite.h"
 
-#include <string.h>
+#include "codegen/code.h"
 
 struct Rewrite {
     Arena *arena, *scratch;
@@ -32,14 +32,9 @@ static guint hash_instr(const void *key)
     return hash;
 }
 
-static gboolean same_instr(const void *p, const void *q)
+static gboolean same_instr(const void *a, const void *b)
 {
-    const Instr *a = p, *b = q;
-    return a->op == b->op && a->type == b->type && a->arg_count == b->arg_count &&
-           memcmp(a->args, b->args, sizeof a->args) == 0 && a->axis == b->axis && a->read == b->read &&
-           a->offset == b->offset && a->border == b->border && a->value.formula == b->value.formula &&
-           a->value.number.kind == b->value.number.kind && a->value.number.u == b->value.number.u &&
-           (a->name == b->name || g_strcmp0(a->name, b->name) == 0);
+    return instr_equal(a, b);
 }
 
 static guint hash_access(const void *key)
@@ -79,6 +74,16 @@ Rewrite *rewrite_new(Arena *arena, const Shape *domain, unsigned reduced)
                          g_hash_table_new(hash_access, same_access),
                          g_array_new(FALSE, FALSE, sizeof(Store))};
     return rewrite;
+}
+
+Rewrite *rewrite_new_with_first_axis(Arena *arena, const Map *map, int64_t extent, Subscript places[MAX_RANK])
+{
+    Shape domain = {map->domain.rank + 1, {extent}};
+    for (int axis = 0; axis < map->domain.rank; axis++) {
+        domain.dims[axis + 1] = map->domain.dims[axis];
+        places[axis] = (Subscript){axis + 1, -1, 1};
+    }
+    return rewrite_new(arena, &domain, map->reduced << 1);
 }
 
 int rewrite_emit(Rewrite *rewrite, Instr instr)

@@ -7,6 +7,9 @@
 typedef struct Rewrite Rewrite;
 
 Rewrite *rewrite_new(Arena *arena, const Shape *domain, unsigned reduced);
+/* For a map's domain behind a new axis of this extent; `places` receives where the map's axes are then. */
+Rewrite *rewrite_new_with_first_axis(Arena *arena, const Map *map, int64_t extent,
+                                     Subscript places[MAX_RANK]);
 /* Frees the rewrite. */
 Map *rewrite_finish(Rewrite *rewrite);
 
