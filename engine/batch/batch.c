@@ -121,6 +121,12 @@ static void run_items(Watch *watch, const Terms *terms)
     if (batch->suspects->len > 0)
         run_threads(watch, 1, true);
 
+    /* A stack that is about to be finished needs no more care than any other file. */
+    bool is_unfinished = batch->counts.failed > 0 || g_atomic_int_get(&batch->stopped);
+    GError *failure = NULL;
+    if (!stacks_confirm(batch->outputs, batch->journal, is_unfinished, &failure))
+        batch_stop(batch, failure);
+
     size_t times = (size_t)MIN(batch->time_count, TIMES_KEPT);
     qsort(batch->times, times, sizeof *batch->times, compare_times);
     batch->counts.stats.execute_ms = batch->times[times / 2];

@@ -47,7 +47,7 @@ static bool visit_column(Search *search, const Column *column, bool is_per_item,
         g_autoptr(GPtrArray) matches =
             !is_written && path_is_pattern(path) ? pattern_expand(path, NULL) : NULL;
         for (guint k = 0; k < (matches ? matches->len : 1); k++) {
-            FileUse use = {matches ? matches->pdata[k] : path, is_written, column->declared->name,
+            FileUse use = {matches ? matches->pdata[k] : path, is_written, column->name,
                            is_per_item ? i : NO_ITEM};
             if (!visit(search, &use, error))
                 return false;

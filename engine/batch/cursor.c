@@ -86,8 +86,8 @@ static void bind_values(Cursor *cursor, int64_t index)
     FOR_EACH (const Column, column, items->values) {
         g_autofree char *text = items_text(items, column, index);
         if (text) {
-            bindings_set_value(cursor->bindings, column->declared->name, text);
-            g_string_append_printf(cursor->form, "%s=%s\n", column->declared->name, text);
+            bindings_set_value(cursor->bindings, column->name, text);
+            g_string_append_printf(cursor->form, "%s=%s\n", column->name, text);
         }
     }
     cursor->params = digest_value(cursor->form);

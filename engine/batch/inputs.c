@@ -63,7 +63,7 @@ static bool depends_on_item(const Inputs *inputs, const Column *column, const ch
     InputForm form = {0};
     int unknown = 0;
     if (path_has_extension(path, ".raw") &&
-        document_input_form(inputs->document, inputs->bindings, column->declared->name, &form, NULL))
+        document_input_form(inputs->document, inputs->bindings, column->name, &form, NULL))
         for (int axis = 0; axis < form.shape.rank; axis++)
             unknown += form.shape.dims[axis] == ANY_LENGTH;
     return unknown > 1;
@@ -95,7 +95,7 @@ Inputs *inputs_new(const Document *document, Items *items, int axis, GError **er
         inputs->values_vary |= column_varies(column);
         g_autofree char *text = column_varies(column) ? NULL : items_text(items, column, 0);
         if (text)
-            bindings_set_value(inputs->bindings, column->declared->name, text);
+            bindings_set_value(inputs->bindings, column->name, text);
     }
     inputs->uniform = !inputs->values_vary;
 
@@ -103,9 +103,9 @@ Inputs *inputs_new(const Document *document, Items *items, int axis, GError **er
     digest_add_number(files, (uint64_t)axis);
     FOR_EACH (const Column, column, items->inputs) {
         Feed *feed = g_new(Feed, 1);
-        *feed = (Feed){(int)column_at, .column = column, .link = link_new(column->declared->name, true)};
+        *feed = (Feed){(int)column_at, .column = column, .link = link_new(column->name, true)};
         g_ptr_array_add(inputs->feeds, feed);
-        digest_add_text(files, column->declared->name);
+        digest_add_text(files, column->name);
         if (!open_feed(inputs, feed, files, error)) {
             inputs_free(inputs);
             return NULL;

@@ -8,19 +8,19 @@
 
 enum { MOST_NAMED = 10 };
 
-Column *items_column(const Items *items, const Declaration *declared)
+Column *items_column(const Items *items, const char *name)
 {
     FOR_EACH (Column, column, items->columns)
-        if (column->declared == declared)
+        if (g_str_equal(column->name, name))
             return column;
     return NULL;
 }
 
-Column *items_add_column(Items *items, const Declaration *declared, ColumnKind kind, const char *text)
+Column *items_add_column(Items *items, Column column)
 {
-    Column *column = ARENA_COPY(items->arena, Column, (&(Column){declared, kind, text}), 1);
-    g_ptr_array_add(items->columns, column);
-    return column;
+    Column *added = ARENA_COPY(items->arena, Column, &column, 1);
+    g_ptr_array_add(items->columns, added);
+    return added;
 }
 
 static bool add_words(Items *items, const Document *document, const char *const *words, ColumnKind kind,
@@ -32,19 +32,18 @@ static bool add_words(Items *items, const Document *document, const char *const 
             return fail(error, ERROR_USAGE,
                         "'%s' binds no name\nwrite NAME=VALUE with no spaces, and put a pattern in quotes",
                         *words);
-        g_autofree char *name = g_strndup(*words, (size_t)(equals - *words));
+        const char *name = arena_printf(items->arena, "%.*s", (int)(equals - *words), *words);
         const Declaration *declared = document_find(document, name, error);
         if (!declared)
             return false;
-        if (items_column(items, declared))
+        if (items_column(items, name))
             return fail(error, ERROR_USAGE, "'%s' is bound twice", name);
         if (kind != COLUMN_CONSTANT && declared->kind != DECLARED_INPUT)
             return fail(error, ERROR_USAGE,
                         "'%s' is not an input, so it cannot give the items\n"
                         "bind it without --each or --frames; to vary a param, use --manifest",
                         name);
-        Column *column =
-            items_add_column(items, declared, kind, arena_printf(items->arena, "%s", equals + 1));
+        Column *column = items_add_column(items, (Column){name, declared, kind, equals + 1});
         if (kind != COLUMN_CONSTANT && !items->leading)
             items->leading = column;
     }
@@ -57,7 +56,7 @@ static bool fail_unpaired(const Column *column, const Column *other, GPtrArray *
     g_ptr_array_sort(paths, compare_naturally);
     for (guint i = 0; i < MIN(paths->len, MOST_NAMED); i++)
         fail(error, ERROR_USAGE, "%s, for '%s', has no partner among %s", (char *)paths->pdata[i],
-             column->declared->name, other->text);
+             column->name, other->text);
     if (paths->len > MOST_NAMED)
         fail(error, ERROR_USAGE, "nor have %u more files", paths->len - MOST_NAMED);
     return paths->len == 0;
@@ -122,17 +121,6 @@ static bool check_placeholders(Items *items, GError **error)
     return true;
 }
 
-static bool check_inputs_bound(const Items *items, const Document *document, GError **error)
-{
-    bool bound = true;
-    FOR_EACH (const Declaration, declared, document_declarations(document))
-        if (declared->kind == DECLARED_INPUT && !items_column(items, declared))
-            bound = fail(error, ERROR_USAGE,
-                         "input '%s' has no data\nbind it for all items (%s=FILE) or for each",
-                         declared->name, declared->name);
-    return bound;
-}
-
 static bool check_options(const cldag_batch_options *options, bool each, bool frames, GError **error)
 {
     if (each + frames + !!options->manifest != 1)
@@ -147,17 +135,22 @@ static bool check_options(const cldag_batch_options *options, bool each, bool fr
     return options->threads >= 0 || fail(error, ERROR_USAGE, "the number of threads cannot be negative");
 }
 
-/* What --resume compares must not depend on the order of the command line, so the graph's order counts. */
+static int compare_columns(const void *a, const void *b)
+{
+    return strcmp((*(Column *const *)a)->name, (*(Column *const *)b)->name);
+}
+
+/* In the graph's order, because what --resume compares must not depend on the order of the command line. */
 static void sort_by_role(Items *items, const Document *document)
 {
-    FOR_EACH (const Declaration, declared, document_declarations(document)) {
-        Column *column = items_column(items, declared);
-        if (column)
-            g_ptr_array_add(declared->kind == DECLARED_INPUT    ? items->inputs
-                            : declared->kind == DECLARED_OUTPUT ? items->outputs
-                                                                : items->values,
-                            column);
-    }
+    g_ptr_array_sort(items->columns, compare_columns);
+    FOR_EACH (const Declaration, declared, document_declarations(document))
+        FOR_EACH (Column, column, items->columns)
+            if (column->declared == declared)
+                g_ptr_array_add(declared->kind == DECLARED_INPUT    ? items->inputs
+                                : declared->kind == DECLARED_OUTPUT ? items->outputs
+                                                                    : items->values,
+                                column);
 }
 
 Items *items_new(const Document *document, const cldag_batch_options *options, GError **error)
@@ -177,8 +170,7 @@ Items *items_new(const Document *document, const cldag_batch_options *options, G
                 add_words(items, document, options->frames, COLUMN_FRAMES, error) &&
                 add_words(items, document, options->bindings, COLUMN_CONSTANT, error) &&
                 (!options->manifest || items_add_manifest(items, document, options->manifest, error)) &&
-                check_inputs_bound(items, document, error) && check_placeholders(items, error) &&
-                (!each || list_files(items, error));
+                check_placeholders(items, error) && (!each || list_files(items, error));
     if (!made && error && *error)
         (*error)->code = ERROR_USAGE;
     sort_by_role(items, document);

@@ -15,6 +15,7 @@ typedef enum {
 
 /* One bound name. */
 typedef struct {
+    const char *name; /* "level2", where a <for> declares "level{i}" */
     const Declaration *declared;
     ColumnKind kind;
     const char *text; /* as it was given; for a list, NULL or what stands in for an empty cell */
@@ -50,6 +51,6 @@ static inline bool column_varies(const Column *column)
 }
 
 /* For manifest.c. */
-Column *items_column(const Items *items, const Declaration *declared);
-Column *items_add_column(Items *items, const Declaration *declared, ColumnKind kind, const char *text);
+Column *items_column(const Items *items, const char *name);
+Column *items_add_column(Items *items, Column column);
 bool items_add_manifest(Items *items, const Document *document, const char *path, GError **error);

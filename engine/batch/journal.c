@@ -13,6 +13,8 @@
 
 #define FORMAT "cldag journal "
 #define HEADER FORMAT "1"
+#define PROVISIONAL "provisional "
+#define CONFIRMED "confirmed "
 #define SUFFIX ".journal"
 
 enum { FIELDS = 5, FIELD_DIGITS = 16, MOST_IDLE_FILES = 4 };
@@ -118,27 +120,67 @@ static void keep(GHashTable *index, const Receipt *receipt, guint file)
     g_hash_table_replace(index, &kept->receipt.key, kept);
 }
 
+/* Differs between machines, and after every restart. */
+static char *provisional_line(void)
+{
+    g_autofree char *boot = NULL;
+    if (!g_file_get_contents("/proc/sys/kernel/random/boot_id", &boot, NULL, NULL))
+        boot = g_uuid_string_random();
+    return g_strconcat(PROVISIONAL, g_strstrip(boot), NULL);
+}
+
+typedef struct {
+    FILE *file;
+    char *line; /* without its newline; empty if it held a zero byte */
+    size_t room;
+    int64_t end; /* of that line in the file */
+} Lines;
+
+static bool next_line(Lines *lines)
+{
+    ssize_t length = getline(&lines->line, &lines->room, lines->file);
+    if (length <= 0 || lines->line[length - 1] != '\n')
+        return false;
+    lines->end += length;
+    lines->line[strlen(lines->line) == (size_t)length ? length - 1 : 0] = '\0';
+    return true;
+}
+
+/* The last size that the rest of the file confirms. */
+static int64_t find_confirmed(Lines *lines)
+{
+    int64_t start = lines->end, confirmed = 0;
+    while (next_line(lines))
+        if (g_str_has_prefix(lines->line, CONFIRMED))
+            confirmed = g_ascii_strtoll(lines->line + strlen(CONFIRMED), NULL, 10);
+    confirmed = MIN(confirmed, lines->end);
+    lines->end = start;
+    return fseeko(lines->file, start, SEEK_SET) == 0 ? confirmed : 0;
+}
+
 static bool load_file(GHashTable *index, const char *path, guint number, GError **error)
 {
-    FILE *file = fopen(path, "re");
-    if (!file)
+    Lines lines = {fopen(path, "re")};
+    if (!lines.file)
         return true;
-    g_autofree char *line = NULL;
-    size_t room = 0;
-    bool known = true;
-    for (ssize_t length; known && (length = getline(&line, &room, file)) > 0 && line[length - 1] == '\n';) {
-        line[length - 1] = '\0';
+    bool has_header = next_line(&lines) && g_str_has_prefix(lines.line, FORMAT);
+    bool is_foreign = has_header && !g_str_equal(lines.line, HEADER);
+    g_autofree char *this_boot = provisional_line();
+    for (int64_t believed = INT64_MAX;
+         has_header && !is_foreign && next_line(&lines) && lines.end <= believed;) {
         Receipt receipt;
-        if (g_str_has_prefix(line, FORMAT))
-            known = g_str_equal(line, HEADER);
-        else if (strlen(line) == (size_t)length - 1 && receipt_parse(line, &receipt))
+        if (receipt_parse(lines.line, &receipt))
             keep(index, &receipt, number);
+        else if (believed == INT64_MAX && g_str_has_prefix(lines.line, PROVISIONAL) &&
+                 !g_str_equal(lines.line, this_boot))
+            believed = find_confirmed(&lines);
     }
-    fclose(file);
-    return known || fail(error, ERROR_DATA,
-                         "%s: another version of cldag wrote this journal\n"
-                         "resume with that version, or delete the file to run its items again",
-                         path);
+    free(lines.line);
+    fclose(lines.file);
+    return !is_foreign || fail(error, ERROR_DATA,
+                               "%s: another version of cldag wrote this journal\n"
+                               "resume with that version, or delete the file to run its items again",
+                               path);
 }
 
 static bool load_files(GHashTable *index, const GPtrArray *paths, GError **error)
@@ -197,7 +239,7 @@ void journal_prune(const Journal *journal)
             unlink(paths->pdata[i]);
 }
 
-bool journal_start(Journal *journal, GError **error)
+bool journal_start(Journal *journal, bool provisional, GError **error)
 {
     g_autoptr(GPtrArray) paths = list_files(journal);
     guint64 newest =
@@ -212,6 +254,9 @@ bool journal_start(Journal *journal, GError **error)
         return file_fail_errno(&journal->file, error, "write");
     flock(journal->file.fd, LOCK_EX);
     g_autoptr(GString) header = g_string_new(HEADER "\n");
+    g_autofree char *boot = provisional_line();
+    if (provisional)
+        g_string_append_printf(header, "%s\n", boot);
     return journal_append(journal, header, error);
 }
 
@@ -224,6 +269,19 @@ bool journal_append(Journal *journal, const GString *lines, GError **error)
         return false;
     journal->size += (int64_t)lines->len;
     return true;
+}
+
+int64_t journal_size(Journal *journal)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&journal->lock);
+    return journal->size;
+}
+
+bool journal_confirm(Journal *journal, int64_t size, GError **error)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, CONFIRMED "%" G_GINT64_FORMAT "\n", size);
+    return journal_append(journal, line, error);
 }
 
 void journal_finish(Journal *journal)

@@ -40,8 +40,14 @@ const Receipt *journal_find(const Journal *journal, uint64_t key);
 /* Deletes the files that have nothing left to say, once there are several. */
 void journal_prune(const Journal *journal);
 
-/* Creates this process's file. Any number of threads may then append whole lines. */
-bool journal_start(Journal *journal, GError **error);
+/* Creates this process's file. Any number of threads may then append whole lines.
+ *
+ * Receipts in a `provisional` file speak of data that a power cut could still take without a trace. They are
+ * believed on this machine until it restarts, and otherwise only as far as they were confirmed. */
+bool journal_start(Journal *journal, bool provisional, GError **error);
 bool journal_append(Journal *journal, const GString *lines, GError **error);
+/* Take the size, make the data safe, and then confirm up to that size. */
+int64_t journal_size(Journal *journal);
+bool journal_confirm(Journal *journal, int64_t size, GError **error);
 /* Closes the file, after which other machines are sure to see it. */
 void journal_finish(Journal *journal);

@@ -7,15 +7,16 @@ static bool is_used(const Lane *lane, const Socket *socket)
 {
     const GPtrArray *outputs = lane->variants->inputs->items->outputs;
     FOR_EACH (const Column, column, outputs)
-        if (g_str_equal(column->declared->name, socket->buffer->name))
+        if (g_str_equal(column->name, socket->buffer->name))
             return true;
     return socket->feed || outputs->len == 0;
 }
 
-static void bind(const Lane *lane, bool to_memory)
+static void bind_sockets(const Lane *lane, bool to_memory)
 {
     for (int i = 0; i < lane->variant->socket_count; i++) {
-        const HostMemory *memory = to_memory ? lane->memory->pdata[i] : NULL;
+        const HostMemory *memory =
+            to_memory && is_used(lane, &lane->variant->sockets[i]) ? lane->memory->pdata[i] : NULL;
         instance_bind_host(lane->instance, lane->variant->sockets[i].buffer, memory ? memory->data : NULL);
     }
 }
@@ -24,7 +25,7 @@ static void disconnect(Lane *lane)
 {
     if (!lane->instance)
         return;
-    bind(lane, false);
+    bind_sockets(lane, false);
     variant_give_back(lane->variant, g_steal_pointer(&lane->instance));
 }
 
@@ -48,10 +49,9 @@ void lane_clear(Lane *lane)
 bool lane_allocate(Lane *lane, GError **error)
 {
     const Variant *variant = lane->variant;
-    if (!lane->memory) {
+    if (!lane->memory)
         lane->memory = g_ptr_array_new();
-        g_ptr_array_set_size(lane->memory, variant->socket_count);
-    }
+    g_ptr_array_set_size(lane->memory, MAX((int)lane->memory->len, variant->socket_count));
     for (int i = 0; !lane->has_memory && i < variant->socket_count; i++) {
         HostMemory **memory = (HostMemory **)&lane->memory->pdata[i];
         size_t bytes = variant->sockets[i].bytes * (size_t)variant->group;
@@ -76,7 +76,7 @@ void *lane_data(const Lane *lane, const Socket *socket, int64_t index)
 bool lane_connect(Lane *lane, GError **error)
 {
     if (!lane->instance && (lane->instance = variant_take(lane->variants, lane->variant, error)))
-        bind(lane, true);
+        bind_sockets(lane, true);
     return lane->instance != NULL;
 }
 

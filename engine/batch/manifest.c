@@ -7,10 +7,9 @@
 /* The exact name, or else the one that differs only in letter case. */
 static const Declaration *declared_as(const Document *document, const char *heading)
 {
-    const Declaration *found = NULL;
+    const Declaration *found = document_find(document, heading, NULL);
     FOR_EACH (const Declaration, declared, document_declarations(document))
-        if (g_str_equal(declared->name, heading) ||
-            (!found && g_ascii_strcasecmp(declared->name, heading) == 0))
+        if (!found && g_ascii_strcasecmp(declared->name, heading) == 0)
             found = declared;
     return found;
 }
@@ -41,11 +40,11 @@ static char *cell_text(const Items *items, const Declaration *declared, const ch
 /* What the command line binds to the same name stands in for empty cells. */
 static bool add_column(Items *items, const Declaration *declared, int place, GError **error)
 {
-    Column *column = items_column(items, declared);
+    const char *name = strchr(declared->name, '{') ? items->header->cells[place] : declared->name;
+    Column *column = items_column(items, name);
     if (column && column->list)
-        return table_fail(items->manifest, items->header, error, "two columns are headed '%s'",
-                          declared->name);
-    column = column ? column : items_add_column(items, declared, COLUMN_LIST, NULL);
+        return table_fail(items->manifest, items->header, error, "two columns are headed '%s'", name);
+    column = column ? column : items_add_column(items, (Column){name, declared});
     column->kind = COLUMN_LIST;
     column->list = arena_list(items->arena);
     if (declared->kind == DECLARED_INPUT && !items->leading)
@@ -56,7 +55,7 @@ static bool add_column(Items *items, const Declaration *declared, int place, GEr
             return table_fail(items->manifest, row, error,
                               "the cell for '%s' is empty\n"
                               "fill it in, or bind the name on the command line for such rows",
-                              declared->name);
+                              name);
         if (!g_utf8_validate(cell, -1, NULL))
             return table_fail(items->manifest, row, error,
                               "'%s' is not UTF-8\nsave the file as \"CSV UTF-8\"", cell);
@@ -70,7 +69,7 @@ static bool check_spelling(const Items *items, const Document *document, const c
 {
     Suggestion suggestion = {heading};
     FOR_EACH (const Declaration, declared, document_declarations(document))
-        if (!items_column(items, declared) && declared->kind != DECLARED_DIMENSION)
+        if (!items_column(items, declared->name) && declared->kind != DECLARED_DIMENSION)
             suggestion_offer(&suggestion, declared->name);
     g_autofree char *advice = suggestion_text(&suggestion);
     return !suggestion.best ||

@@ -39,8 +39,7 @@ static bool add_sink(Outputs *outputs, const Column *column, bool sharded, const
                      GError **error)
 {
     const Items *items = outputs->items;
-    Sink *sink =
-        ARENA_COPY(outputs->arena, Sink, (&(Sink){.column = column, .name = column->declared->name}), 1);
+    Sink *sink = ARENA_COPY(outputs->arena, Sink, (&(Sink){.column = column, .name = column->name}), 1);
     if (!column_varies(column))
         sink->path = arena_adopt(outputs->arena, items_text(items, column, 0), g_free);
     if (sample) {

@@ -51,7 +51,9 @@ uint64_t stacks_find(const Outputs *outputs, const Journal *journal, bool *finis
 bool stacks_begin(Outputs *outputs, Journal *journal, GError **error);
 /* Every process then opens the drafts of outputs->token. */
 bool stacks_open(Outputs *outputs, GError **error);
-bool stacks_sync(const Outputs *outputs, GError **error);
+/* Confirms the receipts so far, if drafts are open; with `sync`, after waiting for the slices to reach the
+ * disk. */
+bool stacks_confirm(const Outputs *outputs, Journal *journal, bool sync, GError **error);
 void stacks_close(Outputs *outputs);
 /* Turns the drafts into the files, and records that. */
 bool stacks_commit(const Outputs *outputs, Journal *journal, GError **error);

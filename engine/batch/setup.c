@@ -131,7 +131,7 @@ static bool open_journal(Batch *batch, Terms *terms, GError **error)
         journal_prune(batch->journal);
     if (options->resume && !journal_load(batch->journal, error))
         return false;
-    if (!options->dry_run && !journal_start(batch->journal, error))
+    if (!options->dry_run && !journal_start(batch->journal, outputs->has_stacks, error))
         return fail(error, ERROR_DATA, "--journal FOLDER keeps the journal elsewhere");
     if (leads && outputs->has_stacks && !resume_stacks(batch, &terms->stacks_finished, error))
         return false;

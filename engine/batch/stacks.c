@@ -103,12 +103,16 @@ bool stacks_open(Outputs *outputs, GError **error)
     return true;
 }
 
-bool stacks_sync(const Outputs *outputs, GError **error)
+bool stacks_confirm(const Outputs *outputs, Journal *journal, bool sync, GError **error)
 {
-    FOR_EACH (const Sink, sink, outputs->sinks)
-        if (sink->stack && !stack_sync(sink->stack, error))
+    int64_t size = journal ? journal_size(journal) : 0;
+    bool has_drafts = false;
+    FOR_EACH (const Sink, sink, outputs->sinks) {
+        if (sink->stack && sync && !stack_sync(sink->stack, error))
             return false;
-    return true;
+        has_drafts |= sink->stack != NULL;
+    }
+    return !has_drafts || journal_confirm(journal, size, error);
 }
 
 void stacks_close(Outputs *outputs)
@@ -122,5 +126,5 @@ bool stacks_commit(const Outputs *outputs, Journal *journal, GError **error)
     FOR_EACH (const Sink, sink, outputs->sinks)
         if (sink->stack && !stack_commit(sink->stack, error))
             return false;
-    return record(outputs, journal, STATE_DONE, error);
+    return record(outputs, journal, STATE_DONE, error) && stacks_confirm(outputs, journal, false, error);
 }

@@ -50,7 +50,7 @@ typedef struct Worker Worker;
 
 /* `number` counts from 1; the main thread's is 0. */
 Worker *worker_new(Batch *batch, Variants *variants, int number);
-/* Records what is still unrecorded. */
+
 void worker_free(Worker *worker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Worker, worker_free)
 

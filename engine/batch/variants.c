@@ -80,12 +80,34 @@ static int64_t best_group(const Variants *variants, const Variant *variant)
     return group;
 }
 
+/* Names made in a <for> are known only now. */
+static bool check_names(const Inputs *inputs, const Graph *graph, GError **error)
+{
+    FOR_EACH (const Buffer, input, graph->inputs)
+        if (!inputs_feed(inputs, input))
+            return fail(error, ERROR_USAGE,
+                        "input '%s' has no data\nbind it for all items (%s=FILE) or for each", input->name,
+                        input->name);
+    FOR_EACH (const Column, column, inputs->items->outputs) {
+        bool exists = false;
+        FOR_EACH (const Buffer, output, graph->outputs)
+            exists |= g_str_equal(output->name, column->name);
+        if (!exists)
+            return fail(error, ERROR_USAGE, "the graph makes no output '%s'", column->name);
+    }
+    return true;
+}
+
 static Variant *variant_new(const Variants *variants, const Cursor *cursor, GError **error)
 {
     Graph *graph = graph_expand(variants->inputs->document, cursor_bindings(cursor), EXPAND_RUN, error);
     if (!graph)
         return NULL;
     Arena *arena = graph->arena;
+    if (!check_names(variants->inputs, graph, error)) {
+        arena_free(arena);
+        return NULL;
+    }
     Variant *variant = ARENA_NEW(arena, Variant, 1);
     *variant = (Variant){
         .graph = graph,
@@ -162,10 +184,10 @@ void variants_release(Variants *variants, Variant *variant)
 
 const Socket *variant_output(const Variant *variant, const char *name)
 {
-    const Socket *socket = &variant->sockets[variant->socket_count - 1];
-    while (!g_str_equal(socket->buffer->name, name))
-        socket--;
-    return socket;
+    for (int i = 0; i < variant->socket_count; i++)
+        if (g_str_equal(variant->sockets[i].buffer->name, name))
+            return &variant->sockets[i];
+    return NULL;
 }
 
 static bool make_plan(const Variants *variants, Variant *variant, GError **error)

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { SYNC_MICROSECONDS = 5 * G_USEC_PER_SEC };
+#define SYNC_NANOSECONDS INT64_C(30000000000)
 
 /* An item of the group that is being gathered. */
 typedef struct {
@@ -41,7 +41,7 @@ Worker *worker_new(Batch *batch, Variants *variants, int number)
                        {variants},
                        g_array_sized_new(FALSE, FALSE, sizeof(Member), 1),
                        .receipts = g_string_new(NULL),
-                       .synced = g_get_monotonic_time()};
+                       .synced = timeline_now()};
     return worker;
 }
 
@@ -83,40 +83,28 @@ static void conclude(Worker *worker, Member *member, const GError *cause)
         tell(worker, CLDAG_ITEM_FAILED, member->index, cause->message);
 }
 
-/* A receipt for a slice must not reach the disk before the slice, or a power cut would leave a hole in the
- * stack that
- * --resume trusts. Waiting for the disk is slow, so that is done now and then, and not for a stack that is
- * complete. */
-static void record(Worker *worker, bool is_last)
-{
-    Batch *batch = worker->batch;
-    bool has_stacks = batch->outputs && batch->outputs->has_stacks;
-    bool is_due = g_get_monotonic_time() - worker->synced > SYNC_MICROSECONDS;
-    if (worker->receipts->len == 0 || (has_stacks && !is_last && !is_due))
-        return;
-    g_mutex_lock(&batch->lock);
-    bool is_complete = is_last && batch->counts.failed == 0 && !g_atomic_int_get(&batch->stopped);
-    g_mutex_unlock(&batch->lock);
-    GError *error = NULL;
-    if ((has_stacks && !is_complete && !stacks_sync(batch->outputs, &error)) ||
-        !journal_append(batch->journal, worker->receipts, &error))
-        batch_stop(batch, error);
-    g_string_truncate(worker->receipts, 0);
-    worker->synced = g_get_monotonic_time();
-}
-
+/* Hands the receipts to the journal and the counts to the batch. */
 static void publish(Worker *worker)
 {
-    g_mutex_lock(&worker->batch->lock);
-    counts_add(&worker->batch->counts, &worker->counts);
-    g_mutex_unlock(&worker->batch->lock);
+    Batch *batch = worker->batch;
+    GError *error = NULL;
+    bool recorded = worker->receipts->len == 0 || journal_append(batch->journal, worker->receipts, &error);
+    g_string_truncate(worker->receipts, 0);
+    /* One thread waits for the disk now and then, so that a power cut costs only the latest slices. */
+    if (recorded && worker->number == 1 && worker->clock - worker->synced > SYNC_NANOSECONDS) {
+        recorded = stacks_confirm(batch->outputs, batch->journal, true, &error);
+        worker->synced = worker->clock = timeline_now();
+    }
+    if (!recorded)
+        batch_stop(batch, error);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&batch->lock);
+    counts_add(&batch->counts, &worker->counts);
     worker->counts = (cldag_batch_summary){0};
-    record(worker, false);
 }
 
 void worker_free(Worker *worker)
 {
-    record(worker, true);
+
     lane_clear(&worker->lane);
     cursor_free(worker->cursor);
     g_array_unref(worker->group);
