@@ -71,6 +71,7 @@ static void touch_repeat(Checker *checker, const Repeat *repeat, GArray *touches
             bool on_spare = carry->spare && (repeat->count - 1 - step) % 2;
             checker->stands_for[carry->current->id] = resolve(checker, step ? carry->next : carry->init);
             checker->stands_for[carry->next->id] = resolve(checker, on_spare ? carry->spare : carry->final);
+            touch_storage(checker, carry->current, false, touches);
             if (on_spare && repeat->until)
                 touch_storage(checker, carry->final, true, touches);
         }

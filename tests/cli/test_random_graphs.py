@@ -1,0 +1,24 @@
+"""A quick, fixed sample of the random graphs; `python3 -m random_graphs` runs any number."""
+
+import os
+
+import pytest
+from harness import HOSTILE_DEVICES
+from random_graphs.compare import make_case, report
+
+ELEMENTS = 300 if "oclgrind" in os.environ.get("OCL_ICD_VENDORS", "") else 50_000
+
+
+@pytest.mark.parametrize(
+    "device, first", [(None, 0), (None, 5), ("cpu", 10), ("gpu", 15), ("modest-gpu", 20)]
+)
+def test_optimisation_changes_no_result(cldag, device, first):
+    settings = HOSTILE_DEVICES.get(device, {})
+    for variant in range(2):
+        if device:
+            cldag.use_hostile_driver(seed=variant, **settings)
+        cases = [
+            make_case(seed, variant, ELEMENTS, "no_double" not in settings)
+            for seed in range(first, first + 5)
+        ]
+        assert not (failure := report(cldag, cases)), failure

@@ -1,0 +1,138 @@
+/* Every plan is safe on out-of-order queues, and none of its waits is spare. */
+#include "graph/expand.h"
+#include "plan_check.h"
+#include "random_graph.h"
+#include "suite.h"
+
+#include <stdio.h>
+
+enum { GRAPHS = 150 };
+
+typedef bool PlanTest(Plan *plan);
+
+static Target target_of(bool cpu, size_t alignment, bool out_of_order)
+{
+    return (Target){
+        .name = cpu ? "CPU" : "GPU",
+        .cpu = cpu,
+        .shares_memory = cpu,
+        .out_of_order = out_of_order,
+        .compute_units = cpu ? 8 : 132,
+        .vector_bytes = cpu ? 64 : 4,
+        .alignment = alignment,
+        .group_size = 1024,
+        .group_dims = {1024, 1024, 64},
+        .global_bytes = 1ul << 32,
+        .allocation_bytes = 1ul << 30,
+        .local_bytes = 48 << 10,
+        .constant_bytes = 64 << 10,
+        .cache_bytes = 4 << 10, /* so that these small graphs are planned like large ones */
+        .parameter_bytes = 1024,
+        .has_double = true,
+        .has_long = true,
+    };
+}
+
+static bool try_plan(const char *text, const Target *target, const PlanOptions *options, PlanTest *test)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Document) document = document_parse(text, "random.xml", &error);
+    Graph *graph = document ? graph_expand(document, NULL, EXPAND_RUN, &error) : NULL;
+    for (guint i = 0; graph && i < graph->entries->len; i++)
+        ((Entry *)graph->entries->pdata[i])->signature = random_graph_signature();
+    Plan *plan = graph ? plan_new(graph, target, options, &error) : NULL;
+    bool passed = plan && test(plan);
+    if (error)
+        fprintf(stderr, "%s\n", error->message);
+    g_clear_pointer(&plan, plan_free);
+    if (graph)
+        arena_free(graph->arena);
+    return passed;
+}
+
+/* Plans each graph for every kind of device, and shows the shortest graph that fails. */
+static void try_graphs(guint32 count, const PlanOptions *options, PlanTest *test)
+{
+    g_autofree char *shortest = NULL;
+    for (guint32 seed = 0; seed < count; seed++) {
+        g_autofree char *text = random_graph(seed);
+        for (int kind = 0; kind < 8; kind++) {
+            Target target = target_of(kind & 1, kind & 2 ? 512 : 128, kind < 4);
+            if (try_plan(text, &target, options, test))
+                continue;
+            fprintf(stderr, "  in graph %u for a %s with %zu-byte alignment and %s queues\n", seed,
+                    target.name, target.alignment, target.out_of_order ? "out-of-order" : "in-order");
+            if (!shortest || strlen(text) < strlen(shortest)) {
+                g_free(shortest);
+                shortest = g_steal_pointer(&text);
+            }
+            break;
+        }
+    }
+    ASSERT_TEXT(shortest ? shortest : "", "");
+}
+
+static bool is_sound(Plan *plan)
+{
+    g_autofree char *fault = plan_check(plan);
+    if (fault)
+        fprintf(stderr, "%s\n", fault);
+    return !fault;
+}
+
+static int waits_removed;
+
+static bool each_wait_is_needed(Plan *plan, const Block *block)
+{
+    for (guint i = 0; i < block->commands->len; i++) {
+        Command *command = block->commands->pdata[i];
+        if (command->kind == COMMAND_REPEAT && !each_wait_is_needed(plan, &command->repeat->body))
+            return false;
+        for (int w = 0; w < command->wait_count; w++) {
+            Wait removed = command->waits[w];
+            Command *other = block->commands->pdata[removed.on->index];
+            command->waits[w] = command->waits[--command->wait_count];
+            other->last = true; /* or the checker would object to that alone */
+            g_autofree char *fault = plan_check(plan);
+            command->waits[command->wait_count++] = command->waits[w];
+            command->waits[w] = removed;
+            other->last = false;
+            waits_removed++;
+            if (!fault || !strstr(fault, "races")) {
+                fprintf(stderr, "command %d (%s) need not wait for %d (%s)\n", command->id, command->label,
+                        other->id, other->label);
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static bool has_no_spare_wait(Plan *plan)
+{
+    return plan->in_order || each_wait_is_needed(plan, &plan->main);
+}
+
+static void optimised_plans_are_sound(void)
+{
+    try_graphs(GRAPHS, &(PlanOptions){0}, is_sound);
+}
+
+static void plans_for_batches_are_sound(void)
+{
+    try_graphs(GRAPHS / 3, &(PlanOptions){.shared_inputs = (const bool[]){false, true}}, is_sound);
+}
+
+static void reference_plans_are_sound(void)
+{
+    try_graphs(GRAPHS / 3, &(PlanOptions){.reference = true}, is_sound);
+}
+
+static void removing_any_wait_makes_a_race(void)
+{
+    try_graphs(GRAPHS / 5, &(PlanOptions){0}, has_no_spare_wait);
+    CU_ASSERT(waits_removed > 1000);
+}
+
+SUITE(TEST(optimised_plans_are_sound), TEST(plans_for_batches_are_sound), TEST(reference_plans_are_sound),
+      TEST(removing_any_wait_makes_a_race))
