@@ -190,11 +190,12 @@ bool launch_enqueue(Instance *instance, const Command *command, const Gate *afte
     if (!set_what_changed(instance, command, armed, after, error) ||
         !instance_open(instance, command->queue, after, slot->wants_event, &ticket, error))
         return false;
-    if (!CL_CALL(error, clEnqueueNDRangeKernel, ticket.queue, armed->kernel, (cl_uint)launch->dims,
+    g_autoptr(GError) cause = NULL;
+    if (!CL_CALL(&cause, clEnqueueNDRangeKernel, ticket.queue, armed->kernel, (cl_uint)launch->dims,
                  range.has_offset ? range.offset : NULL, range.global, launch->local[0] ? range.local : NULL,
                  TICKET(&ticket)))
-        return fail_at(error, ERROR_DEVICE, command_place(command), "'%s' could not be launched",
-                       command->label);
+        return fail_at(error, ERROR_DEVICE, command_place(command), "'%s' could not be launched: %s",
+                       command->label, cause->message);
     slot->mark = instance_close(instance, &ticket, (Sample){.command = command});
     instance->launches++;
     return true;
