@@ -1,7 +1,7 @@
 <!-- A spiral of the Mandelbrot set, lit from one side. It needs no input:
      cldag run demo.xml picture=spiral.png -->
 <graph name="demo">
-  <param name="w" type="int" default="1280"/>
+  <param name="w" type="int" default="960"/>
   <param name="h" type="int" default="w * 9 // 16"/>
   <output name="picture" type="uchar" shape="h, w, 3"/>
 
@@ -16,7 +16,7 @@
         {
             int x = get_global_id(0), y = get_global_id(1), n = 0;
             float2 c = corner + pitch * (float2)(x, y), z = 0;
-            for (; n < 500 && dot(z, z) < 1e4f; n++)
+            for (; n < 450 && z.x * z.x + z.y * z.y < 1e4f; n++)
                 z = (float2)(z.x * z.x - z.y * z.y, 2 * z.x * z.y) + c;
             steps[y * get_global_size(0) + x] = n - log2(log2(fmax(dot(z, z), 1e4f)));
         }
