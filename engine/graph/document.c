@@ -154,26 +154,13 @@ const GPtrArray *document_declarations(const Document *document)
     return document->declarations;
 }
 
-/* Whether the name could come from a declared one such as "level{i}". */
-static bool could_spell(const char *declared, const char *name)
-{
-    g_autoptr(GString) pattern = g_string_new(NULL);
-    int open = 0;
-    for (const char *at = declared; *at; at++) {
-        if (open == 0)
-            g_string_append(pattern, *at == '{' ? "?*" : (char[]){*at, '\0'});
-        open += (*at == '{') - (*at == '}');
-    }
-    return g_pattern_match_simple(pattern->str, name);
-}
-
 const Declaration *document_find(const Document *document, const char *name, GError **error)
 {
     const Declaration *exact = g_hash_table_lookup(document->declared, name);
     if (exact)
         return exact;
     FOR_EACH (const Declaration, declaration, document->declarations)
-        if (strchr(declaration->name, '{') && could_spell(declaration->name, name))
+        if (strchr(declaration->name, '{') && template_matches(declaration->name, name))
             return declaration;
     Suggestion suggestion = {.word = name};
     g_autoptr(GString) names = g_string_new(NULL);

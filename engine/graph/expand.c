@@ -105,6 +105,7 @@ static void check_flow(Expansion *expansion)
     Graph *graph = expansion->graph;
     if (expansion->error)
         tasks_walk(expansion, &expansion->root, spoil);
+    forward_steps(graph);
     int count = flow_check(graph, expansion->blamed, expansion->incomplete, &expansion->error);
     expansion->error_count += count;
     expansion->guess->doubts += count + (int)graph->faults->len;
@@ -137,6 +138,8 @@ static Graph *attempt(void *data, Guess *guess, GError **error)
     else if (!expansion.error)
         tasks_walk(&expansion, &expansion.root, refuse_unbound_input);
     tasks_run(&expansion, STAGE_BUILD);
+    if (expansion.mode == EXPAND_DRAW)
+        break_cycles(&expansion);
     check_inputs_exist(&expansion);
     /* With the wrong bindings, nothing else that is wrong means much. */
     if (!expansion.error || expansion.error->code == ERROR_GRAPH) {

@@ -95,7 +95,8 @@ struct Task {
     Stage stage;
     TaskState state;
     Task *next;    /* in a queue, or among the waiters for a name */
-    Name *awaited; /* NULL if it waits for a name that does not exist */
+    Name *awaited; /* NULL if it waits for a name that does not exist, which is `missing` */
+    const char *missing;
     Name *name;    /* that it declares */
     void *data;    /* kept between its steps */
     Block *blocks; /* inside it */
@@ -125,6 +126,7 @@ struct Expansion {
     GError *error;
     GHashTable *blamed; /* elements that have failed, whose other copies are not tried, and what they write */
     int error_count;
+    int searches;    /* made to explain a stall; each may go through the whole graph, so they are few */
     bool incomplete; /* a <for>, <repeat> or <use> was not expanded, so names and writers may be missing */
 };
 
@@ -149,6 +151,8 @@ void tasks_walk(Expansion *expansion, Block *block, void (*visit)(Expansion *, T
 
 /* Explains why the tasks that still wait do so. */
 void report_stalls(Expansion *expansion);
+/* For drawing: makes up a type and shape for one buffer of each cycle, so that its nodes can be built. */
+void break_cycles(Expansion *expansion);
 
 /* names.c */
 

@@ -191,6 +191,16 @@ bool expr_is_name(const char *text)
     return is_letter(text) && !*end && !g_strv_contains(keywords, text);
 }
 
+bool template_matches(const char *word, const char *name)
+{
+    if (!strchr(word, '{'))
+        return strcmp(word, name) == 0;
+    /* What lies between the first brace and the last is taken to spell anything. */
+    size_t head = strcspn(word, "{");
+    const char *tail = strrchr(word, '}') ? strrchr(word, '}') + 1 : "";
+    return strncmp(word, name, head) == 0 && name[head] && g_str_has_suffix(name + head + 1, tail);
+}
+
 static void push_piece(Parser *parser, GString *text)
 {
     if (text->len == 0)

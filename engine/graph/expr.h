@@ -51,5 +51,8 @@ bool expr_is_open(const Expr *expr);
 /* Whether an expression could use this as a name. */
 bool expr_is_name(const char *text);
 
+/* Whether the name could come from a word such as "level{i}". */
+bool template_matches(const char *word, const char *name);
+
 /* Reads text that is one literal, perhaps with a minus sign. */
 bool expr_read_number(const char *text, Number *number);

@@ -58,8 +58,12 @@ static void refuse_unknown(Context *context, const char *name, Where where)
         for (const Symbol *symbol = scope->symbols; symbol; symbol = symbol->next)
             suggestion_offer(&suggestion, symbol->name);
     g_autofree char *hint = suggestion_text(&suggestion);
-    fail_at(context->error, ERROR_GRAPH, where, "unknown name '%s'%s", name,
-            *hint ? hint : "\ndeclare it with <param>, <let>, <input> or <buffer>");
+    fail_at(context->error, ERROR_GRAPH, where, "unknown name '%s'%s%s", name,
+            context->advice || !*hint ? "\n" : "",
+            context->advice ? context->advice
+            : *hint
+                ? hint
+                : "declare it with <param>, <let> or <input>, or with <buffer> if it is written in parts");
 }
 
 const Symbol *context_lookup(Context *context, const char *name, Where where)

@@ -56,7 +56,8 @@ typedef struct {
     Scope *scope;
     GError **error;
 
-    bool patient; /* an unknown name may still be defined */
+    bool patient;       /* an unknown name may still be defined */
+    const char *advice; /* for an unknown name, if the caller knows better than a guess at its spelling */
     Symbol *awaited;
     const char *missing;
 

@@ -6,28 +6,63 @@ static bool has_children(ElementKind kind)
     return kind == ELEMENT_FOR || kind == ELEMENT_REPEAT || kind == ELEMENT_USE;
 }
 
-static void note_failed_block(Expansion *expansion, Task *task)
+/* A block that was not entered hides names and writers, and so does a name that could not be spelt out. */
+static void note_hidden(Expansion *expansion, Task *task)
 {
-    /* A name with braces that could not be spelt out hides a name just as a block does. */
-    bool unnamed = task->stage <= STAGE_INTRODUCE && !task->name && !has_children(task->element->kind);
+    bool stopped = task->state == TASK_FAILED || task->state == TASK_WAITING;
     expansion->incomplete |=
-        task->state == TASK_FAILED && (unnamed || (has_children(task->element->kind) && !task->blocks));
+        stopped &&
+        (has_children(task->element->kind) ? !task->blocks : task->stage <= STAGE_INTRODUCE && !task->name);
 }
 
-static void report_unknown(Expansion *expansion, Task *task, bool early)
+/* An element that declares or writes the name somewhere, whether or not that can be seen from here. */
+static const Element *find_maker(const Element *element, const char *name, const Element **around)
 {
-    if (task->state != TASK_WAITING || task->awaited || expansion->incomplete ||
-        early != (task->stage <= STAGE_INTRODUCE && !task->name))
+    static const char *const makers[] = {"out", "final", "steps", "next", "name"};
+    bool declares =
+        (element->kind > ELEMENT_GRAPH && element->kind <= ELEMENT_STRUCT) || element->kind == ELEMENT_CARRY;
+    for (size_t i = 0; i < G_N_ELEMENTS(makers) - !declares; i++)
+        if (element_text(element, makers[i]) && template_matches(element_text(element, makers[i]), name))
+            return element;
+    for (int i = 0; i < element->child_count; i++) {
+        const Element *maker = find_maker(element->children[i], name, around);
+        if (maker && !*around && (element->kind == ELEMENT_FOR || element->kind == ELEMENT_REPEAT))
+            *around = element;
+        if (maker)
+            return maker;
+    }
+    return NULL;
+}
+
+static void report_unknown(Expansion *expansion, Task *task, bool only_certain)
+{
+    if (task->state != TASK_WAITING || task->awaited ||
+        g_hash_table_contains(expansion->blamed, task->element) || expansion->searches++ > MAX_ERRORS)
         return;
+    const Element *around = NULL,
+                  *maker = find_maker(task->block->frame->document->root, task->missing, &around);
+    if (maker && expansion->incomplete && (only_certain || expansion->error))
+        return;
+    Context *context = &expansion->context;
+    if (maker && around && around->kind == ELEMENT_FOR)
+        context->advice = arena_printf(context->scratch,
+                                       "the <for> on line %d makes such a name, but not this one here: a "
+                                       "plain name belongs to one copy, and one with {%s} is seen outside",
+                                       around->where.line, element_text(around, "var"));
+    else if (maker && around)
+        context->advice = arena_printf(
+            context->scratch,
+            "it belongs to the body of the <repeat> on line %d; hand a value out with <carry final=\"...\">",
+            around->where.line);
     task_attempt(expansion, task);
 }
 
-static void report_early_unknown(Expansion *expansion, Task *task)
+static void report_certain_unknown(Expansion *expansion, Task *task)
 {
     report_unknown(expansion, task, true);
 }
 
-static void report_late_unknown(Expansion *expansion, Task *task)
+static void report_other_unknown(Expansion *expansion, Task *task)
 {
     report_unknown(expansion, task, false);
 }
@@ -35,15 +70,6 @@ static void report_late_unknown(Expansion *expansion, Task *task)
 static Task *provider(const Name *name)
 {
     return name->declarer ? name->declarer : name->carrier ? name->carrier : name->writer;
-}
-
-static void note_blocked_block(Expansion *expansion, Task *task)
-{
-    const Task *cause =
-        task->state == TASK_WAITING && task->awaited && !task->blocks && has_children(task->element->kind)
-            ? task
-            : NULL;
-    expansion->incomplete |= cause != NULL;
 }
 
 static void refuse_unwritten(Expansion *expansion, Task *task, const Name *name)
@@ -71,12 +97,15 @@ static void refuse_unwritten(Expansion *expansion, Task *task, const Name *name)
     task_blame(expansion, task, error);
 }
 
-static const char *task_label(Expansion *expansion, const Task *task)
+static const char *task_name(Expansion *expansion, const Task *task)
 {
-    Context quiet = {expansion->context.arena, expansion->context.scratch, &task->block->scope};
-    const Expr *name = element_get(task->element, "name");
-    const char *text = name ? evaluate_word(&quiet, name) : NULL;
-    return arena_printf(quiet.scratch, text ? "<%s> '%s'" : "<%s>%.0s", task->element->tag, text ? text : "");
+    Context quiet = {expansion->context.arena, expansion->context.scratch, &task->block->scope,
+                     .patient = true};
+    const Expr *word = element_get(task->element, "name") ? element_get(task->element, "name")
+                                                          : element_get(task->element, "out");
+    const char *text =
+        word && word->kind == EXPR_WORD ? evaluate_word(&quiet, word) : element_text(task->element, "out");
+    return text ? text : task->element->tag;
 }
 
 static void refuse_cycle(Expansion *expansion, Task *first)
@@ -89,9 +118,10 @@ static void refuse_cycle(Expansion *expansion, Task *first)
     do {
         data |= task->stage == STAGE_BUILD;
         if (length++ < MAX_LISTED) {
-            g_string_append_printf(labels, "%s -> ", task->awaited->symbol.name);
-            g_string_append_printf(steps, "\n%s (line %d) needs '%s'", task_label(expansion, task),
-                                   task->element->where.line, task->awaited->symbol.name);
+            g_string_append_printf(labels, "%s -> ", task_name(expansion, task));
+            g_string_append_printf(steps, "\n%s '%s' (line %d) needs %s", task->element->tag,
+                                   task_name(expansion, task), task->element->where.line,
+                                   task->awaited->symbol.name);
         }
         task = provider(task->awaited);
     } while (task != first);
@@ -99,7 +129,7 @@ static void refuse_cycle(Expansion *expansion, Task *first)
         g_string_append_printf(steps, "\nand %d more", length - MAX_LISTED);
     GError *error = NULL;
     fail_at(&error, ERROR_GRAPH, first->element->where, "there is a cycle: %s%s%s%s", labels->str,
-            length > MAX_LISTED ? "..." : first->awaited->symbol.name, steps->str,
+            length > MAX_LISTED ? "..." : task_name(expansion, first), steps->str,
             data ? "\n" CYCLE_ADVICE : "");
     task_blame(expansion, first, error);
 }
@@ -131,12 +161,31 @@ void report_stalls(Expansion *expansion)
 {
     Block *root = &expansion->root;
     expansion->context.patient = false;
-    tasks_walk(expansion, root, note_failed_block);
-    if (expansion->error)
-        tasks_walk(expansion, root, note_blocked_block);
-    tasks_walk(expansion, root, report_early_unknown);
-    tasks_walk(expansion, root, note_failed_block);
-    tasks_walk(expansion, root, report_late_unknown);
-    tasks_walk(expansion, root, note_blocked_block);
+    tasks_walk(expansion, root, note_hidden);
+    tasks_walk(expansion, root, report_certain_unknown);
+    expansion->searches = 0;
+    tasks_walk(expansion, root, report_other_unknown);
     tasks_walk(expansion, root, trace);
+}
+
+static void break_cycle(Expansion *expansion, Task *task)
+{
+    if (task->state != TASK_WAITING || expansion->searches++ > MAX_ERRORS)
+        return;
+    /* After more steps than there are tasks, the walk is going round. */
+    for (int64_t steps = expansion->element_count + expansion->root.task_count; steps >= 0; steps--)
+        if (!task->awaited || !(task = provider(task->awaited)) || task->state != TASK_WAITING)
+            return;
+    Name *name = task->awaited;
+    if (!name || name->declarer || name->carrier)
+        return;
+    const Buffer *model = expansion->graph->buffers->len ? expansion->graph->buffers->pdata[0] : NULL;
+    name_settle(expansion, name, type_of(SCALAR_FLOAT), model ? &model->shape : &(Shape){0});
+    tasks_run(expansion, STAGE_BUILD);
+}
+
+void break_cycles(Expansion *expansion)
+{
+    tasks_walk(expansion, &expansion->root, break_cycle);
+    expansion->searches = 0;
 }

@@ -80,6 +80,7 @@ static void suspend(Expansion *expansion, Task *task)
     const Context *context = &expansion->context;
     task->state = TASK_WAITING;
     task->awaited = (Name *)context->awaited;
+    task->missing = context->missing;
     if (task->awaited) {
         task->next = task->awaited->waiters;
         task->awaited->waiters = task;
@@ -120,8 +121,13 @@ void task_attempt(Expansion *expansion, Task *task)
 {
     Context *context = &expansion->context;
     GError *error = NULL;
-    *context = (Context){context->arena, context->scratch, &task->block->scope,
-                         &error,         context->patient, .assumed = task->block->assumed};
+    *context = (Context){context->arena,
+                         context->scratch,
+                         &task->block->scope,
+                         &error,
+                         context->patient,
+                         context->advice,
+                         .assumed = task->block->assumed};
     Step *step = g_steal_pointer(&task->step);
     Placed *nodes = task->nodes;
     if (expansion->error_count >= MAX_ERRORS ||
@@ -143,6 +149,7 @@ void task_attempt(Expansion *expansion, Task *task)
         }
     }
     context->error = NULL;
+    context->advice = NULL;
 }
 
 void tasks_run(Expansion *expansion, Stage last)
