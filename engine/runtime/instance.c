@@ -97,6 +97,8 @@ Instance *instance_new(Device *device, const Plan *plan, const InstanceOptions *
     instance->plan = plan;
     instance->arena = arena_new();
     instance->follows = options->leader;
+    instance->inspector = options->inspector;
+    instance->wants_poison = options->poison;
     instance->profiler = options->timeline ? profiler_new(options) : NULL;
     instance->slots = ARENA_NEW(instance->arena, Slot, plan->command_count);
     instance->kernels = arena_list(instance->arena);
@@ -211,11 +213,28 @@ static bool submit_phases(Instance *instance, Phase phases, GError **error)
     return !instance->downloaded || ports_transfer(instance, PHASE_DOWNLOAD, error);
 }
 
+static bool poison_storage(Instance *instance, GError **error)
+{
+    static const cl_uchar ones = 0xff;
+    instance->wants_poison = false;
+    FOR_EACH (const Storage, storage, instance->plan->storages) {
+        Ticket ticket;
+        if ((storage->kind == STORAGE_SCRATCH || storage->kind == STORAGE_OUTPUT) &&
+            (!stream_open(&instance->stream, 0, &instance->frontier, false, &ticket, error) ||
+             !CL_CALL(error, clEnqueueFillBuffer, ticket.queue, memory_cell(&instance->memory, storage)->whole, &ones, 1,
+                      0, storage->bytes, TICKET(&ticket))))
+            return false;
+    }
+    return stream_finish(&instance->stream, error);
+}
+
 static bool submit(Instance *instance, Phase phases, const Fence *fence, GError **error)
 {
     if (instance->follows)
         phases &= ~PHASE_SHARED;
     if (!ports_settle(instance, phases, error) || !memory_complete(&instance->memory, error))
+        return false;
+    if (instance->wants_poison && !poison_storage(instance, error))
         return false;
     instance->in_flight = true;
     return await_caller(instance, fence, error) && submit_phases(instance, phases, error) &&

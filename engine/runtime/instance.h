@@ -12,6 +12,7 @@
 #include "plan/plan.h"
 #include "render/timeline.h"
 #include "runtime/device.h"
+#include "runtime/inspector.h"
 
 typedef struct Instance Instance;
 
@@ -33,6 +34,10 @@ typedef struct {
     Timeline *timeline;
     const Outline *outline; /* what timeline_add_plan gave for the plan */
     int first_track;        /* added to the numbers of the queues */
+    /* If not NULL, examines users' kernels as they come up, which is slow. Needs a reference plan. */
+    Inspector *inspector;
+    /* Storage starts with all its bits set, so that a result which nothing wrote cannot look right. */
+    bool poison;
 } InstanceOptions;
 
 /* The device and the plan must outlive it. Compiles what is not compiled yet. */

@@ -149,11 +149,6 @@ static bool evaluate_size(const Instance *instance, const Command *command, Quan
                             instance->step, command->label, number_as_double(number));
 }
 
-typedef struct {
-    size_t global[3], offset[3], local[3];
-    bool empty, has_offset;
-} Range;
-
 static bool evaluate_range(const Instance *instance, const Command *command, Range *range, GError **error)
 {
     const Launch *launch = command->launch;
@@ -175,9 +170,18 @@ static bool evaluate_range(const Instance *instance, const Command *command, Ran
     return true;
 }
 
-bool launch_enqueue(Instance *instance, const Command *command, const Gate *after, GError **error)
+bool launch_range(const Command *command, cl_kernel kernel, const Range *range, Ticket *ticket, GError **error)
 {
     const Launch *launch = command->launch;
+    g_autoptr(GError) cause = NULL;
+    return CL_CALL(&cause, clEnqueueNDRangeKernel, ticket->queue, kernel, (cl_uint)launch->dims,
+                   range->has_offset ? range->offset : NULL, range->global, launch->local[0] ? range->local : NULL,
+                   TICKET(ticket)) ||
+           fail_at(error, ERROR_DEVICE, command_place(command), "'%s' could not be launched: %s", command->label, cause->message);
+}
+
+bool launch_enqueue(Instance *instance, const Command *command, const Gate *after, GError **error)
+{
     Slot *slot = &instance->slots[command->id];
     const Armed *armed = &slot->armed[slot->alternates ? instance->step & 1 : 0];
     Range range;
@@ -185,18 +189,16 @@ bool launch_enqueue(Instance *instance, const Command *command, const Gate *afte
         return false;
     if (range.empty)
         return stream_join(&instance->stream, command->queue, after, slot->wants_event, &slot->mark, error);
+    if (!set_what_changed(instance, command, armed, after, error))
+        return false;
+    instance->launches++;
+    if (instance->inspector && inspector_wants(instance, command))
+        return inspector_launch(instance, command, armed, &range, error);
 
     Ticket ticket;
-    if (!set_what_changed(instance, command, armed, after, error) ||
-        !instance_open(instance, command->queue, after, slot->wants_event, &ticket, error))
+    if (!instance_open(instance, command->queue, after, slot->wants_event, &ticket, error) ||
+        !launch_range(command, armed->kernel, &range, &ticket, error))
         return false;
-    g_autoptr(GError) cause = NULL;
-    if (!CL_CALL(&cause, clEnqueueNDRangeKernel, ticket.queue, armed->kernel, (cl_uint)launch->dims,
-                 range.has_offset ? range.offset : NULL, range.global, launch->local[0] ? range.local : NULL,
-                 TICKET(&ticket)))
-        return fail_at(error, ERROR_DEVICE, command_place(command), "'%s' could not be launched: %s",
-                       command->label, cause->message);
     slot->mark = instance_close(instance, &ticket, (Sample){.command = command});
-    instance->launches++;
     return true;
 }

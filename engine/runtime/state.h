@@ -21,6 +21,8 @@ typedef struct {
     bool alternates;  /* a launch on carries: odd steps use the second kernel */
     Armed armed[2];
     Library *library;
+    int64_t inspection_ns; /* spent on it so far */
+    bool faulty;           /* the inspector has reported it */
 } Slot;
 
 /* What the caller bound to one port. */
@@ -42,6 +44,8 @@ struct Instance {
     bool follows;
     Stream stream;
     Memory memory;
+    Inspector *inspector; /* or NULL */
+    bool wants_poison;
     Profiler *profiler; /* or NULL */
 
     Slot *slots;         /* by command id */
@@ -69,9 +73,20 @@ bool instance_open(Instance *instance, int queue, const Gate *after, bool wants_
                    GError **error);
 Mark instance_close(Instance *instance, const Ticket *ticket, Sample sample);
 
+/* The work-items of one launch. */
+typedef struct {
+    size_t global[3], offset[3], local[3];
+    bool empty, has_offset;
+} Range;
+
 /* launch.c */
+bool launch_range(const Command *command, cl_kernel kernel, const Range *range, Ticket *ticket, GError **error);
 bool launch_prepare(Instance *instance, const Command *command, const Module *module, GError **error);
 bool launch_enqueue(Instance *instance, const Command *command, const Gate *after, GError **error);
+
+/* inspector.c: does the work of a launch whose arguments are set, and waits for it. */
+bool inspector_wants(const Instance *instance, const Command *command);
+bool inspector_launch(Instance *instance, const Command *command, const Armed *armed, const Range *range, GError **error);
 
 /* block.c: runs the block after `gate`, which it moves to the block's end. */
 bool block_submit(Instance *instance, const Block *block, Gate *gate, GError **error);
