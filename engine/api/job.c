@@ -79,7 +79,7 @@ static void unlink_data(cldag_job *job, Link *link)
     job->destinations_checked = false;
 }
 
-static void set_value(cldag_job *job, const char *name, const char *text)
+void job_set_value(cldag_job *job, const char *name, const char *text)
 {
     if (!g_strcmp0(text, g_hash_table_lookup(job->values, name)))
         return;
@@ -101,7 +101,7 @@ static bool set(cldag_job *job, const char *name, const char *text, GError **err
         unlink_data(job, link);
         link->path = g_strdup(text);
     } else {
-        set_value(job, name, text);
+        job_set_value(job, name, text);
     }
     return true;
 }

@@ -8,6 +8,9 @@ struct cldag_job {
     cldag_engine *engine;
     const Document *document;
     bool reference;
+    bool untuned;         /* ignore stored tuning */
+    bool poison;          /* see InstanceOptions */
+    Inspector *inspector; /* or NULL */
     Timeline *timeline; /* or NULL */
 
     GHashTable *values;  /* name of a param or dimension -> text */
@@ -17,6 +20,7 @@ struct cldag_job {
     /* What follows from the bindings; NULL until it is needed. */
     Graph *graph;
     ExpandMode mode; /* that made `graph` */
+    const char *tuned; /* a note on the stored values that it took, or NULL */
     Plan *plan;
     Instance *instance;
 
@@ -27,6 +31,9 @@ struct cldag_job {
 
 /* Forgets the graph and all that came of it. */
 void job_invalidate(cldag_job *job);
+
+/* Binds a param or dimension; NULL unbinds it. */
+void job_set_value(cldag_job *job, const char *name, const char *text);
 
 /* The values, and the types and shapes of the inputs. */
 Bindings *job_bindings(cldag_job *job, GError **error);

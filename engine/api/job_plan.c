@@ -2,6 +2,7 @@
 #include "api/job.h"
 #include "render/listing.h"
 #include "runtime/module.h"
+#include "runtime/tuning.h"
 
 Bindings *job_bindings(cldag_job *job, GError **error)
 {
@@ -31,14 +32,22 @@ static void meet_buffers(cldag_job *job, const GPtrArray *buffers)
     }
 }
 
+static char *add_tuning(const cldag_job *job, Bindings *bindings)
+{
+    Device *device = !job->untuned && tuning_is_possible(job->document) ? engine_device(job->engine, NULL) : NULL;
+    return device ? tuning_apply(device, job->document, bindings) : NULL;
+}
+
 bool job_expand(cldag_job *job, ExpandMode mode, GError **error)
 {
     if (job->graph && (job->mode == mode || job->mode == EXPAND_RUN))
         return true;
     job_invalidate(job);
     g_autoptr(Bindings) bindings = job_bindings(job, error);
+    g_autofree char *tuned = bindings && mode != EXPAND_DRAW ? add_tuning(job, bindings) : NULL;
     if (!bindings || !(job->graph = graph_expand(job->document, bindings, mode, error)))
         return false;
+    job->tuned = tuned ? arena_printf(job->graph->arena, "tuned for this device by 'cldag tune': %s", tuned) : NULL;
     job->mode = mode;
     meet_buffers(job, job->graph->inputs);
     meet_buffers(job, job->graph->outputs);
@@ -61,8 +70,12 @@ bool job_plan(cldag_job *job, ExpandMode mode, GError **error)
         return true;
     Device *device = engine_device(job->engine, error);
     PlanOptions options = plan_options(job);
-    return device && module_sign_entries(device, job->graph, error) &&
-           (job->plan = plan_new(job->graph, &device->info->target, &options, error));
+    if (!device || !module_sign_entries(device, job->graph, error) ||
+        !(job->plan = plan_new(job->graph, &device->info->target, &options, error)))
+        return false;
+    if (job->tuned)
+        g_ptr_array_insert(job->plan->notes, 0, ARENA_COPY(job->plan->arena, Note, &(Note){.text = job->tuned}, 1));
+    return true;
 }
 
 static bool check_inputs_bound(const cldag_job *job, GError **error)
@@ -83,7 +96,7 @@ bool job_prepare(cldag_job *job, GError **error)
     if (!job_expand(job, EXPAND_RUN, error) || !check_inputs_bound(job, error) ||
         !job_check_destinations(job, error) || !job_plan(job, EXPAND_RUN, error))
         return false;
-    InstanceOptions options = {.timeline = job->timeline};
+    InstanceOptions options = {.timeline = job->timeline, .inspector = job->inspector, .poison = job->poison};
     if (job->timeline)
         options.outline = timeline_add_plan(job->timeline, job->plan);
     job->instance = instance_new(job->engine->device, job->plan, &options, error);

@@ -109,6 +109,16 @@ typedef struct cldag_declaration {
 /* The declarations in the order of the file, from 0; NULL past the last. The graph owns them. */
 const cldag_declaration *cldag_graph_declaration(const cldag_graph *graph, int index);
 
+typedef struct cldag_starter_options {
+    const char *entry;          /* only this kernel; by default all of the file's */
+    const char *const *defines; /* "NAME" or "NAME=VALUE", NULL-terminated */
+    const char *folder;         /* where the graph will be saved; by default the working directory */
+} cldag_starter_options;
+
+/* A commented graph that runs the kernels of an OpenCL C file, guessed from their signatures. */
+char *cldag_starter_text(cldag_engine *engine, const char *path, const cldag_starter_options *options,
+                         cldag_error **error);
+
 /* The list of built-in nodes or, with a name, one node's attributes and an example. */
 char *cldag_nodes_text(const char *name, cldag_error **error);
 /* All of that as one page of Markdown. */
@@ -202,6 +212,22 @@ bool cldag_job_output(cldag_job *job, const char *name, cldag_array *array, clda
 
 /* After a run, an output in host memory as text for people, shortened if it is large. */
 char *cldag_job_output_text(cldag_job *job, const char *name, cldag_error **error);
+
+typedef struct cldag_trial_options {
+    /* How far floats may differ, as a fraction of an output's largest magnitude. By default 1e-4 for float. */
+    double tolerance;
+    /* Called before each kernel or combination is tried. On a CPU device it may then crash the process. */
+    void (*on_trial)(const char *what, void *data);
+    void *data;
+} cldag_trial_options;
+
+/* Runs each <kernel> alone between poisoned guard bands, and then compares a reference run with an optimised
+ * one. Returns a summary, or fails with CLDAG_ERROR_RUN and every fault found. Writes no output file. */
+char *cldag_job_verify(cldag_job *job, const cldag_trial_options *options, cldag_error **error);
+
+/* Times every combination of the `choices` of the params that are not bound, and stores the fastest that keeps
+ * the results, for later jobs of this graph on this device. Returns a table. Writes no output file. */
+char *cldag_job_tune(cldag_job *job, const cldag_trial_options *options, cldag_error **error);
 
 /* Fails if a file of the caller's own could not be written at `path`, or would replace one that the job uses.
  */

@@ -20,6 +20,9 @@ int command_batch(const Command *command, char **words);
 int command_check(const Command *command, char **words);
 int command_plan(const Command *command, char **words);
 int command_draw(const Command *command, char **words);
+int command_verify(const Command *command, char **words);
+int command_tune(const Command *command, char **words);
+int command_new(const Command *command, char **words);
 int command_devices(const Command *command, char **words);
 int command_nodes(const Command *command, char **words);
 
@@ -40,6 +43,11 @@ int save_stats(const char *path, const cldag_stats *stats, json_t *more);
  * locale. */
 char **parse_options(const Command *command, char **words, const GOptionEntry *options,
                      const GOptionEntry *more);
+
+// clang-format off
+#define DEVICE_OPTION(into) {"device", 'd', 0, G_OPTION_ARG_FILENAME, into, \
+                             "An index, part of a name, cpu or gpu (default: the best GPU, else the CPU)", "DEVICE"}
+// clang-format on
 
 /* A job made from "GRAPH NAME=VALUE…" and the options --device and --reference. Start with zeros. */
 typedef struct {

@@ -11,6 +11,9 @@ static const Command commands[] = {
     {"check", "GRAPH [NAME=VALUE...]", "Find every error without running", command_check},
     {"plan", "GRAPH [NAME=VALUE...]", "Show the commands, queues, fusion and memory of a run", command_plan},
     {"draw", "GRAPH [NAME=VALUE...]", "Draw the graph, or the schedule that runs it", command_draw},
+    {"verify", "GRAPH [NAME=VALUE...]", "Catch kernels that break their declarations", command_verify},
+    {"tune", "GRAPH [NAME=VALUE...]", "Pick and store the fastest of the params' choices", command_tune},
+    {"new", "KERNELS.cl", "Write a starter graph for a file of kernels", command_new},
     {"devices", "", "List the OpenCL devices", command_devices},
     {"nodes", "[NAME]", "List the built-in nodes, or explain one", command_nodes},
 };

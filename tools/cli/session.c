@@ -28,8 +28,7 @@ char **parse_options(const Command *command, char **words, const GOptionEntry *o
 int session_parse(Session *session, const Command *command, char **words, const GOptionEntry *options)
 {
     const GOptionEntry common[] = {
-        {"device", 'd', 0, G_OPTION_ARG_FILENAME, &session->device,
-         "An index, part of a name, cpu or gpu (default: the best GPU, else the CPU)", "DEVICE"},
+        DEVICE_OPTION(&session->device),
         {"reference", 0, 0, G_OPTION_ARG_NONE, &session->reference,
          "No optimisation, and one in-order queue"},
         {NULL},
