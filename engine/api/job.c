@@ -1,5 +1,6 @@
 /* Making jobs, and binding their names. */
 #include "api/job.h"
+#include "api/layout.h"
 
 #include <string.h>
 
@@ -37,6 +38,7 @@ void job_invalidate(cldag_job *job)
     job->pending = job->destinations_checked = false;
     FOR_EACH (Link, link, job->links) {
         link->buffer = NULL;
+        link->layout = NULL;
         link->attached = false;
         if (!link->input)
             g_clear_pointer(&link->own, array_free);
@@ -151,8 +153,11 @@ static bool check_array(const char *name, const cldag_array *array, GError **err
            fail(error, ERROR_USAGE, "the array for '%s' needs either data or memory", name);
 }
 
-static bool same_form(const cldag_array *a, const cldag_array *b)
+static bool same_form(const Link *link, const cldag_array *b, Type record)
 {
+    const cldag_array *a = &link->given;
+    if (record.kind != link->record.kind || (record.kind && !type_equal(record, link->record)))
+        return false;
     return a->type && g_str_equal(a->type, b->type) && a->rank == b->rank && !a->memory == !b->memory &&
            !memcmp(a->shape, b->shape, (size_t)a->rank * sizeof *a->shape);
 }
@@ -162,7 +167,11 @@ static bool bind_array(cldag_job *job, const char *name, const cldag_array *arra
     Link *link = find_link(job, name, error);
     if (!link || (array && !check_array(name, array, error)))
         return false;
-    if (array && same_form(&link->given, array)) {
+    g_autoptr(Arena) arena = array && array->layout && link->input ? arena_new() : NULL;
+    Type record = {0};
+    if (arena && !layout_to_type(arena, array->type, array->layout, &record, error))
+        return false;
+    if (array && same_form(link, array, record)) {
         /* The instance retains a buffer object, so an equal handle is the same one. */
         if (array->data || array->memory != link->given.memory)
             detach(job, link);
@@ -170,10 +179,9 @@ static bool bind_array(cldag_job *job, const char *name, const cldag_array *arra
         link->given.memory = array->memory;
         return true;
     }
-    cldag_array copy = array ? *array : (cldag_array){0};
-    copy.type = g_strdup(copy.type);
     unlink_data(job, link);
-    link->given = copy;
+    if (array)
+        link_take_array(link, array, record, arena ? g_steal_pointer(&arena) : arena_new());
     return true;
 }
 

@@ -57,8 +57,5 @@ bool job_check_destinations(cldag_job *job, GError **error);
  */
 bool job_check_destination(const cldag_job *job, const char *path, GError **error);
 
-/* Where the data of one of the graph's inputs lies on the host, after link_load. */
-void *job_input_data(const cldag_job *job, const Buffer *input);
-
 /* Adds work on the host, from `start` until now, to the profile if there is one. */
 void job_record(const cldag_job *job, const char *stage, size_t bytes, int64_t start);

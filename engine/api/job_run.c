@@ -1,19 +1,10 @@
 /* Running a job, and reaching its results. */
 #include "api/job.h"
+#include "api/layout.h"
 #include "io/print.h"
 #include "io/write.h"
 
 #include <string.h>
-
-void *job_input_data(const cldag_job *job, const Buffer *input)
-{
-    FOR_EACH (const Link, link, job->links) {
-        const Array *part = link->ragged ? link_ragged_part(link, input->name) : NULL;
-        if (part || link->buffer == input)
-            return part ? part->data : link_host(link);
-    }
-    return NULL;
-}
 
 static bool share_memory(const Link *a, const Link *b)
 {
@@ -163,9 +154,9 @@ bool cldag_job_measure(cldag_job *job, int repeat, cldag_stats *stats, cldag_err
     return (job_time(job, repeat, stats, &cause) && write_outputs(job, &cause)) || api_fail(cause, error);
 }
 
-static const Link *find_output(cldag_job *job, const char *name, GError **error)
+static Link *find_output(cldag_job *job, const char *name, GError **error)
 {
-    const Link *link = g_hash_table_lookup(job->by_name, name);
+    Link *link = g_hash_table_lookup(job->by_name, name);
     if (link && !link->input)
         return job_expand(job, EXPAND_RUN, error) ? link : NULL;
     if (document_find(job->document, name, error))
@@ -176,12 +167,15 @@ static const Link *find_output(cldag_job *job, const char *name, GError **error)
 bool cldag_job_output(cldag_job *job, const char *name, cldag_array *array, cldag_error **error)
 {
     GError *cause = NULL;
-    const Link *link = find_output(job, name, &cause);
+    Link *link = find_output(job, name, &cause);
     if (!link)
         return api_fail(cause, error);
     const Buffer *buffer = link->buffer;
     *array =
         (cldag_array){type_name(buffer->type), buffer->shape.rank, {0}, link_host(link), link->given.memory};
+    if (!link->layout)
+        link->layout = layout_of(job->graph->arena, buffer->type);
+    array->layout = link->layout;
     memcpy(array->shape, buffer->shape.dims, (size_t)buffer->shape.rank * sizeof *array->shape);
     return true;
 }

@@ -23,8 +23,18 @@ void link_reset(Link *link)
 {
     drop_data(link);
     g_clear_pointer(&link->path, g_free);
-    g_free((char *)link->given.type);
+    g_clear_pointer(&link->arena, arena_free);
     link->given = (cldag_array){0};
+    link->record = (Type){0};
+}
+
+void link_take_array(Link *link, const cldag_array *array, Type record, Arena *arena)
+{
+    link->arena = arena;
+    link->record = record;
+    link->given = *array;
+    link->given.type = arena_printf(arena, "%s", array->type);
+    link->given.layout = NULL;
 }
 
 void link_free(Link *link)
@@ -105,8 +115,8 @@ static bool plan_conversion(Link *link, Type from, Type to, GError **error)
 static bool describe_array(Link *link, Type wanted, Bindings *bindings, GError **error)
 {
     drop_data(link);
-    bool exact = wanted.kind && g_str_equal(link->given.type, type_name(wanted));
-    Type type = exact ? wanted : type_parse(link->given.type);
+    bool exact = wanted.kind && !link->record.kind && g_str_equal(link->given.type, type_name(wanted));
+    Type type = exact ? wanted : link->record.kind ? link->record : type_parse(link->given.type);
     Shape shape = given_shape(link);
     size_t bytes;
     if (!type.kind)
@@ -115,8 +125,10 @@ static bool describe_array(Link *link, Type wanted, Bindings *bindings, GError *
     if (!shape_bytes(&shape, type_size(type), &bytes))
         return fail(error, ERROR_USAGE, "the array for '%s' has a negative or impossibly large shape",
                     link->name);
+    if (!wanted.kind && type.kind == TYPE_RECORD)
+        return fail(error, ERROR_USAGE, "the array for '%s' holds structs\n  declare a <struct> as that input's type", link->name);
     if (wanted.kind && !exact) {
-        if (wanted.kind == TYPE_RECORD || (type.kind == TYPE_NUMBER && type.lanes > 1))
+        if ((wanted.kind == TYPE_RECORD) != (type.kind == TYPE_RECORD) || (type.kind == TYPE_NUMBER && type.lanes > 1))
             return fail(error, ERROR_DATA, "input '%s' is %s, but its array is %s", link->name,
                         type_name(wanted), link->given.type);
         bool lanes = wanted.kind == TYPE_NUMBER && wanted.lanes > 1;

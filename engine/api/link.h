@@ -10,11 +10,14 @@ typedef struct {
     char *name;
     bool input;
     const Buffer *buffer; /* in the job's present graph, or NULL */
+    const cldag_layout *layout; /* of that buffer, once someone has asked */
     bool attached;        /* the job's instance knows where the data is */
 
-    /* A file, an array of the caller's, or neither. The array's type is a string that the link owns. */
+    /* A file, an array of the caller's, or neither. */
     char *path;
     cldag_array given;
+    Type record;  /* what its layout came to, or unknown */
+    Arena *arena; /* owns those; NULL without an array */
 
     Declared declared;      /* what `reader` or `ragged` was opened with */
     Reader *reader;         /* for an input file */
@@ -28,6 +31,9 @@ void link_free(Link *link);
 
 /* Forgets what was bound. */
 void link_reset(Link *link);
+
+/* Binds an array to a link that is reset. `record` is what its layout came to, in `arena`, which the link takes. */
+void link_take_array(Link *link, const cldag_array *array, Type record, Arena *arena);
 
 static inline bool link_has_array(const Link *link)
 {

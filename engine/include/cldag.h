@@ -128,6 +128,22 @@ char *cldag_nodes_markdown(void);
 
 #define CLDAG_MAX_RANK 8
 
+typedef struct cldag_layout cldag_layout;
+
+typedef struct cldag_field {
+    const char *name, *type;
+    int count; /* of an array; otherwise 1 */
+    size_t offset;
+    const cldag_layout *layout; /* if the field is a struct itself */
+} cldag_field;
+
+/* Where the fields of a struct lie. */
+struct cldag_layout {
+    size_t size;
+    int field_count;
+    const cldag_field *fields;
+};
+
 /* A dense, row-major array in host memory (`data`) or in an OpenCL buffer (`memory`). */
 typedef struct cldag_array {
     const char *type; /* "float", "uchar4", "cfloat", …, or the name of a <struct> */
@@ -135,6 +151,8 @@ typedef struct cldag_array {
     int64_t shape[CLDAG_MAX_RANK];
     void *data;
     struct _cl_mem *memory;
+    /* For structs. An input with a layout of its own has its fields matched by name, and any name as its type. */
+    const cldag_layout *layout;
 } cldag_array;
 
 /* ---- Jobs: a graph on an engine, with values and data bound to its names ---- */
@@ -159,7 +177,7 @@ void cldag_job_free(cldag_job *job);
 bool cldag_job_set(cldag_job *job, const char *name, const char *text, cldag_error **error);
 bool cldag_job_set_number(cldag_job *job, const char *name, double value, cldag_error **error);
 
-/* Binds an input or output to the caller's memory, which must stay valid while it is bound. NULL unbinds.
+/* Binds an input or output to the caller's memory, which must be valid during every run. NULL unbinds.
  *
  * Host data for an input is converted by value if the graph declares another type; a vector's lanes may be
  * its last axis. Nothing else is converted: an output must have the type and shape that cldag_job_output
@@ -242,8 +260,9 @@ typedef enum cldag_view {
 
 /* Writes a .svg, .png or .pdf file, which takes Graphviz, or a .dot file, which does not. */
 bool cldag_job_draw(cldag_job *job, cldag_view view, const char *path, cldag_error **error);
-/* The same picture in the DOT language. */
+/* The same picture in the DOT language, and as SVG. */
 char *cldag_job_dot(cldag_job *job, cldag_view view, cldag_error **error);
+char *cldag_job_svg(cldag_job *job, cldag_view view, cldag_error **error);
 
 /* ---- Profiles: where the time of a job or a batch went ---- */
 

@@ -1,0 +1,149 @@
+"""The library's handles, and the passage of Python's values through a job."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+import weakref
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from . import _arrays as arrays
+from . import _library as library
+
+
+class Handle:
+    """Frees an object of the library's, and not before that lets go of those it `needs`."""
+
+    def __init__(self, address: int, free: Callable[[int], None], *needs: Handle) -> None:
+        self.address = address
+        weakref.finalize(self, lambda _needs: free(address), needs)
+
+
+def new_engine(device: str | None, context: int | None = None, device_id: int | None = None) -> Handle:
+    options = library.EngineOptions(device.encode() if device else None, context, device_id)
+    return Handle(library.engine_new(ctypes.byref(options)), library.engine_free)
+
+
+def _text(value: Any) -> str:
+    """A param's value as the command line would have it."""
+    if isinstance(value, (bool, np.bool_)):
+        return str(int(value))
+    if isinstance(value, (int, float, str, np.number)):
+        return str(value)
+    if isinstance(value, (np.dtype, type)):
+        return arrays.type_name(np.dtype(value)).decode()
+    return ", ".join(_text(part) for part in np.ravel(value).tolist())
+
+
+class Job:
+    """Serves one call at a time, and remembers the last, so that a like call costs little."""
+
+    def __init__(self, engine: Handle, graph: Handle, roles: Mapping[str, int], reference: bool) -> None:
+        self.address = library.job_new(engine.address, graph.address, ctypes.byref(library.JobOptions(reference)))
+        self._handle = Handle(self.address, library.job_free, engine, graph)
+        self._roles = roles
+        self._outputs = [name for name, role in roles.items() if role == library.OUTPUT]
+        self._forms: dict[str, Any] = {}  # what each name is bound to: a text, or an array's type and shape
+        self._described: dict[str, library.Array] = {}
+        self._rooms: dict[str, tuple[np.dtype[Any], arrays.Shape, bool]] = {}  # emptied when a form changes
+        self._held: list[Any] = []  # keeps this call's memory alive
+        self._events: list[Any] = []
+        self._on_device: type | None = None
+
+    def bind(self, values: Mapping[str, Any], queue: Any) -> None:
+        """Binds all but the outputs that go to arrays. Names that the last call bound and this one does not are unbound."""
+        self._on_device = arrays.device_array_type() if queue else None
+        for name in [name for name in self._forms if name.partition(".")[0] not in values]:
+            self._unbind(name)
+        for name, value in values.items():
+            role = self._roles.get(name, library.PARAM)
+            if role < library.INPUT:
+                self._set(name, _text(value).encode())
+            elif isinstance(value, (str, os.PathLike)):
+                self._forms.pop(name, None)  # the file may have changed
+                self._set(name, os.fsencode(value))
+            elif isinstance(value, arrays.Ragged):
+                self._bind_input(name, value.values)
+                self._bind_input(f"{name}.offsets", value.offsets)
+                self._bind_input(f"{name}.shapes", value.shapes)
+            elif role == library.INPUT:
+                self._bind_input(name, value)
+
+    def run(self, values: Mapping[str, Any], queue: Any) -> dict[str, Any]:
+        try:
+            self.bind(values, queue)
+            results = {
+                name: self._bind_output(name, values.get(name), queue)
+                for name in self._outputs
+                if not isinstance(values.get(name), (str, os.PathLike))
+            }
+            if queue:
+                self._run_after(queue)
+            else:
+                library.job_run(self.address)
+            return results
+        finally:
+            self._held.clear()
+            self._events.clear()
+
+    def _run_after(self, queue: Any) -> None:
+        events = [sys.modules["pyopencl"].enqueue_marker(queue), *self._events]
+        waits = (ctypes.c_void_p * len(events))(*(event.int_ptr for event in events))
+        library.job_enqueue(self.address, len(events), waits, None)
+        library.job_wait(self.address)
+
+    def _unbind(self, name: str) -> None:
+        if isinstance(self._forms.pop(name), bytes):
+            library.job_set(self.address, name.encode(), None)
+        else:
+            library.job_bind(self.address, name.encode(), None)
+        self._rooms.clear()
+
+    def _set(self, name: str, text: bytes) -> None:
+        if self._forms.get(name) != text:
+            library.job_set(self.address, name.encode(), text)
+            self._forms[name] = text
+            self._rooms.clear()
+
+    def _bind_input(self, name: str, value: Any) -> None:
+        array = value if type(value) is self._on_device else arrays.dense(value)
+        form = (array.dtype, array.shape)
+        if self._forms.get(name) != form:
+            self._described[name] = arrays.describe(*form)
+            self._forms[name] = form
+            self._rooms.clear()
+        self._place(name, array)
+
+    def _bind_output(self, name: str, given: Any, queue: Any) -> Any:
+        if name not in self._rooms:
+            described = self._described[name] = library.Array()
+            library.job_output(self.address, name.encode(), ctypes.byref(described))
+            self._rooms[name] = arrays.room_for(described)
+        dtype, shape, padded = self._rooms[name]
+        if given is None:
+            array = sys.modules["pyopencl.array"].empty(queue, shape, dtype) if queue else arrays.empty(shape, dtype)
+        elif self._is_room(given, dtype, shape):
+            array = given
+        else:
+            raise library.UsageError(f"output '{name}' needs a writable, contiguous array of {dtype} {shape}")
+        self._place(name, array)
+        return array[..., :3] if padded else array
+
+    def _is_room(self, array: Any, dtype: np.dtype[Any], shape: arrays.Shape) -> bool:
+        usable = array.flags.carray if isinstance(array, np.ndarray) else type(array) is self._on_device
+        return usable and array.dtype == dtype and array.shape == shape
+
+    def _place(self, name: str, array: Any) -> None:
+        described = self._described[name]
+        if type(array) is self._on_device:
+            self._events += array.events
+            array = arrays.buffer_of(name, array)
+            described.data, described.memory = None, None if array is None else array.int_ptr
+        else:
+            described.data, described.memory = arrays.address(array), None
+        self._held.append(array)
+        library.job_bind(self.address, name.encode(), ctypes.byref(described))
