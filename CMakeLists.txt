@@ -6,12 +6,14 @@ set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-if(NOT CMAKE_BUILD_TYPE)
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
+if(top_level AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
 endif()
 
 option(CLDAG_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(CLDAG_TESTS "Build the tests and benchmarks" ON)
+option(CLDAG_TESTS "Build the tests and benchmarks" ${top_level})
+option(CLDAG_INSTALL "Add the rules that install cldag" ${top_level})
 
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers)
 if(CLDAG_SANITIZE)
@@ -20,7 +22,7 @@ if(CLDAG_SANITIZE)
 endif()
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET OpenCL glib-2.0 libxml-2.0 jansson libpng libdeflate
+pkg_check_modules(CLDAG_DEPS REQUIRED IMPORTED_TARGET OpenCL glib-2.0 libxml-2.0 jansson libpng libdeflate
                   libtiff-4>=4.5 libjpeg)
 
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} kernels/*.cl graphs/library/*.xml
@@ -41,13 +43,12 @@ endif()
 add_library(engine STATIC ${engine_sources} embedded_files.c)
 target_include_directories(engine PUBLIC engine engine/include)
 target_compile_definitions(engine PUBLIC _GNU_SOURCE CL_TARGET_OPENCL_VERSION=120 CLDAG_VERSION="${PROJECT_VERSION}")
-target_link_libraries(engine PUBLIC PkgConfig::DEPS csv m)
+target_link_libraries(engine PUBLIC PkgConfig::CLDAG_DEPS csv m)
 include(cmake/libraries.cmake)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS tools/cli/*.c)
-if(cli_sources)
-  add_executable(cldag ${cli_sources})
-  target_link_libraries(cldag PRIVATE engine)
+include(cmake/products.cmake)
+if(CLDAG_INSTALL)
+  include(cmake/install.cmake)
 endif()
 
 include(cmake/mpi.cmake)
