@@ -41,3 +41,15 @@ pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0)
 target_compile_definitions(hostile_driver PRIVATE _GNU_SOURCE CL_TARGET_OPENCL_VERSION=120)
 target_link_libraries(hostile_driver PRIVATE PkgConfig::GLIB ${CMAKE_DL_LIBS})
 set_target_properties(hostile_driver PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_executable(bench_replay ../tools/bench/peers/replay.c)
+target_compile_definitions(bench_replay PRIVATE CL_TARGET_OPENCL_VERSION=120)
+target_link_libraries(bench_replay PRIVATE cldag::static OpenCL)
+set_target_properties(bench_replay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+set(users_environment CLDAG=$<TARGET_FILE:cldag> CLDAG_LIBRARY=$<TARGET_FILE:cldag_shared>
+                      PYTHONPATH=${PROJECT_SOURCE_DIR}/tools/python)
+foreach(name IN ITEMS python install)
+  add_test(NAME ${name} COMMAND ${CLDAG_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${name})
+  set_tests_properties(${name} PROPERTIES LABELS ${name} ENVIRONMENT "${users_environment}")
+endforeach()

@@ -52,7 +52,7 @@ def call_from_python(bench: Bench) -> Iterator[Line]:
     program = cl.Program(context, (GRAPHS / "add.cl").read_text()).build()
     kernels = [cl.Kernel(program, "add") for _ in range(3)]
     for kernel, arguments in zip(kernels, ((a, b, ab), (ab, c, abc), (abc, d, total)), strict=True):
-        kernel.set_args(*arguments)
+        kernel.set_args(*arguments, np.uint32(n))
 
     def by_hand() -> Array:
         result = np.empty(n, "f4")
