@@ -1,6 +1,6 @@
 /* A first graph for a file of kernels, guessed from their signatures. */
 #include "api/handles.h"
-#include "graph/source.h"
+#include "graph/text.h"
 #include "runtime/module.h"
 #include "runtime/signature.h"
 
@@ -202,10 +202,10 @@ static const char *relative_path(Arena *arena, const char *folder, const char *p
 
 static const Program *load_program(Arena *arena, const char *path, const char *const *words, GError **error)
 {
-    g_autoptr(GBytes) bytes = source_read(path, "the kernel file", (Where){0}, error);
+    g_autoptr(GBytes) bytes = text_load(path, "the kernel file", (Where){0}, error);
     if (!bytes)
         return NULL;
-    const SourceFile *file = source_decode(arena, path, bytes);
+    const SourceFile *file = text_decode(arena, path, bytes);
     size_t count = words ? g_strv_length((char **)words) : 0;
     const char **defines = ARENA_NEW(arena, const char *, 2 * count + 1);
     for (size_t i = 0; i < count; i++) {
