@@ -22,7 +22,7 @@ Region add_temporary(Expansion *expansion, const Task *task, const char *name, T
 
 const Group *add_group(Expansion *expansion, const Task *task, const char *label)
 {
-    Group group = {task->block->group, task->element->tag, label, task->element->where};
+    Group group = {task->block->group, task->element->tag, label, task->element->where, expansion->context.assumed};
     return ARENA_COPY(expansion->graph->arena, Group, &group, 1);
 }
 
@@ -32,6 +32,7 @@ static Node *place(Expansion *expansion, Task *task, const Nest *nest, NodeKind 
     Placed *placed = ARENA_NEW(arena, Placed, 1);
     const char *name = !written                   ? task->element->tag
                        : region_is_whole(written) ? written->buffer->name
+                       : written->label           ? written->label
                                                   : arena_adopt(arena, region_text(written), g_free);
     *placed = (Placed){{.kind = kind, name, task->element->tag, task->element->where, task->block->group},
                        nest,

@@ -317,6 +317,7 @@ static Expr *parse_postfix(Parser *parser)
     Expr *expr = parse_atom(parser);
     int depth = parser->depth;
     while (expr && (sees(parser, "[") || sees(parser, "."))) {
+        const char *opening = parser->at;
         bool field = *parser->at++ == '.';
         Expr *outer = start(parser, field ? EXPR_FIELD : EXPR_SUBSCRIPT, expr->where);
         push(parser, expr);
@@ -326,6 +327,8 @@ static Expr *parse_postfix(Parser *parser)
             return NULL;
         if ((field && !(outer->name = parse_word(parser, false))) || (expr->count > 0 && !descend(parser)))
             return NULL;
+        if (!field)
+            outer->text = arena_printf(parser->arena, "%.*s]", (int)(parser->at - opening), opening);
         expr = field ? finish(parser, outer) : closed_by(parser, finish(parser, outer), "]");
     }
     parser->depth = depth;

@@ -11,7 +11,7 @@ typedef enum {
     EXPR_PIECE,     /* the `text` between a word's braces */
     EXPR_CHAIN,     /* args of one precedence; each after the first has its `joint` */
     EXPR_CALL,      /* of `function`, or else of whatever `name` turns out to be */
-    EXPR_SUBSCRIPT, /* args[0][args[1], …] */
+    EXPR_SUBSCRIPT, /* args[0][args[1], …]; `text` is the brackets as written */
     EXPR_FIELD,     /* args[0].name */
     EXPR_SLICE,     /* args[0]:args[1]; either may be NULL */
     EXPR_NEW_AXIS,

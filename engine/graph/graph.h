@@ -43,6 +43,7 @@ struct Group {
     const Group *parent;
     const char *element, *label;
     Where where;
+    bool assumed; /* its count rests on a size or value that was made up */
 };
 
 struct Node {

@@ -37,6 +37,7 @@ static void move_start(Arena *arena, Region *region, int axis, Quantity by)
 Region region_cut(Arena *arena, const Region *region, int axis, const Cut *cut)
 {
     Region part = *region;
+    part.label = NULL;
     if (cut->drops_axis) {
         int8_t *axes = ARENA_COPY(arena, int8_t, region->axes, part.rank--);
         memmove(axes + axis, axes + axis + 1, (size_t)(part.rank - axis));

@@ -55,6 +55,7 @@ typedef struct {
      * rising order, or -1 for None. Axes of the buffer that are left out have spans of one. */
     int rank;
     const int8_t *axes;
+    const char *label; /* "img[:, :w//2]", set only where sizes were assumed */
 } Region;
 
 Region region_whole(Arena *arena, const Buffer *buffer);

@@ -125,6 +125,9 @@ bool evaluate_slices(Context *context, const Expr *expr, Region *region)
             place += arg->kind == EXPR_SLICE;
         }
     }
+    if (context->assumed && (source.label || region_is_whole(&source)))
+        region->label =
+            arena_printf(context->arena, "%s%s", source.label ? source.label : source.buffer->name, expr->text);
     return true;
 }
 

@@ -15,6 +15,8 @@ const char *caption_buffer(Arena *arena, const Buffer *buffer)
 
 const char *caption_region(Arena *arena, const Region *region)
 {
+    if (region->label && !region_is_whole(region))
+        return region->label;
     return arena_adopt(arena, region_text(region), g_free);
 }
 
@@ -44,13 +46,23 @@ const char *caption_node(Arena *arena, const Node *node)
     if (node->kind == NODE_KERNEL)
         return arena_printf(arena, "kernel %s", node->kernel->entry->name);
     if (node->kind != NODE_BUILTIN)
-        return node->element;
+        return node->text ? node->text : node->element;
     const Builtin *builtin = node->builtin;
     GString *text = g_string_new(node->element);
     for (int i = 0; builtin->type->attributes[i].name; i++)
         if (builtin->values[i].present)
             add_setting(text, &builtin->type->attributes[i], &builtin->values[i]);
     return arena_adopt(arena, g_string_free(text, FALSE), g_free);
+}
+
+const char *caption_assumptions(Arena *arena, const Graph *graph)
+{
+    g_auto(GStrv) guesses = g_strsplit(graph->assumed ? graph->assumed : "", ", ", -1);
+    const char *text = NULL;
+    for (char **guess = guesses; *guess; guess++)
+        if (g_str_has_prefix(*guess, "type(") || g_str_has_prefix(*guess, "rank("))
+            text = arena_printf(arena, "%s%s", text ? text : "assuming ", text ? arena_printf(arena, ", %s", *guess) : *guess);
+    return text;
 }
 
 const char *caption_group(Arena *arena, const Group *group)

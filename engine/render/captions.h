@@ -8,4 +8,6 @@ const char *caption_buffer(Arena *arena, const Buffer *buffer);
 const char *caption_region(Arena *arena, const Region *region);
 /* What a node does: its expression, its kernel, or its element and settings. */
 const char *caption_node(Arena *arena, const Node *node);
+/* The types and ranks that were made up, or NULL. Sizes need no mention, since they go by name. */
+const char *caption_assumptions(Arena *arena, const Graph *graph);
 const char *caption_group(Arena *arena, const Group *group);

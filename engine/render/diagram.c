@@ -1,5 +1,11 @@
 #include "render/diagram.h"
 
+#include "render/words.h"
+
+#include <string.h>
+
+enum { LINE_LENGTH = 34, MOST_LINES = 3 };
+
 Diagram *diagram_new(Arena *arena)
 {
     Diagram *diagram = ARENA_NEW(arena, Diagram, 1);
@@ -40,8 +46,34 @@ Arrow *diagram_add_arrow(Diagram *diagram, ArrowKind kind, const Box *from, cons
     return arrow;
 }
 
-void box_add_line(Box *box, const char *line)
+/* How good a place this space is to break a line: the best is outside brackets, after a separator. */
+static int break_merit(const char *space, int depth)
 {
-    if (line && *line)
-        g_ptr_array_add(box->lines, (char *)line);
+    return (depth <= 0 ? 2 : 0) + (strchr(",;+-", space[-1]) ? 1 : 0);
+}
+
+/* Where the first line of a text ends. */
+static const char *line_end(const char *text)
+{
+    const char *best = NULL, *at = text;
+    for (int length = 0, depth = 0, merit = 0; *at && (length <= LINE_LENGTH || !best); length++) {
+        depth += (*at == '[') - (*at == ']');
+        if (*at == ' ' && (length <= LINE_LENGTH / 2 || break_merit(at, depth) >= merit)) {
+            best = at;
+            merit = length <= LINE_LENGTH / 2 ? 0 : break_merit(at, depth);
+        }
+        at = g_utf8_next_char(at);
+    }
+    return *at ? best : at;
+}
+
+void diagram_add_text(Diagram *diagram, Box *box, const char *text)
+{
+    text = text ? words_line(diagram->arena, text, G_MAXINT) : "";
+    for (int line = 1; *text && line <= MOST_LINES; line++) {
+        const char *end = line_end(text);
+        g_ptr_array_add(box->lines, arena_printf(diagram->arena, "%.*s%s", (int)(end - text), text,
+                                                 *end && line == MOST_LINES ? " …" : ""));
+        text = *end ? end + 1 : end;
+    }
 }

@@ -14,6 +14,7 @@ struct Frame {
     const char *label;
     const Frame *parent;
     const Frame *like; /* the first copy that a <for> made of it; often itself */
+    bool open;         /* a <for> whose number of copies is not known */
 };
 
 typedef enum {
@@ -54,6 +55,7 @@ typedef struct {
     const Frame *frame;
     const char *family; /* NULL, or the same for boxes that are copies of one another */
     int count;          /* how many boxes it stands for */
+    bool uncounted; /* that number is made up */
     bool fault, critical;
 } Box;
 
@@ -79,8 +81,8 @@ Frame *diagram_add_frame(Diagram *diagram, FrameKind kind, const Frame *parent, 
 Box *diagram_add_box(Diagram *diagram, Look look, const Frame *frame, const char *title);
 Arrow *diagram_add_arrow(Diagram *diagram, ArrowKind kind, const Box *from, const Box *to);
 
-/* Does nothing for NULL or "". */
-void box_add_line(Box *box, const char *line);
+/* Adds text below the title, broken at spaces into a few lines. Does nothing for NULL. */
+void diagram_add_text(Diagram *diagram, Box *box, const char *text);
 
 /* A diagram that a person can read and Graphviz can lay out quickly, whatever the size of this one: like
  * boxes become one, and so do arrows between the same boxes. If `into` is not NULL, into[i] is set to the id

@@ -136,7 +136,7 @@ static void write_box_label(Writer *writer, const Box *box)
         write_row(writer, escaped(arena, line, LINE_LENGTH), 11, "#3e4c59");
     if (box->patchwork)
         write_patchwork(writer, box->patchwork);
-    if (box->count > 1)
+    if (box->count > 1 && !box->uncounted)
         write_row(writer,
                   arena_printf(arena, box->look == LOOK_SEVERAL ? "%d nodes" : "<b>× %d</b>", box->count), 12,
                   INK);
@@ -162,6 +162,12 @@ static bool is_main_lane(const Frame *frame)
     return frame->kind == FRAME_LANE && !frame->parent;
 }
 
+/* Spaces that push a frame's label clear of its middle, where arrows come in. */
+static int label_room(const Frame *frame)
+{
+    return 2 * (int)MIN(g_utf8_strlen(frame->label, -1), LINE_LENGTH / 2) + 2;
+}
+
 static void write_frame_contents(Writer *writer, const Frame *parent)
 {
     FOR_EACH (const Box, box, writer->diagram->boxes)
@@ -173,8 +179,8 @@ static void write_frame_contents(Writer *writer, const Frame *parent)
         g_string_append_printf(
             writer->dot,
             "subgraph cluster%d {\n%s; labelloc=t; labeljust=l; fontsize=11; fontcolor=\"" QUIET
-            "\"; margin=10; label=<<b>%s</b>>;\n",
-            frame->id, frame_styles[frame->kind], escaped(writer->arena, frame->label, LINE_LENGTH));
+            "\"; margin=10; label=<<b>%s</b>%*s>;\n",
+            frame->id, frame_styles[frame->kind], escaped(writer->arena, frame->label, LINE_LENGTH), label_room(frame), "");
         if (is_main_lane(frame))
             g_string_append_printf(writer->dot,
                                    "{ node [shape=point, style=invis, height=0]; top%d; end%d; }\n",

@@ -35,6 +35,14 @@ static const Frame *outermost(const Frame *frame, FrameKind kind)
     return found;
 }
 
+static bool in_open_frame(const Box *box)
+{
+    const Frame *frame = box->frame;
+    while (frame && !frame->open)
+        frame = frame->parent;
+    return frame != NULL;
+}
+
 static char *name_key(const Box *box)
 {
     const Frame *lane = outermost(box->frame, FRAME_LANE);
@@ -70,7 +78,8 @@ static char *fold_key(const Folding *folding, const Box *box)
     if (!box->family)
         return NULL;
     int copies = GPOINTER_TO_INT(g_hash_table_lookup(folding->family_sizes, box->family));
-    return folding->level == FOLD_MANY_COPIES && copies <= MOST_COPIES ? NULL : g_strdup(box->family);
+    bool few = copies <= MOST_COPIES && !in_open_frame(box);
+    return folding->level == FOLD_MANY_COPIES && few ? NULL : g_strdup(box->family);
 }
 
 /* Sets `into`, and returns the number of boxes left. */
@@ -132,7 +141,7 @@ static void name_folded_box(const Folding *folding, Box *box, const GPtrArray *m
         box->title = use->label;
         box->frame = use->like->parent;
     } else if (strcmp(first->title, last->title) != 0) {
-        box->title = arena_printf(arena, "%s … %s", first->title, last->title);
+        box->title = box->uncounted ? arena_printf(arena, "%s, …", first->title) : arena_printf(arena, "%s … %s", first->title, last->title);
     }
     if (subgraph || folding->level >= FOLD_RUNS) {
         box->look = subgraph || box->look >= LOOK_MAP ? LOOK_SEVERAL : box->look;
@@ -149,6 +158,7 @@ static void add_folded_box(const Folding *folding, Diagram *folded, const GPtrAr
     g_ptr_array_add(folded->boxes, box);
     if (box->count == 1)
         return;
+    box->uncounted = in_open_frame(box);
     box->frame = box->frame ? box->frame->like : NULL;
     name_folded_box(folding, box, members);
     FOR_EACH (const Box, member, members) {
@@ -160,7 +170,7 @@ static void add_folded_box(const Folding *folding, Diagram *folded, const GPtrAr
 }
 
 /* Up to a few different labels, a line each; else the first and the last. */
-static const char *bundle_label(Arena *arena, const GPtrArray *bundle)
+static const char *bundle_label(Arena *arena, const GPtrArray *bundle, bool uncounted)
 {
     const char *labels[MOST_LABELS + 1] = {NULL}, *last = NULL;
     int count = 0;
@@ -172,6 +182,8 @@ static const char *bundle_label(Arena *arena, const GPtrArray *bundle)
         else
             last = arrow->label;
     }
+    if (last && uncounted)
+        return arena_printf(arena, "%s, …", labels[0]);
     if (last)
         return arena_printf(arena, "%s … %s", labels[0], last);
     return count ? arena_adopt(arena, g_strjoinv("\n", (char **)labels), g_free) : NULL;
@@ -182,7 +194,7 @@ static void add_folded_arrow(const Folding *folding, Diagram *folded, const GPtr
     Arrow *arrow = ARENA_COPY(folded->arena, Arrow, bundle->pdata[0], 1);
     arrow->from = folded->boxes->pdata[folding->into[arrow->from->id]];
     arrow->to = folded->boxes->pdata[folding->into[arrow->to->id]];
-    arrow->label = folding->level < FOLD_RUNS ? bundle_label(folded->arena, bundle) : NULL;
+    arrow->label = folding->level < FOLD_RUNS ? bundle_label(folded->arena, bundle, arrow->from->uncounted || arrow->to->uncounted) : NULL;
     FOR_EACH (const Arrow, member, bundle) {
         arrow->critical |= member->critical;
         if (member->colour != arrow->colour)

@@ -191,6 +191,18 @@ static int compare_loads(const void *a, const void *b)
     return (first->busy < second->busy) - (first->busy > second->busy);
 }
 
+/* Threads take their stages in turn, so together those may fill the time although the device leads each. */
+static const Load *limiting_load(const GArray *loads)
+{
+    const Load *top = &g_array_index(loads, Load, 0), *top_stage = NULL;
+    double host = 0;
+    for (const Load *load = top; load < top + loads->len; load++) {
+        host += load->workers ? load->busy : 0;
+        top_stage = !top_stage && load->workers ? load : top_stage;
+    }
+    return host > top->busy ? top_stage : top;
+}
+
 static void describe_batch(Analysis *analysis)
 {
     static const char *const names[TASK_STAGE] = {"compute", "upload", "download"};
@@ -212,7 +224,8 @@ static void describe_batch(Analysis *analysis)
                      timeline->failed ? arena_printf(arena, "; %" PRId64 " failed", timeline->failed) : ""));
     if (!loads->len)
         return;
-    const Load *top = &g_array_index(loads, Load, 0);
+    const Load *top = limiting_load(loads);
+    analysis->findings->limit = top;
     say(analysis, "Limited by",
         arena_printf(arena, "%s: it keeps %s busy for %s of the time", top->name,
                      top->workers ? words_count(arena, top->workers, "thread") : "the device",

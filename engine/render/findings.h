@@ -20,6 +20,7 @@ typedef struct {
     GPtrArray *tasks; /* Task: those that ran, the longest first */
     bool *critical;   /* by task id: on the outline's longest path, by measured times */
     GArray *loads;    /* Load: the busiest first; none unless it is a batch */
+    const Load *limit; /* one of them, or NULL */
     GArray *summary;  /* Finding */
 } Findings;
 

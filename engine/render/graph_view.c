@@ -53,6 +53,7 @@ static Frame *frame_of(Builder *builder, const Group *group)
     g_ptr_array_add(builder->frame_families, (char *)kin);
     if (!g_hash_table_contains(builder->first_frames, kin))
         g_hash_table_insert(builder->first_frames, (char *)kin, frame);
+    frame->open = kind == FRAME_FOR && group->assumed;
     frame->like = g_hash_table_lookup(builder->first_frames, kin);
     g_hash_table_insert(builder->frames, (Group *)group, frame);
     return frame;
@@ -63,7 +64,7 @@ static Box *add_buffer_box(Builder *builder, const Buffer *buffer, Look look, co
     BufferState *state = &builder->buffers[buffer->id];
     Box *box = diagram_add_box(builder->diagram, look, frame, buffer->name);
     box->family = family(builder, frame, arena_printf(builder->arena, "buffer %d", look), buffer->where);
-    box_add_line(box, caption_buffer(builder->arena, buffer));
+    diagram_add_text(builder->diagram, box, caption_buffer(builder->arena, buffer));
     return state->own = state->source = box;
 }
 
@@ -103,7 +104,7 @@ static void add_node(Builder *builder, const Node *node)
                                                                           : LOOK_BUILTIN;
     Box *box = builder->boxes[node->id] = diagram_add_box(builder->diagram, look, frame, node->name);
     box->family = family(builder, frame, node->implied ? "implied" : node->element, node->where);
-    box_add_line(box, caption_node(builder->arena, node));
+    diagram_add_text(builder->diagram, box, caption_node(builder->arena, node));
 }
 
 static void add_nodes(Builder *builder, const GPtrArray *nodes)
@@ -265,7 +266,8 @@ static void add_boxes(Builder *builder)
     FOR_EACH (const Assertion, assertion, graph->assertions) {
         Box *box = add_buffer_box(builder, assertion->passed, LOOK_OUTPUT, NULL);
         box->title = "assert";
-        box->lines->pdata[0] = (char *)assertion->message;
+        g_ptr_array_set_size(box->lines, 0);
+        diagram_add_text(builder->diagram, box, assertion->message);
     }
     for (guint id = 0; id < graph->buffers->len; id++)
         place_buffer(builder, &builder->buffers[id]);
@@ -285,6 +287,7 @@ GraphView graph_view(Arena *arena, const Graph *graph)
                        .buffers = ARENA_NEW(arena, BufferState, graph->buffers->len),
                        .boxes = ARENA_NEW(arena, Box *, graph->node_count)};
     builder.diagram->title = graph->name;
+    builder.diagram->caption = caption_assumptions(arena, graph);
     add_boxes(&builder);
     connect(&builder);
     mark_faults(&builder);

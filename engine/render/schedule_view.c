@@ -7,9 +7,9 @@
 
 enum {
     MOST_LANES = 6, /* the last takes all further queues */
-    MOST_NODES = 12,
+    MOST_NODES = 9,
     MOST_NAMED_NODES = 64, /* of a command whose waits name their buffers */
-    LINE_LENGTH = 36,
+    NAMES_LENGTH = 20,
 };
 
 typedef struct {
@@ -52,7 +52,7 @@ static const char *data_label(Arena *arena, const Command *from, const Command *
     for (int i = 0; i < to->node_count; i++)
         node_visit_regions(to->nodes[i], note_read, &handover);
     return arena_printf(arena, "%s%s%s", words_wait_reason(WAIT_DATA), names->len ? ": " : "",
-                        words_line(arena, names->str, LINE_LENGTH / 2));
+                        words_line(arena, names->str, NAMES_LENGTH));
 }
 
 /* The wait that holds a critical command up longest is on the critical path. */
@@ -77,21 +77,6 @@ static void add_waits(Builder *builder, const Command *command)
                                                  : words_wait_reason(wait->reason);
         arrow->critical = wait == critical;
     }
-}
-
-/* Lists the nodes on as many lines as they need. */
-static void add_node_lines(Arena *arena, Box *box, const char *opening, const Command *command)
-{
-    g_auto(GStrv) names = g_strsplit(describe_nodes(arena, command, MOST_NODES), ", ", -1);
-    const char *line = opening;
-    for (char **name = names; *name; name++) {
-        if (name > names && g_utf8_strlen(line, -1) + g_utf8_strlen(*name, -1) > LINE_LENGTH) {
-            box_add_line(box, line);
-            line = "";
-        }
-        line = arena_printf(arena, "%s %s%s", line, *name, name[1] ? "," : "");
-    }
-    box_add_line(box, line);
 }
 
 static const char *command_line(Arena *arena, const Command *command)
@@ -127,9 +112,9 @@ static Box *add_command_box(Builder *builder, const Command *command, const Fram
     box->critical = command->critical;
     if (command->kind == COMMAND_LAUNCH && command->node_count > 1) {
         box->title = command->nodes[command->node_count - 1]->name;
-        add_node_lines(arena, box, arena_printf(arena, "%d fused:", command->node_count), command);
+        diagram_add_text(builder->diagram, box, arena_printf(arena, "%d fused: %s", command->node_count, describe_nodes(arena, command, MOST_NODES)));
     }
-    box_add_line(box, command_line(arena, command));
+    diagram_add_text(builder->diagram, box, command_line(arena, command));
     Where where = command->node_count ? command->nodes[0]->where : (Where){0};
     box->family =
         arena_printf(arena, "%d %d %p %d %d %s", frame->id, command->kind, (const void *)where.file,
@@ -200,7 +185,7 @@ static void add_ports(Builder *builder, const GPtrArray *ports, Look look)
     FOR_EACH (const Port, port, ports) {
         Box *box = diagram_add_box(builder->diagram, look, NULL, describe_port(arena, port));
         const char *bytes = words_bytes(arena, (double)port->storage->bytes);
-        box_add_line(box,
+        diagram_add_text(builder->diagram, box,
                      builder->plan->target.shares_memory
                          ? arena_printf(arena, "%s in place", bytes)
                          : arena_printf(arena, "%s %s", look == LOOK_INPUT ? "upload" : "download", bytes));

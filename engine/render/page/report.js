@@ -127,10 +127,11 @@ function showSummary() {
   for (const [topic, text] of data.summary) byId("summary").append(element("dt", {}, topic), element("dd", {}, text));
 
   byId("pipeline").hidden = !data.loads.length;
-  for (const [name, workers, busy] of data.loads) {
+  for (const [name, workers, busy, limits] of data.loads) {
     const meter = element("div", { className: "meter", style: `--share: ${busy * 100}%` });
     const where = workers ? `${workers} thread${workers > 1 ? "s" : ""}` : "device";
-    byId("loads").append(tableRow("td", `${name} (${where})`, meter, `${Math.round(busy * 100)}%`));
+    const row = tableRow("td", `${name} (${where})`, meter, `${Math.round(busy * 100)}%`);
+    byId("loads").appendChild(row).classList.toggle("limit", limits);
   }
 
   const listed = data.failed > data.failures.length ? `; the first ${data.failures.length} are listed` : "";
