@@ -83,9 +83,11 @@ bool add_test(Expansion *expansion, Task *task, const Nest *nest, const Expr *te
         return false;
     *result = add_temporary(expansion, task, name, type_of(SCALAR_UCHAR), &(Shape){0});
     Map *map = body_store(&body, result, test->where);
-    if (map)
-        add_implied_map(expansion, task, nest, map);
-    return map != NULL;
+    if (!map)
+        return false;
+    add_implied_map(expansion, task, nest, map);
+    task->nodes->node.text = element_text(task->element, task->element->kind == ELEMENT_REPEAT ? "until" : "test");
+    return true;
 }
 
 void add_once(Expansion *expansion, GPtrArray *list, const void *item)

@@ -138,6 +138,7 @@ static bool link_next(Expansion *expansion, Task *task)
     Name *name = carrying->next;
     const Buffer *current = carrying->carry.current;
     Region next;
+    context->assumed |= task->name->symbol.assumed;
     if (name && name->carrier == task && !name->symbol.ready) {
         if (name->declarer)
             return name_await(expansion, name);

@@ -46,7 +46,7 @@ const char *caption_node(Arena *arena, const Node *node)
     if (node->kind == NODE_KERNEL)
         return arena_printf(arena, "kernel %s", node->kernel->entry->name);
     if (node->kind != NODE_BUILTIN)
-        return node->text ? node->text : node->element;
+        return node->text ? node->text : node->implied ? "added by cldag" : node->element;
     const Builtin *builtin = node->builtin;
     GString *text = g_string_new(node->element);
     for (int i = 0; builtin->type->attributes[i].name; i++)

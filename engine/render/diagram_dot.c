@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#define FONT "\"Arial,Helvetica,sans-serif\""
 #define INK "#1f2933"
 #define QUIET "#616e7c"
 #define FAULT "#d11a1a"
@@ -301,9 +302,9 @@ char *diagram_dot(const Diagram *diagram)
         for (const Frame *frame = box->frame; frame; frame = frame->parent)
             writer.frame_used[frame->id] = true;
     g_string_append(writer.dot, "digraph cldag {\n"
-                                "fontname=Helvetica; pad=0.15; nodesep=0.3; ranksep=0.32; nslimit=20;\n"
-                                "node [fontname=Helvetica, margin=\"0.1,0.04\", height=0.3];\n"
-                                "edge [fontname=Helvetica, arrowsize=0.7];\n");
+                                "fontname=" FONT "; pad=0.15; nodesep=0.3; ranksep=0.32; nslimit=20;\n"
+                                "node [fontname=" FONT ", margin=\"0.1,0.04\", height=0.3];\n"
+                                "edge [fontname=" FONT ", arrowsize=0.7];\n");
     write_frame_contents(&writer, NULL);
     FOR_EACH (const Arrow, arrow, diagram->arrows)
         write_arrow(&writer, arrow);
