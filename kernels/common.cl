@@ -45,8 +45,11 @@ INLINE long share(long count, long part, long parts)
 #define SIXTEEN(space, T, at) (((space struct __attribute__((packed, may_alias)) { WIDE(T) lanes; } *)(at))->lanes)
 
 /* PACK(T) is what one work-item computes with at a time: PACKED elements of T.
+ * SHARED is the memory of a group, whose work-items SYNCHRONISE.
  * FOR_TASKS runs the next statement for each of a work-item's tasks. */
 #if CPU
+#define SHARED private
+#define SYNCHRONISE()
 #define PACKED 16
 #define PACK(T) WIDE(T)
 #define PACK_AT(space, T, at) SIXTEEN(space, T, at)
@@ -55,6 +58,8 @@ INLINE long share(long count, long part, long parts)
               task##_end = share(count, get_global_id(0) + 1, get_global_size(0));                           \
          task < task##_end; task++)
 #else
+#define SHARED local
+#define SYNCHRONISE() barrier(CLK_LOCAL_MEM_FENCE)
 #define PACKED 1
 #define PACK(T) T
 #define PACK_AT(space, T, at) (*(at))

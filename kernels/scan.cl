@@ -5,7 +5,7 @@
 
 #define SCAN_PARAMETERS                                                                                      \
     global const IN *restrict in, global const SUM *restrict before, global SUM *restrict totals,            \
-        global SUM *restrict out, long outer, long length, long inner, long piece, long pieces
+        global SUM *restrict out, long outer, long length, long inner, long piece, long pieces, long strip
 
 #if CPU
 
@@ -149,14 +149,14 @@ KERNEL sum_rows(SCAN_PARAMETERS)
 
 #endif
 
-/* A task is one piece of STRIP neighbouring lines. */
+/* A task is one piece of `strip` neighbouring lines, at most STRIP. */
 KERNEL scan_columns(SCAN_PARAMETERS)
 {
-    long strips = ceil_div(inner, STRIP);
+    long strips = CPU ? ceil_div(inner, strip) : inner;
     FOR_TASKS (task, outer * pieces * strips) {
-        long part = task / strips, column = task % strips * STRIP, first = part % pieces * piece;
+        long part = task / strips, column = task % strips * strip, first = part % pieces * piece;
         long at = (part / pieces * length + first) * inner + column, count = min(piece, length - first);
-        int width = CPU ? min(inner - column, (long)STRIP) : 1;
+        int width = CPU ? min(inner - column, strip) : 1;
         SUM sums[STRIP];
         for (int x = 0; x < width; x++)
             sums[x] = out && first ? before[(part - 1) * inner + column + x] : 0;

@@ -79,15 +79,11 @@ INLINE void sort_packs(Keys *v)
 
 /* A tile is `count` packs: one work-item's on a CPU, and a group's on a GPU. */
 #if CPU
-#define SHARED private
 #define SPACED(i) (i)
 #define FOR_SHARE(i, count) for (int i = 0; i < (count); i++)
-#define SYNCHRONISE()
 #else
-#define SHARED local
 #define SPACED(i) ((i) + ((i) >> 4))
 #define FOR_SHARE(i, count) for (int i = get_local_id(0); i < (count); i += GROUP)
-#define SYNCHRONISE() barrier(CLK_LOCAL_MEM_FENCE)
 #endif
 
 /* The stages of a bitonic merge at distances from 2^(low + stages - 1) down to 2^low, in one visit. */

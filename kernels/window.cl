@@ -1,13 +1,20 @@
-/* A window that slides along one long line (see nodes/window.h), a block at a time.
+/* A window that slides along one long line of T (see nodes/window.h), a block at a time.
  *
- * FOR_BLOCKS runs the next statement for each block of the work-item, whose packs lie APART from `at` on. */
-#define PACKS 8
-#define APART (PACKED * GROUP)
-
+ * A Pack is WIDTH elements: on a CPU, a whole register even of bytes, which OpenCL's own vectors cannot fill. A
+ * work-item's part of a block is PACKS of them, which lie APART. */
 #if CPU
-#define FOR_BLOCKS(at, blocks)                                                                               \
-    FOR_TASKS (block, blocks)                                                                                \
-        for (long at = block * PACKS * APART, once = 1; once; once = 0)
+typedef T Pack __attribute__((ext_vector_type(WIDTH), aligned(1), may_alias));
 #else
-#define FOR_BLOCKS(at, blocks) long at = get_group_id(0) * PACKS * APART + get_local_id(0);
+typedef T Pack;
+#endif
+
+#define APART (WIDTH * GROUP)
+#define BLOCK (PACKS * APART)
+#define NTH(space, at, k) (*(space Pack *)((at) + get_local_id(0) * WIDTH + (k) * APART))
+
+/* Runs the next statement for each of a group's tasks. */
+#if CPU
+#define FOR_GROUP_TASKS(task, count) FOR_TASKS (task, count)
+#else
+#define FOR_GROUP_TASKS(task, count) long task = get_group_id(0);
 #endif

@@ -11,6 +11,7 @@ enum {
     MOST_MAP_TAPS = 64,
     FEWEST_SEPARATED = 10, /* fewer taps are quicker in one pass */
     TOLERANCE = 4,         /* units of rounding by which weights may differ from a product of lines */
+    CPU_RUN_BLOCKS = 16,
     EXACT_RANGE = 1 << 16,
 };
 
@@ -185,39 +186,33 @@ static Taps new_taps(Steps *steps, Scalar real, int64_t count)
     return (Taps){new_list(steps, "offsets", SCALAR_LONG, count + 1), new_list(steps, "taps", real, count)};
 }
 
-static Region add_pass(Steps *steps, const Program *program, const Slide *slide, Region in, Taps taps,
-                       int64_t blocks)
-{
-    Region out = new_slide_array(steps, slide);
-    add_launch(steps, program, "apply_taps", slide_groups(steps, slide, blocks),
-               ARGS(reads(steps, in), reads(steps, taps.offsets), reads(steps, taps.weights),
-                    writes(steps, out), long_arg(steps, blocks)));
-    return out;
-}
-
-/* For real weights. Those that arrive as data get two passes, in case the device finds them separable. */
+/* For real weights. The device sees them as a matrix whose rows lie along the last axis that they extend
+ * over, and finds out whether that is separable. */
 static void add_sliding(Steps *steps, Region out, Region in, const Filter *filter, Scalar real)
 {
     const Shape *size = &filter->window.size;
     int64_t places = shape_count(size), columns = 1;
     for (int axis = 0; axis < size->rank; axis++)
         columns = size->dims[axis] > 1 ? size->dims[axis] : columns;
-    bool twice = !filter->known && columns < places;
-    const Program *program = load_program(
-        steps, "window convolve",
-        DEFINES("REAL", scalar_name(real), "TOLERANCE",
-                TEXT(steps, "(%d * %s_EPSILON)", TOLERANCE, real == SCALAR_FLOAT ? "FLT" : "DBL")));
+    int64_t run = block_length(steps, real) * (steps->target->cpu ? CPU_RUN_BLOCKS : 1);
+    Slide slide = begin_slide(steps, &filter->window, as_scalars(steps, in), real, "x", run);
+    if (slide_offset(&slide, columns - 1) > run / 4)
+        columns = 1;
+    int64_t step = run - round_up(slide_offset(&slide, columns - 1), 16);
 
-    Slide slide = begin_slide(steps, &filter->window, as_scalars(steps, in), real, "x");
-    Taps first = twice ? new_taps(steps, real, columns) : (Taps){0}, last = new_taps(steps, real, places);
+    const char *tolerance = TEXT(steps, "(%d * %s_EPSILON)", TOLERANCE, real == SCALAR_FLOAT ? "FLT" : "DBL");
+    const Program *program = slide_program(steps, &slide, "convolve",
+                                           DEFINES("RUN", number_word(steps, run), "TOLERANCE", tolerance));
+    Taps first = new_taps(steps, real, places), last = new_taps(steps, real, columns);
     add_launch(steps, program, "list_taps", 1,
                ARGS(reads(steps, weights_array(steps, filter, real)), reads(steps, slide.offsets),
                     long_arg(steps, places / columns), long_arg(steps, columns), writes(steps, first.offsets),
                     writes(steps, first.weights), writes(steps, last.offsets), writes(steps, last.weights)));
-    Region sums = slide.padded;
-    if (twice)
-        sums = add_pass(steps, program, &slide, sums, first, slide.all_blocks);
-    sums = add_pass(steps, program, &slide, sums, last, slide.blocks);
+    Region sums = new_slide_array(steps, &slide);
+    add_launch(steps, program, "apply_taps", slide_groups(steps, &slide, step),
+               ARGS(reads(steps, slide.padded), reads(steps, first.offsets), reads(steps, first.weights),
+                    reads(steps, last.offsets), reads(steps, last.weights), writes(steps, sums),
+                    long_arg(steps, step), long_arg(steps, ceil_div(slide.length, step))));
     add_copy(steps, as_scalars(steps, out), slide_result(steps, &slide, sums));
 }
 

@@ -27,6 +27,22 @@ int64_t groups_for(const Steps *steps, int64_t tasks, int64_t elements)
     return MIN(MIN(tasks, enough_groups(steps)), ceil_div(tasks * elements, LEAST_SHARE));
 }
 
+const char *const *joined_defines(Steps *steps, const char *const *first, const char *const *second)
+{
+    GStrvBuilder *all = g_strv_builder_new();
+    g_strv_builder_addv(all, (const char **)first);
+    g_strv_builder_addv(all, (const char **)second);
+    const char *const *joined =
+        arena_adopt(steps->arena, g_strv_builder_end(all), (GDestroyNotify)g_strfreev);
+    g_strv_builder_unref(all);
+    return joined;
+}
+
+const char *number_word(Steps *steps, int64_t number)
+{
+    return TEXT(steps, "%" PRId64, number);
+}
+
 const Program *load_program(Steps *steps, const char *files, const char *const *defines)
 {
     Program *program = ARENA_NEW(steps->arena, Program, 1);
@@ -36,15 +52,10 @@ const Program *load_program(Steps *steps, const char *files, const char *const *
         program->text =
             TEXT(steps, "%s\n%s", program->text, embedded_file(TEXT(steps, "kernels/%s.cl", *name))->text);
 
-    GPtrArray *all = arena_list(steps->arena);
-    const char *const *always =
-        DEFINES("CPU", steps->target->cpu ? "1" : "0", "GROUP", TEXT(steps, "%" PRId64, group_size(steps)));
-    for (; *always; always++)
-        g_ptr_array_add(all, (gpointer)*always);
-    for (; *defines; defines++)
-        g_ptr_array_add(all, (gpointer)*defines);
-    g_ptr_array_add(all, NULL);
-    program->defines = (const char *const *)all->pdata;
+    program->defines = joined_defines(steps,
+                                      DEFINES("CPU", number_word(steps, steps->target->cpu), "GROUP",
+                                              number_word(steps, group_size(steps))),
+                                      defines);
     return program;
 }
 

@@ -6,6 +6,9 @@
 /* Macro names and values in turn. */
 #define DEFINES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+const char *const *joined_defines(Steps *steps, const char *const *first, const char *const *second);
+const char *number_word(Steps *steps, int64_t number);
+
 /* kernels/common.cl followed by the files, whose names are separated by spaces: "window convolve".
  * CPU (0 or 1) and GROUP (see group_size) are defined as well. */
 const Program *load_program(Steps *steps, const char *files, const char *const *defines);

@@ -6,7 +6,7 @@
 
 enum { IN, OUT, SIZE, BORDER };
 
-enum { MOST_PLACES = 1 << 24 };
+enum { FEWEST_NARROW_PLACES = 9, MOST_PLACES = 1 << 24 };
 
 static Window window_of(const Builtin *node, int rank)
 {
@@ -71,7 +71,7 @@ static void add_network(Steps *steps, Region out, Region in, const Window *windo
     for (int place = 0; place < count; place++)
         terms[place] = key_text(steps, window_read(steps, window, place), scalar);
     g_autoptr(GString) body = g_string_new(NULL);
-    write_network(steps, body, terms, count);
+    write_network(steps, body, "", terms, count);
     g_string_append(body, value_text(steps, terms[count / 2], scalar));
     add_indexed(steps, out, window->border, body->str, NAMES(array_named("a", in)));
 }
@@ -86,22 +86,45 @@ static const char *resigned_text(Steps *steps, const char *key, Scalar from, Sca
                 (uint64_t)1 << (8 * scalar_size(to) - 1));
 }
 
+/* Returns the medians of the padded array's elements, over the input. */
+static Region add_medians(Steps *steps, const Slide *slide, const char *const *defines)
+{
+    int64_t block = block_length(steps, slide->padded.buffer->type.scalar);
+    Region found = new_slide_array(steps, slide);
+    add_launch(steps, slide_program(steps, slide, "median", defines), "find_medians",
+               slide_groups(steps, slide, block),
+               ARGS(reads(steps, slide->padded), reads(steps, slide->offsets), writes(steps, found),
+                    long_arg(steps, region_count(&slide->offsets)),
+                    long_arg(steps, ceil_div(slide->length, block))));
+    return slide_result(steps, slide, found);
+}
+
+/* Maps compute with 16 ints at a time. A kernel that fills its registers with bytes or shorts is so much
+ * quicker that it pays for the padding. */
+static void add_narrow_network(Steps *steps, Region out, Region in, const Window *window, Scalar scalar)
+{
+    int count = (int)shape_count(&window->size);
+    const char *terms[MOST_NETWORK_TERMS];
+    for (int place = 0; place < count; place++)
+        terms[place] = TEXT(steps, "PLACE(%d)", place);
+    g_autoptr(GString) body = g_string_new(NULL);
+    write_network(steps, body, "Pack", terms, count);
+    g_string_append_printf(body, "Pack median = %s", terms[count / 2]);
+    Slide slide = begin_slide(steps, window, in, scalar, "x", block_length(steps, scalar));
+    add_copy(steps, out, add_medians(steps, &slide, DEFINES("NETWORK", body->str)));
+}
+
 static void add_selection(Steps *steps, Region out, Region in, const Window *window, Scalar scalar)
 {
-    Scalar key = key_scalar(scalar), bits = scalar_integer(scalar_size(key), false), count = bits;
-    int64_t places = shape_count(&window->size);
-    while (scalar_size(count) < 4 && places >> 8 * scalar_size(count))
-        count = scalar_integer(2 * scalar_size(count), false);
-    Slide slide =
-        begin_slide(steps, window, in, bits, resigned_text(steps, key_text(steps, "x", scalar), key, bits));
-    Region found = new_slide_array(steps, &slide);
-    const Program *program =
-        load_program(steps, "window median", DEFINES("KEY", scalar_name(bits), "COUNT", scalar_name(count)));
-    add_launch(steps, program, "select_rank", slide_groups(steps, &slide, slide.blocks),
-               ARGS(reads(steps, slide.padded), reads(steps, slide.offsets), writes(steps, found),
-                    long_arg(steps, places), long_arg(steps, places / 2), long_arg(steps, slide.blocks)));
+    Scalar key = key_scalar(scalar), bits = scalar_integer(scalar_size(key), false), wide = bits;
+    while (scalar_size(wide) < 4 && shape_count(&window->size) >> 8 * scalar_size(wide))
+        wide = scalar_integer(2 * scalar_size(wide), false);
+    const char *value = resigned_text(steps, key_text(steps, "x", scalar), key, bits);
+    Slide slide = begin_slide(steps, window, in, wide, value, block_length(steps, wide));
+    Region found =
+        add_medians(steps, &slide, DEFINES("BITS", number_word(steps, 8 * (int64_t)scalar_size(bits))));
     add_map(steps, out, value_text(steps, resigned_text(steps, "a", bits, key), scalar),
-            NAMES(array_named("a", slide_result(steps, &slide, found))));
+            NAMES(array_named("a", found)));
 }
 
 static bool lower(const Builtin *node, Lowering *lowering, GError **error)
@@ -110,8 +133,14 @@ static bool lower(const Builtin *node, Lowering *lowering, GError **error)
     Region in = as_scalars(&steps, node->values[IN].region),
            out = as_scalars(&steps, node->values[OUT].region);
     Window window = window_of(node, in.rank);
-    bool small = shape_count(&window.size) <= MOST_NETWORK_TERMS;
-    (small ? add_network : add_selection)(&steps, out, in, &window, working_scalar(in.buffer->type.scalar));
+    Scalar scalar = working_scalar(in.buffer->type.scalar);
+    int64_t places = shape_count(&window.size);
+    if (places > MOST_NETWORK_TERMS)
+        add_selection(&steps, out, in, &window, scalar);
+    else if (steps.target->cpu && scalar_size(scalar) <= 2 && places >= FEWEST_NARROW_PLACES)
+        add_narrow_network(&steps, out, in, &window, scalar);
+    else
+        add_network(&steps, out, in, &window, scalar);
     return steps.ok;
 }
 

@@ -117,7 +117,7 @@ static void add_network_median(Steps *steps, Region out, Region in, unsigned mas
                 names[i].region = region_pick(steps->arena, &names[i].region, axis, position[axis]);
     }
     g_autoptr(GString) body = g_string_new(NULL);
-    write_network(steps, body, terms, count);
+    write_network(steps, body, "", terms, count);
     g_string_append(body, middle_text(steps, terms[(count - 1) / 2], terms[count / 2], count, in.buffer->type,
                                       out.buffer->type.scalar));
     add_map(steps, out, body->str, names);

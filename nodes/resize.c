@@ -5,8 +5,8 @@
 enum { IN, OUT, SHAPE };
 
 enum {
-    STRIP = 4096,   /* the most outputs of a row that a CPU's work-item takes */
-    LINE = 4352, /* and the most inputs under them */
+    STRIP = 4096, /* the most outputs of a row that a CPU's work-item takes */
+    LINE = 4352,  /* and the most inputs under them */
     CPU_BAND = 256,
     GPU_BAND = 8,
     BOX_LONGS = 4,
@@ -74,7 +74,8 @@ static const Program *resize_program(Steps *steps, Scalar in, Scalar out, Scalar
                         DEFINES("IN", scalar_name(in), "OUT", scalar_name(out), "REAL", scalar_name(real),
                                 "REAL_BYTES", real == SCALAR_FLOAT ? "4" : "8", "MASK",
                                 real == SCALAR_FLOAT ? "int" : "long", "ROUNDED", out == real ? "0" : "1",
-                                "OUT_BYTES", TEXT(steps, "%zu", scalar_size(out)), "STRIP", TEXT(steps, "%d", STRIP), "LINE", TEXT(steps, "%d", LINE)));
+                                "OUT_BYTES", number_word(steps, (int64_t)scalar_size(out)), "STRIP",
+                                number_word(steps, STRIP), "LINE", number_word(steps, LINE)));
 }
 
 static void add_pass(Steps *steps, Region out, Region in, Pass p, Scalar real)

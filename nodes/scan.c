@@ -1,11 +1,10 @@
 #include "node.h"
 
-#include <inttypes.h>
-
 enum { IN, OUT, AXIS };
 
 enum {
-    CPU_STRIP = 4096,    /* columns whose sums a work-item keeps */
+    CPU_STRIP = 4096, /* columns whose sums a work-item keeps */
+    LEAST_STRIP = 512,
     CPU_PIECE = 1 << 16, /* elements of a row */
     LEAST_PIECE = 64,    /* rows of a strip */
     GPU_ITEM_BYTES = 64, /* of the sums that a work-item holds */
@@ -25,18 +24,20 @@ static bool infer(const Builtin *node, Result *result, GError **error)
 /* How the lines are shared out. Cutting them into pieces costs one more reading of the input. */
 typedef struct {
     const char *first_entry, *entry;
-    int64_t piece, groups;
+    int64_t piece, groups, strip;
 } Cut;
 
-static Cut cut_columns(const Steps *steps, Lines lines, int64_t strip)
+static Cut cut_columns(const Steps *steps, Lines lines)
 {
     const Target *target = steps->target;
+    int64_t strip = round_up(ceil_div(lines.inner, ceil_div(target->compute_units, lines.outer)), 16);
+    strip = target->cpu ? CLAMP(strip, LEAST_STRIP, CPU_STRIP) : 1;
     int64_t tasks = lines.outer * ceil_div(lines.inner, strip), width = MIN(lines.inner, strip);
     int64_t enough = enough_groups(steps) * group_size(steps), piece = lines.length;
     if (tasks < (target->cpu ? target->compute_units : enough / 8))
         piece = MAX(ceil_div(lines.length, enough / tasks), target->cpu ? CPU_PIECE / width : LEAST_PIECE);
     int64_t groups = groups_for(steps, tasks * ceil_div(lines.length, piece), piece * width);
-    return (Cut){"scan_columns", "scan_columns", piece, groups};
+    return (Cut){"scan_columns", "scan_columns", piece, groups, strip};
 }
 
 static Cut cut_rows(const Steps *steps, Lines lines, int64_t tile)
@@ -61,8 +62,8 @@ static void add_scan(Steps *steps, Region out, Region in, Lines lines)
     const Program *program =
         load_program(steps, "scan",
                      DEFINES("IN", scalar_name(in.buffer->type.scalar), "SUM", scalar_name(sum), "STRIP",
-                             TEXT(steps, "%" PRId64, strip), "TILE", TEXT(steps, "%" PRId64, tile)));
-    Cut cut = lines.inner == 1 ? cut_rows(steps, lines, tile) : cut_columns(steps, lines, strip);
+                             number_word(steps, strip), "TILE", number_word(steps, tile)));
+    Cut cut = lines.inner == 1 ? cut_rows(steps, lines, tile) : cut_columns(steps, lines);
     Lines totals = {lines.outer, ceil_div(lines.length, cut.piece), lines.inner};
 
     Region none = {0}, before = none;
@@ -76,6 +77,7 @@ static void add_scan(Steps *steps, Region out, Region in, Lines lines)
         long_arg(steps, lines.inner),
         long_arg(steps, cut.piece),
         long_arg(steps, totals.length),
+        long_arg(steps, cut.strip),
     };
     enum { BEFORE_ARG = 1, TOTALS_ARG, OUT_ARG };
     if (totals.length > 1) {

@@ -28,7 +28,7 @@ static const Program *sort_program(Steps *steps, Scalar scalar, int64_t tile)
     uint64_t last = UINT64_MAX >> (64 - 8 * scalar_size(key) + scalar_is_signed(key));
     return load_program(steps, "sort",
                         DEFINES("T", scalar_name(scalar), "KEY", scalar_name(key), "FLOATS",
-                                key == scalar ? "0" : "1", "TILE", TEXT(steps, "%" PRId64, tile), "LAST",
+                                key == scalar ? "0" : "1", "TILE", number_word(steps, tile), "LAST",
                                 TEXT(steps, "((KEY)%" PRIu64 "UL)", last)));
 }
 
@@ -59,26 +59,26 @@ void add_row_sort(Steps *steps, Region out, Region in, int64_t length)
     }
 }
 
-static const char *name_value(Steps *steps, GString *body, const char *value)
+static const char *name_value(Steps *steps, GString *body, const char *type, const char *value)
 {
     const char *name = TEXT(steps, "t%zu", body->len);
-    g_string_append_printf(body, "%s = %s; ", name, value);
+    g_string_append_printf(body, "%s %s = %s; ", type, name, value);
     return name;
 }
 
 /* Batcher's merge exchange, which takes any count. */
-void write_network(Steps *steps, GString *body, const char **terms, int count)
+void write_network(Steps *steps, GString *body, const char *type, const char **terms, int count)
 {
     for (int i = 0; i < count; i++)
-        terms[i] = name_value(steps, body, terms[i]);
+        terms[i] = name_value(steps, body, type, terms[i]);
     int top = 1 << (g_bit_storage((gulong)count - 1) - 1);
     for (int p = top; p > 0; p /= 2)
         for (int q = top, side = 0, distance = p; distance > 0; distance = q - p, q /= 2, side = p)
             for (int i = 0; i + distance < count; i++)
                 if ((i & p) == side) {
                     const char *pair = TEXT(steps, "(%s, %s)", terms[i], terms[i + distance]);
-                    terms[i] = name_value(steps, body, TEXT(steps, "min%s", pair));
-                    terms[i + distance] = name_value(steps, body, TEXT(steps, "max%s", pair));
+                    terms[i] = name_value(steps, body, type, TEXT(steps, "min%s", pair));
+                    terms[i + distance] = name_value(steps, body, type, TEXT(steps, "max%s", pair));
                 }
 }
 

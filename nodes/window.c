@@ -3,8 +3,7 @@
 #include "infer.h"
 #include "launch.h"
 
-/* Both as in kernels/window.cl. */
-enum { BLOCK_PACKS = 8, CPU_PACK = 16 };
+enum { BLOCK_PACKS = 8, CPU_PACK_BYTES = 64 };
 
 const char *const border_choices[] = {"clamp", "zero", "wrap", "reflect", "mirror", NULL};
 
@@ -40,29 +39,30 @@ static Region offsets_in(Steps *steps, const Window *window, const Shape *padded
     return new_table(steps, "offsets", SCALAR_LONG, count, offsets);
 }
 
-static int64_t block_length(const Steps *steps)
+static int pack_width(const Steps *steps, Scalar scalar)
 {
-    return BLOCK_PACKS * (steps->target->cpu ? CPU_PACK : group_size(steps));
+    return steps->target->cpu ? CPU_PACK_BYTES / (int)scalar_size(scalar) : 1;
 }
 
-Slide begin_slide(Steps *steps, const Window *window, Region in, Scalar scalar, const char *value)
+int64_t block_length(const Steps *steps, Scalar scalar)
+{
+    return BLOCK_PACKS * group_size(steps) * pack_width(steps, scalar);
+}
+
+Slide begin_slide(Steps *steps, const Window *window, Region in, Scalar scalar, const char *value,
+                  int64_t slack)
 {
     Slide slide = {.shape = region_shape(&in)};
     Shape padded = slide.shape;
     for (int axis = 0; axis < window->size.rank; axis++)
         padded.dims[axis] += window->size.dims[axis] - 1;
     slide.offsets = offsets_in(steps, window, &padded);
+    slide.length = shape_count(&padded) - slide_offset(&slide, region_count(&slide.offsets) - 1);
 
-    int64_t block = block_length(steps);
-    int64_t reach = ((const int64_t *)slide.offsets.buffer->data)[region_count(&slide.offsets) - 1];
-    slide.blocks = ceil_div(shape_count(&padded) - reach, block);
-    slide.all_blocks = slide.blocks + ceil_div(reach, block);
-
-    /* The last blocks run over the end. */
     int first = 0;
-    while (padded.dims[first] == 1)
+    while (padded.dims[first] == 1 && first < padded.rank - 1)
         first++;
-    padded.dims[first] += ceil_div(2 * block, lines_along(&padded, first).inner) + 1;
+    padded.dims[first] += ceil_div(slack, lines_along(&padded, first).inner);
     slide.padded = new_array(steps, "padded", type_of(scalar), &padded);
     add_indexed(steps, slide.padded, window->border,
                 TEXT(steps, "x = %s; %s", read_at(steps, window, 0, in.rank), value),
@@ -70,10 +70,23 @@ Slide begin_slide(Steps *steps, const Window *window, Region in, Scalar scalar, 
     return slide;
 }
 
-int64_t slide_groups(const Steps *steps, const Slide *slide, int64_t blocks)
+int64_t slide_offset(const Slide *slide, int64_t place)
 {
-    int64_t work = block_length(steps) * region_count(&slide->offsets);
-    return steps->target->cpu ? groups_for(steps, blocks, work) : blocks;
+    return ((const int64_t *)slide->offsets.buffer->data)[place];
+}
+
+const Program *slide_program(Steps *steps, const Slide *slide, const char *file, const char *const *defines)
+{
+    Scalar scalar = slide->padded.buffer->type.scalar;
+    const char *const *own = DEFINES("T", scalar_name(scalar), "PACKS", number_word(steps, BLOCK_PACKS),
+                                     "WIDTH", number_word(steps, pack_width(steps, scalar)));
+    return load_program(steps, TEXT(steps, "window %s", file), joined_defines(steps, own, defines));
+}
+
+int64_t slide_groups(const Steps *steps, const Slide *slide, int64_t step)
+{
+    int64_t tasks = ceil_div(slide->length, step);
+    return steps->target->cpu ? groups_for(steps, tasks, step * region_count(&slide->offsets)) : tasks;
 }
 
 Region new_slide_array(Steps *steps, const Slide *slide)

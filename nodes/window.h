@@ -26,17 +26,25 @@ typedef struct {
 const char *window_read(Steps *steps, const Window *window, int64_t place);
 
 typedef struct {
+    Shape shape; /* of the input */
     Region padded;
-    Region offsets;     /* long: of each place of the window, from its first */
-    int64_t blocks;     /* for FOR_BLOCKS: enough to cover every result */
-    int64_t all_blocks; /* enough to cover all that those read, for a pass along the last axis before them */
-    Shape shape;        /* of the input */
+    Region offsets; /* long: of each place of the window, from its first */
+    int64_t length; /* of the part of the line that holds every result */
 } Slide;
 
+/* The elements of a BLOCK in kernels/window.cl. */
+int64_t block_length(const Steps *steps, Scalar scalar);
+
 /* `in` holds scalars, and may have one more axis than the window. `value` is an expression in x, the element
- * of `in`, that gives what to put in the padded array. */
-Slide begin_slide(Steps *steps, const Window *window, Region in, Scalar scalar, const char *value);
-int64_t slide_groups(const Steps *steps, const Slide *slide, int64_t blocks);
+ * of `in`, that gives what to put in the padded array. Kernels may run over its `length` by `slack`. */
+Slide begin_slide(Steps *steps, const Window *window, Region in, Scalar scalar, const char *value,
+                  int64_t slack);
+int64_t slide_offset(const Slide *slide, int64_t place);
+/* kernels/window.cl and `file`. */
+const Program *slide_program(Steps *steps, const Slide *slide, const char *file, const char *const *defines);
+/* The groups for FOR_GROUP_TASKS, where each task gives `step` results. */
+int64_t slide_groups(const Steps *steps, const Slide *slide, int64_t step);
+
 /* An array like the padded one. */
 Region new_slide_array(Steps *steps, const Slide *slide);
 /* The part of such an array that lies over the input. */

@@ -99,7 +99,7 @@ def filtered(a, size, border="reflect"):
 
 @pytest.mark.large
 @both_paths
-@pytest.mark.parametrize("dtype", types("f4"))
+@pytest.mark.parametrize("dtype", types("f4", "i1"))
 def test_median(cldag, style, dtype):
     cases, a = Cases(cldag, style), signed_noise((23, 150), dtype)
     if a.dtype.kind == "f":
