@@ -22,7 +22,8 @@ Region add_temporary(Expansion *expansion, const Task *task, const char *name, T
 
 const Group *add_group(Expansion *expansion, const Task *task, const char *label)
 {
-    Group group = {task->block->group, task->element->tag, label, task->element->where, expansion->context.assumed};
+    Group group = {task->block->group, task->element->tag, label, task->element->where,
+                   expansion->context.assumed};
     return ARENA_COPY(expansion->graph->arena, Group, &group, 1);
 }
 
@@ -86,7 +87,8 @@ bool add_test(Expansion *expansion, Task *task, const Nest *nest, const Expr *te
     if (!map)
         return false;
     add_implied_map(expansion, task, nest, map);
-    task->nodes->node.text = element_text(task->element, task->element->kind == ELEMENT_REPEAT ? "until" : "test");
+    task->nodes->node.text =
+        element_text(task->element, task->element->kind == ELEMENT_REPEAT ? "until" : "test");
     return true;
 }
 

@@ -126,8 +126,8 @@ bool evaluate_slices(Context *context, const Expr *expr, Region *region)
         }
     }
     if (context->assumed && (source.label || region_is_whole(&source)))
-        region->label =
-            arena_printf(context->arena, "%s%s", source.label ? source.label : source.buffer->name, expr->text);
+        region->label = arena_printf(context->arena, "%s%s",
+                                     source.label ? source.label : source.buffer->name, expr->text);
     return true;
 }
 

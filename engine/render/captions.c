@@ -61,7 +61,8 @@ const char *caption_assumptions(Arena *arena, const Graph *graph)
     const char *text = NULL;
     for (char **guess = guesses; *guess; guess++)
         if (g_str_has_prefix(*guess, "type(") || g_str_has_prefix(*guess, "rank("))
-            text = arena_printf(arena, "%s%s", text ? text : "assuming ", text ? arena_printf(arena, ", %s", *guess) : *guess);
+            text = arena_printf(arena, "%s%s", text ? text : "assuming ",
+                                text ? arena_printf(arena, ", %s", *guess) : *guess);
     return text;
 }
 

@@ -3,7 +3,7 @@
 
 #include "graph/graph.h"
 
-/* "float 480 × 640"; dimensions go by name where their sizes were assumed. */
+/* "float (480, 640)"; dimensions go by name where their sizes were assumed. */
 const char *caption_buffer(Arena *arena, const Buffer *buffer);
 const char *caption_region(Arena *arena, const Region *region);
 /* What a node does: its expression, its kernel, or its element and settings. */

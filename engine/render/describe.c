@@ -4,11 +4,13 @@
 
 const char *describe_plan(Arena *arena, const Plan *plan)
 {
+    const char *assumed = plan->graph->assumed;
     return arena_printf(
-        arena, "%s on %s, %s of device memory%s",
+        arena, "%s on %s, %s of device memory%s%s",
         words_count(arena, describe_launch_count(&plan->main), "launch"),
         words_count(arena, plan->queue_count, plan->in_order ? "in-order queue" : "out-of-order queue"),
-        words_bytes(arena, (double)plan->device_bytes), plan->reference ? ", not optimised" : "");
+        words_bytes(arena, (double)plan->device_bytes), plan->reference ? ", not optimised" : "",
+        assumed ? arena_printf(arena, "\nassuming %s", assumed) : "");
 }
 
 int64_t describe_launch_count(const Block *block)

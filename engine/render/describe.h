@@ -3,7 +3,7 @@
 
 #include "plan/plan.h"
 
-/* "3 launches on 2 out-of-order queues, 4.00 MiB of device memory" */
+/* "3 launches on 2 out-of-order queues, 4.00 MiB of device memory", and on a second line what was assumed. */
 const char *describe_plan(Arena *arena, const Plan *plan);
 
 /* Kernel launches and library calls in one pass through a block, if every loop takes all its steps. */

@@ -13,14 +13,27 @@ Diagram *diagram_new(Arena *arena)
                          .frames = arena_list(arena),
                          .boxes = arena_list(arena),
                          .arrows = arena_list(arena),
-                         .faults = arena_list(arena)};
+                         .faults = arena_list(arena),
+                         .first_frames = arena_adopt(arena, g_hash_table_new(g_str_hash, g_str_equal),
+                                                     (GDestroyNotify)g_hash_table_unref)};
     return diagram;
 }
 
-Frame *diagram_add_frame(Diagram *diagram, FrameKind kind, const Frame *parent, const char *label)
+const char *diagram_family(Diagram *diagram, const Frame *frame, const char *kind, Where where)
 {
+    return arena_printf(diagram->arena, "%d %p %d %d %s", frame ? frame->like->id : -1,
+                        (const void *)where.file, where.line, where.column, kind);
+}
+
+Frame *diagram_add_frame(Diagram *diagram, FrameKind kind, const Frame *parent, const char *label,
+                         Where where)
+{
+    const char *family = diagram_family(diagram, parent, kind == FRAME_LANE ? label : "", where);
+    const Frame *first = g_hash_table_lookup(diagram->first_frames, family);
     Frame *frame = ARENA_NEW(diagram->arena, Frame, 1);
-    *frame = (Frame){(int)diagram->frames->len, kind, label, parent, frame};
+    *frame = (Frame){(int)diagram->frames->len, kind, label, parent, first ? first : frame};
+    if (!first)
+        g_hash_table_insert(diagram->first_frames, (char *)family, frame);
     g_ptr_array_add(diagram->frames, frame);
     return frame;
 }

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-
-#include <stdbool.h>
+#include "base/error.h"
 
 typedef enum { FRAME_FOR, FRAME_USE, FRAME_LOOP, FRAME_LANE } FrameKind;
 
@@ -53,9 +52,10 @@ typedef struct {
     GPtrArray *lines; /* char, below the title */
     const Patchwork *patchwork;
     const Frame *frame;
-    const char *family; /* NULL, or the same for boxes that are copies of one another */
+    const char *family; /* NULL, or the same for boxes that are copies of one another; those in like frames
+                           can fold */
     int count;          /* how many boxes it stands for */
-    bool uncounted; /* that number is made up */
+    bool uncounted;     /* that number is made up */
     bool fault, critical;
 } Box;
 
@@ -73,11 +73,17 @@ typedef struct {
     Arena *arena;
     GPtrArray *frames, *boxes, *arrows; /* by id; a frame follows its parent */
     const char *title, *caption;
-    GPtrArray *faults; /* char */
+    GPtrArray *faults;        /* char */
+    GHashTable *first_frames; /* by family */
 } Diagram;
 
 Diagram *diagram_new(Arena *arena);
-Frame *diagram_add_frame(Diagram *diagram, FrameKind kind, const Frame *parent, const char *label);
+/* The same text for all the copies that a <for> makes of one `kind` of thing written at `where`. */
+const char *diagram_family(Diagram *diagram, const Frame *frame, const char *kind, Where where);
+
+/* Frames in like parents are alike if they have one place or, as lanes, one label. */
+Frame *diagram_add_frame(Diagram *diagram, FrameKind kind, const Frame *parent, const char *label,
+                         Where where);
 Box *diagram_add_box(Diagram *diagram, Look look, const Frame *frame, const char *title);
 Arrow *diagram_add_arrow(Diagram *diagram, ArrowKind kind, const Box *from, const Box *to);
 

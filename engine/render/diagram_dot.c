@@ -181,7 +181,8 @@ static void write_frame_contents(Writer *writer, const Frame *parent)
             writer->dot,
             "subgraph cluster%d {\n%s; labelloc=t; labeljust=l; fontsize=11; fontcolor=\"" QUIET
             "\"; margin=10; label=<<b>%s</b>%*s>;\n",
-            frame->id, frame_styles[frame->kind], escaped(writer->arena, frame->label, LINE_LENGTH), label_room(frame), "");
+            frame->id, frame_styles[frame->kind], escaped(writer->arena, frame->label, LINE_LENGTH),
+            label_room(frame), "");
         if (is_main_lane(frame))
             g_string_append_printf(writer->dot,
                                    "{ node [shape=point, style=invis, height=0]; top%d; end%d; }\n",
@@ -244,12 +245,11 @@ static void write_lane_ties(Writer *writer, const Frame *first)
             leads[arrow->from->id] = led[arrow->to->id] = true;
     FOR_EACH (const Box, box, diagram->boxes) {
         const Frame *lane = main_lane(box);
+        int id = (lane ? lane : first)->id;
         if (lane ? !led[box->id] : box->look == LOOK_OUTPUT)
-            g_string_append_printf(writer->dot, "%s%d -> box%d [weight=%d];\n", lane ? "top" : "end",
-                                   (lane ? lane : first)->id, box->id, lane ? 2 : 0);
+            g_string_append_printf(writer->dot, "%s%d -> box%d;\n", lane ? "top" : "end", id, box->id);
         if (lane ? !leads[box->id] : box->look == LOOK_INPUT)
-            g_string_append_printf(writer->dot, "box%d -> %s%d [weight=%d];\n", box->id, lane ? "end" : "top",
-                                   (lane ? lane : first)->id, lane ? 1 : 0);
+            g_string_append_printf(writer->dot, "box%d -> %s%d;\n", box->id, lane ? "end" : "top", id);
     }
 }
 
@@ -268,7 +268,7 @@ static void write_lanes(Writer *writer)
     if (!first)
         return;
     g_string_append_printf(writer->dot,
-                           "newrank=true; ranksep=0.16;\nedge [style=invis];\n{ rank=same; %s [weight=0]; }\n"
+                           "newrank=true; ranksep=0.2;\nedge [style=invis, weight=0];\n{ rank=same; %s; }\n"
                            "{ rank=same;%s }\n",
                            tops->str, ends->str);
     write_lane_ties(writer, first);

@@ -79,7 +79,9 @@ static char *fold_key(const Folding *folding, const Box *box)
         return NULL;
     int copies = GPOINTER_TO_INT(g_hash_table_lookup(folding->family_sizes, box->family));
     bool few = copies <= MOST_COPIES && !in_open_frame(box);
-    return folding->level == FOLD_MANY_COPIES && few ? NULL : g_strdup(box->family);
+    if (folding->level == FOLD_MANY_COPIES && few)
+        return NULL;
+    return g_strdup_printf("copy %d %s", box->frame ? box->frame->like->id : -1, box->family);
 }
 
 /* Sets `into`, and returns the number of boxes left. */
@@ -141,7 +143,8 @@ static void name_folded_box(const Folding *folding, Box *box, const GPtrArray *m
         box->title = use->label;
         box->frame = use->like->parent;
     } else if (strcmp(first->title, last->title) != 0) {
-        box->title = box->uncounted ? arena_printf(arena, "%s, …", first->title) : arena_printf(arena, "%s … %s", first->title, last->title);
+        box->title = box->uncounted ? arena_printf(arena, "%s, …", first->title)
+                                    : arena_printf(arena, "%s … %s", first->title, last->title);
     }
     if (subgraph || folding->level >= FOLD_RUNS) {
         box->look = subgraph || box->look >= LOOK_MAP ? LOOK_SEVERAL : box->look;
@@ -194,7 +197,9 @@ static void add_folded_arrow(const Folding *folding, Diagram *folded, const GPtr
     Arrow *arrow = ARENA_COPY(folded->arena, Arrow, bundle->pdata[0], 1);
     arrow->from = folded->boxes->pdata[folding->into[arrow->from->id]];
     arrow->to = folded->boxes->pdata[folding->into[arrow->to->id]];
-    arrow->label = folding->level < FOLD_RUNS ? bundle_label(folded->arena, bundle, arrow->from->uncounted || arrow->to->uncounted) : NULL;
+    arrow->label = folding->level < FOLD_RUNS
+                       ? bundle_label(folded->arena, bundle, arrow->from->uncounted || arrow->to->uncounted)
+                       : NULL;
     FOR_EACH (const Arrow, member, bundle) {
         arrow->critical |= member->critical;
         if (member->colour != arrow->colour)

@@ -17,11 +17,11 @@ typedef struct {
 typedef struct {
     const Outline *outline; /* the one with the most time, or NULL */
     Chart chart;
-    GPtrArray *tasks; /* Task: those that ran, the longest first */
-    bool *critical;   /* by task id: on the outline's longest path, by measured times */
-    GArray *loads;    /* Load: the busiest first; none unless it is a batch */
+    GPtrArray *tasks;  /* Task: those that ran, the longest first */
+    bool *critical;    /* by task id: on the outline's longest path, by measured times */
+    GArray *loads;     /* Load: the busiest first; none unless it is a batch */
     const Load *limit; /* one of them, or NULL */
-    GArray *summary;  /* Finding */
+    GArray *summary;   /* Finding */
 } Findings;
 
 Findings findings_new(Arena *arena, const Timeline *timeline);

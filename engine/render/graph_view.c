@@ -22,22 +22,12 @@ typedef struct {
     Arena *arena;
     const Graph *graph;
     Diagram *diagram;
-    GHashTable *frames;        /* Group → Frame */
-    GHashTable *first_frames;  /* family → Frame */
-    GPtrArray *frame_families; /* char, by frame id */
-    GPtrArray *nodes;          /* all of them, a loop after its body */
+    GHashTable *frames; /* Group → Frame */
+    GPtrArray *nodes;   /* all of them, a loop after its body */
     BufferState *buffers;
     Box **boxes;      /* by node id */
     const Node *node; /* being visited */
 } Builder;
-
-/* The same text for all the copies that a <for> makes of what is written at `where`. */
-static const char *family(Builder *builder, const Frame *frame, const char *kind, Where where)
-{
-    const char *outer = frame ? builder->frame_families->pdata[frame->id] : "";
-    return arena_printf(builder->arena, "%s/%s %p %d %d", outer, kind, (const void *)where.file, where.line,
-                        where.column);
-}
 
 static Frame *frame_of(Builder *builder, const Group *group)
 {
@@ -48,13 +38,9 @@ static Frame *frame_of(Builder *builder, const Group *group)
     FrameKind kind = !strcmp(group->element, "for")   ? FRAME_FOR
                      : !strcmp(group->element, "use") ? FRAME_USE
                                                       : FRAME_LOOP;
-    const char *kin = family(builder, parent, group->element, group->where);
-    frame = diagram_add_frame(builder->diagram, kind, parent, caption_group(builder->arena, group));
-    g_ptr_array_add(builder->frame_families, (char *)kin);
-    if (!g_hash_table_contains(builder->first_frames, kin))
-        g_hash_table_insert(builder->first_frames, (char *)kin, frame);
+    frame =
+        diagram_add_frame(builder->diagram, kind, parent, caption_group(builder->arena, group), group->where);
     frame->open = kind == FRAME_FOR && group->assumed;
-    frame->like = g_hash_table_lookup(builder->first_frames, kin);
     g_hash_table_insert(builder->frames, (Group *)group, frame);
     return frame;
 }
@@ -63,7 +49,8 @@ static Box *add_buffer_box(Builder *builder, const Buffer *buffer, Look look, co
 {
     BufferState *state = &builder->buffers[buffer->id];
     Box *box = diagram_add_box(builder->diagram, look, frame, buffer->name);
-    box->family = family(builder, frame, arena_printf(builder->arena, "buffer %d", look), buffer->where);
+    box->family = diagram_family(builder->diagram, frame, arena_printf(builder->arena, "buffer %d", look),
+                                 buffer->where);
     diagram_add_text(builder->diagram, box, caption_buffer(builder->arena, buffer));
     return state->own = state->source = box;
 }
@@ -103,7 +90,8 @@ static void add_node(Builder *builder, const Node *node)
                 : node->kind == NODE_KERNEL                               ? LOOK_KERNEL
                                                                           : LOOK_BUILTIN;
     Box *box = builder->boxes[node->id] = diagram_add_box(builder->diagram, look, frame, node->name);
-    box->family = family(builder, frame, node->implied ? "implied" : node->element, node->where);
+    box->family =
+        diagram_family(builder->diagram, frame, node->implied ? "implied" : node->element, node->where);
     diagram_add_text(builder->diagram, box, caption_node(builder->arena, node));
 }
 
@@ -276,13 +264,10 @@ static void add_boxes(Builder *builder)
 GraphView graph_view(Arena *arena, const Graph *graph)
 {
     g_autoptr(GHashTable) frames = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) first_frames = g_hash_table_new(g_str_hash, g_str_equal);
     Builder builder = {.arena = arena,
                        .graph = graph,
                        .diagram = diagram_new(arena),
                        .frames = frames,
-                       .first_frames = first_frames,
-                       .frame_families = arena_list(arena),
                        .nodes = arena_list(arena),
                        .buffers = ARENA_NEW(arena, BufferState, graph->buffers->len),
                        .boxes = ARENA_NEW(arena, Box *, graph->node_count)};

@@ -168,6 +168,7 @@ char *listing_json(const Plan *plan, bool source)
                              "reference", plan->reference, "launches",
                              (json_int_t)describe_launch_count(&plan->main), "queues", plan->queue_count,
                              "in_order", plan->in_order, "device_bytes", (json_int_t)plan->device_bytes);
+    json_object_set_new(root, "assumed", json_text(plan->graph->assumed));
     json_object_set_new(root, "inputs", ports_json(&listing, plan->inputs));
     json_object_set_new(root, "once", block_json(&listing, &plan->once));
     json_object_set_new(root, "commands", block_json(&listing, &plan->main));

@@ -1,9 +1,8 @@
 #include "render/listing.h"
 
+#include "render/captions.h"
 #include "render/describe.h"
 #include "render/words.h"
-
-#include <string.h>
 
 enum { MOST_NODES = 24, INDENT = 4 };
 
@@ -71,9 +70,9 @@ static void add_launch(Listing *listing, const Launch *launch)
     g_string_printf(text, "%s (%s), global %s", launch->entry, file ? file->path : "generated",
                     describe_range(arena, launch->global, launch->dims));
     if (launch->local[0]) {
-        Shape local = {.rank = launch->dims};
-        memcpy(local.dims, launch->local, sizeof launch->local);
-        g_string_append_printf(text, ", local %s", words_shape(arena, &local));
+        Quantity local[] = {
+            {number_int(launch->local[0])}, {number_int(launch->local[1])}, {number_int(launch->local[2])}};
+        g_string_append_printf(text, ", local %s", describe_range(arena, local, launch->dims));
     }
     bool offset = false;
     for (int axis = 0; axis < launch->dims; axis++)
@@ -120,13 +119,12 @@ static void add_repeat(Listing *listing, const Repeat *repeat)
 static void add_command(Listing *listing, const Command *command)
 {
     Arena *arena = listing->arena;
-    add_line(listing, "#%d %s %s  [queue %d%s]", command->id, words_command_kind(command->kind),
-             command->label, command->queue, command->critical ? ", critical" : "");
+    add_line(listing, "#%d %s  [%s, queue %d%s]", command->id, command->label,
+             words_command_kind(command->kind), command->queue, command->critical ? ", critical" : "");
     listing->indent += INDENT;
     add_waits(listing, command);
-    bool fused = command->kind == COMMAND_LAUNCH && command->node_count > 1;
-    if (fused || (command->node_count && strcmp(command->label, command->nodes[0]->name) != 0))
-        add_field(listing, fused ? "fuses" : "for", describe_nodes(arena, command, MOST_NODES));
+    if (command->kind == COMMAND_LAUNCH && command->node_count > 1)
+        add_field(listing, "fuses", describe_nodes(arena, command, MOST_NODES));
     add_uses(listing, command, false);
     add_uses(listing, command, true);
     if (command->kind == COMMAND_LAUNCH)
@@ -158,9 +156,7 @@ static void add_ports(Listing *listing, const char *heading, const GPtrArray *po
     if (ports->len)
         add_heading(listing, heading);
     FOR_EACH (const Port, port, ports) {
-        const Buffer *buffer = port->buffer;
-        add_line(listing, "%s: %s%s%s, %s, %s%s", describe_port(arena, port), type_name(buffer->type),
-                 buffer->shape.rank ? " " : "", words_shape(arena, &buffer->shape),
+        add_line(listing, "%s: %s, %s, %s%s", describe_port(arena, port), caption_buffer(arena, port->buffer),
                  words_bytes(arena, (double)port->storage->bytes),
                  listing->plan->target.shares_memory ? "not copied" : moved,
                  port->storage->shared ? ", shared by all items" : "");

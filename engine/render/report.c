@@ -87,7 +87,8 @@ static void add_summary(json_t *data, const Timeline *timeline, const Findings *
     }
     for (guint i = 0; i < findings->loads->len; i++) {
         const Load *load = &g_array_index(findings->loads, Load, i);
-        json_array_append_new(loads, json_pack("[sifb]", load->name, load->workers, load->busy, load == findings->limit));
+        json_array_append_new(
+            loads, json_pack("[sifb]", load->name, load->workers, load->busy, load == findings->limit));
     }
     for (guint i = 0; i < timeline->failures->len; i++) {
         const Failure *failure = &g_array_index(timeline->failures, Failure, i);

@@ -79,13 +79,29 @@ static void add_waits(Builder *builder, const Command *command)
     }
 }
 
+static const char *work_items(Arena *arena, const Launch *launch)
+{
+    const char *range = describe_range(arena, launch->global, launch->dims);
+    return arena_printf(arena, "%s work-item%s", range, strcmp(range, "1") == 0 ? "" : "s");
+}
+
+/* NULL for a command that fuses nothing. */
+static const char *fusion_line(Arena *arena, const Command *command)
+{
+    if (command->kind != COMMAND_LAUNCH || command->node_count < 2)
+        return NULL;
+    for (int i = 0; i < command->node_count; i++)
+        if (!strstr(command->label, command->nodes[i]->name))
+            return arena_printf(arena, "%d fused: %s", command->node_count,
+                                describe_nodes(arena, command, MOST_NODES));
+    return arena_printf(arena, "%d fused", command->node_count);
+}
+
 static const char *command_line(Arena *arena, const Command *command)
 {
     const char *kind = words_command_kind(command->kind);
     switch (command->kind) {
-    case COMMAND_LAUNCH:
-        return arena_printf(arena, "%s %s", kind,
-                            describe_range(arena, command->launch->global, command->launch->dims));
+    case COMMAND_LAUNCH: return work_items(arena, command->launch);
     case COMMAND_FILL:
     case COMMAND_COPY:
         return arena_printf(arena, "%s %s", kind, words_bytes(arena, (double)command->move->bytes));
@@ -105,20 +121,22 @@ static Look command_look(const Command *command)
                                              : LOOK_HELPER;
 }
 
+static Where command_place(const Command *command)
+{
+    return command->node_count ? command->nodes[0]->where : (Where){0};
+}
+
 static Box *add_command_box(Builder *builder, const Command *command, const Frame *frame)
 {
     Arena *arena = builder->arena;
     Box *box = diagram_add_box(builder->diagram, command_look(command), frame, command->label);
     box->critical = command->critical;
-    if (command->kind == COMMAND_LAUNCH && command->node_count > 1) {
-        box->title = command->nodes[command->node_count - 1]->name;
-        diagram_add_text(builder->diagram, box, arena_printf(arena, "%d fused: %s", command->node_count, describe_nodes(arena, command, MOST_NODES)));
-    }
+    diagram_add_text(builder->diagram, box, fusion_line(arena, command));
     diagram_add_text(builder->diagram, box, command_line(arena, command));
-    Where where = command->node_count ? command->nodes[0]->where : (Where){0};
-    box->family =
-        arena_printf(arena, "%d %d %p %d %d %s", frame->id, command->kind, (const void *)where.file,
-                     where.line, where.column, command->kind == COMMAND_LAUNCH ? command->launch->entry : "");
+    const char *kind = command->kind == COMMAND_LAUNCH && command->launch->program->origin.file
+                           ? "kernel"
+                           : words_command_kind(command->kind);
+    box->family = diagram_family(builder->diagram, NULL, kind, command_place(command));
     return box;
 }
 
@@ -133,10 +151,11 @@ static void add_lanes(Builder *builder, const Block *block, const Frame *loop, c
     }
     for (int lane = 0; lane < MOST_LANES; lane++) {
         const char *label = lane == MOST_LANES - 1 && highest > lane
-                                ? arena_printf(builder->arena, "queues %d to %d", lane, highest)
+                                ? arena_printf(builder->arena, "queues %d–%d", lane, highest)
                                 : arena_printf(builder->arena, "queue %d", lane);
-        lanes[lane] =
-            loop && lowest == highest ? loop : diagram_add_frame(builder->diagram, FRAME_LANE, loop, label);
+        lanes[lane] = loop && lowest == highest
+                          ? loop
+                          : diagram_add_frame(builder->diagram, FRAME_LANE, loop, label, (Where){0});
     }
 }
 
@@ -146,10 +165,11 @@ static void add_block(Builder *builder, const Block *block, const Frame *loop);
 static void add_loop(Builder *builder, const Command *command, const Frame *lane)
 {
     Diagram *diagram = builder->diagram;
-    const Frame *frame = diagram_add_frame(diagram, FRAME_LOOP, lane, "");
+    const Frame *frame = diagram_add_frame(diagram, FRAME_LOOP, lane, "", command_place(command));
     Box *entry = builder->entries[command->id] = add_command_box(builder, command, frame);
     add_block(builder, &command->repeat->body, frame);
     Box *exit = builder->exits[command->id] = diagram_add_box(diagram, LOOK_POINT, frame, "");
+    exit->family = diagram_family(diagram, NULL, "exit", command_place(command));
     FOR_EACH (const Command, inner, command->repeat->body.commands) {
         bool critical = command->critical && inner->critical;
         if (!inner->wait_count)
@@ -157,7 +177,6 @@ static void add_loop(Builder *builder, const Command *command, const Frame *lane
         if (inner->last)
             diagram_add_arrow(diagram, ARROW_DATA, builder->exits[inner->id], exit)->critical = critical;
     }
-    diagram_add_arrow(diagram, ARROW_BACK, exit, entry)->label = "next step";
 }
 
 static void add_block(Builder *builder, const Block *block, const Frame *loop)
@@ -185,42 +204,55 @@ static void add_ports(Builder *builder, const GPtrArray *ports, Look look)
     FOR_EACH (const Port, port, ports) {
         Box *box = diagram_add_box(builder->diagram, look, NULL, describe_port(arena, port));
         const char *bytes = words_bytes(arena, (double)port->storage->bytes);
-        diagram_add_text(builder->diagram, box,
-                     builder->plan->target.shares_memory
-                         ? arena_printf(arena, "%s in place", bytes)
-                         : arena_printf(arena, "%s %s", look == LOOK_INPUT ? "upload" : "download", bytes));
-        Where where = port->buffer->where;
-        box->family =
-            arena_printf(arena, "port %p %d %d", (const void *)where.file, where.line, where.column);
+        diagram_add_text(
+            builder->diagram, box,
+            builder->plan->target.shares_memory
+                ? arena_printf(arena, "%s in place", bytes)
+                : arena_printf(arena, "%s %s", look == LOOK_INPUT ? "upload" : "download", bytes));
+        box->family = diagram_family(builder->diagram, NULL, "port", port->buffer->where);
         builder->ports[port->storage->id] = box;
     }
 }
 
-static void note_output(Region *region, bool writes, void *found)
+/* Whether a port needs an arrow, given those that waits imply. Only 64 ports are tracked. */
+static bool is_news(uint64_t *implied, int number)
 {
-    if (writes && region->buffer == *(const Buffer **)found)
-        *(const Buffer **)found = NULL;
+    uint64_t bit = number < 64 ? UINT64_C(1) << number : 0;
+    bool news = !(*implied & bit);
+    *implied |= bit;
+    return news;
 }
 
-/* An output's storage may hold intermediates first. A loop's body may write it unseen by its nodes. */
-static bool writes_output(const Command *command, const Buffer *output)
+/* Like a wait, an input's arrow is left out where a path of others implies it. */
+static void connect_inputs(Builder *builder)
 {
-    for (int i = 0; i < command->node_count && output; i++)
-        node_visit_regions(command->nodes[i], note_output, &output);
-    return !output || command->last || command->kind == COMMAND_REPEAT;
-}
-
-static void connect_ports(Builder *builder)
-{
+    uint64_t *implied = ARENA_NEW(builder->arena, uint64_t, builder->plan->command_count);
     FOR_EACH (const Command, command, builder->plan->main.commands) {
+        for (int i = 0; i < command->wait_count; i++)
+            implied[command->id] |= implied[command->waits[i].on->id];
         for (const Use *use = command->uses; use < command->uses + command->use_count; use++) {
-            const Storage *storage = use->view->storage;
-            const Box *port = builder->ports[storage->id];
-            if (port && storage->kind == STORAGE_INPUT)
+            const Box *port = builder->ports[use->view->storage->id];
+            if (port && port->look == LOOK_INPUT && is_news(&implied[command->id], port->id))
                 diagram_add_arrow(builder->diagram, ARROW_PORT, port, builder->entries[command->id]);
-            else if (port && use->writes && writes_output(command, storage->buffer))
+        }
+    }
+}
+
+/* The same backwards, which also passes over the intermediates that an output's storage holds first. */
+static void connect_outputs(Builder *builder)
+{
+    const GPtrArray *commands = builder->plan->main.commands;
+    uint64_t *implied = ARENA_NEW(builder->arena, uint64_t, builder->plan->command_count);
+    int last_box = (int)builder->diagram->boxes->len - 1;
+    for (guint at = commands->len; at-- > 0;) {
+        const Command *command = commands->pdata[at];
+        for (const Use *use = command->uses; use < command->uses + command->use_count; use++) {
+            const Box *port = builder->ports[use->view->storage->id];
+            if (port && use->writes && is_news(&implied[command->id], last_box - port->id))
                 diagram_add_arrow(builder->diagram, ARROW_PORT, builder->exits[command->id], port);
         }
+        for (int i = 0; i < command->wait_count; i++)
+            implied[command->waits[i].on->id] |= implied[command->id];
     }
 }
 
@@ -234,11 +266,12 @@ Diagram *schedule_view(Arena *arena, const Plan *plan)
                        ARENA_NEW(arena, Box *, plan->storages->len)};
     builder.diagram->title = plan->graph->name;
     builder.diagram->caption =
-        arena_printf(arena, "%s\n%s\nOrange marks the critical path, by estimated time", plan->target.name,
-                     describe_plan(arena, plan));
+        arena_printf(arena, "%s\n%s%s", plan->target.name, describe_plan(arena, plan),
+                     plan->reference ? "" : "\nOrange marks the critical path, by estimated time");
     add_ports(&builder, plan->inputs, LOOK_INPUT);
     add_block(&builder, &plan->main, NULL);
     add_ports(&builder, plan->outputs, LOOK_OUTPUT);
-    connect_ports(&builder);
+    connect_inputs(&builder);
+    connect_outputs(&builder);
     return diagram_fold(builder.diagram, NULL);
 }

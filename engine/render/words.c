@@ -43,14 +43,6 @@ const char *words_count(Arena *arena, int64_t count, const char *noun)
     return arena_printf(arena, "%" PRId64 " %s%s", count, noun, ending);
 }
 
-const char *words_shape(Arena *arena, const Shape *shape)
-{
-    GString *text = g_string_new("");
-    for (int axis = 0; axis < shape->rank; axis++)
-        g_string_append_printf(text, "%s%" PRId64, axis ? " × " : "", shape->dims[axis]);
-    return arena_adopt(arena, g_string_free(text, FALSE), g_free);
-}
-
 const char *words_line(Arena *arena, const char *text, int most)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);

@@ -12,8 +12,6 @@ const char *words_time(Arena *arena, double nanoseconds);
 const char *words_rate(Arena *arena, double bytes_a_second);
 /* "1 queue", "2 launches". */
 const char *words_count(Arena *arena, int64_t count, const char *noun);
-/* "3 × 4", or "" for a scalar. */
-const char *words_shape(Arena *arena, const Shape *shape);
 /* `text` on one line, as valid UTF-8, with its middle left out if it has more than `most` characters. */
 const char *words_line(Arena *arena, const char *text, int most);
 

@@ -147,20 +147,27 @@ def test_schedule_shows_fusion_and_transfers(cldag):
         env={"CLDAG_STYLE": "gpu"},
     )
     assert picture.frames == ["queue 0"]
-    assert "3 fused: beam, transmission, absorption" in " ".join(picture.text.split())
+    assert picture.boxes["beam + transmission + absorption"].texts[1] == "3 fused"
     assert picture.boxes["dark"].texts == ["dark", "upload 1.00 MiB"]
     assert "download 1.00 MiB" in picture.text
 
 
-def test_schedule_shows_the_waits_and_critical_path_of_the_plan(cldag):
+def test_schedule_shows_the_lanes_waits_and_critical_path_of_the_plan(cldag):
     graph = f"""{VECTOR}<output name="o"/>
-        <map name="first" out="a">x + 1</map><map name="second" out="b">a * 2</map>
-        <map name="aside" out="c">x - 1</map><map name="last" out="o">b + c</map>"""
-    commands = cldag.plan(graph, "--reference")["commands"]
-    picture = draw(cldag, graph, "--view", "schedule", "--reference")
-    assert picture.in_colour(ORANGE) == {command["label"] for command in commands if command["critical"]}
+        <scan name="first" in="x" out="a"/><scan name="second" in="a" out="b"/>
+        <scan name="aside" in="x" out="c"/><map name="last" out="o" index="i">b[i] + c[i]</map>"""
+    plan = cldag.plan(graph)
+    picture = draw(cldag, graph, "--view", "schedule")
+    assert picture.frames == [f"queue {queue}" for queue in range(plan["queues"])]
+    assert picture.in_colour(ORANGE) == {"first", "second", "last"}
     assert picture.arrows["first", "second"].texts == ["data: a"]
     assert picture.arrows["aside", "last"].texts == ["data: c"]
+
+
+def test_regions_and_copies_go_by_name_without_sizes(cldag):
+    picture = draw(cldag, WORKLOADS / "wide.xml")
+    assert picture.arrows["start", "row0, …"].texts == ["start[r]"]
+    assert not re.search("[1-9]", picture.text)
 
 
 def test_names_stay_text(cldag):
@@ -213,8 +220,8 @@ def test_every_shipped_graph_draws(cldag, graph):
 def test_plan_as_text(cldag):
     text = cldag.command("plan", WORKLOADS / "jacobi.xml", "h=64", "w=64", "--reference").stdout
     assert "96 launches on 1 in-order queue" in text
-    assert "start: float 64 × 64, 16.0 KiB" in text
-    assert re.search(r"96 steps of\n +#\d+ launch v ", text)
+    assert "start: float (64, 64), 16.0 KiB" in text
+    assert re.search(r"96 steps of\n +#\d+ v  \[launch", text)
     assert "kernel void" not in text
     assert "kernel void" in cldag.command("plan", WORKLOADS / "jacobi.xml", "--source").stdout
 
