@@ -303,7 +303,7 @@ char *diagram_dot(const Diagram *diagram)
             writer.frame_used[frame->id] = true;
     g_string_append(writer.dot, "digraph cldag {\n"
                                 "fontname=" FONT "; pad=0.15; nodesep=0.3; ranksep=0.32; nslimit=20;\n"
-                                "node [fontname=" FONT ", margin=\"0.1,0.04\", height=0.3];\n"
+                                "node [fontname=" FONT ", margin=\"0.1,0.06\", height=0.3];\n"
                                 "edge [fontname=" FONT ", arrowsize=0.7];\n");
     write_frame_contents(&writer, NULL);
     FOR_EACH (const Arrow, arrow, diagram->arrows)

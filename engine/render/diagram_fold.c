@@ -133,6 +133,15 @@ static bool frame_holds(const Frame *outer, const Frame *inner)
     return inner != NULL;
 }
 
+/* "row7" for "clear for row7" beside "clear for row0". */
+static const char *without_shared_words(const char *text, const char *other)
+{
+    const char *rest = text;
+    for (; *text && *text == *other && *text != '['; text++, other++)
+        rest = *text == ' ' ? text + 1 : rest;
+    return rest;
+}
+
 static void name_folded_box(const Folding *folding, Box *box, const GPtrArray *members)
 {
     Arena *arena = folding->diagram->arena;
@@ -144,7 +153,8 @@ static void name_folded_box(const Folding *folding, Box *box, const GPtrArray *m
         box->frame = use->like->parent;
     } else if (strcmp(first->title, last->title) != 0) {
         box->title = box->uncounted ? arena_printf(arena, "%s, …", first->title)
-                                    : arena_printf(arena, "%s … %s", first->title, last->title);
+                                    : arena_printf(arena, "%s … %s", first->title,
+                                                   without_shared_words(last->title, first->title));
     }
     if (subgraph || folding->level >= FOLD_RUNS) {
         box->look = subgraph || box->look >= LOOK_MAP ? LOOK_SEVERAL : box->look;

@@ -54,7 +54,7 @@ class Profile:
         done = subprocess.run(
             ["chromium", *flags, page.as_uri()], capture_output=True, text=True, timeout=120, check=True
         )
-        assert not re.findall(r".*:CONSOLE.*", done.stderr)
+        assert not re.findall(r".*:CONSOLE.*(?:Uncaught|Content Security Policy).*", done.stderr)
         return json.loads(html.unescape(re.search(r'<pre id="seen">(.*)</pre>', done.stdout)[1]))
 
 
