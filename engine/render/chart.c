@@ -1,8 +1,8 @@
 #include "render/chart.h"
 
-#include <inttypes.h>
+#include "render/order.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#include <inttypes.h>
 
 static Bar *bar_at(const Chart *chart, guint index)
 {
@@ -64,15 +64,10 @@ static void add_change(GArray *changes, Span span, int64_t amount)
     g_array_append_vals(changes, both, 2);
 }
 
-static int compare_changes(const void *a, const void *b)
-{
-    return COMPARE(((const Level *)a)->time, ((const Level *)b)->time);
-}
-
 /* Turns changes into the levels that they lead to, and returns the highest. */
 static int64_t accumulate(GArray *changes)
 {
-    g_array_sort(changes, compare_changes);
+    g_array_sort(changes, compare_int64);
     Level *levels = (Level *)changes->data;
     int64_t sum = 0, peak = 0;
     guint count = 0;
@@ -119,7 +114,7 @@ static void measure(Arena *arena, Chart *chart)
     GArray *running = arena_array(arena, sizeof(Level));
     Span device = {0, 0};
     size_t lasting = 0;
-    int64_t time = 0, executions = 0;
+    GArray *times = arena_array(arena, sizeof(int64_t));
     for (guint first = 0, at = 0; at < chart->bars->len; at++) {
         const Activity *activity = &bar_at(chart, at)->activity;
         if (activity->task->kind == TASK_COMMAND)
@@ -131,15 +126,20 @@ static void measure(Arena *arena, Chart *chart)
         if (at + 1 < chart->bars->len && bar_at(chart, at + 1)->activity.when.item == activity->when.item)
             continue;
         int64_t taken = measure_item(chart, first, at + 1);
-        time += activity->when.item == NO_ITEM ? 0 : taken;
-        executions += activity->when.item != NO_ITEM && taken;
+        if (taken && activity->when.item != NO_ITEM)
+            g_array_append_val(times, taken);
         first = at + 1;
     }
     if (lasting)
         add_change(chart->memory, device, (int64_t)lasting);
     chart->peak_bytes = accumulate(chart->memory);
     chart->peak_commands = (int)accumulate(running);
-    chart->execution_time = (double)time / (double)MAX(executions, 1);
+    chart->first_command = running->len ? g_array_index(running, Level, 0).time : 0;
+    if (!times->len)
+        return;
+    chart->first_execution = (double)g_array_index(times, int64_t, 0);
+    g_array_sort(times, compare_int64);
+    chart->execution_time = (double)g_array_index(times, int64_t, (times->len - 1) / 2);
 }
 
 static const char *track_name(Arena *arena, const Activity *activity)

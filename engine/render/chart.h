@@ -36,7 +36,9 @@ typedef struct {
 
     int64_t peak_bytes;
     int peak_commands;     /* running at once */
-    double execution_time; /* from an item's first work on the device to its last, on average */
+    int64_t first_command; /* when it started, or 0 */
+    /* From an item's first work on the device to its last: for the first item, and the median. */
+    double first_execution, execution_time;
 } Chart;
 
 /* Takes whole items, in order, until it has `most_bars`, with `most_steps` of each loop. */

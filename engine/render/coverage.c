@@ -1,16 +1,12 @@
 #include "render/coverage.h"
 
-enum { MOST_OPEN = 32768 };
+#include "render/order.h"
 
-static int compare_starts(const void *a, const void *b)
-{
-    const Span *first = a, *second = b;
-    return (first->lo > second->lo) - (first->lo < second->lo);
-}
+enum { MOST_OPEN = 32768 };
 
 static void merge(GArray *list)
 {
-    g_array_sort(list, compare_starts);
+    g_array_sort(list, compare_int64);
     Span *spans = (Span *)list->data;
     guint count = 0;
     for (guint i = 0; i < list->len; i++) {

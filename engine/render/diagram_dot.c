@@ -197,12 +197,14 @@ static void write_arrow_label(Writer *writer, const Arrow *arrow, const char *co
     g_auto(GStrv) lines = g_strsplit(arrow->label ? arrow->label : "", "\n", -1);
     g_string_append(writer->dot, ", label=<<table border=\"0\" cellspacing=\"0\" cellpadding=\"0\">");
     for (char **line = lines; *line; line++)
-        write_row(writer, arena_printf(writer->arena, " %s ", escaped(writer->arena, *line, LINE_LENGTH)), 11,
-                  colour);
-    if (arrow->detail)
         write_row(writer,
-                  arena_printf(writer->arena, " %s ", escaped(writer->arena, arrow->detail, LINE_LENGTH)), 10,
-                  QUIET);
+                  arena_printf(writer->arena, "&#160;%s&#160;", escaped(writer->arena, *line, LINE_LENGTH)),
+                  11, colour);
+    if (arrow->detail)
+        write_row(
+            writer,
+            arena_printf(writer->arena, "&#160;%s&#160;", escaped(writer->arena, arrow->detail, LINE_LENGTH)),
+            10, QUIET);
     close_label(writer);
 }
 

@@ -1,5 +1,6 @@
 #include "render/findings.h"
 
+#include "render/order.h"
 #include "render/words.h"
 
 #include <inttypes.h>
@@ -45,7 +46,7 @@ static void say(Analysis *analysis, const char *topic, const char *text)
 static int compare_times(const void *a, const void *b)
 {
     const Task *first = *(Task *const *)a, *second = *(Task *const *)b;
-    return (first->time < second->time) - (first->time > second->time);
+    return COMPARE(second->time, first->time);
 }
 
 static void sum_tasks(Analysis *analysis)
@@ -166,14 +167,16 @@ static void describe_run(Analysis *analysis)
     Arena *arena = analysis->arena;
     double whole = length(analysis->timeline->whole), execution = analysis->findings->chart.execution_time;
     const Task *stage = longest_of(analysis->findings, TASK_STAGE);
-    const char *host = "";
-    if (stage && (double)stage->time > execution * (double)analysis->executions)
-        host = arena_printf(arena, "; the largest part is %s (%s)", stage->label,
+    double first = analysis->findings->chart.first_execution;
+    const char *text =
+        arena_printf(arena, "%s in all, with %s of %s", words_time(arena, whole),
+                     words_count(arena, analysis->executions, "execution"), words_time(arena, execution));
+    if (first > 2 * execution)
+        text = arena_printf(arena, "%s (the first took %s)", text, words_time(arena, first));
+    if (stage && (double)stage->time > first + execution * (double)(analysis->executions - 1))
+        text = arena_printf(arena, "%s; the largest part is %s (%s)", text, stage->label,
                             percent(arena, (double)stage->time, whole));
-    say(analysis, "Time",
-        arena_printf(arena, "%s in all, with %s of %s%s", words_time(arena, whole),
-                     words_count(arena, analysis->executions, "execution"), words_time(arena, execution),
-                     host));
+    say(analysis, "Time", text);
     if (analysis->executions)
         say(analysis, "Limited by", execution_limit(analysis));
 }
@@ -188,7 +191,7 @@ static void add_load(Analysis *analysis, const char *name, int workers, int64_t 
 static int compare_loads(const void *a, const void *b)
 {
     const Load *first = a, *second = b;
-    return (first->busy < second->busy) - (first->busy > second->busy);
+    return COMPARE(second->busy, first->busy);
 }
 
 /* Threads take their stages in turn, so together those may fill the time although the device leads each. */
@@ -201,6 +204,23 @@ static const Load *limiting_load(const GArray *loads)
         top_stage = !top_stage && load->workers ? load : top_stage;
     }
     return host > top->busy ? top_stage : top;
+}
+
+static const char *batch_time(const Analysis *analysis)
+{
+    Arena *arena = analysis->arena;
+    const Timeline *timeline = analysis->timeline;
+    double whole = MAX(length(timeline->whole), 1);
+    double starting = length((Span){timeline->whole.lo, analysis->findings->chart.first_command});
+    const char *text = arena_printf(arena, "%s for %s, %s a second", words_time(arena, whole),
+                                    words_count(arena, timeline->finished, "item"),
+                                    words_figure(arena, (double)timeline->finished / whole * 1e9));
+    if (timeline->failed)
+        text = arena_printf(arena, "%s; %" PRId64 " failed", text, timeline->failed);
+    if (starting > whole / 10)
+        text = arena_printf(arena, "%s; %s of it went by before the first command ran", text,
+                            percent(arena, starting, whole));
+    return text;
 }
 
 static void describe_batch(Analysis *analysis)
@@ -216,12 +236,7 @@ static void describe_batch(Analysis *analysis)
         add_load(analysis, names[kind], 0, coverage_length(&timeline->busy[kind]));
     g_array_sort(loads, compare_loads);
 
-    double whole = MAX(length(timeline->whole), 1);
-    say(analysis, "Time",
-        arena_printf(arena, "%s for %s, %s a second%s", words_time(arena, whole),
-                     words_count(arena, timeline->finished, "item"),
-                     words_figure(arena, (double)timeline->finished / whole * 1e9),
-                     timeline->failed ? arena_printf(arena, "; %" PRId64 " failed", timeline->failed) : ""));
+    say(analysis, "Time", batch_time(analysis));
     if (!loads->len)
         return;
     const Load *top = limiting_load(loads);
@@ -246,7 +261,7 @@ static void describe_overlap(Analysis *analysis)
         peak < 2 ? "commands ran one at a time"
                  : arena_printf(arena, "%s commands ran at once on average, and up to %d",
                                 words_figure(arena, analysis->item_times[TASK_COMMAND] / commands), peak);
-    if (transfers)
+    if (transfers > commands / 100)
         text = arena_printf(arena, "%s; %s of transfer time was hidden behind other work", text,
                             percent(arena, MAX(transfers - exposed, 0), transfers));
     say(analysis, "Overlap", text);

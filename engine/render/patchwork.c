@@ -1,5 +1,7 @@
 #include "render/patchwork.h"
 
+#include "render/order.h"
+
 enum { MOST_STRIPS = 16, MOST_NAMED_ROWS = 8, MOST_NAMED_COLUMNS = 5 };
 
 /* One axis of the map, cut wherever a share starts or ends. An axis of -1 is one strip. */
@@ -22,11 +24,6 @@ static bool is_divided(const Shape *shape, const GArray *shares, int axis)
     return false;
 }
 
-static int compare_cuts(const void *a, const void *b)
-{
-    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
-}
-
 static Strips cut_strips(Arena *arena, const Shape *shape, const GArray *shares, int axis, const Span *focus)
 {
     int64_t length = axis < 0 ? 1 : MAX(shape->dims[axis], 1);
@@ -36,7 +33,7 @@ static Strips cut_strips(Arena *arena, const Shape *shape, const GArray *shares,
         cuts[count++] = share_at(shares, i)->box[axis].lo;
         cuts[count++] = share_at(shares, i)->box[axis].hi;
     }
-    qsort(cuts, count, sizeof *cuts, compare_cuts);
+    qsort(cuts, count, sizeof *cuts, compare_int64);
     for (size_t i = 1; i < count; i++) {
         if (cuts[i] == cuts[distinct - 1] || cuts[i] >= length)
             continue;

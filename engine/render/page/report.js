@@ -3,7 +3,7 @@
 const MOST_ROWS = 200;
 const MOST_WAITS = 12;
 const COMMAND_COLOURS = ["#9cc5ec", "#a9dbb0", "#cbb8ec", "#98d9da", "#f0bcd3", "#c9d98f"];
-const HOST_COLOURS = ["#cdd3da", "#d9cbb8", "#a9bcc0", "#ddd0dd"];
+const HOST_COLOURS = ["#cdd3da", "#d9cbb8", "#93b5ba", "#d5aebd"];
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
@@ -167,12 +167,15 @@ function showGraph() {
     }
   }
   const most = Math.max(...[...boxes.values()].map(totalTime));
+  const picture = byId("graph").querySelector("svg");
+  /* A wide graph scrolls before its text gets too small to read. */
+  if (picture) picture.style.minWidth = `${picture.viewBox.baseVal.width * 0.75}px`;
   byId("graph").querySelectorAll("title").forEach((title) => title.remove());
   for (const [box, served] of boxes) {
     const heat = totalTime(served) / most;
     const outline = box.querySelector("path, polygon");
     outline.classList.add("outline");
-    outline.style.fill = `hsl(${50 - 34 * heat} 100% ${94 - 26 * heat}%)`;
+    outline.style.fill = `hsl(${50 - 32 * heat} 100% ${94 - 19 * heat}%)`;
     box.classList.add("timed");
     box.classList.toggle("on-path", served.some((task) => task.critical));
     box.addEventListener("click", () => select(served));
@@ -189,8 +192,10 @@ function showTimeline() {
   byId("zoom-one").textContent = `One ${itemWord}`;
   byId("zoom-one").onclick = () => showItem(nearestItem());
   byId("zoom-all").onclick = () => timeline.show(0, timeline.end);
-  /* Compiling often takes longer than all the rest, so the view starts on the items. */
-  timeline.frame(data.bars.filter((bar) => bar.item >= 0));
+  /* Compiling often takes longer than all the rest, so the view starts after it. */
+  const commands = data.bars.filter((bar) => bar.task.kind === "command");
+  if (commands.length && data.finished) timeline.show(commands[0].start, timeline.end);
+  else if (commands.length) showItem(commands.at(-1).item);
 }
 
 resolve();
