@@ -107,7 +107,8 @@ static void hand_over_devices(Batch *batch, GPtrArray *devices, int threads)
             g_ptr_array_add(batch->devices,
                             variants_new(batch->inputs, batch->options->reference, batch->timeline));
         Variants *variants = batch->devices->pdata[i];
-        variants->device = devices->len ? g_steal_pointer(&devices->pdata[i]) : NULL;
+        if (devices->len)
+            variants_set_device(variants, g_steal_pointer(&devices->pdata[i]));
         variants->number = i;
         variants->threads = (int)ceil_div(threads - i, MAX(devices->len, 1));
     }

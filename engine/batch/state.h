@@ -22,6 +22,8 @@ typedef struct {
     Journal *journal;   /* NULL if no output goes to a file */
     GPtrArray *devices; /* the Variants of each */
 
+    GMutex entrance; /* threads that pin memory start one at a time */
+
     GMutex lock; /* over what follows, and the caller's functions */
     cldag_batch_summary counts;
     GArray *suspects;
@@ -59,6 +61,8 @@ void worker_run(Worker *worker, Span items, bool is_second_turn);
 
 /* Opens an item, and returns its variant, which lasts until the worker's next item. */
 Variant *worker_open(Worker *worker, int64_t index, GError **error);
+/* Gets the memory for such an item ahead of time. A failure shows again when the item runs. */
+void worker_make_room(Worker *worker, int64_t index);
 /* Whether --resume would skip the item. */
 bool worker_can_skip(Worker *worker, int64_t index);
 

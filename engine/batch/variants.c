@@ -4,6 +4,7 @@
 #include "batch/widen.h"
 #include "runtime/module.h"
 #include "runtime/source.h"
+#include "runtime/tuning.h"
 
 enum {
     MOST_IDLE_VARIANTS = 8,
@@ -34,6 +35,13 @@ static void variant_free(void *data)
     g_async_queue_unref(variant->idle);
     g_mutex_clear(&variant->lock);
     arena_free(variant->graph->arena);
+}
+
+void variants_set_device(Variants *variants, Device *device)
+{
+    variants->device = device;
+    if (tuning_is_possible(variants->inputs->document))
+        g_queue_clear_full(&variants->recent, variant_free);
 }
 
 void variants_free(Variants *variants)
@@ -98,9 +106,29 @@ static bool check_names(const Inputs *inputs, const Graph *graph, GError **error
     return true;
 }
 
+/* Tuned values change no result, and a dry run has no device to look them up for. So the digest leaves them
+ * out. */
+static Graph *expand(const Variants *variants, const Cursor *cursor, uint64_t *digest, GError **error)
+{
+    const Document *document = variants->inputs->document;
+    Graph *graph = graph_expand(document, cursor_bindings(cursor), EXPAND_RUN, error);
+    if (!graph)
+        return NULL;
+    *digest = digest_sources(graph);
+    if (!variants->device || !tuning_is_possible(document))
+        return graph;
+    g_autoptr(Bindings) bindings = bindings_copy(cursor_bindings(cursor));
+    g_autofree char *tuned = tuning_apply(variants->device, document, bindings);
+    if (!tuned)
+        return graph;
+    arena_free(graph->arena);
+    return graph_expand(document, bindings, EXPAND_RUN, error);
+}
+
 static Variant *variant_new(const Variants *variants, const Cursor *cursor, GError **error)
 {
-    Graph *graph = graph_expand(variants->inputs->document, cursor_bindings(cursor), EXPAND_RUN, error);
+    uint64_t digest = 0;
+    Graph *graph = expand(variants, cursor, &digest, error);
     if (!graph)
         return NULL;
     Arena *arena = graph->arena;
@@ -111,7 +139,7 @@ static Variant *variant_new(const Variants *variants, const Cursor *cursor, GErr
     Variant *variant = ARENA_NEW(arena, Variant, 1);
     *variant = (Variant){
         .graph = graph,
-        .digest = digest_sources(graph),
+        .digest = digest,
         .sockets = ARENA_NEW(arena, Socket, graph->inputs->len + graph->outputs->len),
         .form = arena_printf(arena, "%s", cursor_form(cursor)),
         .shared = ARENA_NEW(arena, bool, graph->inputs->len),

@@ -47,7 +47,8 @@ typedef struct {
 } Variants;
 
 Variants *variants_new(const Inputs *inputs, bool reference, Timeline *timeline);
-/* Closes the device too. */
+/* Takes over the device, while no variant is in use. */
+void variants_set_device(Variants *variants, Device *device);
 void variants_free(Variants *variants);
 
 /* The variant for the item that the cursor has open. variants_release must follow. */

@@ -291,6 +291,7 @@ static bool open_item(Worker *worker, int64_t index, Receipt *receipt, GError **
 
 Variant *worker_open(Worker *worker, int64_t index, GError **error)
 {
+    worker->clock = timeline_now();
     return open_item(worker, index, &(Receipt){0}, error) ? worker->lane.variant : NULL;
 }
 
@@ -300,15 +301,28 @@ bool worker_can_skip(Worker *worker, int64_t index)
     return open_item(worker, index, &receipt, NULL) && !resume_reason(worker->batch, index, &receipt);
 }
 
+static bool make_room(Worker *worker, int64_t index, GError **error)
+{
+    Lane *lane = &worker->lane;
+    if (lane->has_memory)
+        return true;
+    bool made = variant_prepare(lane->variants, lane->variant, error) && lane_allocate(lane, error);
+    end_stage(worker, "plan", &worker->counts.plan_seconds, 0, index);
+    return made;
+}
+
+void worker_make_room(Worker *worker, int64_t index)
+{
+    if (worker_open(worker, index, NULL))
+        make_room(worker, index, NULL);
+}
+
 static bool read_item(Worker *worker, int64_t index, GError **error)
 {
     Lane *lane = &worker->lane;
-    Variant *variant = lane->variant;
-    if (!lane->has_memory) {
-        if (!variant_prepare(lane->variants, variant, error) || !lane_allocate(lane, error))
-            return false;
-        end_stage(worker, "plan", &worker->counts.plan_seconds, 0, index);
-    }
+    const Variant *variant = lane->variant;
+    if (!make_room(worker, index, error))
+        return false;
     size_t bytes = 0;
     for (const Socket *socket = variant->sockets; socket < variant->sockets + variant->socket_count;
          socket++) {
