@@ -50,6 +50,16 @@ const cldag_declaration *cldag_graph_declaration(const cldag_graph *graph, int i
                : NULL;
 }
 
+const cldag_declaration *cldag_graph_find(const cldag_graph *graph, const char *name, cldag_error **error)
+{
+    GError *cause = NULL;
+    guint index;
+    const Declaration *found = document_find(graph->document, name, &cause);
+    if (!found || !g_ptr_array_find((GPtrArray *)document_declarations(graph->document), found, &index))
+        return api_result(NULL, &cause, error);
+    return cldag_graph_declaration(graph, (int)index);
+}
+
 char *cldag_nodes_text(const char *name, cldag_error **error)
 {
     GError *cause = NULL;

@@ -4,9 +4,17 @@
 
 #include <string.h>
 
-static Link *add_link(cldag_job *job, const char *name, bool input)
+static bool holds_data(const Declaration *declaration)
 {
-    Link *link = link_new(name, input);
+    return declaration->kind == DECLARED_INPUT || declaration->kind == DECLARED_OUTPUT;
+}
+
+Link *job_link(cldag_job *job, const char *name, bool input)
+{
+    Link *link = g_hash_table_lookup(job->by_name, name);
+    if (link)
+        return link;
+    link = link_new(name, input);
     g_ptr_array_add(job->links, link);
     g_hash_table_insert(job->by_name, link->name, link);
     return link;
@@ -22,9 +30,6 @@ cldag_job *cldag_job_new(cldag_engine *engine, const cldag_graph *graph, const c
     job->values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     job->links = g_ptr_array_new_with_free_func((GDestroyNotify)link_free);
     job->by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    FOR_EACH (const Declaration, declaration, document_declarations(job->document))
-        if (declaration->kind == DECLARED_INPUT || declaration->kind == DECLARED_OUTPUT)
-            add_link(job, declaration->name, declaration->kind == DECLARED_INPUT);
     return job;
 }
 
@@ -35,6 +40,7 @@ void job_invalidate(cldag_job *job)
     if (job->graph)
         arena_free(job->graph->arena);
     job->graph = NULL;
+    job->outputs = NULL;
     job->pending = job->destinations_checked = false;
     FOR_EACH (Link, link, job->links) {
         link->buffer = NULL;
@@ -74,7 +80,7 @@ static void detach(cldag_job *job, Link *link)
 
 static void unlink_data(cldag_job *job, Link *link)
 {
-    if (link->input)
+    if (link->input || !link->buffer)
         job_invalidate(job);
     detach(job, link);
     link_reset(link);
@@ -94,12 +100,13 @@ void job_set_value(cldag_job *job, const char *name, const char *text)
 
 static bool set(cldag_job *job, const char *name, const char *text, GError **error)
 {
-    if (!document_find(job->document, name, error))
+    const Declaration *declaration = document_find(job->document, name, error);
+    if (!declaration)
         return false;
     if (text && !*text)
         return fail(error, ERROR_USAGE, "nothing follows '%s='", name);
-    Link *link = g_hash_table_lookup(job->by_name, name);
-    if (link) {
+    if (holds_data(declaration)) {
+        Link *link = job_link(job, name, declaration->kind == DECLARED_INPUT);
         unlink_data(job, link);
         link->path = g_strdup(text);
     } else {
@@ -118,7 +125,8 @@ bool cldag_job_set_number(cldag_job *job, const char *name, double value, cldag_
 {
     char text[G_ASCII_DTOSTR_BUF_SIZE];
     GError *cause = NULL;
-    if (g_hash_table_contains(job->by_name, name))
+    const Declaration *declaration = document_find(job->document, name, &cause);
+    if (declaration && holds_data(declaration))
         fail(&cause, ERROR_USAGE, "'%s' takes an array or a file, not a number", name);
     return (!cause && set(job, name, g_ascii_dtostr(text, sizeof text, value), &cause)) ||
            api_fail(cause, error);
@@ -129,12 +137,12 @@ static Link *find_link(cldag_job *job, const char *name, GError **error)
     Link *link = g_hash_table_lookup(job->by_name, name);
     if (link)
         return link;
-    g_autofree char *owner = g_strndup(name, strcspn(name, "."));
-    const char *suffix = name + strlen(owner);
-    link = g_hash_table_lookup(job->by_name, owner);
-    if (link && link->input && (g_str_equal(suffix, ".offsets") || g_str_equal(suffix, ".shapes")))
-        return add_link(job, name, true);
-    if (document_find(job->document, name, error))
+    bool table = g_str_has_suffix(name, ".offsets") || g_str_has_suffix(name, ".shapes");
+    g_autofree char *owner = table ? g_strndup(name, (size_t)(strrchr(name, '.') - name)) : g_strdup(name);
+    const Declaration *declaration = document_find(job->document, owner, error);
+    if (declaration && holds_data(declaration))
+        return job_link(job, name, declaration->kind == DECLARED_INPUT);
+    if (declaration)
         fail(error, ERROR_USAGE, "'%s' takes a value, not an array", name);
     return NULL;
 }

@@ -14,13 +14,14 @@ struct cldag_job {
     Timeline *timeline; /* or NULL */
 
     GHashTable *values;  /* name of a param or dimension -> text */
-    GPtrArray *links;    /* Link, in the order declared */
+    GPtrArray *links;    /* Link: each name that was bound, or that a graph had */
     GHashTable *by_name; /* Link */
 
     /* What follows from the bindings; NULL until it is needed. */
     Graph *graph;
     ExpandMode mode; /* that made `graph` */
     const char *tuned; /* a note on the stored values that it took, or NULL */
+    const char **outputs; /* its outputs' names, NULL-terminated */
     Plan *plan;
     Instance *instance;
 
@@ -28,6 +29,9 @@ struct cldag_job {
     bool pending; /* a run was enqueued and not waited for */
     int64_t runs, prepare_ns;
 };
+
+/* The link of that name, which is made if there is none. */
+Link *job_link(cldag_job *job, const char *name, bool input);
 
 /* Forgets the graph and all that came of it. */
 void job_invalidate(cldag_job *job);

@@ -4,6 +4,8 @@
 #include "runtime/module.h"
 #include "runtime/tuning.h"
 
+#include <string.h>
+
 Bindings *job_bindings(cldag_job *job, GError **error)
 {
     g_autoptr(Bindings) bindings = bindings_new();
@@ -23,13 +25,25 @@ Bindings *job_bindings(cldag_job *job, GError **error)
     return g_steal_pointer(&bindings);
 }
 
-static void meet_buffers(cldag_job *job, const GPtrArray *buffers)
+/* A name such as level7 fits the declaration level{i} whether or not the graph has that many. */
+static bool meet_buffers(cldag_job *job, GError **error)
 {
-    FOR_EACH (const Buffer, buffer, buffers) {
-        Link *link = g_hash_table_lookup(job->by_name, buffer->name);
-        if (link)
-            link->buffer = buffer;
+    const Graph *graph = job->graph;
+    job->outputs = ARENA_NEW(graph->arena, const char *, graph->outputs->len + 1);
+    FOR_EACH (const Buffer, output, graph->outputs) {
+        job_link(job, output->name, false)->buffer = output;
+        job->outputs[output_at] = output->name;
     }
+    /* A ragged file's link serves its tables too. */
+    FOR_EACH (const Buffer, input, graph->inputs) {
+        g_autofree char *owner = g_strndup(input->name, strcspn(input->name, "."));
+        if (!job_link(job, owner, true)->ragged || g_str_equal(owner, input->name))
+            job_link(job, input->name, true)->buffer = input;
+    }
+    FOR_EACH (const Link, link, job->links)
+        if (!link->buffer && link_is_bound(link))
+            return fail(error, ERROR_USAGE, "the graph has no %s '%s'", link->input ? "input" : "output", link->name);
+    return true;
 }
 
 static char *add_tuning(const cldag_job *job, Bindings *bindings)
@@ -49,9 +63,10 @@ bool job_expand(cldag_job *job, ExpandMode mode, GError **error)
         return false;
     job->tuned = tuned ? arena_printf(job->graph->arena, "tuned for this device by 'cldag tune': %s", tuned) : NULL;
     job->mode = mode;
-    meet_buffers(job, job->graph->inputs);
-    meet_buffers(job, job->graph->outputs);
-    return true;
+    if (meet_buffers(job, error))
+        return true;
+    job_invalidate(job);
+    return false;
 }
 
 static PlanOptions plan_options(const cldag_job *job)
@@ -82,7 +97,7 @@ static bool check_inputs_bound(const cldag_job *job, GError **error)
 {
     bool ok = true;
     FOR_EACH (const Link, link, job->links)
-        if (link->input && link->buffer && !link->path && !link_has_array(link))
+        if (link->input && link->buffer && !link_is_bound(link))
             ok = fail(error, ERROR_USAGE, "input '%s' has no data\n  bind it, as in %s=FILE", link->name,
                       link->name);
     return ok;

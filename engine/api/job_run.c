@@ -154,11 +154,19 @@ bool cldag_job_measure(cldag_job *job, int repeat, cldag_stats *stats, cldag_err
     return (job_time(job, repeat, stats, &cause) && write_outputs(job, &cause)) || api_fail(cause, error);
 }
 
+const char *const *cldag_job_outputs(cldag_job *job, cldag_error **error)
+{
+    GError *cause = NULL;
+    return api_result(job_expand(job, EXPAND_RUN, &cause) ? job->outputs : NULL, &cause, error);
+}
+
 static Link *find_output(cldag_job *job, const char *name, GError **error)
 {
+    if (!job_expand(job, EXPAND_RUN, error))
+        return NULL;
     Link *link = g_hash_table_lookup(job->by_name, name);
-    if (link && !link->input)
-        return job_expand(job, EXPAND_RUN, error) ? link : NULL;
+    if (link && link->buffer && !link->input)
+        return link;
     if (document_find(job->document, name, error))
         fail(error, ERROR_USAGE, "'%s' is not an output", name);
     return NULL;

@@ -142,7 +142,7 @@ static bool describe_array(Link *link, Type wanted, Bindings *bindings, GError *
 
 bool link_describe(Link *link, const Document *document, Bindings *bindings, GError **error)
 {
-    if (!link->path && !link_has_array(link))
+    if (!link_is_bound(link))
         return true;
     /* The tables of a ragged input have no declaration of their own. */
     InputForm form = {.type = type_of(SCALAR_LONG)};

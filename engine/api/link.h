@@ -40,6 +40,11 @@ static inline bool link_has_array(const Link *link)
     return link->given.type;
 }
 
+static inline bool link_is_bound(const Link *link)
+{
+    return link->path || link_has_array(link);
+}
+
 /* Adds the type and shape of an input's data to the bindings, opening its file if need be. */
 bool link_describe(Link *link, const Document *document, Bindings *bindings, GError **error);
 

@@ -9,7 +9,7 @@ GPtrArray *results_copy(const cldag_job *job, GError **error)
 {
     g_autoptr(GPtrArray) copies = g_ptr_array_new_with_free_func((GDestroyNotify)array_free);
     FOR_EACH (const Link, link, job->links) {
-        if (link->input)
+        if (link->input || !link->buffer)
             continue;
         if (link->given.memory) {
             fail(error, ERROR_USAGE, "output '%s' must be in host memory to be compared", link->name);
@@ -81,11 +81,11 @@ bool results_differ(const cldag_job *job, const GPtrArray *earlier, double toler
 {
     guint next = 0;
     FOR_EACH (const Link, link, job->links) {
-        if (link->input)
+        if (link->input || !link->buffer)
             continue;
-        const Array *array = earlier->pdata[next++];
+        const Array *array = next < earlier->len ? earlier->pdata[next++] : NULL;
         const Buffer *output = link->buffer;
-        *difference = (Difference){output, !type_equal(array->type, output->type) || !shape_equal(&array->shape, &output->shape)};
+        *difference = (Difference){output, !array || !type_equal(array->type, output->type) || !shape_equal(&array->shape, &output->shape)};
         if (difference->reshaped || arrays_differ(array, link_host(link), tolerance, difference))
             return true;
     }

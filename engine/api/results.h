@@ -3,7 +3,7 @@
 
 #include "api/job.h"
 
-/* Copies of the outputs of the job's last run, as Array, in the order declared. */
+/* Copies of the outputs of the job's last run, as Array, in the order of its links. */
 GPtrArray *results_copy(const cldag_job *job, GError **error);
 
 /* The first element at which the job's last run is not the same as an earlier one. */

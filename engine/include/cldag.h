@@ -108,6 +108,8 @@ typedef struct cldag_declaration {
 
 /* The declarations in the order of the file, from 0; NULL past the last. The graph owns them. */
 const cldag_declaration *cldag_graph_declaration(const cldag_graph *graph, int index);
+/* The declaration behind a name, such as level{i} for level2. */
+const cldag_declaration *cldag_graph_find(const cldag_graph *graph, const char *name, cldag_error **error);
 
 typedef struct cldag_starter_options {
     const char *entry;          /* only this kernel; by default all of the file's */
@@ -223,6 +225,9 @@ typedef struct cldag_stats {
 
 /* As cldag_job_run, but executes the graph `repeat` times between one upload and one download. */
 bool cldag_job_measure(cldag_job *job, int repeat, cldag_stats *stats, cldag_error **error);
+
+/* The names of the outputs under the present bindings, NULL-terminated. They last until a binding changes. */
+const char *const *cldag_job_outputs(cldag_job *job, cldag_error **error);
 
 /* Gives an output's type and shape, planning if need be, and where it lies. An output that is not bound to
  * the caller's memory lies in the job's, from the end of a run until a binding changes. */

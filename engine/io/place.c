@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -28,6 +29,13 @@ char *path_identity(const char *path)
     if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
         return NULL;
     g_autofree char *tidy = g_canonicalize_filename(rest, "/");
+    /* Once the missing folders are made, a ".." among them may lead back to something that exists. */
+    g_autofree char *steps = g_strconcat("/", rest, "/", NULL);
+    g_autofree char *real = strstr(steps, "/../") ? realpath(part, NULL) : NULL;
+    if (real) {
+        g_autofree char *direct = g_canonicalize_filename(rest, real);
+        return path_identity(direct);
+    }
     return g_strdup_printf("%ju:%ju:%s", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino, tidy);
 }
 

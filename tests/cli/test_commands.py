@@ -75,6 +75,15 @@ def test_outputs_without_a_file_are_printed(cldag):
     assert len(cldag.command("run", graph, *cldag.bind(a=np.zeros(100_000, "f4"))).stdout) < 500
 
 
+def test_names_made_by_a_for_can_be_bound(cldag):
+    graph = """<for var="i" from="0" to="2"><input name="a{i}" type="float" shape="n"/> <output name="o{i}"/>
+      <map out="o{i}">2 * a{i}</map></for>"""
+    printed = cldag.command("run", cldag.graph(graph), *cldag.bind(a0=A, a1=A + 1), "o1=o1.npy").stdout
+    assert printed.startswith("o0: float (3)")
+    assert_same(np.load(cldag.folder / "o1.npy"), 2 * A + 2)
+    assert "no output 'o2'" in cldag.error(graph, verb="run", a0=A, a1=A, o2="o2.npy")
+
+
 def test_devices_can_be_chosen_by_index_kind_and_name(cldag):
     default = next(d for d in json.loads(cldag.command("devices", "--json").stdout) if d["default"])
     assert default["name"] in cldag.command("devices").stdout

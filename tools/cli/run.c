@@ -25,10 +25,9 @@ static int print_output(cldag_job *job, const char *name)
 static int print_unbound_outputs(const Session *session)
 {
     int status = STATUS_OK;
-    const cldag_declaration *declared;
-    for (int i = 0; status == STATUS_OK && (declared = cldag_graph_declaration(session->graph, i)); i++)
-        if (declared->role == CLDAG_OUTPUT && !session_binding(session, declared->name))
-            status = print_output(session->job, declared->name);
+    for (const char *const *name = cldag_job_outputs(session->job, NULL); *name && status == STATUS_OK; name++)
+        if (!session_binding(session, *name))
+            status = print_output(session->job, *name);
     return status;
 }
 
