@@ -24,7 +24,8 @@ char *cldag_job_svg(cldag_job *job, cldag_view view, cldag_error **error)
     GError *cause = NULL;
     g_autofree char *dot = job_dot(job, view, &cause);
     g_autoptr(GBytes) svg = dot ? graphviz_render(dot, "svg", &cause) : NULL;
-    return api_result(svg ? g_strndup(g_bytes_get_data(svg, NULL), g_bytes_get_size(svg)) : NULL, &cause, error);
+    return api_result(svg ? g_strndup(g_bytes_get_data(svg, NULL), g_bytes_get_size(svg)) : NULL, &cause,
+                      error);
 }
 
 static bool draw(cldag_job *job, cldag_view view, const char *path, GError **error)

@@ -11,7 +11,7 @@ struct cldag_job {
     bool untuned;         /* ignore stored tuning */
     bool poison;          /* see InstanceOptions */
     Inspector *inspector; /* or NULL */
-    Timeline *timeline; /* or NULL */
+    Timeline *timeline;   /* or NULL */
 
     GHashTable *values;  /* name of a param or dimension -> text */
     GPtrArray *links;    /* Link: each name that was bound, or that a graph had */
@@ -19,8 +19,8 @@ struct cldag_job {
 
     /* What follows from the bindings; NULL until it is needed. */
     Graph *graph;
-    ExpandMode mode; /* that made `graph` */
-    const char *tuned; /* a note on the stored values that it took, or NULL */
+    ExpandMode mode;      /* that made `graph` */
+    const char *tuned;    /* a note on the stored values that it took, or NULL */
     const char **outputs; /* its outputs' names, NULL-terminated */
     Plan *plan;
     Instance *instance;

@@ -41,14 +41,16 @@ static bool meet_buffers(cldag_job *job, GError **error)
             job_link(job, input->name, true)->buffer = input;
     }
     FOR_EACH (const Link, link, job->links)
-        if (!link->buffer && link_is_bound(link))
-            return fail(error, ERROR_USAGE, "the graph has no %s '%s'", link->input ? "input" : "output", link->name);
+        if (!link->buffer && (link->input ? link_is_bound(link) : link->path != NULL))
+            return fail(error, ERROR_USAGE, "the graph has no %s '%s'", link->input ? "input" : "output",
+                        link->name);
     return true;
 }
 
 static char *add_tuning(const cldag_job *job, Bindings *bindings)
 {
-    Device *device = !job->untuned && tuning_is_possible(job->document) ? engine_device(job->engine, NULL) : NULL;
+    Device *device =
+        !job->untuned && tuning_is_possible(job->document) ? engine_device(job->engine, NULL) : NULL;
     return device ? tuning_apply(device, job->document, bindings) : NULL;
 }
 
@@ -61,7 +63,8 @@ bool job_expand(cldag_job *job, ExpandMode mode, GError **error)
     g_autofree char *tuned = bindings && mode != EXPAND_DRAW ? add_tuning(job, bindings) : NULL;
     if (!bindings || !(job->graph = graph_expand(job->document, bindings, mode, error)))
         return false;
-    job->tuned = tuned ? arena_printf(job->graph->arena, "tuned for this device by 'cldag tune': %s", tuned) : NULL;
+    job->tuned =
+        tuned ? arena_printf(job->graph->arena, "tuned for this device by 'cldag tune': %s", tuned) : NULL;
     job->mode = mode;
     if (meet_buffers(job, error))
         return true;
@@ -89,7 +92,8 @@ bool job_plan(cldag_job *job, ExpandMode mode, GError **error)
         !(job->plan = plan_new(job->graph, &device->info->target, &options, error)))
         return false;
     if (job->tuned)
-        g_ptr_array_insert(job->plan->notes, 0, ARENA_COPY(job->plan->arena, Note, &(Note){.text = job->tuned}, 1));
+        g_ptr_array_insert(job->plan->notes, 0,
+                           ARENA_COPY(job->plan->arena, Note, &(Note){.text = job->tuned}, 1));
     return true;
 }
 

@@ -111,6 +111,15 @@ bool cldag_job_run(cldag_job *job, cldag_error **error)
     return (enqueue(job, NULL, &cause) && finish(job, &cause)) || api_fail(cause, error);
 }
 
+bool cldag_job_run_on(cldag_job *job, int count, const char *const *names, const cldag_array *arrays,
+                      cldag_error **error)
+{
+    for (int i = 0; i < count; i++)
+        if (!cldag_job_bind(job, names[i], &arrays[i], error))
+            return false;
+    return cldag_job_run(job, error);
+}
+
 static int compare_times(const void *a, const void *b)
 {
     double x = *(const double *)a, y = *(const double *)b;

@@ -126,9 +126,12 @@ static bool describe_array(Link *link, Type wanted, Bindings *bindings, GError *
         return fail(error, ERROR_USAGE, "the array for '%s' has a negative or impossibly large shape",
                     link->name);
     if (!wanted.kind && type.kind == TYPE_RECORD)
-        return fail(error, ERROR_USAGE, "the array for '%s' holds structs\n  declare a <struct> as that input's type", link->name);
+        return fail(error, ERROR_USAGE,
+                    "the array for '%s' holds structs\n  declare a <struct> as that input's type",
+                    link->name);
     if (wanted.kind && !exact) {
-        if ((wanted.kind == TYPE_RECORD) != (type.kind == TYPE_RECORD) || (type.kind == TYPE_NUMBER && type.lanes > 1))
+        if ((wanted.kind == TYPE_RECORD) != (type.kind == TYPE_RECORD) ||
+            (type.kind == TYPE_NUMBER && type.lanes > 1))
             return fail(error, ERROR_DATA, "input '%s' is %s, but its array is %s", link->name,
                         type_name(wanted), link->given.type);
         bool lanes = wanted.kind == TYPE_NUMBER && wanted.lanes > 1;

@@ -9,9 +9,9 @@
 typedef struct {
     char *name;
     bool input;
-    const Buffer *buffer; /* in the job's present graph, or NULL */
+    const Buffer *buffer;       /* in the job's present graph, or NULL */
     const cldag_layout *layout; /* of that buffer, once someone has asked */
-    bool attached;        /* the job's instance knows where the data is */
+    bool attached;              /* the job's instance knows where the data is */
 
     /* A file, an array of the caller's, or neither. */
     char *path;
@@ -32,7 +32,8 @@ void link_free(Link *link);
 /* Forgets what was bound. */
 void link_reset(Link *link);
 
-/* Binds an array to a link that is reset. `record` is what its layout came to, in `arena`, which the link takes. */
+/* Binds an array to a link that is reset. `record` is what its layout came to, in `arena`, which the link
+ * takes. */
 void link_take_array(Link *link, const cldag_array *array, Type record, Arena *arena);
 
 static inline bool link_has_array(const Link *link)

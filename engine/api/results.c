@@ -35,7 +35,8 @@ static double largest_float(const Array *array)
     double largest = 0;
     for (int i = 0; i < type_part_count(array->type); i++) {
         Part part = type_part(array->type, i);
-        for (int64_t at = 0, count = shape_count(&array->shape); scalar_is_float(part.scalar) && at < count; at++) {
+        for (int64_t at = 0, count = shape_count(&array->shape); scalar_is_float(part.scalar) && at < count;
+             at++) {
             double size = fabs(part_of(array->data, array->type, at, part).f);
             if (isfinite(size))
                 largest = MAX(largest, size);
@@ -67,7 +68,8 @@ static bool arrays_differ(const Array *earlier, const void *now, double toleranc
     for (int64_t at = 0; at < count; at++) {
         for (int i = 0; i < type_part_count(earlier->type); i++) {
             Part part = type_part(earlier->type, i);
-            Number a = part_of(earlier->data, earlier->type, at, part), b = part_of(now, earlier->type, at, part);
+            Number a = part_of(earlier->data, earlier->type, at, part),
+                   b = part_of(now, earlier->type, at, part);
             if (!agree(&leeway, part.scalar, a, b)) {
                 *difference = (Difference){difference->output, false, at, part.scalar, a, b};
                 return true;
@@ -85,7 +87,8 @@ bool results_differ(const cldag_job *job, const GPtrArray *earlier, double toler
             continue;
         const Array *array = next < earlier->len ? earlier->pdata[next++] : NULL;
         const Buffer *output = link->buffer;
-        *difference = (Difference){output, !array || !type_equal(array->type, output->type) || !shape_equal(&array->shape, &output->shape)};
+        *difference = (Difference){output, !array || !type_equal(array->type, output->type) ||
+                                               !shape_equal(&array->shape, &output->shape)};
         if (difference->reshaped || arrays_differ(array, link_host(link), tolerance, difference))
             return true;
     }

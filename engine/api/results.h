@@ -15,8 +15,8 @@ typedef struct {
     Number earlier, now;
 } Difference;
 
-/* Floats may differ by `tolerance` times the output's largest magnitude; 0 stands for what suits the type. Their
- * last bits decide how they round, so one integer in a thousand may be off by one. */
+/* Floats may differ by `tolerance` times the output's largest magnitude; 0 stands for what suits the type.
+ * Their last bits decide how they round, so one integer in a thousand may be off by one. */
 bool results_differ(const cldag_job *job, const GPtrArray *earlier, double tolerance, Difference *difference);
 
 /* The element's index on each axis of the output, as a box of one element. */

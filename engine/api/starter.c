@@ -61,8 +61,8 @@ static const char *declare_type(Starter *starter, const Parameter *parameter)
 static void add_array(Starter *starter, const Parameter *parameter, const char *type, int dims)
 {
     const char *name = fresh_name(starter, parameter->name);
-    add(starter->declarations, "  <%s name=\"%s\" type=\"%s\" shape=\"%s\"/>\n", parameter->writable ? "output" : "input",
-        name, type, shapes[dims - 1]);
+    add(starter->declarations, "  <%s name=\"%s\" type=\"%s\" shape=\"%s\"/>\n",
+        parameter->writable ? "output" : "input", name, type, shapes[dims - 1]);
     add(starter->nodes, "%s=\"%s\"", parameter->writable ? "out" : "in", name);
     (parameter->writable ? starter->needed : starter->shaped)[dims - 1] = true;
 }
@@ -78,7 +78,9 @@ static const char *size_for(const Starter *starter, const Parameter *parameter)
     g_autofree char *name = g_ascii_strdown(parameter->name, -1);
     if (starter->dims == 1)
         return g_strv_contains(counts, name) ? "n" : NULL;
-    return g_strv_contains(widths, name) || g_str_equal(name, "n") ? "w" : g_strv_contains(heights, name) ? "h" : NULL;
+    return g_strv_contains(widths, name) || g_str_equal(name, "n") ? "w"
+           : g_strv_contains(heights, name)                        ? "h"
+                                                                   : NULL;
 }
 
 static const char *repeated(Starter *starter, const char *word, size_t count)
@@ -104,7 +106,8 @@ static const char *value_for(Starter *starter, const Parameter *parameter)
 
 static void add_arg(Starter *starter, const Parameter *parameter, const char *group)
 {
-    static const int image_axes[] = {[IMAGE_1D] = 1, [IMAGE_2D] = 2, [IMAGE_3D] = 3, [IMAGE_1D_ARRAY] = 2, [IMAGE_2D_ARRAY] = 3};
+    static const int image_axes[] = {
+        [IMAGE_1D] = 1, [IMAGE_2D] = 2, [IMAGE_3D] = 3, [IMAGE_1D_ARRAY] = 2, [IMAGE_2D_ARRAY] = 3};
     add(starter->nodes, "    <arg name=\"%s\" ", parameter->name);
     switch (parameter->kind) {
     case PARAMETER_VALUE: add(starter->nodes, "value=\"%s\"", value_for(starter, parameter)); break;
@@ -122,7 +125,8 @@ static int launch_dims(const Starter *starter, const char *entry, const Signatur
     g_autofree char *pattern = g_strdup_printf("\\b%s\\s*\\(.*?(?=\\b(__)?kernel\\s+void\\b|\\z)", entry);
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_DOTALL, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    g_autofree char *body = g_regex_match(regex, starter->program->text, 0, &match) ? g_match_info_fetch(match, 0) : NULL;
+    g_autofree char *body =
+        g_regex_match(regex, starter->program->text, 0, &match) ? g_match_info_fetch(match, 0) : NULL;
     if (signature->required_group[2] > 1 || (body && strstr(body, "_id(2)")))
         return 3;
     return signature->required_group[1] > 1 || (body && strstr(body, "_id(1)")) ? 2 : 1;
@@ -148,7 +152,8 @@ static void add_kernel(Starter *starter, const char *entry, const Signature *sig
 {
     starter->dims = launch_dims(starter, entry, signature);
     starter->needed[starter->dims - 1] = true;
-    add(starter->nodes, "\n  <kernel src=\"%s\" entry=\"%s\" global=\"%s\"", starter->src, entry, globals[starter->dims - 1]);
+    add(starter->nodes, "\n  <kernel src=\"%s\" entry=\"%s\" global=\"%s\"", starter->src, entry,
+        globals[starter->dims - 1]);
     const char *group = add_local(starter, signature);
     add(starter->nodes, ">\n");
     for (const char *const *define = starter->program->defines; *define; define += 2)
@@ -164,11 +169,13 @@ static char *assemble(const Starter *starter, const char *path)
     name[strcspn(name, ".")] = '\0';
     GString *xml = g_string_new(
         "<!-- A starter graph. Its types come from the kernels; its shapes and launch sizes are guesses.\n"
-        "     - A const pointer became an input, and any other an output, which starts as zeros. Make one that\n"
+        "     - A const pointer became an input, and any other an output, which starts as zeros. Make one "
+        "that\n"
         "       is only read an input, and give one that is changed in place both in=\"A\" and out=\"B\".\n"
         "     - Names in an input's shape take their sizes from the data.\n"
         "     - global counts work-items, x first. It is never rounded up, and local must divide it.\n"
-        "     Then try: cldag check GRAPH, cldag verify GRAPH INPUT=FILE, cldag run GRAPH INPUT=FILE OUTPUT=FILE -->\n");
+        "     Then try: cldag check GRAPH, cldag verify GRAPH INPUT=FILE, cldag run GRAPH INPUT=FILE "
+        "OUTPUT=FILE -->\n");
     add(xml, "<graph name=\"%s\">\n", name);
     const bool *needed = starter->needed, *shaped = starter->shaped;
     if (needed[0] && !shaped[0])
@@ -176,7 +183,8 @@ static char *assemble(const Starter *starter, const char *path)
     if (needed[2] && !shaped[2])
         add(xml, "  <param name=\"d\" type=\"int\" default=\"64\"/>\n");
     if ((needed[1] || needed[2]) && !shaped[1] && !shaped[2])
-        add(xml, "  <param name=\"h\" type=\"int\" default=\"64\"/>\n  <param name=\"w\" type=\"int\" default=\"64\"/>\n");
+        add(xml, "  <param name=\"h\" type=\"int\" default=\"64\"/>\n  <param name=\"w\" type=\"int\" "
+                 "default=\"64\"/>\n");
     g_string_append_printf(xml, "%s%s</graph>\n", starter->declarations->str, starter->nodes->str);
     return g_string_free(xml, false);
 }
@@ -220,23 +228,23 @@ static const Program *load_program(Arena *arena, const char *path, const char *c
 
 static bool add_kernels(Starter *starter, GVariant *signatures, const char *only)
 {
-    GVariantIter each;
-    const char *entry;
-    bool several = g_variant_iter_init(&each, signatures) > 1 && !only;
-    while (g_variant_iter_next(&each, "{&s*}", &entry, NULL)) {
-        starter->prefix = several ? arena_printf(starter->arena, "%s_", entry) : "";
-        if (!only || g_str_equal(only, entry))
-            add_kernel(starter, entry, signatures_find(signatures, entry, starter->arena));
+    const char **names = signatures_names(signatures, starter->arena);
+    for (const char **entry = names; *entry; entry++) {
+        starter->prefix = names[1] && !only ? arena_printf(starter->arena, "%s_", *entry) : "";
+        if (!only || g_str_equal(only, *entry))
+            add_kernel(starter, *entry, signatures_find(signatures, *entry, starter->arena));
     }
     return starter->nodes->len > 0;
 }
 
-static char *starter_text(cldag_engine *engine, const char *path, const cldag_starter_options *options, GError **error)
+static char *starter_text(cldag_engine *engine, const char *path, const cldag_starter_options *options,
+                          GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     const Program *program = load_program(arena, path, options->defines, error);
     Device *device = program ? engine_device(engine, error) : NULL;
-    const Module *module = device ? module_get_signed(device, program, (Where){program->origin.file, 1}, error) : NULL;
+    const Module *module =
+        device ? module_get_signed(device, program, (Where){program->origin.file, 1}, error) : NULL;
     if (!module)
         return NULL;
 
@@ -245,15 +253,18 @@ static char *starter_text(cldag_engine *engine, const char *path, const cldag_st
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < G_N_ELEMENTS(reserved); i++)
         g_hash_table_add(taken, (char *)reserved[i]);
-    Starter starter = {arena, program, relative_path(arena, options->folder, path), declarations, nodes, taken};
+    Starter starter = {arena,        program, relative_path(arena, options->folder, path),
+                       declarations, nodes,   taken};
     if (add_kernels(&starter, module->signatures, options->entry))
         return assemble(&starter, path);
     fail(error, ERROR_USAGE, "%s has no kernel %s", path, options->entry ? options->entry : "function");
     return NULL;
 }
 
-char *cldag_starter_text(cldag_engine *engine, const char *path, const cldag_starter_options *options, cldag_error **error)
+char *cldag_starter_text(cldag_engine *engine, const char *path, const cldag_starter_options *options,
+                         cldag_error **error)
 {
     GError *cause = NULL;
-    return api_result(starter_text(engine, path, options ? options : &(cldag_starter_options){0}, &cause), &cause, error);
+    return api_result(starter_text(engine, path, options ? options : &(cldag_starter_options){0}, &cause),
+                      &cause, error);
 }

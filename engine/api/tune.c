@@ -54,14 +54,16 @@ static bool time_choice(Tuner *tuner, double *ms, GError **error)
     cldag_job *job = tuner->job;
     cldag_stats stats;
     Difference difference;
-    if (!job_time(job, 1, &stats, error) || (!tuner->baseline && !(tuner->baseline = results_copy(job, error))))
+    if (!job_time(job, 1, &stats, error) ||
+        (!tuner->baseline && !(tuner->baseline = results_copy(job, error))))
         return false;
     if (results_differ(job, tuner->baseline, tuner->options->tolerance, &difference)) {
         g_autofree char *text = difference_text(&difference);
         return fail(error, ERROR_RUN, "it changes the results: %s", text);
     }
     if (!job_time(job, 1, &stats, error) ||
-        !job_time(job, (int)CLAMP(trial_ms / (stats.execute_ms + 1e-3), FEWEST_RUNS, MOST_RUNS), &stats, error))
+        !job_time(job, (int)CLAMP(trial_ms / (stats.execute_ms + 1e-3), FEWEST_RUNS, MOST_RUNS), &stats,
+                  error))
         return false;
     *ms = stats.execute_ms;
     return true;
@@ -75,8 +77,8 @@ static void try_combination(Tuner *tuner, int number, GError **first_failure)
     g_autoptr(GError) failure = NULL;
     double ms = 0;
     if (!time_choice(tuner, &ms, &failure)) {
-        g_string_append_printf(tuner->table, "%-24s  rejected: %.*s\n", label, (int)strcspn(failure->message, "\n"),
-                               failure->message);
+        g_string_append_printf(tuner->table, "%-24s  rejected: %.*s\n", label,
+                               (int)strcspn(failure->message, "\n"), failure->message);
         if (!*first_failure)
             *first_failure = g_steal_pointer(&failure);
         return;
@@ -97,11 +99,13 @@ static int gather_params(Tuner *tuner, GError **error)
             continue;
         g_ptr_array_add(tuner->params, declaration);
         if ((count *= choice_count(declaration)) > MOST_COMBINATIONS)
-            return fail(error, ERROR_USAGE, "the choices have more than %d combinations\n  bind some of those params",
+            return fail(error, ERROR_USAGE,
+                        "the choices have more than %d combinations\n  bind some of those params",
                         MOST_COMBINATIONS);
     }
     if (tuner->params->len == 0)
-        return fail(error, ERROR_USAGE, "there is nothing to tune\n  give a <param> choices=\"8, 16, 32\", and leave it unbound");
+        return fail(error, ERROR_USAGE,
+                    "there is nothing to tune\n  give a <param> choices=\"8, 16, 32\", and leave it unbound");
     return (int)count;
 }
 
@@ -117,13 +121,15 @@ static bool tune(Tuner *tuner, GError **error)
     for (int number = 0; number < count; number++)
         try_combination(tuner, number, &failure);
     if (tuner->best < 0 && tuner->baseline)
-        return fail(error, ERROR_RUN, "no choice gives the results of the defaults\n%s", g_strchomp(tuner->table->str));
+        return fail(error, ERROR_RUN, "no choice gives the results of the defaults\n%s",
+                    g_strchomp(tuner->table->str));
     if (tuner->best < 0)
         return fail(error, failure->code, "%s", failure->message);
 
     const char **best = combination(tuner, tuner->best);
     const Device *device = job->engine->device;
-    g_string_append_printf(tuner->table, "best: %s, which later runs on %s will use\n", choose(tuner, best), device->info->name);
+    g_string_append_printf(tuner->table, "best: %s, which later runs on %s will use\n", choose(tuner, best),
+                           device->info->name);
     return job_expand(job, EXPAND_RUN, error) && tuning_store(device, job->document, job->graph, best, error);
 }
 
@@ -132,7 +138,8 @@ char *cldag_job_tune(cldag_job *job, const cldag_trial_options *options, cldag_e
     GError *cause = NULL;
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GString) table = g_string_new(NULL);
-    Tuner tuner = {job, options ? options : &(cldag_trial_options){0}, arena, arena_list(arena), NULL, table, -1};
+    Tuner tuner = {job, options ? options : &(cldag_trial_options){0}, arena, arena_list(arena), NULL, table,
+                   -1};
     job_invalidate(job);
     job->poison = job->untuned = true;
     bool ok = tune(&tuner, &cause);

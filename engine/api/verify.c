@@ -10,7 +10,8 @@ static void announce(const cldag_trial_options *options, const char *what)
 
 static void announce_node(const Node *node, void *options)
 {
-    g_autofree char *what = g_strdup_printf("kernel '%s' (%s:%d)", node->name, node->where.file->path, node->where.line);
+    g_autofree char *what =
+        g_strdup_printf("kernel '%s' (%s:%d)", node->name, node->where.file->path, node->where.line);
     announce(options, what);
 }
 
@@ -24,7 +25,8 @@ typedef struct {
 static void test_region(Region *region, bool writes, void *data)
 {
     Search *search = data;
-    if (writes && region->buffer == search->buffer && box_contains(region->buffer->shape.rank, region->reach, search->box))
+    if (writes && region->buffer == search->buffer &&
+        box_contains(region->buffer->shape.rank, region->reach, search->box))
         search->region = region;
 }
 
@@ -32,7 +34,9 @@ static const Node *find_writer(const GPtrArray *nodes, Search *search)
 {
     FOR_EACH (const Node, node, nodes) {
         node_visit_regions(node, test_region, search);
-        const Node *writer = search->region ? node : node->kind == NODE_LOOP ? find_writer(node->loop->body, search) : NULL;
+        const Node *writer = search->region            ? node
+                             : node->kind == NODE_LOOP ? find_writer(node->loop->body, search)
+                                                       : NULL;
         if (writer)
             return writer;
     }
@@ -51,10 +55,11 @@ static bool fail_to_agree(const cldag_job *job, const Difference *difference, GE
         if (search.region == &writer->kernel->args[i].out)
             g_string_append_printf(who, ", argument '%s',", writer->kernel->args[i].name);
     g_autofree char *text = difference_text(difference);
-    return fail_at(error, ERROR_RUN, writer ? writer->where : difference->output->where,
-                   "the results%s differ between the reference and the optimised run: %s\n"
-                   "look for a race in a kernel that leads to it; if this is only rounding, raise the tolerance",
-                   who->str, text);
+    return fail_at(
+        error, ERROR_RUN, writer ? writer->where : difference->output->where,
+        "the results%s differ between the reference and the optimised run: %s\n"
+        "look for a race in a kernel that leads to it; if this is only rounding, raise the tolerance",
+        who->str, text);
 }
 
 static GPtrArray *run_inspected(cldag_job *job, Inspector *inspector, GError **error)

@@ -153,7 +153,8 @@ typedef struct cldag_array {
     int64_t shape[CLDAG_MAX_RANK];
     void *data;
     struct _cl_mem *memory;
-    /* For structs. An input with a layout of its own has its fields matched by name, and any name as its type. */
+    /* For structs. An input with a layout of its own has its fields matched by name, and any name as its
+     * type. */
     const cldag_layout *layout;
 } cldag_array;
 
@@ -206,6 +207,10 @@ bool cldag_job_prepare(cldag_job *job, cldag_error **error);
 /* Runs the graph and waits for it. */
 bool cldag_job_run(cldag_job *job, cldag_error **error);
 
+/* Binds `count` arrays and runs, as one call: for languages in which each call has a cost. */
+bool cldag_job_run_on(cldag_job *job, int count, const char *const *names, const cldag_array *arrays,
+                      cldag_error **error);
+
 /* Starts a run after `waits` and after the job's earlier runs. If `done` is not NULL it receives an event for
  * the end, which the caller releases. The call itself waits only where the host must: for a loop's `until`, a
  * value computed on the device, or room in a loop of thousands of commands. */
@@ -237,7 +242,8 @@ bool cldag_job_output(cldag_job *job, const char *name, cldag_array *array, clda
 char *cldag_job_output_text(cldag_job *job, const char *name, cldag_error **error);
 
 typedef struct cldag_trial_options {
-    /* How far floats may differ, as a fraction of an output's largest magnitude. By default 1e-4 for float. */
+    /* How far floats may differ, as a fraction of an output's largest magnitude. By default 1e-4 for float.
+     */
     double tolerance;
     /* Called before each kernel or combination is tried. On a CPU device it may then crash the process. */
     void (*on_trial)(const char *what, void *data);
@@ -248,8 +254,8 @@ typedef struct cldag_trial_options {
  * one. Returns a summary, or fails with CLDAG_ERROR_RUN and every fault found. Writes no output file. */
 char *cldag_job_verify(cldag_job *job, const cldag_trial_options *options, cldag_error **error);
 
-/* Times every combination of the `choices` of the params that are not bound, and stores the fastest that keeps
- * the results, for later jobs of this graph on this device. Returns a table. Writes no output file. */
+/* Times every combination of the `choices` of the params that are not bound, and stores the fastest that
+ * keeps the results, for later jobs of this graph on this device. Returns a table. Writes no output file. */
 char *cldag_job_tune(cldag_job *job, const cldag_trial_options *options, cldag_error **error);
 
 /* Fails if a file of the caller's own could not be written at `path`, or would replace one that the job uses.

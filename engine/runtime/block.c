@@ -205,10 +205,28 @@ static bool submit_command(Instance *instance, const Command *command, const Gat
     return ok;
 }
 
+/* On one in-order queue only the first command that is enqueued has anything to wait for. */
+static bool submit_in_series(Instance *instance, const Block *block, Gate *gate, GError **error)
+{
+    FOR_EACH (Command, command, block->commands) {
+        int64_t before = instance->stream.submitted;
+        if (!submit_after(instance, command, gate, error))
+            return false;
+        mark_clear(&instance->slots[command->id].mark);
+        if (instance->stream.submitted > before) {
+            gate_clear(gate);
+            gate->marks[gate->count++] = (Mark){NULL, 0};
+        }
+    }
+    return true;
+}
+
 bool block_submit(Instance *instance, const Block *block, Gate *gate, GError **error)
 {
     if (!block->commands || block->commands->len == 0)
         return true;
+    if (instance->stream.serial)
+        return submit_in_series(instance, block, gate, error);
     bool ok = gate->count <= NARROW_GATE || block->commands->len == 1 ||
               stream_narrow(&instance->stream, gate, error);
     FOR_EACH (Command, command, block->commands)

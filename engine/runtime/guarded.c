@@ -33,8 +33,8 @@ static bool place_region(Guarded *guarded, const int64_t *steps, GError **error)
     return true;
 }
 
-bool guarded_init(Guarded *guarded, const Device *device, cl_command_queue queue, const int64_t *steps, size_t reach,
-                  GError **error)
+bool guarded_init(Guarded *guarded, const Device *device, cl_command_queue queue, const int64_t *steps,
+                  size_t reach, GError **error)
 {
     if (!place_region(guarded, steps, error))
         return false;
@@ -45,7 +45,8 @@ bool guarded_init(Guarded *guarded, const Device *device, cl_command_queue queue
 
     size_t padded = padded_bytes(guarded);
     if (!(guarded->before = g_try_malloc((POISON_COUNT + 2) * padded)))
-        return fail(error, ERROR_DEVICE, "there is no memory to verify '%s'\n  use smaller data", guarded->arg->name);
+        return fail(error, ERROR_DEVICE, "there is no memory to verify '%s'\n  use smaller data",
+                    guarded->arg->name);
     guarded->scratch = guarded->before + padded;
     for (size_t poison = 0; poison < POISON_COUNT; poison++)
         guarded->after[poison] = guarded->scratch + (poison + 1) * padded;
@@ -57,8 +58,8 @@ bool guarded_init(Guarded *guarded, const Device *device, cl_command_queue queue
         return false;
     guarded->inner = clCreateSubBuffer(guarded->padded, 0, CL_BUFFER_CREATE_TYPE_REGION, &range, &status);
     return opencl_ok(status, "clCreateSubBuffer", error) &&
-           (!guarded->bytes || CL_CALL(error, clEnqueueReadBuffer, queue, guarded->real, CL_TRUE, 0, guarded->bytes,
-                                       guarded->before, 0, NULL, NULL));
+           (!guarded->bytes || CL_CALL(error, clEnqueueReadBuffer, queue, guarded->real, CL_TRUE, 0,
+                                       guarded->bytes, guarded->before, 0, NULL, NULL));
 }
 
 void guarded_clear(Guarded *guarded)
@@ -108,16 +109,16 @@ bool guarded_arm(Guarded *guarded, cl_command_queue queue, Poison poison, GError
 
 bool guarded_read(const Guarded *guarded, cl_command_queue queue, uint8_t *into, GError **error)
 {
-    return CL_CALL(error, clEnqueueReadBuffer, queue, guarded->padded, CL_TRUE, 0, padded_bytes(guarded), into, 0, NULL,
-                   NULL);
+    return CL_CALL(error, clEnqueueReadBuffer, queue, guarded->padded, CL_TRUE, 0, padded_bytes(guarded),
+                   into, 0, NULL, NULL);
 }
 
 bool guarded_commit(Guarded *guarded, cl_command_queue queue, const uint8_t *padded, GError **error)
 {
     for (Row row = {0}; next_row(guarded, &row);)
         memcpy(guarded->before + row.start, padded + guarded->guard + row.start, row.bytes);
-    return !guarded->bytes || CL_CALL(error, clEnqueueWriteBuffer, queue, guarded->real, CL_TRUE, 0, guarded->bytes,
-                                      guarded->before, 0, NULL, NULL);
+    return !guarded->bytes || CL_CALL(error, clEnqueueWriteBuffer, queue, guarded->real, CL_TRUE, 0,
+                                      guarded->bytes, guarded->before, 0, NULL, NULL);
 }
 
 /* `offset` counts bytes from the kernel's pointer. Returns true. */
@@ -160,7 +161,8 @@ bool guarded_find_change(const Guarded *guarded, int64_t *element)
 typedef bool PartTest(const uint8_t *a, const uint8_t *b, size_t size);
 
 /* Tests each scalar of the region, leaving out the padding of vectors and structs. */
-static bool find_part(const Guarded *guarded, const uint8_t *a, const uint8_t *b, PartTest *test, int64_t *element)
+static bool find_part(const Guarded *guarded, const uint8_t *a, const uint8_t *b, PartTest *test,
+                      int64_t *element)
 {
     size_t size = type_size(guarded->type);
     int parts = type_part_count(guarded->type);
@@ -184,7 +186,8 @@ static bool differ(const uint8_t *a, const uint8_t *b, size_t size)
 
 bool guarded_find_unwritten(const Guarded *guarded, int64_t *element)
 {
-    return find_part(guarded, guarded->after[POISON_ONES], guarded->after[POISON_ZEROS], both_poison, element);
+    return find_part(guarded, guarded->after[POISON_ONES], guarded->after[POISON_ZEROS], both_poison,
+                     element);
 }
 
 bool guarded_find_difference(const Guarded *guarded, const uint8_t *a, const uint8_t *b, int64_t *element)

@@ -24,10 +24,10 @@ typedef struct {
     uint8_t *scratch;             /* room for one more such */
 } Guarded;
 
-/* `arg`, `index` and `real` must be set, and the rest zeros. `steps` places a region that moves. The guards are
- * at least `reach` elements long, within reason. guarded_clear must follow, even after a failure. */
-bool guarded_init(Guarded *guarded, const Device *device, cl_command_queue queue, const int64_t *steps, size_t reach,
-                  GError **error);
+/* `arg`, `index` and `real` must be set, and the rest zeros. `steps` places a region that moves. The guards
+ * are at least `reach` elements long, within reason. guarded_clear must follow, even after a failure. */
+bool guarded_init(Guarded *guarded, const Device *device, cl_command_queue queue, const int64_t *steps,
+                  size_t reach, GError **error);
 void guarded_clear(Guarded *guarded);
 
 /* Puts the region's starting contents and the poison on the device. */

@@ -27,7 +27,8 @@ bool inspector_wants(const Instance *instance, const Command *command)
 {
     const Slot *slot = &instance->slots[command->id];
     int64_t step = instance->step;
-    return user_node(command) && (slot->faulty || slot->inspection_ns < patience_ns || (step & (step - 1)) == 0);
+    return user_node(command) &&
+           (slot->faulty || slot->inspection_ns < patience_ns || (step & (step - 1)) == 0);
 }
 
 static const Arg *arg_named(const Kernel *kernel, const char *name)
@@ -48,13 +49,15 @@ static bool guard_arrays(Trial *trial, GError **error)
     for (int i = 0; i < launch->arg_count; i++) {
         const View *view = launch->args[i].kind == LAUNCH_VIEW ? launch->args[i].view : NULL;
         const Arg *arg = arg_named(kernel, kernel->entry->signature->parameters[i].name);
-        if (launch->args[i].kind != LAUNCH_VIEW || arg->kind != ARG_BUFFER || (view && view->storage->kind == STORAGE_IMAGE))
+        if (launch->args[i].kind != LAUNCH_VIEW || arg->kind != ARG_BUFFER ||
+            (view && view->storage->kind == STORAGE_IMAGE))
             continue;
         Guarded *array = g_memdup2(&(Guarded){.arg = arg, .index = i}, sizeof(Guarded));
         g_ptr_array_add(trial->arrays, array);
         if (view && !(array->real = memory_view(&trial->instance->memory, view, error)))
             return false;
-        if (!guarded_init(array, trial->instance->device, trial->queue, trial->instance->steps, reach, error) ||
+        if (!guarded_init(array, trial->instance->device, trial->queue, trial->instance->steps, reach,
+                          error) ||
             !CL_CALL(error, clSetKernelArg, trial->kernel, (cl_uint)i, sizeof(cl_mem), &array->inner))
             return false;
     }
@@ -71,8 +74,8 @@ static bool run(Trial *trial, Poison poison, const Guarded *suspect, GError **er
     if (!launch_range(trial->command, trial->kernel, trial->range, &ticket, error))
         return false;
     if (!CL_CALL(error, clFinish, trial->queue))
-        return fail_at(error, ERROR_RUN, trial->node->where, "'%s' failed on the device\nit may reach far outside its arrays",
-                       trial->node->name);
+        return fail_at(error, ERROR_RUN, trial->node->where,
+                       "'%s' failed on the device\nit may reach far outside its arrays", trial->node->name);
     FOR_EACH (Guarded, array, trial->arrays)
         if (!guarded_read(array, trial->queue, suspect ? array->scratch : array->after[poison], error))
             return false;
@@ -83,13 +86,15 @@ static void accuse(Trial *trial, const Guarded *array, const char *deed, int64_t
 {
     const Arg *arg = array->arg;
     g_autofree char *region = region_text(arg->out.buffer ? &arg->out : &arg->in);
-    g_autofree char *when = trial->instance->step ? g_strdup_printf(" in step %" G_GINT64_FORMAT, trial->instance->step)
-                                                  : g_strdup("");
+    g_autofree char *when = trial->instance->step
+                                ? g_strdup_printf(" in step %" G_GINT64_FORMAT, trial->instance->step)
+                                : g_strdup("");
     trial->instance->slots[trial->command->id].faulty = true;
     fail_at(&trial->instance->inspector->faults, ERROR_RUN, arg->where,
             "'%s' %s: argument '%s', first at index %" G_GINT64_FORMAT "%s\n"
             "'%s' is %s, of %" G_GINT64_FORMAT " elements\n%s",
-            trial->node->name, deed, arg->name, element, when, arg->name, region, box_count(array->shape.rank, array->box), fix);
+            trial->node->name, deed, arg->name, element, when, arg->name, region,
+            box_count(array->shape.rank, array->box), fix);
 }
 
 static void judge_writes(Trial *trial, const Guarded *array)
@@ -100,17 +105,20 @@ static void judge_writes(Trial *trial, const Guarded *array)
         accuse(trial, array, "writes outside its region", element,
                "correct 'global' or the region, or test the index in the kernel");
     if (!arg->out.buffer && guarded_find_change(array, &element))
-        accuse(trial, array, "writes to an 'in'", element, "to change an array in place, give it both in=\"A\" and out=\"B\"");
+        accuse(trial, array, "writes to an 'in'", element,
+               "to change an array in place, give it both in=\"A\" and out=\"B\"");
     if (!arg->in.buffer && !arg->clear && guarded_find_unwritten(array, &element))
         accuse(trial, array, "leaves elements unwritten", element, "write them all, or remove clear=\"no\"");
 }
 
-/* The first output that differs from the run on zeros, in the run on ones or else the latest with a suspect. */
+/* The first output that differs from the run on zeros, in the run on ones or else the latest with a suspect.
+ */
 static const Guarded *find_different_result(const Trial *trial, bool latest, int64_t *element)
 {
     FOR_EACH (Guarded, array, trial->arrays)
         if (array->arg->out.buffer &&
-            guarded_find_difference(array, array->after[POISON_ZEROS], latest ? array->scratch : array->after[POISON_ONES], element))
+            guarded_find_difference(array, array->after[POISON_ZEROS],
+                                    latest ? array->scratch : array->after[POISON_ONES], element))
             return array;
     return NULL;
 }
@@ -142,10 +150,12 @@ static bool judge_reads(Trial *trial, GError **error)
         if (!guilty)
             continue;
         bool unset = !suspect->arg->in.buffer && !suspect->arg->clear;
-        g_autofree char *deed = g_strdup_printf("reads %s '%s', which changes its result",
-                                                unset ? "unwritten elements of" : "outside the region of", suspect->arg->name);
+        g_autofree char *deed =
+            g_strdup_printf("reads %s '%s', which changes its result",
+                            unset ? "unwritten elements of" : "outside the region of", suspect->arg->name);
         accuse(trial, result, deed, element,
-               unset ? "remove clear=\"no\"" : "widen the region that it reads, or test the index in the kernel");
+               unset ? "remove clear=\"no\""
+                     : "widen the region that it reads, or test the index in the kernel");
     }
     return true;
 }
@@ -169,12 +179,15 @@ static bool inspect(Trial *trial, GError **error)
     return true;
 }
 
-bool inspector_launch(Instance *instance, const Command *command, const Armed *armed, const Range *range, GError **error)
+bool inspector_launch(Instance *instance, const Command *command, Armed *armed, const Range *range,
+                      GError **error)
 {
     Inspector *inspector = instance->inspector;
     Slot *slot = &instance->slots[command->id];
     g_autoptr(GPtrArray) arrays = g_ptr_array_new_with_free_func(g_free);
-    Trial trial = {instance, command, user_node(command), armed->kernel, range, instance->stream.queues[0].handle, arrays};
+    Trial trial = {instance,      command, user_node(command),
+                   armed->kernel, range,   instance->stream.queues[0].handle,
+                   arrays};
     if (!stream_finish(&instance->stream, error))
         return false;
     if (inspector->on_node)
@@ -185,7 +198,7 @@ bool inspector_launch(Instance *instance, const Command *command, const Armed *a
     bool ok = inspect(&trial, error);
     clFinish(trial.queue);
     FOR_EACH (Guarded, array, arrays) {
-        armed->serials[array->index] = 0;
+        armed->current = armed->serials[array->index] = 0;
         guarded_clear(array);
     }
     slot->inspection_ns += MAX(timeline_now() - start, 1);

@@ -1,9 +1,9 @@
 #include "runtime/state.h"
 
-/* The deepest nesting of loops, and the module of each program. */
+/* The module of each program, the kernel objects so far, and the deepest nesting of loops. */
 typedef struct {
     Instance *instance;
-    GHashTable *modules;
+    GHashTable *modules, *armory;
     int depth;
 } Preparation;
 
@@ -59,7 +59,7 @@ static bool prepare_command(Preparation *preparation, const Command *command, GE
     note_events(instance, command);
     note_alignment(instance, command, module);
     switch (command->kind) {
-    case COMMAND_LAUNCH: return launch_prepare(instance, command, module, error);
+    case COMMAND_LAUNCH: return launch_prepare(instance, command, module, preparation->armory, error);
     case COMMAND_LIBRARY: return prepare_library(instance, command, error);
     case COMMAND_REPEAT:
         preparation->depth = MAX(preparation->depth, command->repeat->depth);
@@ -110,7 +110,8 @@ Instance *instance_new(Device *device, const Plan *plan, const InstanceOptions *
         follow(instance, options->leader);
 
     g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
-    Preparation preparation = {instance, modules};
+    g_autoptr(GHashTable) armory = launch_new_armory();
+    Preparation preparation = {instance, modules, armory};
     if (!stream_init(&instance->stream, device, plan, options->timeline, error) ||
         (!instance->follows && !prepare_block(&preparation, &plan->once, error)) ||
         !prepare_block(&preparation, &plan->main, error))
@@ -221,8 +222,9 @@ static bool poison_storage(Instance *instance, GError **error)
         Ticket ticket;
         if ((storage->kind == STORAGE_SCRATCH || storage->kind == STORAGE_OUTPUT) &&
             (!stream_open(&instance->stream, 0, &instance->frontier, false, &ticket, error) ||
-             !CL_CALL(error, clEnqueueFillBuffer, ticket.queue, memory_cell(&instance->memory, storage)->whole, &ones, 1,
-                      0, storage->bytes, TICKET(&ticket))))
+             !CL_CALL(error, clEnqueueFillBuffer, ticket.queue,
+                      memory_cell(&instance->memory, storage)->whole, &ones, 1, 0, storage->bytes,
+                      TICKET(&ticket))))
             return false;
     }
     return stream_finish(&instance->stream, error);

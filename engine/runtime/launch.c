@@ -84,37 +84,56 @@ static bool set_if_fixed(Instance *instance, const Command *command, cl_kernel k
     }
 }
 
-static bool arm(Instance *instance, const Command *command, const Module *module, Armed *armed,
-                GError **error)
+static Armed *arm(Instance *instance, const Command *command, const Module *module, GError **error)
 {
     const Launch *launch = command->launch;
     cl_int status;
+    Armed *armed = ARENA_NEW(instance->arena, Armed, 1);
     armed->kernel = clCreateKernel(module->built, launch->entry, &status);
     if (!opencl_ok(status, "clCreateKernel", error))
-        return false;
+        return NULL;
     g_ptr_array_add(instance->kernels, armed->kernel);
     armed->serials = ARENA_NEW(instance->arena, uint64_t, launch->arg_count);
     for (int i = 0; i < launch->arg_count; i++)
         if (!set_if_fixed(instance, command, armed->kernel, i, error))
-            return false;
-    return true;
+            return NULL;
+    return armed;
 }
 
-bool launch_prepare(Instance *instance, const Command *command, const Module *module, GError **error)
+static void add_word(GArray *key, uint64_t word)
 {
-    Slot *slot = &instance->slots[command->id];
-    for (const LaunchArg *arg = command->launch->args;
-         arg < command->launch->args + command->launch->arg_count; arg++) {
-        slot->varies |= arg_varies(arg);
-        slot->alternates |=
-            arg->kind == LAUNCH_VIEW && arg->view && arg->view->storage->kind == STORAGE_CARRY;
-    }
-    return arm(instance, command, module, &slot->armed[0], error) &&
-           (!slot->alternates || arm(instance, command, module, &slot->armed[1], error));
+    g_array_append_val(key, word);
 }
 
-static bool set_what_changed(Instance *instance, const Command *command, const Armed *armed,
-                             const Gate *after, GError **error)
+/* Equal for launches of one kernel with the same fixed arguments. */
+static GBytes *armory_key(const Launch *launch)
+{
+    g_autoptr(GArray) key = g_array_new(false, false, sizeof(uint64_t));
+    add_word(key, (uintptr_t)launch->program);
+    for (const char *letter = launch->entry; *letter; letter++)
+        add_word(key, (uint64_t)*letter);
+    for (const LaunchArg *arg = launch->args; arg < launch->args + launch->arg_count; arg++) {
+        Sampler sampler = arg->sampler;
+        add_word(key, arg->kind == LAUNCH_VIEW ? (uintptr_t)arg->view
+                      : arg->kind == LAUNCH_SAMPLER
+                          ? sampler.addressing << 2 | sampler.linear << 1 | sampler.normalized
+                          : arg->bytes);
+        for (int i = 0; arg->kind == LAUNCH_VALUE && i < arg->part_count; i++) {
+            const ValuePart *part = &arg->parts[i];
+            add_word(key, part->part.offset << 16 | part->part.scalar << 8 | part->quantity.number.kind);
+            add_word(key, part->quantity.number.u);
+        }
+    }
+    return g_bytes_new(key->data, key->len * sizeof(uint64_t));
+}
+
+GHashTable *launch_new_armory(void)
+{
+    return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+}
+
+static bool set_what_changed(Instance *instance, const Command *command, Armed *armed, const Gate *after,
+                             GError **error)
 {
     bool varies = instance->slots[command->id].varies;
     for (int i = 0; i < command->launch->arg_count; i++) {
@@ -131,6 +150,7 @@ static bool set_what_changed(Instance *instance, const Command *command, const A
             return false;
         armed->serials[i] = serial;
     }
+    armed->current = instance->memory.serials;
     return true;
 }
 
@@ -152,7 +172,7 @@ static bool evaluate_size(const Instance *instance, const Command *command, Quan
 static bool evaluate_range(const Instance *instance, const Command *command, Range *range, GError **error)
 {
     const Launch *launch = command->launch;
-    range->empty = range->has_offset = false;
+    *range = (Range){.dims = (cl_uint)launch->dims};
     for (int axis = 0; axis < launch->dims; axis++) {
         if (!evaluate_size(instance, command, launch->global[axis], &range->global[axis], error) ||
             !evaluate_size(instance, command, launch->offset[axis], &range->offset[axis], error))
@@ -170,34 +190,60 @@ static bool evaluate_range(const Instance *instance, const Command *command, Ran
     return true;
 }
 
-bool launch_range(const Command *command, cl_kernel kernel, const Range *range, Ticket *ticket, GError **error)
+bool launch_prepare(Instance *instance, const Command *command, const Module *module, GHashTable *armory,
+                    GError **error)
 {
     const Launch *launch = command->launch;
+    Slot *slot = &instance->slots[command->id];
+    for (int axis = 0; axis < launch->dims; axis++)
+        slot->varies |= launch->global[axis].formula || launch->offset[axis].formula;
+    for (const LaunchArg *arg = launch->args; arg < launch->args + launch->arg_count; arg++) {
+        slot->varies |= arg_varies(arg);
+        slot->alternates |=
+            arg->kind == LAUNCH_VIEW && arg->view && arg->view->storage->kind == STORAGE_CARRY;
+    }
+    if (!slot->varies && !evaluate_range(instance, command, &slot->range, error))
+        return false;
+    if (slot->varies || slot->alternates)
+        return (slot->armed[0] = arm(instance, command, module, error)) &&
+               (!slot->alternates || (slot->armed[1] = arm(instance, command, module, error)));
+
+    g_autoptr(GBytes) key = armory_key(launch);
+    if (!(slot->armed[0] = g_hash_table_lookup(armory, key)) &&
+        (slot->armed[0] = arm(instance, command, module, error)))
+        g_hash_table_insert(armory, g_steal_pointer(&key), slot->armed[0]);
+    return slot->armed[0];
+}
+
+bool launch_range(const Command *command, cl_kernel kernel, const Range *range, Ticket *ticket,
+                  GError **error)
+{
     g_autoptr(GError) cause = NULL;
-    return CL_CALL(&cause, clEnqueueNDRangeKernel, ticket->queue, kernel, (cl_uint)launch->dims,
-                   range->has_offset ? range->offset : NULL, range->global, launch->local[0] ? range->local : NULL,
-                   TICKET(ticket)) ||
-           fail_at(error, ERROR_DEVICE, command_place(command), "'%s' could not be launched: %s", command->label, cause->message);
+    return CL_CALL(&cause, clEnqueueNDRangeKernel, ticket->queue, kernel, range->dims,
+                   range->has_offset ? range->offset : NULL, range->global,
+                   range->local[0] ? range->local : NULL, TICKET(ticket)) ||
+           fail_at(error, ERROR_DEVICE, command_place(command), "'%s' could not be launched: %s",
+                   command->label, cause->message);
 }
 
 bool launch_enqueue(Instance *instance, const Command *command, const Gate *after, GError **error)
 {
     Slot *slot = &instance->slots[command->id];
-    const Armed *armed = &slot->armed[slot->alternates ? instance->step & 1 : 0];
-    Range range;
-    if (!evaluate_range(instance, command, &range, error))
+    Armed *armed = slot->armed[slot->alternates ? instance->step & 1 : 0];
+    if (slot->varies && !evaluate_range(instance, command, &slot->range, error))
         return false;
-    if (range.empty)
+    if (slot->range.empty)
         return stream_join(&instance->stream, command->queue, after, slot->wants_event, &slot->mark, error);
-    if (!set_what_changed(instance, command, armed, after, error))
+    bool stale = slot->varies || slot->alternates || armed->current != instance->memory.serials;
+    if (stale && !set_what_changed(instance, command, armed, after, error))
         return false;
     instance->launches++;
     if (instance->inspector && inspector_wants(instance, command))
-        return inspector_launch(instance, command, armed, &range, error);
+        return inspector_launch(instance, command, armed, &slot->range, error);
 
     Ticket ticket;
     if (!instance_open(instance, command->queue, after, slot->wants_event, &ticket, error) ||
-        !launch_range(command, armed->kernel, &range, &ticket, error))
+        !launch_range(command, armed->kernel, &slot->range, &ticket, error))
         return false;
     slot->mark = instance_close(instance, &ticket, (Sample){.command = command});
     return true;

@@ -121,18 +121,15 @@ const Module *module_get_signed(Device *device, const Program *program, Where us
 
 static bool fail_to_find(const Entry *entry, GVariant *signatures, GError **error)
 {
-    g_autoptr(GString) names = g_string_new(NULL);
-    GVariantIter each;
-    const char *name;
-    g_variant_iter_init(&each, signatures);
-    while (g_variant_iter_next(&each, "{&s*}", &name, NULL))
-        g_string_append_printf(names, "%s'%s'", names->len ? ", " : "", name);
-    if (names->len == 0)
+    g_autoptr(Arena) arena = arena_new();
+    const char **names = signatures_names(signatures, arena);
+    if (!names[0])
         return fail_at(error, ERROR_GRAPH, entry->where,
                        "the source has no kernel '%s'\ndeclare the function as 'kernel void %s(...)'",
                        entry->name, entry->name);
-    return fail_at(error, ERROR_GRAPH, entry->where, "the source has no kernel '%s'\ndid you mean %s%s?",
-                   entry->name, g_variant_n_children(signatures) > 1 ? "one of " : "", names->str);
+    g_autofree char *list = g_strjoinv("', '", (char **)names);
+    return fail_at(error, ERROR_GRAPH, entry->where, "the source has no kernel '%s'\ndid you mean %s'%s'?",
+                   entry->name, names[1] ? "one of " : "", list);
 }
 
 bool module_sign_entries(Device *device, const Graph *graph, GError **error)

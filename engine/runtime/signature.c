@@ -265,6 +265,17 @@ GVariant *signatures_probe(const Device *device, const Program *program, const S
     return g_variant_ref_sink(g_variant_builder_end(&all));
 }
 
+const char **signatures_names(GVariant *signatures, Arena *arena)
+{
+    size_t count = g_variant_n_children(signatures);
+    char **names = ARENA_NEW(arena, char *, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        g_variant_get_child(signatures, i, "{s*}", &names[i], NULL);
+        arena_adopt(arena, names[i], g_free);
+    }
+    return (const char **)names;
+}
+
 const Signature *signatures_find(GVariant *signatures, const char *kernel, Arena *arena)
 {
     guint64 group_size, group[3], local_bytes;
@@ -275,10 +286,10 @@ const Signature *signatures_find(GVariant *signatures, const char *kernel, Arena
     size_t count = g_variant_n_children(list);
     Parameter *parameters = ARENA_NEW(arena, Parameter, count);
     for (size_t i = 0; i < count; i++) {
-        const char *name, *spelling, *type;
+        g_autofree char *name = NULL, *spelling = NULL, *type = NULL;
         int kind, readable, writable, image;
         guint64 size;
-        g_variant_get_child(list, i, "(&si&s&stbbi)", &name, &kind, &spelling, &type, &size, &readable,
+        g_variant_get_child(list, i, "(sisstbbi)", &name, &kind, &spelling, &type, &size, &readable,
                             &writable, &image);
         parameters[i] = (Parameter){arena_printf(arena, "%s", name),
                                     kind,

@@ -12,5 +12,8 @@
 GVariant *signatures_probe(const Device *device, const Program *program, const Source *source,
                            cl_program built, Where user, GError **error);
 
+/* The names of the kernels, NULL-terminated. */
+const char **signatures_names(GVariant *signatures, Arena *arena);
+
 /* NULL if there is no such kernel. */
 const Signature *signatures_find(GVariant *signatures, const char *kernel, Arena *arena);

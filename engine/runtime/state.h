@@ -7,22 +7,31 @@
 #include "runtime/profiler.h"
 #include "runtime/stream.h"
 
-/* A kernel object that belongs to one launch, so that its arguments stay set. */
+/* A kernel object whose arguments stay set. Launches with equal arguments share one. */
 typedef struct {
     cl_kernel kernel;
     uint64_t *serials; /* for each argument, that of the cell that it is set to */
+    uint64_t current;  /* the memory's latest serial when those were last compared */
 } Armed;
 
-/* What an instance keeps for one command. */
+/* The work-items of one launch. */
+typedef struct {
+    cl_uint dims;
+    bool empty, has_offset;
+    size_t global[3], local[3], offset[3];
+} Range;
+
+/* What an instance keeps for one command. A replay of a fixed launch reads little else. */
 typedef struct {
     Mark mark;
     bool wants_event; /* something on another queue, or on an out-of-order one, waits for it */
-    bool varies;      /* a launch with values that change from one time to the next */
+    bool varies;      /* a launch with values or a range that change from one time to the next */
     bool alternates;  /* a launch on carries: odd steps use the second kernel */
-    Armed armed[2];
+    bool faulty;      /* the inspector has reported it */
+    Armed *armed[2];
+    Range range;
     Library *library;
     int64_t inspection_ns; /* spent on it so far */
-    bool faulty;           /* the inspector has reported it */
 } Slot;
 
 /* What the caller bound to one port. */
@@ -73,20 +82,19 @@ bool instance_open(Instance *instance, int queue, const Gate *after, bool wants_
                    GError **error);
 Mark instance_close(Instance *instance, const Ticket *ticket, Sample sample);
 
-/* The work-items of one launch. */
-typedef struct {
-    size_t global[3], offset[3], local[3];
-    bool empty, has_offset;
-} Range;
-
 /* launch.c */
-bool launch_range(const Command *command, cl_kernel kernel, const Range *range, Ticket *ticket, GError **error);
-bool launch_prepare(Instance *instance, const Command *command, const Module *module, GError **error);
+bool launch_range(const Command *command, cl_kernel kernel, const Range *range, Ticket *ticket,
+                  GError **error);
+/* `armory` holds the kernel objects made so far; it comes from launch_new_armory. */
+bool launch_prepare(Instance *instance, const Command *command, const Module *module, GHashTable *armory,
+                    GError **error);
+GHashTable *launch_new_armory(void);
 bool launch_enqueue(Instance *instance, const Command *command, const Gate *after, GError **error);
 
 /* inspector.c: does the work of a launch whose arguments are set, and waits for it. */
 bool inspector_wants(const Instance *instance, const Command *command);
-bool inspector_launch(Instance *instance, const Command *command, const Armed *armed, const Range *range, GError **error);
+bool inspector_launch(Instance *instance, const Command *command, Armed *armed, const Range *range,
+                      GError **error);
 
 /* block.c: runs the block after `gate`, which it moves to the block's end. */
 bool block_submit(Instance *instance, const Block *block, Gate *gate, GError **error);

@@ -23,8 +23,8 @@ static char *digest_files(const Graph *graph)
     return g_strdup(g_checksum_get_string(checksum));
 }
 
-bool tuning_store(const Device *device, const Document *document, const Graph *graph, const char *const *values,
-                  GError **error)
+bool tuning_store(const Device *device, const Document *document, const Graph *graph,
+                  const char *const *values, GError **error)
 {
     GVariantBuilder table;
     g_variant_builder_init(&table, G_VARIANT_TYPE("a{ss}"));
@@ -63,9 +63,10 @@ static bool still_fits(Device *device, const Document *document, const Bindings 
 
 char *tuning_apply(Device *device, const Document *document, Bindings *bindings)
 {
-    g_autoptr(GVariant) stored = tuning_is_possible(document)
-                                     ? cache_load(CACHE_TUNING, device->info, document_file(document)->text, STORED_TYPE)
-                                     : NULL;
+    g_autoptr(GVariant) stored =
+        tuning_is_possible(document)
+            ? cache_load(CACHE_TUNING, device->info, document_file(document)->text, STORED_TYPE)
+            : NULL;
     if (!stored)
         return NULL;
     const char *digest;

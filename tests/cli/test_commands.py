@@ -19,7 +19,9 @@ def test_the_manual_and_completion_know_every_command_and_option(cldag):
     assert {"run", "batch", "verify"} <= set(commands)
     for command in commands:
         assert f"\n.B {command}" in manual
-        for option in re.findall(r"^  (?:-\w, )?(--[a-z-]+)", cldag.command(command, "--help").stdout, re.MULTILINE):
+        for option in re.findall(
+            r"^  (?:-\w, )?(--[a-z-]+)", cldag.command(command, "--help").stdout, re.MULTILINE
+        ):
             assert option in manual
 
     def complete(*words):

@@ -139,5 +139,7 @@ def test_new_writes_a_graph_that_runs(cldag):
     assert_same(got["ramp_o"], np.int32([[0, 0, 0], [1, 1, 1]]))
     assert "exists" in cldag.command("new", "a & b/k.cl", "-o", "graphs/k.xml", status=2).stderr
     assert "k.cl:2: error" in cldag.command("new", "a & b/k.cl", status=2).stderr
-    single = cldag.write("single.xml", cldag.command("new", "a & b/k.cl", "-DT=float", "--entry=scale").stdout)
+    single = cldag.write(
+        "single.xml", cldag.command("new", "a & b/k.cl", "-DT=float", "--entry=scale").stdout
+    )
     assert_same(cldag.run(single, **{"in": a})["out"], a + 1)

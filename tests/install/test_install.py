@@ -19,7 +19,9 @@ CLEAN = {name: value for name, value in os.environ.items() if name not in ("PYTH
 
 
 def call(*words, cwd="/", **env):
-    done = subprocess.run(list(map(str, words)), cwd=cwd, env=CLEAN | env, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        list(map(str, words)), cwd=cwd, env=CLEAN | env, capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -43,7 +45,16 @@ def work(tmp_path_factory):
 
 
 def build_consumer(work, name, *options):
-    call("cmake", "-GNinja", "-S", ROOT / "tests/install/consumer", "-B", work / name, f"-DSOURCE={work}/main.c", *options)
+    call(
+        "cmake",
+        "-GNinja",
+        "-S",
+        ROOT / "tests/install/consumer",
+        "-B",
+        work / name,
+        f"-DSOURCE={work}/main.c",
+        *options,
+    )
     call("cmake", "--build", work / name)
     for program in ("with_cldag", "with_static"):
         assert call(work / name / program) == "2 4 6\n"
@@ -66,7 +77,12 @@ def run_demo(program, share, work):
 
 def test_the_installed_program(prefix, work):
     run_demo(prefix / "bin/cldag", prefix / "share/cldag", work)
-    for pattern in ("man/man1/cldag.1", "bash-completion/completions/cldag", "cldag/**/*.xsd", "cldag/graphs/library/*"):
+    for pattern in (
+        "man/man1/cldag.1",
+        "bash-completion/completions/cldag",
+        "cldag/**/*.xsd",
+        "cldag/graphs/library/*",
+    ):
         assert list((prefix / "share").glob(pattern))
 
 
@@ -101,8 +117,24 @@ def test_the_debian_package(work):
 
 def test_pip_from_a_git_url_and_from_the_wheel(work):
     def install(target, what):
-        pip = (sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--cache-dir", work / "pip")
-        call(*pip, "--target", work / target, what, CMAKE_ARGS=" ".join(QUICK[1:]), SKBUILD_CMAKE_BUILD_TYPE="None")
+        pip = (
+            sys.executable,
+            "-m",
+            "pip",
+            "install",
+            "--no-deps",
+            "--no-build-isolation",
+            "--cache-dir",
+            work / "pip",
+        )
+        call(
+            *pip,
+            "--target",
+            work / target,
+            what,
+            CMAKE_ARGS=" ".join(QUICK[1:]),
+            SKBUILD_CMAKE_BUILD_TYPE="None",
+        )
         assert call(sys.executable, "-c", example("python"), PYTHONPATH=str(work / target)).count("2.") == 6
         run_demo(work / target / "bin/cldag", work / "repository", work)
 

@@ -103,7 +103,8 @@ static void a_job_survives_its_errors(void)
     assert_refused(f.job, CLDAG_ERROR_RUN, "x starts below zero");
 
     short narrow[4] = {3, 4, 5, 6};
-    CU_ASSERT(cldag_job_bind(f.job, "x", &(cldag_array){"short", 1, {4}, narrow}, NULL) && cldag_job_run(f.job, NULL));
+    CU_ASSERT(cldag_job_bind(f.job, "x", &(cldag_array){"short", 1, {4}, narrow}, NULL) &&
+              cldag_job_run(f.job, NULL));
     CU_ASSERT(is_ramp(y, 4, 3, 2));
 }
 
@@ -121,8 +122,10 @@ static void the_callers_buffers_and_events_are_honoured(void)
     cl_device_id device;
     cl_context context = new_context(&device), other = new_context(&device);
     cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
-    cl_mem in = clCreateBuffer(context, 0, sizeof x, NULL, NULL), both = clCreateBuffer(context, 0, 2 * sizeof y, NULL, NULL);
-    cl_mem out = clCreateSubBuffer(both, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){sizeof y, sizeof y}, NULL);
+    cl_mem in = clCreateBuffer(context, 0, sizeof x, NULL, NULL),
+           both = clCreateBuffer(context, 0, 2 * sizeof y, NULL, NULL);
+    cl_mem out = clCreateSubBuffer(both, 0, CL_BUFFER_CREATE_TYPE_REGION,
+                                   &(cl_buffer_region){sizeof y, sizeof y}, NULL);
     cl_mem foreign = clCreateBuffer(other, 0, sizeof x, NULL, NULL);
     Fixture f = fixture_new(&(cldag_engine_options){.context = context});
 

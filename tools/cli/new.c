@@ -20,7 +20,8 @@ int command_new(const Command *command, char **words)
     const GOptionEntry options[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Save the graph instead of printing it", "FILE"},
         {"entry", 0, 0, G_OPTION_ARG_FILENAME, &entry, "Use only this kernel", "NAME"},
-        {"define", 'D', 0, G_OPTION_ARG_FILENAME_ARRAY, &defines, "Define a macro that the source needs", "NAME=VALUE"},
+        {"define", 'D', 0, G_OPTION_ARG_FILENAME_ARRAY, &defines, "Define a macro that the source needs",
+         "NAME=VALUE"},
         DEVICE_OPTION(&device),
         {NULL},
     };
@@ -29,14 +30,16 @@ int command_new(const Command *command, char **words)
     if (!rest)
         return STATUS_MISTAKE;
     if (g_strv_length(rest) != 1)
-        return complain(STATUS_MISTAKE, "name one file of kernels\n  usage: cldag new %s", command->arguments);
+        return complain(STATUS_MISTAKE, "name one file of kernels\n  usage: cldag new %s",
+                        command->arguments);
     if (output && g_file_test(output, G_FILE_TEST_EXISTS))
         return complain(STATUS_MISTAKE, "%s exists already\n  remove it, or choose another name", output);
 
     g_autofree char *folder = output ? g_path_get_dirname(output) : NULL;
     cldag_engine *engine = cldag_engine_new(&(cldag_engine_options){.device = device});
     cldag_error *error = NULL;
-    char *text = cldag_starter_text(engine, rest[0], &(cldag_starter_options){entry, (const char **)defines, folder}, &error);
+    char *text = cldag_starter_text(engine, rest[0],
+                                    &(cldag_starter_options){entry, (const char **)defines, folder}, &error);
     cldag_engine_free(engine);
     if (!text || !output)
         return show(text, &error);

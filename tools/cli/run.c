@@ -25,7 +25,8 @@ static int print_output(cldag_job *job, const char *name)
 static int print_unbound_outputs(const Session *session)
 {
     int status = STATUS_OK;
-    for (const char *const *name = cldag_job_outputs(session->job, NULL); *name && status == STATUS_OK; name++)
+    for (const char *const *name = cldag_job_outputs(session->job, NULL); *name && status == STATUS_OK;
+         name++)
         if (!session_binding(session, *name))
             status = print_output(session->job, *name);
     return status;

@@ -10,7 +10,8 @@ static void on_trial(const char *what, void *data)
 {
     static char advice[1024];
     (void)data;
-    snprintf(advice, sizeof advice, "it was running %s, which reaches far outside its arrays or overflows the stack", what);
+    snprintf(advice, sizeof advice,
+             "it was running %s, which reaches far outside its arrays or overflows the stack", what);
     guard_against_crashes(advice);
     if (isatty(STDERR_FILENO))
         fprintf(stderr, "\r\033[Krunning %.64s", what);

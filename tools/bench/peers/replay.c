@@ -1,7 +1,9 @@
-/* Times a small graph through libcldag and the same work through raw OpenCL calls, turn about, on one context.
+/* Times a small graph through libcldag and the same work through raw OpenCL calls, turn about, on one
+ * context.
  *
  * usage: bench_replay cpu|gpu ROUNDS
- * Prints four median times in microseconds: cldag's and the raw calls' on host memory, then on buffer objects. */
+ * Prints four median times in microseconds: cldag's and the raw calls' on host memory, then on buffer
+ * objects. */
 #include <CL/cl.h>
 #include <cldag.h>
 #include <stdio.h>
@@ -12,17 +14,17 @@
 enum { N = 1024, LINKS = 3, GROUP = 64, WAYS = 4 };
 
 /* Reversing keeps the optimiser from fusing the three launches. */
-#define SOURCE                                                                                                         \
-    "kernel void k(global const float *x, global float *y) "                                                           \
+#define SOURCE                                                                                               \
+    "kernel void k(global const float *x, global float *y) "                                                 \
     "{ int i = get_global_id(0); y[i] = x[get_global_size(0) - 1 - i] + 1; }"
-#define LINK(from, to)                                                                                                 \
-    "<kernel entry='k' global='n' local='64'><source>" SOURCE "</source><arg name='x' in='" from "'/>"                 \
+#define LINK(from, to)                                                                                       \
+    "<kernel entry='k' global='n' local='64'><source>" SOURCE "</source><arg name='x' in='" from "'/>"       \
     "<arg name='y' out='" to "' clear='no'/></kernel>"
 
 static const char graph_xml[] =
     "<graph><input name='x' type='float' shape='n'/> <output name='y' type='float' shape='n'/>"
-    "<buffer name='a' type='float' shape='n'/> <buffer name='b' type='float' shape='n'/>" LINK("x", "a") LINK("a", "b")
-        LINK("b", "y") "</graph>";
+    "<buffer name='a' type='float' shape='n'/> <buffer name='b' type='float' shape='n'/>" LINK("x", "a")
+        LINK("a", "b") LINK("b", "y") "</graph>";
 
 static float x[N], y[N];
 static cl_command_queue queue;
@@ -66,15 +68,18 @@ static bool run_raw(bool on_host)
         clEnqueueWriteBuffer(queue, buffers[0], CL_FALSE, 0, sizeof x, x, 0, NULL, NULL);
     for (int i = 0; i < LINKS; i++)
         clEnqueueNDRangeKernel(queue, kernels[i], 1, NULL, &(size_t){N}, &(size_t){GROUP}, 0, NULL, NULL);
-    return CL_SUCCESS == (on_host ? clEnqueueReadBuffer(queue, buffers[LINKS], CL_TRUE, 0, sizeof y, y, 0, NULL, NULL)
-                                  : clFinish(queue));
+    return CL_SUCCESS ==
+           (on_host ? clEnqueueReadBuffer(queue, buffers[LINKS], CL_TRUE, 0, sizeof y, y, 0, NULL, NULL)
+                    : clFinish(queue));
 }
 
 static cldag_job *new_job(cldag_engine *engine, const cldag_graph *graph, bool on_host)
 {
     cldag_job *job = cldag_job_new(engine, graph, NULL);
-    cldag_job_bind(job, "x", &(cldag_array){"float", 1, {N}, on_host ? x : NULL, on_host ? NULL : buffers[0]}, NULL);
-    cldag_job_bind(job, "y", &(cldag_array){"float", 1, {N}, on_host ? y : NULL, on_host ? NULL : buffers[LINKS]}, NULL);
+    cldag_job_bind(job, "x", &(cldag_array){"float", 1, {N}, on_host ? x : NULL, on_host ? NULL : buffers[0]},
+                   NULL);
+    cldag_job_bind(
+        job, "y", &(cldag_array){"float", 1, {N}, on_host ? y : NULL, on_host ? NULL : buffers[LINKS]}, NULL);
     return job;
 }
 
@@ -113,7 +118,8 @@ int main(int argc, char **argv)
 
     double *times = calloc(WAYS * rounds, sizeof *times);
     for (size_t round = 0; round < rounds; round++) {
-        for (size_t way = 0; way < WAYS; way++) {
+        for (size_t turn = 0; turn < WAYS; turn++) {
+            size_t way = turn ^ (round & 1); /* neither side always goes first */
             double start = microseconds();
             require(jobs[way] ? cldag_job_run(jobs[way], NULL) : run_raw(way < 2), "running");
             times[way * rounds + round] = microseconds() - start;

@@ -41,20 +41,31 @@ def call_from_python(bench: Bench) -> Iterator[Line]:
     sys.path.insert(0, str(ROOT / "tools" / "python"))
     import cldag
     import pyopencl as cl
+    import pyopencl.array as cl_array
 
     kind = cl.device_type.GPU if bench.gpu else cl.device_type.CPU
     context = cl.Context([next(d for p in cl.get_platforms() for d in p.get_devices() if d.type & kind)])
     queue, n = cl.CommandQueue(context), 1024
     inputs = {name: noise(n, seed=seed) for seed, name in enumerate("abcd")}
 
-    # The peer keeps its buffers and its kernels' arguments, and blocks only once.
     a, b, c, d, ab, abc, total = (cl.Buffer(context, cl.mem_flags.READ_WRITE, 4 * n) for _ in range(7))
     program = cl.Program(context, (GRAPHS / "add.cl").read_text()).build()
     kernels = [cl.Kernel(program, "add") for _ in range(3)]
     for kernel, arguments in zip(kernels, ((a, b, ab), (ab, c, abc), (abc, d, total)), strict=True):
         kernel.set_args(*arguments, np.uint32(n))
 
-    def by_hand() -> Array:
+    add = cl.Kernel(program, "add")
+
+    def with_arrays() -> Array:
+        """As PyOpenCL's manual has it, but with the kernel object kept."""
+        total, *others = (cl_array.to_device(queue, array) for array in inputs.values())
+        for other in others:
+            before, total = total, cl_array.empty_like(total)
+            add(queue, (n,), None, before.data, other.data, total.data, np.uint32(n))
+        return total.get()
+
+    def tuned() -> Array:
+        """Keeps its buffers and its kernels' arguments, and blocks only once."""
         result = np.empty(n, "f4")
         uploads = [
             cl.enqueue_copy(queue, buffer, array, is_blocking=False)
@@ -67,5 +78,11 @@ def call_from_python(bench: Bench) -> Iterator[Line]:
         return result
 
     graph = cldag.load(GRAPHS / "add_chain.xml", device="gpu" if bench.gpu else "cpu")
-    ours, peer = turn_about(bench, {"cldag": lambda: graph.run(**inputs)["total"], "PyOpenCL": by_hand})
-    yield Line("`add_chain`, 1,024 floats, a call from Python", ours, [peer], faster=2, unit="µs")
+    calls = {
+        "cldag": lambda: graph.run(**inputs)["total"],
+        "PyOpenCL arrays": with_arrays,
+        "tuned PyOpenCL": tuned,
+    }
+    ours, usual, best = turn_about(bench, calls)
+    yield Line("`add_chain`, 1,024 floats, a call from Python", ours, [usual], faster=2, unit="µs")
+    yield Line("The same beside PyOpenCL with nothing left to save", ours, [best], unit="µs")

@@ -99,12 +99,16 @@ class Graph:
         self._idle.clear()
         return table
 
-    def draw(self, path: str | os.PathLike[str], view: Literal["graph", "schedule"] = "graph", /, **values: Any) -> None:
+    def draw(
+        self, path: str | os.PathLike[str], view: Literal["graph", "schedule"] = "graph", /, **values: Any
+    ) -> None:
         """Writes a picture as .svg, .png, .pdf or .dot."""
         self._ask(values, library.job_draw, _VIEWS[view], os.fsencode(path))
 
     def __repr__(self) -> str:
-        return f"<cldag.Graph {self.name}({', '.join(self.inputs + self.params)}) -> {', '.join(self.outputs)}>"
+        return (
+            f"<cldag.Graph {self.name}({', '.join(self.inputs + self.params)}) -> {', '.join(self.outputs)}>"
+        )
 
     def _repr_svg_(self) -> str | None:
         """For Jupyter, which shows the plain text if there is no picture."""
@@ -120,7 +124,7 @@ class Graph:
         key = queue and (queue.context, queue.device)
         if key not in self._engines:
             self._engines[key] = new_engine(None, queue.context.int_ptr, queue.device.int_ptr)
-        return Job(self._engines[key], self._handle, self._roles, self._reference)
+        return Job(self._engines[key], self._handle, self._reference)
 
     def _ask(self, values: Mapping[str, Any], function: Callable[..., _T], *arguments: Any) -> _T:
         queue = _queue_among(values)
@@ -139,7 +143,11 @@ def load(path: str | os.PathLike[str], *, device: str | int | None = None, refer
 
 
 def parse(
-    xml: str, path: str | os.PathLike[str] = "graph.xml", *, device: str | int | None = None, reference: bool = False
+    xml: str,
+    path: str | os.PathLike[str] = "graph.xml",
+    *,
+    device: str | int | None = None,
+    reference: bool = False,
 ) -> Graph:
     """As load, from text. `path` names it in messages, and relative paths start at its folder."""
     return Graph(library.graph_parse(xml.encode(), os.fsencode(path)), device, reference)

@@ -6,7 +6,7 @@ import ctypes
 import functools
 import math
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -89,7 +89,7 @@ def room_for(array: library.Array) -> tuple[np.dtype[Any], Shape, bool]:
 
 def address(array: NDArray[Any]) -> int:
     try:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array.data))  # several times faster than .ctypes
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # several times faster than .ctypes
     except (TypeError, ValueError):  # it is read-only or empty
         return array.ctypes.data
 
@@ -103,10 +103,19 @@ def empty(shape: Shape, dtype: Any = "f4") -> NDArray[Any]:
     return np.ndarray(array.shape, dtype, pages, -address(pages) % PAGE)
 
 
+def maker(shape: Shape, dtype: np.dtype[Any]) -> Callable[[], NDArray[Any]]:
+    """The quickest way to call `empty` again and again."""
+    return functools.partial(np.empty if math.prod(shape) * dtype.itemsize < SMALL else empty, shape, dtype)
+
+
 def dense(value: Any) -> NDArray[Any]:
-    """The array itself, unless it is strided or of the other byte order."""
-    array = np.asarray(value, order="C")
-    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+    """The array itself, unless it is strided, misaligned or of the other byte order."""
+    array = np.asarray(value)
+    return (
+        array
+        if array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative
+        else array.astype(array.dtype.newbyteorder("="), "C")
+    )
 
 
 def device_array_type() -> type | None:

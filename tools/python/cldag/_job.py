@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ctypes
+import functools
+import itertools
 import os
 import sys
 import weakref
@@ -13,6 +15,10 @@ import numpy as np
 
 from . import _arrays as arrays
 from . import _library as library
+
+Room = tuple[np.dtype[Any], arrays.Shape, bool]
+
+_bytes_of = ctypes.c_char.from_buffer
 
 
 class Handle:
@@ -39,28 +45,73 @@ def _text(value: Any) -> str:
     return ", ".join(_text(part) for part in np.ravel(value).tolist())
 
 
-class Job:
-    """Serves one call at a time, and remembers the last, so that a like call costs little."""
+class Replay:
+    """A call on NumPy arrays, kept so that a like one needs a single call into the library."""
 
-    def __init__(self, engine: Handle, graph: Handle, roles: Mapping[str, int], reference: bool) -> None:
-        self.address = library.job_new(engine.address, graph.address, ctypes.byref(library.JobOptions(reference)))
+    def __init__(
+        self, values: Mapping[str, Any], rooms: Mapping[str, Room], bound: Mapping[str, library.Array]
+    ) -> None:
+        inputs = {name: value for name, value in values.items() if type(value) is np.ndarray}
+        names = [*inputs, *rooms]
+        self._names = (ctypes.c_char_p * len(names))(*(name.encode() for name in names))
+        self._arrays = (library.Array * len(names))(*(bound[name] for name in names))
+        slots = dict(zip(names, self._arrays))
+        self._keys = set(values)
+        self._scalars = [(name, value) for name, value in values.items() if name not in inputs]
+        self._inputs = [(name, array.dtype, array.shape, slots[name]) for name, array in inputs.items()]
+        self._outputs = [
+            (name, arrays.maker(shape, dtype), slots[name]) for name, (dtype, shape, _) in rooms.items()
+        ]
+
+    def run(self, job: int, values: Mapping[str, Any]) -> dict[str, Any] | None:
+        """Returns None, having done nothing, if this call is not like the first."""
+        if values.keys() != self._keys:
+            return None
+        for name, value in self._scalars:
+            if type(values[name]) is not type(value) or values[name] != value:
+                return None
+        for name, dtype, shape, slot in self._inputs:
+            array = values[name]
+            if type(array) is not np.ndarray or array.dtype is not dtype or array.shape != shape:
+                return None
+            try:
+                slot.data = ctypes.addressof(_bytes_of(array))
+            except (TypeError, ValueError):  # it is strided, read-only or empty
+                return None
+        results = {}
+        for name, make, slot in self._outputs:
+            array = results[name] = make()
+            slot.data = arrays.address(array)
+        library.job_run_on(job, len(self._names), self._names, self._arrays)
+        return results
+
+
+class Job:
+    """Serves one call at a time, and tells the library only what differs from the last."""
+
+    def __init__(self, engine: Handle, graph: Handle, reference: bool) -> None:
+        self.address = library.job_new(
+            engine.address, graph.address, ctypes.byref(library.JobOptions(reference))
+        )
         self._handle = Handle(self.address, library.job_free, engine, graph)
-        self._roles = roles
-        self._outputs = [name for name, role in roles.items() if role == library.OUTPUT]
+        self._role = functools.cache(
+            lambda name: library.graph_find(graph.address, name.encode()).contents.role
+        )
         self._forms: dict[str, Any] = {}  # what each name is bound to: a text, or an array's type and shape
         self._described: dict[str, library.Array] = {}
-        self._rooms: dict[str, tuple[np.dtype[Any], arrays.Shape, bool]] = {}  # emptied when a form changes
+        self._rooms: dict[str, Room] = {}  # for each output; emptied when a form changes
         self._held: list[Any] = []  # keeps this call's memory alive
         self._events: list[Any] = []
         self._on_device: type | None = None
+        self._replay: Replay | None = None
 
     def bind(self, values: Mapping[str, Any], queue: Any) -> None:
-        """Binds all but the outputs that go to arrays. Names that the last call bound and this one does not are unbound."""
+        """Binds all but the outputs that go to arrays, and unbinds what only the last call bound."""
         self._on_device = arrays.device_array_type() if queue else None
         for name in [name for name in self._forms if name.partition(".")[0] not in values]:
             self._unbind(name)
         for name, value in values.items():
-            role = self._roles.get(name, library.PARAM)
+            role = self._role(name)
             if role < library.INPUT:
                 self._set(name, _text(value).encode())
             elif isinstance(value, (str, os.PathLike)):
@@ -74,21 +125,43 @@ class Job:
                 self._bind_input(name, value)
 
     def run(self, values: Mapping[str, Any], queue: Any) -> dict[str, Any]:
+        if self._replay and (results := self._replay.run(self.address, values)) is not None:
+            return results
+        self._replay = None
         try:
             self.bind(values, queue)
+            if not self._rooms:
+                self._learn_outputs()
             results = {
                 name: self._bind_output(name, values.get(name), queue)
-                for name in self._outputs
+                for name in self._rooms
                 if not isinstance(values.get(name), (str, os.PathLike))
             }
             if queue:
                 self._run_after(queue)
             else:
                 library.job_run(self.address)
-            return results
         finally:
             self._held.clear()
             self._events.clear()
+        if all(self._is_plain(*pair) for pair in values.items()) and not any(
+            room[2] for room in self._rooms.values()
+        ):
+            self._replay = Replay(values, self._rooms, self._described)
+        return results
+
+    def _is_plain(self, name: str, value: Any) -> bool:
+        if self._role(name) < library.INPUT:
+            return isinstance(value, (int, float, str, np.number))
+        flags = value.flags if type(value) is np.ndarray else None
+        return self._role(name) == library.INPUT and bool(flags and flags.carray) and value.dtype.isnative
+
+    def _learn_outputs(self) -> None:
+        names = library.job_outputs(self.address)
+        for name in itertools.takewhile(bool, (names[index] for index in itertools.count())):
+            described = self._described[name.decode()] = library.Array()
+            library.job_output(self.address, name, ctypes.byref(described))
+            self._rooms[name.decode()] = arrays.room_for(described)
 
     def _run_after(self, queue: Any) -> None:
         events = [sys.modules["pyopencl"].enqueue_marker(queue), *self._events]
@@ -119,13 +192,13 @@ class Job:
         self._place(name, array)
 
     def _bind_output(self, name: str, given: Any, queue: Any) -> Any:
-        if name not in self._rooms:
-            described = self._described[name] = library.Array()
-            library.job_output(self.address, name.encode(), ctypes.byref(described))
-            self._rooms[name] = arrays.room_for(described)
         dtype, shape, padded = self._rooms[name]
         if given is None:
-            array = sys.modules["pyopencl.array"].empty(queue, shape, dtype) if queue else arrays.empty(shape, dtype)
+            array = (
+                sys.modules["pyopencl.array"].empty(queue, shape, dtype)
+                if queue
+                else arrays.empty(shape, dtype)
+            )
         elif self._is_room(given, dtype, shape):
             array = given
         else:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 from collections.abc import Callable
-from ctypes import POINTER, Structure, byref, c_bool, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from ctypes import POINTER, Structure, c_bool, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -93,6 +93,9 @@ def _load() -> ctypes.CDLL:
 _LIBRARY = _load()  # ctypes releases the GIL for the length of each call
 
 
+_ErrorSlot = c_void_p * 1
+
+
 def _plain(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
     function = getattr(_LIBRARY, f"cldag_{name}")
     function.restype, function.argtypes = result, arguments
@@ -104,13 +107,13 @@ def _checked(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
     function = _plain(name, result, *arguments, c_void_p)
 
     def call(*given: Any) -> Any:
-        error = c_void_p()
-        value = function(*given, byref(error))
+        error = _ErrorSlot()
+        value = function(*given, error)
         if value:
             return value
-        failure = ctypes.cast(error, POINTER(Failure)).contents
+        failure = ctypes.cast(error[0], POINTER(Failure)).contents
         exception = _BY_KIND[failure.kind](failure.message.decode(errors="replace"))
-        _error_free(error)
+        _error_free(error[0])
         raise exception
 
     return call
@@ -139,15 +142,18 @@ graph_load = _checked("graph_load", c_void_p, c_char_p)
 graph_parse = _checked("graph_parse", c_void_p, c_char_p, c_char_p)
 graph_free = _plain("graph_free", None, c_void_p)
 graph_name = _plain("graph_name", c_char_p, c_void_p)
+graph_find = _checked("graph_find", POINTER(Declaration), c_void_p, c_char_p)
 graph_declaration = _plain("graph_declaration", POINTER(Declaration), c_void_p, c_int)
 
 job_new = _plain("job_new", c_void_p, c_void_p, c_void_p, c_void_p)
 job_free = _plain("job_free", None, c_void_p)
 job_set = _checked("job_set", c_bool, c_void_p, c_char_p, c_char_p)
 job_bind = _checked("job_bind", c_bool, c_void_p, c_char_p, c_void_p)
+job_outputs = _checked("job_outputs", POINTER(c_char_p), c_void_p)
 job_output = _checked("job_output", c_bool, c_void_p, c_char_p, c_void_p)
 job_check = _checked("job_check", c_bool, c_void_p, c_void_p)
 job_run = _checked("job_run", c_bool, c_void_p)
+job_run_on = _checked("job_run_on", c_bool, c_void_p, c_int, c_void_p, c_void_p)
 job_enqueue = _checked("job_enqueue", c_bool, c_void_p, c_int, c_void_p, c_void_p)
 job_wait = _checked("job_wait", c_bool, c_void_p)
 job_plan_text = _text("job_plan_text", c_void_p, c_void_p)
