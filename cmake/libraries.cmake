@@ -5,7 +5,7 @@ function(cldag_optional_library name header)
   option(CLDAG_${upper} "Use ${name} if it is installed" ON)
   find_path(${upper}_FOLDER ${header} PATH_SUFFIXES ${name})
   if(CLDAG_${upper} AND ${upper}_FOLDER)
-    target_include_directories(engine SYSTEM PRIVATE ${${upper}_FOLDER})
+    target_include_directories(cldag_engine SYSTEM PRIVATE ${${upper}_FOLDER})
     set_property(SOURCE engine/runtime/library.c APPEND PROPERTY COMPILE_DEFINITIONS HAVE_${upper})
   else()
     message(STATUS "Building without ${name}")
@@ -15,7 +15,7 @@ endfunction()
 
 cldag_optional_library(CLBlast clblast_c.h engine/runtime/library_clblast.c)
 cldag_optional_library(VkFFT vkFFT.h engine/runtime/library_fft.c engine/runtime/library_vkfft.c)
-target_link_libraries(engine PUBLIC ${CMAKE_DL_LIBS})
+target_link_libraries(cldag_engine PUBLIC ${CMAKE_DL_LIBS})
 
 # VkFFT's 30,000 lines only write kernel source. Optimising or instrumenting them would slow the build for nothing.
 set_source_files_properties(engine/runtime/library_vkfft.c PROPERTIES COMPILE_OPTIONS "-O0;-g0;-w;-fno-sanitize=all")

@@ -2,7 +2,7 @@
 set(public_header $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/engine/include> $<INSTALL_INTERFACE:include>)
 set(system_libraries ${CLDAG_DEPS_LINK_LIBRARIES} csv m ${CMAKE_DL_LIBS})
 
-add_library(cldag_shared SHARED $<TARGET_OBJECTS:engine>)
+add_library(cldag_shared SHARED $<TARGET_OBJECTS:cldag_engine>)
 set_target_properties(cldag_shared PROPERTIES EXPORT_NAME cldag VERSION ${PROJECT_VERSION}
                                               SOVERSION ${PROJECT_VERSION_MAJOR})
 target_link_libraries(cldag_shared PRIVATE ${system_libraries})
@@ -11,9 +11,9 @@ target_link_options(cldag_shared PRIVATE LINKER:--as-needed)
 # An archive cannot hide what its members share, so they become one object first.
 add_custom_command(
   OUTPUT cldag_whole.o
-  COMMAND ${CMAKE_LINKER} -r --whole-archive $<TARGET_FILE:engine> -o cldag_whole.o
+  COMMAND ${CMAKE_LINKER} -r --whole-archive $<TARGET_FILE:cldag_engine> -o cldag_whole.o
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=cldag_* cldag_whole.o
-  DEPENDS engine
+  DEPENDS cldag_engine
   VERBATIM)
 add_library(cldag_static STATIC cldag_whole.o)
 set_target_properties(cldag_static PROPERTIES EXPORT_NAME static)

@@ -5,7 +5,7 @@ file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
 file(GLOB support_sources CONFIGURE_DEPENDS unit/*.c)
 list(REMOVE_ITEM support_sources ${unit_tests})
 add_library(test_support STATIC ${support_sources})
-target_link_libraries(test_support PUBLIC engine PkgConfig::CUNIT)
+target_link_libraries(test_support PUBLIC cldag_engine PkgConfig::CUNIT)
 target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 foreach(source IN LISTS unit_tests)
@@ -32,7 +32,7 @@ target_link_libraries(bench_host PRIVATE OpenCL)
 set_target_properties(bench_host PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_executable(copy_array cli/copy_array.c)
-target_link_libraries(copy_array PRIVATE engine)
+target_link_libraries(copy_array PRIVATE cldag_engine)
 
 # The hostile driver, which tests preload from beside the program.
 file(GLOB hostile_sources CONFIGURE_DEPENDS hostile/*.c)

@@ -132,7 +132,7 @@ static bool end_loop(Instance *instance, const Command *command, cl_long taken, 
 static bool end_step(Instance *instance, const Command *command, const Gate *gate, cl_uchar *done,
                      GError **error)
 {
-    if (instance->profiler && !profiler_collect(instance->profiler, error))
+    if (instance->profiler && !profiler_collect(instance->profiler, false, error))
         return false;
     if (!command->repeat->until)
         return stream_throttle(&instance->stream, gate, error);

@@ -279,7 +279,7 @@ static bool check_assertions(const Instance *instance, GError **error)
 bool instance_wait(Instance *instance, GError **error)
 {
     bool ok = stream_finish(&instance->stream, error) && check_frontier(instance, error) &&
-              (!instance->profiler || profiler_collect(instance->profiler, error)) &&
+              (!instance->profiler || profiler_collect(instance->profiler, true, error)) &&
               (!instance->downloaded || check_assertions(instance, error));
     abandon(instance);
     return ok;

@@ -81,16 +81,18 @@ static bool pass_on(Profiler *profiler, const Sample *sample, GError **error)
     return true;
 }
 
-bool profiler_collect(Profiler *profiler, GError **error)
+bool profiler_collect(Profiler *profiler, bool all, GError **error)
 {
     for (Sample *sample; (sample = g_queue_peek_head(&profiler->samples));) {
         cl_int state;
         if (!CL_CALL(error, clGetEventInfo, sample->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
                      &state, NULL))
             return false;
-        if (state != CL_COMPLETE)
+        if (state != CL_COMPLETE && !all)
             break;
-        if (!pass_on(profiler, sample, error))
+        /* Even after clFinish, an event's state may lag behind. */
+        if ((state != CL_COMPLETE && !CL_CALL(error, clWaitForEvents, 1, &sample->event)) ||
+            !pass_on(profiler, sample, error))
             return false;
         sample_free(g_queue_pop_head(&profiler->samples));
     }

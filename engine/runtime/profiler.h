@@ -20,8 +20,8 @@ typedef struct {
 /* Retains the events. */
 void profiler_add(Profiler *profiler, Sample sample);
 
-/* Passes on the oldest samples for as long as they are over. */
-bool profiler_collect(Profiler *profiler, GError **error);
+/* Passes on the oldest samples for as long as they are over, or with `all` waits for each. */
+bool profiler_collect(Profiler *profiler, bool all, GError **error);
 
 /* Forgets the samples that are left. */
 void profiler_discard(Profiler *profiler);

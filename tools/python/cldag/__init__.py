@@ -53,7 +53,7 @@ class Graph:
 
     def __init__(self, address: int, device: str | int | None, reference: bool) -> None:
         self._handle = Handle(address, library.graph_free)
-        self._engines = {None: _shared_engine(None if device is None else str(device))}
+        self._engines: dict[Any, Handle] = {None: _shared_engine(None if device is None else str(device))}
         self._idle: dict[Any, list[Job]] = {}
         self._reference = reference
         found = itertools.takewhile(bool, (library.graph_declaration(address, i) for i in itertools.count()))

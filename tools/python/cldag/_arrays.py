@@ -26,6 +26,9 @@ _CODES = {
 _NAMES = {np.dtype(code): name.encode() for name, code in _CODES.items()} | {np.dtype(bool): b"uchar"}
 
 
+bytes_of: Callable[[Any], ctypes.c_char] = ctypes.c_char.from_buffer
+
+
 class Ragged:
     """Arrays of unequal size, packed for an input with ragged="yes"."""
 
@@ -89,7 +92,7 @@ def room_for(array: library.Array) -> tuple[np.dtype[Any], Shape, bool]:
 
 def address(array: NDArray[Any]) -> int:
     try:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # several times faster than .ctypes
+        return ctypes.addressof(bytes_of(array))  # several times faster than .ctypes
     except (TypeError, ValueError):  # it is read-only or empty
         return array.ctypes.data
 
@@ -118,7 +121,7 @@ def dense(value: Any) -> NDArray[Any]:
     )
 
 
-def device_array_type() -> type | None:
+def device_array_type() -> Any:
     """PyOpenCL's array class, if the program has imported it."""
     module = sys.modules.get("pyopencl.array")
     return module.Array if module else None

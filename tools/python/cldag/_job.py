@@ -18,8 +18,6 @@ from . import _library as library
 
 Room = tuple[np.dtype[Any], arrays.Shape, bool]
 
-_bytes_of = ctypes.c_char.from_buffer
-
 
 class Handle:
     """Frees an object of the library's, and not before that lets go of those it `needs`."""
@@ -55,7 +53,7 @@ class Replay:
         names = [*inputs, *rooms]
         self._names = (ctypes.c_char_p * len(names))(*(name.encode() for name in names))
         self._arrays = (library.Array * len(names))(*(bound[name] for name in names))
-        slots = dict(zip(names, self._arrays))
+        slots = dict(zip(names, self._arrays, strict=True))
         self._keys = set(values)
         self._scalars = [(name, value) for name, value in values.items() if name not in inputs]
         self._inputs = [(name, array.dtype, array.shape, slots[name]) for name, array in inputs.items()]
@@ -75,7 +73,7 @@ class Replay:
             if type(array) is not np.ndarray or array.dtype is not dtype or array.shape != shape:
                 return None
             try:
-                slot.data = ctypes.addressof(_bytes_of(array))
+                slot.data = ctypes.addressof(arrays.bytes_of(array))
             except (TypeError, ValueError):  # it is strided, read-only or empty
                 return None
         results = {}
@@ -102,7 +100,7 @@ class Job:
         self._rooms: dict[str, Room] = {}  # for each output; emptied when a form changes
         self._held: list[Any] = []  # keeps this call's memory alive
         self._events: list[Any] = []
-        self._on_device: type | None = None
+        self._on_device: Any = None
         self._replay: Replay | None = None
 
     def bind(self, values: Mapping[str, Any], queue: Any) -> None:
