@@ -53,3 +53,6 @@ foreach(name IN ITEMS python install)
   add_test(NAME ${name} COMMAND ${CLDAG_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${name})
   set_tests_properties(${name} PROPERTIES LABELS ${name} ENVIRONMENT "${users_environment}")
 endforeach()
+
+add_subdirectory(fuzz)
+add_subdirectory(races)

@@ -1,0 +1,16 @@
+# Each targets/NAME.c takes any bytes, and aborts if a property fails. seeds/NAME holds sound inputs for it.
+# tools/fuzz links a target with libFuzzer. Otherwise it becomes a test, on seeded mutations of those inputs.
+file(GLOB targets CONFIGURE_DEPENDS targets/*.c)
+foreach(source IN LISTS targets)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(fuzz_${name} ${source} fuzz.c)
+  target_include_directories(fuzz_${name} PRIVATE .)
+  target_link_libraries(fuzz_${name} PRIVATE engine)
+  if(CLDAG_LIBFUZZER)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(fuzz_${name} PRIVATE mutate.c)
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name})
+    set_tests_properties(fuzz_${name} PROPERTIES LABELS unit)
+  endif()
+endforeach()
