@@ -56,7 +56,9 @@ def _layout(dtype: np.dtype[Any]) -> Any:
     for index, name in enumerate(dtype.names):
         inner, offset = dtype.fields[name][:2]
         count = math.prod(inner.shape)
-        fields[index] = (name.encode(), type_name(inner.base), count, offset, _layout(inner.base))
+        fields[index] = library.Field(
+            name.encode(), type_name(inner.base), count, offset, _layout(inner.base)
+        )
     return ctypes.pointer(library.Layout(dtype.itemsize, len(fields), fields))
 
 

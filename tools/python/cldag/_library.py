@@ -111,7 +111,7 @@ def _checked(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
         value = function(*given, error)
         if value:
             return value
-        failure = ctypes.cast(error[0], POINTER(Failure)).contents
+        failure = Failure.from_address(error[0] or 0)
         exception = _BY_KIND[failure.kind](failure.message.decode(errors="replace"))
         _error_free(error[0])
         raise exception

@@ -1,0 +1,93 @@
+"""Submitting plans: transfers, wide fan-in, and loops. One program serves every graph."""
+
+import os
+import subprocess
+
+import numpy as np
+import pytest
+from harness import PROGRAM, assert_same, noise
+
+SOURCE = """kernel void k(global const int *x, global int *y, int add) {
+    int i = get_global_id(0); y[i] = x[get_global_size(0) - 1 - i] + add; }"""
+
+
+def reverse(x, y, size, add):
+    return f"""<kernel entry="k" global="{size}" local="1"><source>{SOURCE}</source>
+      <arg name="x" in="{x}"/> <arg name="y" out="{y}"/> <arg name="add" value="{add}"/></kernel>"""
+
+
+@pytest.mark.parametrize(
+    "box", ["2, 1:3, :, :, :", "1:3, 1:3, 1:3, 1:3, 1:3", ":, :, 3, :, 2:", ":, :, :, :, 1"]
+)
+def test_a_gpu_gets_the_box_that_is_read(cldag, box):
+    cldag.env["CLDAG_STYLE"] = "gpu"
+    a = noise((4, 4, 4, 4, 4), "i2").astype("i4")
+    want = a[
+        tuple(
+            slice(*(int(n) if n else None for n in s.split(":"))) if ":" in s else int(s)
+            for s in box.split(", ")
+        )
+    ]
+    graph = f'<input name="a"/> <output name="o" type="int" shape="{want.size}"/>' + reverse(
+        f"a[{box}]", "o", want.size, 0
+    )
+    got = cldag.run(graph, a=a)
+    assert_same(got["o"], want.ravel()[::-1])
+    assert got.stats["device_bytes"] < a.nbytes + want.nbytes
+
+
+def test_hundreds_of_branches_meet(cldag):
+    graph = f"""<input name="a" type="int" shape="n"/> <output name="o" type="int" shape="n"/>
+      <buffer name="all" type="int" shape="n"/>
+      <for var="i" from="0" to="200"><output name="end{{i}}" type="int" shape="128"/>
+        {reverse("a[128 * i : 128 * i + 128]", "all[128 * i : 128 * i + 128]", 128, "i")}
+        {reverse("a[:128]", "end{i}", 128, "i")}
+      </for> {reverse("all", "o", "n", 0)}"""
+    a = np.arange(200 * 128, dtype="i4")
+    got = cldag.run(graph, outputs=["o", "end0", "end199"], a=a)
+    assert_same(got["o"], (a.reshape(200, 128)[:, ::-1] + np.arange(200, dtype="i4")[:, None]).ravel()[::-1])
+    assert_same(got["end199"], a[127::-1] + 199)
+
+
+@pytest.mark.parametrize("limit", [1, 2, 3])
+def test_nested_loops_end_early_on_either_side_of_the_ping_pong(cldag, mode, limit):
+    graph = f"""<input name="a" type="int" shape="2"/> <output name="o"/> <output name="taken" type="long" shape="3"/>
+      <param name="limit" type="int"/>
+      <repeat count="3" var="i"><carry name="x" init="a" next="x2" final="o"/>
+        <repeat count="9" var="j" until="y2[0] + y2[1] - x[0] - x[1] >= 2 * limit * (i + 1)" steps="n">
+          <carry name="y" init="x" next="y2" final="x2"/> {reverse("y", "y2", 2, 1)}
+          <buffer name="y2" type="int" shape="2"/>
+        </repeat>
+        <map out="taken[i]">n</map>
+      </repeat>"""
+    got = cldag.run(graph, "--repeat", 2, *mode, a=np.int32([0, 100]), limit=limit)
+    assert_same(got["taken"], np.int64([1, 2, 3]) * limit)
+    assert_same(got["o"], np.int32([0, 100]) + 6 * limit)
+
+
+def test_sizes_and_values_follow_the_step(cldag, mode):
+    graph = f"""<input name="a" type="int" shape="3"/> <output name="o" type="int" shape="4, 3"/>
+      <repeat count="4" var="t">{reverse("a", "o[t]", "SIZE", "10 * t + a[0]")}</repeat>"""
+    got = cldag.run(graph.replace("SIZE", "t"), *mode, a=np.int32([1, 2, 3]))["o"]
+    assert_same(got, np.int32([[0, 0, 0], [12, 0, 0], [23, 22, 0], [34, 33, 32]]))
+    assert "-1" in cldag.error(graph.replace("SIZE", "2 - t"), *mode, verb="run", status=None, a="a.npy")
+
+
+@pytest.mark.large
+def test_a_long_loop_takes_constant_memory(cldag):
+    graph = cldag.graph(f"""<param name="count" type="int"/> <const name="a" type="int" shape="2">0 1</const>
+      <output name="o"/> <output name="p"/>
+      <repeat count="count"><carry name="x" init="a" next="x2" final="o"/> <carry name="y" init="a" next="y2" final="p"/>
+        {reverse("x", "x2", 2, 1)} {reverse("y", "y2", 2, 2)}
+      </repeat>""")
+
+    def peak_kib(count):
+        words = [PROGRAM, "run", graph, f"count={count}", "o=o.npy", "p=p.npy"]
+        environment = os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=0"}
+        with subprocess.Popen(words, cwd=cldag.folder, env=environment) as process:
+            usage = os.wait4(process.pid, 0)[2]
+        assert_same(np.load(cldag.folder / "p.npy"), np.int32([0, 1]) + 2 * count)
+        return usage.ru_maxrss
+
+    peak_kib(2)  # compiles
+    assert peak_kib(50_000) < peak_kib(5_000) + 20_000
