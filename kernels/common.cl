@@ -66,6 +66,16 @@ INLINE long share(long count, long part, long parts)
 #define FOR_TASKS(task, count) for (long task = get_global_id(0), task##_end = min(task + 1, count); task < task##_end; task++)
 #endif
 
+/* Stores 16 elements of an output of `count`. If the cache cannot keep that, whole lines go past it, which saves
+ * reading them first. */
+#define STREAM(T, value, to, count)                                                                          \
+    do {                                                                                                     \
+        if (sizeof(T) >= 4 && (count) >= STREAM_BYTES / sizeof(T) && (size_t)(to) % sizeof(WIDE(T)) == 0)    \
+            __builtin_nontemporal_store(value, (global WIDE(T) *)(to));                                      \
+        else                                                                                                 \
+            SIXTEEN(global, T, to) = (value);                                                                \
+    } while (0)
+
 /* Stores as many of a pack's elements as there is `room` for, which may be none. */
 #define STORE_SOME(T, value, to, room)                                                                       \
     do {                                                                                                     \

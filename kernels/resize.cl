@@ -145,7 +145,7 @@ INLINE Reals pick(const REAL *line, int16 places, int windows)
 
 /* Stores what there is `room` for of 16 outputs, in each of so many rows. */
 INLINE void mean_across(const REAL *lines, const Boxes *b, int windows, int most, int inner, REAL middle,
-                        global OUT *out, long step, int rows, int room)
+                        global OUT *out, long step, int rows, int room, long all)
 {
     Reals sums[ROWS];
     lines += b->base;
@@ -158,7 +158,9 @@ INLINE void mean_across(const REAL *lines, const Boxes *b, int windows, int most
             sums[y] = CONVERT(WIDE(MASK))(places < b->last) ? sums[y] + middle * pick(lines + y * LINE_STEP, places, windows) : sums[y];
     }
     UNROLLED (int y = 0; y < ROWS; y++)
-        if (y < rows)
+        if (y < rows && room >= 16)
+            STREAM(OUT, RESULT(16, sums[y]), out + y * step, all);
+        else if (y < rows)
             STORE_SOME(OUT, RESULT(16, sums[y]), out + y * step, room);
 }
 
@@ -182,6 +184,7 @@ KERNEL resize_strips(RESIZE_PARAMETERS)
 {
     long length = new_width * inner, bands = ceil_div(new_height, band), strips = ceil_div(length, strip);
     REAL down = middle_weight(height, new_height), across = middle_weight(width, new_width);
+    long all = outer * new_height * length;
     global const Box *columns = boxes + new_height;
     Boxes wanted[STRIP / 16];
     REAL lines[ROWS * LINE_STEP] __attribute__((aligned(64)));
@@ -203,9 +206,9 @@ KERNEL resize_strips(RESIZE_PARAMETERS)
                 const Boxes *b = &wanted[x / 16];
                 /* Enlarging and halving get code without loops or tests. */
                 if (b->windows == 1 && b->most <= 1 && rows == ROWS && count - x >= 16)
-                    mean_across(lines, b, 1, 1, inner, across, to + x, length, ROWS, 16);
+                    mean_across(lines, b, 1, 1, inner, across, to + x, length, ROWS, 16, all);
                 else
-                    mean_across(lines, b, b->windows, b->most, inner, across, to + x, length, rows, count - x);
+                    mean_across(lines, b, b->windows, b->most, inner, across, to + x, length, rows, count - x, all);
             }
         }
     }

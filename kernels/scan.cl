@@ -30,13 +30,13 @@ INLINE SUM sum_run(global const IN *in, long count)
     return sum;
 }
 
-INLINE void scan_run(global const IN *in, global SUM *out, long count, SUM start)
+INLINE void scan_run(global const IN *in, global SUM *out, long count, SUM start, long all)
 {
     WIDE(SUM) carry = 0;
     long i = 0;
     for (; i + 16 <= count; i += 16) {
         WIDE(SUM) sums = running_sums(CONVERT(WIDE(SUM))(SIXTEEN(global, IN, in + i)));
-        SIXTEEN(global, SUM, out + i) = sums + carry + start;
+        STREAM(SUM, sums + carry + start, out + i, all);
         carry += sums.sf;
     }
     for (SUM sum = carry.s0; i < count; i++) {
@@ -52,7 +52,7 @@ KERNEL scan_rows(SCAN_PARAMETERS)
         long first = task % pieces * piece, at = task / pieces * length + first;
         long count = min(piece, length - first);
         if (out)
-            scan_run(in + at, out + at, count, first ? before[task - 1] : 0);
+            scan_run(in + at, out + at, count, first ? before[task - 1] : 0, outer * length);
         else
             totals[task] = sum_run(in + at, count);
     }
@@ -163,12 +163,21 @@ KERNEL scan_columns(SCAN_PARAMETERS)
 #if !CPU
 #pragma unroll 16
 #endif
-        for (long i = 0; i < count; i++, at += inner)
-            for (int x = 0; x < width; x++) {
+        for (long i = 0; i < count; i++, at += inner) {
+            int x = 0;
+#if CPU
+            for (; x + 16 <= width; x += 16) {
+                SIXTEEN(private, SUM, sums + x) += CONVERT(WIDE(SUM))(SIXTEEN(global, IN, in + at + x));
+                if (out)
+                    STREAM(SUM, SIXTEEN(private, SUM, sums + x), out + at + x, outer * length * inner);
+            }
+#endif
+            for (; x < width; x++) {
                 sums[x] += in[at + x];
                 if (out)
                     out[at + x] = sums[x];
             }
+        }
         for (int x = 0; !out && x < width; x++)
             totals[part * inner + column + x] = sums[x];
     }

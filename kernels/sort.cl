@@ -268,12 +268,12 @@ INLINE void load_block(Keys *v, global const T *in, long at, long end)
         v[k] = last[k];
 }
 
-INLINE void store_block(const Keys *v, global T *out, long at, long end)
+INLINE void store_block(const Keys *v, global T *out, long at, long end, long all)
 {
     Keys last[BLOCK];
     if (at + 16 * BLOCK <= end) {
         UNROLLED (int k = 0; k < BLOCK; k++)
-            SIXTEEN(global, T, out + at + 16 * k) = VALUES_OF(v[k]);
+            STREAM(T, VALUES_OF(v[k]), out + at + 16 * k, all);
         return;
     }
     UNROLLED (int k = 0; k < BLOCK; k++)
@@ -309,7 +309,7 @@ KERNEL merge_runs(global const T *in, global const long *splits, global T *out, 
             UNROLLED (int k = 0; k < BLOCK; k++)
                 UNROLLED (int stage = 3; stage >= 0; stage--)
                     v[k] = order_lanes(v[k], stage);
-            store_block(v, out, at, end);
+            store_block(v, out, at, end, rows * length);
         }
     }
 }

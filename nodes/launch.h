@@ -10,7 +10,7 @@ const char *const *joined_defines(Steps *steps, const char *const *first, const 
 const char *number_word(Steps *steps, int64_t number);
 
 /* kernels/common.cl followed by the files, whose names are separated by spaces: "window convolve".
- * CPU (0 or 1) and GROUP (see group_size) are defined as well. */
+ * The macros that common.cl needs are defined as well. */
 const Program *load_program(Steps *steps, const char *files, const char *const *defines);
 
 /* The work-items in each group: a power of two, which is 1 on a CPU. */
