@@ -43,7 +43,18 @@ static void touch_view(const Checker *checker, const View *view, bool writes, GA
     }
 }
 
-/* The kernel's source says which arguments it may write: all but pointers to const and read-only images. */
+/* The kernel's source says which arguments it may write: all but pointers to const and read-only images. Only
+ * the wrappers around users' kernels leave const out, and there the plan is taken at its word. */
+static bool may_write(const Command *command, const View *view, const char *parameter)
+{
+    if (strcmp(command->launch->entry, "cldag_call") != 0)
+        return !strstr(parameter, "const") && !strstr(parameter, "read_only");
+    for (int i = 0; i < command->use_count; i++)
+        if (command->uses[i].view == view)
+            return command->uses[i].writes;
+    return true;
+}
+
 static void touch_launch(Checker *checker, const Command *command, GArray *touches)
 {
     const Launch *launch = command->launch;
@@ -55,8 +66,7 @@ static void touch_launch(Checker *checker, const Command *command, GArray *touch
     for (int i = 0; i < launch->arg_count && parameters[i]; i++) {
         const LaunchArg *arg = &launch->args[i];
         if (arg->kind == LAUNCH_VIEW)
-            touch_view(checker, arg->view,
-                       !strstr(parameters[i], "const") && !strstr(parameters[i], "read_only"), touches);
+            touch_view(checker, arg->view, may_write(command, arg->view, parameters[i]), touches);
         for (int part = 0; part < arg->part_count; part++)
             touch_view(checker, arg->parts[part].view, false, touches);
     }
