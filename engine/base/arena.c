@@ -9,11 +9,21 @@ typedef struct {
 
 struct Arena {
     GArray *owned;
+    char *spare; /* the rest of the newest chunk */
+    size_t spare_bytes, chunk_bytes;
 };
+
+/* Small objects share chunks, except under AddressSanitizer, which would not see one overrun the next. */
+#if defined(__SANITIZE_ADDRESS__) || defined(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+enum { SMALL = 0 };
+#else
+enum { SMALL = 1024 };
+#endif
+enum { ALIGNMENT = 16, FIRST_CHUNK = 2048, LARGEST_CHUNK = 1 << 16 };
 
 Arena *arena_new(void)
 {
-    Arena *arena = g_new(Arena, 1);
+    Arena *arena = g_new0(Arena, 1);
     arena->owned = g_array_new(FALSE, FALSE, sizeof(Owned));
     return arena;
 }
@@ -39,7 +49,18 @@ void *arena_adopt(Arena *arena, void *object, GDestroyNotify release)
 
 void *arena_alloc(Arena *arena, size_t count, size_t size)
 {
-    return arena_adopt(arena, g_malloc0_n(MAX(count, 1), MAX(size, 1)), g_free);
+    count = MAX(count, 1);
+    size = MAX(size, 1);
+    if (count > SMALL || size > SMALL || count * size > SMALL)
+        return arena_adopt(arena, g_malloc0_n(count, size), g_free);
+    size_t bytes = (count * size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (bytes > arena->spare_bytes) {
+        arena->spare_bytes = arena->chunk_bytes = CLAMP(2 * arena->chunk_bytes, FIRST_CHUNK, LARGEST_CHUNK);
+        arena->spare = arena_adopt(arena, g_malloc(arena->chunk_bytes), g_free);
+    }
+    arena->spare += bytes;
+    arena->spare_bytes -= bytes;
+    return memset(arena->spare - bytes, 0, bytes);
 }
 
 void *arena_copy(Arena *arena, const void *from, size_t count, size_t size)

@@ -1,0 +1,6 @@
+typedef float real;
+
+real scale_and_add(real a, real x, real y)
+{
+    return a * x + y;
+}
