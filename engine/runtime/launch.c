@@ -90,6 +90,10 @@ static Armed *arm(Instance *instance, const Command *command, const Module *modu
     cl_int status;
     Armed *armed = ARENA_NEW(instance->arena, Armed, 1);
     armed->kernel = clCreateKernel(module->built, launch->entry, &status);
+    if (status == CL_INVALID_KERNEL_NAME) {
+        g_autofree char *renamed = g_strconcat(RENAMED_PREFIX, launch->entry, NULL);
+        armed->kernel = clCreateKernel(module->built, renamed, &status);
+    }
     if (!opencl_ok(status, "clCreateKernel", error))
         return NULL;
     g_ptr_array_add(instance->kernels, armed->kernel);

@@ -15,3 +15,6 @@ static inline bool opencl_ok(cl_int status, const char *function, GError **error
 
 /* Calls an OpenCL function that returns its status; true on success. */
 #define CL_CALL(error, function, ...) opencl_ok(function(__VA_ARGS__), #function, error)
+
+/* PoCL puts this before any kernel or parameter that has the name of a built-in function, such as `step`. */
+#define RENAMED_PREFIX "_cl_"

@@ -16,6 +16,11 @@ typedef struct {
     GPtrArray *questions; /* Question */
 } Probe;
 
+static const char *as_written(const char *name)
+{
+    return g_str_has_prefix(name, RENAMED_PREFIX) ? name + strlen(RENAMED_PREFIX) : name;
+}
+
 static const char *const image_names[] = {
     [IMAGE_1D] = "image1d_t",
     [IMAGE_2D] = "image2d_t",
@@ -79,7 +84,7 @@ static bool read_parameter(Probe *probe, cl_kernel kernel, cl_uint index, Parame
     char *star = strrchr(spelling, '*');
     if (star)
         *star = '\0';
-    parameter->name = arena_printf(probe->arena, "%s", name);
+    parameter->name = arena_printf(probe->arena, "%s", as_written(name));
     parameter->spelling = arena_printf(probe->arena, "%s", g_strstrip(spelling));
     if (access != CL_KERNEL_ARG_ACCESS_NONE && !star) {
         parameter->kind = PARAMETER_IMAGE;
@@ -261,7 +266,7 @@ GVariant *signatures_probe(const Device *device, const Program *program, const S
     GVariantBuilder all;
     g_variant_builder_init(&all, G_VARIANT_TYPE(SIGNATURES_TYPE));
     for (int i = 0; names[i]; i++)
-        pack(&all, names[i], &signatures[i]);
+        pack(&all, as_written(names[i]), &signatures[i]);
     return g_variant_ref_sink(g_variant_builder_end(&all));
 }
 

@@ -1,4 +1,4 @@
-/* Each vertex that was reached at this level claims its neighbours that have not been reached. */
+/* Each vertex at this level claims those of its neighbours that have not been reached. */
 kernel void spread(global const int *neighbours, global const long *starts, int level, global int *distance,
                    global int *reached)
 {

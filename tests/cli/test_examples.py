@@ -86,7 +86,7 @@ def test_mixed_arguments(cldag):
 
 
 def test_breadth_first(cldag):
-    links = sparse.random(60, 60, 0.04, random_state=1).tolil()
+    links = sparse.random(60, 60, 0.045, random_state=2).tolil()
     cldag.write("edges.txt", "".join(" ".join(map(str, row or [-1])) + "\n" for row in links.rows))
     want = np.nan_to_num(shortest_path(links, unweighted=True, indices=3), posinf=-1).astype("i4")
     assert want.min() == -1

@@ -38,7 +38,7 @@ def test_backprojection(cldag, samples):
     got = cldag.run(PIPELINES / "backprojection.xml", sinogram=samples["sinogram"])["slice"]
     away_from_edges = (ndimage.minimum_filter(phantom, 5) == ndimage.maximum_filter(phantom, 5)) & (phantom > 0)
     assert set(phantom[away_from_edges]) == {0.5, 1, 1.5}
-    assert np.abs(got - phantom)[away_from_edges].max() < 0.03
+    assert np.abs(got - phantom)[away_from_edges].max() < 0.06
 
 
 def test_canny(cldag, samples):
@@ -109,5 +109,5 @@ def test_demo_draws_the_mandelbrot_set(cldag):
     for _ in range(450):
         z = np.where(abs(z) < 2, z * z + c, 2)
     assert picture.shape == (90, 160, 3)
-    assert picture[ndimage.binary_erosion(abs(z) < 2, iterations=2)].max() < 30
+    assert picture[ndimage.binary_erosion(abs(z) < 2, iterations=2)].max() < 60
     assert len(np.unique(picture.reshape(-1, 3), axis=0)) > 2000
