@@ -1,5 +1,6 @@
 #include "fuzz.h"
 
+#include "io/file.h"
 #include "io/print.h"
 #include "io/write.h"
 
@@ -39,8 +40,7 @@ char *fuzz_save(const char *name, const void *data, size_t size)
 {
     char *path = g_build_filename(fuzz_folder(), name, NULL);
     unlink(path);
-    REQUIRE(
-        g_file_set_contents_full(path, size ? data : "", (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+    REQUIRE(file_save(path, data, size, NULL));
     return path;
 }
 
