@@ -158,7 +158,7 @@ bool cursor_read_slices(Cursor *cursor, const Feed *feed, Span span, int64_t lim
                         GError **error)
 {
     const Inputs *inputs = cursor->inputs;
-    if (inputs->axis == 0 || (inputs->block == 1 && span.hi - span.lo == 1))
+    if (!reader_scatters(feed->link->reader, inputs->axis) || (inputs->block == 1 && span.hi - span.lo == 1))
         return read_span(cursor, feed, span, into, error);
 
     Place *place = &cursor->places[feed->id];

@@ -6,8 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Slices along any axis but the first are spread over the whole stack, so each thread reads this much at
- * once. */
+/* Of slices that are spread over the whole stack, each thread reads this much at once. */
 enum { BLOCK_BYTES = 32 << 20, LEAST_BLOCKS = 8 };
 
 size_t inputs_slice_bytes(const Inputs *inputs, const Reader *reader)
@@ -47,8 +46,9 @@ static bool open_stack(Inputs *inputs, Link *link, GError **error)
     Shape slice = shape_without_axis(shape, inputs->axis);
     bindings_set_input(inputs->bindings, link->name, reader_type(link->reader), &slice, link->path);
     int64_t fitting = (int64_t)(BLOCK_BYTES / MAX(inputs_slice_bytes(inputs, link->reader), 1));
-    if (inputs->axis > 0)
-        inputs->block = CLAMP(MIN(fitting, items->count / LEAST_BLOCKS), 1, inputs->block);
+    if (reader_scatters(link->reader, inputs->axis))
+        inputs->block =
+            CLAMP(MIN(fitting, items->count / LEAST_BLOCKS), 1, inputs->block ? inputs->block : INT64_MAX);
     return true;
 }
 
@@ -89,8 +89,7 @@ static bool open_feed(Inputs *inputs, Feed *feed, Digest *files, GError **error)
 Inputs *inputs_new(const Document *document, Items *items, int axis, GError **error)
 {
     Inputs *inputs = g_new(Inputs, 1);
-    *inputs = (Inputs){document, items,          g_ptr_array_new_with_free_func(g_free),
-                       axis,     bindings_new(), .block = axis > 0 ? INT64_MAX : 1};
+    *inputs = (Inputs){document, items, g_ptr_array_new_with_free_func(g_free), axis, bindings_new()};
     FOR_EACH (const Column, column, items->values) {
         inputs->values_vary |= column_varies(column);
         g_autofree char *text = column_varies(column) ? NULL : items_text(items, column, 0);

@@ -29,7 +29,7 @@ typedef struct {
     const char *first_stack; /* its path, or NULL if the items are not frames */
     bool values_vary;
     bool uniform;  /* every item has the same types, shapes and values */
-    int64_t block; /* how many slices are best read at once */
+    int64_t block; /* how many scattered slices are best read at once; 0 if there are none */
 } Inputs;
 
 /* Opens the shared inputs and the stacks, which for frames sets items->count. */

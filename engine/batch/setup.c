@@ -78,7 +78,8 @@ static bool describe(Batch *batch, const Document *document, Terms *terms, size_
     if (!find_sample(batch, worker, &sample, error) ||
         !(batch->outputs = outputs_new(batch->items, terms->items, options->shards > 1, sample, error)))
         return false;
-    terms->grain = round_up(batch->inputs->block, sample ? sample->group : 1);
+    int64_t group = sample ? sample->group : 1;
+    terms->grain = MAX(batch->inputs->block / group, 1) * group;
     *item_bytes = sample ? sample->host_bytes : 0;
     bool leads = team_seat(batch->team)->rank == 0;
     return (!leads || outputs_check_collisions(batch->outputs, sample, options->reserved, error)) &&

@@ -70,6 +70,11 @@ bool reader_is_shareable(const Reader *reader)
     return reader->paths || source->decoded || (source->format->read && !source->keeps_place);
 }
 
+bool reader_scatters(const Reader *reader, int axis)
+{
+    return axis > 0 || (!reader->paths && reader->first.source->transposed);
+}
+
 static bool read_layer(const Reader *reader, int64_t index, int axis, Span span, void *into, GError **error)
 {
     g_auto(Fitted) layer = {0};

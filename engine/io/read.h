@@ -38,6 +38,9 @@ const Shape *reader_shape(const Reader *reader);
 /* Whether, after all, several threads may read through this reader at once. */
 bool reader_is_shareable(const Reader *reader);
 
+/* Whether each slice along the axis is spread over the whole array, so that many are best read at once. */
+bool reader_scatters(const Reader *reader, int axis);
+
 /* Reads the whole array. Data that needs no decoding or conversion goes straight to `into`. */
 bool reader_read(Reader *reader, void *into, GError **error);
 

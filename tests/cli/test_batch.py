@@ -79,10 +79,11 @@ def test_pairs_of_many_shapes_with_bad_ones_among_them(cldag, driver):
 
 
 @pytest.mark.parametrize("axis", [0, 1, 2])
-@pytest.mark.parametrize("source", ["a.npy", "a.tif", "in/*.npy"])
+@pytest.mark.parametrize("source", ["a.npy", "fortran.npy", "a.tif", "in/*.npy"])
 def test_frames_are_stacked_in_order(cldag, axis, source):
     stack, _ = write_items(cldag, 19, (21, 23))
     cldag.write("a.npy", stack)
+    cldag.write("fortran.npy", np.asfortranarray(stack))
     tifffile.imwrite(cldag.folder / "a.tif", stack, compression="zlib", rowsperstrip=4)
     frames = np.moveaxis(stack, axis, 0)
     cldag.write("b.npy", frames[0])

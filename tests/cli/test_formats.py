@@ -529,3 +529,19 @@ def test_printing():
     assert write(np.array([[1, 20], [-3, 4]]), "-") == "[[ 1 20]\n [-3  4]]\n"
     assert write(np.array([1 - 2j]), "-") == "[1-2j]\n"
     assert write(np.arange(2000), "-") == "[   0    1    2 ... 1997 1998 1999]\n"
+
+
+@pytest.mark.needs("localedef")
+def test_text_ignores_a_locale_with_decimal_commas(monkeypatch):
+    numbers = 'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n'
+    subprocess.run(
+        ["localedef", "--force", "-i", save("source", numbers), "./commas"], capture_output=True, check=False
+    )
+    monkeypatch.delenv("LC_ALL", raising=False)
+    monkeypatch.setenv("LOCPATH", ".")
+    monkeypatch.setenv("LANG", "C")
+    monkeypatch.setenv("LC_NUMERIC", "commas")
+    if subprocess.run(["locale", "decimal_point"], capture_output=True, check=False).stdout != b",\n":
+        pytest.skip("no locale can be made here")
+    copy(save("a.csv", "1.5,1234.25\n2,3\n"), "b.csv")
+    assert load("b.csv") == b"1.5,1234.25\n2,3\n"
