@@ -1,6 +1,6 @@
 #include "render/captions.h"
 
-#include "render/words.h"
+#include <string.h>
 
 const char *caption_buffer(Arena *arena, const Buffer *buffer)
 {
@@ -11,6 +11,28 @@ const char *caption_buffer(Arena *arena, const Buffer *buffer)
         return arena_printf(arena, "%s (%s)", type, buffer->shape_label);
     g_autofree char *shape = shape_text(&buffer->shape);
     return arena_printf(arena, "%s %s", type, shape);
+}
+
+const char *caption_name(const Group *group, const char *name)
+{
+    if (!group)
+        return name;
+    name = caption_name(group->parent, name);
+    size_t length = strlen(group->label);
+    bool prefixed =
+        strcmp(group->element, "use") == 0 && g_str_has_prefix(name, group->label) && name[length] == '.';
+    return prefixed ? name + length + 1 : name;
+}
+
+/* What a node that the user did not write is there for. */
+static const char *purpose(Arena *arena, const Map *map)
+{
+    Type type = map->writes->region.buffer->type;
+    if (map->read_count != 1)
+        return "computes a value";
+    return type_equal(map->reads->region.buffer->type, type)
+               ? "copies"
+               : arena_printf(arena, "converts to %s", type_name(type));
 }
 
 const char *caption_region(Arena *arena, const Region *region)
@@ -46,7 +68,7 @@ const char *caption_node(Arena *arena, const Node *node)
     if (node->kind == NODE_KERNEL)
         return arena_printf(arena, "kernel %s", node->kernel->entry->name);
     if (node->kind != NODE_BUILTIN)
-        return node->text ? node->text : node->implied ? "added by cldag" : node->element;
+        return node->text ? node->text : node->implied ? purpose(arena, node->map) : node->element;
     const Builtin *builtin = node->builtin;
     GString *text = g_string_new(node->element);
     for (int i = 0; builtin->type->attributes[i].name; i++)
@@ -68,5 +90,5 @@ const char *caption_assumptions(Arena *arena, const Graph *graph)
 
 const char *caption_group(Arena *arena, const Group *group)
 {
-    return arena_printf(arena, "%s %s", group->element, group->label ? group->label : "");
+    return arena_printf(arena, "%s %s", group->element, group->label);
 }

@@ -5,6 +5,8 @@
 
 /* "float (480, 640)"; dimensions go by name where their sizes were assumed. */
 const char *caption_buffer(Arena *arena, const Buffer *buffer);
+/* A name without the prefix that the <use> elements around it gave it. */
+const char *caption_name(const Group *group, const char *name);
 const char *caption_region(Arena *arena, const Region *region);
 /* What a node does: its expression, its kernel, or its element and settings. */
 const char *caption_node(Arena *arena, const Node *node);

@@ -270,7 +270,7 @@ static void write_lanes(Writer *writer)
     if (!first)
         return;
     g_string_append_printf(writer->dot,
-                           "newrank=true; ranksep=0.2;\nedge [style=invis, weight=0];\n{ rank=same; %s; }\n"
+                           "ranksep=0.2;\nedge [style=invis, weight=0];\n{ rank=same; %s; }\n"
                            "{ rank=same;%s }\n",
                            tops->str, ends->str);
     write_lane_ties(writer, first);
@@ -303,10 +303,11 @@ char *diagram_dot(const Diagram *diagram)
     FOR_EACH (const Box, box, diagram->boxes)
         for (const Frame *frame = box->frame; frame; frame = frame->parent)
             writer.frame_used[frame->id] = true;
-    g_string_append(writer.dot, "digraph cldag {\n"
-                                "fontname=" FONT "; pad=0.15; nodesep=0.3; ranksep=0.32; nslimit=20;\n"
-                                "node [fontname=" FONT ", margin=\"0.1,0.06\", height=0.3];\n"
-                                "edge [fontname=" FONT ", arrowsize=0.7];\n");
+    g_string_append(writer.dot,
+                    "digraph cldag {\n"
+                    "fontname=" FONT "; pad=0.15; nodesep=0.3; ranksep=0.32; newrank=true; nslimit=20;\n"
+                    "node [fontname=" FONT ", margin=\"0.1,0.06\", height=0.3];\n"
+                    "edge [fontname=" FONT ", arrowsize=0.7];\n");
     write_frame_contents(&writer, NULL);
     FOR_EACH (const Arrow, arrow, diagram->arrows)
         write_arrow(&writer, arrow);

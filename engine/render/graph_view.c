@@ -68,6 +68,16 @@ static void note_write(Region *region, bool writes, void *data)
     state->writer = builder->node;
 }
 
+/* Such a node only joins two names, as at the edge of a <use>, and is not drawn. */
+static bool only_renames(const Builder *builder, const Node *node)
+{
+    if (!node->implied || node->text || node->kind != NODE_MAP || node->map->read_count != 1 ||
+        builder->graph->faults->len)
+        return false;
+    const Region *from = &node->map->reads->region, *to = &node->map->writes->region;
+    return region_is_whole(from) && region_is_whole(to) && type_equal(from->buffer->type, to->buffer->type);
+}
+
 static void add_nodes(Builder *builder, const GPtrArray *nodes);
 
 static void add_loop(Builder *builder, const Node *node)
@@ -89,7 +99,8 @@ static void add_node(Builder *builder, const Node *node)
                 : node->kind == NODE_MAP && !strcmp(node->element, "map") ? LOOK_MAP
                 : node->kind == NODE_KERNEL                               ? LOOK_KERNEL
                                                                           : LOOK_BUILTIN;
-    Box *box = builder->boxes[node->id] = diagram_add_box(builder->diagram, look, frame, node->name);
+    Box *box = builder->boxes[node->id] =
+        diagram_add_box(builder->diagram, look, frame, caption_name(node->group, node->name));
     box->family =
         diagram_family(builder->diagram, frame, node->implied ? "implied" : node->element, node->where);
     diagram_add_text(builder->diagram, box, caption_node(builder->arena, node));
@@ -100,7 +111,7 @@ static void add_nodes(Builder *builder, const GPtrArray *nodes)
     FOR_EACH (Node, node, nodes) {
         if (node->kind == NODE_LOOP)
             add_loop(builder, node);
-        else
+        else if (!only_renames(builder, node))
             add_node(builder, node);
         g_ptr_array_add(builder->nodes, node);
         builder->node = node;
@@ -152,8 +163,10 @@ static Arrow *connect_read(Builder *builder, const Region *region, const Box *to
     if (!state->source)
         return NULL;
     Arrow *arrow = diagram_add_arrow(builder->diagram, ARROW_DATA, state->source, to);
-    if (!region_is_whole(region) || strcmp(state->source->title, region->buffer->name) != 0)
-        arrow->label = caption_region(builder->arena, region);
+    const Group *group = builder->node->group;
+    if (!region_is_whole(region) ||
+        (!state->own && strcmp(state->source->title, caption_name(group, region->buffer->name)) != 0))
+        arrow->label = caption_name(group, caption_region(builder->arena, region));
     if (!state->own)
         arrow->detail = caption_buffer(builder->arena, region->buffer);
     return arrow;
@@ -204,14 +217,17 @@ static void connect(Builder *builder)
         builder->node = node;
         if (node->kind == NODE_LOOP)
             connect_loop_writes(builder, node->loop);
-        else
+        else if (builder->boxes[node->id])
             node_visit_regions(node, visit_write, builder);
+        else
+            connect_write(builder, builder->buffers[node->map->reads->region.buffer->id].source,
+                          &node->map->writes->region);
     }
     FOR_EACH (const Node, node, builder->nodes) {
         builder->node = node;
         if (node->kind == NODE_LOOP)
             connect_loop_reads(builder, node->loop);
-        else
+        else if (builder->boxes[node->id])
             node_visit_regions(node, visit_read, builder);
     }
 }

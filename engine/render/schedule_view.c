@@ -70,11 +70,15 @@ static void add_waits(Builder *builder, const Command *command)
     static const ArrowKind kinds[] = {
         [WAIT_DATA] = ARROW_DATA, [WAIT_REUSE] = ARROW_REUSE, [WAIT_ORDER] = ARROW_ORDER};
     const Wait *critical = critical_wait(command);
+    const char *previous = NULL;
     for (const Wait *wait = command->waits; wait < command->waits + command->wait_count; wait++) {
         Arrow *arrow = diagram_add_arrow(builder->diagram, kinds[wait->reason], builder->exits[wait->on->id],
                                          builder->entries[command->id]);
-        arrow->label = wait->reason == WAIT_DATA ? data_label(builder->arena, wait->on, command)
-                                                 : words_wait_reason(wait->reason);
+        const char *label = wait->reason == WAIT_DATA ? data_label(builder->arena, wait->on, command)
+                                                      : words_wait_reason(wait->reason);
+        /* Repeating a label on arrows that meet would only push the lanes apart. */
+        arrow->label = g_strcmp0(label, previous) != 0 ? label : NULL;
+        previous = label;
         arrow->critical = wait == critical;
     }
 }
