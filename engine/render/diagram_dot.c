@@ -192,6 +192,14 @@ static void write_frame_contents(Writer *writer, const Frame *parent)
     }
 }
 
+static const Frame *main_lane(const Box *box)
+{
+    const Frame *frame = box->frame;
+    while (frame && frame->parent)
+        frame = frame->parent;
+    return frame && is_main_lane(frame) ? frame : NULL;
+}
+
 static void write_arrow_label(Writer *writer, const Arrow *arrow, const char *colour)
 {
     g_auto(GStrv) lines = g_strsplit(arrow->label ? arrow->label : "", "\n", -1);
@@ -221,18 +229,13 @@ static void write_arrow(Writer *writer, const Arrow *arrow)
                            : arrow->critical ? CRITICAL
                                              : own,
                            fault || arrow->critical ? ", penwidth=2, weight=4" : "");
-    bool plain = arrow->colour < 0 && (arrow->kind == ARROW_DATA || arrow->kind == ARROW_PORT);
+    const Frame *from = main_lane(arrow->from), *to = main_lane(arrow->to);
+if (from && to && abs(from->id - to->id) > 1)
+ g_string_append(writer->dot, ", minlen=2"); /* room to pass the lanes between */
+bool plain = arrow->colour < 0 && (arrow->kind == ARROW_DATA || arrow->kind == ARROW_PORT);
     if ((arrow->label && *arrow->label) || arrow->detail)
         write_arrow_label(writer, arrow, fault ? FAULT : plain ? INK : own);
     g_string_append(writer->dot, "];\n");
-}
-
-static const Frame *main_lane(const Box *box)
-{
-    const Frame *frame = box->frame;
-    while (frame && frame->parent)
-        frame = frame->parent;
-    return frame && is_main_lane(frame) ? frame : NULL;
 }
 
 /* Ties the boxes that nothing in a lane precedes, or follows, to the ends of their own. */

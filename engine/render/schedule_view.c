@@ -71,7 +71,8 @@ static void add_waits(Builder *builder, const Command *command)
         [WAIT_DATA] = ARROW_DATA, [WAIT_REUSE] = ARROW_REUSE, [WAIT_ORDER] = ARROW_ORDER};
     const Wait *critical = critical_wait(command);
     const char *previous = NULL;
-    for (const Wait *wait = command->waits; wait < command->waits + command->wait_count; wait++) {
+for (int i = command->wait_count; i-- > 0;) {
+const Wait *wait = &command->waits[i];
         Arrow *arrow = diagram_add_arrow(builder->diagram, kinds[wait->reason], builder->exits[wait->on->id],
                                          builder->entries[command->id]);
         const char *label = wait->reason == WAIT_DATA ? data_label(builder->arena, wait->on, command)
