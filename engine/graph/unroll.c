@@ -2,6 +2,7 @@
 #include "graph/expansion.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 typedef struct {
     int64_t from, to;
@@ -46,7 +47,7 @@ static double foresee(Expansion *expansion, const Document *document, const Elem
             total += foresee(expansion, used, used->root, NULL, depth + 1);
         else if (child->kind == ELEMENT_REPEAT ||
                  (child->kind == ELEMENT_FOR && evaluate_range(&quiet, child, &range)))
-            total += range_length(&range) * MAX(foresee(expansion, document, child, &scope, depth + 1), 1);
+            total += range_length(&range) * fmax(foresee(expansion, document, child, &scope, depth + 1), 1);
         total = MIN(total, MAX_ELEMENTS + 1);
     }
     return memo ? *memo = total : total;
