@@ -73,6 +73,7 @@ typedef struct {
     Arena *arena;
     GPtrArray *frames, *boxes, *arrows; /* by id; a frame follows its parent */
     const char *title, *caption;
+    const char *unit;         /* what a box that works is: "node" or "command" */
     GPtrArray *faults;        /* char */
     GHashTable *first_frames; /* by family */
 } Diagram;

@@ -137,10 +137,10 @@ static void write_box_label(Writer *writer, const Box *box)
         write_row(writer, escaped(arena, line, LINE_LENGTH), 11, "#3e4c59");
     if (box->patchwork)
         write_patchwork(writer, box->patchwork);
-    if (box->count > 1 && !box->uncounted)
-        write_row(writer,
-                  arena_printf(arena, box->look == LOOK_SEVERAL ? "%d nodes" : "<b>× %d</b>", box->count), 12,
-                  INK);
+    if (box->look == LOOK_SEVERAL && !box->uncounted)
+        write_row(writer, words_count(arena, box->count, writer->diagram->unit), 12, INK);
+    else if (box->count > 1 && !box->uncounted)
+        write_row(writer, arena_printf(arena, "<b>× %d</b>", box->count), 12, INK);
     close_label(writer);
 }
 
@@ -230,9 +230,9 @@ static void write_arrow(Writer *writer, const Arrow *arrow)
                                              : own,
                            fault || arrow->critical ? ", penwidth=2, weight=4" : "");
     const Frame *from = main_lane(arrow->from), *to = main_lane(arrow->to);
-if (from && to && abs(from->id - to->id) > 1)
- g_string_append(writer->dot, ", minlen=2"); /* room to pass the lanes between */
-bool plain = arrow->colour < 0 && (arrow->kind == ARROW_DATA || arrow->kind == ARROW_PORT);
+    if (from && to && abs(from->id - to->id) > 1)
+        g_string_append(writer->dot, ", minlen=2"); /* room to pass the lanes between */
+    bool plain = arrow->colour < 0 && (arrow->kind == ARROW_DATA || arrow->kind == ARROW_PORT);
     if ((arrow->label && *arrow->label) || arrow->detail)
         write_arrow_label(writer, arrow, fault ? FAULT : plain ? INK : own);
     g_string_append(writer->dot, "];\n");
@@ -273,7 +273,7 @@ static void write_lanes(Writer *writer)
     if (!first)
         return;
     g_string_append_printf(writer->dot,
-                           "ranksep=0.2;\nedge [style=invis, weight=0];\n{ rank=same; %s; }\n"
+                           "ranksep=0.2;\nedge [style=invis, weight=0];\n{ rank=same; %s [weight=1]; }\n"
                            "{ rank=same;%s }\n",
                            tops->str, ends->str);
     write_lane_ties(writer, first);

@@ -6,6 +6,7 @@
 enum {
     MOST_BOXES = 100,
     MOST_ARROWS = 200, /* Graphviz's time depends on these more than on boxes */
+    MOST_RUNS = 16,    /* they say little about themselves, so few of them read better */
     MOST_COPIES = 8,   /* of one element, drawn apart when there is room */
     MOST_FAULTS = 24,  /* boxes in red that never fold */
     MOST_LABELS = 3,
@@ -163,6 +164,14 @@ static void name_folded_box(const Folding *folding, Box *box, const GPtrArray *m
     }
 }
 
+static bool same_lines(const Box *a, const Box *b)
+{
+    bool same = a->lines->len == b->lines->len;
+    for (guint i = 0; same && i < a->lines->len; i++)
+        same = strcmp(a->lines->pdata[i], b->lines->pdata[i]) == 0;
+    return same;
+}
+
 static void add_folded_box(const Folding *folding, Diagram *folded, const GPtrArray *members)
 {
     Box *box = ARENA_COPY(folded->arena, Box, members->pdata[0], 1);
@@ -175,6 +184,8 @@ static void add_folded_box(const Folding *folding, Diagram *folded, const GPtrAr
     box->frame = box->frame ? box->frame->like : NULL;
     name_folded_box(folding, box, members);
     FOR_EACH (const Box, member, members) {
+        if (box->lines->len && !same_lines(box, member))
+            box->lines = arena_list(folded->arena);
         box->fault |= member->fault;
         box->critical |= member->critical;
         while (box->frame && !frame_holds(box->frame->like, member->frame))
@@ -256,8 +267,7 @@ Diagram *diagram_fold(const Diagram *diagram, int *into)
         bool coarsest = folding.level > FOLD_RUNS && !(diagram->boxes->len >> (folding.level - FOLD_RUNS));
         folding.spare_faults = faults <= MOST_FAULTS && !coarsest;
         int count = sort_boxes(&folding);
-        /* Runs say little about themselves, so fewer of them read better. */
-        int room = folding.level >= FOLD_RUNS ? MOST_BOXES / 3 : MOST_BOXES;
+        int room = folding.level >= FOLD_RUNS ? MOST_RUNS + (folding.spare_faults ? faults : 0) : MOST_BOXES;
         g_autoptr(GPtrArray) bundles = count <= room ? sort_arrows(&folding) : NULL;
         if (bundles)
             return build_folded(&folding, count, bundles);

@@ -288,6 +288,7 @@ GraphView graph_view(Arena *arena, const Graph *graph)
                        .buffers = ARENA_NEW(arena, BufferState, graph->buffers->len),
                        .boxes = ARENA_NEW(arena, Box *, graph->node_count)};
     builder.diagram->title = graph->name;
+    builder.diagram->unit = "node";
     builder.diagram->caption = caption_assumptions(arena, graph);
     add_boxes(&builder);
     connect(&builder);

@@ -18,6 +18,7 @@ typedef struct {
     Diagram *diagram;
     Box **entries, **exits; /* by command id; they differ for a loop */
     Box **ports;            /* by storage id */
+    bool off_path;          /* inside a loop that is not on the critical path */
 } Builder;
 
 /* The buffers that one command writes and another reads. */
@@ -69,10 +70,10 @@ static void add_waits(Builder *builder, const Command *command)
 {
     static const ArrowKind kinds[] = {
         [WAIT_DATA] = ARROW_DATA, [WAIT_REUSE] = ARROW_REUSE, [WAIT_ORDER] = ARROW_ORDER};
-    const Wait *critical = critical_wait(command);
+    const Wait *critical = builder->off_path ? NULL : critical_wait(command);
     const char *previous = NULL;
-for (int i = command->wait_count; i-- > 0;) {
-const Wait *wait = &command->waits[i];
+    for (int i = command->wait_count; i-- > 0;) {
+        const Wait *wait = &command->waits[i];
         Arrow *arrow = diagram_add_arrow(builder->diagram, kinds[wait->reason], builder->exits[wait->on->id],
                                          builder->entries[command->id]);
         const char *label = wait->reason == WAIT_DATA ? data_label(builder->arena, wait->on, command)
@@ -135,7 +136,7 @@ static Box *add_command_box(Builder *builder, const Command *command, const Fram
 {
     Arena *arena = builder->arena;
     Box *box = diagram_add_box(builder->diagram, command_look(command), frame, command->label);
-    box->critical = command->critical;
+    box->critical = command->critical && !builder->off_path;
     diagram_add_text(builder->diagram, box, fusion_line(arena, command));
     diagram_add_text(builder->diagram, box, command_line(arena, command));
     const char *kind = command->kind == COMMAND_LAUNCH && command->launch->program->origin.file
@@ -172,11 +173,14 @@ static void add_loop(Builder *builder, const Command *command, const Frame *lane
     Diagram *diagram = builder->diagram;
     const Frame *frame = diagram_add_frame(diagram, FRAME_LOOP, lane, "", command_place(command));
     Box *entry = builder->entries[command->id] = add_command_box(builder, command, frame);
+    bool was_off_path = builder->off_path;
+    builder->off_path = !entry->critical;
     add_block(builder, &command->repeat->body, frame);
+    builder->off_path = was_off_path;
     Box *exit = builder->exits[command->id] = diagram_add_box(diagram, LOOK_POINT, frame, "");
     exit->family = diagram_family(diagram, NULL, "exit", command_place(command));
     FOR_EACH (const Command, inner, command->repeat->body.commands) {
-        bool critical = command->critical && inner->critical;
+        bool critical = entry->critical && inner->critical;
         if (!inner->wait_count)
             diagram_add_arrow(diagram, ARROW_DATA, entry, builder->entries[inner->id])->critical = critical;
         if (inner->last)
@@ -270,6 +274,7 @@ Diagram *schedule_view(Arena *arena, const Plan *plan)
                        ARENA_NEW(arena, Box *, plan->command_count),
                        ARENA_NEW(arena, Box *, plan->storages->len)};
     builder.diagram->title = plan->graph->name;
+    builder.diagram->unit = "command";
     builder.diagram->caption =
         arena_printf(arena, "%s\n%s%s", plan->target.name, describe_plan(arena, plan),
                      plan->reference ? "" : "\nOrange marks the critical path, by estimated time");

@@ -133,7 +133,7 @@ def test_five_thousand_nodes_stay_few_enough_to_lay_out(cldag, view):
     picture = draw(cldag, tangle(5000), *view)
     assert len(picture.boxes) <= 100
     assert len(picture.arrows) <= 200
-    assert sum(map(int, re.findall(r"^(\d+) nodes$", picture.text, re.MULTILINE))) == 5000
+    assert sum(map(int, re.findall(r"^(\d+) (?:node|command)s$", picture.text, re.MULTILINE))) == 5000
 
 
 def test_schedule_shows_fusion_and_transfers(cldag):
