@@ -110,8 +110,8 @@ def test_the_debian_package(work):
     package = next(work.glob("deb/*.deb"))
     depends = call("dpkg-deb", "--field", package, "Depends")
     assert all(name in depends for name in ("opencl-icd", "libopencl", "libglib2.0", "libxml2", "libtiff"))
-    assert not re.search("mpi|clblast", depends)
     call("dpkg-deb", "--extract", package, work / "root")
+    assert not re.search("libmpi|libclblast", call("ldd", work / "root/usr/bin/cldag"))
     run_demo(work / "root/usr/bin/cldag", work / "root/usr/share/cldag", work)
 
 
