@@ -66,6 +66,21 @@ INLINE long share(long count, long part, long parts)
 #define FOR_TASKS(task, count) for (long task = get_global_id(0), task##_end = min(task + 1, count); task < task##_end; task++)
 #endif
 
+/* Turns each work-item's `value` into the sum of its own and those of every `apart`-th work-item before it, down
+ * to number `from`. All the sums are left in the local array `sums` too. */
+#define SUM_ITEMS(value, sums, from, apart)                                                                  \
+    do {                                                                                                     \
+        int item = get_local_id(0);                                                                          \
+        (sums)[item] = value;                                                                                \
+        for (int distance = apart; distance < GROUP; distance *= 2) {                                        \
+            SYNCHRONISE();                                                                                   \
+            value += item - distance >= (from) ? (sums)[item - distance] : 0;                                \
+            SYNCHRONISE();                                                                                   \
+            (sums)[item] = value;                                                                            \
+        }                                                                                                    \
+        SYNCHRONISE();                                                                                       \
+    } while (0)
+
 /* Stores 16 elements of an output of `count`. If the cache cannot keep that, whole lines go past it, which saves
  * reading them first. */
 #define STREAM(T, value, to, count)                                                                          \

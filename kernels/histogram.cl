@@ -42,14 +42,12 @@ INLINE int16 bins_of(WIDE(IN) values, Range range)
 #define BATCH (CPU ? 128 : 16)
 
 /* Each work-item fills `copies` tables of its own (1 or 8), so that equal values in a row do not wait for each
- * other. The order of its sums is fixed. */
+ * other. They start as zeros. The order of its sums is fixed. */
 KERNEL tally_apart(HISTOGRAM_PARAMETERS)
 {
     Range range = range_of(low, high, bins);
     global TALLY *table = tables + get_global_id(0) * copies * (bins + 1);
     long spread = copies > 1 ? bins + 1 : 0;
-    for (long i = 0; i < copies * (bins + 1); i++)
-        table[i] = 0;
     long at = share(count, get_global_id(0), get_global_size(0));
     long end = share(count, get_global_id(0) + 1, get_global_size(0));
     for (; at + BATCH <= end; at += BATCH) {
@@ -87,9 +85,9 @@ KERNEL count_locally(HISTOGRAM_PARAMETERS, local uint *counts)
 {
     for (int i = get_local_id(0); i <= bins; i += GROUP)
         counts[i] = 0;
-    barrier(CLK_LOCAL_MEM_FENCE);
+    SYNCHRONISE();
     COUNT_INTO(counts);
-    barrier(CLK_LOCAL_MEM_FENCE);
+    SYNCHRONISE();
     for (int i = get_local_id(0); i <= bins; i += GROUP)
         tables[get_group_id(0) * (bins + 1) + i] = counts[i];
 }

@@ -17,6 +17,12 @@ INLINE REAL middle_weight(long from, long to)
     return (REAL)to / from;
 }
 
+/* Whether no box has elements between its first and last. */
+INLINE bool has_only_ends(long from, long to)
+{
+    return from <= to || from == 2 * to;
+}
+
 /* Positions are exact, in units of 1 / (2 * to). */
 INLINE Box box_of(long i, long from, long to)
 {
@@ -68,6 +74,8 @@ KERNEL resize_points(RESIZE_PARAMETERS)
 {
     long length = new_width * inner, bands = ceil_div(new_height, band);
     REAL down = middle_weight(height, new_height), across = middle_weight(width, new_width);
+    long step = width * inner;
+    bool only_ends = has_only_ends(height, new_height) && has_only_ends(width, new_width);
     FOR_TASKS (task, outer * bands * length) {
         long part = quotient(task, length), x = task - part * length, plane = quotient(part, bands);
         long top = (part - plane * bands) * band, pixel = quotient(x, inner);
@@ -78,9 +86,15 @@ KERNEL resize_points(RESIZE_PARAMETERS)
 #pragma unroll 4
         for (int y = 0; y < count; y++) {
             Box rows = boxes[top + y];
+            global const IN *row = from + rows.first * step;
             REAL sum;
-#define ROW_MEAN(i) mean_along(from + (rows.first + (i)) * (width * inner), inner, columns, across)
-            MEAN(sum, rows, down, ROW_MEAN);
+#define ROW_MEAN(i) mean_along(row + (i) * step, inner, columns, across)
+#define ROW_ENDS(i) (columns.head * row[(i) * step] + columns.tail * row[(i) * step + columns.more * inner])
+            if (only_ends) {
+                sum = rows.head * ROW_ENDS(0) + rows.tail * ROW_ENDS(rows.more);
+            } else {
+                MEAN(sum, rows, down, ROW_MEAN);
+            }
             to[y * length] = RESULT(, sum);
         }
     }

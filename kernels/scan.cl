@@ -7,6 +7,22 @@
     global const IN *restrict in, global const SUM *restrict before, global SUM *restrict totals,            \
         global SUM *restrict out, long outer, long length, long inner, long piece, long pieces, long strip
 
+/* One piece of several neighbouring lines. */
+typedef struct {
+    long at, total; /* where it starts in the array, and in the totals */
+    long rows;
+    int width;
+    bool continues; /* it is not the first piece */
+} Strip;
+
+INLINE Strip strip_of(long task, long length, long inner, long piece, long pieces, long strip)
+{
+    long strips = ceil_div(inner, strip), part = task / strips;
+    long column = task % strips * strip, first = part % pieces * piece;
+    return (Strip){(part / pieces * length + first) * inner + column, part * inner + column,
+                   min(piece, length - first), min(strip, inner - column), first > 0};
+}
+
 #if CPU
 
 INLINE WIDE(SUM) running_sums(WIDE(SUM) v)
@@ -58,26 +74,37 @@ KERNEL scan_rows(SCAN_PARAMETERS)
     }
 }
 
+/* `strip` is at most STRIP. */
+KERNEL scan_columns(SCAN_PARAMETERS)
+{
+    FOR_TASKS (task, outer * pieces * ceil_div(inner, strip)) {
+        Strip s = strip_of(task, length, inner, piece, pieces, strip);
+        SUM sums[STRIP];
+        for (int x = 0; x < s.width; x++)
+            sums[x] = out && s.continues ? before[s.total - inner + x] : 0;
+        for (long at = s.at; at < s.at + s.rows * inner; at += inner) {
+            int x = 0;
+            for (; x + 16 <= s.width; x += 16) {
+                SIXTEEN(private, SUM, sums + x) += CONVERT(WIDE(SUM))(SIXTEEN(global, IN, in + at + x));
+                if (out)
+                    STREAM(SUM, SIXTEEN(private, SUM, sums + x), out + at + x, outer * length * inner);
+            }
+            for (; x < s.width; x++) {
+                sums[x] += in[at + x];
+                if (out)
+                    out[at + x] = sums[x];
+            }
+        }
+        for (int x = 0; !out && x < s.width; x++)
+            totals[s.total + x] = sums[x];
+    }
+}
+
 #else
 
 /* A group takes TILE elements at a time. Each work-item sums EACH in a row; the gaps avoid bank conflicts. */
 #define EACH (TILE / GROUP)
 #define SPACED(i) ((i) + (i) / 32)
-
-/* The sum of `value` over the work-items from `from` to this one. All such sums are left in `sums`. */
-INLINE SUM sum_items(local SUM *sums, SUM value, int from)
-{
-    int id = get_local_id(0);
-    sums[id] = value;
-    UNROLLED (int distance = 1; distance < GROUP; distance *= 2) {
-        barrier(CLK_LOCAL_MEM_FENCE);
-        value += id - distance >= from ? sums[id - distance] : 0;
-        barrier(CLK_LOCAL_MEM_FENCE);
-        sums[id] = value;
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    return value;
-}
 
 INLINE void load_tile(SUM *mine, global const IN *in, int count)
 {
@@ -96,7 +123,7 @@ INLINE SUM scan_tile(global const IN *in, global SUM *out, int count, int width,
     load_tile(mine, in, count);
     UNROLLED (int k = 0; k < EACH; k++)
         tile[SPACED(k * GROUP + id)] = mine[k];
-    barrier(CLK_LOCAL_MEM_FENCE);
+    SYNCHRONISE();
 
     int first_column = id * EACH % width, column = first_column;
     SUM sum = 0;
@@ -105,11 +132,11 @@ INLINE SUM scan_tile(global const IN *in, global SUM *out, int count, int width,
         column = column == width ? 1 : column + 1;
         mine[k] = sum;
     }
-    sum_items(sums, sum, ((id + 1) * EACH - column) / EACH);
+    SUM_ITEMS(sum, sums, ((id + 1) * EACH - column) / EACH, 1);
     SUM left = first_column ? sums[id - 1] : 0, total = sums[GROUP - 1];
     UNROLLED (int k = 0; k < EACH; k++)
         tile[SPACED(id * EACH + k)] = mine[k] + (first_column + k < width ? left : 0) + start;
-    barrier(CLK_LOCAL_MEM_FENCE);
+    SYNCHRONISE();
 
     UNROLLED (int k = 0; k < EACH; k++) {
         int i = k * GROUP + id;
@@ -142,43 +169,38 @@ KERNEL sum_rows(SCAN_PARAMETERS)
     load_tile(mine, in + task / pieces * length + first, min(piece, length - first));
     UNROLLED (int k = 0; k < EACH; k++)
         sum += mine[k];
-    sum = sum_items(sums, sum, 0);
+    SUM_ITEMS(sum, sums, 0, 1);
     if (get_local_id(0) == GROUP - 1)
         totals[task] = sum;
 }
 
-#endif
-
-/* A task is one piece of `strip` neighbouring lines, at most STRIP. */
+/* A group takes one piece of `strip` neighbouring lines, a power of two. Its work-items lie across the strip, and
+ * then EACH rows apart. */
 KERNEL scan_columns(SCAN_PARAMETERS)
 {
-    long strips = CPU ? ceil_div(inner, strip) : inner;
-    FOR_TASKS (task, outer * pieces * strips) {
-        long part = task / strips, column = task % strips * strip, first = part % pieces * piece;
-        long at = (part / pieces * length + first) * inner + column, count = min(piece, length - first);
-        int width = CPU ? min(inner - column, strip) : 1;
-        SUM sums[STRIP];
-        for (int x = 0; x < width; x++)
-            sums[x] = out && first ? before[(part - 1) * inner + column + x] : 0;
-#if !CPU
-#pragma unroll 16
-#endif
-        for (long i = 0; i < count; i++, at += inner) {
-            int x = 0;
-#if CPU
-            for (; x + 16 <= width; x += 16) {
-                SIXTEEN(private, SUM, sums + x) += CONVERT(WIDE(SUM))(SIXTEEN(global, IN, in + at + x));
-                if (out)
-                    STREAM(SUM, SIXTEEN(private, SUM, sums + x), out + at + x, outer * length * inner);
-            }
-#endif
-            for (; x < width; x++) {
-                sums[x] += in[at + x];
-                if (out)
-                    out[at + x] = sums[x];
-            }
-        }
-        for (int x = 0; !out && x < width; x++)
-            totals[part * inner + column + x] = sums[x];
+    local SUM sums[GROUP];
+    int id = get_local_id(0), across = id & (strip - 1), down = id / (int)strip * EACH;
+    Strip s = strip_of(get_group_id(0), length, inner, piece, pieces, strip);
+    bool inside = across < s.width;
+    SUM carry = inside && out && s.continues ? before[s.total - inner + across] : 0;
+    for (long top = 0; top < s.rows; top += TILE / strip) {
+        long at = s.at + (top + down) * inner + across;
+        int count = inside ? clamp(s.rows - top - down, 0L, (long)EACH) : 0;
+        SUM mine[EACH], sum = 0;
+        UNROLLED (int k = 0; k < EACH; k++)
+            mine[k] = k < count ? in[at + k * inner] : 0;
+        UNROLLED (int k = 0; k < EACH; k++)
+            mine[k] = sum += mine[k];
+        SUM_ITEMS(sum, sums, 0, strip);
+        SUM start = carry + (down ? sums[id - strip] : 0);
+        carry += sums[GROUP - strip + across];
+        SYNCHRONISE();
+        UNROLLED (int k = 0; k < EACH; k++)
+            if (out && k < count)
+                out[at + k * inner] = start + mine[k];
     }
+    if (!out && inside && !down)
+        totals[s.total + across] = carry;
 }
+
+#endif

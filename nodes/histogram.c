@@ -89,7 +89,7 @@ static const Program *tally_program(Steps *steps, const Tally *tally)
 typedef struct {
     const char *entry;
     int64_t groups, copies, tables;
-    bool local, shared;
+    bool local;
 } Method;
 
 static Method choose_method(const Steps *steps, const Tally *tally)
@@ -107,7 +107,7 @@ static Method choose_method(const Steps *steps, const Tally *tally)
         groups = MAX(MIN(groups, most), fewest);
         return (Method){"count_locally", groups, 1, groups, .local = true};
     }
-    return (Method){"count_globally", round_up(groups, fewest), fewest, fewest, .shared = true};
+    return (Method){"count_globally", round_up(groups, fewest), fewest, fewest};
 }
 
 static void add_tally(Steps *steps, Region out, const Tally *tally)
@@ -121,7 +121,7 @@ static void add_tally(Steps *steps, Region out, const Tally *tally)
         reads(steps, tally->weights),
         reads(steps, tally->low),
         reads(steps, tally->high),
-        method.shared ? adds_to(steps, tables) : writes(steps, tables),
+        method.local ? writes(steps, tables) : adds_to(steps, tables),
         long_arg(steps, region_count(&tally->in)),
         long_arg(steps, tally->bins),
         long_arg(steps, method.copies),

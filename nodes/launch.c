@@ -53,9 +53,12 @@ const Program *load_program(Steps *steps, const char *files, const char *const *
             TEXT(steps, "%s\n%s", program->text, embedded_file(TEXT(steps, "kernels/%s.cl", *name))->text);
 
     program->defines = joined_defines(steps,
-                                      DEFINES("CPU", number_word(steps, steps->target->cpu), "STREAM_BYTES", number_word(steps, (int64_t)steps->target->cache_bytes / 2), "GROUP",
-                                              number_word(steps, group_size(steps))),
+                                      DEFINES("CPU", number_word(steps, steps->target->cpu), "STREAM_BYTES",
+                                              number_word(steps, (int64_t)steps->target->cache_bytes / 2),
+                                              "GROUP", number_word(steps, group_size(steps))),
                                       defines);
+    /* Where a device can, it divides as the host does, so that bins and weights come out as NumPy's. */
+    program->options = steps->target->exact_divide ? "-cl-fp32-correctly-rounded-divide-sqrt" : NULL;
     return program;
 }
 

@@ -1,12 +1,14 @@
+#include "scan.h"
+
 #include "node.h"
 
 enum { IN, OUT, AXIS };
 
 enum {
-    CPU_STRIP = 4096, /* columns whose sums a work-item keeps */
-    LEAST_STRIP = 512,
-    CPU_PIECE = 1 << 16, /* elements of a row */
-    LEAST_PIECE = 64,    /* rows of a strip */
+    LEAST_CPU_STRIP = 512, /* columns whose sums a work-item keeps */
+    MOST_CPU_STRIP = 4096,
+    CPU_PIECE = 1 << 16, /* elements */
+    GPU_STRIP = 32,
     GPU_ITEM_BYTES = 64, /* of the sums that a work-item holds */
 };
 
@@ -27,17 +29,29 @@ typedef struct {
     int64_t piece, groups, strip;
 } Cut;
 
-static Cut cut_columns(const Steps *steps, Lines lines)
+static Cut cut_columns_for_cpu(const Steps *steps, Lines lines)
 {
-    const Target *target = steps->target;
-    int64_t strip = round_up(ceil_div(lines.inner, ceil_div(target->compute_units, lines.outer)), 16);
-    strip = target->cpu ? CLAMP(strip, LEAST_STRIP, CPU_STRIP) : 1;
+    int64_t units = steps->target->compute_units;
+    int64_t strip = round_up(ceil_div(lines.inner, ceil_div(units, lines.outer)), 16);
+    strip = CLAMP(strip, LEAST_CPU_STRIP, MOST_CPU_STRIP);
     int64_t tasks = lines.outer * ceil_div(lines.inner, strip), width = MIN(lines.inner, strip);
-    int64_t enough = enough_groups(steps) * group_size(steps), piece = lines.length;
-    if (tasks < (target->cpu ? target->compute_units : enough / 8))
-        piece = MAX(ceil_div(lines.length, enough / tasks), target->cpu ? CPU_PIECE / width : LEAST_PIECE);
+    int64_t piece = lines.length;
+    if (tasks < units)
+        piece = MAX(ceil_div(lines.length, enough_groups(steps) / tasks), CPU_PIECE / width);
     int64_t groups = groups_for(steps, tasks * ceil_div(lines.length, piece), piece * width);
     return (Cut){"scan_columns", "scan_columns", piece, groups, strip};
+}
+
+/* A strip is as wide as makes a tile hold all its rows, but no less than a cache line where it can be. */
+static Cut cut_columns_for_gpu(const Steps *steps, Lines lines, int64_t tile)
+{
+    int64_t strip = 1;
+    while (strip < MIN(lines.inner, group_size(steps)) && (strip < GPU_STRIP || strip * lines.length < tile))
+        strip *= 2;
+    int64_t tasks = lines.outer * ceil_div(lines.inner, strip), piece = lines.length;
+    if (tasks < steps->target->compute_units)
+        piece = round_up(ceil_div(lines.length, enough_groups(steps) / tasks), 4 * tile / strip);
+    return (Cut){"scan_columns", "scan_columns", piece, tasks * ceil_div(lines.length, piece), strip};
 }
 
 static Cut cut_rows(const Steps *steps, Lines lines, int64_t tile)
@@ -54,16 +68,17 @@ static Cut cut_rows(const Steps *steps, Lines lines, int64_t tile)
 }
 
 /* Recurses on the pieces' totals, which are many times fewer. */
-static void add_scan(Steps *steps, Region out, Region in, Lines lines)
+void add_scan(Steps *steps, Region out, Region in, Lines lines)
 {
     Scalar sum = out.buffer->type.scalar;
-    int64_t strip = steps->target->cpu ? CPU_STRIP : 1;
     int64_t tile = group_size(steps) * GPU_ITEM_BYTES / (int64_t)scalar_size(sum);
     const Program *program =
         load_program(steps, "scan",
                      DEFINES("IN", scalar_name(in.buffer->type.scalar), "SUM", scalar_name(sum), "STRIP",
-                             number_word(steps, strip), "TILE", number_word(steps, tile)));
-    Cut cut = lines.inner == 1 ? cut_rows(steps, lines, tile) : cut_columns(steps, lines);
+                             number_word(steps, MOST_CPU_STRIP), "TILE", number_word(steps, tile)));
+    Cut cut = lines.inner == 1     ? cut_rows(steps, lines, tile)
+              : steps->target->cpu ? cut_columns_for_cpu(steps, lines)
+                                   : cut_columns_for_gpu(steps, lines, tile);
     Lines totals = {lines.outer, ceil_div(lines.length, cut.piece), lines.inner};
 
     Region none = {0}, before = none;

@@ -2,10 +2,17 @@
 
 #include "infer.h"
 #include "launch.h"
+#include "scan.h"
 
 #include <inttypes.h>
 
-enum { CPU_TILE_BYTES = 1 << 18, GPU_ITEM_KEYS = 16, LEAST_GPU_RUN = 16 };
+enum {
+    CPU_TILE_BYTES = 1 << 18,
+    GPU_ITEM_KEYS = 16,
+    LEAST_GPU_RUN = 16,
+    DIGITS = 256,
+    RADIX_LOCAL_BYTES = 32 << 10
+};
 
 Scalar key_scalar(Scalar scalar)
 {
@@ -22,17 +29,17 @@ static int64_t tile_length(const Steps *steps, Scalar scalar)
     return tile;
 }
 
-static const Program *sort_program(Steps *steps, Scalar scalar, int64_t tile)
+static const Program *sort_program(Steps *steps, const char *files, Scalar scalar, int64_t tile)
 {
     Scalar key = key_scalar(scalar);
     uint64_t last = UINT64_MAX >> (64 - 8 * scalar_size(key) + scalar_is_signed(key));
-    return load_program(steps, "sort",
+    return load_program(steps, files,
                         DEFINES("T", scalar_name(scalar), "KEY", scalar_name(key), "FLOATS",
                                 key == scalar ? "0" : "1", "TILE", number_word(steps, tile), "LAST",
                                 TEXT(steps, "((KEY)%" PRIu64 "UL)", last)));
 }
 
-void add_row_sort(Steps *steps, Region out, Region in, int64_t length)
+static void add_merge_sort(Steps *steps, Region out, Region in, int64_t length)
 {
     Scalar scalar = in.buffer->type.scalar;
     int64_t count = region_count(&in), rows = count / length, tile = tile_length(steps, scalar);
@@ -40,7 +47,7 @@ void add_row_sort(Steps *steps, Region out, Region in, int64_t length)
     int64_t runs = ceil_div(length, run);
     int64_t groups =
         steps->target->cpu ? groups_for(steps, rows * runs, 16 * run) : ceil_div(rows, tile / run) * runs;
-    const Program *program = sort_program(steps, scalar, tile);
+    const Program *program = sort_program(steps, "keys sort", scalar, tile);
     Arg rows_arg = long_arg(steps, rows), length_arg = long_arg(steps, length);
 
     Region sorted = run < length ? new_list(steps, "runs", scalar, count) : out;
@@ -57,6 +64,38 @@ void add_row_sort(Steps *steps, Region out, Region in, int64_t length)
                         length_arg, run_arg));
         sorted = merged;
     }
+}
+
+static void add_radix_sort(Steps *steps, Region out, Region in, int64_t length)
+{
+    Scalar scalar = in.buffer->type.scalar;
+    int64_t count = region_count(&in), tile = tile_length(steps, scalar), tiles = ceil_div(length, tile);
+    int64_t groups = count / length * tiles, bits = 8 * (int64_t)scalar_size(scalar);
+    const Program *program = sort_program(steps, "keys radix", scalar, tile);
+    Arg length_arg = long_arg(steps, length), tiles_arg = long_arg(steps, tiles);
+    for (int64_t shift = 0; shift < bits; shift += 8) {
+        Region counts = new_list(steps, "counts", SCALAR_UINT, groups * DIGITS);
+        Region ends = new_list(steps, "ends", SCALAR_LONG, groups * DIGITS);
+        Region moved = shift + 8 < bits ? new_list(steps, "moved", scalar, count) : out;
+        Arg shift_arg = long_arg(steps, shift);
+        add_launch(steps, program, "count_digits", groups,
+                   ARGS(reads(steps, in), writes(steps, counts), length_arg, tiles_arg, shift_arg));
+        add_scan(steps, ends, counts, (Lines){1, groups * DIGITS, 1});
+        add_launch(steps, program, "move_by_digit", groups,
+                   ARGS(reads(steps, in), reads(steps, ends), writes(steps, moved), length_arg, tiles_arg,
+                        shift_arg));
+        in = moved;
+    }
+}
+
+/* On a GPU, a pass over a byte of the keys costs about as much as two rounds of merging. */
+void add_row_sort(Steps *steps, Region out, Region in, int64_t length)
+{
+    Scalar scalar = in.buffer->type.scalar;
+    size_t bytes = scalar_size(scalar);
+    bool radix = group_size(steps) == DIGITS && steps->target->local_bytes >= RADIX_LOCAL_BYTES &&
+                 bytes <= sizeof(uint32_t) && length > tile_length(steps, scalar) << (2 * bytes - 2);
+    (radix ? add_radix_sort : add_merge_sort)(steps, out, in, length);
 }
 
 static const char *name_value(Steps *steps, GString *body, const char *type, const char *value)

@@ -62,7 +62,7 @@ def test_reduce_vectors_and_declared_types(cldag):
 def test_scan(cldag, style, dtype):
     cases = Cases(cldag, style)
     shapes = [((1,), 0), ((300_001,), 0), ((3, 70_001), 1), ((901, 7), 1), ((37, 300), -1), ((11, 5000), 1)]
-    shapes += [((70_001, 3), 0), ((5, 33, 4100), 1), ((2, 3, 5), None), ((0, 4), 1), ((), None), ((9, 1), 1)]
+    shapes += [((70_001, 3), 0), ((5, 33, 4100), 1), ((2, 3, 5), None), ((0, 4), 1), ((), None), ((9, 1), 1), ((700, 2, 70), 0)]
     for shape, axis in shapes:
         a = signed_noise(shape, dtype)
         want = a.cumsum(axis, "i8") if a.dtype.kind in "iu" else wide(a).cumsum(axis).astype(dtype)
@@ -91,7 +91,7 @@ def test_sort(cldag, style, dtype):
         (3, 4096),
         (2, 4097),
         (2, 65_537),
-        (300_007,),
+        (2, 270_007),
     ]
     for shape in [*shapes, (0, 3), (3, 0)]:
         a = signed_noise(shape, dtype)
@@ -117,7 +117,7 @@ def test_histogram(cldag, style, dtype):
         a.flat[:31] = np.linspace(-1, 2, 31)  # the very edges, and their neighbours
         a.flat[31:62] = np.nextafter(a.flat[:31], -9)
     exact = a.astype("f4") if dtype == "f2" else a
-    name, top = cases.input(a), 2 if a.dtype.kind == "f" else int(np.iinfo(dtype).max)
+    name, top = cases.input(a), 2 if a.dtype.kind == "f" else min(int(np.iinfo(dtype).max), 2**63 - 1)
     for bins, ends in [(30, (-1, top)), (1, (0, 1)), (20_000, (-0.5, top)), (7, (1, 1)), (13, None)]:
         low, high = ends or (None, None)
         cases.add("histogram", np.histogram(exact, bins, ends)[0], of=name, bins=bins, min=low, max=high)

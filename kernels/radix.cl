@@ -1,0 +1,104 @@
+/* One pass of a radix sort of each row of a (rows, length) array, for GPUs. It orders the keys by the byte at
+ * `shift`, and keeps the order of those that agree there. A group, of one work-item for each digit, takes a tile. */
+#define DIGITS GROUP
+#define EACH (TILE / GROUP)
+#define TEAM 32 /* work-items that find their equals through the bits of one uint */
+#define TEAMS (GROUP / TEAM)
+
+INLINE uint digit_of(KEY key, int shift)
+{
+    return (uint)(KEY)(key ^ (KEY)~LAST) >> shift & (DIGITS - 1);
+}
+
+typedef struct {
+    long start;
+    long entry; /* of the work-item's digit, in a (rows, DIGITS, tiles) table */
+    int size;
+} Tile;
+
+/* Each team holds a part of the tile, and its k-th keys come before its next. */
+INLINE Tile load_tile(KEY *keys, global const T *in, long length, long tiles)
+{
+    int id = get_local_id(0);
+    long row = quotient(get_group_id(0), tiles), column = get_group_id(0) - row * tiles;
+    Tile tile = {row * length + column * TILE, (row * DIGITS + id) * tiles + column,
+                 min(length - column * TILE, (long)TILE)};
+    UNROLLED (int k = 0; k < EACH; k++)
+        keys[k] = load_keys(in + tile.start, (id / TEAM * EACH + k) * TEAM + id % TEAM, tile.size);
+    return tile;
+}
+
+/* The gap at the end of a row's last tile holds the last digit. */
+INLINE uint without_gap(uint count, Tile tile)
+{
+    return get_local_id(0) == DIGITS - 1 ? count - (TILE - tile.size) : count;
+}
+
+KERNEL count_digits(global const T *restrict in, global uint *restrict counts, long length, long tiles, long shift)
+{
+    local uint seen[DIGITS];
+    KEY keys[EACH];
+    Tile tile = load_tile(keys, in, length, tiles);
+    seen[get_local_id(0)] = 0;
+    SYNCHRONISE();
+    UNROLLED (int k = 0; k < EACH; k++)
+        atomic_inc(&seen[digit_of(keys[k], shift)]);
+    SYNCHRONISE();
+    counts[tile.entry] = without_gap(seen[get_local_id(0)], tile);
+}
+
+/* Sets each key's rank among its team's keys of the same digit, and counts those in `seen`. */
+INLINE void rank_in_team(const KEY *keys, int *ranks, int shift, local uint *holders, local int *seen)
+{
+    uint me = 1U << get_local_id(0) % TEAM;
+    UNROLLED (int k = 0; k < EACH; k++) {
+        uint digit = digit_of(keys[k], shift);
+        /* Adding and subtracting commute, so the next round may start while this one is being cleared. */
+        atomic_add(&holders[digit], me);
+        SYNCHRONISE();
+        uint equals = holders[digit];
+        ranks[k] = seen[digit] + popcount(equals & (me - 1));
+        SYNCHRONISE();
+        if ((equals ^ me) < me) {
+            seen[digit] = ranks[k] + 1;
+            atomic_sub(&holders[digit], equals);
+        }
+    }
+    SYNCHRONISE();
+}
+
+/* `ends` is the running sum of the counts. Keys are put in order within the tile first, so that they leave it in
+ * runs. */
+KERNEL move_by_digit(global const T *restrict in, global const long *restrict ends, global T *restrict out,
+                     long length, long tiles, long shift)
+{
+    local uint room[TILE]; /* who holds each digit, and later the keys */
+    local int seen[TEAMS][DIGITS], sums[GROUP];
+    local long moves[DIGITS];
+    int id = get_local_id(0), team = id / TEAM, ranks[EACH];
+    KEY keys[EACH];
+    Tile tile = load_tile(keys, in, length, tiles);
+    long end = ends[tile.entry];
+    UNROLLED (int t = 0; t < TEAMS; t++)
+        room[t * DIGITS + id] = seen[t][id] = 0;
+    SYNCHRONISE();
+    rank_in_team(keys, ranks, shift, room + team * DIGITS, seen[team]);
+
+    int place = 0;
+    UNROLLED (int t = 0; t < TEAMS; t++)
+        place += seen[t][id];
+    SUM_ITEMS(place, sums, 0, 1);
+    moves[id] = end - without_gap(place, tile);
+    UNROLLED (int t = TEAMS - 1; t >= 0; t--)
+        seen[t][id] = place -= seen[t][id];
+    SYNCHRONISE();
+    UNROLLED (int k = 0; k < EACH; k++)
+        room[seen[team][digit_of(keys[k], shift)] + ranks[k]] = keys[k];
+    SYNCHRONISE();
+    UNROLLED (int k = 0; k < EACH; k++) {
+        int i = k * GROUP + id;
+        KEY key = room[i];
+        if (i < tile.size)
+            out[moves[digit_of(key, shift)] + i] = VALUES_OF(key);
+    }
+}
