@@ -30,7 +30,7 @@ INLINE int16 bins_of(WIDE(IN) values, Range range)
     WIDE(VALUE) x = CONVERT(WIDE(VALUE))(values);
     int16 nearest = convert_int16(CONVERT(WIDE(POSITION))(x - range.low) * range.scale + 0.5f);
     WIDE(VALUE) edge = CONVERT(WIDE(VALUE))(CONVERT(WIDE(EDGE))(nearest) * range.step + range.first);
-    int16 bin = clamp(nearest + convert_int16(x < edge), 0, range.bins - 1);
+    int16 bin = clamp(nearest + convert_int16(x < edge), (int16)0, (int16)(range.bins - 1));
     return convert_int16(x >= range.low & x <= range.high) ? bin : (int16)range.bins;
 #endif
 }
