@@ -29,7 +29,7 @@ SETTINGS: dict[str, dict[str, int]] = {
 
 
 def records(**fields: Array) -> Array:
-    return np.rec.fromarrays(list(fields.values()), names=list(fields))
+    return np.rec.fromarrays(list(fields.values()), [(name, a.dtype) for name, a in fields.items()])
 
 
 def special_data(bench: Bench, name: str, count: int) -> Array | str | None:
@@ -81,9 +81,9 @@ def sweep(bench: Bench, folder: Path) -> Iterator[Line]:
         graph = ElementTree.parse(path).getroot()
         values = bindings(bench, graph, SETTINGS.get(path.stem, {}))
         output = next(e.attrib["name"] for e in graph.iterfind("output") if e.get("name") != "centres")
-        ours, plain = (
-            bench.cldag(path, output, *flags, runs=7, **values) for flags in ((), ("--reference",))
-        )
+        # In turns, and the better of two each, so that a busy moment does not decide it.
+        turns = [bench.cldag(path, output, *flags, runs=7, **values) for flags in ((), ("--reference",)) * 2]
+        ours, plain = (min(turns[first::2], key=lambda turn: turn.cost) for first in (0, 1))
         launches = f"{ours.stats['launches']} launches for {plain.stats['launches']}"
         # Two timings of the same work differ by up to a tenth.
         yield Line(f"`{path.relative_to(ROOT)}`, {launches}", ours, [plain], within=1.1, tolerance=1e-3)
