@@ -1,187 +1,396 @@
-/* Stencils on a CPU. A work-item takes a strip a few hundred columns wide, and keeps each stage's last rows
- * in a ring of private lines that stays in the cache. Borders cost nothing inside a row: a line is padded
- * once it is written, and a row beyond the domain is just another line of the ring. */
+/* Stencils on a CPU. A work-item takes a strip a few hundred columns wide. For each row one loop runs all the
+ * stages, each a vector behind those whose columns it needs. Earlier rows wait in a ring of private lines
+ * that stays in the cache; neighbouring columns come from shuffling the last three vectors, which is twice as
+ * fast as loading them unaligned.
+ *
+ * Borders cost almost nothing. A row beyond the domain is just another line of the ring. Vectors are laid out
+ * from the edge that a strip touches, so one beyond that edge is a fixed shuffle of its neighbour. */
 #include "codegen/walk.h"
 
 #include <stdlib.h>
 
 enum {
-    LINE_BYTES = 40 << 10, /* for all lines, within a first-level cache */
+    LINE_BYTES = 36 << 10, /* for all lines, within a first-level cache */
     NARROWEST = 256,
-    WIDEST = 4096,
+    WIDEST = 2048,
     ITEMS_PER_UNIT = 8,
+    ROWS_AHEAD = 3, /* of prefetching */
 };
+
+/* One row of one line, as one stage reads it. */
+typedef struct {
+    int stage, line, dy;
+    bool sideways; /* at other columns than the stage's own */
+} Reading;
 
 typedef struct {
     Walk walk;
-    int lanes;
-    int overlap; /* columns computed on either side of the strip */
-    int margin;  /* cells of a line before the strip */
-    int strip;
+    GArray *readings;
+    bool surveying; /* only listing the readings */
+    int *lags;      /* by stage, in vectors */
+    bool *direct;   /* by line: it passes to its readers in a register */
+    int lanes, strip;
+    int overlap; /* columns computed before the strip */
 } Lines;
+
+static Reading *reading_at(const Lines *lines, guint index)
+{
+    return &g_array_index(lines->readings, Reading, index);
+}
+
+static const char *line_type(const Lines *lines, int index, int lanes)
+{
+    return lanes_type(lines->walk.writer->map->code[lines->walk.stages->lines[index].value].type, lanes);
+}
+
+static int lag_behind_line(const Lines *lines, const Reading *reading)
+{
+    return lines->lags[reading->stage] - lines->lags[lines->walk.stages->lines[reading->line].stage];
+}
+
+/* Whether the stage keeps the row's last three vectors, as `before`, `here` and `after`. */
+static bool has_window(const Lines *lines, const Reading *reading)
+{
+    return reading->sideways || (lines->direct[reading->line] && lag_behind_line(lines, reading) > 0);
+}
+
+static const char *vector_from(const Lines *lines, guint index, int ahead)
+{
+    const Reading *reading = reading_at(lines, index);
+    Writer *writer = lines->walk.writer;
+    if (lines->direct[reading->line])
+        return text(writer, "made%d", reading->line);
+    return text(writer, "LOAD(private, %s, read%u + cell + %d)",
+                line_type(lines, reading->line, lines->lanes), index,
+                (ahead - lines->lags[reading->stage]) * lines->lanes);
+}
 
 static const char *supply(Writer *writer, int value)
 {
-    const Walk *walk = writer->supplier;
-    const Tap *tap = stages_tap(walk->stages, walk->stage, value);
+    Lines *lines = writer->supplier;
+    const Tap *tap = stages_tap(lines->walk.stages, lines->walk.stage, value);
     if (!tap || !(writer->varies[value] >> writer->x & 1))
         return NULL;
-    return text(writer, "vload%d(0, read%d_%d + cell + %d)", writer->lanes, tap->line, tap->dy + WIDEST_HALO,
-                tap->dx);
+    Reading wanted = {lines->walk.stage, tap->line, tap->dy};
+    guint index = 0;
+    while (index < lines->readings->len &&
+           (reading_at(lines, index)->stage != wanted.stage ||
+            reading_at(lines, index)->line != wanted.line || reading_at(lines, index)->dy != wanted.dy))
+        index++;
+    if (index == lines->readings->len)
+        g_array_append_val(lines->readings, wanted);
+    reading_at(lines, index)->sideways |= tap->dx != 0;
+    if (lines->surveying || !has_window(lines, reading_at(lines, index)))
+        return lines->surveying ? "" : vector_from(lines, index, 0);
+
+    const char *items[MOST_LANES];
+    for (int lane = 0, lanes = lines->lanes; lane < lanes; lane++) {
+        int column = lane + tap->dx;
+        const char *vector = text(writer, "%s%u",
+                                  column < 0       ? "before"
+                                  : column < lanes ? "here"
+                                                   : "after",
+                                  index);
+        items[lane] = lane_of(writer, vector, (column + lanes) % lanes);
+    }
+    return tap->dx == 0 ? text(writer, "here%u", index)
+                        : vector_of(writer, writer->map->code[value].type, items, lines->lanes);
 }
 
-static const char *ring_row(const Lines *lines, int index, const char *row)
+/* Writes each stage once and throws the text away, to learn what it reads. */
+static void survey(Lines *lines)
 {
-    return text(lines->walk.writer, "(%s - top + %d) %% %d", row, lines->walk.halo.y,
-                lines->walk.stages->lines[index].rows);
+    Walk *walk = &lines->walk;
+    Writer *writer = walk->writer;
+    const Stages *stages = walk->stages;
+    gsize written = writer->body->len;
+    lines->surveying = true;
+    for (walk->stage = 0; walk->stage < stages->count; walk->stage++) {
+        bool *outer = scope_open(writer, "");
+        walk_compute(walk, 0);
+        scope_close(writer, outer);
+    }
+    lines->surveying = false;
+    g_string_truncate(writer->body, written);
+
+    for (guint i = 0; i < lines->readings->len; i++) {
+        const Reading *reading = reading_at(lines, i);
+        int lag = lines->lags[stages->lines[reading->line].stage] + reading->sideways;
+        for (int stage = reading->stage; stage < stages->count; stage++)
+            lines->lags[stage] = MAX(lines->lags[stage], lag);
+    }
+    for (int index = 0; index < stages->line_count; index++)
+        lines->direct[index] = stages->lines[index].rows == 1;
+    for (guint i = 0; i < lines->readings->len; i++)
+        lines->direct[reading_at(lines, i)->line] &= lag_behind_line(lines, reading_at(lines, i)) <= 1;
 }
 
-/* Points to each row that the stage reads. A zero border has an extra row in the ring that is never written.
- */
+static int margin(const Lines *lines)
+{
+    return lines->lags[lines->walk.stages->count - 1] * lines->lanes;
+}
+
+static int line_length(const Lines *lines)
+{
+    return (int)round_up(lines->strip + lines->overlap + 2 * margin(lines) + lines->lanes, 64) + MOST_LANES;
+}
+
+/* Lines of one type and height share a ring, named after the first, so that one register points to all their
+ * newest rows. Where the processor may not run loads ahead of stores, each store whose pointer must be
+ * reloaded stalls the loop. Sets *offset to the line's place in a slot of the ring, and returns the slot's
+ * size through *size. */
+static int ring_of(const Lines *lines, int index, int *offset, int *size)
+{
+    const Line *all = lines->walk.stages->lines;
+    int first = -1;
+    *size = 0;
+    for (int other = 0; other < lines->walk.stages->line_count; other++) {
+        if (lines->direct[other] || all[other].rows != all[index].rows ||
+            line_type(lines, other, 1) != line_type(lines, index, 1))
+            continue;
+        first = first < 0 ? other : first;
+        *offset = other == index ? *size : *offset;
+        *size += line_length(lines);
+    }
+    return first;
+}
+
+/* The slot that a line's row was written to. */
+static const char *ring_slot(const Lines *lines, int index, const char *row)
+{
+    const Line *kept = &lines->walk.stages->lines[index];
+    return text(lines->walk.writer, "(uint)(%s - top + %d) %% %d", row,
+                4 * lines->walk.halo.y - lines->walk.stages->halos[kept->stage].y, kept->rows);
+}
+
+static void declare_rings(const Lines *lines)
+{
+    const Stages *stages = lines->walk.stages;
+    bool zeros = false;
+    for (int index = 0; index < stages->line_count; index++)
+        zeros = zeros || stages->lines[index].border_y == BORDER_ZERO;
+    for (int index = 0, offset = 0, size; index < stages->line_count; index++)
+        if (!lines->direct[index] && ring_of(lines, index, &offset, &size) == index)
+            line(lines->walk.writer, "%s ring%d[%d][%d] __attribute__((aligned(64))) = {{0}};",
+                 line_type(lines, index, 1), index, stages->lines[index].rows + zeros, size);
+}
+
+/* Points to the rows that the stages write and read. A zero border has an extra row in the ring that is never
+ * written. */
 static void point_to_rows(const Lines *lines)
 {
     const Walk *walk = &lines->walk;
     Writer *writer = walk->writer;
     const Stages *stages = walk->stages;
-    for (int index = 0; index < stages->line_count; index++) {
-        const Line *kept = &stages->lines[index];
-        const char *type = lanes_type(writer->map->code[kept->value].type, 1);
-        if (kept->stage == walk->stage)
-            line(writer, "%s *write%d = line%d[%s];", type, index, index, ring_row(lines, index, "r"));
-        bool wanted[2 * WIDEST_HALO + 1] = {0};
-        for (int value = 0; value < writer->map->code_count && kept->stage < walk->stage; value++) {
-            const Tap *tap = stages_tap(stages, walk->stage, value);
-            int behind = tap ? stages->halos[kept->stage].y - stages->halos[walk->stage].y - tap->dy : -1;
-            if (tap && tap->line == index && behind >= 0 && behind < kept->rows)
-                wanted[tap->dy + WIDEST_HALO] = true;
-        }
-        for (int dy = -WIDEST_HALO; dy <= WIDEST_HALO; dy++) {
-            if (!wanted[dy + WIDEST_HALO])
-                continue;
-            const char *row = text(writer, "(r + %d)", dy);
-            Border border = dy == 0 || stages->wraps_y ? BORDER_NONE : kept->border_y;
-            const char *slot = ring_row(
-                lines, index, border_text(writer, border, row, walk->height, writer->index, 1, true));
-            if (border == BORDER_ZERO)
-                slot = text(writer, "%s < 0 || %s >= %s ? %d : %s", row, row, walk->height, kept->rows, slot);
-            line(writer, "const %s *read%d_%d = line%d[%s];", type, index, dy + WIDEST_HALO, index, slot);
-        }
+    int offset = 0, size;
+    for (int index = 0; index < stages->line_count; index++)
+        if (!lines->direct[index] && ring_of(lines, index, &offset, &size) == index)
+            line(
+                writer, "%s *write%d = ring%d[%s];", line_type(lines, index, 1), index, index,
+                ring_slot(lines, index, text(writer, "y + %d", stages->halos[stages->lines[index].stage].y)));
+    for (guint index = 0; index < lines->readings->len; index++) {
+        const Reading *reading = reading_at(lines, index);
+        const Line *kept = &stages->lines[reading->line];
+        const char *row = text(writer, "(y + %d)", stages->halos[reading->stage].y + reading->dy);
+        Border border = reading->dy == 0 || stages->wraps_y ? BORDER_NONE : kept->border_y;
+        const char *slot = ring_slot(lines, reading->line,
+                                     border_text(writer, border, row, walk->height, writer->index, 1, true));
+        if (border == BORDER_ZERO)
+            slot = text(writer, "%s < 0 || %s >= %s ? %d : %s", row, row, walk->height, kept->rows, slot);
+        int ring = ring_of(lines, reading->line, &offset, &size);
+        if (!lines->direct[reading->line])
+            line(writer, "const %s *read%u = ring%d[%s] + %d;", line_type(lines, reading->line, 1), index,
+                 ring, slot, offset);
+        if (has_window(lines, reading))
+            line(writer, "%1$s before%2$u, here%2$u = 0, after%2$u = 0;",
+                 line_type(lines, reading->line, lines->lanes), index);
     }
 }
 
-static void pad_lines(const Lines *lines, bool left)
+/* The vector beyond an edge, made from the one at that edge. */
+static const char *beyond_edge(const Lines *lines, guint index, bool left)
+{
+    Writer *writer = lines->walk.writer;
+    const Line *kept = &lines->walk.stages->lines[reading_at(lines, index)->line];
+    const char *items[MOST_LANES], *here = text(writer, "here%u", index);
+    for (int distance = 1, last = lines->lanes - 1; distance <= lines->lanes; distance++) {
+        int source = MIN(border_source(kept->border_x, distance), last);
+        items[left ? lines->lanes - distance : distance - 1] =
+            lane_of(writer, here, left ? source : last - source);
+    }
+    return kept->border_x == BORDER_ZERO
+               ? "0"
+               : vector_of(writer, writer->map->code[kept->value].type, items, lines->lanes);
+}
+
+static void slide_windows(const Lines *lines)
 {
     const Walk *walk = &lines->walk;
     Writer *writer = walk->writer;
-    const Stages *stages = walk->stages;
-    const char *width = loop_extent(writer, writer->x);
-    int outwards = left ? -1 : 1;
-    line(writer, "if (%s) {", left ? "from == 0" : text(writer, "hi == %s", width));
-    line(writer, "const int edge = %s + %d;", left ? "0" : text(writer, "%s - 1 - from", width),
-         lines->margin);
-    for (int index = 0; index < stages->line_count; index++) {
-        const Line *kept = &stages->lines[index];
-        for (int distance = 1;
-             distance <= kept->radius_x && kept->stage == walk->stage && kept->border_x != BORDER_ZERO;
-             distance++)
-            line(writer, "write%d[edge + %d] = write%d[edge + %d];", index, outwards * distance, index,
-                 -outwards * border_source(kept->border_x, distance));
+    bool sideways = false;
+    for (guint index = 0; index < lines->readings->len; index++) {
+        const Reading *reading = reading_at(lines, index);
+        if (reading->stage == walk->stage && has_window(lines, reading))
+            line(writer, "before%1$u = here%1$u, here%1$u = after%1$u, after%1$u = %2$s;", index,
+                 vector_from(lines, index, 1));
+        sideways = sideways || (reading->stage == walk->stage && reading->sideways);
     }
+    if (!sideways || walk->stages->wraps_x)
+        return;
+    const char *last = text(writer, "%s - %d", loop_extent(writer, writer->x), lines->lanes);
+    line(writer, "if (RARELY((u%s)(column - 1) >= (u%s)(%s - 1))) {", writer->idx, writer->idx, last);
+    for (guint index = 0; index < lines->readings->len; index++) {
+        if (reading_at(lines, index)->stage != walk->stage || !reading_at(lines, index)->sideways)
+            continue;
+        line(writer, "if (column == 0) before%u = %s;", index, beyond_edge(lines, index, true));
+        line(writer, "if (column == %s) after%u = %s;", last, index, beyond_edge(lines, index, false));
+    }
+    line(writer, "BRANCH();");
     line(writer, "}");
 }
 
-static void write_row(const Lines *lines)
+/* A strip's rows lie too far apart for the processor to foresee. */
+static void prefetch(const Lines *lines)
+{
+    const Walk *walk = &lines->walk;
+    Writer *writer = walk->writer;
+    for (int value = 0; value < writer->map->code_count && walk->loop_y >= 0; value++) {
+        const Instr *load = &writer->map->code[value];
+        const Access *read = &writer->map->reads[load->read];
+        int64_t along, down;
+        if (load->op == OP_LOAD && walk->stages->stage_of[value] == walk->stage && !access_has_values(read) &&
+            access_step(writer, read, writer->x, &along) && access_step(writer, read, walk->loop_y, &down) &&
+            along != 0 && down != 0)
+            line(writer, "PREFETCH(%s, (size_t)%s * %zu);",
+                 address_of(writer, read, load->type, load->offset).pointer, size_arg(writer, "step", down),
+                 (getenv("T_PF") ? atoi(getenv("T_PF")) : ROWS_AHEAD) * type_size(read->region.buffer->type));
+    }
+}
+
+/* Outside its part of the strip a stage computes values that nothing uses, from the nearest elements that
+ * exist. */
+static void write_stage(const Lines *lines)
 {
     const Walk *walk = &lines->walk;
     Writer *writer = walk->writer;
     const Stages *stages = walk->stages;
     const char *idx = writer->idx, *width = loop_extent(writer, writer->x);
-    int lanes = lines->lanes, overlap = (int)round_up(stages->halos[walk->stage].x, lanes);
+    int lanes = lines->lanes, behind = lines->lags[walk->stage] * lanes;
     bool last = walk->stage == stages->count - 1;
-    if (stages->wraps_x)
-        line(writer, "const %s lo = from - %d, hi = to + %d;", idx, overlap, overlap);
-    else
-        line(writer, "const %s lo = max(from - %d, (%s)0), hi = min(to + %d, %s);", idx, overlap, idx,
-             overlap, width);
-
-    /* A vector that would cross the domain's edge steps back to end there. */
-    bool *outer = scope_open(writer, text(writer, "for (%s at = lo; at < hi; at += %d)", idx, lanes));
-    if (stages->wraps_x) {
-        line(writer, "at = at < %s && at > %s - %d ? %s - %d : at;", width, width, lanes, width, lanes);
-        line(writer, "const %s x = at < 0 ? at + %s : at >= %s ? at - %s : at, cell = at - from + %d;", idx,
-             width, width, width, lines->margin);
-    } else {
-        line(writer, "const %s x = min(at, %s - %d), cell = x - from + %d;", idx, width, lanes,
-             lines->margin);
-    }
+    bool *outer = scope_open(writer, "");
+    line(writer, "const %s r = y + %d, column = at - %d;", idx, stages->halos[walk->stage].y, behind);
+    slide_windows(lines);
+    line(writer, last ? "if (column >= from && y >= top) {" : "{");
+    walk_enter_row(walk, !last);
+    const char *column =
+        stages->wraps_x
+            ? text(writer, "column < 0 ? column + %1$s : column >= %1$s ? column - %1$s : column", width)
+            : "column";
+    line(writer, "const %s x = %s;", idx,
+         last ? "column" : text(writer, "clamp(%s, (%s)0, %s - %d)", column, idx, width, lanes));
     walk_compute(walk, 0);
-    for (int index = 0; index < stages->line_count; index++)
-        if (stages->lines[index].stage == walk->stage)
-            line(writer, "vstore%d(%s, 0, write%d + cell);", lanes,
-                 value_text(writer, stages->lines[index].value, true), index);
+    for (int index = 0; index < stages->line_count; index++) {
+        const char *value = value_text(writer, stages->lines[index].value, true);
+        int offset = 0, size, ring = ring_of(lines, index, &offset, &size);
+        if (stages->lines[index].stage == walk->stage && lines->direct[index])
+            line(writer, "made%d = %s;", index, value);
+        else if (stages->lines[index].stage == walk->stage)
+            line(writer, "STORE(private, %s, write%d + cell + %d, %s);", line_type(lines, index, lanes), ring,
+                 offset - behind, value);
+    }
     if (last)
         stores_write(writer, 0, true);
+    prefetch(lines);
+    line(writer, "}");
     scope_close(writer, outer);
-    if (!last && !stages->wraps_x && walk->halo.x > 0) {
-        pad_lines(lines, true);
-        pad_lines(lines, false);
-    }
 }
 
-static void write_stage(const Lines *lines)
+static void write_rows(Lines *lines)
 {
-    const Walk *walk = &lines->walk;
+    Walk *walk = &lines->walk;
     Writer *writer = walk->writer;
-    int ahead = walk->stages->halos[walk->stage].y;
-    const char *inside = walk->stages->wraps_y
-                             ? ""
-                             : text(writer, " && y + %d >= 0 && y + %d < %s", ahead, ahead, walk->height);
-    bool *outer = scope_open(writer, text(writer, "if (y >= top - %d%s)", 2 * ahead, inside));
-    line(writer, "const %s r = y + %d;", writer->idx, ahead);
-    walk_enter_row(walk, walk->stages->wraps_y);
+    const char *idx = writer->idx;
+    line(writer, "const %s lo = from == 0 && %d ? 0 : from - %d;", idx, !walk->stages->wraps_x,
+         lines->overlap);
+    line(writer, "for (%s y = top - %d; y < bottom; y++) {", idx, 2 * walk->halo.y);
     point_to_rows(lines);
-    walk_compute(walk, 1U << writer->x);
-    write_row(lines);
-    scope_close(writer, outer);
+    line(writer, "for (%s at = lo; at < to + %d; at += %d) {", idx, margin(lines), lines->lanes);
+    line(writer, "const size_t cell = at - lo + %d;", margin(lines));
+    for (int index = 0; index < walk->stages->line_count; index++)
+        if (lines->direct[index])
+            line(writer, "%s made%d;", line_type(lines, index, lines->lanes), index);
+    for (walk->stage = 0; walk->stage < walk->stages->count; walk->stage++)
+        write_stage(lines);
+    line(writer, "}");
+    line(writer, "}");
 }
 
-static int strip_width(const Writer *writer, const Stages *stages)
+static int choose_lanes(const Writer *writer, const Walk *walk)
 {
-    size_t column = 0;
-    for (const Line *kept = stages->lines; kept < stages->lines + stages->line_count; kept++)
-        column += (size_t)kept->rows * scalar_size(writer->map->code[kept->value].type);
+    int radius = 0, lanes = writer->width;
+    for (const Line *kept = walk->stages->lines; kept < walk->stages->lines + walk->stages->line_count;
+         kept++) {
+        radius = MAX(radius, kept->radius_x);
+        lanes = scalar_size(writer->map->code[kept->value].type) > sizeof(float)
+                    ? MAX(writer->width / 2, SHORT_AXIS)
+                    : lanes;
+    }
+    while (lanes <= radius)
+        lanes *= 2;
+    while (writer->extents[writer->x] < narrowest_stencil(lanes, walk->halo.x))
+        lanes /= 2;
+    return lanes;
+}
+
+static int strip_width(const Lines *lines)
+{
+    const Stages *stages = lines->walk.stages;
+    size_t column = 1;
+    for (int index = 0; index < stages->line_count; index++)
+        if (!lines->direct[index])
+            column += (size_t)stages->lines[index].rows *
+                      scalar_size(stages->map->code[stages->lines[index].value].type);
     if (getenv("T_STRIP"))
         return atoi(getenv("T_STRIP"));
-    int strip = WIDEST;
-    while (strip > NARROWEST && (size_t)strip * column > LINE_BYTES)
-        strip /= 2;
-    return strip;
+    return CLAMP((int)(LINE_BYTES / column) / 64 * 64, NARROWEST, WIDEST);
+}
+
+/* Strips are laid out from the left edge. Where that does not end on the right edge, the last work-item takes
+ * a second, narrow strip laid out from there, which overlaps its first. */
+static void write_strips(Lines *lines, int64_t strips, int64_t end)
+{
+    Writer *writer = lines->walk.writer;
+    const char *idx = writer->idx, *width = loop_extent(writer, writer->x),
+               *last = size_arg(writer, "end", end);
+    const char *each = size_arg(writer, "strip", round_up(ceil_div(end, strips), lines->lanes));
+    line(writer, "%s from = strip * %s, to = min(from + %s, %s);", idx, each, each, last);
+    line(writer, "while (from < to) {");
+    write_rows(lines);
+    line(writer, "from = to == %s ? %s - (%s - to + %d) / %d * %d : to;", last, width, width,
+         lines->lanes - 1, lines->lanes, lines->lanes);
+    line(writer, "to = to == %s ? %s : to;", last, width);
+    line(writer, "}");
 }
 
 void write_line_stencil(Writer *writer)
 {
     g_autoptr(Stages) stages = stages_new(writer->map);
-    Lines lines = {.lanes = writer->lanes = writer->width, .strip = strip_width(writer, stages)};
+    g_autoptr(GArray) readings = g_array_new(FALSE, FALSE, sizeof(Reading));
+    g_autofree int *lags = g_new0(int, stages->count);
+    g_autofree bool *direct = g_new0(bool, stages->line_count);
+    Lines lines = {.readings = readings, .lags = lags, .direct = direct};
     Walk *walk = &lines.walk;
     walk_begin(walk, writer, stages, supply);
+    lines.lanes = writer->lanes = choose_lanes(writer, walk);
     lines.overlap = (int)round_up(walk->halo.x, lines.lanes);
-    lines.margin = 2 * lines.overlap;
+    survey(&lines);
+    lines.strip = strip_width(&lines);
 
-    /* The last strip takes any columns that do not fill a vector. */
-    int64_t strips = ceil_div(writer->extents[writer->x] - lines.lanes + 1, lines.strip);
+    int64_t width = writer->extents[writer->x], spare = width % lines.lanes;
+    int64_t end = spare == 0 ? width : width - spare - lines.overlap, strips = ceil_div(end, lines.strip);
     writer->group_size = 1;
     writer->groups = walk_place(walk, strips, (int64_t)ITEMS_PER_UNIT * writer->target->compute_units,
-                                8 * walk->halo.y + 8, 1024);
-    line(writer, "const %s from = strip * %d, to = strip == %s - 1 ? %s : from + %d;", writer->idx,
-         lines.strip, size_arg(writer, "strips", strips), loop_extent(writer, writer->x), lines.strip);
-    for (int index = 0; index < stages->line_count; index++) {
-        const Line *kept = &stages->lines[index];
-        line(writer, "%s line%d[%d][%d] __attribute__((aligned(64))) = {{0}};",
-             lanes_type(writer->map->code[kept->value].type, 1), index,
-             kept->rows + (kept->border_y == BORDER_ZERO), lines.strip + 2 * lines.margin + 2 * lines.lanes);
-    }
-    line(writer, "for (%s y = top - %d; y < bottom; y++) {", writer->idx, 2 * walk->halo.y);
-    for (walk->stage = 0; walk->stage < stages->count; walk->stage++)
-        write_stage(&lines);
-    line(writer, "}");
+                                16 * walk->halo.y + 16, 1024);
+    declare_rings(&lines);
+    write_strips(&lines, strips, end);
 }

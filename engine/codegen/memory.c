@@ -39,6 +39,8 @@ static const char *load_one(Writer *writer, Scalar type, const char *pointer, co
 
 static const char *load_run(Writer *writer, Scalar type, const char *pointer, bool aligned)
 {
+    if (writer->target->cpu && type != SCALAR_HALF)
+        return text(writer, "LOAD(global, %s, %s)", lanes_type(type, writer->lanes), pointer);
     if (aligned && type != SCALAR_HALF)
         return text(writer, "*(global const %s *)%s", lanes_type(type, writer->lanes), pointer);
     return text(writer, "vload%s%d(0, %s)", type == SCALAR_HALF ? "_half" : "", writer->lanes, pointer);
@@ -117,7 +119,9 @@ static void store_run(Writer *writer, Scalar type, const char *pointer, const ch
     else if (aligned)
         line(writer, "*(global %s *)%s = %s;", vector, pointer, value);
     else if (writer->streams && bytes >= CACHE_LINE / 2)
-        line(writer, "STREAM(%s, %s, %s, %d);", value, pointer, vector, writer->lanes);
+        line(writer, "STREAM(%s, %s, %s);", vector, pointer, value);
+    else if (writer->target->cpu)
+        line(writer, "STORE(global, %s, %s, %s);", vector, pointer, value);
     else
         line(writer, "vstore%d(%s, 0, %s);", writer->lanes, value, pointer);
 }

@@ -238,7 +238,8 @@ static const char *call(const Operation *op)
     const char *list = op->a;
     for (int i = 1; i < op->instr->arg_count; i++)
         list = text(op->writer, "%s, %s", list, i == 1 ? op->b : op->c);
-    return text(op->writer, "%s(%s)", op->instr->name, list);
+    return text(op->writer, "%s(%s)", unit_built_in(op->writer->unit, op->instr->name, op->instr->type),
+                list);
 }
 
 const char *operator_text(Writer *writer, int value)

@@ -53,5 +53,11 @@ static inline int border_source(Border border, int distance)
     return border == BORDER_REFLECT ? distance - 1 : border == BORDER_MIRROR ? distance : 0;
 }
 
+/* The shortest rows that a CPU can walk with vectors of `lanes`: a vector between two halos. */
+static inline int64_t narrowest_stencil(int lanes, int halo)
+{
+    return lanes + 2 * round_up(halo, lanes);
+}
+
 /* The words that a GPU's work-item keeps in registers from row to row. */
 int stages_registers(const Stages *stages);

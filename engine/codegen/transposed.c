@@ -100,9 +100,9 @@ static void turn_block(const Tiles *tiles, int value)
     line(writer, "const %s x = block_x, i%d = block_y;", writer->idx, tiles->y);
     Address address = address_of(writer, &writer->map->reads[load->read], load->type, 0);
     for (int row = 0; row < lanes; row++)
-        rows[row] =
-            define(writer, type,
-                   text(writer, "vload%d(0, %s + %d * %s)", lanes, address.pointer, row, address.step_text));
+        rows[row] = define(
+            writer, type,
+            text(writer, "LOAD(global, %s, %s + %d * %s)", type, address.pointer, row, address.step_text));
     for (int bit = 1; bit < lanes; bit *= 2) {
         for (int row = 0; row < lanes; row++) {
             int picks[MOST_LANES];

@@ -18,8 +18,10 @@ enum {
     CPU_STRIP = 2048,
     /* The columns that a GPU's work-item takes in a stencil. */
     WINDOW_LANES = 4,
-    /* Fused stencils need rows of at least a vector and a halo. */
-    NARROWEST_STENCIL = 32,
+    /* Shorter rows are not worth walking as a stencil. */
+    NARROWEST_STENCIL = 16,
+    /* The farthest that one read of a fused stencil reaches: less than a vector. */
+    LONGEST_OFFSET = 15,
     WIDEST_HALO = 32,
 };
 

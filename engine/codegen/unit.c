@@ -1,6 +1,8 @@
 #include "base/embedded.h"
 #include "codegen/writer.h"
 
+#include <string.h>
+
 struct Unit {
     Arena *arena;
     const Target *target;
@@ -8,6 +10,7 @@ struct Unit {
     GHashTable *names; /* of kernels and functions, by their source after the name */
     GString *functions, *kernels;
     GArray *uniforms;
+    bool own_math;
 };
 
 static void free_string(void *string)
@@ -46,6 +49,15 @@ const char *unit_function(Unit *unit, Scalar result, const char *source)
 {
     g_autofree char *head = g_strconcat("__attribute__((always_inline)) static ", scalar_name(result), NULL);
     return add_once(unit, unit->functions, head, "cldag_function", source);
+}
+
+const char *unit_built_in(Unit *unit, const char *name, Scalar type)
+{
+    if (!unit->optimise || !unit->target->cpu || type != SCALAR_FLOAT ||
+        (strcmp(name, "exp") != 0 && strcmp(name, "log") != 0))
+        return name;
+    unit->own_math = true;
+    return name[0] == 'e' ? "cldag_exp" : "cldag_log";
 }
 
 static void write_body(Writer *writer)
@@ -118,12 +130,13 @@ Generated unit_add(Unit *unit, const Work *work)
     write_body(&writer);
 
     g_autofree char *source = whole_kernel(&writer);
-    Generated generated = {add_once(unit, unit->kernels, "kernel void", "map", source),
-                           writer.groups,
-                           writer.group_size,
-                           (const Uniform *)unit->uniforms->data,
-                           (int)unit->uniforms->len,
-                           (size_t)work->pointer_count * sizeof(int64_t)};
+    Generated generated = {
+        add_once(unit, unit->kernels, target->cpu ? "WIDE kernel void" : "kernel void", "map", source),
+        writer.groups,
+        writer.group_size,
+        (const Uniform *)unit->uniforms->data,
+        (int)unit->uniforms->len,
+        (size_t)work->pointer_count * sizeof(int64_t)};
     for (int i = 0; i < generated.uniform_count; i++)
         generated.parameter_bytes += MAX(scalar_size(generated.uniforms[i].type), sizeof(int32_t));
     return generated;
@@ -134,7 +147,8 @@ bool unit_finish(Unit *unit, Program *program)
     /* A fused multiply-add rounds once where two nodes would round twice, so fusing would change results.
      * Users' functions come first, to be compiled as their kernels are. */
     program->text = arena_printf(
-        unit->arena, "%s#pragma OPENCL FP_CONTRACT OFF\n%s\n%s", unit->functions->str,
+        unit->arena, "%s%s#pragma OPENCL FP_CONTRACT OFF\n%s\n%s", unit->functions->str,
+        unit->own_math ? embedded_file("kernels/cpu_math.cl")->text : "",
         unit->target->cpu ? embedded_file("kernels/cpu_prelude.cl")->text : "", unit->kernels->str);
     program->options = unit->target->exact_divide ? "-cl-fp32-correctly-rounded-divide-sqrt" : NULL;
     return unit->kernels->len > 0;

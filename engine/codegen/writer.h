@@ -109,6 +109,8 @@ const char *mask_text(Writer *writer, const char *comparison, Scalar from, Scala
 /* The lesser or greater of two variables; NaN wins. */
 const char *extreme_text(Writer *writer, bool greater, Scalar type, const char *a, const char *b);
 const char *sum_text(Writer *writer, Scalar type, int lanes, const char *a, const char *b);
+/* The name to call for a built-in function of this type. */
+const char *unit_built_in(Unit *unit, const char *name, Scalar type);
 /* The name of a function with this source in the unit. */
 const char *unit_function(Unit *unit, Scalar result, const char *source);
 

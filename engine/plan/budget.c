@@ -1,6 +1,7 @@
 #include "plan/budget.h"
 
 #include "codegen/code.h"
+#include "codegen/stages.h"
 #include "codegen/tuning.h"
 #include "plan/parts.h"
 
@@ -90,7 +91,11 @@ static const char *stencil_objection(const Target *target, const Shape *domain, 
     if (budget->wraps & budget->ends)
         return "a wrapping border meets another kind along the same axis";
     if (budget->halo_x > (target->cpu ? WIDEST_HALO : 4 * WINDOW_LANES) || budget->halo_y > WIDEST_HALO ||
-        (budget->halo_y > 0 && budget->halo_y >= domain->dims[plane.y]))
+        (budget->halo_y > 0 && 2 * budget->halo_y > domain->dims[plane.y]) ||
+        domain->dims[plane.x] < narrowest_stencil(budget->halo_x < 4   ? 4
+                                                  : budget->halo_x < 8 ? 8
+                                                                       : 16,
+                                                  budget->halo_x))
         return "the tiles would overlap too much";
     if (budget->window > (target->cpu        ? MOST_CPU_WINDOW
                           : getenv("T_REGS") ? atoi(getenv("T_REGS"))
@@ -120,7 +125,6 @@ const char *budget_objection(const Target *target, const Shape *domain, const Bu
 
 bool budget_wants_stencil(const Target *target, const Shape *domain, const Budget *budget)
 {
-    /* A CPU finds a single stage's neighbours in its cache anyway. */
     return budget->stencil ||
-           (!target->cpu && budget->bordered && !stencil_objection(target, domain, budget));
+           (!budget->sealed && budget->bordered && !stencil_objection(target, domain, budget));
 }

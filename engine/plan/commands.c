@@ -35,14 +35,15 @@ Command *builder_add(Builder *builder, CommandKind kind, double work)
     Plan *plan = builder->plan;
     const Task *task = builder->task;
     double bandwidth = plan->target.cpu ? CPU_BYTES_PER_SECOND : GPU_BYTES_PER_SECOND;
+    const char *name = label(plan->arena, task, kind);
     Command *command = ARENA_NEW(plan->arena, Command, 1);
-    *command = (Command){.kind = kind,
-                         .label = label(plan->arena, task, kind),
-                         .nodes = task->nodes,
-                         .node_count = task->node_count,
-                         .traffic = builder->traffic,
-                         .cost = LAUNCH_SECONDS +
-                                 MAX((double)builder->traffic, work / OPERATIONS_PER_BYTE) / bandwidth};
+    *command = (Command){
+        .kind = kind,
+        .label = task->steps > 1 ? arena_printf(plan->arena, "%s (%d steps)", name, task->steps) : name,
+        .nodes = task->nodes,
+        .node_count = task->node_count,
+        .traffic = builder->traffic,
+        .cost = LAUNCH_SECONDS + MAX((double)builder->traffic, work / OPERATIONS_PER_BYTE) / bandwidth};
     order_add(builder->order, command, builder->claims);
     g_array_set_size(builder->claims, 0);
     builder->traffic = 0;

@@ -47,6 +47,7 @@ struct Task {
             Region from, to; /* dense and still; a fill has only `to` */
         } bytes;
     };
+    int steps;   /* of a loop, if it takes more than one */
     bool parted; /* a reducing map whose axis 0 numbers equal parts of the reduced points */
 };
 

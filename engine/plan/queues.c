@@ -23,7 +23,7 @@ static int longer_path_first(const void *p, const void *q, void *data)
 
 /* A command's rank is the cost of the longest path that starts with it. It is never below those of the
  * commands that wait for it, and the sort is stable, so each wait still points back. */
-static void sort_by_rank(Block *block)
+static void rank_commands(Block *block, bool sort)
 {
     GPtrArray *commands = block->commands;
     g_autofree double *ranks = g_new0(double, commands->len + 1);
@@ -42,7 +42,8 @@ static void sort_by_rank(Block *block)
     }
     for (; start; start = followers[start->index])
         start->critical = true;
-    g_ptr_array_sort_with_data(commands, longer_path_first, ranks);
+    if (sort)
+        g_ptr_array_sort_with_data(commands, longer_path_first, ranks);
     FOR_EACH (Command, command, commands)
         command->index = (int)command_at;
 }
@@ -75,8 +76,7 @@ static void assign_block(Plan *plan, Block *block, int first)
     int size = pool_size(plan);
     const Command *tails[GPU_QUEUES] = {0};
     bool ended[GPU_QUEUES] = {0};
-    if (!plan->reference)
-        sort_by_rank(block);
+    rank_commands(block, !plan->reference);
     FOR_EACH (Command, command, block->commands) {
         command->queue = choose_queue(command, tails, ended, size);
         tails[command->queue] = command;

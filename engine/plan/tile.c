@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_STEPS = 16, MOST_STENCIL_STEPS = 8 };
+enum { MOST_STEPS = 16, MOST_STENCIL_STEPS = 6 };
 
 typedef struct {
     Flow *flow;
@@ -130,6 +130,7 @@ static Task *welded_task(const Tiling *tiling, int steps)
     const GPtrArray *body = tiling->loop->body.tasks;
     Task *task = task_new_map(tiling->flow, weld_steps(tiling, steps), tiling->task);
     task_join_nodes(tiling->flow, task, (Task *const *)body->pdata, (int)body->len);
+    task->steps = steps;
     return task;
 }
 

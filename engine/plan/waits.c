@@ -106,7 +106,8 @@ static void join(Order *order, GArray *waits, guint first, guint most)
 static void wait_for(GArray *waits, User user, const Claim *claim)
 {
     const Region *a = user.region, *b = claim->region;
-    Wait wait = {user.command, claim->use.writes ? WAIT_REUSE : WAIT_DATA};
+    bool cleared = user.command->kind == COMMAND_FILL;
+    Wait wait = {user.command, claim->use.writes && !cleared ? WAIT_REUSE : WAIT_DATA};
     if (a && b && a->buffer == b->buffer)
         wait.reason = box_intersect(a->buffer->shape.rank, a->reach, b->reach, NULL) ? WAIT_DATA : WAIT_ORDER;
     g_array_append_val(waits, wait);

@@ -2,9 +2,7 @@
 
 #include "codegen/code.h"
 #include "codegen/tuning.h"
-
-/* The farthest that one read reaches. */
-enum { LONGEST_OFFSET = 16 };
+#include "plan/factor.h"
 
 Plane plane_of(const Shape *domain)
 {
@@ -81,6 +79,7 @@ typedef struct {
 } Written;
 
 struct Weld {
+    Flow *flow;
     Rewrite *rewrite;
     Arena *scratch;
     Shape domain;
@@ -92,7 +91,8 @@ struct Weld {
 Weld *weld_new(Flow *flow, const Shape *domain, unsigned reduced, bool stencil)
 {
     Weld *weld = g_new(Weld, 1);
-    *weld = (Weld){rewrite_new(flow->arena, domain, reduced),
+    *weld = (Weld){flow,
+                   rewrite_new(flow->arena, domain, reduced),
                    arena_new(),
                    *domain,
                    plane_of(domain),
@@ -173,6 +173,8 @@ void weld_keep(Weld *weld, const Access *write, const Region *to)
 Map *weld_finish(Weld *weld)
 {
     Map *map = rewrite_finish(weld->rewrite);
+    if (weld->stencil)
+        map = map_factor(weld->flow, map, weld->plane.y);
     g_hash_table_unref(weld->by_write);
     g_hash_table_unref(weld->by_buffer);
     arena_free(weld->scratch);
