@@ -11,7 +11,7 @@ void batch_stop(Batch *batch, GError *error)
 {
     g_atomic_int_set(&batch->stopped, true);
     team_stop(batch->team);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&batch->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&batch->lock);
     if (!batch->error)
         batch->error = g_steal_pointer(&error);
     g_clear_error(&error);
@@ -58,7 +58,7 @@ static bool claim_first(Batch *batch, Worker *worker, const Device *device, Span
 {
     if (!device || device->info->target.shares_memory)
         return team_claim(batch->team, items);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&batch->entrance);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&batch->entrance);
     if (!team_claim(batch->team, items))
         return false;
     worker_make_room(worker, items->lo);
@@ -82,7 +82,7 @@ static void *work(void *data)
         worker_run(worker, (Span){index, index + 1}, true);
     }
     worker_free(worker);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&batch->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&batch->lock);
     if (--batch->working == 0)
         g_cond_signal(&batch->idle);
     return NULL;

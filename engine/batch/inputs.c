@@ -22,7 +22,10 @@ static bool open_stack(Inputs *inputs, Link *link, GError **error)
         return false;
     if (form.ragged)
         return fail(error, ERROR_USAGE, "input '%s' is ragged, so it cannot take --frames", link->name);
-    bool has_shape = form.ranked && inputs->axis <= form.shape.rank && form.shape.rank < MAX_RANK;
+    if (inputs->axis < 0 && form.ranked && inputs->axis + form.shape.rank + 1 >= 0)
+        inputs->axis += form.shape.rank + 1;
+    bool has_shape =
+        form.ranked && inputs->axis >= 0 && inputs->axis <= form.shape.rank && form.shape.rank < MAX_RANK;
     link->declared = (Declared){form.type, has_shape, .channels = form.channels};
     if (has_shape)
         link->declared.shape = shape_with_axis(&form.shape, inputs->axis, ANY_LENGTH);
@@ -32,6 +35,8 @@ static bool open_stack(Inputs *inputs, Link *link, GError **error)
 
     const Shape *shape = reader_shape(link->reader);
     g_autofree char *text = shape_text(shape);
+    if (inputs->axis < 0 && inputs->axis + shape->rank >= 0)
+        inputs->axis += shape->rank;
     if (inputs->axis < 0 || inputs->axis >= shape->rank)
         return fail(error, ERROR_USAGE, "%s has the shape %s, and so no axis %d", link->path, text,
                     inputs->axis);

@@ -22,7 +22,7 @@ typedef struct {
     const Document *document;
     Items *items;
     GPtrArray *feeds;
-    int axis;
+    int axis; /* one that was counted from the end is that of the first stack */
 
     Bindings *bindings;      /* what all items have in common */
     uint64_t digest;         /* of the shared files and the stacks */

@@ -262,7 +262,7 @@ bool journal_start(Journal *journal, bool provisional, GError **error)
 
 bool journal_append(Journal *journal, const GString *lines, GError **error)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&journal->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&journal->lock);
     /* After a failure the next lines go over the part that was written, so none is glued to half of another.
      */
     if (!file_write(&journal->file, journal->size, lines->str, lines->len, error))
@@ -273,7 +273,7 @@ bool journal_append(Journal *journal, const GString *lines, GError **error)
 
 int64_t journal_size(Journal *journal)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&journal->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&journal->lock);
     return journal->size;
 }
 

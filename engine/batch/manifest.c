@@ -56,6 +56,10 @@ static bool add_column(Items *items, const Declaration *declared, int place, GEr
                               "the cell for '%s' is empty\n"
                               "fill it in, or bind the name on the command line for such rows",
                               name);
+        if (*cell == '(' && !cell[1 + strspn(cell + 1, G_CSET_DIGITS ".,)")])
+            return table_fail(
+                items->manifest, row, error,
+                "to a spreadsheet %s is negative, but not to an expression\nwrite it without brackets", cell);
         if (!g_utf8_validate(cell, -1, NULL))
             return table_fail(items->manifest, row, error,
                               "'%s' is not UTF-8\nsave the file as \"CSV UTF-8\"", cell);

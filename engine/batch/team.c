@@ -154,7 +154,7 @@ static Span hand_out(Team *team)
 
 bool team_claim(Team *team, Span *items)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&team->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&team->lock);
     Terms answer = {0};
     if (team->seat.rank == 0) {
         answer.items = hand_out(team);
@@ -168,7 +168,7 @@ bool team_claim(Team *team, Span *items)
 
 void team_stop(Team *team)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&team->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&team->lock);
     team->stopped = true;
 }
 
@@ -201,7 +201,7 @@ void counts_add(cldag_batch_summary *sum, const cldag_batch_summary *part)
 
 void team_poll(Team *team, cldag_batch_summary *counts)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&team->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&team->lock);
     team->counts[team->seat.rank] = *counts;
     if (team->seat.rank > 0 || !team->transport)
         return;

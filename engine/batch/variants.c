@@ -164,7 +164,7 @@ static Variant *variant_new(const Variants *variants, const Cursor *cursor, GErr
 /* Takes the variant of this form if there is one, and otherwise adds `fresh` unless that is NULL. */
 static Variant *use(Variants *variants, const char *form, Variant *fresh)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&variants->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&variants->lock);
     GList *link = variants->recent.head;
     while (link && !g_str_equal(((Variant *)link->data)->form, form))
         link = link->next;
@@ -260,7 +260,7 @@ static Instance *add_instance(const Variants *variants, Variant *variant, GError
 
 bool variant_prepare(const Variants *variants, Variant *variant, GError **error)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&variant->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&variant->lock);
     if (variant->instances->len > 0)
         return true;
     Instance *first =
@@ -275,7 +275,7 @@ Instance *variant_take(const Variants *variants, Variant *variant, GError **erro
     Instance *instance = g_async_queue_try_pop(variant->idle);
     if (instance)
         return instance;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&variant->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&variant->lock);
     if (variant->instances->len < variant->most_instances)
         return add_instance(variants, variant, error);
     g_clear_pointer(&locked, g_mutex_locker_free);

@@ -59,7 +59,7 @@ static void tell(const Worker *worker, cldag_batch_event event, int64_t index, c
 {
     Batch *batch = worker->batch;
     g_autofree char *name = items_name(batch->items, index);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&batch->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&batch->lock);
     if (batch->options->on_item)
         batch->options->on_item(event, name, text, batch->options->data);
 }
@@ -97,7 +97,7 @@ static void publish(Worker *worker)
     }
     if (!recorded)
         batch_stop(batch, error);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&batch->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&batch->lock);
     counts_add(&batch->counts, &worker->counts);
     worker->counts = (cldag_batch_summary){0};
 }
@@ -235,7 +235,7 @@ static bool compute(Worker *worker, int64_t first, GError **error)
     end_stage(worker, NULL, &worker->counts.compute_seconds, 0, first);
     if (!done)
         return false;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&batch->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&batch->lock);
     batch->times[batch->time_count++ % TIMES_KEPT] = stats.execute_ms;
     if (stats.device_bytes >= batch->counts.stats.device_bytes)
         batch->counts.stats = stats;
@@ -368,7 +368,7 @@ static void take_item(Worker *worker, int64_t index, bool is_second_turn)
     } else if (batch->options->dry_run) {
         tell_would_run(worker, index, reason);
     } else if (suspect.attempts > 0 && !is_second_turn) {
-        g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&batch->lock);
+        G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&batch->lock);
         g_array_append_val(batch->suspects, suspect);
     } else if (read_item(worker, index, &error)) {
         g_array_append_val(worker->group, member);

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { LARGEST_SPARE_TILE = 1 << 30 };
+
 /* What all pages of a file have in common. */
 typedef struct {
     uint32_t height, width;
@@ -160,6 +162,8 @@ static bool add_page(Source *source, TiffFile *file, GError **error)
         long_field(tiff, TIFFTAG_IMAGEDEPTH) > 1)
         return file_fail(&source->file, error,
                          "holds subsampled colour or 3-D tiles\nsave it as plain pages");
+    if (tiling.tile_bytes > MAX(file->page_bytes, (size_t)LARGEST_SPARE_TILE))
+        return file_fail(&source->file, error, "the file claims tiles that are far larger than its pages");
     Page page = {TIFFCurrentDirOffset(tiff), plain_start(file, &tiling)};
     source->keeps_place |= !page.start;
     g_array_append_val(file->pages, page);

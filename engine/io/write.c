@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* An array as files hold it: a vector's lanes are a last axis, with no padding. */
@@ -134,22 +135,32 @@ bool stack_sync(Stack *stack, GError **error)
     return fdatasync(stack->file.fd) == 0 || file_fail_errno(&stack->file, error, "write");
 }
 
-bool stack_commit(Stack *stack, GError **error)
+/* The slow way, for a format that encodes, and for a path that is a link or a device. */
+static bool copy_draft(const Stack *stack, GError **error)
 {
-    if (!stack->format->encode)
-        return surround(stack->format, &stack->file, &stack->stored, error) &&
-               (rename(stack->draft, stack->path) == 0 || file_fail_errno(&stack->file, error, "write"));
-
     Array stored = stack->stored;
-    size_t mapped = MAX(array_bytes(&stored), 1);
-    stored.data = mmap(NULL, mapped, PROT_READ, MAP_SHARED, stack->file.fd, 0);
-    if (stored.data == MAP_FAILED)
+    size_t size = MAX((size_t)stack->start + array_bytes(&stored), 1);
+    char *mapped = mmap(NULL, size, PROT_READ, MAP_SHARED, stack->file.fd, 0);
+    if (mapped == MAP_FAILED)
         return file_fail_errno(&stack->file, error, "write");
+    stored.data = mapped + stack->start;
     bool written = write_stored(stack->format, &stored, stack->path, error);
-    munmap(stored.data, mapped);
+    munmap(mapped, size);
     if (written)
         unlink(stack->draft);
     return written;
+}
+
+bool stack_commit(Stack *stack, GError **error)
+{
+    struct stat old;
+    bool exists = lstat(stack->path, &old) == 0;
+    if (stack->format->encode || (exists && !S_ISREG(old.st_mode)))
+        return copy_draft(stack, error);
+    if (exists)
+        fchmod(stack->file.fd, old.st_mode & 0777);
+    return surround(stack->format, &stack->file, &stack->stored, error) &&
+           (rename(stack->draft, stack->path) == 0 || file_fail_errno(&stack->file, error, "write"));
 }
 
 void stack_free(Stack *stack)

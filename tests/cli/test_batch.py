@@ -78,7 +78,7 @@ def test_pairs_of_many_shapes_with_bad_ones_among_them(cldag, driver):
         )
 
 
-@pytest.mark.parametrize("axis", [0, 1, 2])
+@pytest.mark.parametrize("axis", [0, 1, -1])
 @pytest.mark.parametrize("source", ["a.npy", "fortran.npy", "a.tif", "in/*.npy"])
 def test_frames_are_stacked_in_order(cldag, axis, source):
     stack, _ = write_items(cldag, 19, (21, 23))
@@ -156,6 +156,7 @@ def test_manifests_as_people_save_them(cldag, content):
         ("a,o\nin/p0.npy,x.npy\nx.npy,y.npy\n", "would replace x.npy (input 'a' of jobs.csv:3)"),
         ("a,o\nin/p0.npy,jobs.csv\n", "would replace jobs.csv"),
         ("a,o\né.npy,x.npy\n".encode("cp1252"), "not UTF-8"),
+        ("a,o,k\nin/p0.npy,x.npy,(2.5)\n", "without brackets"),
         ("x,y\n1,2\n", "no row has a name"),
         ("a,o\n", "no row follows"),
     ],

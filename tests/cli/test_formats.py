@@ -516,10 +516,12 @@ def test_a_failed_write_leaves_the_old_file(name):
     assert (os.listdir("new/folder"), load(f"new/folder/{name}")) == ([name], before)
 
 
-def test_replacing_a_file_keeps_its_link_and_permissions():
+@pytest.mark.parametrize("flags", [[], ["--stack"]])
+@pytest.mark.parametrize("name", ["link.npy", "real.npy"])
+def test_replacing_a_file_keeps_its_link_and_permissions(name, flags):
     os.chmod(save("real.npy", ""), 0o600)
     os.symlink("real.npy", "link.npy")
-    write(noise(3), "link.npy")
+    write(noise(3), name, *flags)
     equal(np.load("real.npy"), noise(3))
     assert os.stat("real.npy").st_mode & 0o777 == 0o600
 

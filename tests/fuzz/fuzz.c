@@ -53,10 +53,10 @@ static bool same_elements(Type type, const void *a, const void *b)
     return g_string_equal(x, y);
 }
 
-static void check_last_slices(Reader *reader, const Array *whole)
+static void check_last_slices(Reader *reader, const Array *whole, int axes)
 {
     size_t size = type_size(whole->type);
-    for (int axis = 0; axis < whole->shape.rank; axis++) {
+    for (int axis = 0; axis < axes; axis++) {
         Shape shape = shape_without_axis(&whole->shape, axis);
         g_autoptr(Array) slice = array_new(whole->type, &shape, NULL);
         int64_t length = whole->shape.dims[axis];
@@ -87,7 +87,7 @@ void fuzz_array_file(const char *path, const Declared *declared, const char *cop
     if (!reader || !reader_read(reader, whole->data, &error)) {
         REQUIRE(error && g_str_has_prefix(error->message, path));
     } else if (array_bytes(whole) > 0) {
-        check_last_slices(reader, whole);
+        check_last_slices(reader, whole, whole->shape.rank - (declared && declared->channels));
         check_copy(whole, copy);
     }
 }
