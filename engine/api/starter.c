@@ -210,7 +210,7 @@ static const char *relative_path(Arena *arena, const char *folder, const char *p
 
 static const Program *load_program(Arena *arena, const char *path, const char *const *words, GError **error)
 {
-    g_autoptr(GBytes) bytes = text_load(path, "the kernel file", (Where){0}, error);
+    g_autoptr(GBytes) bytes = text_load(path, "kernel file", (Where){0}, error);
     if (!bytes)
         return NULL;
     const SourceFile *file = text_decode(arena, path, bytes);

@@ -42,9 +42,11 @@ static GPtrArray *find_devices(GError **error)
         add_devices(list, platforms[i], &broken);
     if (list->len > 0)
         return g_steal_pointer(&list);
-    fail(error, ERROR_DEVICE, "no OpenCL device was found\n  %s",
-         broken ? broken->message
-                : "install your GPU's OpenCL driver, or PoCL (pocl-opencl-icd) for the CPU");
+    const char *advice =
+        count > 0 ? "a driver is there but offers none; PoCL does so if it cannot write to its cache, "
+                    "which POCL_CACHE_DIR moves"
+                  : "install your GPU's OpenCL driver, or PoCL (pocl-opencl-icd) for the CPU";
+    fail(error, ERROR_DEVICE, "no OpenCL device was found\n  %s", broken ? broken->message : advice);
     return NULL;
 }
 

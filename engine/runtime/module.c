@@ -38,11 +38,16 @@ void modules_free(Modules *modules)
     g_free(modules);
 }
 
+static bool is_pocl(const Device *device)
+{
+    return strstr(device->info->version, "PoCL");
+}
+
 /* PoCL makes a binary by compiling every kernel once more, and without one its own cache costs a pass of the
  * preprocessor. So a large program's binary waits until the program has been wanted a second time. */
 static bool binary_is_cheap(const Device *device, const Source *source, const Module *module)
 {
-    if (!strstr(device->info->version, "PoCL"))
+    if (!is_pocl(device))
         return true;
     return strlen(source->text) < SHORT_SOURCE &&
            (!module->signatures || g_variant_n_children(module->signatures) <= FEW_KERNELS);
@@ -132,6 +137,21 @@ static bool fail_to_find(const Entry *entry, GVariant *signatures, GError **erro
                    entry->name, names[1] ? "one of " : "", list);
 }
 
+/* PoCL knows images and samplers by their spelling, and otherwise crashes or reads nonsense. */
+static bool check_spellings(const Device *device, const Entry *entry, GError **error)
+{
+    for (int i = 0; is_pocl(device) && i < entry->signature->parameter_count; i++) {
+        const Parameter *parameter = &entry->signature->parameters[i];
+        if ((parameter->kind == PARAMETER_IMAGE || parameter->kind == PARAMETER_SAMPLER) &&
+            !g_regex_match_simple("^(sampler|image[123]d\\w*)_t$", parameter->spelling, 0, 0))
+            return fail_at(
+                error, ERROR_DEVICE, entry->where,
+                "PoCL cannot pass '%s' through the typedef '%s'\nspell out the type, or make it a macro",
+                parameter->name, parameter->spelling);
+    }
+    return true;
+}
+
 bool module_sign_entries(Device *device, const Graph *graph, GError **error)
 {
     g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL); /* NULL for a program that failed */
@@ -146,6 +166,8 @@ bool module_sign_entries(Device *device, const Graph *graph, GError **error)
             ok = false;
         else if (!(entry->signature = signatures_find(module->signatures, entry->name, graph->arena)))
             ok = fail_to_find(entry, module->signatures, error);
+        else
+            ok = check_spellings(device, entry, error) && ok;
     }
     return ok;
 }

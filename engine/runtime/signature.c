@@ -12,6 +12,9 @@ typedef struct {
 
 typedef struct {
     const Device *device;
+    const Program *program;
+    const Source *source;
+    Where user;
     Arena *arena;
     GPtrArray *questions; /* Question */
 } Probe;
@@ -154,7 +157,7 @@ static GPtrArray *candidate_names(Probe *probe)
 }
 
 /* A kernel that writes the size and the answer for each question. */
-static char *questionnaire(Probe *probe, const GPtrArray *candidates)
+static char *questionnaire(Probe *probe, const GPtrArray *questions, const GPtrArray *candidates)
 {
     const Target *target = &probe->device->info->target;
     GString *text = g_string_new("\n");
@@ -167,7 +170,7 @@ static char *questionnaire(Probe *probe, const GPtrArray *candidates)
     FOR_EACH (char, name, candidates)
         g_string_append_printf(text, "__builtin_types_compatible_p(cldag_t, %s) ? %u : ", name, name_at + 1);
     g_string_append(text, "0)\n__kernel void cldag_probe(__global unsigned *cldag_out) {\n");
-    FOR_EACH (Question, question, probe->questions)
+    FOR_EACH (Question, question, questions)
         g_string_append_printf(text, "*cldag_out++ = sizeof(%s); *cldag_out++ = CLDAG_ANSWER(%s);\n",
                                question->type, question->type);
     g_string_append(text, "}\n");
@@ -193,22 +196,34 @@ static bool run_questionnaire(Probe *probe, cl_program built, cl_uint *answers, 
     return ok;
 }
 
-static bool resolve_types(Probe *probe, const Program *program, const Source *source, Where user,
-                          GError **error)
+static bool resolve_types(Probe *probe, const GPtrArray *questions, GError **error);
+
+/* An incomplete type has no size to ask for. It stays unknown, like void, but must not spoil the others. */
+static bool resolve_halves(Probe *probe, const GPtrArray *questions, GError **error)
+{
+    GPtrArray *halves[] = {arena_list(probe->arena), arena_list(probe->arena)};
+    FOR_EACH (Question, question, questions)
+        g_ptr_array_add(halves[question_at >= questions->len / 2], question);
+    return questions->len == 1 ||
+           (resolve_types(probe, halves[0], error) && resolve_types(probe, halves[1], error));
+}
+
+static bool resolve_types(Probe *probe, const GPtrArray *questions, GError **error)
 {
     GPtrArray *candidates = candidate_names(probe);
-    g_autofree char *appendix = questionnaire(probe, candidates);
+    g_autofree char *appendix = questionnaire(probe, questions, candidates);
     g_autoptr(GError) refusal = NULL;
-    cl_program built = compiler_build(probe->device, program, source, appendix, user, &refusal);
-    /* A pointer to an incomplete type has no size to ask for; the types then stay unknown, like void. */
+    cl_program built =
+        compiler_build(probe->device, probe->program, probe->source, appendix, probe->user, &refusal);
     if (!built)
-        return refusal->code == ERROR_GRAPH || fail(error, ERROR_DEVICE, "%s", refusal->message);
+        return refusal->code == ERROR_GRAPH ? resolve_halves(probe, questions, error)
+                                            : fail(error, ERROR_DEVICE, "%s", refusal->message);
 
-    size_t count = 2 * (size_t)probe->questions->len;
+    size_t count = 2 * (size_t)questions->len;
     cl_uint *answers = ARENA_NEW(probe->arena, cl_uint, count);
     bool ok = run_questionnaire(probe, built, answers, count * sizeof *answers, error);
     clReleaseProgram(built);
-    FOR_EACH (Question, question, probe->questions) {
+    FOR_EACH (Question, question, questions) {
         question->parameter->size = *answers++;
         cl_uint answer = *answers++;
         if (answer == 1)
@@ -253,14 +268,14 @@ GVariant *signatures_probe(const Device *device, const Program *program, const S
     if (!names)
         return NULL;
     g_autoptr(Arena) arena = arena_new();
-    Probe probe = {device, arena, arena_list(arena)};
+    Probe probe = {device, program, source, user, arena, arena_list(arena)};
     Signature *signatures = ARENA_NEW(arena, Signature, g_strv_length(names));
     for (int i = 0; names[i]; i++) {
         cl_kernel kernel = new_kernel(&probe, built, names[i], error);
         if (!kernel || !read_signature(&probe, kernel, &signatures[i], error))
             return NULL;
     }
-    if (probe.questions->len > 0 && !resolve_types(&probe, program, source, user, error))
+    if (probe.questions->len > 0 && !resolve_types(&probe, probe.questions, error))
         return NULL;
 
     GVariantBuilder all;

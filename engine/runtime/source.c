@@ -38,10 +38,10 @@ static const char *substitute(const Program *program, const char *text)
     return text;
 }
 
-static void follow_include(Scan *scan, const char *operand, const char *own_folder)
+static void follow_include(Scan *scan, const char *operand, bool is_directive, const char *own_folder)
 {
     if (*operand != '"' && *operand != '<') {
-        scan->source->repeatable = false;
+        scan->source->repeatable &= !is_directive;
         return;
     }
     g_autofree char *name = g_strndup(operand + 1, strcspn(operand + 1, "\">\n"));
@@ -53,6 +53,14 @@ static void follow_include(Scan *scan, const char *operand, const char *own_fold
 static const char *skip_blanks(const char *text)
 {
     return text + strspn(text, " \t\\\r\n");
+}
+
+/* Whether only blanks, or a comment, stand before `at` in its line. */
+static bool starts_line(const char *text, const char *at)
+{
+    while (at > text && (at[-1] == ' ' || at[-1] == '\t'))
+        at--;
+    return at == text || !g_ascii_isgraph(at[-1]) || (at - text >= 2 && !strncmp(at - 2, "*/", 2));
 }
 
 static bool names_wide_types(const char *text)
@@ -67,9 +75,11 @@ static void scan_text(Scan *scan, const char *text, const char *own_folder)
     if (scan->program->origin.file && names_wide_types(text))
         scan->source->wide_types = true;
     for (const char *at = text; (at = strchr(at, '#'));) {
+        bool is_directive = starts_line(text, at);
         at = skip_blanks(at + 1);
-        if (g_str_has_prefix(at, "include"))
-            follow_include(scan, substitute(scan->program, skip_blanks(at + strlen("include"))), own_folder);
+        if (!strncmp(at, "include", strlen("include")))
+            follow_include(scan, substitute(scan->program, skip_blanks(at + strlen("include"))), is_directive,
+                           own_folder);
     }
 }
 

@@ -61,10 +61,12 @@ def test_the_compiler_resolves_typedefs_and_struct_sizes(cldag):
         typedef uchar2 Bytes;
         #define REAL real
         typedef float real;
-        kernel void k(Shorts o, Bytes bytes, REAL x, global Pair *pair) {{
+        typedef struct Opaque Opaque;
+        kernel void k(Shorts o, Bytes bytes, REAL x, global Pair *pair, global Opaque *none) {{
             o[0] = bytes.x; o[1] = bytes.y; o[2] = 2 * x; pair->b = 9;
         }}</source>
         <arg name="o" out="o"/> <arg name="bytes" value="3, 4"/> <arg name="x" value="2.5"/> <arg name="pair" out="pair"/>
+        <arg name="none" unused="yes"/>
       </kernel>"""
     got = cldag.run(graph.format(type="int"))
     assert_same(got["o"], np.int16([3, 4, 5]))

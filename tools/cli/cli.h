@@ -93,6 +93,7 @@ void profiling_clear(Profiling *profiling);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Profiling, profiling_clear)
 
 /* From now on, a kernel that crashes the process ends it with `advice` and STATUS_FAILED. The text must last.
+ * Call it again after compiling: LLVM puts in a handler of its own, which lets an abort through.
  */
 void guard_against_crashes(const char *advice);
 #define CRASH_ADVICE "a kernel probably left its buffers: 'cldag verify' with the same arguments finds which"

@@ -71,6 +71,9 @@ int command_run(const Command *command, char **words)
 
     cldag_error *error = NULL;
     cldag_stats stats;
+    if (!cldag_job_prepare(session.job, &error))
+        return report(error);
+    guard_against_crashes(CRASH_ADVICE);
     if (!cldag_job_measure(session.job, repeat, &stats, &error))
         return report(error);
     status = print_unbound_outputs(&session);
