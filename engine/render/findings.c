@@ -7,7 +7,8 @@
 
 enum { MOST_BARS = 5000, MOST_STEPS = 100, MOST_PATH_NAMES = 6, NAME_LENGTH = 40 };
 
-const char *const findings_columns[COLUMN_COUNT] = {"Count", "Total", "Share", "Mean", "Bandwidth"};
+const char *const findings_columns[COLUMN_COUNT] = {"Count", "Total",   "Share",
+                                                    "Mean",  "Fastest", "Bandwidth"};
 
 typedef struct {
     Arena *arena;
@@ -34,7 +35,8 @@ void findings_cells(Arena *arena, const Timeline *timeline, const Task *task, co
     cells[1] = words_time(arena, time);
     cells[2] = percent(arena, time, length(timeline->whole));
     cells[3] = words_time(arena, time / (double)MAX(task->count, 1));
-    cells[4] = task->bytes && time ? words_rate(arena, task->bytes / time * 1e9) : "";
+    cells[4] = words_time(arena, (double)task->shortest);
+    cells[5] = task->bytes && time ? words_rate(arena, task->bytes / time * 1e9) : "";
 }
 
 static void say(Analysis *analysis, const char *topic, const char *text)
@@ -79,6 +81,14 @@ typedef struct {
     const Task *last;   /* the work that ends it: itself, unless it is a loop or a join, or never ran */
 } Way;
 
+/* For one item. The first is left out if there are others, since a driver may compile during it. */
+static double usual_time(const Task *task)
+{
+    if (task->items < 2)
+        return (double)task->item_time;
+    return (double)(task->item_time - task->first_item_time) / (double)(task->items - 1);
+}
+
 static Way way_to(const Way *ways, const Task *task)
 {
     Way way = task->loop ? ways[task->loop->id] : (Way){0};
@@ -87,7 +97,7 @@ static Way way_to(const Way *ways, const Task *task)
         if (on->end > way.start)
             way = (Way){.start = on->end, .before = on->last};
     }
-    way.end = way.start + (task->items ? (double)task->item_time / (double)task->items : 0);
+    way.end = way.start + usual_time(task);
     way.last = task->items ? task : way.before;
     return way;
 }

@@ -27,7 +27,7 @@ typedef struct {
 Findings findings_new(Arena *arena, const Timeline *timeline);
 
 /* A task's figures as both forms show them. */
-enum { COLUMN_COUNT = 5 };
+enum { COLUMN_COUNT = 6 };
 extern const char *const findings_columns[COLUMN_COUNT];
 void findings_cells(Arena *arena, const Timeline *timeline, const Task *task,
                     const char *cells[COLUMN_COUNT]);

@@ -298,7 +298,8 @@ GraphView graph_view(Arena *arena, const Graph *graph)
     GraphView view = {diagram_fold(builder.diagram, into), ARENA_NEW(arena, int, graph->node_count),
                       ARENA_NEW(arena, int, graph->buffers->len)};
     for (int id = 0; id < graph->node_count; id++)
-        view.box_of_node[id] = builder.boxes[id] ? into[builder.boxes[id]->id] : -1;
+        view.box_of_node[id] =
+            builder.boxes[id] && builder.boxes[id]->look != LOOK_CARRY ? into[builder.boxes[id]->id] : -1;
     for (guint id = 0; id < graph->buffers->len; id++)
         view.box_of_buffer[id] = builder.buffers[id].own ? into[builder.buffers[id].own->id] : -1;
     return view;

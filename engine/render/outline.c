@@ -18,6 +18,7 @@ typedef struct {
     Outline *outline;
     const int *box_of_node;
     StorageState *states;
+    GHashTable *labels; /* → how many commands have it */
     bool once;
 } Builder;
 
@@ -136,13 +137,22 @@ static void add_waits(Builder *builder, Task *task, const Command *command)
     }
 }
 
+/* A node may take several commands, which its label alone would not tell apart. */
+static char *distinct_label(Builder *builder, const char *label)
+{
+    int count = GPOINTER_TO_INT(g_hash_table_lookup(builder->labels, label)) + 1;
+    g_hash_table_insert(builder->labels, (char *)label, GINT_TO_POINTER(count));
+    return count > 1 ? g_strdup_printf("%s (%d)", label, count) : g_strdup(label);
+}
+
 static void add_block(Builder *builder, const Block *block, const Task *loop)
 {
     FOR_EACH (const Command, command, block->commands) {
         TaskKind kind = command->kind == COMMAND_REPEAT ? TASK_LOOP
                         : command->kind == COMMAND_JOIN ? TASK_JOIN
                                                         : TASK_COMMAND;
-        Task *task = outline_task_new(builder->timeline, builder->outline, kind, command->label);
+        g_autofree char *label = distinct_label(builder, command->label);
+        Task *task = outline_task_new(builder->timeline, builder->outline, kind, label);
         builder->outline->commands[command->id] = task;
         task->loop = loop;
         task->once = builder->once;
@@ -204,8 +214,10 @@ Outline *outline_new(Timeline *timeline, const Plan *plan)
     FOR_EACH (const Storage, storage, plan->storages)
         outline->lasting_bytes += lasts(storage) && storage->kind != STORAGE_CARRY ? storage->bytes : 0;
 
-    Builder builder = {timeline, outline, view.box_of_node,
-                       ARENA_NEW(scratch, StorageState, plan->storages->len), .once = true};
+    g_autoptr(GHashTable) labels = g_hash_table_new(g_str_hash, g_str_equal);
+    Builder builder = {timeline,         outline,
+                       view.box_of_node, ARENA_NEW(scratch, StorageState, plan->storages->len),
+                       labels,           .once = true};
     FOR_EACH (const Port, port, plan->inputs)
         add_transfer(&builder, port, TASK_UPLOAD, view.box_of_buffer);
     add_block(&builder, &plan->once, NULL);

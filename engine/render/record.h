@@ -29,7 +29,8 @@ struct Task {
     int64_t count, time, shortest, longest;
     double bytes;
     int64_t items, item_time; /* how many items it served singly, and the part of `time` that took */
-    GHashTable *tracks;       /* where it did that → 1 + the latest item there; NULL before the first */
+    int64_t first_item_time;
+    GHashTable *tracks; /* where it did that → 1 + the latest item there; NULL before the first */
 };
 
 /* A stretch in which a storage holds something that is still needed. */

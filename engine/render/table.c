@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_TASKS = 12, MOST_FAILURES = 5, NAME_LENGTH = 32, CELL_WIDTH = 11, MESSAGE_LENGTH = 160 };
+enum { MOST_TASKS = 12, MOST_FAILURES = 5, NAME_LENGTH = 32, CELL_WIDTH = 10, MESSAGE_LENGTH = 160 };
 
 /* How many of a terminal's columns a text takes. */
 static int text_width(const char *text)

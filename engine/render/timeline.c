@@ -108,6 +108,7 @@ static void add_to_totals(Timeline *timeline, Task *task, size_t bytes, Interval
         task->tracks = new_table(timeline->arena, NULL, NULL, NULL);
     void *track = GINT_TO_POINTER(interval.track), *item = GSIZE_TO_POINTER(interval.item + 1);
     task->items += g_hash_table_lookup(task->tracks, track) != item;
+    task->first_item_time += task->items == 1 ? time : 0;
     g_hash_table_insert(task->tracks, track, item);
     if (task->kind != TASK_STAGE) {
         coverage_add(&timeline->busy[task->kind], (Span){interval.start, interval.end});

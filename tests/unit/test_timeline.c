@@ -112,8 +112,21 @@ static void a_run_is_explained(void)
     ASSERT_CONTAINS(table, "20.0 ms of work: upload x → slow → both → last → download last");
     ASSERT_CONTAINS(table, "1.25 commands ran at once on average, and up to 2");
     ASSERT_CONTAINS(table, "up to 3.00 MiB in use on the device; the plan reserves 5.00 MiB");
-    CU_ASSERT(g_regex_match_simple("\\* slow +2 +20.0 ms +20% +10.0 ms +210 MB/s", table, 0, 0));
+    CU_ASSERT(g_regex_match_simple("\\* slow +2 +20.0 ms +20% +10.0 ms +10.0 ms +210 MB/s", table, 0, 0));
     ASSERT_CONTAINS(table, "\n  quick ");
+}
+
+static void a_slow_first_launch_does_not_bend_the_findings(void)
+{
+    Scene scene = scene_new(diamond);
+    ran(&scene, "quick", between(0, 490, 0, 0));
+    ran(&scene, "slow", between(490, 500, 0, 0));
+    run_diamond(&scene, 500, 1);
+    run_diamond(&scene, 520, 2);
+    g_autoptr(Timeline) timeline = scene_finish(&scene);
+    g_autofree char *table = profile_table(timeline);
+    ASSERT_CONTAINS(table, "3 executions of 20.0 ms (the first took 500 ms)");
+    ASSERT_CONTAINS(table, "upload x → slow → both");
 }
 
 static void idleness_and_transfers_are_limits_too(void)
@@ -207,6 +220,7 @@ static void coverage_counts_overlaps_once_however_many_there_are(void)
     coverage_clear(&coverage);
 }
 
-SUITE(TEST(a_run_is_explained), TEST(idleness_and_transfers_are_limits_too),
-      TEST(a_huge_batch_is_counted_in_full_and_stays_small), TEST(a_long_loop_leaves_room_for_what_follows),
-      TEST(an_empty_timeline_renders), TEST(coverage_counts_overlaps_once_however_many_there_are))
+SUITE(TEST(a_run_is_explained), TEST(a_slow_first_launch_does_not_bend_the_findings),
+      TEST(idleness_and_transfers_are_limits_too), TEST(a_huge_batch_is_counted_in_full_and_stays_small),
+      TEST(a_long_loop_leaves_room_for_what_follows), TEST(an_empty_timeline_renders),
+      TEST(coverage_counts_overlaps_once_however_many_there_are))

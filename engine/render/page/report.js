@@ -62,7 +62,7 @@ function barText({ task, start, end, item, step }) {
 function figuresText(selected, picked) {
   const [task] = selected;
   if (selected.length > 1) return `${timeText(totalTime(selected))} in all`;
-  const [count, total, , , bandwidth] = task.cells;
+  const [count, total, bandwidth] = [task.cells[0], task.cells[1], task.cells.at(-1)];
   const range = `${count} times, from ${timeText(task.shortest)} to ${timeText(task.longest)}`;
   const nodes = task.nodes && task.nodes !== task.label ? `nodes: ${task.nodes}` : "";
   const totals = task.time ? [`${total} in all`, Number(count) > 1 ? range : "", bandwidth] : [];
