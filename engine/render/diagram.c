@@ -29,9 +29,10 @@ Frame *diagram_add_frame(Diagram *diagram, FrameKind kind, const Frame *parent, 
                          Where where)
 {
     const char *family = diagram_family(diagram, parent, kind == FRAME_LANE ? label : "", where);
-    const Frame *first = g_hash_table_lookup(diagram->first_frames, family);
+    Frame *first = g_hash_table_lookup(diagram->first_frames, family);
     Frame *frame = ARENA_NEW(diagram->arena, Frame, 1);
     *frame = (Frame){(int)diagram->frames->len, kind, label, parent, first ? first : frame};
+    (first ? first : frame)->copies++;
     if (!first)
         g_hash_table_insert(diagram->first_frames, (char *)family, frame);
     g_ptr_array_add(diagram->frames, frame);

@@ -14,6 +14,8 @@ struct Frame {
     const Frame *parent;
     const Frame *like; /* the first copy that a <for> made of it; often itself */
     bool open;         /* a <for> whose number of copies is not known */
+    bool stock;        /* a <use> of the library, whose inside matters less */
+    int copies;        /* of the first copy: how many there are */
 };
 
 typedef enum {

@@ -147,10 +147,11 @@ static void write_box_label(Writer *writer, const Box *box)
 static void write_box(Writer *writer, const Box *box)
 {
     const char *line = box->fault ? FAULT : box->critical ? CRITICAL : looks[box->look].line;
-    g_string_append_printf(
-        writer->dot, "box%d [id=box%d, shape=%s, style=\"%s\", fillcolor=\"%s\", color=\"%s\", %s%s", box->id,
-        box->id, looks[box->look].shape, looks[box->look].style, looks[box->look].fill, line,
-        box->fault || box->critical ? "penwidth=2, " : "", box->count > 1 ? "peripheries=2, " : "");
+    g_string_append_printf(writer->dot,
+                           "box%d [id=box%d, shape=%s, style=\"%s\", fillcolor=\"%s\", color=\"%s\", %s%s",
+                           box->id, box->id, looks[box->look].shape, looks[box->look].style,
+                           looks[box->look].fill, line, box->fault || box->critical ? "penwidth=2, " : "",
+                           box->count > 1 || box->look == LOOK_SEVERAL ? "peripheries=2, " : "");
     if (box->look == LOOK_POINT)
         g_string_append(writer->dot, "width=0.1, height=0.1");
     else
@@ -166,7 +167,7 @@ static bool is_main_lane(const Frame *frame)
 /* Spaces that push a frame's label clear of its middle, where arrows come in. */
 static int label_room(const Frame *frame)
 {
-    return 2 * (int)MIN(g_utf8_strlen(frame->label, -1), LINE_LENGTH / 2) + 2;
+    return 2 * (int)MIN(g_utf8_strlen(frame->label, -1), LINE_LENGTH / 3) + 2;
 }
 
 static void write_frame_contents(Writer *writer, const Frame *parent)

@@ -5,10 +5,11 @@
 
 enum {
     MOST_BOXES = 100,
-    MOST_ARROWS = 200, /* Graphviz's time depends on these more than on boxes */
-    MOST_RUNS = 16,    /* they say little about themselves, so few of them read better */
-    MOST_COPIES = 8,   /* of one element, drawn apart when there is room */
-    MOST_FAULTS = 24,  /* boxes in red that never fold */
+    MOST_ARROWS = 200,    /* Graphviz's time depends on these more than on boxes */
+    MOST_RUNS = 16,       /* they say little about themselves, so few of them read better */
+    MOST_WITH_STOCK = 24, /* boxes, beyond which each graph of the library is one */
+    MOST_COPIES = 8,      /* of one element, drawn apart when there is room */
+    MOST_FAULTS = 24,     /* boxes in red that never fold */
     MOST_LABELS = 3,
 };
 
@@ -36,12 +37,28 @@ static const Frame *outermost(const Frame *frame, FrameKind kind)
     return found;
 }
 
-static bool in_open_frame(const Box *box)
+/* The sub-graph around a box that is drawn as one box, or NULL. */
+static const Frame *closed_frame(const Folding *folding, const Box *box)
 {
-    const Frame *frame = box->frame;
+    if (folding->level >= FOLD_SUBGRAPHS)
+        return folding->level < FOLD_RUNS ? outermost(box->frame, FRAME_USE) : NULL;
+    const Frame *found = NULL;
+    for (const Frame *frame = box->frame; frame && folding->diagram->boxes->len > MOST_WITH_STOCK;
+         frame = frame->parent)
+        found = frame->stock ? frame : found;
+    return found;
+}
+
+static bool in_open_frame(const Frame *frame)
+{
     while (frame && !frame->open)
         frame = frame->parent;
     return frame != NULL;
+}
+
+static bool copies_fold(const Folding *folding, int copies, const Frame *frame)
+{
+    return folding->level > FOLD_MANY_COPIES || copies > MOST_COPIES || in_open_frame(frame);
 }
 
 static char *name_key(const Box *box)
@@ -70,17 +87,18 @@ static char *fold_key(const Folding *folding, const Box *box)
         return NULL;
     if (folding->level >= FOLD_RUNS)
         return run_key(box, folding->level);
-    const Frame *use = outermost(box->frame, FRAME_USE);
-    if (folding->level >= FOLD_SUBGRAPHS && use)
-        return folding->level == FOLD_NAMES ? g_strdup_printf("use of %s", use->label)
-                                            : g_strdup_printf("use %d", use->like->id);
+    const Frame *use = closed_frame(folding, box);
+    if (use && folding->level == FOLD_NAMES)
+        return g_strdup_printf("use of %s", use->label);
+    if (use)
+        return g_strdup_printf("use %d",
+                               (copies_fold(folding, use->like->copies, use) ? use->like : use)->id);
     if (folding->level == FOLD_NAMES)
         return name_key(box);
     if (!box->family)
         return NULL;
     int copies = GPOINTER_TO_INT(g_hash_table_lookup(folding->family_sizes, box->family));
-    bool few = copies <= MOST_COPIES && !in_open_frame(box);
-    if (folding->level == FOLD_MANY_COPIES && few)
+    if (!copies_fold(folding, copies, box->frame))
         return NULL;
     return g_strdup_printf("copy %d %s", box->frame ? box->frame->like->id : -1, box->family);
 }
@@ -110,8 +128,8 @@ static GPtrArray *sort_arrows(const Folding *folding)
     FOR_EACH (Arrow, arrow, folding->diagram->arrows) {
         int from = folding->into[arrow->from->id], to = folding->into[arrow->to->id];
         bool inner = from == to && arrow->from != arrow->to;
-        if (inner && (arrow->kind != ARROW_DATA || folding->level >= FOLD_RUNS ||
-                      (folding->level >= FOLD_SUBGRAPHS && outermost(arrow->to->frame, FRAME_USE))))
+        if (inner &&
+            (arrow->kind != ARROW_DATA || folding->level >= FOLD_RUNS || closed_frame(folding, arrow->to)))
             continue;
         void *key = GINT_TO_POINTER(((int)arrow->kind * MOST_BOXES + from) * MOST_BOXES + to);
         GPtrArray *bundle = g_hash_table_lookup(known, key);
@@ -147,18 +165,18 @@ static void name_folded_box(const Folding *folding, Box *box, const GPtrArray *m
 {
     Arena *arena = folding->diagram->arena;
     const Box *first = members->pdata[0], *last = members->pdata[members->len - 1];
-    const Frame *use = outermost(first->frame, FRAME_USE);
-    bool subgraph = use && folding->level >= FOLD_SUBGRAPHS && folding->level < FOLD_RUNS;
-    if (subgraph) {
+    const Frame *use = closed_frame(folding, first);
+    if (use) {
         box->title = use->label;
-        box->frame = use->like->parent;
+        box->frame = use->parent;
+        box->uncounted = in_open_frame(use);
     } else if (strcmp(first->title, last->title) != 0) {
         box->title = box->uncounted ? arena_printf(arena, "%s, …", first->title)
                                     : arena_printf(arena, "%s … %s", first->title,
                                                    without_shared_words(last->title, first->title));
     }
-    if (subgraph || folding->level >= FOLD_RUNS) {
-        box->look = subgraph || box->look >= LOOK_MAP ? LOOK_SEVERAL : box->look;
+    if (use || folding->level >= FOLD_RUNS) {
+        box->look = use || box->look >= LOOK_MAP ? LOOK_SEVERAL : box->look;
         box->lines = arena_list(arena);
         box->patchwork = NULL;
     }
@@ -178,9 +196,9 @@ static void add_folded_box(const Folding *folding, Diagram *folded, const GPtrAr
     box->id = (int)folded->boxes->len;
     box->count = (int)members->len;
     g_ptr_array_add(folded->boxes, box);
-    if (box->count == 1)
+    if (box->count == 1 && (box->fault || !closed_frame(folding, box)))
         return;
-    box->uncounted = in_open_frame(box);
+    box->uncounted = in_open_frame(box->frame);
     box->frame = box->frame ? box->frame->like : NULL;
     name_folded_box(folding, box, members);
     FOR_EACH (const Box, member, members) {

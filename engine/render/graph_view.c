@@ -2,6 +2,7 @@
  * with the number of accesses and not with its square. */
 #include "render/views.h"
 
+#include "base/embedded.h"
 #include "render/captions.h"
 #include "render/patchwork.h"
 #include "render/words.h"
@@ -86,7 +87,9 @@ static void add_loop(Builder *builder, const Node *node)
     const Group *group = loop->body->len ? ((const Node *)loop->body->pdata[0])->group : node->group;
     while (group && group != node->group && group->parent != node->group)
         group = group->parent;
-    const Frame *frame = frame_of(builder, group);
+    Frame *frame = frame_of(builder, group);
+    if (group != node->group && loop->until)
+        frame->label = arena_printf(builder->arena, "repeat up to %s", group->label);
     for (int i = 0; i < loop->carry_count; i++)
         builder->boxes[node->id] = add_buffer_box(builder, loop->carries[i].current, LOOK_CARRY, frame);
     add_nodes(builder, loop->body);
@@ -94,7 +97,9 @@ static void add_loop(Builder *builder, const Node *node)
 
 static void add_node(Builder *builder, const Node *node)
 {
-    const Frame *frame = frame_of(builder, node->group);
+    Frame *frame = frame_of(builder, node->group);
+    if (frame && frame->kind == FRAME_USE && !node->implied)
+        frame->stock = embedded_file(node->where.file->path) != NULL;
     Look look = node->implied                                             ? LOOK_HELPER
                 : node->kind == NODE_MAP && !strcmp(node->element, "map") ? LOOK_MAP
                 : node->kind == NODE_KERNEL                               ? LOOK_KERNEL

@@ -179,12 +179,13 @@ void timeline_add_command(Timeline *timeline, const Outline *outline, const Comm
         command->traffic, interval);
 }
 
-void timeline_add_transfer(Timeline *timeline, const Outline *outline, const Port *port, Interval interval)
+void timeline_add_transfer(Timeline *timeline, const Outline *outline, const Port *port, size_t bytes,
+                           Interval interval)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&timeline->lock);
     TaskKind kind = port->buffer->role == BUFFER_INPUT ? TASK_UPLOAD : TASK_DOWNLOAD;
-    add(timeline, outline ? outline->transfers[port->storage->id] : other_task(timeline, kind),
-        port->storage->bytes, interval);
+    add(timeline, outline ? outline->transfers[port->storage->id] : other_task(timeline, kind), bytes,
+        interval);
 }
 
 void timeline_add_stage(Timeline *timeline, const char *stage, size_t bytes, Interval interval)

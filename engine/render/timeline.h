@@ -38,8 +38,9 @@ const Outline *timeline_add_plan(Timeline *timeline, const Plan *plan);
 void timeline_add_command(Timeline *timeline, const Outline *outline, const Command *command,
                           Interval interval);
 
-/* The passage of one of that plan's ports to or from the device. */
-void timeline_add_transfer(Timeline *timeline, const Outline *outline, const Port *port, Interval interval);
+/* The passage of all or part of one of that plan's ports to or from the device. */
+void timeline_add_transfer(Timeline *timeline, const Outline *outline, const Port *port, size_t bytes,
+                           Interval interval);
 
 /* Work on the host, such as "compile", "read" or "write". Stages of one thread do not overlap, and time spent
  * waiting is no stage. `bytes` may be 0. */

@@ -240,8 +240,10 @@ static bool transfer(Instance *instance, const Binding *binding, Gate *done, GEr
              enqueue_transfer(binding, &rows, slab, own, &ticket, error);
         gate_clear(&previous);
         if (ok)
-            previous.marks[previous.count++] =
-                instance_close(instance, &ticket, (Sample){.port = binding->port});
+            previous.marks[previous.count++] = instance_close(
+                instance, &ticket,
+                (Sample){.port = binding->port,
+                         .bytes = binding->in_place ? 0 : binding->port->storage->bytes / slabs});
     }
     ok = ok && (previous.count == 0 || stream_add(&instance->stream, done, previous.marks[0], error));
     gate_clear(&previous);

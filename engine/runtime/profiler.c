@@ -76,8 +76,8 @@ static bool pass_on(Profiler *profiler, const Sample *sample, GError **error)
     interval.track += options->first_track;
     if (sample->command)
         timeline_add_command(options->timeline, options->outline, sample->command, interval);
-    else
-        timeline_add_transfer(options->timeline, options->outline, sample->port, interval);
+    else if (sample->bytes)
+        timeline_add_transfer(options->timeline, options->outline, sample->port, sample->bytes, interval);
     return true;
 }
 

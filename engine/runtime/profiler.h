@@ -15,6 +15,7 @@ typedef struct {
     cl_event event;
     cl_event before;   /* if not NULL, its end is the start; a library's own events are out of reach */
     Interval interval; /* without its times */
+    size_t bytes;      /* that the transfer moves; none where host memory is used in place */
 } Sample;
 
 /* Retains the events. */

@@ -115,6 +115,14 @@ def test_like_nodes_fold_into_one_with_a_count(cldag):
     assert picture.boxes["row0 … row31"].texts[-1] == "× 32"
 
 
+def test_library_graphs_close_in_a_crowded_picture(cldag):
+    picture = draw(cldag, GRAPHS / "pipelines" / "harris.xml")
+    assert picture.text.count("use gaussian") == 3
+    assert ("use sobel", "product0") in picture.arrows
+    assert "bell" not in picture.boxes
+    assert "bell" in draw(cldag, GRAPHS / "library" / "unsharp.xml").boxes
+
+
 def tangle(count):
     """Nodes that are alike in nothing, each reading two earlier ones."""
     generator = random.Random(1)

@@ -154,6 +154,12 @@ def test_batch_report_in_a_browser(batch):
     assert re.search(r"compute \(device\)\s+\d+%", text)
 
 
+def test_data_used_in_place_is_no_transfer(cldag):
+    words = "--reference", *cldag.bind(x=noise(1 << 16), y="y.npy")
+    in_place = "not copied" in cldag.command("plan", cldag.graph(GRAPH), *words).stdout
+    assert ("download y" not in cldag.command("run", "graph.xml", *words, "--profile").stdout) == in_place
+
+
 def test_report_without_graphviz(cldag):
     cldag.run(GRAPH, "--reference", x=noise(4096))
     cldag.env["PATH"] = str(cldag.folder)

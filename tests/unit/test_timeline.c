@@ -89,13 +89,13 @@ static void ran(Scene *scene, const char *label, Interval interval)
 /* 20 ms on the device, of which commands cover 16 and take 20 together. */
 static void run_diamond(Scene *scene, int64_t at, int64_t item)
 {
-    timeline_add_transfer(scene->timeline, scene->outline, scene->plan->inputs->pdata[0],
+    timeline_add_transfer(scene->timeline, scene->outline, scene->plan->inputs->pdata[0], 1 << 20,
                           between(at, at + 2, item, 0));
     ran(scene, "quick", between(at + 2, at + 6, item, 0));
     ran(scene, "slow", between(at + 2, at + 12, item, 0));
     ran(scene, "both", between(at + 12, at + 16, item, 0));
     ran(scene, "last", between(at + 16, at + 18, item, 0));
-    timeline_add_transfer(scene->timeline, scene->outline, scene->plan->outputs->pdata[0],
+    timeline_add_transfer(scene->timeline, scene->outline, scene->plan->outputs->pdata[0], 1 << 20,
                           between(at + 18, at + 20, item, 0));
 }
 
@@ -134,7 +134,7 @@ static void idleness_and_transfers_are_limits_too(void)
     Scene idle = scene_new(diamond), moving = scene_new(diamond);
     ran(&idle, "slow", between(0, 1, 0, 0));
     ran(&idle, "last", between(9, 10, 0, 0));
-    timeline_add_transfer(moving.timeline, moving.outline, moving.plan->inputs->pdata[0],
+    timeline_add_transfer(moving.timeline, moving.outline, moving.plan->inputs->pdata[0], 1 << 20,
                           between(0, 9, 0, 0));
     ran(&moving, "slow", between(9, 10, 0, 0));
     g_autoptr(Timeline) first = scene_finish(&idle), second = scene_finish(&moving);
