@@ -39,6 +39,14 @@ Frame *diagram_add_frame(Diagram *diagram, FrameKind kind, const Frame *parent, 
     return frame;
 }
 
+const Frame *frame_outermost(const Frame *frame, FrameKind kind)
+{
+    const Frame *found = NULL;
+    for (; frame; frame = frame->parent)
+        found = frame->kind == kind ? frame : found;
+    return found;
+}
+
 Box *diagram_add_box(Diagram *diagram, Look look, const Frame *frame, const char *title)
 {
     Box *box = ARENA_NEW(diagram->arena, Box, 1);

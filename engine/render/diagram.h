@@ -87,6 +87,9 @@ const char *diagram_family(Diagram *diagram, const Frame *frame, const char *kin
 /* Frames in like parents are alike if they have one place or, as lanes, one label. */
 Frame *diagram_add_frame(Diagram *diagram, FrameKind kind, const Frame *parent, const char *label,
                          Where where);
+/* Of a frame, which may be NULL, and those around it; NULL if none is of that kind. */
+const Frame *frame_outermost(const Frame *frame, FrameKind kind);
+
 Box *diagram_add_box(Diagram *diagram, Look look, const Frame *frame, const char *title);
 Arrow *diagram_add_arrow(Diagram *diagram, ArrowKind kind, const Box *from, const Box *to);
 

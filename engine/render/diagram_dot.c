@@ -195,10 +195,7 @@ static void write_frame_contents(Writer *writer, const Frame *parent)
 
 static const Frame *main_lane(const Box *box)
 {
-    const Frame *frame = box->frame;
-    while (frame && frame->parent)
-        frame = frame->parent;
-    return frame && is_main_lane(frame) ? frame : NULL;
+    return frame_outermost(box->frame, FRAME_LANE);
 }
 
 static void write_arrow_label(Writer *writer, const Arrow *arrow, const char *colour)
@@ -231,35 +228,39 @@ static void write_arrow(Writer *writer, const Arrow *arrow)
                                              : own,
                            fault || arrow->critical ? ", penwidth=2, weight=4" : "");
     const Frame *from = main_lane(arrow->from), *to = main_lane(arrow->to);
-    if (from && to && abs(from->id - to->id) > 1)
-        g_string_append(writer->dot, ", minlen=2"); /* room to pass the lanes between */
+    if (from && to && from != to)
+        g_string_append(writer->dot, ", minlen=2"); /* room to pass any lanes between */
     bool plain = arrow->colour < 0 && (arrow->kind == ARROW_DATA || arrow->kind == ARROW_PORT);
     if ((arrow->label && *arrow->label) || arrow->detail)
         write_arrow_label(writer, arrow, fault ? FAULT : plain ? INK : own);
     g_string_append(writer->dot, "];\n");
 }
 
-/* Ties the boxes that nothing in a lane precedes, or follows, to the ends of their own. */
+/* Ties the boxes that nothing in a lane precedes, or follows, to the ends of their own. Those that can start
+ * at once stand level. */
 static void write_lane_ties(Writer *writer, const Frame *first)
 {
     const Diagram *diagram = writer->diagram;
+    g_autoptr(GString) starters = g_string_new("");
     bool *led = ARENA_NEW(writer->arena, bool, diagram->boxes->len);
     bool *leads = ARENA_NEW(writer->arena, bool, diagram->boxes->len);
     FOR_EACH (const Arrow, arrow, diagram->arrows)
-        if (arrow->kind != ARROW_BACK && arrow->from != arrow->to && main_lane(arrow->from) &&
-            main_lane(arrow->to))
+        if (arrow->from->id < arrow->to->id && main_lane(arrow->from) && main_lane(arrow->to))
             leads[arrow->from->id] = led[arrow->to->id] = true;
     FOR_EACH (const Box, box, diagram->boxes) {
         const Frame *lane = main_lane(box);
         int id = (lane ? lane : first)->id;
+        if (lane && !led[box->id])
+            g_string_append_printf(starters, " box%d;", box->id);
         if (lane ? !led[box->id] : box->look == LOOK_OUTPUT)
             g_string_append_printf(writer->dot, "%s%d -> box%d;\n", lane ? "top" : "end", id, box->id);
         if (lane ? !leads[box->id] : box->look == LOOK_INPUT)
             g_string_append_printf(writer->dot, "box%d -> %s%d;\n", box->id, lane ? "end" : "top", id);
     }
+    g_string_append_printf(writer->dot, "{ rank=same;%s }\n", starters->str);
 }
 
-/* Unseen points at the ends of the lanes stand level, which gives the lanes one length and their order. */
+/* Unseen points at the ends of the lanes stand level, which gives the lanes one length. */
 static void write_lanes(Writer *writer)
 {
     g_autoptr(GString) tops = g_string_new(""), ends = g_string_new("");
@@ -267,14 +268,14 @@ static void write_lanes(Writer *writer)
     FOR_EACH (const Frame, frame, writer->diagram->frames) {
         if (!is_main_lane(frame) || !writer->frame_used[frame->id])
             continue;
-        g_string_append_printf(tops, "%stop%d", first ? " -> " : "", frame->id);
+        g_string_append_printf(tops, " top%d;", frame->id);
         g_string_append_printf(ends, " end%d;", frame->id);
         first = first ? first : frame;
     }
     if (!first)
         return;
     g_string_append_printf(writer->dot,
-                           "ranksep=0.2;\nedge [style=invis, weight=0];\n{ rank=same; %s [weight=1]; }\n"
+                           "ranksep=0.2;\nedge [style=invis, weight=0];\n{ rank=same;%s }\n"
                            "{ rank=same;%s }\n",
                            tops->str, ends->str);
     write_lane_ties(writer, first);

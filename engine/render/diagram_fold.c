@@ -29,19 +29,11 @@ typedef struct {
     int *into;
 } Folding;
 
-static const Frame *outermost(const Frame *frame, FrameKind kind)
-{
-    const Frame *found = NULL;
-    for (; frame; frame = frame->parent)
-        found = frame->kind == kind ? frame : found;
-    return found;
-}
-
 /* The sub-graph around a box that is drawn as one box, or NULL. */
 static const Frame *closed_frame(const Folding *folding, const Box *box)
 {
     if (folding->level >= FOLD_SUBGRAPHS)
-        return folding->level < FOLD_RUNS ? outermost(box->frame, FRAME_USE) : NULL;
+        return folding->level < FOLD_RUNS ? frame_outermost(box->frame, FRAME_USE) : NULL;
     const Frame *found = NULL;
     for (const Frame *frame = box->frame; frame && folding->diagram->boxes->len > MOST_WITH_STOCK;
          frame = frame->parent)
@@ -63,7 +55,7 @@ static bool copies_fold(const Folding *folding, int copies, const Frame *frame)
 
 static char *name_key(const Box *box)
 {
-    const Frame *lane = outermost(box->frame, FRAME_LANE);
+    const Frame *lane = frame_outermost(box->frame, FRAME_LANE);
     GString *key = g_string_new("");
     g_string_printf(key, "name %d %d ", box->look, lane ? lane->id : -1);
     for (const char *at = box->title; *at; at++)
@@ -74,7 +66,7 @@ static char *name_key(const Box *box)
 
 static char *run_key(const Box *box, int level)
 {
-    const Frame *lane = outermost(box->frame, FRAME_LANE);
+    const Frame *lane = frame_outermost(box->frame, FRAME_LANE);
     if (box->look < LOOK_MAP)
         return g_strdup_printf("data %d", box->look);
     return g_strdup_printf("run %d %d", lane ? lane->id : -1, box->id >> (level - FOLD_RUNS + 1));

@@ -10,6 +10,8 @@ enum {
     MOST_NODES = 9,
     MOST_NAMED_NODES = 64, /* of a command whose waits name their buffers */
     NAMES_LENGTH = 20,
+    TITLE_LENGTH = 32,
+    MOST_CROSSINGS = 4, /* arrows between folded boxes in different lanes */
 };
 
 typedef struct {
@@ -18,7 +20,10 @@ typedef struct {
     Diagram *diagram;
     Box **entries, **exits; /* by command id; they differ for a loop */
     Box **ports;            /* by storage id */
-    bool off_path;          /* inside a loop that is not on the critical path */
+    bool *absorbed;         /* by command id: a fill that is drawn in the box of its launch */
+    GHashTable *parts;      /* Node → how many of its commands have a box */
+    int lane_count;
+    bool off_path; /* inside a loop that is not on the critical path */
 } Builder;
 
 /* The buffers that one command writes and another reads. */
@@ -36,9 +41,12 @@ static void note_written(Region *region, bool writes, void *data)
 static void note_read(Region *region, bool writes, void *data)
 {
     Handover *handover = data;
-    if (!writes && g_hash_table_remove(handover->written, region->buffer))
-        g_string_append_printf(handover->names, "%s%s", handover->names->len ? ", " : "",
-                               region->buffer->name);
+    GString *names = handover->names;
+    if (writes || !g_hash_table_remove(handover->written, region->buffer) ||
+        g_str_has_suffix(names->str, "…"))
+        return;
+    bool fits = !names->len || names->len + strlen(region->buffer->name) < NAMES_LENGTH;
+    g_string_append_printf(names, "%s%s", names->len ? ", " : ": ", fits ? region->buffer->name : "…");
 }
 
 static const char *data_label(Arena *arena, const Command *from, const Command *to)
@@ -52,8 +60,7 @@ static const char *data_label(Arena *arena, const Command *from, const Command *
         node_visit_regions(from->nodes[i], note_written, &handover);
     for (int i = 0; i < to->node_count; i++)
         node_visit_regions(to->nodes[i], note_read, &handover);
-    return arena_printf(arena, "%s%s%s", words_wait_reason(WAIT_DATA), names->len ? ": " : "",
-                        words_line(arena, names->str, NAMES_LENGTH));
+    return arena_printf(arena, "%s%s", words_wait_reason(WAIT_DATA), names->str);
 }
 
 /* The wait that holds a critical command up longest is on the critical path. */
@@ -74,6 +81,8 @@ static void add_waits(Builder *builder, const Command *command)
     const char *previous = NULL;
     for (int i = command->wait_count; i-- > 0;) {
         const Wait *wait = &command->waits[i];
+        if (builder->absorbed[wait->on->id])
+            continue;
         Arrow *arrow = diagram_add_arrow(builder->diagram, kinds[wait->reason], builder->exits[wait->on->id],
                                          builder->entries[command->id]);
         const char *label = wait->reason == WAIT_DATA ? data_label(builder->arena, wait->on, command)
@@ -92,12 +101,12 @@ static const char *work_items(Arena *arena, const Launch *launch)
 }
 
 /* NULL for a command that fuses nothing. */
-static const char *fusion_line(Arena *arena, const Command *command)
+static const char *fusion_line(Arena *arena, const Command *command, const char *title)
 {
     if (command->kind != COMMAND_LAUNCH || command->node_count < 2)
         return NULL;
     for (int i = 0; i < command->node_count; i++)
-        if (!strstr(command->label, command->nodes[i]->name))
+        if (!strstr(title, command->nodes[i]->name))
             return arena_printf(arena, "%d fused: %s", command->node_count,
                                 describe_nodes(arena, command, MOST_NODES));
     return arena_printf(arena, "%d fused", command->node_count);
@@ -110,7 +119,7 @@ static const char *command_line(Arena *arena, const Command *command)
     case COMMAND_LAUNCH: return work_items(arena, command->launch);
     case COMMAND_FILL:
     case COMMAND_COPY:
-        return arena_printf(arena, "%s %s", kind, words_bytes(arena, (double)command->move->bytes));
+        return arena_printf(arena, "%s of %s", kind, words_bytes(arena, (double)command->move->bytes));
     case COMMAND_LIBRARY:
         return command->library->routine.kind == LIBRARY_FFT ? "FFT library" : "BLAS library";
     case COMMAND_REPEAT: return describe_steps(arena, command->repeat);
@@ -132,18 +141,54 @@ static Where command_place(const Command *command)
     return command->node_count ? command->nodes[0]->where : (Where){0};
 }
 
+/* Copies of a node that takes several commands fold part by part. */
+static const char *command_family(Builder *builder, const Command *command)
+{
+    void *node = command->node_count ? (void *)command->nodes[0] : NULL;
+    int part = node ? GPOINTER_TO_INT(g_hash_table_lookup(builder->parts, node)) + 1 : 0;
+    g_hash_table_insert(builder->parts, node, GINT_TO_POINTER(part));
+    return diagram_family(builder->diagram, NULL, arena_printf(builder->arena, "%d %d", command->kind, part),
+                          command_place(command));
+}
+
 static Box *add_command_box(Builder *builder, const Command *command, const Frame *frame)
 {
     Arena *arena = builder->arena;
-    Box *box = diagram_add_box(builder->diagram, command_look(command), frame, command->label);
+    bool too_long =
+        command->kind == COMMAND_LAUNCH && command->node_count > 1 && strlen(command->label) > TITLE_LENGTH;
+    Box *box = diagram_add_box(builder->diagram, command_look(command), frame,
+                               too_long ? command->nodes[command->node_count - 1]->name : command->label);
     box->critical = command->critical && !builder->off_path;
-    diagram_add_text(builder->diagram, box, fusion_line(arena, command));
+    box->family = command_family(builder, command);
+    diagram_add_text(builder->diagram, box, fusion_line(arena, command, box->title));
     diagram_add_text(builder->diagram, box, command_line(arena, command));
-    const char *kind = command->kind == COMMAND_LAUNCH && command->launch->program->origin.file
-                           ? "kernel"
-                           : words_command_kind(command->kind);
-    box->family = diagram_family(builder->diagram, NULL, kind, command_place(command));
+    for (const Wait *wait = command->waits; wait < command->waits + command->wait_count; wait++)
+        if (builder->absorbed[wait->on->id])
+            diagram_add_text(builder->diagram, box,
+                             arena_printf(arena, "after a %s", command_line(arena, wait->on)));
     return box;
+}
+
+/* A fill that waits for nothing and only clears the way for one launch on its queue needs no box. */
+static void absorb_fills(Builder *builder, const Block *block)
+{
+    int *waiters = ARENA_NEW(builder->arena, int, block->commands->len);
+    FOR_EACH (const Command, command, block->commands) {
+        for (const Wait *wait = command->waits; wait < command->waits + command->wait_count; wait++) {
+            const Command *on = wait->on;
+            builder->absorbed[on->id] = waiters[on->index]++ == 0 && on->kind == COMMAND_FILL &&
+                                        !on->wait_count && command->kind == COMMAND_LAUNCH &&
+                                        command->queue == on->queue;
+        }
+    }
+}
+
+static bool starts_block(const Builder *builder, const Command *command)
+{
+    for (int i = 0; i < command->wait_count; i++)
+        if (!builder->absorbed[command->waits[i].on->id])
+            return false;
+    return !builder->absorbed[command->id];
 }
 
 /* Frames for the queues that a block uses. In a loop that keeps to one queue, that is the loop's own frame.
@@ -155,11 +200,11 @@ static void add_lanes(Builder *builder, const Block *block, const Frame *loop, c
         lowest = MIN(lowest, command->queue);
         highest = MAX(highest, command->queue);
     }
-    for (int lane = 0; lane < MOST_LANES; lane++) {
-        const char *label = lane == MOST_LANES - 1 && highest > lane
+    for (int lane = 0; lane < builder->lane_count; lane++) {
+        const char *label = lane == builder->lane_count - 1 && highest > lane
                                 ? arena_printf(builder->arena, "queues %d–%d", lane, highest)
                                 : arena_printf(builder->arena, "queue %d", lane);
-        lanes[lane] = loop && lowest == highest
+        lanes[lane] = loop && (lowest == highest || builder->lane_count == 1)
                           ? loop
                           : diagram_add_frame(builder->diagram, FRAME_LANE, loop, label, (Where){0});
     }
@@ -181,7 +226,7 @@ static void add_loop(Builder *builder, const Command *command, const Frame *lane
     exit->family = diagram_family(diagram, NULL, "exit", command_place(command));
     FOR_EACH (const Command, inner, command->repeat->body.commands) {
         bool critical = entry->critical && inner->critical;
-        if (!inner->wait_count)
+        if (starts_block(builder, inner))
             diagram_add_arrow(diagram, ARROW_DATA, entry, builder->entries[inner->id])->critical = critical;
         if (inner->last)
             diagram_add_arrow(diagram, ARROW_DATA, builder->exits[inner->id], exit)->critical = critical;
@@ -193,8 +238,11 @@ static void add_block(Builder *builder, const Block *block, const Frame *loop)
     const Frame *lanes[MOST_LANES];
     const Box *previous[MOST_LANES] = {NULL};
     add_lanes(builder, block, loop, lanes);
+    absorb_fills(builder, block);
     FOR_EACH (const Command, command, block->commands) {
-        int lane = MIN(command->queue, MOST_LANES - 1);
+        if (builder->absorbed[command->id])
+            continue;
+        int lane = MIN(command->queue, builder->lane_count - 1);
         if (command->kind == COMMAND_REPEAT)
             add_loop(builder, command, lanes[lane]);
         else
@@ -257,7 +305,8 @@ static void connect_outputs(Builder *builder)
         const Command *command = commands->pdata[at];
         for (const Use *use = command->uses; use < command->uses + command->use_count; use++) {
             const Box *port = builder->ports[use->view->storage->id];
-            if (port && use->writes && is_news(&implied[command->id], last_box - port->id))
+            if (port && use->writes && !builder->absorbed[command->id] &&
+                is_news(&implied[command->id], last_box - port->id))
                 diagram_add_arrow(builder->diagram, ARROW_PORT, builder->exits[command->id], port);
         }
         for (int i = 0; i < command->wait_count; i++)
@@ -265,14 +314,18 @@ static void connect_outputs(Builder *builder)
     }
 }
 
-Diagram *schedule_view(Arena *arena, const Plan *plan)
+static Diagram *draw(Arena *arena, const Plan *plan, int lane_count)
 {
-    Builder builder = {arena,
-                       plan,
-                       diagram_new(arena),
-                       ARENA_NEW(arena, Box *, plan->command_count),
-                       ARENA_NEW(arena, Box *, plan->command_count),
-                       ARENA_NEW(arena, Box *, plan->storages->len)};
+    g_autoptr(GHashTable) parts = g_hash_table_new(NULL, NULL);
+    Builder builder = {.arena = arena,
+                       .plan = plan,
+                       .diagram = diagram_new(arena),
+                       .entries = ARENA_NEW(arena, Box *, plan->command_count),
+                       .exits = ARENA_NEW(arena, Box *, plan->command_count),
+                       .ports = ARENA_NEW(arena, Box *, plan->storages->len),
+                       .absorbed = ARENA_NEW(arena, bool, plan->command_count),
+                       .parts = parts,
+                       .lane_count = lane_count};
     builder.diagram->title = plan->graph->name;
     builder.diagram->unit = "command";
     builder.diagram->caption =
@@ -284,4 +337,16 @@ Diagram *schedule_view(Arena *arena, const Plan *plan)
     connect_inputs(&builder);
     connect_outputs(&builder);
     return diagram_fold(builder.diagram, NULL);
+}
+
+Diagram *schedule_view(Arena *arena, const Plan *plan)
+{
+    Diagram *diagram = draw(arena, plan, MOST_LANES);
+    /* Copies that wait for each other from queue to queue fold into a tangle; in one lane they do not. */
+    int crossings = 0;
+    FOR_EACH (const Arrow, arrow, diagram->arrows)
+        crossings +=
+            arrow->kind != ARROW_PORT && arrow->from->count > 1 && arrow->to->count > 1 &&
+            frame_outermost(arrow->from->frame, FRAME_LANE) != frame_outermost(arrow->to->frame, FRAME_LANE);
+    return crossings > MOST_CROSSINGS ? draw(arena, plan, 1) : diagram;
 }
