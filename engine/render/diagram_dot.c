@@ -243,14 +243,20 @@ static void write_lane_ties(Writer *writer, const Frame *first)
     const Diagram *diagram = writer->diagram;
     g_autoptr(GString) starters = g_string_new("");
     bool *led = ARENA_NEW(writer->arena, bool, diagram->boxes->len);
+    bool *waits =
+        ARENA_NEW(writer->arena, bool, diagram->boxes->len); /* a folded box may wait for a later one */
     bool *leads = ARENA_NEW(writer->arena, bool, diagram->boxes->len);
-    FOR_EACH (const Arrow, arrow, diagram->arrows)
-        if (arrow->from->id < arrow->to->id && main_lane(arrow->from) && main_lane(arrow->to))
+    FOR_EACH (const Arrow, arrow, diagram->arrows) {
+        if (!main_lane(arrow->from) || !main_lane(arrow->to))
+            continue;
+        waits[arrow->to->id] = true;
+        if (arrow->from->id < arrow->to->id)
             leads[arrow->from->id] = led[arrow->to->id] = true;
+    }
     FOR_EACH (const Box, box, diagram->boxes) {
         const Frame *lane = main_lane(box);
         int id = (lane ? lane : first)->id;
-        if (lane && !led[box->id])
+        if (lane && !waits[box->id])
             g_string_append_printf(starters, " box%d;", box->id);
         if (lane ? !led[box->id] : box->look == LOOK_OUTPUT)
             g_string_append_printf(writer->dot, "%s%d -> box%d;\n", lane ? "top" : "end", id, box->id);
