@@ -15,7 +15,7 @@ static void widen(Arena *arena, GArray *footprints, const Region *region, bool w
     Footprint *footprint =
         &g_array_index(g_array_set_size(footprints, footprints->len + first), Footprint, at);
     region_widen(arena, &footprint->around, region, first);
-    footprint->written = (footprint->written && !first) || writes;
+    footprint->written |= writes;
 }
 
 /* A step of a loop touches only one position of a region that moves, and no buffer counts more than once. */
@@ -37,7 +37,7 @@ bool builder_add_map(Builder *builder, GError **error)
     Arena *arena = builder->plan->arena;
     const Task *task = builder->task;
     const Map *map = task->map;
-    g_autoptr(GArray) footprints = g_array_new(FALSE, FALSE, sizeof(Footprint));
+    g_autoptr(GArray) footprints = g_array_new(FALSE, TRUE, sizeof(Footprint));
     for (int i = 0; i < map->read_count; i++)
         widen(arena, footprints, &map->reads[i].region, false);
     for (int i = 0; i < map->write_count; i++)
