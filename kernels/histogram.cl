@@ -41,7 +41,7 @@ INLINE int16 bins_of(WIDE(IN) values, Range range)
 
 #define BATCH (CPU ? 128 : 16)
 
-/* Each work-item fills `copies` tables of its own (1 or 8), so that equal values in a row do not wait for each
+/* Each work-item fills `copies` tables of its own (1 or 4), so that equal values in a row do not wait for each
  * other. They start as zeros. The order of its sums is fixed. */
 KERNEL tally_apart(HISTOGRAM_PARAMETERS)
 {
@@ -60,7 +60,7 @@ KERNEL tally_apart(HISTOGRAM_PARAMETERS)
 #endif
         for (int i = 0; i < BATCH; i += 8)
             UNROLLED (int k = 0; k < 8; k++)
-                (table + k * spread)[found[i + k]] += WEIGHTED ? weights[at + i + k] : 1;
+                (table + k % 4 * spread)[found[i + k]] += WEIGHTED ? weights[at + i + k] : 1;
     }
     for (; at < end; at++)
         table[bins_of((WIDE(IN))in[at], range).s0] += WEIGHTED ? weights[at] : 1;

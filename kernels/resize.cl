@@ -26,6 +26,8 @@ INLINE bool has_only_ends(long from, long to)
 /* Positions are exact, in units of 1 / (2 * to). */
 INLINE Box box_of(long i, long from, long to)
 {
+    if (from == to)
+        return (Box){i, 0, 0.5f, 0.5f};
     long unit = 2 * to, length = 2 * max(from, to);
     long start = clamp((2 * i + 1) * from - length / 2, 0L, from * unit - length), end = start + length;
     long first = start / unit, last = (end - 1) / unit;

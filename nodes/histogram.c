@@ -9,7 +9,7 @@ enum {
     MOST_BINS = 1 << 30,
     FLOAT_BINS = 1 << 20,  /* with more, a float cannot tell which edge is nearest */
     COPIED_BINS = 1 << 10, /* up to this many, a CPU's cache holds several tables */
-    COPIES = 8,
+    COPIES = 4,
     MOST_TALLIES = 1 << 24, /* in all the tables */
     TABLE_VALUES = 1 << 30, /* that one table takes, so that its counts fit in a uint */
     BYTE_VALUES = 256,
