@@ -1,7 +1,7 @@
 /* A batch from start to finish: set-up, the workers' threads, and the files that gather all items. */
 #include "api/handles.h"
 #include "batch/digest.h"
-#include "batch/state.h"
+#include "batch/worker.h"
 
 #include <stdlib.h>
 

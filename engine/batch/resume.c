@@ -1,5 +1,6 @@
-/* What an earlier run left that can be kept. */
-#include "batch/state.h"
+#include "batch/resume.h"
+
+#include "batch/worker.h"
 
 static const Receipt *earlier(const Batch *batch, const Receipt *now)
 {

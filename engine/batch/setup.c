@@ -1,5 +1,6 @@
 /* From the options to a batch that is ready for its workers. */
-#include "batch/state.h"
+#include "batch/resume.h"
+#include "batch/worker.h"
 
 #include <unistd.h>
 
@@ -34,7 +35,7 @@ static bool try_item(Batch *batch, Worker *worker, int64_t index, Variant **vari
     *variant = worker_open(worker, index, error);
     if (!*variant || !batch->outputs)
         return *variant != NULL;
-    const Variants *variants = batch->devices->pdata[0];
+    Variants *variants = batch->devices->pdata[0];
     return outputs_check(batch->outputs, *variant, index, error) &&
            (!variants->device || variant_prepare(variants, *variant, error));
 }

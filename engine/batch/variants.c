@@ -1,6 +1,7 @@
 #include "batch/variants.h"
 
 #include "batch/digest.h"
+#include "batch/once.h"
 #include "batch/widen.h"
 #include "runtime/module.h"
 #include "runtime/source.h"
@@ -13,7 +14,7 @@ enum {
     /* A group stays in a core's cache, and a batch has several. */
     GROUP_BYTES = 1 << 20,
     GROUP_BYTES_INSIDE = 64 << 20,
-    LARGEST_GROUP = 128,
+
     LEAST_GROUPS = 8,
 };
 
@@ -46,7 +47,10 @@ void variants_set_device(Variants *variants, Device *device)
 
 void variants_free(Variants *variants)
 {
+    if (g_queue_remove(&variants->recent, variants->lender))
+        g_queue_push_tail(&variants->recent, variants->lender);
     g_queue_clear_full(&variants->recent, variant_free);
+    g_clear_pointer(&variants->once, g_bytes_unref);
     g_clear_pointer(&variants->device, device_close);
     g_mutex_clear(&variants->lock);
     g_free(variants);
@@ -233,11 +237,12 @@ static bool make_plan(const Variants *variants, Variant *variant, GError **error
     return true;
 }
 
-static Instance *add_instance(const Variants *variants, Variant *variant, GError **error)
+static Instance *add_instance(const Variants *variants, Variant *variant, const Instance *leader,
+                              GError **error)
 {
     GPtrArray *instances = variant->instances;
     InstanceOptions options = {
-        .leader = instances->len ? instances->pdata[0] : NULL,
+        .leader = leader,
         .timeline = variants->timeline,
         .outline = variant->outline,
         .first_track =
@@ -246,7 +251,7 @@ static Instance *add_instance(const Variants *variants, Variant *variant, GError
     g_autoptr(Instance) instance = instance_new(variants->device, variant->plan, &options, error);
     if (!instance)
         return NULL;
-    if (!options.leader) {
+    if (!leader) {
         FOR_EACH (const Buffer, input, variant->graph->inputs)
             if (variant->shared[input_at])
                 instance_bind_host(instance, input,
@@ -258,16 +263,39 @@ static Instance *add_instance(const Variants *variants, Variant *variant, GError
     return g_steal_pointer(&instance);
 }
 
-bool variant_prepare(const Variants *variants, Variant *variant, GError **error)
+static const Instance *find_lender(Variants *variants, GBytes *once)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&variants->lock);
+    return once && variants->once && g_bytes_equal(once, variants->once) ? variants->lent : NULL;
+}
+
+/* A lender keeps its memory to the end, so it must leave room for the others. */
+static void offer_to_lend(Variants *variants, Variant *variant, const Instance *first, GBytes *once)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&variants->lock);
+    size_t room = variants->device->info->target.global_bytes / 4;
+    if (!once || variants->lender || variant->plan->device_bytes * variant->most_instances > room)
+        return;
+    variant->users++;
+    variants->lender = variant;
+    variants->lent = first;
+    variants->once = g_bytes_ref(once);
+}
+
+bool variant_prepare(Variants *variants, Variant *variant, GError **error)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&variant->lock);
     if (variant->instances->len > 0)
         return true;
-    Instance *first =
-        variant->plan || make_plan(variants, variant, error) ? add_instance(variants, variant, error) : NULL;
-    if (first)
-        variant_give_back(variant, first);
-    return first != NULL;
+    if (!variant->plan && !make_plan(variants, variant, error))
+        return false;
+    g_autoptr(GBytes) once = once_describe(variant->plan);
+    Instance *first = add_instance(variants, variant, find_lender(variants, once), error);
+    if (!first)
+        return false;
+    offer_to_lend(variants, variant, first, once);
+    variant_give_back(variant, first);
+    return true;
 }
 
 Instance *variant_take(const Variants *variants, Variant *variant, GError **error)
@@ -277,7 +305,7 @@ Instance *variant_take(const Variants *variants, Variant *variant, GError **erro
         return instance;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&variant->lock);
     if (variant->instances->len < variant->most_instances)
-        return add_instance(variants, variant, error);
+        return add_instance(variants, variant, variant->instances->pdata[0], error);
     g_clear_pointer(&locked, g_mutex_locker_free);
     return g_async_queue_pop(variant->idle);
 }

@@ -5,6 +5,8 @@
 #include "batch/cursor.h"
 #include "runtime/instance.h"
 
+enum { LARGEST_GROUP = 128 };
+
 /* An input or output of a variant, as one item sees it. */
 typedef struct {
     const Buffer *buffer;
@@ -42,8 +44,13 @@ typedef struct {
     int threads; /* that use it */
     int number;  /* among the batch's devices */
 
-    GMutex lock;
+    GMutex lock;   /* over what follows */
     GQueue recent; /* Variant, the latest first */
+    /* The first variant that was prepared stays, and lends its shared storages to those with the same `once`.
+     */
+    Variant *lender;
+    const Instance *lent;
+    GBytes *once;
 } Variants;
 
 Variants *variants_new(const Inputs *inputs, bool reference, Timeline *timeline);
@@ -59,7 +66,7 @@ void variants_release(Variants *variants, Variant *variant);
 const Socket *variant_output(const Variant *variant, const char *name);
 
 /* Plans, compiles, and runs what depends only on shared inputs, unless that is done already. */
-bool variant_prepare(const Variants *variants, Variant *variant, GError **error);
+bool variant_prepare(Variants *variants, Variant *variant, GError **error);
 
 /* An instance of a prepared variant, which may mean waiting for another thread to give one back. Nothing may
  * be bound to it when it is given back. */

@@ -79,8 +79,9 @@ static bool prepare_block(Preparation *preparation, const Block *block, GError *
 static void follow(Instance *instance, const Instance *leader)
 {
     FOR_EACH (Storage, storage, instance->plan->storages) {
-        cl_mem object = leader->memory.cells[storage->id].whole;
-        if (object && (storage->shared || storage->kind == STORAGE_CONST))
+        bool lent = storage->kind == STORAGE_CONST ? leader->plan == instance->plan : storage->shared;
+        cl_mem object = lent ? leader->memory.cells[storage->id].whole : NULL;
+        if (object)
             memory_borrow(&instance->memory, storage, object);
     }
 }

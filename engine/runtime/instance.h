@@ -27,8 +27,9 @@ typedef enum {
 } Phase;
 
 typedef struct {
-    /* An instance of the same plan that has run PHASE_SHARED. The new one reads its shared storages, needs no
-     * shared input bound, and must be freed before it, while neither is running. */
+    /* An instance that has run PHASE_SHARED, of this plan or of one with the same shared storages and `once`.
+     * The new one reads its shared storages, needs no shared input bound, and must be freed before it, while
+     * neither is running. */
     const Instance *leader;
     /* If not NULL, gets the device's times for every command and transfer, at the latest by instance_wait. */
     Timeline *timeline;

@@ -276,3 +276,16 @@ def test_a_terminal_gets_a_bar(cldag):
     os.close(theirs)
     assert b"\r[" in shown
     assert b"/2000, " in shown
+
+
+@pytest.mark.parametrize(("factor", "runs"), [("3", 1), ("k", 12), ("w[0]", 12)])
+def test_shared_work_runs_once_unless_it_depends_on_the_item(cldag, factor, runs):
+    graph = f"""<param name="k" type="float"/> <input name="a" type="float"/> <input name="b" type="float"/>
+        <output name="o"/> <const name="w" type="float" shape="2">{{k}} 1</const>
+        <map name="heavy" out="t">exp(b) * {factor}</map> <map out="o">a * k + t + w[0]</map>"""
+    items, shared = write_items(cldag, 12)
+    batch(cldag, graph, "--frames", "a=in/*.npy", "b=b.npy", "k={index}", "o=o.npy", "--trace=trace.json")
+    k = np.arange(12, dtype="f4")[:, None, None]
+    assert_same(load(cldag, "o.npy"), items * k + np.exp(shared) * (3 if runs == 1 else k) + k)
+    events = json.loads((cldag.folder / "trace.json").read_text())["traceEvents"]
+    assert sum(event["name"] == "heavy" for event in events) == runs
