@@ -100,7 +100,6 @@ Instance *instance_new(Device *device, const Plan *plan, const InstanceOptions *
     instance->follows = options->leader;
     instance->inspector = options->inspector;
     instance->wants_poison = options->poison;
-    instance->profiler = options->timeline ? profiler_new(options) : NULL;
     instance->slots = ARENA_NEW(instance->arena, Slot, plan->command_count);
     instance->kernels = arena_list(instance->arena);
     instance->samplers = g_ptr_array_new_with_free_func(release_sampler);
@@ -109,6 +108,8 @@ Instance *instance_new(Device *device, const Plan *plan, const InstanceOptions *
     ports_init(instance);
     if (options->leader)
         follow(instance, options->leader);
+    if (options->timeline && !(instance->profiler = profiler_new(device, options, error)))
+        return NULL;
 
     g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) armory = launch_new_armory();

@@ -3,16 +3,53 @@
 struct Profiler {
     InstanceOptions options;
     GQueue samples;
-    /* The host's clock just after the first sample was enqueued, which lines up the two clocks. */
-    int64_t first_seen, shift;
-    bool shift_known;
+    int64_t shift; /* from the device's clock to the host's */
 };
 
-Profiler *profiler_new(const InstanceOptions *options)
+enum { CLOCK_READINGS = 5 };
+
+static bool read_clock(cl_event event, cl_profiling_info what, int64_t *time, GError **error)
 {
-    Profiler *profiler = g_new0(Profiler, 1);
-    profiler->options = *options;
-    return profiler;
+    return CL_CALL(error, clGetEventProfilingInfo, event, what, sizeof *time, time, NULL);
+}
+
+/* A reading falls short of the shift by the time until the driver looks at its clock, so the greatest stands.
+ */
+static bool raise_shift(cl_command_queue queue, cl_mem memory, int64_t *shift, GError **error)
+{
+    static const char byte;
+    cl_event event;
+    int64_t now = timeline_now(), queued = 0;
+    if (!CL_CALL(error, clEnqueueWriteBuffer, queue, memory, CL_FALSE, 0, 1, &byte, 0, NULL, &event))
+        return false;
+    bool ok = CL_CALL(error, clWaitForEvents, 1, &event) &&
+              read_clock(event, CL_PROFILING_COMMAND_QUEUED, &queued, error);
+    clReleaseEvent(event);
+    *shift = MAX(*shift, now - queued);
+    return ok;
+}
+
+/* Done once and beforehand: a shift that changed along the way would put commands out of order. */
+static bool align_clocks(const Device *device, int64_t *shift, GError **error)
+{
+    cl_command_queue queue = device_new_queue(device, CL_QUEUE_PROFILING_ENABLE, error);
+    if (!queue)
+        return false;
+    cl_int status;
+    cl_mem memory = clCreateBuffer(device->context, CL_MEM_READ_WRITE, 1, NULL, &status);
+    bool ok = opencl_ok(status, "clCreateBuffer", error);
+    *shift = INT64_MIN;
+    for (int i = 0; ok && i < CLOCK_READINGS; i++)
+        ok = raise_shift(queue, memory, shift, error);
+    g_clear_pointer(&memory, clReleaseMemObject);
+    clReleaseCommandQueue(queue);
+    return ok;
+}
+
+Profiler *profiler_new(const Device *device, const InstanceOptions *options, GError **error)
+{
+    Profiler profiler = {*options, G_QUEUE_INIT};
+    return align_clocks(device, &profiler.shift, error) ? g_memdup2(&profiler, sizeof profiler) : NULL;
 }
 
 static void sample_free(void *data)
@@ -36,38 +73,17 @@ void profiler_free(Profiler *profiler)
 
 void profiler_add(Profiler *profiler, Sample sample)
 {
-    if (g_queue_is_empty(&profiler->samples))
-        profiler->first_seen = timeline_now();
     clRetainEvent(sample.event);
     if (sample.before)
         clRetainEvent(sample.before);
     g_queue_push_tail(&profiler->samples, g_memdup2(&sample, sizeof sample));
 }
 
-static bool read_clock(cl_event event, cl_profiling_info what, int64_t *time, GError **error)
-{
-    return CL_CALL(error, clGetEventProfilingInfo, event, what, sizeof *time, time, NULL);
-}
-
-/* Each reading overestimates the shift, by however long the host took to look at its clock. */
-static bool align_clocks(Profiler *profiler, const Sample *first, GError **error)
-{
-    int64_t queued;
-    if (!read_clock(first->event, CL_PROFILING_COMMAND_QUEUED, &queued, error))
-        return false;
-    int64_t shift = profiler->first_seen - queued;
-    profiler->shift = profiler->shift_known ? MIN(profiler->shift, shift) : shift;
-    profiler->shift_known = true;
-    profiler->first_seen = 0;
-    return true;
-}
-
 static bool pass_on(Profiler *profiler, const Sample *sample, GError **error)
 {
     const InstanceOptions *options = &profiler->options;
     Interval interval = sample->interval;
-    if ((profiler->first_seen && !align_clocks(profiler, sample, error)) ||
-        !(sample->before ? read_clock(sample->before, CL_PROFILING_COMMAND_END, &interval.start, error)
+    if (!(sample->before ? read_clock(sample->before, CL_PROFILING_COMMAND_END, &interval.start, error)
                          : read_clock(sample->event, CL_PROFILING_COMMAND_START, &interval.start, error)) ||
         !read_clock(sample->event, CL_PROFILING_COMMAND_END, &interval.end, error))
         return false;

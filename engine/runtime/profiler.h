@@ -5,7 +5,7 @@
 
 typedef struct Profiler Profiler;
 
-Profiler *profiler_new(const InstanceOptions *options);
+Profiler *profiler_new(const Device *device, const InstanceOptions *options, GError **error);
 void profiler_free(Profiler *profiler);
 
 /* Something that was just enqueued. */
