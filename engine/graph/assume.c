@@ -200,11 +200,12 @@ static void vary_all(Search *search, const GArray *sizes)
     int64_t all[GUESS_KINDS] = {0};
     bool has[GUESS_KINDS] = {0};
     FOR_EACH (const Made, made, search->best.made)
-        has[made->kind] = true;
+        has[made->kind == GUESS_VALUE ? GUESS_SIZE : made->kind] = true;
     for (guint size = 0; size <= (has[GUESS_SIZE] ? sizes->len : 0); size++) {
         for (size_t rank = 0; rank < (has[GUESS_RANK] ? G_N_ELEMENTS(ranks) : 1); rank++) {
             for (int type = 0; type < (has[GUESS_TYPE] ? 2 : 1); type++) {
                 all[GUESS_SIZE] = size ? g_array_index(sizes, int64_t, size - 1) + 1 : 0;
+                all[GUESS_VALUE] = size > 1 ? all[GUESS_SIZE] : 0;
                 all[GUESS_RANK] = ranks[rank] + 1;
                 all[GUESS_TYPE] = type + 1;
                 try_guess(search, all);

@@ -109,14 +109,12 @@ bool start_const(Expansion *expansion, Task *task)
     return task_then(task, resolve_const, STAGE_DECLARE);
 }
 
-static int type_depth(Type type)
+static int count_fields(Type type)
 {
-    int depth = 0;
-    for (int i = 0; type.kind == TYPE_RECORD && i < type.record->field_count; i++) {
-        int inner = 1 + type_depth(type.record->fields[i].type);
-        depth = MAX(depth, inner);
-    }
-    return depth;
+    int count = 0;
+    for (int i = 0; type.kind == TYPE_RECORD && i < type.record->field_count; i++)
+        count += 1 + count_fields(type.record->fields[i].type);
+    return count;
 }
 
 static bool evaluate_field(Context *context, const Element *element, GHashTable *names, int64_t *parts,
@@ -136,8 +134,7 @@ static bool evaluate_field(Context *context, const Element *element, GHashTable 
         return REFUSE(context, element->where, "a field's count must be at least 1, not %" PRId64, count);
     field->count = (int)MIN(count, MAX_RECORD_PARTS + 1);
     *parts += (int64_t)field->count * type_part_count(field->type);
-    if (type_depth(field->type) >= MAX_RANK)
-        return REFUSE(context, element->where, "structs are nested deeper than the limit of %d", MAX_RANK);
+
     return *parts <= MAX_RECORD_PARTS ||
            REFUSE(context, element->where,
                   "the struct has more numbers than the limit of %d\nuse a buffer for a long array",
@@ -161,6 +158,9 @@ static bool resolve_struct(Expansion *expansion, Task *task)
     for (int i = 0; i < record.field_count; i++)
         if (!evaluate_field(context, element->children[i], names, &parts, &record.fields[i]))
             return false;
+    if (count_fields((Type){.kind = TYPE_RECORD, .record = &record}) > MAX_FIELDS)
+        return REFUSE(context, element->where,
+                      "the struct has more fields than the limit of %d\ngive a field a count", MAX_FIELDS);
     record_lay_out(&record);
     const Record *kept = shelf_record(expansion->top.document->shelf, &record);
     add_once(expansion, expansion->graph->records, kept);

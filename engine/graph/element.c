@@ -156,6 +156,16 @@ static const Rule *find_rule(Reader *reader, const char *tag, const Rule *parent
     return NULL;
 }
 
+static int64_t weigh(const Element *element)
+{
+    size_t length =
+        element->content.text && element->kind != ELEMENT_SOURCE ? strlen(element->content.text) : 0;
+    for (int i = 0; i < element->setting_count; i++)
+        length += strlen(element->settings[i].text);
+    bool block = element->kind == ELEMENT_FOR || element->kind == ELEMENT_REPEAT;
+    return 1 + (int64_t)length / ELEMENT_BYTES + (block ? 0 : element->weight);
+}
+
 static Element *read_element(Reader *reader, xmlNode *node, const Rule *parent, bool skipped, int depth)
 {
     xml_seek_element(&reader->cursor);
@@ -175,8 +185,10 @@ static Element *read_element(Reader *reader, xmlNode *node, const Rule *parent, 
     }
     size_t count = xmlChildElementCount(node);
     element->children = count ? ARENA_NEW(reader->arena, Element *, count) : NULL;
-    for (xmlNode *child = xmlFirstElementChild(node); count-- > 0; child = xmlNextElementSibling(child))
-        element->children[element->child_count++] = read_element(reader, child, rule, !rule, depth + 1);
+    for (xmlNode *child = xmlFirstElementChild(node); count-- > 0; child = xmlNextElementSibling(child)) {
+        element->children[element->child_count] = read_element(reader, child, rule, !rule, depth + 1);
+        element->weight += weigh(element->children[element->child_count++]);
+    }
     return element;
 }
 

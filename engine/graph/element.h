@@ -17,6 +17,9 @@ struct Element {
     Setting *settings, content;
     Element **children;
     int setting_count, child_count;
+    /* What one copy of its children counts towards the limit on elements: their own children too, unless
+     * those are a block, and more for a long expression. */
+    int64_t weight;
 };
 
 /* An attribute, parsed or as written; NULL if it is absent. */

@@ -14,7 +14,7 @@ typedef struct {
     const char *followed; /* the cursor is at this place of the text */
     Cursor cursor;
     GPtrArray *stack; /* the arguments of the nodes that are being read */
-    int depth;
+    int depth, brace_depth;
     GError **error;
 } Parser;
 
@@ -229,8 +229,12 @@ static Expr *parse_word(Parser *parser, bool whole)
         }
         braces = true;
         push_piece(parser, text);
+        if (parser->brace_depth++ == MAX_BRACES)
+            return refuse(parser,
+                          "braces are nested deeper than the limit of 4\ninside {...}, names need no braces");
         if (!push(parser, closed_by(parser, deeper(parser, 0), "}")))
             return NULL;
+        parser->brace_depth--;
     }
     if (braces)
         push_piece(parser, text);
@@ -467,7 +471,7 @@ static Expr *parse_all(Parser *parser, Syntax syntax)
 const Expr *expr_parse(Arena *arena, const char *text, Syntax syntax, Cursor start, GError **error)
 {
     g_autoptr(GPtrArray) stack = g_ptr_array_new();
-    Parser parser = {arena, text, text, start, stack, 0, error};
+    Parser parser = {arena, text, text, start, stack, .error = error};
     if (!g_utf8_validate(text, -1, NULL))
         return refuse(&parser, "the text is not UTF-8");
     Expr *expr = parse_all(&parser, syntax);

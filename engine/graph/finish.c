@@ -62,7 +62,7 @@ static Access read_access(const Finishing *finishing, const Read *read)
     Access access = {*region, ARENA_COPY(finishing->arena, Subscript, read->at, rank)};
     for (int axis = 0; axis < rank; axis++) {
         Subscript *at = &access.at[axis];
-        at->axis = read->broadcast || at->axis < 0 ? -1 : finishing->axes[at->axis];
+        at->axis = read->broadcast || at->axis < 0 || at->scale == 0 ? -1 : finishing->axes[at->axis];
         at->scale = at->axis < 0 ? 0 : at->scale;
         at->value = read->values[axis] ? read->values[axis]->place : -1;
     }

@@ -179,7 +179,10 @@ static void break_cycle(Expansion *expansion, Task *task)
     Name *name = task->awaited;
     if (!name || name->declarer || name->carrier)
         return;
-    const Buffer *model = expansion->graph->buffers->len ? expansion->graph->buffers->pdata[0] : NULL;
+    const Buffer *model = NULL;
+    FOR_EACH (const Buffer, buffer, expansion->graph->buffers)
+        model = !model || buffer->shape.rank > model->shape.rank ? buffer : model;
+    expansion->context.assumed = expansion->guess->made->len > 0;
     name_settle(expansion, name, type_of(SCALAR_FLOAT), model ? &model->shape : &(Shape){0});
     tasks_run(expansion, STAGE_BUILD);
 }

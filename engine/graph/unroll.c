@@ -29,7 +29,7 @@ static double foresee(Expansion *expansion, const Document *document, const Elem
                       int depth)
 {
     Context quiet = {expansion->context.scratch, expansion->context.scratch, outer, .patient = true};
-    double total = element->child_count,
+    double total = (double)element->weight,
            *memo = element->kind == ELEMENT_GRAPH ? g_hash_table_lookup(expansion->memos, element) : NULL;
     if (memo || depth > MAX_NESTING)
         return memo ? *memo : 0;
@@ -46,7 +46,8 @@ static double foresee(Expansion *expansion, const Document *document, const Elem
         if (used)
             total += foresee(expansion, used, used->root, NULL, depth + 1);
         else if (child->kind == ELEMENT_REPEAT ||
-                 (child->kind == ELEMENT_FOR && evaluate_range(&quiet, child, &range)))
+                 (child->kind == ELEMENT_FOR && evaluate_range(&quiet, child, &range) &&
+                  range.from < range.to))
             total += range_length(&range) * fmax(foresee(expansion, document, child, &scope, depth + 1), 1);
         total = MIN(total, MAX_ELEMENTS + 1);
     }
@@ -59,15 +60,17 @@ bool charge(Expansion *expansion, const Task *task, const Document *document, co
     if (task->block->depth >= MAX_NESTING)
         return REFUSE(&expansion->context, task->element->where,
                       "<for>, <repeat> and <use> are nested deeper than the limit of %d", MAX_NESTING);
-    double each = foresee(expansion, document, element,
-                          element->kind == ELEMENT_GRAPH ? NULL : &task->block->scope, task->block->depth);
+    double each = copies == 0 ? 0
+                              : foresee(expansion, document, element,
+                                        element->kind == ELEMENT_GRAPH ? NULL : &task->block->scope,
+                                        task->block->depth);
     if ((double)expansion->element_count + copies * MAX(each, 1) > MAX_ELEMENTS) {
         expansion->overflowed = true;
         return REFUSE(&expansion->context, task->element->where,
                       "the graph expands to more than the limit of 10 million elements\n<repeat> runs a body "
                       "many times without copying it, and one <map> covers a whole array");
     }
-    expansion->element_count += (int64_t)copies * MAX(element->child_count, 1);
+    expansion->element_count += (int64_t)copies * MAX(element->weight, 1);
     return true;
 }
 
