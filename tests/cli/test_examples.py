@@ -27,7 +27,9 @@ def test_axpy(cldag):
 
 
 def test_two_types(cldag):
-    got = cldag.run(EXAMPLES / "two_types.xml", counts=np.int32([0, 3, 10]), levels=np.float32([0, 3, 10, 11]))
+    got = cldag.run(
+        EXAMPLES / "two_types.xml", counts=np.int32([0, 3, 10]), levels=np.float32([0, 3, 10, 11])
+    )
     assert_same(got["mid_counts"], np.int32([1, 6]))
     assert_same(got["mid_levels"], np.float32([1.5, 6.5, 10.5]))
 
@@ -80,7 +82,9 @@ def test_kmeans(cldag):
 def test_mixed_arguments(cldag):
     rows, x, weights = [[2], [1, 0, -1], [0.5, 3]], noise(5), np.float32([2, -1])
     cldag.write("rows.txt", "".join(" ".join(map(str, row)) + "\n" for row in rows))
-    got = cldag.run(EXAMPLES / "mixed_arguments.xml", gain=0.5, offset=7, x=x, weights=weights, rows="rows.txt")
+    got = cldag.run(
+        EXAMPLES / "mixed_arguments.xml", gain=0.5, offset=7, x=x, weights=weights, rows="rows.txt"
+    )
     want = [7 + 0.5 * np.polyval(row, x) * weights[r % 2] for r, row in enumerate(rows)]
     assert_same(got["result"], np.float32(want).T)
 

@@ -24,7 +24,9 @@ def save(cldag, encoding="utf-8", newline="\n", graph=GRAPH):
     return cldag.write("mes graphes/g é.XML", graph.replace("\n", newline).encode(encoding))
 
 
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")])
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")]
+)
 def test_encodings_and_line_ends_change_nothing(cldag, encoding, newline):
     assert cldag.command("run", save(cldag, encoding, newline)).stdout == "o = 1.5\n"
     message = cldag.error(save(cldag, encoding, newline, GRAPH.replace("größe * 0.5", "große * 0.5")))
@@ -41,8 +43,15 @@ def test_latin_1_must_be_declared(cldag):
 @pytest.mark.needs("localedef")
 def test_a_locale_with_a_decimal_comma(cldag):
     cldag.write("comma", 'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n')
-    cldag.write("ascii", "CHARMAP\n" + "".join(f"<U{c:04X}> \\x{c:02x}\n" for c in range(128)) + "END CHARMAP\n")
-    subprocess.run(["localedef", "-c", "-f", "./ascii", "-i", "./comma", "./xx_XX"], cwd=cldag.folder, capture_output=True, check=False)
+    cldag.write(
+        "ascii", "CHARMAP\n" + "".join(f"<U{c:04X}> \\x{c:02x}\n" for c in range(128)) + "END CHARMAP\n"
+    )
+    subprocess.run(
+        ["localedef", "-c", "-f", "./ascii", "-i", "./comma", "./xx_XX"],
+        cwd=cldag.folder,
+        capture_output=True,
+        check=False,
+    )
     env = {"LOCPATH": str(cldag.folder), "LC_ALL": "xx_XX"}
     assert subprocess.check_output(["locale", "decimal_point"], env=os.environ | env, text=True) == ",\n"
     assert cldag.command("run", save(cldag), "größe=2.5", env=env).stdout == "o = 2.5\n"
@@ -62,18 +71,32 @@ TOO_LARGE = {
     "braces": (lambda: f'<map out="o">{nested("{", "}", 100, "1")}</map>', "limit of 4"),
     "one_loop": (lambda: '<for var="i" to="2 ** 62"/>', "10 million"),
     "doubling": (lambda: nested('<for var="i" to="2">', "</for>", 60, '<map out="t">1</map>'), "10 million"),
-    "triangle": (lambda: '<for var="i" to="9000"><for var="j" to="i"><map out="t">1</map></for></for>', "10 million"),
-    "long_copies": (lambda: f'<for var="i" to="10 ** 5"><map out="t">{"i + " * 10**5}1</map></for>', "10 million"),
+    "triangle": (
+        lambda: '<for var="i" to="9000"><for var="j" to="i"><map out="t">1</map></for></for>',
+        "10 million",
+    ),
+    "long_copies": (
+        lambda: f'<for var="i" to="10 ** 5"><map out="t">{"i + " * 10**5}1</map></for>',
+        "10 million",
+    ),
     "rank": (lambda: f'<buffer name="b" shape="{"1, " * 9}"/>', "limit of 8"),
     "bytes": (lambda: '<buffer name="b" type="float" shape="2 ** 40, 2 ** 40"/>', "2^62 bytes"),
-    "struct": (lambda: '<struct name="S"><field name="f" type="int" count="2 ** 40"/></struct>', "limit of 65536"),
+    "struct": (
+        lambda: '<struct name="S"><field name="f" type="int" count="2 ** 40"/></struct>',
+        "limit of 65536",
+    ),
     "formula": (
-        lambda: '<repeat count="2" var="v0"><for var="i" to="99"><let name="v{i + 1}" value="v{i} * v{i}"/></for></repeat>',
+        lambda: (
+            '<repeat count="2" var="v0"><for var="i" to="99"><let name="v{i + 1}" value="v{i} * v{i}"/></for></repeat>'
+        ),
         "limit of 1000",
     ),
     "endless_source": (lambda: '<kernel src="/dev/zero" global="1"/>', "limit of 64 MiB"),
     "itself": (lambda: '<use src="../here/graph.xml"/>', "uses itself"),
-    "entities": (lambda: '<!DOCTYPE graph [<!ENTITY e SYSTEM "graph.xml">]><graph>&e;</graph>', "cannot have a DOCTYPE"),
+    "entities": (
+        lambda: '<!DOCTYPE graph [<!ENTITY e SYSTEM "graph.xml">]><graph>&e;</graph>',
+        "cannot have a DOCTYPE",
+    ),
 }
 
 
@@ -86,7 +109,9 @@ def refusal(cldag, graph):
             resource.setrlimit(resource.RLIMIT_DATA, (512 << 20, 512 << 20))
 
     sanitized = b"__asan_init" in PROGRAM.read_bytes()
-    process = subprocess.run([PROGRAM, "check", graph], preexec_fn=cap, capture_output=True, text=True, check=False)
+    process = subprocess.run(
+        [PROGRAM, "check", graph], preexec_fn=cap, capture_output=True, text=True, check=False
+    )
     assert process.returncode == 2, process.stderr
     assert len(process.stderr) < 2000
     return process.stderr
@@ -96,13 +121,17 @@ def refusal(cldag, graph):
 def test_too_large_is_refused_quickly(cldag, case):
     make, words = TOO_LARGE[case]
     text = make()
-    assert words in refusal(cldag, cldag.write("here/graph.xml", text if "<graph" in text else f"<graph>{text}</graph>"))
+    assert words in refusal(
+        cldag, cldag.write("here/graph.xml", text if "<graph" in text else f"<graph>{text}</graph>")
+    )
 
 
 @pytest.mark.parametrize(("files", "uses", "words"), [(60, 2, "10 million"), (250, 1, "limit of 200")])
 def test_graphs_that_use_too_many_others(cldag, files, uses, words):
     for i in range(files):
-        cldag.write(f"g{i}.xml", "<graph>" + f'<use src="g{i + 1}.xml"/>' * uses * (i + 1 < files) + "</graph>")
+        cldag.write(
+            f"g{i}.xml", "<graph>" + f'<use src="g{i + 1}.xml"/>' * uses * (i + 1 < files) + "</graph>"
+        )
     assert words in refusal(cldag, cldag.folder / "g0.xml")
 
 

@@ -16,7 +16,9 @@ big = np.uint64([0, 1, 2**63, 2**64 - 1, 5, 9, 2**40, 7])
 f = np.float32([-2.5, -0.5, 0, 0.5, 1.5, 2.5, 300.7, np.nan])
 p, d, z = noise(8), noise(8, "f8"), noise(8, "c8") - np.complex64(1 + 0.5j)
 v, h = noise((8, 4), seed=3), noise(8, "f2")
-body = np.array([(k, k / 2, [k, 2 * k, 3 * k]) for k in range(8)], [("id", "u1"), ("mass", "f8"), ("at", "f4", 3)])
+body = np.array(
+    [(k, k / 2, [k, 2 * k, 3 * k]) for k in range(8)], [("id", "u1"), ("mass", "f8"), ("at", "f4", 3)]
+)
 wide = b.astype("i4")
 SAFE_J = np.where(j == 0, 1, j).astype("i8")
 
@@ -59,11 +61,16 @@ EXPRESSIONS = {
     "as_uchar4(i).y": i.view("u1")[1::4],
     "as_long(int2(i, j))": np.stack([i, j], 1).view("i8")[:, 0],
     "ceil_div(b, 3) + round_up(b, 8)": -(-wide // 3) + -(-wide // 8) * 8,
-    "popcount(b) + clz(u)": np.int64([int(x).bit_count() + 32 - int(y).bit_length() for x, y in zip(b, u, strict=True)]),
+    "popcount(b) + clz(u)": np.int64(
+        [int(x).bit_count() + 32 - int(y).bit_length() for x, y in zip(b, u, strict=True)]
+    ),
     "isnan(f) + 2 * isfinite(f) + 4 * isinf(1 / f)": np.int32([2, 2, 6, 2, 2, 2, 2, 1]),
     "sign(f) + step(0.5, f)": np.float32([-1, -1, 0, 2, 2, 2, 2, 1]),
     "fract(f) + mix(1, 3, p) + smoothstep(0, 2, p)": f % 1 + 1 + 2 * p + (p / 2) ** 2 * (3 - p),
-    "erf(p) + atan2(p, 2) + ldexp(p, 3) + degrees(p)": special.erf(p) + np.arctan2(p, 2) + 8 * p + np.degrees(p),
+    "erf(p) + atan2(p, 2) + ldexp(p, 3) + degrees(p)": special.erf(p)
+    + np.arctan2(p, 2)
+    + 8 * p
+    + np.degrees(p),
     "t = p + 1; t = t * t; t - gain": (p + 1) ** 2 - 0.25,
     "small": np.full(8, 200, "u1"),
     "small + n + third": np.full(8, 208 + 1 / 3, "f4"),
@@ -75,12 +82,19 @@ EXPRESSIONS = {
     "abs(z) + arg(z) + real(z) * z.imag": np.abs(z) + np.angle(z) + z.real * z.imag,
     "complex(d, p) * 2": 2 * (d + 1j * p),
     "v.wzyx * p + tint": v[:, ::-1] * p[:, None] + np.float32([1, 2, 3, 4]),
-    "length(v) + dot(v.xy, float2(1, 2)) + v[:].w": np.linalg.norm(v, axis=1) + v[:, 0] + 2 * v[:, 1] + v[:, 3],
+    "length(v) + dot(v.xy, float2(1, 2)) + v[:].w": np.linalg.norm(v, axis=1)
+    + v[:, 0]
+    + 2 * v[:, 1]
+    + v[:, 3],
     "body.id + body.mass * body.at[2]": body["id"] + body["mass"] * body["at"][:, 2],
     "p[-1] + p[None, 2:3][0] + size(p) * dim(v, -1)": np.full(8, p[-1] + p[2] + 64),
 }
 # The same, where all the digits count.
-EXACT = {"d * 0.1 + pi": d * 0.1 + np.pi, "d * (1 / 3) - third": d * (1 / 3) - 1 / 3, "p * 0.1": p * np.float32(0.1)}
+EXACT = {
+    "d * 0.1 + pi": d * 0.1 + np.pi,
+    "d * (1 / 3) - third": d * (1 / 3) - 1 / 3,
+    "p * 0.1": p * np.float32(0.1),
+}
 STORES = {
     ("uchar", "f"): np.uint8([0, 0, 0, 0, 2, 2, 255, 0]),
     ("char", "i"): i.clip(-128, 127).astype("i1"),
@@ -104,7 +118,9 @@ INDEXED = {
     ("", "a[0, int(a[y, x] * 6)]"): a[0, np.minimum((a * 6).astype(int), 6)],
     ("", "a[y, x] + x[y, 0]"): a + 10 * a[:, :1],
     ("", "a[y, x + 4 / 2]"): a[y, np.minimum(x + 2, 6)],
-    ("", "sample(a, y + 0.25, x / 2) + 0 * a[y, x]"): ndimage.map_coordinates(a, [y + 0.25, x / 2], order=1, mode="nearest"),
+    ("", "sample(a, y + 0.25, x / 2) + 0 * a[y, x]"): ndimage.map_coordinates(
+        a, [y + 0.25, x / 2], order=1, mode="nearest"
+    ),
 }
 
 
@@ -122,7 +138,13 @@ def element_wise(tmp_path_factory):
         typed = f'type="{kind}"' if kind else ""
         graph += f'<output name="o{number}" shape="n" {typed}/><map out="o{number}">{escape(text)}</map>\n'
     cldag = Cldag(tmp_path_factory.mktemp("element_wise"))
-    return dict(zip(ELEMENT_WISE, cldag.run(graph, v=v, body=body, small=200, T="double", **inputs).values(), strict=True))
+    return dict(
+        zip(
+            ELEMENT_WISE,
+            cldag.run(graph, v=v, body=body, small=200, T="double", **inputs).values(),
+            strict=True,
+        )
+    )
 
 
 @pytest.mark.parametrize("case", ELEMENT_WISE, ids=" ".join)

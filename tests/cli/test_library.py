@@ -19,21 +19,37 @@ def equalised(a, bins):
 # The library graph, its input, its other arguments, and the answer.
 CASES = {
     "gaussian_grey": ("grey_in", {"sigma": 1.2}, ndimage.gaussian_filter(GREY, 1.2)),
-    "gaussian_wrap": ("colour", {"sigma": 0.5, "border": "wrap"}, ndimage.gaussian_filter(FLOATS, (0.5, 0.5, 0), mode="wrap")),
+    "gaussian_wrap": (
+        "colour",
+        {"sigma": 0.5, "border": "wrap"},
+        ndimage.gaussian_filter(FLOATS, (0.5, 0.5, 0), mode="wrap"),
+    ),
     "box_even": ("grey_in", {"size": 4}, ndimage.uniform_filter(GREY, 4)),
     "sobel": ("grey_in", {}, np.hypot(ndimage.sobel(GREY, 0), ndimage.sobel(GREY, 1))),
     "unsharp": ("grey_in", {"sigma": 1.2, "amount": 2}, 3 * GREY - 2 * ndimage.gaussian_filter(GREY, 1.2)),
     "erode": ("colour", {}, ndimage.minimum_filter(COLOUR, (3, 3, 1))),
     "dilate_even": ("grey_in", {"size": 4}, ndimage.maximum_filter(GREY, 4)),
     "grey": ("colour", {}, FLOATS @ np.float32([0.299, 0.587, 0.114])),
-    "threshold_from_data": ("grey_in", {"level": "grey_in[2, 3]", "high": 255}, np.uint8(255) * (GREY[2, 3] < GREY)),
+    "threshold_from_data": (
+        "grey_in",
+        {"level": "grey_in[2, 3]", "high": 255},
+        np.uint8(255) * (GREY[2, 3] < GREY),
+    ),
     "normalise": ("holes", {"high": 10}, np.float32([0, np.nan, 10, -np.inf, 7.5])),
     "equalise": ("grey_in", {"bins": 16}, equalised(GREY, 16)),
     "transpose": ("colour", {}, COLOUR.swapaxes(0, 1)),
     "pad": ("colour", {"width": 2, "border": "mirror"}, np.pad(COLOUR, [(2, 2), (2, 2), (0, 0)], "reflect")),
     "bin": ("colour", {"factor": 4}, FLOATS[:8, :12].reshape(2, 4, 3, 4, 3).mean((1, 3))),
-    "rotate": ("colour", {"angle": 25}, ndimage.rotate(FLOATS, 25, reshape=False, order=1, mode="grid-constant")),
-    "flat-field": ("colour", {}, np.where(FLAT > 10, (FLOATS - 10) / np.maximum(FLAT - np.float32(10), 1), 0)),
+    "rotate": (
+        "colour",
+        {"angle": 25},
+        ndimage.rotate(FLOATS, 25, reshape=False, order=1, mode="grid-constant"),
+    ),
+    "flat-field": (
+        "colour",
+        {},
+        np.where(FLAT > 10, (FLOATS - 10) / np.maximum(FLAT - np.float32(10), 1), 0),
+    ),
 }
 
 

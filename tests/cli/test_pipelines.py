@@ -36,7 +36,9 @@ def test_flat_field(cldag, samples):
 def test_backprojection(cldag, samples):
     phantom = samples["phantom"]
     got = cldag.run(PIPELINES / "backprojection.xml", sinogram=samples["sinogram"])["slice"]
-    away_from_edges = (ndimage.minimum_filter(phantom, 5) == ndimage.maximum_filter(phantom, 5)) & (phantom > 0)
+    away_from_edges = (ndimage.minimum_filter(phantom, 5) == ndimage.maximum_filter(phantom, 5)) & (
+        phantom > 0
+    )
     assert set(phantom[away_from_edges]) == {0.5, 1, 1.5}
     assert np.abs(got - phantom)[away_from_edges].max() < 0.06
 
