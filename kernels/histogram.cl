@@ -68,12 +68,14 @@ KERNEL tally_apart(HISTOGRAM_PARAMETERS)
 
 #if !CPU && !WEIGHTED
 
+typedef WIDE(IN) Sixteen __attribute__((aligned(16)));
+
 /* Counts a group's share of the values with atomics, wherever `table` lies. */
 #define COUNT_INTO(table)                                                                                    \
     Range range = range_of(low, high, bins);                                                                 \
     for (long i = get_global_id(0); i < count / 16; i += get_global_size(0)) {                               \
         int found[16];                                                                                       \
-        vstore16(bins_of(((global const WIDE(IN) *)in)[i], range), 0, found);                                \
+        vstore16(bins_of(((global const Sixteen *)in)[i], range), 0, found);                                \
         UNROLLED (int k = 0; k < 16; k++)                                                                    \
             atomic_inc(table + found[k]);                                                                    \
     }                                                                                                        \

@@ -59,7 +59,7 @@ def compare(bench: Bench, *works: Work) -> Iterator[Line]:
     one_pass = host.one_pass(bench, copied) if any(work.streams for work in works) else None
 
     for work, side, a, peers in prepared:
-        ours = bench.cldag(work.graph(side), "o", a=a, **work.others)
+        ours = bench.cldag(work.graph(side), "o", runs=11, a=a, **work.others)
         label = f"{work.name}, {' × '.join(map(str, a.shape))} {a.dtype.name}"
         is_large = side != SMALL_SIDE
         faster = 1 if is_large and not work.library else None
