@@ -10,7 +10,7 @@
     else \
         STORE(global, type, pointer, value)
 
-#define PREFETCH(pointer, bytes) __builtin_prefetch((const void *)((size_t)(pointer) + (bytes)), 0, 3)
+#define PREFETCH(pointer) __builtin_prefetch((const void *)(size_t)(pointer))
 
 /* Unless a function asks for them, LLVM avoids 512-bit registers. */
 #define WIDE __attribute__((min_vector_width(512)))

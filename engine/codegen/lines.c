@@ -7,8 +7,6 @@
  * from the edge that a strip touches, so one beyond that edge is a fixed shuffle of its neighbour. */
 #include "codegen/walk.h"
 
-#include <stdlib.h>
-
 enum {
     LINE_BYTES = 36 << 10, /* for all lines, within a first-level cache */
     NARROWEST = 256,
@@ -249,24 +247,6 @@ static void slide_windows(const Lines *lines)
     line(writer, "}");
 }
 
-/* A strip's rows lie too far apart for the processor to foresee. */
-static void prefetch(const Lines *lines)
-{
-    const Walk *walk = &lines->walk;
-    Writer *writer = walk->writer;
-    for (int value = 0; value < writer->map->code_count && walk->loop_y >= 0; value++) {
-        const Instr *load = &writer->map->code[value];
-        const Access *read = &writer->map->reads[load->read];
-        int64_t along, down;
-        if (load->op == OP_LOAD && walk->stages->stage_of[value] == walk->stage && !access_has_values(read) &&
-            access_step(writer, read, writer->x, &along) && access_step(writer, read, walk->loop_y, &down) &&
-            along != 0 && down != 0)
-            line(writer, "PREFETCH(%s, (size_t)%s * %zu);",
-                 address_of(writer, read, load->type, load->offset).pointer, size_arg(writer, "step", down),
-                 (getenv("T_PF") ? atoi(getenv("T_PF")) : ROWS_AHEAD) * type_size(read->region.buffer->type));
-    }
-}
-
 /* Outside its part of the strip a stage computes values that nothing uses, from the nearest elements that
  * exist. */
 static void write_stage(const Lines *lines)
@@ -300,7 +280,7 @@ static void write_stage(const Lines *lines)
     }
     if (last)
         stores_write(writer, 0, true);
-    prefetch(lines);
+    walk_prefetch(walk, text(writer, "%d", ROWS_AHEAD));
     line(writer, "}");
     scope_close(writer, outer);
 }
@@ -350,8 +330,7 @@ static int strip_width(const Lines *lines)
         if (!lines->direct[index])
             column += (size_t)stages->lines[index].rows *
                       scalar_size(stages->map->code[stages->lines[index].value].type);
-    if (getenv("T_STRIP"))
-        return atoi(getenv("T_STRIP"));
+
     return CLAMP((int)(LINE_BYTES / column) / 64 * 64, NARROWEST, WIDEST);
 }
 

@@ -149,7 +149,8 @@ bool unit_finish(Unit *unit, Program *program)
     program->text = arena_printf(
         unit->arena, "%s%s#pragma OPENCL FP_CONTRACT OFF\n%s\n%s", unit->functions->str,
         unit->own_math ? embedded_file("kernels/cpu_math.cl")->text : "",
-        unit->target->cpu ? embedded_file("kernels/cpu_prelude.cl")->text : "", unit->kernels->str);
+        embedded_file(unit->target->cpu ? "kernels/cpu_prelude.cl" : "kernels/gpu_prelude.cl")->text,
+        unit->kernels->str);
     program->options = unit->target->exact_divide ? "-cl-fp32-correctly-rounded-divide-sqrt" : NULL;
     return unit->kernels->len > 0;
 }

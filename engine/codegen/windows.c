@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { LANES = WINDOW_LANES, GROUP = 128, WARP = 32, ITEMS_PER_UNIT = 2048 };
+enum { LANES = WINDOW_LANES, GROUP = 128, WARP = 32, ITEMS_PER_UNIT = 2048, ROWS_AHEAD = 4 };
 
 typedef struct {
     Walk walk;
@@ -132,6 +132,9 @@ static void write_vectors(Windows *windows, bool edged)
         }
         if (last)
             stores_write(writer, 0, true);
+        if (!edged && windows->first == 0 && !getenv("T_NOPF"))
+            walk_prefetch(walk, text(writer, "(int)min(bottom - 1 - y, (%s)%d)", writer->idx,
+                                     getenv("T_PF") ? atoi(getenv("T_PF")) : ROWS_AHEAD));
         scope_close(writer, outer);
     }
 }

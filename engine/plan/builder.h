@@ -9,7 +9,7 @@ typedef struct {
     Flow *flow;
     Plan *plan;
     const Storage *const *homes; /* by buffer */
-    GHashTable *views, *view_counts, *programs;
+    GHashTable *views, *storage_views, *programs;
     Unit *unit;         /* the generated kernels */
     Program *generated; /* whose text the unit becomes */
 

@@ -19,13 +19,29 @@ void builder_open_views(Builder *builder)
     builder->plan->views = arena_list(arena);
     builder->views =
         arena_adopt(arena, g_hash_table_new(hash_view, same_view), (GDestroyNotify)g_hash_table_unref);
-    builder->view_counts =
+    builder->storage_views =
         arena_adopt(arena, g_hash_table_new(NULL, NULL), (GDestroyNotify)g_hash_table_unref);
 }
 
-static int view_count(const Builder *builder, const Storage *storage)
+static GPtrArray *views_of(const Builder *builder, const Storage *storage)
 {
-    return GPOINTER_TO_INT(g_hash_table_lookup(builder->view_counts, storage));
+    if (!g_hash_table_contains(builder->storage_views, storage))
+        g_hash_table_insert(builder->storage_views, (void *)storage, arena_list(builder->plan->arena));
+    return g_hash_table_lookup(builder->storage_views, storage);
+}
+
+/* A sub-buffer that overlaps another saves few waits, and NVIDIA's driver can crash on releasing such a pair.
+ */
+static bool has_room_for(const Builder *builder, const Storage *storage, size_t begin, size_t end)
+{
+    const GPtrArray *views = views_of(builder, storage);
+    FOR_EACH (const View, view, views) {
+        if (view->offset == begin && view->bytes == end - begin)
+            return true;
+        if (!view->whole && view->offset < end && begin < view->offset + view->bytes)
+            return false;
+    }
+    return views->len < MOST_SUB_BUFFERS;
 }
 
 static const View *intern(Builder *builder, const Storage *storage, size_t offset, size_t bytes)
@@ -36,8 +52,7 @@ static const View *intern(Builder *builder, const Storage *storage, size_t offse
         view = ARENA_COPY(builder->plan->arena, View, &key, 1);
         g_hash_table_add(builder->views, view);
         g_ptr_array_add(builder->plan->views, view);
-        g_hash_table_insert(builder->view_counts, (void *)storage,
-                            GINT_TO_POINTER(view_count(builder, storage) + 1));
+        g_ptr_array_add(views_of(builder, storage), view);
     }
     return view;
 }
@@ -69,7 +84,7 @@ const View *view_around(Builder *builder, const Buffer *buffer, const Span *box)
         begin -= alignment;
     /* Nothing writes an input or a const, so there a sub-buffer would save no wait. */
     if (builder->plan->reference || end - begin == buffer_bytes(buffer) || storage->kind == STORAGE_INPUT ||
-        storage->kind == STORAGE_CONST || view_count(builder, storage) >= MOST_SUB_BUFFERS)
+        storage->kind == STORAGE_CONST || !has_room_for(builder, storage, begin, end))
         return view_whole(builder, storage);
     return intern(builder, storage, begin, end - begin);
 }
