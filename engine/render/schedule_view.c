@@ -26,7 +26,7 @@ typedef struct {
     bool off_path; /* inside a loop that is not on the critical path */
 } Builder;
 
-/* The buffers that one command writes and another reads. */
+/* The buffers that one command writes and another reads without computing them itself. */
 typedef struct {
     GHashTable *written;
     GString *names;
@@ -36,6 +36,12 @@ static void note_written(Region *region, bool writes, void *data)
 {
     if (writes)
         g_hash_table_add(((Handover *)data)->written, (Buffer *)region->buffer);
+}
+
+static void forget_written(Region *region, bool writes, void *data)
+{
+    if (writes)
+        g_hash_table_remove(((Handover *)data)->written, region->buffer);
 }
 
 static void note_read(Region *region, bool writes, void *data)
@@ -58,6 +64,8 @@ static const char *data_label(Arena *arena, const Command *from, const Command *
     Handover handover = {written, names};
     for (int i = 0; i < from->node_count; i++)
         node_visit_regions(from->nodes[i], note_written, &handover);
+    for (int i = 0; i < to->node_count; i++)
+        node_visit_regions(to->nodes[i], forget_written, &handover);
     for (int i = 0; i < to->node_count; i++)
         node_visit_regions(to->nodes[i], note_read, &handover);
     return arena_printf(arena, "%s%s", words_wait_reason(WAIT_DATA), names->str);
@@ -105,6 +113,10 @@ static const char *fusion_line(Arena *arena, const Command *command, const char 
 {
     if (command->kind != COMMAND_LAUNCH || command->node_count < 2)
         return NULL;
+    for (const Wait *wait = command->waits; wait < command->waits + command->wait_count; wait++)
+        if (wait->on->kind == COMMAND_LAUNCH && wait->on->node_count == command->node_count &&
+            wait->on->nodes[0] == command->nodes[0])
+            return "next pass";
     for (int i = 0; i < command->node_count; i++)
         if (!strstr(title, command->nodes[i]->name))
             return arena_printf(arena, "%d fused: %s", command->node_count,

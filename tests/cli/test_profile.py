@@ -103,6 +103,7 @@ def test_table(run):
     assert re.search(r"Critical path .* upload x → .* → sum → download y", run.table)
 
 
+@pytest.mark.large
 def test_batch_trace(batch):
     for name in ("read", "sum", "write"):
         assert {f"in/{i}.npy" for i in range(5)} <= {
@@ -146,6 +147,7 @@ def test_report_in_a_browser(run):
 
 
 @pytest.mark.needs("chromium")
+@pytest.mark.large
 def test_batch_report_in_a_browser(batch):
     text = batch.browse()["text"]
     assert "1 of 6 items failed" in text

@@ -148,7 +148,8 @@ class Timeline {
       pen.fillStyle = "#dde2e8";
       pen.fillRect(x, 2, 1, height);
       pen.fillStyle = "#616e7c";
-      pen.fillText(`${((tick * step) / size).toFixed(digits)} ${unit}`, x + 4, 10);
+      const label = `${((tick * step) / size).toFixed(digits)} ${unit}`;
+      if (x + 4 + pen.measureText(label).width < this.x(this.to)) pen.fillText(label, x + 4, 10);
     }
   }
 
