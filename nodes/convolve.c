@@ -151,16 +151,14 @@ static void add_stencil(Steps *steps, Region out, Region in, const Filter *filte
         if (filter->known && filter->known[flipped] == 0)
             continue;
         const char *name = TEXT(steps, "w%d", taps);
-        const char *term = TEXT(steps, "%s(%s) * %s", cast, window_read(steps, &filter->window, place), name);
-        const char *sum = taps ? TEXT(steps, "s%d", taps - 1) : "0";
-        const char *next = taps ? TEXT(steps, "%s + %s", sum, term) : term;
-        if (filter->known) {
-            names[taps + 1] = typed_named(name, number_float(filter->known[flipped]), real);
-        } else {
-            names[taps + 1] = array_named(name, element_of(steps, filter->region, flipped));
-            next = TEXT(steps, "where(%s != 0, %s, %s)", name, next, sum);
-        }
-        g_string_append_printf(body, "s%d = %s; ", taps++, next);
+        const char *value = TEXT(steps, "%s(%s)", cast, window_read(steps, &filter->window, place));
+        names[taps + 1] = filter->known ? typed_named(name, number_float(filter->known[flipped]), real)
+                                        : array_named(name, element_of(steps, filter->region, flipped));
+        if (!filter->known && scalar_is_float(in.buffer->type.scalar))
+            value = TEXT(steps, "where(%s != 0, %s, 0)", name, value);
+        g_string_append_printf(body, "s%d = %s%s * %s; ", taps, taps ? TEXT(steps, "s%d + ", taps - 1) : "",
+                               value, name);
+        taps++;
     }
     g_string_append(body, taps ? TEXT(steps, "s%d", taps - 1) : "0");
     add_indexed(steps, out, filter->window.border, body->str, names);

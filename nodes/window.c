@@ -56,6 +56,9 @@ Slide begin_slide(Steps *steps, const Window *window, Region in, Scalar scalar, 
     Shape padded = slide.shape;
     for (int axis = 0; axis < window->size.rank; axis++)
         padded.dims[axis] += window->size.dims[axis] - 1;
+    /* Long rows start on a cache line, so that reads straight above one another are all aligned. */
+    int64_t *row = &padded.dims[padded.rank - 1], line = CPU_PACK_BYTES / (int64_t)scalar_size(scalar);
+    *row = *row > 8 * line ? round_up(*row, line) : *row;
     slide.offsets = offsets_in(steps, window, &padded);
     slide.length = shape_count(&padded) - slide_offset(&slide, region_count(&slide.offsets) - 1);
 

@@ -62,7 +62,15 @@ def test_reduce_vectors_and_declared_types(cldag):
 def test_scan(cldag, style, dtype):
     cases = Cases(cldag, style)
     shapes = [((1,), 0), ((300_001,), 0), ((3, 70_001), 1), ((901, 7), 1), ((37, 300), -1), ((11, 5000), 1)]
-    shapes += [((70_001, 3), 0), ((5, 33, 4100), 1), ((2, 3, 5), None), ((0, 4), 1), ((), None), ((9, 1), 1), ((700, 2, 70), 0)]
+    shapes += [
+        ((70_001, 3), 0),
+        ((5, 33, 4100), 1),
+        ((2, 3, 5), None),
+        ((0, 4), 1),
+        ((), None),
+        ((9, 1), 1),
+        ((700, 2, 70), 0),
+    ]
     for shape, axis in shapes:
         a = signed_noise(shape, dtype)
         want = a.cumsum(axis, "i8") if a.dtype.kind in "iu" else wide(a).cumsum(axis).astype(dtype)
