@@ -46,7 +46,7 @@ static Device *open_chosen(const cldag_engine *engine, GError **error)
 
 Device *engine_device(cldag_engine *engine, GError **error)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&engine->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&engine->lock);
     if (!engine->device && !engine->refusal)
         engine->device = open_chosen(engine, &engine->refusal);
     if (engine->refusal)
@@ -68,13 +68,13 @@ void *cldag_engine_alloc(cldag_engine *engine, size_t bytes, cldag_error **error
     HostMemory *block = device ? host_memory_new(device, bytes, &cause) : NULL;
     if (!block)
         return api_result(NULL, &cause, error);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&engine->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&engine->lock);
     g_hash_table_insert(engine->blocks, block->data, block);
     return block->data;
 }
 
 void cldag_engine_release(cldag_engine *engine, void *memory)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&engine->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&engine->lock);
     g_hash_table_remove(engine->blocks, memory);
 }

@@ -118,14 +118,16 @@ GBytes *compiler_binary(const Device *device, cl_program built, GError **error)
     return g_bytes_new(binaries->pdata[ours], sizes[ours]);
 }
 
-bool compiler_load(const Device *device, GBytes *binary, cl_program *built, GError **error)
+bool compiler_load(const Device *device, const Program *program, GBytes *binary, cl_program *built,
+                   GError **error)
 {
     size_t size;
     const unsigned char *bytes = g_bytes_get_data(binary, &size);
     cl_int status;
     *built = clCreateProgramWithBinary(device->context, 1, &device->info->id, &size, &bytes, NULL, &status);
     if (status == CL_SUCCESS)
-        status = clBuildProgram(*built, 1, &device->info->id, "", NULL, NULL);
+        status = clBuildProgram(*built, 1, &device->info->id, program->options ? program->options : "", NULL,
+                                NULL);
     if (status != CL_SUCCESS)
         g_clear_pointer(built, clReleaseProgram);
     return status == CL_INVALID_BINARY || status == CL_BUILD_PROGRAM_FAILURE ||

@@ -12,4 +12,5 @@ cl_program compiler_build(const Device *device, const Program *program, const So
 GBytes *compiler_binary(const Device *device, cl_program built, GError **error);
 
 /* Sets *built to NULL if the driver does not accept the binary, which is no failure. */
-bool compiler_load(const Device *device, GBytes *binary, cl_program *built, GError **error);
+bool compiler_load(const Device *device, const Program *program, GBytes *binary, cl_program *built,
+                   GError **error);

@@ -55,7 +55,7 @@ GPtrArray *device_list(GError **error)
     /* Drivers start up inside the first query, and PoCL tells a second thread meanwhile that it has no
      * device. */
     static GMutex starting;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&starting);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&starting);
     return find_devices(error);
 }
 

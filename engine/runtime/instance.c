@@ -9,17 +9,6 @@ typedef struct {
 
 static bool prepare_block(Preparation *preparation, const Block *block, GError **error);
 
-/* Drivers take host memory at any address, but sub-buffers, libraries and wide types then fail. */
-static void note_alignment(Instance *instance, const Command *command, const Module *module)
-{
-    bool lenient = command->kind != COMMAND_LIBRARY && !(module && module->wide_types);
-    for (int i = 0; i < command->use_count; i++)
-        if (!lenient || !command->uses[i].view->whole)
-            ports_need_pages(instance, command->uses[i].view->storage);
-    for (int i = 0; command->kind == COMMAND_REPEAT && i < command->repeat->carry_count; i++)
-        ports_need_pages(instance, command->repeat->carries[i].init);
-}
-
 static void note_events(Instance *instance, const Command *command)
 {
     const Stream *stream = &instance->stream;
@@ -57,7 +46,7 @@ static bool prepare_command(Preparation *preparation, const Command *command, GE
         !(module = module_of(preparation, command->launch->program, error)))
         return false;
     note_events(instance, command);
-    note_alignment(instance, command, module);
+    ports_note_command(instance, command, module);
     switch (command->kind) {
     case COMMAND_LAUNCH: return launch_prepare(instance, command, module, preparation->armory, error);
     case COMMAND_LIBRARY: return prepare_library(instance, command, error);

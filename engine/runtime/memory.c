@@ -48,14 +48,15 @@ void memory_borrow(Memory *memory, const Storage *storage, cl_mem object)
 static cl_mem new_buffer(const Memory *memory, size_t bytes, cl_mem_flags flags, void *host, GError **error)
 {
     cl_int status;
-    cl_mem object = clCreateBuffer(memory->device->context, CL_MEM_READ_WRITE | flags, bytes, host, &status);
+    cl_mem object = clCreateBuffer(memory->device->context, flags, bytes, host, &status);
     return opencl_ok(status, "clCreateBuffer", error) ? object : NULL;
 }
 
 bool memory_wrap(Memory *memory, const Storage *storage, void *host, GError **error)
 {
     memory_empty(memory, storage);
-    cl_mem object = new_buffer(memory, storage->bytes, CL_MEM_USE_HOST_PTR, host, error);
+    cl_mem_flags access = storage->kind == STORAGE_INPUT ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE;
+    cl_mem object = new_buffer(memory, storage->bytes, access | CL_MEM_USE_HOST_PTR, host, error);
     fill_cell(memory, storage, object, object);
     return object;
 }

@@ -67,12 +67,13 @@ static bool store(const Device *device, const char *key, const Module *module, b
     return true;
 }
 
-static bool restore(const Device *device, GVariant *stored, Module *module, GError **error)
+static bool restore(const Device *device, const Program *program, GVariant *stored, Module *module,
+                    GError **error)
 {
     g_autoptr(GVariant) bytes = NULL;
     g_variant_get(stored, "(m@" SIGNATURES_TYPE "@ay)", &module->signatures, &bytes);
     g_autoptr(GBytes) binary = g_variant_get_data_as_bytes(bytes);
-    return g_bytes_get_size(binary) == 0 || compiler_load(device, binary, &module->built, error);
+    return g_bytes_get_size(binary) == 0 || compiler_load(device, program, binary, &module->built, error);
 }
 
 static Module *module_new(const Device *device, const Program *program, const Source *source, const char *key,
@@ -81,7 +82,7 @@ static Module *module_new(const Device *device, const Program *program, const So
     g_autoptr(Module) module = g_new0(Module, 1);
     module->wide_types = source->wide_types;
     g_autoptr(GVariant) stored = cache_load(CACHE_PROGRAMS, device->info, key, STORED_TYPE);
-    if (stored && !restore(device, stored, module, error))
+    if (stored && !restore(device, program, stored, module, error))
         return NULL;
     if (module->built)
         return g_steal_pointer(&module);
@@ -105,7 +106,7 @@ static const Module *find_or_build(Device *device, const Program *program, Where
     const char *key = user.file ? signed_key : source->digest;
     GHashTable *modules = device->modules->by_digest;
 
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&device->modules->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&device->modules->lock);
     Module *module = g_hash_table_lookup(modules, signed_key);
     if (!module)
         module = g_hash_table_lookup(modules, key);

@@ -41,11 +41,29 @@ void ports_clear(Instance *instance)
     g_hash_table_unref(instance->by_buffer);
 }
 
-void ports_need_pages(Instance *instance, const Storage *storage)
+static void note_use(Instance *instance, const Storage *storage, bool reads, bool needs_pages)
 {
-    Binding *binding = storage->kind == STORAGE_INPUT ? binding_of(instance, storage->buffer) : NULL;
+    bool is_port = storage->kind == STORAGE_INPUT || storage->kind == STORAGE_OUTPUT;
+    Binding *binding = is_port ? binding_of(instance, storage->buffer) : NULL;
     if (binding)
+        binding->read_back |= reads;
+    if (binding && needs_pages)
         binding->alignment = PAGE;
+}
+
+/* Drivers take host memory at any address, but sub-buffers, libraries and wide types then fail. */
+void ports_note_command(Instance *instance, const Command *command, const Module *module)
+{
+    bool library = command->kind == COMMAND_LIBRARY, strict = library || (module && module->wide_types);
+    for (const Use *use = command->uses; use && use < command->uses + command->use_count; use++)
+        note_use(instance, use->view->storage, !use->writes || library, strict || !use->view->whole);
+    for (int i = 0; command->kind == COMMAND_REPEAT && i < command->repeat->carry_count; i++) {
+        const PingPong *carry = &command->repeat->carries[i];
+        note_use(instance, carry->init, true, true);
+        note_use(instance, carry->final, true, true);
+        if (carry->spare)
+            note_use(instance, carry->spare, true, true);
+    }
 }
 
 static void unbind(Instance *instance, Binding *binding)
@@ -70,7 +88,8 @@ void instance_bind_host(Instance *instance, const Buffer *buffer, void *data)
     binding->host = data;
 }
 
-static bool check_object(const Instance *instance, const Binding *binding, cl_mem object, GError **error)
+static bool check_object(const Instance *instance, const Binding *binding, cl_mem object, cl_mem_flags flags,
+                         GError **error)
 {
     const Buffer *buffer = binding->port->buffer;
     cl_context context;
@@ -83,6 +102,9 @@ static bool check_object(const Instance *instance, const Binding *binding, cl_me
             error, ERROR_USAGE,
             "the buffer for '%s' belongs to another OpenCL context\n  create the engine on that context",
             buffer->name);
+    if (flags & (binding->input ? CL_MEM_WRITE_ONLY : CL_MEM_READ_ONLY))
+        return fail(error, ERROR_USAGE, "the buffer for '%s' is %s-only\n  create it with CL_MEM_READ_WRITE",
+                    buffer->name, binding->input ? "write" : "read");
     if (bytes < buffer_bytes(buffer))
         return fail(error, ERROR_USAGE, "the buffer for '%s' has %zu bytes, but needs %zu", buffer->name,
                     bytes, buffer_bytes(buffer));
@@ -94,17 +116,23 @@ bool instance_bind_device(Instance *instance, const Buffer *buffer, cl_mem memor
     Binding *binding = binding_of(instance, buffer);
     if (!binding || binding->object == memory)
         return true;
-    if (!check_object(instance, binding, memory, error) || !CL_CALL(error, clRetainMemObject, memory))
+    cl_mem_flags flags;
+    if (!CL_CALL(error, clGetMemObjectInfo, memory, CL_MEM_FLAGS, sizeof flags, &flags, NULL) ||
+        !check_object(instance, binding, memory, flags, error) || !CL_CALL(error, clRetainMemObject, memory))
         return false;
     unbind(instance, binding);
     binding->object = memory;
+    binding->flags = flags;
     return true;
 }
 
-/* Whether the caller's memory is laid out as the storage is, and no other instance needs the storage. */
+/* Whether the caller's memory allows what the plan does, is laid out as the storage is, and no other instance
+ * needs the storage. */
 static bool can_stand_in(const Instance *instance, const Binding *binding)
 {
     const Storage *storage = binding->port->storage;
+    if (binding->object && binding->flags & CL_MEM_WRITE_ONLY && binding->read_back)
+        return false;
     return storage->buffer == binding->port->buffer && storage->bytes == buffer_bytes(storage->buffer) &&
            (!storage->shared || (binding->input && !instance->follows));
 }

@@ -40,10 +40,12 @@ typedef struct {
     bool input;
     void *host;
     cl_mem object;
-    bool settled;     /* the storage has the memory that suits this binding */
-    bool in_place;    /* which is the caller's own */
-    bool fresh;       /* it was wrapped after the caller last touched it, so it needs no upload */
-    size_t alignment; /* that host memory needs to be used in place */
+    bool settled;       /* the storage has the memory that suits this binding */
+    bool in_place;      /* which is the caller's own */
+    bool fresh;         /* it was wrapped after the caller last touched it, so it needs no upload */
+    size_t alignment;   /* that host memory needs to be used in place */
+    bool read_back;     /* the plan reads this output */
+    cl_mem_flags flags; /* of `object` */
 } Binding;
 
 struct Instance {
@@ -102,8 +104,8 @@ bool block_submit(Instance *instance, const Block *block, Gate *gate, GError **e
 /* ports.c */
 void ports_init(Instance *instance);
 void ports_clear(Instance *instance);
-/* Notes that a command needs the host memory behind a storage aligned to whole pages. */
-void ports_need_pages(Instance *instance, const Storage *storage);
+/* Notes what a command asks of the caller's memory. `module` is a launch's, and otherwise NULL. */
+void ports_note_command(Instance *instance, const Command *command, const Module *module);
 /* Gives each port's storage the memory that suits its binding. */
 bool ports_settle(Instance *instance, Phase phases, GError **error);
 /* Enqueues the uploads or downloads of those phases after the instance's frontier, and moves it. */

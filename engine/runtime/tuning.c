@@ -53,7 +53,7 @@ static bool still_fits(Device *device, const Document *document, const Bindings 
     Graph *graph = graph_expand(document, bindings, EXPAND_CHECK, NULL);
     if (!graph)
         return false;
-    g_autoptr(Arena) owner = graph->arena;
+    G_GNUC_UNUSED g_autoptr(Arena) owner = graph->arena;
     g_autofree char *now = digest_files(graph);
     if (!g_str_equal(now, digest) || !module_sign_entries(device, graph, NULL))
         return false;

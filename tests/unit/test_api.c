@@ -123,7 +123,7 @@ static void the_callers_buffers_and_events_are_honoured(void)
     cl_context context = new_context(&device), other = new_context(&device);
     cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
     cl_mem in = clCreateBuffer(context, 0, sizeof x, NULL, NULL),
-           both = clCreateBuffer(context, 0, 2 * sizeof y, NULL, NULL);
+           both = clCreateBuffer(context, CL_MEM_WRITE_ONLY, 2 * sizeof y, NULL, NULL);
     cl_mem out = clCreateSubBuffer(both, 0, CL_BUFFER_CREATE_TYPE_REGION,
                                    &(cl_buffer_region){sizeof y, sizeof y}, NULL);
     cl_mem foreign = clCreateBuffer(other, 0, sizeof x, NULL, NULL);
@@ -133,6 +133,9 @@ static void the_callers_buffers_and_events_are_honoured(void)
     assert_refused(f.job, CLDAG_ERROR_USAGE, "another OpenCL context");
     bind_floats(f.job, "x", 2 * N, NULL, in);
     assert_refused(f.job, CLDAG_ERROR_USAGE, "bytes, but needs");
+
+    bind_floats(f.job, "x", N, NULL, out);
+    assert_refused(f.job, CLDAG_ERROR_USAGE, "write-only");
 
     bind_floats(f.job, "x", N, NULL, in);
     bind_floats(f.job, "y", N, NULL, out);
