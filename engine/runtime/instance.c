@@ -30,20 +30,21 @@ static bool prepare_library(Instance *instance, const Command *command, GError *
                          &command->library->routine, &instance->device->info->target, queue, error));
 }
 
-static const Module *module_of(Preparation *preparation, const Program *program, GError **error)
+static const Module *module_of(Preparation *preparation, const Launch *launch, GError **error)
 {
+    Device *device = preparation->instance->device;
+    const Program *program = launch->program;
     const Module *module = g_hash_table_lookup(preparation->modules, program);
-    if (!module && (module = module_get(preparation->instance->device, program, error)))
+    if (!module && (module = module_get(device, program, error)))
         g_hash_table_insert(preparation->modules, (void *)program, (void *)module);
-    return module;
+    return module ? module_for_launch(device, module, launch, error) : NULL;
 }
 
 static bool prepare_command(Preparation *preparation, const Command *command, GError **error)
 {
     Instance *instance = preparation->instance;
     const Module *module = NULL;
-    if (command->kind == COMMAND_LAUNCH &&
-        !(module = module_of(preparation, command->launch->program, error)))
+    if (command->kind == COMMAND_LAUNCH && !(module = module_of(preparation, command->launch, error)))
         return false;
     note_events(instance, command);
     ports_note_command(instance, command, module);

@@ -110,10 +110,10 @@ static void add_word(GArray *key, uint64_t word)
 }
 
 /* Equal for launches of one kernel with the same fixed arguments. */
-static GBytes *armory_key(const Launch *launch)
+static GBytes *armory_key(const Module *module, const Launch *launch)
 {
     g_autoptr(GArray) key = g_array_new(false, false, sizeof(uint64_t));
-    add_word(key, (uintptr_t)launch->program);
+    add_word(key, (uintptr_t)module);
     for (const char *letter = launch->entry; *letter; letter++)
         add_word(key, (uint64_t)*letter);
     for (const LaunchArg *arg = launch->args; arg < launch->args + launch->arg_count; arg++) {
@@ -212,7 +212,7 @@ bool launch_prepare(Instance *instance, const Command *command, const Module *mo
         return (slot->armed[0] = arm(instance, command, module, error)) &&
                (!slot->alternates || (slot->armed[1] = arm(instance, command, module, error)));
 
-    g_autoptr(GBytes) key = armory_key(launch);
+    g_autoptr(GBytes) key = armory_key(module, launch);
     if (!(slot->armed[0] = g_hash_table_lookup(armory, key)) &&
         (slot->armed[0] = arm(instance, command, module, error)))
         g_hash_table_insert(armory, g_steal_pointer(&key), slot->armed[0]);

@@ -74,6 +74,24 @@ def test_sizes_and_values_follow_the_step(cldag, mode):
 
 
 @pytest.mark.large
+def test_one_kernel_runs_on_a_small_and_a_large_grid_at_once(cldag):
+    """Unaided, PoCL 3.1 aborts: the wide launch starts while the slow ones are still at work."""
+    source = """kernel void k(global const int *after, global volatile int *y, int turns) {
+        for (int i = 0; i < turns; i++) y[get_group_id(0)] += 1; }"""
+    launches = [(f"slow{i}", 1, 100_000_000 + i, "one") for i in range(3)]
+    launches += [("brief", 1, 20_000_000, "one"), ("wide", 70_000, 1, "brief")]
+    cldag.env["POCL_PTHREAD_MIN_THREADS"] = "8"
+    graph = '<const name="one" type="int" shape="1">1</const>' + "".join(
+        f"""<output name="{name}" type="int" shape="{size}"/><kernel entry="k" global="{size}" local="1">
+          <source><![CDATA[{source}]]></source><arg name="after" in="{after}"/><arg name="y" out="{name}"/>
+          <arg name="turns" value="{turns}"/></kernel>"""
+        for name, size, turns, after in launches
+    )
+    got = cldag.run(graph)
+    assert all(got[name][-1] == turns for name, _, turns, _ in launches)
+
+
+@pytest.mark.large
 def test_a_long_loop_takes_constant_memory(cldag):
     graph = cldag.graph(f"""<param name="count" type="int"/> <const name="a" type="int" shape="2">0 1</const>
       <output name="o"/> <output name="p"/>
