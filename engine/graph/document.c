@@ -40,7 +40,7 @@ static void find_dimensions(Survey *survey, const Expr *shape)
             continue;
         Setting name = {"name", word->text, word};
         Element dimension = {ELEMENT_DIMENSION, "dimension", .where = word->where,
-                             ARENA_COPY(arena, Setting, &name, 1), .setting_count = 1};
+                             .settings = ARENA_COPY(arena, Setting, &name, 1), .setting_count = 1};
         g_ptr_array_add(survey->dimensions, ARENA_COPY(arena, Element, &dimension, 1));
         declare(survey->document, DECLARED_DIMENSION, &dimension);
     }
@@ -59,6 +59,8 @@ static void survey_block(Survey *survey, const Element *block)
     }
     for (int i = 0; i < block->child_count; i++) {
         const Element *child = block->children[i];
+        if (child->faulty)
+            continue;
         if (child->kind == ELEMENT_FOR)
             survey_block(survey, child);
         else if (child->kind == ELEMENT_PARAM || child->kind == ELEMENT_OUTPUT)
@@ -84,7 +86,8 @@ static void survey_root(Document *document, Element *root)
     root->child_count = (int)children->len;
 }
 
-Document *document_from_bytes(GBytes *bytes, const char *path, const char *folder, GError **error)
+/* May return a document and an error too, if only some elements are faulty. */
+static Document *read_document(GBytes *bytes, const char *path, const char *folder, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
     const SourceFile *file = text_decode(arena, path, bytes);
@@ -110,13 +113,34 @@ Document *document_from_bytes(GBytes *bytes, const char *path, const char *folde
     return document;
 }
 
+static Document *keep_if_sound(Document *document, GError *fault, GError **error)
+{
+    if (!fault)
+        return document;
+    fail(error, ERROR_GRAPH, "%s", fault->message);
+    g_error_free(fault);
+    document_free(document);
+    return NULL;
+}
+
+Document *document_from_bytes(GBytes *bytes, const char *path, const char *folder, GError **error)
+{
+    GError *fault = NULL;
+    Document *document = read_document(bytes, path, folder, &fault);
+    return keep_if_sound(document, fault, error);
+}
+
 static Document *document_at(GBytes *bytes, const char *path, GError **error)
 {
     g_autofree char *here = g_get_current_dir(), *folder = g_path_get_dirname(path);
     g_autofree char *full = g_path_is_absolute(folder)
                                 ? g_strdup(folder)
                                 : g_build_filename(here, strcmp(folder, ".") != 0 ? folder : NULL, NULL);
-    return document_from_bytes(bytes, path, full, error);
+    GError *fault = NULL;
+    Document *document = read_document(bytes, path, full, &fault);
+    if (document && fault)
+        document_check_rest(document, &fault);
+    return keep_if_sound(document, fault, error);
 }
 
 Document *document_load(const char *path, GError **error)

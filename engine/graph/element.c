@@ -71,10 +71,11 @@ static void refuse_attribute(Reader *reader, const Rule *rule, const char *name,
     FAULT(reader, where, "<%s> has no attribute '%s'%s%s", rule->tag, name, hint, names->str);
 }
 
-/* Leaves the cursor after the start tag. With no rule it only moves the cursor. */
+/* Leaves the cursor after the start tag. The rule may be NULL. */
 static void read_attributes(Reader *reader, const Rule *rule, const xmlNode *node, Element *element)
 {
-    Setting settings[MAX_SLOTS];
+    Setting settings[2 * MAX_SLOTS];
+    int strays = 0; /* attributes that the grammar does not know */
     Suggestion misspelt = {0};
     element->settings = settings;
     for (const xmlAttr *attribute = node->properties; attribute; attribute = attribute->next) {
@@ -92,6 +93,8 @@ static void read_attributes(Reader *reader, const Rule *rule, const xmlNode *nod
             settings[element->setting_count++] = parse_setting(reader, slot, text, reader->cursor);
         else if (slot)
             refuse_attribute(reader, rule, (const char *)attribute->name, where, &misspelt);
+        if ((!rule || (slot && !slot->name)) && strays++ < MAX_SLOTS)
+            settings[element->setting_count++] = (Setting){"", arena_printf(reader->arena, "%s", text)};
         xml_leave_value(&reader->cursor);
     }
     xml_leave_tag(&reader->cursor);
@@ -156,14 +159,18 @@ static const Rule *find_rule(Reader *reader, const char *tag, const Rule *parent
     return NULL;
 }
 
+static bool is_block(const Element *element)
+{
+    return element->kind == ELEMENT_GRAPH || element->kind == ELEMENT_FOR || element->kind == ELEMENT_REPEAT;
+}
+
 static int64_t weigh(const Element *element)
 {
     size_t length =
         element->content.text && element->kind != ELEMENT_SOURCE ? strlen(element->content.text) : 0;
     for (int i = 0; i < element->setting_count; i++)
         length += strlen(element->settings[i].text);
-    bool block = element->kind == ELEMENT_FOR || element->kind == ELEMENT_REPEAT;
-    return 1 + (int64_t)length / ELEMENT_BYTES + (block ? 0 : element->weight);
+    return 1 + (int64_t)length / ELEMENT_BYTES + (is_block(element) ? 0 : element->weight);
 }
 
 static Element *read_element(Reader *reader, xmlNode *node, const Rule *parent, bool skipped, int depth)
@@ -171,6 +178,7 @@ static Element *read_element(Reader *reader, xmlNode *node, const Rule *parent, 
     xml_seek_element(&reader->cursor);
     Element *element = ARENA_NEW(reader->arena, Element, 1);
     element->where = reader->cursor.where;
+    int earlier_faults = reader->fault_count;
     if (depth > MAX_NESTING && !skipped)
         FAULT(reader, element->where, "elements are nested deeper than the limit of %d", MAX_NESTING);
     const Rule *rule = skipped || depth > MAX_NESTING
@@ -183,12 +191,14 @@ static Element *read_element(Reader *reader, xmlNode *node, const Rule *parent, 
         element->node = rule->node;
         read_text(reader, rule, node, element);
     }
+    element->faulty = !rule || reader->fault_count > earlier_faults;
     size_t count = xmlChildElementCount(node);
     element->children = count ? ARENA_NEW(reader->arena, Element *, count) : NULL;
     for (xmlNode *child = xmlFirstElementChild(node); count-- > 0; child = xmlNextElementSibling(child)) {
         element->children[element->child_count] = read_element(reader, child, rule, !rule, depth + 1);
         element->weight += weigh(element->children[element->child_count++]);
     }
+    element->faulty |= !is_block(element) && reader->fault_count > earlier_faults;
     return element;
 }
 
@@ -202,5 +212,5 @@ Element *element_read(Arena *arena, const SourceFile *file, GBytes *bytes, GErro
         g_array_append_val(rules, rule);
     Reader reader = {arena, rules, {file->text, {file, 1, 1}}, 0, error};
     Element *root = read_element(&reader, xmlDocGetRootElement(doc), NULL, false, 0);
-    return reader.fault_count ? NULL : root;
+    return root->faulty || reader.fault_count >= MAX_ERRORS ? NULL : root;
 }

@@ -14,6 +14,7 @@ struct Element {
     const char *tag;
     const NodeType *node; /* ELEMENT_BUILTIN */
     Where where;
+    bool faulty; /* it breaks the grammar, so nothing of it can be trusted but the texts of its attributes */
     Setting *settings, content;
     Element **children;
     int setting_count, child_count;
@@ -28,5 +29,6 @@ const char *element_text(const Element *element, const char *name);
 /* Whether a plain attribute is "yes". */
 bool element_flag(const Element *element, const char *name);
 
-/* The root of the XML in `bytes`, whose text is `file`. Reports every fault that it finds. */
+/* The root of the XML in `bytes`, whose text is `file`. Reports every fault that it finds. Unless the root
+ * itself is at fault, it is returned all the same, with the faulty elements marked. */
 Element *element_read(Arena *arena, const SourceFile *file, GBytes *bytes, GError **error);

@@ -6,6 +6,7 @@ typedef struct {
     const Document *document;
     const Bindings *bindings;
     ExpandMode mode;
+    const GError *known; /* the faults of elements that are left out */
 } Request;
 
 static GHashTable *scratch_table(Arena *arena, GHashTable *table)
@@ -30,6 +31,7 @@ static void begin(Expansion *expansion, const Request *request, Guess *guess)
                               : arena_adopt(scratch, bindings_new(), (GDestroyNotify)bindings_free);
     expansion->mode = request->mode;
     expansion->guess = guess;
+    expansion->error = request->known ? g_error_copy(request->known) : NULL;
     expansion->top = (Frame){request->document, .prefix = ""};
     expansion->root = (Block){.home = &expansion->root, .frame = &expansion->top};
     expansion->unknown = scratch_table(scratch, g_hash_table_new(g_str_hash, g_str_equal));
@@ -172,6 +174,12 @@ Graph *graph_expand(const Document *document, const Bindings *bindings, ExpandMo
     if (bindings && !check_values(document, bindings, error))
         return NULL;
     return guess_search(attempt, &(Request){document, bindings, mode}, document->file->text, error);
+}
+
+void document_check_rest(const Document *document, GError **error)
+{
+    g_autoptr(GError) known = g_steal_pointer(error);
+    guess_search(attempt, &(Request){document, NULL, EXPAND_CHECK, known}, document->file->text, error);
 }
 
 bool document_input_form(const Document *document, const Bindings *bindings, const char *name,

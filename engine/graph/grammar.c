@@ -4,7 +4,8 @@
 
 const char *const flag_words[] = {"no", "yes", NULL};
 const char *const border_words[] = {"clamp", "zero", "wrap", "reflect", "mirror", NULL};
-static const char *const versions[] = {"1", NULL}, *const views[] = {"region", "whole", NULL};
+const char *const view_words[] = {"region", "whole", NULL};
+static const char *const versions[] = {"1", NULL};
 static const char *const channel_counts[] = {"1", "3", "4", NULL};
 
 // clang-format off
@@ -39,7 +40,7 @@ static const Rule rules[] = {
      BIT(SOURCE) | BIT(DEFINE) | BIT(ARG)},
     {"source", ELEMENT_SOURCE, {{NULL}}, 0, true, SYNTAX_PLAIN},
     {"define", ELEMENT_DEFINE, {NAME, TEXT("value", .fallback = "1")}},
-    {"arg", ELEMENT_ARG, {NAME, VALUE("in"), VALUE("out"), TEXT("view", .choices = views), TEXT("as"),
+    {"arg", ELEMENT_ARG, {NAME, VALUE("in"), VALUE("out"), TEXT("view", .choices = view_words), TEXT("as"),
                           TEXT("clear", .choices = flag_words), LIST("value"), VALUE("local"), TEXT("sampler"),
                           PLAIN("unused", .choices = flag_words)}},
     {"map", ELEMENT_MAP, {TEXT("name"), VALUE("out", true), LIST("index"), LIST("shape"),

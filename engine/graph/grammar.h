@@ -53,6 +53,7 @@ typedef struct {
 bool grammar_rule(int number, Rule *rule);
 
 extern const char *const flag_words[];   /* no, yes */
+extern const char *const view_words[];   /* region, whole */
 extern const char *const border_words[]; /* in the order of Border, from BORDER_CLAMP */
 
 /* The place of `word` among `choices`; or -1, and an error that says `what` was to be chosen. */

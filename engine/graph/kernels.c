@@ -129,12 +129,12 @@ static bool evaluate_values(Expansion *expansion, Task *task, const Expr *list, 
 
 static bool evaluate_arrays(Expansion *expansion, const Element *element, Arg *arg)
 {
-    static const char *const views[] = {"region", "whole", NULL};
+
     Context *context = &expansion->context;
     const Expr *in = element_get(element, "in"), *out = element_get(element, "out");
     const Expr *view = element_get(element, "view"), *clear = element_get(element, "clear");
     int whole = 0, clears = 1;
-    if ((view && !evaluate_option(context, view, views, "view", &whole)) ||
+    if ((view && !evaluate_option(context, view, view_words, "view", &whole)) ||
         (clear && !evaluate_option(context, clear, flag_words, "clear", &clears)) ||
         (in && !evaluate_region(context, in, &arg->in)))
         return false;

@@ -33,5 +33,8 @@ const Record *shelf_record(Shelf *shelf, const Record *record);
 /* The absolute form of a path that a document names. Free it with g_free. */
 char *document_resolve(const Document *document, const char *path);
 
+/* Adds to *error, which holds the faults of some elements, whatever is wrong with the others. */
+void document_check_rest(const Document *document, GError **error);
+
 /* `path` is for messages, and `folder` is absolute or NULL. */
 Document *document_from_bytes(GBytes *bytes, const char *path, const char *folder, GError **error);

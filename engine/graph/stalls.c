@@ -24,6 +24,9 @@ static const Element *find_maker(const Element *element, const char *name, const
     for (size_t i = 0; i < G_N_ELEMENTS(makers) - !declares; i++)
         if (element_text(element, makers[i]) && template_matches(element_text(element, makers[i]), name))
             return element;
+    for (int i = 0; element->faulty && i < element->setting_count; i++)
+        if (strstr(element->settings[i].text, name) || template_matches(element->settings[i].text, name))
+            return element;
     for (int i = 0; i < element->child_count; i++) {
         const Element *maker = find_maker(element->children[i], name, around);
         if (maker && !*around && (element->kind == ELEMENT_FOR || element->kind == ELEMENT_REPEAT))

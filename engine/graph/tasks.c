@@ -12,6 +12,15 @@ static void enqueue(Expansion *expansion, Task *task)
     task->state = TASK_QUEUED;
 }
 
+/* Its name never becomes ready, so nothing that depends on it is blamed. */
+static bool start_faulty(Expansion *expansion, Task *task)
+{
+    expansion->incomplete = true;
+    if (task->element->kind <= ELEMENT_STRUCT && element_get(task->element, "name"))
+        name_declare(expansion, task, SYMBOL_ARRAY);
+    return false;
+}
+
 void block_enter(Expansion *expansion, Block *block, const Element *element)
 {
     static const struct {
@@ -43,6 +52,8 @@ void block_enter(Expansion *expansion, Block *block, const Element *element)
             continue;
         Task *task = &block->tasks[block->task_count++];
         *task = (Task){element->children[i], block, starts[kind].step, starts[kind].stage};
+        if (task->element->faulty)
+            task_then(task, start_faulty, STAGE_DECLARE);
         enqueue(expansion, task);
     }
 }

@@ -40,6 +40,8 @@ static double foresee(Expansion *expansion, const Document *document, const Elem
     quiet.scope = &scope;
     for (int i = 0; i < element->child_count; i++) {
         const Element *child = element->children[i];
+        if (child->faulty)
+            continue;
         const Document *used =
             child->kind == ELEMENT_USE ? used_document(expansion, &quiet, document, child) : NULL;
         Range range = {0, 1};

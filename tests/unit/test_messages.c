@@ -155,6 +155,11 @@ static void reports_independent_mistakes_together(void)
         message_of(A O "<map out='p'>nope</map><map out='q'>a[10]</map><map out='r'>p + q</map>"
                        "<map out='o[:6]'>1</map><map out='o[5:]'>1</map>");
     ASSERT_INT(count_errors(message), 3);
+    g_autofree char *mixed =
+        message_of("<input name='a' typ='int' shape='n'/><mapp out='p'>1</mapp><map out='q'>1 +</map>"
+                   "<map out='r' shape='n'>a + p + q</map><map out='s'>nope</map>");
+    ASSERT_INT(count_errors(mixed), 4);
+    ASSERT_CONTAINS(mixed, "unknown name 'nope'");
 }
 
 static void sizes_that_are_assumed_raise_no_errors(void)
