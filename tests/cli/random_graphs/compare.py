@@ -9,7 +9,8 @@ import numpy as np
 from harness import assert_same
 
 from .arithmetic import TYPES
-from .generate import Generator, evaluate
+from .generate import Generator
+from .model import evaluate
 
 # Around the widths of vectors, tiles and work-groups.
 EDGES = sorted({1, 2, 3, 5, 100, 300, 1000} | {2**k + d for k in range(3, 14) for d in (-1, 0, 1)})
@@ -19,10 +20,10 @@ EDGES = sorted({1, 2, 3, 5, 100, 300, 1000} | {2**k + d for k in range(3, 14) fo
 class Case:
     """One graph at one size."""
 
-    seed: int
     nodes: list
     outputs: list
     scope: dict  # the dimensions, and every node's array
+    batched: bool  # the optimised run is the last item of a batch
     given: frozenset = frozenset()  # nodes that shrinking has turned into inputs
 
     def needed(self):
@@ -63,7 +64,11 @@ def data(random, shape, dtype):
 def make_case(seed, variant, elements, doubles=True):
     """The graph depends on `seed` alone; its sizes, of at most `elements`, and its data on `variant` too."""
     graph, random, scope = Generator(seed, doubles), Random(f"{seed} {variant}"), {}
-    for name in random.sample(graph.dimensions, len(graph.dimensions)):
+    if len(graph.dimensions) > 1 and random.random() < 0.15:
+        scope[graph.dimensions[-1]] = random.randint(2, 4)  # like colours
+    for name in [
+        name for name in random.sample(graph.dimensions, len(graph.dimensions)) if name not in scope
+    ]:
         fitting = [n for n in EDGES if n * math.prod(scope.values()) <= elements]
         last = len(scope) == len(graph.dimensions) - 1
         scope[name] = random.choice(fitting if last else fitting[: max(1, len(fitting) * 3 // 4)])
@@ -73,9 +78,21 @@ def make_case(seed, variant, elements, doubles=True):
         else:
             scope[node.name] = data(random, [scope[name] for name in node.shape], TYPES[node.type])
     computed, read = [node for node in graph.nodes if node.value], {r for n in graph.nodes for r in n.reads}
-    return Case(
-        seed, graph.nodes, [node for node in computed if node not in read or graph.chance(0.1)], scope
-    )
+    outputs = [node for node in computed if node not in read or graph.chance(0.1)]
+    return Case(graph.nodes, outputs, scope, batched=variant % 3 == 1)
+
+
+def run_batch(cldag, cases, values):
+    """Every other input changes from item to item. Earlier items hold other data, which must leave no trace."""
+    each = [node.name for case in cases for node in case.inputs()][::2]
+    words = cldag.bind(**{name: value for name, value in values.items() if name not in each})
+    for name in each:
+        for item in range(4):
+            cldag.write(f"{name}/{item}.npy", np.asarray(np.roll(values[name], 3 - item)))
+        words += ["--each", f"{name}={name}/*.npy"]
+    outputs = [node.name for case in cases for node in case.outputs]
+    cldag.command("batch", "graph.xml", *words, *(f"{name}=results/{name}-{{stem}}.npy" for name in outputs))
+    return {name: np.load(cldag.folder / "results" / f"{name}-3.npy") for name in outputs}
 
 
 def fault(cldag, cases):
@@ -83,18 +100,21 @@ def fault(cldag, cases):
     xml = "\n".join(case.xml() for case in cases)
     values = {node.name: case.scope[node.name] for case in cases for node in case.inputs()}
     values |= {name: size for case in cases for name, size in case.sizes().items()}
+    how = "batch" if cases[0].batched else "optimised run"
     what, culprit = "--reference fails", None
     try:
         reference = cldag.run(xml, "--reference", **values)
-        what = "the optimised run fails"
-        optimised = cldag.run(xml, "--repeat", 2, **values)
+        what = f"the {how} fails"
+        optimised = (
+            run_batch(cldag, cases, values) if cases[0].batched else cldag.run(xml, "--repeat", 2, **values)
+        )
         for culprit in cases:
             predictable = all(node.predictable or node in culprit.given for node in culprit.needed())
             for node in culprit.outputs:
                 what = f"{node.name} under --reference differs from NumPy"
                 if predictable:
                     assert_same(reference[node.name], culprit.scope[node.name], node.tolerance)
-                what = f"{node.name} optimised differs from --reference"
+                what = f"{node.name} in the {how} differs from --reference"
                 assert_same(optimised[node.name], reference[node.name], node.tolerance)
     except (AssertionError, subprocess.TimeoutExpired) as error:
         return f"{what}: {str(error)[:1500]}", culprit

@@ -1,45 +1,16 @@
 """Makes a graph's nodes, each of which writes one buffer."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from random import Random
 
 import numpy as np
 
 from . import arithmetic as arith
 from .arithmetic import TYPES, python
-from .kernels import KERNELS
+from .kernels import KERNELS, REVERSE
+from .model import Loop, Node, evaluate, extents
 
 BORDERS = ["clamp", "zero", "wrap", "reflect", "mirror"]
 INDICES = ["z", "y", "x"]
-
-
-@dataclass(eq=False)
-class Node:
-    name: str
-    shape: tuple  # of expressions over the dimensions
-    value: Callable | None  # from the names in scope to its array; None for an input
-    xml: str = ""
-    reads: list = field(default_factory=list)
-    type: str = ""
-    declared: bool = True  # or else the engine must infer its type and shape
-    tolerance: float = 0  # nothing reads a node that has one
-    predictable: bool = True  # `value` gives what the device must
-
-    def declaration(self, element):
-        attributes = f' type="{self.type}" shape="{", ".join(self.shape)}"'
-        return f'<{element} name="{self.name}"{attributes if self.declared or element == "input" else ""}/>'
-
-
-def extents(shape, scope):
-    return tuple(int(python(extent).value(scope)) for extent in shape)
-
-
-def evaluate(node, scope):
-    """Adds the node's array to the scope."""
-    with np.errstate(all="ignore"):
-        value = node.value(scope)
-        scope[node.name] = arith.stored(np.broadcast_to(value, extents(node.shape, scope)), TYPES[node.type])
 
 
 def with_indices(shape, scope):
@@ -59,6 +30,7 @@ class Generator:
         self.names = 0
         # Each graph favours a few kinds of node, since the optimiser's patterns are runs of like ones.
         kinds = [self.element_wise, self.stencil, self.gather, self.pieces, self.crop]
+        kinds += [self.transpose, self.planes, self.bands, self.kernel_bands]
         kinds += [self.reduction, self.kernel, self.loop, self.inexact]
         self.kinds = [self.element_wise, self.stencil, *kinds, *self.random.sample(kinds, 2) * 5]
         self.only_floats, self.border = self.chance(0.4), self.random.choice([None, "clamp", *BORDERS])
@@ -133,6 +105,8 @@ class Generator:
         first = self.pick_full()
         reads = [first, *(self.pick_broadcast(first) for _ in range(self.random.randint(0, 2)))]
         terms = [python(node.name) for node in reads]
+        if self.step and self.chance(0.3):
+            terms.append(python(f"{first.name}[{self.step} % ({first.shape[0]})]"))
         if self.chance(0.1):
             return self.map(first.shape, terms[0], [first], dtype=self.any_type())
         return self.map(first.shape, self.expression(terms), reads)
@@ -211,6 +185,75 @@ class Generator:
         ends = [python(f"{first.name}[{before}{span}]") for span in (f"{n} // 3:", f":{shape[axis]}")]
         self.map(shape, self.expression(ends[: self.random.randint(1, 2)]), [first])
 
+    def transpose(self):
+        first = self.pick_full()
+        rank = len(first.shape)
+        order = self.random.sample(range(rank), rank)
+        subscripts = [python(INDICES[-rank:][order.index(axis)]) for axis in range(rank)]
+        shape, term = tuple(first.shape[axis] for axis in order), arith.read(first.name, subscripts, "clamp")
+        self.map(shape, self.expression([term], shape) if self.chance(0.5) else term, [first], "clamp")
+
+    def planes(self):
+        """Mixes the first and last plane along an axis, as colours are mixed, and spreads the mix out again."""
+        first = self.pick_full()
+        axis = self.random.choice([len(first.shape) - 1, self.random.randrange(len(first.shape))])
+        before = ":, " * axis
+        ends = [python(f"{first.name}[{before}{at}]") for at in ("0", f"{first.shape[axis]} - 1")]
+        mix = self.map(first.shape[:axis] + first.shape[axis + 1 :], self.expression(ends), [first])
+        if mix.shape and self.chance(0.5):
+            terms = [python(f"{mix.name}[{before}None]"), python(first.name)]
+            self.map(first.shape, self.expression(terms), [first, mix])
+
+    def in_bands(self, name, first, reads, dtype, write):
+        """A <for> cuts an axis into bands, some of them empty if it is short.
+
+        `write` gets the subscript of a band and its number's name, and returns its XML and its function.
+        """
+        axis = self.random.choice([0, self.random.randrange(len(first.shape))])
+        count, n, band = self.random.choice([2, 4, 16, 70]), f"({first.shape[axis]})", f"{name}i"
+        self.probe[band] = 0
+        xml, function = write(f"[{':, ' * axis}{n} * {band} // {count}:{n} * ({band} + 1) // {count}]", band)
+
+        def value(scope):
+            parts = [arith.stored(function(scope | {band: i}), TYPES[dtype]) for i in range(count)]
+            return np.concatenate(parts, axis)
+
+        self.add(
+            Node(
+                name, first.shape, value, f'<for var="{band}" from="0" to="{count}">{xml}</for>', reads, dtype
+            )
+        )
+
+    def bands(self):
+        first, name = self.pick_full(), self.name()
+        other = self.pick_like(first)
+
+        def write(region, band):
+            number = arith.Term(band, lambda scope: np.array(scope[band], "i4"))
+            term = self.expression([python(first.name + region), python(other.name + region), number])
+            return f'<map out="{name}{region}">{term.text}</map>', term.value
+
+        self.in_bands(name, first, [first, other], self.any_type(), write)
+
+    def kernel_bands(self):
+        """Each band is reversed by a kernel, which adds a value from the host or from the device."""
+        first, name = self.floats(self.pick_full()), self.name()
+
+        def write(region, band):
+            element = f"{first.name}[{', '.join(f'{band} % ({n})' for n in first.shape)}]"
+            shift = self.random.choice([band, element])
+            xml = f"""<kernel entry="k" global="size({first.name}{region})"><source>{REVERSE}</source>
+<arg name="a" in="{first.name}{region}"/> <arg name="o" out="{name}{region}"/> <arg name="s" value="{shift}"/></kernel>"""
+            return (
+                xml,
+                lambda scope: (
+                    np.flip(python(first.name + region).value(scope))
+                    + python(shift).value(scope).astype("f4")
+                ),
+            )
+
+        self.in_bands(name, first, [first], "float", write)
+
     def reduce(self, source, op, axis, keep):
         name, axes = self.name(), range(len(source.shape)) if axis is None else [axis]
         shape = tuple("1" if a in axes else n for a, n in enumerate(source.shape) if keep or a not in axes)
@@ -237,20 +280,27 @@ class Generator:
             )
 
     def inexact(self):
-        """A softmax or its logarithm, whose last bits are free."""
+        """A softmax, its logarithm or a standard score, whose last bits are free."""
         source = self.pick_full()
         axis, name = self.random.randrange(len(source.shape)), self.name()
         small = self.map(source.shape, arith.whole_numbers(python(source.name)), [source], dtype="float")
-        text, finish = self.random.choice([("{}", lambda p: p), ("log({})", np.log)])
+        text = self.random.choice(
+            ["{e} / {sum} + 1", "log({e} / {sum}) + 1", "({e} - {mean}) / ({std} + 1) + 20"]
+        )
+        parts = {part: name + part for part in ("e", "sum", "mean", "std")}
+        ops = [op for op in ("sum", "mean", "std") if op in text]
 
         def value(scope):
             e = np.exp(scope[small.name].astype("f8") / 3)
-            return finish(e / e.sum(axis, keepdims=True)) + 1
+            arrays = {parts[op]: getattr(e, op)(axis, keepdims=True) for op in ops}
+            return python(text.format(**parts)).value(arrays | {parts["e"]: e, "log": np.log})
 
-        xml = f"""<map out="{name}e">exp({small.name} / 3)</map>
-<reduce op="sum" in="{name}e" axis="{axis}" keepdims="yes" out="{name}s"/>
-<map out="{name}">{text.format(f"{name}e / {name}s")} + 1</map>"""
-        self.add(Node(name, source.shape, value, xml, [small], "float", tolerance=1e-5))
+        lines = [f'<map out="{name}e">exp({small.name} / 3)</map>']
+        lines += [
+            f'<reduce op="{op}" in="{name}e" axis="{axis}" keepdims="yes" out="{name}{op}"/>' for op in ops
+        ]
+        lines += [f'<map out="{name}">{text.format(**parts)}</map>']
+        self.add(Node(name, source.shape, value, "\n".join(lines), [small], "float", tolerance=1e-5))
 
     def floats(self, node):
         return (
@@ -281,8 +331,8 @@ kernel void k(global const float *a, global const float *b, global float *o, int
         first, name, outer, outer_step = self.pick_full(), self.name(), list(self.nodes), self.step
         inits = [first, *(self.pick_like(first) for _ in range(self.chance(0.3)))]
         carries = [self.add(Node(self.name(), init.shape, None, type=init.type)) for init in inits]
-        self.step = step = f"{name}t"
-        self.probe[step] = np.int32(0)
+        self.step = f"{name}t"
+        self.probe[self.step] = np.int32(0)
         for _ in range(self.random.choice([0, 0, 1, 2])):
             self.random.choice(self.kinds if self.chance(0.4) and not outer_step else [self.stencil])()
         nexts = [self.stencil(self.pick_like(first), first.type)]
@@ -290,37 +340,10 @@ kernel void k(global const float *a, global const float *b, global float *o, int
             self.map(first.shape, python(carries[0].name), carries[:1], dtype=c.type) for c in carries[1:]
         ]
         body = self.nodes[len(outer) + len(carries) :]
-        self.nodes, self.step = outer, outer_step
         count = self.random.choice([0, 1, 2, 3, 4, 5, 7, 8, 9, 13, 16, 17, 25])
         last = self.random.randrange(count + 2) if self.chance(0.15) else None
-
-        def value(scope):
-            state = [scope[init.name] for init in inits]
-            for t in range(count if last is None else min(count, last + 1)):
-                inner = scope | {step: np.int32(t)} | {c.name: a for c, a in zip(carries, state, strict=True)}
-                for node in body:
-                    evaluate(node, inner)
-                state = [inner[node.name] for node in nexts]
-            return state[0]
-
-        lines = [f'<repeat count="{count}" var="{step}">']
-        if last is not None:
-            lines = [f'<repeat count="{count}" var="{step}" until="{name}u" steps="{name}n">']
-            lines.append(f'<map out="{name}u">{step} >= {last}</map>')
-        for carry, init, after in zip(carries, inits, nexts, strict=True):
-            final = f' final="{name}"' if carry is carries[0] else ""
-            lines.append(f'<carry name="{carry.name}" init="{init.name}" next="{after.name}"{final}/>')
-        lines += [node.declaration("buffer") * node.declared + node.xml for node in body]
-        reads = [node for node in outer if node in inits or any(node in inner.reads for inner in body)]
-        predictable = all(node.predictable for node in body)
-        self.add(
-            Node(
-                name,
-                first.shape,
-                value,
-                "\n".join([*lines, "</repeat>"]),
-                reads,
-                first.type,
-                predictable=predictable,
-            )
+        loop = Loop(
+            name, self.step, count, last, count > 1 and self.chance(0.15), inits, carries, nexts, body
         )
+        self.nodes, self.step = outer, outer_step
+        self.add(loop.node([node for node in outer if node in inits or any(node in n.reads for n in body)]))

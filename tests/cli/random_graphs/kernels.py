@@ -45,3 +45,6 @@ KERNELS = [
         lambda a, b, o, i: b + a[0],
     ),
 ]
+
+REVERSE = f"""kernel void k(global const float *a, global float *o, float s)
+{{ {ID} o[i] = a[get_global_size(0) - 1 - i] + s; }}"""
