@@ -88,7 +88,7 @@ static void take(Writer *writer, int reduction, Total total, const char *value, 
     wins = define(writer, lanes_type(mask, total.lanes), wins);
     line(writer, "%s = %s ? %s : %s;", held_place, mask_text(writer, wins, type, writer->index, total.lanes),
          place, held_place);
-    line(writer, "%s = %s ? %s : %s;", held, wins, value, held);
+    line(writer, "%s = %s;", held, extreme_text(writer, greatest, type, held, value));
 }
 
 void total_add(Writer *writer, int reduction, Total total, const char *place)

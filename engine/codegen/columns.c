@@ -52,6 +52,8 @@ static void write_block(const Strip *strip, Total total)
     for (int i = 0; i < strip->count; i++)
         total_add(writer, strip->reductions[i], block, "row");
     stores_write(writer, writer->reduced, true);
+    if (writer->target->cpu && strip->lanes > 1)
+        loads_prefetch(writer, g_bit_nth_msf(writer->reduced, -1), "2");
     scope_close(writer, vectors);
     scope_close(writer, rows);
 

@@ -260,6 +260,7 @@ static void write_stage(const Lines *lines)
     bool *outer = scope_open(writer, "");
     line(writer, "const %s r = y + %d, column = at - %d;", idx, stages->halos[walk->stage].y, behind);
     slide_windows(lines);
+
     line(writer, last ? "if (column >= from && y >= top) {" : "{");
     walk_enter_row(walk, !last);
     const char *column =
@@ -280,7 +281,7 @@ static void write_stage(const Lines *lines)
     }
     if (last)
         stores_write(writer, 0, true);
-    walk_prefetch(walk, text(writer, "%d", ROWS_AHEAD));
+    loads_prefetch(writer, walk->loop_y, text(writer, "%d", ROWS_AHEAD));
     line(writer, "}");
     scope_close(writer, outer);
 }

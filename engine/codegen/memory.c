@@ -88,7 +88,8 @@ static const char *load_lanes(Writer *writer, const Instr *load, const Address *
 const char *load_text(Writer *writer, const Instr *load)
 {
     Address address = address_of(writer, &writer->map->reads[load->read], load->type, load->offset);
-    int lanes = value_is_vector(writer, (int)(load - writer->map->code)) ? writer->lanes : 1;
+    int number = (int)(load - writer->map->code), lanes = value_is_vector(writer, number) ? writer->lanes : 1;
+    g_array_append_val(writer->loads, number);
     const char *type = lanes_type(load->type, lanes);
     const char *value =
         lanes > 1 ? load_lanes(writer, load, &address) : load_one(writer, load->type, address.pointer, "0");
@@ -99,6 +100,42 @@ const char *load_text(Writer *writer, const Instr *load)
     if (address.present)
         value = text(writer, "(%s) ? %s : (%s)(0)", address.present, define(writer, type, value), type);
     return value;
+}
+
+/* Whether two reads run along the same row of a buffer, a few elements apart at most. */
+static bool share_row(const Writer *writer, const Access *a, const Access *b)
+{
+    const Buffer *buffer = a->region.buffer;
+    bool within_row = false;
+    for (int axis = 0; axis < buffer->shape.rank && b->region.buffer == buffer; axis++) {
+        int64_t gap =
+            a->region.box[axis].lo + a->at[axis].offset - b->region.box[axis].lo - b->at[axis].offset;
+        within_row = within_row || (a->at[axis].axis >= 0 && writer->loop_of[a->at[axis].axis] == writer->x);
+        if (a->at[axis].axis != b->at[axis].axis || ABS(gap) > (within_row ? MOST_LANES : 0))
+            return false;
+    }
+    return b->region.buffer == buffer;
+}
+
+void loads_prefetch(Writer *writer, int loop, const char *distance)
+{
+    const Map *map = writer->map;
+    for (guint i = 0; i < writer->loads->len && loop >= 0 && writer->layout == LANES_PACKED; i++) {
+        const Instr *load = &map->code[g_array_index(writer->loads, int, i)];
+        const Access *read = &map->reads[load->read];
+        int64_t along, ahead, size = (int64_t)type_size(read->region.buffer->type);
+        bool wanted = !access_has_values(read) && access_step(writer, read, writer->x, &along) &&
+                      access_step(writer, read, loop, &ahead) && along > 0 && along <= LONGEST_SHUFFLE &&
+                      ahead != 0;
+        for (guint j = 0; j < i && wanted; j++)
+            wanted =
+                !share_row(writer, read, &map->reads[map->code[g_array_index(writer->loads, int, j)].read]);
+        for (int64_t offset = 0; wanted && offset < along * size * writer->lanes; offset += CACHE_LINE)
+            line(writer, "PREFETCH((global const char *)%s + (long)%s * (%s * %d) + %d);",
+                 address_of(writer, read, load->type, 0).pointer,
+                 loop == writer->x ? text(writer, "%d", (int)ahead) : size_arg(writer, "step", ahead),
+                 distance, (int)size, (int)offset);
+    }
 }
 
 static void store_one(Writer *writer, Scalar type, const char *guard, const char *pointer, const char *offset,

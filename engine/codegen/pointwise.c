@@ -24,6 +24,8 @@ static void write_loop(Writer *writer, const char *header, int lanes, bool insid
     if (lanes > 1 && writer->target->cpu)
         line(writer, "const %s x = min(at, hi - %d);", writer->idx, lanes);
     stores_write(writer, 0, true);
+    if (writer->target->cpu && lanes > 1)
+        loads_prefetch(writer, writer->x, CPU_AHEAD);
     writer->lanes = 1;
     writer->inside = false;
     scope_close(writer, outer);

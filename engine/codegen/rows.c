@@ -26,6 +26,8 @@ static void write_points(const Sweep *sweep, const char *header, int lanes)
         total_add(writer, sweep->reductions[i], (Total){lanes > 1 ? "lanes" : "block", NULL, lanes}, place);
     if (sweep->stores)
         stores_write(writer, writer->reduced, true);
+    if (writer->target->cpu && lanes > 1)
+        loads_prefetch(writer, writer->x, CPU_AHEAD);
     writer->lanes = 1;
     writer->inside = false;
     scope_close(writer, outer);

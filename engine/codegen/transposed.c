@@ -3,9 +3,14 @@
  * GPU. */
 #include "codegen/writer.h"
 
-#include <stdlib.h>
-
-enum { SMALLEST = 32, GPU_GROUP = 256, GPU_TILE_BYTES = 20 << 10, CPU_TILE_X = 32, CPU_TILE_Y = 512 };
+enum {
+    SMALLEST = 32,
+    GPU_GROUP = 256,
+    GPU_TILE_BYTES = 20 << 10,
+    CPU_TILE_X = 32,
+    CPU_TILE_Y = 2048,
+    AHEAD_BYTES = 128
+};
 
 typedef struct {
     Writer *writer;
@@ -103,6 +108,9 @@ static void turn_block(const Tiles *tiles, int value)
         rows[row] = define(
             writer, type,
             text(writer, "LOAD(global, %s, %s + %d * %s)", type, address.pointer, row, address.step_text));
+    for (int row = 0; row < lanes; row++)
+        line(writer, "PREFETCH(%s + %d * %s + %d);", address.pointer, row, address.step_text,
+             AHEAD_BYTES / (int)scalar_size(load->type));
     for (int bit = 1; bit < lanes; bit *= 2) {
         for (int row = 0; row < lanes; row++) {
             int picks[MOST_LANES];
@@ -126,10 +134,9 @@ static void write_for_cpu(const Tiles *tiles)
     const char *idx = writer->idx;
     int lanes = writer->width;
     writer->group_size = 1;
-    writer->groups = place_tile(tiles, "get_global_id(0)",
-                                getenv("T_TX") ? atoi(getenv("T_TX"))
-                                               : CPU_TILE_X * (int)MAX(sizeof(float) / tiles->bytes, 1),
-                                getenv("T_TY") ? atoi(getenv("T_TY")) : CPU_TILE_Y, lanes - 1);
+    writer->groups =
+        place_tile(tiles, "get_global_id(0)", CPU_TILE_X * (int)MAX(sizeof(float) / tiles->bytes, 1),
+                   CPU_TILE_Y, lanes - 1);
     line(writer, "for (%s at_y = top; at_y < bottom; at_y += %d) {", idx, lanes);
     line(writer, "for (%s at_x = left; at_x < right; at_x += %d) {", idx, lanes);
     line(writer, "const %s block_y = min(at_y, bottom - %d), block_x = min(at_x, right - %d);", idx, lanes,

@@ -106,6 +106,7 @@ Generated unit_add(Unit *unit, const Work *work)
     g_autoptr(GStringChunk) strings = g_string_chunk_new(4096);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_autoptr(GPtrArray) meanings = g_ptr_array_new();
+    g_autoptr(GArray) loads = g_array_new(FALSE, FALSE, sizeof(int));
     g_autofree unsigned *varies = g_new0(unsigned, work->map->code_count);
     g_autofree bool *known = g_new0(bool, work->map->code_count);
     int cpu_width = target->vector_bytes >= 64 ? 16 : target->vector_bytes >= 32 ? 8 : 4;
@@ -125,7 +126,8 @@ Generated unit_add(Unit *unit, const Work *work)
                      .meanings = meanings,
                      .lanes = 1,
                      .streams = worth_streaming(unit, work),
-                     .known = known};
+                     .known = known,
+                     .loads = loads};
     nest_build(&writer);
     write_body(&writer);
 

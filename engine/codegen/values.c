@@ -5,6 +5,7 @@
 bool *scope_open(Writer *writer, const char *header)
 {
     line(writer, "%s%s{", header, *header ? " " : "");
+    g_array_set_size(writer->loads, 0);
     return g_memdup2(writer->known, (gsize)writer->map->code_count);
 }
 

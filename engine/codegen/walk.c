@@ -61,19 +61,3 @@ void walk_compute(const Walk *walk, unsigned except)
     if (walk->stage == stages->count - 1)
         values_write(walk->writer, values, count, except);
 }
-
-void walk_prefetch(const Walk *walk, const char *rows)
-{
-    Writer *writer = walk->writer;
-    for (int value = 0; value < writer->map->code_count && walk->loop_y >= 0; value++) {
-        const Instr *load = &writer->map->code[value];
-        const Access *read = &writer->map->reads[load->read];
-        int64_t along, down;
-        if (load->op == OP_LOAD && walk->stages->stage_of[value] == walk->stage && !access_has_values(read) &&
-            access_step(writer, read, writer->x, &along) && access_step(writer, read, walk->loop_y, &down) &&
-            along != 0 && down != 0)
-            line(writer, "PREFETCH((global const char *)%s + (long)%s * (%s * %zu));",
-                 address_of(writer, read, load->type, load->offset).pointer, size_arg(writer, "step", down),
-                 rows, type_size(read->region.buffer->type));
-    }
-}

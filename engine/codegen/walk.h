@@ -26,7 +26,3 @@ void walk_enter_row(const Walk *walk, bool edged);
 
 /* Defines the values that the stage keeps or stores, apart from those that change along `except`. */
 void walk_compute(const Walk *walk, unsigned except);
-
-/* Asks for what the stage will load this many rows further down. A strip's rows lie too far apart for a CPU
- * to foresee, and a GPU has too few of these work-items to hide the wait. */
-void walk_prefetch(const Walk *walk, const char *rows);

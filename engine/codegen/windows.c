@@ -119,6 +119,7 @@ static void write_vectors(Windows *windows, bool edged)
     for (windows->first = -overlap; windows->first <= overlap; windows->first += LANES) {
         bool *outer = scope_open(writer, last ? "if (y >= top)" : "");
         place_vector(windows, edged);
+
         walk_compute(walk, 0);
         for (int index = 0; index < stages->line_count; index++) {
             int value = stages->lines[index].value;
@@ -133,8 +134,9 @@ static void write_vectors(Windows *windows, bool edged)
         if (last)
             stores_write(writer, 0, true);
         if (!edged && windows->first == 0 && !getenv("T_NOPF"))
-            walk_prefetch(walk, text(writer, "(int)min(bottom - 1 - y, (%s)%d)", writer->idx,
-                                     getenv("T_PF") ? atoi(getenv("T_PF")) : ROWS_AHEAD));
+            loads_prefetch(writer, walk->loop_y,
+                           text(writer, "(int)min(bottom - 1 - y, (%s)%d)", writer->idx,
+                                getenv("T_PF") ? atoi(getenv("T_PF")) : ROWS_AHEAD));
         scope_close(writer, outer);
     }
 }

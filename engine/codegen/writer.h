@@ -44,9 +44,10 @@ struct Writer {
     /* How instructions are written at present. */
     int lanes;
     LaneLayout layout;
-    bool inside;  /* x is so far from the edges that no border along it applies */
-    bool streams; /* stores should bypass the cache */
-    bool *known;  /* by instruction: its variable is in scope */
+    bool inside;   /* x is so far from the edges that no border along it applies */
+    bool streams;  /* stores should bypass the cache */
+    bool *known;   /* by instruction: its variable is in scope */
+    GArray *loads; /* int: the loads written since the last scope opened */
     /* May give an expression for a value, whose arguments are then not needed. */
     const char *(*supply)(Writer *writer, int value);
     void *supplier;
@@ -70,6 +71,9 @@ const char *lane_of(Writer *writer, const char *vector, int lane);
 const char *vector_of(Writer *writer, Scalar scalar, const char *const *items, int count);
 
 enum { MOST_LANES = 16 };
+
+/* How many points ahead a CPU prefetches along a row. */
+#define CPU_AHEAD "1536"
 
 /* nest.c: loops. */
 
@@ -142,6 +146,10 @@ const char *border_text(Writer *writer, Border border, const char *position, con
 /* memory.c: loads and stores. */
 
 const char *load_text(Writer *writer, const Instr *load);
+/* Asks for what this scope's loads will read `distance` steps further along a loop; with a loop of -1, for
+ * nothing. A CPU does not foresee reads across rows or pages, and a GPU's stencil has too few work-items to
+ * hide the wait. */
+void loads_prefetch(Writer *writer, int loop, const char *distance);
 /* Writes the stores whose accesses do (or do not) change along some of `loops`; with no loops, all of them.
  */
 void stores_write(Writer *writer, unsigned loops, bool changing);
