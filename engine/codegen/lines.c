@@ -247,6 +247,19 @@ static void slide_windows(const Lines *lines)
     line(writer, "}");
 }
 
+/* Rows that are not aligned cannot bypass the cache, so they are fetched in good time instead. */
+static void write_stores(const Lines *lines)
+{
+    Writer *writer = lines->walk.writer;
+    const Map *map = writer->map;
+    bool large = writer->streams;
+    for (int i = 0; i < map->write_count; i++)
+        writer->streams = writer->streams && access_is_aligned(writer, &map->writes[i], lines->lanes);
+    stores_write(writer, 0, true);
+    for (int i = 0; i < map->write_count && large && !writer->streams; i++)
+        access_prefetch(writer, &map->writes[i], lines->walk.loop_y, text(writer, "%d", ROWS_AHEAD));
+}
+
 /* Outside its part of the strip a stage computes values that nothing uses, from the nearest elements that
  * exist. */
 static void write_stage(const Lines *lines)
@@ -280,7 +293,7 @@ static void write_stage(const Lines *lines)
                  offset - behind, value);
     }
     if (last)
-        stores_write(writer, 0, true);
+        write_stores(lines);
     loads_prefetch(writer, walk->loop_y, text(writer, "%d", ROWS_AHEAD));
     line(writer, "}");
     scope_close(writer, outer);

@@ -117,24 +117,34 @@ static bool share_row(const Writer *writer, const Access *a, const Access *b)
     return b->region.buffer == buffer;
 }
 
+void access_prefetch(Writer *writer, const Access *access, int loop, const char *distance)
+{
+    Type type = access->region.buffer->type;
+    int64_t along, ahead, size = (int64_t)type_size(type);
+    if (loop < 0 || writer->layout != LANES_PACKED || access_has_values(access) ||
+        !access_step(writer, access, writer->x, &along) || !access_step(writer, access, loop, &ahead) ||
+        along > LONGEST_SHUFFLE || ahead == 0)
+        return;
+    for (int64_t offset = 0; offset < along * size * writer->lanes; offset += CACHE_LINE)
+        line(writer, "PREFETCH((global const char *)%s + (long)%s * (%s * %d) + %d);",
+             address_of(writer, access, type_part(type, 0).scalar, 0).pointer,
+             loop == writer->x ? text(writer, "%d", (int)ahead) : size_arg(writer, "step", ahead), distance,
+             (int)size, (int)offset);
+}
+
+static const Access *load_access(const Writer *writer, guint load)
+{
+    return &writer->map->reads[writer->map->code[g_array_index(writer->loads, int, load)].read];
+}
+
 void loads_prefetch(Writer *writer, int loop, const char *distance)
 {
-    const Map *map = writer->map;
-    for (guint i = 0; i < writer->loads->len && loop >= 0 && writer->layout == LANES_PACKED; i++) {
-        const Instr *load = &map->code[g_array_index(writer->loads, int, i)];
-        const Access *read = &map->reads[load->read];
-        int64_t along, ahead, size = (int64_t)type_size(read->region.buffer->type);
-        bool wanted = !access_has_values(read) && access_step(writer, read, writer->x, &along) &&
-                      access_step(writer, read, loop, &ahead) && along > 0 && along <= LONGEST_SHUFFLE &&
-                      ahead != 0;
-        for (guint j = 0; j < i && wanted; j++)
-            wanted =
-                !share_row(writer, read, &map->reads[map->code[g_array_index(writer->loads, int, j)].read]);
-        for (int64_t offset = 0; wanted && offset < along * size * writer->lanes; offset += CACHE_LINE)
-            line(writer, "PREFETCH((global const char *)%s + (long)%s * (%s * %d) + %d);",
-                 address_of(writer, read, load->type, 0).pointer,
-                 loop == writer->x ? text(writer, "%d", (int)ahead) : size_arg(writer, "step", ahead),
-                 distance, (int)size, (int)offset);
+    for (guint i = 0; i < writer->loads->len; i++) {
+        guint same = 0;
+        while (same < i && !share_row(writer, load_access(writer, i), load_access(writer, same)))
+            same++;
+        if (same == i)
+            access_prefetch(writer, load_access(writer, i), loop, distance);
     }
 }
 

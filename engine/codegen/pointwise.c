@@ -16,6 +16,18 @@ static void write_invariants(Writer *writer)
     values_write(writer, values, count, 1U << writer->x);
 }
 
+/* Only aligned vectors can bypass the cache, so the second vector of a row overlaps the first to get there.
+ */
+static void step_to_alignment(Writer *writer)
+{
+    const Store *store = &writer->map->stores[0];
+    Scalar type = writer->map->code[store->value].type;
+    Address address = address_of(writer, &writer->map->writes[store->write], type, store->offset);
+    if (address.step == 1 && !address.lanes)
+        line(writer, "if (RARELY(at == lo && hi - lo >= %d)) at -= (size_t)%s / %zu %% %d;",
+             2 * writer->lanes, address.pointer, scalar_size(type), writer->lanes);
+}
+
 static void write_loop(Writer *writer, const char *header, int lanes, bool inside)
 {
     bool *outer = scope_open(writer, header);
@@ -26,6 +38,8 @@ static void write_loop(Writer *writer, const char *header, int lanes, bool insid
     stores_write(writer, 0, true);
     if (writer->target->cpu && lanes > 1)
         loads_prefetch(writer, writer->x, CPU_AHEAD);
+    if (writer->streams && lanes > 1)
+        step_to_alignment(writer);
     writer->lanes = 1;
     writer->inside = false;
     scope_close(writer, outer);

@@ -146,9 +146,11 @@ const char *border_text(Writer *writer, Border border, const char *position, con
 /* memory.c: loads and stores. */
 
 const char *load_text(Writer *writer, const Instr *load);
-/* Asks for what this scope's loads will read `distance` steps further along a loop; with a loop of -1, for
- * nothing. A CPU does not foresee reads across rows or pages, and a GPU's stencil has too few work-items to
- * hide the wait. */
+/* Asks for what an access will touch `distance` steps further along a loop; with a loop of -1, for nothing. A
+ * CPU does not foresee reads across rows or pages, and a GPU's stencil has too few work-items to hide the
+ * wait. */
+void access_prefetch(Writer *writer, const Access *access, int loop, const char *distance);
+/* The same for the loads of the scope in hand. */
 void loads_prefetch(Writer *writer, int loop, const char *distance);
 /* Writes the stores whose accesses do (or do not) change along some of `loops`; with no loops, all of them.
  */
