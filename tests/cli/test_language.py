@@ -244,4 +244,4 @@ def test_a_used_graph_takes_types_ragged_inputs_and_regions(cldag):
 def test_outputs_that_a_for_declares_are_printed(cldag):
     graph = cldag.graph('<for var="i" to="2"><output name="o{i}"/><map out="o{i}">i + 5</map></for>')
     assert cldag.command("run", graph).stdout == "o0 = 5\no1 = 6\n"
-    assert "no output named 'o2'" in cldag.command("run", graph, "o2=o.npy", status=2).stderr
+    assert "no output 'o2'" in cldag.command("run", graph, "o2=o.npy", status=2).stderr
