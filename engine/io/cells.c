@@ -18,7 +18,8 @@ static bool take_number(const char **at, Number *number)
         errno = 0;
         *number = *start == '-' ? number_int(g_ascii_strtoll(start, NULL, 10))
                                 : number_uint(g_ascii_strtoull(start, NULL, 10));
-        if (errno == 0) {
+        /* Only a float keeps the sign of -0. */
+        if (errno == 0 && (*start != '-' || number->i != 0)) {
             *at = digits + length;
             return true;
         }

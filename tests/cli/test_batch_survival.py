@@ -189,7 +189,7 @@ def test_memory_does_not_grow_with_the_items(cldag):
         a, b = noise((count, 16, 16)), noise((16, 16), seed=1)
         peaks.append(peak_megabytes(cldag, "--frames", *cldag.bind(a=a, b=b), "o=o.npy"))
     assert_same(load(cldag, "o.npy"), 2 * a + b)
-    assert peaks[2] < peaks[1] + 5
+    assert peaks[2] < 1.08 * peaks[1]
 
 
 def mpirun(ranks):

@@ -447,6 +447,10 @@ def test_written_text_reads_back_exactly(name, separator):
         equal(read(name, type=declared), array)
 
 
+def test_text_keeps_the_sign_of_zero():
+    assert np.signbit(read(save("a.csv", "-0,0"), type="float")).tolist() == [True, False]
+
+
 def test_patterns_stack_in_natural_order():
     array = noise((12, 4, 5))
     os.mkdir("dé [1]")
