@@ -139,7 +139,8 @@ static void measure(Arena *arena, Chart *chart)
         return;
     chart->first_execution = (double)g_array_index(times, int64_t, 0);
     g_array_sort(times, compare_int64);
-    chart->execution_time = (double)g_array_index(times, int64_t, (times->len - 1) / 2);
+    guint middle = (times->len - 1) / 2;
+    chart->execution_time = (double)g_array_index(times, int64_t, middle);
 }
 
 static const char *track_name(Arena *arena, const Activity *activity)

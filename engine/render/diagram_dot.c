@@ -242,9 +242,9 @@ static void write_lane_ties(Writer *writer, const Frame *first)
 {
     const Diagram *diagram = writer->diagram;
     g_autoptr(GString) starters = g_string_new("");
+    /* A folded box may wait for a later one, which does not place it below that. */
+    bool *waits = ARENA_NEW(writer->arena, bool, diagram->boxes->len);
     bool *led = ARENA_NEW(writer->arena, bool, diagram->boxes->len);
-    bool *waits =
-        ARENA_NEW(writer->arena, bool, diagram->boxes->len); /* a folded box may wait for a later one */
     bool *leads = ARENA_NEW(writer->arena, bool, diagram->boxes->len);
     FOR_EACH (const Arrow, arrow, diagram->arrows) {
         if (!main_lane(arrow->from) || !main_lane(arrow->to))

@@ -7,6 +7,10 @@
 
 enum { MOST_BARS = 5000, MOST_STEPS = 100, MOST_PATH_NAMES = 6, NAME_LENGTH = 40 };
 
+#define WHILE_LAUNCHING "while commands are submitted or compiled for their first launch"
+
+static const double LEAST_LIMITING_LOAD = 0.3;
+
 const char *const findings_columns[COLUMN_COUNT] = {"Count", "Total",   "Share",
                                                     "Mean",  "Fastest", "Bandwidth"};
 
@@ -156,11 +160,8 @@ static const char *execution_limit(const Analysis *analysis)
     double commands = (double)coverage_length(&timeline->busy[TASK_COMMAND]);
     const Task *top = longest_of(analysis->findings, TASK_COMMAND);
     if (whole - busy > MAX(commands, busy - commands))
-        return arena_printf(
-            arena,
-            "launching: the device is idle for %s of an execution, while commands are submitted "
-            "or compiled for their first launch",
-            percent(arena, whole - busy, whole));
+        return arena_printf(arena, "launching: the device is idle for %s of an execution, " WHILE_LAUNCHING,
+                            percent(arena, whole - busy, whole));
     whole = MAX(whole, busy);
     if (busy - commands > commands || !top)
         return arena_printf(arena, "transfers: they take %s of an execution",
@@ -204,7 +205,8 @@ static int compare_loads(const void *a, const void *b)
     return COMPARE(second->busy, first->busy);
 }
 
-/* Threads take their stages in turn, so together those may fill the time although the device leads each. */
+/* Threads take their stages in turn, so together those may fill the time although the device leads each. NULL
+ * if both are mostly idle. */
 static const Load *limiting_load(const GArray *loads)
 {
     const Load *top = &g_array_index(loads, Load, 0), *top_stage = NULL;
@@ -213,6 +215,8 @@ static const Load *limiting_load(const GArray *loads)
         host += load->workers ? load->busy : 0;
         top_stage = !top_stage && load->workers ? load : top_stage;
     }
+    if (MAX(host, top->busy) < LEAST_LIMITING_LOAD)
+        return NULL;
     return host > top->busy ? top_stage : top;
 }
 
@@ -249,12 +253,14 @@ static void describe_batch(Analysis *analysis)
     say(analysis, "Time", batch_time(analysis));
     if (!loads->len)
         return;
-    const Load *top = limiting_load(loads);
-    analysis->findings->limit = top;
-    say(analysis, "Limited by",
-        arena_printf(arena, "%s: it keeps %s busy for %s of the time", top->name,
-                     top->workers ? words_count(arena, top->workers, "thread") : "the device",
-                     percent(arena, top->busy, 1)));
+    const Load *top = analysis->findings->limit = limiting_load(loads);
+    if (top)
+        say(analysis, "Limited by",
+            arena_printf(arena, "%s: it keeps %s busy for %s of the time", top->name,
+                         top->workers ? words_count(arena, top->workers, "thread") : "the device",
+                         percent(arena, top->busy, 1)));
+    else
+        say(analysis, "Limited by", "launching: every stage is mostly idle, " WHILE_LAUNCHING);
 }
 
 static void describe_overlap(Analysis *analysis)

@@ -71,7 +71,7 @@ static const char *data_label(Arena *arena, const Command *from, const Command *
     return arena_printf(arena, "%s%s", words_wait_reason(WAIT_DATA), names->str);
 }
 
-/* The wait that holds a critical command up longest is on the critical path. */
+/* Of a critical command's waits for other critical ones, the latest is the path itself. */
 static const Wait *critical_wait(const Command *command)
 {
     const Wait *found = NULL;

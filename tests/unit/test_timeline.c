@@ -165,6 +165,18 @@ static void a_huge_batch_is_counted_in_full_and_stays_small(void)
     CU_ASSERT(strlen(trace) < 30000000);
 }
 
+static void no_stage_is_blamed_for_an_idle_batch(void)
+{
+    Scene scene = scene_new(diamond);
+    timeline_add_stage(scene.timeline, "read", 0, between(0, 30, 0, 1));
+    run_diamond(&scene, 980, 0);
+    timeline_add_item(scene.timeline, 0, "only.npy", NULL);
+    g_autoptr(Timeline) timeline = scene_finish(&scene);
+    g_autofree char *table = profile_table(timeline);
+    ASSERT_CONTAINS(table, "98% of it went by before the first command ran");
+    ASSERT_CONTAINS(table, "launching: every stage is mostly idle");
+}
+
 static int count_events(const json_t *trace, const char *phase, const char *name)
 {
     size_t index;
@@ -222,5 +234,5 @@ static void coverage_counts_overlaps_once_however_many_there_are(void)
 
 SUITE(TEST(a_run_is_explained), TEST(a_slow_first_launch_does_not_bend_the_findings),
       TEST(idleness_and_transfers_are_limits_too), TEST(a_huge_batch_is_counted_in_full_and_stays_small),
-      TEST(a_long_loop_leaves_room_for_what_follows), TEST(an_empty_timeline_renders),
-      TEST(coverage_counts_overlaps_once_however_many_there_are))
+      TEST(a_long_loop_leaves_room_for_what_follows), TEST(no_stage_is_blamed_for_an_idle_batch),
+      TEST(an_empty_timeline_renders), TEST(coverage_counts_overlaps_once_however_many_there_are))
