@@ -268,7 +268,7 @@ const char *operator_text(Writer *writer, int value)
     case OP_SHR: return text(writer, "%s >> %s", op.a, op.b);
     case OP_ABS:
         return is_float ? text(writer, "fabs(%s)", op.a)
-                        : text(writer, "%s < (%s)(0) ? %s : %s", op.a, op.type, negated(&op), op.a);
+                        : text(writer, "as_%s(abs(%s))", op.type, op.a);
     case OP_MIN:
     case OP_MAX: return extreme_text(writer, instr->op == OP_MAX, instr->type, op.a, op.b);
     case OP_AND: return text(writer, "%s & %s", op.a, op.b);
@@ -279,6 +279,8 @@ const char *operator_text(Writer *writer, int value)
     case OP_EQ: return comparison(&op, "==");
     case OP_NE: return comparison(&op, "!=");
     case OP_SELECT: {
+        if (!value_is_vector(writer, instr->args[0]))
+            return text(writer, "%s ? %s : %s", value_text(writer, instr->args[0], false), op.b, op.c);
         const char *set = text(writer, "%s != %s", op.a, constant(&op, op.from, number_int(0)));
         return text(writer, "%s ? %s : %s", mask_text(writer, set, op.from, instr->type, op.lanes), op.b,
                     op.c);

@@ -246,7 +246,7 @@ int flow_check(Graph *graph, GHashTable *spoiled, bool incomplete, GError **erro
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GArray) reads = g_array_new(FALSE, FALSE, sizeof(Touch));
     g_autoptr(GArray) writes = g_array_new(FALSE, FALSE, sizeof(Touch));
-    g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(Piece));
+    g_autoptr(GArray) pieces = g_array_sized_new(FALSE, FALSE, sizeof(Piece), 1);
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(int));
     g_autoptr(GHashTable) reported = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Ledger ledger = {graph,
