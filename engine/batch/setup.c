@@ -88,10 +88,15 @@ static bool describe(Batch *batch, const Document *document, Terms *terms, size_
 }
 
 /* A thread for each core, and one more to fill their waits; but no more than have work and memory. */
-static int count_threads(const Batch *batch, const Terms *terms, size_t item_bytes, int devices)
+static int count_threads(const Batch *batch, const Terms *terms, size_t item_bytes, const GPtrArray *opened)
 {
     if (batch->options->dry_run)
         return 1;
+    int devices = (int)opened->len;
+    /* Oclgrind aborts if two threads run kernels at once. */
+    FOR_EACH (const Device, device, opened)
+        if (g_str_equal(device->info->platform, "Oclgrind"))
+            return devices;
     int sharers = team_seat(batch->team)->host_size;
     int64_t cores = MIN(g_get_num_processors(), MAX(sysconf(_SC_NPROCESSORS_ONLN) / sharers, 1));
     size_t room = (size_t)sysconf(_SC_PHYS_PAGES) / 4 * (size_t)sysconf(_SC_PAGESIZE) / (size_t)sharers;
@@ -160,7 +165,7 @@ bool batch_set_up(Batch *batch, const Document *document, Terms *terms, GError *
     g_autoptr(GError) refusal = opening.error;
     if (!described || (refusal && !fail(error, (ErrorCode)refusal->code, "%s", refusal->message)))
         return false;
-    hand_over_devices(batch, devices, count_threads(batch, terms, item_bytes, MAX((int)devices->len, 1)));
+    hand_over_devices(batch, devices, count_threads(batch, terms, item_bytes, devices));
 
     int64_t start = timeline_now();
     g_autoptr(Worker) worker = worker_new(batch, batch->devices->pdata[0], 0);
