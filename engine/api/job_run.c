@@ -75,13 +75,13 @@ static bool write_outputs(const cldag_job *job, GError **error)
     return true;
 }
 
-static bool enqueue(cldag_job *job, const Fence *fence, GError **error)
+static bool begin_run(cldag_job *job, GError **error)
 {
     if (!job_load(job, error))
         return false;
     instance_set_item(job->instance, job->runs++);
-    job->pending = instance_submit(job->instance, PHASE_ALL, fence, error);
-    return job->pending;
+    job->pending = false;
+    return true;
 }
 
 static bool finish(cldag_job *job, GError **error)
@@ -96,7 +96,10 @@ bool cldag_job_enqueue(cldag_job *job, int wait_count, cl_event const *waits, cl
                        cldag_error **error)
 {
     GError *cause = NULL;
-    return enqueue(job, &(Fence){waits, wait_count, done}, &cause) || api_fail(cause, error);
+    return (begin_run(job, &cause) &&
+            (job->pending =
+                 instance_submit(job->instance, PHASE_ALL, &(Fence){waits, wait_count, done}, &cause))) ||
+           api_fail(cause, error);
 }
 
 bool cldag_job_wait(cldag_job *job, cldag_error **error)
@@ -108,7 +111,9 @@ bool cldag_job_wait(cldag_job *job, cldag_error **error)
 bool cldag_job_run(cldag_job *job, cldag_error **error)
 {
     GError *cause = NULL;
-    return (enqueue(job, NULL, &cause) && finish(job, &cause)) || api_fail(cause, error);
+    return (begin_run(job, &cause) && instance_run(job->instance, PHASE_ALL, &cause) &&
+            write_outputs(job, &cause)) ||
+           api_fail(cause, error);
 }
 
 bool cldag_job_run_on(cldag_job *job, int count, const char *const *names, const cldag_array *arrays,

@@ -39,7 +39,7 @@ static bool resolve(Instance *instance, const View *view, cl_mem *object, GError
     return !view || *object;
 }
 
-static bool submit_move(Instance *instance, const Command *command, const Gate *after, GError **error)
+static bool submit_move(Instance *instance, const Command *command, Gate *after, GError **error)
 {
     const Move *move = command->move;
     Slot *slot = &instance->slots[command->id];
@@ -54,7 +54,7 @@ static bool submit_move(Instance *instance, const Command *command, const Gate *
     return true;
 }
 
-static bool submit_library(Instance *instance, const Command *command, const Gate *after, GError **error)
+static bool submit_library(Instance *instance, const Command *command, Gate *after, GError **error)
 {
     Slot *slot = &instance->slots[command->id];
     cl_mem in[LIBRARY_INPUTS], out;
@@ -94,13 +94,6 @@ static void turn_carries(Instance *instance, const Repeat *repeat, int64_t step)
     }
 }
 
-/* Moves the gate to the end of the command that the ticket was opened for. */
-static void advance(Instance *instance, Gate *gate, const Ticket *ticket)
-{
-    gate_clear(gate);
-    gate->marks[gate->count++] = stream_close(&instance->stream, ticket);
-}
-
 /* Brings the carries of a loop that ended early to their final storage, and stores the steps taken. */
 static bool end_loop(Instance *instance, const Command *command, cl_long taken, Gate *gate, GError **error)
 {
@@ -112,25 +105,24 @@ static bool end_loop(Instance *instance, const Command *command, cl_long taken, 
         const Cell *to = memory_cell(&instance->memory, carry->final);
         if (from == to || carry->bytes == 0)
             continue;
-        if (!stream_open(stream, command->queue, gate, !stream->serial, &ticket, error) ||
+        if (!stream_open(stream, command->queue, gate, stream->eager, &ticket, error) ||
             !CL_CALL(error, clEnqueueCopyBuffer, ticket.queue, from->whole, to->whole, 0, 0, carry->bytes,
                      TICKET(&ticket)))
             return false;
-        advance(instance, gate, &ticket);
+        stream_advance(stream, gate, &ticket);
     }
     if (!repeat->steps)
         return true;
     cl_mem steps = memory_view(&instance->memory, repeat->steps, error);
-    if (!steps || !stream_open(stream, command->queue, gate, !stream->serial, &ticket, error) ||
+    if (!steps || !stream_open(stream, command->queue, gate, stream->eager, &ticket, error) ||
         !CL_CALL(error, clEnqueueFillBuffer, ticket.queue, steps, &taken, sizeof taken, 0, sizeof taken,
                  TICKET(&ticket)))
         return false;
-    advance(instance, gate, &ticket);
+    stream_advance(stream, gate, &ticket);
     return true;
 }
 
-static bool end_step(Instance *instance, const Command *command, const Gate *gate, cl_uchar *done,
-                     GError **error)
+static bool end_step(Instance *instance, const Command *command, Gate *gate, cl_uchar *done, GError **error)
 {
     if (instance->profiler && !profiler_collect(instance->profiler, false, error))
         return false;
@@ -160,7 +152,7 @@ static bool submit_steps(Instance *instance, const Command *command, Gate *gate,
     return end_loop(instance, command, taken, gate, error);
 }
 
-static bool submit_repeat(Instance *instance, const Command *command, const Gate *after, GError **error)
+static bool submit_repeat(Instance *instance, const Command *command, Gate *after, GError **error)
 {
     Stream *stream = &instance->stream;
     Slot *slot = &instance->slots[command->id];
@@ -177,7 +169,7 @@ static bool submit_repeat(Instance *instance, const Command *command, const Gate
     return ok;
 }
 
-static bool submit_after(Instance *instance, const Command *command, const Gate *after, GError **error)
+static bool submit_after(Instance *instance, const Command *command, Gate *after, GError **error)
 {
     Slot *slot = &instance->slots[command->id];
     switch (command->kind) {
@@ -191,15 +183,38 @@ static bool submit_after(Instance *instance, const Command *command, const Gate 
     }
 }
 
-static bool submit_command(Instance *instance, const Command *command, const Gate *start, GError **error)
+/* Where a command does its waiting. A loop's commands may be on any queue, and a library has its own. */
+static int waiting_queue(const Command *command)
+{
+    return command->kind == COMMAND_REPEAT || command->kind == COMMAND_LIBRARY ? NO_QUEUE : command->queue;
+}
+
+/* Makes the gate cheap for many to wait for, and fixes it before the block's own commands get behind it. */
+static bool ready_gate(Instance *instance, const Block *block, Gate *gate, GError **error)
+{
+    if (block->commands->len == 1)
+        return true;
+    if (gate->count > NARROW_GATE)
+        return stream_narrow(&instance->stream, gate, error);
+    FOR_EACH (Command, command, block->commands)
+        for (int i = 0; command->wait_count == 0 && i < gate->count; i++)
+            if (!stream_pin(&instance->stream, &gate->marks[i], waiting_queue(command), error))
+                return false;
+    return true;
+}
+
+static bool submit_command(Instance *instance, const Command *command, Gate *start, GError **error)
 {
     if (command->wait_count == 0)
         return submit_after(instance, command, start, error);
     Gate after;
     after.count = 0;
     bool ok = true;
-    for (int i = 0; ok && i < command->wait_count; i++)
-        ok = stream_add(&instance->stream, &after, instance->slots[command->waits[i].on->id].mark, error);
+    for (int i = 0; ok && i < command->wait_count; i++) {
+        Mark *mark = &instance->slots[command->waits[i].on->id].mark;
+        ok = stream_pin(&instance->stream, mark, waiting_queue(command), error) &&
+             stream_add(&instance->stream, &after, *mark, error);
+    }
     ok = ok && submit_after(instance, command, &after, error);
     gate_clear(&after);
     return ok;
@@ -227,8 +242,7 @@ bool block_submit(Instance *instance, const Block *block, Gate *gate, GError **e
         return true;
     if (instance->stream.serial)
         return submit_in_series(instance, block, gate, error);
-    bool ok = gate->count <= NARROW_GATE || block->commands->len == 1 ||
-              stream_narrow(&instance->stream, gate, error);
+    bool ok = ready_gate(instance, block, gate, error);
     FOR_EACH (Command, command, block->commands)
         ok = ok && submit_command(instance, command, gate, error);
 

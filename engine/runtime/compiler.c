@@ -4,6 +4,9 @@
 
 enum { MOST_ERRORS = 10 };
 
+/* NVIDIA's log takes no notice of #line. */
+#define NVIDIA_SOURCE_NAME "<kernel>"
+
 /* "FILE:3:5: error: why" from most compilers, "error: FILE:3:5: why" from PoCL. */
 static const char error_pattern[] =
     "^(?|(.+?):(\\d+):(\\d+): (?:fatal )?error: |error: (.+?):(\\d+):(\\d+)(?: <Spelling=.*?>)?: )(.*)$";
@@ -39,7 +42,8 @@ static bool fail_in_header(const char *path, int line, int column, const char *w
     return true;
 }
 
-static void fail_with_log(const Program *program, const char *log, Where user, GError **error)
+static void fail_with_log(const Program *program, const Source *source, const char *log, Where user,
+                          GError **error)
 {
     g_autoptr(GRegex) pattern = g_regex_new(error_pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
@@ -51,6 +55,8 @@ static void fail_with_log(const Program *program, const char *log, Where user, G
         int line = match_number(match, 2), column = match_number(match, 3);
         if (g_str_has_suffix(path, SOURCE_NAME))
             fail_in_text(program, line, column, why, error);
+        else if (g_str_equal(path, NVIDIA_SOURCE_NAME) && line > source->preamble_lines)
+            fail_in_text(program, line - source->preamble_lines, column, why, error);
         else if (!fail_in_header(path, line, column, why, error))
             fail_at(error, ERROR_GRAPH, user, "%s", why);
     }
@@ -83,7 +89,7 @@ cl_program compiler_build(const Device *device, const Program *program, const So
 
     if (status == CL_BUILD_PROGRAM_FAILURE) {
         g_autofree char *log = build_log(device, built);
-        fail_with_log(program, log, user, error);
+        fail_with_log(program, source, log, user, error);
     } else if (status == CL_INVALID_BUILD_OPTIONS && user.file && program->options) {
         fail_at(error, ERROR_GRAPH, user, "the OpenCL compiler does not take options=\"%s\"",
                 program->options);

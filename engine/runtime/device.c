@@ -124,6 +124,7 @@ DeviceInfo *device_info_new(cl_device_id id, GError **error)
     info->target.cpu = g_str_equal(info->kind, "cpu");
     probe_limits(&query, &info->target);
     probe_features(&query, &info->target);
+
     if (!g_strcmp0(g_getenv("CLDAG_STYLE"), "gpu"))
         imitate_gpu(&info->target);
     return opencl_ok(query.status, "clGetDeviceInfo", error) ? g_steal_pointer(&info) : NULL;

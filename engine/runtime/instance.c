@@ -4,22 +4,25 @@
 typedef struct {
     Instance *instance;
     GHashTable *modules, *armory;
+    const Command **latest; /* on each queue */
     int depth;
 } Preparation;
 
 static bool prepare_block(Preparation *preparation, const Block *block, GError **error);
 
-static void note_events(Instance *instance, const Command *command)
+/* This decides only speed: a command without an event can still be awaited, along with those behind it. */
+static void note_events(Preparation *preparation, const Command *command)
 {
-    const Stream *stream = &instance->stream;
+    Instance *instance = preparation->instance;
+    bool eager = instance->stream.eager;
     instance->slots[command->id].mark = NO_MARK;
-    instance->slots[command->id].wants_event =
-        !instance->plan->in_order || (command->last && !stream->serial);
-    /* The commands of a loop and the joins of a long wait list may be on any queue. */
-    bool roams = !stream->serial && (command->kind == COMMAND_REPEAT || command->wait_count > GATE_WIDTH);
-    for (int i = 0; i < command->wait_count; i++)
-        if (roams || command->waits[i].on->queue != command->queue)
-            instance->slots[command->waits[i].on->id].wants_event = true;
+    instance->slots[command->id].wants_event = eager && (!instance->plan->in_order || command->last);
+    for (int i = 0; i < command->wait_count; i++) {
+        const Command *on = command->waits[i].on;
+        if (on->queue != command->queue && (eager || preparation->latest[on->queue] != on))
+            instance->slots[on->id].wants_event = true;
+    }
+    preparation->latest[command->queue] = command;
 }
 
 static bool prepare_library(Instance *instance, const Command *command, GError **error)
@@ -46,7 +49,7 @@ static bool prepare_command(Preparation *preparation, const Command *command, GE
     const Module *module = NULL;
     if (command->kind == COMMAND_LAUNCH && !(module = module_of(preparation, command->launch, error)))
         return false;
-    note_events(instance, command);
+    note_events(preparation, command);
     ports_note_command(instance, command, module);
     switch (command->kind) {
     case COMMAND_LAUNCH: return launch_prepare(instance, command, module, preparation->armory, error);
@@ -72,7 +75,7 @@ static void follow(Instance *instance, const Instance *leader)
         bool lent = storage->kind == STORAGE_CONST ? leader->plan == instance->plan : storage->shared;
         cl_mem object = lent ? leader->memory.cells[storage->id].whole : NULL;
         if (object)
-            memory_borrow(&instance->memory, storage, object);
+            memory_borrow(&instance->memory, storage, object, false);
     }
 }
 
@@ -103,7 +106,8 @@ Instance *instance_new(Device *device, const Plan *plan, const InstanceOptions *
 
     g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) armory = launch_new_armory();
-    Preparation preparation = {instance, modules, armory};
+    Preparation preparation = {instance, modules, armory,
+                               ARENA_NEW(instance->arena, const Command *, plan->queue_count + 1)};
     if (!stream_init(&instance->stream, device, plan, options->timeline, error) ||
         (!instance->follows && !prepare_block(&preparation, &plan->once, error)) ||
         !prepare_block(&preparation, &plan->main, error))
@@ -144,7 +148,7 @@ void instance_set_item(Instance *instance, int64_t item)
     instance->item = item;
 }
 
-bool instance_open(Instance *instance, int queue, const Gate *after, bool wants_event, Ticket *ticket,
+bool instance_open(Instance *instance, int queue, Gate *after, bool wants_event, Ticket *ticket,
                    GError **error)
 {
     return stream_open(&instance->stream, queue, after, wants_event || instance->profiler, ticket, error);
@@ -155,7 +159,6 @@ Mark instance_close(Instance *instance, const Ticket *ticket, Sample sample)
     if (instance->profiler) {
         sample.event = ticket->event;
         sample.interval = (Interval){.item = instance->timed_item,
-
                                      .track = sample.command ? sample.command->queue : ticket->index};
         profiler_add(instance->profiler, sample);
     }
@@ -206,20 +209,27 @@ static bool submit_phases(Instance *instance, Phase phases, GError **error)
     return !instance->downloaded || ports_transfer(instance, PHASE_DOWNLOAD, error);
 }
 
-static bool poison_storage(Instance *instance, GError **error)
+/* Fills new memory with poison if that is wanted, and otherwise where NVIDIA's driver needs it: that crashes
+ * over sub-buffers which overlap in a buffer that was never used whole. */
+static bool prime_memory(Instance *instance, GError **error)
 {
     static const cl_uchar ones = 0xff;
-    instance->wants_poison = false;
+    Stream *stream = &instance->stream;
     FOR_EACH (const Storage, storage, instance->plan->storages) {
-        Ticket ticket;
-        if ((storage->kind == STORAGE_SCRATCH || storage->kind == STORAGE_OUTPUT) &&
-            (!stream_open(&instance->stream, 0, &instance->frontier, false, &ticket, error) ||
-             !CL_CALL(error, clEnqueueFillBuffer, ticket.queue,
-                      memory_cell(&instance->memory, storage)->whole, &ones, 1, 0, storage->bytes,
-                      TICKET(&ticket))))
-            return false;
+        Cell *cell = &instance->memory.cells[storage->id];
+        bool wanted = instance->wants_poison || (cell->divided && !instance->device->info->target.cpu);
+        if (cell->blank && wanted && (storage->kind == STORAGE_SCRATCH || storage->kind == STORAGE_OUTPUT)) {
+            Ticket ticket;
+            if (!stream_open(stream, 0, &instance->frontier, stream->eager, &ticket, error) ||
+                !CL_CALL(error, clEnqueueFillBuffer, ticket.queue, cell->whole, &ones, 1, 0, storage->bytes,
+                         TICKET(&ticket)))
+                return false;
+            stream_advance(stream, &instance->frontier, &ticket);
+        }
+        cell->blank = false;
     }
-    return stream_finish(&instance->stream, error);
+    instance->primed = instance->memory.serials;
+    return stream_flush(stream, error);
 }
 
 static bool submit(Instance *instance, Phase phases, const Fence *fence, GError **error)
@@ -228,17 +238,17 @@ static bool submit(Instance *instance, Phase phases, const Fence *fence, GError 
         phases &= ~PHASE_SHARED;
     if (!ports_settle(instance, phases, error) || !memory_complete(&instance->memory, error))
         return false;
-    if (instance->wants_poison && !poison_storage(instance, error))
-        return false;
     instance->in_flight = true;
-    return await_caller(instance, fence, error) && submit_phases(instance, phases, error) &&
+    return await_caller(instance, fence, error) &&
+           (instance->primed == instance->memory.serials || prime_memory(instance, error)) &&
+           submit_phases(instance, phases, error) &&
            (!fence->done || signal_caller(instance, fence->done, error));
 }
 
 bool instance_submit(Instance *instance, Phase phases, const Fence *fence, GError **error)
 {
     if (submit(instance, phases, fence ? fence : &(Fence){0}, error) &&
-        stream_flush(&instance->stream, error))
+        (instance->may_block || stream_flush(&instance->stream, error)))
         return true;
     abandon(instance);
     return false;
@@ -279,7 +289,10 @@ bool instance_wait(Instance *instance, GError **error)
 
 bool instance_run(Instance *instance, Phase phases, GError **error)
 {
-    return instance_submit(instance, phases, NULL, error) && instance_wait(instance, error);
+    instance->may_block = true;
+    bool submitted = instance_submit(instance, phases, NULL, error);
+    instance->may_block = false;
+    return submitted && instance_wait(instance, error);
 }
 
 int64_t instance_launches(const Instance *instance)

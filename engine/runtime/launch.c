@@ -22,7 +22,7 @@ static bool evaluate(const Instance *instance, Quantity quantity, Number *number
     return !quantity.formula || formula_eval(quantity.formula, instance->steps, number, error);
 }
 
-static bool fetch(Instance *instance, const Command *command, const ValuePart *part, const Gate *after,
+static bool fetch(Instance *instance, const Command *command, const ValuePart *part, Gate *after,
                   Number *number, GError **error)
 {
     cl_ulong bytes;
@@ -35,8 +35,8 @@ static bool fetch(Instance *instance, const Command *command, const ValuePart *p
 }
 
 /* `after` matters only for a value that varies. */
-static bool set_value(Instance *instance, const Command *command, cl_kernel kernel, int index,
-                      const Gate *after, GError **error)
+static bool set_value(Instance *instance, const Command *command, cl_kernel kernel, int index, Gate *after,
+                      GError **error)
 {
     const LaunchArg *arg = &command->launch->args[index];
     guint8 *bytes = g_byte_array_set_size(instance->value, (guint)arg->bytes)->data;
@@ -136,7 +136,7 @@ GHashTable *launch_new_armory(void)
     return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
 }
 
-static bool set_what_changed(Instance *instance, const Command *command, Armed *armed, const Gate *after,
+static bool set_what_changed(Instance *instance, const Command *command, Armed *armed, Gate *after,
                              GError **error)
 {
     bool varies = instance->slots[command->id].varies;
@@ -230,7 +230,7 @@ bool launch_range(const Command *command, cl_kernel kernel, const Range *range, 
                    command->label, cause->message);
 }
 
-bool launch_enqueue(Instance *instance, const Command *command, const Gate *after, GError **error)
+bool launch_enqueue(Instance *instance, const Command *command, Gate *after, GError **error)
 {
     Slot *slot = &instance->slots[command->id];
     Armed *armed = slot->armed[slot->alternates ? instance->step & 1 : 0];

@@ -172,7 +172,7 @@ static bool settle(Instance *instance, Binding *binding, GError **error)
         !stream_finish(&instance->stream, error))
         return false;
     if (binding->object)
-        memory_borrow(&instance->memory, storage, binding->object);
+        memory_borrow(&instance->memory, storage, binding->object, !binding->input);
     else if (!memory_wrap(&instance->memory, storage, binding->host, error))
         return false;
     binding->in_place = true;
@@ -234,15 +234,16 @@ static bool write_slab(const Binding *binding, const Rows *rows, size_t slab, cl
 }
 
 /* Reading or writing a wrapper at its own address copies nothing; it is how OpenCL hands the memory over. */
-static bool enqueue_transfer(const Binding *binding, const Rows *rows, size_t slab, cl_mem own,
+static bool enqueue_transfer(const Binding *binding, const Rows *rows, size_t slab, cl_mem own, bool blocking,
                              Ticket *ticket, GError **error)
 {
     size_t bytes = rows->counts[0];
     if (binding->object)
         return CL_CALL(error, clEnqueueCopyBuffer, ticket->queue, binding->input ? binding->object : own,
                        binding->input ? own : binding->object, 0, 0, bytes, TICKET(ticket));
+    ticket->blocks = blocking && !binding->input;
     if (!binding->input)
-        return CL_CALL(error, clEnqueueReadBuffer, ticket->queue, own, CL_FALSE, 0, bytes, binding->host,
+        return CL_CALL(error, clEnqueueReadBuffer, ticket->queue, own, blocking, 0, bytes, binding->host,
                        TICKET(ticket));
     if (rows->rank > 1)
         return write_slab(binding, rows, slab, own, ticket, error);
@@ -258,14 +259,16 @@ static bool transfer(Instance *instance, const Binding *binding, Gate *done, GEr
         slabs *= rows.counts[axis];
     cl_mem own = memory_cell(&instance->memory, binding->port->storage)->whole;
 
+    /* NVIDIA takes longer over a read that does not block. */
+    bool blocking = instance->may_block && !instance->device->info->target.shares_memory;
     Gate previous; /* one command at a time may write a buffer */
     previous.count = 0;
     bool ok = true;
     for (size_t slab = 0; ok && slab < slabs; slab++) {
         Ticket ticket;
-        ok = instance_open(instance, 0, slab ? &previous : &instance->frontier, !instance->stream.serial,
+        ok = instance_open(instance, 0, slab ? &previous : &instance->frontier, instance->stream.eager,
                            &ticket, error) &&
-             enqueue_transfer(binding, &rows, slab, own, &ticket, error);
+             enqueue_transfer(binding, &rows, slab, own, blocking, &ticket, error);
         gate_clear(&previous);
         if (ok)
             previous.marks[previous.count++] = instance_close(

@@ -158,6 +158,10 @@ Source *source_new(const Program *program)
     /* With the digest in the text, an edit to an included file misses the driver's own cache too. */
     source->text = g_strdup_printf("#define CLDAG_DIGEST x%s\n%s", source->digest, text->str);
 
+    size_t preamble = strlen(source->text) - strlen(program->text) - 1;
+    for (size_t i = 0; i < preamble; i++)
+        source->preamble_lines += source->text[i] == '\n';
+
     GString *options = g_string_new("-w");
     for (const char *const *folder = program->folders; includes && folder && *folder; folder++)
         add_folder(source, options, *folder);

@@ -8,6 +8,7 @@
 
 typedef struct {
     char *text, *options;
+    int preamble_lines; /* of `text`, before the program's own */
     /* Of the text, defines and options, and the present contents of every file that it may include. If a
      * macro hides the name of an included file, the digest is never the same twice. */
     char *digest;

@@ -24,10 +24,10 @@ typedef struct {
 /* What an instance keeps for one command. A replay of a fixed launch reads little else. */
 typedef struct {
     Mark mark;
-    bool wants_event; /* something on another queue, or on an out-of-order one, waits for it */
-    bool varies;      /* a launch with values or a range that change from one time to the next */
-    bool alternates;  /* a launch on carries: odd steps use the second kernel */
-    bool faulty;      /* the inspector has reported it */
+    bool wants_event;
+    bool varies;     /* a launch with values or a range that change from one time to the next */
+    bool alternates; /* a launch on carries: odd steps use the second kernel */
+    bool faulty;     /* the inspector has reported it */
     Armed *armed[2];
     Range range;
     Library *library;
@@ -69,8 +69,10 @@ struct Instance {
 
     Gate frontier; /* the end of all that was submitted */
     bool in_flight, downloaded;
-    int64_t *steps; /* of the loops that are being submitted, by depth */
-    int64_t step;   /* of the innermost */
+    bool may_block;  /* the caller is going to wait anyway */
+    uint64_t primed; /* the memory's latest serial when it was last primed */
+    int64_t *steps;  /* of the loops that are being submitted, by depth */
+    int64_t step;    /* of the innermost */
     int64_t item, timed_item, launches;
 };
 
@@ -80,7 +82,7 @@ static inline Where command_place(const Command *command)
 }
 
 /* As stream_open and stream_close, for a command or transfer that the profiler should see. */
-bool instance_open(Instance *instance, int queue, const Gate *after, bool wants_event, Ticket *ticket,
+bool instance_open(Instance *instance, int queue, Gate *after, bool wants_event, Ticket *ticket,
                    GError **error);
 Mark instance_close(Instance *instance, const Ticket *ticket, Sample sample);
 
@@ -91,7 +93,7 @@ bool launch_range(const Command *command, cl_kernel kernel, const Range *range, 
 bool launch_prepare(Instance *instance, const Command *command, const Module *module, GHashTable *armory,
                     GError **error);
 GHashTable *launch_new_armory(void);
-bool launch_enqueue(Instance *instance, const Command *command, const Gate *after, GError **error);
+bool launch_enqueue(Instance *instance, const Command *command, Gate *after, GError **error);
 
 /* inspector.c: does the work of a launch whose arguments are set, and waits for it. */
 bool inspector_wants(const Instance *instance, const Command *command);

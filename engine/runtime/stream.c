@@ -32,6 +32,7 @@ bool stream_init(Stream *stream, const Device *device, const Plan *plan, bool pr
                        .profiled = profiled,
                        .serial = plan->in_order && own == 1,
                        .checkpoint = NO_MARK};
+    stream->eager = device->info->target.cpu && !stream->serial;
     for (int i = 0; i < stream->queue_count; i++)
         stream->queues[i].in_order = plan->in_order || i >= own;
     for (int i = 0; i < own; i++)
@@ -72,38 +73,70 @@ static bool flush(Queue *queue, GError **error)
     return CL_CALL(error, clFlush, queue->handle);
 }
 
-bool stream_open(Stream *stream, int queue, const Gate *after, bool wants_event, Ticket *ticket,
-                 GError **error)
+bool stream_pin(Stream *stream, Mark *mark, int queue, GError **error)
+{
+    if (mark->event || mark->queue == NO_QUEUE || mark->queue == queue)
+        return true;
+    Queue *own = &stream->queues[mark->queue];
+    own->busy = own->unflushed = true;
+    return CL_CALL(error, clEnqueueMarkerWithWaitList, own->handle, 0, NULL, &mark->event);
+}
+
+static bool bar(Queue *queue, GError **error)
+{
+    if (queue->barred)
+        return true;
+    queue->barred = true;
+    return CL_CALL(error, clEnqueueBarrierWithWaitList, queue->handle, 0, NULL, NULL);
+}
+
+bool stream_open(Stream *stream, int queue, Gate *after, bool wants_event, Ticket *ticket, GError **error)
 {
     Queue *own = &stream->queues[queue];
     ticket->index = queue;
     ticket->queue = own->handle;
     ticket->wait_count = 0;
     ticket->wants_event = wants_event;
+    ticket->blocks = false;
     ticket->event = NULL;
     own->busy = true;
-    for (int i = 0; i < after->count; i++) {
-        Mark mark = after->marks[i];
-        if (mark.queue == queue && own->in_order)
+    for (Mark *mark = after->marks; mark < after->marks + after->count; mark++) {
+        if (mark->queue == queue && (own->in_order || !mark->event)) {
+            if (!own->in_order && !bar(own, error))
+                return false;
             continue;
-        if (mark.queue != queue && mark.queue != NO_QUEUE && !flush(&stream->queues[mark.queue], error))
+        }
+        if (mark->queue != queue && mark->queue != NO_QUEUE &&
+            (!stream_pin(stream, mark, queue, error) || !flush(&stream->queues[mark->queue], error)))
             return false;
-        ticket->waits[ticket->wait_count++] = mark.event;
+        if (mark->event)
+            ticket->waits[ticket->wait_count++] = mark->event;
     }
     return true;
 }
 
 Mark stream_close(Stream *stream, const Ticket *ticket)
 {
-    stream->queues[ticket->index].unflushed = true;
+    Queue *own = &stream->queues[ticket->index];
+    own->busy = own->unflushed = !(ticket->blocks && own->in_order);
+    own->barred = false;
     stream->submitted++;
     return (Mark){ticket->event, ticket->index};
+}
+
+void stream_advance(Stream *stream, Gate *gate, const Ticket *ticket)
+{
+    gate_clear(gate);
+    gate->marks[gate->count++] = stream_close(stream, ticket);
 }
 
 bool stream_add(Stream *stream, Gate *gate, Mark mark, GError **error)
 {
     if (!mark.event && mark.queue == NO_QUEUE)
         return true;
+    for (int i = 0; !mark.event && i < gate->count; i++)
+        if (!gate->marks[i].event && gate->marks[i].queue == mark.queue)
+            return true;
     if (gate->count == GATE_WIDTH && !stream_narrow(stream, gate, error))
         return false;
     gate->marks[gate->count++] = mark_copy(mark);
@@ -113,6 +146,8 @@ bool stream_add(Stream *stream, Gate *gate, Mark mark, GError **error)
 /* PoCL's markers also wait for all that came before them, and an empty kernel would have to be compiled. */
 static bool enqueue_nothing(Stream *stream, Ticket *ticket, GError **error)
 {
+    if (!ticket->wants_event)
+        return CL_CALL(error, clEnqueueBarrierWithWaitList, ticket->queue, TICKET(ticket));
     if (!stream->device->info->target.cpu || stream->queues[ticket->index].in_order)
         return CL_CALL(error, clEnqueueMarkerWithWaitList, ticket->queue, TICKET(ticket));
     cl_int status = CL_SUCCESS;
@@ -124,11 +159,13 @@ static bool enqueue_nothing(Stream *stream, Ticket *ticket, GError **error)
                    &stream->token_byte, TICKET(ticket));
 }
 
-bool stream_join(Stream *stream, int queue, const Gate *gate, bool wants_event, Mark *mark, GError **error)
+bool stream_join(Stream *stream, int queue, Gate *gate, bool wants_event, Mark *mark, GError **error)
 {
-    Mark only = gate->count == 1 ? gate->marks[0] : NO_MARK;
-    if (gate->count <= 1 && (only.event || !wants_event)) {
-        *mark = mark_copy(only);
+    Mark *only = gate->count == 1 ? &gate->marks[0] : &NO_MARK;
+    if (wants_event && !stream_pin(stream, only, NO_QUEUE, error))
+        return false;
+    if (gate->count <= 1 && (only->event || !wants_event)) {
+        *mark = mark_copy(*only);
         return true;
     }
     Ticket ticket;
@@ -140,30 +177,23 @@ bool stream_join(Stream *stream, int queue, const Gate *gate, bool wants_event, 
     return true;
 }
 
-/* A queue on which all of the gate's marks can be awaited: only that of a mark without an event will do. */
+/* A queue that has no unrelated work for the gate's join to stand behind. */
 static int queue_for(const Gate *gate)
 {
-    int queue = 0;
-    for (int i = 0; i < gate->count; i++) {
-        if (!gate->marks[i].event)
-            return gate->marks[i].queue;
-        if (gate->marks[i].queue != NO_QUEUE)
-            queue = gate->marks[i].queue;
-    }
-    return queue;
+    return gate->count > 0 ? MAX(gate->marks[gate->count - 1].queue, 0) : 0;
 }
 
 bool stream_narrow(Stream *stream, Gate *gate, GError **error)
 {
     Mark joined;
-    if (!stream_join(stream, queue_for(gate), gate, !stream->serial, &joined, error))
+    if (!stream_join(stream, queue_for(gate), gate, true, &joined, error))
         return false;
     gate_clear(gate);
     gate->marks[gate->count++] = joined;
     return true;
 }
 
-bool stream_read(Stream *stream, int queue, const Gate *after, cl_mem memory, size_t offset, size_t bytes,
+bool stream_read(Stream *stream, int queue, Gate *after, cl_mem memory, size_t offset, size_t bytes,
                  void *into, GError **error)
 {
     Ticket ticket;
@@ -172,7 +202,7 @@ bool stream_read(Stream *stream, int queue, const Gate *after, cl_mem memory, si
                    TICKET(&ticket));
 }
 
-bool stream_throttle(Stream *stream, const Gate *progress, GError **error)
+bool stream_throttle(Stream *stream, Gate *progress, GError **error)
 {
     if (stream->submitted - stream->checkpoint_at < WINDOW)
         return true;
@@ -204,7 +234,7 @@ bool stream_finish(Stream *stream, GError **error)
             clFinish(queue->handle);
             ok = false;
         }
-        queue->busy = queue->unflushed = false;
+        queue->busy = queue->unflushed = queue->barred = false;
     }
     mark_clear(&stream->checkpoint);
     stream->checkpoint_at = stream->submitted;

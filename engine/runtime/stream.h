@@ -5,8 +5,9 @@
 
 enum { NO_QUEUE = -1, GATE_WIDTH = 64 };
 
-/* The end of one command. It has an event, which it owns, unless only its own in-order queue waits for it.
- * With neither event nor queue it is already reached. */
+/* The end of one command, with its event, which it owns. Without an event it stands for all that its queue
+ * has been given by the time that someone waits for it. With neither event nor queue it is already reached.
+ */
 typedef struct {
     cl_event event;
     int queue;
@@ -31,6 +32,7 @@ typedef struct {
     cl_uint wait_count;
     cl_event waits[GATE_WIDTH];
     bool wants_event;
+    bool blocks; /* set by whoever makes the call wait for the command */
     cl_event event;
 } Ticket;
 
@@ -41,6 +43,7 @@ typedef struct {
     cl_command_queue handle; /* NULL until it is needed */
     bool in_order;
     bool unflushed, busy;
+    bool barred; /* its latest command is a barrier */
 } Queue;
 
 typedef struct {
@@ -50,6 +53,10 @@ typedef struct {
     int queue_count;
     bool profiled;
     bool serial; /* everything goes to one in-order queue, so nothing needs an event */
+    /* Commands get events from the start, rather than from markers once they are needed. PoCL's markers are
+     * slow, while on NVIDIA a kernel with an event holds up every later one that shares its hardware channel.
+     */
+    bool eager;
     int64_t submitted, checkpoint_at;
     Mark checkpoint;
     cl_mem token; /* what a join reads on a CPU device */
@@ -63,26 +70,31 @@ void stream_clear(Stream *stream);
 int stream_library_queue(const Stream *stream, int queue);
 cl_command_queue stream_queue(Stream *stream, int queue, GError **error);
 
+/* Gives a mark an event now, if a command on `queue` would need one to wait for it. NO_QUEUE is any other. */
+bool stream_pin(Stream *stream, Mark *mark, int queue, GError **error);
+
 /* Readies a ticket for a command that follows `after`, and flushes the other queues that it waits for. */
-bool stream_open(Stream *stream, int queue, const Gate *after, bool wants_event, Ticket *ticket,
-                 GError **error);
+bool stream_open(Stream *stream, int queue, Gate *after, bool wants_event, Ticket *ticket, GError **error);
 /* Once the command is enqueued. */
 Mark stream_close(Stream *stream, const Ticket *ticket);
+
+/* The same, and moves the gate to the end of that command. */
+void stream_advance(Stream *stream, Gate *gate, const Ticket *ticket);
 
 /* Adds a copy of the mark. A gate that is full is first joined into one mark. */
 bool stream_add(Stream *stream, Gate *gate, Mark mark, GError **error);
 /* One mark that is reached when all of the gate's are. Enqueues a command only if it has to. */
-bool stream_join(Stream *stream, int queue, const Gate *gate, bool wants_event, Mark *mark, GError **error);
+bool stream_join(Stream *stream, int queue, Gate *gate, bool wants_event, Mark *mark, GError **error);
 /* Replaces the gate's marks with their join. */
 bool stream_narrow(Stream *stream, Gate *gate, GError **error);
 
 /* Blocks until `after` is reached and the bytes are read. */
-bool stream_read(Stream *stream, int queue, const Gate *after, cl_mem memory, size_t offset, size_t bytes,
+bool stream_read(Stream *stream, int queue, Gate *after, cl_mem memory, size_t offset, size_t bytes,
                  void *into, GError **error);
 
 /* Bounds the commands in flight, by waiting for ones far enough back that the device always has work.
  * `progress` is reached when all of a loop's work so far is done. */
-bool stream_throttle(Stream *stream, const Gate *progress, GError **error);
+bool stream_throttle(Stream *stream, Gate *progress, GError **error);
 
 bool stream_flush(Stream *stream, GError **error);
 /* Waits for every queue, even after a failure. */

@@ -101,8 +101,10 @@ TUNED = """<param name="waste" type="int" default="20000" choices="20000, 1, 0"/
 def test_tune_stores_the_fastest_right_choice(cldag):
     cldag.env["XDG_CACHE_HOME"] = str(cldag.folder / "cache")
     cldag.env["POCL_CACHE_DIR"] = str(cldag.folder / "pocl")
-    source = """kernel void k(global volatile const int *a, global int *o, int waste) {
-        for (int i = 0; i < waste; i++) o[get_global_id(0)] = a[get_global_id(0)]; }"""
+    source = """kernel void k(global const int *a, global int *o, int waste) {
+        uint i = get_global_id(0), noise = 1;
+        for (int turn = 0; turn < waste; turn++) noise = noise * noise + a[i];
+        if (waste) o[i] = noise == 7 ? 0 : a[i]; }"""
     cldag.write("k.cl", source)
     a = noise(256, "i4")
     table = cldag.command("tune", cldag.graph(TUNED), *cldag.bind(a=a)).stdout

@@ -5,8 +5,11 @@
 
 cldag_profile *profiling_start(Profiling *profiling)
 {
-    if (profiling->trace || profiling->report || profiling->table)
+    if (profiling->trace || profiling->report || profiling->table) {
         profiling->profile = cldag_profile_new();
+        /* Timed kernels that share one of NVIDIA's hardware channels cannot overlap, as they do untimed. */
+        g_setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", false);
+    }
     return profiling->profile;
 }
 
