@@ -17,4 +17,4 @@
 
 /* A condition that seldom holds, and a statement that keeps its branch from being turned into selects. */
 #define RARELY(condition) __builtin_expect(condition, 0)
-#define BRANCH() __asm__ volatile("")
+#define BRANCH() volatile int taken = 1

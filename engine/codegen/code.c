@@ -1,13 +1,5 @@
 #include "codegen/code.h"
 
-bool access_has_values(const Access *access)
-{
-    for (int axis = 0; axis < access->region.buffer->shape.rank; axis++)
-        if (access->at[axis].value >= 0)
-            return true;
-    return false;
-}
-
 bool instr_equal(const Instr *a, const Instr *b)
 {
     for (int i = 0; i < a->arg_count; i++)

@@ -19,9 +19,6 @@ static inline const Access *map_access(const Map *map, int i)
     return i < map->read_count ? &map->reads[i] : &map->writes[i - map->read_count];
 }
 
-/* Whether any subscript depends on an instruction's value. */
-bool access_has_values(const Access *access);
-
 bool instr_equal(const Instr *a, const Instr *b);
 
 /* The values that an instruction needs: its arguments, or a load's subscripts. Returns how many. */

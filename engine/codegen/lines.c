@@ -46,6 +46,36 @@ static int lag_behind_line(const Lines *lines, const Reading *reading)
     return lines->lags[reading->stage] - lines->lags[lines->walk.stages->lines[reading->line].stage];
 }
 
+static int margin(const Lines *lines)
+{
+    return lines->lags[lines->walk.stages->count - 1] * lines->lanes;
+}
+
+static int line_length(const Lines *lines)
+{
+    return (int)round_up(lines->strip + lines->overlap + 2 * margin(lines) + lines->lanes, 64) + MOST_LANES;
+}
+
+/* Lines of one type and height share a ring, named after the first, so that one register points to all their
+ * newest rows. Where the processor may not run loads ahead of stores, each store whose pointer must be
+ * reloaded stalls the loop. Sets *offset to the line's place in a slot of the ring, and returns the slot's
+ * size through *size. */
+static int ring_of(const Lines *lines, int index, int *offset, int *size)
+{
+    const Line *all = lines->walk.stages->lines;
+    int first = -1;
+    *size = 0;
+    for (int other = 0; other < lines->walk.stages->line_count; other++) {
+        if (lines->direct[other] || all[other].rows != all[index].rows ||
+            line_type(lines, other, 1) != line_type(lines, index, 1))
+            continue;
+        first = first < 0 ? other : first;
+        *offset = other == index ? *size : *offset;
+        *size += line_length(lines);
+    }
+    return first;
+}
+
 /* Whether the stage keeps the row's last three vectors, as `before`, `here` and `after`. */
 static bool has_window(const Lines *lines, const Reading *reading)
 {
@@ -58,9 +88,10 @@ static const char *vector_from(const Lines *lines, guint index, int ahead)
     Writer *writer = lines->walk.writer;
     if (lines->direct[reading->line])
         return text(writer, "made%d", reading->line);
-    return text(writer, "LOAD(private, %s, read%u + cell + %d)",
-                line_type(lines, reading->line, lines->lanes), index,
-                (ahead - lines->lags[reading->stage]) * lines->lanes);
+    int offset = 0, size;
+    ring_of(lines, reading->line, &offset, &size);
+    return text(writer, "LOAD(private, %s, read%u + cell + %d)", line_type(lines, reading->line, lines->lanes), index,
+                offset + (ahead - lines->lags[reading->stage]) * lines->lanes);
 }
 
 static const char *supply(Writer *writer, int value)
@@ -123,36 +154,6 @@ static void survey(Lines *lines)
         lines->direct[reading_at(lines, i)->line] &= lag_behind_line(lines, reading_at(lines, i)) <= 1;
 }
 
-static int margin(const Lines *lines)
-{
-    return lines->lags[lines->walk.stages->count - 1] * lines->lanes;
-}
-
-static int line_length(const Lines *lines)
-{
-    return (int)round_up(lines->strip + lines->overlap + 2 * margin(lines) + lines->lanes, 64) + MOST_LANES;
-}
-
-/* Lines of one type and height share a ring, named after the first, so that one register points to all their
- * newest rows. Where the processor may not run loads ahead of stores, each store whose pointer must be
- * reloaded stalls the loop. Sets *offset to the line's place in a slot of the ring, and returns the slot's
- * size through *size. */
-static int ring_of(const Lines *lines, int index, int *offset, int *size)
-{
-    const Line *all = lines->walk.stages->lines;
-    int first = -1;
-    *size = 0;
-    for (int other = 0; other < lines->walk.stages->line_count; other++) {
-        if (lines->direct[other] || all[other].rows != all[index].rows ||
-            line_type(lines, other, 1) != line_type(lines, index, 1))
-            continue;
-        first = first < 0 ? other : first;
-        *offset = other == index ? *size : *offset;
-        *size += line_length(lines);
-    }
-    return first;
-}
-
 /* The slot that a line's row was written to. */
 static const char *ring_slot(const Lines *lines, int index, const char *row)
 {
@@ -197,8 +198,7 @@ static void point_to_rows(const Lines *lines)
             slot = text(writer, "%s < 0 || %s >= %s ? %d : %s", row, row, walk->height, kept->rows, slot);
         int ring = ring_of(lines, reading->line, &offset, &size);
         if (!lines->direct[reading->line])
-            line(writer, "const %s *read%u = ring%d[%s] + %d;", line_type(lines, reading->line, 1), index,
-                 ring, slot, offset);
+            line(writer, "const %s *read%u = ring%d[%s];", line_type(lines, reading->line, 1), index, ring, slot);
         if (has_window(lines, reading))
             line(writer, "%1$s before%2$u, here%2$u = 0, after%2$u = 0;",
                  line_type(lines, reading->line, lines->lanes), index);

@@ -166,8 +166,8 @@ static void write_result(Sweep *sweep, int64_t spans)
     g_autofree int *phases = map_phases(writer->map, &most);
     int storing = storing_phase(writer, phases);
     for (int phase = 1; phase <= MAX(most, storing + 1); phase++) {
-        g_autofree int *reductions = sweep->reductions =
-            reductions_of(writer, phase, &sweep->reduction_count);
+        g_autofree int *reductions = reductions_of(writer, phase, &sweep->reduction_count);
+        sweep->reductions = reductions;
         sweep->stores = phase == storing + 1;
         write_sweep(sweep);
     }

@@ -19,6 +19,22 @@ void walk_begin(Walk *walk, Writer *writer, const Stages *stages, const char *(*
     writer->supplier = walk;
 }
 
+/* Work near an edge takes a GPU longer, so it goes first: the warps at either side, starting with the last
+ * band. */
+static const char *edges_first(Writer *writer, int64_t strips, int64_t bands)
+{
+    const char *idx = writer->idx, *columns = size_arg(writer, "warps", strips / WARP),
+               *rows = size_arg(writer, "all bands", bands);
+    const char *sides = size_arg(writer, "sides", MIN(strips / WARP, 2)),
+               *inner = size_arg(writer, "inner", MAX(strips / WARP - 2, 1));
+    line(writer, "const %s turn = id / %d, later = turn - %s * %s;", idx, WARP, sides, rows);
+    line(writer, "const %s across = later < 0 ? turn %% %s * (%s - 1) : 1 + later %% %s;", idx, sides,
+         columns, inner);
+    line(writer, "const %s down = later < 0 ? turn / %s : later / %s;", idx, sides, inner);
+    return text(writer, "(((down ? down : %s) - 1) * %s + across) * %d + id %% %d", rows, columns, WARP,
+                WARP);
+}
+
 int64_t walk_place(Walk *walk, int64_t strips, int64_t wanted, int64_t least, int64_t most)
 {
     Writer *writer = walk->writer;
@@ -31,8 +47,10 @@ int64_t walk_place(Walk *walk, int64_t strips, int64_t wanted, int64_t least, in
 
     const char *across = size_arg(writer, "strips", strips), *down = size_arg(writer, "bands", bands);
     const char *rows = size_arg(writer, "band", band);
-    line(writer, "const %s item = get_global_id(0), strip = item %% %s;", writer->idx, across);
-    line(writer, "if (item >= %s) return;", size_arg(writer, "items", columns * bands));
+    line(writer, "const %s id = get_global_id(0);", writer->idx);
+    line(writer, "if (id >= %s) return;", size_arg(writer, "items", columns * bands));
+    line(writer, "const %s item = %s, strip = item %% %s;", writer->idx,
+         writer->target->cpu ? "id" : edges_first(writer, strips, columns / strips * bands), across);
     line(writer, "const %s top = item / %s %% %s * %s, bottom = min(top + %s, (%s)%s);", writer->idx, across,
          down, rows, rows, writer->idx, walk->height);
     loops_decode(writer, planes, text(writer, "item / %s / %s", across, down));

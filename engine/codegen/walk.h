@@ -5,6 +5,9 @@
 #include "codegen/stages.h"
 #include "codegen/writer.h"
 
+/* The work-items that a GPU runs in step. Its strips come in multiples of this. */
+enum { WARP = 32 };
+
 typedef struct {
     Writer *writer;
     const Stages *stages;

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { LANES = WINDOW_LANES, GROUP = 128, WARP = 32, ITEMS_PER_UNIT = 2048, ROWS_AHEAD = 4 };
+enum { LANES = WINDOW_LANES, GROUP = 128, ITEMS_PER_UNIT = 2048, ROWS_AHEAD = 4 };
 
 typedef struct {
     Walk walk;
@@ -133,10 +133,9 @@ static void write_vectors(Windows *windows, bool edged)
         }
         if (last)
             stores_write(writer, 0, true);
-        if (!edged && windows->first == 0 && !getenv("T_NOPF"))
+        if (!edged && windows->first == 0)
             loads_prefetch(writer, walk->loop_y,
-                           text(writer, "(int)min(bottom - 1 - y, (%s)%d)", writer->idx,
-                                getenv("T_PF") ? atoi(getenv("T_PF")) : ROWS_AHEAD));
+                           text(writer, "(int)min(bottom - 1 - y, (%s)%d)", writer->idx, ROWS_AHEAD));
         scope_close(writer, outer);
     }
 }
@@ -197,7 +196,7 @@ void write_window_stencil(Writer *writer)
     int64_t most = getenv("T_BAND") ? atoi(getenv("T_BAND")) : 16 * MAX(walk->halo.y, 1);
     int64_t items = walk_place(walk, strips, (int64_t)ITEMS_PER_UNIT * writer->target->compute_units,
                                MIN(2 * walk->halo.y + 2, most), most);
-    writer->group_size = gpu_group_size(writer, getenv("T_GROUP") ? atoi(getenv("T_GROUP")) : GROUP);
+    writer->group_size = gpu_group_size(writer, GROUP);
     writer->groups = ceil_div(items, writer->group_size);
 
     const char *idx = writer->idx, *width = loop_extent(writer, writer->x);

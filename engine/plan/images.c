@@ -42,8 +42,10 @@ bool image_describe(const Target *target, const Kernel *kernel, const Arg *arg, 
             arg->name);
     if (pixel.kind == TYPE_COMPLEX)
         pixel = (Type){TYPE_NUMBER, pixel.scalar, 2};
-    if (shape.rank == rank + 1 && type_is_scalar(pixel))
-        pixel.lanes = (int)MIN(shape.dims[--shape.rank], 16);
+    if (shape.rank == rank + 1 && type_is_scalar(pixel)) {
+        shape.rank--;
+        pixel.lanes = (int)MIN(shape.dims[rank], 16);
+    }
     if (shape.rank != rank || shape_count(&shape) == 0)
         return fail_at(error, ERROR_GRAPH, arg->where,
                        "'%s' is an image with %d axes, but its region has the shape %s\n"

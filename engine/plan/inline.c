@@ -40,7 +40,8 @@ static double evaluations(const Task *producer, const Touch *touch, bool *follow
     int x = last_long_axis(&map->domain, map->domain.rank);
     bool along_x = x < 0;
     for (const Subscript *at = read->at; at < read->at + read->region.buffer->shape.rank; at++) {
-        if (at->border != BORDER_NONE || at->value >= 0)
+        bool clamps_rows = at->border == BORDER_CLAMP && at->axis != x;
+        if ((at->border != BORDER_NONE && !clamps_rows) || at->value >= 0)
             return -1;
         along_x = along_x || at->axis == x;
     }
@@ -73,6 +74,14 @@ static bool worth_inlining(const Usage *usage, const Task *task)
     return !all_follow && total * work <= points * (work + MEMORY_WORK) + 2 * total + NARROW_LAUNCH;
 }
 
+static Subscript clamped(Rewrite *rewrite, Subscript at, Span box)
+{
+    Instr last = {OP_UNIFORM, SCALAR_LONG, .name = "last", .value = {number_int(box.hi - box.lo - 1)}};
+    int position = rewrite_binary(rewrite, OP_MAX, rewrite_position(rewrite, at, SCALAR_LONG),
+                                  rewrite_constant(rewrite, SCALAR_LONG, 0));
+    return (Subscript){-1, rewrite_binary(rewrite, OP_MIN, position, rewrite_emit(rewrite, last))};
+}
+
 static int compute_instead(Rewrite *rewrite, const Splice *splice, int value, const Instr *instr,
                            const Access *read)
 {
@@ -84,6 +93,8 @@ static int compute_instead(Rewrite *rewrite, const Splice *splice, int value, co
     Subscript places[MAX_RANK];
     for (int axis = 0; axis < map->domain.rank; axis++) {
         places[axis] = read->at[axis];
+        if (places[axis].border == BORDER_CLAMP)
+            places[axis] = clamped(rewrite, places[axis], read->region.box[axis]);
         places[axis].offset += read->region.box[axis].lo - map->writes[0].region.box[axis].lo;
     }
     g_autofree int *values = rewrite_splice(rewrite, &(Splice){map, places});

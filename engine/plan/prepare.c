@@ -2,14 +2,40 @@
 #include "plan/passes.h"
 #include "plan/usage.h"
 
-static void prepare_kernel(Flow *flow, Scope *scope, Task *task)
+/* A fill of up to this many bytes costs no more than its launch. */
+enum { SMALL_FILL = 1 << 16 };
+
+static bool wants_clearing(const Touch *write)
+{
+    for (int i = 0; write->task->kind == TASK_KERNEL && i < write->task->kernel->arg_count; i++) {
+        const Arg *arg = &write->task->kernel->args[i];
+        if (&arg->out == write->region)
+            return arg->clear && !arg->in.buffer;
+    }
+    return false;
+}
+
+/* One fill serves all of a small buffer's writers if each wants its region cleared. */
+static bool is_cleared_whole(const Flow *flow, const Buffer *buffer, Touches writes)
+{
+    if (flow->options.reference || writes.count < 2 ||
+        buffer_bytes(buffer) / (size_t)writes.count > SMALL_FILL)
+        return false;
+    for (int i = 0; i < writes.count; i++)
+        if (!wants_clearing(&writes.at[i]) || writes.at[i].region->moves ||
+            writes.at[i].task->scope != writes.at[0].task->scope)
+            return false;
+    return true;
+}
+
+static void prepare_kernel(Flow *flow, Scope *scope, Task *task, const bool *cleared)
 {
     const Kernel *kernel = task->kernel;
     for (Arg *arg = kernel->args; arg < kernel->args + kernel->arg_count; arg++) {
         if (arg->in.buffer && arg->out.buffer) {
             scope_add_copy(flow, scope, task, &arg->in, &arg->out);
             arg->in = arg->out;
-        } else if (arg->out.buffer && arg->clear) {
+        } else if (arg->out.buffer && arg->clear && !cleared[arg->out.buffer->id]) {
             scope_add_zeros(flow, scope, task, &arg->out);
         }
     }
@@ -36,25 +62,39 @@ static bool may_be_skipped(const Task *task)
     return false;
 }
 
-/* The regions of steps that never run must be zeros, so such a buffer is cleared before its first writer.
- * Maps the task to the buffers. */
-static GHashTable *find_unfinished(Flow *flow, const Usage *usage)
+/* The regions of steps that never run must be zeros. Returns the task to clear such a buffer before, or NULL.
+ */
+static Task *first_of_unfinished(Flow *flow, const Buffer *buffer, Touches writes, Touches reads)
+{
+    bool unfinished = false;
+    for (int i = 0; i < writes.count; i++)
+        unfinished = unfinished || (writes.at[i].region->moves && may_be_skipped(writes.at[i].task));
+    if (!unfinished)
+        return NULL;
+    Scope *home = buffer->role == BUFFER_OUTPUT ? &flow->main : writes.at[0].task->scope;
+    if (home->loop && writes.at[0].region->moves)
+        home = home->loop->scope;
+    for (int i = 0; i < writes.count + reads.count; i++) {
+        Scope *other = (i < writes.count ? writes.at[i] : reads.at[i - writes.count]).task->scope;
+        while (home->loop && scope_common(home, other) != home)
+            home = home->loop->scope;
+    }
+    return task_within(writes.at[0].task, home);
+}
+
+/* Maps each task to the buffers that are cleared whole before it, and marks those whose writers then need no
+ * more. */
+static GHashTable *find_whole_fills(Flow *flow, const Usage *usage, bool *cleared)
 {
     GHashTable *before = g_hash_table_new(NULL, NULL);
     FOR_EACH (const Buffer, buffer, flow->buffers) {
-        Touches writes = usage_writes(usage, buffer), reads = usage_reads(usage, buffer);
-        bool unfinished = false;
-        for (int i = 0; i < writes.count; i++)
-            unfinished = unfinished || (writes.at[i].region->moves && may_be_skipped(writes.at[i].task));
-        if (!unfinished)
+        Touches writes = usage_writes(usage, buffer);
+        cleared[buffer->id] = is_cleared_whole(flow, buffer, writes);
+        Task *first = cleared[buffer->id]
+                          ? writes.at[0].task
+                          : first_of_unfinished(flow, buffer, writes, usage_reads(usage, buffer));
+        if (!first)
             continue;
-        Scope *home = buffer->role == BUFFER_OUTPUT ? &flow->main : writes.at[0].task->scope->loop->scope;
-        for (int i = 0; i < writes.count + reads.count && home->loop; i++) {
-            Scope *other = (i < writes.count ? writes.at[i] : reads.at[i - writes.count]).task->scope;
-            while (home->loop && scope_common(home, other) != home)
-                home = home->loop->scope;
-        }
-        Task *first = task_within(writes.at[0].task, home);
         if (!g_hash_table_contains(before, first))
             g_hash_table_insert(before, first, arena_list(flow->arena));
         g_ptr_array_add(g_hash_table_lookup(before, first), (void *)buffer);
@@ -65,18 +105,19 @@ static GHashTable *find_unfinished(Flow *flow, const Usage *usage)
 void pass_prepare(Flow *flow)
 {
     g_autoptr(Usage) usage = usage_new(flow);
-    g_autoptr(GHashTable) unfinished = find_unfinished(flow, usage);
+    g_autofree bool *cleared = g_new0(bool, flow->buffers->len + 1);
+    g_autoptr(GHashTable) fills = find_whole_fills(flow, usage, cleared);
     GPtrArray *scopes = flow_scopes(flow);
     FOR_EACH (Scope, scope, scopes) {
         g_autoptr(GPtrArray) tasks = scope_take(scope);
         FOR_EACH (Task, task, tasks) {
-            GPtrArray *buffers = g_hash_table_lookup(unfinished, task);
+            GPtrArray *buffers = g_hash_table_lookup(fills, task);
             for (guint i = 0; buffers && i < buffers->len; i++) {
                 Region whole = region_whole(flow->arena, buffers->pdata[i]);
                 scope_add_zeros(flow, scope, task, &whole);
             }
             if (task->kind == TASK_KERNEL)
-                prepare_kernel(flow, scope, task);
+                prepare_kernel(flow, scope, task, cleared);
             g_ptr_array_add(scope->tasks, task);
         }
         FOR_EACH (Task, task, scope->tasks)

@@ -187,7 +187,7 @@ Access rewrite_access(Rewrite *rewrite, const Splice *splice, const int *values,
     return (Access){access->region, at};
 }
 
-static int index_at(Rewrite *rewrite, Subscript place, Scalar type)
+int rewrite_position(Rewrite *rewrite, Subscript place, Scalar type)
 {
     if (place.axis < 0 && place.value < 0)
         return rewrite_constant(rewrite, type, place.offset);
@@ -221,7 +221,7 @@ static int splice_instr(Rewrite *rewrite, const Splice *splice, const int *value
     if (instr.op == OP_LOAD)
         return rewrite_load(rewrite, &read, instr.type, instr.offset);
     if (instr.op == OP_INDEX && splice->places)
-        return index_at(rewrite, splice->places[instr.axis], instr.type);
+        return rewrite_position(rewrite, splice->places[instr.axis], instr.type);
     return rewrite_emit(rewrite, instr);
 }
 

@@ -19,6 +19,8 @@ const Instr *rewrite_instr(const Rewrite *rewrite, int value);
 int rewrite_constant(Rewrite *rewrite, Scalar type, int64_t number);
 int rewrite_binary(Rewrite *rewrite, Op op, int a, int b);
 int rewrite_cast(Rewrite *rewrite, Scalar type, int value);
+/* The sum of a subscript's terms. */
+int rewrite_position(Rewrite *rewrite, Subscript place, Scalar type);
 int rewrite_load(Rewrite *rewrite, const Access *read, Scalar type, int offset);
 void rewrite_store(Rewrite *rewrite, const Access *write, int offset, int value);
 
