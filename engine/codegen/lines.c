@@ -79,7 +79,7 @@ static int ring_of(const Lines *lines, int index, int *offset, int *size)
 /* Whether the stage keeps the row's last three vectors, as `before`, `here` and `after`. */
 static bool has_window(const Lines *lines, const Reading *reading)
 {
-    return reading->sideways || (lines->direct[reading->line] && lag_behind_line(lines, reading) > 0);
+    return reading->sideways || (lines->direct[reading->line] && lag_behind_line(lines, reading) > 1);
 }
 
 static const char *vector_from(const Lines *lines, guint index, int ahead)
@@ -90,7 +90,8 @@ static const char *vector_from(const Lines *lines, guint index, int ahead)
         return text(writer, "made%d", reading->line);
     int offset = 0, size;
     ring_of(lines, reading->line, &offset, &size);
-    return text(writer, "LOAD(private, %s, read%u + cell + %d)", line_type(lines, reading->line, lines->lanes), index,
+    return text(writer, "LOAD(private, %s, read%u + cell + %d)",
+                line_type(lines, reading->line, lines->lanes), index,
                 offset + (ahead - lines->lags[reading->stage]) * lines->lanes);
 }
 
@@ -144,14 +145,16 @@ static void survey(Lines *lines)
 
     for (guint i = 0; i < lines->readings->len; i++) {
         const Reading *reading = reading_at(lines, i);
-        int lag = lines->lags[stages->lines[reading->line].stage] + reading->sideways;
+        int source = stages->lines[reading->line].stage;
+        bool newest = stages->halos[source].y - stages->halos[reading->stage].y == ABS(reading->dy);
+        int lag = lines->lags[source] + reading->sideways + newest;
         for (int stage = reading->stage; stage < stages->count; stage++)
             lines->lags[stage] = MAX(lines->lags[stage], lag);
     }
     for (int index = 0; index < stages->line_count; index++)
         lines->direct[index] = stages->lines[index].rows == 1;
     for (guint i = 0; i < lines->readings->len; i++)
-        lines->direct[reading_at(lines, i)->line] &= lag_behind_line(lines, reading_at(lines, i)) <= 1;
+        lines->direct[reading_at(lines, i)->line] &= lag_behind_line(lines, reading_at(lines, i)) <= 2;
 }
 
 /* The slot that a line's row was written to. */
@@ -198,7 +201,8 @@ static void point_to_rows(const Lines *lines)
             slot = text(writer, "%s < 0 || %s >= %s ? %d : %s", row, row, walk->height, kept->rows, slot);
         int ring = ring_of(lines, reading->line, &offset, &size);
         if (!lines->direct[reading->line])
-            line(writer, "const %s *read%u = ring%d[%s];", line_type(lines, reading->line, 1), index, ring, slot);
+            line(writer, "const %s *read%u = ring%d[%s];", line_type(lines, reading->line, 1), index, ring,
+                 slot);
         if (has_window(lines, reading))
             line(writer, "%1$s before%2$u, here%2$u = 0, after%2$u = 0;",
                  line_type(lines, reading->line, lines->lanes), index);
@@ -308,12 +312,13 @@ static void write_rows(Lines *lines)
          lines->overlap);
     line(writer, "for (%s y = top - %d; y < bottom; y++) {", idx, 2 * walk->halo.y);
     point_to_rows(lines);
-    line(writer, "for (%s at = lo; at < to + %d; at += %d) {", idx, margin(lines), lines->lanes);
-    line(writer, "const size_t cell = at - lo + %d;", margin(lines));
     for (int index = 0; index < walk->stages->line_count; index++)
         if (lines->direct[index])
-            line(writer, "%s made%d;", line_type(lines, index, lines->lanes), index);
-    for (walk->stage = 0; walk->stage < walk->stages->count; walk->stage++)
+            line(writer, "%s made%d = 0;", line_type(lines, index, lines->lanes), index);
+    line(writer, "for (%s at = lo; at < to + %d; at += %d) {", idx, margin(lines), lines->lanes);
+    line(writer, "const size_t cell = at - lo + %d;", margin(lines));
+    /* Each stage takes what the others made in earlier turns of the loop, so none waits for another. */
+    for (walk->stage = walk->stages->count; walk->stage-- > 0;)
         write_stage(lines);
     line(writer, "}");
     line(writer, "}");

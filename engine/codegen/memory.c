@@ -111,7 +111,8 @@ static bool share_row(const Writer *writer, const Access *a, const Access *b)
         int64_t gap =
             a->region.box[axis].lo + a->at[axis].offset - b->region.box[axis].lo - b->at[axis].offset;
         within_row = within_row || (a->at[axis].axis >= 0 && writer->loop_of[a->at[axis].axis] == writer->x);
-        if (a->at[axis].axis != b->at[axis].axis || a->at[axis].value != b->at[axis].value || ABS(gap) > (within_row ? MOST_LANES : 0))
+        if (a->at[axis].axis != b->at[axis].axis || a->at[axis].value != b->at[axis].value ||
+            ABS(gap) > (within_row ? MOST_LANES : 0))
             return false;
     }
     return b->region.buffer == buffer;
@@ -121,9 +122,8 @@ void access_prefetch(Writer *writer, const Access *access, int loop, const char 
 {
     Type type = access->region.buffer->type;
     int64_t along, ahead, size = (int64_t)type_size(type);
-    if (loop < 0 || writer->layout != LANES_PACKED || 
-        !access_step(writer, access, writer->x, &along) || !access_step(writer, access, loop, &ahead) ||
-        along > LONGEST_SHUFFLE || ahead == 0)
+    if (loop < 0 || writer->layout != LANES_PACKED || !access_step(writer, access, writer->x, &along) ||
+        !access_step(writer, access, loop, &ahead) || along > LONGEST_SHUFFLE || ahead == 0)
         return;
     for (int64_t offset = 0; offset < along * size * writer->lanes; offset += CACHE_LINE)
         line(writer, "PREFETCH((global const char *)%s + (long)%s * (%s * %d) + %d);",
