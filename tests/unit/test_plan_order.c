@@ -1,6 +1,6 @@
 /* Every plan is safe on out-of-order queues, and none of its waits is spare. */
-#include "graph/expand.h"
 #include "plan_check.h"
+#include "planning.h"
 #include "random_graph.h"
 #include "suite.h"
 
@@ -10,44 +10,10 @@ enum { GRAPHS = 150 };
 
 typedef bool PlanTest(Plan *plan);
 
-static Target target_of(bool cpu, size_t alignment, bool out_of_order)
-{
-    return (Target){
-        .name = cpu ? "CPU" : "GPU",
-        .cpu = cpu,
-        .shares_memory = cpu,
-        .out_of_order = out_of_order,
-        .compute_units = cpu ? 8 : 132,
-        .vector_bytes = cpu ? 64 : 4,
-        .alignment = alignment,
-        .group_size = 1024,
-        .group_dims = {1024, 1024, 64},
-        .global_bytes = 1ul << 32,
-        .allocation_bytes = 1ul << 30,
-        .local_bytes = 48 << 10,
-        .constant_bytes = 64 << 10,
-        .cache_bytes = 4 << 10, /* so that these small graphs are planned like large ones */
-        .parameter_bytes = 1024,
-        .has_double = true,
-        .has_long = true,
-    };
-}
-
 static bool try_plan(const char *text, const Target *target, const PlanOptions *options, PlanTest *test)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Document) document = document_parse(text, "random.xml", &error);
-    Graph *graph = document ? graph_expand(document, NULL, EXPAND_RUN, &error) : NULL;
-    for (guint i = 0; graph && i < graph->entries->len; i++)
-        ((Entry *)graph->entries->pdata[i])->signature = random_graph_signature();
-    Plan *plan = graph ? plan_new(graph, target, options, &error) : NULL;
-    bool passed = plan && test(plan);
-    if (error)
-        fprintf(stderr, "%s\n", error->message);
-    g_clear_pointer(&plan, plan_free);
-    if (graph)
-        arena_free(graph->arena);
-    return passed;
+    g_autoptr(Plan) plan = plan_text(text, random_graph_signature(), target, options);
+    return plan && test(plan);
 }
 
 /* Plans each graph for every kind of device, and shows the shortest graph that fails. */

@@ -1,0 +1,145 @@
+"""Each of the optimiser's mechanisms gives the right answer, in the code for CPUs and for GPUs."""
+
+import numpy as np
+import pytest
+from harness import assert_same, noise
+
+PADS = {"clamp": "edge", "zero": "constant", "wrap": "wrap", "reflect": "symmetric", "mirror": "reflect"}
+
+
+@pytest.fixture(params=["own", "gpu"])
+def styled(request, cldag):
+    if request.param == "gpu":
+        cldag.env["CLDAG_STYLE"] = "gpu"
+    return cldag
+
+
+def assert_identical(got, want):
+    np.testing.assert_array_equal(got, want, strict=True)
+
+
+def step(u, border):
+    p = np.pad(u, 2, PADS[border])
+    h, w = u.shape
+    return (
+        p[2 : h + 2, 1 : w + 1] + p[2 : h + 2, 4:] + p[1 : h + 1, 3 : w + 3] - p[3 : h + 3, 2 : w + 2]
+    ) * np.float32(0.5)
+
+
+@pytest.mark.large
+def test_tiled_loops_apply_the_border_at_every_step(styled):
+    loops = "".join(
+        f"""<output name="{border}"/><repeat count="3"><carry name="u" init="a" next="v" final="{border}"/>
+        <map out="v" index="y, x" border="{border}">(u[y, x-1] + u[y, x+2] + u[y-1, x+1] - u[y+1, x]) * 0.5</map></repeat>"""
+        for border in PADS
+    )
+    for shape in [(70, 49), (7, 63), (131, 1301)]:
+        a = noise(shape)
+        got = styled.run(f'<input name="a"/>{loops}', a=a)
+        assert got.stats["launches"] < 3 * len(PADS)
+        for border in PADS:
+            assert_identical(got[border], step(step(step(a, border), border), border))
+
+
+def test_shared_row_sums_keep_every_bit(styled):
+    rows = " + ".join(f"(p[y+{dy}, x-1] + p[y+{dy}, x] + p[y+{dy}, x+1])" for dy in (-1, 0, 1))
+    a = noise((33, 80), "u1")
+    got = styled.run(
+        f"""<input name="a"/><output name="zero"/><output name="mirror"/><map out="p">a / 7</map>
+        <map out="zero" index="y, x" border="zero">{rows}</map><map out="mirror" index="y, x" border="mirror">{rows}</map>""",
+        a=a,
+    )
+    assert got.stats["launches"] == 1
+    for border in ("zero", "mirror"):
+        p = np.pad(a.astype("f4") / np.float32(7), 1, PADS[border])
+        sums = p[:, :-2] + p[:, 1:-1] + p[:, 2:]
+        assert_identical(got[border], sums[:-2] + sums[1:-1] + sums[2:])
+
+
+def test_turned_strided_and_interleaved_reads(styled):
+    a, rgb = noise((97, 130)), noise((9, 45, 3), "u1")
+    got = styled.run(
+        """<input name="a" shape="h, w"/><input name="rgb"/>
+        <output name="turned"/><output name="flipped"/><output name="halved"/><output name="bgr"/>
+        <map out="turned" index="y, x" shape="w, h">a[x, y] + x</map>
+        <map out="flipped" index="y, x" shape="h, w">a[y, w - 1 - x]</map>
+        <map out="down" index="y, x">a[y, x-1] + a[y, x+1]</map>
+        <map out="halved" index="y, x" shape="h // 2, w // 2">down[2 * y - 1, 2 * x] + down[2 * y, 2 * x]</map>
+        <map out="bgr" index="y, x, c" shape="9, 45, 3">rgb[y, x, 2 - c]</map>""",
+        a=a,
+        rgb=rgb,
+    )
+    assert_identical(got["turned"], a.T + np.arange(97, dtype="f4"))
+    assert_identical(got["flipped"], a[:, ::-1])
+    p = np.pad(a, 1, "edge")
+    down = p[:, :-2] + p[:, 2:]
+    assert_identical(got["halved"], down[0:96:2, ::2] + down[1:97:2, ::2])
+    assert_identical(got["bgr"], rgb[..., ::-1])
+
+
+def test_like_maps_and_kernels_in_one_launch(styled):
+    a = noise((40, 37))
+    got = styled.run(
+        """<input name="a" shape="h, w"/><output name="maps" type="float" shape="h, w"/>
+        <output name="sums" type="float" shape="h"/><output name="kernels" type="float" shape="h, w"/>
+        <for var="i" from="0" to="h">
+          <map out="maps[i]">a[h - 1 - i] * i</map>
+          <reduce op="max" in="a[i, i // 2:i // 2 + 17]" out="sums[i]"/>
+          <kernel global="w - 1"><source>kernel void k(global const float *a, global float *o, int2 n, float first)
+            { int j = get_global_id(0); o[j] = a[n.x - j] * n.y - first; }</source>
+            <arg name="a" in="a[i]"/><arg name="o" out="kernels[i]"/><arg name="n" value="w - 1, 2 ** (i % 4)"/>
+            <arg name="first" value="a[i, 0]"/></kernel>
+        </for>""",
+        a=a,
+    )
+    assert got.stats["launches"] == 3
+    i = np.arange(40, dtype="f4")[:, None]
+    assert_identical(got["maps"], a[::-1] * i)
+    assert_identical(got["sums"], np.array([a[r, r // 2 : r // 2 + 17].max() for r in range(40)]))
+    assert_identical(got["kernels"], np.pad(a[:, :0:-1] * 2 ** (i % 4) - a[:, :1], ((0, 0), (0, 1))))
+
+
+def test_fused_kernels_round_as_separate_launches_do(styled):
+    a = noise(1001)
+    got = styled.run(
+        """<input name="a" shape="n"/><buffer name="t" type="float" shape="n"/><output name="o" type="float" shape="n"/>
+        <kernel global="round_up(n, 64)"><source><![CDATA[kernel void k(global const float *a, global float *t, int n)
+          { int i = get_global_id(0); if (i >= n || i % 3 == 0) return; t[i] = a[i] * a[i]; }]]></source>
+          <arg name="a" in="a"/><arg name="t" out="t"/><arg name="n" value="n"/></kernel>
+        <kernel global="n"><source>kernel void k(global float *t, float by) { t[get_global_id(0)] -= by; }</source>
+          <arg name="t" in="t" out="o"/><arg name="by" value="a[5]"/></kernel>""",
+        a=a,
+    )
+    assert got.stats["launches"] == 1
+    assert_identical(got["o"], np.where(np.arange(1001) % 3, a * a, np.float32(0)) - a[5])
+
+
+@pytest.mark.large
+def test_exp_and_log_are_as_accurate_as_opencl_asks(cldag):
+    spread = np.arange(0, 2**32, 4099, dtype="u8").astype("u4").view("f4")
+    a = np.concatenate([spread, np.float32([0, -0.0, np.inf, -np.inf, 1, 88.72, 88.73, -103.9])])
+    got = cldag.run(
+        '<input name="a"/><output name="exp"/><output name="log"/><map out="exp">exp(a)</map><map out="log">log(a)</map>',
+        a=a,
+    )
+    for name, function in (("exp", np.exp), ("log", np.log)):
+        with np.errstate(all="ignore"):
+            exact = function(a.astype("f8"))
+            rounded = exact.astype("f4")
+        finite = np.isfinite(rounded)
+        assert (np.abs(got[name][finite] - exact[finite]) <= 3 * np.spacing(np.abs(rounded[finite]))).all()
+        assert_identical(got[name][~finite], rounded[~finite])
+
+
+def test_rows_are_normalised_in_one_launch(styled):
+    a = noise((19, 203))
+    got = styled.run(
+        """<input name="a"/><output name="o"/><output name="mean"/><reduce op="mean" in="a" axis="1" out="mean"/>
+        <reduce op="max" in="a" axis="1" keepdims="yes" out="top"/><map out="e">exp(a - top)</map>
+        <reduce op="sum" in="e" axis="1" out="all"/><map out="o">e / all[:, None] - mean[:, None]</map>""",
+        a=a,
+    )
+    e = np.exp(a - a.max(1, keepdims=True))
+    assert got.stats["launches"] == 1
+    assert_same(got["mean"], a.mean(1))
+    assert_same(got["o"], e / e.sum(1, keepdims=True) - a.mean(1, keepdims=True))
