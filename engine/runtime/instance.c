@@ -194,11 +194,11 @@ static bool signal_caller(Instance *instance, cl_event *done, GError **error)
 static bool submit_phases(Instance *instance, Phase phases, GError **error)
 {
     instance->timed_item = NO_ITEM;
-    if (phases & PHASE_SHARED && (!ports_transfer(instance, PHASE_SHARED, error) ||
+    if (phases & PHASE_SHARED && (!transfer_ports(instance, PHASE_SHARED, error) ||
                                   !block_submit(instance, &instance->plan->once, &instance->frontier, error)))
         return false;
     instance->timed_item = instance->item;
-    if (phases & PHASE_UPLOAD && !ports_transfer(instance, PHASE_UPLOAD, error))
+    if (phases & PHASE_UPLOAD && !transfer_ports(instance, PHASE_UPLOAD, error))
         return false;
     if (phases & PHASE_MAIN) {
         instance->launches = 0;
@@ -206,7 +206,7 @@ static bool submit_phases(Instance *instance, Phase phases, GError **error)
             return false;
     }
     instance->downloaded = phases & PHASE_DOWNLOAD;
-    return !instance->downloaded || ports_transfer(instance, PHASE_DOWNLOAD, error);
+    return !instance->downloaded || transfer_ports(instance, PHASE_DOWNLOAD, error);
 }
 
 /* Fills new memory with poison if that is wanted, and otherwise where NVIDIA's driver needs it: that crashes

@@ -110,5 +110,8 @@ void ports_clear(Instance *instance);
 void ports_note_command(Instance *instance, const Command *command, const Module *module);
 /* Gives each port's storage the memory that suits its binding. */
 bool ports_settle(Instance *instance, Phase phases, GError **error);
-/* Enqueues the uploads or downloads of those phases after the instance's frontier, and moves it. */
-bool ports_transfer(Instance *instance, Phase phases, GError **error);
+bool binding_is_uploaded(const Binding *binding, Phase phases);
+
+/* transfer.c: enqueues the uploads or downloads of those phases after the instance's frontier, and moves it.
+ */
+bool transfer_ports(Instance *instance, Phase phases, GError **error);
