@@ -52,31 +52,14 @@ typedef struct {
     GThread *thread;
 } Shift;
 
-/* A driver pins one block of memory at a time, and slowly. If all threads asked at once, all would wait for
- * the last. So they start in turn, and those that a short batch does not need pin nothing. */
-static bool claim_first(Batch *batch, Worker *worker, const Device *device, Span *items)
-{
-    if (!device || device->info->target.shares_memory)
-        return team_claim(batch->team, items);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&batch->entrance);
-    if (!team_claim(batch->team, items))
-        return false;
-    worker_make_room(worker, items->lo);
-    return true;
-}
-
 static void *work(void *data)
 {
     const Shift *shift = data;
     Batch *batch = shift->batch;
     Variants *variants = batch->devices->pdata[(guint)shift->number % batch->devices->len];
     Worker *worker = worker_new(batch, variants, shift->number + 1);
-    Span items;
-    if (!shift->is_second_turn && claim_first(batch, worker, variants->device, &items)) {
-        do
-            worker_run(worker, items, false);
-        while (team_claim(batch->team, &items));
-    }
+    for (Span items; !shift->is_second_turn && team_claim(batch->team, &items);)
+        worker_run(worker, items, false);
     for (guint i = 0; shift->is_second_turn && i < batch->suspects->len; i++) {
         int64_t index = g_array_index(batch->suspects, Suspect, i).index;
         worker_run(worker, (Span){index, index + 1}, true);
@@ -222,7 +205,7 @@ bool cldag_batch_run(const cldag_graph *graph, const cldag_batch_options *option
     batch->timeline = batch->options->profile ? batch->options->profile->timeline : NULL;
     batch->devices = g_ptr_array_new_with_free_func((GDestroyNotify)variants_free);
     batch->suspects = g_array_new(FALSE, FALSE, sizeof(Suspect));
-    g_mutex_init(&batch->entrance);
+
     g_mutex_init(&batch->lock);
     g_cond_init(&batch->idle);
 
@@ -238,7 +221,7 @@ bool cldag_batch_run(const cldag_graph *graph, const cldag_batch_options *option
     items_free(batch->items);
     team_free(batch->team);
     g_cond_clear(&batch->idle);
-    g_mutex_clear(&batch->entrance);
+
     g_mutex_clear(&batch->lock);
     return done || api_fail(cause, error);
 }

@@ -1,7 +1,9 @@
 /* From the options to a batch that is ready for its workers. */
 #include "batch/resume.h"
 #include "batch/worker.h"
+#include "io/format.h"
 
+#include <math.h>
 #include <unistd.h>
 
 enum { SAMPLES = 8, MOST_THREADS = 256 };
@@ -87,6 +89,24 @@ static bool describe(Batch *batch, const Document *document, Terms *terms, size_
            (options->dry_run || inputs_load(batch->inputs, error));
 }
 
+static bool has_slow_codec(const Items *items)
+{
+    FOR_EACH (const Column, column, items->columns) {
+        g_autofree char *path = column_varies(column) ? items_text(items, column, 0) : NULL;
+        const Format *format = path ? format_of(path, NULL) : NULL;
+        if (format && !format->read)
+            return true;
+    }
+    return false;
+}
+
+/* Pinning a thread's memory takes about 1.5 times as long as reading and writing an item, and stalls the
+ * whole driver. With T threads and N items the time is then 1.5 T + N / T, which is least at this T. */
+static int64_t worth_pinning(int64_t items)
+{
+    return (int64_t)sqrt((double)items / 1.5);
+}
+
 /* A thread for each core, and one more to fill their waits; but no more than have work and memory. */
 static int count_threads(const Batch *batch, const Terms *terms, size_t item_bytes, const GPtrArray *opened)
 {
@@ -100,10 +120,11 @@ static int count_threads(const Batch *batch, const Terms *terms, size_t item_byt
     int sharers = team_seat(batch->team)->host_size;
     int64_t cores = MIN(g_get_num_processors(), MAX(sysconf(_SC_NPROCESSORS_ONLN) / sharers, 1));
     size_t room = (size_t)sysconf(_SC_PHYS_PAGES) / 4 * (size_t)sysconf(_SC_PAGESIZE) / (size_t)sharers;
-    int64_t threads = batch->options->threads;
-    if (!threads)
-        threads = MIN(MAX(cores + 1, INT64_C(3) * devices), (int64_t)(room / MAX(item_bytes, 1)));
-    threads = MIN(threads, ceil_div(terms->items.hi - terms->items.lo, terms->grain));
+    int64_t turns = ceil_div(terms->items.hi - terms->items.lo, terms->grain), threads = cores + 1;
+    if (!((Device *)opened->pdata[0])->info->target.shares_memory && !has_slow_codec(batch->items))
+        threads = MIN(threads, worth_pinning(turns));
+    threads = MIN(MAX(threads, INT64_C(3) * devices), (int64_t)(room / MAX(item_bytes, 1)));
+    threads = MIN(batch->options->threads ? batch->options->threads : threads, turns);
     return (int)CLAMP(threads, devices, MAX(MOST_THREADS, devices));
 }
 

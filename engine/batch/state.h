@@ -22,8 +22,6 @@ typedef struct {
     Journal *journal;   /* NULL if no output goes to a file */
     GPtrArray *devices; /* the Variants of each */
 
-    GMutex entrance; /* threads that pin memory start one at a time */
-
     GMutex lock; /* over what follows, and the caller's functions */
     cldag_batch_summary counts;
     GArray *suspects;

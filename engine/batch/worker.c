@@ -65,12 +65,6 @@ static bool make_room(Worker *worker, int64_t index, GError **error)
     return made;
 }
 
-void worker_make_room(Worker *worker, int64_t index)
-{
-    if (worker_open(worker, index, NULL))
-        make_room(worker, index, NULL);
-}
-
 static bool read_item(Worker *worker, int64_t index, GError **error)
 {
     Lane *lane = &worker->lane;

@@ -38,8 +38,6 @@ void worker_run(Worker *worker, Span items, bool is_second_turn);
 
 /* Opens an item, and returns its variant, which lasts until the worker's next item. */
 Variant *worker_open(Worker *worker, int64_t index, GError **error);
-/* Gets the memory for such an item ahead of time. A failure shows again when the item runs. */
-void worker_make_room(Worker *worker, int64_t index);
 /* Whether --resume would skip the item. */
 bool worker_can_skip(Worker *worker, int64_t index);
 

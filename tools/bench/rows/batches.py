@@ -132,7 +132,7 @@ def photograph(height: int, width: int) -> Array:
     return np.asarray(120 + 100 * waves + 6 * noise(waves.shape), "u1")
 
 
-@row()
+@row("cpu")
 def photo_batches(bench: Bench) -> Iterator[Line]:
     from PIL import Image
 
