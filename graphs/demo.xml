@@ -21,7 +21,7 @@
             steps[y * get_global_size(0) + x] = n - log2(log2(fmax(dot(z, z), 1e4f)));
         }
       ]]></source>
-      <arg name="steps" out="steps[top:bottom]"/>
+      <arg name="steps" out="steps[top:bottom]" clear="no"/>
       <arg name="corner" value="-0.7453 - w * pitch, 0.1127 + (top - h) * pitch"/>
       <arg name="pitch" value="pitch"/>
     </kernel>

@@ -117,7 +117,8 @@ static bool try_guess(Search *search, const int64_t *all)
 {
     if (is_over(search))
         return false;
-    Guess guess = {search->best.chosen, .made = g_ptr_array_new_with_free_func(made_free)};
+    Guess guess = {search->best.chosen, .most_work = search->attempts ? MOST_WORK : 0,
+                   .made = g_ptr_array_new_with_free_func(made_free)};
     memcpy(guess.all, all, sizeof guess.all);
     GError *error = NULL;
     Graph *graph = search->attempt(search->data, &guess, &error);

@@ -10,6 +10,8 @@ typedef struct {
     GHashTable *chosen;       /* int64_t, by name: it replaces the default */
     int64_t all[GUESS_KINDS]; /* unless 0, the default for every name of a kind, plus 1 */
 
+    int64_t most_work; /* unless 0, a larger graph is not worth expanding */
+
     /* Set by an expansion. */
     GPtrArray *made;
     int faults;

@@ -173,17 +173,14 @@ static int64_t weigh(const Element *element)
     return 1 + (int64_t)length / ELEMENT_BYTES + (is_block(element) ? 0 : element->weight);
 }
 
-static Element *read_element(Reader *reader, xmlNode *node, const Rule *parent, bool skipped, int depth)
+static Element *read_element(Reader *reader, xmlNode *node, const Rule *parent, bool skipped)
 {
     xml_seek_element(&reader->cursor);
     Element *element = ARENA_NEW(reader->arena, Element, 1);
     element->where = reader->cursor.where;
     int earlier_faults = reader->fault_count;
-    if (depth > MAX_NESTING && !skipped)
-        FAULT(reader, element->where, "elements are nested deeper than the limit of %d", MAX_NESTING);
-    const Rule *rule = skipped || depth > MAX_NESTING
-                           ? NULL
-                           : find_rule(reader, (const char *)node->name, parent, element->where);
+
+    const Rule *rule = skipped ? NULL : find_rule(reader, (const char *)node->name, parent, element->where);
     read_attributes(reader, rule, node, element);
     if (rule) {
         element->kind = rule->kind;
@@ -195,7 +192,7 @@ static Element *read_element(Reader *reader, xmlNode *node, const Rule *parent, 
     size_t count = xmlChildElementCount(node);
     element->children = count ? ARENA_NEW(reader->arena, Element *, count) : NULL;
     for (xmlNode *child = xmlFirstElementChild(node); count-- > 0; child = xmlNextElementSibling(child)) {
-        element->children[element->child_count] = read_element(reader, child, rule, !rule, depth + 1);
+        element->children[element->child_count] = read_element(reader, child, rule, !rule);
         element->weight += weigh(element->children[element->child_count++]);
     }
     element->faulty |= !is_block(element) && reader->fault_count > earlier_faults;
@@ -211,6 +208,6 @@ Element *element_read(Arena *arena, const SourceFile *file, GBytes *bytes, GErro
     for (Rule rule; grammar_rule((int)rules->len, &rule);)
         g_array_append_val(rules, rule);
     Reader reader = {arena, rules, {file->text, {file, 1, 1}}, 0, error};
-    Element *root = read_element(&reader, xmlDocGetRootElement(doc), NULL, false, 0);
+    Element *root = read_element(&reader, xmlDocGetRootElement(doc), NULL, false);
     return root->faulty || reader.fault_count >= MAX_ERRORS ? NULL : root;
 }

@@ -58,6 +58,13 @@ void add_implied_map(Expansion *expansion, Task *task, const Nest *nest, Map *ma
 {
     Node *node = place(expansion, task, nest, NODE_MAP, &map->writes->region);
     const Element *wire = task->name ? task_wire(task) : NULL;
+    const Expr *word = task->element->kind == ELEMENT_BUILTIN ? element_get(task->element, "name") : NULL;
+    /* An error about what it writes should name the node that the user knows. */
+    const char *owner = wire   ? task->block->frame->label
+                        : word ? evaluate_word(&expansion->context, word)
+                               : NULL;
+    if (owner)
+        node->name = arena_printf(expansion->graph->arena, "%s: %s", owner, node->name);
     node->where = wire ? wire->where : node->where;
     node->element = "map";
     node->implied = true;

@@ -40,7 +40,7 @@ Fault *ledger_add_fault(Ledger *ledger, FaultKind kind, const Region *region, GE
 const char *ledger_label(Ledger *ledger, const Node *node)
 {
     if (node->implied)
-        return arena_printf(ledger->arena, "the copy to '%s'", node->name);
+        return arena_printf(ledger->arena, "node '%s'", node->name);
     return arena_printf(ledger->arena, strcmp(node->name, node->element) != 0 ? "%s '%s'" : "<%s>%.0s",
                         node->element, node->name);
 }

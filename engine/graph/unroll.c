@@ -66,7 +66,8 @@ bool charge(Expansion *expansion, const Task *task, const Document *document, co
                               : foresee(expansion, document, element,
                                         element->kind == ELEMENT_GRAPH ? NULL : &task->block->scope,
                                         task->block->depth);
-    if ((double)expansion->element_count + copies * MAX(each, 1) > MAX_ELEMENTS) {
+    int64_t most = expansion->guess->most_work ? expansion->guess->most_work : MAX_ELEMENTS;
+    if ((double)expansion->element_count + copies * MAX(each, 1) > (double)most) {
         expansion->overflowed = true;
         return REFUSE(&expansion->context, task->element->where,
                       "the graph expands to more than the limit of 10 million elements\n<repeat> runs a body "

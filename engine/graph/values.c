@@ -93,6 +93,10 @@ static bool apply_to_complex(Body *body, const Function *function, const Value *
                              Value *result)
 {
     Operation operation = function->operation;
+    for (int i = 0; i < function->arity; i++)
+        if (args[i].type.lanes > 1)
+            return REFUSE(body->context, where, "'%s' cannot combine a complex number and %s", function->name,
+                          type_name(args[i].type));
     bool scales = (operation == DO_MUL && type_is_scalar(args[0].type)) ||
                   ((operation == DO_MUL || operation == DO_DIV) && type_is_scalar(args[1].type));
     if (scales || operation == DO_ADD || operation == DO_SUB || operation == DO_NEG ||

@@ -2,6 +2,7 @@
 
 #include "graph/caps.h"
 
+#include <libxml/SAX2.h>
 #include <libxml/parser.h>
 #include <libxml/parserInternals.h>
 #include <string.h>
@@ -46,12 +47,26 @@ static void on_error(void *data, const xmlError *fault)
         return;
     Where where = {parsing->file, MAX(fault->line, 1), fault->int2};
     g_autofree char *cause = g_utf8_make_valid(fault->message, (gssize)strcspn(fault->message, "\n"));
-    if (parser->nameNr > MAX_NESTING)
-        fail_at(&parsing->fault, ERROR_GRAPH, where, "elements are nested deeper than the limit of %d",
-                MAX_NESTING);
-    else
-        fail_at(&parsing->fault, ERROR_GRAPH, where, "this is not well-formed XML: %s%s", cause,
-                advice(parser, fault));
+    fail_at(&parsing->fault, ERROR_GRAPH, where, "this is not well-formed XML: %s%s", cause,
+            advice(parser, fault));
+}
+
+/* The parser's own limits are lifted, as their messages do not say what they are; this one takes their place.
+ */
+static void on_element(void *data, const xmlChar *name, const xmlChar *prefix, const xmlChar *uri,
+                       int namespace_count, const xmlChar **namespaces, int attribute_count,
+                       int default_count, const xmlChar **attributes)
+{
+    xmlParserCtxt *parser = data;
+    Parsing *parsing = parser->_private;
+    if (parser->nodeNr <= MAX_NESTING + 1) { /* a node may lie in that many blocks and the root */
+        xmlSAX2StartElementNs(data, name, prefix, uri, namespace_count, namespaces, attribute_count,
+                              default_count, attributes);
+        return;
+    }
+    fail_at(&parsing->fault, ERROR_GRAPH, (Where){parsing->file, parser->input->line},
+            "elements are nested deeper than the limit of %d", MAX_NESTING);
+    xmlStopParser(parser);
 }
 
 static void on_doctype(void *data, const xmlChar *name G_GNUC_UNUSED, const xmlChar *public_id G_GNUC_UNUSED,
@@ -75,9 +90,11 @@ xmlDoc *xml_parse(const SourceFile *file, GBytes *bytes, GError **error)
     parser->_private = &parsing;
     parser->sax->serror = (xmlStructuredErrorFunc)on_error; /* its error is const only from version 2.12 */
     parser->sax->internalSubset = on_doctype;
-    xmlDoc *doc = size ? xmlCtxtReadMemory(parser, data, (int)size, NULL, NULL,
-                                           XML_PARSE_NONET | XML_PARSE_BIG_LINES | XML_PARSE_COMPACT)
-                       : NULL;
+    parser->sax->startElementNs = on_element;
+    xmlDoc *doc =
+        size ? xmlCtxtReadMemory(parser, data, (int)size, NULL, NULL,
+                                 XML_PARSE_NONET | XML_PARSE_BIG_LINES | XML_PARSE_COMPACT | XML_PARSE_HUGE)
+             : NULL;
     xmlFreeParserCtxt(parser);
     if (doc && !parsing.fault)
         return doc;

@@ -137,5 +137,5 @@ def test_graphs_that_use_too_many_others(cldag, files, uses, words):
 
 def test_what_is_just_within_the_limits_is_taken(cldag):
     deep = f'<map out="t">{nested("(", ")", 200, "1")} {"+ 1" * 20000}</map>'
-    cldag.command("draw", cldag.graph(nested('<for var="i" to="1">', "</for>", 199, deep)), "-o", "g.dot")
+    cldag.command("draw", cldag.graph(nested('<for var="i" to="1">', "</for>", 200, deep)), "-o", "g.dot")
     assert "digraph" in (cldag.folder / "g.dot").read_text()
