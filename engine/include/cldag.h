@@ -216,7 +216,8 @@ bool cldag_job_run_on(cldag_job *job, int count, const char *const *names, const
  * value computed on the device, or room in a loop of thousands of commands. */
 bool cldag_job_enqueue(cldag_job *job, int wait_count, struct _cl_event *const *waits,
                        struct _cl_event **done, cldag_error **error);
-/* Waits for the runs enqueued, tests the last one's assertions and writes its output files. */
+/* Waits for the runs enqueued, tests the last one's assertions and writes its output files. A new
+ * value, type or shape before this call also waits for them, but discards those results. */
 bool cldag_job_wait(cldag_job *job, cldag_error **error);
 
 typedef struct cldag_stats {
