@@ -267,8 +267,7 @@ const char *operator_text(Writer *writer, int value)
     case OP_SHL: return binary(&op, "<<");
     case OP_SHR: return text(writer, "%s >> %s", op.a, op.b);
     case OP_ABS:
-        return is_float ? text(writer, "fabs(%s)", op.a)
-                        : text(writer, "as_%s(abs(%s))", op.type, op.a);
+        return is_float ? text(writer, "fabs(%s)", op.a) : text(writer, "as_%s(abs(%s))", op.type, op.a);
     case OP_MIN:
     case OP_MAX: return extreme_text(writer, instr->op == OP_MAX, instr->type, op.a, op.b);
     case OP_AND: return text(writer, "%s & %s", op.a, op.b);

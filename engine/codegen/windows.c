@@ -3,8 +3,6 @@
  * that applies borders. */
 #include "codegen/walk.h"
 
-#include <stdlib.h>
-
 enum { LANES = WINDOW_LANES, GROUP = 128, ITEMS_PER_UNIT = 2048, ROWS_AHEAD = 4 };
 
 typedef struct {
@@ -176,7 +174,7 @@ static void write_walk(Windows *windows, bool edged)
     Walk *walk = &windows->walk;
     Writer *writer = walk->writer;
     if (!edged)
-        line(writer, "#pragma unroll %d", getenv("T_UNROLL") ? atoi(getenv("T_UNROLL")) : 2);
+        line(writer, "#pragma unroll 3"); /* the usual height of a line, whose rows then never move */
     line(writer, "for (%s y = top - %d; y < bottom; y++) {", writer->idx, 2 * walk->halo.y);
     for (walk->stage = 0; walk->stage < walk->stages->count; walk->stage++)
         write_stage(windows, edged);
@@ -193,7 +191,7 @@ void write_window_stencil(Writer *writer)
 
     /* A warp never spans two bands, so that all of it takes the same branch. */
     int64_t strips = round_up(ceil_div(writer->extents[writer->x], LANES), WARP);
-    int64_t most = getenv("T_BAND") ? atoi(getenv("T_BAND")) : 16 * MAX(walk->halo.y, 1);
+    int64_t most = 16 * MAX(walk->halo.y, 1);
     int64_t items = walk_place(walk, strips, (int64_t)ITEMS_PER_UNIT * writer->target->compute_units,
                                MIN(2 * walk->halo.y + 2, most), most);
     writer->group_size = gpu_group_size(writer, GROUP);

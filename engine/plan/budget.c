@@ -5,13 +5,11 @@
 #include "codegen/tuning.h"
 #include "plan/parts.h"
 
-#include <stdlib.h>
-
 enum {
     /* What the generator adds for loops, and a margin for the estimate. */
     SPARE_BYTES = 256,
     /* Beyond this a GPU runs too few work-items at once to hide its latency. */
-    MOST_REGISTERS = 112,
+    MOST_REGISTERS = 136,
     /* Beyond this a CPU's lines outgrow its caches. */
     MOST_CPU_WINDOW = 4000,
 };
@@ -97,9 +95,7 @@ static const char *stencil_objection(const Target *target, const Shape *domain, 
                                                                        : 16,
                                                   budget->halo_x))
         return "the tiles would overlap too much";
-    if (budget->window > (target->cpu        ? MOST_CPU_WINDOW
-                          : getenv("T_REGS") ? atoi(getenv("T_REGS"))
-                                             : MOST_REGISTERS))
+    if (budget->window > (target->cpu ? MOST_CPU_WINDOW : MOST_REGISTERS))
         return target->cpu ? "their rows would not fit the cache" : "their rows would not fit the registers";
     return NULL;
 }

@@ -83,8 +83,8 @@ const Program *builder_program(Builder *builder, const Program *program)
     return program;
 }
 
-static const View *claim_bytes(Builder *builder, const Region *region, bool writes, bool whole,
-                               size_t *offset)
+const View *builder_claim_bytes(Builder *builder, const Region *region, bool writes, bool whole,
+                                size_t *offset)
 {
     const View *view = whole ? view_whole(builder, builder->homes[region->buffer->id])
                              : view_around(builder, region->buffer, region->box);
@@ -97,8 +97,8 @@ static void add_bytes(Builder *builder, const Region *from, const Region *to)
     Move move = {.bytes = (size_t)region_count(to) * type_size(to->buffer->type)};
     bool within = from->buffer && builder->homes[from->buffer->id] == builder->homes[to->buffer->id];
     if (from->buffer)
-        move.from = claim_bytes(builder, from, false, within, &move.from_offset);
-    move.to = claim_bytes(builder, to, true, within, &move.to_offset);
+        move.from = builder_claim_bytes(builder, from, false, within, &move.from_offset);
+    move.to = builder_claim_bytes(builder, to, true, within, &move.to_offset);
     builder_add_move(builder, from->buffer ? COMMAND_COPY : COMMAND_FILL, move);
 }
 
@@ -106,12 +106,16 @@ static void add_library(Builder *builder, const LibraryCall *call)
 {
     LibraryLaunch *launch = ARENA_NEW(builder->plan->arena, LibraryLaunch, 1);
     launch->routine = call->routine;
+    Passed in[LIBRARY_INPUTS] = {0}, out = builder_open_array(builder, &call->out, NULL, false, true);
     for (int i = 0; i < LIBRARY_INPUTS; i++)
         if (call->in[i].buffer)
-            launch->in[i] = builder_claim(builder, view_exact(builder, &call->in[i]), false, &call->in[i]);
-    launch->out = builder_claim(builder, view_exact(builder, &call->out), true, &call->out);
+            in[i] = builder_open_array(builder, &call->in[i], NULL, true, false);
+    for (int i = 0; i < LIBRARY_INPUTS; i++)
+        launch->in[i] = builder_claim_array(builder, &in[i]);
+    launch->out = builder_claim_array(builder, &out);
     double each = call->routine.kind == LIBRARY_MATMUL ? (double)call->routine.matmul.inner : 100;
     builder_add(builder, COMMAND_LIBRARY, each * (double)region_count(&call->out))->library = launch;
+    builder_close_array(builder, &out);
 }
 
 static const Storage *claim_whole(Builder *builder, const Region *region, bool writes)

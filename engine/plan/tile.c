@@ -5,8 +5,6 @@
 #include "plan/passes.h"
 #include "plan/usage.h"
 
-#include <stdlib.h>
-
 enum { MOST_STEPS = 16, MOST_STENCIL_STEPS = 6 };
 
 typedef struct {
@@ -116,10 +114,7 @@ static const char *objection_to(const Tiling *tiling, const Map *map)
 static int choose_steps(const Tiling *tiling, const char **objection)
 {
     int64_t count = tiling->loop->count;
-    int most = getenv("T_STEPS")      ? atoi(getenv("T_STEPS"))
-               : tiling->step.stencil ? MOST_STENCIL_STEPS
-                                      : MOST_STEPS,
-        steps = 1;
+    int most = tiling->step.stencil ? MOST_STENCIL_STEPS : MOST_STEPS, steps = 1;
     while (steps < MIN(most, count) && !(*objection = objection_to(tiling, weld_steps(tiling, steps + 1))))
         steps++;
     return (int)ceil_div(count, ceil_div(count, steps));

@@ -30,18 +30,15 @@ static GPtrArray *views_of(const Builder *builder, const Storage *storage)
     return g_hash_table_lookup(builder->storage_views, storage);
 }
 
-/* A sub-buffer that overlaps another saves few waits, and NVIDIA's driver can crash on releasing such a pair.
- */
-static bool has_room_for(const Builder *builder, const Storage *storage, size_t begin, size_t end)
+/* NVIDIA's driver can crash on releasing two sub-buffers that overlap, even if their uses never did. A carry
+ * stands for storages whose own sub-buffers are not known here. */
+static bool could_overlap(const Builder *builder, const Storage *storage, size_t begin, size_t end)
 {
     const GPtrArray *views = views_of(builder, storage);
-    FOR_EACH (const View, view, views) {
-        if (view->offset == begin && view->bytes == end - begin)
-            return true;
+    FOR_EACH (const View, view, views)
         if (!view->whole && view->offset < end && begin < view->offset + view->bytes)
-            return false;
-    }
-    return views->len < MOST_SUB_BUFFERS;
+            return view->offset != begin || view->bytes != end - begin;
+    return storage->kind == STORAGE_CARRY && !builder->plan->target.cpu;
 }
 
 static const View *intern(Builder *builder, const Storage *storage, size_t offset, size_t bytes)
@@ -68,7 +65,10 @@ const View *view_exact(Builder *builder, const Region *region)
     size_t size = type_size(region->buffer->type);
     if (region_is_whole(region))
         return view_whole(builder, storage);
-    return intern(builder, storage, (size_t)region_start(region) * size, (size_t)region_count(region) * size);
+    size_t begin = (size_t)region_start(region) * size, bytes = (size_t)region_count(region) * size;
+    if (!builder->plan->target.cpu && could_overlap(builder, storage, begin, begin + bytes))
+        return NULL;
+    return intern(builder, storage, begin, bytes);
 }
 
 const View *view_around(Builder *builder, const Buffer *buffer, const Span *box)
@@ -84,7 +84,8 @@ const View *view_around(Builder *builder, const Buffer *buffer, const Span *box)
         begin -= alignment;
     /* Nothing writes an input or a const, so there a sub-buffer would save no wait. */
     if (builder->plan->reference || end - begin == buffer_bytes(buffer) || storage->kind == STORAGE_INPUT ||
-        storage->kind == STORAGE_CONST || !has_room_for(builder, storage, begin, end))
+        storage->kind == STORAGE_CONST || views_of(builder, storage)->len >= MOST_SUB_BUFFERS ||
+        could_overlap(builder, storage, begin, end))
         return view_whole(builder, storage);
     return intern(builder, storage, begin, end - begin);
 }

@@ -46,6 +46,22 @@ static bool is_sound(Plan *plan)
     return !fault;
 }
 
+/* NVIDIA's driver crashes on releasing such a pair. */
+static bool sub_buffers_are_apart(Plan *plan)
+{
+    FOR_EACH (const View, a, plan->views)
+        FOR_EACH (const View, b, plan->views)
+            if (!plan->target.cpu && a != b && a->storage == b->storage && !a->whole && !b->whole &&
+                a->offset <= b->offset && b->offset < a->offset + a->bytes)
+                return false;
+    return true;
+}
+
+static void sub_buffers_on_gpus_never_overlap(void)
+{
+    try_graphs(GRAPHS, &(PlanOptions){0}, sub_buffers_are_apart);
+}
+
 static int waits_removed;
 
 static bool each_wait_is_needed(Plan *plan, const Block *block)
@@ -100,5 +116,6 @@ static void removing_any_wait_makes_a_race(void)
     CU_ASSERT(waits_removed > 1000);
 }
 
-SUITE(TEST(optimised_plans_are_sound), TEST(plans_for_batches_are_sound), TEST(reference_plans_are_sound),
+SUITE(TEST(sub_buffers_on_gpus_never_overlap), TEST(optimised_plans_are_sound),
+      TEST(plans_for_batches_are_sound), TEST(reference_plans_are_sound),
       TEST(removing_any_wait_makes_a_race))
