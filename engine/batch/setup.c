@@ -8,28 +8,19 @@
 
 enum { SAMPLES = 8, MOST_THREADS = 256 };
 
-/* Starting a driver takes longer than all the rest, so it has a thread of its own. */
-typedef struct {
-    const char *choice;
-    const Seat *seat;
-    GPtrArray *devices;
-    GError *error;
-} Opening;
-
 /* The ranks of one machine share out its devices. */
-static void *open_devices(void *data)
+static bool open_devices(const char *choice, const Seat *seat, GPtrArray *devices, GError **error)
 {
-    Opening *opening = data;
-    const Seat *seat = opening->seat;
-    g_autoptr(GPtrArray) chosen =
-        device_choose(!opening->choice && seat->size > 1 ? "all" : opening->choice, &opening->error);
-    for (guint i = chosen ? (guint)seat->host_rank % chosen->len : 0;
-         chosen && i < chosen->len && !opening->error; i += (guint)seat->host_size) {
-        Device *device = device_open(((DeviceInfo *)chosen->pdata[i])->id, NULL, &opening->error);
-        if (device)
-            g_ptr_array_add(opening->devices, device);
+    g_autoptr(GPtrArray) chosen = device_choose(!choice && seat->size > 1 ? "all" : choice, error);
+    if (!chosen)
+        return false;
+    for (guint i = (guint)seat->host_rank % chosen->len; i < chosen->len; i += (guint)seat->host_size) {
+        Device *device = device_open(((DeviceInfo *)chosen->pdata[i])->id, NULL, error);
+        if (!device)
+            return false;
+        g_ptr_array_add(devices, device);
     }
-    return NULL;
+    return true;
 }
 
 static bool try_item(Batch *batch, Worker *worker, int64_t index, Variant **variant, GError **error)
@@ -87,6 +78,20 @@ static bool describe(Batch *batch, const Document *document, Terms *terms, size_
     bool leads = team_seat(batch->team)->rank == 0;
     return (!leads || outputs_check_collisions(batch->outputs, sample, options->reserved, error)) &&
            (options->dry_run || inputs_load(batch->inputs, error));
+}
+
+typedef struct {
+    Batch *batch;
+    const Document *document;
+    Terms *terms;
+    size_t item_bytes;
+    GError **error;
+} Description;
+
+static void *describe_aside(void *data)
+{
+    Description *job = data;
+    return GINT_TO_POINTER(describe(job->batch, job->document, job->terms, &job->item_bytes, job->error));
 }
 
 static bool has_slow_codec(const Items *items)
@@ -177,16 +182,18 @@ static void close_device(void *device)
 bool batch_set_up(Batch *batch, const Document *document, Terms *terms, GError **error)
 {
     g_autoptr(GPtrArray) devices = g_ptr_array_new_with_free_func(close_device);
-    Opening opening = {batch->options->device, team_seat(batch->team), devices};
-    GThread *opener = batch->options->dry_run ? NULL : g_thread_new("devices", open_devices, &opening);
-    size_t item_bytes = 0;
-    bool described = describe(batch, document, terms, &item_bytes, error);
-    if (opener)
-        g_thread_join(opener);
-    g_autoptr(GError) refusal = opening.error;
-    if (!described || (refusal && !fail(error, (ErrorCode)refusal->code, "%s", refusal->message)))
+    /* The files are looked at while the driver starts. The driver gets the caller's thread, because some set
+     * up signal stacks for the thread that starts them. */
+    Description description = {batch, document, terms, .error = error};
+    GThread *describer = g_thread_new("describe", describe_aside, &description);
+    g_autoptr(GError) refusal = NULL;
+    bool opened = batch->options->dry_run ||
+                  open_devices(batch->options->device, team_seat(batch->team), devices, &refusal);
+    if (!g_thread_join(describer))
         return false;
-    hand_over_devices(batch, devices, count_threads(batch, terms, item_bytes, devices));
+    if (!opened)
+        return fail(error, (ErrorCode)refusal->code, "%s", refusal->message);
+    hand_over_devices(batch, devices, count_threads(batch, terms, description.item_bytes, devices));
 
     int64_t start = timeline_now();
     g_autoptr(Worker) worker = worker_new(batch, batch->devices->pdata[0], 0);
