@@ -44,8 +44,7 @@ class Cases:
     def __init__(self, cldag, style=""):
         self.cldag, self.lines, self.inputs, self.wanted = cldag, [], {}, {}
         if style:
-            # PoCL 3.1 can abort when two specialised builds of one kernel run at once.
-            cldag.env |= {"CLDAG_STYLE": style, "POCL_WORK_GROUP_SPECIALIZATION": "0"}
+            cldag.env["CLDAG_STYLE"] = style
 
     def input(self, array, vector=False):
         """Declares an input and returns its name. With `vector`, the last axis is the lanes."""

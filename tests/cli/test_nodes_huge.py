@@ -40,3 +40,15 @@ def test_resize(cldag):
     assert (
         run(cldag, f'<resize in="a" shape="{ROWS // 2}, {COLUMNS // 2}" out="r"/>', "r[-1]") == want
     ).all()
+
+
+def test_argmax(cldag):
+    marked = f'<map out="b" index="y, x">uchar(max(a[y, x] // 2, 200 * (y == {ROWS - 1} and x == 5)))</map>'
+    assert run(cldag, marked + '<reduce op="argmax" in="b" out="r"/>', "r") == COUNT - COLUMNS + 5
+
+
+def test_sort_of_one_row(cldag):
+    graph = f"""<buffer name="a" type="uchar" shape="{COUNT}"/> <output name="o" type="uchar" shape="512"/>
+        <map out="a" index="i">i * 7 % 256</map> <sort in="a" out="r"/>
+        <map out="o" index="i">r[(long(i) + 1) // 2 * {COUNT // 256} - i % 2]</map>"""
+    assert (cldag.run(graph)["o"] == np.arange(512) // 2).all()
