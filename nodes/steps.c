@@ -71,7 +71,7 @@ const char *shifted_subscripts(Steps *steps, int rank, const int64_t *offsets)
 
 void add_recipe(Steps *steps, Recipe recipe)
 {
-    if (!steps->ok || region_count(&recipe.out) == 0)
+    if (!steps->ok)
         return;
     recipe.where = steps->node->where;
     Map *map = recipe_compile(steps->arena, &recipe, steps->error);

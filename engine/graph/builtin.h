@@ -61,7 +61,8 @@ struct NodeType {
      * the user declared another type, the node writes a temporary and a map converts it. */
     bool (*infer)(const Builtin *node, Result *result, GError **error);
 
-    /* Replaces the node with maps, kernels and library calls that suit the target. */
+    /* Replaces the node with maps, kernels and library calls that suit the target. It is not called if the
+     * result is empty. */
     bool (*lower)(const Builtin *node, Lowering *lowering, GError **error);
 };
 

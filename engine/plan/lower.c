@@ -116,6 +116,14 @@ void lowering_add_call(Lowering *lowering, LibraryCall *call)
     add(lowering, task);
 }
 
+static bool makes_nothing(const Builtin *node)
+{
+    int out = 0;
+    while (node->type->attributes[out].kind != ATTRIBUTE_OUT)
+        out++;
+    return region_count(&node->values[out].region) == 0;
+}
+
 bool pass_lower(Flow *flow, GError **error)
 {
     g_autoptr(GArray) reshapes = g_array_new(FALSE, FALSE, sizeof(Reshape));
@@ -127,6 +135,8 @@ bool pass_lower(Flow *flow, GError **error)
                 g_ptr_array_add(scope->tasks, task);
                 continue;
             }
+            if (makes_nothing(task->builtin))
+                continue;
             Lowering lowering = {flow, scope, task, g_array_set_size(reshapes, 0)};
             if (!task->builtin->type->lower(task->builtin, &lowering, error))
                 return false;
