@@ -9,7 +9,9 @@
 
   <let name="radius" value="int(4 * abs(sigma) + 0.5)"/>
   <let name="rate" value="-0.5 / max(sigma, 0.1) ** 2"/>
-  <map out="bell" index="i" shape="2 * radius + 1">exp(rate * (i - radius) ** 2)</map>
+  <!-- An empty array, only for its type: double for an image of doubles, and float for any other. -->
+  <map out="precision">abs(length(in[:0]))</map>
+  <map out="bell" index="i" shape="2 * radius + 1">exp({type(precision)}(rate) * (i - radius) ** 2)</map>
   <reduce op="sum" in="bell" out="area"/>
   <map out="weights">bell / area</map>
 

@@ -70,6 +70,12 @@ def results(tmp_path_factory):
     return Cldag(tmp_path_factory.mktemp("library")).run(graph, **inputs)
 
 
+def test_gaussian_keeps_the_digits_of_doubles(cldag):
+    image = GREY.astype("f8")
+    got = cldag.run('<input name="grey_in"/>' + use("gaussian_grey"), grey_in=image)["gaussian_grey"]
+    assert_same(got, ndimage.gaussian_filter(image, 1.2), 1e-14)
+
+
 def test_every_library_graph_has_a_case():
     assert {case.split("_")[0] for case in CASES} == {path.stem for path in GRAPHS.glob("library/*.xml")}
 
