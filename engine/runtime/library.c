@@ -43,7 +43,7 @@ Library *library_prepare(const Routine *routine, const Target *target, cl_comman
     Library *library = g_new0(Library, 1);
     library->routine = *routine;
     library->backend = libraries[kind].backend;
-    LibrarySite site = {.queue = queue, .cpu = target->cpu};
+    LibrarySite site = {.queue = queue, .target = target};
     if (find_site(&site, error))
         library->state = library->backend->prepare(&library->routine, &site, error);
     if (!library->state)

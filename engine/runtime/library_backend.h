@@ -8,7 +8,7 @@ typedef struct {
     cl_context context;
     cl_device_id device;
     cl_command_queue queue;
-    bool cpu;
+    const Target *target;
 } LibrarySite;
 
 typedef struct {

@@ -64,6 +64,27 @@ static bool tune_for_cpu(const Product *product, Type type, cl_device_id device,
            clblast_ok(override(product, device, "GemmRoutine", route, G_N_ELEMENTS(route)), error);
 }
 
+/* CLBlast's tables do not know this chip. */
+static bool tune_for_hopper(const Product *product, cl_device_id device, GError **error)
+{
+    const Setting tile[] = {
+        {"GEMMK", 0}, {"KREG", 1},   {"KWG", 16},   {"KWI", 8},    {"MWG", 128}, {"NWG", 128},
+        {"VWN", 4},   {"MDIMA", 32}, {"MDIMC", 16}, {"NDIMB", 32}, {"NDIMC", 8}, {"VWM", 4},
+        {"SA", 1},    {"SB", 1},     {"STRM", 1},   {"STRN", 1},
+    };
+    return clblast_ok(override(product, device, "Xgemm", tile, G_N_ELEMENTS(tile)), error);
+}
+
+static bool tune(const Product *product, Type type, const LibrarySite *site, GError **error)
+{
+    const char *name = site->target->name;
+    if (site->target->cpu)
+        return tune_for_cpu(product, type, site->device, error);
+    if (product->precision == CLBlastPrecisionSingle && (strstr(name, "H100") || strstr(name, "H200")))
+        return tune_for_hopper(product, site->device, error);
+    return true;
+}
+
 /* Runs CALL(letter, one, zero) with the function prefix and the numbers of a product's precision. */
 #define IN_PRECISION(p, CALL)                                                                                \
     ((p)->precision == CLBlastPrecisionSingle          ? CALL(S, 1.0F, 0.0F)                                 \
@@ -149,8 +170,7 @@ static void *prepare(const Routine *routine, const LibrarySite *site, GError **e
         .b_stride = routine->matmul.b_shared ? 0 : k * n,
     };
     G_LOCK(clblast);
-    bool ok = (!site->cpu || tune_for_cpu(product, routine->type, site->device, error)) &&
-              allocate_scratch(product, site, error);
+    bool ok = tune(product, routine->type, site, error) && allocate_scratch(product, site, error);
     G_UNLOCK(clblast);
     if (!ok)
         g_clear_pointer(&product, release);

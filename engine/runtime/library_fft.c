@@ -33,7 +33,7 @@ static void *prepare(const Routine *routine, const LibrarySite *site, GError **e
         .inner = 1,
         .inverse = routine->fft.inverse,
         .is_double = routine->type.scalar == SCALAR_DOUBLE,
-        .cpu = site->cpu,
+        .cpu = site->target->cpu,
     };
     for (int axis = shape->rank - 1; axis >= 0; axis--) {
         options.inner *= options.length;
