@@ -75,7 +75,7 @@ static void follow(Instance *instance, const Instance *leader)
         bool lent = storage->kind == STORAGE_CONST ? leader->plan == instance->plan : storage->shared;
         cl_mem object = lent ? leader->memory.cells[storage->id].whole : NULL;
         if (object)
-            memory_borrow(&instance->memory, storage, object, false);
+            memory_borrow(&instance->memory, storage, object);
     }
 }
 
@@ -209,27 +209,22 @@ static bool submit_phases(Instance *instance, Phase phases, GError **error)
     return !instance->downloaded || transfer_ports(instance, PHASE_DOWNLOAD, error);
 }
 
-/* Fills new memory with poison if that is wanted, and otherwise where NVIDIA's driver needs it: that crashes
- * over sub-buffers which overlap in a buffer that was never used whole. */
-static bool prime_memory(Instance *instance, GError **error)
+static bool poison_storage(Instance *instance, GError **error)
 {
     static const cl_uchar ones = 0xff;
     Stream *stream = &instance->stream;
+    instance->wants_poison = false;
     FOR_EACH (const Storage, storage, instance->plan->storages) {
-        Cell *cell = &instance->memory.cells[storage->id];
-        bool wanted = instance->wants_poison || (cell->divided && !instance->device->info->target.cpu);
-        if (cell->blank && wanted && (storage->kind == STORAGE_SCRATCH || storage->kind == STORAGE_OUTPUT)) {
-            Ticket ticket;
-            if (!stream_open(stream, 0, &instance->frontier, stream->eager, &ticket, error) ||
-                !CL_CALL(error, clEnqueueFillBuffer, ticket.queue, cell->whole, &ones, 1, 0, storage->bytes,
-                         TICKET(&ticket)))
-                return false;
-            stream_advance(stream, &instance->frontier, &ticket);
-        }
-        cell->blank = false;
+        if (storage->kind != STORAGE_SCRATCH && storage->kind != STORAGE_OUTPUT)
+            continue;
+        Ticket ticket;
+        if (!stream_open(stream, 0, &instance->frontier, stream->eager, &ticket, error) ||
+            !CL_CALL(error, clEnqueueFillBuffer, ticket.queue, memory_cell(&instance->memory, storage)->whole,
+                     &ones, 1, 0, storage->bytes, TICKET(&ticket)))
+            return false;
+        stream_advance(stream, &instance->frontier, &ticket);
     }
-    instance->primed = instance->memory.serials;
-    return stream_flush(stream, error);
+    return true;
 }
 
 static bool submit(Instance *instance, Phase phases, const Fence *fence, GError **error)
@@ -240,7 +235,7 @@ static bool submit(Instance *instance, Phase phases, const Fence *fence, GError 
         return false;
     instance->in_flight = true;
     return await_caller(instance, fence, error) &&
-           (instance->primed == instance->memory.serials || prime_memory(instance, error)) &&
+           (!instance->wants_poison || poison_storage(instance, error)) &&
            submit_phases(instance, phases, error) &&
            (!fence->done || signal_caller(instance, fence->done, error));
 }

@@ -11,13 +11,6 @@ void memory_init(Memory *memory, const Device *device, const Plan *plan)
     *memory = (Memory){.device = device, .plan = plan, .cells = g_new0(Cell, plan->storages->len)};
     for (guint i = 0; i < plan->storages->len; i++)
         memory->cells[i].meaning = &memory->cells[i];
-    bool carries_divided = false;
-    FOR_EACH (const View, view, plan->views) {
-        memory->cells[view->storage->id].divided |= !view->whole;
-        carries_divided |= !view->whole && view->storage->kind == STORAGE_CARRY;
-    }
-    for (guint i = 0; carries_divided && i < plan->storages->len; i++)
-        memory->cells[i].divided = true;
 }
 
 void memory_empty(Memory *memory, const Storage *storage)
@@ -43,15 +36,13 @@ static void fill_cell(Memory *memory, const Storage *storage, cl_mem object, boo
     cell->whole = object;
     cell->serial = ++memory->serials;
     cell->borrowed = borrowed;
-    cell->blank = true;
 }
 
-void memory_borrow(Memory *memory, const Storage *storage, cl_mem object, bool blank)
+void memory_borrow(Memory *memory, const Storage *storage, cl_mem object)
 {
     clRetainMemObject(object);
     memory_empty(memory, storage);
     fill_cell(memory, storage, object, true);
-    memory->cells[storage->id].blank = blank;
 }
 
 static cl_mem new_buffer(const Memory *memory, size_t bytes, cl_mem_flags flags, void *host, GError **error)

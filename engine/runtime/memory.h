@@ -13,8 +13,6 @@ struct Cell {
     GHashTable *parts; /* View -> sub-buffer; or NULL */
     void *pages;       /* host memory of its own behind `whole`, or NULL */
     bool borrowed;     /* `whole` is, or lies in, someone else's memory */
-    bool blank;        /* `whole` is new, and holds nothing of value */
-    bool divided;      /* it may get sub-buffers */
     Cell *meaning;     /* itself; for a carry, the cell that it stands for in this step */
 };
 
@@ -36,7 +34,7 @@ static inline Cell *memory_cell(const Memory *memory, const Storage *storage)
 
 /* Each of these replaces what the storage had. */
 void memory_empty(Memory *memory, const Storage *storage);
-void memory_borrow(Memory *memory, const Storage *storage, cl_mem object, bool blank);
+void memory_borrow(Memory *memory, const Storage *storage, cl_mem object);
 bool memory_wrap(Memory *memory, const Storage *storage, void *host, GError **error);
 
 /* Gives every empty storage memory of its own, and consts their data. */

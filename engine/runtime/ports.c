@@ -172,7 +172,7 @@ static bool settle(Instance *instance, Binding *binding, GError **error)
         !stream_finish(&instance->stream, error))
         return false;
     if (binding->object)
-        memory_borrow(&instance->memory, storage, binding->object, !binding->input);
+        memory_borrow(&instance->memory, storage, binding->object);
     else if (!memory_wrap(&instance->memory, storage, binding->host, error))
         return false;
     binding->in_place = true;

@@ -69,10 +69,9 @@ struct Instance {
 
     Gate frontier; /* the end of all that was submitted */
     bool in_flight, downloaded;
-    bool may_block;  /* the caller is going to wait anyway */
-    uint64_t primed; /* the memory's latest serial when it was last primed */
-    int64_t *steps;  /* of the loops that are being submitted, by depth */
-    int64_t step;    /* of the innermost */
+    bool may_block; /* the caller is going to wait anyway */
+    int64_t *steps; /* of the loops that are being submitted, by depth */
+    int64_t step;   /* of the innermost */
     int64_t item, timed_item, launches;
 };
 
