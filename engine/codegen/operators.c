@@ -207,24 +207,46 @@ static const char *comparison(const Operation *op, const char *symbol)
                    text(op->writer, "%s(%s %s %s)", op->lanes > 1 ? "-" : "", op->a, symbol, op->b));
 }
 
-static const char *application(const Operation *op)
+/* The call for one lane, which `pick` takes from a vector's name. */
+static const char *call_for_lane(const Operation *op, const char *pick)
 {
     Writer *writer = op->writer;
-    const char *function = unit_function(writer->unit, op->instr->type, op->instr->name), *calls[MOST_LANES];
-    for (int lane = 0; lane < op->lanes; lane++) {
-        const char *list = NULL;
-        for (const Instr *cell = &writer->map->code[op->instr->args[0]];;
-             cell = &writer->map->code[cell->args[1]]) {
-            const char *item = value_text(writer, cell->args[0], false);
-            item = value_is_vector(writer, cell->args[0]) ? lane_of(writer, item, lane) : item;
-            list = list ? text(writer, "%s, %s", item, list) : item;
-            if (cell->arg_count == 1)
-                break;
-        }
-        calls[lane] = text(writer, "%s(%s)", function, list);
+    const char *list = NULL;
+    for (const Instr *cell = &writer->map->code[op->instr->args[0]];;
+         cell = &writer->map->code[cell->args[1]]) {
+        const char *item = value_text(writer, cell->args[0], false);
+        if (value_is_vector(writer, cell->args[0]))
+            item = text(writer, pick, lanes_type(writer->map->code[cell->args[0]].type, 1), item);
+        list = list ? text(writer, "%s, %s", item, list) : item;
+        if (cell->arg_count == 1)
+            return text(writer, "%s(%s)", unit_function(writer->unit, op->instr->type, op->instr->name),
+                        list);
     }
+}
+
+/* A CPU's compiler vectorises a loop over the lanes, as it would the kernel's own work-items. */
+static const char *application_for_cpu(const Operation *op)
+{
+    Writer *writer = op->writer;
+    const char *result = text(writer, "t%d", writer->temporaries++);
+    if (op->lanes == 1)
+        return call_for_lane(op, "");
+    line(writer, "%s %s;", op->type, result);
+    line(writer, "#pragma clang loop vectorize_width(%d) unroll(disable)", op->lanes);
+    line(writer, "for (int lane = 0; lane < %d; lane++)", op->lanes);
+    line(writer, "    ((private %s *)&%s)[lane] = %s;", scalar_name(op->instr->type), result,
+         call_for_lane(op, "((private const %s *)&%s)[lane]"));
+    return result;
+}
+
+static const char *application_for_gpu(const Operation *op)
+{
+    Writer *writer = op->writer;
+    const char *calls[MOST_LANES];
+    for (int lane = 0; lane < op->lanes; lane++)
+        calls[lane] = call_for_lane(op, text(writer, "(%%s)%%s.s%x", lane));
     const char *result = vector_of(writer, op->instr->type, calls, op->lanes);
-    if (writer->target->cpu || !scalar_is_float(op->instr->type))
+    if (!scalar_is_float(op->instr->type))
         return result;
     /* NVIDIA's assembler would contract this function's last product with the next one's first sum. It cannot
      * see through bits changed by an argument. */
@@ -285,7 +307,7 @@ const char *operator_text(Writer *writer, int value)
                     op.c);
     }
     case OP_CALL: return call(&op);
-    case OP_APPLY: return application(&op);
+    case OP_APPLY: return (writer->target->cpu ? application_for_cpu : application_for_gpu)(&op);
     default: return conversion(&op);
     }
 }

@@ -7,6 +7,7 @@ enum {
     LEAST_OPERATIONS = 1 << 16,
     ITEMS_PER_UNIT = 16,
     GPU_GROUP = 256,
+    NARROW_ROW = 1024,
 };
 
 static void write_invariants(Writer *writer)
@@ -70,11 +71,29 @@ static void write_cpu_row(Writer *writer, int lanes)
     write_loop(writer, text(writer, "for (%s at = lo; at < hi; at += %d)", idx, lanes), lanes, true);
 }
 
+/* OpenCL's vectors stop at 16 lanes, a quarter of a register of bytes. Given a plain loop, the compiler fills
+ * it. */
+static bool is_narrow_arithmetic(const Writer *writer)
+{
+    const Map *map = writer->map;
+    for (int i = 0; i < map->read_count + map->write_count; i++) {
+        int64_t step;
+        if (type_size(map_access(map, i)->region.buffer->type) > sizeof(int16_t) ||
+            !access_step(writer, map_access(map, i), writer->x, &step) || step != 1)
+            return false;
+    }
+    for (int i = 0; i < map->code_count; i++)
+        if (scalar_is_float(map->code[i].type))
+            return false;
+    return !map_has(map, OP_DIV, OP_MOD) && !map_has(map, OP_CALL, OP_APPLY) &&
+           writer->extents[writer->x] >= NARROW_ROW;
+}
+
 static void write_for_cpu(Writer *writer)
 {
     const char *idx = writer->idx;
     int64_t length = writer->extents[writer->x], rows = loops_count(writer, outer_loops(writer));
-    int lanes = cpu_lanes(writer);
+    int lanes = is_narrow_arithmetic(writer) ? 1 : cpu_lanes(writer);
     int64_t points = MAX(LEAST_OPERATIONS / (writer->map->code_count + 1) + 1,
                          length * rows / ((int64_t)ITEMS_PER_UNIT * writer->target->compute_units));
     /* Each piece of a row is a whole number of cache lines, and the last takes what is left over. */

@@ -20,7 +20,7 @@ enum {
     WINDOW_LANES = 4,
     /* Shorter rows are not worth walking as a stencil. */
     NARROWEST_STENCIL = 16,
-    /* The farthest that one read of a fused stencil reaches: less than a vector. */
+    /* The farthest that one read of a fused stencil reaches along a row: less than a vector. */
     LONGEST_OFFSET = 15,
     WIDEST_HALO = 32,
 };

@@ -1,8 +1,6 @@
 #include "base/embedded.h"
 #include "codegen/writer.h"
 
-#include <string.h>
-
 struct Unit {
     Arena *arena;
     const Target *target;
@@ -53,11 +51,12 @@ const char *unit_function(Unit *unit, Scalar result, const char *source)
 
 const char *unit_built_in(Unit *unit, const char *name, Scalar type)
 {
-    if (!unit->optimise || !unit->target->cpu || type != SCALAR_FLOAT ||
-        (strcmp(name, "exp") != 0 && strcmp(name, "log") != 0))
+    static const char *const own[] = {"exp", "log", "pow", "sin", "cos", NULL};
+    if (!unit->optimise || !unit->target->cpu || type != SCALAR_FLOAT || !g_strv_contains(own, name) ||
+        !unit->target->has_double)
         return name;
     unit->own_math = true;
-    return name[0] == 'e' ? "cldag_exp" : "cldag_log";
+    return arena_printf(unit->arena, "cldag_%s", name);
 }
 
 static void write_body(Writer *writer)

@@ -8,6 +8,7 @@ struct Formula {
     Quantity args[3];
     int depth;
     int64_t count;
+    int64_t scale, offset; /* a variable is scale * step + offset */
     int size;
     bool fractional, linear;
     const char *text;
@@ -16,8 +17,12 @@ struct Formula {
 
 const Formula *formula_variable(Arena *arena, const char *name, int depth, int64_t count)
 {
-    Formula variable = {
-        .depth = depth, .count = count, .size = 1, .linear = true, .text = arena_printf(arena, "%s", name)};
+    Formula variable = {.depth = depth,
+                        .count = count,
+                        .scale = 1,
+                        .size = 1,
+                        .linear = true,
+                        .text = arena_printf(arena, "%s", name)};
     return ARENA_COPY(arena, Formula, &variable, 1);
 }
 
@@ -102,7 +107,7 @@ static bool is_skipped(Operation operation, Number first, int i)
 bool formula_eval(const Formula *formula, const int64_t *steps, Number *result, GError **error)
 {
     if (!formula->function) {
-        *result = number_int(steps[formula->depth]);
+        *result = number_int(formula->scale * steps[formula->depth] + formula->offset);
         return true;
     }
     Number args[3] = {0};
@@ -116,6 +121,18 @@ bool formula_eval(const Formula *formula, const int64_t *steps, Number *result, 
     const char *fault = function_apply(formula->function, args, result);
     return !fault || fail_at(error, ERROR_GRAPH, formula->where, "%s in %s, at one of the loop's steps",
                              fault, formula->text);
+}
+
+const Formula *formula_restep(Arena *arena, const Formula *formula, int depth, int64_t scale, int64_t offset)
+{
+    if (!formula_uses(formula, depth))
+        return formula;
+    Formula *copy = ARENA_COPY(arena, Formula, formula, 1);
+    copy->scale = scale;
+    copy->offset = offset;
+    for (size_t i = 0; i < G_N_ELEMENTS(copy->args); i++)
+        copy->args[i].formula = formula_restep(arena, copy->args[i].formula, depth, scale, offset);
+    return copy;
 }
 
 const char *formula_text(const Formula *formula)

@@ -34,6 +34,9 @@ typedef struct Formula Formula;
 
 /* steps[d] is the step of the loop at depth d; the outermost has depth 0. */
 bool formula_eval(const Formula *formula, const int64_t *steps, Number *result, GError **error);
+/* The same formula, or NULL, for a loop whose step s at `depth` stands for step scale * s + offset of the
+ * graph's. */
+const Formula *formula_restep(Arena *arena, const Formula *formula, int depth, int64_t scale, int64_t offset);
 const char *formula_text(const Formula *formula);
 
 /* A host number: the formula's value at each step if there is one, else `number`. */

@@ -47,8 +47,9 @@ struct Task {
             Region from, to; /* dense and still; a fill has only `to` */
         } bytes;
     };
-    int steps;   /* of a loop, if it takes more than one */
-    bool parted; /* a reducing map whose axis 0 numbers equal parts of the reduced points */
+    int steps;        /* of a loop, if it takes more than one */
+    int64_t leftover; /* work-items of a kernel, along its first dimension, that get a launch of their own */
+    bool parted;      /* a reducing map whose axis 0 numbers equal parts of the reduced points */
 };
 
 /* An input that some task reads. */
@@ -65,10 +66,11 @@ typedef struct {
     PlanOptions options;
     GPtrArray *buffers; /* Buffer, by id: the graph's, then the planner's own */
     Scope once, main;
-    GPtrArray *inputs; /* Input */
-    GPtrArray *notes;  /* Note */
-    GHashTable *noted; /* the notes' places and texts */
-    int *holders;      /* from `share` on: for each buffer, the id of the one whose storage it lives in */
+    GPtrArray *inputs;  /* Input */
+    GPtrArray *notes;   /* Note */
+    GHashTable *noted;  /* the notes' places and texts */
+    GHashTable *habits; /* Entry to its Habits */
+    int *holders;       /* from `share` on: for each buffer, the id of the one whose storage it lives in */
 } Flow;
 
 /* Copies the graph, so that no pass changes it. */

@@ -108,6 +108,7 @@ Flow *flow_new(Arena *arena, const Graph *graph, const Target *target, const Pla
                    .notes = arena_list(arena),
                    .noted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     arena_adopt(arena, flow->noted, (GDestroyNotify)g_hash_table_unref);
+    flow->habits = arena_adopt(arena, g_hash_table_new(NULL, NULL), (GDestroyNotify)g_hash_table_unref);
     g_ptr_array_extend(flow->buffers, graph->buffers, NULL, NULL);
     import_nodes(flow, graph->nodes, &flow->main);
     return flow;

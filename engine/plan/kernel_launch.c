@@ -56,9 +56,17 @@ static LaunchArg launch_arg(Builder *builder, const Arg *arg, const Passed *arra
     }
 }
 
-void builder_add_kernel(Builder *builder)
+static void add_launch(Builder *builder, Launch launch, const Passed *arrays, double items)
 {
     Arena *arena = builder->plan->arena;
+    launch.args = ARENA_NEW(arena, LaunchArg, launch.arg_count);
+    for (int i = 0; i < launch.arg_count; i++)
+        launch.args[i] = launch_arg(builder, &builder->task->kernel->args[i], &arrays[i]);
+    builder_add(builder, COMMAND_LAUNCH, items * ITEM_WORK)->launch = ARENA_COPY(arena, Launch, &launch, 1);
+}
+
+void builder_add_kernel(Builder *builder)
+{
     const Kernel *kernel = builder->task->kernel;
     Launch launch = {.entry = kernel->entry->name, .dims = kernel->dims, .arg_count = kernel->arg_count};
     double items = 1;
@@ -71,14 +79,18 @@ void builder_add_kernel(Builder *builder)
     if (items == 0)
         return;
     launch.program = builder_program(builder, kernel->entry->program);
-    launch.args = ARENA_NEW(arena, LaunchArg, kernel->arg_count);
 
     g_autofree Passed *arrays = g_new(Passed, kernel->arg_count + 1);
     for (int i = 0; i < kernel->arg_count; i++)
         arrays[i] = open_array(builder, kernel, &kernel->args[i]);
-    for (int i = 0; i < kernel->arg_count; i++)
-        launch.args[i] = launch_arg(builder, &kernel->args[i], &arrays[i]);
-    builder_add(builder, COMMAND_LAUNCH, items * ITEM_WORK)->launch = ARENA_COPY(arena, Launch, &launch, 1);
+    int64_t leftover = builder->task->leftover;
+    launch.global[0].number.i -= leftover;
+    add_launch(builder, launch, arrays, items);
+    if (leftover > 0) {
+        launch.offset[0].number.i += launch.global[0].number.i;
+        launch.global[0].number.i = leftover;
+        add_launch(builder, launch, arrays, 0);
+    }
     for (int i = 0; i < kernel->arg_count; i++)
         builder_close_array(builder, &arrays[i]);
 }

@@ -25,6 +25,8 @@ void pass_flatten(Flow *flow);
 void pass_hoist(Flow *flow);
 /* Makes one launch of many like kernels, and lets kernels read values on the device. */
 void pass_wrap(Flow *flow);
+/* Spares kernels the tiny work-groups that an awkward size would get. */
+void pass_regroup(Flow *flow);
 /* Gives kernels and libraries private buffers for regions that cannot be sub-buffers. */
 void pass_stage(Flow *flow);
 /* Gives each writer of a temporary its own buffer, where no reader spans two. */

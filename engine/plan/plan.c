@@ -16,6 +16,7 @@ static const struct {
     {pass_flatten},
     {pass_hoist},
     {pass_wrap, true},
+    {pass_regroup, true},
     {pass_stage},
     {pass_split, true},
     {pass_forward, true},

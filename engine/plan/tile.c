@@ -61,9 +61,6 @@ static const char *weigh_body(Tiling *tiling)
             if (!region_is_whole(&map->writes[i].region) ||
                 usage_writes(tiling->usage, map->writes[i].region.buffer).count > 1)
                 return "a map writes only part of a buffer";
-        for (int i = 0; i < map->code_count; i++)
-            if (map->code[i].value.formula)
-                return "a map uses the loop's variable";
     }
     FOR_EACH (const Task, task, tiling->loop->body.tasks) {
         const char *objection = weigh_reads(tiling, task->map);
@@ -74,8 +71,20 @@ static const char *weigh_body(Tiling *tiling)
     return tiling->domain && tiling->loop->carry_count > 0 ? NULL : "it carries nothing";
 }
 
-/* `steps` steps as one map from each carry's `current` to its `next`. */
-static Map *weld_steps(const Tiling *tiling, int steps)
+/* A map of the body at step scale * s + offset. */
+static const Map *at_step(const Tiling *tiling, const Map *map, int64_t scale, int64_t offset)
+{
+    Arena *arena = tiling->flow->arena;
+    Map *moved = ARENA_COPY(arena, Map, map, 1);
+    moved->code = ARENA_COPY(arena, Instr, map->code, map->code_count);
+    for (Instr *instr = moved->code; instr < moved->code + moved->code_count; instr++)
+        instr->value.formula =
+            formula_restep(arena, instr->value.formula, tiling->loop->depth, scale, offset);
+    return moved;
+}
+
+/* `steps` steps from step scale * s + first, as one map from each carry's `current` to its `next`. */
+static Map *weld_steps(const Tiling *tiling, int steps, int64_t scale, int64_t first)
 {
     const Cycle *loop = tiling->loop;
     g_autofree const Buffer **next = g_new(const Buffer *, loop->carry_count),
@@ -87,7 +96,7 @@ static Map *weld_steps(const Tiling *tiling, int steps)
     Weld *weld = weld_new(tiling->flow, tiling->domain, 0, tiling->step.stencil);
     for (int step = 0; step < steps; step++) {
         FOR_EACH (const Task, task, loop->body.tasks)
-            weld_add(weld, task->map);
+            weld_add(weld, at_step(tiling, task->map, scale, first + step));
         weld_pass_on(weld, next, current, loop->carry_count);
     }
     for (int i = 0; i < loop->carry_count; i++)
@@ -99,6 +108,7 @@ static const char *objection_to(const Tiling *tiling, const Map *map)
 {
     Budget budget = tiling->step;
     budget.instructions = map->code_count;
+    budget.parameter_bytes = budget_of(map, (Offset){0}).parameter_bytes;
     if (budget.stencil) {
         g_autoptr(Stages) stages = stages_new(map);
         budget.window = stages_registers(stages) * plane_of(tiling->domain).channels;
@@ -115,15 +125,16 @@ static int choose_steps(const Tiling *tiling, const char **objection)
 {
     int64_t count = tiling->loop->count;
     int most = tiling->step.stencil ? MOST_STENCIL_STEPS : MOST_STEPS, steps = 1;
-    while (steps < MIN(most, count) && !(*objection = objection_to(tiling, weld_steps(tiling, steps + 1))))
+    while (steps < MIN(most, count) &&
+           !(*objection = objection_to(tiling, weld_steps(tiling, steps + 1, 0, 0))))
         steps++;
     return (int)ceil_div(count, ceil_div(count, steps));
 }
 
-static Task *welded_task(const Tiling *tiling, int steps)
+static Task *welded_task(const Tiling *tiling, int steps, int64_t scale, int64_t first)
 {
     const GPtrArray *body = tiling->loop->body.tasks;
-    Task *task = task_new_map(tiling->flow, weld_steps(tiling, steps), tiling->task);
+    Task *task = task_new_map(tiling->flow, weld_steps(tiling, steps, scale, first), tiling->task);
     task_join_nodes(tiling->flow, task, (Task *const *)body->pdata, (int)body->len);
     task->steps = steps;
     return task;
@@ -132,7 +143,7 @@ static Task *welded_task(const Tiling *tiling, int steps)
 /* The steps that are left over run once, before the loop. */
 static Task *take_first_steps(const Tiling *tiling, int steps)
 {
-    Task *task = welded_task(tiling, steps);
+    Task *task = welded_task(tiling, steps, 0, 0);
     Map *map = task->map;
     for (Carried *carry = tiling->loop->carries; carry < tiling->loop->carries + tiling->loop->carry_count;
          carry++) {
@@ -162,7 +173,7 @@ static void tile(Flow *flow, const Usage *usage, Scope *scope, Task *task)
     flow_note(flow, task, "takes %d steps in each launch", steps);
     if (loop->count % steps != 0)
         g_ptr_array_add(scope->tasks, take_first_steps(&tiling, (int)(loop->count % steps)));
-    Task *body = welded_task(&tiling, steps);
+    Task *body = welded_task(&tiling, steps, steps, loop->count % steps);
     g_ptr_array_set_size(loop->body.tasks, 0);
     g_ptr_array_add(loop->body.tasks, body);
     loop->count /= steps;

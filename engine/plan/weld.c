@@ -46,7 +46,8 @@ bool read_offset(const Shape *domain, const Access *read, Offset *offset, Subscr
         seen |= 1U << at.axis;
         if (at.border == BORDER_NONE || at.value >= 0)
             continue;
-        if (at.scale != 1 || box.dims[axis] != domain->dims[at.axis] || ABS(at.offset) > LONGEST_OFFSET ||
+        if (at.scale != 1 || box.dims[axis] != domain->dims[at.axis] ||
+            ABS(at.offset) > (at.axis == plane.x ? LONGEST_OFFSET : WIDEST_HALO) ||
             2 * ABS(at.offset) >= box.dims[axis])
             return false;
         *(at.axis == plane.x ? &offset->dx : &offset->dy) = (int)at.offset;

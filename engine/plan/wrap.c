@@ -3,8 +3,8 @@
  * dimension. */
 #include "codegen/tuning.h"
 #include "plan/alike.h"
+#include "plan/habits.h"
 #include "plan/passes.h"
-#include "plan/tokens.h"
 
 #include <string.h>
 
@@ -16,8 +16,7 @@ enum {
 
 typedef struct {
     Flow *flow;
-    GHashTable *dimensions; /* Entry to the dimensions that its program asks about, plus one */
-    GHashTable *entries;    /* wrappers, by the wrapped entry and their text */
+    GHashTable *entries; /* wrappers, by the wrapped entry and their text */
 } Wrapping;
 
 static const Region *array_of(const Arg *arg)
@@ -25,12 +24,10 @@ static const Region *array_of(const Arg *arg)
     return arg->out.buffer ? &arg->out : &arg->in;
 }
 
-/* OpenCL leaves it open what a kernel's local variables mean when another kernel calls it. NVIDIA counts 1
- * for none. */
 static bool can_wrap(const Task *task)
 {
     if (task->kind != TASK_KERNEL || task->nodes[0]->kind != NODE_KERNEL ||
-        task->kernel->entry->signature->local_bytes > 1)
+        entry_has_local_variables(task->kernel->entry))
         return false;
     for (const Arg *arg = task->kernel->args; arg < task->kernel->args + task->kernel->arg_count; arg++)
         if (arg->parameter->kind == PARAMETER_IMAGE || strchr(arg->parameter->spelling, '('))
@@ -51,23 +48,6 @@ static bool reads_element(const Arg *arg, int part)
     const Region *element = &arg->values[part].element;
     return element->buffer && !element->moves && element->buffer->type.scalar != SCALAR_HALF &&
            arg->parameter->type.kind == TYPE_NUMBER;
-}
-
-/* The highest dimension that a program names in a work-item function, plus one; 3 if it cannot be told. */
-static int dimensions_asked(Arena *arena, const Program *program)
-{
-    const GPtrArray *tokens = program->options ? NULL : program_tokens(arena, program);
-    int dimensions = tokens ? 0 : 3;
-    for (int at = 0; tokens && at < (int)tokens->len; at++) {
-        const char *token = token_at(tokens, at);
-        if (token_among(token, " include ## get_work_dim get_global_linear_id get_local_linear_id "))
-            return 3;
-        if (g_str_has_prefix(token, "get_") && !g_str_has_prefix(token, "get_image"))
-            dimensions = MAX(dimensions, tokens_match(tokens, at + 1, "( 0 )")   ? 1
-                                         : tokens_match(tokens, at + 1, "( 1 )") ? 2
-                                                                                 : 3);
-    }
-    return dimensions;
 }
 
 /* One launch being made of `count` kernels. Row t of its table holds what differs for kernel t, a long for
@@ -281,10 +261,7 @@ static bool eligible(const Task *task, void *data)
     for (int dim = 0; dim < kernel->dims; dim++)
         if (kernel->global[dim].formula || kernel->global[dim].number.i == 0)
             return false;
-    if (!g_hash_table_contains(wrapping->dimensions, kernel->entry))
-        g_hash_table_insert(wrapping->dimensions, (void *)kernel->entry,
-                            GINT_TO_POINTER(dimensions_asked(wrapping->flow->arena, kernel->entry->program)));
-    return GPOINTER_TO_INT(g_hash_table_lookup(wrapping->dimensions, kernel->entry)) <= kernel->dims;
+    return entry_habits(wrapping->flow, kernel->entry).dimensions <= kernel->dims;
 }
 
 static guint hash(const void *key)
@@ -368,9 +345,9 @@ static bool gains_from_wrapping(const Flow *flow, const Kernel *kernel)
 
 void pass_wrap(Flow *flow)
 {
-    g_autoptr(GHashTable) dimensions = g_hash_table_new(NULL, NULL);
+
     g_autoptr(GHashTable) entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Wrapping wrapping = {flow, dimensions, entries};
+    Wrapping wrapping = {flow, entries};
     merge_alike(flow, &(Likeness){eligible, hash, equal, merge, &wrapping});
     GPtrArray *scopes = flow_scopes(flow);
     FOR_EACH (Scope, scope, scopes)

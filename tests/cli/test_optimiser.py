@@ -115,20 +115,49 @@ def test_fused_kernels_round_as_separate_launches_do(styled):
 
 
 @pytest.mark.large
-def test_exp_and_log_are_as_accurate_as_opencl_asks(cldag):
+def test_math_is_as_accurate_as_opencl_asks(cldag):
     spread = np.arange(0, 2**32, 4099, dtype="u8").astype("u4").view("f4")
-    a = np.concatenate([spread, np.float32([0, -0.0, np.inf, -np.inf, 1, 88.72, 88.73, -103.9])])
-    got = cldag.run(
-        '<input name="a"/><output name="exp"/><output name="log"/><map out="exp">exp(a)</map><map out="log">log(a)</map>',
-        a=a,
+    zeros = (np.arange(20_000) * np.pi / 2).astype("f4")
+    a = np.concatenate(
+        [spread, zeros, noise(50_000) * 3, np.float32([-0.0, np.inf, -np.inf, 1, 88.72, 88.73, -103.9])]
     )
-    for name, function in (("exp", np.exp), ("log", np.log)):
+    b = np.resize(np.float32([2.2, -0.5, 31, 3, 0, 1 / 2.4, -17.25, 100, np.nan, np.inf, 0.001]), a.shape)
+    ulps = {"exp": 3, "log": 3, "sin": 4, "cos": 4, "power": 16}
+    maps = "".join(
+        f'<output name="{f}"/><map out="{f}">{"a ** b" if f == "power" else f + "(a)"}</map>' for f in ulps
+    )
+    got = cldag.run(f'<input name="a"/><input name="b"/>{maps}', a=a, b=b)
+    for name, most in ulps.items():
         with np.errstate(all="ignore"):
-            exact = function(a.astype("f8"))
+            exact = getattr(np, name)(*(x.astype("f8") for x in (a, b)[: 1 + (name == "power")]))
             rounded = exact.astype("f4")
         finite = np.isfinite(rounded)
-        assert (np.abs(got[name][finite] - exact[finite]) <= 3 * np.spacing(np.abs(rounded[finite]))).all()
+        error = np.abs(got[name][finite] - exact[finite]) / np.spacing(np.abs(rounded[finite]))
+        assert error.max() <= most, name
         assert_identical(got[name][~finite], rounded[~finite])
+
+
+def test_tiled_loops_count_their_steps(cldag):
+    got = cldag.run(
+        """<input name="a"/><output name="o"/><repeat count="37" var="t"><carry name="u" init="a" next="v" final="o"/>
+        <map out="v">u * 3 + t</map></repeat>""",
+        a=np.arange(20, dtype="i4"),
+    )
+    want = np.arange(20, dtype="i4")
+    for t in range(37):
+        want = want * 3 + t
+    assert got.stats["launches"] == 3
+    assert_identical(got["o"], want)
+
+
+def test_a_prime_number_of_work_items_each_run_once(cldag):
+    got = cldag.run(
+        """<output name="o" type="int" shape="16414"/><kernel global="16411" offset="2">
+        <source>kernel void k(global int *o) { o[get_global_id(0) + 1] += get_global_id(0); }</source>
+        <arg name="o" out="o"/></kernel>"""
+    )
+    assert got.stats["launches"] == 2
+    assert_identical(got["o"], np.pad(np.arange(2, 16413, dtype="i4"), (3, 0)))
 
 
 def test_rows_are_normalised_in_one_launch(styled):

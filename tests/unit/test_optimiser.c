@@ -143,7 +143,7 @@ static void loops_take_several_steps_a_launch(void)
     }
     expect_note(IMAGE "<repeat count='9' var='t'><carry name='u' init='a' next='v' final='o'/><map out='v'>u "
                       "+ t</map></repeat>",
-                "uses the loop's variable");
+                "takes 9 steps in each launch");
 }
 
 static void maps_fuse_around_reductions(void)
