@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from harness import Cldag
+from harness import SMALL, Cldag
 
 
 @pytest.fixture
@@ -21,6 +21,8 @@ def pytest_configure(config):
 
 
 def pytest_runtest_setup(item):
+    if SMALL and item.get_closest_marker("large"):
+        pytest.skip("too large for this driver")
     for mark in item.iter_markers("needs"):
         for program in mark.args:
             if not shutil.which(program):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
@@ -12,6 +13,10 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("CLDAG", ROOT / "build" / "cldag")).absolute()
 GRAPHS = ROOT / "graphs"
 WORKLOADS = ROOT / "tools" / "bench" / "graphs"
+SMALL = "CLDAG_TEST_SMALL" in os.environ  # the driver is a simulator
+
+# Oclgrind reports a kernel's bad access or race, and carries on as if all were well.
+OCLGRIND_REPORT = re.compile(r"^\tKernel: ", re.MULTILINE)
 
 # Settings for Cldag.use_hostile_driver. A small cache makes small arrays take the paths of large ones.
 HOSTILE_DEVICES = {
@@ -100,6 +105,7 @@ class Cldag:
             check=False,
         )
         assert status in (None, process.returncode), f"exit status {process.returncode}\n{process.stderr}"
+        assert status != 0 or not OCLGRIND_REPORT.search(process.stderr), process.stderr[:3000]
         return process
 
     def run(self, graph, /, *flags, outputs=None, **values):

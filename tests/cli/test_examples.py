@@ -3,7 +3,6 @@
 import io
 
 import numpy as np
-import pytest
 from harness import GRAPHS, assert_same, noise
 from PIL import Image
 from scipy import sparse
@@ -11,15 +10,6 @@ from scipy.cluster.vq import kmeans2
 from scipy.sparse.csgraph import shortest_path
 
 EXAMPLES = GRAPHS / "examples"
-
-
-@pytest.fixture(autouse=True)
-def clean_under_oclgrind(cldag):
-    """When Oclgrind is the driver, it logs bad accesses and races here."""
-    log = cldag.folder / "oclgrind.log"
-    cldag.env |= {"OCLGRIND_LOG": str(log), "OCLGRIND_DATA_RACES": "1"}
-    yield
-    assert not log.exists() or log.read_text() == ""
 
 
 def test_every_example_has_a_test():

@@ -138,8 +138,6 @@ def element_wise(tmp_path_factory):
         typed = f'type="{kind}"' if kind else ""
         graph += f'<output name="o{number}" shape="n" {typed}/><map out="o{number}">{escape(text)}</map>\n'
     cldag = Cldag(tmp_path_factory.mktemp("element_wise"))
-    # Oclgrind misreads the vectors of booleans that the optimiser makes.
-    cldag.env["OCLGRIND_BUILD_OPTIONS"] = "-cl-opt-disable"
     return dict(
         zip(
             ELEMENT_WISE,

@@ -1,12 +1,10 @@
 """A quick, fixed sample of the random graphs; `python3 -m random_graphs` runs any number."""
 
-import os
-
 import pytest
-from harness import HOSTILE_DEVICES
+from harness import HOSTILE_DEVICES, SMALL
 from random_graphs.compare import make_case, report
 
-ELEMENTS = 300 if "oclgrind" in os.environ.get("OCL_ICD_VENDORS", "") else 50_000
+ELEMENTS = 300 if SMALL else 50_000
 
 
 @pytest.mark.parametrize(
