@@ -1,7 +1,8 @@
 /* Comes first in every program of a built-in node.
  *
  * CPU is 1 where a few work-items, each a group of its own, should do long runs with vectors of 16. It is 0
- * where groups of GROUP work-items should take neighbouring elements. */
+ * where groups of GROUP work-items should take neighbouring elements. Code for CPUs uses Clang's
+ * extensions, on which their drivers are all built. */
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
@@ -41,8 +42,9 @@ INLINE long share(long count, long part, long parts)
     return min(count, ceil_div(count, parts) * part);
 }
 
-/* The 16 elements of T from a pointer on, to read or assign. PoCL's vload16 and vstore16 go piece by piece. */
-#define SIXTEEN(space, T, at) (((space struct __attribute__((packed, may_alias)) { WIDE(T) lanes; } *)(at))->lanes)
+/* The 16 elements of T from a pointer on, to read or assign. PoCL's vload16 and vstore16 work in pieces. */
+#define SIXTEEN(space, T, at)                                                                                \
+    (((space struct __attribute__((packed, may_alias)) { WIDE(T) lanes; } *)(at))->lanes)
 
 /* PACK(T) is what one work-item computes with at a time: PACKED elements of T.
  * SHARED is the memory of a group, whose work-items SYNCHRONISE.
@@ -63,11 +65,12 @@ INLINE long share(long count, long part, long parts)
 #define PACKED 1
 #define PACK(T) T
 #define PACK_AT(space, T, at) (*(at))
-#define FOR_TASKS(task, count) for (long task = get_global_id(0), task##_end = min(task + 1, count); task < task##_end; task++)
+#define FOR_TASKS(task, count)                                                                               \
+    for (long task = get_global_id(0), task##_end = min(task + 1, count); task < task##_end; task++)
 #endif
 
-/* Turns each work-item's `value` into the sum of its own and those of every `apart`-th work-item before it, down
- * to number `from`. All the sums are left in the local array `sums` too. */
+/* Turns each work-item's `value` into the sum of its own and those of every `apart`-th work-item before it,
+ * down to number `from`. All the sums are left in the local array `sums` too. */
 #define SUM_ITEMS(value, sums, from, apart)                                                                  \
     do {                                                                                                     \
         int item = get_local_id(0);                                                                          \
@@ -81,8 +84,8 @@ INLINE long share(long count, long part, long parts)
         SYNCHRONISE();                                                                                       \
     } while (0)
 
-/* Stores 16 elements of an output of `count`. If the cache cannot keep that, whole lines go past it, which saves
- * reading them first. */
+/* Stores 16 elements of an output of `count`. If the cache cannot keep that, whole lines go past it, which
+ * saves reading them first. */
 #define STREAM(T, value, to, count)                                                                          \
     do {                                                                                                     \
         if (sizeof(T) >= 4 && (count) >= STREAM_BYTES / sizeof(T) && (size_t)(to) % sizeof(WIDE(T)) == 0)    \
@@ -95,10 +98,11 @@ INLINE long share(long count, long part, long parts)
 #define STORE_SOME(T, value, to, room)                                                                       \
     do {                                                                                                     \
         if ((room) >= PACKED) {                                                                              \
-            PACK_AT(global, T, to) = (value);                                                                           \
+            PACK_AT(global, T, to) = (value);                                                                \
         } else if (CPU) {                                                                                    \
             T lanes[PACKED];                                                                                 \
-            PACK_AT(private, T, lanes) = (value);                                                                        \
-            _Pragma("nounroll") for (int lane = 0; lane < (room); lane++)(to)[lane] = lanes[lane];           \
+            PACK_AT(private, T, lanes) = (value);                                                            \
+            _Pragma("nounroll") for (int lane = 0; lane < (room); lane++)                                    \
+                (to)[lane] = lanes[lane];                                                                    \
         }                                                                                                    \
     } while (0)

@@ -7,10 +7,10 @@
         sums[k] = 0;                                                                                         \
     for (long tap = 0, offset; (offset = offsets[tap]) >= 0; tap++)                                          \
         UNROLLED (int k = 0; k < PACKS; k++)                                                                 \
-    sums[k] += weights[tap] * NTH(space, in + offset, k)
+            sums[k] += weights[tap] * NTH(space, in + offset, k)
 
-/* A task makes RUN results of the first pass, and from them `step` of the last, whose taps reach less than the rest of
- * the run. */
+/* A task makes RUN results of the first pass, and from them `step` of the last, whose taps reach less than
+ * the rest of the run. */
 KERNEL apply_taps(global const T *restrict in, global const long *restrict first_offsets,
                   global const T *restrict first_weights, global const long *restrict last_offsets,
                   global const T *restrict last_weights, global T *restrict out, long step, long tasks)
@@ -63,8 +63,8 @@ INLINE void list_line(global const T *w, global const long *places, long count, 
     *offsets = -1;
 }
 
-/* Turns a matrix of weights into taps. If it is separable, the first pass gets its column and the last its row.
- * Otherwise the first pass does all, and the last only copies. */
+/* Turns a matrix of weights into taps. If it is separable, the first pass gets its column and the last its
+ * row. Otherwise the first pass does all, and the last only copies. */
 KERNEL list_taps(global const T *w, global const long *places, long rows, long columns,
                  global long *first_offsets, global T *first_weights, global long *last_offsets,
                  global T *last_weights)

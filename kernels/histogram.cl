@@ -1,8 +1,8 @@
 /* Adds values of type IN into several tables of `bins` + 1 TALLY, which a map then sums. The last entry takes
  * what is out of range.
  *
- * RAW bytes are their own bins. Other values get the very bin that NumPy gives them: the nearest edge is found
- * in POSITION, worked out in EDGE as numpy.linspace does, and compared with the value as a VALUE. */
+ * RAW bytes are their own bins. Other values get the very bin that NumPy gives them: the nearest edge is
+ * found in POSITION, worked out in EDGE as numpy.linspace does, and compared with the value as a VALUE. */
 #pragma OPENCL FP_CONTRACT OFF
 
 typedef struct {
@@ -41,8 +41,8 @@ INLINE int16 bins_of(WIDE(IN) values, Range range)
 
 #define BATCH (CPU ? 128 : 16)
 
-/* Each work-item fills `copies` tables of its own (1 or 4), so that equal values in a row do not wait for each
- * other. They start as zeros. The order of its sums is fixed. */
+/* Each work-item fills `copies` tables of its own (1 or 4), so that equal values in a row do not wait for
+ * each other. They start as zeros. The order of its sums is fixed. */
 KERNEL tally_apart(HISTOGRAM_PARAMETERS)
 {
     Range range = range_of(low, high, bins);
@@ -75,12 +75,12 @@ typedef WIDE(IN) Sixteen __attribute__((aligned(16)));
     Range range = range_of(low, high, bins);                                                                 \
     for (long i = get_global_id(0); i < count / 16; i += get_global_size(0)) {                               \
         int found[16];                                                                                       \
-        vstore16(bins_of(((global const Sixteen *)in)[i], range), 0, found);                                \
+        vstore16(bins_of(((global const Sixteen *)in)[i], range), 0, found);                                 \
         UNROLLED (int k = 0; k < 16; k++)                                                                    \
             atomic_inc(table + found[k]);                                                                    \
     }                                                                                                        \
     for (long i = count / 16 * 16 + get_global_id(0); i < count; i += get_global_size(0))                    \
-    atomic_inc(table + bins_of((WIDE(IN))in[i], range).s0)
+        atomic_inc(table + bins_of((WIDE(IN))in[i], range).s0)
 
 /* Each group fills a table of its own. */
 KERNEL count_locally(HISTOGRAM_PARAMETERS, local uint *counts)

@@ -2,6 +2,9 @@
 
 #ifdef NETWORK
 
+/* The built-in functions do not take such long vectors. */
+#undef min
+#undef max
 #define min(a, b) ((a) < (b) ? (a) : (b))
 #define max(a, b) ((a) < (b) ? (b) : (a))
 #define PLACE(i) NTH(global, in + at + offsets[i], 0)
@@ -19,8 +22,8 @@ KERNEL find_medians(global const T *restrict in, global const long *restrict off
 
 #else
 
-/* The median is the greatest number that has at most half the window below it, and is found a bit at a time, from
- * the top of its BITS. T is unsigned, and wide enough to count the window. */
+/* The median is the greatest number that has at most half the window below it, and is found a bit at a time,
+ * from the top of its BITS. T is unsigned, and wide enough to count the window. */
 KERNEL find_medians(global const T *restrict in, global const long *restrict offsets, global T *restrict out,
                     long places, long blocks)
 {
@@ -35,7 +38,9 @@ KERNEL find_medians(global const T *restrict in, global const long *restrict off
             }
             for (long place = 0; place < places; place++)
                 UNROLLED (int k = 0; k < PACKS; k++)
-                    below[k] = NTH(global, in + block * BLOCK + offsets[place], k) < found[k] ? below[k] + (T)1 : below[k];
+                    below[k] = NTH(global, in + block * BLOCK + offsets[place], k) < found[k]
+                                   ? below[k] + (T)1
+                                   : below[k];
             UNROLLED (int k = 0; k < PACKS; k++)
                 found[k] = below[k] > (T)(places / 2) ? found[k] ^ bit : found[k];
         }

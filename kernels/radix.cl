@@ -1,5 +1,6 @@
 /* One pass of a radix sort of each row of a (rows, length) array, for GPUs. It orders the keys by the byte at
- * `shift`, and keeps the order of those that agree there. A group, of one work-item for each digit, takes a tile. */
+ * `shift`, and keeps the order of those that agree there. A group, of one work-item for each digit, takes a
+ * tile. */
 #define DIGITS GROUP
 #define EACH (TILE / GROUP)
 #define TEAM 32 /* work-items that find their equals through the bits of one uint */
@@ -34,7 +35,8 @@ INLINE uint without_gap(uint count, Tile tile)
     return get_local_id(0) == DIGITS - 1 ? count - (TILE - tile.size) : count;
 }
 
-KERNEL count_digits(global const T *restrict in, global uint *restrict counts, long length, long tiles, long shift)
+KERNEL count_digits(global const T *restrict in, global uint *restrict counts, long length, long tiles,
+                    long shift)
 {
     local uint seen[DIGITS];
     KEY keys[EACH];
@@ -67,8 +69,8 @@ INLINE void rank_in_team(const KEY *keys, int *ranks, int shift, local uint *hol
     SYNCHRONISE();
 }
 
-/* `ends` is the running sum of the counts. Keys are put in order within the tile first, so that they leave it in
- * runs. */
+/* `ends` is the running sum of the counts. Keys are put in order within the tile first, so that they leave it
+ * in runs. */
 KERNEL move_by_digit(global const T *restrict in, global const long *restrict ends, global T *restrict out,
                      long length, long tiles, long shift)
 {

@@ -33,7 +33,8 @@ INLINE Box box_of(long i, long from, long to)
     long first = start / unit, last = (end - 1) / unit;
     if (first == last)
         return (Box){first, 0, 0.5f, 0.5f};
-    return (Box){first, last - first, (REAL)((first + 1) * unit - start) / length, (REAL)(end - last * unit) / length};
+    return (Box){first, last - first, (REAL)((first + 1) * unit - start) / length,
+                 (REAL)(end - last * unit) / length};
 }
 
 /* The boxes of the rows, then of the columns. */
@@ -54,19 +55,22 @@ KERNEL find_boxes(global Box *boxes, long height, long width, long new_height, l
         sum += at(sum##_i);                                                                                  \
     sum = sum * (middle) + ((box).head * at(0) + (box).tail * at((box).more))
 
-/* A mean of bytes or shorts needs no saturating, and adding 1.5 * 2^23 leaves it rounded in the lowest bits. */
-#if ROUNDED && OUT_BYTES < 4
-#define RESULT(n, value) CONVERT(JOIN(OUT, n))(JOIN(as_int, n)((value) + 0x1.8p23f))
+/* For bytes and shorts there is a quicker way to round than PoCL's conversions: adding 1.5 * 2^23 leaves the
+ * whole number in a float's lowest bits. */
+#if ROUNDED && OUT_BYTES < 4 && REAL_BYTES == 4
+#define MOST ((1 << (8 * OUT_BYTES - ((OUT)-1 < 0))) - 1)
+#define WHOLE(n, value) (JOIN(as_int, n)((value) + 0x1.8p23f) - 0x4b400000)
+#define RESULT(n, value) CONVERT(JOIN(OUT, n))(clamp(WHOLE(n, value), (JOIN(int, n))~MOST, (JOIN(int, n))MOST))
 #elif ROUNDED
 #define RESULT(n, value) JOIN(CONVERT(JOIN(OUT, n)), _sat_rte)(value)
 #else
-#define RESULT(n, value) (value)
+#define RESULT(n, value) CONVERT(JOIN(OUT, n))(value)
 #endif
 
 INLINE REAL mean_along(global const IN *in, long step, Box box, REAL middle)
 {
     REAL sum;
-#define ELEMENT(i) (REAL) in[(i) * step]
+#define ELEMENT(i) (REAL)in[(i) * step]
     MEAN(sum, box, middle, ELEMENT);
     return sum;
 }
@@ -106,10 +110,10 @@ KERNEL resize_points(RESIZE_PARAMETERS)
 
 typedef WIDE(REAL) Reals;
 
-#define ROWS 4        /* that share one reading of the boxes */
-#define WINDOW 32     /* elements that one permute picks from */
-#define LINE_STEP (LINE + MOST_WINDOWS * WINDOW)
+#define ROWS 4    /* that share one reading of the boxes */
+#define WINDOW 32 /* elements that one permute picks from */
 #define MOST_WINDOWS 3 /* that are quicker to search than reading lane by lane */
+#define LINE_STEP (LINE + MOST_WINDOWS * WINDOW)
 
 /* The boxes of 16 neighbouring outputs, which lie within so many `windows` from `base`. */
 typedef struct {
@@ -137,14 +141,20 @@ INLINE Boxes gather_boxes(global const Box *columns, long x, long end, int inner
             pixel++;
         }
     }
-    return (Boxes){SIXTEEN(private, int, first), SIXTEEN(private, int, last), SIXTEEN(private, REAL, head),
-                   SIXTEEN(private, REAL, tail), base - origin, furthest / WINDOW + 1, most};
+    return (Boxes){SIXTEEN(private, int, first),
+                   SIXTEEN(private, int, last),
+                   SIXTEEN(private, REAL, head),
+                   SIXTEEN(private, REAL, tail),
+                   base - origin,
+                   furthest / WINDOW + 1,
+                   most};
 }
 
 INLINE Reals pick(const REAL *line, int16 places, int windows)
 {
 #if defined __AVX512F__ && REAL_BYTES == 4
-#define PERMUTE(at) __builtin_ia32_vpermi2varps512(SIXTEEN(private, REAL, at), places, SIXTEEN(private, REAL, at + 16))
+#define PERMUTE(at)                                                                                          \
+    __builtin_ia32_vpermi2varps512(SIXTEEN(private, REAL, at), places, SIXTEEN(private, REAL, at + 16))
     if (windows <= MOST_WINDOWS) {
         Reals v = PERMUTE(line);
         UNROLLED (int k = 1; k < MOST_WINDOWS; k++)
@@ -171,7 +181,9 @@ INLINE void mean_across(const REAL *lines, const Boxes *b, int windows, int most
     for (int i = 1; i < most; i++) {
         int16 places = min(b->first + i * inner, b->last);
         UNROLLED (int y = 0; y < ROWS; y++)
-            sums[y] = CONVERT(WIDE(MASK))(places < b->last) ? sums[y] + middle * pick(lines + y * LINE_STEP, places, windows) : sums[y];
+            sums[y] = CONVERT(WIDE(MASK))(places < b->last)
+                          ? sums[y] + middle * pick(lines + y * LINE_STEP, places, windows)
+                          : sums[y];
     }
     UNROLLED (int y = 0; y < ROWS; y++)
         if (y < rows && room >= 16)
@@ -224,7 +236,8 @@ KERNEL resize_strips(RESIZE_PARAMETERS)
                 if (b->windows == 1 && b->most <= 1 && rows == ROWS && count - x >= 16)
                     mean_across(lines, b, 1, 1, inner, across, to + x, length, ROWS, 16, all);
                 else
-                    mean_across(lines, b, b->windows, b->most, inner, across, to + x, length, rows, count - x, all);
+                    mean_across(lines, b, b->windows, b->most, inner, across, to + x, length, rows, count - x,
+                                all);
             }
         }
     }

@@ -1,7 +1,7 @@
 /* Running sums, of type SUM, along the middle axis of an (outer, length, inner) array of IN.
  *
- * Each line is cut into `pieces` of `piece` elements. A first launch with `out` null stores each piece's sum in
- * `totals`. The next gets the running sums of those as `before`. With one piece, both are null. */
+ * Each line is cut into `pieces` of `piece` elements. A first launch with `out` null stores each piece's sum
+ * in `totals`. The next gets the running sums of those as `before`. With one piece, both are null. */
 
 #define SCAN_PARAMETERS                                                                                      \
     global const IN *restrict in, global const SUM *restrict before, global SUM *restrict totals,            \
@@ -174,8 +174,8 @@ KERNEL sum_rows(SCAN_PARAMETERS)
         totals[task] = sum;
 }
 
-/* A group takes one piece of `strip` neighbouring lines, a power of two. Its work-items lie across the strip, and
- * then EACH rows apart. */
+/* A group takes one piece of `strip` neighbouring lines, a power of two. Its work-items lie across the strip,
+ * and then EACH rows apart. */
 KERNEL scan_columns(SCAN_PARAMETERS)
 {
     local SUM sums[GROUP];

@@ -1,5 +1,5 @@
-/* Sorts each row of a (rows, length) array of T: sort_tiles sorts runs of `run` elements with a bitonic network,
- * and each launch of merge_runs doubles the runs. */
+/* Sorts each row of a (rows, length) array of T: sort_tiles sorts runs of `run` elements with a bitonic
+ * network, and each launch of merge_runs doubles the runs. */
 
 INLINE void order(Keys *a, Keys *b)
 {
@@ -111,7 +111,8 @@ INLINE Pair pair_of(long task, long length, long run, long piece)
 {
     long pieces = ceil_div(length, piece), row = task / pieces * length, at = task % pieces * piece;
     long start = at & -(2 * run);
-    return (Pair){row + start, row + min(start + run, length), row + min(start + 2 * run, length), at - start};
+    return (Pair){row + start, row + min(start + run, length), row + min(start + 2 * run, length),
+                  at - start};
 }
 
 /* How many of the elements before a task come from the first run. */
@@ -142,7 +143,7 @@ INLINE Keys order_lanes(Keys v, const int stage)
     return (LANES(KEY) & (KEY)(1 << stage)) != (KEY)0 ? max(v, other) : min(v, other);
 }
 
-INLINE void merge_lanes(Keys *tile, int count, int stages)
+INLINE void merge_lanes(SHARED Keys *tile, int count, int stages)
 {
     for (int i = 0; i < count; i++) {
         Keys v = tile[i];
@@ -166,7 +167,7 @@ INLINE void transpose(Keys *v)
     }
 }
 
-INLINE void sort_run(global const T *in, global T *out, int size, Keys *tile)
+INLINE void sort_run(global const T *in, global T *out, int size, SHARED Keys *tile)
 {
     int levels = max(32 - (int)clz(size - 1), 8), pack_levels = levels - 4, count = 1 << pack_levels;
     for (int i = 0; i < count; i++)

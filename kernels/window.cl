@@ -1,7 +1,7 @@
 /* A window that slides along one long line of T (see nodes/window.h), a block at a time.
  *
- * A Pack is WIDTH elements: on a CPU, a whole register even of bytes, which OpenCL's own vectors cannot fill. A
- * work-item's part of a block is PACKS of them, which lie APART. */
+ * A Pack is WIDTH elements: on a CPU, a whole register even of bytes, which OpenCL's own vectors cannot fill.
+ * A work-item's part of a block is PACKS of them, which lie APART. */
 #if CPU
 typedef T Pack __attribute__((ext_vector_type(WIDTH), aligned(1), may_alias));
 #else
@@ -10,7 +10,7 @@ typedef T Pack;
 
 #define APART (WIDTH * GROUP)
 #define BLOCK (PACKS * APART)
-#define NTH(space, at, k) (*(space Pack *)((at) + get_local_id(0) * WIDTH + (k) * APART))
+#define NTH(space, at, k) (*(space Pack *)((at) + get_local_id(0) * WIDTH + (k)*APART))
 
 /* Runs the next statement for each of a group's tasks. */
 #if CPU

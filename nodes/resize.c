@@ -9,6 +9,7 @@ enum {
     LINE = 4352,  /* and the most inputs under them */
     CPU_BAND = 256,
     GPU_BAND = 8,
+    LONGEST_FLOAT_SUM = 1024,
     BOX_LONGS = 4,
 };
 
@@ -70,12 +71,12 @@ static Pass next_pass(Shape *shape, const Shape *wanted, int axis, int slots)
 
 static const Program *resize_program(Steps *steps, Scalar in, Scalar out, Scalar real)
 {
-    return load_program(steps, "resize",
-                        DEFINES("IN", scalar_name(in), "OUT", scalar_name(out), "REAL", scalar_name(real),
-                                "REAL_BYTES", real == SCALAR_FLOAT ? "4" : "8", "MASK",
-                                real == SCALAR_FLOAT ? "int" : "long", "ROUNDED", out == real ? "0" : "1",
-                                "OUT_BYTES", number_word(steps, (int64_t)scalar_size(out)), "STRIP",
-                                number_word(steps, STRIP), "LINE", number_word(steps, LINE)));
+    return load_program(
+        steps, "resize",
+        DEFINES("IN", scalar_name(in), "OUT", scalar_name(out), "REAL", scalar_name(real), "REAL_BYTES",
+                real == SCALAR_FLOAT ? "4" : "8", "MASK", real == SCALAR_FLOAT ? "int" : "long", "ROUNDED",
+                scalar_is_float(out) ? "0" : "1", "OUT_BYTES", number_word(steps, (int64_t)scalar_size(out)),
+                "STRIP", number_word(steps, STRIP), "LINE", number_word(steps, LINE)));
 }
 
 static void add_pass(Steps *steps, Region out, Region in, Pass p, Scalar real)
@@ -105,6 +106,15 @@ static void add_pass(Steps *steps, Region out, Region in, Pass p, Scalar real)
                     long_arg(steps, band)));
 }
 
+/* Long integers, and long sums, have more digits than a float. */
+static Scalar real_for(const Steps *steps, Scalar scalar, const Shape *from, const Shape *to)
+{
+    bool wide = scalar != SCALAR_FLOAT && scalar_size(scalar) >= 4;
+    for (int axis = 0; axis < from->rank; axis++)
+        wide = wide || from->dims[axis] / to->dims[axis] > LONGEST_FLOAT_SUM;
+    return wide ? widest_float(steps) : SCALAR_FLOAT;
+}
+
 static bool lower(const Builtin *node, Lowering *lowering, GError **error)
 {
     Steps steps = steps_begin(node, lowering, error);
@@ -117,9 +127,7 @@ static bool lower(const Builtin *node, Lowering *lowering, GError **error)
     in = without_half(&steps, in);
     Region result = begin_result(&steps, out);
     Type type = result.buffer->type;
-    Scalar real = scalar_is_float(type.scalar)   ? type.scalar
-                  : scalar_size(type.scalar) < 4 ? SCALAR_FLOAT
-                                                 : widest_float(&steps);
+    Scalar real = real_for(&steps, type.scalar, &shape, &wanted);
     for (int axis = shape.rank - 1; axis >= 0; axis--) {
         if (shape.dims[axis] == wanted.dims[axis])
             continue;

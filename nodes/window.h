@@ -8,11 +8,11 @@
 
 extern const char *const border_choices[];
 
-#define BORDER_ATTRIBUTE                                                                                     \
-    {                                                                                                        \
-        "border", ATTRIBUTE_CHOICE, "What lies beyond the edges of `in`.", .fallback = "reflect",            \
-                                                                           .choices = border_choices         \
-    }
+// clang-format off
+#define BORDER_ATTRIBUTE \
+    {"border", ATTRIBUTE_CHOICE, "What lies beyond the edges of `in`.", .fallback = "reflect", \
+     .choices = border_choices}
+// clang-format on
 
 Border border_of(const AttributeValue *value);
 

@@ -153,6 +153,9 @@ def test_resize_floats(cldag, style, dtype):
         a = signed_noise(old, dtype)
         cases.add("resize", resized(a, new).astype(dtype), of=a, shape=new)
     cases.add("resize", a[:0], of=a, shape=0)
+    if THOROUGH:
+        long = np.full(3_000_000, 0.1, dtype)
+        cases.add("resize", long[:2], of=long, shape=2)
     a = np.ones((4, 40), dtype)
     a[1, 7] = np.nan
     cases.add("resize", a.reshape(2, 2, 20, 2).mean((1, 3)), of=a, shape=(2, 20))
@@ -167,6 +170,8 @@ def test_resize_rounds_integers(cldag, style, dtype):
     for old, new in RESIZINGS:
         a = signed_noise(old, dtype)
         wanted[cases.add("resize", None, of=a, shape=new)] = resized(a, new)
+    white = np.full((1000, 1000), np.iinfo(dtype).max, dtype)
+    wanted[cases.add("resize", None, of=white, shape=(1, 1))] = white[:1, :1].astype("f8")
     for name, got in cases.check().items():
         assert (got.dtype, got.shape) == (dtype, wanted[name].shape)
         assert np.abs(got - wanted[name]).max() < 0.52
