@@ -38,6 +38,20 @@ int *map_phases(const Map *map, int *most)
     return phases;
 }
 
+int map_work(const Map *map)
+{
+    enum { LOAD_WORK = 2, CALL_WORK = 20 };
+    int work = 0;
+    for (const Instr *instr = map->code; instr < map->code + map->code_count; instr++) {
+        Op op = instr->op;
+        if (op == OP_CALL || op == OP_APPLY || op == OP_FLOOR_DIV || op == OP_MOD)
+            work += CALL_WORK;
+        else
+            work += op == OP_LOAD ? LOAD_WORK : op > OP_UNIFORM;
+    }
+    return work;
+}
+
 int64_t map_reduced_points(const Map *map)
 {
     int64_t points = 1;

@@ -28,6 +28,9 @@ int instr_inputs(const Map *map, const Instr *instr, int inputs[MAX_RANK]);
  * largest. Free it with g_free. */
 int *map_phases(const Map *map, int *most);
 
+/* A rough count of the operations at each point. */
+int map_work(const Map *map);
+
 /* The points that go into each result of a reduction. */
 int64_t map_reduced_points(const Map *map);
 

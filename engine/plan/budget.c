@@ -10,6 +10,8 @@ enum {
     SPARE_BYTES = 256,
     /* Beyond this a GPU runs too few work-items at once to hide its latency. */
     MOST_REGISTERS = 136,
+    /* What a GPU can compute while it writes an element and reads it back. */
+    MOST_REPEATED = 100,
     /* Beyond this a CPU's lines outgrow its caches. */
     MOST_CPU_WINDOW = 4000,
 };
@@ -25,6 +27,7 @@ Budget budget_of(const Map *map, Offset halo)
     int channels = plane_of(&map->domain).channels;
     Budget budget = {
         .instructions = map->code_count, .reduced = map->reduced, .halo_y = halo.dy, .halo_x = halo.dx};
+    budget.repeated = map_work(map) * 2 * halo.dx / WINDOW_LANES;
     budget.sealed = map_has(map, OP_SHIFT, OP_SHIFT);
     for (int i = 0; i < map->code_count; i++)
         budget.parameter_bytes +=
@@ -76,6 +79,7 @@ Budget budget_sum(Budget a, Budget b)
                     MAX(a.halo_y, b.halo_y),
                     MAX(a.halo_x, b.halo_x),
                     a.window + b.window,
+                    MAX(a.repeated, b.repeated),
                     a.sealed || b.sealed};
 }
 
@@ -95,6 +99,8 @@ static const char *stencil_objection(const Target *target, const Shape *domain, 
                                                                        : 16,
                                                   budget->halo_x))
         return "the tiles would overlap too much";
+    if (!target->cpu && budget->repeated > MOST_REPEATED)
+        return "computing the overlap of tiles twice would cost more than storing it";
     if (budget->window > (target->cpu ? MOST_CPU_WINDOW : MOST_REGISTERS))
         return target->cpu ? "their rows would not fit the cache" : "their rows would not fit the registers";
     return NULL;
@@ -117,6 +123,23 @@ const char *budget_objection(const Target *target, const Shape *domain, const Bu
     if (budget->reduced && (!along_rows || !target->cpu) && (budget->bordered || budget->irregular))
         return "a stencil is faster outside the reduction";
     return NULL;
+}
+
+const char *budget_review(const Target *target, const Budget *estimate, const Map *map)
+{
+    Budget budget = *estimate;
+    budget.instructions = map->code_count;
+    budget.parameter_bytes = budget_of(map, (Offset){0}).parameter_bytes;
+    budget.stencil = map_has(map, OP_SHIFT, OP_SHIFT);
+    if (budget.stencil) {
+        g_autoptr(Stages) stages = stages_new(map);
+        budget.window = stages_registers(stages) * plane_of(&map->domain).channels;
+        for (int stage = 0; stage < stages->count; stage++) {
+            budget.halo_y = MAX(budget.halo_y, stages->halos[stage].y);
+            budget.halo_x = MAX(budget.halo_x, stages->halos[stage].x);
+        }
+    }
+    return budget_objection(target, &map->domain, &budget);
 }
 
 bool budget_wants_stencil(const Target *target, const Shape *domain, const Budget *budget)

@@ -15,8 +15,9 @@ typedef struct {
     bool irregular;       /* a map reads past an edge in a way that no stencil can */
     unsigned wraps, ends; /* axes, y as bit 0 and x as bit 1, with a wrapping border and with any other */
     int halo_y, halo_x;
-    int window;  /* words of neighbours to keep for each work-item of a GPU */
-    bool sealed; /* a map has shifts of its own, which this estimate does not see into */
+    int window;   /* words of neighbours to keep for each work-item of a GPU */
+    int repeated; /* the most operations of one map that a GPU repeats for each point, where strips overlap */
+    bool sealed;  /* a map has shifts of its own, which this estimate does not see into */
 } Budget;
 
 /* Of one map whose results are needed up to `halo` beyond the points that the kernel stores. */
@@ -25,6 +26,10 @@ Budget budget_sum(Budget a, Budget b);
 
 /* NULL if such a kernel is worth making, else why not. */
 const char *budget_objection(const Target *target, const Shape *domain, const Budget *budget);
+
+/* The same for the welded map itself. Its stages may overlap more than was estimated, and the generators rely
+ * on the limits. */
+const char *budget_review(const Target *target, const Budget *estimate, const Map *map);
 
 /* Whether the kernel should walk its rows as a stencil. */
 bool budget_wants_stencil(const Target *target, const Shape *domain, const Budget *budget);

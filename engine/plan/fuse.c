@@ -179,15 +179,16 @@ static bool escapes(const Fusion *fusion, const Buffer *buffer, const Member *gr
     return false;
 }
 
+/* The one task for a group, or NULL if its members stay as they are. */
 static Task *weld_group(const Fusion *fusion, const Member *group)
 {
     Flow *flow = fusion->flow;
     Task *last = group->tasks->pdata[group->tasks->len - 1];
     if (last->kind != TASK_MAP)
-        return last;
+        return NULL;
     bool stencil = budget_wants_stencil(flow->target, &last->map->domain, &group->budget);
     if (group->tasks->len == 1 && !stencil)
-        return last;
+        return NULL;
     Weld *weld = weld_new(flow, &last->map->domain, group->budget.reduced, stencil);
     FOR_EACH (const Task, task, group->tasks) {
         weld_add(weld, task->map);
@@ -197,6 +198,12 @@ static Task *weld_group(const Fusion *fusion, const Member *group)
                 weld_keep(weld, write, &write->region);
     }
     Task *fused = task_new_map(flow, weld_finish(weld), last);
+
+    const char *objection = stencil ? budget_review(flow->target, &(Budget){0}, fused->map) : NULL;
+    if (objection) {
+        flow_note(flow, last, "is not made a fused stencil: %s", objection);
+        return NULL;
+    }
     task_join_nodes(flow, fused, (Task *const *)group->tasks->pdata, (int)group->tasks->len);
     return fused;
 }
@@ -217,7 +224,11 @@ void pass_fuse(Flow *flow)
             group->tasks = group->tasks ? group->tasks : g_ptr_array_new();
             g_ptr_array_add(group->tasks, task);
             if (group == &members[task_at]) {
-                g_ptr_array_add(scope->tasks, weld_group(&fusion, group));
+                Task *fused = weld_group(&fusion, group);
+                if (fused)
+                    g_ptr_array_add(scope->tasks, fused);
+                else
+                    g_ptr_array_extend(scope->tasks, group->tasks, NULL, NULL);
                 g_ptr_array_unref(group->tasks);
             }
         }

@@ -9,22 +9,10 @@
 enum {
     /* The operations that writing and reading one element are worth. */
     MEMORY_WORK = 8,
-    CALL_WORK = 20,
+
     /* More readers than this would make too much code. */
     MOST_READS = 16,
 };
-
-static int map_work(const Map *map)
-{
-    int work = 0;
-    for (const Instr *instr = map->code; instr < map->code + map->code_count; instr++)
-        work +=
-            instr->op == OP_CALL || instr->op == OP_APPLY || instr->op == OP_FLOOR_DIV || instr->op == OP_MOD
-                ? CALL_WORK
-            : instr->op == OP_LOAD ? 2
-                                   : instr->op > OP_UNIFORM;
-    return work;
-}
 
 /* How often a reader would compute the producer's code; negative if it cannot. */
 static double evaluations(const Task *producer, const Touch *touch, bool *follows)

@@ -1,6 +1,6 @@
 /* A loop whose body is maps that read only near neighbours becomes a loop of one map that takes several
  * steps. The stencil generator then keeps the steps between in the cache, or in registers. */
-#include "codegen/stages.h"
+
 #include "plan/budget.h"
 #include "plan/passes.h"
 #include "plan/usage.h"
@@ -104,20 +104,12 @@ static Map *weld_steps(const Tiling *tiling, int steps, int64_t scale, int64_t f
     return weld_finish(weld);
 }
 
-static const char *objection_to(const Tiling *tiling, const Map *map)
+static const char *objection_to(const Tiling *tiling, int steps)
 {
     Budget budget = tiling->step;
-    budget.instructions = map->code_count;
-    budget.parameter_bytes = budget_of(map, (Offset){0}).parameter_bytes;
-    if (budget.stencil) {
-        g_autoptr(Stages) stages = stages_new(map);
-        budget.window = stages_registers(stages) * plane_of(tiling->domain).channels;
-        for (int stage = 0; stage < stages->count; stage++) {
-            budget.halo_y = MAX(budget.halo_y, stages->halos[stage].y);
-            budget.halo_x = MAX(budget.halo_x, stages->halos[stage].x);
-        }
-    }
-    return budget_objection(tiling->flow->target, tiling->domain, &budget);
+    FOR_EACH (const Task, task, tiling->loop->body.tasks)
+        budget.repeated += budget_of(task->map, (Offset){.dx = (steps - 1) * tiling->step.halo_x}).repeated;
+    return budget_review(tiling->flow->target, &budget, weld_steps(tiling, steps, 0, 0));
 }
 
 /* The most steps that pay; then as few as take the same number of launches, so that those are evenly long. */
@@ -125,8 +117,7 @@ static int choose_steps(const Tiling *tiling, const char **objection)
 {
     int64_t count = tiling->loop->count;
     int most = tiling->step.stencil ? MOST_STENCIL_STEPS : MOST_STEPS, steps = 1;
-    while (steps < MIN(most, count) &&
-           !(*objection = objection_to(tiling, weld_steps(tiling, steps + 1, 0, 0))))
+    while (steps < MIN(most, count) && !(*objection = objection_to(tiling, steps + 1)))
         steps++;
     return (int)ceil_div(count, ceil_div(count, steps));
 }

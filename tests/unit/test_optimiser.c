@@ -122,6 +122,11 @@ static void stencils_fuse(void)
            "c'>a[y, x-1, c] + a[y, x+1, c]</map>"
            "<map out='o' index='y, x, c' border='mirror'>b[y-1, x, c] + b[y+1, x, c]</map>",
            1, 0, 0);
+    /* Each branch reaches 10 columns, but at different stages, and these rows are too short for 20. */
+    expect("<input name='a' type='float' shape='60, 50'/><output name='o'/>"
+           "<map out='b' index='y, x'>a[y, x+10] + 1</map><map out='c' index='y, x'>a[y+1, x] * 2</map>"
+           "<map out='o' index='y, x'>b[y+1, x] + c[y, x+10]</map>",
+           3, 0, 0);
     const char *mixed = IMAGE BOX("a", "b") "<map out='o' index='y, x' border='wrap'>b[y, x+1]</map>";
     expect(mixed, 2, 0, 0);
     expect_note(mixed, "a wrapping border meets another kind");
