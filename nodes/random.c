@@ -69,8 +69,6 @@ static bool lower(const Builtin *node, Lowering *lowering, GError **error)
     Shape shape = region_shape(&out);
     Ingredient names[MAX_RANK + 2] = {
         {.name = "seed", .value = node->values[SEED].quantity, .type = type_of(SCALAR_LONG)}};
-    if (names[0].value.number.kind == NUMBER_UINT)
-        names[0].value.number.kind = NUMBER_INT;
 
     /* Each index is multiplied by itself, so that the compiler can move all but the last out of its loop. */
     uint64_t step = 0x9e3779b97f4a7c15;
