@@ -124,6 +124,9 @@ DeviceInfo *device_info_new(cl_device_id id, GError **error)
     info->target.cpu = g_str_equal(info->kind, "cpu");
     probe_limits(&query, &info->target);
     probe_features(&query, &info->target);
+    /* Intel's CPU runtime deadlocks when several threads wait for out-of-order queues. */
+    if (type & CL_DEVICE_TYPE_CPU && g_str_has_prefix(info->platform, "Intel"))
+        info->target.out_of_order = false;
 
     if (!g_strcmp0(g_getenv("CLDAG_STYLE"), "gpu"))
         imitate_gpu(&info->target);
