@@ -58,9 +58,10 @@ static bool may_write(const Command *command, const View *view, const char *para
 static void touch_launch(Checker *checker, const Command *command, GArray *touches)
 {
     const Launch *launch = command->launch;
-    g_autofree char *pattern = g_strdup_printf("void\\s+%s\\s*\\(([^)]*)\\)", launch->entry);
-    g_auto(GStrv) pieces = g_regex_split_simple(pattern, launch->program->text, 0, 0);
-    g_auto(GStrv) parameters = g_strsplit(pieces[1] ? pieces[1] : "", ",", -1);
+    g_autofree char *head = g_strdup_printf("void %s(", launch->entry);
+    const char *start = strstr(launch->program->text, head);
+    g_autofree char *list = start ? g_strndup(start, strcspn(start, ")")) : g_strdup("");
+    g_auto(GStrv) parameters = g_strsplit(list, ",", -1);
     require(checker, (int)g_strv_length(parameters) == launch->arg_count, command,
             "has not as many arguments as its kernel has parameters");
     for (int i = 0; i < launch->arg_count && parameters[i]; i++) {
