@@ -159,11 +159,8 @@ static bool submit_repeat(Instance *instance, const Command *command, Gate *afte
     int64_t outer_step = instance->step;
     Gate gate;
     gate.count = 0;
-    bool ok = true;
-    for (int i = 0; ok && i < after->count; i++)
-        ok = stream_add(stream, &gate, after->marks[i], error);
-    ok = ok && submit_steps(instance, command, &gate, error) &&
-         stream_join(stream, command->queue, &gate, slot->wants_event, &slot->mark, error);
+    bool ok = stream_add_all(stream, &gate, after, error) && submit_steps(instance, command, &gate, error) &&
+              stream_join(stream, command->queue, &gate, slot->wants_event, &slot->mark, error);
     gate_clear(&gate);
     instance->step = outer_step;
     return ok;

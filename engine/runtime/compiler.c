@@ -4,8 +4,8 @@
 
 enum { MOST_ERRORS = 10 };
 
-/* NVIDIA's log takes no notice of #line. */
-#define NVIDIA_SOURCE_NAME "<kernel>"
+/* What NVIDIA and Oclgrind call the whole text; their logs take no notice of #line. */
+static const char *const whole_text_names[] = {"<kernel>", "input.cl", NULL};
 
 /* "FILE:3:5: error: why" from most compilers, "error: FILE:3:5: why" from PoCL. */
 static const char error_pattern[] =
@@ -55,7 +55,7 @@ static void fail_with_log(const Program *program, const Source *source, const ch
         int line = match_number(match, 2), column = match_number(match, 3);
         if (g_str_has_suffix(path, SOURCE_NAME))
             fail_in_text(program, line, column, why, error);
-        else if (g_str_equal(path, NVIDIA_SOURCE_NAME) && line > source->preamble_lines)
+        else if (g_strv_contains(whole_text_names, path) && line > source->preamble_lines)
             fail_in_text(program, line - source->preamble_lines, column, why, error);
         else if (!fail_in_header(path, line, column, why, error))
             fail_at(error, ERROR_GRAPH, user, "%s", why);

@@ -1,6 +1,7 @@
 #include "runtime/device.h"
 
 #include "base/shape.h"
+#include "runtime/grids.h"
 #include "runtime/library.h"
 #include "runtime/module.h"
 
@@ -142,6 +143,11 @@ void device_info_free(DeviceInfo *info)
     g_free(info);
 }
 
+bool device_is_pocl(const DeviceInfo *info)
+{
+    return strstr(info->version, "PoCL");
+}
+
 static cl_context take_context(cl_device_id id, cl_context theirs, GError **error)
 {
     if (theirs)
@@ -169,12 +175,14 @@ Device *device_open(cl_device_id id, cl_context context, GError **error)
         return NULL;
     Device *device = g_new(Device, 1);
     *device = (Device){.info = g_steal_pointer(&info), .context = context, .modules = modules_new()};
+    device->grids = grids_new(device->info);
     return device;
 }
 
 void device_close(Device *device)
 {
     library_drop_caches();
+    g_clear_pointer(&device->grids, grids_free);
     modules_free(device->modules);
     clReleaseContext(device->context);
     device_info_free(device->info);

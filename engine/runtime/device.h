@@ -16,6 +16,8 @@ DeviceInfo *device_info_new(cl_device_id id, GError **error);
 void device_info_free(DeviceInfo *info);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DeviceInfo, device_info_free)
 
+bool device_is_pocl(const DeviceInfo *info);
+
 /* Every device of every platform, as DeviceInfo that the list owns. Fails if there is none. */
 GPtrArray *device_list(GError **error);
 
@@ -28,12 +30,14 @@ DeviceInfo *device_preferred(const GPtrArray *list);
 GPtrArray *device_choose(const char *choice, GError **error);
 
 typedef struct Modules Modules;
+typedef struct Grids Grids;
 
 /* A device with a context and the programs built for it. Any number of threads may use one. */
 typedef struct {
     DeviceInfo *info;
     cl_context context;
     Modules *modules;
+    Grids *grids; /* or NULL */
 } Device;
 
 /* With a NULL context the device gets one of its own; otherwise it retains the caller's, whose first device

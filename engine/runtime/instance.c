@@ -40,7 +40,7 @@ static const Module *module_of(Preparation *preparation, const Launch *launch, G
     const Module *module = g_hash_table_lookup(preparation->modules, program);
     if (!module && (module = module_get(device, program, error)))
         g_hash_table_insert(preparation->modules, (void *)program, (void *)module);
-    return module ? module_for_launch(device, module, launch, error) : NULL;
+    return module ? grids_module(device, module, launch, error) : NULL;
 }
 
 static bool prepare_command(Preparation *preparation, const Command *command, GError **error)
@@ -51,6 +51,8 @@ static bool prepare_command(Preparation *preparation, const Command *command, GE
         return false;
     note_events(preparation, command);
     ports_note_command(instance, command, module);
+    if (module)
+        novelties_add(instance->novelties, command, module);
     switch (command->kind) {
     case COMMAND_LAUNCH: return launch_prepare(instance, command, module, preparation->armory, error);
     case COMMAND_LIBRARY: return prepare_library(instance, command, error);
@@ -91,6 +93,7 @@ Instance *instance_new(Device *device, const Plan *plan, const InstanceOptions *
     instance->plan = plan;
     instance->arena = arena_new();
     instance->follows = options->leader;
+    instance->novelties = novelties_new(device->grids);
     instance->inspector = options->inspector;
     instance->wants_poison = options->poison;
     instance->slots = ARENA_NEW(instance->arena, Slot, plan->command_count);
@@ -135,6 +138,7 @@ void instance_free(Instance *instance)
         clReleaseKernel(instance->kernels->pdata[i]);
     g_ptr_array_unref(instance->samplers);
     g_byte_array_unref(instance->value);
+    novelties_free(instance->novelties);
     g_clear_pointer(&instance->profiler, profiler_free);
     memory_clear(&instance->memory);
     ports_clear(instance);
@@ -204,6 +208,7 @@ static bool submit_phases(Instance *instance, Phase phases, GError **error)
         instance->launches = 0;
         if (!block_submit(instance, &instance->plan->main, &instance->frontier, error))
             return false;
+        novelties_settle(instance->novelties);
     }
     instance->downloaded = phases & PHASE_DOWNLOAD;
     return !instance->downloaded || transfer_ports(instance, PHASE_DOWNLOAD, error);
@@ -284,10 +289,15 @@ bool instance_wait(Instance *instance, GError **error)
 
 bool instance_run(Instance *instance, Phase phases, GError **error)
 {
+    /* Transfers launch no kernels. */
+    Novelties *novelties = phases & (PHASE_SHARED | PHASE_MAIN) ? instance->novelties : NULL;
+    novelties_enter(novelties);
     instance->may_block = true;
-    bool submitted = instance_submit(instance, phases, NULL, error);
+    bool ok = instance_submit(instance, phases, NULL, error);
     instance->may_block = false;
-    return submitted && instance_wait(instance, error);
+    ok = ok && instance_wait(instance, error);
+    novelties_leave(novelties);
+    return ok;
 }
 
 int64_t instance_launches(const Instance *instance)

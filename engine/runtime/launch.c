@@ -230,6 +230,33 @@ bool launch_range(const Command *command, cl_kernel kernel, const Range *range, 
                    command->label, cause->message);
 }
 
+static bool enqueue(Instance *instance, const Command *command, const Armed *armed, Gate *after,
+                    GError **error)
+{
+    Slot *slot = &instance->slots[command->id];
+    Ticket ticket;
+    if (!instance_open(instance, command->queue, after, slot->wants_event, &ticket, error) ||
+        !launch_range(command, armed->kernel, &slot->range, &ticket, error))
+        return false;
+    slot->mark = instance_close(instance, &ticket, (Sample){.command = command});
+    return true;
+}
+
+static bool enqueue_apart(Instance *instance, const Command *command, const Armed *armed, Gate *after,
+                          GError **error)
+{
+    const Slot *slot = &instance->slots[command->id];
+    Stream *stream = &instance->stream;
+    Gate gate;
+    gate.count = 0;
+    bool ok = stream_add_all(stream, &gate, after, error) &&
+              novelties_before(instance->novelties, stream, command, slot->range.global, &gate, error) &&
+              enqueue(instance, command, armed, &gate, error) &&
+              novelties_after(instance->novelties, stream, command, slot->mark, error);
+    gate_clear(&gate);
+    return ok;
+}
+
 bool launch_enqueue(Instance *instance, const Command *command, Gate *after, GError **error)
 {
     Slot *slot = &instance->slots[command->id];
@@ -245,10 +272,6 @@ bool launch_enqueue(Instance *instance, const Command *command, Gate *after, GEr
     if (instance->inspector && inspector_wants(instance, command))
         return inspector_launch(instance, command, armed, &slot->range, error);
 
-    Ticket ticket;
-    if (!instance_open(instance, command->queue, after, slot->wants_event, &ticket, error) ||
-        !launch_range(command, armed->kernel, &slot->range, &ticket, error))
-        return false;
-    slot->mark = instance_close(instance, &ticket, (Sample){.command = command});
-    return true;
+    return (novelties_watch(instance->novelties, command) ? enqueue_apart : enqueue)(instance, command, armed,
+                                                                                     after, error);
 }

@@ -8,7 +8,7 @@
 /* On disk: the signatures if there are any, and the binary, which may be empty. */
 #define STORED_TYPE "(m" SIGNATURES_TYPE "ay)"
 
-enum { SHORT_SOURCE = 6000, FEW_KERNELS = 2, POCL_COUNTS_APART = 7 };
+enum { SHORT_SOURCE = 6000, FEW_KERNELS = 2 };
 
 struct Modules {
     GMutex lock;
@@ -19,7 +19,6 @@ static void module_free(Module *module)
 {
     g_clear_pointer(&module->built, clReleaseProgram);
     g_clear_pointer(&module->signatures, g_variant_unref);
-    g_hash_table_unref(module->grids);
     g_free(module);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Module, module_free)
@@ -39,16 +38,11 @@ void modules_free(Modules *modules)
     g_free(modules);
 }
 
-static bool is_pocl(const Device *device)
-{
-    return strstr(device->info->version, "PoCL");
-}
-
 /* PoCL makes a binary by compiling every kernel once more, and without one its own cache costs a pass of the
  * preprocessor. So a large program's binary waits until the program has been wanted a second time. */
 static bool binary_is_cheap(const Device *device, const Source *source, const Module *module)
 {
-    if (!is_pocl(device))
+    if (!device_is_pocl(device->info))
         return true;
     return strlen(source->text) < SHORT_SOURCE &&
            (!module->signatures || g_variant_n_children(module->signatures) <= FEW_KERNELS);
@@ -81,7 +75,6 @@ static Module *module_new(const Device *device, const Program *program, const So
                           Where user, GError **error)
 {
     g_autoptr(Module) module = g_new0(Module, 1);
-    module->grids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     module->wide_types = source->wide_types;
     g_autoptr(GVariant) stored = cache_load(CACHE_PROGRAMS, device->info, key, STORED_TYPE);
     if (stored && !restore(device, program, stored, module, error))
@@ -127,40 +120,6 @@ const Module *module_get_signed(Device *device, const Program *program, Where us
     return find_or_build(device, program, user, error);
 }
 
-/* A number, never 0, for the facts about a grid that PoCL compiles a kernel anew for. */
-static int grid_kind(const Launch *launch)
-{
-    enum { ANY = 1, WIDE = 2, OFFSET = 4, VARYING = 8 };
-    int kind = ANY;
-    for (int axis = 0; axis < launch->dims; axis++) {
-        Quantity global = launch->global[axis], offset = launch->offset[axis];
-        kind |= (global.formula || offset.formula ? VARYING : 0) |
-                (number_as_double(global.number) >= UINT16_MAX ? WIDE : 0) | (offset.number.u ? OFFSET : 0);
-    }
-    return kind;
-}
-
-/* Old versions of PoCL count the users of all those compilations as one, and abort when two run at once. So
- * each further kind of grid gets a program of its own. */
-const Module *module_for_launch(Device *device, const Module *module, const Launch *launch, GError **error)
-{
-    if (!is_pocl(device) || g_ascii_strtoll(device->info->driver, NULL, 10) >= POCL_COUNTS_APART)
-        return module;
-    int kind = grid_kind(launch);
-    char *key = g_strdup_printf("%s %d %d %d", launch->entry, (int)launch->local[0], (int)launch->local[1],
-                                (int)launch->local[2]);
-    g_mutex_lock(&device->modules->lock);
-    int first = GPOINTER_TO_INT(g_hash_table_lookup(module->grids, key));
-    g_hash_table_insert(module->grids, key, GINT_TO_POINTER(first ? first : kind));
-    g_mutex_unlock(&device->modules->lock);
-    if (!first || first == kind)
-        return module;
-    Program copy = *launch->program;
-    g_autofree char *options = g_strdup_printf("%s -DCLDAG_GRID=%d", copy.options ? copy.options : "", kind);
-    copy.options = options;
-    return module_get(device, &copy, error);
-}
-
 static bool fail_to_find(const Entry *entry, GVariant *signatures, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -177,7 +136,7 @@ static bool fail_to_find(const Entry *entry, GVariant *signatures, GError **erro
 /* PoCL knows images and samplers by their spelling, and otherwise crashes or reads nonsense. */
 static bool check_spellings(const Device *device, const Entry *entry, GError **error)
 {
-    for (int i = 0; is_pocl(device) && i < entry->signature->parameter_count; i++) {
+    for (int i = 0; device_is_pocl(device->info) && i < entry->signature->parameter_count; i++) {
         const Parameter *parameter = &entry->signature->parameters[i];
         if ((parameter->kind == PARAMETER_IMAGE || parameter->kind == PARAMETER_SAMPLER) &&
             !g_regex_match_simple("^(sampler|image[123]d\\w*)_t$", parameter->spelling, 0, 0))

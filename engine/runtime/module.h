@@ -1,7 +1,7 @@
 /* Compiled programs. A device builds each distinct one once, and keeps it on disk for other processes. */
 #pragma once
 
-#include "plan/plan.h"
+#include "graph/graph.h"
 #include "runtime/device.h"
 
 Modules *modules_new(void);
@@ -10,15 +10,11 @@ void modules_free(Modules *modules);
 typedef struct {
     cl_program built;
     GVariant *signatures; /* see signature.h; NULL until someone needs them */
-    GHashTable *grids;    /* the kind of grid that each kernel and local size was first launched on */
     bool wide_types;      /* see source.h */
 } Module;
 
 /* The device owns the result. */
 const Module *module_get(Device *device, const Program *program, GError **error);
-
-/* The module to make a launch's kernel from: `module`, which is its program's, or a copy of that. */
-const Module *module_for_launch(Device *device, const Module *module, const Launch *launch, GError **error);
 
 /* As module_get, with the signatures. Errors that name no line are placed at `user`, which must be somewhere.
  */

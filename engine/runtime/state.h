@@ -1,6 +1,7 @@
 /* The inside of an instance, for the files that make it up. */
 #pragma once
 
+#include "runtime/grids.h"
 #include "runtime/library.h"
 #include "runtime/memory.h"
 #include "runtime/module.h"
@@ -57,7 +58,8 @@ struct Instance {
     Memory memory;
     Inspector *inspector; /* or NULL */
     bool wants_poison;
-    Profiler *profiler; /* or NULL */
+    Profiler *profiler;   /* or NULL */
+    Novelties *novelties; /* or NULL */
 
     Slot *slots;         /* by command id */
     GPtrArray *kernels;  /* cl_kernel, in the order made */

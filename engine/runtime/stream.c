@@ -10,7 +10,7 @@ void mark_clear(Mark *mark)
     *mark = NO_MARK;
 }
 
-static Mark mark_copy(Mark mark)
+Mark mark_copy(Mark mark)
 {
     if (mark.event)
         clRetainEvent(mark.event);
@@ -140,6 +140,14 @@ bool stream_add(Stream *stream, Gate *gate, Mark mark, GError **error)
     if (gate->count == GATE_WIDTH && !stream_narrow(stream, gate, error))
         return false;
     gate->marks[gate->count++] = mark_copy(mark);
+    return true;
+}
+
+bool stream_add_all(Stream *stream, Gate *gate, const Gate *more, GError **error)
+{
+    for (int i = 0; i < more->count; i++)
+        if (!stream_add(stream, gate, more->marks[i], error))
+            return false;
     return true;
 }
 

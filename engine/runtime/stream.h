@@ -15,6 +15,7 @@ typedef struct {
 
 #define NO_MARK ((Mark){NULL, NO_QUEUE})
 
+Mark mark_copy(Mark mark);
 void mark_clear(Mark *mark);
 
 /* What a command waits for. It owns its marks. To start one, set `count` to 0. */
@@ -83,6 +84,7 @@ void stream_advance(Stream *stream, Gate *gate, const Ticket *ticket);
 
 /* Adds a copy of the mark. A gate that is full is first joined into one mark. */
 bool stream_add(Stream *stream, Gate *gate, Mark mark, GError **error);
+bool stream_add_all(Stream *stream, Gate *gate, const Gate *more, GError **error);
 /* One mark that is reached when all of the gate's are. Enqueues a command only if it has to. */
 bool stream_join(Stream *stream, int queue, Gate *gate, bool wants_event, Mark *mark, GError **error);
 /* Replaces the gate's marks with their join. */

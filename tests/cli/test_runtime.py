@@ -74,12 +74,12 @@ def test_sizes_and_values_follow_the_step(cldag, mode):
 
 
 @pytest.mark.large
-def test_one_kernel_runs_on_a_small_and_a_large_grid_at_once(cldag):
+def test_one_kernel_runs_on_narrow_and_wide_grids_at_once(cldag):
     """Unaided, PoCL 3.1 aborts: the wide launch starts while the slow ones are still at work."""
     source = """kernel void k(global const int *after, global volatile int *y, int turns) {
         for (int i = 0; i < turns; i++) y[get_group_id(0)] += 1; }"""
     launches = [(f"slow{i}", 1, 100_000_000 + i, "one") for i in range(3)]
-    launches += [("brief", 1, 20_000_000, "one"), ("wide", 70_000, 1, "brief")]
+    launches += [("brief", 1, 20_000_000, "one"), ("wide", 100, 1, "brief")]
     cldag.env["POCL_PTHREAD_MIN_THREADS"] = "8"
     graph = '<const name="one" type="int" shape="1">1</const>' + "".join(
         f"""<output name="{name}" type="int" shape="{size}"/><kernel entry="k" global="{size}" local="1">
