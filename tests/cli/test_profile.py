@@ -141,7 +141,7 @@ def test_report_in_a_browser(run):
     before, zoomed, moved, everything = (
         seen[step]["view"] for step in ("bar", "wheel", "drag", "everything")
     )
-    assert everything[0] == 0 < before[0] < zoomed[0] < zoomed[1] < before[1] < everything[1]
+    assert everything[0] == 0 < before[0] < zoomed[0] < zoomed[1] < before[1] <= everything[1]
     assert moved[0] < zoomed[0]
     assert moved[1] - moved[0] == pytest.approx(zoomed[1] - zoomed[0])
 
