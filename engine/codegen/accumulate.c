@@ -58,6 +58,19 @@ void total_reset(Writer *writer, int reduction, Total total, const char *first)
         line(writer, "%s = %s;", total_place(writer, reduction, total), first);
 }
 
+/* A comparison's true is all ones, which is a NaN. Setting those bits, unlike a second choice, leaves the
+ * first a single instruction, and each turn of the loop waits for the one before. */
+static const char *running_extreme(Writer *writer, bool greatest, Scalar type, int lanes, const char *held,
+                                   const char *value)
+{
+    if (lanes == 1 || !scalar_is_float(type))
+        return extreme_text(writer, greatest, type, held, value);
+    const char *bits =
+        lanes_type(scalar_integer(type == SCALAR_DOUBLE ? sizeof(double) : sizeof(float), true), lanes);
+    return text(writer, "as_%s(as_%s(%s) | (%s != %s))", lanes_type(type, lanes), bits,
+                extreme_text(writer, greatest, SCALAR_INT, held, value), value, value);
+}
+
 /* `place` is NULL where there is none; `ordered` says that it comes after the total's own. */
 static void take(Writer *writer, int reduction, Total total, const char *value, const char *place,
                  bool ordered)
@@ -68,8 +81,9 @@ static void take(Writer *writer, int reduction, Total total, const char *value, 
     bool greatest = seeks_greatest(writer, reduction);
     if (!op_finds_place(op_of(writer, reduction))) {
         line(writer, "%s = %s;", held,
-             op_of(writer, reduction) == OP_REDUCE_SUM ? sum_text(writer, type, total.lanes, held, value)
-                                                       : extreme_text(writer, greatest, type, held, value));
+             op_of(writer, reduction) == OP_REDUCE_SUM
+                 ? sum_text(writer, type, total.lanes, held, value)
+                 : running_extreme(writer, greatest, type, total.lanes, held, value));
         return;
     }
     /* As in NumPy, the first NaN is the extreme. */
@@ -88,7 +102,7 @@ static void take(Writer *writer, int reduction, Total total, const char *value, 
     wins = define(writer, lanes_type(mask, total.lanes), wins);
     line(writer, "%s = %s ? %s : %s;", held_place, mask_text(writer, wins, type, writer->index, total.lanes),
          place, held_place);
-    line(writer, "%s = %s;", held, extreme_text(writer, greatest, type, held, value));
+    line(writer, "%s = %s;", held, running_extreme(writer, greatest, type, total.lanes, held, value));
 }
 
 void total_add(Writer *writer, int reduction, Total total, const char *place)
