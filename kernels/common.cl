@@ -84,6 +84,13 @@ INLINE long share(long count, long part, long parts)
         SYNCHRONISE();                                                                                       \
     } while (0)
 
+/* Asks for a cache line early. The address need not be valid. */
+#if CPU
+#define PREFETCH(at) __builtin_prefetch((const void *)(size_t)(at))
+#else
+#define PREFETCH(at)
+#endif
+
 /* Stores 16 elements of an output of `count`. If the cache cannot keep that, whole lines go past it, which
  * saves reading them first. */
 #define STREAM(T, value, to, count)                                                                          \

@@ -16,6 +16,9 @@ KERNEL apply_taps(global const T *restrict in, global const long *restrict first
                   global const T *restrict last_weights, global T *restrict out, long step, long tasks)
 {
     SHARED T halfway[RUN + RUN / 4] __attribute__((aligned(64)));
+    long reach = 0; /* of the first pass: only what it reads last is not in the cache yet */
+    for (long tap = 0; CPU && first_offsets[tap] >= 0; tap++)
+        reach = first_offsets[tap];
     FOR_GROUP_TASKS (task, tasks) {
         Pack sums[PACKS];
         for (int at = 0; at < RUN; at += BLOCK) {
@@ -25,6 +28,10 @@ KERNEL apply_taps(global const T *restrict in, global const long *restrict first
         }
         SYNCHRONISE();
         for (int at = 0; at < RUN; at += BLOCK) {
+            UNROLLED (int k = 0; k < PACKS; k++) {
+                PREFETCH(&NTH(global, in + (task + 1) * step + reach + at, k));
+                PREFETCH(&NTH(global, out + (task + 1) * step + at, k));
+            }
             APPLY(sums, SHARED, halfway + at, last_offsets, last_weights);
             UNROLLED (int k = 0; k < PACKS; k++)
                 if (at + k * APART + get_local_id(0) < step)

@@ -15,6 +15,8 @@ KERNEL find_medians(global const T *restrict in, global const long *restrict off
 {
     FOR_GROUP_TASKS (block, blocks)
         for (long at = block * BLOCK; at < (block + 1) * BLOCK; at += APART) {
+            PREFETCH(in + at + offsets[places - 1] + 4 * BLOCK);
+            PREFETCH(out + at + 4 * BLOCK);
             NETWORK;
             NTH(global, out + at, 0) = median;
         }

@@ -85,6 +85,7 @@ KERNEL scan_columns(SCAN_PARAMETERS)
         for (long at = s.at; at < s.at + s.rows * inner; at += inner) {
             int x = 0;
             for (; x + 16 <= s.width; x += 16) {
+                PREFETCH(in + at + x + inner);
                 SIXTEEN(private, SUM, sums + x) += CONVERT(WIDE(SUM))(SIXTEEN(global, IN, in + at + x));
                 if (out)
                     STREAM(SUM, SIXTEEN(private, SUM, sums + x), out + at + x, outer * length * inner);
