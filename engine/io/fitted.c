@@ -12,17 +12,17 @@ enum { CHUNK = 256 << 10, NEAR = 8 << 10 };
 static bool fail_shape(const Fitted *fitted, GError **error, const char *need)
 {
     g_autofree char *text = shape_text(&fitted->shape);
-    return file_fail(&fitted->source->file, error, "holds %s of shape %s, but %s",
-                     type_name(fitted->source->type), text, need);
+    return file_fail(&fitted->origin->file, error, "holds %s of shape %s, but %s",
+                     type_name(fitted->origin->type), text, need);
 }
 
 static bool fit_colour(Fitted *fitted, int channels, GError **error)
 {
-    const Source *source = fitted->source;
+    const Origin *origin = fitted->origin;
     Shape *shape = &fitted->shape;
-    bool has_axis = source->has_channels || (source->format->axes == AXES_EXACT && shape->rank > 2);
+    bool has_axis = origin->has_channels || (origin->format->axes == AXES_EXACT && shape->rank > 2);
     int64_t stored = has_axis ? shape->dims[shape->rank - 1] : 1;
-    if (!type_is_scalar(source->type) || shape->rank < 2 || stored < 1 || stored > 4)
+    if (!type_is_scalar(origin->type) || shape->rank < 2 || stored < 1 || stored > 4)
         return fail_shape(fitted, error, "'channels' needs an image: h, w or h, w, c with c up to 4");
     shape->rank -= has_axis;
     if (channels > 1)
@@ -50,21 +50,21 @@ static Type laid_out(Arena *arena, Type type)
 
 static bool fit_type(Fitted *fitted, Type declared, GError **error)
 {
-    Source *source = fitted->source;
-    Type stored = source->type;
-    fitted->type = declared.kind == TYPE_UNKNOWN ? laid_out(source->arena, stored) : declared;
+    Origin *origin = fitted->origin;
+    Type stored = origin->type;
+    fitted->type = declared.kind == TYPE_UNKNOWN ? laid_out(origin->arena, stored) : declared;
     if (type_equal(stored, fitted->type))
         return true;
     if (type_is_scalar(stored) && declared.kind == TYPE_NUMBER && declared.lanes > 1) {
         Shape *shape = &fitted->shape;
         if (shape->rank == 0 || shape->dims[shape->rank - 1] != declared.lanes || fitted->to_channels == 1)
             return fail_shape(fitted, error,
-                              arena_printf(source->arena, "%s needs a last axis of %d", type_name(declared),
+                              arena_printf(origin->arena, "%s needs a last axis of %d", type_name(declared),
                                            declared.lanes));
         shape->rank--;
         stored.lanes = declared.lanes;
     }
-    fitted->conversion = conversion_new(stored, fitted->type, &source->file, error);
+    fitted->conversion = conversion_new(stored, fitted->type, &origin->file, error);
     if (!fitted->conversion)
         return false;
     if (conversion_is_copy(fitted->conversion))
@@ -74,14 +74,14 @@ static bool fit_type(Fitted *fitted, Type declared, GError **error)
 
 static void fit_rank(Fitted *fitted, const Declared *declared)
 {
-    const Source *source = fitted->source;
+    const Origin *origin = fitted->origin;
     Shape *shape = &fitted->shape;
     int wanted = declared->has_shape ? declared->shape.rank : 0;
     bool is_single = declared->has_shape && wanted == 0 && shape_count(shape) == 1;
-    bool is_one_page = source->format->axes == AXES_PAGES && source->shape.rank == 2 + source->has_channels;
+    bool is_one_page = origin->format->axes == AXES_PAGES && origin->shape.rank == 2 + origin->has_channels;
     if (is_one_page && wanted == shape->rank + 1) {
         *shape = shape_with_axis(shape, 0, 1);
-    } else if (is_single || (source->format->axes == AXES_TABLE && !declared->channels)) {
+    } else if (is_single || (origin->format->axes == AXES_TABLE && !declared->channels)) {
         for (int axis = shape->rank - 1; axis >= 0 && shape->rank > wanted; axis--)
             if (shape->dims[axis] == 1)
                 *shape = shape_without_axis(shape, axis);
@@ -90,10 +90,10 @@ static void fit_rank(Fitted *fitted, const Declared *declared)
 
 bool fitted_open(Fitted *fitted, const char *path, const Declared *declared, GError **error)
 {
-    *fitted = (Fitted){source_open(path, declared, error)};
-    if (!fitted->source)
+    *fitted = (Fitted){origin_open(path, declared, error)};
+    if (!fitted->origin)
         return false;
-    fitted->shape = fitted->source->shape;
+    fitted->shape = fitted->origin->shape;
     if ((declared->channels && !fit_colour(fitted, declared->channels, error)) ||
         !fit_type(fitted, declared->type, error))
         return false;
@@ -106,7 +106,7 @@ bool fitted_open(Fitted *fitted, const char *path, const Declared *declared, GEr
 void fitted_close(Fitted *fitted)
 {
     g_clear_pointer(&fitted->conversion, conversion_free);
-    g_clear_pointer(&fitted->source, origin_free);
+    g_clear_pointer(&fitted->origin, origin_free);
 }
 
 /* What one call reads: a block of the fitted array, and the evenly spaced runs of stored bytes that it is in.
@@ -130,20 +130,20 @@ static size_t product(const Shape *shape, int from, int to)
 static bool narrow(Request *request, GError **error)
 {
     const Fitted *fitted = request->fitted;
-    const Source *source = fitted->source;
+    const Origin *origin = fitted->origin;
     size_t before = product(&fitted->shape, 0, request->axis);
     int64_t length = fitted->shape.dims[request->axis];
-    int axis = 0, axes = source->shape.rank - (fitted->from_channels > 1);
-    while (axis < axes && (product(&source->shape, 0, axis) != before || source->shape.dims[axis] != length))
+    int axis = 0, axes = origin->shape.rank - (fitted->from_channels > 1);
+    while (axis < axes && (product(&origin->shape, 0, axis) != before || origin->shape.dims[axis] != length))
         axis++;
     if (axis == axes)
-        return file_fail(&source->file, error, "cannot be sliced along the axis that 'channels' converts");
+        return file_fail(&origin->file, error, "cannot be sliced along the axis that 'channels' converts");
 
-    size_t after = product(&source->shape, axis + 1, source->shape.rank);
-    size_t slice = (source->transposed ? before : after) * type_size(source->type);
+    size_t after = product(&origin->shape, axis + 1, origin->shape.rank);
+    size_t slice = (origin->transposed ? before : after) * type_size(origin->type);
     request->shape.dims[request->axis] = request->stored_shape.dims[axis] =
         request->span.hi - request->span.lo;
-    request->runs = source->transposed ? after : before;
+    request->runs = origin->transposed ? after : before;
     request->first = (size_t)request->span.lo * slice;
     request->run = (size_t)request->stored_shape.dims[axis] * slice;
     request->stride = (size_t)length * slice;
@@ -152,14 +152,14 @@ static bool narrow(Request *request, GError **error)
 
 static bool gather(const Request *request, char *into, GError **error)
 {
-    Source *source = request->fitted->source;
+    Origin *origin = request->fitted->origin;
     bool is_near = request->runs > 1 && request->stride - request->run < NEAR && request->stride <= CHUNK / 2;
     size_t together = is_near ? CHUNK / request->stride : 1;
     g_autofree char *chunk = is_near ? g_malloc(CHUNK) : NULL;
     for (size_t i = 0; i < request->runs; i += together) {
         size_t runs = MIN(together, request->runs - i);
         char *to = into + i * request->run;
-        if (!source_read(source, request->first + i * request->stride,
+        if (!origin_read(origin, request->first + i * request->stride,
                          (runs - 1) * request->stride + request->run, is_near ? chunk : to, error))
             return false;
         if (is_near)
@@ -170,13 +170,13 @@ static bool gather(const Request *request, char *into, GError **error)
 
 static bool gather_row_major(const Request *request, void *into, GError **error)
 {
-    const Source *source = request->fitted->source;
-    if (!source->transposed)
+    const Origin *origin = request->fitted->origin;
+    if (!origin->transposed)
         return gather(request, into, error);
     g_autofree void *stored = pages_new(request->runs * request->run, error);
     if (!stored || !gather(request, stored, error))
         return false;
-    rearrange_order(&request->stored_shape, type_size(source->type), stored, into);
+    rearrange_order(&request->stored_shape, type_size(origin->type), stored, into);
     return true;
 }
 
@@ -190,7 +190,7 @@ static bool fail_misfit(const Request *request, const Misfit *misfit, size_t ele
                                (int64_t)index + (axis == request->axis ? request->span.lo : 0));
     }
     char text[NUMBER_TEXT_SIZE];
-    return file_fail(&request->fitted->source->file, error,
+    return file_fail(&request->fitted->origin->file, error,
                      "element [%s]%s%s is %s, which %s cannot hold exactly\n"
                      "declare a type that can, such as %s, and round or clamp it in a <map>",
                      place->str, misfit->field ? "." : "", misfit->field ? misfit->field : "",
@@ -202,9 +202,9 @@ static bool fail_misfit(const Request *request, const Misfit *misfit, size_t ele
 static bool convert(const Request *request, const char *stored, char *into, GError **error)
 {
     const Fitted *fitted = request->fitted;
-    Source *source = fitted->source;
+    Origin *origin = fitted->origin;
     /* A unit is a pixel if the colour changes, and otherwise an element. */
-    size_t unit = fitted->from_channels ? (size_t)fitted->from_channels * type_size(source->type)
+    size_t unit = fitted->from_channels ? (size_t)fitted->from_channels * type_size(origin->type)
                                         : conversion_from_size(fitted->conversion);
     size_t units = request->runs * request->run / unit, together = MIN(MAX(CHUNK / unit, 1), units);
     size_t per_unit = (size_t)shape_count(&request->shape) / units;
@@ -213,12 +213,12 @@ static bool convert(const Request *request, const char *stored, char *into, GErr
         fitted->from_channels && fitted->conversion ? g_malloc(together * unit * 4) : NULL;
     for (size_t i = 0; i < units; i += together) {
         size_t count = MIN(together, units - i);
-        if (!stored && !source_read(source, request->first + i * unit, count * unit, chunk, error))
+        if (!stored && !origin_read(origin, request->first + i * unit, count * unit, chunk, error))
             return false;
         const char *from = stored ? stored + i * unit : chunk;
         char *to = into + i * per_unit * type_size(fitted->type);
         if (fitted->from_channels)
-            rearrange_colour(source->type.scalar, from, fitted->from_channels, coloured ? coloured : to,
+            rearrange_colour(origin->type.scalar, from, fitted->from_channels, coloured ? coloured : to,
                              fitted->to_channels, count);
         Misfit misfit;
         if (fitted->conversion &&
@@ -230,16 +230,16 @@ static bool convert(const Request *request, const char *stored, char *into, GErr
 
 bool fitted_read(Fitted *fitted, int axis, Span span, void *into, GError **error)
 {
-    Source *source = fitted->source;
+    Origin *origin = fitted->origin;
     if (shape_count(&fitted->shape) == 0 || (axis != WHOLE_ARRAY && span.lo == span.hi))
         return true;
     Request request = {
-        fitted, axis, span, fitted->shape, source->shape, .runs = 1, .run = source_bytes(source)};
+        fitted, axis, span, fitted->shape, origin->shape, .runs = 1, .run = origin_bytes(origin)};
     if (axis != WHOLE_ARRAY && span.hi - span.lo < fitted->shape.dims[axis] && !narrow(&request, error))
         return false;
     if (!fitted->conversion && !fitted->from_channels)
         return gather_row_major(&request, into, error);
-    if (request.runs == 1 && !source->transposed)
+    if (request.runs == 1 && !origin->transposed)
         return convert(&request, NULL, into, error);
     g_autofree void *stored = pages_new(request.runs * request.run, error);
     return stored && gather_row_major(&request, stored, error) && convert(&request, stored, into, error);

@@ -5,7 +5,7 @@
 #include "io/format.h"
 
 typedef struct {
-    Source *source;
+    Origin *origin;
     Type type;
     Shape shape;
     int from_channels, to_channels; /* zeros when the colour stays */

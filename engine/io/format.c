@@ -29,79 +29,79 @@ const Format *format_of(const char *path, GError **error)
     return NULL;
 }
 
-static bool check_size(const Source *source, GError **error)
+static bool check_size(const Origin *origin, GError **error)
 {
     size_t bytes = 0;
-    return shape_bytes(&source->shape, type_size(source->type), &bytes) ||
-           file_fail(&source->file, error, "the file claims an array of more than 2^62 bytes");
+    return shape_bytes(&origin->shape, type_size(origin->type), &bytes) ||
+           file_fail(&origin->file, error, "the file claims an array of more than 2^62 bytes");
 }
 
-Source *source_open(const char *path, const Declared *declared, GError **error)
+Origin *origin_open(const char *path, const Declared *declared, GError **error)
 {
     const Format *format = format_of(path, error);
     if (!format)
         return NULL;
     Arena *arena = arena_new();
-    Source *source = ARENA_NEW(arena, Source, 1);
-    *source = (Source){.arena = arena, .format = format, .declared = *declared};
-    if (file_open(&source->file, arena_printf(arena, "%s", path), &source->file_size, error) &&
-        (source->file_size > 0 || format == &raw_format ||
-         file_fail(&source->file, error, "the file is empty")) &&
-        format->open(source, error) && check_size(source, error))
-        return source;
-    origin_free(source);
+    Origin *origin = ARENA_NEW(arena, Origin, 1);
+    *origin = (Origin){.arena = arena, .format = format, .declared = *declared};
+    if (file_open(&origin->file, arena_printf(arena, "%s", path), &origin->file_size, error) &&
+        (origin->file_size > 0 || format == &raw_format ||
+         file_fail(&origin->file, error, "the file is empty")) &&
+        format->open(origin, error) && check_size(origin, error))
+        return origin;
+    origin_free(origin);
     return NULL;
 }
 
-void origin_free(Source *source)
+void origin_free(Origin *origin)
 {
-    if (!source)
+    if (!origin)
         return;
-    file_close(&source->file);
-    free(source->decoded);
-    arena_free(source->arena);
+    file_close(&origin->file);
+    free(origin->decoded);
+    arena_free(origin->arena);
 }
 
-size_t source_bytes(const Source *source)
+size_t origin_bytes(const Origin *origin)
 {
-    return (size_t)shape_count(&source->shape) * type_size(source->type);
+    return (size_t)shape_count(&origin->shape) * type_size(origin->type);
 }
 
-bool source_read(Source *source, size_t offset, size_t bytes, void *into, GError **error)
+bool origin_read(Origin *origin, size_t offset, size_t bytes, void *into, GError **error)
 {
-    if (!source->decoded && source->format->read)
-        return source->format->read(source, offset, bytes, into, error);
-    if (!source->decoded && bytes == source_bytes(source))
-        return source->format->decode(source, into, error);
-    if (!source->decoded) {
-        source->decoded = pages_new(source_bytes(source), error);
-        if (!source->decoded || !source->format->decode(source, source->decoded, error)) {
-            g_clear_pointer(&source->decoded, free);
+    if (!origin->decoded && origin->format->read)
+        return origin->format->read(origin, offset, bytes, into, error);
+    if (!origin->decoded && bytes == origin_bytes(origin))
+        return origin->format->decode(origin, into, error);
+    if (!origin->decoded) {
+        origin->decoded = pages_new(origin_bytes(origin), error);
+        if (!origin->decoded || !origin->format->decode(origin, origin->decoded, error)) {
+            g_clear_pointer(&origin->decoded, free);
             return false;
         }
     }
-    memcpy(into, (char *)source->decoded + offset, bytes);
+    memcpy(into, (char *)origin->decoded + offset, bytes);
     return true;
 }
 
-char *source_load(const Source *source, int64_t offset, size_t bytes, GError **error)
+char *origin_load(const Origin *origin, int64_t offset, size_t bytes, GError **error)
 {
     g_autofree char *text = pages_new(bytes + 1, error);
-    if (!text || !file_read(&source->file, offset, text, bytes, error))
+    if (!text || !file_read(&origin->file, offset, text, bytes, error))
         return NULL;
     text[bytes] = '\0';
     return g_steal_pointer(&text);
 }
 
-bool flat_check(const Source *source, GError **error)
+bool flat_check(const Origin *origin, GError **error)
 {
-    if (!check_size(source, error))
+    if (!check_size(origin, error))
         return false;
-    int64_t held = source->file_size - source->start;
-    return held >= (int64_t)source_bytes(source) ||
-           file_fail(&source->file, error,
+    int64_t held = origin->file_size - origin->start;
+    return held >= (int64_t)origin_bytes(origin) ||
+           file_fail(&origin->file, error,
                      "the file is truncated: it has %" PRId64 " of its %zu bytes of data", MAX(held, 0),
-                     source_bytes(source));
+                     origin_bytes(origin));
 }
 
 #define SWAP_ALL(T, swap)                                                                                    \
@@ -122,38 +122,38 @@ void swap_bytes(void *data, size_t size, size_t count)
         SWAP_ALL(uint64_t, __builtin_bswap64)
 }
 
-bool flat_read(Source *source, size_t offset, size_t bytes, void *into, GError **error)
+bool flat_read(Origin *origin, size_t offset, size_t bytes, void *into, GError **error)
 {
-    return flat_read_at(source, source->start + (int64_t)offset, bytes, into, error);
+    return flat_read_at(origin, origin->start + (int64_t)offset, bytes, into, error);
 }
 
-bool flat_read_at(const Source *source, int64_t position, size_t bytes, void *into, GError **error)
+bool flat_read_at(const Origin *origin, int64_t position, size_t bytes, void *into, GError **error)
 {
-    if (!file_read(&source->file, position, into, bytes, error))
+    if (!file_read(&origin->file, position, into, bytes, error))
         return false;
-    if (source->swapped)
-        swap_bytes(into, scalar_size(source->type.scalar), bytes / scalar_size(source->type.scalar));
+    if (origin->swapped)
+        swap_bytes(into, scalar_size(origin->type.scalar), bytes / scalar_size(origin->type.scalar));
     return true;
 }
 
-bool source_set_image(Source *source, Type type, int64_t pages, int64_t height, int64_t width,
+bool origin_set_image(Origin *origin, Type type, int64_t pages, int64_t height, int64_t width,
                       int64_t channels, GError **error)
 {
     if (MIN(height, width) < 1 || MAX(height, width) > LONGEST_IMAGE_SIDE)
-        return file_fail(&source->file, error,
+        return file_fail(&origin->file, error,
                          "the image claims to be %" PRId64 " by %" PRId64
                          " pixels, but a side must be 1 to %d",
                          width, height, LONGEST_IMAGE_SIDE);
-    Shape *shape = &source->shape;
+    Shape *shape = &origin->shape;
     if (pages > 1)
         shape->dims[shape->rank++] = pages;
     shape->dims[shape->rank++] = height;
     shape->dims[shape->rank++] = width;
     if (channels > 1)
         shape->dims[shape->rank++] = channels;
-    source->has_channels = channels > 1;
-    source->type = type;
-    return check_size(source, error);
+    origin->has_channels = channels > 1;
+    origin->type = type;
+    return check_size(origin, error);
 }
 
 int image_channels(const Shape *shape)

@@ -11,7 +11,7 @@ typedef struct Format Format;
 
 /* An open file, and the array as the file stores it. */
 typedef struct {
-    Arena *arena; /* owns the source itself and the format's state */
+    Arena *arena; /* owns the origin itself and the format's state */
     const Format *format;
     File file;
     int64_t file_size;
@@ -28,7 +28,7 @@ typedef struct {
     void *state;
 
     void *decoded; /* NULL, or the whole array, from pages_new, which then serves every read */
-} Source;
+} Origin;
 
 typedef enum {
     AXES_EXACT, /* the file says how many axes it has */
@@ -40,11 +40,11 @@ struct Format {
     const char *extensions[4];
     Axes axes;
 
-    bool (*open)(Source *source, GError **error);
+    bool (*open)(Origin *origin, GError **error);
     /* One of these two, unless `open` sets `decoded`. `read` gives whole elements from any byte offset in the
      * array; `decode` gives it all. */
-    bool (*read)(Source *source, size_t offset, size_t bytes, void *into, GError **error);
-    bool (*decode)(Source *source, void *into, GError **error);
+    bool (*read)(Origin *origin, size_t offset, size_t bytes, void *into, GError **error);
+    bool (*decode)(Origin *origin, void *into, GError **error);
 
     /* Arrays reach the rest with a vector's lanes as a last axis. NULL, or says why the format cannot hold
      * this one, and what to do; free the text with g_free. */
@@ -62,23 +62,23 @@ extern const Format npy_format, raw_format, pgm_format, png_format, jpeg_format,
 const Format *format_of(const char *path, GError **error);
 bool path_has_extension(const char *path, const char *extension);
 
-Source *source_open(const char *path, const Declared *declared, GError **error);
-void origin_free(Source *source);
-size_t source_bytes(const Source *source);
-bool source_read(Source *source, size_t offset, size_t bytes, void *into, GError **error);
+Origin *origin_open(const char *path, const Declared *declared, GError **error);
+void origin_free(Origin *origin);
+size_t origin_bytes(const Origin *origin);
+bool origin_read(Origin *origin, size_t offset, size_t bytes, void *into, GError **error);
 /* Some of the file's own bytes, with a zero after them. Free them with g_free. */
-char *source_load(const Source *source, int64_t offset, size_t bytes, GError **error);
+char *origin_load(const Origin *origin, int64_t offset, size_t bytes, GError **error);
 
 /* For formats whose data lies plainly from `start` on: checks that it is all there, and reads it. */
-bool flat_check(const Source *source, GError **error);
-bool flat_read(Source *source, size_t offset, size_t bytes, void *into, GError **error);
+bool flat_check(const Origin *origin, GError **error);
+bool flat_read(Origin *origin, size_t offset, size_t bytes, void *into, GError **error);
 /* The same from any place in the file. */
-bool flat_read_at(const Source *source, int64_t position, size_t bytes, void *into, GError **error);
+bool flat_read_at(const Origin *origin, int64_t position, size_t bytes, void *into, GError **error);
 /* Reverses the bytes of each of `count` scalars. */
 void swap_bytes(void *data, size_t size, size_t count);
 
 /* For images: sets the type and shape, within the limits. One page or one channel adds no axis. */
-bool source_set_image(Source *source, Type type, int64_t pages, int64_t height, int64_t width,
+bool origin_set_image(Origin *origin, Type type, int64_t pages, int64_t height, int64_t width,
                       int64_t channels, GError **error);
 
 /* What an image format can hold. */

@@ -45,18 +45,18 @@ static struct jpeg_error_mgr *catch_errors(Stream *stream)
     return &stream->errors;
 }
 
-/* Reads the header into the source, or if `into` is not NULL, the pixels. */
-static bool read_stream(Stream *stream, j_decompress_ptr jpeg, Source *source, JSAMPLE *into)
+/* Reads the header into the origin, or if `into` is not NULL, the pixels. */
+static bool read_stream(Stream *stream, j_decompress_ptr jpeg, Origin *origin, JSAMPLE *into)
 {
     if (setjmp(stream->escape))
         return false;
     jpeg_create_decompress(jpeg);
-    jpeg_mem_src(jpeg, source->state, (unsigned long)source->file_size);
+    jpeg_mem_src(jpeg, origin->state, (unsigned long)origin->file_size);
     jpeg_read_header(jpeg, TRUE);
     if (jpeg->out_color_space != JCS_GRAYSCALE && jpeg->out_color_space != JCS_RGB)
         return file_fail(stream->file, stream->error, "holds CMYK or other inks\nsave it as RGB or grey");
     if (!into)
-        return source_set_image(source, type_of(SCALAR_UCHAR), 1, jpeg->image_height, jpeg->image_width,
+        return origin_set_image(origin, type_of(SCALAR_UCHAR), 1, jpeg->image_height, jpeg->image_width,
                                 jpeg->num_components, stream->error);
     jpeg_start_decompress(jpeg);
     while (jpeg->output_scanline < jpeg->output_height) {
@@ -67,20 +67,20 @@ static bool read_stream(Stream *stream, j_decompress_ptr jpeg, Source *source, J
     return jpeg_finish_decompress(jpeg);
 }
 
-static bool decode(Source *source, void *into, GError **error)
+static bool decode(Origin *origin, void *into, GError **error)
 {
-    Stream stream = {.file = &source->file, .error = error};
+    Stream stream = {.file = &origin->file, .error = error};
     struct jpeg_decompress_struct jpeg = {.err = catch_errors(&stream), .client_data = &stream};
-    bool done = read_stream(&stream, &jpeg, source, into);
+    bool done = read_stream(&stream, &jpeg, origin, into);
     jpeg_destroy_decompress(&jpeg);
     return done;
 }
 
-static bool open_header(Source *source, GError **error)
+static bool open_header(Origin *origin, GError **error)
 {
-    source->state =
-        arena_adopt(source->arena, source_load(source, 0, (size_t)source->file_size, error), g_free);
-    return source->state && decode(source, NULL, error);
+    origin->state =
+        arena_adopt(origin->arena, origin_load(origin, 0, (size_t)origin->file_size, error), g_free);
+    return origin->state && decode(origin, NULL, error);
 }
 
 static char *refuse(Type type, const Shape *shape)

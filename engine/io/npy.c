@@ -10,7 +10,7 @@
 enum { MAGIC_SIZE = 6, LONGEST_HEADER = 1 << 20, DEEPEST_RECORD = 16, DATA_ALIGNMENT = 64 };
 
 typedef struct {
-    Source *source;
+    Origin *origin;
     const char *at;
     const char *fault; /* if more is known than that the header is damaged */
 } Parser;
@@ -47,7 +47,7 @@ static const char *take_string(Parser *parser)
     if (!end)
         return NULL;
     parser->at = end + 1;
-    return arena_printf(parser->source->arena, "%.*s", (int)(end - start), start);
+    return arena_printf(parser->origin->arena, "%.*s", (int)(end - start), start);
 }
 
 /* After an item of a sequence: whether a comma or the sequence's end follows. Takes only the comma. */
@@ -62,7 +62,7 @@ static bool take_shape(Parser *parser, Shape *shape)
         return false;
     for (shape->rank = 0; !take(parser, ")");) {
         if (shape->rank == MAX_RANK) {
-            parser->fault = arena_printf(parser->source->arena, "the array has more than %d axes", MAX_RANK);
+            parser->fault = arena_printf(parser->origin->arena, "the array has more than %d axes", MAX_RANK);
             return false;
         }
         if (!g_ascii_isdigit(*parser->at))
@@ -152,7 +152,7 @@ static bool take_dtype(Parser *parser, int depth, Dtype *dtype)
             g_array_append_val(swapped, inner.swapped);
         }
     }
-    Arena *arena = parser->source->arena;
+    Arena *arena = parser->origin->arena;
     StoredRecord stored = {
         {"record", ARENA_COPY(arena, Field, fields->data, fields->len), (int)fields->len, dtype->size, 1},
         ARENA_COPY(arena, bool, swapped->data, swapped->len)};
@@ -164,7 +164,7 @@ static bool take_dtype(Parser *parser, int depth, Dtype *dtype)
 
 static bool take_header(Parser *parser, Dtype *dtype)
 {
-    Source *source = parser->source;
+    Origin *origin = parser->origin;
     bool has_type = false, has_shape = false, has_order = false;
     if (!take(parser, "{"))
         return false;
@@ -176,23 +176,23 @@ static bool take_header(Parser *parser, Dtype *dtype)
         if (strcmp(key, "descr") == 0) {
             taken = has_type = take_dtype(parser, 0, dtype);
         } else if (strcmp(key, "shape") == 0) {
-            taken = has_shape = take_shape(parser, &source->shape);
+            taken = has_shape = take_shape(parser, &origin->shape);
         } else if (strcmp(key, "fortran_order") == 0) {
-            source->transposed = take(parser, "True");
-            taken = has_order = source->transposed || take(parser, "False");
+            origin->transposed = take(parser, "True");
+            taken = has_order = origin->transposed || take(parser, "False");
         }
         if (!taken || !take_comma(parser, '}'))
             return false;
     }
-    source->transposed &= source->shape.rank > 1;
+    origin->transposed &= origin->shape.rank > 1;
     return has_type && has_shape && has_order;
 }
 
-static bool npy_open(Source *source, GError **error)
+static bool npy_open(Origin *origin, GError **error)
 {
-    const File *file = &source->file;
+    const File *file = &origin->file;
     unsigned char lead[MAGIC_SIZE + 6] = {0};
-    if (!file_read(file, 0, lead, MIN(sizeof lead, (size_t)source->file_size), error))
+    if (!file_read(file, 0, lead, MIN(sizeof lead, (size_t)origin->file_size), error))
         return false;
     if (memcmp(lead, MAGIC, MAGIC_SIZE) != 0)
         return file_fail(file, error,
@@ -205,12 +205,12 @@ static bool npy_open(Source *source, GError **error)
         length |= (size_t)lead[MAGIC_SIZE + 2 + i] << 8 * i;
     if (length > LONGEST_HEADER)
         return file_fail(file, error, "the header is longer than %d bytes", LONGEST_HEADER);
-    source->start = (int64_t)(MAGIC_SIZE + 2 + length_size + length);
+    origin->start = (int64_t)(MAGIC_SIZE + 2 + length_size + length);
     g_autofree char *header = g_malloc0(length + 1);
-    if (!file_read(file, source->start - (int64_t)length, header, length, error))
+    if (!file_read(file, origin->start - (int64_t)length, header, length, error))
         return false;
 
-    Parser parser = {source, header};
+    Parser parser = {origin, header};
     Dtype dtype = {0};
     if (!take_header(&parser, &dtype))
         return file_fail(file, error, "%s", parser.fault ? parser.fault : "the header is damaged");
@@ -219,9 +219,9 @@ static bool npy_open(Source *source, GError **error)
         return file_fail(file, error, "OpenCL has no type for '%.40s'\nconvert the array with astype()",
                          shown);
     }
-    source->type = dtype.type;
-    source->swapped = dtype.swapped;
-    return flat_check(source, error);
+    origin->type = dtype.type;
+    origin->swapped = dtype.swapped;
+    return flat_check(origin, error);
 }
 
 static void swap_elements(Type type, char *data, size_t count)
@@ -238,12 +238,12 @@ static void swap_elements(Type type, char *data, size_t count)
                               (size_t)type.record->fields[f].count);
 }
 
-static bool npy_read(Source *source, size_t offset, size_t bytes, void *into, GError **error)
+static bool npy_read(Origin *origin, size_t offset, size_t bytes, void *into, GError **error)
 {
-    if (!file_read(&source->file, source->start + (int64_t)offset, into, bytes, error))
+    if (!file_read(&origin->file, origin->start + (int64_t)offset, into, bytes, error))
         return false;
-    if (source->swapped)
-        swap_elements(source->type, into, bytes / type_size(source->type));
+    if (origin->swapped)
+        swap_elements(origin->type, into, bytes / type_size(origin->type));
     return true;
 }
 

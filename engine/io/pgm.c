@@ -15,44 +15,44 @@ static int64_t take_number(const char **at)
     return g_ascii_isdigit(**at) ? g_ascii_strtoll(*at, (char **)at, 10) : -1;
 }
 
-static bool decode_decimal(Source *source, GError **error)
+static bool decode_decimal(Origin *origin, GError **error)
 {
-    int64_t count = shape_count(&source->shape), bytes = source->file_size - source->start;
+    int64_t count = shape_count(&origin->shape), bytes = origin->file_size - origin->start;
     if (bytes < count)
-        return file_fail(&source->file, error, "the file is truncated");
-    g_autofree char *text = source_load(source, source->start, (size_t)bytes, error);
-    source->decoded = text ? pages_new(source_bytes(source), error) : NULL;
+        return file_fail(&origin->file, error, "the file is truncated");
+    g_autofree char *text = origin_load(origin, origin->start, (size_t)bytes, error);
+    origin->decoded = text ? pages_new(origin_bytes(origin), error) : NULL;
     const char *at = text;
-    for (int64_t i = 0; source->decoded && i < count; i++)
-        if (!number_store(number_int(take_number(&at)), source->type.scalar,
-                          (char *)source->decoded + (size_t)i * type_size(source->type)))
-            return file_fail(&source->file, error, "pixel %" PRId64 " is missing or damaged", i);
-    return source->decoded != NULL;
+    for (int64_t i = 0; origin->decoded && i < count; i++)
+        if (!number_store(number_int(take_number(&at)), origin->type.scalar,
+                          (char *)origin->decoded + (size_t)i * type_size(origin->type)))
+            return file_fail(&origin->file, error, "pixel %" PRId64 " is missing or damaged", i);
+    return origin->decoded != NULL;
 }
 
-static bool pgm_open(Source *source, GError **error)
+static bool pgm_open(Origin *origin, GError **error)
 {
-    g_autofree char *header = source_load(source, 0, (size_t)MIN(source->file_size, LONGEST_HEADER), error);
+    g_autofree char *header = origin_load(origin, 0, (size_t)MIN(origin->file_size, LONGEST_HEADER), error);
     if (!header)
         return false;
     bool is_binary = g_str_has_prefix(header, "P5");
     if (!is_binary && !g_str_has_prefix(header, "P2"))
-        return file_fail(&source->file, error, "this is not a PGM file, which starts with P5 or P2");
+        return file_fail(&origin->file, error, "this is not a PGM file, which starts with P5 or P2");
     const char *at = header + 2;
     int64_t width = take_number(&at);
     int64_t height = take_number(&at);
     int64_t most = take_number(&at);
     if (most < 1 || most > UINT16_MAX || !g_ascii_isspace(*at))
-        return file_fail(&source->file, error, "the header is damaged");
-    if (!source_set_image(source, type_of(most > UINT8_MAX ? SCALAR_USHORT : SCALAR_UCHAR), 1, height, width,
+        return file_fail(&origin->file, error, "the header is damaged");
+    if (!origin_set_image(origin, type_of(most > UINT8_MAX ? SCALAR_USHORT : SCALAR_UCHAR), 1, height, width,
                           1, error))
         return false;
-    source->start = at + 1 - header;
+    origin->start = at + 1 - header;
     /* One byte ends the header, but a program that writes text on Windows makes it two. */
-    if (g_str_has_prefix(at, "\r\n") && source->file_size - source->start > (int64_t)source_bytes(source))
-        source->start++;
-    source->swapped = G_BYTE_ORDER != G_BIG_ENDIAN;
-    return is_binary ? flat_check(source, error) : decode_decimal(source, error);
+    if (g_str_has_prefix(at, "\r\n") && origin->file_size - origin->start > (int64_t)origin_bytes(origin))
+        origin->start++;
+    origin->swapped = G_BYTE_ORDER != G_BIG_ENDIAN;
+    return is_binary ? flat_check(origin, error) : decode_decimal(origin, error);
 }
 
 static char *pgm_refuse(Type type, const Shape *shape)

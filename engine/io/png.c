@@ -42,8 +42,8 @@ static void on_write(png_structp png, png_bytep data, size_t bytes)
     stream->at += (int64_t)bytes;
 }
 
-/* Reads the header into the source, or if `into` is not NULL, the pixels. */
-static bool read_stream(Stream *stream, Source *source, unsigned char *into)
+/* Reads the header into the origin, or if `into` is not NULL, the pixels. */
+static bool read_stream(Stream *stream, Origin *origin, unsigned char *into)
 {
     png_structp png = stream->png;
     png_infop info = stream->info;
@@ -57,8 +57,8 @@ static bool read_stream(Stream *stream, Source *source, unsigned char *into)
     int64_t height = png_get_image_height(png, info), width = png_get_image_width(png, info);
     bool has_palette = png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE;
     if (!into)
-        return source_set_image(
-            source, type_of(png_get_bit_depth(png, info) == 16 ? SCALAR_USHORT : SCALAR_UCHAR), 1, height,
+        return origin_set_image(
+            origin, type_of(png_get_bit_depth(png, info) == 16 ? SCALAR_USHORT : SCALAR_UCHAR), 1, height,
             width, has_palette ? 3 + !!png_get_valid(png, info, PNG_INFO_tRNS) : png_get_channels(png, info),
             stream->error);
 
@@ -70,7 +70,7 @@ static bool read_stream(Stream *stream, Source *source, unsigned char *into)
     int passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
     size_t row = png_get_rowbytes(png, info);
-    if (row * (size_t)height != source_bytes(source))
+    if (row * (size_t)height != origin_bytes(origin))
         png_error(png, "it changed while it was being read");
     for (int pass = 0; pass < passes; pass++)
         for (int64_t y = 0; y < height; y++)
@@ -79,20 +79,20 @@ static bool read_stream(Stream *stream, Source *source, unsigned char *into)
     return true;
 }
 
-static bool decode(Source *source, void *into, GError **error)
+static bool decode(Origin *origin, void *into, GError **error)
 {
-    Stream stream = {&source->file, 0, error};
+    Stream stream = {&origin->file, 0, error};
     stream.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &stream, on_error, on_warning);
     stream.info = png_create_info_struct(stream.png);
     bool done =
-        stream.info ? read_stream(&stream, source, into) : file_fail_errno(stream.file, error, "read");
+        stream.info ? read_stream(&stream, origin, into) : file_fail_errno(stream.file, error, "read");
     png_destroy_read_struct(&stream.png, &stream.info, NULL);
     return done;
 }
 
-static bool open_header(Source *source, GError **error)
+static bool open_header(Origin *origin, GError **error)
 {
-    return decode(source, NULL, error);
+    return decode(origin, NULL, error);
 }
 
 static char *refuse(Type type, const Shape *shape)

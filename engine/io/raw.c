@@ -3,26 +3,26 @@
 
 #include <inttypes.h>
 
-static bool fail_undeclared(const Source *source, GError **error)
+static bool fail_undeclared(const Origin *origin, GError **error)
 {
     return fail(
         error, ERROR_USAGE,
         "%s: a .raw file does not say what it holds\n"
         "declare the input's type and shape, and give a value to all of its dimensions but one (w=512)",
-        source->file.path);
+        origin->file.path);
 }
 
-static bool raw_open(Source *source, GError **error)
+static bool raw_open(Origin *origin, GError **error)
 {
-    const Declared *declared = &source->declared;
+    const Declared *declared = &origin->declared;
     if (declared->type.kind == TYPE_UNKNOWN)
-        return fail_undeclared(source, error);
-    Shape *shape = &source->shape;
+        return fail_undeclared(origin, error);
+    Shape *shape = &origin->shape;
     *shape = declared->has_shape ? declared->shape : (Shape){1, {ANY_LENGTH}};
-    source->type = declared->type;
-    if (source->type.kind == TYPE_NUMBER && source->type.lanes > 1 && shape->rank < MAX_RANK) {
-        *shape = shape_with_axis(shape, shape->rank, source->type.lanes);
-        source->type.lanes = 1;
+    origin->type = declared->type;
+    if (origin->type.kind == TYPE_NUMBER && origin->type.lanes > 1 && shape->rank < MAX_RANK) {
+        *shape = shape_with_axis(shape, shape->rank, origin->type.lanes);
+        origin->type.lanes = 1;
     }
 
     int64_t *unknown = NULL;
@@ -30,18 +30,18 @@ static bool raw_open(Source *source, GError **error)
         if (shape->dims[axis] != ANY_LENGTH)
             continue;
         if (unknown)
-            return fail_undeclared(source, error);
+            return fail_undeclared(origin, error);
         unknown = &shape->dims[axis];
         *unknown = 1;
     }
     size_t bytes = 0;
-    if (!shape_bytes(shape, type_size(source->type), &bytes))
-        return file_fail(&source->file, error, "the declared shape is too large");
+    if (!shape_bytes(shape, type_size(origin->type), &bytes))
+        return file_fail(&origin->file, error, "the declared shape is too large");
     if (unknown)
-        *unknown = source->file_size / (int64_t)MAX(bytes, 1);
-    return (int64_t)source_bytes(source) == source->file_size ||
-           file_fail(&source->file, error,
-                     "has %" PRId64 " bytes, but the declared type and shape need %s%zu", source->file_size,
+        *unknown = origin->file_size / (int64_t)MAX(bytes, 1);
+    return (int64_t)origin_bytes(origin) == origin->file_size ||
+           file_fail(&origin->file, error,
+                     "has %" PRId64 " bytes, but the declared type and shape need %s%zu", origin->file_size,
                      unknown ? "a multiple of " : "", bytes);
 }
 

@@ -66,13 +66,13 @@ const Shape *reader_shape(const Reader *reader)
 
 bool reader_is_shareable(const Reader *reader)
 {
-    const Source *source = reader->first.source;
-    return reader->paths || source->decoded || (source->format->read && !source->keeps_place);
+    const Origin *origin = reader->first.origin;
+    return reader->paths || origin->decoded || (origin->format->read && !origin->keeps_place);
 }
 
 bool reader_scatters(const Reader *reader, int axis)
 {
-    return axis > 0 || (!reader->paths && reader->first.source->transposed);
+    return axis > 0 || (!reader->paths && reader->first.origin->transposed);
 }
 
 static bool read_layer(const Reader *reader, int64_t index, int axis, Span span, void *into, GError **error)
@@ -85,8 +85,8 @@ static bool read_layer(const Reader *reader, int64_t index, int axis, Span span,
         return fitted_read(&layer, axis, span, into, error);
     g_autofree char *shape = shape_text(&layer.shape), *first_shape = shape_text(&first->shape);
     return file_fail(
-        &layer.source->file, error, "holds %s %s, which cannot be stacked with the %s %s of %s\n%s",
-        type_name(layer.type), shape, type_name(first->type), first_shape, first->source->file.path,
+        &layer.origin->file, error, "holds %s %s, which cannot be stacked with the %s %s of %s\n%s",
+        type_name(layer.type), shape, type_name(first->type), first_shape, first->origin->file.path,
         type_equal(layer.type, first->type)
             ? "declare the input ragged=\"yes\", or give each file a run of its own with 'cldag batch'"
             : "declare the input's type, so that every file is converted to it");

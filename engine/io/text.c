@@ -215,19 +215,19 @@ static bool parse_grid(const Table *table, const Declared *declared, Array *arra
     return true;
 }
 
-static bool open_text(Source *source, GError **error)
+static bool open_text(Origin *origin, GError **error)
 {
-    g_autoptr(Table) table = table_read(source->file.path, error);
+    g_autoptr(Table) table = table_read(origin->file.path, error);
     if (!table)
         return false;
     if (table->row_count == 0)
-        return file_fail(&source->file, error, "holds no numbers");
-    Array array = {source->declared.type};
+        return file_fail(&origin->file, error, "holds no numbers");
+    Array array = {origin->declared.type};
     bool parsed = array.type.kind == TYPE_RECORD ? parse_records(table, &array, error)
-                                                 : parse_grid(table, &source->declared, &array, error);
-    source->type = array.type;
-    source->shape = array.shape;
-    source->decoded = array.data;
+                                                 : parse_grid(table, &origin->declared, &array, error);
+    origin->type = array.type;
+    origin->shape = array.shape;
+    origin->decoded = array.data;
     return parsed;
 }
 

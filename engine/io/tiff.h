@@ -31,5 +31,5 @@ bool tiff_stream_flush(TiffStream *stream);
 bool tiff_stream_fail(TiffStream *stream, GError **error);
 void tiff_stream_close(TiffStream *stream);
 
-bool tiff_open(Source *source, GError **error);
-bool tiff_read(Source *source, size_t offset, size_t bytes, void *into, GError **error);
+bool tiff_open(Origin *origin, GError **error);
+bool tiff_read(Origin *origin, size_t offset, size_t bytes, void *into, GError **error);

@@ -124,34 +124,34 @@ static int64_t plain_start(TiffFile *file, const Tiling *tiling)
     return start <= (uint64_t)file->stream.size ? (int64_t)start : 0;
 }
 
-static bool describe_pixels(Source *source, TiffFile *file, int64_t pages, GError **error)
+static bool describe_pixels(Origin *origin, TiffFile *file, int64_t pages, GError **error)
 {
     const Pixels *pixels = &file->pixels;
     Type type = sample_type(pixels);
     if (type.kind == TYPE_UNKNOWN)
-        return file_fail(&source->file, error, "OpenCL has no type for its samples, of %d bits in format %d",
+        return file_fail(&origin->file, error, "OpenCL has no type for its samples, of %d bits in format %d",
                          pixels->bits, pixels->sample_format);
     int channels = pixels->uses_palette ? 3 : pixels->samples;
     file->pixel_bytes = type_size(type) * (size_t)channels;
     file->row_bytes = file->pixel_bytes * pixels->width;
     file->page_bytes = file->row_bytes * pixels->height;
-    source->shape.rank = 0;
-    return source_set_image(source, type, pages, pixels->height, pixels->width, channels, error);
+    origin->shape.rank = 0;
+    return origin_set_image(origin, type, pages, pixels->height, pixels->width, channels, error);
 }
 
-static bool add_page(Source *source, TiffFile *file, GError **error)
+static bool add_page(Origin *origin, TiffFile *file, GError **error)
 {
     TIFF *tiff = file->stream.tiff;
-    Pixels pixels = page_pixels(tiff, source->declared.channels);
+    Pixels pixels = page_pixels(tiff, origin->declared.channels);
     if (file->pages->len == 0) {
         file->pixels = pixels;
-        if (!describe_pixels(source, file, 1, error))
+        if (!describe_pixels(origin, file, 1, error))
             return false;
     } else if (long_field(tiff, TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) {
         return true;
     } else if (memcmp(&pixels, &file->pixels, sizeof pixels) != 0) {
         return file_fail(
-            &source->file, error,
+            &origin->file, error,
             "page %u differs from page 0 in size or type\nsplit the file, with tiffsplit for example",
             file->pages->len);
     }
@@ -160,12 +160,12 @@ static bool add_page(Source *source, TiffFile *file, GError **error)
     if (tiling.tile_height == 0 || tiling.tile_width == 0 || tiling.tile_row_bytes != (row_bits + 7) / 8 ||
         tiling.tile_bytes != tiling.tile_row_bytes * tiling.tile_height ||
         long_field(tiff, TIFFTAG_IMAGEDEPTH) > 1)
-        return file_fail(&source->file, error,
+        return file_fail(&origin->file, error,
                          "holds subsampled colour or 3-D tiles\nsave it as plain pages");
     if (tiling.tile_bytes > MAX(file->page_bytes, (size_t)LARGEST_SPARE_TILE))
-        return file_fail(&source->file, error, "the file claims tiles that are far larger than its pages");
+        return file_fail(&origin->file, error, "the file claims tiles that are far larger than its pages");
     Page page = {TIFFCurrentDirOffset(tiff), plain_start(file, &tiling)};
-    source->keeps_place |= !page.start;
+    origin->keeps_place |= !page.start;
     g_array_append_val(file->pages, page);
     return true;
 }
@@ -194,30 +194,30 @@ static void free_file(void *data)
     g_free(file);
 }
 
-bool tiff_open(Source *source, GError **error)
+bool tiff_open(Origin *origin, GError **error)
 {
-    TiffFile *file = source->state = arena_adopt(source->arena, g_new0(TiffFile, 1), free_file);
+    TiffFile *file = origin->state = arena_adopt(origin->arena, g_new0(TiffFile, 1), free_file);
     file->pages = g_array_new(FALSE, FALSE, sizeof(Page));
     TiffStream *stream = &file->stream;
     /* No mapping, and strips as the file has them. */
-    if (!tiff_stream_open(stream, &source->file, source->file_size, "rmc"))
+    if (!tiff_stream_open(stream, &origin->file, origin->file_size, "rmc"))
         return tiff_stream_fail(stream, error);
-    if (!add_page(source, file, error))
+    if (!add_page(origin, file, error))
         return false;
     if (TIFFLastDirectory(stream->tiff))
         add_imagej_pages(file);
     while (!TIFFLastDirectory(stream->tiff)) {
         if (!TIFFReadDirectory(stream->tiff))
             return tiff_stream_fail(stream, error);
-        if (!add_page(source, file, error))
+        if (!add_page(origin, file, error))
             return false;
     }
     g_clear_error(&stream->error);
     const Page *last = &g_array_index(file->pages, Page, file->pages->len - 1);
-    if (last->start && last->start + (int64_t)file->page_bytes > source->file_size)
-        return file_fail(&source->file, error, "the file is truncated");
-    source->swapped = TIFFIsByteSwapped(stream->tiff);
-    return describe_pixels(source, file, file->pages->len, error);
+    if (last->start && last->start + (int64_t)file->page_bytes > origin->file_size)
+        return file_fail(&origin->file, error, "the file is truncated");
+    origin->swapped = TIFFIsByteSwapped(stream->tiff);
+    return describe_pixels(origin, file, file->pages->len, error);
 }
 
 /* Sample `index` of a row whose samples are packed from the high bit down. */
@@ -326,27 +326,27 @@ static bool read_from_band(TiffFile *file, size_t offset, size_t *bytes, char *i
 }
 
 /* The same for a plain page, and the plain pages that lie right after it. */
-static bool read_from_plain(Source *source, const Page *page, size_t inside, size_t *bytes, char *into,
+static bool read_from_plain(Origin *origin, const Page *page, size_t inside, size_t *bytes, char *into,
                             GError **error)
 {
-    const TiffFile *file = source->state;
+    const TiffFile *file = origin->state;
     size_t reach = file->page_bytes;
     for (const Page *next = page + 1; reach < inside + *bytes && next->start == page->start + (int64_t)reach;
          next++)
         reach += file->page_bytes;
     *bytes = MIN(*bytes, reach - inside);
-    return flat_read_at(source, page->start + (int64_t)inside, *bytes, into, error);
+    return flat_read_at(origin, page->start + (int64_t)inside, *bytes, into, error);
 }
 
-bool tiff_read(Source *source, size_t offset, size_t bytes, void *into, GError **error)
+bool tiff_read(Origin *origin, size_t offset, size_t bytes, void *into, GError **error)
 {
-    TiffFile *file = source->state;
+    TiffFile *file = origin->state;
     for (size_t done = 0, part; done < bytes; done += part) {
         part = bytes - done;
         size_t at = offset + done;
         const Page *page = &g_array_index(file->pages, Page, at / file->page_bytes);
         if (page->start
-                ? !read_from_plain(source, page, at % file->page_bytes, &part, (char *)into + done, error)
+                ? !read_from_plain(origin, page, at % file->page_bytes, &part, (char *)into + done, error)
                 : !read_from_band(file, at, &part, (char *)into + done, error))
             return false;
     }
