@@ -31,5 +31,14 @@ bool tiff_stream_flush(TiffStream *stream);
 bool tiff_stream_fail(TiffStream *stream, GError **error);
 void tiff_stream_close(TiffStream *stream);
 
+/* What other programs note in the description of the first page. */
+typedef struct {
+    Shape shape;       /* of the array that tifffile or cldag saved; no axes if there is none */
+    bool is_truncated; /* tifffile listed only the first page */
+    int64_t images;    /* of an ImageJ stack, else 0 */
+} TiffNotes;
+
+TiffNotes tiff_notes(TIFF *tiff);
+
 bool tiff_open(Origin *origin, GError **error);
 bool tiff_read(Origin *origin, size_t offset, size_t bytes, void *into, GError **error);

@@ -2,7 +2,6 @@
 #include "io/rearrange.h"
 #include "io/tiff.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,13 +24,15 @@ typedef struct {
 
 typedef struct {
     uint64_t directory;
-    int64_t start; /* of its pixels if they lie in the file as they do in memory, else 0 */
+    int64_t start;  /* of its pixels if they lie in the file as they do in memory, else 0 */
+    uint16_t plane; /* of the directory, where planes count as pages */
 } Page;
 
 typedef struct {
     TiffStream stream;
     Pixels pixels;
     GArray *pages;
+    bool planes_are_pages;
     size_t pixel_bytes, row_bytes, page_bytes;
 
     const Page *current; /* NULL, or the page that libtiff and `tiling` describe */
@@ -52,6 +53,11 @@ static uint32_t long_field(TIFF *tiff, uint32_t tag)
     uint32_t value = 0;
     TIFFGetFieldDefaulted(tiff, tag, &value);
     return value;
+}
+
+static bool is_planar(TIFF *tiff)
+{
+    return short_field(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
 }
 
 static Pixels page_pixels(TIFF *tiff, bool wants_colour)
@@ -91,7 +97,7 @@ static Tiling page_tiling(TIFF *tiff, const Pixels *pixels)
     if (short_field(tiff, TIFFTAG_COMPRESSION) == COMPRESSION_JPEG &&
         short_field(tiff, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR)
         TIFFSetField(tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
-    uint16_t planes = short_field(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE ? pixels->samples : 1;
+    uint16_t planes = is_planar(tiff) ? pixels->samples : 1;
     if (TIFFIsTiled(tiff))
         return (Tiling){long_field(tiff, TIFFTAG_TILELENGTH),
                         long_field(tiff, TIFFTAG_TILEWIDTH),
@@ -143,6 +149,8 @@ static bool add_page(Origin *origin, TiffFile *file, GError **error)
 {
     TIFF *tiff = file->stream.tiff;
     Pixels pixels = page_pixels(tiff, origin->declared.channels);
+    uint16_t planes = file->planes_are_pages && is_planar(tiff) ? pixels.samples : 1;
+    pixels.samples /= planes;
     if (file->pages->len == 0) {
         file->pixels = pixels;
         if (!describe_pixels(origin, file, 1, error))
@@ -164,25 +172,56 @@ static bool add_page(Origin *origin, TiffFile *file, GError **error)
                          "holds subsampled colour or 3-D tiles\nsave it as plain pages");
     if (tiling.tile_bytes > MAX(file->page_bytes, (size_t)LARGEST_SPARE_TILE))
         return file_fail(&origin->file, error, "the file claims tiles that are far larger than its pages");
-    Page page = {TIFFCurrentDirOffset(tiff), plain_start(file, &tiling)};
+    Page page = {TIFFCurrentDirOffset(tiff), planes == 1 ? plain_start(file, &tiling) : 0};
     origin->keeps_place |= !page.start;
-    g_array_append_val(file->pages, page);
+    for (; page.plane < planes; page.plane++)
+        g_array_append_val(file->pages, page);
     return true;
 }
 
-/* ImageJ describes only the first page of a stack past 4 GB, and the pixels of the others follow it. */
-static void add_imagej_pages(TiffFile *file)
+/* ImageJ past 4 GB, and tifffile on request, list only the first page. The pixels of the others follow it. */
+static void add_unlisted_pages(TiffFile *file, const TiffNotes *notes)
 {
-    const char *description = NULL, *images = NULL;
+    const Pixels *pixels = &file->pixels;
+    int64_t samples = (int64_t)pixels->height * pixels->width * pixels->samples;
     Page page = g_array_index(file->pages, Page, 0);
-    if (page.start && TIFFGetField(file->stream.tiff, TIFFTAG_IMAGEDESCRIPTION, &description) &&
-        g_str_has_prefix(description, "ImageJ="))
-        images = strstr(description, "\nimages=");
-    for (gint64 left = images ? g_ascii_strtoll(strchr(images, '=') + 1, NULL, 10) : 0;
-         left > 1 && page.start < file->stream.size; left--) {
+    for (int64_t left = notes->is_truncated ? shape_count(&notes->shape) / samples : notes->images;
+         left > 1 && page.start && page.start < file->stream.size; left--) {
         page.start += (int64_t)file->page_bytes;
         g_array_append_val(file->pages, page);
     }
+}
+
+/* tifffile saves an array of 3 or 4 frames as the planes of one RGB image, just as it saves a planar photo.
+ * Only the type and the declaration tell them apart. */
+static bool holds_stack_as_planes(TIFF *tiff, const TiffNotes *notes, const Declared *declared)
+{
+    uint16_t samples = short_field(tiff, TIFFTAG_SAMPLESPERPIXEL);
+    const Shape *shape = &declared->shape;
+    bool is_photo = short_field(tiff, TIFFTAG_PHOTOMETRIC) != PHOTOMETRIC_MINISBLACK &&
+                    short_field(tiff, TIFFTAG_BITSPERSAMPLE) == 8;
+    bool wants_colour = declared->channels || declared->type.lanes > 1 ||
+                        (declared->has_shape && shape->rank > 0 && shape->dims[shape->rank - 1] == samples);
+    return notes->shape.rank > 2 && samples > 1 && is_planar(tiff) && !is_photo && !wants_colour;
+}
+
+static bool holds_grey_or_rgb(TIFF *tiff)
+{
+    uint16_t colours = PHOTOMETRIC_MINISBLACK;
+    TIFFGetField(tiff, TIFFTAG_PHOTOMETRIC, &colours);
+    return colours <= PHOTOMETRIC_PALETTE ||
+           (colours == PHOTOMETRIC_YCBCR && short_field(tiff, TIFFTAG_COMPRESSION) == COMPRESSION_JPEG);
+}
+
+/* The array gets back the axes that it was saved with, unless the graph asks for others. */
+static void take_noted_shape(Origin *origin, const TiffFile *file, const TiffNotes *notes)
+{
+    const Declared *declared = &origin->declared;
+    bool is_interleaved = origin->has_channels && is_planar(file->stream.tiff);
+    int rank = declared->has_shape ? declared->shape.rank + (declared->type.lanes > 1) : notes->shape.rank;
+    if (rank > 0 && rank == notes->shape.rank && !declared->channels && !is_interleaved &&
+        shape_count(&notes->shape) == shape_count(&origin->shape))
+        origin->shape = notes->shape;
 }
 
 static void free_file(void *data)
@@ -202,10 +241,16 @@ bool tiff_open(Origin *origin, GError **error)
     /* No mapping, and strips as the file has them. */
     if (!tiff_stream_open(stream, &origin->file, origin->file_size, "rmc"))
         return tiff_stream_fail(stream, error);
+    TiffNotes notes = tiff_notes(stream->tiff);
+    file->planes_are_pages = holds_stack_as_planes(stream->tiff, &notes, &origin->declared);
+    if (origin->declared.channels && !holds_grey_or_rgb(stream->tiff))
+        return file_fail(&origin->file, error,
+                         "'channels' converts grey and RGB, but this image has other colours\n"
+                         "save it as RGB, or leave 'channels' out to get the stored values");
     if (!add_page(origin, file, error))
         return false;
     if (TIFFLastDirectory(stream->tiff))
-        add_imagej_pages(file);
+        add_unlisted_pages(file, &notes);
     while (!TIFFLastDirectory(stream->tiff)) {
         if (!TIFFReadDirectory(stream->tiff))
             return tiff_stream_fail(stream, error);
@@ -217,7 +262,10 @@ bool tiff_open(Origin *origin, GError **error)
     if (last->start && last->start + (int64_t)file->page_bytes > origin->file_size)
         return file_fail(&origin->file, error, "the file is truncated");
     origin->swapped = TIFFIsByteSwapped(stream->tiff);
-    return describe_pixels(origin, file, file->pages->len, error);
+    if (!describe_pixels(origin, file, file->pages->len, error))
+        return false;
+    take_noted_shape(origin, file, &notes);
+    return true;
 }
 
 /* Sample `index` of a row whose samples are packed from the high bit down. */
@@ -256,6 +304,7 @@ static bool decode_tile(TiffFile *file, uint32_t y, uint32_t x, int plane, void 
                         GError **error)
 {
     TIFF *tiff = file->stream.tiff;
+    plane += file->current->plane;
     tmsize_t got =
         file->tiling.is_tiled
             ? TIFFReadEncodedTile(tiff, TIFFComputeTile(tiff, x, y, 0, (uint16_t)plane), into,

@@ -218,9 +218,8 @@ TIFF_LAYOUTS = [
 def test_tiff_layouts_whole_and_in_spans(layout):
     array = noise((5, 37, 53, 3), "u2")
     tifffile.imwrite("a.tif", array, photometric="rgb", **layout)
-    tifffile.imwrite(
-        "planes.tif", np.moveaxis(array, 3, 1), photometric="rgb", planarconfig="separate", **layout
-    )
+    planar = {"photometric": "rgb", "planarconfig": "separate", "metadata": None}
+    tifffile.imwrite("planes.tif", np.moveaxis(array, 3, 1), **planar, **layout)
     for name in ("a.tif", "planes.tif"):
         equal(read(name), array)
         for axis in range(4):
@@ -264,7 +263,7 @@ def test_written_tiff_keeps_its_shape(shape):
     for flags in ([], ["--stack"]):
         write(array, "a.tif", *flags)
         equal(tifffile.imread("a.tif"), array)
-        equal(read("a.tif"), array.squeeze())
+        equal(read("a.tif"), array)
 
 
 def png_chunk(kind, data):
@@ -528,6 +527,34 @@ def test_replacing_a_file_keeps_its_link_and_permissions(name, flags):
     write(noise(3), name, *flags)
     equal(np.load("real.npy"), noise(3))
     assert os.stat("real.npy").st_mode & 0o777 == 0o600
+
+
+def test_a_link_to_a_file_that_is_not_there_yet_is_followed():
+    os.symlink("later/real.npy", "link.npy")
+    write(noise(3), "link.npy")
+    equal(np.load("later/real.npy"), noise(3))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("layout", [{}, {"compression": "zlib"}, {"tile": (16, 16)}], ids=str)
+def test_tiff_has_the_shape_that_tifffile_was_given(layout):
+    for shape in [(3, 5, 7), (2, 4, 5, 7), (1, 5, 7), (5, 7, 1), (2, 5, 6, 7)]:
+        array = noise(shape, "u2")
+        tifffile.imwrite("a.tif", array, **layout)
+        equal(read("a.tif"), array)
+    planes = noise((3, 5, 7))
+    tifffile.imwrite("a.tif", planes, photometric="rgb", planarconfig="separate", **layout)
+    for colour in ({"channels": 3}, {"shape": "-1,-1,3"}):
+        equal(read("a.tif", **colour), np.moveaxis(planes, 0, 2))
+    tifffile.imwrite("a.tif", planes[:1], **layout)
+    equal(read("a.tif", shape="-1,-1"), planes[0])
+
+
+def test_tiff_with_unlisted_pages_or_other_colours():
+    tifffile.imwrite("a.tif", noise((5, 6, 7)), truncate=True)
+    equal(read("a.tif"), noise((5, 6, 7)))
+    Image.fromarray(photo()).convert("CMYK").save("a.tif")
+    assert "other colours" in refusal("a.tif", channels=1)
 
 
 def test_printing():
