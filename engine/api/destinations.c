@@ -3,6 +3,7 @@
 #include "io/pattern.h"
 #include "io/place.h"
 #include "io/write.h"
+#include "runtime/source.h"
 
 /* `uses` maps a file's identity to what it is used for. */
 static void claim(GHashTable *uses, const char *path, const char *kind, const char *name)
@@ -15,8 +16,9 @@ static void claim(GHashTable *uses, const char *path, const char *kind, const ch
 static GHashTable *files_read(const cldag_job *job)
 {
     GHashTable *uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    FOR_EACH (const SourceFile, file, job->graph->files)
-        claim(uses, file->path, "the source", file->path);
+    g_autoptr(GPtrArray) sources = source_paths(job->graph);
+    FOR_EACH (const char, path, sources)
+        claim(uses, path, "the source", path);
     FOR_EACH (const Link, link, job->links) {
         if (!link->input || !link->path)
             continue;
@@ -37,7 +39,7 @@ static bool check_free(GHashTable *uses, const char *path, GError **error)
     return path_check_writable(path, error);
 }
 
-bool job_check_destination(const cldag_job *job, const char *path, GError **error)
+bool job_check_paths(const cldag_job *job, const char *const *paths, GError **error)
 {
     g_autoptr(GHashTable) uses = files_read(job);
     FOR_EACH (const Link, link, job->links) {
@@ -48,7 +50,12 @@ bool job_check_destination(const cldag_job *job, const char *path, GError **erro
             return false;
         claim(uses, link->path, "output", link->name);
     }
-    return !path || check_free(uses, path, error);
+    for (; paths && *paths; paths++) {
+        if (!check_free(uses, *paths, error))
+            return false;
+        claim(uses, *paths, "another option's file", *paths);
+    }
+    return true;
 }
 
 bool job_check_destinations(cldag_job *job, GError **error)
@@ -57,14 +64,13 @@ bool job_check_destinations(cldag_job *job, GError **error)
         return true;
     FOR_EACH (const Link, link, job->links)
         if (!link->input && link->path)
-            return job->destinations_checked = job_check_destination(job, NULL, error);
+            return job->destinations_checked = job_check_paths(job, NULL, error);
     return job->destinations_checked = true;
 }
 
-bool cldag_job_check_destination(cldag_job *job, const char *path, cldag_error **error)
+bool cldag_job_check_destinations(cldag_job *job, const char *const *paths, cldag_error **error)
 {
     GError *cause = NULL;
-    return ((job->graph || job_expand(job, EXPAND_RUN, &cause)) &&
-            job_check_destination(job, path, &cause)) ||
+    return ((job->graph || job_expand(job, EXPAND_RUN, &cause)) && job_check_paths(job, paths, &cause)) ||
            api_fail(cause, error);
 }

@@ -37,7 +37,7 @@ static bool draw(cldag_job *job, cldag_view view, const char *path, GError **err
         return fail(error, ERROR_USAGE,
                     "cannot tell how to draw %s\n  end its name with .svg, .png, .pdf or .dot", path);
     g_autofree char *dot = job_dot(job, view, error);
-    if (!dot || !job_check_destination(job, path, error))
+    if (!dot || !job_check_paths(job, (const char *[]){path, NULL}, error))
         return false;
     if (g_str_equal(format, "dot"))
         return file_save(path, dot, strlen(dot), error);

@@ -57,9 +57,9 @@ bool job_time(cldag_job *job, int repeat, cldag_stats *stats, GError **error);
  */
 bool job_check_destinations(cldag_job *job, GError **error);
 
-/* The same for another file that the caller would write, unless `path` is NULL. The job must have its graph.
- */
-bool job_check_destination(const cldag_job *job, const char *path, GError **error);
+/* The same, and for other files that the caller would write (NULL-terminated, or NULL). The job must have its
+ * graph. */
+bool job_check_paths(const cldag_job *job, const char *const *paths, GError **error);
 
 /* Adds work on the host, from `start` until now, to the profile if there is one. */
 void job_record(const cldag_job *job, const char *stage, size_t bytes, int64_t start);

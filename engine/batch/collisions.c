@@ -19,7 +19,7 @@ typedef struct Search Search;
 
 struct Search {
     const Outputs *outputs;
-    const Variant *sample;
+    const GPtrArray *sources;
     const char *const *reserved;
     bool (*visit)(Search *search, const FileUse *use, uint64_t place, GError **error);
 
@@ -75,9 +75,8 @@ static bool visit_read(Search *search, GError **error)
     FOR_EACH (const Column, column, items->inputs)
         if (!visit_column(search, column, column_varies(column), error))
             return false;
-    const GPtrArray *sources = search->sample ? search->sample->graph->files : NULL;
-    for (guint i = 0; sources && i < sources->len; i++)
-        if (!visit(search, &(FileUse){((SourceFile *)sources->pdata[i])->path, .index = NO_ITEM}, error))
+    FOR_EACH (const char, path, search->sources)
+        if (!visit(search, &(FileUse){path, .index = NO_ITEM}, error))
             return false;
     return !items->manifest || visit(search, &(FileUse){items->manifest->path, .index = NO_ITEM}, error);
 }
@@ -137,11 +136,11 @@ static bool has_clash(Search *search)
     return written->len > 0 && !visit_read(search, NULL);
 }
 
-bool outputs_check_collisions(const Outputs *outputs, const Variant *sample, const char *const *reserved,
+bool outputs_check_collisions(const Outputs *outputs, const GPtrArray *sources, const char *const *reserved,
                               GError **error)
 {
     g_autoptr(GArray) written = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    Search search = {outputs, sample, reserved, add_written, written};
+    Search search = {outputs, sources, reserved, add_written, written};
     if (!visit_written(&search, error))
         return false;
     if (!has_clash(&search))

@@ -95,7 +95,7 @@ static bool check_rows(const Items *items, GError **error)
 
 bool items_add_manifest(Items *items, const Document *document, const char *path, GError **error)
 {
-    Table *table = table_read(path, error);
+    Table *table = table_read(path, true, error);
     if (!table)
         return false;
     items->manifest = arena_adopt(items->arena, table, (GDestroyNotify)table_free);

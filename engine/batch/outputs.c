@@ -19,7 +19,7 @@ static SinkKind kind_of(const Items *items, const Sink *sink)
     if (!sink->path)
         return SINK_FILE;
     bool is_frames = items->leading && items->leading->kind == COLUMN_FRAMES;
-    bool fits_a_row = format_of(sink->path, NULL) == &text_format && sink->shape.rank == 0;
+    bool fits_a_row = format_of(sink->path, NULL) == &text_format && shape_count(&sink->shape) == 1;
     if (fits_a_row && (!is_frames || shares_its_path(items, sink->column)))
         return SINK_TABLE;
     return is_frames ? SINK_STACK : SINK_FILE;

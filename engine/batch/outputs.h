@@ -67,7 +67,7 @@ bool tables_write(const Outputs *outputs, Journal *journal, GError **error);
 
 /* collisions.c */
 
-/* Refuses outputs that cannot be written, or that would replace an input, a source or each other.
- * `sample` and `reserved` may be NULL. */
-bool outputs_check_collisions(const Outputs *outputs, const Variant *sample, const char *const *reserved,
+/* Refuses outputs that cannot be written, or that would replace an input, one of the paths
+ * in `sources` or each other. `reserved` may be NULL. */
+bool outputs_check_collisions(const Outputs *outputs, const GPtrArray *sources, const char *const *reserved,
                               GError **error);

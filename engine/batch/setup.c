@@ -2,6 +2,7 @@
 #include "batch/resume.h"
 #include "batch/worker.h"
 #include "io/format.h"
+#include "runtime/source.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -47,6 +48,12 @@ static bool find_sample(Batch *batch, Worker *worker, Variant **sample, GError *
         if (!fault && (cause->code != ERROR_DATA || batch->inputs->first_stack))
             fault = g_steal_pointer(&cause);
     }
+    /* The only good items may lie between those. Opening one is cheap, but compiling is not. */
+    int64_t next = tries < SAMPLES ? count : 0;
+    while (next < count && !worker_open(worker, next, NULL))
+        next++;
+    if (next < count && try_item(batch, worker, next, sample, NULL))
+        return true;
     *sample = NULL;
     return !fault || fail(error, (ErrorCode)fault->code, "%s", fault->message);
 }
@@ -56,6 +63,20 @@ static Span shard_of(int64_t count, int shard, int shards)
 {
     int64_t each = count / shards, over = count % shards;
     return (Span){shard * each + MIN(shard, over), (shard + 1) * each + MIN(shard + 1, over)};
+}
+
+/* If no item can be read, the graph still names its files when it is expanded as for a picture. */
+static GPtrArray *list_sources(const Batch *batch, const Variant *sample)
+{
+    if (sample)
+        return source_paths(sample->graph);
+    const Document *document = batch->inputs->document;
+    Graph *graph = graph_expand(document, batch->inputs->bindings, EXPAND_DRAW, NULL);
+    GPtrArray *paths = graph ? source_paths(graph) : g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(paths, g_strdup(document_file(document)->path));
+    if (graph)
+        arena_free(graph->arena);
+    return paths;
 }
 
 static bool describe(Batch *batch, const Document *document, Terms *terms, size_t *item_bytes, GError **error)
@@ -75,8 +96,8 @@ static bool describe(Batch *batch, const Document *document, Terms *terms, size_
     int64_t group = sample ? sample->group : 1;
     terms->grain = MAX(batch->inputs->block / group, 1) * group;
     *item_bytes = sample ? sample->host_bytes : 0;
-    bool leads = team_seat(batch->team)->rank == 0;
-    return (!leads || outputs_check_collisions(batch->outputs, sample, options->reserved, error)) &&
+    g_autoptr(GPtrArray) sources = team_seat(batch->team)->rank == 0 ? list_sources(batch, sample) : NULL;
+    return (!sources || outputs_check_collisions(batch->outputs, sources, options->reserved, error)) &&
            (options->dry_run || inputs_load(batch->inputs, error));
 }
 

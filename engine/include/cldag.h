@@ -259,9 +259,9 @@ char *cldag_job_verify(cldag_job *job, const cldag_trial_options *options, cldag
  * keeps the results, for later jobs of this graph on this device. Returns a table. Writes no output file. */
 char *cldag_job_tune(cldag_job *job, const cldag_trial_options *options, cldag_error **error);
 
-/* Fails if a file of the caller's own could not be written at `path`, or would replace one that the job uses.
- */
-bool cldag_job_check_destination(cldag_job *job, const char *path, cldag_error **error);
+/* Fails if the caller could not write files of its own at these paths (NULL-terminated), or if they would
+ * replace each other or a file that the job uses. */
+bool cldag_job_check_destinations(cldag_job *job, const char *const *paths, cldag_error **error);
 
 /* ---- Pictures ---- */
 

@@ -1,12 +1,15 @@
 #include "io/file.h"
 
+#include "io/place.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { AT_THE_END = -1 };
 
 bool file_fail(const File *file, GError **error, const char *format, ...)
 {
@@ -54,7 +57,9 @@ bool file_read(const File *file, int64_t offset, void *into, size_t bytes, GErro
 bool file_write(const File *file, int64_t offset, const void *from, size_t bytes, GError **error)
 {
     for (size_t done = 0; done < bytes;) {
-        ssize_t put = pwrite(file->fd, (const char *)from + done, bytes - done, offset + (int64_t)done);
+        const char *rest = (const char *)from + done;
+        ssize_t put = offset == AT_THE_END ? write(file->fd, rest, bytes - done)
+                                           : pwrite(file->fd, rest, bytes - done, offset + (int64_t)done);
         if (put < 0 && errno != EINTR)
             return file_fail_errno(file, error, "write");
         done += (size_t)MAX(put, 0);
@@ -98,14 +103,6 @@ static bool start(Draft *draft, GError **error)
 {
     struct stat old;
     bool exists = lstat(draft->target, &old) == 0;
-    if (exists && S_ISLNK(old.st_mode)) {
-        char *real = realpath(draft->target, NULL);
-        exists = real && stat(real, &old) == 0;
-        if (real) {
-            g_free(draft->target);
-            draft->target = real;
-        }
-    }
     draft->direct = exists && !S_ISREG(old.st_mode);
     if (draft->direct) {
         draft->file.fd = open(draft->target, O_RDWR | O_CLOEXEC);
@@ -124,7 +121,7 @@ static bool start(Draft *draft, GError **error)
 
 bool draft_open(Draft *draft, const char *path, GError **error)
 {
-    *draft = (Draft){.file = {path, -1}, .target = g_strdup(path)};
+    *draft = (Draft){.file = {path, -1}, .target = path_follow(path)};
     if (start(draft, error))
         return true;
     draft_close(draft);
@@ -171,7 +168,9 @@ bool file_save(const char *path, const void *bytes, size_t size, GError **error)
     Draft draft;
     if (!draft_open(&draft, path, error))
         return false;
-    bool saved = file_write(&draft.file, 0, bytes, size, error) && draft_commit(&draft, error);
+    /* A pipe has no offsets, and a log that the standard output goes to keeps what it holds. */
+    fcntl(draft.file.fd, F_SETFL, O_APPEND);
+    bool saved = file_write(&draft.file, AT_THE_END, bytes, size, error) && draft_commit(&draft, error);
     draft_close(&draft);
     return saved;
 }

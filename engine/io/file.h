@@ -32,7 +32,7 @@ typedef struct {
     File file;
     char *target;    /* the path, with a symbolic link followed */
     char *temporary; /* NULL while the file has no name */
-    bool direct;     /* the path is a device, which is written in place */
+    bool direct;     /* the path is a device or a descriptor, which is written in place */
 } Draft;
 
 /* After a success, draft_close must follow, committed or not. */

@@ -6,13 +6,30 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { MOST_LINKS = 40 };
+
+char *path_follow(const char *path)
+{
+    char *at = g_strdup(path);
+    for (int i = 0; i < MOST_LINKS; i++) {
+        g_autofree char *target = g_file_read_link(at, NULL);
+        if (!target || g_regex_match_simple("^/(dev|proc/[^/]+)/fd/", at, G_REGEX_RAW, 0))
+            break;
+        g_autofree char *link = at;
+        g_autofree char *folder = g_path_get_dirname(link);
+        at = g_path_is_absolute(target) ? g_strdup(target) : g_build_filename(folder, target, NULL);
+    }
+    return at;
+}
+
 /* The nearest of a path and its folders that exists, and what follows it. */
 static char *existing_part(const char *path, struct stat *status, char **rest)
 {
     char *part = g_strdup(path);
     *rest = g_strdup("");
     while (stat(part, status) != 0 && !g_str_equal(part, ".") && !g_str_equal(part, "/")) {
-        g_autofree char *whole = part;
+        g_autofree char *missing = part;
+        g_autofree char *whole = errno == ENOENT ? path_follow(missing) : g_strdup(missing);
         g_autofree char *base = g_path_get_basename(whole);
         g_autofree char *tail = *rest;
         *rest = g_build_filename(base, tail, NULL);

@@ -3,6 +3,10 @@
 
 #include "base/error.h"
 
+/* Where the symbolic links at the end of a path lead, even if nothing is there yet. A link that stands for an
+ * open descriptor, as /dev/stdout does, or that is in a loop, stays a link. Free the result with g_free. */
+char *path_follow(const char *path);
+
 /* The same text for all the paths that lead to one file, whether it exists yet or not. NULL for a device.
  * Free it with g_free. */
 char *path_identity(const char *path);

@@ -33,9 +33,11 @@ static bool starts_like_a_number(const char *line)
 }
 
 /* A spreadsheet's #N/A or #DIV/0! is a cell, so that its row is not silently lost. */
-static bool is_comment(const char *line)
+static bool is_comment(const Table *table, const char *line)
 {
     line += strspn(line, " \t");
+    if (table->has_words)
+        return *line == '#' && strchr(" #" LINE_ENDS, line[1]);
     if (*line != '#' || g_str_has_prefix(line, "#N/A"))
         return false;
     size_t word = strspn(line + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
@@ -70,14 +72,15 @@ static size_t line_separator(const char *line, size_t length, bool spaces_separa
 
 /* The separator of most lines. Titles may hold anything, so they count only if no line starts like a number.
  */
-static char find_separator(const char *text, const char *path)
+static char find_separator(const Table *table, const char *text)
 {
     enum { SAMPLED_LINES = 1000 };
+    const char *path = table->path;
     bool is_txt = path_has_extension(path, ".txt");
     int votes[2][SEPARATORS + 1] = {0}, numeric_lines = 0;
     for (int lines = 0; *text && lines < SAMPLED_LINES; lines++) {
         size_t length = strcspn(text, LINE_ENDS);
-        if (!is_comment(text)) {
+        if (!is_comment(table, text)) {
             numeric_lines += starts_like_a_number(text);
             votes[starts_like_a_number(text)][line_separator(text, length, is_txt)]++;
         }
@@ -134,7 +137,7 @@ static bool parse(Table *table, Builder *builder, char *text, GError **error)
     for (; *text; builder->line++) {
         size_t length = strcspn(text, LINE_ENDS);
         length += g_str_has_prefix(text + length, "\r\n") ? 2 : text[length] != '\0';
-        if (parser.quoted || !is_comment(text)) {
+        if (parser.quoted || !is_comment(table, text)) {
             quote.line = parser.quoted ? quote.line : builder->line;
             csv_parse(&parser, text, length, on_cell, on_row, builder);
         }
@@ -163,7 +166,7 @@ static void attach_cells(Table *table, const char **cells)
     }
 }
 
-Table *table_read(const char *path, GError **error)
+Table *table_read(const char *path, bool has_words, GError **error)
 {
     File file;
     int64_t size = 0;
@@ -173,15 +176,15 @@ Table *table_read(const char *path, GError **error)
         return NULL;
     Arena *arena = arena_new();
     g_autoptr(Table) table = ARENA_NEW(arena, Table, 1);
-    *table = (Table){arena, arena_printf(arena, "%s", path)};
+    *table = (Table){arena, arena_printf(arena, "%s", path), .has_words = has_words};
 
     char *text = whole + (g_str_has_prefix(whole, "\xef\xbb\xbf") ? 3 : 0);
     /* Excel's way to name the separator. */
     if (g_str_has_prefix(text, "sep=") && text[4] && strchr(LINE_ENDS, text[5])) {
         table->separator = text[4];
-        *text = '#';
+        memset(text, '#', strlen("sep="));
     } else {
-        table->separator = find_separator(text, path);
+        table->separator = find_separator(table, text);
     }
     bool by_blanks = table->separator == ' ';
     if (by_blanks)

@@ -14,17 +14,18 @@ typedef struct {
     int line; /* in the file, from 1 */
 } Row;
 
-/* Empty rows, lines that start with #, and empty columns on the left are left out. */
+/* Empty rows, comment lines, which start with #, and empty columns on the left are left out. */
 typedef struct {
     Arena *arena;
     const char *path;
     Row *rows;
     size_t row_count;
     char separator;
+    bool has_words;
 } Table;
 
-/* Errors are ERROR_DATA. */
-Table *table_read(const char *path, GError **error);
+/* If cells may hold words, such as "#1.tif", a comment needs a blank after its #. Errors are ERROR_DATA. */
+Table *table_read(const char *path, bool has_words, GError **error);
 void table_free(Table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 

@@ -217,7 +217,7 @@ static bool parse_grid(const Table *table, const Declared *declared, Array *arra
 
 static bool open_text(Origin *origin, GError **error)
 {
-    g_autoptr(Table) table = table_read(origin->file.path, error);
+    g_autoptr(Table) table = table_read(origin->file.path, origin->declared.type.kind == TYPE_RECORD, error);
     if (!table)
         return false;
     if (table->row_count == 0)
@@ -238,7 +238,7 @@ Array *text_read_rows(const char *path, Type type, GArray *lengths, GError **err
              "bind a pattern, with a file for each list of records");
         return NULL;
     }
-    g_autoptr(Table) table = table_read(path, error);
+    g_autoptr(Table) table = table_read(path, false, error);
     if (!table)
         return NULL;
     Arena *arena = arena_new();

@@ -10,8 +10,7 @@ typedef struct {
     Source *source;
     GChecksum *checksum;
     GPtrArray *folders;
-    GHashTable *seen; /* real paths */
-    GQueue unread;    /* paths, as the compiler would spell them */
+    GQueue unread; /* paths, as the compiler would spell them */
 } Scan;
 
 static void digest_text(Scan *scan, const char *text)
@@ -24,7 +23,7 @@ static void try_path(Scan *scan, const char *folder, const char *name)
     g_autofree char *path = g_path_is_absolute(name) ? g_strdup(name) : g_build_filename(folder, name, NULL);
     char *real = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? realpath(path, NULL) : NULL;
     digest_text(scan, real ? "found" : "absent");
-    if (real && g_hash_table_add(scan->seen, real))
+    if (real && g_hash_table_add(scan->source->included, real))
         g_queue_push_tail(&scan->unread, g_steal_pointer(&path));
 }
 
@@ -101,8 +100,7 @@ static bool set_digest(Source *source, const Program *program, const char *text)
 {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
     g_autoptr(GPtrArray) folders = search_path(program);
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
-    Scan scan = {program, source, checksum, folders, seen, G_QUEUE_INIT};
+    Scan scan = {program, source, checksum, folders, G_QUEUE_INIT};
 
     digest_text(&scan, program->options ? program->options : "");
     scan_text(&scan, text, ".");
@@ -118,7 +116,7 @@ static bool set_digest(Source *source, const Program *program, const char *text)
         digest_text(&scan, salt);
     }
     source->digest = g_strdup(g_checksum_get_string(checksum));
-    return g_hash_table_size(seen) > 0 || !source->repeatable;
+    return g_hash_table_size(source->included) > 0 || !source->repeatable;
 }
 
 /* Defines go in the text, where a value cannot turn into a compiler option. */
@@ -151,6 +149,7 @@ Source *source_new(const Program *program)
 {
     Source *source = g_new0(Source, 1);
     source->repeatable = true;
+    source->included = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
     source->descriptors = g_array_new(false, false, sizeof(int));
 
     g_autoptr(GString) text = text_with_defines(program);
@@ -176,8 +175,27 @@ void source_free(Source *source)
     for (guint i = 0; i < source->descriptors->len; i++)
         close(g_array_index(source->descriptors, int, i));
     g_array_unref(source->descriptors);
+    g_hash_table_unref(source->included);
     g_free(source->text);
     g_free(source->options);
     g_free(source->digest);
     g_free(source);
+}
+
+GPtrArray *source_paths(const Graph *graph)
+{
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    FOR_EACH (const SourceFile, file, graph->files)
+        g_ptr_array_add(paths, g_strdup(file->path));
+    g_autoptr(GHashTable) scanned = g_hash_table_new(NULL, NULL);
+    FOR_EACH (const Entry, entry, graph->entries) {
+        if (!strstr(entry->program->text, "include") || !g_hash_table_add(scanned, (void *)entry->program))
+            continue;
+        g_autoptr(Source) source = source_new(entry->program);
+        GHashTableIter each;
+        void *path;
+        for (g_hash_table_iter_init(&each, source->included); g_hash_table_iter_next(&each, &path, NULL);)
+            g_ptr_array_add(paths, g_strdup(path));
+    }
+    return paths;
 }

@@ -1,7 +1,7 @@
 /* A program as the compiler gets it: its whole text, its options, and a digest of all that it depends on. */
 #pragma once
 
-#include "graph/kernel.h"
+#include "graph/graph.h"
 
 /* What the compiler's log calls the program's own text. */
 #define SOURCE_NAME "cldag-source"
@@ -12,9 +12,10 @@ typedef struct {
     /* Of the text, defines and options, and the present contents of every file that it may include. If a
      * macro hides the name of an included file, the digest is never the same twice. */
     char *digest;
-    bool repeatable;     /* false in that case */
-    bool wide_types;     /* it may use a type that needs more than NARROW_ALIGNMENT */
-    GArray *descriptors; /* open folders that `options` refers to */
+    bool repeatable;      /* false in that case */
+    bool wide_types;      /* it may use a type that needs more than NARROW_ALIGNMENT */
+    GHashTable *included; /* the real paths of the files that it may include */
+    GArray *descriptors;  /* open folders that `options` refers to */
 } Source;
 
 enum { NARROW_ALIGNMENT = 16 };
@@ -22,3 +23,6 @@ enum { NARROW_ALIGNMENT = 16 };
 Source *source_new(const Program *program);
 void source_free(Source *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)
+
+/* The paths of a graph's files and of all that its kernels may include. The array owns them. */
+GPtrArray *source_paths(const Graph *graph);

@@ -289,3 +289,17 @@ def test_shared_work_runs_once_unless_it_depends_on_the_item(cldag, factor, runs
     assert_same(load(cldag, "o.npy"), items * k + np.exp(shared) * (3 if runs == 1 else k) + k)
     events = json.loads((cldag.folder / "trace.json").read_text())["traceEvents"]
     assert sum(event["name"] == "heavy" for event in events) == runs
+
+
+def test_a_manifest_row_may_start_with_a_hash(cldag):
+    write_items(cldag, 1)
+    cldag.write("jobs.csv", "#,a\n# a note\n#1,in/p0.npy\n")
+    assert "jobs.csv:3" in batch(cldag, SCALE, "--manifest=jobs.csv", "b=b.npy", "--dry-run").stdout
+
+
+def test_one_good_item_among_many_bad_ones_runs(cldag):
+    write_items(cldag, 20, shape=(1,))
+    cldag.write("in/p1.npy", np.array([4, 5], "f4"))
+    graph = """<input name="a" shape="n"/> <output name="o"/> <map out="o">a[1:2]</map>"""
+    batch(cldag, graph, "--each", "a=in/*.npy", "o=table.csv", status=1)
+    assert "in/p0.npy,\nin/p1.npy,5\n" in (cldag.folder / "table.csv").read_text()

@@ -57,6 +57,7 @@ def test_the_manual_and_completion_know_every_command_and_option(cldag):
         ("run graph.xml a=a.npy o=new/../a.npy", 2, "would replace input 'a'"),
         ("run graph.xml a=a.npy o=x.npy p=./x.npy", 2, "would replace output 'o'"),
         ("run graph.xml a=a.npy o=x.npy --stats graph.xml", 2, "would replace the source"),
+        ("run graph.xml a=a.npy --stats s.json --trace ./s.json", 2, "another option's file"),
         ("run graph.xml a=a.npy o=x.npy p=p.png", 2, "p.png"),
         ("run graph.xml a=a.npy o=x.npy p=a.npy/p.npy", 1, "not a folder"),
     ],
@@ -101,3 +102,26 @@ def test_check_needs_neither_sizes_nor_a_device(cldag):
     assert "no OpenCL device" in cldag.command("check", cldag.graph(DOUBLE)).stdout
     assert "graph.xml:2" in cldag.error(DOUBLE.replace("2 * a", "2 * b"))
     assert "no OpenCL device" in cldag.error(DOUBLE, verb="run", status=1, a=A)
+
+
+@pytest.mark.parametrize(
+    "words", ["run graph.xml a=a.npy", "batch graph.xml --each a=a.npy", "batch graph.xml --each a=bad.npy"]
+)
+def test_no_file_of_the_graph_is_replaced(cldag, words):
+    cldag.graph("""<input name="a" type="float" shape="n"/> <output name="o"/>
+      <kernel src="k.cl" entry="k" global="n"><arg name="x" in="a" out="o"/></kernel>""")
+    cldag.write("k.cl", '#include "k.h"\nkernel void k(global float *x) {}')
+    cldag.write("k.h", "")
+    cldag.write("a.npy", A)
+    cldag.write("bad.npy", "")
+    for file in ("graph.xml", "k.cl", "k.h"):
+        assert "would replace" in cldag.command(*words.split(), "--trace", file, status=2).stderr
+
+
+def test_links_lead_to_new_files_and_to_descriptors(cldag):
+    words = ("run", cldag.graph(DOUBLE), *cldag.bind(a=A), "o=o.npy")
+    (cldag.folder / "link.npy").symlink_to("o.npy")
+    assert "would replace output 'o'" in cldag.command(*words, "p=link.npy", status=2).stderr
+    (cldag.folder / "stdout").symlink_to("/proc/self/fd/1")
+    assert json.loads(cldag.command(*words, "p=p.npy", "--stats=stdout").stdout)["launches"] > 0
+    assert (cldag.folder / "stdout").is_symlink()

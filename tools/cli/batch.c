@@ -66,20 +66,14 @@ static int save_batch_stats(const char *path, const cldag_batch_summary *summary
 static int run_batch(const Session *session, cldag_batch_options *options, Profiling *profiling,
                      const char *stats_path, bool quiet)
 {
-    g_autoptr(GPtrArray) reserved = g_ptr_array_new();
-    const char *paths[] = {stats_path, profiling->trace, profiling->report};
-    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
-        if (paths[i])
-            g_ptr_array_add(reserved, (char *)paths[i]);
-    g_ptr_array_add(reserved, NULL);
-
+    g_auto(GStrv) reserved = profiling_paths(profiling, stats_path);
     Progress progress = progress_new(quiet || options->dry_run);
     options->bindings = (const char *const *)session->words + 1;
     options->device = session->device;
     options->reference = session->reference;
     options->measure = stats_path != NULL;
     options->profile = profiling_start(profiling);
-    options->reserved = (const char *const *)reserved->pdata;
+    options->reserved = (const char *const *)reserved;
     options->on_item = on_item;
     options->on_progress = on_progress;
     options->data = &progress;

@@ -87,6 +87,8 @@ typedef struct {
 
 /* After the options are parsed: the profile to record into, or NULL if none of them was given. */
 cldag_profile *profiling_start(Profiling *profiling);
+/* The files that these options and --stats (or NULL) will write. Free them with g_strfreev. */
+char **profiling_paths(const Profiling *profiling, const char *stats_path);
 /* Saves and prints what was asked for. */
 int profiling_finish(const Profiling *profiling);
 void profiling_clear(Profiling *profiling);

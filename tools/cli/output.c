@@ -36,6 +36,7 @@ int show(char *text, cldag_error **error)
 int save(const char *path, const char *text)
 {
     cldag_error *error = NULL;
+    fflush(stdout); /* the path may lead there */
     return cldag_save_text(path, text, &error) ? STATUS_OK : report(error);
 }
 

@@ -13,6 +13,16 @@ cldag_profile *profiling_start(Profiling *profiling)
     return profiling->profile;
 }
 
+char **profiling_paths(const Profiling *profiling, const char *stats_path)
+{
+    g_autoptr(GStrvBuilder) given = g_strv_builder_new();
+    const char *paths[] = {stats_path, profiling->trace, profiling->report};
+    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
+        if (paths[i])
+            g_strv_builder_add(given, paths[i]);
+    return g_strv_builder_end(given);
+}
+
 static int save_rendering(const char *path, char *(*render)(const cldag_profile *),
                           const cldag_profile *profile)
 {

@@ -32,21 +32,6 @@ static int print_unbound_outputs(const Session *session)
     return status;
 }
 
-/* Any of the paths may be NULL. */
-static int check_destinations(cldag_job *job, const char *const *paths, int count)
-{
-    cldag_error *error = NULL;
-    for (int i = 0; i < count; i++) {
-        if (paths[i] && !cldag_job_check_destination(job, paths[i], &error))
-            return report(error);
-        for (int j = 0; j < i; j++)
-            if (paths[i] && g_strcmp0(paths[i], paths[j]) == 0)
-                return complain(STATUS_MISTAKE, "two options would write %s\n  give each a file of its own",
-                                paths[i]);
-    }
-    return STATUS_OK;
-}
-
 int command_run(const Command *command, char **words)
 {
     int repeat = 1;
@@ -63,15 +48,14 @@ int command_run(const Command *command, char **words)
     int status = session_parse(&session, command, words, options);
     if (status == STATUS_OK)
         status = session_start(&session, profiling_start(&profiling));
-    if (status == STATUS_OK)
-        status = check_destinations(session.job,
-                                    (const char *[]){stats_path, profiling.trace, profiling.report}, 3);
     if (status != STATUS_OK)
         return status;
 
     cldag_error *error = NULL;
     cldag_stats stats;
-    if (!cldag_job_prepare(session.job, &error))
+    g_auto(GStrv) paths = profiling_paths(&profiling, stats_path);
+    if ((*paths && !cldag_job_check_destinations(session.job, (const char *const *)paths, &error)) ||
+        !cldag_job_prepare(session.job, &error))
         return report(error);
     guard_against_crashes(CRASH_ADVICE);
     if (!cldag_job_measure(session.job, repeat, &stats, &error))
