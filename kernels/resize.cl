@@ -60,7 +60,8 @@ KERNEL find_boxes(global Box *boxes, long height, long width, long new_height, l
 #if ROUNDED && OUT_BYTES < 4 && REAL_BYTES == 4
 #define MOST ((1 << (8 * OUT_BYTES - ((OUT)-1 < 0))) - 1)
 #define WHOLE(n, value) (JOIN(as_int, n)((value) + 0x1.8p23f) - 0x4b400000)
-#define RESULT(n, value) CONVERT(JOIN(OUT, n))(clamp(WHOLE(n, value), (JOIN(int, n))~MOST, (JOIN(int, n))MOST))
+#define RESULT(n, value)                                                                                     \
+    CONVERT(JOIN(OUT, n))(clamp(WHOLE(n, value), (JOIN(int, n))~MOST, (JOIN(int, n))MOST))
 #elif ROUNDED
 #define RESULT(n, value) JOIN(CONVERT(JOIN(OUT, n)), _sat_rte)(value)
 #else
