@@ -1,7 +1,11 @@
+import os
 import shutil
 
 import pytest
 from harness import SMALL, Cldag
+
+# PoCL's handler would also hide a division by zero in cldag's own code.
+os.environ["POCL_SIGFPE_HANDLER"] = "0"
 
 
 @pytest.fixture

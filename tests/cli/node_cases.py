@@ -43,8 +43,6 @@ def words(values):
 class Cases:
     def __init__(self, cldag, style=""):
         self.cldag, self.lines, self.inputs, self.wanted = cldag, [], {}, {}
-        # PoCL's handler would hide a division by zero in the planner.
-        cldag.env["POCL_SIGFPE_HANDLER"] = "0"
         if style:
             cldag.env["CLDAG_STYLE"] = style
 

@@ -104,7 +104,7 @@ def test_tune_stores_the_fastest_right_choice(cldag):
     source = """kernel void k(global const int *a, global int *o, int waste) {
         uint i = get_global_id(0), noise = 1;
         for (int turn = 0; turn < waste; turn++) noise = noise * noise + a[i];
-        if (waste) o[i] = noise == 7 ? 0 : a[i]; }"""
+        o[i] = !waste || noise == 7 ? 0 : a[i]; }"""
     cldag.write("k.cl", source)
     a = noise(256, "i4")
     table = cldag.command("tune", cldag.graph(TUNED), *cldag.bind(a=a)).stdout
