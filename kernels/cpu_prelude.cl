@@ -3,6 +3,11 @@
 #define LOAD(space, type, pointer) ((space const struct __attribute__((packed, may_alias)) { type lanes; } *)(pointer))->lanes
 #define STORE(space, type, pointer, value) ((space struct __attribute__((packed, may_alias)) { type lanes; } *)(pointer))->lanes = (value)
 
+typedef char char32 __attribute__((ext_vector_type(32))), char64 __attribute__((ext_vector_type(64)));
+typedef uchar uchar32 __attribute__((ext_vector_type(32))), uchar64 __attribute__((ext_vector_type(64)));
+typedef short short32 __attribute__((ext_vector_type(32)));
+typedef ushort ushort32 __attribute__((ext_vector_type(32)));
+
 /* Stores past the cache, where the vector is aligned. */
 #define STREAM(type, pointer, value) \
     if ((size_t)(pointer) % sizeof(type) == 0) \

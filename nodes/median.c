@@ -6,7 +6,7 @@
 
 enum { IN, OUT, SIZE, BORDER };
 
-enum { FEWEST_NARROW_PLACES = 9, MOST_PLACES = 1 << 24 };
+enum { FEWEST_NARROW_PLACES = 9, MOST_STENCIL_PLACES = 25, MOST_CHANNELS = 4, MOST_PLACES = 1 << 24 };
 
 static Window window_of(const Builtin *node, int rank)
 {
@@ -99,8 +99,8 @@ static Region add_medians(Steps *steps, const Slide *slide, const char *const *d
     return slide_result(steps, slide, found);
 }
 
-/* Maps compute with 16 ints at a time. A kernel that fills its registers with bytes or shorts is so much
- * quicker that it pays for the padding. */
+/* Only a small stencil on a grey image fills its registers with bytes or shorts. Elsewhere a kernel that does
+ * is so much quicker than a map that it pays for the padding. */
 static void add_narrow_network(Steps *steps, Region out, Region in, const Window *window, Scalar scalar)
 {
     int count = (int)shape_count(&window->size);
@@ -137,7 +137,8 @@ static bool lower(const Builtin *node, Lowering *lowering, GError **error)
     int64_t places = shape_count(&window.size);
     if (places > MOST_NETWORK_TERMS)
         add_selection(&steps, out, in, &window, scalar);
-    else if (steps.target->cpu && scalar_size(scalar) <= 2 && places >= FEWEST_NARROW_PLACES)
+    else if (steps.target->cpu && scalar_size(scalar) <= 2 && places >= FEWEST_NARROW_PLACES &&
+             (places > MOST_STENCIL_PLACES || region_shape(&in).dims[in.rank - 1] <= MOST_CHANNELS))
         add_narrow_network(&steps, out, in, &window, scalar);
     else
         add_network(&steps, out, in, &window, scalar);

@@ -324,9 +324,31 @@ static void write_rows(Lines *lines)
     line(writer, "}");
 }
 
+/* Code that only picks among bytes or shorts needs no built-in function, so it can use vectors wider than
+ * OpenCL's. */
+static int widest_lanes(const Writer *writer)
+{
+    const Map *map = writer->map;
+    size_t size = 1;
+    for (const Instr *instr = map->code; instr < map->code + map->code_count; instr++) {
+        bool picks = instr->op <= OP_UNIFORM || instr->op == OP_LOAD || instr->op == OP_SHIFT ||
+                     (instr->op >= OP_MIN && instr->op <= OP_XOR);
+        if (!picks || instr->type >= SCALAR_INT)
+            return writer->width;
+        size = MAX(size, scalar_size(instr->type));
+    }
+    for (int i = 0; i < map->read_count + map->write_count; i++) {
+        int64_t step;
+        if (!type_is_scalar(map_access(map, i)->region.buffer->type) ||
+            !access_step(writer, map_access(map, i), writer->x, &step) || step != 1)
+            return writer->width;
+    }
+    return writer->width * (int)(sizeof(int32_t) / size);
+}
+
 static int choose_lanes(const Writer *writer, const Walk *walk)
 {
-    int radius = 0, lanes = writer->width;
+    int radius = 0, lanes = widest_lanes(writer);
     for (const Line *kept = walk->stages->lines; kept < walk->stages->lines + walk->stages->line_count;
          kept++) {
         radius = MAX(radius, kept->radius_x);

@@ -112,7 +112,7 @@ static bool share_row(const Writer *writer, const Access *a, const Access *b)
             a->region.box[axis].lo + a->at[axis].offset - b->region.box[axis].lo - b->at[axis].offset;
         within_row = within_row || (a->at[axis].axis >= 0 && writer->loop_of[a->at[axis].axis] == writer->x);
         if (a->at[axis].axis != b->at[axis].axis || a->at[axis].value != b->at[axis].value ||
-            ABS(gap) > (within_row ? MOST_LANES : 0))
+            ABS(gap) > (within_row ? OPENCL_LANES : 0))
             return false;
     }
     return b->region.buffer == buffer;

@@ -70,7 +70,7 @@ const char *lane_of(Writer *writer, const char *vector, int lane);
 /* "(type)(items[0], items[1], …)". */
 const char *vector_of(Writer *writer, Scalar scalar, const char *const *items, int count);
 
-enum { MOST_LANES = 16 };
+enum { OPENCL_LANES = 16, MOST_LANES = 64 };
 
 /* How many points ahead a CPU prefetches along a row. */
 #define CPU_AHEAD "1536"

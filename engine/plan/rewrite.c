@@ -86,8 +86,33 @@ Rewrite *rewrite_new_with_first_axis(Arena *arena, const Map *map, int64_t exten
     return rewrite_new(arena, &domain, map->reduced << 1);
 }
 
+int rewrite_narrow(const Rewrite *rewrite, int value)
+{
+    const Instr *cast = rewrite_instr(rewrite, value);
+    if (cast->op != OP_CAST || cast->type != SCALAR_INT ||
+        rewrite_instr(rewrite, cast->args[0])->type >= SCALAR_INT)
+        return -1;
+    return cast->args[0];
+}
+
+/* The language widens bytes and shorts to int. Where that changes nothing they stay narrow, so that more fit
+ * a vector. */
+static int keep_narrow(Rewrite *rewrite, const Instr *instr)
+{
+    bool converts = instr->op == OP_CAST || instr->op == OP_ROUND,
+         picks = instr->op >= OP_MIN && instr->op <= OP_XOR;
+    int a = converts || picks ? rewrite_narrow(rewrite, instr->args[0]) : -1;
+    int b = picks ? rewrite_narrow(rewrite, instr->args[1]) : -1;
+    if (a < 0 || rewrite_instr(rewrite, a)->type != (b < 0 ? instr->type : rewrite_instr(rewrite, b)->type))
+        return -1;
+    return converts ? a : rewrite_cast(rewrite, SCALAR_INT, rewrite_binary(rewrite, instr->op, a, b));
+}
+
 int rewrite_emit(Rewrite *rewrite, Instr instr)
 {
+    int narrow = keep_narrow(rewrite, &instr);
+    if (narrow >= 0)
+        return narrow;
     for (int i = instr.arg_count; i < 3; i++)
         instr.args[i] = 0;
     void *known;

@@ -16,6 +16,8 @@ Map *rewrite_finish(Rewrite *rewrite);
 int rewrite_emit(Rewrite *rewrite, Instr instr);
 /* Valid until the next instruction is added. */
 const Instr *rewrite_instr(const Rewrite *rewrite, int value);
+/* The byte or short that a value widens to int, or -1. */
+int rewrite_narrow(const Rewrite *rewrite, int value);
 int rewrite_constant(Rewrite *rewrite, Scalar type, int64_t number);
 int rewrite_binary(Rewrite *rewrite, Op op, int a, int b);
 int rewrite_cast(Rewrite *rewrite, Scalar type, int value);

@@ -107,6 +107,9 @@ static int shifted(const Weld *weld, int value, int axis, int offset, Border bor
 {
     if (offset == 0)
         return value;
+    int narrow = weld->flow->target->cpu ? rewrite_narrow(weld->rewrite, value) : -1;
+    if (narrow >= 0)
+        return rewrite_cast(weld->rewrite, SCALAR_INT, shifted(weld, narrow, axis, offset, border));
     Scalar type = rewrite_instr(weld->rewrite, value)->type;
     return rewrite_emit(
         weld->rewrite, (Instr){OP_SHIFT, type, 1, {value}, .axis = axis, .offset = offset, .border = border});

@@ -56,6 +56,19 @@ def test_shared_row_sums_keep_every_bit(styled):
         assert_identical(got[border], sums[:-2] + sums[1:-1] + sums[2:])
 
 
+@pytest.mark.large
+@pytest.mark.parametrize("dtype", ["u1", "i2"])
+def test_stencils_that_only_pick_among_narrow_integers(cldag, dtype):
+    graph = """<input name="a"/><output name="o" type="{type(a)}"/>
+        <map out="t" index="y, x" border="mirror">min(a[y, x-2], a[y-1, x+1])</map>
+        <map out="o" index="y, x" border="zero">max(t[y, x-1], t[y+1, x+3]) ^ a[y, x]</map>"""
+    for width in (192, 257, 2301):
+        a = noise((9, width), dtype)
+        p = np.pad(a, 2, "reflect")
+        t = np.pad(np.minimum(p[2:-2, :-4], p[1:-3, 3:-1]), 3)
+        assert_identical(cldag.run(graph, a=a)["o"], np.maximum(t[3:-3, 2:-4], t[4:-2, 6:]) ^ a)
+
+
 def test_turned_strided_and_interleaved_reads(styled):
     a, rgb = noise((97, 130)), noise((9, 45, 3), "u1")
     got = styled.run(
