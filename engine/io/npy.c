@@ -206,11 +206,13 @@ static bool npy_open(Origin *origin, GError **error)
     if (length > LONGEST_HEADER)
         return file_fail(file, error, "the header is longer than %d bytes", LONGEST_HEADER);
     origin->start = (int64_t)(MAGIC_SIZE + 2 + length_size + length);
-    g_autofree char *header = g_malloc0(length + 1);
-    if (!file_read(file, origin->start - (int64_t)length, header, length, error))
+    g_autofree char *stored = origin_load(origin, origin->start - (int64_t)length, length, error);
+    if (!stored)
         return false;
+    g_autofree char *header =
+        g_convert(stored, -1, "UTF-8", version < 3 ? "ISO-8859-1" : "UTF-8", NULL, NULL, NULL);
 
-    Parser parser = {origin, header};
+    Parser parser = {origin, header ? header : ""};
     Dtype dtype = {0};
     if (!take_header(&parser, &dtype))
         return file_fail(file, error, "%s", parser.fault ? parser.fault : "the header is damaged");

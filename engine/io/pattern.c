@@ -23,6 +23,27 @@ bool path_is_pattern(const char *path)
     return false;
 }
 
+/* The length of the folders at the start that exist as they are spelt, and so hold no wildcard. */
+static size_t literal_length(const char *pattern)
+{
+    size_t length = 0;
+    for (const char *slash = pattern; (slash = strchr(slash, '/')); length = (size_t)(++slash - pattern)) {
+        g_autofree char *folder = g_strndup(pattern, (size_t)(slash + 1 - pattern));
+        if (!g_file_test(folder, G_FILE_TEST_IS_DIR))
+            break;
+    }
+    return length;
+}
+
+static int find_matches(const char *pattern, glob_t *found)
+{
+    g_autoptr(GString) quoted = g_string_new(NULL);
+    const char *rest = pattern + literal_length(pattern);
+    for (const char *at = pattern; at < rest; at++)
+        g_string_append_printf(quoted, strchr("*?[", *at) ? "[%c]" : "%c", *at);
+    return glob(g_string_append(quoted, rest)->str, GLOB_NOSORT | GLOB_MARK | GLOB_NOESCAPE, NULL, found);
+}
+
 static int natural_compare(const char *a, const char *b)
 {
     const char *x = a, *y = b;
@@ -60,7 +81,7 @@ GPtrArray *pattern_expand(const char *pattern, GError **error)
     if (!path_is_pattern(pattern)) {
         if (g_file_test(pattern, G_FILE_TEST_IS_REGULAR))
             g_ptr_array_add(paths, g_strdup(pattern));
-    } else if (glob(pattern, GLOB_NOSORT | GLOB_MARK | GLOB_NOESCAPE, NULL, &found) == 0) {
+    } else if (find_matches(pattern, &found) == 0) {
         for (size_t i = 0; i < found.gl_pathc; i++)
             if (!g_str_has_suffix(found.gl_pathv[i], "/"))
                 g_ptr_array_add(paths, g_steal_pointer(&found.gl_pathv[i]));
@@ -81,11 +102,12 @@ GPtrArray *pattern_expand(const char *pattern, GError **error)
 GRegex *pattern_compile(const char *pattern)
 {
     g_autoptr(GString) regex = g_string_new("^");
+    const char *rest = pattern + literal_length(pattern);
     for (const char *at = pattern; *at;) {
         if (*at == '/') {
             g_string_append(regex, "/+");
             at += strspn(at, "/");
-        } else if (!wildcard_length(at)) {
+        } else if (at < rest || !wildcard_length(at)) {
             g_string_append_printf(regex, "\\x%02x", (unsigned char)*at++);
         } else {
             /* The path is known to match, so a set need only stand for one character, of one or more bytes.

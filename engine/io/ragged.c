@@ -80,10 +80,8 @@ static bool read_files(Ragged *ragged, const char *pattern, const Declared *decl
     g_autoptr(GPtrArray) paths = pattern_expand(pattern, error);
     if (!paths)
         return false;
-    /* A text file with one number is a row like the others, not a scalar. */
     Declared each = *declared;
-    if (!each.has_shape && format_of(paths->pdata[0], NULL) == &text_format)
-        each = (Declared){each.type, true, {1, {ANY_LENGTH}}, each.channels};
+    text_declare_alike(paths, 1, &each);
     g_autoptr(Reader) first = reader_open(paths->pdata[0], &each, error);
     if (!first || !measure_files(paths, &each, first, dims, error) ||
         !add_tables(ragged, paths->len, reader_shape(first)->rank, dims, error))

@@ -2,6 +2,7 @@
 
 #include "io/fitted.h"
 #include "io/pattern.h"
+#include "io/text.h"
 
 #include <string.h>
 
@@ -21,6 +22,7 @@ static bool open_stack(Reader *reader, const char *pattern, GError **error)
     declared->has_shape = declared->has_shape && declared->shape.rank > 0;
     if (declared->has_shape)
         declared->shape = shape_without_axis(&declared->shape, 0);
+    text_declare_alike(reader->paths, 0, declared);
     if (!fitted_open(&reader->first, reader->paths->pdata[0], declared, error))
         return false;
     const Shape *each = &reader->first.shape;

@@ -127,6 +127,17 @@ static void on_row(int terminator G_GNUC_UNUSED, void *data)
     builder->row_start = cells->len;
 }
 
+static Row split_comment(const Table *table, const char *text, size_t length, int line)
+{
+    g_autofree char *words = g_strndup(text, length);
+    g_auto(GStrv) parts = g_strsplit(words + strspn(words, "# \t"), (char[]){table->separator, '\0'}, -1);
+    Row row = {ARENA_NEW(table->arena, const char *, g_strv_length(parts)), .line = line};
+    for (char **part = parts; *part; part++)
+        if (*g_strstrip(*part) || table->separator != ' ')
+            row.cells[row.count++] = arena_printf(table->arena, "%s", *part);
+    return row;
+}
+
 /* libcsv is fed a line at a time, to count lines and drop comments. */
 static bool parse(Table *table, Builder *builder, char *text, GError **error)
 {
@@ -140,6 +151,8 @@ static bool parse(Table *table, Builder *builder, char *text, GError **error)
         if (parser.quoted || !is_comment(table, text)) {
             quote.line = parser.quoted ? quote.line : builder->line;
             csv_parse(&parser, text, length, on_cell, on_row, builder);
+        } else if (table->has_words && builder->rows->len == 0) {
+            table->remark = split_comment(table, text, length, builder->line);
         }
         text += length;
     }
@@ -164,6 +177,8 @@ static void attach_cells(Table *table, const char **cells)
         row->cells += margin;
         row->count -= margin;
     }
+    if (margin > 0)
+        table->remark.count = 0; /* its cells may not line up */
 }
 
 Table *table_read(const char *path, bool has_words, GError **error)

@@ -20,6 +20,7 @@ typedef struct {
     const char *path;
     Row *rows;
     size_t row_count;
+    Row remark; /* the last comment above the rows, where numpy.savetxt puts a header; or no cells */
     char separator;
     bool has_words;
 } Table;

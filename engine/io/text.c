@@ -82,13 +82,15 @@ static const Row *find_header(const Table *table, const GArray *columns, GArray 
     enum { MOST_TITLE_ROWS = 100 };
     const Row *header = table->rows;
     guint most = 0;
-    for (size_t r = 0; r < MIN(table->row_count, MOST_TITLE_ROWS) && most < columns->len; r++) {
+    size_t rows = MIN(table->row_count, MOST_TITLE_ROWS);
+    for (size_t r = 0; r <= rows && most < columns->len; r++) {
+        const Row *row = r < rows ? &table->rows[r] : &table->remark;
         guint named = 0;
         for (guint i = 0; i < columns->len; i++)
-            named += find_heading(&table->rows[r], g_array_index(columns, Column, i).heading) != ABSENT;
+            named += find_heading(row, g_array_index(columns, Column, i).heading) != ABSENT;
         if (named > most) {
             most = named;
-            header = &table->rows[r];
+            header = row;
         }
     }
     for (guint i = 0; i < columns->len; i++) {
@@ -119,7 +121,9 @@ static bool parse_records(const Table *table, Array *array, GError **error)
     g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(int));
     const Row *header = find_header(table, columns, places, error);
     Cells cells;
-    if (!header || !cells_survey(&cells, table, (size_t)(header + 1 - table->rows), places, error))
+    if (!header ||
+        !cells_survey(&cells, table, header == &table->remark ? 0 : (size_t)(header + 1 - table->rows),
+                      places, error))
         return false;
     array->shape = (Shape){1, {(int64_t)cells.row_count}};
     if (!allocate(array, error))
@@ -251,6 +255,24 @@ Array *text_read_rows(const char *path, Type type, GArray *lengths, GError **err
         g_array_append_val(lengths, length);
     }
     return parsed ? g_steal_pointer(&array) : NULL;
+}
+
+void text_declare_alike(const GPtrArray *paths, int least_rank, Declared *declared)
+{
+    if (format_of(paths->pdata[0], NULL) != &text_format || (declared->type.kind && declared->has_shape))
+        return;
+    Declared alike = {declared->type, true, {least_rank, {ANY_LENGTH, ANY_LENGTH}}, declared->channels};
+    FOR_EACH (const char, path, paths) {
+        g_autoptr(Reader) reader = reader_open(path, declared, NULL);
+        if (!reader)
+            continue;
+        if (!declared->type.kind && type_equal(reader_type(reader), type_of(SCALAR_DOUBLE)))
+            alike.type = reader_type(reader);
+        alike.shape.rank = MAX(alike.shape.rank, reader_shape(reader)->rank);
+    }
+    if (declared->has_shape)
+        alike.shape = declared->shape;
+    *declared = alike;
 }
 
 void append_headings(GString *out, Type type, const char *name, const char *separator)

@@ -557,6 +557,21 @@ def test_tiff_with_unlisted_pages_or_other_colours():
     assert "other colours" in refusal("a.tif", channels=1)
 
 
+def test_text_files_of_a_pattern_get_one_type_and_rank():
+    os.mkdir("scan [1]")
+    save("scan [1]/1.csv", "1,2\n")
+    save("scan [1]/2.csv", "1.5,2\n")
+    equal(read("scan [1]/*.csv"), np.array([[1, 2], [1.5, 2]]))
+    save("scan [1]/3.csv", "1,2\n3,4\n")
+    assert read("scan [1]/*.csv", "--ragged").size == 8
+    assert np.load("shapes.npy").tolist() == [[1, 2], [1, 2], [2, 2]]
+
+
+def test_npy_field_names_need_not_be_ascii():
+    np.save("a.npy", np.ones(2, [("größe", "f4")]))
+    assert read("a.npy").dtype.names == ("größe",)
+
+
 def test_printing():
     assert write(np.float32(0.1), "-") == "0.1\n"
     assert write(np.array([[1, 20], [-3, 4]]), "-") == "[[ 1 20]\n [-3  4]]\n"
@@ -578,3 +593,11 @@ def test_text_ignores_a_locale_with_decimal_commas(monkeypatch):
         pytest.skip("no locale can be made here")
     copy(save("a.csv", "1.5,1234.25\n2,3\n"), "b.csv")
     assert load("b.csv") == b"1.5,1234.25\n2,3\n"
+
+
+def test_records_from_savetxt_and_with_labels(cldag):
+    graph = """<struct name="P"><field name="x" type="float"/><field name="id" type="int"/></struct>
+      <input name="a" type="P"/> <output name="o"/> <map out="o">a.x * a.id</map>"""
+    np.savetxt("a.txt", [[2, 1.5], [3, 2]], header="id   x")
+    for name in ("a.txt", save("a.csv", "#,x,id\n#1,1.5,2\n# a note\n#2,2,3\n")):
+        assert cldag.run(graph, a=name)["o"].tolist() == [3, 6]
