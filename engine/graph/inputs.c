@@ -77,15 +77,19 @@ void refuse_unbound_input(Expansion *expansion, Task *task)
     }
 }
 
-static Shape assume_shape(Expansion *expansion, const Task *task)
+static Shape assume_shape(Expansion *expansion, const Task *task, Type type)
 {
     const char *name = task->name->symbol.name, *channels = element_text(task->element, "channels");
-    Shape shape = {task->name->symbol.ragged ? 1 : channels ? 2 : guess_rank(expansion->guess, name)};
+    /* The fifth place keeps the total apart from the sizes that have names. */
+    if (task->name->symbol.ragged)
+        return (Shape){
+            1, {guess_size(expansion->guess, arena_printf(expansion->context.scratch, "size(%s)", name), 5)}};
+    Shape shape = {channels ? 2 : guess_rank(expansion->guess, name)};
     for (int axis = 0; axis < shape.rank; axis++)
         shape.dims[axis] =
             guess_size(expansion->guess, arena_printf(expansion->context.scratch, "dim(%s, %d)", name, axis),
                        shape.rank - axis);
-    if (channels && *channels != '1')
+    if (channels && *channels != '1' && type.lanes <= 1)
         shape.dims[shape.rank++] = *channels - '0';
     return shape;
 }
@@ -105,7 +109,7 @@ static bool describe(Expansion *expansion, Task *task, Result *result)
     if (list && !evaluate_shape(context, list, &result->shape))
         return false;
     if (!list)
-        result->shape = assume_shape(expansion, task);
+        result->shape = assume_shape(expansion, task, result->type);
     if (!result->type.kind)
         result->type = type_parse(guess_type(
             expansion->guess, arena_printf(context->scratch, "type(%s)", task->name->symbol.name)));
@@ -125,6 +129,9 @@ static bool settle_companions(Expansion *expansion, Task *task)
                                   {guess_size(expansion->guess, count->symbol.name, 0),
                                    guess_rank(expansion->guess, task->name->symbol.name)}};
     name_publish_number(expansion, count, (Quantity){number_int(shape.dims[0])});
+    if (!task->name->shape_text)
+        task->name->shape_text = arena_printf(expansion->context.arena, "size(%s)", task->name->symbol.name);
+    offsets->shape_text = arena_printf(expansion->context.arena, "%s + 1", count->symbol.name);
     return name_settle(expansion, offsets, type_of(SCALAR_LONG), &(Shape){1, {shape.dims[0] + 1}}) &&
            name_settle(expansion, shapes, type_of(SCALAR_LONG), &shape);
 }

@@ -9,6 +9,7 @@
 #define QUIET "#616e7c"
 #define FAULT "#d11a1a"
 #define CRITICAL "#d9620a"
+#define LANE "#f5f7fa"
 
 enum { LINE_LENGTH = 48, CAPTION_LENGTH = 140, MOST_FAULT_LINES = 6 };
 
@@ -33,7 +34,7 @@ static const char *const frame_styles[] = {
     [FRAME_FOR] = "style=\"rounded,dashed\"; color=\"#9aa5b1\"",
     [FRAME_USE] = "style=\"rounded,filled\"; color=\"#9aa5b1\"; fillcolor=\"#f8f9fb\"",
     [FRAME_LOOP] = "style=\"rounded,filled\"; color=\"#d4b65c\"; fillcolor=\"#fffbee\"",
-    [FRAME_LANE] = "style=filled; color=\"#dde2e8\"; fillcolor=\"#f5f7fa\"",
+    [FRAME_LANE] = "style=filled; color=\"#dde2e8\"; fillcolor=\"" LANE "\"",
 };
 
 static const struct {
@@ -198,10 +199,11 @@ static const Frame *main_lane(const Box *box)
     return frame_outermost(box->frame, FRAME_LANE);
 }
 
-static void write_arrow_label(Writer *writer, const Arrow *arrow, const char *colour)
+static void write_arrow_label(Writer *writer, const Arrow *arrow, const char *colour, bool floats)
 {
     g_auto(GStrv) lines = g_strsplit(arrow->label ? arrow->label : "", "\n", -1);
-    g_string_append(writer->dot, ", label=<<table border=\"0\" cellspacing=\"0\" cellpadding=\"0\">");
+    g_string_append_printf(writer->dot, ", %s border=\"0\" cellspacing=\"0\" cellpadding=\"0\">",
+                           floats ? "xlabel=<<table bgcolor=\"" LANE "\"" : "label=<<table");
     for (char **line = lines; *line; line++)
         write_row(writer,
                   arena_printf(writer->arena, "&#160;%s&#160;", escaped(writer->arena, *line, LINE_LENGTH)),
@@ -228,11 +230,13 @@ static void write_arrow(Writer *writer, const Arrow *arrow)
                                              : own,
                            fault || arrow->critical ? ", penwidth=2, weight=4" : "");
     const Frame *from = main_lane(arrow->from), *to = main_lane(arrow->to);
-    if (from && to && from != to)
+    /* Graphviz keeps no room for labels between lanes, so those are placed after the layout. */
+    bool crosses = from && to && from != to;
+    if (crosses)
         g_string_append(writer->dot, ", minlen=2"); /* room to pass any lanes between */
     bool plain = arrow->colour < 0 && (arrow->kind == ARROW_DATA || arrow->kind == ARROW_PORT);
     if ((arrow->label && *arrow->label) || arrow->detail)
-        write_arrow_label(writer, arrow, fault ? FAULT : plain ? INK : own);
+        write_arrow_label(writer, arrow, fault ? FAULT : plain ? INK : own, crosses);
     g_string_append(writer->dot, "];\n");
 }
 

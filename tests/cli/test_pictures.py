@@ -59,6 +59,12 @@ def test_graph_view_needs_no_device_and_names_unbound_dimensions(cldag):
     ]
 
 
+def test_a_ragged_input_without_data_names_its_lengths(cldag):
+    boxes = draw(cldag, GRAPHS / "examples" / "sprites.xml").boxes
+    assert boxes["images"].texts[1] == "uchar4 (size(images))"
+    assert boxes["images.offsets"].texts[1] == "long (images.count + 1)"
+
+
 def test_a_shared_buffer_shows_who_writes_where(cldag):
     picture = draw(
         cldag,
