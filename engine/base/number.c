@@ -33,6 +33,11 @@ Number number_float(double value)
     return (Number){.kind = NUMBER_FLOAT, .f = value};
 }
 
+unsigned number_hash(Number number)
+{
+    return (unsigned)((number.u ^ number.u >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
 double number_as_double(Number number)
 {
     return number.kind == NUMBER_FLOAT ? number.f

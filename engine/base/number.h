@@ -19,6 +19,8 @@ Number number_int(int64_t value);
 Number number_uint(uint64_t value);
 Number number_float(double value);
 double number_as_double(Number number);
+/* Of all 64 bits: a double that holds a small whole number has only zeros in its lower half. */
+unsigned number_hash(Number number);
 
 /* Reads one scalar. `bytes` need not be aligned. */
 Number number_load(Scalar scalar, const void *bytes);

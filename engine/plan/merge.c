@@ -28,7 +28,7 @@ static guint hash(const void *key)
     guint sum = (guint)shape_count(&map->domain) + (guint)map->writes[0].region.buffer->id * 7919U;
     for (int i = 0; i < map->code_count; i++)
         sum = sum * 31 + map->code[i].op +
-              (map->code[i].op == OP_CONST ? g_int64_hash(&map->code[i].value.number.i) : 0);
+              (map->code[i].op == OP_CONST ? number_hash(map->code[i].value.number) : 0);
     for (int i = 0; i < map->read_count; i++) {
         const Access *read = &map->reads[i];
         sum = sum * 31 + (guint)read->region.buffer->id;
