@@ -239,6 +239,9 @@ Graph *guess_search(Attempt *attempt, void *data, const char *text, GError **err
     g_autofree char *assumed = describe(&search.best);
     if (search.graph && *assumed)
         search.graph->assumed = arena_printf(search.graph->arena, "%s", assumed);
+    FOR_EACH (const Made, made, search.best.made)
+        if (search.graph && made->kind == GUESS_TYPE)
+            search.graph->assumed_types = true;
     if (search.error)
         fail(error, (ErrorCode)search.error->code, "%s", search.error->message);
     if (search.error && search.best.doubts)

@@ -93,6 +93,7 @@ typedef struct {
     GPtrArray *records;    /* Record: every <struct> */
     GPtrArray *files;    /* SourceFile: the graph, those it uses and kernel sources, without their includes */
     GPtrArray *faults;   /* Fault */
+    bool assumed_types;  /* some of what is assumed is a type */
     const char *assumed; /* NULL, or "h=96, w=192": sizes are made up, so faults of size mean nothing */
     int node_count;
 } Graph;

@@ -76,7 +76,7 @@ typedef struct {
     Where where;
     ArgKind kind;
 
-    Region in, out; /* ARG_BUFFER: either or both have a buffer; if both, of one type and element count */
+    Region in, out; /* ARG_BUFFER: either or both have a buffer; if both, of as many bytes */
     bool whole;     /* view="whole" */
     bool clear;     /* `out` alone must start as zeros */
     Type as;        /* unknown when absent */
@@ -85,6 +85,7 @@ typedef struct {
     int value_count;
     int64_t local_count; /* ARG_LOCAL */
     Sampler sampler;     /* ARG_SAMPLER */
+    bool assumed;        /* it rests on a size, type or value that was made up */
 
     /* Set once the argument has been matched with the signature; the arguments are then in its order. */
     const Parameter *parameter;
@@ -97,4 +98,5 @@ typedef struct {
     int64_t local[3]; /* zeros leave the choice open */
     Arg *args;
     int arg_count;
+    bool assumed_local, assumed_sizes, assumed_program; /* the same for `local`, any size, and the entry */
 } Kernel;

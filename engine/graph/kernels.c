@@ -4,6 +4,14 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* Whether what was evaluated since the last call rests on something assumed. */
+static bool take_assumed(Context *context, const Task *task)
+{
+    bool assumed = context->assumed;
+    context->assumed = task->block->assumed;
+    return assumed;
+}
+
 static bool evaluate_sizes(Context *context, const Element *element, const char *what, int dims,
                            Quantity *sizes)
 {
@@ -24,14 +32,18 @@ static bool evaluate_sizes(Context *context, const Element *element, const char 
     return true;
 }
 
-static bool evaluate_launch(Context *context, const Element *element, Kernel *kernel)
+static bool evaluate_launch(Context *context, const Task *task, Kernel *kernel)
 {
+    const Element *element = task->element;
     Quantity local[3] = {0};
     kernel->dims = element_get(element, "global")->count;
-    if (!evaluate_sizes(context, element, "global", kernel->dims, kernel->global) ||
-        !evaluate_sizes(context, element, "offset", kernel->dims, kernel->offset) ||
-        !evaluate_sizes(context, element, "local", kernel->dims, local))
+    if (!evaluate_sizes(context, element, "local", kernel->dims, local))
         return false;
+    kernel->assumed_local = context->assumed;
+    if (!evaluate_sizes(context, element, "global", kernel->dims, kernel->global) ||
+        !evaluate_sizes(context, element, "offset", kernel->dims, kernel->offset))
+        return false;
+    kernel->assumed_sizes = context->assumed;
     Shape items = {kernel->dims};
     for (int i = 0; i < kernel->dims; i++) {
         if (local[i].formula || (local[i].number.i == 0) != (local[0].number.i == 0))
@@ -129,7 +141,6 @@ static bool evaluate_values(Expansion *expansion, Task *task, const Expr *list, 
 
 static bool evaluate_arrays(Expansion *expansion, const Element *element, Arg *arg)
 {
-
     Context *context = &expansion->context;
     const Expr *in = element_get(element, "in"), *out = element_get(element, "out");
     const Expr *view = element_get(element, "view"), *clear = element_get(element, "clear");
@@ -144,7 +155,8 @@ static bool evaluate_arrays(Expansion *expansion, const Element *element, Arg *a
     if (out && !target_region(expansion, out, in ? &offer : NULL, &arg->out))
         return false;
     if (!in || !out ||
-        (type_equal(offer.type, arg->out.buffer->type) && region_count(&arg->in) == region_count(&arg->out)))
+        ((arg->as.kind || type_equal(offer.type, arg->out.buffer->type)) &&
+         region_bytes(&arg->in) == region_bytes(&arg->out)))
         return true;
     return REFUSE(context, out->where, "in and out are one array, but '%s' is %s %s and '%s' is %s %s",
                   element_text(element, "in"), type_name(offer.type),
@@ -217,9 +229,13 @@ static bool build_kernel(Expansion *expansion, Task *task)
                               "the argument '%s' is given twice\nfor one array that is read and written, use "
                               "one <arg> with in and out",
                               arg->name);
+        arg->assumed = take_assumed(context, task);
         kernel.arg_count++;
     }
-    if (!evaluate_launch(context, element, &kernel) || !(kernel.entry = kernel_entry(expansion, task)))
+    if (!(kernel.entry = kernel_entry(expansion, task)))
+        return false;
+    kernel.assumed_program = take_assumed(context, task);
+    if (!evaluate_launch(context, task, &kernel))
         return false;
     Node *node = add_node(expansion, task, NODE_KERNEL, NULL);
     if (!node)

@@ -195,8 +195,11 @@ static Term *fold(Code *code, const Function *function, Term *const *args, Term 
         return result;
     if (scalar_is_float(result->type))
         return term_host(code, name, (Quantity){number_float(number_as_double(number))}, (Type){0});
+    /* 2 ** 32 and 1 << 40 are ways to write a literal, so they do not wrap. */
+    bool spells = !name && result->type == SCALAR_INT &&
+                  (function->operation == DO_POWER || function->operation == DO_SHL);
     if (!number_store(number, result->type, &bytes))
-        return result;
+        return spells ? term_host(code, NULL, (Quantity){number}, (Type){0}) : result;
     if (!name || fractions)
         return term_host(code, name, (Quantity){number}, type_of(result->type));
     result->known = true;

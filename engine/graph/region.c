@@ -98,6 +98,11 @@ int64_t region_count(const Region *region)
     return box_count(region->buffer->shape.rank, region->box);
 }
 
+size_t region_bytes(const Region *region)
+{
+    return (size_t)region_count(region) * type_size(region->buffer->type);
+}
+
 bool region_is_whole(const Region *region)
 {
     return !region->moves && region_count(region) == shape_count(&region->buffer->shape);
@@ -137,9 +142,11 @@ char *region_text(const Region *region)
         for (int i = 0; i < region->rank; i++)
             kept = kept || region->axes[i] == axis;
         g_string_append(text, axis ? ", " : "[");
-        if (region->moves && region->moves[axis])
-            g_string_append_printf(text, kept ? "%s:+%" PRId64 : "%s", formula_text(region->moves[axis]),
-                                   span.hi - span.lo);
+        const char *start = region->moves && region->moves[axis] ? formula_text(region->moves[axis]) : NULL;
+        if (start && kept)
+            g_string_append_printf(text, "%s:%s + %" PRId64, start, start, span.hi - span.lo);
+        else if (start)
+            g_string_append(text, start);
         else if (!kept)
             g_string_append_printf(text, "%" PRId64, span.lo);
         else if (span.hi - span.lo == shape->dims[axis])

@@ -69,6 +69,7 @@ Region region_pick(Arena *arena, const Region *region, int axis, int64_t index);
 Region region_add_axis(Arena *arena, const Region *region, int axis);
 Shape region_shape(const Region *region);
 int64_t region_count(const Region *region);
+size_t region_bytes(const Region *region);
 /* Whether it is all of its buffer, in every step. */
 bool region_is_whole(const Region *region);
 /* Whether its elements follow one another in memory. */

@@ -3,6 +3,13 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    MEMORY_PER_ELEMENT = 2500, /* the bytes that a small node takes, once planned */
+    FEW_ELEMENTS = 50000,      /* fit on any machine */
+};
 
 typedef struct {
     int64_t from, to;
@@ -56,6 +63,28 @@ static double foresee(Expansion *expansion, const Document *document, const Elem
     return memo ? *memo = total : total;
 }
 
+static double host_bytes(void)
+{
+    struct rlimit data = {RLIM_INFINITY};
+    getrlimit(RLIMIT_DATA, &data);
+    return MIN((double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE), (double)data.rlim_cur);
+}
+
+static bool check_room(Expansion *expansion, Where where, double elements)
+{
+    static const char advice[] =
+        "<repeat> runs a body many times without copying it, and one <map> covers a whole array";
+    int64_t most = expansion->guess->most_work ? expansion->guess->most_work : MAX_ELEMENTS;
+    if (elements > (double)most)
+        return REFUSE(&expansion->context, where,
+                      "the graph expands to more than the limit of 10 million elements\n%s", advice);
+    return elements < FEW_ELEMENTS || elements * MEMORY_PER_ELEMENT <= host_bytes() ||
+           REFUSE(&expansion->context, where,
+                  "the graph expands to at least %.0f elements, more than the memory here can hold; "
+                  "the limit on any machine is 10 million\n%s",
+                  elements, advice);
+}
+
 bool charge(Expansion *expansion, const Task *task, const Document *document, const Element *element,
             double copies)
 {
@@ -66,12 +95,10 @@ bool charge(Expansion *expansion, const Task *task, const Document *document, co
                               : foresee(expansion, document, element,
                                         element->kind == ELEMENT_GRAPH ? NULL : &task->block->scope,
                                         task->block->depth);
-    int64_t most = expansion->guess->most_work ? expansion->guess->most_work : MAX_ELEMENTS;
-    if ((double)expansion->element_count + copies * MAX(each, 1) > (double)most) {
+    if (!check_room(expansion, task->element->where,
+                    (double)expansion->element_count + copies * MAX(each, 1))) {
         expansion->overflowed = true;
-        return REFUSE(&expansion->context, task->element->where,
-                      "the graph expands to more than the limit of 10 million elements\n<repeat> runs a body "
-                      "many times without copying it, and one <map> covers a whole array");
+        return false;
     }
     expansion->element_count += (int64_t)copies * MAX(element->weight, 1);
     return true;

@@ -13,7 +13,7 @@ const View *builder_claim(Builder *builder, const View *view, bool writes, const
     Claim claim = {{view, writes}, region};
     g_array_append_val(builder->claims, claim);
     if (region)
-        builder->traffic += (size_t)region_count(region) * type_size(region->buffer->type);
+        builder->traffic += region_bytes(region);
     return view;
 }
 
@@ -94,7 +94,7 @@ const View *builder_claim_bytes(Builder *builder, const Region *region, bool wri
 
 static void add_bytes(Builder *builder, const Region *from, const Region *to)
 {
-    Move move = {.bytes = (size_t)region_count(to) * type_size(to->buffer->type)};
+    Move move = {.bytes = region_bytes(to)};
     bool within = from->buffer && builder->homes[from->buffer->id] == builder->homes[to->buffer->id];
     if (from->buffer)
         move.from = builder_claim_bytes(builder, from, false, within, &move.from_offset);

@@ -66,13 +66,26 @@ static bool check_kind(const Match *match, const Arg *arg)
                                arg->name, kinds[parameter->kind].is, trouble, usage_for(parameter));
 }
 
-static bool points_to(const Parameter *parameter, Type type)
+static bool points_to(const Arg *arg, Type type)
 {
+    const Parameter *parameter = arg->parameter;
     if (parameter->size == 0 || type_equal(parameter->type, type))
         return true;
     if (type.kind == TYPE_COMPLEX && type_equal(parameter->type, (Type){TYPE_NUMBER, type.scalar, 2}))
         return true;
-    return !parameter->type.kind && type.kind >= TYPE_COMPLEX && type_size(type) == parameter->size;
+    if (parameter->type.kind)
+        return false;
+    if (type.kind >= TYPE_COMPLEX)
+        return type_size(type) == parameter->size;
+    /* A graph has no name for a bool, a union or an array, so `as` says what they are made of. */
+    return (arg->as.kind || strcmp(parameter->spelling, "bool") == 0) &&
+           parameter->size % type_size(type) == 0;
+}
+
+/* Whether a mismatch of types might go away with the real data. */
+static bool has_assumed_type(const Match *match, const Arg *arg)
+{
+    return match->flow->graph->assumed_types && (arg->assumed || match->kernel->assumed_program);
 }
 
 static bool check_array(const Match *match, const Arg *arg)
@@ -82,16 +95,16 @@ static bool check_array(const Match *match, const Arg *arg)
     const Region *region = arg->out.buffer ? &arg->out : &arg->in;
     const Buffer *buffer = region->buffer;
     Type type = arg->as.kind ? arg->as : buffer->type;
-    size_t bytes = arg->whole ? buffer_bytes(buffer) : (size_t)region_count(region) * type_size(buffer->type);
-    bool sized = !match->flow->graph->assumed;
+    size_t bytes = arg->whole ? buffer_bytes(buffer) : region_bytes(region);
+    bool sized = !arg->assumed, fits = points_to(arg, type) || has_assumed_type(match, arg);
 
-    if (!points_to(parameter, type) && !parameter->type.kind && type.kind == TYPE_RECORD)
+    if (!fits && !parameter->type.kind && type.kind == TYPE_RECORD)
         return fail_at(match->error, ERROR_GRAPH, arg->where,
                        "the struct '%s' takes %zu bytes here, but the kernel's '%s' takes %zu\n"
                        "give the <struct> the same fields as the kernel's, in the same order",
                        type_name(type), type_size(type), parameter->spelling, parameter->size);
     const char *wanted = parameter->type.kind ? type_name(parameter->type) : parameter->spelling;
-    if (!points_to(parameter, type))
+    if (!fits)
         return fail_at(match->error, ERROR_GRAPH, arg->where,
                        "the kernel '%s' takes '%s' as a pointer to %s, but '%s' %s %s\n"
                        "%s type=\"%s\", or pass the same bytes with as=\"%s\"",
@@ -99,13 +112,13 @@ static bool check_array(const Match *match, const Arg *arg)
                        arg->as.kind ? "is passed as" : "holds", type_name(type),
                        parameter->type.kind ? "give the buffer"
                                             : "declare that <struct>, then give the buffer",
-                       wanted, wanted);
+                       wanted, parameter->type.kind ? wanted : "uchar");
     if (sized && bytes % type_size(type) != 0)
         return fail_at(match->error, ERROR_GRAPH, arg->where,
                        "the %zu bytes of '%s' are not a whole number of %s, which takes %zu", bytes,
                        buffer->name, type_name(type), type_size(type));
     if (sized && parameter->kind == PARAMETER_CONSTANT && bytes > target->constant_bytes)
-        return fail_at(match->error, ERROR_DEVICE, arg->where,
+        return fail_at(match->error, ERROR_GRAPH, arg->where,
                        "'%s' takes %zu bytes, but the device '%s' has %zu of constant memory\n"
                        "declare the parameter '%s' global const instead",
                        buffer->name, bytes, target->name, target->constant_bytes, arg->name);
@@ -137,7 +150,7 @@ static bool check_value(const Match *match, Arg *arg)
     if (arg->value_count != parts && (arg->value_count != 1 || type.kind != TYPE_NUMBER))
         return fail_at(match->error, ERROR_GRAPH, arg->where, "'%s' is a %s, which takes %d value%s, not %d",
                        arg->name, type_name(type), parts, parts == 1 ? "" : "s", arg->value_count);
-    for (int i = 0; i < arg->value_count && !match->flow->graph->assumed; i++) {
+    for (int i = 0; i < arg->value_count && !arg->assumed && !match->kernel->assumed_program; i++) {
         const ArgValue *value = &arg->values[i];
         Scalar scalar = type_part(type, i).scalar;
         char text[NUMBER_TEXT_SIZE];
@@ -221,29 +234,30 @@ static bool check_group(const Match *match)
     const Target *target = match->flow->target;
     const size_t *required = signature->required_group;
     Where where = match->task->nodes[0]->where;
-    bool given = kernel->local[0] != 0;
+    bool given = kernel->local[0] != 0, assumed = kernel->assumed_local || kernel->assumed_program;
     double items = 1;
     for (int dim = 0; dim < kernel->dims; dim++) {
         int64_t local = kernel->local[dim] = given ? kernel->local[dim] : (int64_t)required[dim];
         int64_t global = kernel->global[dim].formula ? 0 : kernel->global[dim].number.i;
-        if (required[0] && (size_t)local != required[dim])
+        if (required[0] && (size_t)local != required[dim] && !assumed)
             return fail_at(match->error, ERROR_GRAPH, where,
                            "the kernel '%s' requires work-groups of %zu, %zu, %zu\nleave `local` out",
                            kernel->entry->name, required[0], required[1], required[2]);
-        if (local && global % local != 0 && !match->flow->graph->assumed)
+        if (local && global % local != 0 && !kernel->assumed_sizes && !assumed)
             return fail_at(match->error, ERROR_GRAPH, where,
                            "the global size %" PRId64 " is not a multiple of the local size %" PRId64 "\n"
                            "if the kernel checks its bounds, use round_up(SIZE, %" PRId64 ") in `global`",
                            global, local, local);
-        if ((size_t)local > target->group_dims[dim] && !match->flow->graph->assumed)
-            return fail_at(match->error, ERROR_DEVICE, where,
-                           "the local size %" PRId64
-                           " is above the %zu that the device '%s' allows along that axis",
-                           local, target->group_dims[dim], target->name);
+        if ((size_t)local > target->group_dims[dim] && !assumed)
+            return fail_at(
+                match->error, ERROR_GRAPH, where,
+                "the local size %" PRId64
+                " is above the %zu that the device '%s' allows along that axis\nmake `local` smaller",
+                local, target->group_dims[dim], target->name);
         items *= (double)local;
     }
-    if (items > (double)signature->group_size && !match->flow->graph->assumed)
-        return fail_at(match->error, ERROR_DEVICE, where,
+    if (items > (double)signature->group_size && !assumed)
+        return fail_at(match->error, ERROR_GRAPH, where,
                        "a work-group of %.0f is too large: the device '%s' allows %zu for the kernel "
                        "'%s'\nmake `local` smaller",
                        items, target->name, signature->group_size, kernel->entry->name);
@@ -254,12 +268,12 @@ static bool check_local_memory(const Match *match)
 {
     const Kernel *kernel = match->kernel;
     const Target *target = match->flow->target;
-    double bytes = (double)kernel->entry->signature->local_bytes;
+    double bytes = kernel->assumed_program ? 0 : (double)kernel->entry->signature->local_bytes;
     for (int i = 0; i < kernel->arg_count; i++)
-        if (kernel->args[i].kind == ARG_LOCAL)
+        if (kernel->args[i].kind == ARG_LOCAL && !kernel->args[i].assumed)
             bytes += (double)arg_local_bytes(&kernel->args[i]);
-    return bytes <= (double)target->local_bytes || match->flow->graph->assumed ||
-           fail_at(match->error, ERROR_DEVICE, match->task->nodes[0]->where,
+    return bytes <= (double)target->local_bytes ||
+           fail_at(match->error, ERROR_GRAPH, match->task->nodes[0]->where,
                    "the kernel '%s' needs %.0f bytes of local memory, but the device '%s' has %zu\n"
                    "use smaller work-groups or tiles",
                    kernel->entry->name, bytes, target->name, target->local_bytes);

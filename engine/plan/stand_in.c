@@ -19,7 +19,7 @@ Passed builder_open_array(Builder *builder, const Region *region, const Storage 
     Passed array = {region, image ? NULL : view_exact(builder, region), written};
     if (array.view)
         return array;
-    size_t bytes = (size_t)region_count(region) * type_size(region->buffer->type);
+    size_t bytes = region_bytes(region);
     Storage *storage =
         storage_new(builder->plan, image ? STORAGE_IMAGE : STORAGE_SCRATCH, region->buffer, bytes);
     if (image)

@@ -65,7 +65,7 @@ const View *view_exact(Builder *builder, const Region *region)
     size_t size = type_size(region->buffer->type);
     if (region_is_whole(region))
         return view_whole(builder, storage);
-    size_t begin = (size_t)region_start(region) * size, bytes = (size_t)region_count(region) * size;
+    size_t begin = (size_t)region_start(region) * size, bytes = region_bytes(region);
     if (!builder->plan->target.cpu && could_overlap(builder, storage, begin, begin + bytes))
         return NULL;
     return intern(builder, storage, begin, bytes);

@@ -336,7 +336,7 @@ static bool gains_from_wrapping(const Flow *flow, const Kernel *kernel)
             if (reads_element(arg, part))
                 return true;
         size_t size = arg->in.buffer ? type_size(arg->in.buffer->type) : 0;
-        if (size && can_offset(arg) && !arg->whole && (size_t)region_count(&arg->in) * size >= LARGE_REGION &&
+        if (size && can_offset(arg) && !arg->whole && region_bytes(&arg->in) >= LARGE_REGION &&
             (size_t)region_start(&arg->in) * size % flow->target->alignment != 0)
             return true;
     }

@@ -75,6 +75,7 @@ TOO_LARGE = {
         lambda: '<for var="i" to="9000"><for var="j" to="i"><map out="t">1</map></for></for>',
         "10 million",
     ),
+    "memory": (lambda: '<for var="i" to="9 * 10 ** 6"><map out="t">1</map></for>', "memory"),
     "long_copies": (
         lambda: f'<for var="i" to="10 ** 5"><map out="t">{"i + " * 10**5}1</map></for>',
         "10 million",

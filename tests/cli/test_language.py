@@ -32,6 +32,8 @@ EXPRESSIONS = {
     "b * 0.5": (wide / 2).astype("f4"),
     "sqrt(b)": np.sqrt(wide).astype("f4"),
     "b + 3000000000": b.astype("i8") + 3000000000,
+    "u / 2 ** 32": (u / 2**32).astype("f4"),
+    "b | 1 << 40": b.astype("i8") | 1 << 40,
     "u + i": u.astype("i8") + i,
     "u * u": u * u,
     "i + i": i + i,

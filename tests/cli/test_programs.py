@@ -72,3 +72,28 @@ def test_the_compiler_resolves_typedefs_and_struct_sizes(cldag):
     assert_same(got["o"], np.int16([3, 4, 5]))
     assert got["pair"]["b"] == 9
     assert "Pair" in cldag.error(graph.format(type="long"))
+
+
+def test_pointers_to_types_that_a_graph_cannot_name(cldag):
+    got = cldag.run(
+        """<const name="ones" type="float">1 1</const>
+        <output name="flags" type="uchar" shape="2"/> <output name="bits" type="int" shape="2"/>
+        <kernel global="1"><source>
+          typedef union { float f; int i; } Word;
+          kernel void k(global bool *flags, global Word *words) { flags[1] = true; words[1].f = 0; }</source>
+          <arg name="flags" out="flags"/> <arg name="words" in="ones" out="bits" as="int"/>
+        </kernel>"""
+    )
+    assert (got["flags"].tolist(), got["bits"].tolist()) == ([0, 1], [0x3F800000, 0])
+
+
+def test_check_without_data_excuses_only_what_rests_on_its_guesses(cldag):
+    def graph(local="1", count="n", value="n / 7"):
+        return f"""<input name="a" shape="n"/>
+          <kernel global="n" local="{local}"><source>kernel void k(global int *a, local int *t, int v) {{}}</source>
+            <arg name="a" in="a"/> <arg name="t" local="{count}"/> <arg name="v" value="{value}"/></kernel>"""
+
+    cldag.command("check", cldag.graph(graph(local="7", count="n * 10 ** 6")))
+    assert "local size" in cldag.error(graph(local="10 ** 6"))
+    assert "local memory" in cldag.error(graph(count="10 ** 9"))
+    assert "cannot hold 1.5" in cldag.error(graph(value="1.5"))
