@@ -166,6 +166,14 @@ static cl_device_id first_device(cl_context context, GError **error)
     return CL_CALL(error, clGetContextInfo, context, CL_CONTEXT_DEVICES, bytes, ids, NULL) ? ids[0] : NULL;
 }
 
+/* PoCL 7's usual way to run a work-group miscompiles some kernels with barriers, VkFFT's among them. Only the
+ * environment chooses another. */
+static void avoid_miscompiles(const DeviceInfo *info)
+{
+    if (g_str_equal(info->platform, "Portable Computing Language") && g_str_has_prefix(info->driver, "7."))
+        g_setenv("POCL_WORK_GROUP_METHOD", "cbs", false);
+}
+
 Device *device_open(cl_device_id id, cl_context context, GError **error)
 {
     if (!id && !(id = first_device(context, error)))
@@ -173,6 +181,7 @@ Device *device_open(cl_device_id id, cl_context context, GError **error)
     g_autoptr(DeviceInfo) info = device_info_new(id, error);
     if (!info || !(context = take_context(id, context, error)))
         return NULL;
+    avoid_miscompiles(info);
     Device *device = g_new(Device, 1);
     *device = (Device){.info = g_steal_pointer(&info), .context = context, .modules = modules_new()};
     device->grids = grids_new(device->info);
