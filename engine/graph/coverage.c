@@ -39,27 +39,6 @@ static void report_overlap(Ledger *ledger, const Piece *earlier, const Piece *la
     g_ptr_array_add(fault->nodes, (Node *)second);
 }
 
-/* Steps that never run leave zeros all over the reach of a write, so nothing outside the loop may write
- * there. */
-static void check_interleaving(Ledger *ledger, Account *account, const Piece *piece)
-{
-    const Touch *write = piece->write;
-    g_array_set_size(ledger->found, 0);
-    box_index_find(account->index, write->region.reach, account->count, ledger->found);
-    for (guint i = 0; i < ledger->found->len && !account->broken; i++) {
-        const Touch *other =
-            g_array_index(ledger->pieces, Piece, account->first + g_array_index(ledger->found, int, i)).write;
-        account->broken = other->unit != write->unit;
-        if (account->broken && ledger_is_news(ledger, write->node->where)) {
-            ledger->error_count++;
-            fail_at(ledger->error, ERROR_GRAPH, write->node->where,
-                    "%s (line %d) writes between the parts of '%s' that this loop writes\ngive the loop a "
-                    "buffer of its own, and merge the two with a <map>",
-                    ledger_label(ledger, other->node), other->node->where.line, write->region.buffer->name);
-        }
-    }
-}
-
 void check_overlaps(Ledger *ledger)
 {
     const Piece *pieces = (const Piece *)ledger->pieces->data;
@@ -71,12 +50,6 @@ void check_overlaps(Ledger *ledger)
             account->broken = true;
             report_overlap(ledger, MIN(piece, other), MAX(piece, other));
         }
-    }
-    for (guint i = 1; i < ledger->pieces->len; i++) {
-        Account *account = &ledger->accounts[pieces[i].write->region.buffer->id];
-        if (!account->broken && pieces[i].write == pieces[i - 1].write &&
-            (i == 1 || pieces[i].write != pieces[i - 2].write))
-            check_interleaving(ledger, account, &pieces[i]);
     }
 }
 

@@ -62,6 +62,18 @@ static bool may_be_skipped(const Task *task)
     return false;
 }
 
+/* A loop reads its `next` and `until` at the end of each step, so from inside its body. */
+static Scope *scope_of(const Touch *touch)
+{
+    Task *task = touch->task;
+    if (task->kind != TASK_LOOP)
+        return task->scope;
+    bool inside = touch->region == &task->loop->until;
+    for (int i = 0; i < task->loop->carry_count; i++)
+        inside = inside || touch->region == &task->loop->carries[i].next;
+    return inside ? &task->loop->body : task->scope;
+}
+
 /* The regions of steps that never run must be zeros. Returns the task to clear such a buffer before, or NULL.
  */
 static Task *first_of_unfinished(Flow *flow, const Buffer *buffer, Touches writes, Touches reads)
@@ -75,7 +87,7 @@ static Task *first_of_unfinished(Flow *flow, const Buffer *buffer, Touches write
     if (home->loop && writes.at[0].region->moves)
         home = home->loop->scope;
     for (int i = 0; i < writes.count + reads.count; i++) {
-        Scope *other = (i < writes.count ? writes.at[i] : reads.at[i - writes.count]).task->scope;
+        Scope *other = scope_of(i < writes.count ? &writes.at[i] : &reads.at[i - writes.count]);
         while (home->loop && scope_common(home, other) != home)
             home = home->loop->scope;
     }

@@ -199,6 +199,27 @@ def test_carries_swap_and_a_logged_value_ends_the_loop(cldag):
     assert (got["first"], got["taken"], got["log"].tolist()) == (2, 3, [1, 12, 21, 0, 0, 0, 0, 0])
 
 
+def test_a_carry_that_an_inner_loop_leaves_unfinished(cldag, mode):
+    got = cldag.run(
+        """<const name="start" type="int">1 2 3 4</const> <output name="end"/>
+        <repeat count="3">
+          <carry name="x" init="start" next="y" final="end"/>
+          <repeat count="4" var="t" until="t == 1" steps="taken"><map out="y[t]">x[t] + x[(t + 2) % 4]</map></repeat>
+        </repeat>""",
+        *mode,
+    )
+    assert got["end"].tolist() == [4, 6, 0, 0]
+
+
+def test_a_loop_and_other_nodes_write_between_each_other(cldag):
+    got = cldag.run(
+        """<output name="o" type="int" shape="6"/>
+        <for var="i" to="3"><map out="o[2 * i + 1]">o[2 * i] - 1</map></for>
+        <repeat count="3" var="t" until="t == 1" steps="taken"><map out="o[2 * t]">t + 5</map></repeat>"""
+    )
+    assert got["o"].tolist() == [5, 4, 6, 5, 0, -1]
+
+
 def test_an_assertion_over_data_inside_a_loop_fails_the_run(cldag):
     graph = """<input name="a" type="int" shape="n"/> <output name="o" type="int" shape="n"/>
       <repeat count="n" var="t"><map out="o[t]">a[t]</map><assert test="a[t] > 0">not positive</assert></repeat>"""
