@@ -1,6 +1,7 @@
 /* Running a job, and reaching its results. */
 #include "api/job.h"
 #include "api/layout.h"
+#include "base/order.h"
 #include "io/print.h"
 #include "io/write.h"
 
@@ -125,12 +126,6 @@ bool cldag_job_run_on(cldag_job *job, int count, const char *const *names, const
     return cldag_job_run(job, error);
 }
 
-static int compare_times(const void *a, const void *b)
-{
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 bool job_time(cldag_job *job, int repeat, cldag_stats *stats, GError **error)
 {
     if (repeat < 1)
@@ -149,7 +144,7 @@ bool job_time(cldag_job *job, int repeat, cldag_stats *stats, GError **error)
         double ms = (double)(timeline_now() - start) / 1e6;
         g_array_append_val(times, ms);
     }
-    g_array_sort(times, compare_times);
+    g_array_sort(times, compare_doubles);
     const double *sorted = &g_array_index(times, double, 0);
     *stats = (cldag_stats){
         .execute_ms = (sorted[repeat / 2] + sorted[(repeat - 1) / 2]) / 2,

@@ -1,5 +1,6 @@
 /* A batch from start to finish: set-up, the workers' threads, and the files that gather all items. */
 #include "api/handles.h"
+#include "base/order.h"
 #include "batch/digest.h"
 #include "batch/worker.h"
 
@@ -96,13 +97,7 @@ static void run_threads(Watch *watch, int count, bool is_second_turn)
 
 static int compare_suspects(const void *a, const void *b)
 {
-    const Suspect *x = a, *y = b;
-    return (x->attempts > y->attempts) - (x->attempts < y->attempts);
-}
-
-static int compare_times(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+    return COMPARE(((const Suspect *)a)->attempts, ((const Suspect *)b)->attempts);
 }
 
 static void run_items(Watch *watch, const Terms *terms)
@@ -128,7 +123,7 @@ static void run_items(Watch *watch, const Terms *terms)
         batch_stop(batch, failure);
 
     size_t times = (size_t)MIN(batch->time_count, TIMES_KEPT);
-    qsort(batch->times, times, sizeof *batch->times, compare_times);
+    qsort(batch->times, times, sizeof *batch->times, compare_doubles);
     batch->counts.stats.execute_ms = batch->times[times / 2];
     batch->counts.stats.fastest_ms = batch->times[0];
 }
@@ -221,7 +216,6 @@ bool cldag_batch_run(const cldag_graph *graph, const cldag_batch_options *option
     items_free(batch->items);
     team_free(batch->team);
     g_cond_clear(&batch->idle);
-
     g_mutex_clear(&batch->lock);
     return done || api_fail(cause, error);
 }

@@ -1,12 +1,11 @@
 /* Every file of the whole batch is compared with every other, whichever shard it is in. Only a digest of each
  * is kept, and the files are gone through again to name a pair that meets. */
+#include "base/order.h"
 #include "batch/digest.h"
 #include "batch/outputs.h"
 #include "io/format.h"
 #include "io/pattern.h"
 #include "io/place.h"
-
-#include <stdlib.h>
 
 typedef struct {
     const char *path;
@@ -81,11 +80,6 @@ static bool visit_read(Search *search, GError **error)
     return !items->manifest || visit(search, &(FileUse){items->manifest->path, .index = NO_ITEM}, error);
 }
 
-static int compare_places(const void *a, const void *b)
-{
-    return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
-}
-
 /* A folder that cannot be written shows at the first item; a later one's fails that item alone. */
 static bool add_written(Search *search, const FileUse *use, uint64_t place, GError **error)
 {
@@ -98,7 +92,7 @@ static bool is_not_written(Search *search, const FileUse *use G_GNUC_UNUSED, uin
                            GError **error G_GNUC_UNUSED)
 {
     search->clash = place;
-    return !g_array_binary_search(search->written, &place, compare_places, NULL);
+    return !g_array_binary_search(search->written, &place, compare_int64, NULL);
 }
 
 static bool name_clash(Search *search, const FileUse *use, uint64_t place, GError **error)
@@ -126,7 +120,7 @@ static bool name_clash(Search *search, const FileUse *use, uint64_t place, GErro
 static bool has_clash(Search *search)
 {
     GArray *written = search->written;
-    g_array_sort(written, compare_places);
+    g_array_sort(written, compare_int64);
     for (guint i = 1; i < written->len; i++) {
         search->clash = g_array_index(written, uint64_t, i);
         if (search->clash == g_array_index(written, uint64_t, i - 1))

@@ -14,7 +14,6 @@ enum {
     /* A group stays in a core's cache, and a batch has several. */
     GROUP_BYTES = 1 << 20,
     GROUP_BYTES_INSIDE = 64 << 20,
-
     LEAST_GROUPS = 8,
 };
 

@@ -16,7 +16,6 @@ Worker *worker_new(Batch *batch, Variants *variants, int number)
 
 void worker_free(Worker *worker)
 {
-
     lane_clear(&worker->lane);
     cursor_free(worker->cursor);
     g_string_free(worker->receipts, TRUE);

@@ -56,8 +56,8 @@ void rearrange_colour(Scalar scalar, const void *from, int from_channels, void *
     number_store(number_float(scalar_is_float(scalar) ? 1 : INFINITY), scalar, &opaque);
     for (int channel = 0; channel < to_channels; channel++) {
         bool is_alpha = channel == 3, is_new = is_alpha && from_channels % 2;
-        int origin = is_alpha ? from_channels - 1 : from_channels >= 3 ? channel : 0;
-        rearrange_strided(is_new ? (const char *)&opaque : (const char *)from + (size_t)origin * size,
+        int taken = is_alpha ? from_channels - 1 : from_channels >= 3 ? channel : 0;
+        rearrange_strided(is_new ? (const char *)&opaque : (const char *)from + (size_t)taken * size,
                           is_new ? 0 : from_step, (char *)to + (size_t)channel * size,
                           size * (size_t)to_channels, size, count);
     }

@@ -1,6 +1,6 @@
 #include "render/chart.h"
 
-#include "render/order.h"
+#include "base/order.h"
 
 #include <inttypes.h>
 

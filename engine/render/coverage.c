@@ -1,6 +1,6 @@
 #include "render/coverage.h"
 
-#include "render/order.h"
+#include "base/order.h"
 
 enum { MOST_OPEN = 32768 };
 

@@ -64,18 +64,9 @@ typedef struct {
 /* Text for an HTML-like label, where Graphviz reads both entities and its own escapes, such as \N. */
 static const char *escaped(Arena *arena, const char *text, int most)
 {
-    GString *safe = g_string_new("");
-    for (const char *at = words_line(arena, text, most); *at; at++) {
-        if (*at == '\\')
-            g_string_append(safe, "\\\\");
-        else if (*at == '&' || *at == '<' || *at == '>' || *at == '"')
-            g_string_append(safe, *at == '&'   ? "&amp;"
-                                  : *at == '<' ? "&lt;"
-                                  : *at == '>' ? "&gt;"
-                                               : "&quot;");
-        else
-            g_string_append_c(safe, *at);
-    }
+    GString *safe =
+        g_string_new(arena_adopt(arena, g_markup_escape_text(words_line(arena, text, most), -1), g_free));
+    g_string_replace(safe, "\\", "\\\\", 0);
     /* An empty element is a syntax error. */
     return arena_adopt(arena, g_string_free(safe->len ? safe : g_string_append_c(safe, ' '), FALSE), g_free);
 }

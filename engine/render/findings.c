@@ -1,6 +1,6 @@
 #include "render/findings.h"
 
-#include "render/order.h"
+#include "base/order.h"
 #include "render/words.h"
 
 #include <inttypes.h>
@@ -182,6 +182,8 @@ static void describe_run(Analysis *analysis)
     const char *text =
         arena_printf(arena, "%s in all, with %s of %s", words_time(arena, whole),
                      words_count(arena, analysis->executions, "execution"), words_time(arena, execution));
+    if (analysis->executions == 0)
+        text = arena_printf(arena, "%s in all, with no work for the device", words_time(arena, whole));
     if (first > 2 * execution)
         text = arena_printf(arena, "%s (the first took %s)", text, words_time(arena, first));
     if (stage && (double)stage->time > first + execution * (double)(analysis->executions - 1))

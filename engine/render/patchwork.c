@@ -1,6 +1,6 @@
 #include "render/patchwork.h"
 
-#include "render/order.h"
+#include "base/order.h"
 
 enum { MOST_STRIPS = 16, MOST_NAMED_ROWS = 8, MOST_NAMED_COLUMNS = 5 };
 

@@ -9,6 +9,7 @@ const char *words_figure(Arena *arena, double value)
     return arena_printf(arena, "%s", g_ascii_formatd(text, sizeof text, format, value));
 }
 
+/* Not g_format_size, whose no-break space would misalign a listing. */
 const char *words_bytes(Arena *arena, double bytes)
 {
     static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};

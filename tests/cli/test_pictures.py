@@ -12,7 +12,15 @@ pytestmark = pytest.mark.needs("dot")
 
 SVG = "{http://www.w3.org/2000/svg}"
 RED, ORANGE = "#d11a1a", "#d9620a"
-ODD_NAMES = ['say "hi"', "a<b & c>d", r"C:\new\N\G\\", "&amp; &lt;", "</b>]]>", "Größe 图像 صورة", "100%s|%n"]
+ODD_NAMES = [
+    'say "hi"',
+    "a<b & c>d'",
+    r"C:\new\N\G\\",
+    "&amp; &lt;",
+    "</b>]]>",
+    "Größe 图像 صورة",
+    "100%s|%n",
+]
 VECTOR = '<input name="x" type="float" shape="1024"/>'
 
 
