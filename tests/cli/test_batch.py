@@ -301,5 +301,5 @@ def test_one_good_item_among_many_bad_ones_runs(cldag):
     write_items(cldag, 20, shape=(1,))
     cldag.write("in/p1.npy", np.array([4, 5], "f4"))
     graph = """<input name="a" shape="n"/> <output name="o"/> <map out="o">a[1:2]</map>"""
-    batch(cldag, graph, "--each", "a=in/*.npy", "o=table.csv", status=1)
+    batch(cldag, graph, "--each", "a=in/*.npy", "o=table.csv", "-j2", status=1)
     assert "in/p0.npy,\nin/p1.npy,5\n" in (cldag.folder / "table.csv").read_text()

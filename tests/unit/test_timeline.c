@@ -215,7 +215,7 @@ static void an_empty_timeline_renders(void)
     g_autofree char *report = profile_report(timeline);
     json_t *trace = json_loads(text, 0, NULL);
     CU_ASSERT(json_is_array(json_object_get(trace, "traceEvents")));
-    ASSERT_CONTAINS(table, "0 executions");
+    ASSERT_CONTAINS(table, "no work for the device");
     ASSERT_CONTAINS(report, "</html>");
     json_decref(trace);
 }

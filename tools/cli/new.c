@@ -1,18 +1,5 @@
 #include "cli.h"
 
-/* Compilers take -DNAME as one word, and GLib does not. */
-static char **split_defines(char **words)
-{
-    g_autoptr(GStrvBuilder) split = g_strv_builder_new();
-    for (; *words; words++) {
-        bool joined = g_str_has_prefix(*words, "-D") && (*words)[2];
-        if (joined)
-            g_strv_builder_add(split, "-D");
-        g_strv_builder_add(split, *words + (joined ? 2 : 0));
-    }
-    return g_strv_builder_end(split);
-}
-
 int command_new(const Command *command, char **words)
 {
     g_autofree char *output = NULL, *entry = NULL, *device = NULL;
@@ -25,8 +12,7 @@ int command_new(const Command *command, char **words)
         DEVICE_OPTION(&device),
         {NULL},
     };
-    g_auto(GStrv) split = split_defines(words);
-    g_auto(GStrv) rest = parse_options(command, split, options, NULL);
+    g_auto(GStrv) rest = parse_options(command, words, options, NULL);
     if (!rest)
         return STATUS_MISTAKE;
     if (g_strv_length(rest) != 1)

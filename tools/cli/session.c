@@ -3,6 +3,23 @@
 
 #include <string.h>
 
+/* People write -j4 and -DNAME as one word, and GLib wants two. */
+static char **split_short_options(char **words, const GOptionEntry *options)
+{
+    g_autoptr(GStrvBuilder) split = g_strv_builder_new();
+    for (; *words; words++) {
+        const char *word = *words;
+        bool joined = false;
+        for (const GOptionEntry *option = options; option && option->long_name; option++)
+            joined |= word[0] == '-' && strlen(word) > 2 && word[1] == option->short_name &&
+                      option->arg != G_OPTION_ARG_NONE;
+        if (joined)
+            g_strv_builder_add(split, (char[]){'-', word[1], '\0'});
+        g_strv_builder_add(split, word + (joined ? 2 : 0));
+    }
+    return g_strv_builder_end(split);
+}
+
 char **parse_options(const Command *command, char **words, const GOptionEntry *options,
                      const GOptionEntry *more)
 {
@@ -17,7 +34,7 @@ char **parse_options(const Command *command, char **words, const GOptionEntry *o
     g_option_context_set_summary(context, command->summary);
     g_set_prgname(name);
 
-    g_auto(GStrv) copy = g_strdupv(words);
+    g_auto(GStrv) copy = split_short_options(words, options);
     g_autoptr(GError) error = NULL;
     if (g_option_context_parse_strv(context, &copy, &error))
         return rest ? g_steal_pointer(&rest) : g_new0(char *, 1);
