@@ -87,8 +87,9 @@ static void write_for_gpu(const Tiles *tiles)
     outer = scope_open(writer, loop);
     line(writer, "%s", j);
     line(writer, "const %s x = left + lane, i%d = top + j;", idx, tiles->y);
-    line(writer, "if (x >= right || i%d >= bottom) continue;", tiles->y);
+    line(writer, "if (x < right && i%d < bottom) {", tiles->y);
     stores_write(writer, 0, true);
+    line(writer, "}");
     scope_close(writer, outer);
 }
 

@@ -33,7 +33,7 @@ def test_tiled_loops_apply_the_border_at_every_step(styled):
         <map out="v" index="y, x" border="{border}">(u[y, x-1] + u[y, x+2] + u[y-1, x+1] - u[y+1, x]) * 0.5</map></repeat>"""
         for border in PADS
     )
-    for shape in [(70, 49), (7, 63), (131, 1301)]:
+    for shape in [(70, 49), (7, 64), (131, 1301)]:
         a = noise(shape)
         got = styled.run(f'<input name="a"/>{loops}', a=a)
         assert got.stats["launches"] < 3 * len(PADS)
