@@ -70,6 +70,10 @@ def test_stencils_that_only_pick_among_narrow_integers(cldag, dtype):
 
 
 def test_turned_strided_and_interleaved_reads(styled):
+    if "CLDAG_STYLE" in styled.env and "Intel(R) OpenCL," in styled.command("devices").stdout:
+        pytest.skip(
+            "the transposing kernel for GPUs crashes on Intel's CPU runtime, which never gets it in use"
+        )
     a, rgb = noise((97, 130)), noise((9, 45, 3), "u1")
     got = styled.run(
         """<input name="a" shape="h, w"/><input name="rgb"/>
