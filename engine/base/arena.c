@@ -87,3 +87,8 @@ GArray *arena_array(Arena *arena, size_t size)
 {
     return arena_adopt(arena, g_array_new(FALSE, TRUE, (guint)size), (GDestroyNotify)g_array_unref);
 }
+
+GHashTable *arena_table(Arena *arena, GHashFunc hash, GEqualFunc equal)
+{
+    return arena_adopt(arena, g_hash_table_new(hash, equal), (GDestroyNotify)g_hash_table_unref);
+}

@@ -21,6 +21,8 @@ void *arena_adopt(Arena *arena, void *object, GDestroyNotify release);
 GPtrArray *arena_list(Arena *arena);
 /* The same for elements of `size` bytes. */
 GArray *arena_array(Arena *arena, size_t size);
+/* A hash table that owns neither its keys nor its values. */
+GHashTable *arena_table(Arena *arena, GHashFunc hash, GEqualFunc equal);
 
 #define ARENA_NEW(arena, T, count) ((T *)arena_alloc(arena, count, sizeof(T)))
 #define ARENA_COPY(arena, T, from, count) ((T *)arena_copy(arena, from, count, sizeof(T)))

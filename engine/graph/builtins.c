@@ -44,8 +44,7 @@ static bool connect_result(Expansion *expansion, Task *task, const Expr *target,
     *written = *out;
     if (shape_equal(&shape, &result->shape) && type_equal(out->buffer->type, result->type))
         return true;
-    if (!shape_equal(&shape, &result->shape) &&
-        (shape_count(&shape) != 1 || shape_count(&result->shape) != 1))
+    if (!target_fits(out, &result->shape))
         return REFUSE(context, target->where, "<%s> makes the shape %s, but '%s' has the shape %s",
                       task->element->tag, context_shape_text(context, result->shape),
                       context_keep(context, region_text(out)), context_shape_text(context, shape));

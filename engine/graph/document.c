@@ -99,15 +99,14 @@ static Document *read_document(GBytes *bytes, const char *path, const char *fold
         *dot = '\0';
     const char *name = element_text(root, "name");
     Document *document = ARENA_NEW(arena, Document, 1);
-    *document = (Document){
-        arena,
-        file,
-        name ? name : stem,
-        folder ? arena_printf(arena, "%s", folder) : NULL,
-        root,
-        arena_list(arena),
-        arena_adopt(arena, g_hash_table_new(g_str_hash, g_str_equal), (GDestroyNotify)g_hash_table_unref),
-        arena_adopt(arena, shelf_new(), (GDestroyNotify)shelf_free)};
+    *document = (Document){arena,
+                           file,
+                           name ? name : stem,
+                           folder ? arena_printf(arena, "%s", folder) : NULL,
+                           root,
+                           arena_list(arena),
+                           arena_table(arena, g_str_hash, g_str_equal),
+                           arena_adopt(arena, shelf_new(), (GDestroyNotify)shelf_free)};
     survey_root(document, root);
     arena = NULL;
     return document;

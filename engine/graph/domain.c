@@ -57,27 +57,33 @@ static bool source_shape(Context *context, const Expr *base, Shape *shape)
 }
 
 /* The first read that follows `indices`; or if that is NULL, the first that ends with "...". */
-static const Expr *find_read(const Expr *expr, const Expr *indices, int *axes)
+static const Expr *find_kind(const Expr *expr, ExprKind kind, const Expr *indices, int *axes)
 {
     bool samples = expr->kind == EXPR_CALL && expr->function == function_of(DO_SAMPLE) && expr->count > 0;
-    if ((samples || expr->kind == EXPR_SUBSCRIPT) &&
+    if (expr->kind == kind && (samples || kind == EXPR_SUBSCRIPT) &&
         (!indices ? expr_is_open(expr)
                   : (expr->args[0]->kind == EXPR_WORD || count_indices(expr->args[0], indices) == 0) &&
                         follows_indices(expr, indices, axes)))
         return expr;
     const Expr *read = NULL;
     for (int i = 0; i < expr->count && !read; i++)
-        read = expr->args[i] ? find_read(expr->args[i], indices, axes) : NULL;
+        read = expr->args[i] ? find_kind(expr->args[i], kind, indices, axes) : NULL;
     return read;
+}
+
+/* A sample counts only where no subscript does. */
+static const Expr *find_read(const Expr *expr, const Expr *indices, int *axes)
+{
+    const Expr *read = find_kind(expr, EXPR_SUBSCRIPT, indices, axes);
+    return read ? read : find_kind(expr, EXPR_CALL, indices, axes);
 }
 
 static bool infer_named_axes(Body *body, const Expr *expr, bool *found)
 {
     Expr named = *body->indices;
     named.count -= expr_is_open(&named);
-    if (named.count > MAX_RANK)
-        return REFUSE(body->context, named.where, "%d axes are more than the limit of %d", named.count,
-                      MAX_RANK);
+    if (!context_check_rank(body->context, named.where, named.count))
+        return false;
     int axes[MAX_RANK];
     const Expr *read = named.count ? find_read(expr, &named, axes) : NULL;
     Shape shape = {0};

@@ -255,8 +255,8 @@ bool evaluate_integer(Context *context, const Expr *expr, int64_t *result)
 bool evaluate_integers(Context *context, const Expr *list, Shape *integers)
 {
     *integers = (Shape){0};
-    if (list->count > MAX_RANK)
-        return REFUSE(context, list->where, "%d axes are more than the limit of %d", list->count, MAX_RANK);
+    if (!context_check_rank(context, list->where, list->count))
+        return false;
     for (; integers->rank < list->count; integers->rank++)
         if (!evaluate_integer(context, list->args[integers->rank], &integers->dims[integers->rank]))
             return false;

@@ -9,11 +9,6 @@ typedef struct {
     const GError *known; /* the faults of elements that are left out */
 } Request;
 
-static GHashTable *scratch_table(Arena *arena, GHashTable *table)
-{
-    return arena_adopt(arena, table, (GDestroyNotify)g_hash_table_unref);
-}
-
 static void begin(Expansion *expansion, const Request *request, Guess *guess)
 {
     Arena *arena = arena_new(), *scratch = arena_new();
@@ -34,10 +29,11 @@ static void begin(Expansion *expansion, const Request *request, Guess *guess)
     expansion->error = request->known ? g_error_copy(request->known) : NULL;
     expansion->top = (Frame){request->document, .prefix = ""};
     expansion->root = (Block){.home = &expansion->root, .frame = &expansion->top};
-    expansion->unknown = scratch_table(scratch, g_hash_table_new(g_str_hash, g_str_equal));
-    expansion->shared = scratch_table(scratch, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL));
-    expansion->memos = scratch_table(scratch, g_hash_table_new(NULL, NULL));
-    expansion->blamed = scratch_table(scratch, g_hash_table_new(NULL, NULL));
+    expansion->unknown = arena_table(scratch, g_str_hash, g_str_equal);
+    expansion->shared = arena_adopt(scratch, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                                    (GDestroyNotify)g_hash_table_unref);
+    expansion->memos = arena_table(scratch, NULL, NULL);
+    expansion->blamed = arena_table(scratch, NULL, NULL);
     add_once(expansion, graph->files, request->document->file);
     block_enter(expansion, &expansion->root, request->document->root);
     tasks_run(expansion, STAGE_UNROLL);

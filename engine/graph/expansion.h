@@ -176,6 +176,8 @@ bool target_introduce(Expansion *expansion, Task *task, Block *block, const Expr
 bool target_declared(Expansion *expansion, const Expr *target, Result *declared);
 /* Its region. `offer` is what the node makes, or NULL if the node cannot tell. */
 bool target_region(Expansion *expansion, const Expr *target, const Result *offer, Region *region);
+/* Whether a result can be copied to the region: they have one shape, or one element each. */
+bool target_fits(const Region *region, const Shape *shape);
 
 /* emit.c */
 
@@ -226,8 +228,8 @@ const Document *used_document(Expansion *expansion, Context *context, const Docu
 bool charge(Expansion *expansion, const Task *task, const Document *document, const Element *element,
             double copies);
 
-/* loops.c: makes a test of each step into one that lasts outside all loops. */
-bool carry_test_out(Expansion *expansion, Task *task, Region *passed);
+/* loops.c */
+void nest_add_carry(Nest *nest, const Carry *carry);
 
 /* programs.c */
 const Entry *kernel_entry(Expansion *expansion, const Task *task);

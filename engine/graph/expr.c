@@ -232,7 +232,10 @@ static Expr *parse_word(Parser *parser, bool whole)
         if (parser->brace_depth++ == MAX_BRACES)
             return refuse(parser,
                           "braces are nested deeper than the limit of 4\ninside {...}, names need no braces");
-        if (!push(parser, closed_by(parser, deeper(parser, 0), "}")))
+        Expr *inside = deeper(parser, 0);
+        if (inside && whole && !sees(parser, "}"))
+            return refuse(parser, "braces hold one expression\nwrite {{ and }} for plain braces");
+        if (!push(parser, closed_by(parser, inside, "}")))
             return NULL;
         parser->brace_depth--;
     }

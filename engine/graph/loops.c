@@ -71,9 +71,7 @@ static bool open_loop(Expansion *expansion, Task *task)
         context->assumed ? arena_printf(context->arena, "%s steps", element_text(task->element, "count"))
                          : arena_printf(context->arena, "%" PRId64 " steps", loop.count));
     block->nest = ARENA_NEW(context->scratch, Nest, 1);
-    *block->nest = (Nest){
-        outer, node->loop,
-        arena_adopt(context->arena, g_array_new(FALSE, FALSE, sizeof(Carry)), (GDestroyNotify)g_array_unref)};
+    *block->nest = (Nest){outer, node->loop, arena_array(context->arena, sizeof(Carry))};
     if (var)
         name_publish_number(
             expansion, name_add(expansion, block, var->text, var->where, SYMBOL_NUMBER),
@@ -87,30 +85,11 @@ bool start_repeat(Expansion *expansion G_GNUC_UNUSED, Task *task)
     return task_then(task, open_loop, STAGE_DECLARE);
 }
 
-static void add_carry(Nest *nest, const Carry *carry)
+void nest_add_carry(Nest *nest, const Carry *carry)
 {
     g_array_append_val(nest->carries, *carry);
     nest->loop->carries = (Carry *)nest->carries->data;
     nest->loop->carry_count++;
-}
-
-bool carry_test_out(Expansion *expansion, Task *task, Region *passed)
-{
-    static const uint8_t yes = 1;
-    Type type = passed->buffer->type;
-    for (Nest *nest = task->block->nest; nest; nest = nest->parent) {
-        Region init = add_temporary(expansion, task, "true", type, &SCALAR),
-               current = add_temporary(expansion, task, "passed", type, &SCALAR);
-        Region next = add_temporary(expansion, task, "passed", type, &SCALAR);
-        ((Buffer *)init.buffer)->role = BUFFER_CONST;
-        ((Buffer *)init.buffer)->data = &yes;
-        ((Buffer *)current.buffer)->role = BUFFER_CARRY;
-        if (!add_short_map(expansion, task, nest, "a and b", &current, passed, &next))
-            return false;
-        *passed = add_temporary(expansion, task, "passed", type, &SCALAR);
-        add_carry(nest, &(Carry){current.buffer, next.buffer, init, *passed});
-    }
-    return true;
 }
 
 typedef struct {
@@ -157,7 +136,7 @@ static bool link_next(Expansion *expansion, Task *task)
         next = copy;
     }
     carrying->carry.next = next.buffer;
-    add_carry(task->block->nest, &carrying->carry);
+    nest_add_carry(task->block->nest, &carrying->carry);
     return true;
 }
 

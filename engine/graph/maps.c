@@ -1,4 +1,4 @@
-/* <map> and <assert>. */
+/* <map>. */
 #include "graph/expansion.h"
 
 static bool find_domain(Expansion *expansion, const Element *element, Result *result, Body *body)
@@ -48,33 +48,4 @@ bool start_map(Expansion *expansion, Task *task)
 {
     return target_introduce(expansion, task, task->block, element_get(task->element, "out"), NULL) &&
            task_then(task, build_map, STAGE_BUILD);
-}
-
-static const char *assertion_message(Expansion *expansion, const Element *element)
-{
-    g_autofree char *text = g_strstrip(g_strdup(element->content.text));
-    return *text ? arena_printf(expansion->graph->arena, "%s", text)
-                 : arena_printf(expansion->graph->arena, "%s must hold", element_text(element, "test"));
-}
-
-bool start_assert(Expansion *expansion, Task *task)
-{
-    Context *context = &expansion->context;
-    const Expr *test = element_get(task->element, "test");
-    Quantity holds;
-    bool on_device;
-    if (!evaluate_if_host(context, test, &holds, &on_device))
-        return false;
-    if (!on_device && !holds.formula)
-        return number_is_true(holds.number) || guess_excuses(expansion->guess, context->assumed) ||
-               REFUSE(context, task->element->where, "assertion failed: %s",
-                      assertion_message(expansion, task->element));
-    Region passed;
-    if (!add_test(expansion, task, task->block->nest, test, "passed", &passed) ||
-        !carry_test_out(expansion, task, &passed))
-        return false;
-    ((Buffer *)passed.buffer)->role = BUFFER_OUTPUT;
-    Assertion assertion = {passed.buffer, assertion_message(expansion, task->element), task->element->where};
-    task->data = ARENA_COPY(context->arena, Assertion, &assertion, 1);
-    return true;
 }

@@ -167,3 +167,9 @@ bool target_region(Expansion *expansion, const Expr *target, const Result *offer
         *region = name->symbol.region;
     return name || evaluate_region(&expansion->context, target, region);
 }
+
+bool target_fits(const Region *region, const Shape *shape)
+{
+    Shape own = region_shape(region);
+    return shape_equal(&own, shape) || (shape_count(&own) == 1 && shape_count(shape) == 1);
+}

@@ -21,8 +21,7 @@ const Quantity *symbol_parts(const Symbol *symbol)
 void scope_add(Scope *scope, Arena *arena, Symbol *symbol)
 {
     if (++scope->count > FEW_SYMBOLS && !scope->table) {
-        scope->table =
-            arena_adopt(arena, g_hash_table_new(g_str_hash, g_str_equal), (GDestroyNotify)g_hash_table_unref);
+        scope->table = arena_table(arena, g_str_hash, g_str_equal);
         for (Symbol *older = scope->symbols; older; older = older->next)
             if (!g_hash_table_contains(scope->table, older->name))
                 g_hash_table_insert(scope->table, (char *)older->name, older);
@@ -88,6 +87,12 @@ const Symbol *context_lookup(Context *context, const char *name, Where where)
 bool context_is_waiting(const Context *context)
 {
     return context->awaited || context->missing;
+}
+
+bool context_check_rank(Context *context, Where where, int rank)
+{
+    return rank <= MAX_RANK ||
+           REFUSE(context, where, "%d axes are more than the limit of %d", rank, MAX_RANK);
 }
 
 bool context_check_size(Context *context, Where where, const Shape *shape, size_t element_size)

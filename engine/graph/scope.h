@@ -73,6 +73,7 @@ const Symbol *context_lookup(Context *context, const char *name, Where where);
 bool context_is_waiting(const Context *context);
 
 /* Refuses an array that is too large for the engine to count its bytes. */
+bool context_check_rank(Context *context, Where where, int rank);
 bool context_check_size(Context *context, Where where, const Shape *shape, size_t element_size);
 
 /* Texts for messages, which the scratch arena owns. */

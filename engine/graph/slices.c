@@ -105,8 +105,8 @@ bool evaluate_slices(Context *context, const Expr *expr, Region *region)
     if (spare < 0)
         return REFUSE(context, expr->where, "too many subscripts for '%s', whose shape is %s",
                       source.buffer->name, context_shape_text(context, shape));
-    if (rank > MAX_RANK)
-        return REFUSE(context, expr->where, "%d axes are more than the limit of %d", rank, MAX_RANK);
+    if (!context_check_rank(context, expr->where, rank))
+        return false;
     if (ellipses > 1)
         return REFUSE(context, expr->where, "a region can have only one '...'");
 

@@ -29,12 +29,11 @@ static bool copy_output(Expansion *expansion, Task *task)
     look_outside(expansion, task);
     if (!target_region(expansion, target, &(Result){buffer->type, true, buffer->shape}, &out))
         return false;
-    Shape shape = region_shape(&out);
-    if (!shape_equal(&shape, &buffer->shape) &&
-        (shape_count(&shape) != 1 || shape_count(&buffer->shape) != 1))
+    if (!target_fits(&out, &buffer->shape))
         return REFUSE(context, target->where, "the output '%s' has the shape %s, but '%s' has the shape %s",
                       inner->name, context_shape_text(context, buffer->shape),
-                      context_keep(context, region_text(&out)), context_shape_text(context, shape));
+                      context_keep(context, region_text(&out)),
+                      context_shape_text(context, region_shape(&out)));
     return add_short_map(expansion, task, task->block->nest, "a", &inner->region, NULL, &out);
 }
 
@@ -136,8 +135,7 @@ static bool open_graph(Expansion *expansion, Task *task)
                    task,
                    label,
                    arena_printf(context->scratch, "%s%s.", outer->prefix, label),
-                   arena_adopt(context->scratch, g_hash_table_new(g_str_hash, g_str_equal),
-                               (GDestroyNotify)g_hash_table_unref)};
+                   arena_table(context->scratch, g_str_hash, g_str_equal)};
     for (int i = 0; i < element->child_count; i++)
         if (!add_wire(context, &frame, element->children[i]))
             return false;

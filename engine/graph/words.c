@@ -26,7 +26,10 @@ static bool append_number(Context *context, const Expr *expr, bool keep_point, G
         return false;
     if (!keep_point && number_whole(number, &whole))
         number = number_int(whole);
-    g_string_append(text, number_text(number, SCALAR_DOUBLE, digits));
+    number_text(number, SCALAR_DOUBLE, digits);
+    if (keep_point && *digits == '-' && g_str_has_suffix(text->str, "-")) /* C would read a decrement */
+        g_string_append_c(text, ' ');
+    g_string_append(text, digits);
     if (number.kind == NUMBER_FLOAT && !strpbrk(digits, ".en"))
         g_string_append(text, ".0");
     return true;

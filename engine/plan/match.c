@@ -144,7 +144,7 @@ static bool check_value(const Match *match, Arg *arg)
         return fail_at(
             match->error, ERROR_GRAPH, arg->where,
             "the kernel '%s' takes '%s' as the struct '%s' of %zu bytes, and the graph has no such struct\n"
-            "declare a <struct> of that name with the same fields",
+            "declare a <struct> of that name with the same fields, or name another with as=\"...\"",
             match->kernel->entry->name, arg->name, parameter->spelling, parameter->size);
     int parts = type_part_count(type);
     if (arg->value_count != parts && (arg->value_count != 1 || type.kind != TYPE_NUMBER))

@@ -18,9 +18,12 @@ static void weigh(Region *region, bool writes, void *data)
 static void weigh_task(Prune *prune, Task *task)
 {
     task_visit(task, weigh, prune);
-    if (task->kind == TASK_LOOP)
-        FOR_EACH (Task, inner, task->loop->body.tasks)
-            weigh_task(prune, inner);
+    if (task->kind != TASK_LOOP)
+        return;
+    /* Running out of steps fails the run, whether or not anything reads the loop's results. */
+    prune->useful = prune->useful || (task->loop->until.buffer && !task->loop->steps.buffer);
+    FOR_EACH (Task, inner, task->loop->body.tasks)
+        weigh_task(prune, inner);
 }
 
 static void need(Region *region, bool writes, void *data)

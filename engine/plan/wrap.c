@@ -267,8 +267,9 @@ static bool eligible(const Task *task, void *data)
 static guint hash(const void *key)
 {
     const Kernel *kernel = ((const Task *)key)->kernel;
-    guint sum = g_direct_hash(kernel->entry) + (guint)kernel->global[0].number.i * 7919U +
-                (guint)kernel->offset[0].number.i;
+    guint sum = g_direct_hash(kernel->entry);
+    for (int dim = 0; dim < kernel->dims; dim++)
+        sum = sum * 31 + number_hash(kernel->global[dim].number) + (guint)kernel->offset[dim].number.i;
     for (const Arg *arg = kernel->args; arg < kernel->args + kernel->arg_count; arg++)
         if (arg->kind == ARG_BUFFER)
             sum = sum * 31 + (guint)array_of(arg)->buffer->id +

@@ -120,6 +120,7 @@ INDEXED = {
     ("", "a[0, int(a[y, x] * 6)]"): a[0, np.minimum((a * 6).astype(int), 6)],
     ("", "a[y, x] + x[y, 0]"): a + 10 * a[:, :1],
     ("", "a[y, x + 4 / 2]"): a[y, np.minimum(x + 2, 6)],
+    ("", "sample(a[:2], y + 2.5, x) - a[y, x]"): a[1] - a,
     ("", "sample(a, y + 0.25, x / 2) + 0 * a[y, x]"): ndimage.map_coordinates(
         a, [y + 0.25, x / 2], order=1, mode="nearest"
     ),
@@ -218,6 +219,11 @@ def test_a_loop_and_other_nodes_write_between_each_other(cldag):
         <repeat count="3" var="t" until="t == 1" steps="taken"><map out="o[2 * t]">t + 5</map></repeat>"""
     )
     assert got["o"].tolist() == [5, 4, 6, 5, 0, -1]
+
+
+def test_a_loop_that_runs_out_of_steps_fails_even_if_nothing_reads_it(cldag):
+    graph = '<repeat count="2" var="t" until="x > 5"><map out="x">t</map></repeat>'
+    assert "never held" in cldag.error(graph, verb="run", status=1)
 
 
 def test_an_assertion_over_data_inside_a_loop_fails_the_run(cldag):

@@ -32,7 +32,9 @@ def test_the_cache_is_shared_and_sees_every_edit(cldag):
     cldag.write("k.cl", '#include "deep/a.h"\nkernel void k(global int *o) { o[get_global_id(0)] = VALUE; }')
     cldag.write("deep/a.h", '#include "b.h"')
     header = cldag.write("deep/b.h", "#define VALUE (1 TAIL)")
-    graph = cldag.graph(kernel('src="k.cl"', '<define name="TAIL" value="+ sizeof(&quot;a -DX&quot;)"/>'))
+    graph = cldag.graph(
+        kernel('src="k.cl"', '<define name="TAIL" value="-{-1} * sizeof(&quot;a -DX&quot;)"/>')
+    )
     with ThreadPoolExecutor() as pool:
         assert all("7" in done.stdout for done in pool.map(lambda _: cldag.command("run", graph), range(2)))
 

@@ -64,6 +64,7 @@ static void names_each_mistake_once(void)
         {"<map out='o' border='clmp'>1</map>", "did you mean 'clamp'?"},
         {"<map out='o'/>", "needs an expression"},
         {"<map out='o'>1 &amp;&amp; 2</map>", "write 'and'"},
+        {K "<define name='D' value='{1, 2}'/></kernel>", "write {{ and }} for plain braces"},
         {"<map out='o'>0,5</map>", "written with a point"},
         {"<map out='o'>(1</map>", "expected ')', but the expression ends"},
         {A "<map out='o'>a[::2]</map>", "a slice cannot have a step"},
