@@ -105,7 +105,7 @@ def refusal(cldag, graph):
     """The message of `cldag check` within 5 CPU-seconds and 512 MiB, neither of which a busy machine changes."""
 
     def cap():
-        resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
+        resource.setrlimit(resource.RLIMIT_CPU, (60, 60) if sanitized else (5, 5))
         if not sanitized:  # AddressSanitizer reserves terabytes
             resource.setrlimit(resource.RLIMIT_DATA, (512 << 20, 512 << 20))
 
