@@ -101,15 +101,18 @@ TOO_LARGE = {
 }
 
 
+def is_sanitized():
+    return b"__asan_init" in PROGRAM.read_bytes()
+
+
 def refusal(cldag, graph):
     """The message of `cldag check` within 5 CPU-seconds and 512 MiB, neither of which a busy machine changes."""
 
     def cap():
-        resource.setrlimit(resource.RLIMIT_CPU, (60, 60) if sanitized else (5, 5))
-        if not sanitized:  # AddressSanitizer reserves terabytes
+        resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
+        if not is_sanitized():  # AddressSanitizer reserves terabytes
             resource.setrlimit(resource.RLIMIT_DATA, (512 << 20, 512 << 20))
 
-    sanitized = b"__asan_init" in PROGRAM.read_bytes()
     process = subprocess.run(
         [PROGRAM, "check", graph], preexec_fn=cap, capture_output=True, text=True, check=False
     )
@@ -120,6 +123,8 @@ def refusal(cldag, graph):
 
 @pytest.mark.parametrize("case", TOO_LARGE)
 def test_too_large_is_refused_quickly(cldag, case):
+    if case == "memory" and is_sanitized():
+        pytest.skip("needs the cap on memory")
     make, words = TOO_LARGE[case]
     text = make()
     assert words in refusal(
