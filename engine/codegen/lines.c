@@ -394,7 +394,8 @@ static void write_strips(Lines *lines, int64_t strips, int64_t end)
 
 void write_line_stencil(Writer *writer)
 {
-    g_autoptr(Stages) stages = stages_new(writer->map);
+    g_autoptr(Stages) stages =
+        stages_new(writer->map, last_long_axis(&writer->map->domain, writer->map->domain.rank));
     g_autoptr(GArray) readings = g_array_new(FALSE, FALSE, sizeof(Reading));
     g_autofree int *lags = g_new0(int, stages->count);
     g_autofree bool *direct = g_new0(bool, stages->line_count);

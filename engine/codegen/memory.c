@@ -39,7 +39,13 @@ static const char *load_one(Writer *writer, Scalar type, const char *pointer, co
 
 static const char *load_run(Writer *writer, Scalar type, const char *pointer, bool aligned)
 {
-    if (writer->target->cpu && type != SCALAR_HALF)
+    /* PoCL's vload_half8 and vstore_half8 crash unless the vector is aligned, which a private copy is. */
+    if (writer->target->cpu && type == SCALAR_HALF) {
+        const char *bits = lanes_type(SCALAR_USHORT, writer->lanes);
+        return text(writer, "vload_half%d(0, (private const half *)&%s)", writer->lanes,
+                    define(writer, bits, text(writer, "LOAD(global, %s, %s)", bits, pointer)));
+    }
+    if (writer->target->cpu)
         return text(writer, "LOAD(global, %s, %s)", lanes_type(type, writer->lanes), pointer);
     if (aligned && type != SCALAR_HALF)
         return text(writer, "*(global const %s *)%s", lanes_type(type, writer->lanes), pointer);
@@ -159,6 +165,13 @@ static void store_one(Writer *writer, Scalar type, const char *guard, const char
 
 static void store_run(Writer *writer, Scalar type, const char *pointer, const char *value, bool aligned)
 {
+    if (writer->target->cpu && type == SCALAR_HALF) {
+        const char *bits = text(writer, "t%d", writer->temporaries++);
+        type = SCALAR_USHORT;
+        line(writer, "%s %s;", lanes_type(type, writer->lanes), bits);
+        line(writer, "vstore_half%d_rte(%s, 0, (private half *)&%s);", writer->lanes, value, bits);
+        value = bits;
+    }
     const char *vector = lanes_type(type, writer->lanes);
     size_t bytes = scalar_size(type) * (size_t)writer->lanes;
     if (type == SCALAR_HALF)

@@ -160,11 +160,11 @@ static void measure(Stages *stages, const GArray *readings)
     }
 }
 
-Stages *stages_new(const Map *map)
+Stages *stages_new(const Map *map, int axis_x)
 {
     Stages *stages = g_new(Stages, 1);
     *stages = (Stages){map,
-                       last_long_axis(&map->domain, map->domain.rank),
+                       axis_x,
                        -1,
                        .lines = g_new(Line, 2 * (gsize)map->code_count),
                        .stage_of = g_new(int, map->code_count),

@@ -36,7 +36,8 @@ typedef struct {
     bool *cheap;   /* by instruction: a later stage can just compute it again */
 } Stages;
 
-Stages *stages_new(const Map *map);
+/* `axis_x` is the axis of the domain that runs along a row. */
+Stages *stages_new(const Map *map, int axis_x);
 void stages_free(Stages *stages);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stages, stages_free)
 

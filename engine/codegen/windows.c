@@ -190,7 +190,8 @@ static void write_walk(Windows *windows, bool edged)
 
 void write_window_stencil(Writer *writer)
 {
-    g_autoptr(Stages) stages = stages_new(writer->map);
+    g_autoptr(Stages) stages =
+        stages_new(writer->map, last_long_axis(&writer->map->domain, writer->map->domain.rank));
     Windows windows;
     Walk *walk = &windows.walk;
     writer->lanes = LANES;

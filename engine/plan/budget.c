@@ -132,7 +132,7 @@ const char *budget_review(const Target *target, const Budget *estimate, const Ma
     budget.parameter_bytes = budget_of(map, (Offset){0}).parameter_bytes;
     budget.stencil = map_has(map, OP_SHIFT, OP_SHIFT);
     if (budget.stencil) {
-        g_autoptr(Stages) stages = stages_new(map);
+        g_autoptr(Stages) stages = stages_new(map, plane_of(&map->domain).x);
         budget.window = stages_registers(stages) * plane_of(&map->domain).channels;
         for (int stage = 0; stage < stages->count; stage++) {
             budget.halo_y = MAX(budget.halo_y, stages->halos[stage].y);

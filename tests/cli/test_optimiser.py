@@ -94,6 +94,15 @@ def test_turned_strided_and_interleaved_reads(styled):
     assert_identical(got["bgr"], rgb[..., ::-1])
 
 
+def test_halves_in_rows_that_are_not_aligned(cldag):
+    for width in (15, 27, 50):
+        a = noise((5, width), "f2")
+        got = cldag.run(
+            '<input name="a"/><output name="o" type="half"/><map out="o">a[:, 1:] * a[:, :-1]</map>', a=a
+        )
+        assert_identical(got["o"], a[:, 1:] * a[:, :-1])
+
+
 def test_like_maps_and_kernels_in_one_launch(styled):
     a = noise((40, 37))
     got = styled.run(
