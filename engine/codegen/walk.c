@@ -20,11 +20,11 @@ void walk_begin(Walk *walk, Writer *writer, const Stages *stages, const char *(*
 }
 
 /* Work near an edge takes a GPU longer, so it goes first: the warps at either side, starting with the last
- * band. Not so in a volume, whose planes find their neighbours in the cache only if they go in order. */
+ * band. */
 static const char *edges_first(Writer *writer, int64_t strips, int64_t bands)
 {
     const char *idx = writer->idx, *columns = size_arg(writer, "warps", strips / WARP),
-               *rows = size_arg(writer, "bands", bands);
+               *rows = size_arg(writer, "all bands", bands);
     const char *sides = size_arg(writer, "sides", MIN(strips / WARP, 2)),
                *inner = size_arg(writer, "inner", MAX(strips / WARP - 2, 1));
     line(writer, "const %s turn = id / %d, later = turn - %s * %s;", idx, WARP, sides, rows);
@@ -50,7 +50,7 @@ int64_t walk_place(Walk *walk, int64_t strips, int64_t wanted, int64_t least, in
     line(writer, "const %s id = get_global_id(0);", writer->idx);
     line(writer, "if (id >= %s) return;", size_arg(writer, "items", columns * bands));
     line(writer, "const %s item = %s, strip = item %% %s;", writer->idx,
-         writer->target->cpu || columns > strips ? "id" : edges_first(writer, strips, bands), across);
+         writer->target->cpu ? "id" : edges_first(writer, strips, columns / strips * bands), across);
     line(writer, "const %s top = item / %s %% %s * %s, bottom = min(top + %s, (%s)%s);", writer->idx, across,
          down, rows, rows, writer->idx, walk->height);
     loops_decode(writer, planes, text(writer, "item / %s / %s", across, down));

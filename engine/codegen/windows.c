@@ -92,25 +92,19 @@ static void fix_columns(const Walk *walk, int index)
     }
 }
 
-/* A vector beyond the domain reads other columns instead. Only where rows end inside a vector must each lane
- * look for itself. */
 static void place_vector(const Windows *windows, bool edged)
 {
     Writer *writer = windows->walk.writer;
-    const char *width = loop_extent(writer, writer->x), *type = lanes_type(writer->index, LANES);
-    const char *first = text(writer, "(left + %d)", windows->first);
-    Border border = windows->walk.stages->wraps_x ? BORDER_WRAP : BORDER_CLAMP;
-    writer->layout = edged && writer->extents[writer->x] % LANES != 0 ? LANES_SPREAD : LANES_PACKED;
-    if (writer->layout == LANES_SPREAD) {
-        line(writer, "const %s at = %s + (%s)(0, 1, 2, 3);", type, first, type);
-        line(writer, "const %s x = %s;", type,
-             border_text(writer, border, "at", width, writer->index, LANES, true));
-    } else if (edged && windows->first != 0) {
-        line(writer, "const %s x = %s & -%d;", writer->idx,
-             border_text(writer, border, first, width, writer->index, 1, true), LANES);
-    } else {
-        line(writer, "const %s x = %s;", writer->idx, first);
+    writer->layout = edged ? LANES_SPREAD : LANES_PACKED;
+    if (!edged) {
+        line(writer, "const %s x = left + %d;", writer->idx, windows->first);
+        return;
     }
+    const char *type = lanes_type(writer->index, LANES);
+    line(writer, "const %s at = left + %d + (%s)(0, 1, 2, 3);", type, windows->first, type);
+    Border border = windows->walk.stages->wraps_x ? BORDER_WRAP : BORDER_CLAMP;
+    line(writer, "const %s x = %s;", type,
+         border_text(writer, border, "at", loop_extent(writer, writer->x), writer->index, LANES, false));
 }
 
 static void write_vectors(Windows *windows, bool edged)
@@ -137,10 +131,9 @@ static void write_vectors(Windows *windows, bool edged)
         }
         if (last)
             stores_write(writer, 0, true);
-        if (windows->first == 0)
+        if (!edged && windows->first == 0)
             loads_prefetch(writer, walk->loop_y,
-                           text(writer, "(int)clamp(%1$s - 1 - r, (%2$s)0, (%2$s)%3$d)", walk->height,
-                                writer->idx, ROWS_AHEAD));
+                           text(writer, "(int)min(bottom - 1 - y, (%s)%d)", writer->idx, ROWS_AHEAD));
         scope_close(writer, outer);
     }
 }

@@ -49,6 +49,10 @@ Budget budget_of(const Map *map, Offset halo)
                 budget.irregular = true;
                 continue;
             }
+            for (int axis = 0; axis < buffer->shape.rank; axis++)
+                budget.planes =
+                    budget.planes || (centre[axis].border != BORDER_NONE && centre[axis].axis >= 0 &&
+                                      centre[axis].axis < plane_of(&map->domain).y);
             radius_y = MAX(radius_y, ABS(offset.dy));
             radius_x = MAX(radius_x, ABS(offset.dx));
             add_border(&budget, offset.dy, offset.border_y, 1);
@@ -80,6 +84,7 @@ Budget budget_sum(Budget a, Budget b)
                     MAX(a.halo_x, b.halo_x),
                     a.window + b.window,
                     MAX(a.repeated, b.repeated),
+                    a.planes || b.planes,
                     a.sealed || b.sealed};
 }
 
@@ -144,6 +149,8 @@ const char *budget_review(const Target *target, const Budget *estimate, const Ma
 
 bool budget_wants_stencil(const Target *target, const Shape *domain, const Budget *budget)
 {
+    /* A GPU finds other planes in its cache only if it goes through the volume in order, a row at a time. */
+    bool in_order = budget->planes && !target->cpu;
     return budget->stencil ||
-           (!budget->sealed && budget->bordered && !stencil_objection(target, domain, budget));
+           (!in_order && !budget->sealed && budget->bordered && !stencil_objection(target, domain, budget));
 }

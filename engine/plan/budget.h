@@ -17,6 +17,7 @@ typedef struct {
     int halo_y, halo_x;
     int window;   /* words of neighbours to keep for each work-item of a GPU */
     int repeated; /* the most operations of one map that a GPU repeats for each point, where strips overlap */
+    bool planes;  /* a map reads neighbours in other planes of a volume */
     bool sealed;  /* a map has shifts of its own, which this estimate does not see into */
 } Budget;
 
