@@ -11,7 +11,7 @@ enum {
     LINE_BYTES = 36 << 10, /* for all lines, within a first-level cache */
     NARROWEST = 256,
     WIDEST = 2048,
-    ITEMS_PER_UNIT = 8,
+    ITEMS_PER_UNIT = 40,
     ROWS_AHEAD = 3, /* of prefetching */
 };
 

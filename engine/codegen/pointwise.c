@@ -5,7 +5,7 @@ enum {
     /* A work-item of a CPU does enough to hide the cost of starting it, and little enough to share work
        evenly. */
     LEAST_OPERATIONS = 1 << 16,
-    ITEMS_PER_UNIT = 16,
+    ITEMS_PER_UNIT = 48,
     GPU_GROUP = 256,
     NARROW_ROW = 1024,
 };

@@ -19,7 +19,7 @@ int64_t reduction_parts(const Target *target, const Shape *domain, unsigned redu
     if (reduced >> x & 1) {
         longest = target->cpu ? 1 << 18 : 1 << 22;
         shortest = target->cpu ? 1 << 16 : 1 << 13;
-        wanted = ceil_div(target->cpu ? 4 * units : results >= 4 * units ? 1 : 16 * units, results);
+        wanted = ceil_div(target->cpu ? 8 * units : results >= 4 * units ? 1 : 16 * units, results);
     } else {
         int64_t width = target->cpu ? MIN(domain->dims[x], CPU_STRIP) : WINDOW_LANES;
         longest = 1 << 12;

@@ -5,6 +5,7 @@ import argparse
 import fcntl
 import importlib
 import multiprocessing
+import os
 import pkgutil
 import shutil
 import sys
@@ -46,6 +47,7 @@ def choose_rows(options: argparse.Namespace) -> list[Row]:
 def measure_row(name: str, options: argparse.Namespace, root: Path) -> None:
     """Runs in a process of its own, so that a crash, a hang or a peer's threads end with the row."""
     load_rows()
+    os.environ.setdefault("POCL_AFFINITY", "1")  # as `cldag run` does, for the peers on OpenCL too
     device = [] if options.small else ["--device", "gpu" if options.gpu else "cpu"]
     with open(root / "turn", "w") as turn, open(root / f"{name}.md", "a", buffering=1) as report:
         fcntl.flock(turn, fcntl.LOCK_SH)

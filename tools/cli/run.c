@@ -1,6 +1,8 @@
 #include "cli.h"
 
+#include <sched.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static int print_output(cldag_job *job, const char *name)
 {
@@ -32,6 +34,18 @@ static int print_unbound_outputs(const Session *session)
     return status;
 }
 
+/* Linux often wakes all of PoCL's threads on one core, and a kernel of a few milliseconds ends before they
+ * spread. PoCL pins thread i to core i, which is right only if the process has every core and a thread for
+ * each. */
+static void pin_cpu_threads(void)
+{
+    cpu_set_t allowed;
+    if (!g_getenv("POCL_MAX_PTHREAD_COUNT") && !g_getenv("POCL_CPU_MAX_CU_COUNT") &&
+        sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+        CPU_COUNT(&allowed) == sysconf(_SC_NPROCESSORS_CONF))
+        g_setenv("POCL_AFFINITY", "1", false);
+}
+
 int command_run(const Command *command, char **words)
 {
     int repeat = 1;
@@ -44,6 +58,7 @@ int command_run(const Command *command, char **words)
         {NULL},
     };
     g_auto(Session) session = {0};
+    pin_cpu_threads();
     guard_against_crashes(CRASH_ADVICE);
     int status = session_parse(&session, command, words, options);
     if (status == STATUS_OK)
