@@ -8,7 +8,7 @@
 #include "codegen/walk.h"
 
 enum {
-    LINE_BYTES = 36 << 10, /* for all lines, within a first-level cache */
+    LINE_BYTES = 26 << 10, /* for all lines, leaving room in a first-level cache for what streams by */
     NARROWEST = 256,
     WIDEST = 2048,
     ITEMS_PER_UNIT = 40,
