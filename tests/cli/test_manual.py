@@ -9,6 +9,7 @@ import pytest
 import tifffile
 from harness import GRAPHS, PROGRAM, ROOT, noise
 
+PAGES = [ROOT / "README.md", GRAPHS / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TYPED = [
     "README.md",
     "graphs/README.md",
@@ -51,3 +52,12 @@ def test_commands_work(cldag, page):
 
 def test_the_pictures_show_the_graph_of_the_readme():
     assert blocks("README.md", "xml") == [(ROOT / "docs/images/panels.xml").read_text()]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
