@@ -35,14 +35,18 @@ static int print_unbound_outputs(const Session *session)
 }
 
 /* Linux often wakes all of PoCL's threads on one core, and a kernel of a few milliseconds ends before they
- * spread. PoCL pins thread i to core i, which is right only if the process has every core and a thread for
+ * spread. PoCL pins thread i to core i and aborts if it cannot, so this needs every core, and a thread for
  * each. */
 static void pin_cpu_threads(void)
 {
     cpu_set_t allowed;
-    if (!g_getenv("POCL_MAX_PTHREAD_COUNT") && !g_getenv("POCL_CPU_MAX_CU_COUNT") &&
-        sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
-        CPU_COUNT(&allowed) == sysconf(_SC_NPROCESSORS_CONF))
+    bool fits = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+    for (long core = sysconf(_SC_NPROCESSORS_CONF); core-- > 0;)
+        fits = fits && CPU_ISSET(core, &allowed);
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++)
+        fits = fits && !g_regex_match_simple("^POCL_.*(THREAD|CU_COUNT)", *name, G_REGEX_RAW, 0);
+    if (fits)
         g_setenv("POCL_AFFINITY", "1", false);
 }
 

@@ -80,13 +80,16 @@ def sweep(bench: Bench, folder: Path) -> Iterator[Line]:
     for path in sorted(folder.glob("*.xml")):
         graph = ElementTree.parse(path).getroot()
         values = bindings(bench, graph, SETTINGS.get(path.stem, {}))
-        output = next(e.attrib["name"] for e in graph.iterfind("output") if e.get("name") != "centres")
+        names = [e.attrib["name"] for e in graph.iterfind("output") if e.get("name") != "centres"]
+        output = names[0] if names else "level1"  # the pyramid declares its outputs in a loop
         # In turns, and the better of two each, so that a busy moment does not decide it.
         turns = [bench.cldag(path, output, *flags, runs=7, **values) for flags in ((), ("--reference",)) * 2]
         ours, plain = (min(turns[first::2], key=lambda turn: turn.cost) for first in (0, 1))
         launches = f"{ours.stats['launches']} launches for {plain.stats['launches']}"
+        # The last bits of a math function can round a byte the other way.
+        tolerance = 1.01 / 255 if np.asarray(ours.answer).dtype == np.uint8 else 1e-3
         # Two timings of the same work differ by up to a tenth.
-        yield Line(f"`{path.relative_to(ROOT)}`, {launches}", ours, [plain], within=1.1, tolerance=1e-3)
+        yield Line(f"`{path.relative_to(ROOT)}`, {launches}", ours, [plain], within=1.1, tolerance=tolerance)
 
 
 @row()
