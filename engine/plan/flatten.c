@@ -93,7 +93,7 @@ static Map *flatten(Flow *flow, const Map *map, int count)
 static bool reads_nothing_somewhere(const Map *map)
 {
     for (int i = 0; i < map->read_count; i++)
-        if (region_count(&map->reads[i].region) == 0)
+        if (region_reaches_nothing(&map->reads[i].region))
             return true;
     return false;
 }
@@ -107,7 +107,7 @@ void pass_flatten(Flow *flow)
                 continue;
             bool reduces = map_has(task->map, OP_REDUCE_SUM, OP_REDUCE_ARGMAX);
             int64_t points = !reduces ? 1 : map_reduced_points(task->map);
-            /* Rewriting also turns a read of an empty array into zeros. */
+            /* Rewriting also turns a read that reaches nothing into zeros. */
             if (task->map->reduced ? points <= SHORT_AXIS : reduces || reads_nothing_somewhere(task->map))
                 task->map = flatten(flow, task->map, (int)points);
         }

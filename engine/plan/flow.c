@@ -10,6 +10,11 @@ Shape box_shape(const Region *region)
     return shape;
 }
 
+bool region_reaches_nothing(const Region *region)
+{
+    return !box_intersect(region->buffer->shape.rank, region->reach, region->reach, NULL);
+}
+
 bool region_same(const Region *a, const Region *b)
 {
     return a->buffer == b->buffer && a->moves == b->moves &&

@@ -104,6 +104,8 @@ void task_visit(Task *task, RegionVisitor *visit, void *data);
 
 /* The extents of a region's box, an axis for each of the buffer's. */
 Shape box_shape(const Region *region);
+/* True of an empty array, and of a read that lies wholly in a zero border, which waits for no writer. */
+bool region_reaches_nothing(const Region *region);
 bool region_same(const Region *a, const Region *b);
 /* Widens `region` to hold all that `other` can be at any step. The `first` call gives it a box of its own. */
 void region_widen(Arena *arena, Region *region, const Region *other, bool first);

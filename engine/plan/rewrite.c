@@ -170,7 +170,7 @@ static int access_number(Rewrite *rewrite, const Access *access)
 
 int rewrite_load(Rewrite *rewrite, const Access *read, Scalar type, int offset)
 {
-    if (region_count(&read->region) == 0)
+    if (region_reaches_nothing(&read->region))
         return rewrite_constant(rewrite, type, 0);
     return rewrite_emit(rewrite,
                         (Instr){OP_LOAD, type, .read = access_number(rewrite, read), .offset = offset});

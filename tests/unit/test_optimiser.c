@@ -159,6 +159,15 @@ static void a_short_colour_row_bounds_the_steps(void)
            4, 0, 0);
 }
 
+static void a_read_wholly_in_a_zero_border_needs_no_writer(void)
+{
+    expect("<input name='a' type='float' shape='9, 4'/><output name='o'/><output name='p'/><buffer name='t' "
+           "type='float' shape='9, 4'/>"
+           "<map out='o' index='y, x' border='zero'>t[y, x+8] + 1</map><map out='t'>a * 2</map><map "
+           "out='p'>t + 1</map>",
+           2, 0, 0);
+}
+
 static void a_start_that_no_step_reads_is_not_computed(void)
 {
     expect(IMAGE BOX("a", "b") "<repeat count='17'><carry name='u' init='b' next='v' final='o'/><map "
@@ -322,10 +331,10 @@ static void new_sizes_and_values_keep_the_source(void)
 SUITE(TEST(maps_fuse_in_chains_and_diamonds), TEST(unused_nodes_and_copies_vanish),
       TEST(the_reference_keeps_each_node), TEST(a_long_chain_reuses_a_few_kernels), TEST(stencils_fuse),
       TEST(loops_take_several_steps_a_launch), TEST(a_start_that_no_step_reads_is_not_computed),
-      TEST(a_short_colour_row_bounds_the_steps), TEST(maps_fuse_around_reductions),
-      TEST(element_wise_kernels_fuse_and_need_no_clearing), TEST(kernels_that_nearly_qualify_are_left_alone),
-      TEST(like_nodes_share_a_launch), TEST(aligned_writers_run_side_by_side_without_copies),
-      TEST(a_reader_waits_only_for_its_own_tile),
+      TEST(a_short_colour_row_bounds_the_steps), TEST(a_read_wholly_in_a_zero_border_needs_no_writer),
+      TEST(maps_fuse_around_reductions), TEST(element_wise_kernels_fuse_and_need_no_clearing),
+      TEST(kernels_that_nearly_qualify_are_left_alone), TEST(like_nodes_share_a_launch),
+      TEST(aligned_writers_run_side_by_side_without_copies), TEST(a_reader_waits_only_for_its_own_tile),
       TEST(kernels_work_in_place_where_nothing_needs_the_original),
       TEST(independent_branches_do_not_share_storage), TEST(only_the_rectangle_that_is_read_is_uploaded),
       TEST(work_on_shared_inputs_runs_once), TEST(new_sizes_and_values_keep_the_source))
