@@ -91,6 +91,12 @@ typedef struct {
     const Parameter *parameter;
 } Arg;
 
+/* The region that the kernel gets: `out` if there is one, since it starts as a copy of any `in`. */
+static inline const Region *arg_region(const Arg *arg)
+{
+    return arg->out.buffer ? &arg->out : &arg->in;
+}
+
 typedef struct {
     const Entry *entry;
     int dims;

@@ -21,14 +21,6 @@ static void close_sets(Region *region, bool writes, void *data)
         ((Set *)g_ptr_array_steal_index(sets, sets->len - 1))->closed = true;
 }
 
-static void close_for(Gathering *gathering, Task *task)
-{
-    task_visit(task, close_sets, gathering);
-    if (task->kind == TASK_LOOP)
-        FOR_EACH (Task, inner, task->loop->body.tasks)
-            close_for(gathering, inner);
-}
-
 static void register_set(Region *region, bool writes, void *data)
 {
     Gathering *gathering = data;
@@ -60,7 +52,7 @@ static void merge_scope(Flow *flow, const Likeness *likeness, Scope *scope)
     Gathering gathering = {arena, by_task, by_buffer};
     Set **sets = ARENA_NEW(arena, Set *, tasks->len);
     FOR_EACH (Task, task, tasks) {
-        close_for(&gathering, task);
+        task_visit_nested(task, close_sets, &gathering);
         sets[task_at] = likeness->eligible(task, likeness->data) ? join_set(&gathering, task) : NULL;
     }
     FOR_EACH (Task, task, tasks) {

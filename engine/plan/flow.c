@@ -207,3 +207,11 @@ void task_visit(Task *task, RegionVisitor *visit, void *data)
     }
     node_visit_regions(&node, visit, data);
 }
+
+void task_visit_nested(Task *task, RegionVisitor *visit, void *data)
+{
+    task_visit(task, visit, data);
+    if (task->kind == TASK_LOOP)
+        FOR_EACH (Task, inner, task->loop->body.tasks)
+            task_visit_nested(inner, visit, data);
+}

@@ -101,6 +101,8 @@ void task_join_nodes(Flow *flow, Task *task, Task *const *parts, int count);
 
 /* Visits what a task reads, then what it writes. A loop also reads what it needs from its body. */
 void task_visit(Task *task, RegionVisitor *visit, void *data);
+/* The same, and then for each task in a loop's body, at any depth. */
+void task_visit_nested(Task *task, RegionVisitor *visit, void *data);
 
 /* The extents of a region's box, an axis for each of the buffer's. */
 Shape box_shape(const Region *region);

@@ -21,20 +21,12 @@ static void reach_written(Region *region, bool writes, void *data)
         reach_buffer(data, region->buffer);
 }
 
-static void reach_task(Spread *spread, Task *task)
-{
-    task_visit(task, reach_written, spread);
-    if (task->kind == TASK_LOOP)
-        FOR_EACH (Task, inner, task->loop->body.tasks)
-            reach_task(spread, inner);
-}
-
 static void reach_touches(Spread *spread, Touches touches, const Scope *top)
 {
     for (int i = 0; i < touches.count; i++) {
         Task *task = task_within(touches.at[i].task, top);
         if (!spread->tasks[task->position])
-            reach_task(spread, task);
+            task_visit_nested(task, reach_written, spread);
         spread->tasks[task->position] = true;
     }
 }

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-static int image_rank(ImageKind kind)
+int image_rank(ImageKind kind)
 {
     return kind == IMAGE_1D ? 1 : kind == IMAGE_2D || kind == IMAGE_1D_ARRAY ? 2 : 3;
 }
@@ -26,7 +26,7 @@ static bool read_as_floats(const Kernel *kernel, const Arg *arg)
 bool image_describe(const Target *target, const Kernel *kernel, const Arg *arg, Storage *storage,
                     GError **error)
 {
-    const Region *region = arg->out.buffer ? &arg->out : &arg->in;
+    const Region *region = arg_region(arg);
     Shape shape = region_shape(region);
     Type pixel = arg->as.kind ? arg->as : region->buffer->type;
     ImageKind kind = arg->parameter->image;

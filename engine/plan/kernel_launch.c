@@ -9,7 +9,7 @@ enum { ITEM_WORK = 20 };
 static Passed open_array(Builder *builder, const Kernel *kernel, const Arg *arg)
 {
     bool written = arg->out.buffer != NULL;
-    const Region *region = written ? &arg->out : &arg->in;
+    const Region *region = arg_region(arg);
     if (!region->buffer || region_count(region) == 0)
         return (Passed){0};
     if (arg->whole)

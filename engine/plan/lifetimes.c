@@ -76,14 +76,6 @@ static void record(Region *region, bool writes, void *data)
     life->latest[writes] = (int)g_array_append_val(lifetimes->links, link)->len - 1;
 }
 
-static void record_task(Lifetimes *lifetimes, Task *task)
-{
-    task_visit(task, record, lifetimes);
-    if (task->kind == TASK_LOOP)
-        FOR_EACH (Task, inner, task->loop->body.tasks)
-            record_task(lifetimes, inner);
-}
-
 static int compare_milestones(const void *p, const void *q, void *data)
 {
     const Life *lives = data;
@@ -102,7 +94,7 @@ void lifetimes_survey(Lifetimes *lifetimes, const Scope *scope)
     lifetimes->ancestry = ancestry_new((int)scope->tasks->len);
     FOR_EACH (Task, task, scope->tasks) {
         lifetimes->position = (int)task_at;
-        record_task(lifetimes, task);
+        task_visit_nested(task, record, lifetimes);
     }
     for (guint i = 0; i < lifetimes->holders->len; i++) {
         int holder = g_array_index(lifetimes->holders, int, i);

@@ -92,7 +92,7 @@ static bool check_array(const Match *match, const Arg *arg)
 {
     const Parameter *parameter = arg->parameter;
     const Target *target = match->flow->target;
-    const Region *region = arg->out.buffer ? &arg->out : &arg->in;
+    const Region *region = arg_region(arg);
     const Buffer *buffer = region->buffer;
     Type type = arg->as.kind ? arg->as : buffer->type;
     size_t bytes = arg->whole ? buffer_bytes(buffer) : region_bytes(region);
@@ -169,8 +169,7 @@ static bool check_value(const Match *match, Arg *arg)
 /* OpenCL has no null image, so an unused one is a single pixel. */
 static void make_dummy_image(Flow *flow, Arg *arg)
 {
-    ImageKind kind = arg->parameter->image;
-    Shape shape = {kind == IMAGE_1D ? 1 : kind == IMAGE_2D || kind == IMAGE_1D_ARRAY ? 2 : 3, {1, 1, 1}};
+    Shape shape = {image_rank(arg->parameter->image), {1, 1, 1}};
     arg->out = flow_buffer(flow, "unused", type_parse("float4"), &shape);
     arg->clear = false;
 }

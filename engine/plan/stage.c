@@ -71,7 +71,7 @@ static bool meets_parent(const Kernel *kernel, const Region *region)
 {
     bool whole = false, written = false;
     for (const Arg *arg = kernel->args; arg < kernel->args + kernel->arg_count; arg++) {
-        const Region *given = arg->out.buffer ? &arg->out : &arg->in;
+        const Region *given = arg_region(arg);
         whole = whole || (given->buffer == region->buffer && arg->whole);
         written = written || arg->out.buffer == region->buffer;
     }

@@ -3,7 +3,7 @@
 
 #include "plan/budget.h"
 #include "plan/passes.h"
-#include "plan/usage.h"
+#include "plan/roles.h"
 
 enum { MOST_STEPS = 16, MOST_STENCIL_STEPS = 6 };
 
@@ -23,9 +23,8 @@ static const Access *source_of(const Tiling *tiling, const Buffer *buffer)
         if (tiling->loop->carries[i].current.buffer == buffer)
             buffer = tiling->loop->carries[i].next.buffer;
     Touches writes = usage_writes(tiling->usage, buffer);
-    return writes.count > 0 && writes.at[0].task->scope == &tiling->loop->body
-               ? (const Access *)writes.at[0].region
-               : NULL;
+    return writes.count > 0 && writes.at[0].task->scope == &tiling->loop->body ? touch_access(&writes.at[0])
+                                                                               : NULL;
 }
 
 static const char *weigh_reads(Tiling *tiling, const Map *map)

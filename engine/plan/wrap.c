@@ -19,11 +19,6 @@ typedef struct {
     GHashTable *entries; /* wrappers, by the wrapped entry and their text */
 } Wrapping;
 
-static const Region *array_of(const Arg *arg)
-{
-    return arg->out.buffer ? &arg->out : &arg->in;
-}
-
 static bool can_wrap(const Task *task)
 {
     if (task->kind != TASK_KERNEL || task->nodes[0]->kind != NODE_KERNEL ||
@@ -37,7 +32,7 @@ static bool can_wrap(const Task *task)
 
 static bool can_offset(const Arg *arg)
 {
-    const Region *region = array_of(arg);
+    const Region *region = arg_region(arg);
     return arg->kind == ARG_BUFFER && arg->parameter->kind == PARAMETER_GLOBAL && !arg->as.kind &&
            !region->moves && !(arg->in.buffer && arg->out.buffer) && region_count(region) > 0 &&
            (arg->whole || region_is_dense(region));
@@ -118,7 +113,7 @@ static const char *pass_array(Wrapper *wrapper, int index)
     g_autofree const Region **regions = g_new(const Region *, wrapper->count);
     bool differs = false;
     for (int t = 0; t < wrapper->count; t++) {
-        regions[t] = array_of(arg_of(wrapper, t, index));
+        regions[t] = arg_region(arg_of(wrapper, t, index));
         differs = differs || !region_same(regions[t], regions[0]);
     }
     if (!differs && (arg->out.buffer || !can_offset(arg) || region_is_whole(&arg->in)))
@@ -272,8 +267,8 @@ static guint hash(const void *key)
         sum = sum * 31 + number_hash(kernel->global[dim].number) + (guint)kernel->offset[dim].number.i;
     for (const Arg *arg = kernel->args; arg < kernel->args + kernel->arg_count; arg++)
         if (arg->kind == ARG_BUFFER)
-            sum = sum * 31 + (guint)array_of(arg)->buffer->id +
-                  (can_offset(arg) ? 0 : (guint)region_start(array_of(arg)));
+            sum = sum * 31 + (guint)arg_region(arg)->buffer->id +
+                  (can_offset(arg) ? 0 : (guint)region_start(arg_region(arg)));
     return sum;
 }
 

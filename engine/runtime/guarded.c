@@ -14,7 +14,7 @@ static size_t padded_bytes(const Guarded *guarded)
 static bool place_region(Guarded *guarded, const int64_t *steps, GError **error)
 {
     const Arg *arg = guarded->arg;
-    const Region *region = arg->out.buffer ? &arg->out : &arg->in;
+    const Region *region = arg_region(arg);
     guarded->type = region->buffer->type;
     if (!arg->whole || region->buffer->shape.rank == 0) {
         guarded->shape = (Shape){1, {region_count(region)}};

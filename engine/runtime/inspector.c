@@ -85,7 +85,7 @@ static bool run(Trial *trial, Poison poison, const Guarded *suspect, GError **er
 static void accuse(Trial *trial, const Guarded *array, const char *deed, int64_t element, const char *fix)
 {
     const Arg *arg = array->arg;
-    g_autofree char *region = region_text(arg->out.buffer ? &arg->out : &arg->in);
+    g_autofree char *region = region_text(arg_region(arg));
     g_autofree char *when = trial->instance->step
                                 ? g_strdup_printf(" in step %" G_GINT64_FORMAT, trial->instance->step)
                                 : g_strdup("");
