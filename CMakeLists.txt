@@ -35,7 +35,8 @@ add_custom_command(
   VERBATIM)
 
 # The whole engine with its inner functions visible, for the unit tests.
-file(GLOB engine_sources CONFIGURE_DEPENDS engine/*/*.c nodes/*.c)
+file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS engine/*.c nodes/*.c)
+list(FILTER engine_sources EXCLUDE REGEX /batch/mpi/)
 if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
   # These loop over every pixel of a file, and -O2 does not vectorise them.
   set_source_files_properties(engine/io/format.c engine/io/png.c engine/io/rearrange.c PROPERTIES COMPILE_OPTIONS -O3)

@@ -1,7 +1,8 @@
 /* Checks of attributes, and NumPy's rules for types and axes. */
 #pragma once
 
-#include "plan/lowering.h"
+#include "ir/lowering.h"
+#include "lang/expr/recipe.h"
 
 /* Fails at the node, with its element's name before the message. */
 bool node_fail(const Builtin *node, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);

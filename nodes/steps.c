@@ -74,10 +74,10 @@ void add_recipe(Steps *steps, Recipe recipe)
     if (!steps->ok)
         return;
     recipe.where = steps->node->where;
-    Map *map = recipe_compile(steps->arena, &recipe, steps->error);
-    steps->ok = map != NULL;
-    if (map)
-        lowering_add_map(steps->lowering, map);
+    Stage *stage = recipe_compile(steps->arena, &recipe, steps->error);
+    steps->ok = stage != NULL;
+    if (stage)
+        lowering_add_stage(steps->lowering, stage);
 }
 
 void add_indexed(Steps *steps, Region out, Border border, const char *body, const Ingredient *names)

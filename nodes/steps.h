@@ -1,7 +1,8 @@
 /* The steps that replace a node: its temporary arrays and its maps. Kernels are in launch.h. */
 #pragma once
 
-#include "plan/lowering.h"
+#include "ir/lowering.h"
+#include "lang/expr/recipe.h"
 
 /* A failure is kept in `ok`, so a node adds all its steps and returns that at the end. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* The list of devices, for people and for scripts. */
-#include "api/handles.h"
-#include "render/words.h"
+#include "job/handles.h"
+#include "trace/words.h"
 
 static char *features_of(const Target *target)
 {

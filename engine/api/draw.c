@@ -1,5 +1,5 @@
-#include "api/job.h"
 #include "io/file.h"
+#include "job/job.h"
 #include "render/graphviz.h"
 #include "render/views.h"
 

@@ -1,4 +1,4 @@
-#include "api/handles.h"
+#include "job/handles.h"
 
 G_STATIC_ASSERT((int)CLDAG_PARAM == DECLARED_PARAM && (int)CLDAG_OUTPUT == DECLARED_OUTPUT);
 

@@ -1,4 +1,4 @@
-#include "api/handles.h"
+#include "job/handles.h"
 
 #include "render/profile.h"
 

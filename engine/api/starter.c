@@ -1,6 +1,6 @@
 /* A first graph for a file of kernels, guessed from their signatures. */
-#include "api/handles.h"
-#include "graph/text.h"
+#include "job/handles.h"
+#include "lang/xml/text.h"
 #include "runtime/module.h"
 #include "runtime/signature.h"
 

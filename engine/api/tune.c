@@ -1,7 +1,7 @@
 /* Timing every combination of a graph's `choices`. */
-#include "api/results.h"
-#include "render/words.h"
+#include "job/results.h"
 #include "runtime/tuning.h"
+#include "trace/words.h"
 
 #include <string.h>
 

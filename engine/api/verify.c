@@ -1,6 +1,6 @@
 /* Catching kernels that break their declarations. */
-#include "api/results.h"
-#include "render/words.h"
+#include "job/results.h"
+#include "trace/words.h"
 
 static void announce(const cldag_trial_options *options, const char *what)
 {

@@ -1,8 +1,8 @@
 /* A batch from start to finish: set-up, the workers' threads, and the files that gather all items. */
-#include "api/handles.h"
 #include "base/order.h"
 #include "batch/digest.h"
 #include "batch/worker.h"
+#include "job/handles.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* Where each input of a batch comes from. */
 #pragma once
 
-#include "api/link.h"
 #include "batch/items.h"
+#include "job/link.h"
 
 typedef enum {
     FEED_SHARED, /* read once */

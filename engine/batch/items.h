@@ -3,8 +3,8 @@
 
 #include "base/shape.h"
 #include "cldag.h"
-#include "graph/document.h"
 #include "io/table.h"
+#include "lang/expand/document.h"
 
 typedef enum {
     COLUMN_CONSTANT,

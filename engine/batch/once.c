@@ -86,7 +86,7 @@ static void add_library(Digest *out, const LibraryLaunch *call)
 
 static bool add_block(Digest *out, const Block *block);
 
-static bool add_repeat(Digest *out, const Repeat *repeat)
+static bool add_repeat(Digest *out, const LoopCommand *repeat)
 {
     ADD(repeat->count, repeat->carry_count);
     add_view(out, repeat->until);

@@ -18,10 +18,10 @@ static int count_wide(const Widening *widening, const Access *accesses, int coun
     return wide;
 }
 
-static bool is_wide(const Widening *widening, const Map *map)
+static bool is_wide(const Widening *widening, const Stage *stage)
 {
-    return count_wide(widening, map->reads, map->read_count) +
-               count_wide(widening, map->writes, map->write_count) >
+    return count_wide(widening, stage->reads, stage->read_count) +
+               count_wide(widening, stage->writes, stage->write_count) >
            0;
 }
 
@@ -42,16 +42,16 @@ static bool mark(const Widening *widening, const Graph *graph, const bool *share
     FOR_EACH (const Node, node, graph->nodes) {
         if (node->kind != NODE_MAP)
             return false;
-        for (int i = 0; is_wide(widening, node->map) && i < node->map->write_count; i++)
-            widening->wide[node->map->writes[i].region.buffer->id] = true;
+        for (int i = 0; is_wide(widening, node->stage) && i < node->stage->write_count; i++)
+            widening->wide[node->stage->writes[i].region.buffer->id] = true;
     }
     /* A buffer with several writers may have turned wide after something read it. */
     FOR_EACH (const Node, node, graph->nodes) {
-        const Map *map = node->map;
-        if (is_wide(widening, map) &&
-            (count_wide(widening, map->writes, map->write_count) < map->write_count ||
-             map->domain.rank == MAX_RANK || !has_room(map->reads, map->read_count) ||
-             !has_room(map->writes, map->write_count)))
+        const Stage *stage = node->stage;
+        if (is_wide(widening, stage) &&
+            (count_wide(widening, stage->writes, stage->write_count) < stage->write_count ||
+             stage->domain.rank == MAX_RANK || !has_room(stage->reads, stage->read_count) ||
+             !has_room(stage->writes, stage->write_count)))
             return false;
     }
     FOR_EACH (const Buffer, buffer, graph->buffers)
@@ -97,16 +97,16 @@ static Access *widen_accesses(const Widening *widening, const Access *accesses, 
     return wide;
 }
 
-static Map *widen_map(const Widening *widening, const Map *map)
+static Stage *widen_map(const Widening *widening, const Stage *stage)
 {
-    Map *wide = ARENA_COPY(widening->arena, Map, map, 1);
-    wide->domain = shape_with_axis(&map->domain, 0, widening->count);
+    Stage *wide = ARENA_COPY(widening->arena, Stage, stage, 1);
+    wide->domain = shape_with_axis(&stage->domain, 0, widening->count);
     wide->reduced <<= 1;
-    wide->code = ARENA_COPY(widening->arena, Instr, map->code, (size_t)map->code_count);
-    for (int i = 0; i < map->code_count; i++)
+    wide->code = ARENA_COPY(widening->arena, Instr, stage->code, (size_t)stage->code_count);
+    for (int i = 0; i < stage->code_count; i++)
         wide->code[i].axis += wide->code[i].op == OP_INDEX;
-    wide->reads = widen_accesses(widening, map->reads, map->read_count);
-    wide->writes = widen_accesses(widening, map->writes, map->write_count);
+    wide->reads = widen_accesses(widening, stage->reads, stage->read_count);
+    wide->writes = widen_accesses(widening, stage->writes, stage->write_count);
     return wide;
 }
 
@@ -117,8 +117,8 @@ bool graph_widen(Graph *graph, const bool *shared, int64_t count)
     if (!mark(&widening, graph, shared))
         return false;
     FOR_EACH (Node, node, graph->nodes)
-        if (is_wide(&widening, node->map))
-            node->map = widen_map(&widening, node->map);
+        if (is_wide(&widening, node->stage))
+            node->stage = widen_map(&widening, node->stage);
     FOR_EACH (Buffer, buffer, graph->buffers)
         if (wide[buffer->id])
             buffer->shape = shape_with_axis(&buffer->shape, 0, count);

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "graph/graph.h"
+#include "ir/graph.h"
 
 /* Gives a first axis of `count` to the inputs that are not shared, to the outputs, and to all that lies
  * between. `shared` has a flag for each input. Returns false, and changes nothing, unless the graph is all

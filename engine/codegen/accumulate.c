@@ -4,7 +4,7 @@
 
 static Op op_of(const Writer *writer, int reduction)
 {
-    return writer->map->code[reduction].op;
+    return writer->stage->code[reduction].op;
 }
 
 static bool seeks_greatest(const Writer *writer, int reduction)
@@ -14,9 +14,9 @@ static bool seeks_greatest(const Writer *writer, int reduction)
 
 int *reductions_of(const Writer *writer, int phase, int *count)
 {
-    int most, *found = map_phases(writer->map, &most);
+    int most, *found = stage_phases(writer->stage, &most);
     *count = 0;
-    for (int value = 0; value < writer->map->code_count; value++)
+    for (int value = 0; value < writer->stage->code_count; value++)
         if (found[value] == phase && op_reduces(op_of(writer, value)))
             found[(*count)++] = value;
     return found;
@@ -34,7 +34,7 @@ const char *total_place(Writer *writer, int reduction, Total total)
 
 Scalar total_type(const Writer *writer, int reduction)
 {
-    return writer->map->code[writer->map->code[reduction].args[0]].type;
+    return writer->stage->code[writer->stage->code[reduction].args[0]].type;
 }
 
 void total_declare(Writer *writer, int reduction, Total total, const char *space)
@@ -107,7 +107,7 @@ static void take(Writer *writer, int reduction, Total total, const char *value, 
 
 void total_add(Writer *writer, int reduction, Total total, const char *place)
 {
-    int argument = writer->map->code[reduction].args[0];
+    int argument = writer->stage->code[reduction].args[0];
     values_write(writer, &argument, 1, 0);
     take(writer, reduction, total, value_text(writer, argument, total.lanes > 1),
          text(writer, "(%s)(%s)", lanes_type(writer->index, total.lanes), place), true);
@@ -140,7 +140,7 @@ void total_fold(Writer *writer, int reduction, Total into, Total from)
 
 void total_finish(Writer *writer, int reduction, Total total)
 {
-    const char *type = lanes_type(writer->map->code[reduction].type, total.lanes);
+    const char *type = lanes_type(writer->stage->code[reduction].type, total.lanes);
     bool place = op_finds_place(op_of(writer, reduction));
     line(writer, "const %s v%d = convert_%s(%s);", type, reduction, type,
          (place ? total_place : total_value)(writer, reduction, total));

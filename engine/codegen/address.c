@@ -97,11 +97,11 @@ bool access_is_aligned(const Writer *writer, const Access *access, int lanes)
 
 bool accesses_are_aligned(const Writer *writer, int lanes)
 {
-    const Map *map = writer->map;
-    for (int i = 0; i < map->read_count + map->write_count; i++) {
-        const Access *access = map_access(map, i);
+    const Stage *stage = writer->stage;
+    for (int i = 0; i < stage->read_count + stage->write_count; i++) {
+        const Access *access = stage_access(stage, i);
         int64_t step;
-        bool gathers = i < map->read_count && !access_step(writer, access, writer->x, &step);
+        bool gathers = i < stage->read_count && !access_step(writer, access, writer->x, &step);
         if (access_varies(writer, access) >> writer->x & 1 && !gathers &&
             !access_is_aligned(writer, access, lanes))
             return false;
@@ -117,7 +117,7 @@ static int64_t floor_div(int64_t a, int64_t b)
 Span inner_span(const Writer *writer)
 {
     Span span = {0, writer->extents[writer->x]};
-    for (const Access *read = writer->map->reads; read < writer->map->reads + writer->map->read_count;
+    for (const Access *read = writer->stage->reads; read < writer->stage->reads + writer->stage->read_count;
          read++) {
         for (int axis = 0; axis < read->region.buffer->shape.rank; axis++) {
             const Subscript *at = &read->at[axis];
@@ -173,13 +173,13 @@ static const char *plus(Writer *writer, const char *sum, const char *term, int64
 /* Accesses of one buffer that lie close together share a parameter for their start. */
 static const char *start_text(Writer *writer, const Access *access, int64_t scale)
 {
-    const Map *map = writer->map;
+    const Stage *stage = writer->stage;
     const Buffer *buffer = access->region.buffer;
     const Access *first = NULL;
     int count = 0;
-    for (int i = map->read_count + map->write_count; i-- > 0;) {
-        if (map_access(map, i)->region.buffer == buffer) {
-            first = map_access(map, i);
+    for (int i = stage->read_count + stage->write_count; i-- > 0;) {
+        if (stage_access(stage, i)->region.buffer == buffer) {
+            first = stage_access(stage, i);
             count++;
         }
     }
@@ -209,7 +209,7 @@ static const char *position_text(Writer *writer, const Subscript *at, int64_t ex
     bool vector =
         (loop == writer->x && writer->lanes > 1) || (at->value >= 0 && value_is_vector(writer, at->value));
     *lanes = vector ? writer->lanes : 1;
-    Scalar held = at->value < 0 ? writer->index : writer->map->code[at->value].type;
+    Scalar held = at->value < 0 ? writer->index : writer->stage->code[at->value].type;
     Scalar type = scalar_size(held) > sizeof(int32_t) ? SCALAR_LONG : writer->index;
     const char *name = lanes_type(type, *lanes);
 
@@ -272,7 +272,7 @@ Address address_of(Writer *writer, const Access *access, Scalar type, int offset
         int lanes = at->value >= 0 && value_is_vector(writer, at->value) ? writer->lanes : 1;
         const char *position =
             is_linear(writer, at)
-                ? to_type(writer, value_text(writer, at->value, false), writer->map->code[at->value].type,
+                ? to_type(writer, value_text(writer, at->value, false), writer->stage->code[at->value].type,
                           writer->index, lanes)
                 : position_text(writer, at, region->box[axis].hi - region->box[axis].lo, &address, &lanes);
         const char **part = lanes > 1 ? &by_lane : &sum;

@@ -47,7 +47,7 @@ static void write_block(const Strip *strip, Total total)
     bool *rows = scope_open(writer, text(writer, "for (%s row = top; row < bottom; row++)", writer->idx));
     loops_decode(writer, writer->reduced, "row");
     for (int i = 0; i < strip->count; i++)
-        values_write(writer, writer->map->code[strip->reductions[i]].args, 1, 1U << writer->x);
+        values_write(writer, writer->stage->code[strip->reductions[i]].args, 1, 1U << writer->x);
     bool *vectors = open_vectors(strip, true);
     for (int i = 0; i < strip->count; i++)
         total_add(writer, strip->reductions[i], block, "row");

@@ -1,5 +1,5 @@
 /* Stencils on a CPU. A work-item takes a strip a few hundred columns wide. For each row one loop runs all the
- * stages, each a vector behind those whose columns it needs. Earlier rows wait in a ring of private lines
+ * levels, each a vector behind those whose columns it needs. Earlier rows wait in a ring of private lines
  * that stays in the cache; neighbouring columns come from shuffling the last three vectors, which is twice as
  * fast as loading them unaligned.
  *
@@ -15,17 +15,17 @@ enum {
     ROWS_AHEAD = 3, /* of prefetching */
 };
 
-/* One row of one line, as one stage reads it. */
+/* One row of one line, as one level reads it. */
 typedef struct {
-    int stage, line, dy;
-    bool sideways; /* at other columns than the stage's own */
+    int level, line, dy;
+    bool sideways; /* at other columns than the level's own */
 } Reading;
 
 typedef struct {
     Walk walk;
     GArray *readings;
     bool surveying; /* only listing the readings */
-    int *lags;      /* by stage, in vectors */
+    int *lags;      /* by level, in vectors */
     bool *direct;   /* by line: it passes to its readers in a register */
     int lanes, strip;
     int overlap; /* columns computed before the strip */
@@ -38,17 +38,17 @@ static Reading *reading_at(const Lines *lines, guint index)
 
 static const char *line_type(const Lines *lines, int index, int lanes)
 {
-    return lanes_type(lines->walk.writer->map->code[lines->walk.stages->lines[index].value].type, lanes);
+    return lanes_type(lines->walk.writer->stage->code[lines->walk.levels->lines[index].value].type, lanes);
 }
 
 static int lag_behind_line(const Lines *lines, const Reading *reading)
 {
-    return lines->lags[reading->stage] - lines->lags[lines->walk.stages->lines[reading->line].stage];
+    return lines->lags[reading->level] - lines->lags[lines->walk.levels->lines[reading->line].level];
 }
 
 static int margin(const Lines *lines)
 {
-    return lines->lags[lines->walk.stages->count - 1] * lines->lanes;
+    return lines->lags[lines->walk.levels->count - 1] * lines->lanes;
 }
 
 static int line_length(const Lines *lines)
@@ -62,10 +62,10 @@ static int line_length(const Lines *lines)
  * size through *size. */
 static int ring_of(const Lines *lines, int index, int *offset, int *size)
 {
-    const Line *all = lines->walk.stages->lines;
+    const Line *all = lines->walk.levels->lines;
     int first = -1;
     *size = 0;
-    for (int other = 0; other < lines->walk.stages->line_count; other++) {
+    for (int other = 0; other < lines->walk.levels->line_count; other++) {
         if (lines->direct[other] || all[other].rows != all[index].rows ||
             line_type(lines, other, 1) != line_type(lines, index, 1))
             continue;
@@ -76,7 +76,7 @@ static int ring_of(const Lines *lines, int index, int *offset, int *size)
     return first;
 }
 
-/* Whether the stage keeps the row's last three vectors, as `before`, `here` and `after`. */
+/* Whether the level keeps the row's last three vectors, as `before`, `here` and `after`. */
 static bool has_window(const Lines *lines, const Reading *reading)
 {
     return reading->sideways || (lines->direct[reading->line] && lag_behind_line(lines, reading) > 1);
@@ -92,19 +92,19 @@ static const char *vector_from(const Lines *lines, guint index, int ahead)
     ring_of(lines, reading->line, &offset, &size);
     return text(writer, "LOAD(private, %s, read%u + cell + %d)",
                 line_type(lines, reading->line, lines->lanes), index,
-                offset + (ahead - lines->lags[reading->stage]) * lines->lanes);
+                offset + (ahead - lines->lags[reading->level]) * lines->lanes);
 }
 
 static const char *supply(Writer *writer, int value)
 {
     Lines *lines = writer->supplier;
-    const Tap *tap = stages_tap(lines->walk.stages, lines->walk.stage, value);
+    const Tap *tap = levels_tap(lines->walk.levels, lines->walk.level, value);
     if (!tap || !(writer->varies[value] >> writer->x & 1))
         return NULL;
-    Reading wanted = {lines->walk.stage, tap->line, tap->dy};
+    Reading wanted = {lines->walk.level, tap->line, tap->dy};
     guint index = 0;
     while (index < lines->readings->len &&
-           (reading_at(lines, index)->stage != wanted.stage ||
+           (reading_at(lines, index)->level != wanted.level ||
             reading_at(lines, index)->line != wanted.line || reading_at(lines, index)->dy != wanted.dy))
         index++;
     if (index == lines->readings->len)
@@ -124,18 +124,18 @@ static const char *supply(Writer *writer, int value)
         items[lane] = lane_of(writer, vector, (column + lanes) % lanes);
     }
     return tap->dx == 0 ? text(writer, "here%u", index)
-                        : vector_of(writer, writer->map->code[value].type, items, lines->lanes);
+                        : vector_of(writer, writer->stage->code[value].type, items, lines->lanes);
 }
 
-/* Writes each stage once and throws the text away, to learn what it reads. */
+/* Writes each level once and throws the text away, to learn what it reads. */
 static void survey(Lines *lines)
 {
     Walk *walk = &lines->walk;
     Writer *writer = walk->writer;
-    const Stages *stages = walk->stages;
+    const Levels *levels = walk->levels;
     gsize written = writer->body->len;
     lines->surveying = true;
-    for (walk->stage = 0; walk->stage < stages->count; walk->stage++) {
+    for (walk->level = 0; walk->level < levels->count; walk->level++) {
         bool *outer = scope_open(writer, "");
         walk_compute(walk, 0);
         scope_close(writer, outer);
@@ -145,14 +145,14 @@ static void survey(Lines *lines)
 
     for (guint i = 0; i < lines->readings->len; i++) {
         const Reading *reading = reading_at(lines, i);
-        int source = stages->lines[reading->line].stage;
-        bool newest = stages->halos[source].y - stages->halos[reading->stage].y == ABS(reading->dy);
+        int source = levels->lines[reading->line].level;
+        bool newest = levels->halos[source].y - levels->halos[reading->level].y == ABS(reading->dy);
         int lag = lines->lags[source] + reading->sideways + newest;
-        for (int stage = reading->stage; stage < stages->count; stage++)
-            lines->lags[stage] = MAX(lines->lags[stage], lag);
+        for (int level = reading->level; level < levels->count; level++)
+            lines->lags[level] = MAX(lines->lags[level], lag);
     }
-    for (int index = 0; index < stages->line_count; index++)
-        lines->direct[index] = stages->lines[index].rows == 1;
+    for (int index = 0; index < levels->line_count; index++)
+        lines->direct[index] = levels->lines[index].rows == 1;
     for (guint i = 0; i < lines->readings->len; i++)
         lines->direct[reading_at(lines, i)->line] &= lag_behind_line(lines, reading_at(lines, i)) <= 2;
 }
@@ -160,41 +160,41 @@ static void survey(Lines *lines)
 /* The slot that a line's row was written to. */
 static const char *ring_slot(const Lines *lines, int index, const char *row)
 {
-    const Line *kept = &lines->walk.stages->lines[index];
+    const Line *kept = &lines->walk.levels->lines[index];
     return text(lines->walk.writer, "(uint)(%s - top + %d) %% %d", row,
-                4 * lines->walk.halo.y - lines->walk.stages->halos[kept->stage].y, kept->rows);
+                4 * lines->walk.halo.y - lines->walk.levels->halos[kept->level].y, kept->rows);
 }
 
 static void declare_rings(const Lines *lines)
 {
-    const Stages *stages = lines->walk.stages;
+    const Levels *levels = lines->walk.levels;
     bool zeros = false;
-    for (int index = 0; index < stages->line_count; index++)
-        zeros = zeros || stages->lines[index].border_y == BORDER_ZERO;
-    for (int index = 0, offset = 0, size; index < stages->line_count; index++)
+    for (int index = 0; index < levels->line_count; index++)
+        zeros = zeros || levels->lines[index].border_y == BORDER_ZERO;
+    for (int index = 0, offset = 0, size; index < levels->line_count; index++)
         if (!lines->direct[index] && ring_of(lines, index, &offset, &size) == index)
             line(lines->walk.writer, "%s ring%d[%d][%d] __attribute__((aligned(64))) = {{0}};",
-                 line_type(lines, index, 1), index, stages->lines[index].rows + zeros, size);
+                 line_type(lines, index, 1), index, levels->lines[index].rows + zeros, size);
 }
 
-/* Points to the rows that the stages write and read. A zero border has an extra row in the ring that is never
+/* Points to the rows that the levels write and read. A zero border has an extra row in the ring that is never
  * written. */
 static void point_to_rows(const Lines *lines)
 {
     const Walk *walk = &lines->walk;
     Writer *writer = walk->writer;
-    const Stages *stages = walk->stages;
+    const Levels *levels = walk->levels;
     int offset = 0, size;
-    for (int index = 0; index < stages->line_count; index++)
+    for (int index = 0; index < levels->line_count; index++)
         if (!lines->direct[index] && ring_of(lines, index, &offset, &size) == index)
             line(
                 writer, "%s *write%d = ring%d[%s];", line_type(lines, index, 1), index, index,
-                ring_slot(lines, index, text(writer, "y + %d", stages->halos[stages->lines[index].stage].y)));
+                ring_slot(lines, index, text(writer, "y + %d", levels->halos[levels->lines[index].level].y)));
     for (guint index = 0; index < lines->readings->len; index++) {
         const Reading *reading = reading_at(lines, index);
-        const Line *kept = &stages->lines[reading->line];
-        const char *row = text(writer, "(y + %d)", stages->halos[reading->stage].y + reading->dy);
-        Border border = reading->dy == 0 || stages->wraps_y ? BORDER_NONE : kept->border_y;
+        const Line *kept = &levels->lines[reading->line];
+        const char *row = text(writer, "(y + %d)", levels->halos[reading->level].y + reading->dy);
+        Border border = reading->dy == 0 || levels->wraps_y ? BORDER_NONE : kept->border_y;
         const char *slot = ring_slot(lines, reading->line,
                                      border_text(writer, border, row, walk->height, writer->index, 1, true));
         if (border == BORDER_ZERO)
@@ -213,7 +213,7 @@ static void point_to_rows(const Lines *lines)
 static const char *beyond_edge(const Lines *lines, guint index, bool left)
 {
     Writer *writer = lines->walk.writer;
-    const Line *kept = &lines->walk.stages->lines[reading_at(lines, index)->line];
+    const Line *kept = &lines->walk.levels->lines[reading_at(lines, index)->line];
     const char *items[MOST_LANES], *here = text(writer, "here%u", index);
     for (int distance = 1, last = lines->lanes - 1; distance <= lines->lanes; distance++) {
         int source = MIN(border_source(kept->border_x, distance), last);
@@ -222,7 +222,7 @@ static const char *beyond_edge(const Lines *lines, guint index, bool left)
     }
     return kept->border_x == BORDER_ZERO
                ? "0"
-               : vector_of(writer, writer->map->code[kept->value].type, items, lines->lanes);
+               : vector_of(writer, writer->stage->code[kept->value].type, items, lines->lanes);
 }
 
 static void slide_windows(const Lines *lines)
@@ -232,17 +232,17 @@ static void slide_windows(const Lines *lines)
     bool sideways = false;
     for (guint index = 0; index < lines->readings->len; index++) {
         const Reading *reading = reading_at(lines, index);
-        if (reading->stage == walk->stage && has_window(lines, reading))
+        if (reading->level == walk->level && has_window(lines, reading))
             line(writer, "before%1$u = here%1$u, here%1$u = after%1$u, after%1$u = %2$s;", index,
                  vector_from(lines, index, 1));
-        sideways = sideways || (reading->stage == walk->stage && reading->sideways);
+        sideways = sideways || (reading->level == walk->level && reading->sideways);
     }
-    if (!sideways || walk->stages->wraps_x)
+    if (!sideways || walk->levels->wraps_x)
         return;
     const char *last = text(writer, "%s - %d", loop_extent(writer, writer->x), lines->lanes);
     line(writer, "if (RARELY((u%s)(column - 1) >= (u%s)(%s - 1))) {", writer->idx, writer->idx, last);
     for (guint index = 0; index < lines->readings->len; index++) {
-        if (reading_at(lines, index)->stage != walk->stage || !reading_at(lines, index)->sideways)
+        if (reading_at(lines, index)->level != walk->level || !reading_at(lines, index)->sideways)
             continue;
         line(writer, "if (column == 0) before%u = %s;", index, beyond_edge(lines, index, true));
         line(writer, "if (column == %s) after%u = %s;", last, index, beyond_edge(lines, index, false));
@@ -255,44 +255,44 @@ static void slide_windows(const Lines *lines)
 static void write_stores(const Lines *lines)
 {
     Writer *writer = lines->walk.writer;
-    const Map *map = writer->map;
+    const Stage *stage = writer->stage;
     bool large = writer->streams;
-    for (int i = 0; i < map->write_count; i++)
-        writer->streams = writer->streams && access_is_aligned(writer, &map->writes[i], lines->lanes);
+    for (int i = 0; i < stage->write_count; i++)
+        writer->streams = writer->streams && access_is_aligned(writer, &stage->writes[i], lines->lanes);
     stores_write(writer, 0, true);
-    for (int i = 0; i < map->write_count && large && !writer->streams; i++)
-        access_prefetch(writer, &map->writes[i], lines->walk.loop_y, text(writer, "%d", ROWS_AHEAD));
+    for (int i = 0; i < stage->write_count && large && !writer->streams; i++)
+        access_prefetch(writer, &stage->writes[i], lines->walk.loop_y, text(writer, "%d", ROWS_AHEAD));
 }
 
-/* Outside its part of the strip a stage computes values that nothing uses, from the nearest elements that
+/* Outside its part of the strip a level computes values that nothing uses, from the nearest elements that
  * exist. */
-static void write_stage(const Lines *lines)
+static void write_level(const Lines *lines)
 {
     const Walk *walk = &lines->walk;
     Writer *writer = walk->writer;
-    const Stages *stages = walk->stages;
+    const Levels *levels = walk->levels;
     const char *idx = writer->idx, *width = loop_extent(writer, writer->x);
-    int lanes = lines->lanes, behind = lines->lags[walk->stage] * lanes;
-    bool last = walk->stage == stages->count - 1;
+    int lanes = lines->lanes, behind = lines->lags[walk->level] * lanes;
+    bool last = walk->level == levels->count - 1;
     bool *outer = scope_open(writer, "");
-    line(writer, "const %s r = y + %d, column = at - %d;", idx, stages->halos[walk->stage].y, behind);
+    line(writer, "const %s r = y + %d, column = at - %d;", idx, levels->halos[walk->level].y, behind);
     slide_windows(lines);
 
     line(writer, last ? "if (column >= from && y >= top) {" : "{");
     walk_enter_row(walk, !last);
     const char *column =
-        stages->wraps_x
+        levels->wraps_x
             ? text(writer, "column < 0 ? column + %1$s : column >= %1$s ? column - %1$s : column", width)
             : "column";
     line(writer, "const %s x = %s;", idx,
          last ? "column" : text(writer, "clamp(%s, (%s)0, %s - %d)", column, idx, width, lanes));
     walk_compute(walk, 0);
-    for (int index = 0; index < stages->line_count; index++) {
-        const char *value = value_text(writer, stages->lines[index].value, true);
+    for (int index = 0; index < levels->line_count; index++) {
+        const char *value = value_text(writer, levels->lines[index].value, true);
         int offset = 0, size, ring = ring_of(lines, index, &offset, &size);
-        if (stages->lines[index].stage == walk->stage && lines->direct[index])
+        if (levels->lines[index].level == walk->level && lines->direct[index])
             line(writer, "made%d = %s;", index, value);
-        else if (stages->lines[index].stage == walk->stage)
+        else if (levels->lines[index].level == walk->level)
             line(writer, "STORE(private, %s, write%d + cell + %d, %s);", line_type(lines, index, lanes), ring,
                  offset - behind, value);
     }
@@ -308,18 +308,18 @@ static void write_rows(Lines *lines)
     Walk *walk = &lines->walk;
     Writer *writer = walk->writer;
     const char *idx = writer->idx;
-    line(writer, "const %s lo = from == 0 && %d ? 0 : from - %d;", idx, !walk->stages->wraps_x,
+    line(writer, "const %s lo = from == 0 && %d ? 0 : from - %d;", idx, !walk->levels->wraps_x,
          lines->overlap);
     line(writer, "for (%s y = top - %d; y < bottom; y++) {", idx, 2 * walk->halo.y);
     point_to_rows(lines);
-    for (int index = 0; index < walk->stages->line_count; index++)
+    for (int index = 0; index < walk->levels->line_count; index++)
         if (lines->direct[index])
             line(writer, "%s made%d = 0;", line_type(lines, index, lines->lanes), index);
     line(writer, "for (%s at = lo; at < to + %d; at += %d) {", idx, margin(lines), lines->lanes);
     line(writer, "const size_t cell = at - lo + %d;", margin(lines));
-    /* Each stage takes what the others made in earlier turns of the loop, so none waits for another. */
-    for (walk->stage = walk->stages->count; walk->stage-- > 0;)
-        write_stage(lines);
+    /* Each level takes what the others made in earlier turns of the loop, so none waits for another. */
+    for (walk->level = walk->levels->count; walk->level-- > 0;)
+        write_level(lines);
     line(writer, "}");
     line(writer, "}");
 }
@@ -328,19 +328,19 @@ static void write_rows(Lines *lines)
  * OpenCL's. */
 static int widest_lanes(const Writer *writer)
 {
-    const Map *map = writer->map;
+    const Stage *stage = writer->stage;
     size_t size = 1;
-    for (const Instr *instr = map->code; instr < map->code + map->code_count; instr++) {
+    for (const Instr *instr = stage->code; instr < stage->code + stage->code_count; instr++) {
         bool picks = instr->op <= OP_UNIFORM || instr->op == OP_LOAD || instr->op == OP_SHIFT ||
                      (instr->op >= OP_MIN && instr->op <= OP_XOR);
         if (!picks || instr->type >= SCALAR_INT)
             return writer->width;
         size = MAX(size, scalar_size(instr->type));
     }
-    for (int i = 0; i < map->read_count + map->write_count; i++) {
+    for (int i = 0; i < stage->read_count + stage->write_count; i++) {
         int64_t step;
-        if (!type_is_scalar(map_access(map, i)->region.buffer->type) ||
-            !access_step(writer, map_access(map, i), writer->x, &step) || step != 1)
+        if (!type_is_scalar(stage_access(stage, i)->region.buffer->type) ||
+            !access_step(writer, stage_access(stage, i), writer->x, &step) || step != 1)
             return writer->width;
     }
     return writer->width * (int)(sizeof(int32_t) / size);
@@ -349,10 +349,10 @@ static int widest_lanes(const Writer *writer)
 static int choose_lanes(const Writer *writer, const Walk *walk)
 {
     int radius = 0, lanes = widest_lanes(writer);
-    for (const Line *kept = walk->stages->lines; kept < walk->stages->lines + walk->stages->line_count;
+    for (const Line *kept = walk->levels->lines; kept < walk->levels->lines + walk->levels->line_count;
          kept++) {
         radius = MAX(radius, kept->radius_x);
-        lanes = scalar_size(writer->map->code[kept->value].type) > sizeof(float)
+        lanes = scalar_size(writer->stage->code[kept->value].type) > sizeof(float)
                     ? MAX(writer->width / 2, SHORT_AXIS)
                     : lanes;
     }
@@ -365,12 +365,12 @@ static int choose_lanes(const Writer *writer, const Walk *walk)
 
 static int strip_width(const Lines *lines)
 {
-    const Stages *stages = lines->walk.stages;
+    const Levels *levels = lines->walk.levels;
     size_t column = 1;
-    for (int index = 0; index < stages->line_count; index++)
+    for (int index = 0; index < levels->line_count; index++)
         if (!lines->direct[index])
-            column += (size_t)stages->lines[index].rows *
-                      scalar_size(stages->map->code[stages->lines[index].value].type);
+            column += (size_t)levels->lines[index].rows *
+                      scalar_size(levels->stage->code[levels->lines[index].value].type);
 
     return CLAMP((int)(LINE_BYTES / column) / 64 * 64, NARROWEST, WIDEST);
 }
@@ -394,14 +394,14 @@ static void write_strips(Lines *lines, int64_t strips, int64_t end)
 
 void write_line_stencil(Writer *writer)
 {
-    g_autoptr(Stages) stages =
-        stages_new(writer->map, last_long_axis(&writer->map->domain, writer->map->domain.rank));
+    g_autoptr(Levels) levels =
+        levels_new(writer->stage, last_long_axis(&writer->stage->domain, writer->stage->domain.rank));
     g_autoptr(GArray) readings = g_array_new(FALSE, FALSE, sizeof(Reading));
-    g_autofree int *lags = g_new0(int, stages->count);
-    g_autofree bool *direct = g_new0(bool, stages->line_count);
+    g_autofree int *lags = g_new0(int, levels->count);
+    g_autofree bool *direct = g_new0(bool, levels->line_count);
     Lines lines = {.readings = readings, .lags = lags, .direct = direct};
     Walk *walk = &lines.walk;
-    walk_begin(walk, writer, stages, supply);
+    walk_begin(walk, writer, levels, supply);
     lines.lanes = writer->lanes = choose_lanes(writer, walk);
     lines.overlap = (int)round_up(walk->halo.x, lines.lanes);
     survey(&lines);

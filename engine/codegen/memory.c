@@ -80,7 +80,7 @@ static const char *load_lanes(Writer *writer, const Instr *load, const Address *
 {
     if (!address->lanes && address->step == 1)
         return load_run(writer, load->type, address->pointer,
-                        moves_aligned(writer, &writer->map->reads[load->read]));
+                        moves_aligned(writer, &writer->stage->reads[load->read]));
     if (!address->lanes && writer->target->cpu && address->step != 0 && ABS(address->step) <= LONGEST_SHUFFLE)
         return load_shuffled(writer, load->type, address);
     const char *items[MOST_LANES];
@@ -93,8 +93,9 @@ static const char *load_lanes(Writer *writer, const Instr *load, const Address *
 
 const char *load_text(Writer *writer, const Instr *load)
 {
-    Address address = address_of(writer, &writer->map->reads[load->read], load->type, load->offset);
-    int number = (int)(load - writer->map->code), lanes = value_is_vector(writer, number) ? writer->lanes : 1;
+    Address address = address_of(writer, &writer->stage->reads[load->read], load->type, load->offset);
+    int number = (int)(load - writer->stage->code),
+        lanes = value_is_vector(writer, number) ? writer->lanes : 1;
     g_array_append_val(writer->loads, number);
     const char *type = lanes_type(load->type, lanes);
     const char *value =
@@ -140,7 +141,7 @@ void access_prefetch(Writer *writer, const Access *access, int loop, const char 
 
 static const Access *load_access(const Writer *writer, guint load)
 {
-    return &writer->map->reads[writer->map->code[g_array_index(writer->loads, int, load)].read];
+    return &writer->stage->reads[writer->stage->code[g_array_index(writer->loads, int, load)].read];
 }
 
 void loads_prefetch(Writer *writer, int loop, const char *distance)
@@ -188,16 +189,16 @@ static void store_run(Writer *writer, Scalar type, const char *pointer, const ch
 
 static bool is_chosen(const Writer *writer, const Store *store, unsigned loops, bool changing)
 {
-    return !loops || ((access_varies(writer, &writer->map->writes[store->write]) & loops) != 0) == changing;
+    return !loops || ((access_varies(writer, &writer->stage->writes[store->write]) & loops) != 0) == changing;
 }
 
 int *stores_values(const Writer *writer, unsigned loops, bool changing, int *count)
 {
-    const Map *map = writer->map;
-    int *values = g_new(int, (gsize)map->store_count *(MAX_RANK + 1));
+    const Stage *stage = writer->stage;
+    int *values = g_new(int, (gsize)stage->store_count *(MAX_RANK + 1));
     *count = 0;
-    for (const Store *store = map->stores; store < map->stores + map->store_count; store++) {
-        const Access *write = &map->writes[store->write];
+    for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++) {
+        const Access *write = &stage->writes[store->write];
         if (!is_chosen(writer, store, loops, changing))
             continue;
         values[(*count)++] = store->value;
@@ -218,17 +219,18 @@ typedef struct {
  */
 static bool store_interleaved(Writer *writer, Pending *first, Pending *all, int count)
 {
-    const Map *map = writer->map;
+    const Stage *stage = writer->stage;
     int step = (int)CLAMP(first->address.step, 0, LONGEST_SHUFFLE + 1), lanes = writer->lanes, found = 0;
     if (!writer->target->cpu || first->address.lanes || step < 2 || step > LONGEST_SHUFFLE)
         return false;
-    const Region *region = &map->writes[first->store->write].region;
+    const Region *region = &stage->writes[first->store->write].region;
     Pending *set[LONGEST_SHUFFLE] = {0};
     for (Pending *other = all; other < all + count; other++) {
         int64_t place = other->address.start - first->address.start;
         if (other->store && other->type == first->type &&
-            map->writes[other->store->write].region.box == region->box &&
-            map->writes[other->store->write].region.buffer == region->buffer && place >= 0 && place < step) {
+            stage->writes[other->store->write].region.box == region->box &&
+            stage->writes[other->store->write].region.buffer == region->buffer && place >= 0 &&
+            place < step) {
             set[place] = other;
             found++;
         }
@@ -254,7 +256,7 @@ static bool store_interleaved(Writer *writer, Pending *first, Pending *all, int 
 static void store_alone(Writer *writer, const Pending *pending)
 {
     const Address *address = &pending->address;
-    const Access *write = &writer->map->writes[pending->store->write];
+    const Access *write = &writer->stage->writes[pending->store->write];
     int value = pending->store->value;
     if (writer->lanes == 1) {
         store_one(writer, pending->type, "", address->pointer, "0", value_text(writer, value, false));
@@ -274,23 +276,23 @@ static void store_alone(Writer *writer, const Pending *pending)
 
 void stores_write(Writer *writer, unsigned loops, bool changing)
 {
-    const Map *map = writer->map;
+    const Stage *stage = writer->stage;
     int count;
     g_autofree int *values = stores_values(writer, loops, changing, &count);
     values_write(writer, values, count, 0);
 
-    g_autofree Pending *pending = g_new0(Pending, map->store_count);
-    for (int i = 0; i < map->store_count; i++) {
-        const Store *store = &map->stores[i];
-        Scalar type = map->code[store->value].type;
+    g_autofree Pending *pending = g_new0(Pending, stage->store_count);
+    for (int i = 0; i < stage->store_count; i++) {
+        const Store *store = &stage->stores[i];
+        Scalar type = stage->code[store->value].type;
         if (is_chosen(writer, store, loops, changing))
             pending[i] =
-                (Pending){store, type, address_of(writer, &map->writes[store->write], type, store->offset)};
+                (Pending){store, type, address_of(writer, &stage->writes[store->write], type, store->offset)};
     }
-    for (int i = 0; i < map->store_count && writer->lanes > 1; i++)
+    for (int i = 0; i < stage->store_count && writer->lanes > 1; i++)
         if (pending[i].store)
-            store_interleaved(writer, &pending[i], pending, map->store_count);
-    for (int i = 0; i < map->store_count; i++)
+            store_interleaved(writer, &pending[i], pending, stage->store_count);
+    for (int i = 0; i < stage->store_count; i++)
         if (pending[i].store)
             store_alone(writer, &pending[i]);
 }

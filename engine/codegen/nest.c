@@ -3,54 +3,21 @@
 /* Borders double a position, and lanes run a little past the end. */
 static const int64_t INT_POSITIONS = INT64_C(1) << 29;
 
-/* How far an access moves with one step along an axis; false if a border has a say. */
-static bool axis_step(const Access *access, int axis, int64_t *step)
-{
-    const Shape *shape = &access->region.buffer->shape;
-    int64_t stride = 1;
-    *step = 0;
-    for (int i = shape->rank; i-- > 0; stride *= shape->dims[i]) {
-        const Subscript *at = &access->at[i];
-        if (at->axis == axis && at->border != BORDER_NONE)
-            return false;
-        *step += at->axis == axis ? at->scale * stride : 0;
-    }
-    return true;
-}
-
-bool map_axes_join(const Map *map, int outer, int inner)
-{
-    if ((map->reduced >> outer & 1) != (map->reduced >> inner & 1))
-        return false;
-    for (const Instr *instr = map->code; instr < map->code + map->code_count; instr++)
-        if ((instr->op == OP_INDEX || instr->op == OP_SHIFT) &&
-            (instr->axis == outer || instr->axis == inner))
-            return false;
-    for (int i = 0; i < map->read_count + map->write_count; i++) {
-        int64_t outer_step, inner_step;
-        if (!axis_step(map_access(map, i), outer, &outer_step) ||
-            !axis_step(map_access(map, i), inner, &inner_step) ||
-            outer_step != inner_step * map->domain.dims[inner])
-            return false;
-    }
-    return true;
-}
-
 static void join_axes(Writer *writer)
 {
-    const Map *map = writer->map;
+    const Stage *stage = writer->stage;
     int previous = -1;
-    for (int axis = 0; axis < map->domain.rank; axis++) {
+    for (int axis = 0; axis < stage->domain.rank; axis++) {
         writer->loop_of[axis] = -1;
-        if (map->domain.dims[axis] == 1)
+        if (stage->domain.dims[axis] == 1)
             continue;
-        if (previous >= (int)writer->work.parted && map_axes_join(map, previous, axis))
+        if (previous >= (int)writer->work.parted && stage_axes_join(stage, previous, axis))
             writer->innermost[previous] = false;
         else
             writer->extents[writer->loop_count++] = 1;
         int loop = writer->loop_of[axis] = writer->loop_count - 1;
-        writer->extents[loop] *= map->domain.dims[axis];
-        writer->reduced |= (map->reduced >> axis & 1) << loop;
+        writer->extents[loop] *= stage->domain.dims[axis];
+        writer->reduced |= (stage->reduced >> axis & 1) << loop;
         writer->innermost[axis] = true;
         previous = axis;
     }
@@ -75,7 +42,7 @@ unsigned access_varies(const Writer *writer, const Access *access)
 static unsigned instr_varies(const Writer *writer, const Instr *instr)
 {
     if (instr->op == OP_LOAD)
-        return access_varies(writer, &writer->map->reads[instr->read]);
+        return access_varies(writer, &writer->stage->reads[instr->read]);
     if (op_reduces(instr->op))
         return ((1U << writer->loop_count) - 1) & ~writer->reduced;
     unsigned loops = instr->op == OP_INDEX || instr->op == OP_SHIFT ? axis_loop(writer, instr->axis) : 0;
@@ -88,18 +55,18 @@ static unsigned instr_varies(const Writer *writer, const Instr *instr)
 
 static bool needs_long_positions(const Writer *writer)
 {
-    const Map *map = writer->map;
+    const Stage *stage = writer->stage;
     if (loops_count(writer, ((1U << writer->loop_count) - 1) & ~(unsigned)writer->work.parted) >
         INT_POSITIONS)
         return true;
-    for (int i = 0; i < map->read_count + map->write_count; i++) {
-        const Access *access = map_access(map, i);
+    for (int i = 0; i < stage->read_count + stage->write_count; i++) {
+        const Access *access = stage_access(stage, i);
         const Buffer *buffer = access->region.buffer;
         size_t scalar = buffer->type.kind == TYPE_RECORD ? 1 : scalar_size(buffer->type.scalar);
         if (buffer_bytes(buffer) / scalar > (size_t)INT_POSITIONS)
             return true;
         for (const Subscript *at = access->at; at < access->at + buffer->shape.rank; at++) {
-            double extent = at->axis < 0 ? 0 : (double)map->domain.dims[at->axis];
+            double extent = at->axis < 0 ? 0 : (double)stage->domain.dims[at->axis];
             if (ABS((double)at->offset) + ABS((double)at->scale) * extent > (double)INT_POSITIONS)
                 return true;
         }
@@ -110,8 +77,8 @@ static bool needs_long_positions(const Writer *writer)
 void nest_build(Writer *writer)
 {
     join_axes(writer);
-    for (int i = 0; i < writer->map->code_count; i++)
-        writer->varies[i] = instr_varies(writer, &writer->map->code[i]);
+    for (int i = 0; i < writer->stage->code_count; i++)
+        writer->varies[i] = instr_varies(writer, &writer->stage->code[i]);
     writer->index = needs_long_positions(writer) ? SCALAR_LONG : SCALAR_INT;
     writer->idx = scalar_name(writer->index);
 }

@@ -212,11 +212,11 @@ static const char *call_for_lane(const Operation *op, const char *pick)
 {
     Writer *writer = op->writer;
     const char *list = NULL;
-    for (const Instr *cell = &writer->map->code[op->instr->args[0]];;
-         cell = &writer->map->code[cell->args[1]]) {
+    for (const Instr *cell = &writer->stage->code[op->instr->args[0]];;
+         cell = &writer->stage->code[cell->args[1]]) {
         const char *item = value_text(writer, cell->args[0], false);
         if (value_is_vector(writer, cell->args[0]))
-            item = text(writer, pick, lanes_type(writer->map->code[cell->args[0]].type, 1), item);
+            item = text(writer, pick, lanes_type(writer->stage->code[cell->args[0]].type, 1), item);
         list = list ? text(writer, "%s, %s", item, list) : item;
         if (cell->arg_count == 1)
             return text(writer, "%s(%s)", unit_function(writer->unit, op->instr->type, op->instr->name),
@@ -266,9 +266,9 @@ static const char *call(const Operation *op)
 
 const char *operator_text(Writer *writer, int value)
 {
-    const Instr *instr = &writer->map->code[value];
+    const Instr *instr = &writer->stage->code[value];
     bool vector = value_is_vector(writer, value), is_float = scalar_is_float(instr->type);
-    Operation op = {writer, instr, vector ? writer->lanes : 1, writer->map->code[instr->args[0]].type};
+    Operation op = {writer, instr, vector ? writer->lanes : 1, writer->stage->code[instr->args[0]].type};
     op.type = lanes_type(instr->type, op.lanes);
     const char **args[] = {&op.a, &op.b, &op.c};
     for (int i = 0; i < instr->arg_count; i++)

@@ -21,9 +21,9 @@ static void write_invariants(Writer *writer)
  */
 static void step_to_alignment(Writer *writer)
 {
-    const Store *store = &writer->map->stores[0];
-    Scalar type = writer->map->code[store->value].type;
-    Address address = address_of(writer, &writer->map->writes[store->write], type, store->offset);
+    const Store *store = &writer->stage->stores[0];
+    Scalar type = writer->stage->code[store->value].type;
+    Address address = address_of(writer, &writer->stage->writes[store->write], type, store->offset);
     if (address.step == 1 && !address.lanes)
         line(writer, "if (RARELY(at == lo && hi - lo >= %d)) at -= (size_t)%s / %zu %% %d;",
              2 * writer->lanes, address.pointer, scalar_size(type), writer->lanes);
@@ -46,7 +46,7 @@ static void write_loop(Writer *writer, const char *header, int lanes, bool insid
     scope_close(writer, outer);
 }
 
-/* The last vector steps back to end with the row, which is harmless since a map never reads what it writes.
+/* The last vector steps back to end with the row, which is harmless since a stage never reads what it writes.
  */
 static void write_cpu_row(Writer *writer, int lanes)
 {
@@ -75,17 +75,17 @@ static void write_cpu_row(Writer *writer, int lanes)
  * it. */
 static bool is_narrow_arithmetic(const Writer *writer)
 {
-    const Map *map = writer->map;
-    for (int i = 0; i < map->read_count + map->write_count; i++) {
+    const Stage *stage = writer->stage;
+    for (int i = 0; i < stage->read_count + stage->write_count; i++) {
         int64_t step;
-        if (type_size(map_access(map, i)->region.buffer->type) > sizeof(int16_t) ||
-            !access_step(writer, map_access(map, i), writer->x, &step) || step != 1)
+        if (type_size(stage_access(stage, i)->region.buffer->type) > sizeof(int16_t) ||
+            !access_step(writer, stage_access(stage, i), writer->x, &step) || step != 1)
             return false;
     }
-    for (int i = 0; i < map->code_count; i++)
-        if (scalar_is_float(map->code[i].type))
+    for (int i = 0; i < stage->code_count; i++)
+        if (scalar_is_float(stage->code[i].type))
             return false;
-    return !map_has(map, OP_DIV, OP_MOD) && !map_has(map, OP_CALL, OP_APPLY) &&
+    return !stage_has(stage, OP_DIV, OP_MOD) && !stage_has(stage, OP_CALL, OP_APPLY) &&
            writer->extents[writer->x] >= NARROW_ROW;
 }
 
@@ -94,7 +94,7 @@ static void write_for_cpu(Writer *writer)
     const char *idx = writer->idx;
     int64_t length = writer->extents[writer->x], rows = loops_count(writer, outer_loops(writer));
     int lanes = is_narrow_arithmetic(writer) ? 1 : cpu_lanes(writer);
-    int64_t points = MAX(LEAST_OPERATIONS / (writer->map->code_count + 1) + 1,
+    int64_t points = MAX(LEAST_OPERATIONS / (writer->stage->code_count + 1) + 1,
                          length * rows / ((int64_t)ITEMS_PER_UNIT * writer->target->compute_units));
     /* Each piece of a row is a whole number of cache lines, and the last takes what is left over. */
     int64_t piece = round_up(points, 64), pieces = MAX(length / piece, 1), band = MAX(points / length, 1);

@@ -81,7 +81,7 @@ static void write_invariants(const Sweep *sweep, unsigned except)
     g_autofree int *values = stores_values(writer, writer->reduced, true, &count);
     values_write(writer, values, sweep->stores ? count : 0, except);
     for (int i = 0; i < sweep->reduction_count; i++)
-        values_write(writer, writer->map->code[sweep->reductions[i]].args, 1, except);
+        values_write(writer, writer->stage->code[sweep->reductions[i]].args, 1, except);
 }
 
 /* Joins the members' totals, and gives each member the result. */
@@ -163,7 +163,7 @@ static void write_result(Sweep *sweep, int64_t spans)
         line(writer, "const %s first = 0, last = live ? %s : 0;", idx, count);
     }
     int most;
-    g_autofree int *phases = map_phases(writer->map, &most);
+    g_autofree int *phases = stage_phases(writer->stage, &most);
     int storing = storing_phase(writer, phases);
     for (int phase = 1; phase <= MAX(most, storing + 1); phase++) {
         g_autofree int *reductions = reductions_of(writer, phase, &sweep->reduction_count);
@@ -186,8 +186,8 @@ static int64_t start_teams(Sweep *sweep, int64_t results, int64_t length)
     writer->groups = ceil_div(results, group / team);
     sweep->team = uniform(writer, "team", writer->index, (Quantity){number_int(team)});
     sweep->member = "member";
-    for (int value = 0; value < writer->map->code_count; value++)
-        if (op_reduces(writer->map->code[value].op))
+    for (int value = 0; value < writer->stage->code_count; value++)
+        if (op_reduces(writer->stage->code[value].op))
             total_declare(writer, value, (Total){"shared", text(writer, "[%d]", (int)group), 1}, "local ");
     const char *count = size_arg(writer, "results", results);
     line(writer, "const int slot = get_local_id(0), member = slot & (%s - 1);", sweep->team);

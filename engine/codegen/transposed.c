@@ -22,7 +22,7 @@ typedef struct {
 static bool runs_along(const Writer *writer, const Instr *instr, int loop)
 {
     int64_t along, across;
-    const Access *read = &writer->map->reads[instr->read];
+    const Access *read = &writer->stage->reads[instr->read];
     if (instr->op != OP_LOAD || instr->type == SCALAR_HALF || type_part_count(read->region.buffer->type) > 1)
         return false;
     for (int axis = 0; axis < read->region.buffer->shape.rank; axis++)
@@ -64,10 +64,10 @@ static void write_for_gpu(const Tiles *tiles)
     const char *idx = writer->idx;
     int side = tiles->bytes * 64 * 65 <= MIN(GPU_TILE_BYTES, writer->target->local_bytes) ? 64 : SMALLEST;
     writer->group_size = GPU_GROUP;
-    for (int value = 0; value < writer->map->code_count; value++)
+    for (int value = 0; value < writer->stage->code_count; value++)
         if (tiles->turned[value])
-            line(writer, "local %s tile%d[%d][%d];", scalar_name(writer->map->code[value].type), value, side,
-                 side + 1);
+            line(writer, "local %s tile%d[%d][%d];", scalar_name(writer->stage->code[value].type), value,
+                 side, side + 1);
     writer->groups = place_tile(tiles, "get_group_id(0)", side, side, 0);
     line(writer, "const int lane = get_local_id(0) %% %d, first = get_local_id(0) / %d;", side, side);
     const char *loop = text(writer, "for (int k = 0; k < %d; k++)", side * side / GPU_GROUP);
@@ -77,9 +77,9 @@ static void write_for_gpu(const Tiles *tiles)
     bool *outer = scope_open(writer, loop);
     line(writer, "%s", j);
     line(writer, "const %s x = min(left + j, right - 1), i%d = min(top + lane, bottom - 1);", idx, tiles->y);
-    for (int value = 0; value < writer->map->code_count; value++)
+    for (int value = 0; value < writer->stage->code_count; value++)
         if (tiles->turned[value])
-            line(writer, "tile%d[j][lane] = %s;", value, load_text(writer, &writer->map->code[value]));
+            line(writer, "tile%d[j][lane] = %s;", value, load_text(writer, &writer->stage->code[value]));
     scope_close(writer, outer);
     line(writer, "barrier(CLK_LOCAL_MEM_FENCE);");
 
@@ -98,13 +98,13 @@ static void write_for_gpu(const Tiles *tiles)
 static void turn_block(const Tiles *tiles, int value)
 {
     Writer *writer = tiles->writer;
-    const Instr *load = &writer->map->code[value];
+    const Instr *load = &writer->stage->code[value];
     int lanes = writer->width;
     const char *type = lanes_type(load->type, lanes), *rows[MOST_LANES], *mixed[MOST_LANES];
     line(writer, "%s tile%d[%d];", type, value, lanes);
     line(writer, "{");
     line(writer, "const %s x = block_x, i%d = block_y;", writer->idx, tiles->y);
-    Address address = address_of(writer, &writer->map->reads[load->read], load->type, 0);
+    Address address = address_of(writer, &writer->stage->reads[load->read], load->type, 0);
     for (int row = 0; row < lanes; row++)
         rows[row] = define(
             writer, type,
@@ -142,7 +142,7 @@ static void write_for_cpu(const Tiles *tiles)
     line(writer, "for (%s at_x = left; at_x < right; at_x += %d) {", idx, lanes);
     line(writer, "const %s block_y = min(at_y, bottom - %d), block_x = min(at_x, right - %d);", idx, lanes,
          lanes);
-    for (int value = 0; value < writer->map->code_count; value++)
+    for (int value = 0; value < writer->stage->code_count; value++)
         if (tiles->turned[value])
             turn_block(tiles, value);
     bool *outer = scope_open(writer, text(writer, "for (int j = 0; j < %d; j++)", lanes));
@@ -156,13 +156,13 @@ static void write_for_cpu(const Tiles *tiles)
 
 bool write_transposed(Writer *writer)
 {
-    const Map *map = writer->map;
-    g_autofree bool *turned = g_new0(bool, map->code_count);
+    const Stage *stage = writer->stage;
+    g_autofree bool *turned = g_new0(bool, stage->code_count);
     Tiles tiles = {writer, writer->x, turned};
     while (tiles.bytes == 0 && tiles.y-- > 0) {
-        for (int value = 0; value < map->code_count && writer->extents[tiles.y] >= SMALLEST; value++) {
-            turned[value] = runs_along(writer, &map->code[value], tiles.y);
-            tiles.bytes += turned[value] ? scalar_size(map->code[value].type) : 0;
+        for (int value = 0; value < stage->code_count && writer->extents[tiles.y] >= SMALLEST; value++) {
+            turned[value] = runs_along(writer, &stage->code[value], tiles.y);
+            tiles.bytes += turned[value] ? scalar_size(stage->code[value].type) : 0;
         }
     }
     if (tiles.bytes == 0 || writer->extents[writer->x] < SMALLEST ||

@@ -65,7 +65,7 @@ static void write_body(Writer *writer)
         write_row_reduction(writer);
     else if (writer->reduced)
         write_column_reduction(writer);
-    else if (map_has(writer->map, OP_SHIFT, OP_SHIFT))
+    else if (stage_has(writer->stage, OP_SHIFT, OP_SHIFT))
         (writer->target->cpu ? write_line_stencil : write_window_stencil)(writer);
     else if (writer->width == 1 || !write_transposed(writer))
         write_pointwise(writer);
@@ -91,8 +91,8 @@ static char *whole_kernel(const Writer *writer)
 static bool worth_streaming(const Unit *unit, const Work *work)
 {
     size_t bytes = 0;
-    for (int i = 0; i < work->map->write_count; i++) {
-        const Region *region = &work->map->writes[i].region;
+    for (int i = 0; i < work->stage->write_count; i++) {
+        const Region *region = &work->stage->writes[i].region;
         bytes += (size_t)region_count(region) * type_size(region->buffer->type);
     }
     return unit->optimise && unit->target->cpu && bytes > unit->target->cache_bytes / 2;
@@ -106,13 +106,13 @@ Generated unit_add(Unit *unit, const Work *work)
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_autoptr(GPtrArray) meanings = g_ptr_array_new();
     g_autoptr(GArray) loads = g_array_new(FALSE, FALSE, sizeof(int));
-    g_autofree unsigned *varies = g_new0(unsigned, work->map->code_count);
-    g_autofree bool *known = g_new0(bool, work->map->code_count);
+    g_autofree unsigned *varies = g_new0(unsigned, work->stage->code_count);
+    g_autofree bool *known = g_new0(bool, work->stage->code_count);
     int cpu_width = target->vector_bytes >= 64 ? 16 : target->vector_bytes >= 32 ? 8 : 4;
     Writer writer = {unit,
                      target,
                      *work,
-                     work->map,
+                     work->stage,
                      .width = !unit->optimise ? 1
                               : target->cpu   ? cpu_width
                                               : 4,

@@ -1,4 +1,4 @@
-/* Turns maps into OpenCL C. All kernels of a plan make one program, since each program costs a compiler
+/* Turns stages into OpenCL C. All kernels of a plan make one program, since each program costs a compiler
  * start.
  *
  * Sizes, positions and params are arguments, so the text depends on them only through a few cases: which axes
@@ -6,10 +6,10 @@
 #pragma once
 
 #include "base/target.h"
-#include "graph/kernel.h"
-#include "graph/map.h"
+#include "ir/kernel.h"
+#include "ir/stage.h"
 
-/* A kernel's first parameters: one for each buffer that its map touches. */
+/* A kernel's first parameters: one for each buffer that its stage touches. */
 typedef struct {
     const Buffer *buffer;
     int64_t first; /* the element that it points to */
@@ -17,7 +17,7 @@ typedef struct {
 } Pointer;
 
 typedef struct {
-    const Map *map;
+    const Stage *stage;
     bool parted; /* axis 0 of the domain numbers equal parts of the reduced points */
     const Pointer *pointers;
     int pointer_count;
@@ -42,12 +42,9 @@ typedef struct Unit Unit;
 /* Without `optimise`, the code is scalar. */
 Unit *unit_new(Arena *arena, const Target *target, bool optimise);
 
-/* Maps that come out as the same text share one kernel. A map with reduced axes must have one phase of
+/* Maps that come out as the same text share one kernel. A stage with reduced axes must have one phase of
  * reductions, unless its last axis is reduced; one with shifts must have no reduced axes. */
 Generated unit_add(Unit *unit, const Work *work);
 
 /* Fills in the program; false if no kernel was added. */
 bool unit_finish(Unit *unit, Program *program);
-
-/* Whether neighbouring axes `outer` and `inner` of a map can run as one loop. */
-bool map_axes_join(const Map *map, int outer, int inner);

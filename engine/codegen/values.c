@@ -6,12 +6,12 @@ bool *scope_open(Writer *writer, const char *header)
 {
     line(writer, "%s%s{", header, *header ? " " : "");
     g_array_set_size(writer->loads, 0);
-    return g_memdup2(writer->known, (gsize)writer->map->code_count);
+    return g_memdup2(writer->known, (gsize)writer->stage->code_count);
 }
 
 void scope_close(Writer *writer, bool *outer)
 {
-    memcpy(writer->known, outer, (size_t)writer->map->code_count);
+    memcpy(writer->known, outer, (size_t)writer->stage->code_count);
     g_free(outer);
     line(writer, "}");
 }
@@ -25,7 +25,7 @@ const char *value_text(Writer *writer, int value, bool vector)
 {
     if (!vector || writer->lanes == 1 || value_is_vector(writer, value))
         return text(writer, "v%d", value);
-    return text(writer, "(%s)(v%d)", lanes_type(writer->map->code[value].type, writer->lanes), value);
+    return text(writer, "(%s)(v%d)", lanes_type(writer->stage->code[value].type, writer->lanes), value);
 }
 
 const char *x_lanes(Writer *writer)
@@ -40,7 +40,7 @@ const char *x_lanes(Writer *writer)
 
 static const char *expression(Writer *writer, int value)
 {
-    const Instr *instr = &writer->map->code[value];
+    const Instr *instr = &writer->stage->code[value];
     if (instr->op == OP_LOAD)
         return load_text(writer, instr);
     if (instr->op != OP_INDEX)
@@ -55,25 +55,25 @@ static const char *expression(Writer *writer, int value)
 
 void values_write(Writer *writer, const int *wanted, int count, unsigned except)
 {
-    const Map *map = writer->map;
-    g_autofree bool *needed = g_new0(bool, map->code_count);
-    g_autofree const char **supplied = g_new0(const char *, map->code_count);
+    const Stage *stage = writer->stage;
+    g_autofree bool *needed = g_new0(bool, stage->code_count);
+    g_autofree const char **supplied = g_new0(const char *, stage->code_count);
     for (int i = 0; i < count; i++)
         needed[wanted[i]] = true;
-    for (int value = map->code_count; value-- > 0;) {
+    for (int value = stage->code_count; value-- > 0;) {
         needed[value] = needed[value] && !writer->known[value];
         if (needed[value] && writer->supply)
             supplied[value] = writer->supply(writer, value);
         int inputs[MAX_RANK];
-        for (int i = needed[value] && !supplied[value] ? instr_inputs(map, &map->code[value], inputs) : 0;
+        for (int i = needed[value] && !supplied[value] ? instr_inputs(stage, &stage->code[value], inputs) : 0;
              i-- > 0;)
             needed[inputs[i]] = true;
     }
-    for (int value = 0; value < map->code_count; value++) {
-        if (!needed[value] || writer->varies[value] & except || map->code[value].op == OP_PACK)
+    for (int value = 0; value < stage->code_count; value++) {
+        if (!needed[value] || writer->varies[value] & except || stage->code[value].op == OP_PACK)
             continue;
         const char *type =
-            lanes_type(map->code[value].type, value_is_vector(writer, value) ? writer->lanes : 1);
+            lanes_type(stage->code[value].type, value_is_vector(writer, value) ? writer->lanes : 1);
         line(writer, "const %s v%d = %s;", type, value,
              supplied[value] ? supplied[value] : expression(writer, value));
         writer->known[value] = true;

@@ -1,18 +1,18 @@
 #include "codegen/walk.h"
 
-void walk_begin(Walk *walk, Writer *writer, const Stages *stages, const char *(*supply)(Writer *, int))
+void walk_begin(Walk *walk, Writer *writer, const Levels *levels, const char *(*supply)(Writer *, int))
 {
-    *walk = (Walk){writer, stages, .loop_y = stages->axis_y < 0 ? -1 : writer->loop_of[stages->axis_y]};
+    *walk = (Walk){writer, levels, .loop_y = levels->axis_y < 0 ? -1 : writer->loop_of[levels->axis_y]};
     walk->height = walk->loop_y < 0 ? "1" : loop_extent(writer, walk->loop_y);
-    for (int stage = 0; stage < stages->count; stage++)
+    for (int level = 0; level < levels->count; level++)
         walk->halo =
-            (Halo){MAX(walk->halo.y, stages->halos[stage].y), MAX(walk->halo.x, stages->halos[stage].x)};
-    for (int value = 0; value < writer->map->code_count; value++) {
+            (Halo){MAX(walk->halo.y, levels->halos[level].y), MAX(walk->halo.x, levels->halos[level].x)};
+    for (int value = 0; value < writer->stage->code_count; value++) {
         /* What comes from a line is always a vector, and so is all that follows from it. */
         int inputs[MAX_RANK];
-        for (int i = instr_inputs(writer->map, &writer->map->code[value], inputs); i-- > 0;)
+        for (int i = instr_inputs(writer->stage, &writer->stage->code[value], inputs); i-- > 0;)
             writer->varies[value] |= writer->varies[inputs[i]];
-        if (stages->taps[value].line >= 0 && !stages->cheap[value])
+        if (levels->taps[value].line >= 0 && !levels->cheap[value])
             writer->varies[value] |= 1U << writer->x;
     }
     writer->supply = supply;
@@ -54,7 +54,7 @@ int64_t walk_place(Walk *walk, int64_t strips, int64_t wanted, int64_t least, in
     line(writer, "const %s top = item / %s %% %s * %s, bottom = min(top + %s, (%s)%s);", writer->idx, across,
          down, rows, rows, writer->idx, walk->height);
     loops_decode(writer, planes, text(writer, "item / %s / %s", across, down));
-    for (walk->stage = 0; walk->stage < walk->stages->count; walk->stage++)
+    for (walk->level = 0; walk->level < walk->levels->count; walk->level++)
         walk_compute(walk, ~planes);
     return columns * bands;
 }
@@ -62,7 +62,7 @@ int64_t walk_place(Walk *walk, int64_t strips, int64_t wanted, int64_t least, in
 void walk_enter_row(const Walk *walk, bool edged)
 {
     Writer *writer = walk->writer;
-    Border border = !edged ? BORDER_NONE : walk->stages->wraps_y ? BORDER_WRAP : BORDER_CLAMP;
+    Border border = !edged ? BORDER_NONE : walk->levels->wraps_y ? BORDER_WRAP : BORDER_CLAMP;
     if (walk->loop_y >= 0)
         line(writer, "const %s i%d = %s;", writer->idx, walk->loop_y,
              border_text(writer, border, "r", walk->height, writer->index, 1, true));
@@ -70,12 +70,12 @@ void walk_enter_row(const Walk *walk, bool edged)
 
 void walk_compute(const Walk *walk, unsigned except)
 {
-    const Stages *stages = walk->stages;
-    for (const Line *kept = stages->lines; kept < stages->lines + stages->line_count; kept++)
-        if (kept->stage == walk->stage)
+    const Levels *levels = walk->levels;
+    for (const Line *kept = levels->lines; kept < levels->lines + levels->line_count; kept++)
+        if (kept->level == walk->level)
             values_write(walk->writer, &kept->value, 1, except);
     int count;
     g_autofree int *values = stores_values(walk->writer, 0, true, &count);
-    if (walk->stage == stages->count - 1)
+    if (walk->level == levels->count - 1)
         values_write(walk->writer, values, count, except);
 }

@@ -2,30 +2,30 @@
  */
 #pragma once
 
-#include "codegen/stages.h"
 #include "codegen/writer.h"
+#include "schedule/levels.h"
 
 /* The work-items that a GPU runs in step. Its strips come in multiples of this. */
 enum { WARP = 32 };
 
 typedef struct {
     Writer *writer;
-    const Stages *stages;
-    int stage;          /* being written */
+    const Levels *levels;
+    int level;          /* being written */
     int loop_y;         /* -1 if nothing shifts along rows: each row is then a band */
     const char *height; /* of the domain */
     Halo halo;          /* the largest */
 } Walk;
 
 /* Supplies values from lines through `supply`, which gets the Walk as the writer's supplier. */
-void walk_begin(Walk *walk, Writer *writer, const Stages *stages, const char *(*supply)(Writer *, int));
+void walk_begin(Walk *walk, Writer *writer, const Levels *levels, const char *(*supply)(Writer *, int));
 
 /* Defines `strip`, the band from `top` to `bottom`, and the outer indices; returns the number of work-items.
  * Bands are as tall as leaves `wanted` work-items, between `least` and `most` rows. */
 int64_t walk_place(Walk *walk, int64_t strips, int64_t wanted, int64_t least, int64_t most);
 
-/* Defines the row index of the domain for the stage's row `r`, brought inside it if `edged`. */
+/* Defines the row index of the domain for the level's row `r`, brought inside it if `edged`. */
 void walk_enter_row(const Walk *walk, bool edged);
 
-/* Defines the values that the stage keeps or stores, apart from those that change along `except`. */
+/* Defines the values that the level keeps or stores, apart from those that change along `except`. */
 void walk_compute(const Walk *walk, unsigned except);

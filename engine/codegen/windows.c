@@ -1,5 +1,5 @@
-/* Stencils on a GPU. A work-item takes four columns and keeps each stage's last rows in registers, wide
- * enough for the later stages, so work-items never wait for each other. Only those near an edge run the code
+/* Stencils on a GPU. A work-item takes four columns and keeps each level's last rows in registers, wide
+ * enough for the later levels, so work-items never wait for each other. Only those near an edge run the code
  * that applies borders. */
 #include "codegen/walk.h"
 
@@ -10,15 +10,15 @@ typedef struct {
     int first; /* the column of the vector being written, relative to the work-item's own */
 } Windows;
 
-static int halo_of(const Stages *stages, int index)
+static int halo_of(const Levels *levels, int index)
 {
-    return stages->halos[stages->lines[index].stage].x;
+    return levels->halos[levels->lines[index].level].x;
 }
 
 /* A cell of a line, by rows back from the newest and by column; NULL if the line has none there. */
 static const char *cell(const Walk *walk, int index, int behind, int column)
 {
-    int halo = halo_of(walk->stages, index);
+    int halo = halo_of(walk->levels, index);
     if (column < -halo || column >= LANES + halo)
         return NULL;
     return text(walk->writer, "line%d[%d][%d]", index, behind, column + halo);
@@ -26,14 +26,14 @@ static const char *cell(const Walk *walk, int index, int behind, int column)
 
 static int rows_behind(const Walk *walk, int index)
 {
-    return walk->stages->halos[walk->stages->lines[index].stage].y - walk->stages->halos[walk->stage].y;
+    return walk->levels->halos[walk->levels->lines[index].level].y - walk->levels->halos[walk->level].y;
 }
 
 static const char *supply(Writer *writer, int value)
 {
     const Windows *windows = writer->supplier;
     const Walk *walk = &windows->walk;
-    const Tap *tap = stages_tap(walk->stages, walk->stage, value);
+    const Tap *tap = levels_tap(walk->levels, walk->level, value);
     if (!tap || !(writer->varies[value] >> writer->x & 1))
         return NULL;
     const char *items[LANES];
@@ -41,17 +41,17 @@ static const char *supply(Writer *writer, int value)
         items[lane] =
             cell(walk, tap->line, rows_behind(walk, tap->line) - tap->dy, windows->first + lane + tap->dx);
         items[lane] =
-            items[lane] ? items[lane] : text(writer, "(%s)0", lanes_type(writer->map->code[value].type, 1));
+            items[lane] ? items[lane] : text(writer, "(%s)0", lanes_type(writer->stage->code[value].type, 1));
     }
-    return vector_of(writer, writer->map->code[value].type, items, LANES);
+    return vector_of(writer, writer->stage->code[value].type, items, LANES);
 }
 
-/* Fills the rows of a line that lie beyond the domain, before the stage reads them. */
+/* Fills the rows of a line that lie beyond the domain, before the level reads them. */
 static void fix_rows(const Walk *walk, int index)
 {
     Writer *writer = walk->writer;
-    Border border = walk->stages->lines[index].border_y;
-    int radius = stages_radius_y(walk->stages, walk->stage, index), halo = halo_of(walk->stages, index);
+    Border border = walk->levels->lines[index].border_y;
+    int radius = levels_radius_y(walk->levels, walk->level, index), halo = halo_of(walk->levels, index);
     for (int outwards = -1; outwards <= 1; outwards += 2) {
         for (int gap = 0; gap < radius; gap++) {
             line(writer, "if (r == %s) {",
@@ -73,8 +73,8 @@ static void fix_rows(const Walk *walk, int index)
 static void fix_columns(const Walk *walk, int index)
 {
     Writer *writer = walk->writer;
-    const Line *kept = &walk->stages->lines[index];
-    int halo = halo_of(walk->stages, index);
+    const Line *kept = &walk->levels->lines[index];
+    int halo = halo_of(walk->levels, index);
     for (int outwards = -1; outwards <= 1; outwards += 2) {
         for (int edge = -halo; edge < LANES + halo; edge++) {
             if (outwards < 0 ? edge > 0 || edge % LANES != 0 : edge < 0)
@@ -102,7 +102,7 @@ static void place_vector(const Windows *windows, bool edged)
     }
     const char *type = lanes_type(writer->index, LANES);
     line(writer, "const %s at = left + %d + (%s)(0, 1, 2, 3);", type, windows->first, type);
-    Border border = windows->walk.stages->wraps_x ? BORDER_WRAP : BORDER_CLAMP;
+    Border border = windows->walk.levels->wraps_x ? BORDER_WRAP : BORDER_CLAMP;
     line(writer, "const %s x = %s;", type,
          border_text(writer, border, "at", loop_extent(writer, writer->x), writer->index, LANES, false));
 }
@@ -111,17 +111,17 @@ static void write_vectors(Windows *windows, bool edged)
 {
     const Walk *walk = &windows->walk;
     Writer *writer = walk->writer;
-    const Stages *stages = walk->stages;
-    int overlap = (int)round_up(stages->halos[walk->stage].x, LANES);
-    bool last = walk->stage == stages->count - 1;
+    const Levels *levels = walk->levels;
+    int overlap = (int)round_up(levels->halos[walk->level].x, LANES);
+    bool last = walk->level == levels->count - 1;
     for (windows->first = -overlap; windows->first <= overlap; windows->first += LANES) {
         bool *outer = scope_open(writer, last ? "if (y >= top)" : "");
         place_vector(windows, edged);
 
         walk_compute(walk, 0);
-        for (int index = 0; index < stages->line_count; index++) {
-            int value = stages->lines[index].value;
-            for (int lane = 0; lane < LANES && stages->lines[index].stage == walk->stage; lane++) {
+        for (int index = 0; index < levels->line_count; index++) {
+            int value = levels->lines[index].value;
+            for (int lane = 0; lane < LANES && levels->lines[index].level == walk->level; lane++) {
                 const char *to = cell(walk, index, 0, windows->first + lane),
                            *from = value_text(writer, value, false);
                 if (to)
@@ -138,24 +138,24 @@ static void write_vectors(Windows *windows, bool edged)
     }
 }
 
-static void write_stage(Windows *windows, bool edged)
+static void write_level(Windows *windows, bool edged)
 {
     const Walk *walk = &windows->walk;
     Writer *writer = walk->writer;
-    const Stages *stages = walk->stages;
-    int ahead = stages->halos[walk->stage].y;
+    const Levels *levels = walk->levels;
+    int ahead = levels->halos[walk->level].y;
     bool *outer = scope_open(writer, "");
-    /* Before its first useful row a stage repeats that one, which is cheaper than a branch. */
+    /* Before its first useful row a level repeats that one, which is cheaper than a branch. */
     line(writer, "const %s r = max(y + %d, top - %d);", writer->idx, ahead, ahead);
     walk_enter_row(walk, edged);
-    for (int index = 0; index < stages->line_count; index++) {
-        int halo = halo_of(stages, index);
-        for (int behind = stages->lines[index].rows;
-             stages->lines[index].stage == walk->stage && --behind > 0;)
+    for (int index = 0; index < levels->line_count; index++) {
+        int halo = halo_of(levels, index);
+        for (int behind = levels->lines[index].rows;
+             levels->lines[index].level == walk->level && --behind > 0;)
             for (int column = -halo; column < LANES + halo; column++)
                 line(writer, "%s = %s;", cell(walk, index, behind, column),
                      cell(walk, index, behind - 1, column));
-        if (edged && !stages->wraps_y) {
+        if (edged && !levels->wraps_y) {
             line(writer, "if (r == y + %d) {", ahead);
             fix_rows(walk, index);
             line(writer, "}");
@@ -163,8 +163,8 @@ static void write_stage(Windows *windows, bool edged)
     }
     walk_compute(walk, 1U << writer->x);
     write_vectors(windows, edged);
-    for (int index = 0; index < stages->line_count && edged && !stages->wraps_x; index++)
-        if (stages->lines[index].stage == walk->stage)
+    for (int index = 0; index < levels->line_count && edged && !levels->wraps_x; index++)
+        if (levels->lines[index].level == walk->level)
             fix_columns(walk, index);
     scope_close(writer, outer);
 }
@@ -176,19 +176,19 @@ static void write_walk(Windows *windows, bool edged)
     if (!edged)
         line(writer, "#pragma unroll 3"); /* the usual height of a line, whose rows then never move */
     line(writer, "for (%s y = top - %d; y < bottom; y++) {", writer->idx, 2 * walk->halo.y);
-    for (walk->stage = 0; walk->stage < walk->stages->count; walk->stage++)
-        write_stage(windows, edged);
+    for (walk->level = 0; walk->level < walk->levels->count; walk->level++)
+        write_level(windows, edged);
     line(writer, "}");
 }
 
 void write_window_stencil(Writer *writer)
 {
-    g_autoptr(Stages) stages =
-        stages_new(writer->map, last_long_axis(&writer->map->domain, writer->map->domain.rank));
+    g_autoptr(Levels) levels =
+        levels_new(writer->stage, last_long_axis(&writer->stage->domain, writer->stage->domain.rank));
     Windows windows;
     Walk *walk = &windows.walk;
     writer->lanes = LANES;
-    walk_begin(walk, writer, stages, supply);
+    walk_begin(walk, writer, levels, supply);
 
     /* A warp never spans two bands, so that all of it takes the same branch. */
     int64_t strips = round_up(ceil_div(writer->extents[writer->x], LANES), WARP);
@@ -203,10 +203,10 @@ void write_window_stencil(Writer *writer)
     line(writer, "const %s left = strip * %d, right = %s - 1 - left, warp = left / %d * %d;", idx, LANES,
          width, LANES * WARP, LANES * WARP);
     line(writer, "if (right < 0) return;");
-    for (int index = 0; index < stages->line_count; index++)
+    for (int index = 0; index < levels->line_count; index++)
         line(writer, "%s line%d[%d][%d] = {{0}};",
-             lanes_type(writer->map->code[stages->lines[index].value].type, 1), index,
-             stages->lines[index].rows, LANES + 2 * halo_of(stages, index));
+             lanes_type(writer->stage->code[levels->lines[index].value].type, 1), index,
+             levels->lines[index].rows, LANES + 2 * halo_of(levels, index));
     line(writer, "if (warp >= %d && warp + %d <= %s && top >= %d && bottom + %d <= %s) {", overlap,
          LANES * WARP + overlap, width, walk->halo.y, walk->halo.y, walk->height);
     write_walk(&windows, false);

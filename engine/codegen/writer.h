@@ -5,9 +5,9 @@
  * points. */
 #pragma once
 
-#include "codegen/code.h"
-#include "codegen/tuning.h"
 #include "codegen/unit.h"
+#include "ir/queries.h"
+#include "schedule/limits.h"
 
 typedef enum {
     LANES_PACKED, /* x is a scalar, and the lanes are x, x + 1, … */
@@ -21,7 +21,7 @@ struct Writer {
     Unit *unit;
     const Target *target;
     Work work;
-    const Map *map;
+    const Stage *stage;
     int width; /* the lanes that suit the device */
 
     int loop_count, x;         /* x is the innermost loop */
@@ -164,7 +164,7 @@ const char *shuffle_text(Writer *writer, Scalar type, const char *const *sources
 /* The kinds of kernel. Each writes the body and sets the launch size. */
 
 void write_pointwise(Writer *writer);
-bool write_transposed(Writer *writer); /* false if the map is not of that kind */
+bool write_transposed(Writer *writer); /* false if the stage is not of that kind */
 void write_row_reduction(Writer *writer);
 void write_column_reduction(Writer *writer);
 void write_line_stencil(Writer *writer);

@@ -1,12 +1,13 @@
 #include "plan/plan.h"
 
-#include "plan/commands.h"
-#include "plan/passes.h"
+#include "ir/lowering.h"
+#include "opt/passes.h"
+#include "plan/commands/commands.h"
 
-static bool (*const checks[])(Flow *flow, GError **error) = {pass_match, pass_lower, pass_require};
+static bool (*const checks[])(Pipeline *pipeline, GError **error) = {pass_match, pass_lower, pass_require};
 
 static const struct {
-    void (*run)(Flow *flow);
+    void (*run)(Pipeline *pipeline);
     bool optimises; /* left out of the reference plan */
 } passes[] = {
     // clang-format off
@@ -17,7 +18,7 @@ static const struct {
     {pass_hoist},
     {pass_wrap, true},
     {pass_regroup, true},
-    {pass_stage},
+    {pass_dense},
     {pass_split, true},
     {pass_forward, true},
     {pass_inline, true},
@@ -40,17 +41,17 @@ Plan *plan_new(const Graph *graph, const Target *target, const PlanOptions *opti
     g_autoptr(Plan) plan = ARENA_NEW(arena, Plan, 1);
     *plan = (Plan){arena, graph, *target, options->reference};
 
-    Flow *flow = flow_new(arena, graph, &plan->target, options);
+    Pipeline *pipeline = pipeline_new(arena, graph, &plan->target, options);
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
-        if (!checks[i](flow, error))
+        if (!checks[i](pipeline, error))
             return NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(passes); i++)
         if (!passes[i].optimises || !options->reference)
-            passes[i].run(flow);
-    plan->notes = flow->notes;
+            passes[i].run(pipeline);
+    plan->notes = pipeline->notes;
 
-    const Storage **homes = storage_assign(flow, plan, error);
-    if (!homes || !commands_make(flow, homes, plan, error))
+    const Storage **homes = storage_assign(pipeline, plan, error);
+    if (!homes || !commands_make(pipeline, homes, plan, error))
         return NULL;
     queues_assign(plan);
     return g_steal_pointer(&plan);

@@ -6,8 +6,7 @@
  * const. */
 #pragma once
 
-#include "base/target.h"
-#include "graph/graph.h"
+#include "ir/options.h"
 
 typedef enum {
     STORAGE_SCRATCH,
@@ -25,12 +24,7 @@ typedef struct {
     const Buffer *buffer; /* the input, output or const; otherwise the first buffer put here */
     /* The same for every item of a batch. Only `once` writes it, so items in flight can share it. */
     bool shared;
-    struct {
-        ImageKind kind;
-        Type pixel; /* of 1, 2 or 4 lanes; integers are not normalised unless `normalized` */
-        bool normalized;
-        size_t dims[3]; /* x first, then ones; an array's length follows its images' axes */
-    } image;
+    ImageForm image;
 } Storage;
 
 /* One cl_mem: the storage itself if `whole`, else a sub-buffer of it. Equal views are one object. */
@@ -119,7 +113,7 @@ typedef struct {
     int carry_count;
     const View *until; /* NULL, or its first byte, read after each step, ends the loop when not 0 */
     const View *steps; /* NULL, or receives the steps taken as a long; if NULL, `until` must end the loop */
-} Repeat;
+} LoopCommand;
 
 typedef enum {
     COMMAND_LAUNCH,
@@ -166,15 +160,9 @@ struct Command {
         Launch *launch;
         Move *move;
         LibraryLaunch *library;
-        Repeat *repeat;
+        LoopCommand *repeat;
     };
 };
-
-/* A decision that a user may wonder about, such as why a node was not fused. */
-typedef struct {
-    const Node *node;
-    const char *text;
-} Note;
 
 typedef struct {
     Arena *arena; /* owns the plan itself and all that it points to, but for the graph's objects */
@@ -194,15 +182,6 @@ typedef struct {
     bool in_order;       /* use in-order queues; a wait on the same queue then needs no event */
     size_t device_bytes; /* of all storage */
 } Plan;
-
-/* Zeros give an optimised plan for single runs. */
-typedef struct {
-    bool reference; /* a launch for each node, storage for each buffer, one in-order queue */
-    /* NULL, or for each of the graph's inputs whether all items of a batch share it. Nodes that depend on no
-     * other input then go to `once`. */
-    const bool *shared_inputs;
-    bool whole_inputs; /* inputs are on the device already: do not crop them */
-} PlanOptions;
 
 /* Every entry of the graph needs its signature, and the graph must outlive the plan. Fails where arguments do
  * not match a signature, or the device lacks a type, room or a launch size that the graph needs. */

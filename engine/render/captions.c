@@ -25,12 +25,12 @@ const char *caption_name(const Group *group, const char *name)
 }
 
 /* What a node that the user did not write is there for. */
-static const char *purpose(Arena *arena, const Map *map)
+static const char *purpose(Arena *arena, const Stage *stage)
 {
-    Type type = map->writes->region.buffer->type;
-    if (map->read_count != 1)
+    Type type = stage->writes->region.buffer->type;
+    if (stage->read_count != 1)
         return "computes a value";
-    return type_equal(map->reads->region.buffer->type, type)
+    return type_equal(stage->reads->region.buffer->type, type)
                ? "copies"
                : arena_printf(arena, "converts to %s", type_name(type));
 }
@@ -68,7 +68,7 @@ const char *caption_node(Arena *arena, const Node *node)
     if (node->kind == NODE_KERNEL)
         return arena_printf(arena, "kernel %s", node->kernel->entry->name);
     if (node->kind != NODE_BUILTIN)
-        return node->text ? node->text : node->implied ? purpose(arena, node->map) : node->element;
+        return node->text ? node->text : node->implied ? purpose(arena, node->stage) : node->element;
     const Builtin *builtin = node->builtin;
     GString *text = g_string_new(node->element);
     for (int i = 0; builtin->type->attributes[i].name; i++)

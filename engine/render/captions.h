@@ -1,7 +1,7 @@
 /* What the graph view writes beside the parts of a graph. The arena owns each text. */
 #pragma once
 
-#include "graph/graph.h"
+#include "ir/graph.h"
 
 /* "float (480, 640)"; dimensions go by name where their sizes were assumed. */
 const char *caption_buffer(Arena *arena, const Buffer *buffer);

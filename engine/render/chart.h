@@ -1,7 +1,7 @@
 /* A timeline's window of detail, laid out as bars on rows. The trace and the report both draw it. */
 #pragma once
 
-#include "render/record.h"
+#include "trace/record.h"
 
 /* No two bars of a row overlap: a queue that runs several things at once takes several rows. */
 typedef struct {

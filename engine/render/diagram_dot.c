@@ -1,6 +1,6 @@
 #include "render/diagram.h"
 
-#include "render/words.h"
+#include "trace/words.h"
 
 #include <math.h>
 

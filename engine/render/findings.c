@@ -1,7 +1,7 @@
 #include "render/findings.h"
 
 #include "base/order.h"
-#include "render/words.h"
+#include "trace/words.h"
 
 #include <inttypes.h>
 

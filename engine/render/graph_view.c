@@ -5,7 +5,7 @@
 #include "base/embedded.h"
 #include "render/captions.h"
 #include "render/patchwork.h"
-#include "render/words.h"
+#include "trace/words.h"
 
 #include <string.h>
 
@@ -72,10 +72,10 @@ static void note_write(Region *region, bool writes, void *data)
 /* Such a node only joins two names, as at the edge of a <use>, and is not drawn. */
 static bool only_renames(const Builder *builder, const Node *node)
 {
-    if (!node->implied || node->text || node->kind != NODE_MAP || node->map->read_count != 1 ||
+    if (!node->implied || node->text || node->kind != NODE_MAP || node->stage->read_count != 1 ||
         builder->graph->faults->len)
         return false;
-    const Region *from = &node->map->reads->region, *to = &node->map->writes->region;
+    const Region *from = &node->stage->reads->region, *to = &node->stage->writes->region;
     return region_is_whole(from) && region_is_whole(to) && type_equal(from->buffer->type, to->buffer->type);
 }
 
@@ -83,7 +83,7 @@ static void add_nodes(Builder *builder, const GPtrArray *nodes);
 
 static void add_loop(Builder *builder, const Node *node)
 {
-    const Loop *loop = node->loop;
+    const LoopNode *loop = node->loop;
     const Group *group = loop->body->len ? ((const Node *)loop->body->pdata[0])->group : node->group;
     while (group && group != node->group && group->parent != node->group)
         group = group->parent;
@@ -192,7 +192,7 @@ static void visit_read(Region *region, bool writes, void *data)
 }
 
 /* What a loop leaves behind comes from the nodes that made it in the last step. */
-static void connect_loop_writes(Builder *builder, const Loop *loop)
+static void connect_loop_writes(Builder *builder, const LoopNode *loop)
 {
     for (const Carry *carry = loop->carries; carry < loop->carries + loop->carry_count; carry++)
         if (carry->final.buffer)
@@ -204,7 +204,7 @@ static void connect_loop_writes(Builder *builder, const Loop *loop)
     }
 }
 
-static void connect_loop_reads(Builder *builder, const Loop *loop)
+static void connect_loop_reads(Builder *builder, const LoopNode *loop)
 {
     for (const Carry *carry = loop->carries; carry < loop->carries + loop->carry_count; carry++) {
         const Box *current = builder->buffers[carry->current->id].own;
@@ -225,8 +225,8 @@ static void connect(Builder *builder)
         else if (builder->boxes[node->id])
             node_visit_regions(node, visit_write, builder);
         else
-            connect_write(builder, builder->buffers[node->map->reads->region.buffer->id].source,
-                          &node->map->writes->region);
+            connect_write(builder, builder->buffers[node->stage->reads->region.buffer->id].source,
+                          &node->stage->writes->region);
     }
     FOR_EACH (const Node, node, builder->nodes) {
         builder->node = node;

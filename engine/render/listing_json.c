@@ -1,7 +1,7 @@
 #include "render/listing.h"
 
-#include "render/describe.h"
-#include "render/words.h"
+#include "trace/describe.h"
+#include "trace/words.h"
 
 enum { LISTING_VERSION = 1 };
 
@@ -62,7 +62,7 @@ static json_t *move_json(const Move *move)
 
 static json_t *block_json(const Listing *listing, const Block *block);
 
-static json_t *repeat_json(const Listing *listing, const Repeat *repeat)
+static json_t *repeat_json(const Listing *listing, const LoopCommand *repeat)
 {
     json_t *carries = json_array();
     for (const PingPong *carry = repeat->carries; carry < repeat->carries + repeat->carry_count; carry++)

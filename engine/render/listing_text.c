@@ -1,8 +1,8 @@
 #include "render/listing.h"
 
 #include "render/captions.h"
-#include "render/describe.h"
-#include "render/words.h"
+#include "trace/describe.h"
+#include "trace/words.h"
 
 enum { MOST_NODES = 24, INDENT = 4 };
 
@@ -104,7 +104,7 @@ static const char *carry_text(Arena *arena, const PingPong *carry)
 
 static void add_block(Listing *listing, const Block *block);
 
-static void add_repeat(Listing *listing, const Repeat *repeat)
+static void add_repeat(Listing *listing, const LoopCommand *repeat)
 {
     for (int i = 0; i < repeat->carry_count; i++)
         add_field(listing, "carries", carry_text(listing->arena, &repeat->carries[i]));

@@ -1,8 +1,8 @@
 /* Turns a plan into the tasks of a timeline. */
-#include "render/record.h"
+#include "trace/record.h"
 
-#include "render/describe.h"
 #include "render/views.h"
+#include "trace/describe.h"
 
 enum { MOST_NODES = 12 };
 

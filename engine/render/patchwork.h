@@ -1,7 +1,7 @@
 /* The small map of a buffer that several nodes write. */
 #pragma once
 
-#include "graph/region.h"
+#include "ir/region.h"
 #include "render/diagram.h"
 
 typedef struct {

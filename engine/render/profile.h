@@ -2,7 +2,7 @@
  * Free each text with g_free. */
 #pragma once
 
-#include "render/timeline.h"
+#include "trace/timeline.h"
 
 /* A short table for the terminal. */
 char *profile_table(const Timeline *timeline);

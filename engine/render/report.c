@@ -4,7 +4,7 @@
 #include "base/embedded.h"
 #include "render/findings.h"
 #include "render/graphviz.h"
-#include "render/words.h"
+#include "trace/words.h"
 
 #include <string.h>
 

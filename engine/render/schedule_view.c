@@ -1,7 +1,7 @@
 #include "render/views.h"
 
-#include "render/describe.h"
-#include "render/words.h"
+#include "trace/describe.h"
+#include "trace/words.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "render/profile.h"
 
 #include "render/findings.h"
-#include "render/words.h"
+#include "trace/words.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 #include "render/profile.h"
 
 #include "render/chart.h"
-#include "render/words.h"
+#include "trace/words.h"
 
 enum { TRACE_VERSION = 1, HOST = 1, DEVICE = 2, MOST_LINKS = 64 };
 

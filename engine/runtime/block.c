@@ -78,13 +78,14 @@ static bool submit_library(Instance *instance, const Command *command, Gate *aft
     return ok;
 }
 
-static Cell *written_in(const Instance *instance, const Repeat *repeat, const PingPong *carry, int64_t step)
+static Cell *written_in(const Instance *instance, const LoopCommand *repeat, const PingPong *carry,
+                        int64_t step)
 {
     bool spare = carry->spare && (repeat->count - 1 - step) % 2;
     return memory_cell(&instance->memory, spare ? carry->spare : carry->final);
 }
 
-static void turn_carries(Instance *instance, const Repeat *repeat, int64_t step)
+static void turn_carries(Instance *instance, const LoopCommand *repeat, int64_t step)
 {
     Cell *cells = instance->memory.cells;
     for (const PingPong *carry = repeat->carries; carry < repeat->carries + repeat->carry_count; carry++) {
@@ -97,7 +98,7 @@ static void turn_carries(Instance *instance, const Repeat *repeat, int64_t step)
 /* Brings the carries of a loop that ended early to their final storage, and stores the steps taken. */
 static bool end_loop(Instance *instance, const Command *command, cl_long taken, Gate *gate, GError **error)
 {
-    const Repeat *repeat = command->repeat;
+    const LoopCommand *repeat = command->repeat;
     Stream *stream = &instance->stream;
     Ticket ticket;
     for (const PingPong *carry = repeat->carries; carry < repeat->carries + repeat->carry_count; carry++) {
@@ -134,7 +135,7 @@ static bool end_step(Instance *instance, const Command *command, Gate *gate, cl_
 
 static bool submit_steps(Instance *instance, const Command *command, Gate *gate, GError **error)
 {
-    const Repeat *repeat = command->repeat;
+    const LoopCommand *repeat = command->repeat;
     int64_t taken = 0;
     cl_uchar done = false;
     for (; taken < repeat->count && !done; taken++) {

@@ -1,7 +1,7 @@
 /* A copy of one array argument of a kernel, with poison all around the region that the kernel may touch. */
 #pragma once
 
-#include "graph/kernel.h"
+#include "ir/kernel.h"
 #include "runtime/device.h"
 
 /* No value is both, so whatever a kernel writes shows against one of them. */

@@ -10,9 +10,9 @@
 #pragma once
 
 #include "plan/plan.h"
-#include "render/timeline.h"
 #include "runtime/device.h"
 #include "runtime/inspector.h"
+#include "trace/timeline.h"
 
 typedef struct Instance Instance;
 

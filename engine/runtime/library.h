@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/target.h"
-#include "graph/builtin.h"
+#include "ir/builtin.h"
 
 #include <CL/cl.h>
 

@@ -1,7 +1,7 @@
 /* Compiled programs. A device builds each distinct one once, and keeps it on disk for other processes. */
 #pragma once
 
-#include "graph/graph.h"
+#include "ir/graph.h"
 #include "runtime/device.h"
 
 Modules *modules_new(void);

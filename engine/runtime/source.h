@@ -1,7 +1,7 @@
 /* A program as the compiler gets it: its whole text, its options, and a digest of all that it depends on. */
 #pragma once
 
-#include "graph/graph.h"
+#include "ir/graph.h"
 
 /* What the compiler's log calls the program's own text. */
 #define SOURCE_NAME "cldag-source"

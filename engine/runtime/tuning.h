@@ -1,7 +1,7 @@
 /* The best values of a graph's `choices` on a device, kept in the cache for later runs. */
 #pragma once
 
-#include "graph/expand.h"
+#include "lang/expand/expand.h"
 #include "runtime/device.h"
 
 bool tuning_is_possible(const Document *document);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fuzz.h"
-#include "graph/expand.h"
+#include "lang/expand/expand.h"
 
 #include <string.h>
 
@@ -17,24 +17,24 @@ static inline void require_inside(Region *region, bool writes G_GNUC_UNUSED, voi
     }
 }
 
-static inline void require_typed(const Map *map)
+static inline void require_typed(const Stage *stage)
 {
-    for (int i = 0; i < map->code_count; i++) {
-        const Instr *instr = &map->code[i];
+    for (int i = 0; i < stage->code_count; i++) {
+        const Instr *instr = &stage->code[i];
         bool arithmetic = instr->op >= OP_NEG && instr->op <= OP_ABS;
         REQUIRE(!arithmetic || (instr->type >= SCALAR_INT && instr->type != SCALAR_HALF));
         for (int arg = 0; arg < instr->arg_count; arg++) {
             REQUIRE(instr->args[arg] >= 0 && instr->args[arg] < i);
-            Scalar type = map->code[instr->args[arg]].type;
+            Scalar type = stage->code[instr->args[arg]].type;
             if (instr->op >= OP_NEG && instr->op <= OP_SELECT)
                 REQUIRE(type == (instr->op == OP_SELECT ? (arg ? instr->type : SCALAR_UCHAR)
-                                 : instr->op >= OP_LT   ? map->code[instr->args[0]].type
+                                 : instr->op >= OP_LT   ? stage->code[instr->args[0]].type
                                                         : instr->type));
         }
     }
-    for (int i = 0; i < map->store_count; i++)
-        REQUIRE(map->code[map->stores[i].value].type ==
-                type_part(map->writes->region.buffer->type, i).scalar);
+    for (int i = 0; i < stage->store_count; i++)
+        REQUIRE(stage->code[stage->stores[i].value].type ==
+                type_part(stage->writes->region.buffer->type, i).scalar);
 }
 
 static inline void require_sound_nodes(const GPtrArray *nodes)
@@ -42,7 +42,7 @@ static inline void require_sound_nodes(const GPtrArray *nodes)
     FOR_EACH (const Node, node, nodes) {
         node_visit_regions(node, require_inside, NULL);
         if (node->kind == NODE_MAP)
-            require_typed(node->map);
+            require_typed(node->stage);
         if (node->kind == NODE_LOOP)
             require_sound_nodes(node->loop->body);
     }

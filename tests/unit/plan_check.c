@@ -74,7 +74,7 @@ static void touch_launch(Checker *checker, const Command *command, GArray *touch
 }
 
 /* The first step, and one of each parity after it, are all the ways in which carries can lie. */
-static void touch_repeat(Checker *checker, const Repeat *repeat, GArray *touches)
+static void touch_repeat(Checker *checker, const LoopCommand *repeat, GArray *touches)
 {
     for (int64_t step = 0; step < MIN(repeat->count, 3); step++) {
         for (int i = 0; i < repeat->carry_count; i++) {

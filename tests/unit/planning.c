@@ -1,6 +1,6 @@
 #include "planning.h"
 
-#include "graph/expand.h"
+#include "lang/expand/expand.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
  * place and on whole views, and nested loops. They are for planning; their results mean nothing. */
 #pragma once
 
-#include "graph/kernel.h"
+#include "ir/kernel.h"
 
 /* A document whose sizes are all fixed, with two inputs. Free it with g_free. */
 char *random_graph(guint32 seed);

@@ -1,6 +1,6 @@
 #include "base/error.h"
 #include "base/number.h"
-#include "graph/boxes.h"
+#include "ir/box_index.h"
 #include "suite.h"
 
 #include <math.h>

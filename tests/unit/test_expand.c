@@ -1,5 +1,5 @@
 /* The graphs that documents expand to. */
-#include "graph/expand.h"
+#include "lang/expand/expand.h"
 #include "suite.h"
 
 #include <inttypes.h>
@@ -106,9 +106,9 @@ static void subscripts_become_lines_with_a_tight_reach(void)
         expand_well("<input name='a' type='uchar' shape='10, 300'/><param name='r' type='int' default='2'/>"
                     "<map out='o' index='y, x' shape='3, 5'>a[2 * y + r, 4 - x] + a[r + y * 2, -x + 4] + a[y "
                     "- 1, x // 2] + a[7, a[y, x]]</map>");
-    const Map *map = node_at(&expanded, 0)->map;
+    const Stage *stage = node_at(&expanded, 0)->stage;
     g_autoptr(GString) text = g_string_new(NULL);
-    for (const Access *read = map->reads; read < map->reads + map->read_count; read++) {
+    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
         for (int axis = 0; axis < 2; axis++) {
             Subscript at = read->at[axis];
             g_string_append_printf(text, "%" PRId64 "%+" PRId64 "%s%s in %" PRId64 ":%" PRId64 "%s", at.scale,
@@ -127,12 +127,12 @@ static void only_literals_are_constants_and_large_domains_have_long_indices(void
 {
     g_auto(Expanded) expanded = expand_well(
         "<let name='k' value='3'/><map out='o' index='y, x' shape='65536, 65536'>y * k + 7</map>");
-    const Map *map = node_at(&expanded, 0)->map;
-    for (const Instr *instr = map->code; instr < map->code + map->code_count; instr++) {
+    const Stage *stage = node_at(&expanded, 0)->stage;
+    for (const Instr *instr = stage->code; instr < stage->code + stage->code_count; instr++) {
         CU_ASSERT(instr->op != OP_CONST || instr->value.number.i == 7);
         CU_ASSERT(instr->op != OP_UNIFORM || instr->value.number.i == 3);
     }
-    ASSERT_TEXT(type_name(map->writes->region.buffer->type), "long");
+    ASSERT_TEXT(type_name(stage->writes->region.buffer->type), "long");
 }
 
 static void equal_programs_are_one(void)
@@ -206,7 +206,7 @@ static void drawing_keeps_faults_and_the_names_of_sizes(void)
         ASSERT_INT(fault->kind, fault_at == 0 ? FAULT_OVERLAP : FAULT_CYCLE);
         ASSERT_INT(fault->nodes->len, 2);
     }
-    ASSERT_TEXT(node_at(&expanded, 3)->map->writes->region.buffer->shape_label, "h, w");
+    ASSERT_TEXT(node_at(&expanded, 3)->stage->writes->region.buffer->shape_label, "h, w");
 }
 
 enum { SIDE = 6, TRIALS = 300 };
@@ -256,8 +256,8 @@ static void many_readers_of_many_writers_come_after_them(void)
                     "<for var='i' to='n'><map out='t'>b[:i + 1]</map><map out='b[i]'>i</map></for>");
     int64_t written = 0, early = 0;
     FOR_EACH (const Node, node, expanded.graph->nodes) {
-        written += node->map->read_count == 0;
-        early += node->map->read_count == 1 && node->map->reads->region.box->hi > written;
+        written += node->stage->read_count == 0;
+        early += node->stage->read_count == 1 && node->stage->reads->region.box->hi > written;
     }
     ASSERT_INT(written, 30000);
     ASSERT_INT(early, 0);

@@ -1,5 +1,5 @@
 /* What a user is told about a wrong graph. */
-#include "graph/expand.h"
+#include "lang/expand/expand.h"
 #include "suite.h"
 
 #include <string.h>

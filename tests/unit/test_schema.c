@@ -1,7 +1,7 @@
 /* graphs/cldag.xsd is written from the parser's own grammar. After a change to that, or to a built-in node,
  * run this program with CLDAG_WRITE_SCHEMA=1. */
-#include "graph/document.h"
-#include "graph/grammar.h"
+#include "lang/expand/document.h"
+#include "lang/xml/grammar.h"
 #include "suite.h"
 
 #include <libxml/xmlschemas.h>

@@ -1,9 +1,9 @@
 /* Real plans with made-up times, so that every finding has one right answer. */
 #include "suite.h"
 
-#include "graph/expand.h"
-#include "render/coverage.h"
+#include "lang/expand/expand.h"
 #include "render/profile.h"
+#include "trace/coverage.h"
 
 #include <jansson.h>
 #include <string.h>

@@ -1,0 +1,243 @@
+#include "ir/formula.h"
+
+#include <inttypes.h>
+
+/* A loop's variable if it has no function. An argument's `number` is its value at step 0, if it has one. */
+struct Formula {
+    const Function *function;
+    Quantity args[3];
+    int depth;
+    int64_t count;
+    int64_t scale, offset; /* a variable is scale * step + offset */
+    int size;
+    bool fractional, linear;
+    const char *text;
+    Where where;
+};
+
+const Formula *formula_variable(Arena *arena, const char *name, int depth, int64_t count)
+{
+    Formula variable = {.depth = depth,
+                        .count = count,
+                        .scale = 1,
+                        .size = 1,
+                        .linear = true,
+                        .text = arena_printf(arena, "%s", name)};
+    return ARENA_COPY(arena, Formula, &variable, 1);
+}
+
+static char *describe(const Formula *formula)
+{
+    const Function *function = formula->function;
+    bool infix = function->precedence > 0;
+    GString *text = g_string_new(infix ? "" : function->name);
+    for (int i = 0; i < function->arity; i++) {
+        const Formula *inner = formula->args[i].formula;
+        char digits[NUMBER_TEXT_SIZE];
+        int level = inner && inner->function ? inner->function->precedence : 0;
+        bool bracketed = infix && level > 0 && level < function->precedence + i;
+        if (infix && i > 0)
+            g_string_append_printf(text, " %s ", function->name);
+        else if (!infix)
+            g_string_append(text, i ? ", " : "(");
+        g_string_append_printf(text, bracketed ? "(%s)" : "%s",
+                               inner ? inner->text
+                                     : number_text(formula->args[i].number, SCALAR_DOUBLE, digits));
+    }
+    return g_string_free(g_string_append(text, infix ? "" : ")"), FALSE);
+}
+
+static void classify(Formula *formula)
+{
+    const Function *function = formula->function;
+    Operation operation = function->operation;
+    int varying = 0;
+    formula->size = 1;
+    formula->linear =
+        operation == DO_ADD || operation == DO_SUB || operation == DO_NEG || operation == DO_MUL;
+    formula->fractional = operation == DO_DIV || operation == DO_MATH;
+    for (int i = 0; i < function->arity; i++) {
+        const Formula *inner = formula->args[i].formula;
+        varying += inner != NULL;
+        formula->size += inner ? inner->size : 0;
+        formula->linear &= !inner || inner->linear;
+        formula->fractional |= inner ? inner->fractional : formula->args[i].number.kind == NUMBER_FLOAT;
+    }
+    if (operation == DO_POWER) /* a negative exponent gives a fraction */
+        formula->fractional |= !(formula->args[1].formula ? !formula->args[1].formula->function
+                                                          : number_as_double(formula->args[1].number) >= 0);
+    formula->linear &= !formula->fractional && (operation != DO_MUL || varying == 1);
+    if (operation == DO_CAST || operation == DO_BITCAST)
+        formula->fractional = scalar_is_float(function->scalar);
+    else if (operation == DO_ROUNDING || operation == DO_NOT || function_compares(function))
+        formula->fractional = false;
+}
+
+const char *quantity_apply(Arena *arena, const Function *function, const Quantity *args, Where where,
+                           Quantity *result)
+{
+    Formula formula = {.function = function, .where = where};
+    Number numbers[3] = {0};
+    bool varies = false;
+    for (int i = 0; i < function->arity; i++) {
+        formula.args[i] = args[i];
+        numbers[i] = args[i].number;
+        varies |= args[i].formula != NULL;
+    }
+    *result = (Quantity){0};
+    const char *fault = function_apply(function, numbers, &result->number);
+    if (!varies)
+        return fault;
+    classify(&formula);
+    if (formula.size > MAX_FORMULA)
+        return "this value takes more operations on the loop's variable than the limit of 1000";
+    formula.text = arena_adopt(arena, describe(&formula), g_free);
+    result->formula = ARENA_COPY(arena, Formula, &formula, 1);
+    return NULL;
+}
+
+/* Whether the first argument has made argument `i` pointless. */
+static bool is_skipped(Operation operation, Number first, int i)
+{
+    if (operation == DO_WHERE)
+        return i == (number_is_true(first) ? 2 : 1);
+    return (operation == DO_AND || operation == DO_OR) && number_is_true(first) == (operation == DO_OR);
+}
+
+bool formula_eval(const Formula *formula, const int64_t *steps, Number *result, GError **error)
+{
+    if (!formula->function) {
+        *result = number_int(formula->scale * steps[formula->depth] + formula->offset);
+        return true;
+    }
+    Number args[3] = {0};
+    for (int i = 0; i < formula->function->arity; i++) {
+        const Formula *inner = formula->args[i].formula;
+        args[i] = formula->args[i].number;
+        if (inner && !(i > 0 && is_skipped(formula->function->operation, args[0], i)) &&
+            !formula_eval(inner, steps, &args[i], error))
+            return false;
+    }
+    const char *fault = function_apply(formula->function, args, result);
+    return !fault || fail_at(error, ERROR_GRAPH, formula->where, "%s in %s, at one of the loop's steps",
+                             fault, formula->text);
+}
+
+const Formula *formula_restep(Arena *arena, const Formula *formula, int depth, int64_t scale, int64_t offset)
+{
+    if (!formula_uses(formula, depth))
+        return formula;
+    Formula *copy = ARENA_COPY(arena, Formula, formula, 1);
+    copy->scale = scale;
+    copy->offset = offset;
+    for (size_t i = 0; i < G_N_ELEMENTS(copy->args); i++)
+        copy->args[i].formula = formula_restep(arena, copy->args[i].formula, depth, scale, offset);
+    return copy;
+}
+
+const char *formula_text(const Formula *formula)
+{
+    return formula->text;
+}
+
+bool formula_is_fractional(const Formula *formula)
+{
+    return formula->fractional;
+}
+
+bool formula_is_linear(const Formula *formula)
+{
+    return formula->linear;
+}
+
+bool formula_equal(const Formula *a, const Formula *b)
+{
+    if (!a || !b || a->function != b->function || !a->function)
+        return a == b || (a && b && a->function == b->function && a->depth == b->depth);
+    for (int i = 0; i < a->function->arity; i++) {
+        Quantity x = a->args[i], y = b->args[i];
+        if (!formula_equal(x.formula, y.formula) || x.number.kind != y.number.kind ||
+            x.number.u != y.number.u)
+            return false;
+    }
+    return true;
+}
+
+bool formula_uses(const Formula *formula, int depth)
+{
+    if (!formula || !formula->function)
+        return formula && formula->depth == depth;
+    return formula_uses(formula->args[0].formula, depth) || formula_uses(formula->args[1].formula, depth) ||
+           formula_uses(formula->args[2].formula, depth);
+}
+
+void steps_add(Steps *steps, const Formula *formula)
+{
+    if (formula && !formula->function) {
+        steps->used[formula->depth] = true;
+        steps->counts[formula->depth] = formula->count;
+        steps->depth_count = MAX(steps->depth_count, formula->depth + 1);
+    }
+    for (int i = 0; formula && formula->function && i < formula->function->arity; i++)
+        steps_add(steps, formula->args[i].formula);
+}
+
+double steps_total(const Steps *steps)
+{
+    double total = 1;
+    for (int depth = 0; depth < steps->depth_count; depth++)
+        if (steps->used[depth])
+            total =
+                MIN(total * (double)(steps->ends_only ? MIN(steps->counts[depth], 2) : steps->counts[depth]),
+                    1e30);
+    return total;
+}
+
+bool steps_advance(Steps *steps)
+{
+    for (int depth = steps->depth_count - 1; depth >= 0; depth--) {
+        if (steps->at[depth] < steps->counts[depth] - 1) {
+            steps->at[depth] = steps->ends_only ? steps->counts[depth] - 1 : steps->at[depth] + 1;
+            return true;
+        }
+        steps->at[depth] = 0;
+    }
+    return false;
+}
+
+static bool is_cyclic(const Formula *formula)
+{
+    return formula->function->operation == DO_MOD && !formula->fractional && !formula->args[1].formula &&
+           formula->args[1].number.i > 0;
+}
+
+bool formula_extremes(const Formula *formula, Extremes *extremes, GError **error)
+{
+    Steps steps = {.ends_only = formula->linear};
+    steps_add(&steps, formula);
+    double total = steps_total(&steps);
+    *extremes = (Extremes){0, -1};
+    if (total == 0)
+        return true;
+    if (total > MAX_ELEMENTS && is_cyclic(formula)) {
+        extremes->most = formula->args[1].number.i - 1;
+        return true;
+    }
+    if (total > MAX_ELEMENTS)
+        return fail_at(
+            error, ERROR_GRAPH, formula->where,
+            "%s has to be checked at every step, and the limit for that is %d steps\nlower the loop's count",
+            formula->text, MAX_ELEMENTS);
+    *extremes = (Extremes){INT64_MAX, INT64_MIN};
+    do {
+        Number number;
+        int64_t value;
+        if (!formula_eval(formula, steps.at, &number, error))
+            return false;
+        if (!number_whole(number, &value))
+            return fail_at(error, ERROR_GRAPH, formula->where,
+                           "%s is not a whole number at every step\ndivide with //", formula->text);
+        *extremes = (Extremes){MIN(extremes->least, value), MAX(extremes->most, value)};
+    } while (steps_advance(&steps));
+    return true;
+}

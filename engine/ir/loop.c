@@ -1,0 +1,21 @@
+#include "ir/loop.h"
+
+void region_offer(Region *region, bool writes, RegionVisitor *visit, void *data)
+{
+    if (region->buffer)
+        visit(region, writes, data);
+}
+
+void loop_visit(Loop *loop, RegionVisitor *visit, void *data)
+{
+    for (int i = 0; i < loop->carry_count; i++) {
+        region_offer(&loop->carries[i].init, false, visit, data);
+        region_offer(&loop->carries[i].next, false, visit, data);
+    }
+    region_offer(&loop->until, false, visit, data);
+    for (int i = 0; i < loop->carry_count; i++) {
+        region_offer(&loop->carries[i].final, true, visit, data);
+        region_offer(&loop->carries[i].spare, true, visit, data);
+    }
+    region_offer(&loop->steps, true, visit, data);
+}

@@ -1,0 +1,33 @@
+/* Blocks of tasks, and the loop that nests one block in another. */
+#pragma once
+
+#include "ir/graph.h"
+
+typedef struct Task Task;
+
+/* Tasks in an order that could run. */
+typedef struct {
+    GPtrArray *tasks;
+    Task *loop; /* whose body this is, or NULL */
+} Scope;
+
+/* A carry whose `init` and `final` are whole buffers of its own shape. */
+typedef struct {
+    Region init, final, current, next;
+    Region spare; /* the other half of the ping-pong; no buffer before `share`, or for work in place */
+} Carried;
+
+typedef struct {
+    int depth;
+    int64_t count;
+    Scope body;
+    Carried *carries;
+    int carry_count;
+    Region until, steps; /* either may have no buffer */
+} Loop;
+
+/* Visits the region if it has a buffer. */
+void region_offer(Region *region, bool writes, RegionVisitor *visit, void *data);
+
+/* Visits what the loop itself reads, then what it writes, but not its body. */
+void loop_visit(Loop *loop, RegionVisitor *visit, void *data);

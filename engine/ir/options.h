@@ -1,0 +1,20 @@
+/* What the caller asks of the compiler, and what the compiler tells the user of its decisions. */
+#pragma once
+
+#include "base/target.h"
+#include "ir/graph.h"
+
+/* Zeros give an optimised plan for single runs. */
+typedef struct {
+    bool reference; /* a launch for each node, storage for each buffer, one in-order queue */
+    /* NULL, or for each of the graph's inputs whether all items of a batch share it. Nodes that depend on no
+     * other input then go to `once`. */
+    const bool *shared_inputs;
+    bool whole_inputs; /* inputs are on the device already: do not crop them */
+} PlanOptions;
+
+/* A decision that a user may wonder about, such as why a node was not fused. */
+typedef struct {
+    const Node *node;
+    const char *text;
+} Note;

@@ -1,0 +1,111 @@
+/* The one form of every node that is an expression at heart: straight-line code over scalars, run once for
+ * each point of a domain. Vectors, complex numbers and structs have been taken apart, and the language's
+ * number rules have become explicit casts, so the optimiser and the code generator know none of them. */
+#pragma once
+
+#include "ir/region.h"
+
+/* Unless said otherwise, an instruction's arguments have its own type. */
+typedef enum {
+    OP_CONST,   /* value.number, written into the source */
+    OP_UNIFORM, /* value, passed at launch: a param, dimension, let or loop variable, so no change recompiles
+                 */
+    OP_INDEX,   /* the point's place along `axis` of the domain; int or long */
+    OP_LOAD,    /* the scalar `offset` bytes into the element that reads[read] picks */
+
+    OP_CAST,    /* from any type, as in C; from a float it truncates and saturates, and NaN gives 0 */
+    OP_ROUND,   /* from any type to an integer type, as a store does: ties to even, saturating, NaN gives 0 */
+    OP_BITCAST, /* from a type of the same size */
+
+    /* Arithmetic is on int, uint, long, ulong, float and double. Integers wrap. Floats are never contracted
+     * or reordered. */
+    OP_NEG,
+    OP_ADD,
+    OP_SUB,
+    OP_MUL,
+    OP_DIV,       /* floats only */
+    OP_FLOOR_DIV, /* Python's; integer division by zero gives 0 */
+    OP_MOD,       /* Python's; an integer modulo zero gives 0 */
+    OP_SHL,       /* integers; the count is taken modulo the width, as in OpenCL C */
+    OP_SHR,
+    OP_ABS,
+
+    /* On any type but half. */
+    OP_MIN, /* NaN wins, as in NumPy */
+    OP_MAX,
+    OP_AND, /* bitwise, integers only */
+    OP_OR,
+    OP_XOR,
+    OP_LT, /* two arguments of one type; gives uchar 0 or 1 */
+    OP_LE,
+    OP_EQ,
+    OP_NE,
+    OP_SELECT, /* args[1] if args[0], a uchar, is not 0, else args[2] */
+
+    OP_CALL, /* the OpenCL C built-in `name`, in an overload that also exists for vectors of these types */
+
+    /* Over the stage's `reduced` axes. The value is the same all along them. */
+    OP_REDUCE_SUM, /* pairwise, in an order that is fixed for a device and shape */
+    OP_REDUCE_MIN, /* NaN wins */
+    OP_REDUCE_MAX,
+    OP_REDUCE_ARGMIN, /* args[0] of any type; gives, as long, its first extreme's place among the reduced
+                         points */
+    OP_REDUCE_ARGMAX,
+
+    /* Made only by the planner. */
+    OP_SHIFT, /* what args[0] is `offset` points further along `axis`; `border` decides beyond the domain */
+    OP_PACK,  /* a list without a value: the list args[1], if there is one, then args[0] */
+    OP_APPLY, /* a function of the list args[0]. `name` is its source from the parameter list on. */
+} Op;
+
+typedef enum {
+    BORDER_NONE, /* the position is known to be inside */
+    BORDER_CLAMP,
+    BORDER_ZERO,
+    BORDER_WRAP,
+    BORDER_REFLECT, /* ba|abc */
+    BORDER_MIRROR,  /* cb|abc */
+} Border;
+
+typedef struct {
+    Op op;
+    Scalar type;
+    int arg_count;
+    int args[3];      /* earlier instructions */
+    int axis;         /* OP_INDEX */
+    int read, offset; /* OP_LOAD */
+    const char *name; /* OP_CALL; for OP_UNIFORM the user's name: the same name and value are one argument */
+    Quantity value;   /* OP_CONST, OP_UNIFORM; it fits the type */
+    Border border;    /* OP_SHIFT */
+} Instr;
+
+/* A position along one axis of a region's box, counted from its `lo`:
+ * scale * (index along the domain's `axis`) + offset + (the int or long result of instruction `value`).
+ * An `axis` or `value` of -1 leaves that term out. */
+typedef struct {
+    int axis, value;
+    int64_t scale, offset;
+    Border border; /* decides positions outside the box */
+} Subscript;
+
+typedef struct {
+    Region region;
+    Subscript *at; /* one for each axis of the buffer */
+} Access;
+
+/* Puts an instruction's result, which has the right type already, `offset` bytes into an element. */
+typedef struct {
+    int write, offset, value;
+} Store;
+
+typedef struct {
+    /* Without reduced axes, the extents of the box of each write, whose subscripts are the domain's indices
+     * in order. With them, a write leaves the reduced axes out. A write always fills its whole box. */
+    Shape domain;
+    unsigned reduced; /* bit a is set if axis a is reduced */
+
+    Instr *code;
+    Access *reads, *writes;
+    Store *stores;
+    int code_count, read_count, write_count, store_count;
+} Stage;

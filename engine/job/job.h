@@ -1,0 +1,65 @@
+/* A job's state, and the steps from its bindings to a run. Each step takes those before it if it must. */
+#pragma once
+
+#include "job/link.h"
+#include "runtime/instance.h"
+
+struct cldag_job {
+    cldag_engine *engine;
+    const Document *document;
+    bool reference;
+    bool untuned;         /* ignore stored tuning */
+    bool poison;          /* see InstanceOptions */
+    Inspector *inspector; /* or NULL */
+    Timeline *timeline;   /* or NULL */
+
+    GHashTable *values;  /* name of a param or dimension -> text */
+    GPtrArray *links;    /* Link: each name that was bound, or that a graph had */
+    GHashTable *by_name; /* Link */
+
+    /* What follows from the bindings; NULL until it is needed. */
+    Graph *graph;
+    ExpandMode mode;      /* that made `graph` */
+    const char *tuned;    /* a note on the stored values that it took, or NULL */
+    const char **outputs; /* its outputs' names, NULL-terminated */
+    Plan *plan;
+    Instance *instance;
+
+    bool destinations_checked;
+    bool pending; /* a run was enqueued and not waited for */
+    int64_t runs, prepare_ns;
+};
+
+/* The link of that name, which is made if there is none. */
+Link *job_link(cldag_job *job, const char *name, bool input);
+
+/* Forgets the graph and all that came of it. */
+void job_invalidate(cldag_job *job);
+
+/* Binds a param or dimension; NULL unbinds it. */
+void job_set_value(cldag_job *job, const char *name, const char *text);
+
+/* The values, and the types and shapes of the inputs. */
+Bindings *job_bindings(cldag_job *job, GError **error);
+
+/* These set job->graph, job->plan and job->instance. Only the first needs no device. */
+bool job_expand(cldag_job *job, ExpandMode mode, GError **error);
+bool job_plan(cldag_job *job, ExpandMode mode, GError **error);
+bool job_prepare(cldag_job *job, GError **error);
+
+/* Prepares, reads the input files, and tells the instance where everything lies. */
+bool job_load(cldag_job *job, GError **error);
+
+/* cldag_job_measure without writing the output files. */
+bool job_time(cldag_job *job, int repeat, cldag_stats *stats, GError **error);
+
+/* Refuses output files that cannot be written, cannot hold their arrays, or would replace something in use.
+ */
+bool job_check_destinations(cldag_job *job, GError **error);
+
+/* The same, and for other files that the caller would write (NULL-terminated, or NULL). The job must have its
+ * graph. */
+bool job_check_paths(const cldag_job *job, const char *const *paths, GError **error);
+
+/* Adds work on the host, from `start` until now, to the profile if there is one. */
+void job_record(const cldag_job *job, const char *stage, size_t bytes, int64_t start);

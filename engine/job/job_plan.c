@@ -1,0 +1,164 @@
+/* From a job's bindings to a graph, a plan and an instance. */
+#include "job/job.h"
+#include "render/listing.h"
+#include "runtime/module.h"
+#include "runtime/tuning.h"
+
+#include <string.h>
+
+Bindings *job_bindings(cldag_job *job, GError **error)
+{
+    g_autoptr(Bindings) bindings = bindings_new();
+    GHashTableIter each;
+    void *name, *text;
+    for (g_hash_table_iter_init(&each, job->values); g_hash_table_iter_next(&each, &name, &text);)
+        bindings_set_value(bindings, name, text);
+
+    /* A .raw file may need a dimension that a later input gives, so failures get a second turn. */
+    g_autoptr(GPtrArray) postponed = g_ptr_array_new();
+    FOR_EACH (Link, link, job->links)
+        if (link->input && !link_describe(link, job->document, bindings, NULL))
+            g_ptr_array_add(postponed, link);
+    FOR_EACH (Link, link, postponed)
+        if (!link_describe(link, job->document, bindings, error))
+            return NULL;
+    return g_steal_pointer(&bindings);
+}
+
+/* A name such as level7 fits the declaration level{i} whether or not the graph has that many. */
+static bool meet_buffers(cldag_job *job, GError **error)
+{
+    const Graph *graph = job->graph;
+    job->outputs = ARENA_NEW(graph->arena, const char *, graph->outputs->len + 1);
+    FOR_EACH (const Buffer, output, graph->outputs) {
+        job_link(job, output->name, false)->buffer = output;
+        job->outputs[output_at] = output->name;
+    }
+    /* A ragged file's link serves its tables too. */
+    FOR_EACH (const Buffer, input, graph->inputs) {
+        g_autofree char *owner = g_strndup(input->name, strcspn(input->name, "."));
+        if (!job_link(job, owner, true)->ragged || g_str_equal(owner, input->name))
+            job_link(job, input->name, true)->buffer = input;
+    }
+    FOR_EACH (const Link, link, job->links)
+        if (!link->buffer && (link->input ? link_is_bound(link) : link->path != NULL))
+            return fail(error, ERROR_USAGE, "the graph has no %s '%s'", link->input ? "input" : "output",
+                        link->name);
+    return true;
+}
+
+static char *add_tuning(const cldag_job *job, Bindings *bindings)
+{
+    Device *device =
+        !job->untuned && tuning_is_possible(job->document) ? engine_device(job->engine, NULL) : NULL;
+    return device ? tuning_apply(device, job->document, bindings) : NULL;
+}
+
+bool job_expand(cldag_job *job, ExpandMode mode, GError **error)
+{
+    if (job->graph && (job->mode == mode || job->mode == EXPAND_RUN))
+        return true;
+    job_invalidate(job);
+    g_autoptr(Bindings) bindings = job_bindings(job, error);
+    g_autofree char *tuned = bindings && mode != EXPAND_DRAW ? add_tuning(job, bindings) : NULL;
+    if (!bindings || !(job->graph = graph_expand(job->document, bindings, mode, error)))
+        return false;
+    job->tuned =
+        tuned ? arena_printf(job->graph->arena, "tuned for this device by 'cldag tune': %s", tuned) : NULL;
+    job->mode = mode;
+    if (meet_buffers(job, error))
+        return true;
+    job_invalidate(job);
+    return false;
+}
+
+static PlanOptions plan_options(const cldag_job *job)
+{
+    PlanOptions options = {.reference = job->reference};
+    FOR_EACH (const Link, link, job->links)
+        options.whole_inputs |= link->input && link->given.memory;
+    return options;
+}
+
+bool job_plan(cldag_job *job, ExpandMode mode, GError **error)
+{
+    if (!job_expand(job, mode, error))
+        return false;
+    if (job->plan)
+        return true;
+    Device *device = engine_device(job->engine, error);
+    PlanOptions options = plan_options(job);
+    if (!device || !module_sign_entries(device, job->graph, error) ||
+        !(job->plan = plan_new(job->graph, &device->info->target, &options, error)))
+        return false;
+    if (job->tuned)
+        g_ptr_array_insert(job->plan->notes, 0,
+                           ARENA_COPY(job->plan->arena, Note, &(Note){.text = job->tuned}, 1));
+    return true;
+}
+
+static bool check_inputs_bound(const cldag_job *job, GError **error)
+{
+    bool ok = true;
+    FOR_EACH (const Link, link, job->links)
+        if (link->input && link->buffer && !link_is_bound(link))
+            ok = fail(error, ERROR_USAGE, "input '%s' has no data\n  bind it, as in %s=FILE", link->name,
+                      link->name);
+    return ok;
+}
+
+bool job_prepare(cldag_job *job, GError **error)
+{
+    if (job->instance)
+        return job_check_destinations(job, error);
+    int64_t start = timeline_now();
+    if (!job_expand(job, EXPAND_RUN, error) || !check_inputs_bound(job, error) ||
+        !job_check_destinations(job, error) || !job_plan(job, EXPAND_RUN, error))
+        return false;
+    InstanceOptions options = {.timeline = job->timeline, .inspector = job->inspector, .poison = job->poison};
+    if (job->timeline)
+        options.outline = timeline_add_plan(job->timeline, job->plan);
+    job->instance = instance_new(job->engine->device, job->plan, &options, error);
+    job->prepare_ns = timeline_now() - start;
+    job_record(job, "compile", 0, start);
+    return job->instance;
+}
+
+bool cldag_job_prepare(cldag_job *job, cldag_error **error)
+{
+    GError *cause = NULL;
+    return job_prepare(job, &cause) || api_fail(cause, error);
+}
+
+static bool check(cldag_job *job, GString *remarks, GError **error)
+{
+    if (!job_expand(job, EXPAND_CHECK, error) ||
+        (!job->graph->assumed && !job_check_destinations(job, error)))
+        return false;
+    if (job->graph->assumed)
+        g_string_append_printf(remarks, "assumed %s\n", job->graph->assumed);
+    g_autoptr(GError) absence = NULL;
+    if (!engine_device(job->engine, &absence) && absence->code == ERROR_DEVICE) {
+        g_string_append(remarks, "there is no OpenCL device, so kernels and limits were not checked\n");
+        return true;
+    }
+    return job_plan(job, EXPAND_CHECK, error);
+}
+
+bool cldag_job_check(cldag_job *job, char **remarks, cldag_error **error)
+{
+    GError *cause = NULL;
+    g_autoptr(GString) text = g_string_new(NULL);
+    bool ok = check(job, text, &cause);
+    if (remarks)
+        *remarks = ok && text->len ? g_strdup(text->str) : NULL;
+    return ok || api_fail(cause, error);
+}
+
+char *cldag_job_plan_text(cldag_job *job, const cldag_plan_options *options, cldag_error **error)
+{
+    GError *cause = NULL;
+    if (!job_plan(job, EXPAND_CHECK, &cause))
+        return api_result(NULL, &cause, error);
+    return (options && options->json ? listing_json : listing_text)(job->plan, options && options->source);
+}

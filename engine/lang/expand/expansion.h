@@ -1,0 +1,235 @@
+/* The inside of graph_expand.
+ *
+ * The order of elements never matters, so each copy of an element is a task that goes through a few steps. A
+ * step that needs a name which is not ready gives up, and runs again once it is. What still waits at the end
+ * is an unknown name, a buffer that nothing writes, or a cycle. */
+#pragma once
+
+#include "lang/check/flow.h"
+#include "lang/expand/assume.h"
+#include "lang/expand/bindings.h"
+#include "lang/expand/shelf.h"
+#include "lang/expr/body.h"
+
+typedef struct Expansion Expansion;
+typedef struct Task Task;
+typedef struct Block Block;
+
+/* A later round runs only while the earlier ones have nothing to do. */
+typedef enum {
+    ROUND_DECLARE,
+    ROUND_UNROLL,    /* after all sizes at hand have been counted against the limit */
+    ROUND_INTRODUCE, /* names that are written without a declaration */
+    ROUND_BUILD,
+    ROUND_COUNT,
+} Round;
+
+/* The nodes that an attempt at a step adds are kept only if it returns true. */
+typedef bool Step(Expansion *expansion, Task *task);
+
+/* A symbol of the graph. */
+typedef struct {
+    Symbol symbol;
+    Block *block;
+    const Task *task; /* of its declaration, if it has one */
+    Task *waiters;
+    /* The tasks that have yet to say what it is: its declaration, the carry whose `next` it is, and the first
+     * node that writes all of it. */
+    Task *declarer, *carrier, *writer;
+    Result declared; /* of a buffer, until it is ready */
+    const char *shape_text;
+    BufferRole role;
+    bool implicit, read_only;
+    bool sliced, blamed; /* some node writes part of it; an error says that none writes all */
+    bool open;           /* a dimension that data may bind */
+    const char *origin;  /* of a dimension's value */
+} Name;
+
+/* One use of a document. */
+typedef struct Frame Frame;
+struct Frame {
+    const Document *document;
+    const Frame *parent;
+    const Task *use; /* NULL for the outermost */
+    const char *label;
+    const char *prefix; /* of its buffers' names */
+    GHashTable *wires;  /* Element, by name */
+};
+
+/* One <repeat>. */
+typedef struct LoopScope LoopScope;
+struct LoopScope {
+    LoopScope *parent;
+    LoopNode *loop;
+    GArray *carries;
+};
+
+/* One copy of the children of a <graph>, <for> or <repeat>. */
+struct Block {
+    Scope scope;
+    Block *parent; /* NULL at the top of a frame */
+    Block *home;   /* where names with braces go: the nearest block that is not a <for> */
+    const Frame *frame;
+    LoopScope *nest;
+    const Group *group;
+    const Symbol *counter; /* of a <for> */
+    int depth;
+    bool assumed; /* whether it exists depends on something assumed */
+    Task *tasks;
+    int task_count;
+};
+
+typedef struct Placed Placed;
+struct Placed {
+    Node node;
+    const LoopScope *nest;
+    Placed *next;
+};
+
+typedef enum { TASK_QUEUED, TASK_WAITING, TASK_DONE, TASK_FAILED, TASK_TRACED } TaskState;
+
+struct Task {
+    const Element *element;
+    Block *block;
+    Step *step;
+    Round round;
+    TaskState state;
+    Task *next;    /* in a queue, or among the waiters for a name */
+    Name *awaited; /* NULL if it waits for a name that does not exist, which is `missing` */
+    const char *missing;
+    Name *name;    /* that it declares */
+    void *data;    /* kept between its steps */
+    Block *blocks; /* inside it */
+    int block_count;
+    Placed *nodes; /* the newest first */
+};
+
+struct Expansion {
+    Context context; /* of the step at hand */
+    Graph *graph;
+    const Bindings *bindings;
+    ExpandMode mode;
+    bool forms_only; /* only what inputs declare is wanted */
+    Guess *guess;
+    Frame top;
+    Block root;
+
+    struct {
+        Task *first, *last;
+    } queues[ROUND_COUNT];
+    GHashTable *unknown; /* the first of the tasks that wait for each name that does not exist */
+    GHashTable *memos;   /* what is known of an element, document, file or record, by its address */
+    GHashTable *shared;  /* the graph's programs and entries, by a key */
+    int64_t element_count;
+    bool overflowed; /* that passed its limit, so nothing more is unrolled */
+
+    GError *error;
+    GHashTable *blamed; /* elements that have failed, whose other copies are not tried, and what they write */
+    int error_count;
+    int searches;    /* made to explain a stall; each may go through the whole graph, so they are few */
+    bool incomplete; /* a <for>, <repeat> or <use> was not expanded, so names and writers may be missing */
+};
+
+/* tasks.c */
+
+/* Starts a task for each child of `element`. The block's scope, frame and so on are set already. */
+void block_enter(Expansion *expansion, Block *block, const Element *element);
+/* A block inside the task's, not yet entered. */
+Block block_inside(const Expansion *expansion, const Task *task);
+/* Sets the task's next step, and returns true. */
+bool task_then(Task *task, Step *step, Round round);
+void tasks_wake(Expansion *expansion, Task **waiters);
+void tasks_run(Expansion *expansion, Round last);
+/* Runs a task's step once, where it stands. */
+void task_attempt(Expansion *expansion, Task *task);
+/* Moves a failure into the expansion's list, with a note on which copy of its element the task is. */
+void task_blame(Expansion *expansion, Task *task, GError *error);
+/* Calls `visit` on each task in the order of the files. */
+void tasks_walk(Expansion *expansion, Block *block, void (*visit)(Expansion *, Task *));
+
+/* stalls.c */
+
+/* Explains why the tasks that still wait do so. */
+void report_stalls(Expansion *expansion);
+/* For drawing: makes up a type and shape for one buffer of each cycle, so that its nodes can be built. */
+void break_cycles(Expansion *expansion);
+
+/* names.c */
+
+bool name_check(Context *context, const char *text, Where where);
+Name *name_add(Expansion *expansion, Block *block, const char *text, Where where, SymbolKind kind);
+/* Makes task->name from its element's `name`. */
+bool name_declare(Expansion *expansion, Task *task, SymbolKind kind);
+void name_publish(Expansion *expansion, Name *name);
+void name_publish_number(Expansion *expansion, Name *name, Quantity value);
+/* Makes the step wait for the name, and returns false. */
+bool name_await(Expansion *expansion, Name *name);
+/* Gives the name a buffer, of what it declares and otherwise of what is offered. */
+bool name_settle(Expansion *expansion, Name *name, Type type, const Shape *shape);
+
+/* These take the `out` of a node, in the context's scope. */
+
+/* Makes the name if it is bare and new. Sets *found if that is not NULL, and else notes that `task` writes
+ * it. */
+bool target_introduce(Expansion *expansion, Task *task, Block *block, const Expr *target, Name **found);
+/* What is declared of it. */
+bool target_declared(Expansion *expansion, const Expr *target, Result *declared);
+/* Its region. `offer` is what the node makes, or NULL if the node cannot tell. */
+bool target_region(Expansion *expansion, const Expr *target, const Result *offer, Region *region);
+/* Whether a result can be copied to the region: they have one shape, or one element each. */
+bool target_fits(const Region *region, const Shape *shape);
+
+/* emit.c */
+
+Buffer *add_buffer(Expansion *expansion, const char *name, Where where, Type type, const Shape *shape);
+Region add_temporary(Expansion *expansion, const Task *task, const char *name, Type type, const Shape *shape);
+const Group *add_group(Expansion *expansion, const Task *task, const char *label);
+/* `written` gives the node a name where the user gave none. */
+Node *add_node(Expansion *expansion, Task *task, NodeKind kind, const Region *written);
+void add_implied_map(Expansion *expansion, Task *task, const LoopScope *nest, Stage *stage);
+/* A map whose body is `text`, over a and b. */
+bool add_short_map(Expansion *expansion, Task *task, const LoopScope *nest, const char *text, const Region *a,
+                   const Region *b, const Region *out);
+/* A uchar scalar that says whether `test` holds. */
+bool add_test(Expansion *expansion, Task *task, const LoopScope *nest, const Expr *test, const char *name,
+              Region *result);
+/* Adds a file or record to a list of the graph, unless it is there. */
+void add_once(Expansion *expansion, GPtrArray *list, const void *item);
+
+/* The first step of each kind of element. */
+Step start_param, start_dimension, start_let, start_struct, start_input, start_buffer, start_const,
+    start_assert, start_map, start_builtin, start_kernel, start_for, start_repeat, start_carry, start_use;
+
+/* params.c: assumes the dimensions that nothing has bound. */
+void close_dimensions(Expansion *expansion);
+
+/* buffers.c: whether an input or output may stand where it does. */
+bool check_port(Expansion *expansion, const Task *task);
+
+/* inputs.c */
+/* Adds a ready input to the graph's list. */
+void list_input(Expansion *expansion, const Task *task);
+void input_form(Expansion *expansion, const Task *task, InputForm *form);
+/* Fails for each input that still lacks the data which would say what it is. */
+void refuse_unbound_input(Expansion *expansion, Task *task);
+
+/* uses.c */
+
+/* The <arg> of the <use> that names what the task declares, or NULL. */
+const Element *task_wire(const Task *task);
+/* Sets the context's scope to the one around the <use>. */
+void look_outside(Expansion *expansion, const Task *task);
+Step export_output;
+/* The graph that a <use> names, or NULL. */
+const Document *used_document(Expansion *expansion, Context *context, const Document *from,
+                              const Element *use);
+
+/* unroll.c: counts `copies` of the element's children against the limit, before they are made. */
+bool charge(Expansion *expansion, const Task *task, const Document *document, const Element *element,
+            double copies);
+
+/* loops.c */
+void nest_add_carry(LoopScope *nest, const Carry *carry);
+
+/* programs.c */
+const Entry *kernel_entry(Expansion *expansion, const Task *task);

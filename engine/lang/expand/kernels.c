@@ -1,0 +1,257 @@
+/* <kernel> and its arguments. */
+#include "lang/expand/expansion.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Whether what was evaluated since the last call rests on something assumed. */
+static bool take_assumed(Context *context, const Task *task)
+{
+    bool assumed = context->assumed;
+    context->assumed = task->block->assumed;
+    return assumed;
+}
+
+static bool evaluate_sizes(Context *context, const Element *element, const char *what, int dims,
+                           Quantity *sizes)
+{
+    const Expr *list = element_get(element, what);
+    if (list && (list->count < 1 || list->count > 3))
+        return REFUSE(context, list->where, "%s takes 1, 2 or 3 sizes, not %d", what, list->count);
+    if (list && list->count != dims)
+        return REFUSE(context, list->where, "%s has %d size%s, but global has %d", what, list->count,
+                      list->count == 1 ? "" : "s", dims);
+    for (int i = 0; list && i < dims; i++) {
+        Extremes extremes;
+        if (!evaluate_whole(context, list->args[i], &sizes[i], &extremes))
+            return false;
+        if (extremes.least < 0)
+            return REFUSE(context, list->args[i]->where, "%s cannot be negative, but it is %" PRId64, what,
+                          extremes.least);
+    }
+    return true;
+}
+
+static bool evaluate_launch(Context *context, const Task *task, Kernel *kernel)
+{
+    const Element *element = task->element;
+    Quantity local[3] = {0};
+    kernel->dims = element_get(element, "global")->count;
+    if (!evaluate_sizes(context, element, "local", kernel->dims, local))
+        return false;
+    kernel->assumed_local = context->assumed;
+    if (!evaluate_sizes(context, element, "global", kernel->dims, kernel->global) ||
+        !evaluate_sizes(context, element, "offset", kernel->dims, kernel->offset))
+        return false;
+    kernel->assumed_sizes = context->assumed;
+    Shape items = {kernel->dims};
+    for (int i = 0; i < kernel->dims; i++) {
+        if (local[i].formula || (local[i].number.i == 0) != (local[0].number.i == 0))
+            return REFUSE(context, element_get(element, "local")->where, "%s",
+                          local[i].formula ? "local must be the same at every step of a <repeat>"
+                                           : "local cannot have a size of 0 beside others");
+        kernel->local[i] = local[i].number.i;
+        items.dims[i] = kernel->global[i].number.i;
+    }
+    size_t count;
+    return shape_bytes(&items, 1, &count) || REFUSE(context, element_get(element, "global")->where,
+                                                    "global is too large: the limit is 2^62 work-items");
+}
+
+static bool evaluate_sampler(Context *context, const Expr *expr, Sampler *sampler)
+{
+    /* The first five are in the order of Addressing. */
+    static const char *const known[] = {"none",    "clamp_to_edge", "clamp",      "repeat", "mirrored_repeat",
+                                        "nearest", "linear",        "normalized", NULL};
+    const char *text = evaluate_word(context, expr);
+    if (!text)
+        return false;
+    g_auto(GStrv) words = g_strsplit_set(text, " ,|", -1);
+    unsigned given = 0;
+    *sampler = (Sampler){.addressing = ADDRESS_CLAMP_TO_EDGE};
+    for (char **word = words; *word; word++) {
+        int choice = **word ? grammar_choose(known, *word, "a word of sampler", expr->where, context->error)
+                            : (int)G_N_ELEMENTS(known);
+        if (choice < 0)
+            return false;
+        unsigned group = choice <= ADDRESS_MIRRORED_REPEAT ? 1 : choice < ADDRESS_MIRRORED_REPEAT + 3 ? 2 : 0;
+        if (given & group)
+            return REFUSE(context, expr->where, "a sampler has one %s, so '%s' is one too many",
+                          group == 1 ? "addressing mode" : "filter", *word);
+        given |= group;
+        sampler->addressing = group == 1 ? (Addressing)choice : sampler->addressing;
+        sampler->linear |= strcmp(*word, "linear") == 0;
+        sampler->normalized |= strcmp(*word, "normalized") == 0;
+    }
+    return sampler->normalized || sampler->addressing < ADDRESS_REPEAT ||
+           REFUSE(context, expr->where,
+                  "OpenCL allows '%s' only with normalized coordinates\nadd 'normalized'",
+                  known[sampler->addressing]);
+}
+
+/* Each part is a host number, an element that a buffer holds already, or the result of a map of its own. */
+static bool add_device_values(Expansion *expansion, Task *task, const char *name, const Expr *expr,
+                              GArray *values)
+{
+    Context *context = &expansion->context;
+    g_auto(Body) body = {context};
+    if (!body_compile(&body, expr))
+        return false;
+    if (shape_count(&body.domain) != 1)
+        return REFUSE(context, expr->where,
+                      "a value can read single elements, but this has the shape %s\npick one, as in a[0], or "
+                      "pass the array with in=",
+                      context_shape_text(context, body.domain));
+    for (int i = 0, count = body.result.count * type_part_count(body.result.type); i < count; i++) {
+        Term *term = body.result.parts[i];
+        ArgValue value = {0};
+        if (term->known || term->op == OP_UNIFORM) {
+            value.quantity = term->value;
+        } else if (term->op == OP_LOAD && type_is_scalar(term->read->region.buffer->type)) {
+            value.element = term->read->region;
+        } else {
+            value.element = add_temporary(expansion, task, name, type_of(term->type), &(Shape){0});
+            add_implied_map(
+                expansion, task, task->block->nest,
+                code_finish(&body.code, context->arena, &term, &value.element, &(Shape){0}, NULL));
+        }
+        g_array_append_val(values, value);
+    }
+    return true;
+}
+
+static bool evaluate_values(Expansion *expansion, Task *task, const Expr *list, Arg *arg)
+{
+    g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(ArgValue));
+    if (list->count == 0)
+        return REFUSE(&expansion->context, list->where, "the value is empty");
+    for (int i = 0; i < list->count; i++) {
+        ArgValue value = {0};
+        bool on_device;
+        if (!evaluate_if_host(&expansion->context, list->args[i], &value.quantity, &on_device) ||
+            (on_device && !add_device_values(expansion, task, arg->name, list->args[i], values)))
+            return false;
+        if (!on_device)
+            g_array_append_val(values, value);
+    }
+    arg->value_count = (int)values->len;
+    arg->values = ARENA_COPY(expansion->context.arena, ArgValue, values->data, values->len);
+    return true;
+}
+
+static bool evaluate_arrays(Expansion *expansion, const Element *element, Arg *arg)
+{
+    Context *context = &expansion->context;
+    const Expr *in = element_get(element, "in"), *out = element_get(element, "out");
+    const Expr *view = element_get(element, "view"), *clear = element_get(element, "clear");
+    int whole = 0, clears = 1;
+    if ((view && !evaluate_option(context, view, view_words, "view", &whole)) ||
+        (clear && !evaluate_option(context, clear, flag_words, "clear", &clears)) ||
+        (in && !evaluate_region(context, in, &arg->in)))
+        return false;
+    arg->whole = whole;
+    arg->clear = clears && !in;
+    Result offer = in ? (Result){arg->in.buffer->type, true, region_shape(&arg->in)} : (Result){0};
+    if (out && !target_region(expansion, out, in ? &offer : NULL, &arg->out))
+        return false;
+    if (!in || !out ||
+        ((arg->as.kind || type_equal(offer.type, arg->out.buffer->type)) &&
+         region_bytes(&arg->in) == region_bytes(&arg->out)))
+        return true;
+    return REFUSE(context, out->where, "in and out are one array, but '%s' is %s %s and '%s' is %s %s",
+                  element_text(element, "in"), type_name(offer.type),
+                  context_shape_text(context, offer.shape), element_text(element, "out"),
+                  type_name(arg->out.buffer->type), context_shape_text(context, region_shape(&arg->out)));
+}
+
+static bool find_kind(Context *context, const Element *element, Arg *arg)
+{
+    bool out = element_get(element, "out"), arrays = out || element_get(element, "in");
+    const bool forms[] = {[ARG_BUFFER] = arrays,
+                          [ARG_VALUE] = element_get(element, "value"),
+                          [ARG_LOCAL] = element_get(element, "local"),
+                          [ARG_SAMPLER] = element_get(element, "sampler"),
+                          [ARG_UNUSED] = element_flag(element, "unused")};
+    int count = 0;
+    for (size_t kind = 0; kind < G_N_ELEMENTS(forms); kind++) {
+        count += forms[kind];
+        arg->kind = forms[kind] ? (ArgKind)kind : arg->kind;
+    }
+    if (count != 1)
+        return REFUSE(context, element->where,
+                      "the argument '%s' needs exactly one of in/out, value, local, sampler and unused",
+                      arg->name);
+    if (!arrays && element_get(element, "view"))
+        return REFUSE(context, element->where, "view goes with in or out");
+    return out || !element_get(element, "clear") || REFUSE(context, element->where, "clear goes with out");
+}
+
+static bool evaluate_arg(Expansion *expansion, Task *task, const Element *element, Arg *arg)
+{
+    Context *context = &expansion->context;
+    const Expr *name = element_get(element, "name"), *as = element_get(element, "as"),
+               *local = element_get(element, "local");
+    *arg = (Arg){evaluate_word(context, name), element->where};
+    if (!arg->name || !find_kind(context, element, arg) || (as && !evaluate_type(context, as, &arg->as)))
+        return false;
+    arg->name = name->text ? name->text : arena_printf(context->arena, "%s", arg->name);
+    switch (arg->kind) {
+    case ARG_BUFFER: return evaluate_arrays(expansion, element, arg);
+    case ARG_VALUE: return evaluate_values(expansion, task, element_get(element, "value"), arg);
+    case ARG_SAMPLER: return evaluate_sampler(context, element_get(element, "sampler"), &arg->sampler);
+    case ARG_LOCAL:
+        return evaluate_integer(context, local, &arg->local_count) &&
+               ((arg->local_count >= 0 && arg->local_count <= INT32_MAX) ||
+                REFUSE(context, local->where, "local memory cannot hold %" PRId64 " elements",
+                       arg->local_count));
+    default: return true;
+    }
+}
+
+static bool build_kernel(Expansion *expansion, Task *task)
+{
+    Context *context = &expansion->context;
+    const Element *element = task->element;
+    if (element->child_count > MAX_ARGUMENTS)
+        return REFUSE(context, element->where,
+                      "the kernel has more arguments and defines than the limit of %d", MAX_ARGUMENTS);
+    Kernel kernel = {0};
+    g_autofree Arg *args = g_new(Arg, (size_t)element->child_count + 1);
+    for (int i = 0; i < element->child_count; i++) {
+        Arg *arg = &args[kernel.arg_count];
+        if (element->children[i]->kind != ELEMENT_ARG)
+            continue;
+        if (!evaluate_arg(expansion, task, element->children[i], arg))
+            return false;
+        for (const Arg *other = args; other < arg; other++)
+            if (strcmp(other->name, arg->name) == 0)
+                return REFUSE(context, arg->where,
+                              "the argument '%s' is given twice\nfor one array that is read and written, use "
+                              "one <arg> with in and out",
+                              arg->name);
+        arg->assumed = take_assumed(context, task);
+        kernel.arg_count++;
+    }
+    if (!(kernel.entry = kernel_entry(expansion, task)))
+        return false;
+    kernel.assumed_program = take_assumed(context, task);
+    if (!evaluate_launch(context, task, &kernel))
+        return false;
+    Node *node = add_node(expansion, task, NODE_KERNEL, NULL);
+    if (!node)
+        return false;
+    kernel.args = ARENA_COPY(context->arena, Arg, args, kernel.arg_count);
+    node->kernel = ARENA_COPY(context->arena, Kernel, &kernel, 1);
+    node->name = element_get(element, "name") ? node->name : kernel.entry->name;
+    return true;
+}
+
+bool start_kernel(Expansion *expansion, Task *task)
+{
+    for (int i = 0; i < task->element->child_count; i++) {
+        const Expr *out = element_get(task->element->children[i], "out");
+        if (out && !target_introduce(expansion, task, task->block, out, NULL))
+            return false;
+    }
+    return task_then(task, build_kernel, ROUND_BUILD);
+}

@@ -1,0 +1,193 @@
+/* <repeat> and <carry>. */
+#include "lang/expand/expansion.h"
+
+#include <inttypes.h>
+
+static const Shape SCALAR = {0};
+
+static bool build_until(Expansion *expansion, Task *task)
+{
+    const Expr *until = element_get(task->element, "until");
+    LoopScope *nest = task->blocks->nest;
+    Region test;
+    expansion->context.scope = &task->blocks->scope;
+    if (until && !add_test(expansion, task, nest, until, "until", &test))
+        return false;
+    if (until) {
+        task->nodes->node.group = task->blocks->group;
+        nest->loop->until = test.buffer;
+    }
+    return true;
+}
+
+static bool build_steps(Expansion *expansion, Task *task)
+{
+    const Expr *steps = element_get(task->element, "steps");
+    Result taken = {type_of(SCALAR_LONG), true};
+    Region out;
+    if (!target_region(expansion, steps, &taken, &out))
+        return false;
+    if (region_count(&out) != 1)
+        return REFUSE(&expansion->context, steps->where,
+                      "steps receives one number, but '%s' has the shape %s",
+                      element_text(task->element, "steps"),
+                      context_shape_text(&expansion->context, region_shape(&out)));
+    bool direct = out.buffer->shape.rank == 0 && type_equal(out.buffer->type, taken.type);
+    Region written = direct ? out : add_temporary(expansion, task, "steps", taken.type, &SCALAR);
+    task->blocks->nest->loop->steps = written.buffer;
+    return (direct || add_short_map(expansion, task, task->block->nest, "a", &written, NULL, &out)) &&
+           task_then(task, build_until, ROUND_BUILD);
+}
+
+static bool introduce_steps(Expansion *expansion, Task *task)
+{
+    const Expr *steps = element_get(task->element, "steps");
+    return (!steps || target_introduce(expansion, task, task->block, steps, NULL)) &&
+           task_then(task, steps ? build_steps : build_until, ROUND_BUILD);
+}
+
+static bool open_loop(Expansion *expansion, Task *task)
+{
+    Context *context = &expansion->context;
+    const Expr *count = element_get(task->element, "count"), *var = element_get(task->element, "var");
+    LoopScope *outer = task->block->nest;
+    LoopNode loop = {outer ? outer->loop->depth + 1 : 0};
+    if ((var && !name_check(context, var->text, var->where)) ||
+        !evaluate_integer(context, count, &loop.count))
+        return false;
+    if (loop.count < 0)
+        return REFUSE(context, count->where, "count cannot be negative, but it is %" PRId64, loop.count);
+    Node *node = add_node(expansion, task, NODE_LOOP, NULL);
+    if (!node || !charge(expansion, task, task->block->frame->document, task->element, 1))
+        return false;
+    loop.body = arena_list(context->arena);
+    node->loop = ARENA_COPY(context->arena, LoopNode, &loop, 1);
+
+    Block *block = task->blocks = ARENA_NEW(context->scratch, Block, task->block_count = 1);
+    *block = block_inside(expansion, task);
+    block->home = block;
+    block->group = add_group(
+        expansion, task,
+        context->assumed ? arena_printf(context->arena, "%s steps", element_text(task->element, "count"))
+                         : arena_printf(context->arena, "%" PRId64 " steps", loop.count));
+    block->nest = ARENA_NEW(context->scratch, LoopScope, 1);
+    *block->nest = (LoopScope){outer, node->loop, arena_array(context->arena, sizeof(Carry))};
+    if (var)
+        name_publish_number(
+            expansion, name_add(expansion, block, var->text, var->where, SYMBOL_NUMBER),
+            (Quantity){.formula = formula_variable(context->arena, var->text, loop.depth, loop.count)});
+    block_enter(expansion, block, task->element);
+    return task_then(task, introduce_steps, ROUND_INTRODUCE);
+}
+
+bool start_repeat(Expansion *expansion G_GNUC_UNUSED, Task *task)
+{
+    return task_then(task, open_loop, ROUND_DECLARE);
+}
+
+void nest_add_carry(LoopScope *nest, const Carry *carry)
+{
+    g_array_append_val(nest->carries, *carry);
+    nest->loop->carries = (Carry *)nest->carries->data;
+    nest->loop->carry_count++;
+}
+
+typedef struct {
+    Carry carry;
+    Name *next;
+} Carrying;
+
+static bool check_like_init(Context *context, const Task *task, const char *what, const Region *region)
+{
+    const Buffer *current = task->name->symbol.region.buffer;
+    Shape shape = region_shape(region);
+    return (type_equal(region->buffer->type, current->type) && shape_equal(&shape, &current->shape)) ||
+           REFUSE(context, element_get(task->element, what)->where,
+                  "%s must have the type and shape of init, %s %s, but '%s' is %s %s\nconvert with a <map> "
+                  "before or after the loop",
+                  what, type_name(current->type), context_shape_text(context, current->shape),
+                  element_text(task->element, what), type_name(region->buffer->type),
+                  context_shape_text(context, shape));
+}
+
+static bool link_next(Expansion *expansion, Task *task)
+{
+    Context *context = &expansion->context;
+    Carrying *carrying = task->data;
+    Name *name = carrying->next;
+    const Buffer *current = carrying->carry.current;
+    Region next;
+    context->assumed |= task->name->symbol.assumed;
+    if (name && name->carrier == task && !name->symbol.ready) {
+        if (name->declarer)
+            return name_await(expansion, name);
+        if (!name_settle(expansion, name, current->type, &current->shape))
+            return false;
+    }
+    if (!evaluate_region(context, element_get(task->element, "next"), &next) ||
+        !check_like_init(context, task, "next", &next))
+        return false;
+    if (!name || name->carrier != task || name->block != task->block) {
+        Region copy =
+            add_temporary(expansion, task, arena_printf(context->scratch, "next %s", task->name->symbol.name),
+                          current->type, &current->shape);
+        if (!add_short_map(expansion, task, task->block->nest, "a", &next, NULL, &copy))
+            return false;
+        next = copy;
+    }
+    carrying->carry.next = next.buffer;
+    nest_add_carry(task->block->nest, &carrying->carry);
+    return true;
+}
+
+static bool link_final(Expansion *expansion, Task *task)
+{
+    Carry *carry = &((Carrying *)task->data)->carry;
+    const Expr *final = element_get(task->element, "final");
+    expansion->context.scope = &task->block->parent->scope;
+    expansion->context.assumed |= task->name->symbol.assumed;
+    if (final &&
+        (!target_region(expansion, final, &(Result){carry->current->type, true, carry->current->shape},
+                        &carry->final) ||
+         !check_like_init(&expansion->context, task, "final", &carry->final)))
+        return false;
+    return task_then(task, link_next, ROUND_BUILD);
+}
+
+static bool link_init(Expansion *expansion, Task *task)
+{
+    Carry *carry = &((Carrying *)task->data)->carry;
+    expansion->context.scope = &task->block->parent->scope;
+    if (!evaluate_region(&expansion->context, element_get(task->element, "init"), &carry->init))
+        return false;
+    Shape shape = region_shape(&carry->init);
+    if (!name_settle(expansion, task->name, carry->init.buffer->type, &shape))
+        return false;
+    carry->current = task->name->symbol.region.buffer;
+    return task_then(task, link_final, ROUND_BUILD);
+}
+
+/* The carry declares its `next`, so even a kernel can write that without a <buffer>. */
+static bool introduce_carry(Expansion *expansion, Task *task)
+{
+    const Expr *next = element_get(task->element, "next"), *final = element_get(task->element, "final");
+    Carrying *carrying = task->data = ARENA_NEW(expansion->context.scratch, Carrying, 1);
+    if (next->kind == EXPR_WORD && !target_introduce(expansion, task, task->block, next, &carrying->next))
+        return false;
+    Name *name = carrying->next;
+    if (name && !name->carrier && !name->read_only && name->symbol.kind == SYMBOL_ARRAY &&
+        (name->block == task->block || !name->implicit))
+        name->carrier = task;
+    expansion->context.scope = &task->block->parent->scope;
+    return (!final || target_introduce(expansion, task, task->block->parent, final, NULL)) &&
+           task_then(task, link_init, ROUND_BUILD);
+}
+
+bool start_carry(Expansion *expansion, Task *task)
+{
+    if (!name_declare(expansion, task, SYMBOL_ARRAY))
+        return false;
+    task->name->role = BUFFER_CARRY;
+    task->name->read_only = true;
+    return task_then(task, introduce_carry, ROUND_INTRODUCE);
+}

@@ -1,0 +1,64 @@
+/* The compiler from the expression of a map to a Stage. Its parts are in body.c (the walk over the
+ * expression), values.c (functions of vectors, complex numbers and structs) and reads.c (subscripts). */
+#pragma once
+
+#include "ir/builder.h"
+#include "lang/expr/evaluate.h"
+
+typedef struct Value Value;
+struct Value {
+    Type type;
+    Term **parts; /* one for each scalar of the type; NULL for an array that has not been read yet */
+    int count;    /* above 1 for a field that is an array, whose elements follow one another in `parts` */
+    Region region;
+    const Expr *field; /* to pick once the array is read */
+};
+
+/* Set the first group of members, call body_compile, and end with body_clear. */
+typedef struct {
+    Context *context;
+    const Expr *indices; /* words, then perhaps "..." for the other axes; NULL for an element-wise map */
+    Shape domain;        /* of an indexed map; an element-wise one sets it by broadcasting */
+    Border border;
+    const unsigned *reduced; /* NULL unless the body may reduce */
+
+    Code code;
+    Value result;
+    Scalar index_type;
+    bool subscripting; /* the value at hand is wanted as a whole number */
+} Body;
+
+bool body_compile(Body *body, const Expr *expr);
+/* Replaces the result by a uchar that says whether it is true. */
+bool body_test(Body *body, Where where);
+Stage *body_store(Body *body, const Region *out, Where where);
+void body_clear(Body *body);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Body, body_clear)
+
+/* Sets the domain of an indexed map whose output declares no shape: from `shape` if that is not NULL, else
+ * from the first array that `expr` subscripts with all the indices in order. Sets *found. */
+bool body_infer_domain(Body *body, const Expr *expr, const Expr *shape, bool *found);
+
+/* The rest is for the compiler's own files. */
+
+/* The value of an expression, and the same with an array left unread. */
+bool body_value(Body *body, const Expr *expr, Value *value);
+bool body_place(Body *body, const Expr *expr, Value *value);
+/* The value of text in the language, in which a, b and c are `args`. */
+bool body_define(Body *body, const char *text, const Value *args, int count, Where where, Value *value);
+
+Value value_new(Body *body, Type type);
+Value value_of(Body *body, Term *term);
+bool value_apply(Body *body, const Function *function, const Value *args, Where where, Value *result);
+/* TYPE(args) and as_TYPE(arg). */
+bool value_construct(Body *body, Type type, const Value *args, int count, Where where, Value *result);
+bool value_reinterpret(Body *body, Type type, const Value *arg, Where where, Value *result);
+bool value_pick(Body *body, const Expr *field, Value *value);
+/* To the parts of another type, each by `convert`; a single number serves for all. */
+bool value_convert(Body *body, Type type, Term *(*convert)(Code *, Term *, Scalar), Where where,
+                   Value *value);
+
+/* These read *value, which is an unread array, or pick from a vector or a field that is an array. */
+bool read_whole(Body *body, Where where, Value *value);
+bool read_subscripted(Body *body, const Expr *expr, Value *value);
+bool read_sample(Body *body, const Expr *call, Value *value);

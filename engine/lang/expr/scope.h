@@ -1,0 +1,81 @@
+/* Names, what they stand for, and the context in which an expression looks them up. */
+#pragma once
+
+#include "lang/expr/parser.h"
+
+typedef enum {
+    SYMBOL_NUMBER,
+    SYMBOL_WORD,
+    SYMBOL_TYPE,
+    SYMBOL_ARRAY,
+    SYMBOL_LOCAL, /* an index or a named value of a map, known only on the device */
+} SymbolKind;
+
+typedef struct Symbol Symbol;
+struct Symbol {
+    const char *name;
+    Where where;
+    SymbolKind kind;
+    bool ready;    /* until then only its name is known */
+    bool assumed;  /* it depends on a size or value that was made up */
+    bool constant; /* a number that is written into kernels, not passed to them */
+    bool ragged;   /* an array that comes with NAME.count, NAME.offsets and NAME.shapes */
+    Type type;     /* SYMBOL_TYPE; a param's, and unknown for any other number */
+    union {
+        Quantity quantity;     /* SYMBOL_NUMBER, unless its type has several parts */
+        const Quantity *parts; /* if it has */
+        const char *word;
+        Region region;
+    };
+    const struct Value *value; /* inside a map, what its own names stand for */
+    Symbol *next;              /* in its scope */
+};
+
+const Quantity *symbol_parts(const Symbol *symbol);
+
+/* Start with {.parent = …}. */
+typedef struct Scope Scope;
+struct Scope {
+    Scope *parent;
+    Symbol *symbols; /* the newest first */
+    int count;
+    GHashTable *table; /* once there are many */
+};
+
+/* The symbol hides any other of its name. The arena must last as long as the scope. */
+void scope_add(Scope *scope, Arena *arena, Symbol *symbol);
+/* In this scope alone, or also in those around it. NULL if there is none. */
+Symbol *scope_own(const Scope *scope, const char *name);
+Symbol *scope_find(const Scope *scope, const char *name);
+
+/* Functions that take a context fail in one of three ways: with an error, by setting `awaited` or `missing`,
+ * or, while `probing`, by setting `needs_data`. */
+typedef struct {
+    Arena *arena;   /* for what the graph keeps */
+    Arena *scratch; /* for what it does not */
+    Scope *scope;
+    GError **error;
+
+    bool patient;       /* an unknown name may still be defined */
+    const char *advice; /* for an unknown name, if the caller knows better than a guess at its spelling */
+    Symbol *awaited;
+    const char *missing;
+
+    bool probing, needs_data; /* a host expression may turn out to be a device expression */
+    bool assumed;             /* something assumed has been looked up */
+} Context;
+
+/* Records ERROR_GRAPH and returns false. */
+#define REFUSE(context, where, ...) (fail_at((context)->error, ERROR_GRAPH, where, __VA_ARGS__), false)
+
+/* A symbol that is ready, or a constant such as pi. */
+const Symbol *context_lookup(Context *context, const char *name, Where where);
+bool context_is_waiting(const Context *context);
+
+/* Refuses an array that is too large for the engine to count its bytes. */
+bool context_check_rank(Context *context, Where where, int rank);
+bool context_check_size(Context *context, Where where, const Shape *shape, size_t element_size);
+
+/* Texts for messages, which the scratch arena owns. */
+const char *context_keep(Context *context, char *text);
+const char *context_shape_text(Context *context, Shape shape);

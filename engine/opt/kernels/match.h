@@ -1,0 +1,9 @@
+/* What an argument amounts to once it has been matched with its parameter. */
+#pragma once
+
+#include "ir/kernel.h"
+
+/* The type whose parts a value fills. */
+Type arg_value_type(const Arg *arg);
+/* Never 0, which OpenCL refuses. */
+size_t arg_local_bytes(const Arg *arg);

@@ -1,0 +1,176 @@
+#include "ir/copies.h"
+#include "ir/usage.h"
+#include "opt/passes.h"
+
+/* What is known of the buffers that live in one storage, kept with the one that holds it. */
+typedef struct {
+    Scope *home; /* around all their uses; NULL if there is none */
+    int last;    /* the position there of the last use */
+    bool pinned; /* its storage is given: an input, output, const or carry */
+    bool looped; /* a carry that each step changes in place */
+} Holding;
+
+typedef struct {
+    Pipeline *pipeline;
+    const Usage *usage;
+    Holding *holdings;
+} Share;
+
+static int holder(const Share *share, const Buffer *buffer)
+{
+    int *holders = share->pipeline->holders, id = buffer->id;
+    while (holders[id] != id)
+        id = holders[id] = holders[holders[id]];
+    return id;
+}
+
+static Holding survey(const Usage *usage, const Buffer *buffer)
+{
+    Touches sides[] = {usage_writes(usage, buffer), usage_reads(usage, buffer)};
+    Holding holding = {.pinned = buffer->role != BUFFER_TEMPORARY};
+    if (sides[0].count + sides[1].count > 0)
+        holding.home = sides[sides[0].count == 0].at[0].task->scope;
+    for (int side = 0; side < 2; side++)
+        for (int i = 0; i < sides[side].count; i++)
+            holding.home = scope_common(holding.home, sides[side].at[i].task->scope);
+    for (int side = 0; side < 2 && holding.home; side++)
+        for (int i = 0; i < sides[side].count; i++)
+            holding.last = MAX(holding.last, task_within(sides[side].at[i].task, holding.home)->position);
+    return holding;
+}
+
+/* Puts `to` in the storage of `from`, or the other way round if `to` is pinned. */
+static void unite(Share *share, const Buffer *from, const Buffer *to)
+{
+    int a = holder(share, from), b = holder(share, to);
+    Holding *first = &share->holdings[a], second = share->holdings[b];
+    Holding both = *first;
+    if (first->home == second.home)
+        both.last = MAX(first->last, second.last);
+    else if (scope_common(first->home, second.home) != first->home)
+        both.home = NULL;
+    both.pinned = first->pinned || second.pinned;
+    int kept = first->pinned || !second.pinned ? a : b;
+    share->pipeline->holders[a] = share->pipeline->holders[b] = kept;
+    share->holdings[kept] = both;
+}
+
+static bool works_in_place(const Share *share, const Carried *carry)
+{
+    return holder(share, carry->current.buffer) == holder(share, carry->next.buffer);
+}
+
+/* Whether a loop reads `buffer` only as the start of one carry. */
+static bool only_starts(const Share *share, const Task *loop, const Buffer *buffer)
+{
+    Touches reads = usage_reads(share->usage, buffer);
+    return reads.count < 2 || task_within(reads.at[reads.count - 2].task, loop->scope) != loop;
+}
+
+/* The buffer that takes over from `buffer` at its last use in `body`, by a copy or a loop in place; or NULL.
+ */
+static const Buffer *successor(const Share *share, const Scope *body, const Buffer *buffer)
+{
+    Touches reads = usage_reads(share->usage, buffer);
+    const Touch *last = reads.count ? &reads.at[reads.count - 1] : NULL;
+    if (!last || last->task->scope != body || !region_is_whole(last->region))
+        return NULL;
+    const Task *task = last->task;
+    if (task->kind == TASK_COPY && region_is_whole(&task->bytes.to))
+        return task->bytes.to.buffer;
+    for (int i = 0; task->kind == TASK_LOOP && i < task->loop->carry_count; i++) {
+        const Carried *carry = &task->loop->carries[i];
+        if (last->region == &carry->init && works_in_place(share, carry) && only_starts(share, task, buffer))
+            return carry->final.buffer;
+    }
+    return NULL;
+}
+
+/* A carry needs no second storage if it is handed on from task to task until it is its own `next`. */
+static void try_in_place(Share *share, const Loop *loop, const Carried *carry)
+{
+    const Buffer *current = carry->current.buffer, *next = carry->next.buffer, *at = current;
+    while (at && at != next)
+        at = successor(share, &loop->body, at);
+    if (!at)
+        return;
+    for (at = current; at != next;) {
+        at = successor(share, &loop->body, at);
+        unite(share, current, at);
+    }
+    share->holdings[holder(share, current)].looped = true;
+}
+
+/* Whether `to`, which `task` makes as a copy of `from`, can have its storage. */
+static bool try_sharing(Share *share, const Task *task, const Region *from, const Region *to)
+{
+    if (!region_is_whole(from) || !region_is_whole(to))
+        return false;
+    if (holder(share, from->buffer) == holder(share, to->buffer))
+        return true;
+    const Holding *source = &share->holdings[holder(share, from->buffer)];
+    const Holding *sink = &share->holdings[holder(share, to->buffer)];
+    bool changed = task->kind == TASK_LOOP || usage_writes(share->usage, to->buffer).count > 1;
+    bool own = !source->pinned && source->home == task->scope;
+    if (share->pipeline->options.reference || source->looped || sink->looped ||
+        ((sink->pinned || changed) && !own) || (changed && source->last > task->position) ||
+        (task->kind == TASK_LOOP && !only_starts(share, task, from->buffer)))
+        return false;
+    unite(share, from->buffer, to->buffer);
+    return true;
+}
+
+static void share_scope(Share *share, Scope *scope)
+{
+    g_autoptr(GPtrArray) tasks = scope_take(scope);
+    FOR_EACH (Task, task, tasks) {
+        if (task->kind == TASK_COPY && try_sharing(share, task, &task->bytes.from, &task->bytes.to))
+            continue;
+        for (int i = 0; task->kind == TASK_LOOP && i < task->loop->carry_count; i++) {
+            Carried *carry = &task->loop->carries[i];
+            if (works_in_place(share, carry) && !try_sharing(share, task, &carry->init, &carry->final))
+                scope_add_byte_copy(share->pipeline, scope, task, &carry->init, &carry->final);
+        }
+        g_ptr_array_add(scope->tasks, task);
+    }
+}
+
+static void add_spares(Share *share, Loop *loop)
+{
+    for (Carried *carry = loop->carries; carry < loop->carries + loop->carry_count; carry++) {
+        if (works_in_place(share, carry))
+            carry->init = carry->final;
+        else
+            carry->spare =
+                loop->count > 1 ? pipeline_buffer_like(share->pipeline, &carry->current) : carry->final;
+    }
+}
+
+void pass_share(Pipeline *pipeline)
+{
+    g_autoptr(Usage) usage = usage_new(pipeline);
+    g_autofree Holding *holdings = g_new(Holding, pipeline->buffers->len + 1);
+    Share share = {pipeline, usage, holdings};
+    GPtrArray *scopes = pipeline_scopes(pipeline);
+    guint room = pipeline->buffers->len;
+    FOR_EACH (const Buffer, buffer, pipeline->buffers)
+        holdings[buffer->id] = survey(usage, buffer);
+    FOR_EACH (Scope, scope, scopes)
+        for (int i = 0; scope->loop && i < scope->loop->loop->carry_count; i++, room++)
+            holdings[scope->loop->loop->carries[i].next.buffer->id].pinned = true;
+    pipeline->holders = ARENA_NEW(pipeline->arena, int, room);
+    for (guint id = 0; id < room; id++)
+        pipeline->holders[id] = (int)id;
+
+    FOR_EACH (Scope, scope, scopes)
+        for (int i = 0; scope->loop && i < scope->loop->loop->carry_count && !pipeline->options.reference;
+             i++)
+            try_in_place(&share, scope->loop->loop, &scope->loop->loop->carries[i]);
+    FOR_EACH (Scope, scope, scopes)
+        share_scope(&share, scope);
+    FOR_EACH (Scope, scope, scopes)
+        if (scope->loop)
+            add_spares(&share, scope->loop->loop);
+    FOR_EACH (const Buffer, buffer, pipeline->buffers)
+        pipeline->holders[buffer->id] = holder(&share, buffer);
+}

@@ -1,9 +1,0 @@
-/* What an argument amounts to once it has been matched with its parameter. */
-#pragma once
-
-#include "graph/kernel.h"
-
-/* The type whose parts a value fills. */
-Type arg_value_type(const Arg *arg);
-/* Never 0, which OpenCL refuses. */
-size_t arg_local_bytes(const Arg *arg);
