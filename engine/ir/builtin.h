@@ -5,8 +5,9 @@
 
 typedef enum {
     ATTRIBUTE_IN,       /* a region that the node reads */
-    ATTRIBUTE_OUT,      /* the one region that it writes */
-    ATTRIBUTE_NUMBER,   /* a host expression */
+    ATTRIBUTE_OUT,      /* a region that it writes; one that is not required may be left out */
+    ATTRIBUTE_NUMBER,   /* a host expression; if `from_data`, it may read single elements of buffers */
+    ATTRIBUTE_NUMBERS,  /* host expressions, separated by commas */
     ATTRIBUTE_INTEGER,  /* a host expression with a whole value; in a loop it may use the loop's variable if
                            `steps` */
     ATTRIBUTE_INTEGERS, /* up to MAX_RANK of them, separated by commas */
@@ -19,17 +20,19 @@ typedef struct {
     const char *name; /* NULL ends a list */
     AttributeKind kind;
     const char *help;
-    bool required, steps;
+    bool required, steps, from_data;
     const char *fallback;       /* read as if the user had written it, or NULL */
     const char *const *choices; /* NULL-terminated */
 } Attribute;
 
 typedef struct {
-    bool present;      /* given, or taken from the fallback */
-    Region region;     /* ATTRIBUTE_IN, ATTRIBUTE_OUT */
-    Quantity quantity; /* ATTRIBUTE_NUMBER, ATTRIBUTE_INTEGER */
-    Shape integers;    /* ATTRIBUTE_INTEGERS: `rank` of them */
-    int choice;        /* the place in `choices`; 0 or 1 for a flag */
+    bool present;  /* given, or taken from the fallback */
+    Region region; /* ATTRIBUTE_IN, ATTRIBUTE_OUT; a scalar, for an ATTRIBUTE_NUMBER that comes from data */
+    Quantity quantity;     /* any other ATTRIBUTE_NUMBER, ATTRIBUTE_INTEGER */
+    const Number *numbers; /* ATTRIBUTE_NUMBERS */
+    int number_count;
+    Shape integers; /* ATTRIBUTE_INTEGERS: `rank` of them */
+    int choice;     /* the place in `choices`; 0 or 1 for a flag */
     Type type;
 } AttributeValue;
 
@@ -42,12 +45,36 @@ typedef struct {
     AttributeValue *values; /* in the order of type->attributes */
 } Builtin;
 
-/* The array that a node makes. */
+enum { MAX_RESULTS = 2 };
+
+/* An array that a node makes. */
 typedef struct {
     Type type;
     bool shaped;
     Shape shape;
 } Result;
+
+/* What a box of a node's results needs of one axis of an input. All zeros means the whole axis. */
+typedef struct {
+    bool follows;          /* only the span that the box has along its `axis`, and a halo */
+    int axis;              /* of the results, as the user sees them */
+    int64_t before, after; /* the halo */
+    bool wraps;            /* a halo that passes one end of the input goes on at the other */
+} AxisNeed;
+
+/* How the results for pieces of an input make up the result for all of it. */
+typedef enum { COMBINE_NONE, COMBINE_SUM, COMBINE_MIN, COMBINE_MAX } Combine;
+
+/* How a node can run on parts of its arrays. A part is the same Builtin with smaller regions: its results
+ * then have the inputs' lengths along the axes that follow, halos included, and are right except in the
+ * halos. An axis of the results that no input follows cannot be cut. */
+typedef struct {
+    AxisNeed axes[MAX_RANK]; /* by the axes of the input's region */
+    /* Unless `combine` is COMBINE_NONE, the axes in the mask `combined` need not be whole either: every input
+     * that has such axes is cut alike along them, and the results of the pieces are combined. */
+    Combine combine;
+    unsigned combined;
+} Footprint;
 
 typedef struct Lowering Lowering;
 
@@ -56,14 +83,19 @@ struct NodeType {
     const char *example; /* a whole graph */
     const Attribute *attributes;
 
-    /* Checks the attributes and sets the type and shape of the result. The `out` region is not set yet;
-     * *result arrives holding what the user declared of it, for nodes that have nothing else to go by. Where
-     * the user declared another type, the node writes a temporary and a stage converts it. */
-    bool (*infer)(const Builtin *node, Result *result, GError **error);
+    /* Checks the attributes, and sets the type and shape of a result for each ATTRIBUTE_OUT, in their order.
+     * Their regions are not set yet, but `present` is. Each result arrives holding what the user declared of
+     * it, for nodes that have nothing else to go by. Where the user declared another type, the node writes a
+     * temporary and a stage converts it. */
+    bool (*infer)(const Builtin *node, Result *results, GError **error);
 
-    /* Replaces the node with stages, kernels and library calls that suit the target. It is not called if the
-     * result is empty. */
+    /* Replaces the node with stages, kernels and library calls that suit the target. It is not called if all
+     * the results are empty. An output that was left out has no buffer. */
     bool (*lower)(const Builtin *node, Lowering *lowering, GError **error);
+
+    /* Fills in the footprint, which arrives as zeros, of the ATTRIBUTE_IN at place `input` among the
+     * attributes. NULL if the node needs all of every input. */
+    void (*footprint)(const Builtin *node, int input, Footprint *footprint);
 };
 
 /* Every built-in node but <map>, NULL-terminated. */

@@ -117,10 +117,12 @@ void lowering_add_call(Lowering *lowering, LibraryCall *call)
 
 static bool makes_nothing(const Builtin *node)
 {
-    int out = 0;
-    while (node->type->attributes[out].kind != ATTRIBUTE_OUT)
-        out++;
-    return region_count(&node->values[out].region) == 0;
+    for (int i = 0; node->type->attributes[i].name; i++) {
+        const Region *region = &node->values[i].region;
+        if (node->type->attributes[i].kind == ATTRIBUTE_OUT && region->buffer && region_count(region) > 0)
+            return false;
+    }
+    return true;
 }
 
 bool pass_lower(Pipeline *pipeline, GError **error)
