@@ -74,7 +74,7 @@ typedef struct {
      * that has such axes is cut alike along them, and the results of the pieces are combined. */
     Combine combine;
     unsigned combined;
-} Footprint;
+} InputNeed;
 
 typedef struct Lowering Lowering;
 
@@ -93,9 +93,9 @@ struct NodeType {
      * the results are empty. An output that was left out has no buffer. */
     bool (*lower)(const Builtin *node, Lowering *lowering, GError **error);
 
-    /* Fills in the footprint, which arrives as zeros, of the ATTRIBUTE_IN at place `input` among the
+    /* Fills in `need`, which arrives as zeros, for the ATTRIBUTE_IN at place `input` among the
      * attributes. NULL if the node needs all of every input. */
-    void (*footprint)(const Builtin *node, int input, Footprint *footprint);
+    void (*needs)(const Builtin *node, int input, InputNeed *need);
 };
 
 /* Every built-in node but <map>, NULL-terminated. */
