@@ -16,7 +16,8 @@ typedef enum {
     BUFFER_CARRY, /* a loop's value at the start of a step; no node writes it */
 } BufferRole;
 
-typedef struct {
+typedef struct Buffer Buffer;
+struct Buffer {
     int id; /* its place in the graph's list */
     const char *name;
     Where where;
@@ -25,7 +26,13 @@ typedef struct {
     Shape shape;
     const void *data;        /* a const's elements */
     const char *shape_label; /* "h, w", set only where sizes were assumed */
-} Buffer;
+
+    /* Of an output. `like` is NULL, or the name of the input whose headers it takes. `rows` is NULL, or a
+     * long scalar that says how many of its rows count. That has the role of an output, but is not among the
+     * graph's outputs; the run fails unless it is from 0 to shape.dims[0]. */
+    const char *like;
+    const Buffer *rows;
+};
 
 size_t buffer_bytes(const Buffer *buffer);
 

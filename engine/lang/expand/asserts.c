@@ -1,5 +1,7 @@
-/* <assert>. */
+/* Tests that fail the run: those of <assert>, and checks of values that come from data. */
 #include "lang/expand/expansion.h"
+
+#include <inttypes.h>
 
 /* Makes a test of each step into one that lasts outside all loops. */
 static bool carry_test_out(Expansion *expansion, Task *task, Region *passed)
@@ -19,6 +21,26 @@ static bool carry_test_out(Expansion *expansion, Task *task, Region *passed)
         nest_add_carry(nest, &(Carry){current.buffer, next.buffer, init, *passed});
     }
     return true;
+}
+
+static bool add_assertion(Expansion *expansion, Task *task, Region passed, const char *message)
+{
+    if (!carry_test_out(expansion, task, &passed))
+        return false;
+    ((Buffer *)passed.buffer)->role = BUFFER_OUTPUT;
+    Assertion assertion = {passed.buffer, message, task->element->where};
+    task->nodes->assertion = ARENA_COPY(expansion->graph->arena, Assertion, &assertion, 1);
+    return true;
+}
+
+bool add_range_check(Expansion *expansion, Task *task, const Region *value, int64_t most, const char *what)
+{
+    Region passed = add_temporary(expansion, task, "passed", type_of(SCALAR_UCHAR), &(Shape){0});
+    Ingredient names[] = {{"a", *value}, {"most", .value = {number_int(most)}}, {NULL}};
+    return add_recipe_map(expansion, task, task->block->nest, &(Recipe){"0 <= a <= most", names, passed}) &&
+           add_assertion(expansion, task, passed,
+                         arena_printf(expansion->graph->arena,
+                                      "%s is out of range: it must be from 0 to %" PRId64, what, most));
 }
 
 static const char *assertion_message(Expansion *expansion, const Element *element)
@@ -41,11 +63,6 @@ bool start_assert(Expansion *expansion, Task *task)
                REFUSE(context, task->element->where, "assertion failed: %s",
                       assertion_message(expansion, task->element));
     Region passed;
-    if (!add_test(expansion, task, task->block->nest, test, "passed", &passed) ||
-        !carry_test_out(expansion, task, &passed))
-        return false;
-    ((Buffer *)passed.buffer)->role = BUFFER_OUTPUT;
-    Assertion assertion = {passed.buffer, assertion_message(expansion, task->element), task->element->where};
-    task->data = ARENA_COPY(context->arena, Assertion, &assertion, 1);
-    return true;
+    return add_test(expansion, task, task->block->nest, test, "passed", &passed) &&
+           add_assertion(expansion, task, passed, assertion_message(expansion, task->element));
 }

@@ -7,6 +7,7 @@ Bindings *bindings_new(void)
     Bindings *bindings = g_new(Bindings, 1);
     bindings->values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     bindings->inputs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    bindings->exposed = g_ptr_array_new_with_free_func(g_free);
     return bindings;
 }
 
@@ -21,6 +22,8 @@ Bindings *bindings_copy(const Bindings *bindings)
         const BoundInput *input = value;
         bindings_set_input(copy, name, input->type, &input->shape, input->source);
     }
+    FOR_EACH (const char, exposed, bindings->exposed)
+        bindings_expose(copy, exposed);
     return copy;
 }
 
@@ -30,6 +33,7 @@ void bindings_free(Bindings *bindings)
         return;
     g_hash_table_unref(bindings->values);
     g_hash_table_unref(bindings->inputs);
+    g_ptr_array_unref(bindings->exposed);
     g_free(bindings);
 }
 
@@ -47,6 +51,12 @@ void bindings_set_input(Bindings *bindings, const char *name, Type type, const S
     input->shape = *shape;
     memcpy(input->source, source ? source : "", size);
     g_hash_table_insert(bindings->inputs, g_strdup(name), input);
+}
+
+void bindings_expose(Bindings *bindings, const char *name)
+{
+    if (!g_ptr_array_find_with_equal_func(bindings->exposed, name, g_str_equal, NULL))
+        g_ptr_array_add(bindings->exposed, g_strdup(name));
 }
 
 const char *bindings_value(const Bindings *bindings, const char *name)

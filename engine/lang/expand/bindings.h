@@ -12,4 +12,5 @@ typedef struct {
 struct Bindings {
     GHashTable *values; /* text, by name */
     GHashTable *inputs; /* BoundInput, by name */
+    GPtrArray *exposed; /* names */
 };

@@ -1,6 +1,8 @@
 /* Outputs, buffers and consts. */
 #include "lang/expand/expansion.h"
 
+#include <string.h>
+
 bool check_port(Expansion *expansion, const Task *task)
 {
     const Block *block = task->block;
@@ -22,10 +24,49 @@ static bool evaluate_declared(Context *context, const Element *element, Result *
            (!shape || evaluate_shape(context, shape, &declared->shape));
 }
 
-/* An output must come to have a type and shape even if nothing reads it. */
-static bool await_output(Expansion *expansion, Task *task)
+static bool find_like(Expansion *expansion, const Task *task, const Expr *word, Buffer *output)
 {
-    return task->name->symbol.ready || name_await(expansion, task->name);
+    Context *context = &expansion->context;
+    const char *text = evaluate_word(context, word);
+    if (!text)
+        return false;
+    Suggestion suggestion = {.word = text};
+    for (const Symbol *symbol = task->block->home->scope.symbols; symbol; symbol = symbol->next) {
+        if (((const Name *)symbol)->role != BUFFER_INPUT)
+            continue;
+        if (strcmp(symbol->name, text) == 0)
+            output->like = arena_printf(context->arena, "%s", text);
+        suggestion_offer(&suggestion, symbol->name);
+    }
+    return output->like || REFUSE(context, word->where, "like names an <input>, but '%s' is none%s", text,
+                                  context_keep(context, suggestion_text(&suggestion)));
+}
+
+static bool count_rows(Expansion *expansion, Task *task, const Expr *expr, Buffer *output)
+{
+    Context *context = &expansion->context;
+    Region rows;
+    if (output->shape.rank == 0)
+        return REFUSE(context, expr->where, "'%s' is a scalar, so it has no rows", output->name);
+    const char *what = arena_printf(context->scratch, "the number of rows of '%s'", output->name);
+    if (!add_integer(expansion, task, expr, "rows", &rows) ||
+        !add_range_check(expansion, task, &rows, output->shape.dims[0], what))
+        return false;
+    ((Buffer *)rows.buffer)->role = BUFFER_OUTPUT;
+    output->rows = rows.buffer;
+    return true;
+}
+
+/* An output must come to have a type and shape even if nothing reads it. Only the outermost graph's are
+ * saved. */
+static bool finish_output(Expansion *expansion, Task *task)
+{
+    const Expr *like = element_get(task->element, "like"), *rows = element_get(task->element, "rows");
+    if (!task->name->symbol.ready)
+        return name_await(expansion, task->name);
+    Buffer *output = (Buffer *)task->name->symbol.region.buffer;
+    return task->block->frame->use || ((!like || find_like(expansion, task, like, output)) &&
+                                       (!rows || count_rows(expansion, task, rows, output)));
 }
 
 static bool resolve_buffer(Expansion *expansion, Task *task)
@@ -40,7 +81,7 @@ static bool resolve_buffer(Expansion *expansion, Task *task)
     name->declarer = NULL;
     tasks_wake(expansion, &name->waiters);
     return task->element->kind != ELEMENT_OUTPUT ||
-           task_then(task, task_wire(task) ? export_output : await_output, ROUND_INTRODUCE);
+           task_then(task, task_wire(task) ? export_output : finish_output, ROUND_INTRODUCE);
 }
 
 bool start_buffer(Expansion *expansion, Task *task)

@@ -197,3 +197,25 @@ const Declaration *document_find(const Document *document, const char *name, GEr
          name, *hint ? hint : names->str);
     return NULL;
 }
+
+static bool may_write(const Element *element, const char *name)
+{
+    if (element->kind == ELEMENT_USE && strchr(name, '.'))
+        return true;
+    for (int i = 0; i < element->setting_count; i++) {
+        const Setting *setting = &element->settings[i];
+        if ((element_writes(element, setting->name) ||
+             (element->kind == ELEMENT_BUFFER && strcmp(setting->name, "name") == 0)) &&
+            template_matches(setting->text, name))
+            return true;
+    }
+    for (int i = 0; i < element->child_count; i++)
+        if (may_write(element->children[i], name))
+            return true;
+    return false;
+}
+
+bool document_may_write(const Document *document, const char *name)
+{
+    return !document_find(document, name, NULL) && may_write(document->root, name);
+}

@@ -34,3 +34,6 @@ const GPtrArray *document_declarations(const Document *document);
 /* The declaration of that name, which inside a <for> may be one such as "level{i}". If there is none: NULL,
  * and ERROR_USAGE with a suggestion. */
 const Declaration *document_find(const Document *document, const char *name, GError **error);
+
+/* Whether the name may be that of an intermediate buffer, as far as can be told without expanding. */
+bool document_may_write(const Document *document, const char *name);

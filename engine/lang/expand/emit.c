@@ -1,8 +1,6 @@
 /* Adding buffers and nodes to the graph that is being expanded. */
 #include "lang/expand/expansion.h"
 
-#include "lang/expr/recipe.h"
-
 Buffer *add_buffer(Expansion *expansion, const char *name, Where where, Type type, const Shape *shape)
 {
     Graph *graph = expansion->graph;
@@ -72,16 +70,21 @@ void add_implied_map(Expansion *expansion, Task *task, const LoopScope *nest, St
     node->stage = stage;
 }
 
-bool add_short_map(Expansion *expansion, Task *task, const LoopScope *nest, const char *text, const Region *a,
-                   const Region *b, const Region *out)
+bool add_recipe_map(Expansion *expansion, Task *task, const LoopScope *nest, Recipe *recipe)
 {
     const Element *wire = task->name ? task_wire(task) : NULL;
-    Ingredient names[] = {{"a", *a}, {b ? "b" : NULL, b ? *b : *a}, {NULL}};
-    Recipe recipe = {text, names, *out, .where = wire ? wire->where : task->element->where};
-    Stage *stage = recipe_compile(expansion->graph->arena, &recipe, expansion->context.error);
+    recipe->where = wire ? wire->where : task->element->where;
+    Stage *stage = recipe_compile(expansion->graph->arena, recipe, expansion->context.error);
     if (stage)
         add_implied_map(expansion, task, nest, stage);
     return stage != NULL;
+}
+
+bool add_short_map(Expansion *expansion, Task *task, const LoopScope *nest, const char *text, const Region *a,
+                   const Region *b, const Region *out)
+{
+    Ingredient names[] = {{"a", *a}, {b ? "b" : NULL, b ? *b : *a}, {NULL}};
+    return add_recipe_map(expansion, task, nest, &(Recipe){text, names, *out});
 }
 
 bool add_test(Expansion *expansion, Task *task, const LoopScope *nest, const Expr *test, const char *name,
@@ -98,6 +101,18 @@ bool add_test(Expansion *expansion, Task *task, const LoopScope *nest, const Exp
     task->nodes->node.text =
         element_text(task->element, task->element->kind == ELEMENT_REPEAT ? "until" : "test");
     return true;
+}
+
+bool add_integer(Expansion *expansion, Task *task, const Expr *expr, const char *what, Region *result)
+{
+    g_auto(Body) body = {&expansion->context};
+    if (!body_compile(&body, expr) || !body_integer(&body, what, expr->where))
+        return false;
+    *result = add_temporary(expansion, task, what, type_of(SCALAR_LONG), &(Shape){0});
+    Stage *stage = body_store(&body, result, expr->where);
+    if (stage)
+        add_implied_map(expansion, task, task->block->nest, stage);
+    return stage != NULL;
 }
 
 void add_once(Expansion *expansion, GPtrArray *list, const void *item)

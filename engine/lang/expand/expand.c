@@ -33,6 +33,7 @@ static void begin(Expansion *expansion, const Request *request, Guess *guess)
     expansion->shared = arena_adopt(scratch, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                                     (GDestroyNotify)g_hash_table_unref);
     expansion->memos = arena_table(scratch, NULL, NULL);
+    expansion->named = arena_table(scratch, NULL, NULL);
     expansion->blamed = arena_table(scratch, NULL, NULL);
     add_once(expansion, graph->files, request->document->file);
     block_enter(expansion, &expansion->root, request->document->root);
@@ -62,9 +63,9 @@ static void collect(Expansion *expansion, Task *task)
         list_input(expansion, task);
     if (ready && kind == ELEMENT_OUTPUT)
         g_ptr_array_add(graph->outputs, (Buffer *)task->name->symbol.region.buffer);
-    if (kind == ELEMENT_ASSERT && task->data)
-        g_ptr_array_add(graph->assertions, task->data);
     for (Placed *placed = task->nodes; placed; placed = placed->next) {
+        if (placed->assertion)
+            g_ptr_array_add(graph->assertions, (Assertion *)placed->assertion);
         placed->node.id = graph->node_count++;
         g_ptr_array_add(placed->nest ? placed->nest->loop->body : graph->nodes, &placed->node);
     }
@@ -127,6 +128,37 @@ static void check_inputs_exist(Expansion *expansion)
     }
 }
 
+/* Makes an output of an intermediate buffer. */
+static void expose(Expansion *expansion, const char *name)
+{
+    Buffer *found = NULL;
+    int count = 0;
+    Suggestion suggestion = {.word = name};
+    FOR_EACH (Buffer, buffer, expansion->graph->buffers) {
+        if (!g_hash_table_contains(expansion->named, buffer) || buffer->role != BUFFER_TEMPORARY)
+            continue;
+        suggestion_offer(&suggestion, buffer->name);
+        if (strcmp(buffer->name, name) == 0) {
+            found = buffer;
+            count++;
+        }
+    }
+    g_autofree char *hint = suggestion_text(&suggestion);
+    const Name *own = found ? g_hash_table_lookup(expansion->named, found) : NULL;
+    if (!found)
+        fail(&expansion->error, ERROR_USAGE, "%s has no output or intermediate buffer named '%s'%s",
+             expansion->top.document->file->path, name, hint);
+    else if (count > 1 || own->block->nest)
+        fail_at(&expansion->error, ERROR_USAGE, found->where, "'%s' cannot be saved: %s", name,
+                count > 1
+                    ? "several buffers have that name\ngive each its own, as in name{i} or <use name=...>"
+                    : "it belongs to a step of a <repeat>\nhand it out with <carry final=\"...\">");
+    else {
+        found->role = BUFFER_OUTPUT;
+        g_ptr_array_add(expansion->graph->outputs, found);
+    }
+}
+
 static Graph *attempt(void *data, Guess *guess, GError **error)
 {
     Expansion expansion = {0};
@@ -143,6 +175,9 @@ static Graph *attempt(void *data, Guess *guess, GError **error)
     if (!expansion.error || expansion.error->code == ERROR_GRAPH) {
         report_stalls(&expansion);
         tasks_walk(&expansion, &expansion.root, collect);
+        FOR_EACH (const char, name, expansion.bindings->exposed)
+            if (!expansion.error)
+                expose(&expansion, name);
         check_flow(&expansion);
     }
     guess->faults += expansion.error_count + (expansion.incomplete ? MAX_ERRORS : 0);

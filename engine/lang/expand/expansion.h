@@ -10,6 +10,7 @@
 #include "lang/expand/bindings.h"
 #include "lang/expand/shelf.h"
 #include "lang/expr/body.h"
+#include "lang/expr/recipe.h"
 
 typedef struct Expansion Expansion;
 typedef struct Task Task;
@@ -84,6 +85,7 @@ struct Placed {
     Node node;
     const LoopScope *nest;
     Placed *next;
+    const Assertion *assertion; /* NULL, or one whose test ends with this node */
 };
 
 typedef enum { TASK_QUEUED, TASK_WAITING, TASK_DONE, TASK_FAILED, TASK_TRACED } TaskState;
@@ -120,6 +122,7 @@ struct Expansion {
     GHashTable *unknown; /* the first of the tasks that wait for each name that does not exist */
     GHashTable *memos;   /* what is known of an element, document, file or record, by its address */
     GHashTable *shared;  /* the graph's programs and entries, by a key */
+    GHashTable *named;   /* the Name of each buffer that has one */
     int64_t element_count;
     bool overflowed; /* that passed its limit, so nothing more is unrolled */
 
@@ -187,18 +190,25 @@ const Group *add_group(Expansion *expansion, const Task *task, const char *label
 /* `written` gives the node a name where the user gave none. */
 Node *add_node(Expansion *expansion, Task *task, NodeKind kind, const Region *written);
 void add_implied_map(Expansion *expansion, Task *task, const LoopScope *nest, Stage *stage);
+/* Sets the recipe's `where`. */
+bool add_recipe_map(Expansion *expansion, Task *task, const LoopScope *nest, Recipe *recipe);
 /* A map whose body is `text`, over a and b. */
 bool add_short_map(Expansion *expansion, Task *task, const LoopScope *nest, const char *text, const Region *a,
                    const Region *b, const Region *out);
 /* A uchar scalar that says whether `test` holds. */
 bool add_test(Expansion *expansion, Task *task, const LoopScope *nest, const Expr *test, const char *name,
               Region *result);
+/* A long scalar that holds the value of `expr`, which is for the attribute `what`. */
+bool add_integer(Expansion *expansion, Task *task, const Expr *expr, const char *what, Region *result);
 /* Adds a file or record to a list of the graph, unless it is there. */
 void add_once(Expansion *expansion, GPtrArray *list, const void *item);
 
 /* The first step of each kind of element. */
 Step start_param, start_dimension, start_let, start_struct, start_input, start_buffer, start_const,
     start_assert, start_map, start_builtin, start_kernel, start_for, start_repeat, start_carry, start_use;
+
+/* asserts.c: fails the run unless a scalar is from 0 to `most`. `what` says what it is. */
+bool add_range_check(Expansion *expansion, Task *task, const Region *value, int64_t most, const char *what);
 
 /* params.c: assumes the dimensions that nothing has bound. */
 void close_dimensions(Expansion *expansion);

@@ -72,6 +72,7 @@ bool name_settle(Expansion *expansion, Name *name, Type type, const Shape *shape
         expansion, arena_printf(context->arena, "%s%s", name->block->frame->prefix, name->symbol.name),
         name->symbol.where, type, shape);
     buffer->role = name->role;
+    g_hash_table_insert(expansion->named, buffer, name);
     name->symbol.region = region_whole(context->arena, buffer);
     name_publish(expansion, name);
     if (name->symbol.assumed && shape->rank > 0)

@@ -250,16 +250,29 @@ bool body_compile(Body *body, const Expr *expr)
     return wide || !reads_long_axis(body) || attempt(body, expr, SCALAR_LONG);
 }
 
-bool body_test(Body *body, Where where)
+static bool check_single(Body *body, const char *what, Where where)
 {
     if (shape_count(&body->domain) != 1)
-        return REFUSE(
-            body->context, where,
-            "a test needs one value, but this has the shape %s\nuse <reduce> to make a scalar first",
-            context_shape_text(body->context, body->domain));
-    if (!type_is_scalar(body->result.type) || body->result.count > 1)
-        return REFUSE(body->context, where, "a test needs one number, but this is a %s",
-                      type_name(body->result.type));
+        return REFUSE(body->context, where,
+                      "%s needs one value, but this has the shape %s\nuse <reduce> to make a scalar first",
+                      what, context_shape_text(body->context, body->domain));
+    return (type_is_scalar(body->result.type) && body->result.count == 1) ||
+           REFUSE(body->context, where, "%s needs one number, but this is a %s", what,
+                  type_name(body->result.type));
+}
+
+bool body_integer(Body *body, const char *what, Where where)
+{
+    return check_single(body, what, where) &&
+           (!scalar_is_float(body->result.type.scalar) ||
+            REFUSE(body->context, where, "%s needs an integer, but this is a %s\nconvert it with int(x)",
+                   what, type_name(body->result.type)));
+}
+
+bool body_test(Body *body, Where where)
+{
+    if (!check_single(body, "a test", where))
+        return false;
     body->result = value_of(body, term_truth(&body->code, body->result.parts[0]));
     return true;
 }

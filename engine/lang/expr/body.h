@@ -31,6 +31,8 @@ typedef struct {
 bool body_compile(Body *body, const Expr *expr);
 /* Replaces the result by a uchar that says whether it is true. */
 bool body_test(Body *body, Where where);
+/* Refuses a result that is not one integer. `what` needs it. */
+bool body_integer(Body *body, const char *what, Where where);
 Stage *body_store(Body *body, const Region *out, Where where);
 void body_clear(Body *body);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Body, body_clear)

@@ -42,6 +42,16 @@ bool element_flag(const Element *element, const char *name)
     return g_strcmp0(element_text(element, name), "yes") == 0;
 }
 
+bool element_writes(const Element *element, const char *name)
+{
+    static const char *const targets[] = {"out", "final", "steps", NULL};
+    for (const Attribute *attribute = element->node ? element->node->attributes : NULL;
+         attribute && attribute->name; attribute++)
+        if (strcmp(attribute->name, name) == 0)
+            return attribute->kind == ATTRIBUTE_OUT;
+    return g_strv_contains(targets, name);
+}
+
 static GError **error_slot(Reader *reader)
 {
     return reader->fault_count < MAX_ERRORS ? reader->error : NULL;

@@ -29,6 +29,9 @@ const char *element_text(const Element *element, const char *name);
 /* Whether a plain attribute is "yes". */
 bool element_flag(const Element *element, const char *name);
 
+/* Whether an attribute names a region that the element writes. */
+bool element_writes(const Element *element, const char *name);
+
 /* The root of the XML in `bytes`, whose text is `file`. Reports every fault that it finds. Unless the root
  * itself is at fault, it is returned all the same, with the faulty elements marked. */
 Element *element_read(Arena *arena, const SourceFile *file, GBytes *bytes, GError **error);
