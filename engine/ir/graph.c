@@ -32,7 +32,7 @@ static void visit_side(const Node *node, const Visit *visit)
     case NODE_KERNEL: visit_kernel(node->kernel, visit); break;
     case NODE_BUILTIN:
         for (int i = 0; node->builtin->type->attributes[i].name; i++)
-            if (node->builtin->type->attributes[i].kind == (writes ? ATTRIBUTE_OUT : ATTRIBUTE_IN))
+            if ((node->builtin->type->attributes[i].kind == ATTRIBUTE_OUT) == writes)
                 offer(visit, &node->builtin->values[i].region);
         break;
     case NODE_LOOP:

@@ -1,15 +1,55 @@
 /* The built-in nodes, through their descriptors. */
 #include "lang/expand/expansion.h"
 
-static bool evaluate_attribute(Context *context, const Attribute *attribute, const Expr *expr,
+/* A host number, or else a scalar that a map of its own computes. */
+static bool evaluate_from_data(Expansion *expansion, Task *task, const char *name, const Expr *expr,
                                AttributeValue *value)
 {
+    Context *context = &expansion->context;
+    bool on_device;
+    if (!evaluate_if_host(context, expr, &value->quantity, &on_device))
+        return false;
+    if (!on_device && !value->quantity.formula)
+        return true;
+    g_auto(Body) body = {context};
+    if (!body_compile(&body, expr))
+        return false;
+    if (shape_count(&body.domain) != 1 || !type_is_scalar(body.result.type))
+        return REFUSE(context, expr->where,
+                      "%s must be one real number, but this is %s %s\npick one, as in a[0]", name,
+                      type_name(body.result.type), context_shape_text(context, body.domain));
+    value->region = add_temporary(expansion, task, name, body.result.type, &body.domain);
+    Stage *stage = body_store(&body, &value->region, expr->where);
+    if (stage)
+        add_implied_map(expansion, task, task->block->nest, stage);
+    while (value->region.rank > 0)
+        value->region = region_pick(context->arena, &value->region, 0, 0);
+    return stage != NULL;
+}
+
+static bool evaluate_numbers(Context *context, const Expr *list, AttributeValue *value)
+{
+    Number *numbers = ARENA_NEW(context->arena, Number, list->count);
+    value->numbers = numbers;
+    for (; value->number_count < list->count; value->number_count++)
+        if (!evaluate_number(context, list->args[value->number_count], &numbers[value->number_count]))
+            return false;
+    return true;
+}
+
+static bool evaluate_attribute(Expansion *expansion, Task *task, const Attribute *attribute, const Expr *expr,
+                               AttributeValue *value)
+{
+    Context *context = &expansion->context;
     Extremes extremes;
     value->present = true;
     switch (attribute->kind) {
     case ATTRIBUTE_IN: return evaluate_region(context, expr, &value->region);
     case ATTRIBUTE_OUT: return true;
+    case ATTRIBUTE_NUMBERS: return evaluate_numbers(context, expr, value);
     case ATTRIBUTE_NUMBER:
+        if (attribute->from_data)
+            return evaluate_from_data(expansion, task, attribute->name, expr, value);
         return attribute->steps ? evaluate(context, expr, &value->quantity)
                                 : evaluate_number(context, expr, &value->quantity.number);
     case ATTRIBUTE_INTEGER:
@@ -23,12 +63,20 @@ static bool evaluate_attribute(Context *context, const Attribute *attribute, con
     }
 }
 
-static int out_attribute(const NodeType *type)
+/* An ATTRIBUTE_OUT: its place among the attributes, and what the user wrote there, if anything. */
+typedef struct {
+    int attribute;
+    const Expr *expr;
+} Destination;
+
+static int find_destinations(const Element *element, Destination *destinations)
 {
-    int i = 0;
-    while (type->attributes[i].kind != ATTRIBUTE_OUT)
-        i++;
-    return i;
+    const Attribute *attributes = element->node->attributes;
+    int count = 0;
+    for (int i = 0; attributes[i].name; i++)
+        if (attributes[i].kind == ATTRIBUTE_OUT)
+            destinations[count++] = (Destination){i, element_get(element, attributes[i].name)};
+    return count;
 }
 
 /* The node writes the target itself if it can, and otherwise a temporary that a map converts. */
@@ -57,20 +105,30 @@ static bool build_builtin(Expansion *expansion, Task *task)
     Context *context = &expansion->context;
     const NodeType *type = task->element->node;
     AttributeValue values[MAX_SLOTS] = {0};
-    int count = 0, out = out_attribute(type);
+    int count = 0;
     for (; type->attributes[count].name; count++) {
         const Expr *expr = element_get(task->element, type->attributes[count].name);
-        if (expr && !evaluate_attribute(context, &type->attributes[count], expr, &values[count]))
+        if (expr && !evaluate_attribute(expansion, task, &type->attributes[count], expr, &values[count]))
             return false;
     }
-    const Expr *target = element_get(task->element, type->attributes[out].name);
+    Destination outs[MAX_RESULTS];
+    Result results[MAX_RESULTS] = {0};
+    int out_count = find_destinations(task->element, outs);
+    for (int i = 0; i < out_count; i++)
+        if (outs[i].expr && !target_declared(expansion, outs[i].expr, &results[i]))
+            return false;
     Builtin builtin = {type, task->element->where, values};
-    Result result;
-    Region region;
-    if (!target_declared(expansion, target, &result) || !type->infer(&builtin, &result, context->error) ||
-        !connect_result(expansion, task, target, &result, &region, &values[out].region))
+    if (!type->infer(&builtin, results, context->error))
         return false;
-    Node *node = add_node(expansion, task, NODE_BUILTIN, &region);
+    Region first = {0};
+    for (int i = 0; i < out_count; i++) {
+        Region region = {0};
+        if (outs[i].expr && !connect_result(expansion, task, outs[i].expr, &results[i], &region,
+                                            &values[outs[i].attribute].region))
+            return false;
+        first = first.buffer ? first : region;
+    }
+    Node *node = add_node(expansion, task, NODE_BUILTIN, &first);
     builtin.values = ARENA_COPY(context->arena, AttributeValue, values, count);
     if (node)
         node->builtin = ARENA_COPY(context->arena, Builtin, &builtin, 1);
@@ -79,8 +137,9 @@ static bool build_builtin(Expansion *expansion, Task *task)
 
 bool start_builtin(Expansion *expansion, Task *task)
 {
-    const NodeType *type = task->element->node;
-    const Expr *target = element_get(task->element, type->attributes[out_attribute(type)].name);
-    return target_introduce(expansion, task, task->block, target, NULL) &&
-           task_then(task, build_builtin, ROUND_BUILD);
+    Destination outs[MAX_RESULTS];
+    for (int i = 0, count = find_destinations(task->element, outs); i < count; i++)
+        if (outs[i].expr && !target_introduce(expansion, task, task->block, outs[i].expr, NULL))
+            return false;
+    return task_then(task, build_builtin, ROUND_BUILD);
 }

@@ -57,7 +57,7 @@ static const Rule rules[] = {
 static Slot attribute_slot(const Attribute *attribute)
 {
     Slot slot = {attribute->name, SYNTAX_VALUE, attribute->required, attribute->choices, attribute->fallback};
-    if (attribute->kind == ATTRIBUTE_INTEGERS)
+    if (attribute->kind == ATTRIBUTE_INTEGERS || attribute->kind == ATTRIBUTE_NUMBERS)
         slot.syntax = SYNTAX_LIST;
     else if (attribute->kind == ATTRIBUTE_FLAG || attribute->kind == ATTRIBUTE_CHOICE ||
              attribute->kind == ATTRIBUTE_TYPE)
