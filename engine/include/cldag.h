@@ -166,6 +166,10 @@ typedef struct cldag_profile cldag_profile;
 typedef struct cldag_job_options {
     bool reference;         /* no optimisation, and one in-order queue */
     cldag_profile *profile; /* records where the time goes; it must outlive the job */
+    /* The most bytes for arrays, on the host and on each device; by default what is available. A graph that
+     * needs more runs in tiles. The caller's own arrays do not count. */
+    size_t memory;
+    const char *scratch; /* the folder for such a run's scratch files; by default that of the first output */
 } cldag_job_options;
 
 cldag_job *cldag_job_new(cldag_engine *engine, const cldag_graph *graph, const cldag_job_options *options);
@@ -176,7 +180,8 @@ void cldag_job_free(cldag_job *job);
  * again only after a value, a type or a shape has changed. */
 
 /* Binds a param or dimension to a value such as "2.5" or "float", or an input or output to a file. An input
- * file is read once, by the next run; an output file is written by every run. NULL unbinds. */
+ * file is read once, by the next run; an output file is written by every run. A scalar input also takes a
+ * number, and an intermediate buffer that is given a file becomes an output. NULL unbinds. */
 bool cldag_job_set(cldag_job *job, const char *name, const char *text, cldag_error **error);
 bool cldag_job_set_number(cldag_job *job, const char *name, double value, cldag_error **error);
 

@@ -2,6 +2,7 @@
 #include "job/job.h"
 #include "job/layout.h"
 
+#include <math.h>
 #include <string.h>
 
 static bool holds_data(const Declaration *declaration)
@@ -26,6 +27,8 @@ cldag_job *cldag_job_new(cldag_engine *engine, const cldag_graph *graph, const c
     job->engine = engine;
     job->document = graph->document;
     job->reference = options && options->reference;
+    job->memory = options ? options->memory : 0;
+    job->scratch = options ? g_strdup(options->scratch) : NULL;
     job->timeline = options && options->profile ? options->profile->timeline : NULL;
     job->values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     job->links = g_ptr_array_new_with_free_func((GDestroyNotify)link_free);
@@ -59,6 +62,7 @@ void cldag_job_free(cldag_job *job)
     g_hash_table_unref(job->values);
     g_hash_table_unref(job->by_name);
     g_ptr_array_unref(job->links);
+    g_free(job->scratch);
     g_free(job);
 }
 
@@ -98,20 +102,51 @@ void job_set_value(cldag_job *job, const char *name, const char *text)
         g_hash_table_remove(job->values, name);
 }
 
+/* Binds an input to one number, if that is what the text is. Where the input declares no type, the number has
+ * that of a literal. */
+static bool take_number(Link *link, const Declaration *declaration, const char *text)
+{
+    char *end;
+    Number number = number_float(g_ascii_strtod(text, &end));
+    gint64 whole;
+    guint64 large;
+    if (*end)
+        return false;
+    Scalar scalar = declaration->type ? SCALAR_DOUBLE : SCALAR_FLOAT;
+    if (g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, &whole, NULL)) {
+        number = number_int(whole);
+        scalar = whole == (int32_t)whole ? SCALAR_INT : SCALAR_LONG;
+    } else if (g_ascii_string_to_unsigned(text, 10, 0, UINT64_MAX, &large, NULL)) {
+        number = number_uint(large);
+        scalar = SCALAR_ULONG;
+    }
+    Arena *arena = arena_new();
+    cldag_array array = {scalar_name(scalar), .data = arena_alloc(arena, 1, scalar_size(scalar))};
+    number_store(number, scalar, array.data);
+    link_take_array(link, &array, (Type){0}, arena);
+    return true;
+}
+
 static bool set(cldag_job *job, const char *name, const char *text, GError **error)
 {
-    const Declaration *declaration = document_find(job->document, name, error);
-    if (!declaration)
-        return false;
+    g_autoptr(GError) unknown = NULL;
+    const Declaration *declaration = document_find(job->document, name, &unknown);
+    if (!declaration && !g_hash_table_contains(job->by_name, name) && !job_has_intermediate(job, name))
+        return fail(error, unknown->code, "%s", unknown->message);
     if (text && !*text)
         return fail(error, ERROR_USAGE, "nothing follows '%s='", name);
-    if (holds_data(declaration)) {
-        Link *link = job_link(job, name, declaration->kind == DECLARED_INPUT);
-        unlink_data(job, link);
-        link->path = g_strdup(text);
-    } else {
+    if (declaration && !holds_data(declaration)) {
         job_set_value(job, name, text);
+        return true;
     }
+    Link *link = job_link(job, name, declaration && declaration->kind == DECLARED_INPUT);
+    if (link->input && !declaration)
+        return fail(error, unknown->code, "%s", unknown->message);
+    if (!declaration)
+        job_invalidate(job);
+    unlink_data(job, link);
+    if (!text || !link->input || !take_number(link, declaration, text))
+        link->path = g_strdup(text);
     return true;
 }
 
@@ -123,13 +158,14 @@ bool cldag_job_set(cldag_job *job, const char *name, const char *text, cldag_err
 
 bool cldag_job_set_number(cldag_job *job, const char *name, double value, cldag_error **error)
 {
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    /* "-0" would be an integer, which has no sign. */
+    const char *text = value == 0 && signbit(value) ? "-0.0" : g_ascii_dtostr(digits, sizeof digits, value);
     GError *cause = NULL;
     const Declaration *declaration = document_find(job->document, name, &cause);
-    if (declaration && holds_data(declaration))
+    if (declaration && declaration->kind == DECLARED_OUTPUT)
         fail(&cause, ERROR_USAGE, "'%s' takes an array or a file, not a number", name);
-    return (!cause && set(job, name, g_ascii_dtostr(text, sizeof text, value), &cause)) ||
-           api_fail(cause, error);
+    return (!cause && set(job, name, isnan(value) ? "nan" : text, &cause)) || api_fail(cause, error);
 }
 
 static Link *find_link(cldag_job *job, const char *name, GError **error)

@@ -8,6 +8,8 @@ struct cldag_job {
     cldag_engine *engine;
     const Document *document;
     bool reference;
+    size_t memory;        /* the most for arrays, or 0 for what is available */
+    char *scratch;        /* a folder, or NULL */
     bool untuned;         /* ignore stored tuning */
     bool poison;          /* see InstanceOptions */
     Inspector *inspector; /* or NULL */
@@ -41,6 +43,11 @@ void job_set_value(cldag_job *job, const char *name, const char *text);
 
 /* The values, and the types and shapes of the inputs. */
 Bindings *job_bindings(cldag_job *job, GError **error);
+
+/* Whether the graph, as far as the bindings so far decide it, has an intermediate buffer of this name. */
+bool job_has_intermediate(cldag_job *job, const char *name);
+/* Makes an output of each intermediate buffer of job->graph that has a file. */
+bool job_expose_intermediates(cldag_job *job, GError **error);
 
 /* These set job->graph, job->plan and job->instance. Only the first needs no device. */
 bool job_expand(cldag_job *job, ExpandMode mode, GError **error);

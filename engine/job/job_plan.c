@@ -29,6 +29,8 @@ Bindings *job_bindings(cldag_job *job, GError **error)
 static bool meet_buffers(cldag_job *job, GError **error)
 {
     const Graph *graph = job->graph;
+    if (!job_expose_intermediates(job, error))
+        return false;
     job->outputs = ARENA_NEW(graph->arena, const char *, graph->outputs->len + 1);
     FOR_EACH (const Buffer, output, graph->outputs) {
         job_link(job, output->name, false)->buffer = output;

@@ -49,10 +49,13 @@ char **parse_options(const Command *command, char **words, const GOptionEntry *o
                              "An index, part of a name, cpu or gpu (default: the best GPU, else the CPU)", "DEVICE"}
 // clang-format on
 
-/* A job made from "GRAPH NAME=VALUE…" and the options --device and --reference. Start with zeros. */
+/* A job made from "GRAPH NAME=VALUE…" and the options --device, --reference, --memory and --scratch. Start
+ * with zeros. */
 typedef struct {
     char *device;
     gboolean reference;
+    size_t memory; /* in bytes, or 0 */
+    char *scratch;
     char **words; /* the graph's path, then the bindings */
     cldag_engine *engine;
     cldag_graph *graph;

@@ -42,16 +42,36 @@ char **parse_options(const Command *command, char **words, const GOptionEntry *o
     return NULL;
 }
 
+/* A size such as 64M or 1.5G, in powers of 1024. Returns 0 for anything else. */
+static size_t parse_size(const char *text)
+{
+    static const char units[] = "KMGT";
+    char *unit;
+    double size = g_ascii_strtod(text, &unit);
+    if (!g_regex_match_simple("^([KMGT]i?)?B?$", unit, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        return 0;
+    const char *power = *unit ? strchr(units, g_ascii_toupper(*unit)) : NULL;
+    size *= power ? (double)(1ULL << 10 * (power - units + 1)) : 1;
+    return size >= 1 && size < 0x1p62 ? (size_t)size : 0;
+}
+
 int session_parse(Session *session, const Command *command, char **words, const GOptionEntry *options)
 {
+    g_autofree char *memory = NULL;
     const GOptionEntry common[] = {
         DEVICE_OPTION(&session->device),
         {"reference", 0, 0, G_OPTION_ARG_NONE, &session->reference,
          "No optimisation, and one in-order queue"},
+        {"memory", 0, 0, G_OPTION_ARG_FILENAME, &memory,
+         "The most memory for arrays, such as 64M or 8G (default: what is available)", "SIZE"},
+        {"scratch", 0, 0, G_OPTION_ARG_FILENAME, &session->scratch,
+         "Keep scratch files here (default: beside the first output)", "FOLDER"},
         {NULL},
     };
     if (!(session->words = parse_options(command, words, options, common)))
         return STATUS_MISTAKE;
+    if (memory && !(session->memory = parse_size(memory)))
+        return complain(STATUS_MISTAKE, "'%s' is not a size\n  write it as 64M or 8G", memory);
     if (!session->words[0])
         return complain(STATUS_MISTAKE, "no graph was named\n  usage: cldag %s %s", command->name,
                         command->arguments);
@@ -87,7 +107,10 @@ int session_start(Session *session, cldag_profile *profile)
 {
     session->engine = cldag_engine_new(&(cldag_engine_options){.device = session->device});
     session->job = cldag_job_new(session->engine, session->graph,
-                                 &(cldag_job_options){.reference = session->reference, .profile = profile});
+                                 &(cldag_job_options){.reference = session->reference,
+                                                      .profile = profile,
+                                                      .memory = session->memory,
+                                                      .scratch = session->scratch});
     int status = STATUS_OK;
     for (char **word = session->words + 1; *word && status == STATUS_OK; word++)
         status = bind_word(session, *word);
@@ -107,4 +130,5 @@ void session_clear(Session *session)
     cldag_engine_free(session->engine);
     g_strfreev(session->words);
     g_free(session->device);
+    g_free(session->scratch);
 }
