@@ -3,10 +3,9 @@
 #include <inttypes.h>
 
 enum {
-    /* Steps and offsets up to these belong to a pattern of access, not to a size, and are written into the
+    /* Steps up to this belong to a pattern of access, not to a size, and are written into the
        text. */
     LITERAL_STEP = 4,
-    LITERAL_OFFSET = 32,
     /* A buffer read in more places than this would take too many parameters with a start for each. */
     FEW_ACCESSES = 8,
 };

@@ -1,5 +1,7 @@
 #include "ir/builder.h"
 
+#include "ir/queries.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -19,7 +21,7 @@ static gboolean equal_terms(const void *p, const void *q)
     const Term *a = p, *b = q;
     return a->op == b->op && a->type == b->type && memcmp(a->args, b->args, sizeof a->args) == 0 &&
            a->axis == b->axis && a->offset == b->offset && a->read == b->read && a->weak == b->weak &&
-           g_strcmp0(a->name, b->name) == 0 &&
+           a->border == b->border && g_strcmp0(a->name, b->name) == 0 &&
            (a->op > OP_UNIFORM ||
             (a->value.formula == b->value.formula && a->value.number.u == b->value.number.u));
 }
@@ -57,6 +59,14 @@ void code_init(Code *code)
                    g_hash_table_new(hash_term, equal_terms), g_hash_table_new(hash_read, equal_reads)};
 }
 
+void code_begin(Code *code, const Shape *domain)
+{
+    code_init(code);
+    code->domain = *domain;
+    code->stores = arena_array(code->arena, sizeof(Stored));
+    code->simplifies = true;
+}
+
 void code_clear(Code *code)
 {
     g_hash_table_unref(code->read_set);
@@ -66,127 +76,14 @@ void code_clear(Code *code)
     arena_free(code->arena);
 }
 
-static Wide most_of(Scalar type)
-{
-    return ((Wide)1 << (8 * scalar_size(type) - scalar_is_signed(type))) - 1;
-}
-
-static Wide least_of(Scalar type)
-{
-    return scalar_is_signed(type) ? -most_of(type) - 1 : 0;
-}
-
-static bool holds(Scalar type, Wide least, Wide most)
-{
-    return !scalar_is_float(type) && least >= least_of(type) && most <= most_of(type);
-}
-
-static Wide floored(Wide a, Wide b)
-{
-    return a / b - (a % b < 0);
-}
-
-static bool bound_product(const Term *a, const Term *b, Wide *least, Wide *most)
-{
-    if (a->most > INT64_MAX || b->most > INT64_MAX)
-        return false;
-    Wide p = a->least * b->least, q = a->least * b->most, r = a->most * b->least, s = a->most * b->most;
-    *least = MIN(MIN(p, q), MIN(r, s));
-    *most = MAX(MAX(p, q), MAX(r, s));
-    return true;
-}
-
-/* The extremes of an integer operation if it did not wrap. False where nothing useful can be said. */
-static bool bound(const Term *term, Wide *least, Wide *most)
-{
-    const Term *a = term->args[0], *b = term->args[1], *c = term->args[2];
-#define BETWEEN(low, high) (*least = (low), *most = (high), true)
-    switch (term->op) {
-    case OP_CAST: return !scalar_is_float(a->type) && BETWEEN(a->least, a->most);
-    case OP_NEG: return BETWEEN(-a->most, -a->least);
-    case OP_ADD: return BETWEEN(a->least + b->least, a->most + b->most);
-    case OP_SUB: return BETWEEN(a->least - b->most, a->most - b->least);
-    case OP_MUL: return bound_product(a, b, least, most);
-    case OP_FLOOR_DIV:
-        return b->least > 0 && b->least == b->most &&
-               BETWEEN(floored(a->least, b->least), floored(a->most, b->least));
-    case OP_MOD: return b->least > 0 && BETWEEN(0, a->least >= 0 ? MIN(a->most, b->most - 1) : b->most - 1);
-    case OP_SHR:
-        return b->known && b->least >= 0 && b->least < 32 &&
-               BETWEEN(a->least >> b->least, a->most >> b->least);
-    case OP_ABS: return BETWEEN(MAX(MAX(a->least, -a->most), 0), MAX(-a->least, a->most));
-    case OP_MIN: return BETWEEN(MIN(a->least, b->least), MIN(a->most, b->most));
-    case OP_MAX: return BETWEEN(MAX(a->least, b->least), MAX(a->most, b->most));
-    case OP_AND: return b->least >= 0 ? BETWEEN(0, b->most) : a->least >= 0 && BETWEEN(0, a->most);
-    case OP_SELECT: return BETWEEN(MIN(b->least, c->least), MAX(b->most, c->most));
-    case OP_LT:
-    case OP_LE:
-    case OP_EQ:
-    case OP_NE: return BETWEEN(0, 1);
-    default: return false;
-    }
-#undef BETWEEN
-}
-
-/* For a term that does not wrap. */
-static void find_line(Term *term)
-{
-    const Term *a = term->args[0], *b = term->args[1] ? term->args[1] : a;
-    bool a_fits = a->known || a->along >= 0, b_fits = b->known || b->along >= 0;
-    if (!a_fits || !b_fits || (a->along >= 0 && b->along >= 0 && a->along != b->along))
-        return;
-    Wide p = a->known ? 0 : a->scale, q = a->known ? a->least : a->shift;
-    Wide r = b->known ? 0 : b->scale, s = b->known ? b->least : b->shift, scale, shift;
-    int sign = term->op == OP_SUB || term->op == OP_NEG ? -1 : 1;
-    if (term->op == OP_CAST || term->op == OP_NEG) {
-        scale = sign * p;
-        shift = sign * q;
-    } else if (term->op == OP_ADD || term->op == OP_SUB) {
-        scale = p + sign * r;
-        shift = q + sign * s;
-    } else if (term->op == OP_MUL && a->known != b->known) {
-        scale = p * s + r * q;
-        shift = q * s;
-    } else {
-        return;
-    }
-    if (ABS(scale) < (Wide)1 << 62 && ABS(shift) < (Wide)1 << 62) {
-        term->along = MAX(a->along, b->along);
-        term->scale = (int64_t)scale;
-        term->shift = (int64_t)shift;
-    }
-}
-
-static void analyse(Term *term)
-{
-    Wide least, most;
-    Extremes extremes;
-    term->along = -1;
-    term->known = term->op == OP_CONST || (term->op == OP_UNIFORM && !term->value.formula);
-    term->literal = term->op == OP_CONST;
-    if (scalar_is_float(term->type))
-        return;
-    term->least = term->known ? number_wide(term->value.number) : least_of(term->type);
-    term->most = term->known ? term->least : most_of(term->type);
-    if (term->value.formula && formula_is_linear(term->value.formula) &&
-        formula_extremes(term->value.formula, &extremes, NULL)) {
-        term->least = extremes.least;
-        term->most = MAX(extremes.least, extremes.most);
-    }
-    if (term->args[0] && bound(term, &least, &most) && holds(term->type, least, most)) {
-        term->least = least;
-        term->most = most;
-        find_line(term);
-    }
-}
-
-static Term *intern(Code *code, const Term *wanted)
+Term *term_intern(Code *code, const Term *wanted)
 {
     Term *term = g_hash_table_lookup(code->term_set, wanted);
     if (term)
         return term;
     term = ARENA_COPY(code->arena, Term, wanted, 1);
-    analyse(term);
+    term->number = (int)code->terms->len;
+    term_analyse(term);
     g_ptr_array_add(code->terms, term);
     g_hash_table_add(code->term_set, term);
     return term;
@@ -201,7 +98,7 @@ static Number as_stored(Number number, Scalar type)
 
 Term *term_const(Code *code, Scalar type, Number number)
 {
-    return intern(code, &(Term){OP_CONST, type, .value = {as_stored(number, type)}});
+    return term_intern(code, &(Term){OP_CONST, type, .value = {as_stored(number, type)}});
 }
 
 static Scalar literal_type(Quantity value)
@@ -211,7 +108,7 @@ static Scalar literal_type(Quantity value)
         return SCALAR_FLOAT;
     if (value.formula ? !formula_extremes(value.formula, &extremes, NULL) : value.number.kind == NUMBER_UINT)
         return value.formula ? SCALAR_LONG : SCALAR_ULONG;
-    return holds(SCALAR_INT, extremes.least, extremes.most) ? SCALAR_INT : SCALAR_LONG;
+    return scalar_holds(SCALAR_INT, extremes.least, extremes.most) ? SCALAR_INT : SCALAR_LONG;
 }
 
 Term *term_host(Code *code, const char *name, Quantity value, Type type)
@@ -222,21 +119,49 @@ Term *term_host(Code *code, const char *name, Quantity value, Type type)
     term.value.number = as_stored(value.number, term.weak ? SCALAR_DOUBLE : term.type);
     if (term.type == SCALAR_HALF) /* no kernel takes a half by value */
         term.type = SCALAR_FLOAT;
-    Term *made = intern(code, &term);
+    Term *made = term_intern(code, &term);
     return type.kind ? term_cast(code, made, type.scalar) : made;
 }
 
 Term *term_index(Code *code, int axis, int64_t extent, Scalar type)
 {
-    Term *term = intern(code, &(Term){OP_INDEX, type, .axis = axis});
-    term->least = 0;
-    term->most = MAX(extent - 1, 0);
-    term->along = axis;
-    term->scale = 1;
+    guint known = code->terms->len;
+    Term *term = term_intern(code, &(Term){OP_INDEX, type, .axis = axis});
+    if (code->terms->len > known) {
+        term->least = 0;
+        term->most = MAX(extent - 1, 0);
+        term->along = axis;
+        term->scale = 1;
+    }
     return term;
 }
 
-Term *term_load(Code *code, const Read *read, Part part)
+static Term *axis_index(Code *code, int axis)
+{
+    int64_t extent = code->domain.dims[axis];
+    return term_index(code, axis, extent, extent > INT32_MAX ? SCALAR_LONG : SCALAR_INT);
+}
+
+Term *term_axis(Code *code, int axis)
+{
+    return code->domain.dims[axis] == 1 ? term_size(code, 0) : axis_index(code, axis);
+}
+
+Term *term_axis_within(Code *code, int axis, Span span)
+{
+    Term *index = axis_index(code, axis);
+    index->least = span.lo;
+    index->most = MAX(span.hi - 1, span.lo);
+    return term_axis(code, axis);
+}
+
+Term *term_size(Code *code, int64_t value)
+{
+    return term_host(code, ABS(value) <= LITERAL_OFFSET ? NULL : "size", (Quantity){number_int(value)},
+                     (Type){0});
+}
+
+Read *read_intern(Code *code, const Read *read)
 {
     Read *shared = g_hash_table_lookup(code->read_set, read);
     if (!shared) {
@@ -244,17 +169,120 @@ Term *term_load(Code *code, const Read *read, Part part)
         g_ptr_array_add(code->reads, shared);
         g_hash_table_add(code->read_set, shared);
     }
-    return intern(code, &(Term){OP_LOAD, part.scalar, .offset = (int)part.offset, .read = shared});
+    return shared;
+}
+
+/* A term as it was asked for or, where the code simplifies, a simpler one. */
+static Term *make(Code *code, Term wanted)
+{
+    Term *simpler = code->simplifies ? term_simplify(code, &wanted) : NULL;
+    return simpler ? simpler : term_intern(code, &wanted);
+}
+
+Term *term_load(Code *code, const Read *read, Part part)
+{
+    return make(code,
+                (Term){OP_LOAD, part.scalar, .offset = (int)part.offset, .read = read_intern(code, read)});
 }
 
 Term *term_op(Code *code, Op op, Scalar type, Term *a, Term *b, Term *c)
 {
-    return intern(code, &(Term){op, type, {a, b, c}});
+    return make(code, (Term){op, type, {a, b, c}});
+}
+
+Term *term_binary(Code *code, Op op, Term *a, Term *b)
+{
+    Scalar type = a->type == b->type ? a->type : SCALAR_LONG;
+    return term_op(code, op, op >= OP_LT && op <= OP_NE ? SCALAR_UCHAR : type, term_cast(code, a, type),
+                   term_cast(code, b, type), NULL);
+}
+
+static Term *position_op(Code *code, Op op, Term *a, Term *b)
+{
+    Term probe = {op, SCALAR_INT, {a, b}};
+    term_analyse(&probe);
+    bool narrow = probe.exact && scalar_holds(SCALAR_INT, MIN(a->least, b->least), MAX(a->most, b->most));
+    Scalar type = narrow ? SCALAR_INT : SCALAR_LONG;
+    return term_binary(code, op, term_cast(code, a, type), term_cast(code, b, type));
+}
+
+Term *term_sum(Code *code, Term *a, int64_t scale, Term *b)
+{
+    if (ABS(scale) != 1)
+        b = position_op(code, OP_MUL, b, term_size(code, scale));
+    return !a && scale != -1
+               ? b
+               : position_op(code, scale == -1 ? OP_SUB : OP_ADD, a ? a : term_size(code, 0), b);
+}
+
+Term *term_plus(Code *code, Term *a, int64_t offset)
+{
+    return !a ? term_size(code, offset) : offset == 0 ? a : term_sum(code, a, 1, term_size(code, offset));
+}
+
+Term *term_select(Code *code, Term *condition, Term *yes, Term *no)
+{
+    if (yes->type == SCALAR_HALF)
+        return term_cast(code,
+                         term_select(code, condition, term_cast(code, yes, SCALAR_FLOAT),
+                                     term_cast(code, no, SCALAR_FLOAT)),
+                         SCALAR_HALF);
+    Scalar type = yes->type == no->type ? yes->type : SCALAR_LONG;
+    return term_op(code, OP_SELECT, type, condition, term_cast(code, yes, type), term_cast(code, no, type));
+}
+
+Term *term_shift(Code *code, Term *value, int axis, int offset, Border border)
+{
+    if (offset == 0)
+        return value;
+    return term_intern(code, &(Term){OP_SHIFT, value->type, {value}, axis, offset, .border = border});
+}
+
+Term *term_narrow(const Term *term)
+{
+    return term->op == OP_CAST && term->type == SCALAR_INT && term->args[0]->type < SCALAR_INT ? term->args[0]
+                                                                                               : NULL;
+}
+
+Term *term_counter(Code *code, int loop, Term *from, Term *to)
+{
+    Scalar type = scalar_holds(SCALAR_INT, MIN(from->least, to->least), MAX(from->most, to->most))
+                      ? SCALAR_INT
+                      : SCALAR_LONG;
+    return term_intern(
+        code,
+        &(Term){OP_COUNTER, type, {term_convert(code, from, type), term_convert(code, to, type)}, loop});
+}
+
+Term *term_fold(Code *code, Op op, Term *counter, Term *value)
+{
+    return term_intern(code, &(Term){op, value->type, {counter, value}});
+}
+
+Term *term_state(Code *code, Term *counter, Term *start)
+{
+    return term_intern(code, &(Term){OP_STATE, start->type, {counter, start}, .offset = code->state_count++});
+}
+
+Term *term_update(Code *code, Term *state, Term *next, Term *others)
+{
+    return term_intern(code, &(Term){OP_UPDATE, state->type, {state, next, others}});
+}
+
+Term *term_result(Code *code, Term *state, Term *updates)
+{
+    return term_intern(code, &(Term){OP_RESULT, state->type, {state, updates}});
+}
+
+void code_store(Code *code, const Read *write, int offset, Term *value, Term *updates)
+{
+    Stored stored = {write, offset, value, updates};
+    g_array_append_val(code->stores, stored);
 }
 
 Term *term_call(Code *code, const char *name, Scalar type, Term *a, Term *b, Term *c)
 {
-    return intern(code, &(Term){OP_CALL, type, {a, b, c}, .name = name});
+    return term_intern(code, &(Term){OP_CALL, type, {a, b, c}, .name = name});
 }
 
 Term *term_cast(Code *code, Term *term, Scalar type)
@@ -263,7 +291,7 @@ Term *term_cast(Code *code, Term *term, Scalar type)
         return term_host(code, term->name, term->value, type_of(type));
     if (term->type == type)
         return term;
-    bool exact = term->known && !scalar_is_float(term->type) && holds(type, term->least, term->most);
+    bool exact = term->known && !scalar_is_float(term->type) && scalar_holds(type, term->least, term->most);
     if (term->literal && type != SCALAR_HALF && (exact || scalar_is_float(type)))
         return term_const(code, type, term->value.number);
     if (term->known && term->weak)
@@ -271,7 +299,7 @@ Term *term_cast(Code *code, Term *term, Scalar type)
                          (Quantity){as_stored(number_float(trunc(term->value.number.f)), type)},
                          type_of(type));
     Term *cast = term_op(code, OP_CAST, type, term, NULL, NULL);
-    if (exact) {
+    if (exact && cast->op == OP_CAST) {
         cast->known = true;
         cast->value.number = term->value.number;
     }

@@ -1,4 +1,5 @@
 /* From the terms of a stage to the Stage itself. */
+#include "ir/bounds.h"
 #include "ir/builder.h"
 
 enum { DEAD = -1, LIVE = -2 };
@@ -9,25 +10,36 @@ typedef struct {
     int axes[MAX_RANK]; /* the stage's axis behind each that the user sees; -1 for one made by None */
 } Finishing;
 
-static void mark_live(const Code *code, Term *const *parts, int count, Stage *stage)
+static void mark_subscripts(const Read *read)
+{
+    for (int axis = 0; axis < MAX_RANK; axis++)
+        if (read->values[axis])
+            read->values[axis]->place = LIVE;
+}
+
+static void mark_live(const Code *code, const Stored *stores, Stage *stage)
 {
     FOR_EACH (Term, term, code->terms)
         term->place = DEAD;
     FOR_EACH (Read, read, code->reads)
         read->place = DEAD;
-    for (int i = 0; i < count; i++)
-        parts[i]->place = LIVE;
+    for (const Stored *store = stores; store < stores + stage->store_count; store++) {
+        store->value->place = LIVE;
+        if (store->updates)
+            store->updates->place = LIVE;
+        if (store->write)
+            mark_subscripts(store->write);
+    }
     for (guint at = code->terms->len; at-- > 0;) {
         const Term *term = code->terms->pdata[at];
         if (term->place == DEAD)
             continue;
         for (int i = 0; i < 3 && term->args[i]; i++)
             term->args[i]->place = LIVE;
-        for (int axis = 0; term->read && axis < MAX_RANK; axis++)
-            if (term->read->values[axis])
-                term->read->values[axis]->place = LIVE;
-        if (term->read)
+        if (term->read) {
+            mark_subscripts(term->read);
             term->read->place = LIVE;
+        }
     }
     FOR_EACH (Term, term, code->terms)
         term->place = term->place == LIVE ? stage->code_count++ : DEAD;
@@ -43,6 +55,12 @@ static Instr instruction(const Finishing *finishing, const Term *term)
     instr.name = term->op == OP_UNIFORM ? arena_printf(finishing->arena, "%s", term->name) : term->name;
     if (term->op == OP_CONST || term->op == OP_UNIFORM)
         instr.value = term->value;
+    instr.border = term->border;
+    instr.axis = term->axis;
+    instr.loops = term->loops;
+    instr.exact = term->exact;
+    instr.least = (int64_t)MIN(term->least, INT64_MAX);
+    instr.most = (int64_t)MIN(term->most, INT64_MAX);
     if (term->weak)
         instr.value.number.f = (float)instr.value.number.f;
     if (term->op == OP_INDEX && (instr.axis = finishing->axes[term->axis]) < 0)
@@ -60,6 +78,8 @@ static Access read_access(const Finishing *finishing, const Read *read)
     const Region *region = &read->region;
     int rank = region->buffer->shape.rank;
     Access access = {*region, ARENA_COPY(finishing->arena, Subscript, read->at, rank)};
+    access.region.box = ARENA_COPY(finishing->arena, Span, region->box, rank);
+    access.region.reach = access.region.box;
     for (int axis = 0; axis < rank; axis++) {
         Subscript *at = &access.at[axis];
         at->axis = read->broadcast || at->axis < 0 || at->scale == 0 ? -1 : finishing->axes[at->axis];
@@ -74,6 +94,8 @@ static Access read_access(const Finishing *finishing, const Read *read)
     }
     if (shape_count(finishing->domain) == 0)
         access.region.reach = ARENA_NEW(finishing->arena, Span, rank);
+    else if (region->reach != region->box)
+        access.region.reach = ARENA_COPY(finishing->arena, Span, region->reach, rank);
     return access;
 }
 
@@ -106,6 +128,24 @@ static void lay_out_reducing(Finishing *finishing, Stage *stage)
     }
 }
 
+static void copy_code(const Code *code, const Finishing *finishing, const Stored *stores, Stage *stage)
+{
+    Arena *arena = finishing->arena;
+    mark_live(code, stores, stage);
+    stage->code = ARENA_NEW(arena, Instr, stage->code_count);
+    FOR_EACH (Term, term, code->terms)
+        if (term->place != DEAD)
+            stage->code[term->place] = instruction(finishing, term);
+    stage->reads = ARENA_NEW(arena, Access, stage->read_count);
+    FOR_EACH (Read, read, code->reads)
+        if (read->place != DEAD)
+            stage->reads[read->place] = read_access(finishing, read);
+    stage->stores = ARENA_NEW(arena, Store, stage->store_count);
+    for (int i = 0; i < stage->store_count; i++)
+        stage->stores[i] = (Store){0, stores[i].offset, stores[i].value->place,
+                                   stores[i].updates ? stores[i].updates->place : 0};
+}
+
 Stage *code_finish(Code *code, Arena *arena, Term *const *parts, const Region *out, const Shape *domain,
                    const unsigned *reduced)
 {
@@ -119,17 +159,29 @@ Stage *code_finish(Code *code, Arena *arena, Term *const *parts, const Region *o
     *stage->writes = (Access){*out, ARENA_NEW(arena, Subscript, out->buffer->shape.rank)};
     (reduced ? lay_out_reducing : lay_out_plain)(&finishing, stage);
 
-    mark_live(code, parts, stage->store_count, stage);
-    stage->code = ARENA_NEW(arena, Instr, stage->code_count);
-    FOR_EACH (Term, term, code->terms)
-        if (term->place != DEAD)
-            stage->code[term->place] = instruction(&finishing, term);
-    stage->reads = ARENA_NEW(arena, Access, stage->read_count);
-    FOR_EACH (Read, read, code->reads)
-        if (read->place != DEAD)
-            stage->reads[read->place] = read_access(&finishing, read);
-    stage->stores = ARENA_NEW(arena, Store, stage->store_count);
+    Stored *stores = ARENA_NEW(code->arena, Stored, stage->store_count);
     for (int i = 0; i < stage->store_count; i++)
-        stage->stores[i] = (Store){0, (int)type_part(type, i).offset, parts[i]->place};
+        stores[i] = (Stored){.offset = (int)type_part(type, i).offset, .value = parts[i]};
+    copy_code(code, &finishing, stores, stage);
+    return stage;
+}
+
+Stage *code_build(Code *code, Arena *arena)
+{
+    Finishing finishing = {arena, &code->domain, {0, 1, 2, 3, 4, 5, 6, 7}};
+    const Stored *stores = (const Stored *)code->stores->data;
+    Stage *stage = ARENA_NEW(arena, Stage, 1);
+    *stage = (Stage){code->domain, code->reduced, .store_count = (int)code->stores->len};
+    copy_code(code, &finishing, stores, stage);
+    stage->writes = ARENA_NEW(arena, Access, stage->store_count);
+    for (int i = 0; i < stage->store_count; i++) {
+        int first = 0;
+        while (stores[first].write != stores[i].write)
+            first++;
+        stage->stores[i].write = first < i ? stage->stores[first].write : stage->write_count++;
+        if (first == i)
+            stage->writes[stage->stores[i].write] = read_access(&finishing, stores[i].write);
+    }
+    stage_tighten(arena, stage);
     return stage;
 }

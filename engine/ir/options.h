@@ -11,6 +11,7 @@ typedef struct {
      * other input then go to `once`. */
     const bool *shared_inputs;
     bool whole_inputs; /* inputs are on the device already: do not crop them */
+    GString *passes;   /* NULL, or receives the pipeline as text after each pass */
 } PlanOptions;
 
 /* A decision that a user may wonder about, such as why a node was not fused. */

@@ -35,34 +35,6 @@ bool subscript_is_plain(const Subscript *at)
     return at->value < 0 && at->border == BORDER_NONE && (at->axis < 0 || at->scale == 1);
 }
 
-void stage_tighten(Arena *arena, Stage *stage)
-{
-    for (Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
-        Region *region = &read->region;
-        int rank = region->buffer->shape.rank;
-        Span box[MAX_RANK];
-        Subscript at[MAX_RANK];
-        bool narrowed = false;
-        for (int axis = 0; axis < rank; axis++) {
-            at[axis] = read->at[axis];
-            box[axis] = region->box[axis];
-            if (region->moves || at[axis].border != BORDER_NONE || at[axis].value >= 0)
-                continue;
-            int64_t travel = at[axis].axis < 0 ? 0 : at[axis].scale * (stage->domain.dims[at[axis].axis] - 1);
-            int64_t least = at[axis].offset + MIN(travel, 0);
-            box[axis].lo += least;
-            box[axis].hi = box[axis].lo + ABS(travel) + 1;
-            at[axis].offset -= least;
-            narrowed =
-                narrowed || box[axis].lo != region->box[axis].lo || box[axis].hi != region->box[axis].hi;
-        }
-        if (narrowed && shape_count(&stage->domain) > 0) {
-            region->box = region->reach = ARENA_COPY(arena, Span, box, rank);
-            read->at = ARENA_COPY(arena, Subscript, at, rank);
-        }
-    }
-}
-
 Region pipeline_buffer(Pipeline *pipeline, const char *name, Type type, const Shape *shape)
 {
     Buffer *buffer = ARENA_NEW(pipeline->arena, Buffer, 1);

@@ -1,6 +1,7 @@
 /* The planner's working copy of a graph: tasks that the passes rewrite until each is one command. */
 #pragma once
 
+#include "ir/bounds.h"
 #include "ir/loop.h"
 #include "ir/options.h"
 
@@ -102,5 +103,3 @@ void region_widen(Arena *arena, Region *region, const Region *other, bool first)
 Access access_in_order(Arena *arena, const Region *region);
 /* Whether a subscript is one index, or a constant, plus an offset, and stays inside its box. */
 bool subscript_is_plain(const Subscript *at);
-/* Narrows the box of each read to what it touches, where no border depends on the box. */
-void stage_tighten(Arena *arena, Stage *stage);

@@ -107,3 +107,12 @@ bool stage_axes_join(const Stage *stage, int outer, int inner)
     }
     return true;
 }
+
+bool stage_has_edges(const Stage *stage)
+{
+    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++)
+        for (int axis = 0; axis < read->region.buffer->shape.rank; axis++)
+            if (read->at[axis].border != BORDER_NONE)
+                return true;
+    return stage_has(stage, OP_INDEX, OP_INDEX);
+}

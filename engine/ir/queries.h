@@ -3,9 +3,17 @@
 
 #include "ir/stage.h"
 
+/* Offsets up to this belong to a pattern of access, not to a size, and are written into the source. */
+enum { LITERAL_OFFSET = 32 };
+
 static inline bool op_reduces(Op op)
 {
     return op >= OP_REDUCE_SUM && op <= OP_REDUCE_ARGMAX;
+}
+
+static inline bool op_folds(Op op)
+{
+    return op >= OP_FOLD_SUM && op <= OP_FOLD_MAX;
 }
 
 static inline bool op_finds_place(Op op)
@@ -42,3 +50,6 @@ int last_long_axis(const Shape *domain, int before);
 
 /* Whether neighbouring axes `outer` and `inner` of a stage can run as one loop. */
 bool stage_axes_join(const Stage *stage, int outer, int inner);
+
+/* Whether any read has a border, or the code looks at an index. */
+bool stage_has_edges(const Stage *stage);

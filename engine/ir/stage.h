@@ -1,6 +1,10 @@
-/* The one form of every node that is an expression at heart: straight-line code over scalars, run once for
- * each point of a domain. Vectors, complex numbers and structs have been taken apart, and the language's
- * number rules have become explicit casts, so the optimiser and the code generator know none of them. */
+/* A stage: code over scalars that runs once for each point of an N-dimensional domain. Maps, built-in nodes
+ * and understood kernels all become stages. Vectors, complex numbers and structs have been taken apart, and
+ * the language's number rules have become explicit casts, so the optimiser and the code generator know none
+ * of them.
+ *
+ * The code is a DAG of values. It is total: it reads nothing out of bounds and traps on nothing, whatever the
+ * arrays hold, so a guard is a select and any value may be computed early, twice or in vain. */
 #pragma once
 
 #include "ir/region.h"
@@ -52,7 +56,18 @@ typedef enum {
                          points */
     OP_REDUCE_ARGMAX,
 
-    /* Made only by the planner. */
+    /* Sequential loops at one point. Each is numbered by `axis`, above every loop that it depends on, and a
+     * value that depends on a loop's counter belongs to that loop. */
+    OP_COUNTER,  /* runs from args[0] up to but not including args[1]; int or long */
+    OP_FOLD_SUM, /* of args[1] over the counter args[0], in any order; a product may be contracted into it */
+    OP_FOLD_MIN, /* NaN wins; over no turns it is the type's far extreme */
+    OP_FOLD_MAX,
+    OP_STATE,  /* what a variable holds as a turn of the counter args[0] starts: args[1] at the first */
+    OP_UPDATE, /* no value: each turn sets the state args[0] to args[1], together with the updates args[2], if
+                  any */
+    OP_RESULT, /* the state args[0] after the last turn, given all the updates args[1] of its loop */
+
+    /* Made only by the optimiser. */
     OP_SHIFT, /* what args[0] is `offset` points further along `axis`; `border` decides beyond the domain */
     OP_PACK,  /* a list without a value: the list args[1], if there is one, then args[0] */
     OP_APPLY, /* a function of the list args[0]. `name` is its source from the parameter list on. */
@@ -77,6 +92,11 @@ typedef struct {
     const char *name; /* OP_CALL; for OP_UNIFORM the user's name: the same name and value are one argument */
     Quantity value;   /* OP_CONST, OP_UNIFORM; it fits the type */
     Border border;    /* OP_SHIFT */
+
+    /* What the builder proved. */
+    unsigned loops;      /* bit n is set if it belongs to loop n */
+    bool exact;          /* an integer operation that never wraps */
+    int64_t least, most; /* of an integer; a ulong's stop at the greatest long */
 } Instr;
 
 /* A position along one axis of a region's box, counted from its `lo`:
@@ -96,11 +116,13 @@ typedef struct {
 /* Puts an instruction's result, which has the right type already, `offset` bytes into an element. */
 typedef struct {
     int write, offset, value;
+    int updates; /* 0, or the OP_UPDATE of a loop, in each turn of which it is stored */
 } Store;
 
 typedef struct {
-    /* Without reduced axes, the extents of the box of each write, whose subscripts are the domain's indices
-     * in order. With them, a write leaves the reduced axes out. A write always fills its whole box. */
+    /* No two points write one element, and no point reads what the stage writes. With reduced axes, a write
+     * of a reduction's result leaves them out. A write with a step or a computed subscript may skip elements
+     * of its box: see access_fills. */
     Shape domain;
     unsigned reduced; /* bit a is set if axis a is reduced */
 
@@ -109,3 +131,5 @@ typedef struct {
     Store *stores;
     int code_count, read_count, write_count, store_count;
 } Stage;
+
+enum { MAX_LOOPS = 32 }; /* one inside another */

@@ -1,0 +1,156 @@
+/* Rewrites that change no value: those that ranges decide, and the identities of integers.
+ *
+ *     min(x + 1, 99), for x below 99   ->   x + 1
+ *     (2 * x + 3) // 2                 ->   x + 1
+ *     table[2], of a const             ->   its value
+ */
+#include "ir/linear.h"
+
+static bool is_literal(const Term *term, int value)
+{
+    return term->literal && number_as_double(term->value.number) == value;
+}
+
+/* What only params decide is left to the device, so that new values compile nothing. */
+static bool only_params(const Term *a, const Term *b)
+{
+    return a->known && b->known && !(a->literal && b->literal);
+}
+
+static Term *load(Code *code, const Term *term)
+{
+    const Region *region = &term->read->region;
+    const Buffer *buffer = region->buffer;
+    if (!box_intersect(buffer->shape.rank, region->reach, region->reach, NULL))
+        return term_const(code, term->type, number_int(0));
+    /* A table of integers is a pattern of access, as the offsets of a stencil are. */
+    if (buffer->role != BUFFER_CONST || region->moves || scalar_is_float(term->type) ||
+        shape_count(&buffer->shape) == 1)
+        return NULL;
+    int64_t element = 0;
+    for (int axis = 0; axis < buffer->shape.rank; axis++) {
+        const Subscript *at = &term->read->at[axis];
+        if (at->axis >= 0 || term->read->values[axis] || at->border != BORDER_NONE || at->offset < 0 ||
+            at->offset >= region->box[axis].hi - region->box[axis].lo)
+            return NULL;
+        element = element * buffer->shape.dims[axis] + region->box[axis].lo + at->offset;
+    }
+    const char *bytes = (const char *)buffer->data + (size_t)element * type_size(buffer->type) + term->offset;
+    return term_const(code, term->type, number_load(term->type, bytes));
+}
+
+/* The range of a - b, in which what they share cancels. */
+static void difference(Term *a, Term *b, Wide *least, Wide *most)
+{
+    Linear sum = {0};
+    *least = a->least - b->most;
+    *most = a->most - b->least;
+    if (*least <= 0 && *most >= 0 && linear_add(&sum, 1, a) && linear_add(&sum, -1, b)) {
+        Wide low, high;
+        linear_range(&sum, &low, &high);
+        *least = MAX(*least, low);
+        *most = MIN(*most, high);
+    }
+}
+
+static Term *compare(Code *code, const Term *term)
+{
+    Term *a = term->args[0], *b = term->args[1];
+    Wide least, most;
+    if (scalar_is_float(a->type) || only_params(a, b))
+        return NULL;
+    difference(a, b, &least, &most);
+    bool apart = least > 0 || most < 0, same = least == 0 && most == 0;
+    int answer;
+    switch (term->op) {
+    case OP_MIN: return most <= 0 ? a : least >= 0 ? b : NULL;
+    case OP_MAX: return most <= 0 ? b : least >= 0 ? a : NULL;
+    case OP_LT: answer = most < 0 ? 1 : least >= 0 ? 0 : -1; break;
+    case OP_LE: answer = most <= 0 ? 1 : least > 0 ? 0 : -1; break;
+    default: answer = !apart && !same ? -1 : same == (term->op == OP_EQ);
+    }
+    return answer < 0 ? NULL : term_const(code, SCALAR_UCHAR, number_int(answer));
+}
+
+static Wide floored(Wide a, Wide b)
+{
+    return a / b - (a % b < 0);
+}
+
+static Term *divide(Code *code, const Term *term)
+{
+    Term *a = term->args[0], *b = term->args[1];
+    if (!b->known || b->least <= 0 || b->least > INT32_MAX || only_params(a, b))
+        return NULL;
+    int64_t by = (int64_t)b->least;
+    if (a->least >= 0 && a->most < by)
+        return term->op == OP_MOD ? a : term_const(code, term->type, number_int(0));
+    Linear sum = {0};
+    if (!linear_add(&sum, 1, a))
+        return NULL;
+    for (int i = 0; i < sum.count; i++) {
+        if (sum.scales[i] % by != 0)
+            return NULL;
+        sum.scales[i] /= by;
+    }
+    int64_t whole = (int64_t)floored(sum.constant, by);
+    return term_cast(code,
+                     term->op == OP_MOD ? term_size(code, sum.constant - whole * by)
+                                        : term_plus(code, linear_rest(code, &sum), whole),
+                     term->type);
+}
+
+/* The language widens bytes and shorts to int. Where that changes nothing they stay narrow, so that more fit
+ * a vector. */
+static Term *keep_narrow(Code *code, const Term *term)
+{
+    Term *a = term_narrow(term->args[0]), *b = term->args[1] ? term_narrow(term->args[1]) : NULL;
+    if (!a || a->type != (b ? b->type : term->type) || (term->args[1] && !b))
+        return NULL;
+    return b ? term_cast(code, term_binary(code, term->op, a, b), SCALAR_INT) : a;
+}
+
+static Term *identity(Code *code, const Term *term)
+{
+    Term *a = term->args[0], *b = term->args[1];
+    if (a->literal && (!b || b->literal)) {
+        Term folded = *term;
+        term_analyse(&folded);
+        if (folded.exact && folded.least == folded.most && folded.most <= INT64_MAX)
+            return term_const(code, term->type, number_int((int64_t)folded.least));
+    }
+    for (int side = 0; b && side < 2; side++) {
+        Term *one = term->args[side], *other = term->args[1 - side];
+        bool truth = other->least >= 0 && other->most <= 1 && is_literal(one, 1);
+        bool zero = is_literal(one, 0);
+        if (term->op == OP_MUL || term->op == OP_AND ? zero : term->op == OP_OR && truth)
+            return one;
+        if (term->op == OP_MUL ? is_literal(one, 1)
+            : term->op == OP_AND
+                ? truth
+                : zero && (term->op == OP_ADD || term->op == OP_OR || (term->op == OP_SUB && side)))
+            return other;
+    }
+    return NULL;
+}
+
+Term *term_simplify(Code *code, const Term *term)
+{
+    Op op = term->op;
+    Term *a = term->args[0], *b = term->args[1], *simpler = NULL;
+    if (op == OP_LOAD)
+        return load(code, term);
+    if (op == OP_SELECT)
+        return b == term->args[2] ? b : !a->literal ? NULL : is_literal(a, 0) ? term->args[2] : b;
+    if (op >= OP_CALL)
+        return NULL;
+    if (scalar_is_float(term->type))
+        return op != OP_MUL ? NULL : is_literal(a, 1) ? b : is_literal(b, 1) ? a : NULL;
+    if (op == OP_MIN || op == OP_MAX || (op >= OP_LT && op <= OP_NE))
+        simpler = compare(code, term);
+    else if (op == OP_FLOOR_DIV || op == OP_MOD)
+        simpler = divide(code, term);
+    if (!simpler && (op == OP_CAST || op == OP_ROUND || (op >= OP_MIN && op <= OP_XOR)))
+        simpler = keep_narrow(code, term);
+    return simpler ? simpler : identity(code, term);
+}

@@ -1,0 +1,184 @@
+#include "ir/splice.h"
+
+#include "ir/linear.h"
+#include "ir/queries.h"
+
+#include <math.h>
+
+static Term *index_of(Code *code, const Splice *splice, int axis)
+{
+    return splice->indices ? splice->indices[axis] : term_axis(code, axis);
+}
+
+const Read *splice_access(Code *code, const Splice *splice, const Access *access)
+{
+    Read read = {access->region};
+    for (int axis = 0; axis < access->region.buffer->shape.rank; axis++) {
+        const Subscript *at = &access->at[axis];
+        Term *position = at->value < 0 ? NULL : splice->terms[at->value];
+        if (at->axis >= 0 && at->scale != 0)
+            position = term_sum(code, position, at->scale, index_of(code, splice, at->axis));
+        read_subscript(code, &read, axis, position ? position : term_size(code, 0), at->offset, at->border);
+    }
+    return read_intern(code, &read);
+}
+
+int64_t counter_turns(const Term *counter)
+{
+    Linear span = {0};
+    bool known = linear_add(&span, 1, counter->args[1]) && linear_add(&span, -1, counter->args[0]);
+    return known && span.count == 0 ? MAX(span.constant, 0) : -1;
+}
+
+static void copy(Code *code, Splice *splice, int value);
+
+static int counter_of(const Stage *stage, const Instr *end)
+{
+    return end->op == OP_RESULT ? stage->code[end->args[0]].args[0] : end->args[0];
+}
+
+/* The instructions that make up one turn of the loop that `end` ends, apart from its counter and states. */
+static bool *find_body(const Stage *stage, int end)
+{
+    bool *body = g_new0(bool, end + 1);
+    int counter = counter_of(stage, &stage->code[end]), inputs[MAX_RANK];
+    unsigned inner = ~0U << stage->code[counter].axis;
+    body[stage->code[end].args[1]] = true;
+    for (int value = end; value-- > 0;) {
+        const Instr *instr = &stage->code[value];
+        bool own = value == counter || (instr->op == OP_STATE && instr->args[0] == counter);
+        body[value] = body[value] && instr->loops & inner && !own;
+        for (int i = body[value] ? instr_inputs(stage, instr, inputs) : 0; i-- > 0;)
+            body[inputs[i]] = true;
+    }
+    return body;
+}
+
+static Term *fold_step(Code *code, Op op, Term *total, Term *value)
+{
+    Op step = op == OP_FOLD_SUM ? OP_ADD : op == OP_FOLD_MIN ? OP_MIN : OP_MAX;
+    return total ? term_binary(code, step, total, value) : value;
+}
+
+static Term *unroll(Code *code, Splice *splice, int end, int64_t turns)
+{
+    const Stage *stage = splice->stage;
+    const Instr *all = stage->code, *instr = &all[end];
+    g_autofree bool *body = find_body(stage, end);
+    /* The copy is not the last word on the loop: another result may follow, with a body that overlaps. */
+    Splice turn = *splice;
+    Term **terms = turn.terms = ARENA_COPY(code->arena, Term *, splice->terms, stage->code_count),
+         *total = NULL;
+    int counter = counter_of(stage, instr), last = instr->op == OP_RESULT ? instr->args[1] : 0;
+    Term *first = terms[all[counter].args[0]];
+    for (int64_t at = 0; at <= turns; at++) {
+        for (int u = last; u; u = all[u].arg_count > 2 ? all[u].args[2] : 0)
+            terms[u] = terms[at == 0 ? all[all[u].args[0]].args[1] : all[u].args[1]];
+        for (int u = last; u; u = all[u].arg_count > 2 ? all[u].args[2] : 0)
+            terms[all[u].args[0]] = terms[u];
+        if (at == turns)
+            break;
+        terms[counter] = term_cast(
+            code,
+            term_plus(code, first->known ? NULL : first, at + (first->known ? (int64_t)first->least : 0)),
+            all[counter].type);
+        for (int value = 0; value < end; value++)
+            if (body[value] && !(all[value].op == OP_UPDATE && all[all[value].args[0]].args[0] == counter))
+                copy(code, &turn, value);
+        if (!last)
+            total = fold_step(code, instr->op, total, terms[instr->args[1]]);
+    }
+    if (last)
+        return terms[instr->args[0]];
+    double empty = instr->op == OP_FOLD_SUM ? 0 : instr->op == OP_FOLD_MIN ? INFINITY : -INFINITY;
+    return total ? total : term_const(code, instr->type, number_float(empty));
+}
+
+static Term *copy_loop(Code *code, Splice *splice, int value, Term *a, Term *b, Term *c)
+{
+    const Instr *instr = &splice->stage->code[value];
+    if (instr->op == OP_COUNTER)
+        return term_counter(code, splice->first_loop + instr->axis, a, b);
+    if (instr->op == OP_STATE)
+        return term_state(code, a, b);
+    if (instr->op == OP_UPDATE)
+        return term_update(code, a, b, c);
+    int64_t turns = counter_turns(instr->op == OP_RESULT ? a->args[0] : a);
+    if (turns >= 0 && turns <= splice->unrolled)
+        return unroll(code, splice, value, turns);
+    return instr->op == OP_RESULT ? term_result(code, a, b) : term_fold(code, instr->op, a, b);
+}
+
+static Term *copy_plain(Code *code, Splice *splice, int value, const Read *read)
+{
+    const Instr *instr = &splice->stage->code[value];
+    Term *args[3] = {0};
+    for (int i = 0; i < instr->arg_count; i++)
+        args[i] = splice->terms[instr->args[i]];
+    if (instr->op >= OP_COUNTER && instr->op <= OP_RESULT)
+        return copy_loop(code, splice, value, args[0], args[1], args[2]);
+    switch (instr->op) {
+    case OP_CONST: return term_const(code, instr->type, instr->value.number);
+    case OP_UNIFORM: return term_host(code, instr->name, instr->value, type_of(instr->type));
+    case OP_INDEX: return term_cast(code, index_of(code, splice, instr->axis), instr->type);
+    case OP_LOAD: return term_load(code, read, (Part){instr->type, (size_t)instr->offset});
+    case OP_CAST: return term_cast(code, args[0], instr->type);
+    case OP_CALL: return term_call(code, instr->name, instr->type, args[0], args[1], args[2]);
+    case OP_SHIFT:
+        return term_shift(code, args[0], index_of(code, splice, instr->axis)->axis, instr->offset,
+                          instr->border);
+    default: return term_op(code, instr->op, instr->type, args[0], args[1], args[2]);
+    }
+}
+
+static void copy(Code *code, Splice *splice, int value)
+{
+    const Instr *instr = &splice->stage->code[value];
+    const Read *read =
+        instr->op == OP_LOAD ? splice_access(code, splice, &splice->stage->reads[instr->read]) : NULL;
+    Term *term = splice->replace ? splice->replace(code, splice, value, read) : NULL;
+    splice->terms[value] = term ? term : copy_plain(code, splice, value, read);
+}
+
+Term **splice_code(Code *code, Splice *splice)
+{
+    for (int axis = 0; splice->indices && axis < splice->stage->domain.rank; axis++)
+        splice->first_loop = MAX(splice->first_loop, g_bit_nth_msf(splice->indices[axis]->loops, -1) + 1);
+    splice->terms = ARENA_NEW(code->arena, Term *, splice->stage->code_count);
+    for (int value = 0; value < splice->stage->code_count; value++)
+        copy(code, splice, value);
+    return splice->terms;
+}
+
+void splice_store(Code *code, const Splice *splice, const Store *store)
+{
+    code_store(code, splice_access(code, splice, &splice->stage->writes[store->write]), store->offset,
+               splice->terms[store->value], store->updates ? splice->terms[store->updates] : NULL);
+}
+
+void splice_stage(Code *code, Splice *splice)
+{
+    splice_code(code, splice);
+    for (int i = 0; i < splice->stage->store_count; i++)
+        splice_store(code, splice, &splice->stage->stores[i]);
+}
+
+Stage *splice_alone(Arena *arena, Splice splice)
+{
+    g_auto(Code) code;
+    code_begin(&code, &splice.stage->domain);
+    code.reduced = splice.stage->reduced;
+    splice_stage(&code, &splice);
+    return code_build(&code, arena);
+}
+
+void code_begin_with_first_axis(Code *code, const Stage *stage, int64_t extent, Term *indices[MAX_RANK])
+{
+    Shape domain = {stage->domain.rank + 1, {extent}};
+    for (int axis = 0; axis < stage->domain.rank; axis++)
+        domain.dims[axis + 1] = stage->domain.dims[axis];
+    code_begin(code, &domain);
+    code->reduced = stage->reduced << 1;
+    for (int axis = 0; axis < stage->domain.rank; axis++)
+        indices[axis] = term_axis(code, axis + 1);
+}

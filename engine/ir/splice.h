@@ -1,0 +1,39 @@
+/* Copies a stage's code into another that is being built. Nearly every pass is a splice with other indices or
+ * other loads: fusing, inlining, unrolling, cropping, and leaving out the borders of an interior. */
+#pragma once
+
+#include "ir/builder.h"
+
+typedef struct Splice Splice;
+
+/* May give the term for instruction number `value`, or NULL to have it copied. Its inputs are in
+ * splice->terms; for a load, `read` has its new subscripts. */
+typedef Term *Replacement(Code *code, Splice *splice, int value, const Read *read);
+
+struct Splice {
+    const Stage *stage;
+    Term *const *indices; /* for each axis of the stage's domain; NULL keeps them */
+    Replacement *replace; /* or NULL */
+    void *data;
+    int first_loop; /* the loops that a replacement may belong to; those of `indices` are counted anyway */
+    int unrolled;   /* loops of up to this many turns are written out */
+
+    Term **terms; /* the result, by instruction; the code owns it */
+};
+
+/* Copies the code, but not the stores. Returns splice->terms. */
+Term **splice_code(Code *code, Splice *splice);
+/* One of the stage's accesses with its new subscripts. */
+const Read *splice_access(Code *code, const Splice *splice, const Access *access);
+void splice_store(Code *code, const Splice *splice, const Store *store);
+/* Copies the code and the stores. */
+void splice_stage(Code *code, Splice *splice);
+
+/* The stage that a whole splice makes over the same domain. */
+Stage *splice_alone(Arena *arena, Splice splice);
+
+/* Begins the code of a stage's domain behind a new first axis; `indices` receives the old axes. */
+void code_begin_with_first_axis(Code *code, const Stage *stage, int64_t extent, Term *indices[MAX_RANK]);
+
+/* The turns of a counter whose bounds the host knows; otherwise -1. */
+int64_t counter_turns(const Term *counter);
