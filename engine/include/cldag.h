@@ -201,6 +201,7 @@ bool cldag_job_check(cldag_job *job, char **remarks, cldag_error **error);
 typedef struct cldag_plan_options {
     bool json;
     bool source; /* add the OpenCL C that the engine wrote */
+    bool passes; /* instead, the program as each of the optimiser's passes leaves it */
 } cldag_plan_options;
 
 /* The commands, queues and memory of a run, and what was fused. Sizes that are not bound are assumed. */
@@ -243,6 +244,10 @@ const char *const *cldag_job_outputs(cldag_job *job, cldag_error **error);
 /* Gives an output's type and shape, planning if need be, and where it lies. An output that is not bound to
  * the caller's memory lies in the job's, from the end of a run until a binding changes. */
 bool cldag_job_output(cldag_job *job, const char *name, cldag_array *array, cldag_error **error);
+
+/* Whether the output is declared with `rows`. If so, from the end of a run until the next binding
+ * cldag_job_output gives only the rows that count; at other times it gives the room that a run needs. */
+bool cldag_job_output_has_rows(cldag_job *job, const char *name);
 
 /* After a run, an output in host memory as text for people, shortened if it is large. */
 char *cldag_job_output_text(cldag_job *job, const char *name, cldag_error **error);

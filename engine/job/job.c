@@ -44,7 +44,7 @@ void job_invalidate(cldag_job *job)
         arena_free(job->graph->arena);
     job->graph = NULL;
     job->outputs = NULL;
-    job->pending = job->destinations_checked = false;
+    job->pending = job->counted = job->destinations_checked = false;
     FOR_EACH (Link, link, job->links) {
         link->buffer = NULL;
         link->layout = NULL;
@@ -79,7 +79,7 @@ static void detach(cldag_job *job, Link *link)
         instance_wait(job->instance, NULL);
     if (job->instance && link->buffer)
         instance_bind_host(job->instance, link->buffer, NULL);
-    link->attached = false;
+    link->attached = job->counted = false;
 }
 
 static void unlink_data(cldag_job *job, Link *link)
@@ -131,7 +131,7 @@ static bool set(cldag_job *job, const char *name, const char *text, GError **err
 {
     g_autoptr(GError) unknown = NULL;
     const Declaration *declaration = document_find(job->document, name, &unknown);
-    if (!declaration && !g_hash_table_contains(job->by_name, name) && !job_has_intermediate(job, name))
+    if (!declaration && !document_may_write(job->document, name))
         return fail(error, unknown->code, "%s", unknown->message);
     if (text && !*text)
         return fail(error, ERROR_USAGE, "nothing follows '%s='", name);
@@ -140,8 +140,6 @@ static bool set(cldag_job *job, const char *name, const char *text, GError **err
         return true;
     }
     Link *link = job_link(job, name, declaration && declaration->kind == DECLARED_INPUT);
-    if (link->input && !declaration)
-        return fail(error, unknown->code, "%s", unknown->message);
     if (!declaration)
         job_invalidate(job);
     unlink_data(job, link);

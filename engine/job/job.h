@@ -24,10 +24,12 @@ struct cldag_job {
     ExpandMode mode;      /* that made `graph` */
     const char *tuned;    /* a note on the stored values that it took, or NULL */
     const char **outputs; /* its outputs' names, NULL-terminated */
+    int64_t *rows;        /* for each output, receives its count of rows if the graph has one */
     Plan *plan;
     Instance *instance;
 
     bool destinations_checked;
+    bool counted; /* `rows` is of a run that ended after the last binding */
     bool pending; /* a run was enqueued and not waited for */
     int64_t runs, prepare_ns;
 };
@@ -43,11 +45,6 @@ void job_set_value(cldag_job *job, const char *name, const char *text);
 
 /* The values, and the types and shapes of the inputs. */
 Bindings *job_bindings(cldag_job *job, GError **error);
-
-/* Whether the graph, as far as the bindings so far decide it, has an intermediate buffer of this name. */
-bool job_has_intermediate(cldag_job *job, const char *name);
-/* Makes an output of each intermediate buffer of job->graph that has a file. */
-bool job_expose_intermediates(cldag_job *job, GError **error);
 
 /* These set job->graph, job->plan and job->instance. Only the first needs no device. */
 bool job_expand(cldag_job *job, ExpandMode mode, GError **error);

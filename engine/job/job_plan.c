@@ -13,6 +13,9 @@ Bindings *job_bindings(cldag_job *job, GError **error)
     void *name, *text;
     for (g_hash_table_iter_init(&each, job->values); g_hash_table_iter_next(&each, &name, &text);)
         bindings_set_value(bindings, name, text);
+    FOR_EACH (const Link, link, job->links)
+        if (!link->input && link->path && document_may_write(job->document, link->name))
+            bindings_expose(bindings, link->name);
 
     /* A .raw file may need a dimension that a later input gives, so failures get a second turn. */
     g_autoptr(GPtrArray) postponed = g_ptr_array_new();
@@ -29,8 +32,7 @@ Bindings *job_bindings(cldag_job *job, GError **error)
 static bool meet_buffers(cldag_job *job, GError **error)
 {
     const Graph *graph = job->graph;
-    if (!job_expose_intermediates(job, error))
-        return false;
+    job->rows = ARENA_NEW(graph->arena, int64_t, graph->outputs->len);
     job->outputs = ARENA_NEW(graph->arena, const char *, graph->outputs->len + 1);
     FOR_EACH (const Buffer, output, graph->outputs) {
         job_link(job, output->name, false)->buffer = output;
@@ -121,6 +123,9 @@ bool job_prepare(cldag_job *job, GError **error)
     if (job->timeline)
         options.outline = timeline_add_plan(job->timeline, job->plan);
     job->instance = instance_new(job->engine->device, job->plan, &options, error);
+    FOR_EACH (const Buffer, output, job->graph->outputs)
+        if (output->rows && job->instance)
+            instance_bind_host(job->instance, output->rows, &job->rows[output_at]);
     job->prepare_ns = timeline_now() - start;
     job_record(job, "compile", 0, start);
     return job->instance;
@@ -157,10 +162,21 @@ bool cldag_job_check(cldag_job *job, char **remarks, cldag_error **error)
     return ok || api_fail(cause, error);
 }
 
+static char *passes_text(const cldag_job *job, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    PlanOptions options = plan_options(job);
+    options.passes = text;
+    g_autoptr(Plan) plan = plan_new(job->graph, &job->plan->target, &options, error);
+    return plan ? g_strdup(text->str) : NULL;
+}
+
 char *cldag_job_plan_text(cldag_job *job, const cldag_plan_options *options, cldag_error **error)
 {
     GError *cause = NULL;
     if (!job_plan(job, EXPAND_CHECK, &cause))
         return api_result(NULL, &cause, error);
+    if (options && options->passes)
+        return api_result(passes_text(job, &cause), &cause, error);
     return (options && options->json ? listing_json : listing_text)(job->plan, options && options->source);
 }

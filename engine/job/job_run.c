@@ -63,15 +63,27 @@ bool job_load(cldag_job *job, GError **error)
     return true;
 }
 
-static bool write_outputs(const cldag_job *job, GError **error)
+/* An output as the caller sees it: after a run, with only the rows that count. */
+static Array result_of(const cldag_job *job, const Link *link)
 {
+    Array array = {link->buffer->type, link->buffer->shape, link_host(link)};
+    guint index;
+    if (link->buffer->rows && job->counted && g_ptr_array_find(job->graph->outputs, link->buffer, &index))
+        array.shape.dims[0] = job->rows[index];
+    return array;
+}
+
+static bool write_outputs(cldag_job *job, GError **error)
+{
+    job->counted = true;
     FOR_EACH (const Link, link, job->links) {
         if (link->input || !link->path || !link->own)
             continue;
         int64_t start = timeline_now();
-        if (!array_write(link->own, link->path, error))
+        Array array = result_of(job, link);
+        if (!array_write(&array, link->path, error))
             return false;
-        job_record(job, "write", array_bytes(link->own), start);
+        job_record(job, "write", array_bytes(&array), start);
     }
     return true;
 }
@@ -81,7 +93,7 @@ static bool begin_run(cldag_job *job, GError **error)
     if (!job_load(job, error))
         return false;
     instance_set_item(job->instance, job->runs++);
-    job->pending = false;
+    job->pending = job->counted = false;
     return true;
 }
 
@@ -193,16 +205,25 @@ bool cldag_job_output(cldag_job *job, const char *name, cldag_array *array, clda
     if (!link->layout)
         link->layout = layout_of(job->graph->arena, buffer->type);
     array->layout = link->layout;
-    memcpy(array->shape, buffer->shape.dims, (size_t)buffer->shape.rank * sizeof *array->shape);
+    Shape shape = result_of(job, link).shape;
+    memcpy(array->shape, shape.dims, (size_t)shape.rank * sizeof *array->shape);
     return true;
+}
+
+bool cldag_job_output_has_rows(cldag_job *job, const char *name)
+{
+    const Link *link = find_output(job, name, NULL);
+    return link && link->buffer->rows;
 }
 
 char *cldag_job_output_text(cldag_job *job, const char *name, cldag_error **error)
 {
     GError *cause = NULL;
     const Link *link = find_output(job, name, &cause);
-    if (link && link->attached && !link->given.memory)
-        return array_text(&(Array){link->buffer->type, link->buffer->shape, link_host(link)});
+    if (link && link->attached && !link->given.memory) {
+        Array array = result_of(job, link);
+        return array_text(&array);
+    }
     if (link)
         fail(&cause, ERROR_USAGE, "no run has left '%s' in host memory", name);
     return api_result(NULL, &cause, error);
