@@ -20,6 +20,8 @@ static char *as_text(const GPtrArray *devices, int preferred)
         g_string_append_printf(text, "%d  %s  %s%s\n", info->index, info->kind, info->name,
                                info->index == preferred ? "  (default)" : "");
         g_string_append_printf(text, "   %s, driver %s\n", info->platform, info->driver);
+        if (info->unusable)
+            g_string_append_printf(text, "   cannot be used: %s\n", info->unusable);
         g_string_append_printf(text, "   %s, work-groups of up to %zu with %s of local memory\n",
                                words_count(arena, target->compute_units, "compute unit"), target->group_size,
                                words_bytes(arena, (double)target->local_bytes));
@@ -46,6 +48,8 @@ static char *as_json(const GPtrArray *devices, int preferred)
         json_object_update_new(device, json_pack("{sb sb sb sb sb}", "out_of_order", t->out_of_order,
                                                  "double", t->has_double, "half", t->has_half, "images",
                                                  t->has_images, "shares_memory", t->shares_memory));
+        json_object_set_new(device, "usable", json_boolean(!info->unusable));
+        json_object_set_new(device, "vector_bytes", json_integer(t->vector_bytes));
         json_array_append_new(list, device);
     }
     return json_finish(list, JSON_INDENT(2));
@@ -57,5 +61,6 @@ char *cldag_devices_text(bool json, cldag_error **error)
     g_autoptr(GPtrArray) devices = device_list(&cause);
     if (!devices)
         return api_result(NULL, &cause, error);
-    return (json ? as_json : as_text)(devices, device_preferred(devices)->index);
+    const DeviceInfo *preferred = device_preferred(devices);
+    return (json ? as_json : as_text)(devices, preferred ? preferred->index : -1);
 }

@@ -6,11 +6,15 @@
 
 typedef struct {
     const char *name;
-    bool cpu;           /* a few threads with wide vectors, as opposed to a GPU's many */
+    /* A few threads with wide vectors, as opposed to a GPU's many. Code for it may use Clang's extensions. */
+    bool cpu;
     bool shares_memory; /* kernels work on host memory where it lies */
     bool out_of_order;  /* has out-of-order queues */
     int compute_units;
-    int vector_bytes; /* of a native vector register */
+    int vector_bytes;     /* of a native vector register */
+    int vector_registers; /* of a CPU's thread; on a GPU, the scalar ones that a work-item can count on */
+    size_t l1_bytes,
+        l2_bytes;     /* data caches of one compute unit; `cache_bytes` is the last, which all share */
     size_t alignment; /* of a sub-buffer's origin, in bytes */
 
     size_t group_size, group_dims[3]; /* most work-items in a work-group, and along each of its axes */
@@ -18,5 +22,6 @@ typedef struct {
     size_t image2d_dims[2], image3d_dims[3];
 
     bool has_double, has_half, has_long, has_images; /* has_half is arithmetic; storage always works */
+    bool has_fma;                                    /* fma() is one instruction */
     bool exact_divide;                               /* takes -cl-fp32-correctly-rounded-divide-sqrt */
 } Target;

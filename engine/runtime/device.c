@@ -1,11 +1,12 @@
 #include "runtime/device.h"
 
 #include "base/shape.h"
-#include "runtime/grids.h"
 #include "runtime/library.h"
 #include "runtime/module.h"
+#include "runtime/reloads.h"
 
 #include <string.h>
+#include <unistd.h>
 
 enum { LONGEST_TEXT = 16384 };
 
@@ -94,14 +95,54 @@ static void probe_features(Query *query, Target *target)
     target->has_half = strstr(extensions, "cl_khr_fp16");
     target->has_long = g_str_equal(profile, "FULL_PROFILE") || strstr(extensions, "cles_khr_int64");
     target->has_images = ask_uint(query, CL_DEVICE_IMAGE_SUPPORT);
-    target->exact_divide = ask_ulong(query, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    cl_ulong floats = ask_ulong(query, CL_DEVICE_SINGLE_FP_CONFIG);
+    target->has_fma = floats & CL_FP_FMA;
+    target->exact_divide = floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+}
+
+static const char *why_unusable(Query *query, const DeviceInfo *info)
+{
+    if (!ask_uint(query, CL_DEVICE_AVAILABLE))
+        return "it is not available";
+    if (!ask_uint(query, CL_DEVICE_COMPILER_AVAILABLE))
+        return "it has no compiler";
+    if (g_str_has_prefix(info->version, "OpenCL 1.0") || g_str_has_prefix(info->version, "OpenCL 1.1"))
+        return "it is older than OpenCL 1.2";
+    return NULL;
+}
+
+static size_t host_cache(int name, size_t usual)
+{
+    long bytes = sysconf(name);
+    return bytes > 0 ? (size_t)bytes : usual;
+}
+
+/* OpenCL reports none of this. A CPU device is the host, and GPUs are much alike. */
+static void describe_cores(Target *target)
+{
+    if (!target->cpu) {
+        target->vector_bytes = sizeof(cl_float);
+        target->vector_registers = 128;
+        target->l1_bytes = target->l2_bytes = 64 << 10;
+        return;
+    }
+    guint64 most = 0;
+    const char *limit = g_getenv("CLDAG_VECTOR_BYTES");
+    if (limit && g_ascii_string_to_unsigned(limit, 10, 16, 64, &most, NULL))
+        target->vector_bytes = MIN(target->vector_bytes, 1 << g_bit_nth_msf(most, -1));
+#ifdef __x86_64__
+    target->vector_registers = target->vector_bytes >= 64 ? 32 : 16;
+#else
+    target->vector_registers = 32;
+#endif
+    target->l1_bytes = host_cache(_SC_LEVEL1_DCACHE_SIZE, 32 << 10);
+    target->l2_bytes = host_cache(_SC_LEVEL2_CACHE_SIZE, 512 << 10);
 }
 
 /* Lets the code and the plans that are meant for GPUs be tested on any device. */
 static void imitate_gpu(Target *target)
 {
     target->cpu = target->shares_memory = false;
-    target->vector_bytes = sizeof(cl_float);
     target->alignment = MAX(target->alignment, 512);
     target->local_bytes = MIN(target->local_bytes, 49152);
     target->group_size = MIN(target->group_size, 1024);
@@ -122,15 +163,16 @@ DeviceInfo *device_info_new(cl_device_id id, GError **error)
     cl_device_type type = ask_ulong(&query, CL_DEVICE_TYPE);
     info->kind = type & CL_DEVICE_TYPE_GPU ? "gpu" : type & CL_DEVICE_TYPE_CPU ? "cpu" : "accelerator";
     info->target.name = info->name;
-    info->target.cpu = g_str_equal(info->kind, "cpu");
+    info->unusable = why_unusable(&query, info);
+    info->quirks = quirks_of(info->platform, info->driver, type);
+    info->target.cpu = info->quirks.native_clang;
     probe_limits(&query, &info->target);
     probe_features(&query, &info->target);
-    /* Intel's CPU runtime deadlocks when several threads wait for out-of-order queues. */
-    if (type & CL_DEVICE_TYPE_CPU && g_str_has_prefix(info->platform, "Intel"))
-        info->target.out_of_order = false;
+    info->target.out_of_order &= !info->quirks.out_of_order_deadlocks;
 
     if (!g_strcmp0(g_getenv("CLDAG_STYLE"), "gpu"))
         imitate_gpu(&info->target);
+    describe_cores(&info->target);
     return opencl_ok(query.status, "clGetDeviceInfo", error) ? g_steal_pointer(&info) : NULL;
 }
 
@@ -146,6 +188,12 @@ void device_info_free(DeviceInfo *info)
 bool device_is_pocl(const DeviceInfo *info)
 {
     return strstr(info->version, "PoCL");
+}
+
+bool device_check_usable(const DeviceInfo *info, GError **error)
+{
+    return !info->unusable ||
+           fail(error, ERROR_DEVICE, "the OpenCL device '%s' cannot be used: %s", info->name, info->unusable);
 }
 
 static cl_context take_context(cl_device_id id, cl_context theirs, GError **error)
@@ -166,32 +214,23 @@ static cl_device_id first_device(cl_context context, GError **error)
     return CL_CALL(error, clGetContextInfo, context, CL_CONTEXT_DEVICES, bytes, ids, NULL) ? ids[0] : NULL;
 }
 
-/* PoCL 7's usual way to run a work-group miscompiles some kernels with barriers, VkFFT's among them. Only the
- * environment chooses another. */
-static void avoid_miscompiles(const DeviceInfo *info)
-{
-    if (g_str_equal(info->platform, "Portable Computing Language") && g_str_has_prefix(info->driver, "7."))
-        g_setenv("POCL_WORK_GROUP_METHOD", "cbs", false);
-}
-
 Device *device_open(cl_device_id id, cl_context context, GError **error)
 {
     if (!id && !(id = first_device(context, error)))
         return NULL;
     g_autoptr(DeviceInfo) info = device_info_new(id, error);
-    if (!info || !(context = take_context(id, context, error)))
+    if (!info || !device_check_usable(info, error) || !(context = take_context(id, context, error)))
         return NULL;
-    avoid_miscompiles(info);
     Device *device = g_new(Device, 1);
     *device = (Device){.info = g_steal_pointer(&info), .context = context, .modules = modules_new()};
-    device->grids = grids_new(device->info);
+    device->reloads = reloads_new(device->info);
     return device;
 }
 
 void device_close(Device *device)
 {
     library_drop_caches();
-    g_clear_pointer(&device->grids, grids_free);
+    g_clear_pointer(&device->reloads, reloads_free);
     modules_free(device->modules);
     clReleaseContext(device->context);
     device_info_free(device->info);

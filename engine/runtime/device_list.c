@@ -20,7 +20,7 @@ static bool add_devices(GPtrArray *list, cl_platform_id platform, GError **error
     for (cl_uint i = 0; i < MIN(count, MOST_DEVICES); i++) {
         DeviceInfo *info = device_info_new(ids[i], error);
         if (!info)
-            return false;
+            continue;
         info->index = (int)list->len;
         g_ptr_array_add(list, info);
     }
@@ -66,9 +66,11 @@ static bool is_gpu(const DeviceInfo *info)
 
 static int rank_of(const DeviceInfo *info)
 {
+    if (info->unusable)
+        return -1;
     if (is_gpu(info))
-        return info->target.shares_memory ? 2 : 3;
-    return info->target.cpu;
+        return info->target.shares_memory ? 3 : 4;
+    return g_str_equal(info->kind, "cpu") + info->target.cpu;
 }
 
 static bool is_better(const DeviceInfo *a, const DeviceInfo *b)
@@ -99,7 +101,8 @@ static DeviceInfo *best_match(const GPtrArray *list, const char *word)
 
 DeviceInfo *device_preferred(const GPtrArray *list)
 {
-    return best_match(list, "");
+    DeviceInfo *best = best_match(list, "");
+    return best->unusable ? NULL : best;
 }
 
 static bool fail_to_match(const GPtrArray *list, const char *word, GError **error)
@@ -114,7 +117,7 @@ static bool pick(const GPtrArray *list, const char *choice, GPtrArray *picked, G
 {
     if (!g_ascii_strcasecmp(choice, "all")) {
         FOR_EACH (DeviceInfo, info, list)
-            if (is_gpu(info))
+            if (is_gpu(info) && !info->unusable)
                 g_ptr_array_add(picked, info);
     } else {
         g_auto(GStrv) words = g_strsplit(choice, ",", -1);
@@ -126,7 +129,10 @@ static bool pick(const GPtrArray *list, const char *choice, GPtrArray *picked, G
         }
     }
     if (picked->len == 0)
-        g_ptr_array_add(picked, device_preferred(list));
+        g_ptr_array_add(picked, best_match(list, ""));
+    FOR_EACH (const DeviceInfo, info, picked)
+        if (!device_check_usable(info, error))
+            return false;
     return true;
 }
 

@@ -3,7 +3,7 @@
 /* The module of each program, the kernel objects so far, and the deepest nesting of loops. */
 typedef struct {
     Instance *instance;
-    GHashTable *modules, *armory;
+    GHashTable *modules, *kernel_table;
     const Command **latest; /* on each queue */
     int depth;
 } Preparation;
@@ -40,7 +40,7 @@ static const Module *module_of(Preparation *preparation, const Launch *launch, G
     const Module *module = g_hash_table_lookup(preparation->modules, program);
     if (!module && (module = module_get(device, program, error)))
         g_hash_table_insert(preparation->modules, (void *)program, (void *)module);
-    return module ? grids_module(device, module, launch, error) : NULL;
+    return module ? reloads_module(device, module, launch, error) : NULL;
 }
 
 static bool prepare_command(Preparation *preparation, const Command *command, GError **error)
@@ -50,11 +50,11 @@ static bool prepare_command(Preparation *preparation, const Command *command, GE
     if (command->kind == COMMAND_LAUNCH && !(module = module_of(preparation, command->launch, error)))
         return false;
     note_events(preparation, command);
-    ports_note_command(instance, command, module);
+    ports_note_command(instance, command);
     if (module)
-        novelties_add(instance->novelties, command, module);
+        reload_guard_add(instance->guard, command, module);
     switch (command->kind) {
-    case COMMAND_LAUNCH: return launch_prepare(instance, command, module, preparation->armory, error);
+    case COMMAND_LAUNCH: return launch_prepare(instance, command, module, preparation->kernel_table, error);
     case COMMAND_LIBRARY: return prepare_library(instance, command, error);
     case COMMAND_REPEAT:
         preparation->depth = MAX(preparation->depth, command->repeat->depth);
@@ -93,7 +93,7 @@ Instance *instance_new(Device *device, const Plan *plan, const InstanceOptions *
     instance->plan = plan;
     instance->arena = arena_new();
     instance->follows = options->leader;
-    instance->novelties = novelties_new(device->grids);
+    instance->guard = reload_guard_new(device->reloads);
     instance->inspector = options->inspector;
     instance->wants_poison = options->poison;
     instance->slots = ARENA_NEW(instance->arena, Slot, plan->command_count);
@@ -108,10 +108,10 @@ Instance *instance_new(Device *device, const Plan *plan, const InstanceOptions *
         return NULL;
 
     g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) armory = launch_new_armory();
-    Preparation preparation = {instance, modules, armory,
+    g_autoptr(GHashTable) kernel_table = launch_new_kernel_table();
+    Preparation preparation = {instance, modules, kernel_table,
                                ARENA_NEW(instance->arena, const Command *, plan->queue_count + 1)};
-    if (!stream_init(&instance->stream, device, plan, options->timeline, error) ||
+    if (!stream_init(&instance->stream, device, plan, options, error) ||
         (!instance->follows && !prepare_block(&preparation, &plan->once, error)) ||
         !prepare_block(&preparation, &plan->main, error))
         return NULL;
@@ -133,12 +133,12 @@ void instance_free(Instance *instance)
     abandon(instance);
     for (int i = 0; i < instance->plan->command_count; i++)
         library_free(instance->slots[i].library);
-    /* Newest first: PoCL searches a list for each. */
+    /* Newest first, since drivers may search a list for each. */
     for (guint i = instance->kernels->len; i-- > 0;)
         clReleaseKernel(instance->kernels->pdata[i]);
     g_ptr_array_unref(instance->samplers);
     g_byte_array_unref(instance->value);
-    novelties_free(instance->novelties);
+    reload_guard_free(instance->guard);
     g_clear_pointer(&instance->profiler, profiler_free);
     memory_clear(&instance->memory);
     ports_clear(instance);
@@ -208,7 +208,7 @@ static bool submit_phases(Instance *instance, Phase phases, GError **error)
         instance->launches = 0;
         if (!block_submit(instance, &instance->plan->main, &instance->frontier, error))
             return false;
-        novelties_settle(instance->novelties);
+        reload_guard_settle(instance->guard);
     }
     instance->downloaded = phases & PHASE_DOWNLOAD;
     return !instance->downloaded || transfer_ports(instance, PHASE_DOWNLOAD, error);
@@ -248,7 +248,7 @@ static bool submit(Instance *instance, Phase phases, const Fence *fence, GError 
 bool instance_submit(Instance *instance, Phase phases, const Fence *fence, GError **error)
 {
     if (submit(instance, phases, fence ? fence : &(Fence){0}, error) &&
-        (instance->may_block || stream_flush(&instance->stream, error)))
+        (instance->stream.may_block || stream_flush(&instance->stream, error)))
         return true;
     abandon(instance);
     return false;
@@ -290,13 +290,13 @@ bool instance_wait(Instance *instance, GError **error)
 bool instance_run(Instance *instance, Phase phases, GError **error)
 {
     /* Transfers launch no kernels. */
-    Novelties *novelties = phases & (PHASE_SHARED | PHASE_MAIN) ? instance->novelties : NULL;
-    novelties_enter(novelties);
-    instance->may_block = true;
+    ReloadGuard *guard = phases & (PHASE_SHARED | PHASE_MAIN) ? instance->guard : NULL;
+    reload_guard_enter(guard);
+    instance->stream.may_block = true;
     bool ok = instance_submit(instance, phases, NULL, error);
-    instance->may_block = false;
+    instance->stream.may_block = false;
     ok = ok && instance_wait(instance, error);
-    novelties_leave(novelties);
+    reload_guard_leave(guard);
     return ok;
 }
 

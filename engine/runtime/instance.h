@@ -39,6 +39,10 @@ typedef struct {
     Inspector *inspector;
     /* Storage starts with all its bits set, so that a result which nothing wrote cannot look right. */
     bool poison;
+    /* If not NULL, it is asked on the submitting thread before each command, so it must be quick. Once it
+     * says yes nothing more is submitted, and the execution fails when the commands in flight are over. */
+    bool (*cancelled)(void *data);
+    void *cancel_data;
 } InstanceOptions;
 
 /* The device and the plan must outlive it. Compiles what is not compiled yet. */

@@ -84,24 +84,19 @@ static bool set_if_fixed(Instance *instance, const Command *command, cl_kernel k
     }
 }
 
-static Armed *arm(Instance *instance, const Command *command, const Module *module, GError **error)
+static BoundKernel *bind_kernel(Instance *instance, const Command *command, const Module *module,
+                                GError **error)
 {
     const Launch *launch = command->launch;
-    cl_int status;
-    Armed *armed = ARENA_NEW(instance->arena, Armed, 1);
-    armed->kernel = clCreateKernel(module->built, launch->entry, &status);
-    if (status == CL_INVALID_KERNEL_NAME) {
-        g_autofree char *renamed = g_strconcat(RENAMED_PREFIX, launch->entry, NULL);
-        armed->kernel = clCreateKernel(module->built, renamed, &status);
-    }
-    if (!opencl_ok(status, "clCreateKernel", error))
+    BoundKernel *bound = ARENA_NEW(instance->arena, BoundKernel, 1);
+    if (!(bound->kernel = opencl_new_kernel(module->built, launch->entry, error)))
         return NULL;
-    g_ptr_array_add(instance->kernels, armed->kernel);
-    armed->serials = ARENA_NEW(instance->arena, uint64_t, launch->arg_count);
+    g_ptr_array_add(instance->kernels, bound->kernel);
+    bound->serials = ARENA_NEW(instance->arena, uint64_t, launch->arg_count);
     for (int i = 0; i < launch->arg_count; i++)
-        if (!set_if_fixed(instance, command, armed->kernel, i, error))
+        if (!set_if_fixed(instance, command, bound->kernel, i, error))
             return NULL;
-    return armed;
+    return bound;
 }
 
 static void add_word(GArray *key, uint64_t word)
@@ -110,7 +105,7 @@ static void add_word(GArray *key, uint64_t word)
 }
 
 /* Equal for launches of one kernel with the same fixed arguments. */
-static GBytes *armory_key(const Module *module, const Launch *launch)
+static GBytes *kernel_key(const Module *module, const Launch *launch)
 {
     g_autoptr(GArray) key = g_array_new(false, false, sizeof(uint64_t));
     add_word(key, (uintptr_t)module);
@@ -131,30 +126,30 @@ static GBytes *armory_key(const Module *module, const Launch *launch)
     return g_bytes_new(key->data, key->len * sizeof(uint64_t));
 }
 
-GHashTable *launch_new_armory(void)
+GHashTable *launch_new_kernel_table(void)
 {
     return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
 }
 
-static bool set_what_changed(Instance *instance, const Command *command, Armed *armed, Gate *after,
+static bool set_what_changed(Instance *instance, const Command *command, BoundKernel *bound, Gate *after,
                              GError **error)
 {
     bool varies = instance->slots[command->id].varies;
     for (int i = 0; i < command->launch->arg_count; i++) {
         const LaunchArg *arg = &command->launch->args[i];
-        if (varies && arg_varies(arg) && !set_value(instance, command, armed->kernel, i, after, error))
+        if (varies && arg_varies(arg) && !set_value(instance, command, bound->kernel, i, after, error))
             return false;
         if (arg->kind != LAUNCH_VIEW || !arg->view)
             continue;
         uint64_t serial = memory_cell(&instance->memory, arg->view->storage)->serial;
-        if (armed->serials[i] == serial)
+        if (bound->serials[i] == serial)
             continue;
         cl_mem object = memory_view(&instance->memory, arg->view, error);
-        if (!object || !CL_CALL(error, clSetKernelArg, armed->kernel, (cl_uint)i, sizeof(cl_mem), &object))
+        if (!object || !CL_CALL(error, clSetKernelArg, bound->kernel, (cl_uint)i, sizeof(cl_mem), &object))
             return false;
-        armed->serials[i] = serial;
+        bound->serials[i] = serial;
     }
-    armed->current = instance->memory.serials;
+    bound->current = instance->memory.serials;
     return true;
 }
 
@@ -194,8 +189,8 @@ static bool evaluate_range(const Instance *instance, const Command *command, Ran
     return true;
 }
 
-bool launch_prepare(Instance *instance, const Command *command, const Module *module, GHashTable *armory,
-                    GError **error)
+bool launch_prepare(Instance *instance, const Command *command, const Module *module,
+                    GHashTable *kernel_table, GError **error)
 {
     const Launch *launch = command->launch;
     Slot *slot = &instance->slots[command->id];
@@ -209,40 +204,63 @@ bool launch_prepare(Instance *instance, const Command *command, const Module *mo
     if (!slot->varies && !evaluate_range(instance, command, &slot->range, error))
         return false;
     if (slot->varies || slot->alternates)
-        return (slot->armed[0] = arm(instance, command, module, error)) &&
-               (!slot->alternates || (slot->armed[1] = arm(instance, command, module, error)));
+        return (slot->bound[0] = bind_kernel(instance, command, module, error)) &&
+               (!slot->alternates || (slot->bound[1] = bind_kernel(instance, command, module, error)));
 
-    g_autoptr(GBytes) key = armory_key(module, launch);
-    if (!(slot->armed[0] = g_hash_table_lookup(armory, key)) &&
-        (slot->armed[0] = arm(instance, command, module, error)))
-        g_hash_table_insert(armory, g_steal_pointer(&key), slot->armed[0]);
-    return slot->armed[0];
+    g_autoptr(GBytes) key = kernel_key(module, launch);
+    if (!(slot->bound[0] = g_hash_table_lookup(kernel_table, key)) &&
+        (slot->bound[0] = bind_kernel(instance, command, module, error)))
+        g_hash_table_insert(kernel_table, g_steal_pointer(&key), slot->bound[0]);
+    return slot->bound[0];
+}
+
+/* The driver's figure is asked for only now, because some drivers launch larger groups than they report. */
+static char *explain_group_size(cl_command_queue queue, cl_kernel kernel, const Range *range)
+{
+    size_t items = 1, limit = 0;
+    for (cl_uint axis = 0; axis < range->dims; axis++)
+        items *= range->local[axis];
+    cl_device_id device = NULL;
+    if (clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device, NULL) != CL_SUCCESS ||
+        clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_WORK_GROUP_SIZE, sizeof limit, &limit, NULL) !=
+            CL_SUCCESS ||
+        items <= limit)
+        return NULL;
+    return g_strdup_printf("a work-group of %zu is too large: the driver allows %zu for this kernel\n"
+                           "make `local` smaller",
+                           items, limit);
 }
 
 bool launch_range(const Command *command, cl_kernel kernel, const Range *range, Ticket *ticket,
                   GError **error)
 {
+    cl_int status =
+        clEnqueueNDRangeKernel(ticket->queue, kernel, range->dims, range->has_offset ? range->offset : NULL,
+                               range->global, range->local[0] ? range->local : NULL, TICKET(ticket));
+    if (status == CL_SUCCESS)
+        return true;
     g_autoptr(GError) cause = NULL;
-    return CL_CALL(&cause, clEnqueueNDRangeKernel, ticket->queue, kernel, range->dims,
-                   range->has_offset ? range->offset : NULL, range->global,
-                   range->local[0] ? range->local : NULL, TICKET(ticket)) ||
-           fail_at(error, ERROR_DEVICE, command_place(command), "'%s' could not be launched: %s",
-                   command->label, cause->message);
+    opencl_fail(status, "clEnqueueNDRangeKernel", &cause);
+    g_autofree char *why = status == CL_INVALID_WORK_GROUP_SIZE || status == CL_OUT_OF_RESOURCES
+                               ? explain_group_size(ticket->queue, kernel, range)
+                               : NULL;
+    return fail_at(error, ERROR_DEVICE, command_place(command), "'%s' could not be launched: %s",
+                   command->label, why ? why : cause->message);
 }
 
-static bool enqueue(Instance *instance, const Command *command, const Armed *armed, Gate *after,
+static bool enqueue(Instance *instance, const Command *command, const BoundKernel *bound, Gate *after,
                     GError **error)
 {
     Slot *slot = &instance->slots[command->id];
     Ticket ticket;
     if (!instance_open(instance, command->queue, after, slot->wants_event, &ticket, error) ||
-        !launch_range(command, armed->kernel, &slot->range, &ticket, error))
+        !launch_range(command, bound->kernel, &slot->range, &ticket, error))
         return false;
     slot->mark = instance_close(instance, &ticket, (Sample){.command = command});
     return true;
 }
 
-static bool enqueue_apart(Instance *instance, const Command *command, const Armed *armed, Gate *after,
+static bool enqueue_apart(Instance *instance, const Command *command, const BoundKernel *bound, Gate *after,
                           GError **error)
 {
     const Slot *slot = &instance->slots[command->id];
@@ -250,9 +268,9 @@ static bool enqueue_apart(Instance *instance, const Command *command, const Arme
     Gate gate;
     gate.count = 0;
     bool ok = stream_add_all(stream, &gate, after, error) &&
-              novelties_before(instance->novelties, stream, command, slot->range.global, &gate, error) &&
-              enqueue(instance, command, armed, &gate, error) &&
-              novelties_after(instance->novelties, stream, command, slot->mark, error);
+              reload_guard_before(instance->guard, stream, command, slot->range.global, &gate, error) &&
+              enqueue(instance, command, bound, &gate, error) &&
+              reload_guard_after(instance->guard, stream, command, slot->mark, error);
     gate_clear(&gate);
     return ok;
 }
@@ -260,18 +278,18 @@ static bool enqueue_apart(Instance *instance, const Command *command, const Arme
 bool launch_enqueue(Instance *instance, const Command *command, Gate *after, GError **error)
 {
     Slot *slot = &instance->slots[command->id];
-    Armed *armed = slot->armed[slot->alternates ? instance->step & 1 : 0];
+    BoundKernel *bound = slot->bound[slot->alternates ? instance->step & 1 : 0];
     if (slot->varies && !evaluate_range(instance, command, &slot->range, error))
         return false;
     if (slot->range.empty)
         return stream_join(&instance->stream, command->queue, after, slot->wants_event, &slot->mark, error);
-    bool stale = slot->varies || slot->alternates || armed->current != instance->memory.serials;
-    if (stale && !set_what_changed(instance, command, armed, after, error))
+    bool stale = slot->varies || slot->alternates || bound->current != instance->memory.serials;
+    if (stale && !set_what_changed(instance, command, bound, after, error))
         return false;
     instance->launches++;
     if (instance->inspector && inspector_wants(instance, command))
-        return inspector_launch(instance, command, armed, &slot->range, error);
+        return inspector_launch(instance, command, bound, &slot->range, error);
 
-    return (novelties_watch(instance->novelties, command) ? enqueue_apart : enqueue)(instance, command, armed,
-                                                                                     after, error);
+    return (reload_guard_watch(instance->guard, command) ? enqueue_apart : enqueue)(instance, command, bound,
+                                                                                    after, error);
 }

@@ -73,3 +73,14 @@ bool opencl_fail(cl_int status, const char *function, GError **error)
     return fail(error, ERROR_DEVICE, "OpenCL failed in %s: %s (%d)%s", function,
                 listed ? status_names[-status] : "unknown status", status, advice(status));
 }
+
+cl_kernel opencl_new_kernel(cl_program program, const char *name, GError **error)
+{
+    cl_int status;
+    cl_kernel kernel = clCreateKernel(program, name, &status);
+    if (status == CL_INVALID_KERNEL_NAME) {
+        g_autofree char *renamed = g_strconcat(RENAMED_PREFIX, name, NULL);
+        kernel = clCreateKernel(program, renamed, &status);
+    }
+    return opencl_ok(status, "clCreateKernel", error) ? kernel : NULL;
+}

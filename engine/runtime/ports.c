@@ -1,10 +1,9 @@
 /* Where inputs and outputs lie, and whether the device can work on them there. */
 #include "runtime/state.h"
 
-#include "runtime/source.h"
-
-/* Less than SMALL_PORT is copied faster than it is wrapped. */
-enum { PAGE = 4096, SMALL_PORT = 16384 };
+/* Less than SMALL_PORT is copied faster than it is wrapped. The engine's own kernels for CPUs read arrays
+ * that have only the alignment of malloc. */
+enum { PAGE = 4096, SMALL_PORT = 16384, MALLOC_ALIGNMENT = 16 };
 
 static Binding *binding_of(const Instance *instance, const Buffer *buffer)
 {
@@ -16,7 +15,7 @@ static void add_bindings(Instance *instance, const GPtrArray *ports, bool input)
     FOR_EACH (Port, port, ports) {
         Binding *binding = ARENA_NEW(instance->arena, Binding, 1);
         bool lenient = input && instance->device->info->target.cpu;
-        *binding = (Binding){.port = port, .input = input, .alignment = lenient ? NARROW_ALIGNMENT : PAGE};
+        *binding = (Binding){.port = port, .input = input, .alignment = lenient ? MALLOC_ALIGNMENT : PAGE};
         g_ptr_array_add(instance->bindings, binding);
         g_hash_table_insert(instance->by_buffer, (void *)port->buffer, binding);
     }
@@ -41,35 +40,39 @@ void ports_clear(Instance *instance)
     g_hash_table_unref(instance->by_buffer);
 }
 
-static void note_use(Instance *instance, const Storage *storage, bool reads, bool needs_pages)
+static void note_use(Instance *instance, const Storage *storage, bool reads, size_t alignment)
 {
     bool is_port = storage->kind == STORAGE_INPUT || storage->kind == STORAGE_OUTPUT;
     Binding *binding = is_port ? binding_of(instance, storage->buffer) : NULL;
-    if (binding)
-        binding->read_back |= reads;
-    if (binding && needs_pages)
-        binding->alignment = PAGE;
+    if (!binding)
+        return;
+    binding->read_back |= reads;
+    binding->alignment = MAX(binding->alignment, alignment);
 }
 
-/* Drivers take host memory at any address, but sub-buffers, libraries and wide types then fail. */
-void ports_note_command(Instance *instance, const Command *command, const Module *module)
+/* Drivers take host memory at any address. But sub-buffers need pages, and a user's kernel may count on the
+ * alignment that every buffer of its device has. */
+void ports_note_command(Instance *instance, const Command *command)
 {
-    bool library = command->kind == COMMAND_LIBRARY, strict = library || (module && module->wide_types);
+    bool library = command->kind == COMMAND_LIBRARY;
+    bool users = command->kind == COMMAND_LAUNCH && command->launch->program->origin.file;
+    size_t alignment = users ? instance->device->info->target.alignment : 1;
     for (const Use *use = command->uses; use && use < command->uses + command->use_count; use++)
-        note_use(instance, use->view->storage, !use->writes || library, strict || !use->view->whole);
+        note_use(instance, use->view->storage, !use->writes || library,
+                 library || !use->view->whole ? PAGE : alignment);
     for (int i = 0; command->kind == COMMAND_REPEAT && i < command->repeat->carry_count; i++) {
         const PingPong *carry = &command->repeat->carries[i];
-        note_use(instance, carry->init, true, true);
-        note_use(instance, carry->final, true, true);
+        note_use(instance, carry->init, true, PAGE);
+        note_use(instance, carry->final, true, PAGE);
         if (carry->spare)
-            note_use(instance, carry->spare, true, true);
+            note_use(instance, carry->spare, true, PAGE);
     }
 }
 
 static void unbind(Instance *instance, Binding *binding)
 {
     if (binding->in_place) {
-        /* PoCL 7 crashes when a sub-buffer is released with commands in flight. */
+        /* Drivers can crash when a sub-buffer is released with commands in flight. */
         if (instance->in_flight && memory_cell(&instance->memory, binding->port->storage)->parts)
             stream_finish(&instance->stream, NULL);
         memory_empty(&instance->memory, binding->port->storage);

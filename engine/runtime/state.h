@@ -1,11 +1,11 @@
 /* The inside of an instance, for the files that make it up. */
 #pragma once
 
-#include "runtime/grids.h"
 #include "runtime/library.h"
 #include "runtime/memory.h"
 #include "runtime/module.h"
 #include "runtime/profiler.h"
+#include "runtime/reloads.h"
 #include "runtime/stream.h"
 
 /* A kernel object whose arguments stay set. Launches with equal arguments share one. */
@@ -13,7 +13,8 @@ typedef struct {
     cl_kernel kernel;
     uint64_t *serials; /* for each argument, that of the cell that it is set to */
     uint64_t current;  /* the memory's latest serial when those were last compared */
-} Armed;
+} BoundKernel;
+typedef BoundKernel Armed;
 
 /* The work-items of one launch. */
 typedef struct {
@@ -29,7 +30,7 @@ typedef struct {
     bool varies;     /* a launch with values or a range that change from one time to the next */
     bool alternates; /* a launch on carries: odd steps use the second kernel */
     bool faulty;     /* the inspector has reported it */
-    Armed *armed[2];
+    BoundKernel *bound[2];
     Range range;
     Library *library;
     int64_t inspection_ns; /* spent on it so far */
@@ -58,8 +59,8 @@ struct Instance {
     Memory memory;
     Inspector *inspector; /* or NULL */
     bool wants_poison;
-    Profiler *profiler;   /* or NULL */
-    Novelties *novelties; /* or NULL */
+    Profiler *profiler; /* or NULL */
+    ReloadGuard *guard; /* or NULL */
 
     Slot *slots;         /* by command id */
     GPtrArray *kernels;  /* cl_kernel, in the order made */
@@ -71,7 +72,6 @@ struct Instance {
 
     Gate frontier; /* the end of all that was submitted */
     bool in_flight, downloaded;
-    bool may_block; /* the caller is going to wait anyway */
     int64_t *steps; /* of the loops that are being submitted, by depth */
     int64_t step;   /* of the innermost */
     int64_t item, timed_item, launches;
@@ -90,15 +90,15 @@ Mark instance_close(Instance *instance, const Ticket *ticket, Sample sample);
 /* launch.c */
 bool launch_range(const Command *command, cl_kernel kernel, const Range *range, Ticket *ticket,
                   GError **error);
-/* `armory` holds the kernel objects made so far; it comes from launch_new_armory. */
-bool launch_prepare(Instance *instance, const Command *command, const Module *module, GHashTable *armory,
-                    GError **error);
-GHashTable *launch_new_armory(void);
+/* `kernel_table` holds the kernel objects made so far; it comes from launch_new_kernel_table. */
+bool launch_prepare(Instance *instance, const Command *command, const Module *module,
+                    GHashTable *kernel_table, GError **error);
+GHashTable *launch_new_kernel_table(void);
 bool launch_enqueue(Instance *instance, const Command *command, Gate *after, GError **error);
 
 /* inspector.c: does the work of a launch whose arguments are set, and waits for it. */
 bool inspector_wants(const Instance *instance, const Command *command);
-bool inspector_launch(Instance *instance, const Command *command, Armed *armed, const Range *range,
+bool inspector_launch(Instance *instance, const Command *command, BoundKernel *bound, const Range *range,
                       GError **error);
 
 /* block.c: runs the block after `gate`, which it moves to the block's end. */
@@ -107,8 +107,8 @@ bool block_submit(Instance *instance, const Block *block, Gate *gate, GError **e
 /* ports.c */
 void ports_init(Instance *instance);
 void ports_clear(Instance *instance);
-/* Notes what a command asks of the caller's memory. `module` is a launch's, and otherwise NULL. */
-void ports_note_command(Instance *instance, const Command *command, const Module *module);
+/* Notes what a command asks of the caller's memory. */
+void ports_note_command(Instance *instance, const Command *command);
 /* Gives each port's storage the memory that suits its binding. */
 bool ports_settle(Instance *instance, Phase phases, GError **error);
 bool binding_is_uploaded(const Binding *binding, Phase phases);

@@ -1,7 +1,8 @@
 #include "runtime/stream.h"
 
-/* A loop keeps between one and two windows of commands in flight. */
-enum { WINDOW = 1024 };
+/* A loop keeps between one and two windows of commands in flight. While the caller waits, a window is also
+ * kept to about WINDOW_NS of work, so that a cancel is soon heard. */
+enum { FIRST_WINDOW = 16, LARGEST_WINDOW = 1024, WINDOW_NS = 100 * 1000 * 1000 };
 
 void mark_clear(Mark *mark)
 {
@@ -23,16 +24,20 @@ void gate_clear(Gate *gate)
         mark_clear(&gate->marks[--gate->count]);
 }
 
-bool stream_init(Stream *stream, const Device *device, const Plan *plan, bool profiled, GError **error)
+bool stream_init(Stream *stream, const Device *device, const Plan *plan, const InstanceOptions *options,
+                 GError **error)
 {
     int own = MAX(plan->queue_count, 1);
     *stream = (Stream){.device = device,
                        .queues = g_new0(Queue, 2 * (size_t)own),
                        .queue_count = 2 * own,
-                       .profiled = profiled,
+                       .profiled = options->timeline,
+                       .cancelled = options->cancelled,
+                       .cancel_data = options->cancel_data,
+                       .window = FIRST_WINDOW,
                        .serial = plan->in_order && own == 1,
                        .checkpoint = NO_MARK};
-    stream->eager = device->info->target.cpu && !stream->serial;
+    stream->eager = device->info->quirks.slow_markers && !stream->serial;
     for (int i = 0; i < stream->queue_count; i++)
         stream->queues[i].in_order = plan->in_order || i >= own;
     for (int i = 0; i < own; i++)
@@ -90,8 +95,24 @@ static bool bar(Queue *queue, GError **error)
     return CL_CALL(error, clEnqueueBarrierWithWaitList, queue->handle, 0, NULL, NULL);
 }
 
+/* A single queue can be throttled anywhere, and so a long chain can be cancelled as a loop can. */
+static bool make_room(Stream *stream, GError **error)
+{
+    if (stream->serial && stream->may_block && stream->submitted - stream->checkpoint_at >= stream->window) {
+        Gate all = {1, {{NULL, 0}}};
+        bool ok = stream_throttle(stream, &all, error);
+        gate_clear(&all);
+        if (!ok)
+            return false;
+    }
+    return !stream->cancelled || !stream->cancelled(stream->cancel_data) ||
+           fail(error, ERROR_RUN, "the run was cancelled");
+}
+
 bool stream_open(Stream *stream, int queue, Gate *after, bool wants_event, Ticket *ticket, GError **error)
 {
+    if (!make_room(stream, error))
+        return false;
     Queue *own = &stream->queues[queue];
     ticket->index = queue;
     ticket->queue = own->handle;
@@ -151,12 +172,12 @@ bool stream_add_all(Stream *stream, Gate *gate, const Gate *more, GError **error
     return true;
 }
 
-/* PoCL's markers also wait for all that came before them, and an empty kernel would have to be compiled. */
+/* Where markers are slow a read stands in for one, since an empty kernel would have to be compiled. */
 static bool enqueue_nothing(Stream *stream, Ticket *ticket, GError **error)
 {
     if (!ticket->wants_event)
         return CL_CALL(error, clEnqueueBarrierWithWaitList, ticket->queue, TICKET(ticket));
-    if (!stream->device->info->target.cpu || stream->queues[ticket->index].in_order)
+    if (!stream->device->info->quirks.slow_markers || stream->queues[ticket->index].in_order)
         return CL_CALL(error, clEnqueueMarkerWithWaitList, ticket->queue, TICKET(ticket));
     cl_int status = CL_SUCCESS;
     if (!stream->token)
@@ -210,9 +231,17 @@ bool stream_read(Stream *stream, int queue, Gate *after, cl_mem memory, size_t o
                    TICKET(&ticket));
 }
 
+static void resize_window(Stream *stream, bool waited)
+{
+    int64_t now = timeline_now(), took = MAX(now - stream->checkpoint_ns, 1);
+    stream->checkpoint_ns = now;
+    if (waited)
+        stream->window = CLAMP(stream->window * WINDOW_NS / took, 1, MIN(4 * stream->window, LARGEST_WINDOW));
+}
+
 bool stream_throttle(Stream *stream, Gate *progress, GError **error)
 {
-    if (stream->submitted - stream->checkpoint_at < WINDOW)
+    if (stream->submitted - stream->checkpoint_at < (stream->may_block ? stream->window : LARGEST_WINDOW))
         return true;
     Mark older = stream->checkpoint;
     stream->checkpoint = NO_MARK;
@@ -220,6 +249,7 @@ bool stream_throttle(Stream *stream, Gate *progress, GError **error)
     bool ok = stream_join(stream, queue_for(progress), progress, true, &stream->checkpoint, error) &&
               stream_flush(stream, error) &&
               (!older.event || CL_CALL(error, clWaitForEvents, 1, &older.event));
+    resize_window(stream, older.event);
     mark_clear(&older);
     return ok;
 }

@@ -54,17 +54,21 @@ typedef struct {
     int queue_count;
     bool profiled;
     bool serial; /* everything goes to one in-order queue, so nothing needs an event */
-    /* Commands get events from the start, rather than from markers once they are needed. PoCL's markers are
-     * slow, while on NVIDIA a kernel with an event holds up every later one that shares its hardware channel.
-     */
+    /* Commands get events from the start, rather than from markers once they are needed. That is only for
+     * drivers with slow markers: on a GPU, a kernel with an event holds up those that share its channel. */
     bool eager;
+    bool (*cancelled)(void *data); /* see InstanceOptions */
+    void *cancel_data;
+    bool may_block; /* the caller is going to wait anyway */
     int64_t submitted, checkpoint_at;
+    int64_t window, checkpoint_ns; /* commands between checkpoints; when the last was passed */
     Mark checkpoint;
-    cl_mem token; /* what a join reads on a CPU device */
+    cl_mem token; /* what a join reads where markers are slow */
     char token_byte;
 } Stream;
 
-bool stream_init(Stream *stream, const Device *device, const Plan *plan, bool profiled, GError **error);
+bool stream_init(Stream *stream, const Device *device, const Plan *plan, const InstanceOptions *options,
+                 GError **error);
 void stream_clear(Stream *stream);
 
 /* The in-order queue that stands in for a queue of the plan when a library is called. */
@@ -74,7 +78,8 @@ cl_command_queue stream_queue(Stream *stream, int queue, GError **error);
 /* Gives a mark an event now, if a command on `queue` would need one to wait for it. NO_QUEUE is any other. */
 bool stream_pin(Stream *stream, Mark *mark, int queue, GError **error);
 
-/* Readies a ticket for a command that follows `after`, and flushes the other queues that it waits for. */
+/* Readies a ticket for a command that follows `after`, and flushes the other queues that it waits for. Fails
+ * if the execution was cancelled. */
 bool stream_open(Stream *stream, int queue, Gate *after, bool wants_event, Ticket *ticket, GError **error);
 /* Once the command is enqueued. */
 Mark stream_close(Stream *stream, const Ticket *ticket);

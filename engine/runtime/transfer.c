@@ -67,8 +67,7 @@ static bool transfer(Instance *instance, const Binding *binding, Gate *done, GEr
         slabs *= rows.counts[axis];
     cl_mem own = memory_cell(&instance->memory, binding->port->storage)->whole;
 
-    /* NVIDIA takes longer over a read that does not block. */
-    bool blocking = instance->may_block && !instance->device->info->target.shares_memory;
+    bool blocking = instance->stream.may_block && instance->device->info->quirks.slow_unblocked_reads;
     Gate previous; /* one command at a time may write a buffer */
     previous.count = 0;
     bool ok = true;

@@ -1,0 +1,26 @@
+#include "runtime/quirks.h"
+
+#include <glib.h>
+
+Quirks quirks_of(const char *platform, const char *driver, cl_device_type type)
+{
+    bool cpu = type == CL_DEVICE_TYPE_CPU || type == (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_DEFAULT);
+    bool pocl = g_str_equal(platform, "Portable Computing Language");
+    bool nvidia = g_str_has_prefix(platform, "NVIDIA");
+    bool intel_cpu = cpu && g_str_has_prefix(platform, "Intel");
+    bool oclgrind = g_str_equal(platform, "Oclgrind");
+    return (Quirks){
+        .native_clang = (pocl && cpu) || intel_cpu,
+        /* Oclgrind miscomputes the vectors of booleans that its own optimiser makes. Without the optimiser it
+         * cannot run what inlining leaves behind. */
+        .build_options = oclgrind ? " -cl-opt-disable -Dalways_inline=noinline" : "",
+        .understates_group_size = nvidia,
+        .out_of_order_deadlocks = intel_cpu,
+        .single_threaded = oclgrind,
+        .miscounts_reloads = pocl && g_ascii_strtoll(driver, NULL, 10) < 7,
+        .costly_binaries = pocl,
+        .opaque_typedefs = pocl,
+        .slow_markers = (pocl && cpu) || intel_cpu,
+        .slow_unblocked_reads = nvidia,
+    };
+}

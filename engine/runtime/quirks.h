@@ -1,0 +1,25 @@
+/* What sets drivers apart, other than what they report: the one place that knows them by name. The rest of
+ * the engine asks for a quirk, never for a driver. docs/drivers.md says how each was seen. */
+#pragma once
+
+#include <CL/cl.h>
+#include <stdbool.h>
+
+typedef struct {
+    /* Kernels are compiled by Clang straight to the host's machine code, and a work-group is a loop on one
+     * thread. Code for CPUs needs both. Other CPU drivers get the plain OpenCL C that GPUs get. */
+    bool native_clang;
+    const char *build_options; /* added to every build: empty, or starting with a space */
+
+    bool understates_group_size; /* CL_KERNEL_WORK_GROUP_SIZE is less than what it launches */
+    bool out_of_order_deadlocks; /* when several threads wait for such queues */
+    bool single_threaded;        /* it aborts if two threads run kernels at once */
+    bool miscounts_reloads;      /* see reloads.h */
+    bool costly_binaries;        /* asking for a program's binary compiles every kernel again */
+    bool opaque_typedefs;        /* it does not see an image or a sampler behind a typedef */
+    bool slow_markers;           /* a marker is slow, and waits for all that came before it */
+    bool slow_unblocked_reads;   /* a read takes longer if the call does not wait for it */
+} Quirks;
+
+/* From the platform's name, the driver's version and the device's type. */
+Quirks quirks_of(const char *platform, const char *driver, cl_device_type type);
