@@ -57,6 +57,7 @@ static const Function functions[] = {
     SPECIAL(DO_IMAG, "imag", 1, .definition = "0"),
     SPECIAL(DO_COMPLEX, "complex", 2),
     SPECIAL(DO_DOT, "dot", 2, .definition = "a * b"),
+    SPECIAL(DO_SUM, "sum", 1),
     SPECIAL(DO_SAMPLE, "sample", 2),
     SPECIAL(DO_SIZE, "size", 1),
     SPECIAL(DO_DIM, "dim", 2),

@@ -35,6 +35,7 @@ typedef enum {
     DO_IMAG,
     DO_COMPLEX,
     DO_DOT,
+    DO_SUM,
     DO_SAMPLE,
     DO_SIZE,
     DO_DIM,

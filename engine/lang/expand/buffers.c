@@ -6,9 +6,10 @@
 bool check_port(Expansion *expansion, const Task *task)
 {
     const Block *block = task->block;
-    if (block->home->parent)
-        return REFUSE(&expansion->context, task->element->where, "<%s> cannot be inside <repeat>",
-                      task->element->tag);
+    if (block->home->parent || block->nest != block->home->nest)
+        return REFUSE(&expansion->context, task->element->where, "<%s> cannot be inside %s",
+                      task->element->tag,
+                      block->home->parent ? "<repeat>" : "an <if> that is decided while the graph runs");
     return !block->parent || !element_get(task->element, "name")->text ||
            REFUSE(&expansion->context, task->element->where,
                   "an <%s> inside <for> needs a name for each copy\nput the variable in it, as in "
@@ -111,9 +112,9 @@ static bool store_numbers(Context *context, const Expr *list, const Number *numb
 static bool resolve_const(Expansion *expansion, Task *task)
 {
     Context *context = &expansion->context;
-    const Expr *list = task->element->content.expr;
+    const Expr *list = evaluate_items(context, task->element->content.expr);
     Result form;
-    if (!evaluate_declared(context, task->element, &form))
+    if (!list || !evaluate_declared(context, task->element, &form))
         return false;
     g_autofree Number *numbers = g_new0(Number, (size_t)list->count + 1);
     bool fractions = false;

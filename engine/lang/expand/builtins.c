@@ -29,6 +29,8 @@ static bool evaluate_from_data(Expansion *expansion, Task *task, const char *nam
 
 static bool evaluate_numbers(Context *context, const Expr *list, AttributeValue *value)
 {
+    if (!(list = evaluate_items(context, list)))
+        return false;
     Number *numbers = ARENA_NEW(context->arena, Number, list->count);
     value->numbers = numbers;
     for (; value->number_count < list->count; value->number_count++)

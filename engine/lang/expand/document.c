@@ -61,7 +61,7 @@ static void survey_block(Survey *survey, const Element *block)
         const Element *child = block->children[i];
         if (child->faulty)
             continue;
-        if (child->kind == ELEMENT_FOR)
+        if (child->kind == ELEMENT_FOR || child->kind == ELEMENT_IF || child->kind == ELEMENT_ELSE)
             survey_block(survey, child);
         else if (child->kind == ELEMENT_PARAM || child->kind == ELEMENT_OUTPUT)
             declare(survey->document, child->kind == ELEMENT_PARAM ? DECLARED_PARAM : DECLARED_OUTPUT, child);

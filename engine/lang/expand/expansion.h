@@ -96,6 +96,7 @@ struct Task {
     Step *step;
     Round round;
     TaskState state;
+    bool assumed;  /* whether it exists depends on something assumed */
     Task *next;    /* in a queue, or among the waiters for a name */
     Name *awaited; /* NULL if it waits for a name that does not exist, which is `missing` */
     const char *missing;
@@ -205,7 +206,8 @@ void add_once(Expansion *expansion, GPtrArray *list, const void *item);
 
 /* The first step of each kind of element. */
 Step start_param, start_dimension, start_let, start_struct, start_input, start_buffer, start_const,
-    start_assert, start_map, start_builtin, start_kernel, start_for, start_repeat, start_carry, start_use;
+    start_assert, start_map, start_builtin, start_kernel, start_for, start_repeat, start_carry, start_if,
+    start_use;
 
 /* asserts.c: fails the run unless a scalar is from 0 to `most`. `what` says what it is. */
 bool add_range_check(Expansion *expansion, Task *task, const Region *value, int64_t most, const char *what);

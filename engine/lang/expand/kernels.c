@@ -8,7 +8,7 @@
 static bool take_assumed(Context *context, const Task *task)
 {
     bool assumed = context->assumed;
-    context->assumed = task->block->assumed;
+    context->assumed = task->assumed;
     return assumed;
 }
 
@@ -123,6 +123,8 @@ static bool add_device_values(Expansion *expansion, Task *task, const char *name
 static bool evaluate_values(Expansion *expansion, Task *task, const Expr *list, Arg *arg)
 {
     g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(ArgValue));
+    if (!(list = evaluate_items(&expansion->context, list)))
+        return false;
     if (list->count == 0)
         return REFUSE(&expansion->context, list->where, "the value is empty");
     for (int i = 0; i < list->count; i++) {

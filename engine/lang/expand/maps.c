@@ -27,7 +27,10 @@ static bool build_map(Expansion *expansion, Task *task)
     int choice = 0;
     if (border && !evaluate_option(context, border, border_words, "border", &choice))
         return false;
-    g_auto(Body) body = {context, element_get(element, "index"), .border = (Border)(BORDER_CLAMP + choice)};
+    const Expr *indices = element_get(element, "index");
+    if (indices && !(indices = evaluate_generators(context, indices)))
+        return false;
+    g_auto(Body) body = {context, indices, .border = (Border)(BORDER_CLAMP + choice)};
     Result result;
     Region out;
     if (!find_domain(expansion, element, &result, &body) || !body_compile(&body, expr))

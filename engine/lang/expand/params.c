@@ -4,12 +4,30 @@
 #include <inttypes.h>
 #include <string.h>
 
+static bool take_list(Context *context, Symbol *symbol, const Expr *items)
+{
+    Quantity *parts = ARENA_NEW(context->scratch, Quantity, items->count);
+    for (int i = 0; i < items->count; i++)
+        if (!evaluate(context, items->args[i], &parts[i]))
+            return false;
+    symbol->kind = SYMBOL_LIST;
+    symbol->parts = parts;
+    symbol->length = items->count;
+    return true;
+}
+
 static bool resolve_let(Expansion *expansion, Task *task)
 {
-    Quantity value;
-    if (!evaluate(&expansion->context, element_get(task->element, "value"), &value))
+    Context *context = &expansion->context;
+    Symbol *symbol = &task->name->symbol;
+    const Expr *written = element_get(task->element, "value"), *items = evaluate_items(context, written);
+    if (items && written->count == 0)
+        return REFUSE(context, written->where, "the value is empty");
+    if (!items ||
+        !(items == written && items->count == 1 ? evaluate(context, items->args[0], &symbol->quantity)
+                                                : take_list(context, symbol, items)))
         return false;
-    name_publish_number(expansion, task->name, value);
+    name_publish(expansion, task->name);
     return true;
 }
 
@@ -60,6 +78,17 @@ static bool take_numbers(Expansion *expansion, Task *task, const Expr *list)
     Symbol *symbol = &task->name->symbol;
     Type type = symbol->type;
     int count = type.kind ? type_part_count(type) : 1;
+    if (!(list = evaluate_items(context, list)))
+        return false;
+    if (element_flag(task->element, "list")) {
+        if (type.kind && !type_is_scalar(type))
+            return REFUSE(context, task->element->where, "a list holds single numbers, not a %s",
+                          type_name(type));
+        bool ok = take_list(context, symbol, list);
+        for (int i = 0; ok && type.kind && i < list->count; i++)
+            ok = fit_part(context, symbol, list->args[i]->where, type.scalar, (Quantity *)&symbol->parts[i]);
+        return ok;
+    }
     if (list->count != count && list->count != 1)
         return REFUSE(context, list->where, "'%s' takes %d number%s, not %d%s", symbol->name, count,
                       count == 1 ? "" : "s", list->count,

@@ -3,7 +3,7 @@
 
 static bool has_children(ElementKind kind)
 {
-    return kind == ELEMENT_FOR || kind == ELEMENT_REPEAT || kind == ELEMENT_USE;
+    return kind == ELEMENT_FOR || kind == ELEMENT_REPEAT || kind == ELEMENT_IF || kind == ELEMENT_USE;
 }
 
 /* A block that was not entered hides names and writers, and so does a name that could not be spelt out. */
@@ -29,7 +29,7 @@ static const Element *find_maker(const Element *element, const char *name, const
             return element;
     for (int i = 0; i < element->child_count; i++) {
         const Element *maker = find_maker(element->children[i], name, around);
-        if (maker && !*around && (element->kind == ELEMENT_FOR || element->kind == ELEMENT_REPEAT))
+        if (maker && !*around && has_children(element->kind) && element->kind != ELEMENT_USE)
             *around = element;
         if (maker)
             return maker;
@@ -52,6 +52,12 @@ static void report_unknown(Expansion *expansion, Task *task, bool only_certain)
                                        "the <for> on line %d makes such a name, but not this one here: a "
                                        "plain name belongs to one copy, and one with {%s} is seen outside",
                                        around->where.line, element_text(around, "var"));
+    else if (maker && around && around->kind == ELEMENT_IF)
+        context->advice =
+            arena_printf(context->scratch,
+                         "the <if> on line %d makes it only in a branch that is not taken, or keeps it "
+                         "to that branch",
+                         around->where.line);
     else if (maker && around)
         context->advice = arena_printf(
             context->scratch,

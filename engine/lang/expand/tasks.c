@@ -34,6 +34,7 @@ void block_enter(Expansion *expansion, Block *block, const Element *element)
         [ELEMENT_STRUCT] = {start_struct, ROUND_DECLARE, true},
         [ELEMENT_INPUT] = {start_input, ROUND_DECLARE, true},
         [ELEMENT_FOR] = {start_for, ROUND_DECLARE, true},
+        [ELEMENT_IF] = {start_if, ROUND_DECLARE, true},
         [ELEMENT_OUTPUT] = {start_buffer, ROUND_DECLARE},
         [ELEMENT_BUFFER] = {start_buffer, ROUND_DECLARE},
         [ELEMENT_CONST] = {start_const, ROUND_DECLARE},
@@ -48,10 +49,11 @@ void block_enter(Expansion *expansion, Block *block, const Element *element)
     block->tasks = ARENA_NEW(expansion->context.scratch, Task, element->child_count);
     for (int i = 0; i < element->child_count; i++) {
         ElementKind kind = element->children[i]->kind;
-        if (expansion->forms_only && !starts[kind].forms_need_it)
+        if (kind == ELEMENT_ELSE || (expansion->forms_only && !starts[kind].forms_need_it))
             continue;
         Task *task = &block->tasks[block->task_count++];
-        *task = (Task){element->children[i], block, starts[kind].step, starts[kind].round};
+        *task = (Task){element->children[i], block, starts[kind].step, starts[kind].round,
+                       .assumed = block->assumed};
         if (task->element->faulty)
             task_then(task, start_faulty, ROUND_DECLARE);
         enqueue(expansion, task);
@@ -132,13 +134,8 @@ void task_attempt(Expansion *expansion, Task *task)
 {
     Context *context = &expansion->context;
     GError *error = NULL;
-    *context = (Context){context->arena,
-                         context->scratch,
-                         &task->block->scope,
-                         &error,
-                         context->patient,
-                         context->advice,
-                         .assumed = task->block->assumed};
+    *context = (Context){context->arena,   context->scratch, &task->block->scope,     &error,
+                         context->patient, context->advice,  .assumed = task->assumed};
     Step *step = g_steal_pointer(&task->step);
     Placed *nodes = task->nodes;
     if (expansion->error_count >= MAX_ERRORS ||

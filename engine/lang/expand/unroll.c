@@ -90,7 +90,7 @@ bool charge(Expansion *expansion, const Task *task, const Document *document, co
 {
     if (task->block->depth >= MAX_NESTING)
         return REFUSE(&expansion->context, task->element->where,
-                      "<for>, <repeat> and <use> are nested deeper than the limit of %d", MAX_NESTING);
+                      "<for>, <repeat>, <if> and <use> are nested deeper than the limit of %d", MAX_NESTING);
     double each = copies == 0 ? 0
                               : foresee(expansion, document, element,
                                         element->kind == ELEMENT_GRAPH ? NULL : &task->block->scope,

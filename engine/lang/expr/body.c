@@ -60,13 +60,27 @@ static bool compile_chain(Body *body, const Expr *chain, Value *value)
 
 static bool compile_block(Body *body, const Expr *block, Value *value)
 {
-    for (int i = 0; i < block->count - 1; i++) {
+    Scope scope = {.parent = body->context->scope};
+    body->context->scope = &scope;
+    bool ok = true;
+    for (int i = 0; ok && i < block->count - 1; i++) {
         const char *name = evaluate_word(body->context, block->args[i]->name);
-        if (!name || !body_value(body, block->args[i]->args[0], value))
-            return false;
-        name_value(body, name, value);
+        ok = name && body_value(body, block->args[i]->args[0], value);
+        if (ok)
+            name_value(body, name, value);
     }
-    return body_value(body, block->args[block->count - 1], value);
+    ok = ok && body_value(body, block->args[block->count - 1], value);
+    body->context->scope = scope.parent;
+    return ok;
+}
+
+static bool compile_item(Body *body, const Expr *expr, const Symbol *list, Value *value)
+{
+    Quantity item;
+    if (!evaluate_item(body->context, expr, list, &item))
+        return false;
+    *value = value_of(body, term_host(&body->code, list->name, item, list->type));
+    return true;
 }
 
 static bool compile_size(Body *body, const Expr *call, Value *value)
@@ -88,12 +102,20 @@ static bool compile_call(Body *body, const Expr *call, Value *value)
     if (operation >= DO_SIZE && operation <= DO_TYPE)
         return compile_size(body, call, value);
     if (operation == DO_SAMPLE)
-        return read_sample(body, call, value);
+        return (call = evaluate_generators(body->context, call)) && read_sample(body, call, value);
+    if (expr_is_fold(call))
+        return REFUSE(body->context, call->where, "not yet");
 
     Value *args = ARENA_NEW(body->code.arena, Value, call->count);
     for (int i = 0; i < call->count; i++)
         if (!body_value(body, call->args[i], &args[i]))
             return false;
+    /* A position that the host chooses stays a straight line. */
+    if (operation == DO_WHERE && body->positioning && type_is_scalar(args->type) && args->parts[0]->known &&
+        type_equal(args[1].type, args[2].type)) {
+        *value = args[number_is_true(args->parts[0]->value.number) ? 1 : 2];
+        return true;
+    }
     if (operation == DO_CAST)
         return value_construct(body, type, args, call->count, call->where, value);
     if (operation == DO_BITCAST)
@@ -129,13 +151,15 @@ static bool compile_subscripted(Body *body, const Expr *expr, Value *value)
     Context *context = body->context;
     Scope *own = context->scope;
     const Expr *base = expr->args[0];
-    const Symbol *local = base->kind == EXPR_WORD && base->text ? scope_own(own, base->text) : NULL;
-    if (local && type_is_scalar(local->value->type) && local->value->count == 1 &&
-        scope_find(own->parent, base->text))
-        context->scope = own->parent;
-    bool ok = body_place(body, base, value);
+    const Symbol *local = base->kind == EXPR_WORD && base->text ? scope_find(own, base->text) : NULL, *list;
+    if (local && local->value && type_is_scalar(local->value->type) && local->value->count == 1 &&
+        scope_find(body->outside, base->text))
+        context->scope = body->outside;
+    bool ok = evaluate_list(context, base, &list) && (list || body_place(body, base, value));
     context->scope = own;
-    return ok && read_subscripted(body, expr, value);
+    if (ok && list)
+        return compile_item(body, expr, list, value);
+    return ok && (expr = evaluate_generators(context, expr)) && read_subscripted(body, expr, value);
 }
 
 bool body_place(Body *body, const Expr *expr, Value *value)
@@ -148,7 +172,8 @@ bool body_place(Body *body, const Expr *expr, Value *value)
     if (!evaluate_symbol(body->context, expr, &symbol))
         return false;
     if (symbol)
-        return compile_symbol(body, symbol, expr->where, value);
+        return symbol->kind == SYMBOL_LIST ? compile_item(body, expr, symbol, value)
+                                           : compile_symbol(body, symbol, expr->where, value);
     switch (expr->kind) {
     case EXPR_NUMBER:
         *value = value_of(body, term_host(&body->code, NULL, (Quantity){expr->number}, (Type){0}));
@@ -227,6 +252,7 @@ static bool attempt(Body *body, const Expr *expr, Scalar index_type)
     body_clear(body);
     code_init(&body->code);
     body->index_type = index_type;
+    body->outside = scope.parent;
     body->context->scope = &scope;
     bool ok = (!body->indices || name_indices(body)) && body_value(body, expr, &body->result);
     body->context->scope = scope.parent;

@@ -25,6 +25,8 @@ typedef struct {
     Code code;
     Value result;
     Scalar index_type;
+    Scope *outside;    /* around the map's own names */
+    bool positioning;  /* inside a subscript */
     bool subscripting; /* the value at hand is wanted as a whole number */
 } Body;
 

@@ -9,7 +9,7 @@ static bool apply(Context *context, const Function *function, const Quantity *ar
     return !fault || REFUSE(context, where, "%s", fault);
 }
 
-static bool needs_data(Context *context, const Expr *expr, const char *what)
+bool evaluate_needs_data(Context *context, const Expr *expr, const char *what)
 {
     context->needs_data = context->probing;
     return !context->probing &&
@@ -23,12 +23,14 @@ static bool needs_data(Context *context, const Expr *expr, const char *what)
 static bool evaluate_name(Context *context, const Expr *expr, const Symbol *symbol, Quantity *result)
 {
     if (symbol->kind == SYMBOL_ARRAY || symbol->kind == SYMBOL_LOCAL)
-        return needs_data(context, expr, symbol->name);
+        return evaluate_needs_data(context, expr, symbol->name);
+    if (symbol->kind == SYMBOL_LIST)
+        return evaluate_item(context, expr, symbol, result);
     if (symbol->kind != SYMBOL_NUMBER)
         return REFUSE(context, expr->where, "'%s' is not a number\nwrite {%s} to put its text in place",
                       symbol->name, symbol->name);
     if (symbol_parts(symbol) != &symbol->quantity)
-        return context->probing ? needs_data(context, expr, symbol->name)
+        return context->probing ? evaluate_needs_data(context, expr, symbol->name)
                                 : REFUSE(context, expr->where, "'%s' is a %s, but one number is needed here",
                                          symbol->name, type_name(symbol->type));
     *result = symbol->quantity;
@@ -42,11 +44,14 @@ static bool evaluate_part(Context *context, const Expr *expr, Quantity *result)
     Member member;
     if (!evaluate_symbol(context, expr->args[0], &symbol))
         return false;
+    if (expr->kind == EXPR_SUBSCRIPT && symbol && symbol->kind == SYMBOL_LIST)
+        return evaluate_item(context, expr, symbol, result);
     if (expr->kind == EXPR_FIELD && symbol && symbol->kind == SYMBOL_NUMBER && symbol->type.kind) {
         if (!evaluate_member(context, expr, symbol->type, &member))
             return false;
         *result = symbol_parts(symbol)[member.swizzled ? member.lanes[0] : member.first];
-        return (type_is_scalar(member.type) && member.count == 1) || needs_data(context, expr, symbol->name);
+        return (type_is_scalar(member.type) && member.count == 1) ||
+               evaluate_needs_data(context, expr, symbol->name);
     }
     return evaluate(context, expr->args[0], result) &&
            REFUSE(context, expr->where, "a number has no %s",
@@ -122,14 +127,17 @@ static bool evaluate_size(Context *context, const Expr *call, Operation operatio
 {
     Region region;
     int64_t axis = 0;
-    if (!evaluate_region(context, call->args[0], &region) ||
+    const Symbol *list;
+    if (!evaluate_list(context, call->args[0], &list))
+        return false;
+    if ((!list && !evaluate_region(context, call->args[0], &region)) ||
         (operation == DO_DIM && !evaluate_integer(context, call->args[1], &axis)))
         return false;
-    Shape shape = region_shape(&region);
+    Shape shape = list ? (Shape){1, {list->length}} : region_shape(&region);
     if (operation == DO_DIM && (axis < -shape.rank || axis >= shape.rank))
         return REFUSE(context, call->args[1]->where,
-                      "there is no axis %" PRId64 " in '%s', whose shape is %s", axis, region.buffer->name,
-                      context_shape_text(context, shape));
+                      "there is no axis %" PRId64 " in '%s', whose shape is %s", axis,
+                      list ? list->name : region.buffer->name, context_shape_text(context, shape));
     *result =
         (Quantity){number_int(operation == DO_SIZE   ? shape_count(&shape)
                               : operation == DO_RANK ? shape.rank
@@ -144,15 +152,17 @@ static bool evaluate_call(Context *context, const Expr *call, Quantity *result)
     if (!evaluate_callee(context, call, &function, &type))
         return false;
     if (!function)
-        return needs_data(context, call, type_name(type));
+        return evaluate_needs_data(context, call, type_name(type));
     Operation operation = function->operation;
+    if (expr_is_fold(call))
+        return evaluate_fold(context, call, result);
     if (operation == DO_SIZE || operation == DO_DIM || operation == DO_RANK)
         return evaluate_size(context, call, operation, result);
     if (operation == DO_TYPE)
         return REFUSE(context, call->where,
                       "type() gives a type, not a number\nuse it as in type=\"{type(a)}\"");
     if (!function_is_computable(function) && !function->definition)
-        return needs_data(context, call, function->name);
+        return evaluate_needs_data(context, call, function->name);
 
     Quantity args[3] = {0};
     for (int i = 0; i < function->arity; i++) {
@@ -187,7 +197,7 @@ bool evaluate(Context *context, const Expr *expr, Quantity *result)
     case EXPR_BLOCK: return evaluate_block(context, expr, result);
     case EXPR_FIELD:
     case EXPR_SUBSCRIPT: return evaluate_part(context, expr, result);
-    case EXPR_IMAGINARY: return needs_data(context, expr, "j");
+    case EXPR_IMAGINARY: return evaluate_needs_data(context, expr, "j");
     default: return REFUSE(context, expr->where, "a number is needed here");
     }
 }
@@ -255,7 +265,7 @@ bool evaluate_integer(Context *context, const Expr *expr, int64_t *result)
 bool evaluate_integers(Context *context, const Expr *list, Shape *integers)
 {
     *integers = (Shape){0};
-    if (!context_check_rank(context, list->where, list->count))
+    if (!(list = evaluate_items(context, list)) || !context_check_rank(context, list->where, list->count))
         return false;
     for (; integers->rank < list->count; integers->rank++)
         if (!evaluate_integer(context, list->args[integers->rank], &integers->dims[integers->rank]))
@@ -265,7 +275,7 @@ bool evaluate_integers(Context *context, const Expr *list, Shape *integers)
 
 bool evaluate_shape(Context *context, const Expr *list, Shape *shape)
 {
-    if (!evaluate_integers(context, list, shape))
+    if (!(list = evaluate_items(context, list)) || !evaluate_integers(context, list, shape))
         return false;
     for (int axis = 0; axis < shape->rank; axis++)
         if (shape->dims[axis] < 0)

@@ -33,6 +33,23 @@ bool evaluate_integer(Context *context, const Expr *expr, int64_t *result);
 bool evaluate_integers(Context *context, const Expr *list, Shape *integers);
 bool evaluate_shape(Context *context, const Expr *list, Shape *shape);
 
+/* lists.c */
+
+/* A list with an item for each number of the lists that it names and for each value of its generators: from
+ * "1, j * j for j in range(3)" it makes "1, (j = 0; j * j), (j = 1; j * j), (j = 2; j * j)". NULL on failure.
+ */
+const Expr *evaluate_items(Context *context, const Expr *list);
+/* The same for the indices of a map and for subscripts, whose words are not looked up. */
+const Expr *evaluate_generators(Context *context, const Expr *expr);
+/* sum, min or max of a generator. */
+bool evaluate_fold(Context *context, const Expr *call, Quantity *result);
+/* The list that an expression names. Sets *list to NULL if it is anything else. */
+bool evaluate_list(Context *context, const Expr *expr, const Symbol **list);
+/* list[index], where `expr` is that subscript. */
+bool evaluate_item(Context *context, const Expr *expr, const Symbol *list, Quantity *result);
+/* Fails, unless the context is probing, since `what` is only known on the device. Returns false. */
+bool evaluate_needs_data(Context *context, const Expr *expr, const char *what);
+
 /* Like evaluate, but an expression that reads buffers is no failure: it sets *on_device. */
 bool evaluate_if_host(Context *context, const Expr *expr, Quantity *result, bool *on_device);
 

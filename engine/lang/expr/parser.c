@@ -19,6 +19,7 @@ typedef struct {
 } Parser;
 
 static Expr *parse_value(Parser *parser);
+static Expr *parse_block(Parser *parser);
 static Expr *parse_level(Parser *parser, int level);
 
 static Where here(Parser *parser)
@@ -72,6 +73,7 @@ static Expr *unexpected(Parser *parser, const char *wanted)
         {"||", "\nwrite 'or'"},
         {"!", "\nwrite 'not'"},
         {"?", "\nwrite where(condition, a, b)"},
+        {"for", "\nit goes inside sum(...), min(...) or max(...)"},
         {"=", "\ncompare with '=='; a named value ends with ';'"},
         {",", "\na fraction is written with a point, as in 0.5"},
         {"\xe2\x88\x92", "\nwrite the plain minus sign, '-'"},
@@ -141,9 +143,15 @@ static bool descend(Parser *parser)
                MAX_NESTING);
 }
 
+/* An expression of operators from `level` up, or one of these. */
+enum { WITH_NAMINGS = -1, WITH_IF = 0 };
+
 static Expr *deeper(Parser *parser, int level)
 {
-    Expr *expr = !descend(parser) ? NULL : level ? parse_level(parser, level) : parse_value(parser);
+    Expr *expr = !descend(parser)        ? NULL
+                 : level == WITH_NAMINGS ? parse_block(parser)
+                 : level == WITH_IF      ? parse_value(parser)
+                                         : parse_level(parser, level);
     parser->depth--;
     return expr;
 }
@@ -180,6 +188,13 @@ bool expr_is_open(const Expr *expr)
 {
     return expr->count > 0 && expr->args[expr->count - 1] &&
            expr->args[expr->count - 1]->kind == EXPR_ELLIPSIS;
+}
+
+bool expr_is_fold(const Expr *expr)
+{
+    Operation operation = expr->kind == EXPR_CALL && expr->function ? expr->function->operation : DO_CAST;
+    return (operation == DO_SUM || operation == DO_MIN || operation == DO_MAX) && expr->count == 1 &&
+           expr->args[0]->kind == EXPR_GENERATOR;
 }
 
 bool expr_is_name(const char *text)
@@ -232,7 +247,7 @@ static Expr *parse_word(Parser *parser, bool whole)
         if (parser->brace_depth++ == MAX_BRACES)
             return refuse(parser,
                           "braces are nested deeper than the limit of 4\ninside {...}, names need no braces");
-        Expr *inside = deeper(parser, 0);
+        Expr *inside = deeper(parser, WITH_NAMINGS);
         if (inside && whole && !sees(parser, "}"))
             return refuse(parser, "braces hold one expression\nwrite {{ and }} for plain braces");
         if (!push(parser, closed_by(parser, inside, "}")))
@@ -273,15 +288,70 @@ static bool push_items(Parser *parser, Expr *(*parse_item)(Parser *), char closi
     return true;
 }
 
+static Expr *parse_bound(Parser *parser)
+{
+    return deeper(parser, WITH_NAMINGS);
+}
+
+static Expr *literal_of(Parser *parser, int64_t value)
+{
+    Expr *literal = leaf(parser, EXPR_NUMBER);
+    literal->number = number_int(value);
+    return literal;
+}
+
+/* What follows "for". */
+static Expr *parse_range(Parser *parser)
+{
+    skip_spaces(parser);
+    Expr *range = start(parser, EXPR_RANGE, here(parser));
+    if (!is_letter(parser->at))
+        return unexpected(parser, "a name");
+    if (!(range->name = closed_by(parser, parse_word(parser, false), "in")))
+        return NULL;
+    if (!takes(parser, "range") || !takes(parser, "("))
+        return unexpected(parser, "range(...)");
+    if (!push_items(parser, parse_bound, ')'))
+        return NULL;
+    int given = (int)parser->stack->len - range->count;
+    if (given < 1 || given > 3)
+        return refuse(parser, "range takes (stop), (start, stop) or (start, stop, step)");
+    if (given == 1)
+        g_ptr_array_insert(parser->stack, range->count, literal_of(parser, 0));
+    if (given < 3)
+        push(parser, literal_of(parser, 1));
+    return closed_by(parser, finish(parser, range), ")");
+}
+
+/* The item itself, unless "for" follows it. */
+static Expr *parse_clauses(Parser *parser, Expr *item)
+{
+    if (!item || !sees(parser, "for"))
+        return item;
+    Expr *generator = start(parser, EXPR_GENERATOR, item->where);
+    push(parser, item);
+    int depth = parser->depth;
+    for (bool range; (range = takes(parser, "for")) || takes(parser, "if");)
+        if (!descend(parser) || !push(parser, range ? parse_range(parser) : deeper(parser, 1)))
+            return NULL;
+    parser->depth = depth;
+    return finish(parser, generator);
+}
+
 static Expr *parse_argument(Parser *parser)
 {
-    return takes(parser, "...") ? leaf(parser, EXPR_ELLIPSIS) : deeper(parser, 0);
+    return takes(parser, "...") ? leaf(parser, EXPR_ELLIPSIS)
+                                : parse_clauses(parser, deeper(parser, WITH_NAMINGS));
 }
 
 static Expr *parse_atom(Parser *parser)
 {
-    if (takes(parser, "("))
-        return closed_by(parser, deeper(parser, 0), ")");
+    if (takes(parser, "(")) {
+        Expr *inside = closed_by(parser, deeper(parser, WITH_NAMINGS), ")");
+        if (inside)
+            inside->bracketed = true;
+        return inside;
+    }
     if (starts_number(parser->at))
         return parse_number(parser);
     if (!continues_word(parser->at))
@@ -303,19 +373,18 @@ static Expr *parse_subscript(Parser *parser)
         return leaf(parser, EXPR_ELLIPSIS);
     Where where = here(parser);
     Expr *from = NULL;
-    if (!sees(parser, ":") && !(from = deeper(parser, 0)))
+    if (!sees(parser, ":") && !(from = deeper(parser, WITH_NAMINGS)))
         return NULL;
-    if (!takes(parser, ":"))
-        return from;
+    if (!sees(parser, ":"))
+        return parse_clauses(parser, from);
     Expr *slice = start(parser, EXPR_SLICE, where);
     push(parser, from);
-    if (sees(parser, ",") || sees(parser, "]") || sees(parser, ":"))
-        push(parser, NULL);
-    else if (!push(parser, deeper(parser, 0)))
-        return NULL;
-    if (sees(parser, ":"))
-        return refuse(parser, "a slice cannot have a step\nuse an indexed map: <map out=\"b\" index=\"i\" "
-                              "shape=\"n // 2\">a[2 * i]</map>");
+    for (int part = 1; part < 3; part++) {
+        if (!takes(parser, ":") || sees(parser, ",") || sees(parser, "]") || sees(parser, ":"))
+            push(parser, NULL);
+        else if (!push(parser, deeper(parser, WITH_NAMINGS)))
+            return NULL;
+    }
     return finish(parser, slice);
 }
 
@@ -409,7 +478,7 @@ static Expr *parse_value(Parser *parser)
         return value;
     Expr *choice = start_call(parser, DO_WHERE, value->where);
     return push(parser, closed_by(parser, deeper(parser, 1), "else")) && push(parser, value) &&
-                   push(parser, deeper(parser, 0))
+                   push(parser, deeper(parser, WITH_IF))
                ? finish(parser, choice)
                : NULL;
 }
@@ -417,11 +486,11 @@ static Expr *parse_value(Parser *parser)
 static Expr *parse_block(Parser *parser)
 {
     Expr *block = NULL, *value;
-    while ((value = deeper(parser, 0)) && value->kind == EXPR_WORD && takes(parser, "=")) {
+    while ((value = parse_value(parser)) && value->kind == EXPR_WORD && takes(parser, "=")) {
         block = block ? block : start(parser, EXPR_BLOCK, value->where);
         Expr *naming = start(parser, EXPR_NAMING, value->where);
         naming->name = value;
-        if (!push(parser, closed_by(parser, deeper(parser, 0), ";")))
+        if (!push(parser, closed_by(parser, deeper(parser, WITH_IF), ";")))
             return NULL;
         push(parser, finish(parser, naming));
     }
@@ -453,16 +522,30 @@ static Expr *parse_numbers(Parser *parser)
     return finish(parser, list);
 }
 
+/* Makes "m = 3; m, 2 * m" mean "(m = 3; m), (m = 3; 2 * m)". */
+static Expr *share_namings(Parser *parser, Expr *list)
+{
+    const Expr *first = list->count ? list->args[0] : NULL;
+    for (int i = 1; i < list->count && first->kind == EXPR_BLOCK && !first->bracketed; i++) {
+        Expr *block = start(parser, EXPR_BLOCK, list->args[i]->where);
+        for (int k = 0; k < first->count - 1; k++)
+            push(parser, first->args[k]);
+        push(parser, list->args[i]);
+        list->args[i] = finish(parser, block);
+    }
+    return list;
+}
+
 static Expr *parse_all(Parser *parser, Syntax syntax)
 {
     Expr *expr;
     switch (syntax) {
     case SYNTAX_TEXT: return parse_word(parser, true);
-    case SYNTAX_VALUE: return parse_block(parser);
+    case SYNTAX_VALUE: return deeper(parser, WITH_NAMINGS);
     case SYNTAX_NUMBERS: return parse_numbers(parser);
     case SYNTAX_LIST:
         expr = start(parser, EXPR_LIST, here(parser));
-        return push_items(parser, parse_argument, '\0') ? finish(parser, expr) : NULL;
+        return push_items(parser, parse_argument, '\0') ? share_namings(parser, finish(parser, expr)) : NULL;
     default:
         expr = leaf(parser, EXPR_WORD);
         expr->text = arena_printf(parser->arena, "%s", parser->at);

@@ -13,12 +13,14 @@ typedef enum {
     EXPR_CALL,      /* of `function`, or else of whatever `name` turns out to be */
     EXPR_SUBSCRIPT, /* args[0][args[1], …]; `text` is the brackets as written */
     EXPR_FIELD,     /* args[0].name */
-    EXPR_SLICE,     /* args[0]:args[1]; either may be NULL */
+    EXPR_SLICE,     /* args[0]:args[1]:args[2]; any may be NULL */
     EXPR_NEW_AXIS,
     EXPR_ELLIPSIS,
     EXPR_LIST,
-    EXPR_NAMING, /* name = args[0] */
-    EXPR_BLOCK,  /* namings, then a value */
+    EXPR_NAMING,    /* name = args[0] */
+    EXPR_BLOCK,     /* namings, then a value */
+    EXPR_GENERATOR, /* args[0], then its clauses: ranges, and the tests of any "if" */
+    EXPR_RANGE,     /* for name in range(args[0], args[1], args[2]) */
 } ExprKind;
 
 typedef struct Expr Expr;
@@ -32,6 +34,7 @@ struct Expr {
     const Expr *name; /* a word */
     const Function *function, *joint;
     Where joint_where;
+    bool bracketed;
 };
 
 typedef enum {
@@ -47,6 +50,9 @@ const Expr *expr_parse(Arena *arena, const char *text, Syntax syntax, Cursor sta
 
 /* Whether the last of its arguments is "...". */
 bool expr_is_open(const Expr *expr);
+
+/* Whether it is sum, min or max of one generator. */
+bool expr_is_fold(const Expr *expr);
 
 /* Whether an expression could use this as a name. */
 bool expr_is_name(const char *text);

@@ -127,10 +127,11 @@ static void subscript(Body *body, Read *read, int i, Term *position, int64_t off
 static bool compile_position(Body *body, const Expr *expr, Term **position)
 {
     Value value;
-    bool was_subscripting = body->subscripting;
-    body->subscripting = true;
+    bool was_subscripting = body->subscripting, was_positioning = body->positioning;
+    body->subscripting = body->positioning = true;
     bool ok = body_value(body, expr, &value);
     body->subscripting = was_subscripting;
+    body->positioning = was_positioning;
     if (!ok)
         return false;
     *position = value.parts[0];

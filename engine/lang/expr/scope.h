@@ -5,6 +5,7 @@
 
 typedef enum {
     SYMBOL_NUMBER,
+    SYMBOL_LIST, /* of numbers; a list of one also serves as that number */
     SYMBOL_WORD,
     SYMBOL_TYPE,
     SYMBOL_ARRAY,
@@ -21,9 +22,10 @@ struct Symbol {
     bool constant; /* a number that is written into kernels, not passed to them */
     bool ragged;   /* an array that comes with NAME.count, NAME.offsets and NAME.shapes */
     Type type;     /* SYMBOL_TYPE; a param's, and unknown for any other number */
+    int length;    /* SYMBOL_LIST */
     union {
         Quantity quantity;     /* SYMBOL_NUMBER, unless its type has several parts */
-        const Quantity *parts; /* if it has */
+        const Quantity *parts; /* if it has, or of SYMBOL_LIST */
         const char *word;
         Region region;
     };

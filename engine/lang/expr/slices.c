@@ -58,6 +58,8 @@ static bool evaluate_slice(const Axis *axis, const Expr *slice, Cut *cut)
 {
     Cut end = {.start = {number_int(axis->extent)}};
     Quantity length;
+    if (slice->args[2])
+        return REFUSE(axis->context, slice->where, "a slice cannot have a step");
     if ((slice->args[0] && !evaluate_position(axis, slice->args[0], false, cut)) ||
         (slice->args[1] && !evaluate_position(axis, slice->args[1], false, &end)) ||
         !combine(axis->context, DO_SUB, end.start, cut->start, slice->where, &length))
@@ -134,7 +136,8 @@ bool evaluate_slices(Context *context, const Expr *expr, Region *region)
 bool evaluate_region(Context *context, const Expr *expr, Region *region)
 {
     if (expr->kind == EXPR_SUBSCRIPT)
-        return evaluate_region(context, expr->args[0], region) && evaluate_slices(context, expr, region);
+        return evaluate_region(context, expr->args[0], region) &&
+               (expr = evaluate_generators(context, expr)) && evaluate_slices(context, expr, region);
     const Symbol *symbol;
     if (!evaluate_symbol(context, expr, &symbol))
         return false;

@@ -186,7 +186,7 @@ bool evaluate_type(Context *context, const Expr *expr, Type *type)
 
 static bool refuse_function(Context *context, const Expr *call, const char *name)
 {
-    static const char *const reductions[] = {"sum", "mean", "std", "median", "argmin", "argmax", NULL};
+    static const char *const reductions[] = {"mean", "std", "median", "argmin", "argmax", NULL};
     if (g_strv_contains(reductions, name))
         return REFUSE(context, call->where,
                       "unknown function '%s'\nuse a node: <reduce op=\"%s\" in=\"a\" out=\"b\"/>", name,
@@ -218,6 +218,13 @@ bool evaluate_callee(Context *context, const Expr *call, const Function **functi
     Operation operation = (*function)->operation;
     if (!type->kind && (operation == DO_CAST || operation == DO_BITCAST))
         *type = type_of((*function)->scalar);
+    if (expr_is_fold(call))
+        return true;
+    if (operation == DO_SUM)
+        return REFUSE(
+            context, call->where,
+            "sum runs over an index, as in sum(a[k] for k in range(n))\nfor a whole array or an axis, use "
+            "a node: <reduce op=\"sum\" in=\"a\" out=\"b\"/>");
     bool open = operation == DO_MIN || operation == DO_MAX || operation == DO_SAMPLE;
     int arity = (*function)->arity;
     return call->count == arity || (open && call->count > arity) ||

@@ -171,7 +171,8 @@ static const Rule *find_rule(Reader *reader, const char *tag, const Rule *parent
 
 static bool is_block(const Element *element)
 {
-    return element->kind == ELEMENT_GRAPH || element->kind == ELEMENT_FOR || element->kind == ELEMENT_REPEAT;
+    return element->kind == ELEMENT_GRAPH || element->kind == ELEMENT_FOR ||
+           element->kind == ELEMENT_REPEAT || element->kind == ELEMENT_IF || element->kind == ELEMENT_ELSE;
 }
 
 static int64_t weigh(const Element *element)
@@ -203,6 +204,9 @@ static Element *read_element(Reader *reader, xmlNode *node, const Rule *parent, 
     element->children = count ? ARENA_NEW(reader->arena, Element *, count) : NULL;
     for (xmlNode *child = xmlFirstElementChild(node); count-- > 0; child = xmlNextElementSibling(child)) {
         element->children[element->child_count] = read_element(reader, child, rule, !rule);
+        if (element->children[element->child_count]->kind == ELEMENT_ELSE && count > 0)
+            FAULT(reader, element->children[element->child_count]->where,
+                  "<else> must be the last child of its <if>");
         element->weight += weigh(element->children[element->child_count++]);
     }
     element->faulty |= !is_block(element) && reader->fault_count > earlier_faults;

@@ -18,15 +18,16 @@ static const char *const channel_counts[] = {"1", "3", "4", NULL};
 
 enum {
     NODES = BIT(LET) | BIT(BUFFER) | BIT(CONST) | BIT(ASSERT) | BIT(KERNEL) | BIT(MAP) | BIT(FOR) | BIT(REPEAT) |
-            BIT(USE) | BIT(BUILTIN),
+            BIT(IF) | BIT(USE) | BIT(BUILTIN),
     PORTS = BIT(INPUT) | BIT(OUTPUT),
 };
 
 static const Rule rules[] = {
     {"graph", ELEMENT_GRAPH, {PLAIN("name"), PLAIN("version", .choices = versions)},
      NODES | PORTS | BIT(PARAM) | BIT(STRUCT)},
-    {"param", ELEMENT_PARAM, {PLAIN("name", true), TEXT("type"), LIST("default"), PLAIN("choices")}},
-    {"let", ELEMENT_LET, {NAME, VALUE("value", true)}},
+    {"param", ELEMENT_PARAM, {PLAIN("name", true), TEXT("type"), LIST("default"), PLAIN("choices"),
+                              PLAIN("list", .choices = flag_words)}},
+    {"let", ELEMENT_LET, {NAME, LIST("value", true)}},
     {"input", ELEMENT_INPUT, {NAME, TEXT("type"), LIST("shape"), PLAIN("channels", .choices = channel_counts),
                               PLAIN("ragged", .choices = flag_words)}},
     {"output", ELEMENT_OUTPUT, {NAME, TEXT("type"), LIST("shape"), VALUE("rows"), TEXT("like")}},
@@ -49,6 +50,8 @@ static const Rule rules[] = {
     {"repeat", ELEMENT_REPEAT, {TEXT("name"), VALUE("count", true), PLAIN("var"), VALUE("until"), VALUE("steps")},
      NODES | BIT(CARRY)},
     {"carry", ELEMENT_CARRY, {NAME, VALUE("init", true), VALUE("next", true), VALUE("final")}},
+    {"if", ELEMENT_IF, {TEXT("name"), VALUE("test", true)}, NODES | PORTS | BIT(ELSE)},
+    {"else", ELEMENT_ELSE, {{NULL}}, NODES | PORTS},
     {"use", ELEMENT_USE, {TEXT("name"), TEXT("src"), TEXT("graph")}, BIT(WIRE)},
     {"arg", ELEMENT_WIRE, {NAME, VALUE("in"), VALUE("out"), LIST("value")}},
 };

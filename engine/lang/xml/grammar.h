@@ -23,6 +23,8 @@ typedef enum {
     ELEMENT_FOR,
     ELEMENT_REPEAT,
     ELEMENT_CARRY,
+    ELEMENT_IF,
+    ELEMENT_ELSE,
     ELEMENT_USE,
     ELEMENT_WIRE, /* an <arg> of a <use> */
     ELEMENT_BUILTIN,
