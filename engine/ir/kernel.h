@@ -49,12 +49,16 @@ typedef struct {
     size_t local_bytes;       /* taken by its own local variables */
 } Signature;
 
+typedef struct Tree Tree; /* see clc/tree.h */
+
 /* A kernel function. Equal entries of one graph are one object. */
 typedef struct {
     const Program *program;
     const char *name;
     Where where;                /* of the first node that uses it */
     const Signature *signature; /* set by the runtime before planning */
+    const Tree *tree;           /* set with it, unless the program cannot be read */
+    const char *unread;         /* why not, in that case */
 } Entry;
 
 typedef enum { ARG_BUFFER, ARG_VALUE, ARG_LOCAL, ARG_SAMPLER, ARG_UNUSED } ArgKind;
@@ -87,6 +91,9 @@ typedef struct {
     bool whole;     /* view="whole" */
     bool clear;     /* `out` alone must start as zeros */
     Type as;        /* unknown when absent */
+    enum { NORMALISED_UNSAID, NORMALISED_NO, NORMALISED_YES } normalised; /* of an image */
+    /* For each name but the first in <arg name="p, q">, that first name. Such an argument has no regions. */
+    const char *alias;
 
     ArgValue *values; /* ARG_VALUE */
     int value_count;
@@ -111,5 +118,16 @@ typedef struct {
     int64_t local[3]; /* zeros leave the choice open */
     Arg *args;
     int arg_count;
+    const Arg *implied; /* the values in scope, for value parameters that have no argument */
+    int implied_count;
     bool assumed_local, assumed_sizes, assumed_program; /* the same for `local`, any size, and the entry */
 } Kernel;
+
+/* The argument that holds an argument's regions: itself, or the one of which it is an alias. */
+static inline const Arg *arg_array(const Kernel *kernel, const Arg *arg)
+{
+    for (int i = 0; arg->alias && i < kernel->arg_count; i++)
+        if (g_str_equal(kernel->args[i].name, arg->alias))
+            return &kernel->args[i];
+    return arg;
+}

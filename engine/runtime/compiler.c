@@ -82,12 +82,8 @@ cl_program compiler_build(const Device *device, const Program *program, const So
     cl_program built = clCreateProgramWithSource(device->context, 1, (const char **)&text, NULL, &status);
     if (!opencl_ok(status, "clCreateProgramWithSource", error))
         return NULL;
-    /* Oclgrind miscomputes the vectors of booleans that its own optimiser makes. Without the optimiser it
-     * cannot run what inlining leaves behind. */
-    const char *safety =
-        g_str_equal(device->info->platform, "Oclgrind") ? " -cl-opt-disable -Dalways_inline=noinline" : "";
-    g_autofree char *options =
-        g_strconcat(source->options, safety, user.file ? " -cl-kernel-arg-info" : "", NULL);
+    g_autofree char *options = g_strconcat(source->options, device->info->quirks.build_options,
+                                           user.file ? " -cl-kernel-arg-info" : "", NULL);
     status = clBuildProgram(built, 1, &device->info->id, options, NULL, NULL);
     if (status == CL_SUCCESS)
         return built;

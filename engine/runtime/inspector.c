@@ -179,14 +179,14 @@ static bool inspect(Trial *trial, GError **error)
     return true;
 }
 
-bool inspector_launch(Instance *instance, const Command *command, Armed *armed, const Range *range,
+bool inspector_launch(Instance *instance, const Command *command, BoundKernel *bound, const Range *range,
                       GError **error)
 {
     Inspector *inspector = instance->inspector;
     Slot *slot = &instance->slots[command->id];
     g_autoptr(GPtrArray) arrays = g_ptr_array_new_with_free_func(g_free);
     Trial trial = {instance,      command, user_node(command),
-                   armed->kernel, range,   instance->stream.queues[0].handle,
+                   bound->kernel, range,   instance->stream.queues[0].handle,
                    arrays};
     if (!stream_finish(&instance->stream, error))
         return false;
@@ -198,7 +198,7 @@ bool inspector_launch(Instance *instance, const Command *command, Armed *armed, 
     bool ok = inspect(&trial, error);
     clFinish(trial.queue);
     FOR_EACH (Guarded, array, arrays) {
-        armed->current = armed->serials[array->index] = 0;
+        bound->current = bound->serials[array->index] = 0;
         guarded_clear(array);
     }
     slot->inspection_ns += MAX(timeline_now() - start, 1);

@@ -42,7 +42,7 @@ void modules_free(Modules *modules)
  * preprocessor. So a large program's binary waits until the program has been wanted a second time. */
 static bool binary_is_cheap(const Device *device, const Source *source, const Module *module)
 {
-    if (!device_is_pocl(device->info))
+    if (!device->info->quirks.costly_binaries)
         return true;
     return strlen(source->text) < SHORT_SOURCE &&
            (!module->signatures || g_variant_n_children(module->signatures) <= FEW_KERNELS);
@@ -75,7 +75,6 @@ static Module *module_new(const Device *device, const Program *program, const So
                           Where user, GError **error)
 {
     g_autoptr(Module) module = g_new0(Module, 1);
-    module->wide_types = source->wide_types;
     g_autoptr(GVariant) stored = cache_load(CACHE_PROGRAMS, device->info, key, STORED_TYPE);
     if (stored && !restore(device, program, stored, module, error))
         return NULL;
@@ -136,7 +135,7 @@ static bool fail_to_find(const Entry *entry, GVariant *signatures, GError **erro
 /* PoCL knows images and samplers by their spelling, and otherwise crashes or reads nonsense. */
 static bool check_spellings(const Device *device, const Entry *entry, GError **error)
 {
-    for (int i = 0; device_is_pocl(device->info) && i < entry->signature->parameter_count; i++) {
+    for (int i = 0; device->info->quirks.opaque_typedefs && i < entry->signature->parameter_count; i++) {
         const Parameter *parameter = &entry->signature->parameters[i];
         if ((parameter->kind == PARAMETER_IMAGE || parameter->kind == PARAMETER_SAMPLER) &&
             !g_regex_match_simple("^(sampler|image[123]d\\w*)_t$", parameter->spelling, 0, 0))

@@ -10,7 +10,6 @@ void modules_free(Modules *modules);
 typedef struct {
     cl_program built;
     GVariant *signatures; /* see signature.h; NULL until someone needs them */
-    bool wide_types;      /* see source.h */
 } Module;
 
 /* The device owns the result. */

@@ -62,17 +62,9 @@ static bool starts_line(const char *text, const char *at)
     return at == text || !g_ascii_isgraph(at[-1]) || (at - text >= 2 && !strncmp(at - 2, "*/", 2));
 }
 
-static bool names_wide_types(const char *text)
-{
-    return g_regex_match_simple("(float|int)(8|16)|(double|long)(3|4|8|16)|(short|half)16|##|aligned|vector",
-                                text, G_REGEX_RAW, 0);
-}
-
 static void scan_text(Scan *scan, const char *text, const char *own_folder)
 {
     digest_text(scan, text);
-    if (scan->program->origin.file && names_wide_types(text))
-        scan->source->wide_types = true;
     for (const char *at = text; (at = strchr(at, '#'));) {
         bool is_directive = starts_line(text, at);
         at = skip_blanks(at + 1);

@@ -13,12 +13,9 @@ typedef struct {
      * macro hides the name of an included file, the digest is never the same twice. */
     char *digest;
     bool repeatable;      /* false in that case */
-    bool wide_types;      /* it may use a type that needs more than NARROW_ALIGNMENT */
     GHashTable *included; /* the real paths of the files that it may include */
     GArray *descriptors;  /* open folders that `options` refers to */
 } Source;
-
-enum { NARROW_ALIGNMENT = 16 };
 
 Source *source_new(const Program *program);
 void source_free(Source *source);

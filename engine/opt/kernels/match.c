@@ -38,6 +38,15 @@ static const char *usage_for(const Parameter *parameter)
     }
 }
 
+/* Whether the kernel can write the array through this parameter, or another that has the same array. */
+static bool can_write(const Kernel *kernel, const Arg *arg)
+{
+    for (const Arg *other = kernel->args; other < kernel->args + kernel->arg_count; other++)
+        if (arg_array(kernel, other) == arg && other->parameter->writable)
+            return true;
+    return false;
+}
+
 static bool check_kind(const Match *match, const Arg *arg)
 {
     static const struct {
@@ -57,7 +66,7 @@ static bool check_kind(const Match *match, const Arg *arg)
         return true;
     if (arg->kind != kinds[parameter->kind].takes)
         trouble = "";
-    else if (arg->out.buffer && !parameter->writable)
+    else if (arg->out.buffer && !can_write(match->kernel, arg))
         trouble = " that it cannot write";
     else if (arg->in.buffer && !arg->out.buffer && !parameter->readable)
         trouble = " that it cannot read";
@@ -174,10 +183,24 @@ static void make_dummy_image(Pipeline *pipeline, Arg *arg)
     arg->clear = false;
 }
 
+static bool check_alias(const Match *match, const Arg *arg)
+{
+    Arg same = *arg_array(match->kernel, arg);
+    if (arg->parameter->kind == PARAMETER_IMAGE || same.parameter->kind == PARAMETER_IMAGE)
+        return fail_at(match->error, ERROR_GRAPH, arg->where,
+                       "'%s' and '%s' cannot be one array, since one is an image\ngive each its own <arg>",
+                       same.name, arg->name);
+    same.name = arg->name;
+    same.parameter = arg->parameter;
+    return check_array(match, &same);
+}
+
 static bool check_arg(const Match *match, Arg *arg)
 {
     if (!check_kind(match, arg))
         return false;
+    if (arg->alias)
+        return check_alias(match, arg);
     if (arg->parameter->kind == PARAMETER_IMAGE) {
         if (arg->kind == ARG_UNUSED)
             make_dummy_image(match->pipeline, arg);
@@ -185,6 +208,19 @@ static bool check_arg(const Match *match, Arg *arg)
     }
     return arg->kind == ARG_BUFFER ? check_array(match, arg)
                                    : arg->kind != ARG_VALUE || check_value(match, arg);
+}
+
+/* A value parameter with no argument takes the param, dimension or let of its own name. */
+static bool imply(const Kernel *kernel, const Parameter *parameter, Arg *arg)
+{
+    for (int i = 0; i < kernel->implied_count && parameter->kind == PARAMETER_VALUE; i++) {
+        if (strcmp(kernel->implied[i].name, parameter->name) == 0) {
+            *arg = kernel->implied[i];
+            arg->parameter = parameter;
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Puts the arguments in the order of the parameters. */
@@ -215,7 +251,7 @@ static bool pair_up(const Match *match)
                         kernel->entry->name, arg->name, hint, names->str);
     }
     for (int at = 0; at < signature->parameter_count && known; at++)
-        if (!ordered[at].parameter)
+        if (!ordered[at].parameter && !imply(kernel, &signature->parameters[at], &ordered[at]))
             complete = fail_at(
                 match->error, ERROR_GRAPH, match->task->nodes[0]->where,
                 "the parameter '%s' of the kernel '%s' has no argument\nadd <arg name=\"%s\"/> with %s",
@@ -255,11 +291,14 @@ static bool check_group(const Match *match)
                 local, target->group_dims[dim], target->name);
         items *= (double)local;
     }
-    if (items > (double)signature->group_size && !assumed)
+    /* Some drivers launch larger groups than they report for a kernel, so that figure alone refuses nothing.
+     */
+    size_t most = MAX(signature->group_size, target->group_size);
+    if (items > (double)most && !assumed)
         return fail_at(match->error, ERROR_GRAPH, where,
                        "a work-group of %.0f is too large: the device '%s' allows %zu for the kernel "
                        "'%s'\nmake `local` smaller",
-                       items, target->name, signature->group_size, kernel->entry->name);
+                       items, target->name, most, kernel->entry->name);
     return true;
 }
 

@@ -25,7 +25,7 @@ static bool can_wrap(const Task *task)
         entry_has_local_variables(task->kernel->entry))
         return false;
     for (const Arg *arg = task->kernel->args; arg < task->kernel->args + task->kernel->arg_count; arg++)
-        if (arg->parameter->kind == PARAMETER_IMAGE || strchr(arg->parameter->spelling, '('))
+        if (arg->alias || arg->parameter->kind == PARAMETER_IMAGE || strchr(arg->parameter->spelling, '('))
             return false;
     return true;
 }
