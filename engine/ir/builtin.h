@@ -54,27 +54,36 @@ typedef struct {
     Shape shape;
 } Result;
 
-/* What a box of a node's results needs of one axis of an input. All zeros means the whole axis. */
-typedef struct {
-    bool follows;          /* only the span that the box has along its `axis`, and a halo */
-    int axis;              /* of the results, as the user sees them */
-    int64_t before, after; /* the halo */
-    bool wraps;            /* a halo that passes one end of the input goes on at the other */
-} AxisNeed;
-
 /* How the results for pieces of an input make up the result for all of it. */
-typedef enum { COMBINE_NONE, COMBINE_SUM, COMBINE_MIN, COMBINE_MAX } Combine;
+typedef enum { COMBINE_NONE, COMBINE_SUM, COMBINE_PRODUCT, COMBINE_MIN, COMBINE_MAX } Combine;
 
-/* How a node can run on parts of its arrays. A part is the same Builtin with smaller regions: its results
- * then have the inputs' lengths along the axes that follow, halos included, and are right except in the
- * halos. An axis of the results that no input follows cannot be cut. */
+enum { MAX_ATTRIBUTES = 14 };
+
+/* How a node may run on a box of its work: with the same attributes, and each region cut to that box. Masks
+ * have a bit for each axis of the domain. */
 typedef struct {
-    AxisNeed axes[MAX_RANK]; /* by the axes of the input's region */
-    /* Unless `combine` is COMBINE_NONE, the axes in the mask `combined` need not be whole either: every input
-     * that has such axes is cut alike along them, and the results of the pieces are combined. */
+    Shape domain; /* usually the shape of `in` */
+    /* For each axis of each attribute's region, the axis of the domain that it is cut with, or -1 if it stays
+     * whole. */
+    int8_t follows[MAX_ATTRIBUTES][MAX_RANK];
+    unsigned whole; /* axes that cannot be cut */
+
+    /* The halo. The node runs on the widened box, and the middle of its results is right. */
+    int64_t before[MAX_RANK], after[MAX_RANK];
+    bool wraps; /* a halo that passes one end goes on at the other */
+
+    unsigned combined; /* axes that no result follows, along which the pieces' results combine */
     Combine combine;
-    unsigned combined;
-} InputNeed;
+
+    /* The axis along which pieces run in order, and the attributes that hand a state from one to the next.
+     * The state has this type and shape for the whole domain. */
+    unsigned ordered;
+    int initial, final;
+    Type state_type;
+    Shape state_shape;
+
+    double work; /* roughly, the operations for each point of the domain */
+} Division;
 
 typedef struct Lowering Lowering;
 
@@ -93,9 +102,9 @@ struct NodeType {
      * the results are empty. An output that was left out has no buffer. */
     bool (*lower)(const Builtin *node, Lowering *lowering, GError **error);
 
-    /* Fills in `need`, which arrives as zeros, for the ATTRIBUTE_IN at place `input` among the
-     * attributes. NULL if the node needs all of every input. */
-    void (*needs)(const Builtin *node, int input, InputNeed *need);
+    /* Fills in a division, which arrives as zeros but for a `follows` of -1 throughout. NULL if the node
+     * needs all of its arrays at once. */
+    void (*divide)(const Builtin *node, Division *division);
 };
 
 /* Every built-in node but <map>, NULL-terminated. */
