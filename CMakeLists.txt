@@ -39,7 +39,7 @@ file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS engine/*.c nodes/*.c)
 list(FILTER engine_sources EXCLUDE REGEX /batch/mpi/)
 if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
   # These loop over every pixel of a file, and -O2 does not vectorise them.
-  set_source_files_properties(engine/io/format.c engine/io/png.c engine/io/rearrange.c PROPERTIES COMPILE_OPTIONS -O3)
+  set_source_files_properties(engine/io/convert.c engine/io/png.c engine/io/rearrange.c PROPERTIES COMPILE_OPTIONS -O3)
 endif()
 add_library(cldag_engine STATIC ${engine_sources} embedded_files.c)
 target_include_directories(cldag_engine PUBLIC engine engine/include)

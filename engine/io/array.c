@@ -24,6 +24,11 @@ void *pages_new(size_t bytes, GError **error)
     return pages;
 }
 
+void *scratch_new(size_t bytes, GError **error)
+{
+    return bytes < HUGE_PAGE ? g_malloc(MAX(bytes, 1)) : pages_new(bytes, error);
+}
+
 Array *array_new(Type type, const Shape *shape, GError **error)
 {
     size_t bytes = 0;
@@ -66,4 +71,18 @@ Shape shape_without_axis(const Shape *stack, int axis)
     for (int i = 0; i < slice.rank; i++)
         slice.dims[i] = stack->dims[i + (i >= axis)];
     return slice;
+}
+
+Shape shape_reversed(const Shape *shape)
+{
+    Shape reversed = {shape->rank};
+    for (int i = 0; i < shape->rank; i++)
+        reversed.dims[i] = shape->dims[shape->rank - 1 - i];
+    return reversed;
+}
+
+Shape shape_with_lanes(const Shape *shape, Type type)
+{
+    bool has_axis = type.kind == TYPE_NUMBER && type.lanes > 1 && shape->rank < MAX_RANK;
+    return has_axis ? shape_with_axis(shape, shape->rank, type.lanes) : *shape;
 }

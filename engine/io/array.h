@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/shape.h"
 #include "base/type.h"
+#include "io/calibration.h"
 
 /* Dense and row-major. To describe memory of your own, fill in a struct and leave `arena` NULL. */
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     Shape shape;
     void *data;
     Arena *arena; /* owns the array itself, its data, and its record type if that came from a file */
+    const Calibration *calibration; /* borrowed, for writing; or NULL */
 } Array;
 
 /* The data is not cleared. It comes from pages_new. */
@@ -24,6 +26,12 @@ size_t array_bytes(const Array *array);
 /* Whole, aligned pages, at least one, which a CPU device can use in place. Release them with free(). */
 void *pages_new(size_t bytes, GError **error);
 
+/* Memory with no such alignment, for passing use. It too fails rather than aborts. Free it with g_free. */
+void *scratch_new(size_t bytes, GError **error);
+
 /* The shape of a stack of slices, whose rank must be below MAX_RANK, and of one slice of a stack. */
 Shape shape_with_axis(const Shape *slice, int axis, int64_t length);
 Shape shape_without_axis(const Shape *stack, int axis);
+Shape shape_reversed(const Shape *shape);
+/* The shape in a file, where a vector's lanes are a last axis if there is room for one. */
+Shape shape_with_lanes(const Shape *shape, Type type);

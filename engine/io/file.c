@@ -1,11 +1,14 @@
 #include "io/file.h"
 
+#include "io/array.h"
 #include "io/place.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fts.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,6 +21,12 @@ bool file_fail(const File *file, GError **error, const char *format, ...)
     g_autofree char *message = g_strdup_vprintf(format, args);
     va_end(args);
     return fail(error, ERROR_DATA, "%s: %s", file->path, message);
+}
+
+bool file_fail_with(const File *file, GError **error, const GError *cause)
+{
+    return g_str_has_prefix(cause->message, file->path) ? fail(error, cause->code, "%s", cause->message)
+                                                        : file_fail(file, error, "%s", cause->message);
 }
 
 bool file_fail_errno(const File *file, GError **error, const char *verb)
@@ -67,6 +76,38 @@ bool file_write(const File *file, int64_t offset, const void *from, size_t bytes
     return true;
 }
 
+char *file_load(const File *file, int64_t offset, size_t bytes, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *text = scratch_new(bytes + 1, &cause);
+    if (!text || !file_read(file, offset, text, bytes, &cause)) {
+        file_fail_with(file, error, cause);
+        return NULL;
+    }
+    text[bytes] = '\0';
+    return g_steal_pointer(&text);
+}
+
+bool file_copy(const File *from, int64_t from_offset, const File *to, int64_t to_offset, size_t bytes,
+               GError **error)
+{
+    enum { RUN = 1 << 20 };
+    /* Within one file system the kernel does it, and may share the blocks instead. */
+    for (ssize_t copied = 1; bytes > 0 && copied > 0; bytes -= (size_t)MAX(copied, 0))
+        copied = copy_file_range(from->fd, &from_offset, to->fd, &to_offset, bytes, 0);
+    g_autofree char *buffer = bytes ? g_malloc(RUN) : NULL;
+    for (size_t done = 0; done < bytes; done += RUN)
+        if (!file_read(from, from_offset + (int64_t)done, buffer, MIN(RUN, bytes - done), error) ||
+            !file_write(to, to_offset + (int64_t)done, buffer, MIN(RUN, bytes - done), error))
+            return false;
+    return true;
+}
+
+bool file_sync(const File *file, GError **error)
+{
+    return fdatasync(file->fd) == 0 || file_fail_errno(file, error, "write");
+}
+
 void file_close(File *file)
 {
     if (file->fd >= 0)
@@ -81,10 +122,39 @@ bool create_folder_of(const char *path, GError **error)
            file_fail_errno(&(File){path}, error, "create its folder");
 }
 
-static char *temporary_name(const Draft *draft)
+char *temporary_name_beside(const char *path)
 {
-    g_autofree char *folder = g_path_get_dirname(draft->target);
+    g_autofree char *folder = g_path_get_dirname(path);
     return g_strdup_printf("%s/.cldag-%08x%08x.tmp", folder, g_random_int(), g_random_int());
+}
+
+void remove_tree(const char *path)
+{
+    FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+    for (const FTSENT *entry; walk && (entry = fts_read(walk));)
+        if (entry->fts_info != FTS_D)
+            remove(entry->fts_path);
+    if (walk)
+        fts_close(walk);
+}
+
+void drafts_clear_stale(const char *folder)
+{
+    /* A name is made before it is locked, and other machines may not see the lock. */
+    enum { QUIET_SECONDS = 60 };
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        if (!g_str_has_prefix(name, ".cldag-") ||
+            !g_pattern_match_simple(".cldag-????????????????.tmp", name))
+            continue;
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        File file = {path, open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
+        struct stat status;
+        if (file.fd >= 0 && flock(file.fd, LOCK_SH | LOCK_NB) == 0 && fstat(file.fd, &status) == 0 &&
+            status.st_mtime + QUIET_SECONDS < time(NULL))
+            remove_tree(path);
+        file_close(&file);
+    }
 }
 
 /* A file with no name leaves nothing behind when the process is killed. Network file systems have none. */
@@ -93,8 +163,10 @@ static bool create(Draft *draft)
     g_autofree char *folder = g_path_get_dirname(draft->target);
     draft->file.fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
     if (draft->file.fd < 0 && (errno == EOPNOTSUPP || errno == EISDIR)) {
-        draft->temporary = temporary_name(draft);
+        draft->temporary = temporary_name_beside(draft->target);
         draft->file.fd = open(draft->temporary, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
+        if (draft->file.fd >= 0)
+            flock(draft->file.fd, LOCK_EX | LOCK_NB);
     }
     return draft->file.fd >= 0;
 }
@@ -114,7 +186,8 @@ static bool start(Draft *draft, GError **error)
     }
     if (draft->file.fd < 0)
         return file_fail_errno(&draft->file, error, "write");
-    if (exists && !draft->direct)
+    draft->replaces = exists && !draft->direct;
+    if (draft->replaces)
         fchmod(draft->file.fd, old.st_mode & 0777);
     return true;
 }
@@ -141,7 +214,7 @@ bool draft_commit(Draft *draft, GError **error)
         return true;
     /* A link cannot replace a file, but a rename can. */
     if (!draft->temporary) {
-        draft->temporary = temporary_name(draft);
+        draft->temporary = temporary_name_beside(draft->target);
         if (!give_name(draft, draft->temporary))
             return file_fail_errno(&draft->file, error, "write");
     }
@@ -152,6 +225,11 @@ bool draft_commit(Draft *draft, GError **error)
         return file_fail_errno(&draft->file, error, "write");
     g_clear_pointer(&draft->temporary, g_free);
     return true;
+}
+
+bool draft_commit_safely(Draft *draft, GError **error)
+{
+    return (!draft->replaces || file_sync(&draft->file, error)) && draft_commit(draft, error);
 }
 
 void draft_close(Draft *draft)

@@ -12,6 +12,8 @@ typedef struct {
 
 /* Records an ERROR_DATA that begins with the file's name, and returns false. */
 bool file_fail(const File *file, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* The same with another error's message, unless that names the file already. */
+bool file_fail_with(const File *file, GError **error, const GError *cause);
 /* The same with errno's text, as "cannot VERB: cause". */
 bool file_fail_errno(const File *file, GError **error, const char *verb);
 
@@ -23,6 +25,12 @@ bool file_open(File *file, const char *path, int64_t *size, GError **error);
 /* Running into the end of the file is an error. */
 bool file_read(const File *file, int64_t offset, void *into, size_t bytes, GError **error);
 bool file_write(const File *file, int64_t offset, const void *from, size_t bytes, GError **error);
+/* Some of the file's bytes, with a zero after them. Free them with g_free. */
+char *file_load(const File *file, int64_t offset, size_t bytes, GError **error);
+bool file_copy(const File *from, int64_t from_offset, const File *to, int64_t to_offset, size_t bytes,
+               GError **error);
+/* Returns when what was written is on the disk. */
+bool file_sync(const File *file, GError **error);
 void file_close(File *file);
 
 bool create_folder_of(const char *path, GError **error);
@@ -32,13 +40,23 @@ typedef struct {
     File file;
     char *target;    /* the path, with a symbolic link followed */
     char *temporary; /* NULL while the file has no name */
+    bool replaces;   /* a file was there when the draft was opened */
     bool direct;     /* the path is a device or a descriptor, which is written in place */
 } Draft;
 
 /* After a success, draft_close must follow, committed or not. */
 bool draft_open(Draft *draft, const char *path, GError **error);
 bool draft_commit(Draft *draft, GError **error);
+/* Commits, having first waited for the disk if a file is replaced, so that a power cut leaves one of them. */
+bool draft_commit_safely(Draft *draft, GError **error);
 void draft_close(Draft *draft);
+
+/* A new hidden name beside a path. Whoever makes it holds an flock on it. Free it with g_free. */
+char *temporary_name_beside(const char *path);
+/* Removes what processes that were killed have left in a folder under such names. */
+void drafts_clear_stale(const char *folder);
+/* Removes a file, or a folder and all that it holds. */
+void remove_tree(const char *path);
 
 /* Makes a file of these bytes, and its folder, through a draft. */
 bool file_save(const char *path, const void *bytes, size_t size, GError **error);

@@ -1,4 +1,5 @@
-/* One file, seen with the type, colour and rank that a graph declares. read.h adds patterns to this. */
+/* One file, seen with the slice of its name and the type, colour and rank that a graph declares. read.h adds
+ * patterns to this. */
 #pragma once
 
 #include "io/convert.h"
@@ -6,10 +7,13 @@
 
 typedef struct {
     Origin *origin;
+    Selection selection; /* of the stored elements, before they are converted */
     Type type;
     Shape shape;
+    Calibration calibration;
     int from_channels, to_channels; /* zeros when the colour stays */
     Conversion *conversion;         /* NULL when the type stays */
+    int shared_axes;                /* with the selection; any others hold channels or lanes */
 } Fitted;
 
 /* fitted_close must follow, even after a failure. */
@@ -17,7 +21,9 @@ bool fitted_open(Fitted *fitted, const char *path, const Declared *declared, GEr
 void fitted_close(Fitted *fitted);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Fitted, fitted_close)
 
-enum { WHOLE_ARRAY = -1 };
+/* Whether the first axis is anything but the rows of a picture. */
+bool fitted_has_pages(const Fitted *fitted);
+Shape fitted_chunk(const Fitted *fitted);
 
-/* Reads a span of one axis, or with WHOLE_ARRAY as the axis, everything. */
-bool fitted_read(Fitted *fitted, int axis, Span span, void *into, GError **error);
+/* Reads the given indices of each axis as a dense array. Thread-safe. */
+bool fitted_read(const Fitted *fitted, const Indices *box, void *into, GError **error);

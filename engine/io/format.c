@@ -1,159 +1,98 @@
 #include "io/format.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
-static const Format *const formats[] = {&npy_format, &tiff_format, &png_format, &jpeg_format,
-                                        &pgm_format, &text_format, &raw_format};
+static const Format *const formats[] = {&npy_format,    &tiff_format, &png_format, &jpeg_format,
+                                        &netpbm_format, &text_format, &raw_format, &cf32_format};
 
-bool path_has_extension(const char *path, const char *extension)
+static bool ends_with(const char *path, size_t length, const char *extension)
 {
-    const char *dot = strrchr(path, '.');
-    return dot && g_ascii_strcasecmp(dot, extension) == 0;
+    size_t size = strlen(extension);
+    return length >= size && g_ascii_strncasecmp(path + length - size, extension, size) == 0;
 }
 
-const Format *format_of(const char *path, GError **error)
+bool path_has_extension(const char *name, const char *extension)
+{
+    g_autofree char *file = location_file(name);
+    return ends_with(file, strlen(file), extension);
+}
+
+static const Format *format_by_ending(const char *path, size_t length)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
         for (const char *const *extension = formats[i]->extensions; *extension; extension++)
-            if (path_has_extension(path, *extension))
+            if (ends_with(path, length, *extension))
                 return formats[i];
+    return NULL;
+}
 
+const Format *format_by_name(const char *path, size_t length)
+{
+    const Format *format = format_by_ending(path, length);
+    /* A format that is a folder also has the paths inside it. */
+    while (!format && length-- > 0) {
+        const Format *outer = path[length] == '/' ? format_by_ending(path, length) : NULL;
+        format = outer && outer->is_folder ? outer : NULL;
+    }
+    return format;
+}
+
+const Format *format_of(const char *name, GError **error)
+{
+    g_autofree char *file = location_file(name);
+    const Format *format = format_by_name(file, strlen(file));
+    if (format || !error)
+        return format;
     g_autoptr(GString) known = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
         for (const char *const *extension = formats[i]->extensions; *extension; extension++)
             g_string_append_printf(known, " %s", *extension);
-    fail(error, ERROR_USAGE, "%s: the name does not say which format this is\nend it with one of%s", path,
+    fail(error, ERROR_USAGE, "%s: the name does not say which format this is\nend it with one of%s", name,
          known->str);
     return NULL;
 }
 
-static bool check_size(const Origin *origin, GError **error)
+bool format_check_built(const Format *format, const char *path, GError **error)
 {
-    size_t bytes = 0;
-    return shape_bytes(&origin->shape, type_size(origin->type), &bytes) ||
-           file_fail(&origin->file, error, "the file claims an array of more than 2^62 bytes");
+    return !format->missing ||
+           fail(error, ERROR_DATA, "%s: cldag was built without %s\ninstall %s and build again", path,
+                format->name, format->missing);
 }
 
-Origin *origin_open(const char *path, const Declared *declared, GError **error)
+bool format_is_compressed(const Format *format)
 {
-    const Format *format = format_of(path, error);
-    if (!format)
-        return NULL;
-    Arena *arena = arena_new();
-    Origin *origin = ARENA_NEW(arena, Origin, 1);
-    *origin = (Origin){.arena = arena, .format = format, .declared = *declared};
-    if (file_open(&origin->file, arena_printf(arena, "%s", path), &origin->file_size, error) &&
-        (origin->file_size > 0 || format == &raw_format ||
-         file_fail(&origin->file, error, "the file is empty")) &&
-        format->open(origin, error) && check_size(origin, error))
-        return origin;
-    origin_free(origin);
-    return NULL;
+    return !format->read;
 }
 
-void origin_free(Origin *origin)
+const void *array_view(const Origin *array, size_t offset, size_t bytes, void **buffer, GError **error)
 {
-    if (!origin)
-        return;
-    file_close(&origin->file);
-    free(origin->decoded);
-    arena_free(origin->arena);
+    if (array->decoded)
+        return (char *)array->decoded + offset;
+    g_free(*buffer);
+    return *buffer = file_load(&array->file, array->start + (int64_t)offset, bytes, error);
 }
 
-size_t origin_bytes(const Origin *origin)
+bool array_copy(const Origin *array, const File *file, int64_t offset,
+                void (*change)(Type type, void *data, size_t count), GError **error)
 {
-    return (size_t)shape_count(&origin->shape) * type_size(origin->type);
-}
-
-bool origin_read(Origin *origin, size_t offset, size_t bytes, void *into, GError **error)
-{
-    if (!origin->decoded && origin->format->read)
-        return origin->format->read(origin, offset, bytes, into, error);
-    if (!origin->decoded && bytes == origin_bytes(origin))
-        return origin->format->decode(origin, into, error);
-    if (!origin->decoded) {
-        origin->decoded = pages_new(origin_bytes(origin), error);
-        if (!origin->decoded || !origin->format->decode(origin, origin->decoded, error)) {
-            g_clear_pointer(&origin->decoded, free);
+    enum { RUN = 512 << 10 };
+    size_t size = type_size(array->type), total = origin_bytes(array), run = MAX(RUN / size, 1) * size;
+    if (!change)
+        return array->decoded ? file_write(file, offset, array->decoded, total, error)
+                              : file_copy(&array->file, array->start, file, offset, total, error);
+    g_autofree void *buffer = g_malloc(run);
+    for (size_t done = 0; done < total; done += run) {
+        size_t bytes = MIN(run, total - done);
+        if (array->decoded)
+            memcpy(buffer, (char *)array->decoded + done, bytes);
+        else if (!flat_read(array, done, bytes, buffer, error))
             return false;
-        }
+        change(array->type, buffer, bytes / size);
+        if (!file_write(file, offset + (int64_t)done, buffer, bytes, error))
+            return false;
     }
-    memcpy(into, (char *)origin->decoded + offset, bytes);
     return true;
-}
-
-char *origin_load(const Origin *origin, int64_t offset, size_t bytes, GError **error)
-{
-    g_autofree char *text = pages_new(bytes + 1, error);
-    if (!text || !file_read(&origin->file, offset, text, bytes, error))
-        return NULL;
-    text[bytes] = '\0';
-    return g_steal_pointer(&text);
-}
-
-bool flat_check(const Origin *origin, GError **error)
-{
-    if (!check_size(origin, error))
-        return false;
-    int64_t held = origin->file_size - origin->start;
-    return held >= (int64_t)origin_bytes(origin) ||
-           file_fail(&origin->file, error,
-                     "the file is truncated: it has %" PRId64 " of its %zu bytes of data", MAX(held, 0),
-                     origin_bytes(origin));
-}
-
-#define SWAP_ALL(T, swap)                                                                                    \
-    for (size_t i = 0; i < count; i++) {                                                                     \
-        T value;                                                                                             \
-        memcpy(&value, (char *)data + i * sizeof value, sizeof value);                                       \
-        value = swap(value);                                                                                 \
-        memcpy((char *)data + i * sizeof value, &value, sizeof value);                                       \
-    }
-
-void swap_bytes(void *data, size_t size, size_t count)
-{
-    if (size == 2)
-        SWAP_ALL(uint16_t, __builtin_bswap16)
-    else if (size == 4)
-        SWAP_ALL(uint32_t, __builtin_bswap32)
-    else if (size == 8)
-        SWAP_ALL(uint64_t, __builtin_bswap64)
-}
-
-bool flat_read(Origin *origin, size_t offset, size_t bytes, void *into, GError **error)
-{
-    return flat_read_at(origin, origin->start + (int64_t)offset, bytes, into, error);
-}
-
-bool flat_read_at(const Origin *origin, int64_t position, size_t bytes, void *into, GError **error)
-{
-    if (!file_read(&origin->file, position, into, bytes, error))
-        return false;
-    if (origin->swapped)
-        swap_bytes(into, scalar_size(origin->type.scalar), bytes / scalar_size(origin->type.scalar));
-    return true;
-}
-
-bool origin_set_image(Origin *origin, Type type, int64_t pages, int64_t height, int64_t width,
-                      int64_t channels, GError **error)
-{
-    if (MIN(height, width) < 1 || MAX(height, width) > LONGEST_IMAGE_SIDE)
-        return file_fail(&origin->file, error,
-                         "the image claims to be %" PRId64 " by %" PRId64
-                         " pixels, but a side must be 1 to %d",
-                         width, height, LONGEST_IMAGE_SIDE);
-    Shape *shape = &origin->shape;
-    if (pages > 1)
-        shape->dims[shape->rank++] = pages;
-    shape->dims[shape->rank++] = height;
-    shape->dims[shape->rank++] = width;
-    if (channels > 1)
-        shape->dims[shape->rank++] = channels;
-    origin->has_channels = channels > 1;
-    origin->type = type;
-    return check_size(origin, error);
 }
 
 int image_channels(const Shape *shape)
@@ -161,8 +100,10 @@ int image_channels(const Shape *shape)
     return shape->rank == 3 ? (int)MIN(shape->dims[2], 31) : 1;
 }
 
-char *image_refuse(const ImageLimits *limits, Type type, const Shape *shape)
+char *image_refuse(const ImageLimits *limits, const Origin *array)
 {
+    Type type = array->type;
+    const Shape *shape = &array->shape;
     bool is_ushort = type_equal(type, type_of(SCALAR_USHORT));
     if (!type_equal(type, type_of(SCALAR_UCHAR)) && !(is_ushort && limits->holds_ushort))
         return g_strdup_printf(

@@ -1,34 +1,7 @@
-/* What each file format provides. A new format is one file and one line in format.c. */
+/* What each file format provides. A new format is one file in io/formats and one line in format.c. */
 #pragma once
 
-#include "io/file.h"
-#include "io/read.h"
-
-/* Limits on what a file may claim to hold. */
-enum { LONGEST_IMAGE_SIDE = 1000000, LARGEST_RECORD = 1 << 20 };
-
-typedef struct Format Format;
-
-/* An open file, and the array as the file stores it. */
-typedef struct {
-    Arena *arena; /* owns the origin itself and the format's state */
-    const Format *format;
-    File file;
-    int64_t file_size;
-    Declared declared;
-
-    /* Set by the format's `open`. */
-    Type type; /* a record may be packed */
-    Shape shape;
-    bool transposed;   /* the first axis varies fastest */
-    bool has_channels; /* the last axis is an image's colour */
-    int64_t start;     /* of the data, in a file that flat_read serves */
-    bool swapped;      /* its bytes are in the other order */
-    bool keeps_place;  /* `read` changes the state */
-    void *state;
-
-    void *decoded; /* NULL, or the whole array, from pages_new, which then serves every read */
-} Origin;
+#include "io/origin.h"
 
 typedef enum {
     AXES_EXACT, /* the file says how many axes it has */
@@ -37,49 +10,56 @@ typedef enum {
 } Axes;
 
 struct Format {
-    const char *extensions[4];
+    const char *extensions[6];
+    const char *name;
+    const char *missing; /* in a build without the format's library, the package that has it */
     Axes axes;
+    bool has_parts;           /* a name may go on after a colon */
+    const char *default_part; /* if parts are paths, and each can be written alone: the one that none means */
+    bool writes_parts;        /* a part means something to `encode` too */
+    bool is_folder;           /* `open` gets no open file */
+    bool may_be_empty;
 
     bool (*open)(Origin *origin, GError **error);
-    /* One of these two, unless `open` sets `decoded`. `read` gives whole elements from any byte offset in the
-     * array; `decode` gives it all. */
-    bool (*read)(Origin *origin, size_t offset, size_t bytes, void *into, GError **error);
-    bool (*decode)(Origin *origin, void *into, GError **error);
+    /* These two are called by many threads at once. `read` gives whole elements from any byte offset in the
+     * array. `decode` gives the chunk at a box, as an array of the chunk's shape even where the box is less.
+     */
+    bool (*read)(const Origin *origin, size_t offset, size_t bytes, void *into, GError **error);
+    bool (*decode)(const Origin *origin, const Span *box, void *into, GError **error);
 
-    /* Arrays reach the rest with a vector's lanes as a last axis. NULL, or says why the format cannot hold
-     * this one, and what to do; free the text with g_free. */
-    char *(*refuse)(Type type, const Shape *shape);
-    /* Either `encode`, or, where the file holds the array's bytes as they are, where they start and a
-     * function that writes everything around them. */
-    bool (*encode)(const File *file, const Array *array, GError **error);
-    int64_t (*data_start)(Type type, const Shape *shape);
-    bool (*surround)(const File *file, Type type, const Shape *shape, GError **error);
+    /* To the rest, an array that is being written is an origin too: its file has the output's path, and its
+     * part, type, shape and calibration are set. A vector's lanes are a last axis.
+     *
+     * NULL, or says why the format cannot hold this array, and what to do; free the text with g_free. */
+    char *(*refuse)(const Origin *array);
+    /* Then one of three. Where the file holds the array's bytes as they are: where they start, and a function
+     * that writes everything around them. */
+    int64_t (*data_start)(const Origin *array);
+    bool (*surround)(const File *file, const Origin *array, GError **error);
+    /* Or a function that writes the whole file, reading the array as it goes. */
+    bool (*encode)(const File *file, const Origin *array, GError **error);
+    /* Or one that also puts the result in its place, whole or not at all. */
+    bool (*save)(const Origin *array, GError **error);
 };
 
-extern const Format npy_format, raw_format, pgm_format, png_format, jpeg_format, tiff_format, text_format;
+extern const Format npy_format, raw_format, cf32_format, netpbm_format, png_format, jpeg_format, tiff_format,
+    text_format, hdf5_format, zarr_format, fits_format, wav_format, flac_format;
 
-/* By extension, in any letter case. */
-const Format *format_of(const char *path, GError **error);
-bool path_has_extension(const char *path, const char *extension);
+/* By the extension of the name's file, in any letter case. */
+const Format *format_of(const char *name, GError **error);
+bool path_has_extension(const char *name, const char *extension);
+/* The same for the first `length` bytes of a path. */
+const Format *format_by_name(const char *path, size_t length);
+/* Fails with what to install, if this build lacks the format's library. */
+bool format_check_built(const Format *format, const char *path, GError **error);
+/* Whether reading and writing its files is likely to be bound by the processor. */
+bool format_is_compressed(const Format *format);
 
-Origin *origin_open(const char *path, const Declared *declared, GError **error);
-void origin_free(Origin *origin);
-size_t origin_bytes(const Origin *origin);
-bool origin_read(Origin *origin, size_t offset, size_t bytes, void *into, GError **error);
-/* Some of the file's own bytes, with a zero after them. Free them with g_free. */
-char *origin_load(const Origin *origin, int64_t offset, size_t bytes, GError **error);
-
-/* For formats whose data lies plainly from `start` on: checks that it is all there, and reads it. */
-bool flat_check(const Origin *origin, GError **error);
-bool flat_read(Origin *origin, size_t offset, size_t bytes, void *into, GError **error);
-/* The same from any place in the file. */
-bool flat_read_at(const Origin *origin, int64_t position, size_t bytes, void *into, GError **error);
-/* Reverses the bytes of each of `count` scalars. */
-void swap_bytes(void *data, size_t size, size_t count);
-
-/* For images: sets the type and shape, within the limits. One page or one channel adds no axis. */
-bool origin_set_image(Origin *origin, Type type, int64_t pages, int64_t height, int64_t width,
-                      int64_t channels, GError **error);
+/* For encoders: some of the array's bytes, which last until `*buffer` is freed or used again. */
+const void *array_view(const Origin *array, size_t offset, size_t bytes, void **buffer, GError **error);
+/* Copies all of its bytes into a file. `change`, if not NULL, alters each run of elements on the way. */
+bool array_copy(const Origin *array, const File *file, int64_t offset,
+                void (*change)(Type type, void *data, size_t count), GError **error);
 
 /* What an image format can hold. */
 typedef struct {
@@ -90,5 +70,5 @@ typedef struct {
     int64_t longest_side;
 } ImageLimits;
 
-char *image_refuse(const ImageLimits *limits, Type type, const Shape *shape);
+char *image_refuse(const ImageLimits *limits, const Origin *array);
 int image_channels(const Shape *shape);

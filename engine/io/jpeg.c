@@ -56,7 +56,7 @@ static bool read_stream(Stream *stream, j_decompress_ptr jpeg, Origin *origin, J
     if (jpeg->out_color_space != JCS_GRAYSCALE && jpeg->out_color_space != JCS_RGB)
         return file_fail(stream->file, stream->error, "holds CMYK or other inks\nsave it as RGB or grey");
     if (!into)
-        return origin_set_image(origin, type_of(SCALAR_UCHAR), 1, jpeg->image_height, jpeg->image_width,
+        return origin_set_image(origin, type_of(SCALAR_UCHAR), jpeg->image_height, jpeg->image_width,
                                 jpeg->num_components, stream->error);
     jpeg_start_decompress(jpeg);
     while (jpeg->output_scanline < jpeg->output_height) {
@@ -67,7 +67,7 @@ static bool read_stream(Stream *stream, j_decompress_ptr jpeg, Origin *origin, J
     return jpeg_finish_decompress(jpeg);
 }
 
-static bool decode(Origin *origin, void *into, GError **error)
+static bool read_file(Origin *origin, void *into, GError **error)
 {
     Stream stream = {.file = &origin->file, .error = error};
     struct jpeg_decompress_struct jpeg = {.err = catch_errors(&stream), .client_data = &stream};
@@ -78,16 +78,22 @@ static bool decode(Origin *origin, void *into, GError **error)
 
 static bool open_header(Origin *origin, GError **error)
 {
+    origin->is_chunked = true;
     origin->state =
         arena_adopt(origin->arena, origin_load(origin, 0, (size_t)origin->file_size, error), g_free);
-    return origin->state && decode(origin, NULL, error);
+    return origin->state && read_file(origin, NULL, error);
 }
 
-static char *refuse(Type type, const Shape *shape)
+static bool decode(const Origin *origin, const Span *box G_GNUC_UNUSED, void *into, GError **error)
+{
+    return read_file((Origin *)origin, into, error);
+}
+
+static char *refuse(const Origin *array)
 {
     static const ImageLimits limits = {"JPEG", false, 1 << 1 | 1 << 3, "(h, w) or (h, w, 3)",
                                        JPEG_MAX_DIMENSION};
-    return image_refuse(&limits, type, shape);
+    return image_refuse(&limits, array);
 }
 
 static void rewind_buffer(j_compress_ptr jpeg)
@@ -136,8 +142,13 @@ static bool write_stream(Stream *stream, j_compress_ptr jpeg, const Array *array
     return true;
 }
 
-static bool encode(const File *file, const Array *array, GError **error)
+static bool encode(const File *file, const Origin *stored, GError **error)
 {
+    g_autofree void *loaded = NULL;
+    const Array *array = &(Array){stored->type, stored->shape,
+                                  (void *)array_view(stored, 0, origin_bytes(stored), &loaded, error)};
+    if (!array->data)
+        return false;
     g_autofree JOCTET *buffer = g_malloc(WRITE_SIZE);
     Stream stream = {
         .destination = {.init_destination = rewind_buffer,

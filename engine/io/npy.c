@@ -1,5 +1,6 @@
 /* NumPy's .npy: a magic string, a version, a Python dictionary that describes the array, and its bytes. */
 #include "io/format.h"
+#include "io/rearrange.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -185,6 +186,8 @@ static bool take_header(Parser *parser, Dtype *dtype)
             return false;
     }
     origin->transposed &= origin->shape.rank > 1;
+    if (origin->transposed)
+        origin->shape = shape_reversed(&origin->shape);
     return has_type && has_shape && has_order;
 }
 
@@ -240,7 +243,7 @@ static void swap_elements(Type type, char *data, size_t count)
                               (size_t)type.record->fields[f].count);
 }
 
-static bool npy_read(Origin *origin, size_t offset, size_t bytes, void *into, GError **error)
+static bool npy_read(const Origin *origin, size_t offset, size_t bytes, void *into, GError **error)
 {
     if (!file_read(&origin->file, origin->start + (int64_t)offset, into, bytes, error))
         return false;
@@ -318,20 +321,21 @@ static GString *npy_header(Type type, const Shape *shape)
     return g_string_prepend_len(header, (const char *)lead, (gssize)lead_size);
 }
 
-static int64_t npy_data_start(Type type, const Shape *shape)
+static int64_t npy_data_start(const Origin *array)
 {
-    g_autoptr(GString) header = npy_header(type, shape);
+    g_autoptr(GString) header = npy_header(array->type, &array->shape);
     return (int64_t)header->len;
 }
 
-static bool npy_surround(const File *file, Type type, const Shape *shape, GError **error)
+static bool npy_surround(const File *file, const Origin *array, GError **error)
 {
-    g_autoptr(GString) header = npy_header(type, shape);
+    g_autoptr(GString) header = npy_header(array->type, &array->shape);
     return file_write(file, 0, header->str, header->len, error);
 }
 
 const Format npy_format = {
     .extensions = {".npy"},
+    .name = "NumPy",
     .open = npy_open,
     .read = npy_read,
     .data_start = npy_data_start,

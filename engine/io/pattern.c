@@ -1,5 +1,7 @@
 #include "io/pattern.h"
 
+#include "io/format.h"
+
 #include <glob.h>
 #include <string.h>
 
@@ -15,8 +17,9 @@ static size_t wildcard_length(const char *text)
     return text[last] == ']' ? last + 1 : 0;
 }
 
-bool path_is_pattern(const char *path)
+bool path_is_pattern(const char *name)
 {
+    g_autofree char *path = location_file(name);
     for (const char *at = strpbrk(path, "*?["); at; at = strpbrk(at + 1, "*?["))
         if (wildcard_length(at))
             return !g_file_test(path, G_FILE_TEST_EXISTS);
@@ -74,17 +77,27 @@ int compare_naturally(const void *a, const void *b)
     return natural_compare(*(char *const *)a, *(char *const *)b);
 }
 
-GPtrArray *pattern_expand(const char *pattern, GError **error)
+/* Only a format that is a folder makes a folder an array. */
+static void add_match(GPtrArray *names, const char *path, bool is_folder, const char *suffix)
 {
+    size_t length = strlen(path) - g_str_has_suffix(path, "/");
+    const Format *format = is_folder ? format_by_name(path, length) : NULL;
+    if (!is_folder || (format && format->is_folder))
+        g_ptr_array_add(names, g_strdup_printf("%.*s%s", (int)length, path, suffix));
+}
+
+GPtrArray *pattern_expand(const char *name, GError **error)
+{
+    g_autofree char *pattern = location_file(name);
+    const char *suffix = name + strlen(pattern);
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     glob_t found = {0};
-    if (!path_is_pattern(pattern)) {
-        if (g_file_test(pattern, G_FILE_TEST_IS_REGULAR))
-            g_ptr_array_add(paths, g_strdup(pattern));
+    if (!path_is_pattern(name)) {
+        if (g_file_test(pattern, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR))
+            add_match(paths, pattern, g_file_test(pattern, G_FILE_TEST_IS_DIR), suffix);
     } else if (find_matches(pattern, &found) == 0) {
         for (size_t i = 0; i < found.gl_pathc; i++)
-            if (!g_str_has_suffix(found.gl_pathv[i], "/"))
-                g_ptr_array_add(paths, g_steal_pointer(&found.gl_pathv[i]));
+            add_match(paths, found.gl_pathv[i], g_str_has_suffix(found.gl_pathv[i], "/"), suffix);
     }
     globfree(&found);
     if (paths->len == 0) {
@@ -99,8 +112,9 @@ GPtrArray *pattern_expand(const char *pattern, GError **error)
     return paths;
 }
 
-GRegex *pattern_compile(const char *pattern)
+GRegex *pattern_compile(const char *name)
 {
+    g_autofree char *pattern = location_file(name);
     g_autoptr(GString) regex = g_string_new("^");
     const char *rest = pattern + literal_length(pattern);
     for (const char *at = pattern; *at;) {
@@ -121,8 +135,9 @@ GRegex *pattern_compile(const char *pattern)
     return g_regex_new(g_string_append_c(regex, '$')->str, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
 }
 
-char *pattern_key(const GRegex *pattern, const char *path)
+char *pattern_key(const GRegex *pattern, const char *name)
 {
+    g_autofree char *path = location_file(name);
     g_autoptr(GMatchInfo) match = NULL;
     if (!g_regex_match(pattern, path, 0, &match))
         return g_strdup("");

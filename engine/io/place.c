@@ -1,5 +1,7 @@
 #include "io/place.h"
 
+#include "io/format.h"
+
 #include <errno.h>
 #include <stdint.h>
 #include <string.h>
@@ -38,7 +40,7 @@ static char *existing_part(const char *path, struct stat *status, char **rest)
     return part;
 }
 
-char *path_identity(const char *path)
+static char *file_identity(const char *path)
 {
     struct stat status = {0};
     g_autofree char *rest = NULL;
@@ -51,18 +53,36 @@ char *path_identity(const char *path)
     g_autofree char *real = strstr(steps, "/../") ? realpath(part, NULL) : NULL;
     if (real) {
         g_autofree char *direct = g_canonicalize_filename(rest, real);
-        return path_identity(direct);
+        return file_identity(direct);
     }
     return g_strdup_printf("%ju:%ju:%s", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino, tidy);
 }
 
-bool path_check_writable(const char *path, GError **error)
+char *path_identity(const char *name)
 {
+    g_auto(Location) location = location_parse(name);
+    const Format *format = format_of(location.file, NULL);
+    if (!format || !format->default_part)
+        return file_identity(location.file);
+    g_autofree char *part =
+        g_canonicalize_filename(location.part ? location.part : format->default_part, "/");
+    if (format->is_folder) {
+        g_autofree char *inside = g_build_filename(location.file, part, NULL);
+        return file_identity(inside);
+    }
+    g_autofree char *file = file_identity(location.file);
+    return file ? g_strconcat(file, ":", part, NULL) : NULL;
+}
+
+bool path_check_writable(const char *name, GError **error)
+{
+    g_autofree char *path = location_file(name);
+    const Format *format = format_of(path, NULL);
     struct stat status = {0};
     g_autofree char *rest = NULL;
     g_autofree char *part = existing_part(path, &status, &rest);
     bool folder = S_ISDIR(status.st_mode);
-    if (*rest ? g_str_has_suffix(path, "/") : folder)
+    if (!(format && format->is_folder) && (*rest ? g_str_has_suffix(path, "/") : folder))
         return fail(error, ERROR_DATA, "%s: cannot write: it is a folder\n  name a file inside it", path);
     if (*rest && !folder)
         return fail(error, ERROR_DATA, "%s: cannot write: %s is not a folder", path, part);

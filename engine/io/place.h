@@ -7,9 +7,9 @@
  * open descriptor, as /dev/stdout does, or that is in a loop, stays a link. Free the result with g_free. */
 char *path_follow(const char *path);
 
-/* The same text for all the paths that lead to one file, whether it exists yet or not. NULL for a device.
- * Free it with g_free. */
-char *path_identity(const char *path);
+/* The same text for all the names that lead to one file, or to one of the arrays in a file that holds many,
+ * whether it exists yet or not. NULL for a device. Free it with g_free. */
+char *path_identity(const char *name);
 
 /* Fails with ERROR_DATA if the file could not be created or replaced. */
-bool path_check_writable(const char *path, GError **error);
+bool path_check_writable(const char *name, GError **error);

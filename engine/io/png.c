@@ -1,5 +1,6 @@
 /* PNG, through libpng. Samples keep their values: a palette is expanded, but gamma is never applied. */
 #include "io/format.h"
+#include "io/rearrange.h"
 
 #include <libdeflate.h>
 #include <png.h>
@@ -58,8 +59,8 @@ static bool read_stream(Stream *stream, Origin *origin, unsigned char *into)
     bool has_palette = png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE;
     if (!into)
         return origin_set_image(
-            origin, type_of(png_get_bit_depth(png, info) == 16 ? SCALAR_USHORT : SCALAR_UCHAR), 1, height,
-            width, has_palette ? 3 + !!png_get_valid(png, info, PNG_INFO_tRNS) : png_get_channels(png, info),
+            origin, type_of(png_get_bit_depth(png, info) == 16 ? SCALAR_USHORT : SCALAR_UCHAR), height, width,
+            has_palette ? 3 + !!png_get_valid(png, info, PNG_INFO_tRNS) : png_get_channels(png, info),
             stream->error);
 
     if (has_palette)
@@ -79,7 +80,7 @@ static bool read_stream(Stream *stream, Origin *origin, unsigned char *into)
     return true;
 }
 
-static bool decode(Origin *origin, void *into, GError **error)
+static bool read_file(Origin *origin, void *into, GError **error)
 {
     Stream stream = {&origin->file, 0, error};
     stream.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &stream, on_error, on_warning);
@@ -92,14 +93,20 @@ static bool decode(Origin *origin, void *into, GError **error)
 
 static bool open_header(Origin *origin, GError **error)
 {
-    return decode(origin, NULL, error);
+    origin->is_chunked = true;
+    return read_file(origin, NULL, error);
 }
 
-static char *refuse(Type type, const Shape *shape)
+static bool decode(const Origin *origin, const Span *box G_GNUC_UNUSED, void *into, GError **error)
+{
+    return read_file((Origin *)origin, into, error);
+}
+
+static char *refuse(const Origin *array)
 {
     static const ImageLimits limits = {"PNG", true, 0xf << 1, "(h, w) or (h, w, c) with c up to 4",
                                        LONGEST_IMAGE_SIDE};
-    return image_refuse(&limits, type, shape);
+    return image_refuse(&limits, array);
 }
 
 /* Subtracts the row above, and gives 16-bit samples their high byte first. */
@@ -157,8 +164,13 @@ static bool write_stream(Stream *stream, const Array *array, const unsigned char
     return true;
 }
 
-static bool encode(const File *file, const Array *array, GError **error)
+static bool encode(const File *file, const Origin *stored, GError **error)
 {
+    g_autofree void *loaded = NULL;
+    const Array *array = &(Array){stored->type, stored->shape,
+                                  (void *)array_view(stored, 0, origin_bytes(stored), &loaded, error)};
+    if (!array->data)
+        return false;
     size_t size = 0;
     g_autofree unsigned char *data = compress_rows(file, array, &size, error);
     if (!data)

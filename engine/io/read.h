@@ -1,8 +1,8 @@
 /* Reading arrays from files, as a graph declares them.
  *
- * A path is a file or a pattern (see pattern.h), whose files are stacked on a new first axis. Errors name the
- * file. They are ERROR_DATA, but for an unknown extension, a pattern that matches nothing and a .raw file
- * whose type or shape is not declared, which are ERROR_USAGE. */
+ * A path names an array (see location.h), or is a pattern (see pattern.h), whose files are stacked on a new
+ * first axis. Errors name the file. They are ERROR_DATA, but for an unknown extension, a pattern that matches
+ * nothing and a .raw file whose type or shape is not declared, which are ERROR_USAGE. */
 #pragma once
 
 #include "io/array.h"
@@ -18,13 +18,14 @@ typedef struct {
      * the caller.
      */
     Shape shape;
-    int channels; /* 1, 3 or 4 converts an image's colour */
+    int channels;     /* 1, 3 or 4 converts an image's colour */
+    bool joins_pages; /* a pattern's files that have the declared rank are joined along their first axis */
 } Declared;
 
 Array *array_read(const char *path, const Declared *declared, GError **error);
 
 /* The same in steps: opening finds the type and shape without reading the data (text is parsed at once).
- * A reader serves one thread at a time; any number may be open on one file. */
+ * Any number of threads may read through one reader at once. */
 typedef struct Reader Reader;
 
 Reader *reader_open(const char *path, const Declared *declared, GError **error);
@@ -35,17 +36,29 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_free)
 Type reader_type(const Reader *reader);
 const Shape *reader_shape(const Reader *reader);
 
-/* Whether, after all, several threads may read through this reader at once. */
-bool reader_is_shareable(const Reader *reader);
+/* It lives as long as the reader. */
+const Calibration *reader_calibration(const Reader *reader);
+
+static inline bool reader_is_shareable(const Reader *reader G_GNUC_UNUSED)
+{
+    return true;
+}
 
 /* Whether each slice along the axis is spread over the whole array, so that many are best read at once. */
 bool reader_scatters(const Reader *reader, int axis);
 
-/* Reads the whole array. Data that needs no decoding or conversion goes straight to `into`. */
-bool reader_read(Reader *reader, void *into, GError **error);
+/* The shape of the chunks in which the data is compressed, or ones. Boxes on that grid share no chunk. */
+Shape reader_chunk(const Reader *reader);
+/* A chunk that a read takes only a part of stays decoded until the rest has been read. This limits the memory
+ * for such chunks, which is otherwise a quarter of the machine's. */
+void reader_limit_cache(Reader *reader, size_t bytes);
 
-/* Reads the dense array that keeps only `span` of one axis, in memory that does not grow with that axis. */
+/* Reads a box, and of it only every steps[axis]-th index, as a dense array. NULL steps are ones. The work is
+ * shared among the cores, and needs little memory besides `into`. */
+bool reader_read_box(Reader *reader, const Span *box, const int64_t *steps, void *into, GError **error);
+/* The same for the box that keeps only `span` of one axis, and for the whole array. */
 bool reader_read_span(Reader *reader, int axis, Span span, void *into, GError **error);
+bool reader_read(Reader *reader, void *into, GError **error);
 
 /* Arrays of unequal size, packed one after another. */
 typedef struct {

@@ -25,23 +25,28 @@ static void to_luma(Scalar scalar, const unsigned char *from, size_t channels, u
     }
 }
 
+#define COPY_EACH(size)                                                                                      \
+    for (int64_t i = 0; i < count; i++)                                                                      \
+    memcpy(to + i * to_step, from + i * from_step, size)
+
 /* The constant sizes turn each copy into one move. */
-static inline void copy_element(void *to, const void *from, size_t size)
+static void copy_row(const char *from, int64_t from_step, char *to, int64_t to_step, size_t size,
+                     int64_t count)
 {
     switch (size) {
-    case 1: memcpy(to, from, 1); break;
-    case 2: memcpy(to, from, 2); break;
-    case 4: memcpy(to, from, 4); break;
-    case 8: memcpy(to, from, 8); break;
-    default: memcpy(to, from, size);
+    case 1: COPY_EACH(1); break;
+    case 2: COPY_EACH(2); break;
+    case 3: COPY_EACH(3); break;
+    case 4: COPY_EACH(4); break;
+    case 8: COPY_EACH(8); break;
+    default: COPY_EACH(size);
     }
 }
 
 void rearrange_strided(const void *from, size_t from_step, void *to, size_t to_step, size_t size,
                        size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        copy_element((char *)to + i * to_step, (const char *)from + i * from_step, size);
+    copy_row(from, (int64_t)from_step, to, (int64_t)to_step, size, (int64_t)count);
 }
 
 void rearrange_colour(Scalar scalar, const void *from, int from_channels, void *to, int to_channels,
@@ -63,26 +68,76 @@ void rearrange_colour(Scalar scalar, const void *from, int from_channels, void *
     }
 }
 
-void rearrange_order(const Shape *shape, size_t element_size, const void *from, void *to)
+typedef struct {
+    int64_t count, from, to;
+} Loop;
+
+/* The loops are innermost first. Two axes that change places are copied in strips that stay in the cache. */
+static void copy_loops(const Loop *loops, int depth, size_t size, const char *from, char *to)
 {
-    enum { TILE = 32 };
-    if (shape_count(shape) == 0)
+    enum { STRIP = 32 };
+    const Loop *outer = &loops[depth - 1], *inner = loops;
+    if (depth > 2) {
+        for (int64_t i = 0; i < outer->count; i++)
+            copy_loops(loops, depth - 1, size, from + i * outer->from, to + i * outer->to);
         return;
-    /* For each index of the axes between them, the first and last axes are transposed in tiles. */
-    size_t rows = (size_t)shape->dims[0], columns = (size_t)shape->dims[shape->rank - 1];
-    size_t planes = (size_t)shape_count(shape) / rows / columns;
-    for (size_t plane = 0; plane < planes; plane++) {
-        size_t stored_plane = 0, rest = plane;
-        for (int axis = shape->rank - 2; axis > 0; axis--) {
-            stored_plane = stored_plane * (size_t)shape->dims[axis] + rest % (size_t)shape->dims[axis];
-            rest /= (size_t)shape->dims[axis];
-        }
-        for (size_t column = 0; column < columns; column += TILE)
-            for (size_t row = 0; row < rows; row++)
-                rearrange_strided((const char *)from +
-                                      ((column * planes + stored_plane) * rows + row) * element_size,
-                                  planes * rows * element_size,
-                                  (char *)to + ((row * planes + plane) * columns + column) * element_size,
-                                  element_size, element_size, MIN((size_t)TILE, columns - column));
     }
+    if (inner->count <= 4) {
+        inner = outer;
+        outer = loops;
+    }
+    int64_t strip = ABS(outer->from) < ABS(inner->from) && outer->count > 4 ? STRIP : inner->count;
+    for (int64_t first = 0; first < inner->count; first += strip)
+        for (int64_t i = 0; i < outer->count; i++)
+            copy_row(from + first * inner->from + i * outer->from, inner->from,
+                     to + first * inner->to + i * outer->to, inner->to, size,
+                     MIN(strip, inner->count - first));
+}
+
+static void move_loop(Loop *loops, int from, int to)
+{
+    Loop moved = loops[from];
+    memmove(loops + to + 1, loops + to, (size_t)(from - to) * sizeof *loops);
+    loops[to] = moved;
+}
+
+void rearrange_block(const Shape *shape, size_t size, const void *from, const int64_t *from_strides, void *to,
+                     const int64_t *to_strides)
+{
+    Loop loops[MAX_RANK];
+    int depth = 0;
+    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        Loop loop = {shape->dims[axis], from_strides[axis], to_strides[axis]};
+        if (depth == 0 && loop.from == (int64_t)size && loop.to == (int64_t)size)
+            size *= (size_t)loop.count;
+        else if (loop.count != 1)
+            loops[depth++] = loop;
+    }
+    /* The innermost loop is the one that writes neighbours. The next is the one that reads them. */
+    int writes = 0;
+    for (int i = 1; i < depth; i++)
+        writes = ABS(loops[i].to) < ABS(loops[writes].to) ? i : writes;
+    if (writes > 0)
+        move_loop(loops, writes, 0);
+    while (depth < 2)
+        loops[depth++] = (Loop){1};
+    copy_loops(loops, depth, size, from, to);
+}
+
+#define SWAP_ALL(T, swap)                                                                                    \
+    for (size_t i = 0; i < count; i++) {                                                                     \
+        T value;                                                                                             \
+        memcpy(&value, (char *)data + i * sizeof value, sizeof value);                                       \
+        value = swap(value);                                                                                 \
+        memcpy((char *)data + i * sizeof value, &value, sizeof value);                                       \
+    }
+
+void swap_bytes(void *data, size_t size, size_t count)
+{
+    if (size == 2)
+        SWAP_ALL(uint16_t, __builtin_bswap16)
+    else if (size == 4)
+        SWAP_ALL(uint32_t, __builtin_bswap32)
+    else if (size == 8)
+        SWAP_ALL(uint64_t, __builtin_bswap64)
 }

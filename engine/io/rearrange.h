@@ -9,9 +9,13 @@
 void rearrange_colour(Scalar scalar, const void *from, int from_channels, void *to, int to_channels,
                       size_t count);
 
-/* Copies an array of two or more axes, of which the first varies fastest, into row-major order. */
-void rearrange_order(const Shape *shape, size_t element_size, const void *from, void *to);
+/* Copies a block of elements from one layout to another. The strides are in bytes, and may be negative. */
+void rearrange_block(const Shape *shape, size_t size, const void *from, const int64_t *from_strides, void *to,
+                     const int64_t *to_strides);
 
 /* Copies `count` pieces of `size` bytes, which lie the given steps apart. */
 void rearrange_strided(const void *from, size_t from_step, void *to, size_t to_step, size_t size,
                        size_t count);
+
+/* Reverses the bytes of each of `count` scalars. */
+void swap_bytes(void *data, size_t size, size_t count);

@@ -282,8 +282,10 @@ void append_headings(GString *out, Type type, const char *name, const char *sepa
         append_text_cell(g_string_append(out, i ? separator : ""), g_array_index(columns, Column, i).heading);
 }
 
-static char *refuse(Type type, const Shape *shape)
+static char *refuse(const Origin *array)
 {
+    Type type = array->type;
+    const Shape *shape = &array->shape;
     if (shape->rank <= (type.kind == TYPE_RECORD ? 1 : 2))
         return NULL;
     g_autofree char *text = shape_text(shape);
@@ -291,9 +293,9 @@ static char *refuse(Type type, const Shape *shape)
                            type_name(type), text);
 }
 
-static bool encode(const File *file, const Array *array, GError **error)
+static bool encode(const File *file, const Origin *array, GError **error)
 {
-    enum { WRITE_SIZE = 1 << 16 };
+    enum { WRITE_SIZE = 1 << 16, RUN = 1 << 12 };
     const char *separator = table_separator(file->path);
     g_autoptr(GString) out = g_string_new(NULL);
     if (array->type.kind == TYPE_RECORD) {
@@ -301,8 +303,14 @@ static bool encode(const File *file, const Array *array, GError **error)
         g_string_append_c(out, '\n');
     }
     int64_t written = 0, columns = array->shape.rank == 2 ? array->shape.dims[1] : 1;
-    for (int64_t i = 0; i < shape_count(&array->shape); i++) {
-        append_cells(out, array->type, (char *)array->data + (size_t)i * type_size(array->type), separator);
+    size_t size = type_size(array->type);
+    g_autofree void *buffer = NULL;
+    const char *run = NULL;
+    for (int64_t i = 0, count = shape_count(&array->shape); i < count; i++) {
+        if (i % RUN == 0 &&
+            !(run = array_view(array, (size_t)i * size, (size_t)MIN(RUN, count - i) * size, &buffer, error)))
+            return false;
+        append_cells(out, array->type, run + (size_t)(i % RUN) * size, separator);
         g_string_append(out, (i + 1) % columns ? separator : "\n");
         if (out->len >= WRITE_SIZE) {
             if (!file_write(file, written, out->str, out->len, error))
@@ -316,6 +324,7 @@ static bool encode(const File *file, const Array *array, GError **error)
 
 const Format text_format = {
     .extensions = {".csv", ".tsv", ".txt"},
+    .name = "text",
     .axes = AXES_TABLE,
     .open = open_text,
     .refuse = refuse,

@@ -41,4 +41,4 @@ typedef struct {
 TiffNotes tiff_notes(TIFF *tiff);
 
 bool tiff_open(Origin *origin, GError **error);
-bool tiff_read(Origin *origin, size_t offset, size_t bytes, void *into, GError **error);
+bool tiff_read(const Origin *origin, size_t offset, size_t bytes, void *into, GError **error);

@@ -32,7 +32,8 @@ typedef struct {
     TiffStream stream;
     Pixels pixels;
     GArray *pages;
-    bool planes_are_pages;
+    bool planes_are_pages, keeps_place;
+    GMutex lock;
     size_t pixel_bytes, row_bytes, page_bytes;
 
     const Page *current; /* NULL, or the page that libtiff and `tiling` describe */
@@ -141,8 +142,11 @@ static bool describe_pixels(Origin *origin, TiffFile *file, int64_t pages, GErro
     file->pixel_bytes = type_size(type) * (size_t)channels;
     file->row_bytes = file->pixel_bytes * pixels->width;
     file->page_bytes = file->row_bytes * pixels->height;
-    origin->shape.rank = 0;
-    return origin_set_image(origin, type, pages, pixels->height, pixels->width, channels, error);
+    if (!origin_set_image(origin, type, pixels->height, pixels->width, channels, error))
+        return false;
+    if (pages > 1)
+        origin->shape = shape_with_axis(&origin->shape, 0, pages);
+    return true;
 }
 
 static bool add_page(Origin *origin, TiffFile *file, GError **error)
@@ -173,7 +177,7 @@ static bool add_page(Origin *origin, TiffFile *file, GError **error)
     if (tiling.tile_bytes > MAX(file->page_bytes, (size_t)LARGEST_SPARE_TILE))
         return file_fail(&origin->file, error, "the file claims tiles that are far larger than its pages");
     Page page = {TIFFCurrentDirOffset(tiff), planes == 1 ? plain_start(file, &tiling) : 0};
-    origin->keeps_place |= !page.start;
+    file->keeps_place |= !page.start;
     for (; page.plane < planes; page.plane++)
         g_array_append_val(file->pages, page);
     return true;
@@ -375,7 +379,7 @@ static bool read_from_band(TiffFile *file, size_t offset, size_t *bytes, char *i
 }
 
 /* The same for a plain page, and the plain pages that lie right after it. */
-static bool read_from_plain(Origin *origin, const Page *page, size_t inside, size_t *bytes, char *into,
+static bool read_from_plain(const Origin *origin, const Page *page, size_t inside, size_t *bytes, char *into,
                             GError **error)
 {
     const TiffFile *file = origin->state;
@@ -387,9 +391,10 @@ static bool read_from_plain(Origin *origin, const Page *page, size_t inside, siz
     return flat_read_at(origin, page->start + (int64_t)inside, *bytes, into, error);
 }
 
-bool tiff_read(Origin *origin, size_t offset, size_t bytes, void *into, GError **error)
+bool tiff_read(const Origin *origin, size_t offset, size_t bytes, void *into, GError **error)
 {
     TiffFile *file = origin->state;
+    g_autoptr(GMutexLocker) locker = file->keeps_place ? g_mutex_locker_new(&file->lock) : NULL;
     for (size_t done = 0, part; done < bytes; done += part) {
         part = bytes - done;
         size_t at = offset + done;

@@ -18,8 +18,10 @@ static Pages pages_of(const Shape *shape)
     return pages;
 }
 
-static char *refuse(Type type, const Shape *shape)
+static char *refuse(const Origin *array)
 {
+    Type type = array->type;
+    const Shape *shape = &array->shape;
     if (type.kind == TYPE_RECORD)
         return g_strdup_printf("TIFF holds numbers, not records of %s\nwrite a .npy or .csv file",
                                type_name(type));
@@ -36,7 +38,7 @@ static char *refuse(Type type, const Shape *shape)
         MOST_CHANNELS, LONGEST_IMAGE_SIDE, text);
 }
 
-static int64_t data_start(Type type G_GNUC_UNUSED, const Shape *shape G_GNUC_UNUSED)
+static int64_t data_start(const Origin *array G_GNUC_UNUSED)
 {
     return DATA_START;
 }
@@ -78,8 +80,10 @@ static bool add_directories(TiffStream *stream, Type type, const Shape *shape, c
     return true;
 }
 
-static bool surround(const File *file, Type type, const Shape *shape, GError **error)
+static bool surround(const File *file, const Origin *array, GError **error)
 {
+    Type type = array->type;
+    const Shape *shape = &array->shape;
     Pages pages = pages_of(shape);
     int64_t data_end = DATA_START + shape_count(shape) * (int64_t)type_size(type);
     bool is_big = data_end + pages.pages * DIRECTORY_ROOM > UINT32_MAX;

@@ -1,174 +1,256 @@
 #include "io/write.h"
 
+#include "io/dense.h"
 #include "io/format.h"
 #include "io/rearrange.h"
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/mman.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* An array as files hold it: a vector's lanes are a last axis, with no padding. */
-static Array as_stored(Type type, const Shape *shape)
+/* The plain draft holds the data where the finished file will have it, so that a format which stores the
+ * bytes as they are needs no second pass. */
+struct ArrayWriter {
+    const Format *format;
+    Location location;
+    Type type;
+    Shape shape;
+    Origin stored; /* the array as files hold it, in memory or in the plain draft */
+    char *cards;
+    char *named;   /* the path of the plain draft, if it has one */
+    Draft plain;   /* only its file, if it is named */
+    Draft encoded; /* open if the plain draft is not to become the file */
+    bool is_finished;
+};
+
+static char *refusal(const ArrayWriter *writer)
 {
-    if (type.kind != TYPE_NUMBER || type.lanes == 1)
-        return (Array){type, *shape};
-    return (Array){type_of(type.scalar), shape_with_axis(shape, shape->rank, type.lanes)};
+    const Format *format = writer->format;
+    if (writer->location.slice)
+        return g_strdup("an output is written whole, so its name cannot have a slice");
+    if (writer->location.part && !format->default_part && !format->writes_parts)
+        return g_strdup_printf("an output is a whole %s file, so its name cannot go on after a colon",
+                               format->name);
+    return format->refuse ? format->refuse(&writer->stored) : NULL;
 }
 
-/* Sets *stored to the elements as files hold them, and *copy to what the caller must free. */
-static bool pack(Type type, void *data, size_t count, void **stored, void **copy, GError **error)
-{
-    *stored = data;
-    if (type.kind != TYPE_NUMBER || type.lanes != 3)
-        return true;
-    size_t size = 3 * scalar_size(type.scalar);
-    *stored = *copy = pages_new(count * size, error);
-    if (*copy)
-        rearrange_strided(data, type_size(type), *copy, size, size, count);
-    return *copy != NULL;
-}
-
-static const Format *checked_format(const char *path, Type type, const Shape *shape, GError **error)
+/* A writer with no draft yet, if the format can hold the array. */
+static ArrayWriter *writer_new(const Array *array, const char *path, GError **error)
 {
     const Format *format = format_of(path, error);
-    if (!format)
+    if (!format || !format_check_built(format, path, error))
         return NULL;
-    g_autofree char *reason = NULL;
-    if (type.kind == TYPE_NUMBER && type.lanes > 1 && shape->rank == MAX_RANK) {
-        reason = g_strdup_printf("with the lanes of %s, the array has more than %d axes", type_name(type),
-                                 MAX_RANK);
-    } else if (format->refuse) {
-        Array stored = as_stored(type, shape);
-        reason = format->refuse(stored.type, &stored.shape);
+    g_autoptr(ArrayWriter) writer = g_new(ArrayWriter, 1);
+    *writer = (ArrayWriter){format,       location_parse(path), array->type,
+                            array->shape, .plain.file.fd = -1,  .encoded.file.fd = -1};
+    Origin *stored = &writer->stored;
+    *stored = (Origin){.format = &raw_format,
+                       .file = {writer->location.file, -1},
+                       .part = writer->location.part,
+                       .type = array->type,
+                       .shape = array->shape};
+    /* A vector's lanes are a last axis, with no padding. */
+    if (array->type.kind == TYPE_NUMBER && array->type.lanes > 1) {
+        if (array->shape.rank == MAX_RANK) {
+            fail(error, ERROR_USAGE, "%s: with the lanes of %s, the array has more than %d axes", path,
+                 type_name(array->type), MAX_RANK);
+            return NULL;
+        }
+        stored->type.lanes = 1;
+        stored->shape = shape_with_axis(&array->shape, array->shape.rank, array->type.lanes);
     }
-    if (reason)
+    const Calibration *calibration = array->calibration;
+    if (calibration && (calibration->rank == 0 || calibration->rank == stored->shape.rank)) {
+        stored->calibration = *calibration;
+        stored->calibration.cards = writer->cards = g_strdup(calibration->cards);
+    }
+    g_autofree char *reason = refusal(writer);
+    if (reason) {
         fail(error, ERROR_USAGE, "%s: %s", path, reason);
-    return reason ? NULL : format;
+        return NULL;
+    }
+    stored->start = format->data_start ? format->data_start(stored) : 0;
+    return g_steal_pointer(&writer);
+}
+
+bool array_check_writable(const Array *array, const char *path, GError **error)
+{
+    g_autoptr(ArrayWriter) writer = writer_new(array, path, error);
+    return writer != NULL;
 }
 
 bool array_check_format(const char *path, Type type, const Shape *shape, GError **error)
 {
-    return checked_format(path, type, shape, error) != NULL;
+    return array_check_writable(&(Array){type, *shape}, path, error);
 }
 
-static int64_t data_start(const Format *format, const Array *stored)
+static bool is_plain(const Format *format)
 {
-    return format->data_start ? format->data_start(stored->type, &stored->shape) : 0;
+    return !format->encode && !format->save;
 }
 
-static bool surround(const Format *format, const File *file, const Array *stored, GError **error)
+static bool is_special(const char *path, struct stat *status)
 {
-    return !format->surround || format->surround(file, stored->type, &stored->shape, error);
+    *status = (struct stat){0};
+    return lstat(path, status) == 0 && !S_ISREG(status->st_mode);
 }
 
-static bool write_stored(const Format *format, const Array *stored, const char *path, GError **error)
+static bool open_plain(ArrayWriter *writer, const char *draft, GError **error)
 {
-    Draft draft;
-    if (!draft_open(&draft, path, error))
+    const char *path = writer->location.file;
+    if (draft) {
+        writer->named = g_strdup(draft);
+        if (!create_folder_of(draft, error))
+            return false;
+        writer->plain.file = (File){path, open(draft, O_RDWR | O_CREAT | O_CLOEXEC, 0666)};
+        return writer->plain.file.fd >= 0 || file_fail_errno(&writer->plain.file, error, "write");
+    }
+    if (is_plain(writer->format))
+        return draft_open(&writer->plain, path, error);
+    g_autofree char *folder = g_canonicalize_filename(path, NULL), *beside = temporary_name_beside(folder);
+    bool opened = draft_open(&writer->plain, beside, error);
+    writer->plain.file.path = path;
+    return opened;
+}
+
+ArrayWriter *array_writer_open(const char *path, const Array *form, const char *draft, GError **error)
+{
+    g_autoptr(ArrayWriter) writer = writer_new(form, path, error);
+    if (!writer || !open_plain(writer, draft, error))
+        return NULL;
+    Origin *stored = &writer->stored;
+    stored->file = writer->plain.file;
+    if (!writer->plain.direct &&
+        ftruncate(stored->file.fd, stored->start + (int64_t)origin_bytes(stored)) != 0) {
+        file_fail_errno(&stored->file, error, "write");
+        return NULL;
+    }
+    return g_steal_pointer(&writer);
+}
+
+/* The elements as files hold them, or NULL. Sets *copy to what the caller must free. */
+static const void *packed(Type type, const void *data, size_t count, void **copy, GError **error)
+{
+    if (type.kind != TYPE_NUMBER || type.lanes != 3)
+        return data;
+    size_t size = 3 * scalar_size(type.scalar);
+    if ((*copy = scratch_new(count * size, error)))
+        rearrange_strided(data, type_size(type), *copy, size, size, count);
+    return *copy;
+}
+
+bool array_writer_put(ArrayWriter *writer, const Span *box, const void *data, GError **error)
+{
+    const Origin *stored = &writer->stored;
+    int64_t count = box_count(writer->shape.rank, box);
+    if (count == 0)
+        return true;
+    DenseFile draft = {stored->file, stored->start, writer->shape,
+                       origin_bytes(stored) / (size_t)shape_count(&writer->shape)};
+    g_autofree void *copy = NULL;
+    const void *from = packed(writer->type, data, (size_t)count, &copy, error);
+    return from && dense_write_box(&draft, box, from, error);
+}
+
+bool array_writer_sync(ArrayWriter *writer, GError **error)
+{
+    return file_sync(&writer->plain.file, error);
+}
+
+bool array_writer_finish(ArrayWriter *writer, GError **error)
+{
+    const Format *format = writer->format;
+    const Origin *stored = &writer->stored;
+    writer->is_finished = true;
+    if (format->save)
+        return format->save(stored, error);
+    /* A named draft cannot be renamed over a link or a device. */
+    struct stat old;
+    const File *file = &writer->plain.file;
+    if (format->encode || stored->decoded || (writer->named && is_special(file->path, &old))) {
+        file = &writer->encoded.file;
+        if (!draft_open(&writer->encoded, stored->file.path, error) ||
+            !(format->encode ? format->encode(file, stored, error)
+                             : array_copy(stored, file, stored->start, NULL, error)))
+            return false;
+    } else if (writer->named && old.st_mode) {
+        writer->plain.replaces = true;
+        fchmod(file->fd, old.st_mode & 0777);
+    }
+    return !format->surround || format->surround(file, stored, error);
+}
+
+int array_writer_fd(const ArrayWriter *writer)
+{
+    return writer->format->save     ? -1
+           : writer->encoded.target ? writer->encoded.file.fd
+                                    : writer->plain.file.fd;
+}
+
+bool array_writer_commit(ArrayWriter *writer, GError **error)
+{
+    bool waits = !writer->is_finished;
+    if (waits && !array_writer_finish(writer, error))
         return false;
-    const File *file = &draft.file;
-    bool written = format->encode ? format->encode(file, stored, error)
-                                  : file_write(file, data_start(format, stored), stored->data,
-                                               array_bytes(stored), error) &&
-                                        surround(format, file, stored, error);
-    written = written && draft_commit(&draft, error);
-    draft_close(&draft);
-    return written;
+    Draft *draft = writer->format->save ? NULL : writer->encoded.target ? &writer->encoded : &writer->plain;
+    if (draft && waits && draft->replaces && !file_sync(&draft->file, error))
+        return false;
+    if (draft == &writer->plain && writer->named)
+        return rename(writer->named, draft->file.path) == 0 || file_fail_errno(&draft->file, error, "write");
+    if (draft && !draft_commit(draft, error))
+        return false;
+    if (writer->named)
+        unlink(writer->named);
+    return true;
+}
+
+static ArrayWriter *hold_array(const Array *array, const char *path, void **copy, GError **error)
+{
+    static char nothing;
+    g_autoptr(ArrayWriter) writer = writer_new(array, path, error);
+    if (writer)
+        writer->stored.decoded = (void *)packed(array->type, array->data ? array->data : &nothing,
+                                                (size_t)shape_count(&array->shape), copy, error);
+    return writer && writer->stored.decoded ? g_steal_pointer(&writer) : NULL;
+}
+
+ArrayWriter *array_draft(const Array *array, const char *path, GError **error)
+{
+    g_autofree void *copy = NULL;
+    g_autoptr(ArrayWriter) writer = hold_array(array, path, &copy, error);
+    return writer && array_writer_finish(writer, error) ? g_steal_pointer(&writer) : NULL;
 }
 
 bool array_write(const Array *array, const char *path, GError **error)
 {
-    const Format *format = checked_format(path, array->type, &array->shape, error);
-    if (!format)
-        return false;
-    Array stored = as_stored(array->type, &array->shape);
     g_autofree void *copy = NULL;
-    return pack(array->type, array->data, (size_t)shape_count(&array->shape), &stored.data, &copy, error) &&
-           write_stored(format, &stored, path, error);
+    g_autoptr(ArrayWriter) writer = hold_array(array, path, &copy, error);
+    return writer && array_writer_commit(writer, error);
 }
 
-/* The draft holds the plain data where the finished file will have it, so most formats need no second pass.
- */
-struct Stack {
-    const Format *format;
-    char *path, *draft;
-    File file; /* the draft, under the name that the user knows */
-    Type type;
-    size_t slice_elements, slice_bytes;
-    Array stored;
-    int64_t start;
-};
+void array_writer_free(ArrayWriter *writer)
+{
+    if (!writer)
+        return;
+    draft_close(&writer->plain);
+    draft_close(&writer->encoded);
+    location_clear(&writer->location);
+    g_free(writer->cards);
+    g_free(writer->named);
+    g_free(writer);
+}
 
 Stack *stack_open(const char *path, const char *draft, Type type, const Shape *shape, GError **error)
 {
-    const Format *format = checked_format(path, type, shape, error);
-    if (!format || !create_folder_of(draft, error))
-        return NULL;
-    g_autoptr(Stack) stack = g_new(Stack, 1);
-    *stack = (Stack){format, g_strdup(path), g_strdup(draft), .type = type, .stored = as_stored(type, shape)};
-    stack->slice_elements = (size_t)(shape_count(shape) / MAX(shape->dims[0], 1));
-    stack->slice_bytes = array_bytes(&stack->stored) / (size_t)MAX(shape->dims[0], 1);
-    stack->start = data_start(format, &stack->stored);
-    stack->file = (File){stack->path, open(draft, O_RDWR | O_CREAT | O_CLOEXEC, 0666)};
-    if (stack->file.fd < 0 ||
-        ftruncate(stack->file.fd, stack->start + (int64_t)array_bytes(&stack->stored)) != 0) {
-        file_fail_errno(&stack->file, error, "write");
-        return NULL;
-    }
-    return g_steal_pointer(&stack);
+    return array_writer_open(path, &(Array){type, *shape}, draft, error);
 }
 
 bool stack_write(Stack *stack, Span span, const void *slices, GError **error)
 {
-    size_t count = (size_t)(span.hi - span.lo);
-    void *stored = NULL;
-    g_autofree void *copy = NULL;
-    return pack(stack->type, (void *)slices, count * stack->slice_elements, &stored, &copy, error) &&
-           file_write(&stack->file, stack->start + span.lo * (int64_t)stack->slice_bytes, stored,
-                      count * stack->slice_bytes, error);
-}
-
-bool stack_sync(Stack *stack, GError **error)
-{
-    return fdatasync(stack->file.fd) == 0 || file_fail_errno(&stack->file, error, "write");
-}
-
-/* The slow way, for a format that encodes, and for a path that is a link or a device. */
-static bool copy_draft(const Stack *stack, GError **error)
-{
-    Array stored = stack->stored;
-    size_t size = MAX((size_t)stack->start + array_bytes(&stored), 1);
-    char *mapped = mmap(NULL, size, PROT_READ, MAP_SHARED, stack->file.fd, 0);
-    if (mapped == MAP_FAILED)
-        return file_fail_errno(&stack->file, error, "write");
-    stored.data = mapped + stack->start;
-    bool written = write_stored(stack->format, &stored, stack->path, error);
-    munmap(mapped, size);
-    if (written)
-        unlink(stack->draft);
-    return written;
-}
-
-bool stack_commit(Stack *stack, GError **error)
-{
-    struct stat old;
-    bool exists = lstat(stack->path, &old) == 0;
-    if (stack->format->encode || (exists && !S_ISREG(old.st_mode)))
-        return copy_draft(stack, error);
-    if (exists)
-        fchmod(stack->file.fd, old.st_mode & 0777);
-    return surround(stack->format, &stack->file, &stack->stored, error) &&
-           (rename(stack->draft, stack->path) == 0 || file_fail_errno(&stack->file, error, "write"));
-}
-
-void stack_free(Stack *stack)
-{
-    if (!stack)
-        return;
-    file_close(&stack->file);
-    g_free(stack->path);
-    g_free(stack->draft);
-    g_free(stack);
+    Span box[MAX_RANK] = {span};
+    for (int axis = 1; axis < stack->shape.rank; axis++)
+        box[axis] = (Span){0, stack->shape.dims[axis]};
+    return array_writer_put(stack, box, slices, error);
 }

@@ -4,23 +4,46 @@
 #include "io/array.h"
 
 /* Fails with ERROR_USAGE, and says what to do, if the path's format cannot hold such an array. Touches no
- * file.
- */
+ * file. */
 bool array_check_format(const char *path, Type type, const Shape *shape, GError **error);
+/* The same, and for its calibration too. The array needs no data. */
+bool array_check_writable(const Array *array, const char *path, GError **error);
 
-/* Checks the format, then writes. Data that needs no encoding goes straight from the array. */
+/* Checks the format, then writes. Data that needs no encoding goes straight from the array. Before it
+ * replaces a file, it waits for the disk. */
 bool array_write(const Array *array, const char *path, GError **error);
 
-/* An array written slice by slice along its first axis, in any order, by any threads and processes. Until it
- * is committed, the slices lie in a draft file, which outlives a crash. */
-typedef struct Stack Stack;
+/* An array that is written box by box, in any order and by any threads. Until it is committed the boxes lie
+ * in a draft, as plain data, and nothing changes at its path. */
+typedef struct ArrayWriter ArrayWriter;
 
-/* Creates the draft, or opens it and keeps what it holds. It must be on the file system of `path`. */
+/* `form` has the type, shape and calibration, and needs no data. With a NULL `draft`, nothing is left if the
+ * writer is freed early or the process is killed. A draft with a path is created, or opened with what it
+ * holds: it outlives a crash, several processes may share it, and it must be on the file system of `path`. */
+ArrayWriter *array_writer_open(const char *path, const Array *form, const char *draft, GError **error);
+/* `data` is the box as a dense array. */
+bool array_writer_put(ArrayWriter *writer, const Span *box, const void *data, GError **error);
+/* Returns when what was put is on the disk. */
+bool array_writer_sync(ArrayWriter *writer, GError **error);
+
+/* Once every box is written, one caller commits. That finishes the file, waits for the disk if another is
+ * replaced, and puts it in its place. */
+bool array_writer_commit(ArrayWriter *writer, GError **error);
+
+/* A caller that waits for many files at once finishes each, syncs their descriptors and then commits, which
+ * then does not wait. An HDF5 dataset or a Zarr array takes its place safely as soon as it is finished; its
+ * descriptor is -1. */
+bool array_writer_finish(ArrayWriter *writer, GError **error);
+int array_writer_fd(const ArrayWriter *writer);
+/* A finished writer that holds a whole array, which is not needed afterwards. */
+ArrayWriter *array_draft(const Array *array, const char *path, GError **error);
+
+void array_writer_free(ArrayWriter *writer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ArrayWriter, array_writer_free)
+
+typedef ArrayWriter Stack;
 Stack *stack_open(const char *path, const char *draft, Type type, const Shape *shape, GError **error);
 bool stack_write(Stack *stack, Span span, const void *slices, GError **error);
-/* Returns when what was written is on the disk. */
-bool stack_sync(Stack *stack, GError **error);
-/* Once every slice is written, one caller turns the draft into the file. */
-bool stack_commit(Stack *stack, GError **error);
-void stack_free(Stack *stack);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stack, stack_free)
+#define stack_sync array_writer_sync
+#define stack_commit array_writer_commit
+#define stack_free array_writer_free

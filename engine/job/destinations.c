@@ -45,8 +45,9 @@ bool job_check_paths(const cldag_job *job, const char *const *paths, GError **er
     FOR_EACH (const Link, link, job->links) {
         if (link->input || !link->path)
             continue;
-        if (!array_check_format(link->path, link->buffer->type, &link->buffer->shape, error) ||
-            !check_free(uses, link->path, error))
+        Calibration calibration = links_calibration(job->links, link->buffer);
+        Array form = {link->buffer->type, link->buffer->shape, .calibration = &calibration};
+        if (!array_check_writable(&form, link->path, error) || !check_free(uses, link->path, error))
             return false;
         claim(uses, link->path, "output", link->name);
     }

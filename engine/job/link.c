@@ -205,3 +205,21 @@ void *link_host(const Link *link)
 {
     return link->own ? link->own->data : link->given.data;
 }
+
+Calibration links_calibration(const GPtrArray *links, const Buffer *output)
+{
+    g_autofree Calibrated *inputs = g_new(Calibrated, links->len);
+    const Calibrated *like = NULL;
+    size_t count = 0;
+    FOR_EACH (const Link, link, links) {
+        if (!link->input || !link->reader)
+            continue;
+        if (g_strcmp0(output->like, link->name) == 0)
+            like = &inputs[count];
+        inputs[count++] =
+            (Calibrated){shape_with_lanes(reader_shape(link->reader), reader_type(link->reader)),
+                         *reader_calibration(link->reader)};
+    }
+    Shape shape = shape_with_lanes(&output->shape, output->type);
+    return calibration_pass(&shape, inputs, count, like);
+}

@@ -57,3 +57,7 @@ bool link_load(Link *link, GError **error);
 
 /* Where the data lies on the host after link_load, or NULL. */
 void *link_host(const Link *link);
+
+/* What passes to the file of an output from the inputs among `links`: see calibration_pass. It borrows from
+ * their readers. */
+Calibration links_calibration(const GPtrArray *links, const Buffer *output);

@@ -1,6 +1,7 @@
 /* Copies an array from one file to another through engine/io, so that tests of formats need no device.
  *
- * copy_array FROM TO [--type T] [--shape 3,-1] [--channels N] [--axis A --lo I --hi J] [--ragged] [--stack]
+ * copy_array FROM TO [--type T] [--shape 3,-1] [--channels N] [--axis A --lo I --hi J] [--step S] [--ragged]
+ *                    [--boxes SIDE] [--stack]
  * A TO of "-" prints the array. The type "Body" is a record. */
 #include "io/print.h"
 #include "io/read.h"
@@ -23,25 +24,39 @@ static Type parse_type(const char *name)
     return (Type){.kind = TYPE_RECORD, .record = &body};
 }
 
-static Array *read_span(const char *path, const Declared *declared, int axis, Span span, GError **error)
+static Array *read_box(Reader *reader, int axis, Span span, int64_t step, GError **error)
 {
-    g_autoptr(Reader) reader = reader_open(path, declared, error);
-    if (!reader)
-        return NULL;
     Shape shape = *reader_shape(reader);
-    shape.dims[axis] = span.hi - span.lo;
+    Span box[MAX_RANK];
+    int64_t steps[MAX_RANK];
+    for (int i = 0; i < shape.rank; i++) {
+        box[i] = i == axis ? span : (Span){0, shape.dims[i]};
+        shape.dims[i] = ceil_div(box[i].hi - box[i].lo, steps[i] = step);
+    }
     g_autoptr(Array) array = array_new(reader_type(reader), &shape, error);
-    return array && reader_read_span(reader, axis, span, array->data, error) ? g_steal_pointer(&array) : NULL;
+    return array && reader_read_box(reader, box, steps, array->data, error) ? g_steal_pointer(&array) : NULL;
 }
 
-static bool write_backwards(const Array *array, const char *path, GError **error)
+/* Box by box, from the last to the first. */
+static bool copy_boxes(Reader *reader, const char *path, int side, const char *draft, GError **error)
 {
-    g_autoptr(Stack) stack = stack_open(path, "draft", array->type, &array->shape, error);
-    size_t slice = array_bytes(array) / (size_t)array->shape.dims[0];
-    for (int64_t i = array->shape.dims[0]; stack && i-- > 0;)
-        if (!stack_write(stack, (Span){i, i + 1}, (char *)array->data + (size_t)i * slice, error))
+    Array form = {reader_type(reader), *reader_shape(reader), .calibration = reader_calibration(reader)};
+    g_autoptr(ArrayWriter) writer = array_writer_open(path, &form, draft, error);
+    int64_t boxes = 1;
+    for (int axis = 0; axis < form.shape.rank; axis++)
+        boxes *= ceil_div(form.shape.dims[axis], side);
+    while (writer && boxes-- > 0) {
+        Span box[MAX_RANK];
+        int64_t rest = boxes;
+        for (int axis = 0; axis < form.shape.rank; rest /= ceil_div(form.shape.dims[axis++], side)) {
+            int64_t lo = rest % ceil_div(form.shape.dims[axis], side) * side;
+            box[axis] = (Span){lo, MIN(lo + side, form.shape.dims[axis])};
+        }
+        g_autofree void *data = g_malloc((size_t)box_count(form.shape.rank, box) * type_size(form.type));
+        if (!reader_read_box(reader, box, NULL, data, error) || !array_writer_put(writer, box, data, error))
             return false;
-    return stack && stack_commit(stack, error);
+    }
+    return writer && array_writer_commit(writer, error);
 }
 
 static bool copy_ragged(const char *from, const char *to, const Declared *declared, GError **error)
@@ -57,7 +72,7 @@ static bool copy(int argc, char **argv, GError **error)
     g_autofree char *type = NULL, *shape = NULL;
     Declared declared = {0};
     Span span = {0};
-    int axis = -1, ragged = 0, stack = 0;
+    int axis = -1, ragged = 0, stack = 0, side = 0, step = 1;
     const GOptionEntry entries[] = {
         {"type", .arg = G_OPTION_ARG_STRING, &type},
         {"shape", .arg = G_OPTION_ARG_STRING, &shape},
@@ -67,6 +82,8 @@ static bool copy(int argc, char **argv, GError **error)
         {"hi", .arg = G_OPTION_ARG_INT64, &span.hi},
         {"ragged", .arg = G_OPTION_ARG_NONE, &ragged},
         {"stack", .arg = G_OPTION_ARG_NONE, &stack},
+        {"boxes", .arg = G_OPTION_ARG_INT, &side},
+        {"step", .arg = G_OPTION_ARG_INT, &step},
         {NULL},
     };
     g_autoptr(GOptionContext) options = g_option_context_new("FROM TO");
@@ -81,10 +98,16 @@ static bool copy(int argc, char **argv, GError **error)
 
     if (ragged)
         return copy_ragged(argv[1], argv[2], &declared, error);
-    g_autoptr(Array) array =
-        axis < 0 ? array_read(argv[1], &declared, error) : read_span(argv[1], &declared, axis, span, error);
-    if (!array || !g_str_equal(argv[2], "-"))
-        return array && (stack ? write_backwards : array_write)(array, argv[2], error);
+    g_autoptr(Reader) reader = reader_open(argv[1], &declared, error);
+    if (!reader || stack || side)
+        return reader && copy_boxes(reader, argv[2], side ? side : 3, stack ? "draft" : NULL, error);
+    g_autoptr(Array) array = axis < 0 && step == 1 ? array_read(argv[1], &declared, error)
+                                                   : read_box(reader, axis, span, step, error);
+    if (!array)
+        return false;
+    array->calibration = reader_calibration(reader);
+    if (!g_str_equal(argv[2], "-"))
+        return array_write(array, argv[2], error);
     g_autofree char *text = array_text(array);
     return puts(text) >= 0;
 }
