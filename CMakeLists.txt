@@ -36,7 +36,7 @@ add_custom_command(
 
 # The whole engine with its inner functions visible, for the unit tests.
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS engine/*.c nodes/*.c)
-list(FILTER engine_sources EXCLUDE REGEX /batch/mpi/)
+list(FILTER engine_sources EXCLUDE REGEX /mpi/)
 if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
   # These loop over every pixel of a file, and -O2 does not vectorise them.
   set_source_files_properties(engine/io/convert.c engine/io/png.c engine/io/rearrange.c PROPERTIES COMPILE_OPTIONS -O3)

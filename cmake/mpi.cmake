@@ -1,10 +1,11 @@
-# MPI is a module that a batch loads only under mpirun or srun, so nothing else starts slower for it or needs it.
+# MPI is a module that is loaded only under mpirun or srun, so nothing else starts slower for it or needs it.
 option(CLDAG_MPI "Build the module that shares a batch among MPI ranks, if MPI is found" ON)
 if(CLDAG_MPI AND NOT SKBUILD)
   find_package(MPI QUIET COMPONENTS C)
 endif()
 if(CLDAG_MPI AND MPI_C_FOUND)
-  add_library(cldag_mpi MODULE engine/batch/mpi/transport.c)
+  file(GLOB mpi_sources CONFIGURE_DEPENDS engine/*/mpi/*.c)
+  add_library(cldag_mpi MODULE ${mpi_sources})
   target_link_libraries(cldag_mpi PRIVATE MPI::MPI_C)
   set_target_properties(cldag_mpi PROPERTIES PREFIX "" OUTPUT_NAME cldag-mpi INSTALL_RPATH_USE_LINK_PATH ON)
   add_dependencies(cldag cldag_mpi)
