@@ -64,8 +64,11 @@ static void dedicate_pinned(Assignment *assignment, const Usage *usage, const GP
         port->storage = storage;
         g_ptr_array_add(assignment->plan->inputs, port);
     }
-    FOR_EACH (const Buffer, buffer, pipeline->graph->outputs)
+    FOR_EACH (const Buffer, buffer, pipeline->graph->outputs) {
         add_output(assignment, buffer);
+        if (buffer->rows)
+            add_output(assignment, buffer->rows);
+    }
     FOR_EACH (const Assertion, assertion, pipeline->graph->assertions)
         add_output(assignment, assertion->passed);
     FOR_EACH (const Scope, scope, scopes) {
