@@ -312,6 +312,11 @@ typedef struct cldag_batch_summary {
     double read_seconds, plan_seconds, compute_seconds, write_seconds; /* summed over the threads */
     uint64_t bytes_read, bytes_written;                                /* of arrays, not of files */
     cldag_stats stats; /* for one item; the times need the option `measure` */
+
+    double compile_seconds; /* summed over the threads that waited for it, and no part of the others */
+    bool open_ended;        /* items come from a pipe or a watched folder, so `total` counts those so far */
+    bool resumable;         /* a journal records the items */
+    int unshared_ranks;     /* if a launcher started this many ranks, but a script ran this batch alone */
 } cldag_batch_summary;
 
 typedef enum cldag_batch_event {
@@ -321,7 +326,8 @@ typedef enum cldag_batch_event {
 } cldag_batch_event;
 
 typedef struct cldag_batch_options {
-    /* NULL-terminated lists of "NAME=TEXT". The items come from `each`, `frames` or `manifest`. */
+    /* NULL-terminated lists of "NAME=TEXT". The items come from `each`, `frames`, `manifest` or `sweeps`.
+     * "-" is the standard input in `frames`, and the standard output in `bindings`. */
     const char *const *each;     /* inputs and patterns, whose files pair up by what the wildcards match */
     const char *const *frames;   /* inputs and stacks, which are sliced along `axis` */
     const char *const *bindings; /* as for cldag_job_set, with {stem}, {index} and {shard} */
@@ -344,6 +350,14 @@ typedef struct cldag_batch_options {
     void (*on_item)(cldag_batch_event event, const char *item, const char *text, void *data);
     bool (*on_progress)(const cldag_batch_summary *so_far, void *data);
     void *data;
+
+    const int *axes;            /* NULL, or in place of `axis` one for each of `frames` */
+    const char *const *sweeps;  /* "NAME=START:STOP:STEP" or "NAME=A,B,C": an item for each combination */
+    const char *const *carries; /* "INPUT=OUTPUT": the input gets the previous item's output */
+    bool watch;                 /* takes the files of `each` as they arrive, until on_progress stops it */
+    bool force_mpi;             /* starts MPI even if the launcher ran a script; every rank must get here */
+    size_t memory;              /* the most for arrays, in bytes; by default what is available */
+    const char *scratch;        /* the folder for an item that does not fit in that */
 } cldag_batch_options;
 
 /* Fails if the batch cannot start or go on. Items that fail are only reported and counted. The summary is
