@@ -153,7 +153,8 @@ bool formula_is_linear(const Formula *formula)
 bool formula_equal(const Formula *a, const Formula *b)
 {
     if (!a || !b || a->function != b->function || !a->function)
-        return a == b || (a && b && a->function == b->function && a->depth == b->depth);
+        return a == b || (a && b && a->function == b->function && a->depth == b->depth &&
+                          a->scale == b->scale && a->offset == b->offset);
     for (int i = 0; i < a->function->arity; i++) {
         Quantity x = a->args[i], y = b->args[i];
         if (!formula_equal(x.formula, y.formula) || x.number.kind != y.number.kind ||

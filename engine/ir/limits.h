@@ -13,6 +13,7 @@ enum {
     MAX_FIELDS = 1024,           /* of one struct, with those of the structs in it */
     MAX_ARGUMENTS = 4096,        /* and defines, of one kernel */
     MAX_ITEMS = 65536,           /* of a list, once its "for" clauses are written out */
+    MAX_RANGES = 16,             /* of sums, one inside another */
     MAX_ERRORS = 50,             /* reported at once */
     MAX_LISTED = 100,            /* nodes of a cycle in its message */
 };

@@ -19,3 +19,8 @@ void loop_visit(Loop *loop, RegionVisitor *visit, void *data)
     }
     region_offer(&loop->steps, true, visit, data);
 }
+
+bool loop_is_plain(const Loop *loop)
+{
+    return !loop->until.buffer && !loop->steps.buffer;
+}

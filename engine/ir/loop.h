@@ -26,6 +26,10 @@ typedef struct {
     Region until, steps; /* either may have no buffer */
 } Loop;
 
+/* Whether the loop takes a number of steps that is known now, and its body writes all of every `next`. Only
+ * such a loop may be restructured; the tasks in the body of any loop may be. */
+bool loop_is_plain(const Loop *loop);
+
 /* Visits the region if it has a buffer. */
 void region_offer(Region *region, bool writes, RegionVisitor *visit, void *data);
 

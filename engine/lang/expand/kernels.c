@@ -146,12 +146,15 @@ static bool evaluate_arrays(Expansion *expansion, const Element *element, Arg *a
     Context *context = &expansion->context;
     const Expr *in = element_get(element, "in"), *out = element_get(element, "out");
     const Expr *view = element_get(element, "view"), *clear = element_get(element, "clear");
-    int whole = 0, clears = 1;
+    const Expr *normalised = element_get(element, "normalised");
+    int whole = 0, clears = 1, fractions = 0;
     if ((view && !evaluate_option(context, view, view_words, "view", &whole)) ||
         (clear && !evaluate_option(context, clear, flag_words, "clear", &clears)) ||
+        (normalised && !evaluate_option(context, normalised, flag_words, "normalised", &fractions)) ||
         (in && !evaluate_region(context, in, &arg->in)))
         return false;
     arg->whole = whole;
+    arg->normalised = !normalised ? NORMALISED_UNSAID : fractions ? NORMALISED_YES : NORMALISED_NO;
     arg->clear = clears && !in;
     Result offer = in ? (Result){arg->in.buffer->type, true, region_shape(&arg->in)} : (Result){0};
     if (out && !target_region(expansion, out, in ? &offer : NULL, &arg->out))
@@ -183,8 +186,9 @@ static bool find_kind(Context *context, const Element *element, Arg *arg)
         return REFUSE(context, element->where,
                       "the argument '%s' needs exactly one of in/out, value, local, sampler and unused",
                       arg->name);
-    if (!arrays && element_get(element, "view"))
-        return REFUSE(context, element->where, "view goes with in or out");
+    if (!arrays && (element_get(element, "view") || element_get(element, "normalised")))
+        return REFUSE(context, element->where, "%s goes with in or out",
+                      element_get(element, "view") ? "view" : "normalised");
     return out || !element_get(element, "clear") || REFUSE(context, element->where, "clear goes with out");
 }
 

@@ -24,13 +24,17 @@ static bool build_map(Expansion *expansion, Task *task)
     Context *context = &expansion->context;
     const Element *element = task->element;
     const Expr *border = element_get(element, "border"), *expr = element->content.expr;
-    int choice = 0;
-    if (border && !evaluate_option(context, border, border_words, "border", &choice))
+    const Expr *interpolation = element_get(element, "interpolation");
+    int choice = 0, order = INTERPOLATE_LINEAR;
+    if ((border && !evaluate_option(context, border, border_words, "border", &choice)) ||
+        (interpolation &&
+         !evaluate_option(context, interpolation, interpolation_words, "interpolation", &order)))
         return false;
     const Expr *indices = element_get(element, "index");
     if (indices && !(indices = evaluate_generators(context, indices)))
         return false;
-    g_auto(Body) body = {context, indices, .border = (Border)(BORDER_CLAMP + choice)};
+    g_auto(Body) body = {context, indices, .border = (Border)(BORDER_CLAMP + choice),
+                         .interpolation = (Interpolation)order};
     Result result;
     Region out;
     if (!find_domain(expansion, element, &result, &body) || !body_compile(&body, expr))

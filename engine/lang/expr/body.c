@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static void name_value(Body *body, const char *name, const Value *value)
+void body_name(Body *body, const char *name, const Value *value)
 {
     Symbol *symbol = ARENA_NEW(body->code.arena, Symbol, 1);
     *symbol = (Symbol){name, .kind = SYMBOL_LOCAL, .ready = true,
@@ -15,6 +15,17 @@ static void name_value(Body *body, const char *name, const Value *value)
     scope_add(body->context->scope, body->code.arena, symbol);
 }
 
+static Value host_value(Body *body, const char *name, Quantity quantity, Type type)
+{
+    Extremes extremes;
+    Term *term = term_host(&body->code, name, quantity, type);
+    if (quantity.formula && term->type == SCALAR_INT && formula_extremes(quantity.formula, &extremes, NULL)) {
+        term->least = extremes.least;
+        term->most = MAX(extremes.least, extremes.most);
+    }
+    return !type.kind || type.scalar == SCALAR_INT ? value_elastic(body, term) : value_of(body, term);
+}
+
 static bool compile_symbol(Body *body, const Symbol *symbol, Where where, Value *value)
 {
     if (symbol->value) {
@@ -25,8 +36,7 @@ static bool compile_symbol(Body *body, const Symbol *symbol, Where where, Value 
         return REFUSE(body->context, where, "'%s' is not a number\nwrite {%s} to put its text in place",
                       symbol->name, symbol->name);
     } else if (!symbol->type.kind) {
-        *value = value_of(body, term_host(&body->code, symbol->constant ? NULL : symbol->name,
-                                          symbol->quantity, symbol->type));
+        *value = host_value(body, symbol->constant ? NULL : symbol->name, symbol->quantity, symbol->type);
     } else {
         *value = value_new(body, symbol->type);
         for (int i = 0, count = type_part_count(symbol->type); i < count; i++)
@@ -34,6 +44,7 @@ static bool compile_symbol(Body *body, const Symbol *symbol, Where where, Value 
                                         count == 1 ? symbol->name
                                                    : arena_printf(body->code.arena, "%s_%d", symbol->name, i),
                                         symbol_parts(symbol)[i], type_of(type_part(symbol->type, i).scalar));
+        value->elastic = symbol->type.kind == TYPE_NUMBER && symbol->type.scalar == SCALAR_INT;
     }
     return true;
 }
@@ -67,7 +78,7 @@ static bool compile_block(Body *body, const Expr *block, Value *value)
         const char *name = evaluate_word(body->context, block->args[i]->name);
         ok = name && body_value(body, block->args[i]->args[0], value);
         if (ok)
-            name_value(body, name, value);
+            body_name(body, name, value);
     }
     ok = ok && body_value(body, block->args[block->count - 1], value);
     body->context->scope = scope.parent;
@@ -79,7 +90,7 @@ static bool compile_item(Body *body, const Expr *expr, const Symbol *list, Value
     Quantity item;
     if (!evaluate_item(body->context, expr, list, &item))
         return false;
-    *value = value_of(body, term_host(&body->code, list->name, item, list->type));
+    *value = host_value(body, list->name, item, list->type);
     return true;
 }
 
@@ -88,7 +99,7 @@ static bool compile_size(Body *body, const Expr *call, Value *value)
     Quantity size;
     if (!evaluate(body->context, call, &size))
         return false;
-    *value = value_of(body, term_host(&body->code, "size", size, (Type){0}));
+    *value = host_value(body, "size", size, (Type){0});
     return true;
 }
 
@@ -104,7 +115,7 @@ static bool compile_call(Body *body, const Expr *call, Value *value)
     if (operation == DO_SAMPLE)
         return (call = evaluate_generators(body->context, call)) && read_sample(body, call, value);
     if (expr_is_fold(call))
-        return REFUSE(body->context, call->where, "not yet");
+        return value_fold(body, call, value);
 
     Value *args = ARENA_NEW(body->code.arena, Value, call->count);
     for (int i = 0; i < call->count; i++)
@@ -175,9 +186,7 @@ bool body_place(Body *body, const Expr *expr, Value *value)
         return symbol->kind == SYMBOL_LIST ? compile_item(body, expr, symbol, value)
                                            : compile_symbol(body, symbol, expr->where, value);
     switch (expr->kind) {
-    case EXPR_NUMBER:
-        *value = value_of(body, term_host(&body->code, NULL, (Quantity){expr->number}, (Type){0}));
-        return true;
+    case EXPR_NUMBER: *value = host_value(body, NULL, (Quantity){expr->number}, (Type){0}); return true;
     case EXPR_IMAGINARY:
         *value = value_new(body, type_parse("cfloat"));
         for (int i = 0; i < 2; i++)
@@ -204,8 +213,23 @@ bool body_value(Body *body, const Expr *expr, Value *value)
     int64_t whole;
     const Term *term = ok && subscripting && type_is_scalar(value->type) ? value->parts[0] : NULL;
     if (term && term->weak && term->known && number_whole(term->value.number, &whole))
-        *value = value_of(body, term_host(&body->code, term->name, (Quantity){number_int(whole)}, (Type){0}));
+        *value = host_value(body, term->name, (Quantity){number_int(whole)}, (Type){0});
     return ok;
+}
+
+bool body_position(Body *body, const Expr *expr, const char *what, Value *value)
+{
+    bool was_subscripting = body->subscripting, was_positioning = body->positioning;
+    body->subscripting = body->positioning = true;
+    bool ok = body_value(body, expr, value);
+    body->subscripting = was_subscripting;
+    body->positioning = was_positioning;
+    return ok &&
+           ((type_is_scalar(value->type) && value->count == 1 && !scalar_is_float(value->type.scalar)) ||
+            REFUSE(body->context, expr->where,
+                   "%s must be an integer, but this is a %s\ndivide with //, convert with int(x), or "
+                   "interpolate with sample(a, y, x)",
+                   what, type_name(value->type)));
 }
 
 bool body_define(Body *body, const char *text, const Value *args, int count, Where where, Value *value)
@@ -217,7 +241,7 @@ bool body_define(Body *body, const char *text, const Value *args, int count, Whe
     body->subscripting = false;
     context->scope = &scope;
     for (int i = 0; i < MIN(count, 3); i++)
-        name_value(body, names[i], &args[i]);
+        body_name(body, names[i], &args[i]);
     const Expr *expr =
         expr_parse(body->code.arena, text, SYNTAX_VALUE, (Cursor){.where = where}, context->error);
     bool ok = expr && body_value(body, expr, value);
@@ -240,8 +264,8 @@ static bool name_indices(Body *body)
         if (scope_own(body->context->scope, word->text))
             return REFUSE(body->context, word->where, "two indices are both named '%s'", word->text);
         Value index =
-            value_of(body, term_index(&body->code, axis, body->domain.dims[axis], body->index_type));
-        name_value(body, word->text, &index);
+            value_elastic(body, term_index(&body->code, axis, body->domain.dims[axis], body->index_type));
+        body_name(body, word->text, &index);
     }
     return true;
 }

@@ -1,5 +1,6 @@
 /* The compiler from the expression of a map to a Stage. Its parts are in body.c (the walk over the
- * expression), values.c (functions of vectors, complex numbers and structs) and reads.c (subscripts). */
+ * expression), values.c (functions of vectors, complex numbers and structs), widths.c (integers that must not
+ * wrap), folds.c (sums over an index), reads.c (subscripts) and sample.c (interpolation). */
 #pragma once
 
 #include "ir/builder.h"
@@ -12,7 +13,12 @@ struct Value {
     int count;    /* above 1 for a field that is an array, whose elements follow one another in `parts` */
     Region region;
     const Expr *field; /* to pick once the array is read */
+    Term *const
+        *picks;   /* NULL, or for each axis of the buffer that the region leaves out, NULL or a position */
+    bool elastic; /* an int or long that no data of such a type went into, so its width is free */
 };
+
+typedef enum { INTERPOLATE_LINEAR, INTERPOLATE_NEAREST, INTERPOLATE_CUBIC } Interpolation;
 
 /* Set the first group of members, call body_compile, and end with body_clear. */
 typedef struct {
@@ -21,10 +27,12 @@ typedef struct {
     Shape domain;        /* of an indexed map; an element-wise one sets it by broadcasting */
     Border border;
     const unsigned *reduced; /* NULL unless the body may reduce */
+    Interpolation interpolation;
 
     Code code;
     Value result;
     Scalar index_type;
+    int loop_depth;    /* the ranges around the value at hand */
     Scope *outside;    /* around the map's own names */
     bool positioning;  /* inside a subscript */
     bool subscripting; /* the value at hand is wanted as a whole number */
@@ -51,8 +59,18 @@ bool body_place(Body *body, const Expr *expr, Value *value);
 /* The value of text in the language, in which a, b and c are `args`. */
 bool body_define(Body *body, const char *text, const Value *args, int count, Where where, Value *value);
 
+/* Gives a name to a value, in the context's scope. */
+void body_name(Body *body, const char *name, const Value *value);
+/* An integer for a subscript or a range, as `what` says. */
+bool body_position(Body *body, const Expr *expr, const char *what, Value *value);
+
 Value value_new(Body *body, Type type);
 Value value_of(Body *body, Term *term);
+/* An index or a host number without a type. */
+Value value_elastic(Body *body, Term *term);
+/* term_apply for integers whose width is free: the result is an int if its range allows, and else a long. */
+Term *term_apply_elastic(Code *code, const Function *function, Term *const *args);
+bool value_fold(Body *body, const Expr *call, Value *value);
 bool value_apply(Body *body, const Function *function, const Value *args, Where where, Value *result);
 /* TYPE(args) and as_TYPE(arg). */
 bool value_construct(Body *body, Type type, const Value *args, int count, Where where, Value *result);
@@ -65,4 +83,10 @@ bool value_convert(Body *body, Type type, Term *(*convert)(Code *, Term *, Scala
 /* These read *value, which is an unread array, or pick from a vector or a field that is an array. */
 bool read_whole(Body *body, Where where, Value *value);
 bool read_subscripted(Body *body, const Expr *expr, Value *value);
+/* How many subscripts are written out. A last "..." stands for the axes that the map's index leaves unnamed,
+ * whose indices this puts after them. */
+bool read_count_subscripts(Body *body, const Expr *expr, const Region *region, Term **positions, int *count);
+/* The element at a position plus an offset along each axis. A NULL position is 0, and so are NULL `offsets`.
+ */
+bool read_at(Body *body, Term *const *positions, const int64_t *offsets, Where where, Value *value);
 bool read_sample(Body *body, const Expr *call, Value *value);

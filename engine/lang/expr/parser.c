@@ -190,6 +190,12 @@ bool expr_is_open(const Expr *expr)
            expr->args[expr->count - 1]->kind == EXPR_ELLIPSIS;
 }
 
+bool expr_is_index(const Expr *subscript)
+{
+    return subscript->kind != EXPR_SLICE && subscript->kind != EXPR_NEW_AXIS &&
+           subscript->kind != EXPR_ELLIPSIS;
+}
+
 bool expr_is_fold(const Expr *expr)
 {
     Operation operation = expr->kind == EXPR_CALL && expr->function ? expr->function->operation : DO_CAST;

@@ -51,6 +51,9 @@ const Expr *expr_parse(Arena *arena, const char *text, Syntax syntax, Cursor sta
 /* Whether the last of its arguments is "...". */
 bool expr_is_open(const Expr *expr);
 
+/* Whether a subscript picks one position, so that its axis goes. */
+bool expr_is_index(const Expr *subscript);
+
 /* Whether it is sum, min or max of one generator. */
 bool expr_is_fold(const Expr *expr);
 

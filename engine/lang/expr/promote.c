@@ -6,8 +6,11 @@ enum { UNROLLED_POWER = 32 };
 Scalar common_type(Term *const *terms, int count)
 {
     bool floats = false, doubles = false, longs = false, has_signed = false, has_unsigned = false;
+    bool ulongs = false, negatives = false;
     for (int i = 0; i < count; i++) {
         Scalar type = terms[i]->type;
+        ulongs |= type == SCALAR_ULONG;
+        negatives |= terms[i]->least < 0;
         floats |= scalar_is_float(type);
         doubles |= type == SCALAR_DOUBLE;
         longs |= scalar_size(type) == sizeof(int64_t);
@@ -16,6 +19,8 @@ Scalar common_type(Term *const *terms, int count)
     }
     if (floats)
         return doubles ? SCALAR_DOUBLE : SCALAR_FLOAT;
+    if (ulongs && !negatives)
+        return SCALAR_ULONG;
     return scalar_integer(longs || (has_signed && has_unsigned) ? sizeof(int64_t) : sizeof(int32_t),
                           has_signed);
 }
@@ -50,8 +55,6 @@ static Term *compare(Code *code, Op op, Term *a, Term *b)
         return binary(code, op, type, a, b);
     /* No type holds both a ulong and a negative number, but the sign alone settles those cases. */
     Term *other = a->most > INT64_MAX ? b : a, *unsigned_answer = binary(code, op, SCALAR_ULONG, a, b);
-    if (other->least >= 0)
-        return unsigned_answer;
     return choose(code, SCALAR_UCHAR, binary(code, OP_LT, SCALAR_LONG, other, integer(code, SCALAR_LONG, 0)),
                   integer(code, SCALAR_UCHAR, op == OP_NE || (op != OP_EQ && other == a)), unsigned_answer);
 }

@@ -14,12 +14,23 @@ static bool load(Body *body, const Read *read, Value *value)
     return !field || value_pick(body, field, value);
 }
 
-static Read start_read(const Region *region)
+static Read start_read(Body *body, const Value *array)
 {
-    Read read = {*region};
-    for (int axis = 0; axis < MAX_RANK; axis++)
+    Read read = {array->region};
+    for (int axis = 0; axis < MAX_RANK; axis++) {
         read.at[axis].axis = -1;
+        if (array->picks && array->picks[axis])
+            read_subscript(&body->code, &read, axis, array->picks[axis], 0, body->border);
+    }
     return read;
+}
+
+static bool check_readable(Body *body, const Region *region, Where where)
+{
+    return region_count(region) > 0 || body->border == BORDER_ZERO || shape_count(&body->domain) == 0 ||
+           REFUSE(body->context, where,
+                  "'%s' is empty, so there is nothing to read\nwith border=\"zero\" it reads as zeros",
+                  region->buffer->name);
 }
 
 static bool broadcast(Body *body, const Region *region, Where where)
@@ -58,88 +69,29 @@ bool read_whole(Body *body, Where where, Value *value)
         return true;
     if (body->indices && value->region.rank > 0)
         return refuse_rank(body, &value->region, 0, where);
-    Read read = start_read(&value->region);
+    Read read = start_read(body, value);
     read.broadcast = !body->indices;
-    return (body->indices || broadcast(body, &read.region, where)) && load(body, &read, value);
+    return (body->indices || broadcast(body, &read.region, where)) &&
+           (!value->picks || check_readable(body, &read.region, where)) && load(body, &read, value);
 }
 
-/* The positions that are read when those from `least` to `most` are asked for. */
-static Span touched(Border border, Wide least, Wide most, int64_t extent)
+bool read_at(Body *body, Term *const *positions, const int64_t *offsets, Where where, Value *value)
 {
-    Wide last = extent - 1;
-    if (border == BORDER_ZERO)
-        return (Span){(int64_t)CLAMP(least, 0, extent), (int64_t)CLAMP(most + 1, 0, extent)};
-    if (border == BORDER_REFLECT || border == BORDER_MIRROR) {
-        Wide edge = border == BORDER_REFLECT, low = MIN(least, 2 * last + edge - most);
-        most = MAX(most, -least - edge);
-        least = low;
-    }
-    if (border == BORDER_WRAP || extent == 0)
-        return (Span){0, extent};
-    return (Span){(int64_t)CLAMP(least, 0, last), (int64_t)CLAMP(most, 0, last) + 1};
-}
-
-static bool is_line(const Term *term)
-{
-    return term->along >= 0 && !term->known;
-}
-
-/* Reads axis `i` of the region at position + offset. */
-static void subscript(Body *body, Read *read, int i, Term *position, int64_t offset)
-{
-    Region *region = &read->region;
-    int8_t axis = region->axes[i];
-    if (axis < 0)
-        return;
-    Wide least = position->least + offset, most = position->most + offset;
-    Span box = region->box[axis];
-    Subscript *at = &read->at[axis];
-    *at = (Subscript){.axis = -1,
-                      .offset = offset,
-                      .border = least >= 0 && most < box.hi - box.lo ? BORDER_NONE : body->border};
-
-    /* In x + t the line is kept apart, so that neighbours are still known to be neighbours. */
-    const Term *line = is_line(position) ? position : NULL;
-    Term *rest = line ? NULL : position;
-    for (int side = 0; side < 2 && !line && position->op == OP_ADD; side++) {
-        Term *a = position->args[side], *b = position->args[1 - side];
-        if (is_line(a) && a->least + b->least == position->least && a->most + b->most == position->most) {
-            line = a;
-            rest = b;
-        }
-    }
-    if (line)
-        *at = (Subscript){line->along, 0, line->scale, line->shift + offset, at->border};
-    if (rest && rest->most > INT64_MAX)
-        rest = term_convert(&body->code, rest, SCALAR_LONG);
-    if (rest)
-        read->values[axis] =
-            term_cast(&body->code, rest, rest->type <= SCALAR_INT ? SCALAR_INT : SCALAR_LONG);
-
-    if (!region->moves || !region->moves[axis]) {
-        Span *reach = ARENA_COPY(body->context->arena, Span, region->reach, region->buffer->shape.rank);
-        Span used = touched(at->border, least, most, box.hi - box.lo);
-        reach[axis] = (Span){box.lo + used.lo, box.lo + used.hi};
-        region->reach = reach;
-    }
+    Read read = start_read(body, value);
+    for (int i = 0; i < read.region.rank; i++)
+        if (positions[i] && read.region.axes[i] >= 0)
+            read_subscript(&body->code, &read, read.region.axes[i], positions[i], offsets ? offsets[i] : 0,
+                           body->border);
+    return check_readable(body, &read.region, where) && load(body, &read, value);
 }
 
 static bool compile_position(Body *body, const Expr *expr, Term **position)
 {
     Value value;
-    bool was_subscripting = body->subscripting, was_positioning = body->positioning;
-    body->subscripting = body->positioning = true;
-    bool ok = body_value(body, expr, &value);
-    body->subscripting = was_subscripting;
-    body->positioning = was_positioning;
-    if (!ok)
+    if (!body_position(body, expr, "a subscript", &value))
         return false;
     *position = value.parts[0];
-    return (type_is_scalar(value.type) && value.count == 1 && !scalar_is_float(value.type.scalar)) ||
-           REFUSE(body->context, expr->where,
-                  "a subscript must be an integer, but this is a %s\ndivide with //, convert with int(x), or "
-                  "interpolate with sample(a, y, x)",
-                  type_name(value.type));
+    return true;
 }
 
 static bool refuse_outside(Body *body, const Expr *expr, Number index, const char *what, int64_t extent)
@@ -169,7 +121,7 @@ static bool narrow(Body *body, const Expr *expr, int i, Region *region, Term **p
     }
     quiet.error = NULL;
     quiet.probing = true;
-    if (!is_line(*position) && evaluate_whole(&quiet, expr, &cut.start, &cut.starts) &&
+    if ((*position)->along < 0 && evaluate_whole(&quiet, expr, &cut.start, &cut.starts) &&
         cut.starts.least >= 0 && cut.starts.most < extent && cut.starts.least <= cut.starts.most) {
         *region = region_cut(context->arena, region, i, &cut);
         *position = NULL;
@@ -177,21 +129,7 @@ static bool narrow(Body *body, const Expr *expr, int i, Region *region, Term **p
     return true;
 }
 
-static bool refuse_empty(Body *body, const Region *region, Where where)
-{
-    return REFUSE(body->context, where,
-                  "'%s' is empty, so there is nothing to read\nwith border=\"zero\" it reads as zeros",
-                  region->buffer->name);
-}
-
-static bool is_readable(const Body *body, const Region *region)
-{
-    return region_count(region) > 0 || body->border == BORDER_ZERO || shape_count(&body->domain) == 0;
-}
-
-/* How many subscripts are written out. A last "..." stands for the axes that the map's index leaves unnamed,
- * whose indices this puts after them. */
-static bool count_subscripts(Body *body, const Expr *expr, const Region *region, Term **positions, int *count)
+bool read_count_subscripts(Body *body, const Expr *expr, const Region *region, Term **positions, int *count)
 {
     *count = expr->count - 1 - expr_is_open(expr);
     int rest =
@@ -205,20 +143,15 @@ static bool count_subscripts(Body *body, const Expr *expr, const Region *region,
 
 static bool read_element(Body *body, const Expr *expr, Value *value)
 {
-    Region region = value->region;
     Term *positions[MAX_RANK];
     int count;
-    if (!count_subscripts(body, expr, &region, positions, &count))
+    if (!read_count_subscripts(body, expr, &value->region, positions, &count))
         return false;
     for (int i = 0; i < count; i++)
         if (!compile_position(body, expr->args[i + 1], &positions[i]) ||
-            !narrow(body, expr->args[i + 1], i, &region, &positions[i]))
+            !narrow(body, expr->args[i + 1], i, &value->region, &positions[i]))
             return false;
-    Read read = start_read(&region);
-    for (int i = 0; i < region.rank; i++)
-        if (positions[i])
-            subscript(body, &read, i, positions[i], 0);
-    return is_readable(body, &region) ? load(body, &read, value) : refuse_empty(body, &region, expr->where);
+    return read_at(body, positions, NULL, expr->where, value);
 }
 
 /* A lane of a vector or an element of a field. A position that varies is clamped. */
@@ -265,6 +198,44 @@ static bool has_slices(const Expr *expr)
     return false;
 }
 
+/* Slices an array, as in a[k, :], where an index may be one that only the device knows. Its axis stays whole
+ * in the box, and the index waits among the picks until the array is read. */
+static bool slice_and_pick(Body *body, const Expr *expr, Value *value)
+{
+    Context *context = body->context;
+    Expr all = {EXPR_SLICE, 3, (Expr *[3]){0}, expr->where}, sliced = *expr;
+    Term **positions = ARENA_NEW(body->code.arena, Term *, expr->count);
+    sliced.args = ARENA_COPY(body->code.arena, Expr *, expr->args, expr->count);
+    int spare = value->region.rank;
+    for (int i = 1; i < expr->count; i++) {
+        ExprKind kind = expr->args[i]->kind;
+        Quantity index;
+        bool on_device = false;
+        spare -= kind != EXPR_NEW_AXIS && kind != EXPR_ELLIPSIS;
+        if ((expr_is_index(expr->args[i]) && !evaluate_if_host(context, expr->args[i], &index, &on_device)) ||
+            (on_device && !compile_position(body, expr->args[i], &positions[i])))
+            return false;
+        sliced.args[i] = on_device ? &all : expr->args[i];
+    }
+    if (!evaluate_slices(context, &sliced, &value->region))
+        return false;
+    Region *region = &value->region;
+    for (int i = 1, place = 0; i < expr->count; i++) {
+        if (!positions[i]) {
+            place += expr->args[i]->kind == EXPR_ELLIPSIS ? spare : !expr_is_index(expr->args[i]);
+            continue;
+        }
+        Term **picks = value->picks ? ARENA_COPY(body->code.arena, Term *, value->picks, MAX_RANK)
+                                    : ARENA_NEW(body->code.arena, Term *, MAX_RANK);
+        if (region->axes[place] >= 0)
+            picks[region->axes[place]] = positions[i];
+        value->picks = picks;
+        region->axes = region_pick(context->arena, region, place, 0).axes;
+        region->rank--;
+    }
+    return true;
+}
+
 bool read_subscripted(Body *body, const Expr *expr, Value *value)
 {
     if (!value->parts && value->region.rank == 0 && expr->count == 2 && !has_slices(expr) &&
@@ -274,68 +245,7 @@ bool read_subscripted(Body *body, const Expr *expr, Value *value)
         return pick_element(body, expr, value);
     if (body->indices && !has_slices(expr))
         return read_element(body, expr, value);
+    if (body->indices || body->loop_depth > 0)
+        return slice_and_pick(body, expr, value);
     return evaluate_slices(body->context, expr, &value->region);
-}
-
-typedef struct {
-    Term *below[MAX_RANK];
-    Term *weights[MAX_RANK]; /* of the neighbour above; NULL where the coordinate is an integer */
-    int64_t offsets[MAX_RANK];
-    Where where;
-} Sampling;
-
-static bool interpolate(Body *body, Sampling *sampling, int axis, Value *value)
-{
-    if (axis == value->region.rank) {
-        Read read = start_read(&value->region);
-        for (int i = 0; i < axis; i++)
-            subscript(body, &read, i, sampling->below[i], sampling->offsets[i]);
-        return load(body, &read, value) && body_define(body, "a * 1.0", value, 1, sampling->where, value);
-    }
-    if (!sampling->weights[axis])
-        return interpolate(body, sampling, axis + 1, value);
-    Value args[3] = {*value, *value, value_of(body, sampling->weights[axis])};
-    for (int side = 0; side < 2; side++) {
-        sampling->offsets[axis] = side;
-        if (!interpolate(body, sampling, axis + 1, &args[side]))
-            return false;
-    }
-    return body_define(body, "a + (b - a) * c", args, 3, sampling->where, value);
-}
-
-bool read_sample(Body *body, const Expr *call, Value *value)
-{
-    if (!body->indices)
-        return REFUSE(body->context, call->where, "sample needs a map with indices\nadd index=\"y, x\"");
-    if (!body_place(body, call->args[0], value))
-        return false;
-    if (value->parts)
-        return REFUSE(body->context, call->args[0]->where, "sample needs a buffer as its first argument");
-    Sampling sampling = {.where = call->where};
-    int count;
-    if (!count_subscripts(body, call, &value->region, sampling.below, &count))
-        return false;
-    for (int axis = 0; axis < count; axis++) {
-        Value at, below, weight;
-        if (!body_value(body, call->args[axis + 1], &at))
-            return false;
-        if (!type_is_scalar(at.type) || at.count > 1)
-            return REFUSE(body->context, call->args[axis + 1]->where,
-                          "a coordinate must be one number, but this is a %s", type_name(at.type));
-        sampling.below[axis] = at.parts[0];
-        if (!scalar_is_float(at.type.scalar))
-            continue;
-        /* The limit leaves room for the neighbour and the border's arithmetic. */
-        bool wide = body->index_type == SCALAR_LONG || region_shape(&value->region).dims[axis] > 1 << 29;
-        if (!body_define(body,
-                         wide ? "clamp(long(floor(a)), -0x2000000000000000, 0x2000000000000000)"
-                              : "clamp(int(floor(a)), -0x40000000, 0x40000000)",
-                         &at, 1, call->where, &below) ||
-            !body_define(body, "a - floor(a)", &at, 1, call->where, &weight))
-            return false;
-        sampling.below[axis] = below.parts[0];
-        sampling.weights[axis] = weight.parts[0];
-    }
-    return is_readable(body, &value->region) ? interpolate(body, &sampling, 0, value)
-                                             : refuse_empty(body, &value->region, call->where);
 }

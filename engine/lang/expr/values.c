@@ -11,6 +11,13 @@ Value value_of(Body *body, Term *term)
     return (Value){type_of(term->type), ARENA_COPY(body->code.arena, Term *, &term, 1), 1};
 }
 
+Value value_elastic(Body *body, Term *term)
+{
+    Value value = value_of(body, term);
+    value.elastic = term->type == SCALAR_INT || term->type == SCALAR_LONG;
+    return value;
+}
+
 static bool refuse_array(Body *body, const Value *value, Where where)
 {
     return REFUSE(body->context, where,
@@ -54,11 +61,16 @@ static bool apply_to_parts(Body *body, const Function *function, const Value *ar
         type = type_is_scalar(other) ? type : other;
     }
     Value made = value_new(body, type);
+    made.elastic = type.kind == TYPE_NUMBER;
+    for (int i = function->operation == DO_WHERE; i < function->arity; i++)
+        made.elastic &=
+            !scalar_is_float(args[i].type.scalar) && (args[i].elastic || args[i].type.scalar < SCALAR_INT);
     for (int part = 0, count = type_part_count(type); part < count; part++) {
         Term *terms[3] = {0};
         for (int i = 0; i < function->arity; i++)
             terms[i] = spread(body, &args[i], part, complex && (i > 0 || function->operation != DO_WHERE));
-        if (!(made.parts[part] = term_apply(&body->code, function, terms)))
+        if (!(made.parts[part] =
+                  (made.elastic ? term_apply_elastic : term_apply)(&body->code, function, terms)))
             return REFUSE(body->context, where,
                           "'%s' needs integers, but has a float\nconvert it with int(x), or take its bits "
                           "with as_int(x)%s",
@@ -140,8 +152,9 @@ static bool dot(Body *body, const Value *args, Where where, Value *result)
         return false;
     Term *sum = products.parts[0];
     for (int i = 1; i < products.type.lanes; i++)
-        sum = term_apply(&body->code, function_of(DO_ADD), (Term *[]){sum, products.parts[i]});
-    *result = value_of(body, sum);
+        sum = (products.elastic ? term_apply_elastic : term_apply)(&body->code, function_of(DO_ADD),
+                                                                   (Term *[]){sum, products.parts[i]});
+    *result = (products.elastic ? value_elastic : value_of)(body, sum);
     return true;
 }
 
@@ -283,6 +296,7 @@ bool value_pick(Body *body, const Expr *field, Value *value)
                                    : (Value){member.type, value->parts + member.first, member.count};
     for (int i = 0; member.swizzled && i < member.type.lanes; i++)
         picked.parts[i] = value->parts[member.lanes[i]];
+    picked.elastic = value->elastic;
     *value = picked;
     return true;
 }

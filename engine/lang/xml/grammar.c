@@ -4,6 +4,7 @@
 
 const char *const flag_words[] = {"no", "yes", NULL};
 const char *const border_words[] = {"clamp", "zero", "wrap", "reflect", "mirror", NULL};
+const char *const interpolation_words[] = {"linear", "nearest", "cubic", NULL};
 const char *const view_words[] = {"region", "whole", NULL};
 static const char *const versions[] = {"1", NULL};
 static const char *const channel_counts[] = {"1", "3", "4", NULL};
@@ -45,7 +46,8 @@ static const Rule rules[] = {
                           TEXT("clear", .choices = flag_words), LIST("value"), VALUE("local"), TEXT("sampler"),
                           PLAIN("unused", .choices = flag_words), TEXT("normalised", .choices = flag_words)}},
     {"map", ELEMENT_MAP, {TEXT("name"), VALUE("out", true), LIST("index"), LIST("shape"),
-                          TEXT("border", .choices = border_words)}, 0, true, SYNTAX_VALUE},
+                          TEXT("border", .choices = border_words),
+                          TEXT("interpolation", .choices = interpolation_words)}, 0, true, SYNTAX_VALUE},
     {"for", ELEMENT_FOR, {PLAIN("var", true), VALUE("from"), VALUE("to", true)}, NODES | PORTS},
     {"repeat", ELEMENT_REPEAT, {TEXT("name"), VALUE("count", true), PLAIN("var"), VALUE("until"), VALUE("steps")},
      NODES | BIT(CARRY)},

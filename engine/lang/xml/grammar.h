@@ -54,9 +54,10 @@ typedef struct {
 /* The rules, then one for each built-in node. False past the last. */
 bool grammar_rule(int number, Rule *rule);
 
-extern const char *const flag_words[];   /* no, yes */
-extern const char *const view_words[];   /* region, whole */
-extern const char *const border_words[]; /* in the order of Border, from BORDER_CLAMP */
+extern const char *const flag_words[];          /* no, yes */
+extern const char *const view_words[];          /* region, whole */
+extern const char *const border_words[];        /* in the order of Border, from BORDER_CLAMP */
+extern const char *const interpolation_words[]; /* in the order of Interpolation */
 
 /* The place of `word` among `choices`; or -1, and an error that says `what` was to be chosen. */
 int grammar_choose(const char *const *choices, const char *word, const char *what, Where where,
