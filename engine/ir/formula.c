@@ -135,6 +135,40 @@ const Formula *formula_restep(Arena *arena, const Formula *formula, int depth, i
     return copy;
 }
 
+/* Puts `outermost` for the variable at depth 0, and lifts the other variables by `lift` levels. */
+static Quantity substitute(Arena *arena, Quantity quantity, Quantity outermost, int lift)
+{
+    const Formula *formula = quantity.formula;
+    if (!formula)
+        return quantity;
+    if (!formula->function && formula->depth == 0)
+        return outermost;
+    if (!formula->function)
+        return (Quantity){quantity.number,
+                          formula_variable(arena, formula->text, formula->depth - lift, formula->count)};
+    Quantity args[3], result;
+    for (int i = 0; i < formula->function->arity; i++)
+        args[i] = substitute(arena, formula->args[i], outermost, lift);
+    quantity_apply(arena, formula->function, args, formula->where, &result);
+    return result;
+}
+
+Quantity quantity_over_steps(Arena *arena, Quantity quantity, Span steps)
+{
+    Quantity terms[] = {{number_int(0), formula_variable(arena, "step", 0, steps.hi - steps.lo)},
+                        {number_int(steps.lo)}},
+             step;
+    quantity_apply(arena, function_of(DO_ADD), terms, (Where){0}, &step);
+    return substitute(arena, quantity, step, 0);
+}
+
+bool quantity_at_step(Arena *arena, Quantity *quantity, int64_t step, GError **error)
+{
+    const Formula *formula = quantity->formula;
+    *quantity = substitute(arena, *quantity, (Quantity){number_int(step)}, 1);
+    return !formula || quantity->formula || formula_eval(formula, &step, &quantity->number, error);
+}
+
 const char *formula_text(const Formula *formula)
 {
     return formula->text;
