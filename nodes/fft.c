@@ -1,3 +1,6 @@
+/* <fft>: NumPy's rules for lengths and types, and transforms over several axes and of real numbers. */
+#include "fft_axis.h"
+#include "fft_passes.h"
 #include "node.h"
 
 enum { IN, OUT, AXES, INVERSE, REAL, N };
@@ -73,30 +76,48 @@ static Region fitted(Steps *steps, Region in, Type type, const Shape *shape)
     return out;
 }
 
-/* Transforms `in` along `axes` into `out`, or, if that has no buffer, into an array that it returns. */
+static bool is_given(const Steps *steps, Region region)
+{
+    return region.buffer == steps->node->values[IN].region.buffer;
+}
+
+/* Transforms `in` along `axes` into `out`, or, if that has no buffer, into an array that it returns. An
+ * inverse takes the axes in the opposite order, so that it starts where a forward transform ended. */
 static Region add_transform(Steps *steps, const Transform *t, Region out, Region in, unsigned axes)
 {
     Shape shape = region_shape(&in);
     for (int axis = 0; axis < shape.rank; axis++)
         if (shape.dims[axis] == 1)
-            axes &= ~(1U << axis); /* that changes nothing, and VkFFT refuses it */
-    if (!axes) {
-        if (out.buffer)
-            add_copy(steps, out, in);
-        return out.buffer ? out : in;
+            axes &= ~(1U << axis);
+    if (!axes && out.buffer)
+        add_copy(steps, out, in);
+    while (axes) {
+        int axis = t->inverse ? g_bit_nth_lsf(axes, -1) : g_bit_nth_msf(axes, -1);
+        axes &= ~(1U << axis);
+        Region to = axes || !out.buffer ? new_array(steps, "transformed", t->complex, &shape) : out;
+        add_fft_axis(steps, to, in, axis, t->inverse, !is_given(steps, in));
+        in = to;
     }
-    LibraryCall *call = ARENA_NEW(steps->arena, LibraryCall, 1);
-    call->routine = (Routine){LIBRARY_FFT, t->complex, .fft = {shape, axes, t->inverse}};
-    call->in[0] = in;
-    call->out = out.buffer ? out : new_array(steps, "transformed", t->complex, &shape);
-    lowering_add_call(steps->lowering, call);
-    return call->out;
+    return out.buffer ? out : in;
 }
 
 /* An even number of reals in a row can be transformed as half as many complex numbers. */
-static bool is_paired(const Transform *t)
+static bool is_paired(const Steps *steps, const Transform *t)
 {
-    return t->last == t->signal.rank - 1 && t->signal.dims[t->last] % 2 == 0;
+    return !lowering_is_reference(steps->lowering) && t->last == t->signal.rank - 1 &&
+           t->signal.dims[t->last] % 2 == 0;
+}
+
+static int64_t row_count(const Transform *t)
+{
+    return shape_count(&t->signal) / t->signal.dims[t->last];
+}
+
+/* Whether one pass both transforms the pairs and untangles them. */
+static bool has_real_pass(const Steps *steps, const Transform *t)
+{
+    return is_paired(steps, t) &&
+           fft_has_real_pass(steps, t->complex.scalar, row_count(t), t->signal.dims[t->last]);
 }
 
 static Shape paired_shape(const Transform *t)
@@ -143,7 +164,10 @@ static void add_real_forward(Steps *steps, const Transform *t, Region out, Regio
 {
     unsigned last = 1U << t->last, others = t->axes & ~last;
     Region none = {0}, spectrum = others ? new_array(steps, "rows", t->complex, &t->spectrum) : out;
-    if (is_paired(t)) {
+    if (has_real_pass(steps, t)) {
+        add_real_fft_pass(steps, spectrum, fitted(steps, in, type_of(t->complex.scalar), &t->signal),
+                          row_count(t), t->signal.dims[t->last], false);
+    } else if (is_paired(steps, t)) {
         Shape shape = paired_shape(t);
         Region pairs =
             reshaped(steps, fitted(steps, in, type_of(t->complex.scalar), &t->signal), t->complex, &shape);
@@ -162,9 +186,13 @@ static void add_real_inverse(Steps *steps, const Transform *t, Region out, Regio
     Region none = {0};
     Region spectrum =
         add_transform(steps, t, none, fitted(steps, in, t->complex, &t->spectrum), t->axes & ~last);
-    Shape shape = is_paired(t) ? paired_shape(t) : t->signal;
+    if (has_real_pass(steps, t)) {
+        add_real_fft_pass(steps, out, spectrum, row_count(t), t->signal.dims[t->last], true);
+        return;
+    }
+    Shape shape = is_paired(steps, t) ? paired_shape(t) : t->signal;
     Region terms = new_array(steps, "terms", t->complex, &shape);
-    if (is_paired(t)) {
+    if (is_paired(steps, t)) {
         add_untangling(steps, t, terms, spectrum);
         add_transform(steps, t, reshaped(steps, out, t->complex, &shape), terms, last);
         return;
@@ -175,6 +203,19 @@ static void add_real_inverse(Steps *steps, const Transform *t, Region out, Regio
                      read_at(steps, t, TEXT(steps, "n - %s", k))),
                 NAMES(array_named("a", spectrum), integer_named("n", shape.dims[t->last])));
     add_map(steps, out, "real(a)", NAMES(array_named("a", add_transform(steps, t, none, terms, last))));
+}
+
+static void divide(const Builtin *node, Division *division)
+{
+    const Region *in = &node->values[IN].region;
+    division->domain = region_shape(in);
+    division->whole = axis_mask(&node->values[AXES], in->rank);
+    for (int axis = 0; axis < in->rank; axis++) {
+        if (division->whole >> axis & 1)
+            division->work += 5 * g_bit_storage((gulong)division->domain.dims[axis]);
+        else
+            division->follows[IN][axis] = division->follows[OUT][axis] = (int8_t)axis;
+    }
 }
 
 static bool lower(const Builtin *node, Lowering *lowering, GError **error)
@@ -198,8 +239,7 @@ const NodeType fft_node = {
         "The four settings of `inverse` and `real` are NumPy's fftn, ifftn, rfftn and irfftn; the inverse "
         "divides by the number of points. Floats give cfloat and doubles give cdouble. Integers give "
         "cdouble, "
-        "unless `out` is declared cfloat. Any length works, and products of primes up to 13 are the fastest. "
-        "It runs on VkFFT.",
+        "unless `out` is declared cfloat. Any length works, and products of small primes are the fastest.",
     .example = "<graph name=\"power_spectrum\">\n"
                "  <input name=\"signal\" type=\"float\" shape=\"n\"/>\n"
                "  <output name=\"power\"/>\n"
@@ -225,4 +265,5 @@ const NodeType fft_node = {
         },
     .infer = infer,
     .lower = lower,
+    .divide = divide,
 };

@@ -1,11 +1,11 @@
+/* <matmul>: NumPy's rules for shapes and types, and the choice between tiles and a plain sum. */
+#include "matmul_tiles.h"
 #include "node.h"
-
-#include <inttypes.h>
 
 enum { A, B, OUT };
 
-/* CLBlast takes seconds to compile, and pads each matrix to whole tiles. Below these a map is quicker. */
-enum { LEAST_SIDE = 8, LEAST_PRODUCT = 1 << 18 };
+/* Below these, tiles would be mostly padding or cost more to launch than a map, which can also fuse. */
+enum { LEAST_CPU_SIDE = 4, LEAST_GPU_SIDE = 12, LEAST_PRODUCT = 1 << 14 };
 
 static size_t float_size_for(Scalar scalar)
 {
@@ -125,31 +125,59 @@ static Region operand(Steps *steps, Region region, Type type, Shape all, bool *s
     return spread;
 }
 
-static void add_library_call(Steps *steps, Region out, Region a, Region b, const Sizes *s)
+static void add_tiled(Steps *steps, Region out, Region a, Region b, const Sizes *s)
 {
-    LibraryCall *call = ARENA_NEW(steps->arena, LibraryCall, 1);
-    call->out = begin_result(steps, out);
-    Type type = call->out.buffer->type;
-    bool a_shared = false, b_shared = false;
-    call->in[0] = operand(steps, a, type, with_sides(s->batch, s->rows, s->inner), &a_shared);
-    call->in[1] = operand(steps, b, type, with_sides(s->batch, s->inner, s->columns), &b_shared);
+    Region result = begin_result(steps, out);
+    Type type = result.buffer->type;
+    Product product = {shape_count(&s->batch), s->rows, s->inner, s->columns};
+    a = operand(steps, a, type, with_sides(s->batch, s->rows, s->inner), &product.a_shared);
+    b = operand(steps, b, type, with_sides(s->batch, s->inner, s->columns), &product.b_shared);
     /* With one b, the matrices of a are one tall matrix. */
-    int64_t batches = shape_count(&s->batch), stacked = b_shared ? batches : 1;
-    call->routine =
-        (Routine){LIBRARY_MATMUL, type,
-                  .matmul = {batches / stacked, s->rows * stacked, s->inner, s->columns, a_shared, b_shared}};
-    lowering_add_call(steps->lowering, call);
-    finish_result(steps, out, call->out);
+    if (product.b_shared) {
+        product.rows *= product.batches;
+        product.batches = 1;
+    }
+    add_tiled_product(steps, result, a, b, product);
+    finish_result(steps, out, result);
 }
 
-static bool suits_library(const Sizes *s, Type type)
+static bool suits_tiles(const Steps *steps, const Sizes *s, Type type)
 {
-    double batches = (double)shape_count(&s->batch);
-    double rows = (double)s->rows, inner = (double)s->inner, columns = (double)s->columns;
-    /* CLBlast counts elements in an int, and pads. */
-    double largest = batches * MAX(MAX(rows, columns) * inner, rows * columns);
-    return scalar_is_float(type.scalar) && MIN(MIN(rows, columns), inner) >= LEAST_SIDE &&
-           batches * rows * inner * columns >= LEAST_PRODUCT && largest < INT32_MAX / 2.0;
+    double product = (double)shape_count(&s->batch) * (double)s->rows * (double)s->inner * (double)s->columns;
+    int64_t least = steps->target->cpu ? LEAST_CPU_SIDE : LEAST_GPU_SIDE;
+    return !lowering_is_reference(steps->lowering) &&
+           (scalar_is_float(type.scalar) || scalar_size(type.scalar) >= 4) &&
+           MIN(MIN(s->rows, s->columns), s->inner) >= least && product >= LEAST_PRODUCT;
+}
+
+/* The domain is that of the result, and then the inner axis if there is room for it. */
+static void divide(const Builtin *node, Division *division)
+{
+    Shape shapes[] = {
+        [A] = region_shape(&node->values[A].region), [B] = region_shape(&node->values[B].region)};
+    Sizes sizes = {0};
+    find_sizes(&shapes[A], &shapes[B], &sizes);
+    Shape *domain = &division->domain;
+    *domain = region_shape(&node->values[OUT].region);
+    for (int axis = 0; axis < domain->rank; axis++)
+        division->follows[OUT][axis] = (int8_t)axis;
+    for (int side = A; side <= B; side++)
+        for (int axis = shapes[side].rank - 3, batch = sizes.batch.rank - 1; axis >= 0; axis--, batch--)
+            if (shapes[side].dims[axis] == sizes.batch.dims[batch])
+                division->follows[side][axis] = (int8_t)batch;
+    if (shapes[A].rank > 1)
+        division->follows[A][shapes[A].rank - 2] = (int8_t)sizes.batch.rank;
+    if (shapes[B].rank > 1)
+        division->follows[B][shapes[B].rank - 1] = (int8_t)(domain->rank - 1);
+    division->work = 2 * (double)sizes.inner;
+    if (domain->rank == MAX_RANK || node->values[OUT].region.buffer->type.scalar == SCALAR_HALF)
+        return;
+    division->follows[A][shapes[A].rank - 1] = division->follows[B][MAX(shapes[B].rank - 2, 0)] =
+        (int8_t)domain->rank;
+    division->combined = 1U << domain->rank;
+    division->combine = COMBINE_SUM;
+    division->work = 2;
+    domain->dims[domain->rank++] = sizes.inner;
 }
 
 static bool lower(const Builtin *node, Lowering *lowering, GError **error)
@@ -161,8 +189,8 @@ static bool lower(const Builtin *node, Lowering *lowering, GError **error)
     find_sizes(&a_shape, &b_shape, &sizes);
     if (sizes.inner == 0)
         add_zeros(&steps, out);
-    else if (suits_library(&sizes, out.buffer->type))
-        add_library_call(&steps, out, a, b, &sizes);
+    else if (suits_tiles(&steps, &sizes, out.buffer->type))
+        add_tiled(&steps, out, a, b, &sizes);
     else
         add_summed(&steps, out, a, b, &sizes);
     return steps.ok;
@@ -175,8 +203,7 @@ const NodeType matmul_node = {
             "left and "
             "a column on the right. The result has NumPy's type, in which integers wrap; declare a wider "
             "`out` to "
-            "keep their whole sums. Large real and complex products run on CLBlast. The others are maps, and "
-            "fuse with their neighbours.",
+            "keep their whole sums. Small and thin products are maps, and fuse with their neighbours.",
     .example = "<graph name=\"layer\">\n"
                "  <input name=\"x\" type=\"float\" shape=\"n, k\"/>\n"
                "  <input name=\"weights\" type=\"float\" shape=\"k, m\"/>\n"
@@ -193,4 +220,5 @@ const NodeType matmul_node = {
         },
     .infer = infer,
     .lower = lower,
+    .divide = divide,
 };

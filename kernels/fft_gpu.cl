@@ -1,0 +1,160 @@
+/* A pass of a Fourier transform on a GPU. A work-group transforms LINES lines of N points by Stockham's
+ * algorithm. Its work-items do the butterflies of each stage in registers, and exchange the results through
+ * local memory; the first stage loads from the array itself, and the last stores to it.
+ *
+ * STAGES lists STAGE(radix, done) for each stage. IN_ROWS and OUT_ROWS say that a line's points are neighbours
+ * in that array; otherwise neighbouring lines are. TURNS says that points first get their long twiddles. */
+
+/* The padding keeps the work-items of a warp on different banks. */
+#define SLOT(line, point) tile[(line) * PITCH + (point) + (point) / 16]
+
+typedef struct {
+    global const Pair *in, *table;
+    global Pair *out;
+    long first, in_stride, out_stride, inner;
+    int count, low_bits; /* the group has `count` lines, from `first` on */
+    T sign, scale;
+} Pass;
+
+/* The work of one work-item in one round: a line, and one of `jobs` things to do on it. */
+typedef struct {
+    uint line, job;
+    bool exists;
+} Share;
+
+INLINE Share share_of(int round, int jobs, bool along_rows)
+{
+    uint item = round * GROUP + (uint)get_local_id(0);
+    Share share = {along_rows ? item / jobs : item % LINES, along_rows ? item % jobs : item / LINES,
+                   (round + 1) * GROUP <= LINES * jobs || item < LINES * jobs};
+    return share;
+}
+
+INLINE int rounds(int jobs)
+{
+    return (LINES * jobs + GROUP - 1) / GROUP;
+}
+
+INLINE long place_of(const Pass *pass, uint line, uint point, int points, bool rows, long stride)
+{
+    return rows ? pass->first * points + (line * points + point)
+                : line_start(pass->first + line, points, stride) + point * stride;
+}
+
+INLINE Complex load(const Pass *pass, uint line, uint point)
+{
+    line = min(line, (uint)pass->count - 1);
+    Pair z = pass->in[place_of(pass, line, point, N + (KIND == TO_REALS), IN_ROWS, pass->in_stride)];
+    return complex_of(z.x, z.y * pass->sign);
+}
+
+INLINE void store(const Pass *pass, uint line, uint point, Complex z)
+{
+    if (line < pass->count)
+        pass->out[place_of(pass, line, point, N + (KIND == FROM_REALS), OUT_ROWS, pass->out_stride)] =
+            (Pair)(z.re * pass->scale, z.im * (pass->scale * pass->sign));
+}
+
+/* Point `point` of the complex transform that stands for a real inverse. */
+INLINE Complex load_tangled(const Pass *pass, uint line, uint point)
+{
+    Complex low = load(pass, line, point), high = load(pass, line, N - point);
+    if (point == 0)
+        low.im = high.im = 0;
+    untangle(&low, &high, pass->table, N, point);
+    return low;
+}
+
+/* Gives the points of a first butterfly their long twiddles. Only those for powers of two are looked up. */
+INLINE void turn(const Pass *pass, Complex *v, int radix, Share share)
+{
+    long line = pass->first + share.line;
+    long k = quotient(line - quotient(line, pass->out_stride) * pass->out_stride, pass->inner);
+    Complex w[LARGEST_RADIX];
+    int top = 0;
+    UNROLLED (int r = 0; r < radix; r++) {
+        top = r & (r - 1) ? top : r;
+        Complex factor = spread(long_twiddle(pass->table, N, pass->low_bits, k * (r ? top * (N / radix) : share.job)));
+        w[r] = r ? times(w[r - top], factor) : factor;
+        v[r] = times(v[r], w[r]);
+    }
+}
+
+/* Joins transforms of `done` points, `radix` at a time. `v` has room for all of a work-item's points. */
+INLINE void stage(const Pass *pass, local Pair *tile, Complex *v, int radix, int done)
+{
+    const int jobs = N / radix;
+    const bool loads = done == 1, stores = done == jobs && KIND != FROM_REALS;
+    const bool along_rows = loads ? IN_ROWS : OUT_ROWS;
+    UNROLLED (int round = 0; round < rounds(jobs); round++) {
+        Share share = share_of(round, jobs, along_rows);
+        Complex *own = v + round * radix;
+        if (!share.exists)
+            continue;
+        UNROLLED (int r = 0; r < radix; r++) {
+            uint point = share.job + r * jobs;
+            own[r] = !loads            ? spread(SLOT(share.line, point))
+                     : KIND == TO_REALS ? load_tangled(pass, share.line, point)
+                                        : load(pass, share.line, point);
+            if (!loads && r > 0)
+                own[r] = times(own[r], twiddle(pass->table, done, r, share.job % done));
+        }
+        if (loads && TURNS)
+            turn(pass, own, radix, share);
+    }
+    if (!loads && !stores)
+        SYNCHRONISE();
+    UNROLLED (int round = 0; round < rounds(jobs); round++) {
+        Share share = share_of(round, jobs, along_rows);
+        Complex *own = v + round * radix;
+        if (!share.exists)
+            continue;
+        butterfly(own, radix, pass->table, N);
+        UNROLLED (int r = 0; r < radix; r++) {
+            uint point = share.job / done * done * radix + share.job % done + r * done;
+            if (stores)
+                store(pass, share.line, point, own[r]);
+            else
+                SLOT(share.line, point) = (Pair)(own[r].re, own[r].im);
+        }
+    }
+    if (!stores)
+        SYNCHRONISE();
+}
+
+/* The end of a forward transform of reals. The middle term, if there is one, is its own partner. */
+INLINE void store_untangled(const Pass *pass, local Pair *tile)
+{
+    const int jobs = (N + 1) / 2;
+    UNROLLED (int round = 0; round < rounds(jobs); round++) {
+        Share share = share_of(round, jobs, true);
+        uint k = share.job;
+        if (!share.exists)
+            continue;
+        Complex low = spread(SLOT(share.line, k)), high = spread(SLOT(share.line, k ? N - k : 0));
+        untangle(&low, &high, pass->table, N, k);
+        store(pass, share.line, k, low);
+        store(pass, share.line, N - k, high);
+        if (N % 2 == 0 && k == 0)
+            store(pass, share.line, N / 2, conjugate(spread(SLOT(share.line, N / 2))));
+    }
+}
+
+#define STAGE(radix, done)                                                                                   \
+    {                                                                                                        \
+        Complex v[(LINES * N / radix + GROUP - 1) / GROUP * radix];                                          \
+        stage(&pass, tile, v, radix, done);                                                                  \
+    }
+
+/* A pass in place has no `in`. */
+KERNEL fft_pass(global const Pair *in, global Pair *out, global const Pair *restrict table, long lines,
+                long in_stride, long out_stride, long inner, long low_bits, long inverse)
+{
+    local Pair tile[LINES * PITCH];
+    long first = get_group_id(0) * (long)LINES;
+    Pass pass = {in ? in : out, table, out, first, in_stride, out_stride, inner, min((long)LINES, lines - first),
+                 low_bits, inverse ? -1 : 1, inverse ? 1 / (T)N : 1};
+    STAGES
+    if (KIND == FROM_REALS)
+        store_untangled(&pass, tile);
+}

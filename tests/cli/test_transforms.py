@@ -1,0 +1,113 @@
+"""<matmul> and <fft> against NumPy: on CPUs, on GPUs, and in their plain forms."""
+
+import numpy as np
+import pytest
+from node_cases import NAMES, THOROUGH, Cases, both_paths, signed_noise, types
+
+thorough = pytest.mark.skipif(not THOROUGH, reason="set CLDAG_THOROUGH=1")
+
+
+def add_product(cases, left, right, dtypes):
+    a, b = signed_noise(left, dtypes[0]), signed_noise(right, dtypes[-1], 1)
+    cases.add("matmul", a @ b, a=a, b=b)
+
+
+def test_small_products(cldag):
+    cases = Cases(cldag)
+    add_product(cases, (2, 1, 5, 7), (3, 7, 4), ["f4"])
+    add_product(cases, (9,), (9,), ["c8", "f4"])
+    add_product(cases, (6, 9), (9,), ["i1", "u1"])
+    add_product(cases, (9,), (2, 9, 3), ["i4", "f4"])
+    add_product(cases, (3, 0), (0, 4), ["f4"])
+    add_product(cases, (0, 3), (3, 4), ["f4"])
+    for dtype in types(every=NAMES):
+        add_product(cases, (5, 7), (7, 3), [dtype])
+        add_product(cases, (5, 7), (7, 3), [dtype, "i2"])
+    a = signed_noise((4, 4), "u1")
+    cases.add("matmul", a.astype("i4") @ a, declare="int", a=a, b=a)
+    cases.check()
+
+
+@both_paths
+@pytest.mark.parametrize("dtype", types("f4", every=["f2", "f4", "f8", "c16", "i4", "u8"]))
+def test_tiled_products(cldag, style, dtype):
+    cases = Cases(cldag, style)
+    add_product(cases, (37, 19), (19, 45), [dtype])
+    add_product(cases, (14, 601), (601, 13), [dtype])  # in parts
+    add_product(cases, (2, 16, 20), (20, 16), ["c8", dtype])
+    if THOROUGH:
+        add_product(cases, (257, 259), (2, 259, 261), [dtype])
+        add_product(cases, (512, 256), (256, 640), [dtype])
+        add_product(cases, (2, 1, 41, 67), (3, 67, 50), [dtype, "u1"])
+    cases.check()
+
+
+@pytest.mark.large
+def test_a_product_takes_only_the_memory_of_its_plan(cldag):
+    a = signed_noise((5000, 8, 8), "f4")
+    cldag.use_hostile_driver(memory=8 * a.nbytes)
+    got = cldag.run('<input name="a"/> <output name="o"/> <matmul a="a" b="a" out="o"/>', a=a)
+    np.testing.assert_allclose(got["o"], a @ a, atol=1e-4)
+    assert got.stats["device_bytes"] == 2 * a.nbytes
+
+
+def add_transform(cases, function, shape, dtype, axes=None, n=None):
+    a = signed_noise(shape, dtype)
+    listed = [-1] if axes is None else axes
+    if n is None:
+        lengths = None
+    else:
+        lengths = n if isinstance(n, tuple) else (*(shape[axis] for axis in listed[:-1]), n)
+    want = getattr(np.fft, function)(a.astype(np.result_type(a, "f8")), lengths, listed)
+    if dtype in ("f2", "f4", "c8"):
+        want = want.astype("c8" if want.dtype.kind == "c" else "f4")
+    flags = {"inverse": "yes" if function[0] == "i" else None, "real": "yes" if "r" in function else None}
+    tolerance = 2e-6 if want.dtype.char in "fF" else 1e-14
+    cases.add("fft", want, tolerance=tolerance, of=a, axes=axes, n=n, **flags)
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("flags", [(), ("--reference",)], ids=["passes", "plain"])
+def test_fft(cldag, flags):
+    cases = Cases(cldag)
+    add_transform(cases, "fftn", (19, 3 * 17), "c8")
+    add_transform(cases, "ifftn", (1, 6, 4), "c8", (0, 1), n=8)
+    add_transform(cases, "rfftn", (35, 43), "f4", (0, 1), n=40)
+    add_transform(cases, "irfftn", (20, 33), "c8", (0, 1))
+    add_transform(cases, "rfftn", (3, 4), "f2", (0,))
+    add_transform(cases, "irfftn", (4, 2), "c8", n=5)
+    add_transform(cases, "fftn", (0, 4), "c8")
+    if not flags:
+        add_transform(cases, "ifftn", (2, 131), "c8")  # a large prime
+        add_transform(cases, "rfftn", (1 << 15,), "f4")  # several passes
+    cases.check(*flags)
+
+
+def test_fft_on_a_gpu(cldag):
+    cases = Cases(cldag, "gpu")
+    add_transform(cases, "rfftn", (12, 64), "f4", (0, 1))
+    add_transform(cases, "irfftn", (3, 21), "c8")
+    cases.check()
+
+
+@pytest.mark.large
+@thorough
+@both_paths
+@pytest.mark.parametrize("function", ["fftn", "ifftn", "rfftn", "irfftn"])
+def test_fft_of_many_lengths(cldag, style, function):
+    cases = Cases(cldag, style)
+    narrow, wide = ("f4", "f8") if function == "rfftn" else ("c8", "c16")
+    for shape, axes in [
+        ((2,), (0,)),
+        ((70, 61), (0, 1)),
+        ((2, 10_007), (1,)),
+        ((8192, 3), (0,)),
+        ((3**10,), (0,)),
+        ((9, 1000), (1,)),
+    ]:
+        add_transform(cases, function, shape, narrow, axes)
+    add_transform(cases, function, (3, 4, 5, 6), wide, (3, 0, 1, 2))
+    add_transform(cases, function, (5, 9), "f2", (0, 1), n=(8, 6))
+    add_transform(cases, function, (3, 1), "i2", n=1)
+    add_transform(cases, function, (2, 1 << 17), wide)
+    cases.check()
