@@ -1,11 +1,11 @@
 /* From the options to a batch that is ready for its workers. */
+#include "base/machine.h"
 #include "batch/resume.h"
 #include "batch/worker.h"
 #include "io/format.h"
 #include "runtime/source.h"
 
 #include <math.h>
-#include <unistd.h>
 
 enum { SAMPLES = 8, MOST_THREADS = 256 };
 
@@ -139,13 +139,12 @@ static int count_threads(const Batch *batch, const Terms *terms, size_t item_byt
     if (batch->options->dry_run)
         return 1;
     int devices = (int)opened->len;
-    /* Oclgrind aborts if two threads run kernels at once. */
     FOR_EACH (const Device, device, opened)
-        if (g_str_equal(device->info->platform, "Oclgrind"))
+        if (device->info->quirks.single_threaded)
             return devices;
     int sharers = team_seat(batch->team)->host_size;
-    int64_t cores = MIN(g_get_num_processors(), MAX(sysconf(_SC_NPROCESSORS_ONLN) / sharers, 1));
-    size_t room = (size_t)sysconf(_SC_PHYS_PAGES) / 4 * (size_t)sysconf(_SC_PAGESIZE) / (size_t)sharers;
+    int64_t cores = machine_cores(sharers);
+    size_t room = machine_memory() / 4 / (size_t)sharers;
     int64_t turns = ceil_div(terms->items.hi - terms->items.lo, terms->grain), threads = cores + 1;
     if (!((Device *)opened->pdata[0])->info->target.shares_memory && !has_slow_codec(batch->items))
         threads = MIN(threads, worth_pinning(turns));

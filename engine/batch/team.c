@@ -1,11 +1,10 @@
 #include "batch/team.h"
 
-#include <dlfcn.h>
+#include "ranks/launcher.h"
+
 #include <string.h>
 
-#define MODULE "cldag-mpi.so"
-
-enum { LONGEST_ERROR = 2000, NAP_MICROSECONDS = 200 };
+enum { LONGEST_ERROR = 2000 };
 
 typedef enum { MESSAGE_READY, MESSAGE_CLAIM, MESSAGE_LEAVE } MessageKind;
 
@@ -19,7 +18,7 @@ typedef struct {
 } Message;
 
 struct Team {
-    const Transport *transport; /* NULL when this process is alone */
+    Ranks ranks;
     Seat seat;
 
     GMutex lock; /* over the transport and all that follows */
@@ -30,61 +29,27 @@ struct Team {
     GError *error;
 };
 
-/* How many processes Open MPI's, MPICH's or Slurm's launcher started. */
-static int launched_ranks(void)
-{
-    static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        if (g_getenv(names[i]))
-            return (int)g_ascii_strtoll(g_getenv(names[i]), NULL, 10);
-    return 1;
-}
-
-/* The module lies beside the program in a build, and under its prefix once installed. Returns what is wrong,
- * or NULL. */
-static const char *start_mpi(Team *team)
-{
-    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *folder = g_path_get_dirname(program ? program : "/");
-    g_autofree char *built = g_build_filename(folder, MODULE, NULL);
-    g_autofree char *installed = g_build_filename(folder, "..", "lib", "cldag", MODULE, NULL);
-    const char *path = g_file_test(built, G_FILE_TEST_EXISTS)       ? built
-                       : g_file_test(installed, G_FILE_TEST_EXISTS) ? installed
-                                                                    : MODULE;
-    void *module = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
-    team->transport = module ? dlsym(module, TRANSPORT_SYMBOL) : NULL;
-    if (!team->transport)
-        return dlerror();
-    if (!team->transport->start(&team->seat))
-        return "it does not support threads";
-    return team->seat.size > 1 ? NULL : "it does not know this launcher; try srun --mpi=pmix";
-}
-
 Team *team_join(const cldag_batch_options *options, GError **error)
 {
-    Team *team = g_new0(Team, 1);
+    /* Ranks with shards of their own have no need to talk. */
+    JoinRule rule = !options->mpi ? JOIN_NEVER : options->shards > 1 ? JOIN_IF_UNIFORM : JOIN_IF_LAUNCHED;
+    Ranks ranks;
+    if (!ranks_join(&ranks, rule, error)) {
+        fail(error, ERROR_USAGE,
+             "build cldag with this machine's MPI, or give each rank its own --shard I/%d",
+             launcher_find().size);
+        return NULL;
+    }
+    Team *team = g_new(Team, 1);
+    *team = (Team){ranks, ranks.seat, .counts = g_new0(cldag_batch_summary, (size_t)ranks.seat.size)};
     g_mutex_init(&team->lock);
-    team->seat = (Seat){.size = 1, .host_size = 1};
-    int ranks = options->mpi ? launched_ranks() : 1;
-    const char *obstacle = ranks > 1 ? start_mpi(team) : NULL;
-    team->counts = g_new0(cldag_batch_summary, (size_t)team->seat.size);
-    /* Ranks that cannot talk would each do the whole batch, unless they were given shards. */
-    if (!obstacle || (options->shards > 1 && team->seat.size == 1))
-        return team;
-    fail(error, ERROR_USAGE,
-         "%d ranks were started, but MPI cannot be used: %s\n"
-         "build cldag with this machine's MPI, or give each rank its own --shard I/%d",
-         ranks, obstacle, ranks);
-    team_free(team);
-    return NULL;
+    return team;
 }
 
 void team_free(Team *team)
 {
     if (!team)
         return;
-    if (team->transport)
-        team->transport->stop();
     g_mutex_clear(&team->lock);
     g_clear_error(&team->error);
     g_free(team->counts);
@@ -96,12 +61,11 @@ const Seat *team_seat(const Team *team)
     return &team->seat;
 }
 
-/* MPI's own waits spin, and would take a core from the work. */
 static int await(const Team *team, void *message, size_t bytes)
 {
-    int sender;
-    while ((sender = team->transport->receive(message, (int)bytes)) < 0)
-        g_usleep(NAP_MICROSECONDS);
+    int sender = 0;
+    g_autoptr(GBytes) got = ranks_await(&team->ranks, ANY_RANK, &sender);
+    memcpy(message, g_bytes_get_data(got, NULL), bytes);
     return sender;
 }
 
@@ -116,7 +80,7 @@ static void tell_leader(const Team *team, MessageKind kind, uint64_t identity, G
                    g_get_host_name(), (*error)->message);
         g_clear_error(error);
     }
-    team->transport->send(0, &message, sizeof message);
+    ranks_send(&team->ranks, 0, &message, sizeof message);
 }
 
 bool team_start(Team *team, uint64_t identity, Terms *terms, GError **error)
@@ -139,7 +103,7 @@ bool team_start(Team *team, uint64_t identity, Terms *terms, GError **error)
     }
     team->terms = *error ? (Terms){0} : *terms;
     for (int rank = 1; rank < team->seat.size; rank++)
-        team->transport->send(rank, &team->terms, sizeof team->terms);
+        ranks_send(&team->ranks, rank, &team->terms, sizeof team->terms);
     return !*error;
 }
 
@@ -181,7 +145,7 @@ static void serve(Team *team, int rank, const Message *message)
     if (message->kind == MESSAGE_LEAVE)
         team->working--;
     else
-        team->transport->send(rank, &(Terms){hand_out(team)}, sizeof(Terms));
+        ranks_send(&team->ranks, rank, &(Terms){hand_out(team)}, sizeof(Terms));
 }
 
 void counts_add(cldag_batch_summary *sum, const cldag_batch_summary *part)
@@ -203,11 +167,11 @@ void team_poll(Team *team, cldag_batch_summary *counts)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&team->lock);
     team->counts[team->seat.rank] = *counts;
-    if (team->seat.rank > 0 || !team->transport)
+    if (team->seat.rank > 0)
         return;
-    Message message;
-    for (int rank; (rank = team->transport->receive(&message, sizeof message)) >= 0;)
-        serve(team, rank, &message);
+    int sender = 0;
+    for (GBytes *got; (got = ranks_poll(&team->ranks, ANY_RANK, &sender)); g_bytes_unref(got))
+        serve(team, sender, g_bytes_get_data(got, NULL));
     for (int rank = 1; rank < team->seat.size; rank++)
         counts_add(counts, &team->counts[rank]);
 }

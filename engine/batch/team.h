@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/shape.h"
-#include "batch/mpi/transport.h"
 #include "cldag.h"
+#include "ranks/ranks.h"
 
 /* Adds up all that is a sum over threads or ranks. */
 void counts_add(cldag_batch_summary *sum, const cldag_batch_summary *part);

@@ -3,6 +3,7 @@
 #include "batch/digest.h"
 #include "batch/once.h"
 #include "batch/widen.h"
+#include "runtime/fit.h"
 #include "runtime/module.h"
 #include "runtime/source.h"
 #include "runtime/tuning.h"
@@ -226,7 +227,7 @@ static bool make_plan(const Variants *variants, Variant *variant, GError **error
     const Target *target = &variants->device->info->target;
     PlanOptions options = {.reference = variants->reference, .shared_inputs = variant->shared};
     if (!module_sign_entries(variants->device, variant->graph, error) ||
-        !(variant->plan = plan_new(variant->graph, target, &options, error)))
+        !(variant->plan = plan_fitted(variants->device, variant->graph, &options, error)))
         return false;
     size_t fitting = target->global_bytes / 4 * 3 / MAX(variant->plan->device_bytes, 1);
     size_t useful =
