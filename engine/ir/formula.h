@@ -10,6 +10,12 @@ const Formula *formula_variable(Arena *arena, const char *name, int depth, int64
 const char *quantity_apply(Arena *arena, const Function *function, const Quantity *args, Where where,
                            Quantity *result);
 
+/* The same quantity where the outermost loop takes only `steps`, and counts them from 0. */
+Quantity quantity_over_steps(Arena *arena, Quantity quantity, Span steps);
+/* The same where one step of the outermost loop stands in its place, so that other loops are one less deep.
+ */
+bool quantity_at_step(Arena *arena, Quantity *quantity, int64_t step, GError **error);
+
 /* These two take NULL as well. */
 bool formula_equal(const Formula *a, const Formula *b);
 bool formula_uses(const Formula *formula, int depth);

@@ -132,8 +132,6 @@ static const char *command_line(Arena *arena, const Command *command)
     case COMMAND_FILL:
     case COMMAND_COPY:
         return arena_printf(arena, "%s of %s", kind, words_bytes(arena, (double)command->move->bytes));
-    case COMMAND_LIBRARY:
-        return command->library->routine.kind == LIBRARY_FFT ? "FFT library" : "BLAS library";
     case COMMAND_REPEAT: return describe_steps(arena, command->repeat);
     default: return NULL;
     }
@@ -143,9 +141,7 @@ static Look command_look(const Command *command)
 {
     if (command->kind == COMMAND_LAUNCH)
         return command->launch->program->origin.file ? LOOK_KERNEL : LOOK_MAP;
-    return command->kind == COMMAND_LIBRARY  ? LOOK_BUILTIN
-           : command->kind == COMMAND_REPEAT ? LOOK_LOOP
-                                             : LOOK_HELPER;
+    return command->kind == COMMAND_REPEAT ? LOOK_LOOP : LOOK_HELPER;
 }
 
 static Where command_place(const Command *command)

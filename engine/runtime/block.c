@@ -54,30 +54,6 @@ static bool submit_move(Instance *instance, const Command *command, Gate *after,
     return true;
 }
 
-static bool submit_library(Instance *instance, const Command *command, Gate *after, GError **error)
-{
-    Slot *slot = &instance->slots[command->id];
-    cl_mem in[LIBRARY_INPUTS], out;
-    for (int i = 0; i < LIBRARY_INPUTS; i++)
-        if (!resolve(instance, command->library->in[i], &in[i], error))
-            return false;
-    Ticket ticket;
-    int queue = stream_library_queue(&instance->stream, command->queue);
-    if (!resolve(instance, command->library->out, &out, error) ||
-        !instance_open(instance, queue, after, slot->wants_event, &ticket, error))
-        return false;
-    cl_event before = NULL;
-    bool ok =
-        (!instance->profiler || CL_CALL(error, clEnqueueMarkerWithWaitList, ticket.queue, ticket.wait_count,
-                                        ticket.wait_count ? ticket.waits : NULL, &before)) &&
-        library_enqueue(slot->library, ticket.queue, in, out, TICKET(&ticket), error);
-    if (ok)
-        slot->mark = instance_close(instance, &ticket, (Sample){.command = command, .before = before});
-    g_clear_pointer(&before, clReleaseEvent);
-    instance->launches++;
-    return ok;
-}
-
 static Cell *written_in(const Instance *instance, const LoopCommand *repeat, const PingPong *carry,
                         int64_t step)
 {
@@ -174,17 +150,16 @@ static bool submit_after(Instance *instance, const Command *command, Gate *after
     case COMMAND_LAUNCH: return launch_enqueue(instance, command, after, error);
     case COMMAND_FILL:
     case COMMAND_COPY: return submit_move(instance, command, after, error);
-    case COMMAND_LIBRARY: return submit_library(instance, command, after, error);
     case COMMAND_REPEAT: return submit_repeat(instance, command, after, error);
     default:
         return stream_join(&instance->stream, command->queue, after, slot->wants_event, &slot->mark, error);
     }
 }
 
-/* Where a command does its waiting. A loop's commands may be on any queue, and a library has its own. */
+/* Where a command does its waiting. A loop's commands may be on any queue. */
 static int waiting_queue(const Command *command)
 {
-    return command->kind == COMMAND_REPEAT || command->kind == COMMAND_LIBRARY ? NO_QUEUE : command->queue;
+    return command->kind == COMMAND_REPEAT ? NO_QUEUE : command->queue;
 }
 
 /* Makes the gate cheap for many to wait for, and fixes it before the block's own commands get behind it. */

@@ -105,11 +105,6 @@ static GArray *touches_of(Checker *checker, const Command *command)
         require(checker, command->move->to_offset + command->move->bytes <= command->move->to->bytes, command,
                 "writes past the end of its view");
         break;
-    case COMMAND_LIBRARY:
-        for (int i = 0; i < LIBRARY_INPUTS; i++)
-            touch_view(checker, command->library->in[i], false, touches);
-        touch_view(checker, command->library->out, true, touches);
-        break;
     case COMMAND_JOIN: break;
     }
     return touches;

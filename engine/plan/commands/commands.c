@@ -102,22 +102,6 @@ static void add_bytes(Builder *builder, const Region *from, const Region *to)
     builder_add_move(builder, from->buffer ? COMMAND_COPY : COMMAND_FILL, move);
 }
 
-static void add_library(Builder *builder, const LibraryCall *call)
-{
-    LibraryLaunch *launch = ARENA_NEW(builder->plan->arena, LibraryLaunch, 1);
-    launch->routine = call->routine;
-    Passed in[LIBRARY_INPUTS] = {0}, out = builder_open_array(builder, &call->out, NULL, false, true);
-    for (int i = 0; i < LIBRARY_INPUTS; i++)
-        if (call->in[i].buffer)
-            in[i] = builder_open_array(builder, &call->in[i], NULL, true, false);
-    for (int i = 0; i < LIBRARY_INPUTS; i++)
-        launch->in[i] = builder_claim_array(builder, &in[i]);
-    launch->out = builder_claim_array(builder, &out);
-    double each = call->routine.kind == LIBRARY_MATMUL ? (double)call->routine.matmul.inner : 100;
-    builder_add(builder, COMMAND_LIBRARY, each * (double)region_count(&call->out))->library = launch;
-    builder_close_array(builder, &out);
-}
-
 static const Storage *claim_whole(Builder *builder, const Region *region, bool writes)
 {
     if (!region->buffer)
@@ -181,7 +165,6 @@ static bool add_task(Builder *builder, const Task *task, GError **error)
     case TASK_STAGE: return builder_add_stage(builder, error);
     case TASK_LOOP: return add_loop(builder, task->loop, error);
     case TASK_KERNEL: builder_add_kernel(builder); break;
-    case TASK_LIBRARY: add_library(builder, task->call); break;
     default: add_bytes(builder, &task->bytes.from, &task->bytes.to);
     }
     return true;
