@@ -68,12 +68,21 @@ typedef struct {
     Sampler sampler;
 } LaunchArg;
 
+/* Longs that the host reads once a command's waits are over. They are the variables of formulas from `depth`
+ * on. */
+typedef struct {
+    const View *view; /* NULL if there are none */
+    int count, depth;
+} Fetch;
+
 typedef struct {
     const Program *program;
     const char *entry;
     int dims;
-    Quantity global[3], offset[3]; /* a formula that gives a global size of 0 skips that step's launch */
-    int64_t local[3];              /* zeros leave the choice to the driver */
+    Quantity global[3], offset[3];    /* a formula that gives a global size of 0 skips that step's launch */
+    int64_t local[3];                 /* zeros leave the choice to the driver */
+    const Formula *local_formulas[3]; /* each NULL, or it replaces that size at each launch */
+    Fetch given;                      /* for the formulas of the sizes */
     LaunchArg *args;
     int arg_count;
 } Launch;
