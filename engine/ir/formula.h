@@ -34,8 +34,8 @@ bool formula_extremes(const Formula *formula, Extremes *extremes, GError **error
 
 /* Walks through the steps of just those loops that some formulas use. Start with all zeros. */
 typedef struct {
-    int64_t at[MAX_NESTING + 1], counts[MAX_NESTING + 1];
-    bool used[MAX_NESTING + 1];
+    int64_t at[MAX_VARIABLES], counts[MAX_VARIABLES];
+    bool used[MAX_VARIABLES];
     int depth_count;
     bool ends_only; /* visit only the first and last step of each loop */
 } Steps;

@@ -68,7 +68,7 @@ static bool evaluate_slice(const Axis *axis, const Expr *slice, Cut *cut)
     if (length.formula && !formula_extremes(length.formula, &lengths, axis->context->error))
         return false;
     if (lengths.most < lengths.least) { /* a loop of no steps still needs the body's shapes */
-        const int64_t first_step[MAX_NESTING + 1] = {0};
+        const int64_t first_step[MAX_VARIABLES] = {0};
         if (!formula_eval(length.formula, first_step, &length.number, axis->context->error))
             return false;
         lengths.least = lengths.most = MIN(length.number.i, MAX(axis->extent, MAX_ELEMENTS));
