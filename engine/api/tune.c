@@ -128,9 +128,10 @@ static bool tune(Tuner *tuner, GError **error)
 
     const char **best = combination(tuner, tuner->best);
     const Device *device = job->engine->device;
-    g_string_append_printf(tuner->table, "best: %s, which later runs on %s will use\n", choose(tuner, best),
-                           device->info->name);
-    return job_expand(job, EXPAND_RUN, error) && tuning_store(device, job->document, job->graph, best, error);
+    g_string_append_printf(tuner->table, "best: %s, which later runs on %s will use at these sizes\n",
+                           choose(tuner, best), device->info->name);
+    g_autoptr(Bindings) bindings = job_expand(job, EXPAND_RUN, error) ? job_bindings(job, error) : NULL;
+    return bindings && tuning_store(device, job->document, bindings, job->graph, best, error);
 }
 
 char *cldag_job_tune(cldag_job *job, const cldag_trial_options *options, cldag_error **error)

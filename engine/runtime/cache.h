@@ -6,7 +6,7 @@
 
 /* A folder of the cache. Its name ends with the version of what it holds. */
 #define CACHE_PROGRAMS "programs-1"
-#define CACHE_TUNING "tuning-1"
+#define CACHE_TUNING "tuning-2"
 
 /* The value stored under `key` for this device and driver. NULL if there is none, or it is damaged. */
 GVariant *cache_load(const char *folder, const DeviceInfo *device, const char *key, const char *type);

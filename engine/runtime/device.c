@@ -1,7 +1,6 @@
 #include "runtime/device.h"
 
 #include "base/shape.h"
-#include "runtime/library.h"
 #include "runtime/module.h"
 #include "runtime/reloads.h"
 
@@ -185,11 +184,6 @@ void device_info_free(DeviceInfo *info)
     g_free(info);
 }
 
-bool device_is_pocl(const DeviceInfo *info)
-{
-    return strstr(info->version, "PoCL");
-}
-
 bool device_check_usable(const DeviceInfo *info, GError **error)
 {
     return !info->unusable ||
@@ -229,7 +223,6 @@ Device *device_open(cl_device_id id, cl_context context, GError **error)
 
 void device_close(Device *device)
 {
-    library_drop_caches();
     g_clear_pointer(&device->reloads, reloads_free);
     modules_free(device->modules);
     clReleaseContext(device->context);

@@ -19,7 +19,6 @@ DeviceInfo *device_info_new(cl_device_id id, GError **error);
 void device_info_free(DeviceInfo *info);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DeviceInfo, device_info_free)
 
-bool device_is_pocl(const DeviceInfo *info);
 bool device_check_usable(const DeviceInfo *info, GError **error);
 
 /* Every device of every platform, as DeviceInfo that the list owns. Fails if there is none. */

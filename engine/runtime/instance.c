@@ -25,14 +25,6 @@ static void note_events(Preparation *preparation, const Command *command)
     preparation->latest[command->queue] = command;
 }
 
-static bool prepare_library(Instance *instance, const Command *command, GError **error)
-{
-    cl_command_queue queue =
-        stream_queue(&instance->stream, stream_library_queue(&instance->stream, command->queue), error);
-    return queue && (instance->slots[command->id].library = library_prepare(
-                         &command->library->routine, &instance->device->info->target, queue, error));
-}
-
 static const Module *module_of(Preparation *preparation, const Launch *launch, GError **error)
 {
     Device *device = preparation->instance->device;
@@ -55,7 +47,6 @@ static bool prepare_command(Preparation *preparation, const Command *command, GE
         reload_guard_add(instance->guard, command, module);
     switch (command->kind) {
     case COMMAND_LAUNCH: return launch_prepare(instance, command, module, preparation->kernel_table, error);
-    case COMMAND_LIBRARY: return prepare_library(instance, command, error);
     case COMMAND_REPEAT:
         preparation->depth = MAX(preparation->depth, command->repeat->depth);
         return prepare_block(preparation, &command->repeat->body, error);
@@ -131,8 +122,6 @@ static void abandon(Instance *instance)
 void instance_free(Instance *instance)
 {
     abandon(instance);
-    for (int i = 0; i < instance->plan->command_count; i++)
-        library_free(instance->slots[i].library);
     /* Newest first, since drivers may search a list for each. */
     for (guint i = instance->kernels->len; i-- > 0;)
         clReleaseKernel(instance->kernels->pdata[i]);

@@ -83,5 +83,5 @@ bool instance_wait(Instance *instance, GError **error);
 /* Submits and waits. */
 bool instance_run(Instance *instance, Phase phases, GError **error);
 
-/* Kernel launches and library calls of the last submission that included PHASE_MAIN. */
+/* Kernel launches of the last submission that included PHASE_MAIN. */
 int64_t instance_launches(const Instance *instance);

@@ -54,12 +54,10 @@ static void note_use(Instance *instance, const Storage *storage, bool reads, siz
  * alignment that every buffer of its device has. */
 void ports_note_command(Instance *instance, const Command *command)
 {
-    bool library = command->kind == COMMAND_LIBRARY;
     bool users = command->kind == COMMAND_LAUNCH && command->launch->program->origin.file;
     size_t alignment = users ? instance->device->info->target.alignment : 1;
     for (const Use *use = command->uses; use && use < command->uses + command->use_count; use++)
-        note_use(instance, use->view->storage, !use->writes || library,
-                 library || !use->view->whole ? PAGE : alignment);
+        note_use(instance, use->view->storage, !use->writes, !use->view->whole ? PAGE : alignment);
     for (int i = 0; command->kind == COMMAND_REPEAT && i < command->repeat->carry_count; i++) {
         const PingPong *carry = &command->repeat->carries[i];
         note_use(instance, carry->init, true, PAGE);

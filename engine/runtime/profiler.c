@@ -56,7 +56,6 @@ static void sample_free(void *data)
 {
     Sample *sample = data;
     clReleaseEvent(sample->event);
-    g_clear_pointer(&sample->before, clReleaseEvent);
     g_free(sample);
 }
 
@@ -74,8 +73,6 @@ void profiler_free(Profiler *profiler)
 void profiler_add(Profiler *profiler, Sample sample)
 {
     clRetainEvent(sample.event);
-    if (sample.before)
-        clRetainEvent(sample.before);
     g_queue_push_tail(&profiler->samples, g_memdup2(&sample, sizeof sample));
 }
 
@@ -83,8 +80,7 @@ static bool pass_on(Profiler *profiler, const Sample *sample, GError **error)
 {
     const InstanceOptions *options = &profiler->options;
     Interval interval = sample->interval;
-    if (!(sample->before ? read_clock(sample->before, CL_PROFILING_COMMAND_END, &interval.start, error)
-                         : read_clock(sample->event, CL_PROFILING_COMMAND_START, &interval.start, error)) ||
+    if (!read_clock(sample->event, CL_PROFILING_COMMAND_START, &interval.start, error) ||
         !read_clock(sample->event, CL_PROFILING_COMMAND_END, &interval.end, error))
         return false;
     interval.start += profiler->shift;

@@ -13,12 +13,11 @@ typedef struct {
     const Command *command; /* or NULL for the transfer of `port` */
     const Port *port;
     cl_event event;
-    cl_event before;   /* if not NULL, its end is the start; a library's own events are out of reach */
     Interval interval; /* without its times */
     size_t bytes;      /* that the transfer moves; none where host memory is used in place */
 } Sample;
 
-/* Retains the events. */
+/* Retains the event. */
 void profiler_add(Profiler *profiler, Sample sample);
 
 /* Passes on the oldest samples for as long as they are over, or with `all` waits for each. */

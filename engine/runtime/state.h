@@ -1,7 +1,6 @@
 /* The inside of an instance, for the files that make it up. */
 #pragma once
 
-#include "runtime/library.h"
 #include "runtime/memory.h"
 #include "runtime/module.h"
 #include "runtime/profiler.h"
@@ -14,7 +13,6 @@ typedef struct {
     uint64_t *serials; /* for each argument, that of the cell that it is set to */
     uint64_t current;  /* the memory's latest serial when those were last compared */
 } BoundKernel;
-typedef BoundKernel Armed;
 
 /* The work-items of one launch. */
 typedef struct {
@@ -32,7 +30,6 @@ typedef struct {
     bool faulty;     /* the inspector has reported it */
     BoundKernel *bound[2];
     Range range;
-    Library *library;
     int64_t inspection_ns; /* spent on it so far */
 } Slot;
 

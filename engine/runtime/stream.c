@@ -27,21 +27,21 @@ void gate_clear(Gate *gate)
 bool stream_init(Stream *stream, const Device *device, const Plan *plan, const InstanceOptions *options,
                  GError **error)
 {
-    int own = MAX(plan->queue_count, 1);
+    int count = MAX(plan->queue_count, 1);
     *stream = (Stream){.device = device,
-                       .queues = g_new0(Queue, 2 * (size_t)own),
-                       .queue_count = 2 * own,
-                       .profiled = options->timeline,
+                       .queues = g_new0(Queue, count),
+                       .queue_count = count,
+                       .in_order = plan->in_order,
+                       .serial = plan->in_order && count == 1,
                        .cancelled = options->cancelled,
                        .cancel_data = options->cancel_data,
                        .window = FIRST_WINDOW,
-                       .serial = plan->in_order && own == 1,
                        .checkpoint = NO_MARK};
     stream->eager = device->info->quirks.slow_markers && !stream->serial;
-    for (int i = 0; i < stream->queue_count; i++)
-        stream->queues[i].in_order = plan->in_order || i >= own;
-    for (int i = 0; i < own; i++)
-        if (!stream_queue(stream, i, error))
+    cl_command_queue_properties properties = (plan->in_order ? 0 : CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) |
+                                             (options->timeline ? CL_QUEUE_PROFILING_ENABLE : 0);
+    for (int i = 0; i < count; i++)
+        if (!(stream->queues[i].handle = device_new_queue(device, properties, error)))
             return false;
     return true;
 }
@@ -52,22 +52,6 @@ void stream_clear(Stream *stream)
         g_clear_pointer(&stream->queues[i].handle, clReleaseCommandQueue);
     g_clear_pointer(&stream->token, clReleaseMemObject);
     g_free(stream->queues);
-}
-
-int stream_library_queue(const Stream *stream, int queue)
-{
-    return stream->queues[queue].in_order ? queue : queue + stream->queue_count / 2;
-}
-
-cl_command_queue stream_queue(Stream *stream, int queue, GError **error)
-{
-    Queue *own = &stream->queues[queue];
-    if (!own->handle)
-        own->handle = device_new_queue(stream->device,
-                                       (own->in_order ? 0 : CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) |
-                                           (stream->profiled ? CL_QUEUE_PROFILING_ENABLE : 0),
-                                       error);
-    return own->handle;
 }
 
 static bool flush(Queue *queue, GError **error)
@@ -122,8 +106,8 @@ bool stream_open(Stream *stream, int queue, Gate *after, bool wants_event, Ticke
     ticket->event = NULL;
     own->busy = true;
     for (Mark *mark = after->marks; mark < after->marks + after->count; mark++) {
-        if (mark->queue == queue && (own->in_order || !mark->event)) {
-            if (!own->in_order && !bar(own, error))
+        if (mark->queue == queue && (stream->in_order || !mark->event)) {
+            if (!stream->in_order && !bar(own, error))
                 return false;
             continue;
         }
@@ -139,7 +123,7 @@ bool stream_open(Stream *stream, int queue, Gate *after, bool wants_event, Ticke
 Mark stream_close(Stream *stream, const Ticket *ticket)
 {
     Queue *own = &stream->queues[ticket->index];
-    own->busy = own->unflushed = !(ticket->blocks && own->in_order);
+    own->busy = own->unflushed = !(ticket->blocks && stream->in_order);
     own->barred = false;
     stream->submitted++;
     return (Mark){ticket->event, ticket->index};
@@ -177,7 +161,7 @@ static bool enqueue_nothing(Stream *stream, Ticket *ticket, GError **error)
 {
     if (!ticket->wants_event)
         return CL_CALL(error, clEnqueueBarrierWithWaitList, ticket->queue, TICKET(ticket));
-    if (!stream->device->info->quirks.slow_markers || stream->queues[ticket->index].in_order)
+    if (!stream->device->info->quirks.slow_markers || stream->in_order)
         return CL_CALL(error, clEnqueueMarkerWithWaitList, ticket->queue, TICKET(ticket));
     cl_int status = CL_SUCCESS;
     if (!stream->token)

@@ -41,18 +41,16 @@ typedef struct {
 #define TICKET(t) (t)->wait_count, (t)->wait_count ? (t)->waits : NULL, (t)->wants_event ? &(t)->event : NULL
 
 typedef struct {
-    cl_command_queue handle; /* NULL until it is needed */
-    bool in_order;
+    cl_command_queue handle;
     bool unflushed, busy;
     bool barred; /* its latest command is a barrier */
 } Queue;
 
 typedef struct {
     const Device *device;
-    /* The plan's queues, and then for each of them an in-order one for libraries. */
     Queue *queues;
     int queue_count;
-    bool profiled;
+    bool in_order;
     bool serial; /* everything goes to one in-order queue, so nothing needs an event */
     /* Commands get events from the start, rather than from markers once they are needed. That is only for
      * drivers with slow markers: on a GPU, a kernel with an event holds up those that share its channel. */
@@ -70,10 +68,6 @@ typedef struct {
 bool stream_init(Stream *stream, const Device *device, const Plan *plan, const InstanceOptions *options,
                  GError **error);
 void stream_clear(Stream *stream);
-
-/* The in-order queue that stands in for a queue of the plan when a library is called. */
-int stream_library_queue(const Stream *stream, int queue);
-cl_command_queue stream_queue(Stream *stream, int queue, GError **error);
 
 /* Gives a mark an event now, if a command on `queue` would need one to wait for it. NO_QUEUE is any other. */
 bool stream_pin(Stream *stream, Mark *mark, int queue, GError **error);

@@ -1,14 +1,14 @@
+/* Gives each command its queue: all of a block the same one, unless overlap pays. */
 #include "plan/commands/commands.h"
+#include "plan/order/overlap.h"
 
-/* NVIDIA overlaps only commands of different queues, and gains up to 32 of them. A CPU's out-of-order queue
+/* A GPU may overlap only commands of different queues, and gains up to 32 of them. A CPU's out-of-order queue
  * overlaps by itself, so a few suffice there. */
 enum { GPU_QUEUES = 32, CPU_QUEUES = 4 };
 
 static int pool_size(const Plan *plan)
 {
     const Target *target = &plan->target;
-    if (plan->reference)
-        return 1;
     return !target->cpu           ? GPU_QUEUES
            : target->out_of_order ? CPU_QUEUES
                                   : CLAMP(target->compute_units, 1, GPU_QUEUES);
@@ -76,9 +76,10 @@ static void assign_block(Plan *plan, Block *block, int first)
     int size = pool_size(plan);
     const Command *tails[GPU_QUEUES] = {0};
     bool ended[GPU_QUEUES] = {0};
-    rank_commands(block, !plan->reference);
+    bool spread = !plan->reference && overlap_pays(&plan->target, block);
+    rank_commands(block, spread);
     FOR_EACH (Command, command, block->commands) {
-        command->queue = choose_queue(command, tails, ended, size);
+        command->queue = spread ? choose_queue(command, tails, ended, size) : 0;
         tails[command->queue] = command;
     }
     FOR_EACH (Command, command, block->commands) {
@@ -94,6 +95,6 @@ void queues_assign(Plan *plan)
     plan->queue_count = 1;
     assign_block(plan, &plan->once, 0);
     assign_block(plan, &plan->main, 0);
-    /* Only a chain stays on one queue, and for a chain in-order submission costs less than events. */
+    /* On one queue, in-order submission costs less than events. */
     plan->in_order = plan->queue_count == 1 || !plan->target.out_of_order;
 }
