@@ -1,3 +1,4 @@
+#include "ir/limits.h"
 #include "runtime/state.h"
 
 /* The module of each program, the kernel objects so far, and the deepest nesting of loops. */
@@ -5,7 +6,6 @@ typedef struct {
     Instance *instance;
     GHashTable *modules, *kernel_table;
     const Command **latest; /* on each queue */
-    int depth;
 } Preparation;
 
 static bool prepare_block(Preparation *preparation, const Block *block, GError **error);
@@ -47,9 +47,7 @@ static bool prepare_command(Preparation *preparation, const Command *command, GE
         reload_guard_add(instance->guard, command, module);
     switch (command->kind) {
     case COMMAND_LAUNCH: return launch_prepare(instance, command, module, preparation->kernel_table, error);
-    case COMMAND_REPEAT:
-        preparation->depth = MAX(preparation->depth, command->repeat->depth);
-        return prepare_block(preparation, &command->repeat->body, error);
+    case COMMAND_REPEAT: return prepare_block(preparation, &command->repeat->body, error);
     default: return true;
     }
 }
@@ -106,7 +104,7 @@ Instance *instance_new(Device *device, const Plan *plan, const InstanceOptions *
         (!instance->follows && !prepare_block(&preparation, &plan->once, error)) ||
         !prepare_block(&preparation, &plan->main, error))
         return NULL;
-    instance->steps = ARENA_NEW(instance->arena, int64_t, preparation.depth + 1);
+    instance->steps = ARENA_NEW(instance->arena, int64_t, MAX_VARIABLES);
     return g_steal_pointer(&instance);
 }
 

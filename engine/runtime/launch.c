@@ -176,10 +176,13 @@ static bool evaluate_range(const Instance *instance, const Command *command, Ran
         if (!evaluate_size(instance, command, launch->global[axis], &range->global[axis], error) ||
             !evaluate_size(instance, command, launch->offset[axis], &range->offset[axis], error))
             return false;
-        size_t global = range->global[axis], local = range->local[axis] = (size_t)launch->local[axis];
+        Quantity group = {number_int(launch->local[axis]), launch->local_formulas[axis]};
+        if (!evaluate_size(instance, command, group, &range->local[axis], error))
+            return false;
+        size_t global = range->global[axis], local = range->local[axis];
         range->empty |= global == 0;
         range->has_offset |= range->offset[axis] != 0;
-        if (launch->global[axis].formula && local && global % local)
+        if ((launch->global[axis].formula || group.formula) && local && global % local)
             return fail_at(error, ERROR_RUN, command_place(command),
                            "in step %" G_GINT64_FORMAT
                            ", the local size %zu of '%s' does not divide its global "
@@ -195,7 +198,8 @@ bool launch_prepare(Instance *instance, const Command *command, const Module *mo
     const Launch *launch = command->launch;
     Slot *slot = &instance->slots[command->id];
     for (int axis = 0; axis < launch->dims; axis++)
-        slot->varies |= launch->global[axis].formula || launch->offset[axis].formula;
+        slot->varies |=
+            launch->global[axis].formula || launch->offset[axis].formula || launch->local_formulas[axis];
     for (const LaunchArg *arg = launch->args; arg < launch->args + launch->arg_count; arg++) {
         slot->varies |= arg_varies(arg);
         slot->alternates |=
