@@ -1,5 +1,6 @@
 """What a benchmark row is written with: see rows/__init__.py."""
 
+import argparse
 import fcntl
 import json
 import os
@@ -30,6 +31,7 @@ class Measured:
     cost: float
     answer: Array | None = None
     stats: dict[str, Any] = field(default_factory=dict)
+    yardstick: bool = False  # it does other work, such as a copy, so it owes no answer
 
 
 @dataclass
@@ -43,22 +45,33 @@ class Line:
     within: float | None = None  # target: at most this many times the best peer's cost
     limit: float | None = None  # target: at most this cost
     unit: str = "ms"
-    tolerance: float = 1e-4  # between cldag's answer and that of each peer that gives one
+    tolerance: float = 1e-4  # between cldag's answer and each peer's
+    checked: bool = (
+        False  # the row checks the results itself, or its work has none; otherwise all must answer
+    )
+    outliers: float = 0  # the share of elements that may be further apart
+    first_ms: float | None = None  # what cldag took to its first result, with empty caches
 
 
-def check(got: Array, want: Array, tolerance: float = 1e-4, what: str = "the answer") -> None:
+def check(
+    got: Array, want: Array, tolerance: float = 1e-4, what: str = "the answer", outliers: float = 0
+) -> None:
     """Fails the row unless the arrays agree, to `tolerance` times the largest value wanted."""
     if got.shape != want.shape:
         raise ValueError(f"{what} has shape {got.shape}, not {want.shape}")
     got, want = got.reshape(-1), want.reshape(-1)
     wide = np.result_type(got, want, np.float32)
-    errors, scales, step = [0.0], [0.0], 1 << 18  # pieces that stay in cache
-    for at in range(0, want.size, step):
-        piece = want[at : at + step].astype(wide, copy=False)
-        errors.append(np.abs(got[at : at + step] - piece).max())
-        scales.append(np.abs(piece).max())
-    if not np.max(errors) <= tolerance * np.max(scales):
-        raise ValueError(f"{what} is off by {np.max(errors):g} in values up to {np.max(scales):g}")
+    pieces = [slice(at, at + (1 << 18)) for at in range(0, want.size, 1 << 18)]  # which stay in cache
+    scale = np.max([0, *(np.abs(want[piece].astype(wide, copy=False)).max() for piece in pieces)])
+    worst, wrong = 0.0, 0
+    for piece in pieces:
+        errors = np.abs(got[piece] - want[piece].astype(wide, copy=False))
+        worst = np.maximum(worst, errors.max())
+        wrong += errors.size - int(np.count_nonzero(errors <= tolerance * scale))
+    if wrong > outliers * want.size:
+        raise ValueError(
+            f"{what} is off by {worst:g} in values up to {scale:g}, at {wrong:,} of {want.size:,} places"
+        )
 
 
 def noise(shape: int | Sequence[int], dtype: Any = "f4", seed: int = 0) -> Array:
@@ -80,6 +93,11 @@ class Bench:
     small: bool  # a rehearsal: the answers count, the times do not
     device: Sequence[str]  # the words that make cldag choose the device
     turn: TextIO
+    options: argparse.Namespace  # of the command line
+    kept: dict[str, Any] = field(default_factory=dict)  # for --save
+    caches: dict[str, str] = field(
+        default_factory=dict
+    )  # the environment that moves them, if they are the row's own
 
     def size(self, cpu: T, gpu: T, small: T) -> T:
         return small if self.small else gpu if self.gpu else cpu
@@ -116,7 +134,7 @@ class Bench:
 
     def command(self, *words: object, env: dict[str, str] | None = None) -> str:
         """Runs `cldag WORDS…` on the chosen device. Put it inside `time` to measure the whole process."""
-        return self.execute(PROGRAM, *words, *self.device, env=env)
+        return self.execute(PROGRAM, *words, *self.device, env=self.caches | (env or {}))
 
     def save(self, name: str, array: Array) -> Path:
         np.save(self.folder / f"{name}.npy", array)
@@ -136,23 +154,24 @@ class Bench:
         if isinstance(graph, str) and "<" in graph:
             (self.folder / "graph.xml").write_text(f"<graph>{graph}</graph>")
             graph = self.folder / "graph.xml"
-        result, words = self.folder / "answer.npy", self.bind(**values)
+        words = self.bind(**values)
         self.alone()
-        self.command(
-            "run",
-            GRAPHS / graph,
-            *words,
-            f"{output}={result}",
-            "--repeat",
-            runs,
-            "--stats",
-            "stats.json",
-            *flags,
-        )
-        stats = json.loads((self.folder / "stats.json").read_text())
+        answer, stats = self.run(GRAPHS / graph, output, *words, "--repeat", runs, *flags)
+        return Measured(" ".join(["cldag", *flags]), stats["execute_ms"], answer, stats)
+
+    def first_result(self, graph: Path, output: str, *words: str) -> Measured:
+        """Planning, compiling and one execution, with empty caches. Other rows may be preparing meanwhile."""
+        names = ("XDG_CACHE_HOME", "POCL_CACHE_DIR", "CUDA_CACHE_PATH")
+        self.caches = {name: str(self.folder / name.lower()) for name in names}
+        answer, stats = self.run(graph, output, *words)
+        return Measured("cldag", stats["prepare_ms"] + stats["execute_ms"], answer, stats)
+
+    def run(self, graph: Path, output: str, *words: object) -> tuple[Array, dict[str, Any]]:
+        result = self.folder / "answer.npy"
+        self.command("run", graph, *words, f"{output}={result}", "--stats", "stats.json")
         answer = np.load(result, mmap_mode="r")
         result.unlink()
-        return Measured(" ".join(["cldag", *flags]), stats["execute_ms"], answer, stats)
+        return answer, json.loads((self.folder / "stats.json").read_text())
 
 
 @dataclass

@@ -12,11 +12,15 @@ class Peer:
     name: str
     work: Callable[[], object]  # returns when the device has finished
     answer: Array | None  # of a first run, which also compiled whatever needed it
+    yardstick: bool = False  # see Measured
 
 
-def timed(bench: Bench, *peers: Peer) -> list[Measured]:
+def timed(bench: Bench, *peers: Peer, runs: int = 11) -> list[Measured]:
     return [
-        Measured(peer.name, bench.time(peer.name, peer.work, runs=11).cost, peer.answer) for peer in peers
+        Measured(
+            peer.name, bench.time(peer.name, peer.work, runs).cost, peer.answer, yardstick=peer.yardstick
+        )
+        for peer in peers
     ]
 
 

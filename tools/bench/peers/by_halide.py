@@ -9,7 +9,7 @@ from peers import Peer, aligned_copy
 from peers.formulas import GAUSSIAN
 
 x, y, strip = hl.Var("x"), hl.Var("y"), hl.Var("strip")
-TARGET = hl.get_host_target().with_feature(hl.TargetFeature.NoAsserts)
+TARGET = hl.get_jit_target_from_environment().with_feature(hl.TargetFeature.NoAsserts)
 LANES = TARGET.natural_vector_size(hl.Float(32))
 
 

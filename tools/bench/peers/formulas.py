@@ -3,18 +3,20 @@
 from collections.abc import Callable
 from typing import Any
 
-from peers.arrays import Library
+from peers.arrays import Library, Widths, each_axis
 
 GAUSSIAN = [weight / 256 for weight in (1, 8, 28, 56, 70, 56, 28, 8, 1)]
 SEPIA = [[0.393, 0.769, 0.189], [0.349, 0.686, 0.168], [0.272, 0.534, 0.131]]
 
 
-def shifts(lib: Library, a: Any, reach: int = 1, mode: str = "edge") -> Callable[..., Any]:
-    """Returns a function from an offset on each axis to the array read at that offset."""
-    padded = lib.pad(a, reach, mode)
+def shifts(lib: Library, a: Any, reach: Widths = 1, mode: str = "edge") -> Callable[..., Any]:
+    """Returns a function from offsets on the first axes to the array read at those offsets."""
+    padded, rims = lib.pad(a, reach, mode), each_axis(a, reach)
 
     def at(*offsets: int) -> Any:
-        return padded[tuple(slice(reach + d, reach + d + a.shape[axis]) for axis, d in enumerate(offsets))]
+        return padded[
+            tuple(slice(rims[axis] + d, rims[axis] + d + a.shape[axis]) for axis, d in enumerate(offsets))
+        ]
 
     return at
 

@@ -76,7 +76,7 @@ class Host:
 
         work()
         if not result:
-            return Peer(name, work, None)
+            return Peer(name, work, None, yardstick=True)
         answer = np.empty_like(result.like)
         self.library.host_read(self.handle, result.memory, c_size_t(answer.nbytes), answer.ctypes)
         return Peer(name, work, answer)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from measure import GRAPHS, Bench, Line, noise, row
-from peers import arrays, formulas, host, timed
+from peers import arrays, compiled, formulas, host, timed
 from peers.host import Host
 
 
@@ -107,10 +107,13 @@ def softmax(bench: Bench) -> Iterator[Line]:
     work = f"`softmax`, {x.shape[0]} × {x.shape[1]}"
     if bench.gpu:
         floor = host.one_pass(bench, x)
-        peer = arrays.on_torch(bench, "torch", lambda tensor: tensor.softmax(1), x)
+        peers = [
+            arrays.on_torch(bench, "torch", lambda tensor: tensor.softmax(1), x),
+            *arrays.on_gpu(bench, formulas.softmax, x),
+        ]
         ours = bench.cldag("softmax.xml", "p", x=x)
         yield Line(work, ours, timed(bench, floor), within=1.3)
     else:
-        peer = arrays.on_numpy(formulas.softmax, x)
+        peers = [compiled.beside_graph(bench, "softmax", x, like=x), arrays.on_jax(formulas.softmax, x)]
         ours = bench.cldag("softmax.xml", "p", x=x)
-    yield Line(work, ours, timed(bench, peer), faster=None if bench.gpu else 3)
+    yield Line(work, ours, timed(bench, *peers), faster=1)

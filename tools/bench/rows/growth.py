@@ -22,7 +22,9 @@ def grow(
     costs = zip(measure(usual), measure(10 * usual), (10, memory), ("ms", "MiB"), strict=True)
     for small, large, factor, unit in costs:
         allowed = replace(small, name=f"{factor} × that of {usual:,}", cost=factor * small.cost)
-        yield Line(f"{10 * usual:,} {what}, whole process", large, [allowed], within=1.25, unit=unit)
+        yield Line(
+            f"{10 * usual:,} {what}, whole process", large, [allowed], within=1.25, unit=unit, checked=True
+        )
 
 
 def check_chain(bench: Bench, name: str, start: Array, depth: int) -> None:

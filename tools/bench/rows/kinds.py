@@ -1,10 +1,11 @@
 """Graphs of other kinds, types and sizes than those of the headline rows, each beside its best peers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib import import_module
 
+import numpy as np
 from measure import Array, Bench, Line, noise, row
-from peers import Peer, arrays, formulas, host, timed
+from peers import Peer, arrays, compiled, formulas, host, timed
 
 
 def square(bench: Bench, dtype: str = "f4", seed: int = 0) -> Array:
@@ -26,14 +27,20 @@ def compare(
 def single_pass(
     bench: Bench, graph: str, *libraries: str, tolerance: float = 1e-4, **inputs: Array
 ) -> Iterator[Line]:
-    """A graph whose formula, and whose function in each peers/by_LIBRARY.py, has the graph's name."""
+    """A graph whose formula, and whose function in each peers/by_LIBRARY.py or source in C, has the graph's name."""
     formula, data = getattr(formulas, graph), inputs.values()
     peers = arrays.on_gpu(bench, formula, *data)
     if not bench.gpu:
-        makers: list[Callable[..., Peer]] = [
-            getattr(import_module(f"peers.by_{name}"), graph) for name in libraries
-        ]
-        peers = [arrays.on_numpy(formula, *data), *(make(*data) for make in makers)]
+        peers = [arrays.on_numpy(formula, *data)]
+        like = np.asarray(peers[0].answer)
+        for name in libraries:
+            if name == "c":
+                peers += [
+                    compiled.beside_graph(bench, graph, *data, like=like),
+                    arrays.on_jax(formula, *data),
+                ]
+            else:
+                peers.append(getattr(import_module(f"peers.by_{name}"), graph)(*data))
     return compare(bench, graph, peers, tolerance, 0, **inputs)
 
 
@@ -69,7 +76,7 @@ def sepia(bench: Bench) -> Iterator[Line]:
 
 @row()
 def standardise(bench: Bench) -> Iterator[Line]:
-    return single_pass(bench, "standardise", x=square(bench))
+    return single_pass(bench, "standardise", "c", x=square(bench))
 
 
 @row()
@@ -79,7 +86,7 @@ def distance(bench: Bench) -> Iterator[Line]:
 
 @row()
 def halve(bench: Bench) -> Iterator[Line]:
-    return single_pass(bench, "halve", "opencv", img=square(bench))
+    return single_pass(bench, "halve", "opencv", "c", img=square(bench))
 
 
 @row()
@@ -101,7 +108,7 @@ def life(bench: Bench) -> Iterator[Line]:
 def awkward_sizes(bench: Bench) -> Iterator[Line]:
     shapes = [(17, 19)] if bench.small else [(2039, 4093), (100_003, 37), (67, 61)]
     images = [noise(shape) for shape in shapes]
-    peers = [[host.harris(bench, img)] for img in images]
+    peers = [arrays.on_gpu(bench, formulas.harris, img) for img in images]
     for img, others in zip(images, peers, strict=True):
         if not bench.gpu:
             from peers import by_halide, by_opencv

@@ -32,7 +32,8 @@ def deep_chain(bench: Bench) -> Iterator[Line]:
     ours = per_node(bench.cldag("map_chain.xml", "result", v0=v, depth=depth), depth)
     others = [per_node(peer, depth) for peer in timed(bench, *peers)]
     yield Line(f"{work}, a node", ours, others, limit=0.5, unit="µs")
-    yield Line(f"{work}, first result", first, limit=10_000)
+    check(np.load(bench.folder / "result.npy"), np.asarray(others[0].answer))
+    yield Line(f"{work}, first result", first, limit=10_000, checked=True)
 
 
 @row()
@@ -52,10 +53,12 @@ def first_result(bench: Bench) -> Iterator[Line]:
     fresh = (empty_caches(bench, f"cache{number}") for number in itertools.count())
     cold = bench.time("cldag", lambda: bench.command(*words, env=next(fresh)), runs=3, warm_up=False)
     check(np.load(bench.folder / "response.npy"), want)
-    yield Line("`harris`, 256², whole process, caches empty", cold, limit=2000)
+    yield Line("`harris`, 256², whole process, caches empty", cold, limit=2000, checked=True)
     warm = bench.time("cldag", lambda: bench.command(*words), runs=3 if bench.gpu else 11)
     check(np.load(bench.folder / "response.npy"), want)
-    yield Line("`harris`, 256², whole process, caches warm", warm, limit=None if bench.gpu else 80)
+    yield Line(
+        "`harris`, 256², whole process, caches warm", warm, limit=None if bench.gpu else 80, checked=True
+    )
 
 
 @row("cpu")
@@ -116,7 +119,14 @@ def planning(bench: Bench) -> Iterator[Line]:
     ):
         tenth, whole = (plan(f"{graph}.xml", f"{fixed}=128", f"{count}={n}") for n in (nodes // 10, nodes))
         linear = Measured(f"ten times {nodes // 10:,} nodes", 10 * tenth.cost)
-        yield Line(f"`cldag plan {graph}.xml`, {nodes:,} nodes", whole, [linear], within=1.5, limit=2000)
+        yield Line(
+            f"`cldag plan {graph}.xml`, {nodes:,} nodes",
+            whole,
+            [linear],
+            within=1.5,
+            limit=2000,
+            checked=True,
+        )
 
 
 @row("cpu")
@@ -125,4 +135,4 @@ def chain_memory(bench: Bench) -> Iterator[Line]:
     ours = bench.cldag("kernel_chain.xml", "result", v0=v, depth=depth, runs=1)
     check(np.asarray(ours.answer), 50 + (v - 50) * 0.99**depth)
     held = Measured("cldag", ours.stats["device_bytes"] / v.nbytes)
-    yield Line(f"`kernel_chain`, {depth} deep, memory", held, limit=3, unit="buffers")
+    yield Line(f"`kernel_chain`, {depth} deep, memory", held, limit=3, unit="buffers", checked=True)

@@ -1,0 +1,1 @@
+"""Applications that are not looked at while the scheduler is tuned."""

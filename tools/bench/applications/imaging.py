@@ -1,0 +1,125 @@
+"""Applications that filter or reconstruct pictures."""
+
+import math
+from itertools import product
+from typing import Any
+
+import numpy as np
+from measure import noise
+from peers.arrays import Library
+from peers.formulas import shifts
+
+from applications import application
+from applications.fields import IN, plane
+
+
+@application(inputs=plane, cpu=(1500, 1500), gpu=(4096, 4096))
+def bilateral(lib: Library, a: Any) -> Any:
+    at, weights, total = shifts(lib, a, 4), 0, 0
+    for j, i in product(range(-4, 5), range(-4, 5)):
+        v = at(j, i)
+        k = lib.xp.exp(-(j * j + i * i) / 18 - 50 * (v - a) ** 2)
+        weights, total = weights + k, total + k * v
+    return total / weights
+
+
+@application(
+    inputs=lambda angles, n: {"a": noise((angles, n))},
+    cpu=(600, 768),
+    gpu=(1800, 2048),
+    degree=3,
+    steps=lambda angles, n: angles,
+    start=lambda lib, a: (lib.xp.zeros((a.shape[1],) * 2, "f4"), lib.pad(a, (0, a.shape[1]), "constant"), 0),
+    peers=("c", "cuda", "jax"),
+)
+def backprojection(lib: Library, total: Any, padded: Any, t: Any) -> Any:
+    n, angle = len(total), math.pi * t / len(padded)
+    x = lib.arange(n) - (n - 1) / 2
+    at = (n - 1) / 2 + x * lib.xp.cos(angle) + x[:, None] * lib.xp.sin(angle)
+    i, row = lib.cast(lib.xp.floor(at), "int32"), padded[t]
+    return total + row[n + i] + (at - i) * (row[n + i + 1] - row[n + i]), padded, t + 1
+
+
+@application(inputs=plane, cpu=(3000, 3000), gpu=(8192, 8192), peers=("c", "cuda", "jax"))
+def recursive_blur(lib: Library, a: Any) -> Any:
+    from jax.lax import scan
+
+    return scan(lambda s, row: (0.9 * s + 0.1 * row,) * 2, a[0], a, unroll=8)[1]
+
+
+def blurred_volume(d: int, h: int, w: int) -> dict[str, Any]:
+    psf = np.zeros((d, h, w), "f4")
+    psf[:3, :3, :3] = noise((3, 3, 3), seed=1) / 27
+    return {"a": noise((d, h, w)), "psf": psf}
+
+
+@application(
+    inputs=blurred_volume,
+    cpu=(64, 256, 256),
+    gpu=(128, 512, 512),
+    multiple=2,
+    steps=10,
+    start=lambda lib, a, psf: (a + 0, a, lib.fft.rfftn(psf)),
+    peers=("scipy", "jax", "torch"),
+    tolerance=1e-3,
+)
+def richardson_lucy(lib: Library, u: Any, a: Any, otf: Any) -> Any:
+    ratio = a / lib.fft.irfftn(lib.fft.rfftn(u) * otf)
+    return u * lib.fft.irfftn(lib.fft.rfftn(ratio) * otf.conj()), a, otf
+
+
+@application(inputs=plane, cpu=(1500, 1500), gpu=(4096, 4096))
+def non_local_means(lib: Library, a: Any) -> Any:
+    (h, w), padded, weights, total = a.shape, lib.pad(a, 3, "edge"), 0, 0
+    for j, i in product(range(5), range(5)):
+        other = padded[j : j + h + 2, i : i + w + 2]
+        d = (other - padded[2:-2, 2:-2]) ** 2
+        d = d[:-2] + d[IN] + d[2:]
+        k = lib.xp.exp(-2 * (d[:, :-2] + d[:, IN] + d[:, 2:]))
+        weights, total = weights + k, total + k * other[IN, IN]
+    return total / weights
+
+
+def reduced(lib: Library, a: Any) -> Any:
+    p = lib.pad(a, (0, 1, 1), "edge")
+    p = (p[:, :-3:2] + 3 * (p[:, 1:-2:2] + p[:, 2:-1:2]) + p[:, 3::2]) / 8
+    return lib.stored((p[..., :-3:2] + 3 * (p[..., 1:-2:2] + p[..., 2:-1:2]) + p[..., 3::2]) / 8)
+
+
+def enlarged(lib: Library, a: Any) -> Any:
+    (k, h, w), p = a.shape, lib.pad(a, (0, 1, 1), "edge")
+    p = lib.xp.stack([3 * p[:, IN] + p[:, :-2], 3 * p[:, IN] + p[:, 2:]], 2).reshape(k, 2 * h, w + 2)
+    return (
+        lib.xp.stack([3 * p[..., IN] + p[..., :-2], 3 * p[..., IN] + p[..., 2:]], 3).reshape(k, 2 * h, 2 * w)
+        / 16
+    )
+
+
+@application(inputs=lambda h, w: {"a": noise((h, w)) - 0.5}, cpu=(1536, 2048), gpu=(4096, 4096), multiple=8)
+def local_laplacian(lib: Library, a: Any) -> Any:
+    def chosen(planes: Any, grey: Any) -> Any:
+        k = lib.xp.clip(lib.cast(7 * grey, "int32"), 0, 6)
+        low, high = lib.take(planes, k, 0), lib.take(planes, k + 1, 0)
+        return low + (7 * grey - k) * (high - low)
+
+    d = a - lib.arange(8)[:, None, None] / 7
+    g, grey = [a + 0.5 * d * lib.xp.exp(-24.5 * d * d)], [a[None]]
+    for _ in range(3):
+        g, grey = [*g, reduced(lib, g[-1])], [*grey, reduced(lib, grey[-1])]
+    result = chosen(g[3], grey[3])
+    for j in (2, 1, 0):
+        result = enlarged(lib, result) + chosen(g[j] - enlarged(lib, g[j + 1]), grey[j])
+    return result[0]
+
+
+@application(inputs=lambda h, w: {"a": noise((h, w), "u2") >> 2}, cpu=(3002, 4002), gpu=(6002, 8002))
+def demosaic(lib: Library, raw: Any) -> Any:
+    a, where = lib.cast(raw, "float32"), lib.xp.where
+    own, across, down = a[IN, IN], (a[IN, :-2] + a[IN, 2:]) / 2, (a[:-2, IN] + a[2:, IN]) / 2
+    corners = (a[:-2, :-2] + a[:-2, 2:] + a[2:, :-2] + a[2:, 2:]) / 4
+    low = lib.arange(own.shape[0])[:, None] % 2 == 1
+    green = low ^ (lib.arange(own.shape[1]) % 2 == 1)
+    of_row, other = where(green, across, own), where(green, down, corners)
+    return lib.xp.stack(
+        [where(low, other, of_row), where(green, own, (across + down) / 2), where(low, of_row, other)], 2
+    )

@@ -1,0 +1,91 @@
+"""Applications on rows of numbers: products, all pairs, clusters and layers."""
+
+from typing import Any
+
+import numpy as np
+from measure import noise
+from peers.arrays import Library
+
+from applications import application
+
+NO_CUDA = ("c", "jax", "torch")  # a thread for each element would be no match for the array compilers
+
+
+def banded_matrix(n: int) -> dict[str, Any]:
+    """Rows of 4 to 28 terms, within 2,000 columns of the diagonal."""
+    generator = np.random.default_rng(0)
+    lengths = generator.integers(4, 29, n)
+    rows = np.repeat(np.arange(n, dtype="i4"), lengths)
+    columns = (rows + generator.integers(-2000, 2000, rows.size, "i4")) % n
+    return {
+        "v": noise(n),
+        "starts": np.cumsum(np.r_[0, lengths], dtype="i4"),
+        "columns": columns,
+        "values": noise(rows.size, seed=1),
+    }
+
+
+@application(inputs=banded_matrix, cpu=(500_000,), gpu=(3_000_000,), peers=("c", "cuda", "jax"))
+def sparse_product(lib: Library, v: Any, starts: Any, columns: Any, values: Any) -> Any:
+    from jax.experimental.sparse import BCSR
+
+    return BCSR((values, columns, starts), shape=(len(v), len(v))) @ v
+
+
+@application(
+    inputs=lambda n: {"p": noise((n, 3)), "mass": noise(n, seed=1)}, cpu=(6000,), gpu=(32768,), degree=2
+)
+def n_body(lib: Library, p: Any, mass: Any) -> Any:
+    d = [p[None, :, axis] - p[:, None, axis] for axis in range(3)]
+    strength = mass * (d[0] ** 2 + d[1] ** 2 + d[2] ** 2 + 0.01) ** -1.5
+    return lib.xp.stack([(along * strength).sum(1) for along in d], 1)
+
+
+@application(
+    inputs=lambda n: {"p": noise((n, 8))},
+    cpu=(400_000,),
+    gpu=(4_000_000,),
+    steps=5,
+    start=lambda lib, p: (p[:16] + 0, p),
+    peers=NO_CUDA,
+    tolerance=3e-3,
+)
+def k_means(lib: Library, centres: Any, p: Any) -> Any:
+    nearest = ((p[:, None] - centres) ** 2).sum(2).argmin(1)
+    member = lib.cast(nearest[:, None] == lib.arange(16), "float32")
+    return member.T @ p / member.sum(0)[:, None], p
+
+
+@application(
+    inputs=lambda n: {name: noise(n, seed=seed) for seed, name in enumerate(["price", "strike", "years"])},
+    cpu=(8_000_000,),
+    gpu=(50_000_000,),
+)
+def black_scholes(lib: Library, price: Any, strike: Any, years: Any) -> Any:
+    spread = 0.3 * lib.xp.sqrt(years)
+    d1 = (lib.xp.log(price / strike) + 0.065 * years) / spread
+    held, owed = ((1 + lib.special.erf(d * 0.5**0.5)) / 2 for d in (d1, d1 - spread))
+    return price * held - strike * lib.xp.exp(-0.02 * years) * owed
+
+
+@application(
+    inputs=lambda n, w: {"a": noise((n, w)), "b": noise((n, w), seed=1), "gain": noise(w, seed=2)},
+    cpu=(8192, 1024),
+    gpu=(32768, 2048),
+    peers=NO_CUDA,
+)
+def layer_norm(lib: Library, a: Any, b: Any, gain: Any) -> Any:
+    x = a + b
+    x = x - x.mean(axis=1, keepdims=True)
+    z = x / lib.xp.sqrt((x * x).mean(axis=1, keepdims=True) + 1e-5) * gain
+    return 0.5 * z * (1 + lib.xp.tanh(0.7978846 * (z + 0.044715 * z**3)))
+
+
+@application(
+    inputs=lambda n, m, w: {"a": noise((n, m)) - 1, "b": noise((m, w), seed=1) - 1, "bias": noise(w, seed=2)},
+    cpu=(2048, 512, 512),
+    gpu=(16384, 1024, 1024),
+    peers=NO_CUDA,
+)
+def dense_layer(lib: Library, a: Any, b: Any, bias: Any) -> Any:
+    return lib.xp.clip(a @ b + bias, 0, None)

@@ -1,0 +1,58 @@
+"""Builds a source that is written with applications/plain.cuh, as C with OpenMP or as CUDA, and calls it."""
+
+import ctypes
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from measure import GRAPHS, ROOT, Array, Bench
+
+from peers import Peer, aligned_copy
+
+HEADER = ROOT / "tools" / "bench" / "applications" / "plain.cuh"
+
+
+def build(
+    bench: Bench, command: str, source: Path, sizes: Mapping[str, int], addresses: Sequence[int]
+) -> Callable[[], None]:
+    """Returns a function that runs the source on the arrays at those addresses, having called it once."""
+    built = bench.folder / f"{command.split()[0]}.so"
+    macros = [f"#define {name.upper()} {size}" for name, size in sizes.items()]
+    # The sizes' short names are defined only after the system's headers, which use some of them.
+    whole = bench.folder / source.name
+    whole.write_text("\n".join([f'#include "{HEADER}"', *macros, f'#include "{source}"\n']))
+    bench.execute(*command.split(), "-shared", whole, "-o", built, "-lm")
+    library, pointers = ctypes.CDLL(str(built)), [ctypes.c_void_p(address) for address in addresses]
+
+    def work() -> None:
+        library.run(*pointers)
+        if status := library.finish():
+            raise RuntimeError(f"{source.name} failed with CUDA error {status}")
+
+    work()
+    return work
+
+
+def on_gcc(
+    bench: Bench, source: Path, sizes: Mapping[str, int], inputs: Sequence[Array], like: Array
+) -> Peer:
+    arrays = [aligned_copy(array) for array in (*inputs, np.zeros_like(like))]
+    command = f"gcc -x c -O3 -march={'haswell -mtune=native' if bench.options.avx2 else 'native'} -ffast-math -fopenmp -fPIC"
+    work = build(bench, command, source, sizes, [array.ctypes.data for array in arrays])
+    return Peer("C", lambda: (work(), arrays), arrays[-1].copy())
+
+
+def beside_graph(bench: Bench, graph: str, plane: Array, like: Array) -> Peer:
+    """The C source beside a graph of graphs/, for an input of H by W."""
+    return on_gcc(bench, GRAPHS / f"{graph}.cu", {"h": plane.shape[0], "w": plane.shape[1]}, [plane], like)
+
+
+def on_nvcc(
+    bench: Bench, source: Path, sizes: Mapping[str, int], inputs: Sequence[Array], like: Array
+) -> Peer:
+    import cupy
+
+    arrays = [*map(cupy.asarray, inputs), cupy.zeros(like.shape, like.dtype)]
+    command = f"nvcc -O3 -arch=sm_{cupy.cuda.Device().compute_capability} --extended-lambda -Xcompiler -fPIC"
+    work = build(bench, command, source, sizes, [array.data.ptr for array in arrays])
+    return Peer("CUDA", lambda: (work(), arrays), arrays[-1].get())
