@@ -5,6 +5,7 @@
  *   STENCIL(y, h, x, w, reach, BODY)    the same; EDGE is false where x is known to be `reach` from both ends
  *   SUM(total, y, h, x, w, reach, BODY) the same, and *total becomes what BODY added to `sum`
  *   TAPS(k, from, to)                   a short loop, unrolled */
+#define _GNU_SOURCE 1
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,10 @@
 #define TAPS(k, from, to) for (int k = from; k < (to); k++)
 #define COPY(to, from, bytes) cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice)
 enum { EDGE = 1 };
+
+extern "C" void begin(void)
+{
+}
 
 extern "C" int finish(void)
 {
@@ -66,6 +71,7 @@ template <class Body> void sum_each(double *total, int h, int w, Body body)
 
 #else
 #include <omp.h>
+#include <sched.h>
 #include <sys/mman.h>
 #define RUN void run
 #define FUNCTION static inline __attribute__((always_inline))
@@ -83,8 +89,34 @@ FUNCTION int max(int a, int b)
     return a > b ? a : b;
 }
 
+static cpu_set_t allowed;
+
+static void pin(int nth)
+{
+    int core = 0;
+    for (nth %= CPU_COUNT(&allowed); !CPU_ISSET(core, &allowed) || nth--;)
+        core++;
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(core, &one);
+    sched_setaffinity(0, sizeof one, &one);
+}
+
+/* Threads that wake on one core wait for each other by spinning, so each gets its own. OMP_PROC_BIND would pin
+ * the caller for good, and with it every other contender that it starts. */
+void begin(void)
+{
+    if (!CPU_COUNT(&allowed)) {
+        sched_getaffinity(0, sizeof allowed, &allowed);
+#pragma omp parallel
+        pin(omp_get_thread_num());
+    }
+    pin(0);
+}
+
 int finish(void)
 {
+    sched_setaffinity(0, sizeof allowed, &allowed);
     return 0;
 }
 

@@ -25,6 +25,7 @@ def build(
     library, pointers = ctypes.CDLL(str(built)), [ctypes.c_void_p(address) for address in addresses]
 
     def work() -> None:
+        library.begin()
         library.run(*pointers)
         if status := library.finish():
             raise RuntimeError(f"{source.name} failed with CUDA error {status}")
