@@ -113,3 +113,27 @@ INLINE long share(long count, long part, long parts)
                 (to)[lane] = lanes[lane];                                                                    \
         }                                                                                                    \
     } while (0)
+
+/* Transposes an array of 16 vectors of type V, which have 16 lanes. */
+#define TRANSPOSE(V, v) \
+    UNROLLED (int round = 0; round < 4; round++) { \
+        V next[16]; \
+        UNROLLED (int i = 0; i < 8; i++) { \
+            next[i] = (V)(v[2 * i].even, v[2 * i + 1].even); \
+            next[i + 8] = (V)(v[2 * i].odd, v[2 * i + 1].odd); \
+        } \
+        UNROLLED (int i = 0; i < 16; i++) \
+            v[i] = next[i]; \
+    }
+
+/* A bit for each lane that is set. The product gathers the lowest bit of each byte in its highest byte. */
+INLINE ulong lane_bits(char16 set)
+{
+    ulong2 bytes = as_ulong2(set & (char)1);
+    return bytes.x * 0x0102040810204080UL >> 56 | bytes.y * 0x0102040810204080UL >> 56 << 8;
+}
+
+/* A bit for each of 64 elements of T that is not 0. */
+#define NONZERO_16(T, at) lane_bits(convert_char16(SIXTEEN(global, T, at) != (T)0))
+#define NONZERO_BITS(T, at) \
+    (NONZERO_16(T, at) | NONZERO_16(T, at + 16) << 16 | NONZERO_16(T, at + 32) << 32 | NONZERO_16(T, at + 48) << 48)

@@ -19,7 +19,9 @@ INLINE Range range_of(global const EDGE *low, global const EDGE *high, int bins)
         first -= 0.5f;
         last += 0.5f;
     }
-    return (Range){first, last, bins / (last - first), first, (last - first) / bins, bins};
+    /* Only a double is sure to be divided exactly. */
+    EDGE step = (WIDEST)(last - first) / bins;
+    return (Range){isfinite(first) && isfinite(last) ? first : NAN, last, bins / (last - first), first, step, bins};
 }
 
 INLINE int16 bins_of(WIDE(IN) values, Range range)

@@ -8,7 +8,7 @@
 
 INLINE uint digit_of(KEY key, int shift)
 {
-    return (uint)(KEY)(key ^ (KEY)~LAST) >> shift & (DIGITS - 1);
+    return (BITS)(key ^ (KEY)~LAST) >> shift & (DIGITS - 1);
 }
 
 typedef struct {
@@ -74,7 +74,10 @@ INLINE void rank_in_team(const KEY *keys, int *ranks, int shift, local uint *hol
 KERNEL move_by_digit(global const T *restrict in, global const long *restrict ends, global T *restrict out,
                      long length, long tiles, long shift)
 {
-    local uint room[TILE]; /* who holds each digit, and later the keys */
+    local union {
+        uint holders[TEAMS * DIGITS]; /* of each digit */
+        KEY keys[TILE];
+    } room;
     local int seen[TEAMS][DIGITS], sums[GROUP];
     local long moves[DIGITS];
     int id = get_local_id(0), team = id / TEAM, ranks[EACH];
@@ -82,9 +85,9 @@ KERNEL move_by_digit(global const T *restrict in, global const long *restrict en
     Tile tile = load_tile(keys, in, length, tiles);
     long end = ends[tile.entry];
     UNROLLED (int t = 0; t < TEAMS; t++)
-        room[t * DIGITS + id] = seen[t][id] = 0;
+        room.holders[t * DIGITS + id] = seen[t][id] = 0;
     SYNCHRONISE();
-    rank_in_team(keys, ranks, shift, room + team * DIGITS, seen[team]);
+    rank_in_team(keys, ranks, shift, room.holders + team * DIGITS, seen[team]);
 
     int place = 0;
     UNROLLED (int t = 0; t < TEAMS; t++)
@@ -95,11 +98,11 @@ KERNEL move_by_digit(global const T *restrict in, global const long *restrict en
         seen[t][id] = place -= seen[t][id];
     SYNCHRONISE();
     UNROLLED (int k = 0; k < EACH; k++)
-        room[seen[team][digit_of(keys[k], shift)] + ranks[k]] = keys[k];
+        room.keys[seen[team][digit_of(keys[k], shift)] + ranks[k]] = keys[k];
     SYNCHRONISE();
     UNROLLED (int k = 0; k < EACH; k++) {
         int i = k * GROUP + id;
-        KEY key = room[i];
+        KEY key = room.keys[i];
         if (i < tile.size)
             out[moves[digit_of(key, shift)] + i] = VALUES_OF(key);
     }

@@ -154,19 +154,6 @@ INLINE void merge_lanes(SHARED Keys *tile, int count, int stages)
     }
 }
 
-INLINE void transpose(Keys *v)
-{
-    UNROLLED (int round = 0; round < 4; round++) {
-        Keys next[16];
-        UNROLLED (int i = 0; i < 8; i++) {
-            next[i] = (Keys)(v[2 * i].even, v[2 * i + 1].even);
-            next[i + 8] = (Keys)(v[2 * i].odd, v[2 * i + 1].odd);
-        }
-        UNROLLED (int i = 0; i < 16; i++)
-            v[i] = next[i];
-    }
-}
-
 INLINE void sort_run(global const T *in, global T *out, int size, SHARED Keys *tile)
 {
     int levels = max(32 - (int)clz(size - 1), 8), pack_levels = levels - 4, count = 1 << pack_levels;
@@ -183,7 +170,7 @@ INLINE void sort_run(global const T *in, global T *out, int size, SHARED Keys *t
         Keys v[16];
         UNROLLED (int k = 0; k < 16; k++)
             v[k] = tile[i + k];
-        transpose(v);
+        TRANSPOSE(Keys, v);
         UNROLLED (int k = 0; k < 16; k++)
             tile[i + k] = v[k];
     }

@@ -1,3 +1,5 @@
+/* <convolve>: splits separable weights into lines, and applies each as a map or, if it is long, with a
+ * kernel. */
 #include "node.h"
 #include "window.h"
 
@@ -263,6 +265,13 @@ static bool lower(const Builtin *node, Lowering *lowering, GError **error)
     return steps.ok;
 }
 
+static void divide(const Builtin *node, Division *division)
+{
+    Window window = {.size = region_shape(&node->values[WEIGHTS].region),
+                     .border = border_of(&node->values[BORDER])};
+    divide_by_window(node, IN, OUT, &window, division);
+}
+
 const NodeType convolve_node = {
     .name = "convolve",
     .summary = "Convolution, as scipy.ndimage.convolve.",
@@ -286,4 +295,5 @@ const NodeType convolve_node = {
         },
     .infer = infer,
     .lower = lower,
+    .divide = divide,
 };

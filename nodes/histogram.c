@@ -1,4 +1,6 @@
+/* <histogram>: counts into several tables, and sums them. */
 #include "node.h"
+#include "scatter.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -15,6 +17,11 @@ enum {
     BYTE_VALUES = 256,
 };
 
+static bool is_on_host(const Builtin *node, int attribute)
+{
+    return node->values[attribute].present && !node->values[attribute].region.buffer;
+}
+
 static double bound_of(const Builtin *node, int attribute)
 {
     return number_as_double(node->values[attribute].quantity.number);
@@ -23,10 +30,10 @@ static double bound_of(const Builtin *node, int attribute)
 static bool check_range(const Builtin *node, GError **error)
 {
     for (int attribute = MIN; attribute <= MAX; attribute++)
-        if (node->values[attribute].present && !isfinite(bound_of(node, attribute)))
+        if (is_on_host(node, attribute) && !isfinite(bound_of(node, attribute)))
             return node_fail(node, error, "needs a finite range\nleave out '%s' to take it from the data",
                              node->type->attributes[attribute].name);
-    if (node->values[MIN].present && node->values[MAX].present && bound_of(node, MIN) > bound_of(node, MAX))
+    if (is_on_host(node, MIN) && is_on_host(node, MAX) && bound_of(node, MIN) > bound_of(node, MAX))
         return node_fail(node, error, "has a 'min' above its 'max'\nswap them");
     return true;
 }
@@ -62,6 +69,7 @@ static bool infer(const Builtin *node, Result *result, GError **error)
 typedef struct {
     Region in, weights, low, high;
     int64_t bins;
+    Scalar edge; /* in which the edges are spaced */
 } Tally;
 
 static Scalar tally_scalar(const Steps *steps, const Tally *tally)
@@ -75,13 +83,13 @@ static const Program *tally_program(Steps *steps, const Tally *tally)
 {
     Scalar in = tally->in.buffer->type.scalar;
     bool raw = !tally->low.buffer, weighted = tally->weights.buffer;
-    Scalar edge = raw ? SCALAR_FLOAT : tally->low.buffer->type.scalar;
+    Scalar edge = raw ? SCALAR_FLOAT : tally->edge;
     Scalar value = scalar_is_float(in) ? in : edge;
     Scalar weight = weighted ? tally->weights.buffer->type.scalar : SCALAR_UINT;
     return load_program(steps, "histogram",
                         DEFINES("IN", scalar_name(in), "RAW", raw ? "1" : "0", "VALUE", scalar_name(value),
-                                "EDGE", scalar_name(edge), "POSITION",
-                                scalar_name(tally->bins > FLOAT_BINS ? widest_float(steps) : value),
+                                "EDGE", scalar_name(edge), "WIDEST", scalar_name(widest_float(steps)),
+                                "POSITION", scalar_name(tally->bins > FLOAT_BINS ? SCALAR_DOUBLE : value),
                                 "WEIGHTED", weighted ? "1" : "0", "WEIGHT", scalar_name(weight), "TALLY",
                                 scalar_name(tally_scalar(steps, tally))));
 }
@@ -146,22 +154,66 @@ static void count_bytes(Steps *steps, Tally *tally)
     tally->weights = counts;
 }
 
-static Region find_bound(Steps *steps, Region in, int attribute, Scalar edge)
+/* One end of the range, as one element of its own type. A number from the host is a double, held in a ulong
+ * since the device may have no doubles. */
+static Region find_bound(Steps *steps, Region in, int attribute)
 {
-    const AttributeValue *given = &steps->node->values[attribute];
-    const char *name = steps->node->type->attributes[attribute].name;
-    if (given->present) {
-        double bytes = 0;
-        number_store(given->quantity.number, edge, &bytes);
-        return new_table(steps, name, edge, 1, &bytes);
-    }
+    const Builtin *node = steps->node;
+    const char *name = node->type->attributes[attribute].name;
+    if (is_on_host(node, attribute))
+        return new_table(steps, name, SCALAR_ULONG, 1, &(double){bound_of(node, attribute)});
+    if (node->values[attribute].present)
+        return without_half(steps, node->values[attribute].region);
     /* An infinite stand-in loses to every finite value. */
     const char *term = "a";
     if (scalar_is_float(in.buffer->type.scalar))
-        term = TEXT(steps, "where(isfinite(a), a, %sas_float(0x7f800000))", attribute == MAX ? "-" : "");
-    Region bound = new_list(steps, name, edge, 1);
+        term = TEXT(steps, "where(isfinite(a), a, %sinf)", attribute == MAX ? "-" : "");
+    Region bound = new_list(steps, name, in.buffer->type.scalar, 1);
     add_reduction(steps, bound, in, (1U << in.rank) - 1, TEXT(steps, "reduce_%s(%s)", name, term));
     return bound;
+}
+
+static Scalar bound_scalar(const Steps *steps, int attribute, const Region *bound)
+{
+    return is_on_host(steps->node, attribute) ? SCALAR_DOUBLE : bound->buffer->type.scalar;
+}
+
+/* The type in which kernels/bins.cl takes a scalar, and the function that reads it. */
+static const char *const *reader_defines(Steps *steps, const char *name, Scalar scalar)
+{
+    bool floats = scalar_is_float(scalar);
+    const char *kind = floats ? scalar_name(scalar) : scalar_is_signed(scalar) ? "signed" : "unsigned";
+    return joined_defines(
+        steps, DEFINES(name, scalar_name(floats ? scalar_integer(scalar_size(scalar), false) : scalar)),
+        DEFINES(TEXT(steps, "REAL_OF_%s", name), TEXT(steps, "real_of_%s", kind)));
+}
+
+/* The plain way, which needs no doubles: looks up each value's bin among the edges, and scatters. */
+static void add_by_edges(Steps *steps, Region out, const Tally *tally)
+{
+    const char *const *defines = DEFINES("PRECISION", tally->edge == SCALAR_FLOAT ? "24" : "53", "NARROW",
+                                         tally->in.buffer->type.scalar == SCALAR_FLOAT ? "1" : "0");
+    defines = joined_defines(steps, defines, reader_defines(steps, "IN", tally->in.buffer->type.scalar));
+    defines =
+        joined_defines(steps, defines, reader_defines(steps, "LOW", bound_scalar(steps, MIN, &tally->low)));
+    defines =
+        joined_defines(steps, defines, reader_defines(steps, "HIGH", bound_scalar(steps, MAX, &tally->high)));
+    const Program *program = load_program(steps, "bins", defines);
+    Shape shape = region_shape(&tally->in);
+    int64_t count = shape_count(&shape);
+    Region edges = new_list(steps, "edges", SCALAR_LONG, tally->bins + 1),
+           at = new_array(steps, "bins", type_of(SCALAR_INT), &shape);
+    add_launch(steps, program, "find_edges", groups_for(steps, tally->bins + 1, 16),
+               ARGS(reads(steps, tally->low), reads(steps, tally->high), writes(steps, edges),
+                    long_arg(steps, tally->bins)));
+    add_launch(steps, program, "find_bins", groups_for(steps, count, 16),
+               ARGS(reads(steps, tally->in), reads(steps, edges), writes(steps, at), long_arg(steps, count),
+                    long_arg(steps, tally->bins)));
+    Region result = begin_result(steps, out);
+    add_scatter(
+        steps, SCATTER_SUM, result,
+        tally->weights.buffer ? tally->weights : new_table(steps, "one", SCALAR_INT, 1, &(int32_t){1}), at);
+    finish_result(steps, out, result);
 }
 
 static bool lower(const Builtin *node, Lowering *lowering, GError **error)
@@ -175,17 +227,34 @@ static bool lower(const Builtin *node, Lowering *lowering, GError **error)
     }
     Tally tally = {.in = without_half(&steps, values[IN].region), .bins = region_count(&out)};
     Scalar in = tally.in.buffer->type.scalar;
-    /* NumPy spaces the edges in double, unless both ends come from float data. */
-    bool all_float = in == SCALAR_FLOAT && !values[MIN].present && !values[MAX].present;
-    Scalar edge = all_float ? SCALAR_FLOAT : widest_float(&steps);
-    tally.low = find_bound(&steps, tally.in, MIN, edge);
-    tally.high = find_bound(&steps, tally.in, MAX, edge);
+    tally.low = find_bound(&steps, tally.in, MIN);
+    tally.high = find_bound(&steps, tally.in, MAX);
+    /* NumPy spaces the edges in double, unless the data and both ends are floats. */
+    bool all_float = in == SCALAR_FLOAT && bound_scalar(&steps, MIN, &tally.low) == in &&
+                     bound_scalar(&steps, MAX, &tally.high) == in;
+    tally.edge = all_float ? SCALAR_FLOAT : SCALAR_DOUBLE;
     if (values[WEIGHTS].present)
         tally.weights = without_half(&steps, values[WEIGHTS].region);
-    else if (scalar_size(in) == 1)
+    else if (scalar_size(in) == 1 && !steps.plain)
         count_bytes(&steps, &tally);
+
+    if (steps.plain || !steps.target->has_double) {
+        add_by_edges(&steps, out, &tally);
+        return steps.ok;
+    }
+    tally.low = is_on_host(node, MIN) ? tally.low : converted(&steps, tally.low, type_of(tally.edge));
+    tally.high = is_on_host(node, MAX) ? tally.high : converted(&steps, tally.high, type_of(tally.edge));
     add_tally(&steps, out, &tally);
     return steps.ok;
+}
+
+static void divide(const Builtin *node, Division *division)
+{
+    divide_like(node, IN, division, 8);
+    follow_domain(node, WEIGHTS, division);
+    bool fixed = node->values[MIN].present && node->values[MAX].present;
+    *(fixed ? &division->combined : &division->whole) = (1U << division->domain.rank) - 1;
+    division->combine = fixed ? COMBINE_SUM : COMBINE_NONE;
 }
 
 const NodeType histogram_node = {
@@ -194,7 +263,8 @@ const NodeType histogram_node = {
     .help =
         "Each bin holds its lower edge, and the last holds `max` too. NaNs and values outside the range are "
         "not counted. Counts and sums of integer weights are long; sums of float weights have the weights' "
-        "type.",
+        "type. `min` and `max` may read single elements of buffers, as in `min=\"limits[0]\"`; if that range "
+        "is backwards or not finite, nothing is counted.",
     .example = "<graph name=\"grey_levels\">\n"
                "  <input name=\"img\" type=\"uchar\" shape=\"h, w\"/>\n"
                "  <output name=\"counts\"/>\n"
@@ -205,11 +275,14 @@ const NodeType histogram_node = {
             [IN] = {"in", ATTRIBUTE_IN, "Real numbers, in any shape.", .required = true},
             [OUT] = {"out", ATTRIBUTE_OUT, "One number for each bin.", .required = true},
             [BINS] = {"bins", ATTRIBUTE_INTEGER, "How many bins.", .fallback = "10"},
-            [MIN] = {"min", ATTRIBUTE_NUMBER, "The lowest edge; when absent, the least finite value."},
-            [MAX] = {"max", ATTRIBUTE_NUMBER, "The highest edge; when absent, the greatest finite value."},
+            [MIN] = {"min", ATTRIBUTE_NUMBER, "The lowest edge; when absent, the least finite value.",
+                     .from_data = true},
+            [MAX] = {"max", ATTRIBUTE_NUMBER, "The highest edge; when absent, the greatest finite value.",
+                     .from_data = true},
             [WEIGHTS] = {"weights", ATTRIBUTE_IN, "What each value adds to its bin, in place of 1."},
             {0},
         },
     .infer = infer,
     .lower = lower,
+    .divide = divide,
 };

@@ -1,6 +1,7 @@
 #include "infer.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 bool node_fail(const Builtin *node, GError **error, const char *format, ...)
 {
@@ -80,6 +81,37 @@ bool check_rank(const Builtin *node, int rank, int more, GError **error)
                      MAX_RANK - more, rank);
 }
 
+bool check_leading(const Builtin *node, int attribute, int longer, GError **error)
+{
+    const Region *region = &node->values[attribute].region, *other = &node->values[longer].region;
+    Shape shape = region_shape(region), start = part_of_shape(other, (1U << region->rank) - 1, false);
+    if (shape_equal(&shape, &start))
+        return true;
+    Shape whole = region_shape(other);
+    g_autofree char *found = shape_text(&shape), *wanted = shape_text(&whole);
+    const char *name = node->type->attributes[attribute].name,
+               *other_name = node->type->attributes[longer].name;
+    return node_fail(
+        node, error,
+        "has '%s' of shape %s for '%s' of shape %s\nthe shape of '%s' must start with that of '%s'", name,
+        found, other_name, wanted, other_name, name);
+}
+
+bool check_state(const Builtin *node, int attribute, const Result *state, GError **error)
+{
+    const Region *given = &node->values[attribute].region;
+    if (!given->buffer)
+        return true;
+    Shape shape = region_shape(given);
+    Type type = given->buffer->type;
+    if (shape_equal(&shape, &state->shape) && type.kind != TYPE_RECORD &&
+        (type_is_scalar(type) || type_equal(type_with(type, state->type.scalar), state->type)))
+        return true;
+    g_autofree char *found = shape_text(&shape), *wanted = shape_text(&state->shape);
+    return node_fail(node, error, "has a state of %s %s\nthis input needs %s %s", type_name(type), found,
+                     type_name(state->type), wanted);
+}
+
 int axis_at(const AttributeValue *axes, int i, int rank)
 {
     int axis = (int)axes->integers.dims[i];
@@ -109,7 +141,8 @@ Type sum_type(Type in, Type declared)
 {
     if (scalar_is_float(in.scalar))
         return in;
-    bool wants_ulong = declared.kind == TYPE_NUMBER && declared.scalar == SCALAR_ULONG;
+    bool wants_ulong =
+        in.scalar == SCALAR_ULONG || (declared.kind == TYPE_NUMBER && declared.scalar == SCALAR_ULONG);
     return type_with(in, wants_ulong && !scalar_is_signed(in.scalar) ? SCALAR_ULONG : SCALAR_LONG);
 }
 
@@ -124,6 +157,24 @@ Scalar float_scalar(Scalar in, Type declared, Scalar fallback)
 Scalar working_scalar(Scalar scalar)
 {
     return scalar == SCALAR_HALF ? SCALAR_FLOAT : scalar;
+}
+
+Number far_extreme(Scalar scalar, bool of_min)
+{
+    if (scalar_is_float(scalar))
+        return number_float(of_min ? INFINITY : -INFINITY);
+    char bytes[sizeof(int64_t)];
+    number_store(number_float(of_min ? INFINITY : -INFINITY), scalar, bytes);
+    return number_load(scalar, bytes);
+}
+
+Shape part_of_shape(const Region *region, unsigned mask, bool keep)
+{
+    Shape shape = region_shape(region), part = {0};
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (mask >> axis & 1 || keep)
+            part.dims[part.rank++] = mask >> axis & 1 ? shape.dims[axis] : 1;
+    return part;
 }
 
 void unravel(const Shape *shape, int64_t place, int64_t *position)
@@ -142,4 +193,17 @@ Lines lines_along(const Shape *shape, int axis)
     for (int i = axis + 1; i < shape->rank; i++)
         lines.inner *= shape->dims[i];
     return lines;
+}
+
+void divide_like(const Builtin *node, int attribute, Division *division, double work)
+{
+    division->domain = region_shape(&node->values[attribute].region);
+    division->work = work;
+    follow_domain(node, attribute, division);
+}
+
+void follow_domain(const Builtin *node, int attribute, Division *division)
+{
+    for (int axis = 0; axis < node->values[attribute].region.rank; axis++)
+        division->follows[attribute][axis] = (int8_t)axis;
 }

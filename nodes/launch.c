@@ -105,13 +105,30 @@ Arg adds_to(Steps *steps, Region region)
     return arg;
 }
 
-Arg long_arg(Steps *steps, int64_t value)
+Arg updates(Steps *steps, Region from, Region to)
 {
-    Arg arg = new_arg(steps, ARG_VALUE, "size", SCALAR_LONG, false);
+    Arg arg = writes(steps, to);
+    arg.in = from;
+    return arg;
+}
+
+static Arg value_arg(Steps *steps, Scalar scalar, Number value)
+{
+    Arg arg = new_arg(steps, ARG_VALUE, "value", scalar, false);
     arg.values = ARENA_NEW(steps->arena, ArgValue, 1);
-    arg.values->quantity.number = number_int(value);
+    arg.values->quantity.number = value;
     arg.value_count = 1;
     return arg;
+}
+
+Arg long_arg(Steps *steps, int64_t value)
+{
+    return value_arg(steps, SCALAR_LONG, number_int(value));
+}
+
+Arg float_arg(Steps *steps, double value)
+{
+    return value_arg(steps, SCALAR_FLOAT, number_float(value));
 }
 
 Arg local_arg(Steps *steps, Scalar scalar, int64_t count)

@@ -21,9 +21,14 @@ int64_t enough_groups(const Steps *steps);
 /* Arguments, in the order of the kernel's parameters. A region without a buffer is a null pointer. */
 Arg reads(Steps *steps, Region region);
 Arg writes(Steps *steps, Region region);
-Arg adds_to(Steps *steps, Region region); /* it starts as zeros */
+Arg adds_to(Steps *steps, Region region);          /* it starts as zeros */
+Arg updates(Steps *steps, Region from, Region to); /* one array that starts as `from` and ends as `to` */
 Arg long_arg(Steps *steps, int64_t value);
+Arg float_arg(Steps *steps, double value);
 Arg local_arg(Steps *steps, Scalar scalar, int64_t count);
+
+#define LINES_ARGS(steps, lines)                                                                             \
+    long_arg(steps, (lines).outer), long_arg(steps, (lines).length), long_arg(steps, (lines).inner)
 
 #define ARGS(...) (const Arg[]){__VA_ARGS__}, G_N_ELEMENTS(((const Arg[]){__VA_ARGS__}))
 

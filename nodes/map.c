@@ -1,3 +1,4 @@
+/* The manual of <map>. */
 #include "node.h"
 #include "window.h"
 

@@ -1,3 +1,4 @@
+/* <median>: a sorting network for a small window, and a search bit by bit for a large one. */
 #include "node.h"
 #include "sorting.h"
 #include "window.h"
@@ -39,31 +40,6 @@ static bool infer(const Builtin *node, Result *result, GError **error)
            node_fail(node, error, "has a window of more than %d elements\nmake 'size' smaller", MOST_PLACES);
 }
 
-/* Turns the bits of a float into a signed integer of the same order, and back. */
-static const char *flip_text(Steps *steps, const char *bits, Scalar key)
-{
-    int top = 8 * (int)scalar_size(key) - 1;
-    return TEXT(steps, "(%s ^ %s >> %d & %" PRId64 ")", bits, bits, top, INT64_MAX >> (63 - top));
-}
-
-/* The key of a value; a NaN's is the greatest. */
-static const char *key_text(Steps *steps, const char *value, Scalar scalar)
-{
-    if (!scalar_is_float(scalar))
-        return value;
-    Scalar key = key_scalar(scalar);
-    const char *bits = TEXT(steps, "as_%s(%s(%s))", scalar_name(key), scalar_name(scalar), value);
-    return TEXT(steps, "where(%s != %s, %" PRId64 ", %s)", value, value,
-                key == SCALAR_INT ? INT32_MAX : INT64_MAX, flip_text(steps, bits, key));
-}
-
-static const char *value_text(Steps *steps, const char *key, Scalar scalar)
-{
-    if (!scalar_is_float(scalar))
-        return key;
-    return TEXT(steps, "as_%s%s", scalar_name(scalar), flip_text(steps, key, key_scalar(scalar)));
-}
-
 static void add_network(Steps *steps, Region out, Region in, const Window *window, Scalar scalar)
 {
     int count = (int)shape_count(&window->size);
@@ -72,7 +48,7 @@ static void add_network(Steps *steps, Region out, Region in, const Window *windo
         terms[place] = key_text(steps, window_read(steps, window, place), scalar);
     g_autoptr(GString) body = g_string_new(NULL);
     write_network(steps, body, "", terms, count);
-    g_string_append(body, value_text(steps, terms[count / 2], scalar));
+    g_string_append(body, unkeyed_text(steps, terms[count / 2], scalar));
     add_indexed(steps, out, window->border, body->str, NAMES(array_named("a", in)));
 }
 
@@ -123,7 +99,7 @@ static void add_selection(Steps *steps, Region out, Region in, const Window *win
     Slide slide = begin_slide(steps, window, in, wide, value, block_length(steps, wide));
     Region found =
         add_medians(steps, &slide, DEFINES("BITS", number_word(steps, 8 * (int64_t)scalar_size(bits))));
-    add_map(steps, out, value_text(steps, resigned_text(steps, "a", bits, key), scalar),
+    add_map(steps, out, unkeyed_text(steps, resigned_text(steps, "a", bits, key), scalar),
             NAMES(array_named("a", found)));
 }
 
@@ -143,6 +119,12 @@ static bool lower(const Builtin *node, Lowering *lowering, GError **error)
     else
         add_network(&steps, out, in, &window, scalar);
     return steps.ok;
+}
+
+static void divide(const Builtin *node, Division *division)
+{
+    Window window = window_of(node, node->values[IN].region.rank);
+    divide_by_window(node, IN, OUT, &window, division);
 }
 
 const NodeType median_node = {
@@ -168,4 +150,5 @@ const NodeType median_node = {
         },
     .infer = infer,
     .lower = lower,
+    .divide = divide,
 };

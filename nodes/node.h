@@ -5,8 +5,9 @@
 #include "launch.h"
 #include "steps.h"
 
-extern const NodeType convolve_node, fft_node, histogram_node, matmul_node, median_node, random_node,
-    reduce_node, resize_node, scan_node, sort_node;
+extern const NodeType convolve_node, distance_node, fft_node, histogram_node, iir_node, label_node,
+    matmul_node, median_node, random_node, reduce_node, resize_node, scan_node, scatter_node, select_node,
+    sort_node;
 
 /* Only the words of its manual: the graph reader handles <map> itself. */
 extern const NodeType map_node;

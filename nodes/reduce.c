@@ -1,24 +1,17 @@
+/* <reduce>: mostly one reducing map. */
 #include "node.h"
-#include "sorting.h"
+#include "quantiles.h"
 
 #include <math.h>
 
-enum { OP, IN, OUT, AXIS, KEEPDIMS };
+enum { OP, IN, OUT, AXIS, KEEPDIMS, Q, SKIPNAN };
 
-typedef enum { SUM, MEAN, MIN, MAX, ARGMIN, ARGMAX, STD, MEDIAN } Operation;
+enum { FACTORS = 16 }; /* that one map of a product multiplies */
 
-static const char *const operations[] = {"sum",    "mean", "min",    "max", "argmin",
-                                         "argmax", "std",  "median", NULL};
+typedef enum { SUM, MEAN, MIN, MAX, ARGMIN, ARGMAX, STD, MEDIAN, PERCENTILE, PROD, ANY, ALL } Operation;
 
-/* The shape of the axes in `mask`; the others get a length of 1 if `keep`, or are left out. */
-static Shape part_of_shape(const Region *region, unsigned mask, bool keep)
-{
-    Shape shape = region_shape(region), part = {0};
-    for (int axis = 0; axis < shape.rank; axis++)
-        if (mask >> axis & 1 || keep)
-            part.dims[part.rank++] = mask >> axis & 1 ? shape.dims[axis] : 1;
-    return part;
-}
+static const char *const operations[] = {"sum",    "mean",       "min",  "max", "argmin", "argmax", "std",
+                                         "median", "percentile", "prod", "any", "all",    NULL};
 
 static int64_t terms_of(const Region *in, unsigned mask)
 {
@@ -30,7 +23,10 @@ static Type result_type(Operation operation, Type in, Type declared)
 {
     Scalar real = float_scalar(in.scalar, declared, SCALAR_DOUBLE);
     switch (operation) {
-    case SUM: return sum_type(in, declared);
+    case SUM:
+    case PROD: return sum_type(in, declared);
+    case ANY:
+    case ALL: return in.kind == TYPE_COMPLEX ? type_of(SCALAR_UCHAR) : type_with(in, SCALAR_UCHAR);
     case MIN:
     case MAX: return in;
     case ARGMIN:
@@ -39,23 +35,43 @@ static Type result_type(Operation operation, Type in, Type declared)
     }
 }
 
+static bool check_percents(const Builtin *node, GError **error)
+{
+    const AttributeValue *q = &node->values[Q];
+    if (node->values[OP].choice != PERCENTILE)
+        return !q->present || node_fail(node, error, "takes 'q' only with op=\"percentile\"\nleave it out");
+    if (q->number_count == 0)
+        return node_fail(node, error, "needs the percentiles to find\nlist them, as in q=\"1, 99\"");
+    for (int i = 0; i < q->number_count; i++) {
+        double percent = number_as_double(q->numbers[i]);
+        if (!(percent >= 0 && percent <= 100))
+            return node_fail(node, error, "cannot find the percentile %g\n'q' runs from 0 to 100", percent);
+    }
+    return true;
+}
+
 static bool infer(const Builtin *node, Result *result, GError **error)
 {
     Operation operation = (Operation)node->values[OP].choice;
     const Region *in = &node->values[IN].region;
     Type type = in->buffer->type;
-    bool picks = operation >= MIN && operation <= ARGMAX;
-    if (!check_elements(node, IN, TAKES_VECTORS | (picks || operation == MEDIAN ? 0 : TAKES_COMPLEX),
-                        error) ||
-        !check_axes(node, AXIS, in->rank, error) ||
-        !check_rank(node, in->rank, operation == MEDIAN && !type_is_scalar(type), error))
+    int percents = node->values[Q].number_count;
+    bool picks = operation >= MIN && operation <= ARGMAX,
+         sorts = operation == MEDIAN || operation == PERCENTILE;
+    if (!check_elements(node, IN, TAKES_VECTORS | (picks || sorts ? 0 : TAKES_COMPLEX), error) ||
+        !check_axes(node, AXIS, in->rank, error) || !check_percents(node, error) ||
+        !check_rank(node, in->rank, (sorts && !type_is_scalar(type)) || percents > 1, error))
         return false;
     unsigned mask = axis_mask(&node->values[AXIS], in->rank);
     if (picks && terms_of(in, mask) == 0)
         return node_fail(node, error, "cannot take the %s of no elements\n'%s' is empty along a reduced axis",
                          operations[operation], in->buffer->name);
-    *result = (Result){result_type(operation, type, result->type), true,
-                       part_of_shape(in, ~mask, node->values[KEEPDIMS].choice)};
+    Shape shape = part_of_shape(in, ~mask, node->values[KEEPDIMS].choice);
+    if (percents > 1) {
+        memmove(shape.dims + 1, shape.dims, (size_t)shape.rank++ * sizeof *shape.dims);
+        shape.dims[0] = percents;
+    }
+    *result = (Result){result_type(operation, type, result->type), true, shape};
     return true;
 }
 
@@ -66,80 +82,101 @@ static const char *widened(Steps *steps, const char *value, Type from, Scalar to
                                         : TEXT(steps, "%s(%s)", type_name(type_with(from, to)), value);
 }
 
-static const char *mean_text(Steps *steps, Type type, Scalar real)
+/* Statements that name the `mean`, and each term's difference `d` from it. An integer loses no digit before
+ * the difference is taken, so that large values with a small spread keep theirs. */
+static const char *mean_text(Steps *steps, Type type, Scalar real, bool skips)
 {
-    if (scalar_size(type.scalar) == sizeof(int64_t))
-        return TEXT(steps, "reduce_sum(%s) / n", widened(steps, "a", type, real));
-    const char *sum = TEXT(steps, "reduce_sum(%s)", widened(steps, "a", type, SCALAR_LONG));
-    return TEXT(steps, "%s / n", widened(steps, sum, type, real));
-}
-
-static void add_moment(Steps *steps, Operation operation, Region out, Region in, unsigned mask)
-{
-    Type type = in.buffer->type;
-    Scalar real = working_scalar(out.buffer->type.scalar);
-    const char *body = mean_text(steps, type, real);
-    if (operation == STD)
-        body = TEXT(steps, "d = %s - %s; sqrt(reduce_sum(%s) / n)", widened(steps, "a", type, real), body,
-                    type.kind == TYPE_COMPLEX ? "real(d) * real(d) + imag(d) * imag(d)" : "d * d");
-    Shape domain = region_shape(&in);
-    const Ingredient *names =
-        NAMES(array_named("a", in), typed_named("n", number_float((double)terms_of(&in, mask)), real));
-    add_recipe(steps, (Recipe){.body = body, .names = names, .out = out, .domain = &domain, .reduced = mask});
-}
-
-/* The median of `count` values, given the two in the middle. */
-static const char *middle_text(Steps *steps, const char *low, const char *high, int64_t count, Type type,
-                               Scalar real)
-{
-    low = widened(steps, low, type, real);
-    return count % 2 ? low : TEXT(steps, "(%s + %s) * 0.5", low, widened(steps, high, type, real));
-}
-
-/* A NaN wins every min and max, so it reaches the middle. */
-static void add_network_median(Steps *steps, Region out, Region in, unsigned mask)
-{
-    Shape reduced = part_of_shape(&in, mask, true);
-    int count = (int)shape_count(&reduced);
-    for (int axis = out.rank == in.rank ? in.rank - 1 : -1; axis >= 0; axis--)
-        if (mask >> axis & 1)
-            out = region_pick(steps->arena, &out, axis, 0);
-
-    Ingredient names[MOST_NETWORK_TERMS + 1] = {0};
-    const char *terms[MOST_NETWORK_TERMS];
-    for (int i = 0; i < count; i++) {
-        int64_t position[MAX_RANK];
-        unravel(&reduced, i, position);
-        terms[i] = TEXT(steps, "a%d", i);
-        names[i] = array_named(terms[i], in);
-        for (int axis = in.rank - 1; axis >= 0; axis--)
-            if (mask >> axis & 1)
-                names[i].region = region_pick(steps->arena, &names[i].region, axis, position[axis]);
-    }
-    g_autoptr(GString) body = g_string_new(NULL);
-    write_network(steps, body, "", terms, count);
-    g_string_append(body, middle_text(steps, terms[(count - 1) / 2], terms[count / 2], count, in.buffer->type,
-                                      out.buffer->type.scalar));
-    add_map(steps, out, body->str, names);
-}
-
-static void add_sorted_median(Steps *steps, Region out, Region in, unsigned mask)
-{
-    int64_t count = terms_of(&in, mask);
-    Region rows = with_axes_last(steps, as_scalars(steps, in), mask);
-    Type type = rows.buffer->type;
-    Shape shape = {2, {region_count(&rows) / count, count}};
-    Region sorted = new_array(steps, "sorted", type, &shape);
-    add_row_sort(steps, sorted, rows, count);
-
-    Scalar real = out.buffer->type.scalar;
-    const char *body = middle_text(steps, "low", "high", count, type, real);
+    const char *to = type_name(type_with(type, real));
+    if (skips)
+        return TEXT(steps,
+                    "n = %s(reduce_sum(%s(a == a))); mean = reduce_sum(where(a == a, a, 0)) / n; d = where(a "
+                    "== a, a - mean, 0); ",
+                    type.kind == TYPE_COMPLEX ? scalar_name(real) : to,
+                    type.kind == TYPE_COMPLEX ? "long" : type_name(type_with(type, SCALAR_LONG)));
     if (scalar_is_float(type.scalar))
-        body = TEXT(steps, "where(last != last, last, %s)", body);
-    add_map(steps, reshaped(steps, out, type_of(real), &(Shape){1, {shape.dims[0]}}), body,
-            NAMES(array_named("low", region_pick(steps->arena, &sorted, 1, (count - 1) / 2)),
-                  array_named("high", region_pick(steps->arena, &sorted, 1, count / 2)),
-                  array_named("last", region_pick(steps->arena, &sorted, 1, count - 1))));
+        return "n = terms; mean = reduce_sum(a) / n; d = a - mean; ";
+    const char *wide = type_name(type_with(type, SCALAR_LONG)),
+               *bits = type_name(type_with(type, SCALAR_ULONG));
+    if (scalar_size(type.scalar) == sizeof(int64_t))
+        return TEXT(steps,
+                    "n = terms; mean = reduce_sum(%s(a)) / n; above = %s(%s(a) - %s(reduce_min(a))); d = "
+                    "above - reduce_sum(above) / n; ",
+                    to, to, bits, bits);
+    const char *mean = TEXT(steps, "n = terms; total = reduce_sum(%s(a)); mean = %s(total) / n; ", wide, to);
+    if (scalar_size(type.scalar) < sizeof(int32_t) || real == SCALAR_DOUBLE)
+        return TEXT(steps, "%sd = %s(a) - mean; ", mean, to);
+    return TEXT(steps, "%sd = %s(%s(a) - total // count) - %s(total %% count) / n; ", mean, to, wide, to);
+}
+
+/* The body of the one map that computes the operation. */
+static const char *reduction_text(Steps *steps, Operation operation, Type type, Scalar out, bool skips)
+{
+    const char *name = operations[operation],
+               *last = operation == MIN || operation == ARGMIN ? "inf" : "-inf";
+    switch (operation) {
+    case SUM:
+        return TEXT(steps, "reduce_sum(%s)", skips ? "where(a == a, a, 0)" : widened(steps, "a", type, out));
+    case ANY: return skips ? "reduce_max((a != 0) & (a == a))" : "reduce_max(a != 0)";
+    case ALL: return "reduce_min(a != 0)";
+    case MEAN: return TEXT(steps, "%smean", mean_text(steps, type, out, skips));
+    case STD:
+        return TEXT(steps, "%ssqrt(reduce_sum(%s) / n)", mean_text(steps, type, out, skips),
+                    type.kind == TYPE_COMPLEX ? "real(d) * real(d) + imag(d) * imag(d)" : "d * d");
+    case MIN:
+    case MAX:
+        if (skips)
+            return TEXT(steps, "where(reduce_max(a == a), reduce_%s(where(a == a, a, %s)), nan)", name, last);
+        break;
+    default:
+        if (skips)
+            return TEXT(steps,
+                        "best = reduce_%s(where(a == a, a, %s)); where(reduce_max(a == a), reduce_argmax(a "
+                        "== best), -1)",
+                        name + strlen("arg"), last);
+    }
+    return TEXT(steps, "reduce_%s(a)", name);
+}
+
+/* Each map shortens one axis, by multiplying elements that lie evenly spread along it. */
+static void add_product(Steps *steps, Region out, Region in, unsigned mask, bool skips)
+{
+    Shape shape = region_shape(&in);
+    Type type = type_with(out.buffer->type, working_scalar(out.buffer->type.scalar));
+    Region factors = new_array(steps, "factors", type, &shape);
+    add_map(steps, factors, skips ? "where(a == a, a, 1)" : "a", NAMES(array_named("a", in)));
+    for (int axis = 0; axis < shape.rank; axis++)
+        while (mask >> axis & 1 && shape.dims[axis] > 1) {
+            int64_t length = shape.dims[axis], apart = ceil_div(length, FACTORS);
+            Ingredient names[FACTORS + 3] = {array_named("a", factors), integer_named("length", length)};
+            g_autoptr(GString) body = g_string_new(NULL);
+            for (int k = 0; k * apart < length; k++) {
+                const char *terms[MAX_RANK] = {0};
+                names[k + 2] = integer_named(TEXT(steps, "start%d", k), k * apart);
+                terms[axis] = TEXT(steps, "i%d + start%d", axis, k);
+                const char *factor = TEXT(steps, "a[%s]", subscripts(steps, shape.rank, terms));
+                if (k == 0)
+                    g_string_append_printf(body, "p = %s; ", factor);
+                else if ((k + 1) * apart <= length)
+                    g_string_append_printf(body, "p = p * %s; ", factor);
+                else
+                    g_string_append_printf(body, "p = where(%s < length, p * %s, p); ", terms[axis], factor);
+            }
+            shape.dims[axis] = apart;
+            factors = new_array(steps, "products", type, &shape);
+            add_indexed(steps, factors, BORDER_NONE, g_string_append_c(body, 'p')->str, names);
+        }
+    add_copy(steps, reshaped(steps, out, out.buffer->type, &shape), factors);
+}
+
+static void add_result_of_nothing(Steps *steps, Operation operation, Region out)
+{
+    if (operation == SUM || operation == ANY)
+        add_zeros(steps, out);
+    else if (operation == PROD || operation == ALL)
+        add_fill(steps, out, number_int(1));
+    else
+        add_map(steps, out, out.buffer->type.kind == TYPE_COMPLEX ? "complex(nan, nan)" : "nan",
+                &(Ingredient){0});
 }
 
 static bool lower(const Builtin *node, Lowering *lowering, GError **error)
@@ -149,31 +186,60 @@ static bool lower(const Builtin *node, Lowering *lowering, GError **error)
     Region in = node->values[IN].region, out = node->values[OUT].region;
     unsigned mask = axis_mask(&node->values[AXIS], in.rank);
     int64_t count = terms_of(&in, mask);
-    if (count == 0 && operation == SUM) {
-        add_zeros(&steps, out);
-    } else if (count == 0) {
-        add_map(&steps, out, out.buffer->type.kind == TYPE_COMPLEX ? "complex(none, none)" : "none",
-                NAMES(typed_named("none", number_float(NAN), SCALAR_FLOAT)));
-    } else if (operation == MEDIAN) {
-        (count <= MOST_NETWORK_TERMS ? add_network_median : add_sorted_median)(&steps, out, in, mask);
-    } else if (operation == MEAN || operation == STD) {
-        add_moment(&steps, operation, out, in, mask);
+    bool skips = node->values[SKIPNAN].choice && scalar_is_float(in.buffer->type.scalar);
+    if (count == 0) {
+        add_result_of_nothing(&steps, operation, out);
+    } else if (operation == MEDIAN || operation == PERCENTILE) {
+        const AttributeValue *q = &node->values[Q];
+        add_quantiles(&steps, out, in, mask, &(Quantiles){q->numbers, MAX(q->number_count, 1), skips});
+    } else if (operation == PROD) {
+        add_product(&steps, out, in, mask, skips);
     } else {
-        const char *term =
-            operation == SUM ? widened(&steps, "a", in.buffer->type, out.buffer->type.scalar) : "a";
-        add_reduction(&steps, out, in, mask, TEXT(&steps, "reduce_%s(%s)", operations[operation], term));
+        Shape domain = region_shape(&in);
+        Scalar scalar = working_scalar(out.buffer->type.scalar);
+        const Ingredient *names =
+            NAMES(array_named("a", in), typed_named("count", number_int(count), SCALAR_LONG),
+                  typed_named("terms", number_float((double)count),
+                              scalar_is_float(scalar) ? scalar : SCALAR_FLOAT));
+        add_recipe(&steps, (Recipe){.body = reduction_text(&steps, operation, in.buffer->type, scalar, skips),
+                                    .names = names,
+                                    .out = out,
+                                    .domain = &domain,
+                                    .reduced = mask});
     }
     return steps.ok;
 }
 
+static void divide(const Builtin *node, Division *division)
+{
+    static const Combine combines[] = {[SUM] = COMBINE_SUM,      [MIN] = COMBINE_MIN, [MAX] = COMBINE_MAX,
+                                       [PROD] = COMBINE_PRODUCT, [ANY] = COMBINE_MAX, [ALL] = COMBINE_MIN};
+    Operation operation = (Operation)node->values[OP].choice;
+    divide_like(node, IN, division, operation == MEDIAN || operation == PERCENTILE ? 50 : 2);
+    unsigned mask = axis_mask(&node->values[AXIS], division->domain.rank);
+    for (int axis = 0, kept = node->values[Q].number_count > 1; axis < division->domain.rank; axis++) {
+        if (!(mask >> axis & 1))
+            division->follows[OUT][kept] = (int8_t)axis;
+        kept += !(mask >> axis & 1) || node->values[KEEPDIMS].choice;
+    }
+    /* The extreme of a piece that holds only NaNs is NaN, which would win. */
+    if (!node->values[SKIPNAN].choice || (operation != MIN && operation != MAX))
+        division->combine = combines[operation];
+    *(division->combine ? &division->combined : &division->whole) = mask;
+}
+
 const NodeType reduce_node = {
     .name = "reduce",
-    .summary = "A sum, mean, extreme, deviation or median over axes, as NumPy's.",
-    .help =
-        "Integer sums are long. The mean, std and median of integers are double, unless `out` is declared "
-        "float. Float sums are pairwise, and a NaN makes the result NaN. argmin and argmax give the place "
-        "of the first extreme, or of the first NaN, as a long that counts through all the reduced axes. "
-        "Each lane of a vector is reduced by itself.",
+    .summary = "A sum, product, mean, extreme, deviation, median or percentile over axes, as NumPy's.",
+    .help = "Sums and products of integers are long, or ulong for ulong. The mean, std, median and "
+            "percentiles of integers are double, unless `out` is declared "
+            "float. Float sums are pairwise. `any` and `all` give a uchar 0 or 1. argmin and argmax give the "
+            "place "
+            "of the first extreme, as a long that counts through all the reduced axes. "
+            "Each lane of a vector is reduced by itself. A NaN makes the result NaN, and is the extreme that "
+            "argmin and argmax find. "
+            "With `skipnan`, NaNs are left out instead. If nothing is left, a sum is 0, a product 1, a place "
+            "-1, and a statistic NaN.",
     .example = "<graph name=\"average_frame\">\n"
                "  <input name=\"frames\" type=\"float\" shape=\"n, h, w\"/>\n"
                "  <output name=\"average\"/>\n"
@@ -187,8 +253,13 @@ const NodeType reduce_node = {
             [AXIS] = {"axis", ATTRIBUTE_INTEGERS, "The axes to reduce; all when absent."},
             [KEEPDIMS] = {"keepdims", ATTRIBUTE_FLAG, "Keeps the reduced axes, with length 1.",
                           .fallback = "no"},
+            [Q] = {"q", ATTRIBUTE_NUMBERS,
+                   "For `percentile`: from 0 to 100, interpolated linearly. Several add a first axis to the "
+                   "result."},
+            [SKIPNAN] = {"skipnan", ATTRIBUTE_FLAG, "Leaves NaNs out.", .fallback = "no"},
             {0},
         },
     .infer = infer,
     .lower = lower,
+    .divide = divide,
 };

@@ -1,3 +1,4 @@
+/* <resize>: a launch for each pair of neighbouring axes. */
 #include "node.h"
 
 #include <inttypes.h>
@@ -141,6 +142,17 @@ static bool lower(const Builtin *node, Lowering *lowering, GError **error)
     return steps.ok;
 }
 
+static void divide(const Builtin *node, Division *division)
+{
+    Shape wanted = region_shape(&node->values[OUT].region);
+    divide_like(node, IN, division, 8);
+    for (int axis = 0; axis < wanted.rank; axis++)
+        if (wanted.dims[axis] == division->domain.dims[axis])
+            division->follows[OUT][axis] = (int8_t)axis;
+        else
+            division->whole |= 1U << axis;
+}
+
 const NodeType resize_node = {
     .name = "resize",
     .summary = "Changes an array's size: linear when enlarging, averaging when shrinking.",
@@ -165,4 +177,5 @@ const NodeType resize_node = {
         },
     .infer = infer,
     .lower = lower,
+    .divide = divide,
 };

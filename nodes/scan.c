@@ -2,7 +2,7 @@
 
 #include "node.h"
 
-enum { IN, OUT, AXIS };
+enum { IN, OUT, AXIS, INITIAL, FINAL };
 
 enum {
     LEAST_CPU_STRIP = 512, /* columns whose sums a work-item keeps */
@@ -12,15 +12,23 @@ enum {
     GPU_ITEM_BYTES = 64, /* of the sums that a work-item holds */
 };
 
-static bool infer(const Builtin *node, Result *result, GError **error)
+/* The shape of the input without the axes that are summed along. */
+static Shape state_shape(const Builtin *node)
+{
+    const Region *in = &node->values[IN].region;
+    return part_of_shape(in, ~axis_mask(&node->values[AXIS], in->rank), false);
+}
+
+static bool infer(const Builtin *node, Result *results, GError **error)
 {
     const Region *in = &node->values[IN].region;
     if (!check_elements(node, IN, TAKES_VECTORS | TAKES_COMPLEX, error) ||
         !check_axis(node, AXIS, in->rank, error))
         return false;
     Shape shape = node->values[AXIS].present ? region_shape(in) : (Shape){1, {region_count(in)}};
-    *result = (Result){sum_type(in->buffer->type, result->type), true, shape};
-    return true;
+    results[0] = (Result){sum_type(in->buffer->type, results[0].type), true, shape};
+    results[1] = (Result){results[0].type, true, state_shape(node)};
+    return check_state(node, INITIAL, &results[1], error);
 }
 
 /* How the lines are shared out. Cutting them into pieces costs one more reading of the input. */
@@ -109,19 +117,67 @@ void add_scan(Steps *steps, Region out, Region in, Lines lines)
     add_launch(steps, program, cut.entry, cut.groups, args, G_N_ELEMENTS(args));
 }
 
+static void add_plain_scan(Steps *steps, Region out, Region in, Lines lines)
+{
+    Scalar sum = out.buffer->type.scalar;
+    const Program *program =
+        load_program(steps, "plain_sum",
+                     DEFINES("IN", scalar_name(in.buffer->type.scalar), "OUT", scalar_name(sum), "FLOATS",
+                             number_word(steps, scalar_is_float(sum))));
+    add_launch(steps, program, "plain_scan", groups_for(steps, lines.outer * lines.inner, lines.length),
+               ARGS(reads(steps, in), writes(steps, out), LINES_ARGS(steps, lines)));
+}
+
 static bool lower(const Builtin *node, Lowering *lowering, GError **error)
 {
     Steps steps = steps_begin(node, lowering, error);
     Region in = without_half(&steps, node->values[IN].region), out = node->values[OUT].region;
-    const AttributeValue *axis = &node->values[AXIS];
+    Region initial = node->values[INITIAL].region, final = node->values[FINAL].region;
+    if (region_count(&out) == 0) {
+        initial.buffer ? add_copy(&steps, final, initial) : add_zeros(&steps, final);
+        return steps.ok;
+    }
+    int axis = node->values[AXIS].present ? axis_at(&node->values[AXIS], 0, in.rank) : 0;
     Shape shape = region_shape(&out);
-    Lines lines = lines_along(&shape, axis->present ? axis_at(axis, 0, in.rank) : 0);
-    lines.inner *= type_slots(out.buffer->type);
+    Type type = type_with(out.buffer->type, working_scalar(out.buffer->type.scalar));
+    Lines lines = lines_along(&shape, axis);
+    lines.inner *= type_slots(type);
 
-    Region result = begin_result(&steps, out);
-    add_scan(&steps, result, in, lines);
+    Region result = begin_result(&steps, out),
+           sums = initial.buffer ? new_array(&steps, "sums", type, &shape) : result;
+    (steps.plain ? add_plain_scan : add_scan)(&steps, sums, in, lines);
+    if (initial.buffer) {
+        initial = converted(&steps, initial, type);
+        add_map(&steps, result, "a + start",
+                NAMES(array_named("a", sums),
+                      array_named("start", region_add_axis(steps.arena, &initial, axis))));
+    }
+    if (final.buffer)
+        add_copy(&steps, final, region_pick(steps.arena, &result, axis, lines.length - 1));
     finish_result(&steps, out, result);
     return steps.ok;
+}
+
+static void divide(const Builtin *node, Division *division)
+{
+    divide_like(node, IN, division, 2);
+    unsigned along = axis_mask(&node->values[AXIS], division->domain.rank);
+    if (node->values[OUT].region.rank != division->domain.rank) {
+        division->whole = along;
+        return;
+    }
+    follow_domain(node, OUT, division);
+    for (int axis = 0, kept = 0; axis < division->domain.rank; axis++)
+        if (!(along >> axis & 1)) {
+            division->follows[INITIAL][kept] = division->follows[FINAL][kept] = (int8_t)axis;
+            kept++;
+        }
+    Type type = node->values[OUT].region.buffer->type;
+    division->ordered = along;
+    division->initial = INITIAL;
+    division->final = FINAL;
+    division->state_type = type_with(type, working_scalar(type.scalar));
+    division->state_shape = state_shape(node);
 }
 
 const NodeType scan_node = {
@@ -141,8 +197,13 @@ const NodeType scan_node = {
             [OUT] = {"out", ATTRIBUTE_OUT, "The sums.", .required = true},
             [AXIS] = {"axis", ATTRIBUTE_INTEGERS,
                       "The axis to sum along. Without it the array is flattened."},
+            [INITIAL] =
+                {"initial", ATTRIBUTE_IN,
+                 "What the sums start from, in the shape of `in` without `axis`. When absent, zeros."},
+            [FINAL] = {"final", ATTRIBUTE_OUT, "The last sums, in the same shape."},
             {0},
         },
     .infer = infer,
     .lower = lower,
+    .divide = divide,
 };

@@ -6,7 +6,8 @@
 
 Steps steps_begin(const Builtin *node, Lowering *lowering, GError **error)
 {
-    return (Steps){node, lowering, lowering_arena(lowering), lowering_target(lowering), error, true};
+    return (Steps){node,  lowering, lowering_arena(lowering),       lowering_target(lowering),
+                   error, true,     lowering_is_reference(lowering)};
 }
 
 Scalar widest_float(const Steps *steps)
@@ -106,6 +107,19 @@ void add_copy(Steps *steps, Region out, Region in)
 void add_zeros(Steps *steps, Region out)
 {
     add_map(steps, out, "0", &(Ingredient){0});
+}
+
+void add_fill(Steps *steps, Region out, Number value)
+{
+    add_map(steps, out, "value", NAMES(typed_named("value", value, working_scalar(out.buffer->type.scalar))));
+}
+
+Region wanted_or_spare(Steps *steps, int attribute, Scalar scalar)
+{
+    Region wanted = steps->node->values[attribute].region;
+    return wanted.buffer ? wanted
+                         : new_array(steps, steps->node->type->attributes[attribute].name, type_of(scalar),
+                                     &(Shape){0});
 }
 
 Region converted(Steps *steps, Region in, Type type)

@@ -12,6 +12,7 @@ typedef struct {
     const Target *target;
     GError **error;
     bool ok;
+    bool plain; /* the plan is the reference, for which a node shares no tuned code */
 } Steps;
 
 Steps steps_begin(const Builtin *node, Lowering *lowering, GError **error);
@@ -48,6 +49,10 @@ void add_reduction(Steps *steps, Region out, Region in, unsigned mask, const cha
 /* Converts and broadcasts as a <map> does. */
 void add_copy(Steps *steps, Region out, Region in);
 void add_zeros(Steps *steps, Region out);
+void add_fill(Steps *steps, Region out, Number value);
+
+/* The region of one of the node's optional scalar outputs, or a temporary if the user left it out. */
+Region wanted_or_spare(Steps *steps, int attribute, Scalar scalar);
 
 /* `in` itself if its elements are of that type, else a converted copy. */
 Region converted(Steps *steps, Region in, Type type);

@@ -26,6 +26,16 @@ const char *window_read(Steps *steps, const Window *window, int64_t place)
     return read_at(steps, window, place, window->size.rank);
 }
 
+void divide_by_window(const Builtin *node, int in, int out, const Window *window, Division *division)
+{
+    divide_like(node, in, division, 2 * (double)shape_count(&window->size));
+    follow_domain(node, out, division);
+    /* The longer reach on both sides, since a reflection at one end looks as far the other way. */
+    for (int axis = 0; axis < window->size.rank; axis++)
+        division->before[axis] = division->after[axis] = window->size.dims[axis] / 2;
+    division->wraps = window->border == BORDER_WRAP;
+}
+
 static Region offsets_in(Steps *steps, const Window *window, const Shape *padded)
 {
     int64_t count = shape_count(&window->size);

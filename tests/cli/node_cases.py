@@ -8,7 +8,7 @@ import os
 
 import numpy as np
 import pytest
-from harness import assert_same
+from harness import HOSTILE_DEVICES, assert_same
 
 THOROUGH = bool(os.environ.get("CLDAG_THOROUGH"))
 NAMES = {"i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort", "i4": "int", "u4": "uint", "i8": "long"}
@@ -17,6 +17,8 @@ REAL = [code for code in NAMES if code[0] != "c"]
 
 # Kernels have a path for CPUs and one for GPUs. Any device can take the second.
 both_paths = pytest.mark.parametrize("style", ["", "gpu"], ids=["native", "gpu"])
+# The plain form is what --reference runs.
+all_forms = pytest.mark.parametrize("style", ["", "gpu", "plain"], ids=["native", "gpu", "plain"])
 
 
 def types(*quick, every=REAL):
@@ -43,8 +45,11 @@ def words(values):
 class Cases:
     def __init__(self, cldag, style=""):
         self.cldag, self.lines, self.inputs, self.wanted = cldag, [], {}, {}
-        if style:
+        self.flags = ["--reference"] if style == "plain" else []
+        if style == "gpu":
             cldag.env["CLDAG_STYLE"] = style
+        elif style in HOSTILE_DEVICES:
+            cldag.use_hostile_driver(**HOSTILE_DEVICES[style])
 
     def input(self, array, vector=False):
         """Declares an input and returns its name. With `vector`, the last axis is the lanes."""
@@ -61,22 +66,29 @@ class Cases:
         return name
 
     def add(self, node, want, /, *, tolerance=None, declare=None, **attributes):
-        """Arrays among the attributes become inputs; `of` stands for `in`. Returns the output's name."""
-        name, text = f"out{len(self.wanted)}", ""
+        """Arrays among the attributes become inputs; `of` stands for `in`. Returns the first output's name.
+
+        `want` is the answer in `out`, or a dict of answers by attribute.
+        """
+        text, names = "", {}
         for key, value in attributes.items():
             if value is not None:
                 spelt = self.input(value) if isinstance(value, np.ndarray) else words(value)
                 text += f' {"in" if key == "of" else key}="{spelt}"'
         typed = f' type="{declare}"' if declare else ""
-        self.lines.append(f'<output name="{name}"{typed}/> <{node}{text} out="{name}"/>')
-        self.wanted[name] = (want, tolerance, f"{self.lines[-1]} {self.described(text)}")
-        return name
+        for key, answer in (want if isinstance(want, dict) else {"out": want}).items():
+            names[key] = name = f"out{len(self.wanted)}"
+            self.lines.append(f'<output name="{name}"{typed}/>')
+            self.wanted[name] = (answer, tolerance, f"{key} of <{node}{text}> {self.described(text)}")
+        outputs = " ".join(f'{key}="{name}"' for key, name in names.items())
+        self.lines.append(f"<{node}{text} {outputs}/>")
+        return next(iter(names.values()))
 
     def described(self, text):
         return [(k, a.dtype.name, a.shape) for k, a in self.inputs.items() if f'"{k}"' in text]
 
     def check(self, *flags):
-        got, faults = self.cldag.run("\n".join(self.lines), *flags, **self.inputs), []
+        got, faults = self.cldag.run("\n".join(self.lines), *flags, *self.flags, **self.inputs), []
         for name, (want, tolerance, label) in self.wanted.items():
             if want is None:
                 continue

@@ -11,13 +11,14 @@ NODES = [
     "scan",
     "sort",
     "histogram",
+    "scatter",
+    "select",
     "random",
     "convolve",
     "median",
     "resize",
-    "matmul",
-    "fft",
 ]
+NODES += ["label", "distance", "iir", "matmul", "fft"]
 
 
 def test_the_reference_is_current(cldag):
@@ -45,6 +46,15 @@ def test_the_example_can_be_planned(cldag, node):
         ('<reduce op="sum" in="a" axis="1, -1"', "names axis 1 twice"),
         ('<reduce op="max" in="a[:0]"', "cannot take the max of no elements"),
         ('<reduce op="max" in="z"', "its elements are cfloat"),
+        ('<reduce op="percentile" in="a"', "needs the percentiles"),
+        ('<reduce op="percentile" q="101" in="a"', "'q' runs from 0 to 100"),
+        ('<reduce op="sum" q="1" in="a"', "takes 'q' only with"),
+        ('<scatter in="a" at="a" shape="3"', "needs integers in 'at'"),
+        ('<select in="a" where="a[0]"', "must start with that of 'where'"),
+        ('<label in="a" connectivity="8"', "it counts axes, not neighbours"),
+        ('<distance in="a" sampling="1, 0"', "'sampling' must be above 0"),
+        ('<iir in="a" sections="a"', "has sections of shape (3, 4)"),
+        ('<scan in="a" axis="0" initial="a"', "this input needs float (4"),
         ('<scan in="a" axis="0, 1"', "works along one axis"),
         ('<sort in="a[0, 0]"', "its input is a scalar"),
         ('<histogram in="a" bins="0"', "cannot have 0 bins"),

@@ -45,7 +45,9 @@ def peers_of(bench: Bench, work: Work, a: Array) -> list[Peer]:
 
 def copy_time(floor: Measured, floor_bytes: int, a: Array, ours: Measured) -> Measured:
     assert ours.answer is not None
-    return Measured("the same bytes copied", floor.cost * (a.nbytes + ours.answer.nbytes) / floor_bytes)
+    return Measured(
+        "the same bytes copied", floor.cost * (a.nbytes + ours.answer.nbytes) / floor_bytes, yardstick=True
+    )
 
 
 def compare(bench: Bench, *works: Work) -> Iterator[Line]:

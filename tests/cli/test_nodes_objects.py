@@ -1,0 +1,118 @@
+"""<label>, <distance>, <scatter> and <select> against SciPy and NumPy."""
+
+import numpy as np
+import pytest
+from node_cases import NAMES, Cases, all_forms, signed_noise, types
+from scipy import ndimage
+
+pytestmark = pytest.mark.large
+
+
+def specks(shape, share, dtype="u1"):
+    return ((np.random.default_rng(3).random(shape) < share) * -2).astype("i1").astype(dtype)
+
+
+@all_forms
+@pytest.mark.parametrize("dtype", types("u1"))
+def test_label(cldag, style, dtype):
+    cases, comb = Cases(cldag, style), np.zeros((300, 257), dtype)
+    comb[:, ::2] = comb[-1] = 1
+    masks = [
+        specks(shape, share, dtype) for shape, share in [((301, 333), 0.55), ((40, 128), 0.97), ((500,), 0.5)]
+    ]
+    masks += [specks(shape, 0.2, dtype) for shape in [(41, 30, 70), (5, 1, 4, 6, 3), (70, 1)]]
+    for mask in [*masks, comb, comb * 0]:
+        name = cases.input(mask)
+        for connectivity in range(1, min(mask.ndim, 3) + 1):
+            labels, count = ndimage.label(
+                mask != 0, ndimage.generate_binary_structure(mask.ndim, connectivity)
+            )
+            cases.add("label", {"out": labels, "count": np.int32(count)}, of=name, connectivity=connectivity)
+    cases.add("label", {"out": np.zeros((0, 3), "i4"), "count": np.int32(0)}, of=comb[:0, :3])
+    cases.add("label", np.int32(1), of=np.ones((), dtype))
+    cases.check()
+
+
+@all_forms
+@pytest.mark.parametrize("dtype", types("u1"))
+def test_distance(cldag, style, dtype):
+    cases = Cases(cldag, style)
+    for shape, share, sampling in [
+        ((130, 201), 0.97, None),
+        ((90, 700), 0.9999, None),
+        ((9, 300, 21), 0.9999, (0.5, 1.25, 3)),
+        ((20, 33, 3), 0.99, 2),
+        ((1, 5000), 0.999, (9, 0.5)),
+    ]:
+        mask = specks(shape, share, dtype)
+        want = ndimage.distance_transform_edt(mask != 0, sampling).astype("f4")
+        cases.add("distance", want, tolerance=3e-7, of=mask, sampling=sampling)
+    cases.add("distance", np.full((3, 80), np.inf, "f4"), of=np.ones((3, 80), dtype))
+    cases.check()
+
+
+def scattered(op, a, at, places):
+    floats = a.dtype.kind in "fc"
+    total = {"f": "f8", "c": "c16"}.get(a.dtype.kind, "u8" if a.dtype == "u8" else "i8")
+    least, most = (-np.inf, np.inf) if floats else (np.iinfo(a.dtype).min, np.iinfo(a.dtype).max)
+    out = np.full((places, *a.shape[at.ndim :]), {"sum": 0, "min": most, "max": least}[op], total)
+    inside = (at >= 0) & (at < places)
+    {"sum": np.add, "min": np.minimum, "max": np.maximum}[op].at(out, at[inside], a[inside])
+    return out.astype(a.dtype if floats or op != "sum" else total)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@all_forms
+@pytest.mark.parametrize(
+    ("op", "dtype"),
+    types(
+        ("sum", "f4"),
+        ("min", "f8"),
+        every=[(op, t) for op in ("sum", "min", "max") for t in NAMES if t[0] != "c" or op == "sum"],
+    ),
+)
+def test_scatter(cldag, style, op, dtype):
+    cases, generator = Cases(cldag, style), np.random.default_rng(4)
+    for shape, further, places in [
+        ((301, 333), (), 20),
+        ((900,), (3,), 5000),
+        ((130,), (2, 300), 9),
+        ((0,), (), 2),
+    ]:
+        at = generator.integers(-2, places + 2, shape, "i4")
+        at.flat[100:200] = 7
+        a = signed_noise(shape + further, dtype)
+        if a.dtype.kind == "f" and a.size:
+            at.flat[:5] = 1, 2, 3, 3, 4
+            a.reshape(at.size, -1)[:5, 0] = np.nan, np.inf, np.inf, -np.inf, -np.inf
+        cases.add("scatter", scattered(op, a, at, places), op=op, of=a, at=at, shape=places)
+    at = generator.integers(0, 6, 99, "i4")
+    cases.add("scatter", np.bincount(at).reshape(2, 3), of=np.ones((), "i4"), at=at, shape=(2, 3))
+    cases.check()
+
+
+@pytest.mark.parametrize("style", ["", "gpu"])
+def test_scatter_keeps_small_terms_beside_large_ones(cldag, style):
+    cases, at = Cases(cldag, style), np.repeat(np.arange(3, dtype="i4"), 100_000)
+    a = np.repeat(np.array([1e-30, 1e30, 3e-8], "f4"), 100_000)
+    a[-1] = 1
+    name = cases.add("scatter", None, of=a, at=at, shape=3)
+    np.testing.assert_allclose(cases.check()[name], scattered("sum", a, at, 3), rtol=2e-7)
+
+
+@all_forms
+def test_select(cldag, style):
+    cases = Cases(cldag, style)
+    for shape, axes, share in [
+        ((70_001,), 1, 0.5),
+        ((31, 300, 3), 2, 0.02),
+        ((9, 5000), 1, 0.6),
+        ((70,), 1, 1),
+        ((0, 3), 1, 1),
+        ((5, 0), 1, 0.5),
+    ]:
+        a, keep = signed_noise(shape, "f4"), specks(shape[:axes], share, "f4" if axes == 2 else "u1")
+        rows, want = a[keep != 0], np.zeros((keep.size, *shape[axes:]), "f4")
+        want[: len(rows)] = rows
+        cases.add("select", {"out": want, "count": np.int64(len(rows))}, tolerance=0, of=a, where=keep)
+    cases.check()
