@@ -266,8 +266,13 @@ typedef struct cldag_trial_options {
 char *cldag_job_verify(cldag_job *job, const cldag_trial_options *options, cldag_error **error);
 
 /* Times every combination of the `choices` of the params that are not bound, and stores the fastest that
- * keeps the results, for later jobs of this graph on this device. Returns a table. Writes no output file. */
+ * keeps the results, for later jobs of this graph on this device with the same sizes and params. Returns a
+ * table. Writes no output file. */
 char *cldag_job_tune(cldag_job *job, const cldag_trial_options *options, cldag_error **error);
+
+/* For a prepared job: a sentence on the stored values that it took, or NULL. It lasts until the next binding.
+ */
+const char *cldag_job_tuning_note(const cldag_job *job);
 
 /* Fails if the caller could not write files of its own at these paths (NULL-terminated), or if they would
  * replace each other or a file that the job uses. */

@@ -51,11 +51,15 @@ static bool meet_buffers(cldag_job *job, GError **error)
     return true;
 }
 
+/* Returns a note for the user, or NULL. */
 static char *add_tuning(const cldag_job *job, Bindings *bindings)
 {
     Device *device =
         !job->untuned && tuning_is_possible(job->document) ? engine_device(job->engine, NULL) : NULL;
-    return device ? tuning_apply(device, job->document, bindings) : NULL;
+    g_autofree char *values = device ? tuning_apply(device, job->document, bindings) : NULL;
+    if (values)
+        return g_strconcat("tuned for this device by 'cldag tune': ", values, NULL);
+    return device ? tuning_explain_unchecked(device, job->document, bindings) : NULL;
 }
 
 bool job_expand(cldag_job *job, ExpandMode mode, GError **error)
@@ -67,13 +71,17 @@ bool job_expand(cldag_job *job, ExpandMode mode, GError **error)
     g_autofree char *tuned = bindings && mode != EXPAND_DRAW ? add_tuning(job, bindings) : NULL;
     if (!bindings || !(job->graph = graph_expand(job->document, bindings, mode, error)))
         return false;
-    job->tuned =
-        tuned ? arena_printf(job->graph->arena, "tuned for this device by 'cldag tune': %s", tuned) : NULL;
+    job->tuned = tuned ? arena_printf(job->graph->arena, "%s", tuned) : NULL;
     job->mode = mode;
     if (meet_buffers(job, error))
         return true;
     job_invalidate(job);
     return false;
+}
+
+const char *cldag_job_tuning_note(const cldag_job *job)
+{
+    return job->graph ? job->tuned : NULL;
 }
 
 static PlanOptions plan_options(const cldag_job *job)

@@ -76,6 +76,8 @@ int command_run(const Command *command, char **words)
     if ((*paths && !cldag_job_check_destinations(session.job, (const char *const *)paths, &error)) ||
         !cldag_job_prepare(session.job, &error))
         return report(error);
+    if (cldag_job_tuning_note(session.job))
+        fprintf(stderr, "%s\n", cldag_job_tuning_note(session.job));
     guard_against_crashes(CRASH_ADVICE);
     if (!cldag_job_measure(session.job, repeat, &stats, &error))
         return report(error);
