@@ -4,6 +4,9 @@
 #include "base/target.h"
 #include "ir/graph.h"
 
+/* Which certain faults of a kernel stop planning: `check` refuses all, and `verify` none. */
+typedef enum { FAULTS_OF_WRITES, FAULTS_ALL, FAULTS_NONE } Refusals;
+
 /* Zeros give an optimised plan for single runs. */
 typedef struct {
     bool reference; /* a launch for each node, storage for each buffer, one in-order queue */
@@ -12,6 +15,7 @@ typedef struct {
     const bool *shared_inputs;
     bool whole_inputs; /* inputs are on the device already: do not crop them */
     GString *passes;   /* NULL, or receives the pipeline as text after each pass */
+    Refusals refuses;
 } PlanOptions;
 
 /* A decision that a user may wonder about, such as why a node was not fused. */

@@ -26,6 +26,15 @@ static Wide floored(Wide a, Wide b)
     return a / b - (a % b < 0);
 }
 
+/* The least of 0, 1, 3, 7, … that is not below `value`. */
+static Wide ones_over(Wide value)
+{
+    Wide ones = 0;
+    while (ones < value)
+        ones = 2 * ones + 1;
+    return ones;
+}
+
 static bool bound_product(const Term *a, const Term *b, Wide *least, Wide *most)
 {
     if (a->most > INT64_MAX || b->most > INT64_MAX)
@@ -55,11 +64,21 @@ static bool bound(const Term *term, Wide *least, Wide *most)
     case OP_SUB: return BETWEEN(a->least - b->most, a->most - b->least);
     case OP_MUL: return bound_product(a, b, least, most);
     case OP_FLOOR_DIV:
-        return b->least > 0 && b->least == b->most &&
-               BETWEEN(floored(a->least, b->least), floored(a->most, b->least));
-    case OP_MOD: return b->least > 0 && BETWEEN(0, a->least >= 0 ? MIN(a->most, b->most - 1) : b->most - 1);
+        if (b->least > 0)
+            return BETWEEN(floored(a->least, a->least < 0 ? b->least : b->most),
+                           floored(a->most, a->most < 0 ? b->most : b->least));
+        return b->least == 0 ? BETWEEN(MIN(a->least, 0), MAX(a->most, 0))
+                             : BETWEEN(MIN(a->least, -a->most), MAX(a->most, -a->least));
+    case OP_MOD:
+        return BETWEEN(MIN(b->least + 1, 0), MAX(a->least >= 0 ? MIN(a->most, b->most - 1) : b->most - 1, 0));
     case OP_OR:
-    case OP_XOR: return a->least >= 0 && b->least >= 0 && MAX(a->most, b->most) <= 1 && BETWEEN(0, 1);
+    case OP_XOR:
+        *most = ones_over(MAX(MAX(a->most, ~a->least), MAX(b->most, ~b->least)));
+        return BETWEEN(a->least >= 0 && b->least >= 0 ? 0 : ~*most, *most);
+    case OP_SHL:
+        return b->least >= 0 && b->most < 8 * (int)scalar_size(term->type) && b->most < 63 &&
+               BETWEEN(a->least * ((Wide)1 << (a->least < 0 ? b->most : b->least)),
+                       a->most * ((Wide)1 << (a->most < 0 ? b->least : b->most)));
     case OP_SHR:
         return b->known && b->least >= 0 && b->least < 32 &&
                BETWEEN(a->least >> b->least, a->most >> b->least);
