@@ -116,12 +116,25 @@ typedef struct {
     int dims;
     Quantity global[3], offset[3];
     int64_t local[3]; /* zeros leave the choice open */
+    /* Each NULL, or it gives that size at each launch, and `local` holds 1. Then `global` has a formula too.
+     */
+    const Formula *local_formulas[3];
+    /* No buffer, or longs that the host reads before each launch: the variables from `depth` on, in those
+     * formulas. */
+    Region given;
+    int depth;
     Arg *args;
     int arg_count;
     const Arg *implied; /* the values in scope, for value parameters that have no argument */
     int implied_count;
     bool assumed_local, assumed_sizes, assumed_program; /* the same for `local`, any size, and the entry */
 } Kernel;
+
+/* Whether a size of the launch is known only as it runs. */
+static inline bool kernel_launch_varies(const Kernel *kernel, int dim)
+{
+    return kernel->global[dim].formula || kernel->offset[dim].formula;
+}
 
 /* The argument that holds an argument's regions: itself, or the one of which it is an alias. */
 static inline const Arg *arg_array(const Kernel *kernel, const Arg *arg)

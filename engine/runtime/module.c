@@ -92,6 +92,13 @@ static Module *module_new(const Device *device, const Program *program, const So
     return g_steal_pointer(&module);
 }
 
+static _Thread_local int64_t microseconds_waited;
+
+double module_seconds_waited(void)
+{
+    return (double)microseconds_waited / G_USEC_PER_SEC;
+}
+
 /* Signatures are made if `user` is somewhere. A module that has them also serves those who need none. */
 static const Module *find_or_build(Device *device, const Program *program, Where user, GError **error)
 {
@@ -100,12 +107,14 @@ static const Module *find_or_build(Device *device, const Program *program, Where
     const char *key = user.file ? signed_key : source->digest;
     GHashTable *modules = device->modules->by_digest;
 
+    int64_t start = g_get_monotonic_time();
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&device->modules->lock);
     Module *module = g_hash_table_lookup(modules, signed_key);
     if (!module)
         module = g_hash_table_lookup(modules, key);
     if (!module && (module = module_new(device, program, source, key, user, error)))
         g_hash_table_insert(modules, g_strdup(key), module);
+    microseconds_waited += g_get_monotonic_time() - start;
     return module;
 }
 

@@ -22,3 +22,6 @@ const Module *module_get_signed(Device *device, const Program *program, Where us
 /* Sets the signature of each of the graph's entries, which plan_new needs. They go in the graph's arena.
  * Reports every program that does not compile and every entry that does not exist. */
 bool module_sign_entries(Device *device, const Graph *graph, GError **error);
+
+/* How long the calling thread has waited, in all, for programs to be compiled or loaded. */
+double module_seconds_waited(void);

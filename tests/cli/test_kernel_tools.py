@@ -116,7 +116,7 @@ def test_tune_stores_the_fastest_right_choice(cldag):
         return cldag.command("plan", "graph.xml", *words).stdout
 
     assert "'cldag tune': waste=1 group=4" in plan("n=256")
-    assert "'cldag tune': group=4" in plan("n=256", "waste=5")
+    assert "cldag tune" not in plan("n=256", "waste=5")
     assert "cldag tune" not in plan("n=6")
     assert_same(cldag.run(TUNED, a=a)["o"], a)
     cldag.write("k.cl", source + "\n")

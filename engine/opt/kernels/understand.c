@@ -1,6 +1,15 @@
 /* Notes each of the user's kernels that is launched as it was written. */
 #include "opt/passes.h"
 
+bool pass_understand(Pipeline *pipeline, GError **error);
+bool pass_understand(Pipeline *pipeline, GError **error)
+{
+    (void)error;
+    pass_absorb(pipeline);
+    return true;
+}
+
+void pass_absorb(Pipeline *pipeline);
 void pass_absorb(Pipeline *pipeline)
 {
     GPtrArray *scopes = pipeline_scopes(pipeline);

@@ -38,9 +38,8 @@ static void stage_write(Staging *staging, Region *region, Region own)
     *region = own;
 }
 
-static void stage_region(Region *region, bool writes, void *data)
+static void stage_region(Staging *staging, Region *region, bool writes)
 {
-    Staging *staging = data;
     if (can_be_view(staging, region))
         return;
     if (writes)
@@ -105,7 +104,7 @@ static void stage_kernel(Staging *staging, Kernel *kernel)
         else if (arg->whole)
             continue;
         else if (!meets_parent(kernel, region))
-            stage_region(region, writes, staging);
+            stage_region(staging, region, writes);
         else if (writes)
             stage_write(staging, region, pipeline_buffer_like(staging->pipeline, region));
         else
@@ -123,8 +122,6 @@ void pass_dense(Pipeline *pipeline)
             Staging staging = {pipeline, usage, scope, {after}, task};
             if (task->kind == TASK_KERNEL)
                 stage_kernel(&staging, task->kernel);
-            else if (task->kind == TASK_LIBRARY)
-                task_visit(task, stage_region, &staging);
             g_ptr_array_add(scope->tasks, task);
             g_ptr_array_extend(scope->tasks, after, NULL, NULL);
             g_ptr_array_set_size(after, 0);
