@@ -14,6 +14,8 @@ typedef struct {
      * other input then go to `once`. */
     const bool *shared_inputs;
     bool whole_inputs; /* inputs are on the device already: do not crop them */
+    /* NULL, or of Buffer: inputs that the plan may overwrite, where that saves a copy. */
+    GPtrArray *given_up;
     GString *passes;   /* NULL, or receives the pipeline as text after each pass */
     Refusals refuses;
 } PlanOptions;

@@ -8,6 +8,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("CLDAG", ROOT / "build" / "cldag")).absolute()
@@ -17,6 +18,9 @@ SMALL = "CLDAG_TEST_SMALL" in os.environ  # the driver is a simulator
 
 # Oclgrind reports a kernel's bad access or race, and carries on as if all were well.
 OCLGRIND_REPORT = re.compile(r"^\tKernel: ", re.MULTILINE)
+
+# What Mesa's rusticl cannot do.
+DRIVER_LACKS = re.compile("computes with double, which the device|the driver keeps no times")
 
 # Settings for Cldag.use_hostile_driver. A small cache makes small arrays take the paths of large ones.
 HOSTILE_DEVICES = {
@@ -104,6 +108,8 @@ class Cldag:
             timeout=timeout,
             check=False,
         )
+        if status == 0 and SMALL and (lack := DRIVER_LACKS.search(process.stderr)):
+            pytest.skip(lack[0])
         assert status in (None, process.returncode), f"exit status {process.returncode}\n{process.stderr}"
         assert status != 0 or not OCLGRIND_REPORT.search(process.stderr), process.stderr[:3000]
         return process
