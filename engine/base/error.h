@@ -12,6 +12,7 @@ typedef enum {
     ERROR_DATA,   /* a data file cannot be read or written, or does not fit the graph */
     ERROR_DEVICE, /* OpenCL failed, or the device cannot do what the graph needs */
     ERROR_RUN,    /* an assertion, a loop's limit or a verification failed */
+    ERROR_CANCELLED,
 } ErrorCode;
 
 /* A graph or kernel file, as UTF-8. */

@@ -47,6 +47,7 @@ typedef enum cldag_error_kind {
     CLDAG_ERROR_DATA,   /* a data file cannot be read or written, or data does not fit the graph */
     CLDAG_ERROR_DEVICE, /* OpenCL failed, or the device cannot do what the graph needs */
     CLDAG_ERROR_RUN,    /* an assertion, a loop's limit or a verification failed */
+    CLDAG_ERROR_CANCELLED,
 } cldag_error_kind;
 
 typedef struct cldag_error {
@@ -212,6 +213,13 @@ bool cldag_job_prepare(cldag_job *job, cldag_error **error);
 
 /* Runs the graph and waits for it. */
 bool cldag_job_run(cldag_job *job, cldag_error **error);
+
+/* Makes the run that is under way fail soon with CLDAG_ERROR_CANCELLED. The job stays usable. Any thread or a
+ * signal handler may call this. */
+void cldag_job_cancel(cldag_job *job);
+/* From now on a run asks `should_stop`, on the thread that started it and about every 50 ms, and is cancelled
+ * if it says so. NULL ends that. */
+void cldag_job_set_poll(cldag_job *job, bool (*should_stop)(void *data), void *data);
 
 /* Binds `count` arrays and runs, as one call: for languages in which each call has a cost. */
 bool cldag_job_run_on(cldag_job *job, int count, const char *const *names, const cldag_array *arrays,

@@ -3,6 +3,7 @@
 
 #include "cldag.h"
 #include "lang/expand/document.h"
+#include "ranks/ranks.h"
 #include "runtime/device.h"
 #include "trace/timeline.h"
 
@@ -20,6 +21,8 @@ struct cldag_engine {
     cl_device_id id;
     GMutex lock;        /* over what follows */
     Device *device;     /* NULL until it is needed */
+    GPtrArray *devices; /* Device: that one, then any others that were chosen */
+    Seat seat;          /* of this process, if a job has joined other ranks before the device was opened */
     GError *refusal;    /* why it could not be opened */
     GHashTable *blocks; /* address -> HostMemory */
 };

@@ -4,6 +4,8 @@
 #include "job/link.h"
 #include "runtime/instance.h"
 
+#include <stdatomic.h>
+
 struct cldag_job {
     cldag_engine *engine;
     const Document *document;
@@ -32,6 +34,11 @@ struct cldag_job {
     bool counted; /* `rows` is of a run that ended after the last binding */
     bool pending; /* a run was enqueued and not waited for */
     int64_t runs, prepare_ns;
+
+    atomic_bool cancelled; /* the run that is under way */
+    bool (*should_stop)(void *data);
+    void *poll_data;
+    int64_t next_poll;
 };
 
 /* The link of that name, which is made if there is none. */
@@ -53,6 +60,9 @@ bool job_prepare(cldag_job *job, GError **error);
 
 /* Prepares, reads the input files, and tells the instance where everything lies. */
 bool job_load(cldag_job *job, GError **error);
+
+/* Whether the caller wants the run to stop. Takes the job. */
+bool job_is_cancelled(void *data);
 
 /* cldag_job_measure without writing the output files. */
 bool job_time(cldag_job *job, int repeat, cldag_stats *stats, GError **error);

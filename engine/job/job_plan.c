@@ -1,6 +1,7 @@
 /* From a job's bindings to a graph, a plan and an instance. */
 #include "job/job.h"
 #include "render/listing.h"
+#include "runtime/fit.h"
 #include "runtime/module.h"
 #include "runtime/tuning.h"
 
@@ -101,7 +102,8 @@ bool job_plan(cldag_job *job, ExpandMode mode, GError **error)
     Device *device = engine_device(job->engine, error);
     PlanOptions options = plan_options(job);
     if (!device || !module_sign_entries(device, job->graph, error) ||
-        !(job->plan = plan_new(job->graph, &device->info->target, &options, error)))
+        !(job->plan = mode == EXPAND_RUN ? plan_fitted(device, job->graph, &options, error)
+                                         : plan_new(job->graph, &device->info->target, &options, error)))
         return false;
     if (job->tuned)
         g_ptr_array_insert(job->plan->notes, 0,
@@ -127,7 +129,11 @@ bool job_prepare(cldag_job *job, GError **error)
     if (!job_expand(job, EXPAND_RUN, error) || !check_inputs_bound(job, error) ||
         !job_check_destinations(job, error) || !job_plan(job, EXPAND_RUN, error))
         return false;
-    InstanceOptions options = {.timeline = job->timeline, .inspector = job->inspector, .poison = job->poison};
+    InstanceOptions options = {.timeline = job->timeline,
+                               .inspector = job->inspector,
+                               .poison = job->poison,
+                               .cancelled = job_is_cancelled,
+                               .cancel_data = job};
     if (job->timeline)
         options.outline = timeline_add_plan(job->timeline, job->plan);
     job->instance = instance_new(job->engine->device, job->plan, &options, error);

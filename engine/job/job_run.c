@@ -44,8 +44,35 @@ static bool attach(cldag_job *job, Link *link, GError **error)
     return true;
 }
 
+enum { POLL_MICROSECONDS = 50000 };
+
+void cldag_job_cancel(cldag_job *job)
+{
+    atomic_store(&job->cancelled, true);
+}
+
+void cldag_job_set_poll(cldag_job *job, bool (*should_stop)(void *data), void *data)
+{
+    job->should_stop = should_stop;
+    job->poll_data = data;
+}
+
+bool job_is_cancelled(void *data)
+{
+    cldag_job *job = data;
+    if (job->should_stop && g_get_monotonic_time() >= job->next_poll) {
+        if (job->should_stop(job->poll_data))
+            cldag_job_cancel(job);
+        job->next_poll = g_get_monotonic_time() + POLL_MICROSECONDS;
+    }
+    return atomic_load(&job->cancelled);
+}
+
 bool job_load(cldag_job *job, GError **error)
 {
+    atomic_store(&job->cancelled, false);
+    if (job->should_stop)
+        job->next_poll = g_get_monotonic_time() + POLL_MICROSECONDS;
     if (!job_prepare(job, error))
         return false;
     FOR_EACH (Link, link, job->links) {
