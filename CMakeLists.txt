@@ -37,15 +37,12 @@ add_custom_command(
 # The whole engine with its inner functions visible, for the unit tests.
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS engine/*.c nodes/*.c)
 list(FILTER engine_sources EXCLUDE REGEX /mpi/)
-if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
-  # These loop over every pixel of a file, and -O2 does not vectorise them.
-  set_source_files_properties(engine/io/convert.c engine/io/png.c engine/io/rearrange.c PROPERTIES COMPILE_OPTIONS -O3)
-endif()
 add_library(cldag_engine STATIC ${engine_sources} embedded_files.c)
 target_include_directories(cldag_engine PUBLIC engine engine/include)
 target_compile_definitions(cldag_engine PUBLIC _GNU_SOURCE CL_TARGET_OPENCL_VERSION=120 CLDAG_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cldag_engine PUBLIC PkgConfig::CLDAG_DEPS csv m)
 include(cmake/libraries.cmake)
+include(cmake/formats.cmake)
 
 include(cmake/products.cmake)
 if(CLDAG_INSTALL)

@@ -9,69 +9,12 @@ import zlib
 import numpy as np
 import pytest
 import tifffile
-from harness import PROGRAM, assert_same, noise
+from file_copies import TYPES, copy, equal, in_own_folder, load, photo, read, refusal, save, write
+from harness import noise
 from PIL import Image
 
-TYPES = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"]
+pytestmark = pytest.mark.usefixtures(in_own_folder.__name__)
 BODY = np.dtype([("id", "u1"), ("mass", "f8"), ("pos", "f4", 3), ("tags", "i2", 2)])
-
-
-@pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def copy(source, target, *flags, status=0, limit=None, **options):
-    words = [source, target, *flags, *(f"--{key}={value}" for key, value in options.items())]
-    process = subprocess.run(
-        [PROGRAM.parent / "tests" / "copy_array", *words],
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-        timeout=20,
-        check=False,
-        preexec_fn=limit,
-        restore_signals=False,
-    )
-    assert process.returncode == status, process.stderr
-    assert status or not process.stderr
-    return process.stderr or process.stdout
-
-
-def read(source, *flags, **options):
-    copy(source, "read.npy", *flags, **options)
-    return np.load("read.npy")
-
-
-def refusal(source, *flags, status=1, **options):
-    message = copy(source, "refused.npy", *flags, status=status, **options)
-    assert not os.path.exists("refused.npy")
-    return message
-
-
-def write(array, target, *flags, **options):
-    np.save("written.npy", array)
-    return copy("written.npy", target, *flags, **options)
-
-
-def save(name, content):
-    with open(name, "wb") as file:
-        file.write(content.encode() if isinstance(content, str) else content)
-    return name
-
-
-def load(name):
-    with open(name, "rb") as file:
-        return file.read()
-
-
-def equal(got, want):
-    assert_same(got, want, tolerance=0)
-
-
-def photo(height=37, width=53):
-    y, x = np.mgrid[:height, :width]
-    return np.dstack([3 * x + 20, 5 * y + 10, 250 - 2 * x - 3 * y]).astype("u1")
 
 
 @pytest.mark.parametrize("dtype", TYPES)
@@ -195,77 +138,6 @@ def test_records_from_a_spreadsheet():
     assert "no column is headed 'mass'" in refusal(save("a.csv", "id,weight\n1,2\n"), type="Body")
 
 
-@pytest.mark.parametrize("dtype", TYPES)
-def test_tiff_of_every_type(dtype):
-    array = noise((5, 20, 30), dtype)
-    tifffile.imwrite("a.tif", array, byteorder=">")
-    equal(read("a.tif"), array)
-    write(array, "b.TIFF")
-    equal(tifffile.imread("b.TIFF"), array)
-
-
-TIFF_LAYOUTS = [
-    {},
-    {"rowsperstrip": 7},
-    {"tile": (16, 32)},
-    {"bigtiff": True},
-    {"compression": "zlib", "rowsperstrip": 8},
-    {"compression": "zlib", "predictor": True, "byteorder": ">", "tile": (32, 16)},
-]
-
-
-@pytest.mark.parametrize("layout", TIFF_LAYOUTS, ids=str)
-def test_tiff_layouts_whole_and_in_spans(layout):
-    array = noise((5, 37, 53, 3), "u2")
-    tifffile.imwrite("a.tif", array, photometric="rgb", **layout)
-    planar = {"photometric": "rgb", "planarconfig": "separate", "metadata": None}
-    tifffile.imwrite("planes.tif", np.moveaxis(array, 3, 1), **planar, **layout)
-    for name in ("a.tif", "planes.tif"):
-        equal(read(name), array)
-        for axis in range(4):
-            equal(read(name, axis=axis, lo=1, hi=3), array.take([1, 2], axis))
-
-
-@pytest.mark.parametrize("compression", ["tiff_lzw", "packbits", "jpeg"])
-def test_tiff_as_image_editors_compress_it(compression):
-    Image.fromarray(photo()).convert("YCbCr" if compression == "jpeg" else "RGB").save(
-        "a.tif", compression=compression
-    )
-    np.testing.assert_allclose(read("a.tif").astype(int), photo(), atol=12 if compression == "jpeg" else 0)
-
-
-def test_tiff_bits_palettes_thumbnails_and_imagej_stacks():
-    mask = noise((9, 13)) > 1
-    Image.fromarray(mask).save("a.tif", compression="group4")
-    equal(read("a.tif"), mask.astype("u1"))
-    indexed = Image.fromarray(photo()).quantize(16)
-    indexed.save("a.tif")
-    equal(read("a.tif"), np.asarray(indexed))
-    equal(read("a.tif", channels=3), np.asarray(indexed.convert("RGB")))
-    stack = noise((6, 8, 9), "u2")
-    with tifffile.TiffWriter("a.tif") as file:
-        file.write(stack[0])
-        file.write(stack[0, ::2, ::2], subfiletype=1)
-    equal(read("a.tif"), stack[0])
-    equal(read("a.tif", shape="-1,-1,-1"), stack[:1])
-    tifffile.imwrite("a.tif", stack, imagej=True, truncate=True)
-    equal(read("a.tif"), stack)
-    tifffile.imwrite("a.tif", stack[0])
-    tifffile.imwrite("a.tif", stack[1, :4], append=True)
-    assert "page 1 differs" in refusal("a.tif")
-
-
-@pytest.mark.parametrize(
-    "shape", [(7, 9), (7, 9, 1), (7, 9, 2), (7, 9, 3), (7, 9, 4), (1, 7, 9), (300, 7, 9), (2, 7, 9, 3)]
-)
-def test_written_tiff_keeps_its_shape(shape):
-    array = noise(shape, "u1")
-    for flags in ([], ["--stack"]):
-        write(array, "a.tif", *flags)
-        equal(tifffile.imread("a.tif"), array)
-        equal(read("a.tif"), array)
-
-
 def png_chunk(kind, data):
     return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
 
@@ -305,15 +177,22 @@ def test_png_both_ways(dtype, shape):
     equal(np.asarray(Image.open("b.png")).astype(dtype), array)
 
 
-def test_png_palettes_are_expanded_and_bits_are_not_scaled():
+def test_a_png_is_its_stored_numbers_or_the_picture():
     indexed = Image.fromarray(photo()).quantize(4)
-    indexed.save("a.png")
-    equal(read("a.png"), np.asarray(indexed.convert("RGB")))
     indexed.save("a.png", transparency=1)
-    equal(read("a.png"), np.asarray(Image.open("a.png").convert("RGBA")))
+    equal(read("a.png"), np.asarray(indexed))
+    equal(read("a.png", shape="-1,-1,-1"), np.asarray(Image.open("a.png").convert("RGBA")))
+    for image, clear in (
+        (indexed, 1),
+        (Image.fromarray(photo()), (20, 10, 250)),
+        (Image.fromarray(photo()[..., 0]), 23),
+    ):
+        image.save("a.png", transparency=clear)
+        equal(read("a.png", channels=4), np.asarray(Image.open("a.png").convert("RGBA")))
     mask = noise((9, 13)) > 1
     Image.fromarray(mask).save("a.png")
     equal(read("a.png"), mask.astype("u1"))
+    equal(read("a.png", channels=1), mask.astype("u1") * 255)
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 4])
@@ -349,6 +228,67 @@ def test_pgm_both_ways():
         np.array([[1, 2, 3], [4, 5, 999]], "u2"),
     )
     assert "pixel 3" in refusal(save("a.pgm", "P2 2 2 255 1 2 3 \n"))
+
+
+def test_jpeg_with_padding():
+    Image.fromarray(photo()).save("a.jpg")
+    whole, want = load("a.jpg"), read("a.jpg")
+    for marker in (b"\xff\xdb", b"\xff\xda", b"\xff\xd9"):
+        equal(read(save("a.jpg", whole.replace(marker, bytes(20) + marker, 1))), want)
+    assert "extraneous" in refusal(save("a.jpg", whole[:-2] + bytes(range(40)) + whole[-2:]))
+
+
+def test_ppm_and_pbm():
+    write(photo(), "a.ppm")
+    equal(np.asarray(Image.open("a.ppm")), photo())
+    equal(read("a.ppm"), photo())
+    equal(read(save("a.ppm", "P3 1 1 65535 1 2 300")), np.array([[[1, 2, 300]]], "u2"))
+    bits = (noise((9, 13)) > 1).astype("u1")
+    write(bits, "a.pbm")
+    equal(read("a.pbm"), bits)
+    equal(read("a.pbm", channels=1), np.asarray(Image.open("a.pbm").convert("L")))
+    equal(read(save("a.pbm", "P1\n3 2\n101\n0 1 1")), np.array([[1, 0, 1], [0, 1, 1]], "u1"))
+    assert "element [0, 0] is 20" in write(photo()[..., 0], "a.pbm", status=1)
+
+
+SLICES = ["1:4, 0, ::2", "::-1", "..., -1", "-2, 40:2:-7, 5:", "2, 3, 4", "3:3", ":, :100, ::300", "1,"]
+
+
+@pytest.mark.parametrize("name", ["c.npy", "f.npy", "a.tif"])
+def test_slices_are_those_of_numpy(name):
+    array = noise((6, 50, 700), "i2")
+    np.save("c.npy", array)
+    np.save("f.npy", np.asfortranarray(array))
+    tifffile.imwrite("a.tif", array, tile=(16, 64), compression="zlib")
+    for text in SLICES:
+        want = eval(f"array[{text}]")  # noqa: S307
+        equal(read(f"{name}[{text}]"), np.asarray(want))
+        equal(read(f"{name}[{text}]", type="float"), np.asarray(want, "f4"))
+    equal(read(f"{name}[::-2, 3:]", axis=2, lo=5, hi=600, step=2), array[::-2, 3:][::2, ::2, 5:600:2])
+    assert "index 6 is outside an axis of length 6" in refusal(f"{name}[6]")
+    assert "the slice has 4 axes" in refusal(f"{name}[0, 0, 0, 0]")
+    for text in ("::0", "1.5", "a:b", "1,,2", "..., ..."):
+        assert "not an index or a range" in refusal(f"{name}[{text}]", status=2)
+    assert "cannot have a slice" in copy(name, "b.npy[1:]", status=2)
+
+
+def test_a_slice_after_a_pattern_cuts_each_file():
+    array = noise((3, 4, 5))
+    for i, layer in enumerate(array):
+        np.save(f"p{i}.npy", layer)
+    equal(read("p[0-9].npy[1:3, 2]"), array[:, 1:3, 2])
+
+
+def test_a_slice_skips_the_header_of_a_raw_file():
+    array = noise((6, 5), "i2")
+    save("a.raw", bytes(14) + array.tobytes())
+    for name, shape in (("a.raw[7:]", "-1,5"), ("a.raw[7:37]", "6,5"), ("a.raw[-30:]", "6,5")):
+        equal(read(name, type="short", shape=shape), array)
+    save("a.raw", array.tobytes())
+    equal(read("a.raw[1:3]", type="short", shape="-1,5"), array[1:3])
+    equal(read("a.raw[2]", type="short", shape="5"), array[2])
+    write(noise(6, "c8"), "a.cf32")
+    equal(read("a.cf32[1:3]"), noise(6, "c8")[1:3])
 
 
 def test_raw_takes_the_declared_type_and_shape():
@@ -533,28 +473,6 @@ def test_a_link_to_a_file_that_is_not_there_yet_is_followed():
     os.symlink("later/real.npy", "link.npy")
     write(noise(3), "link.npy")
     equal(np.load("later/real.npy"), noise(3))
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-@pytest.mark.parametrize("layout", [{}, {"compression": "zlib"}, {"tile": (16, 16)}], ids=str)
-def test_tiff_has_the_shape_that_tifffile_was_given(layout):
-    for shape in [(3, 5, 7), (2, 4, 5, 7), (1, 5, 7), (5, 7, 1), (2, 5, 6, 7)]:
-        array = noise(shape, "u2")
-        tifffile.imwrite("a.tif", array, **layout)
-        equal(read("a.tif"), array)
-    planes = noise((3, 5, 7))
-    tifffile.imwrite("a.tif", planes, photometric="rgb", planarconfig="separate", **layout)
-    for colour in ({"channels": 3}, {"shape": "-1,-1,3"}):
-        equal(read("a.tif", **colour), np.moveaxis(planes, 0, 2))
-    tifffile.imwrite("a.tif", planes[:1], **layout)
-    equal(read("a.tif", shape="-1,-1"), planes[0])
-
-
-def test_tiff_with_unlisted_pages_or_other_colours():
-    tifffile.imwrite("a.tif", noise((5, 6, 7)), truncate=True)
-    equal(read("a.tif"), noise((5, 6, 7)))
-    Image.fromarray(photo()).convert("CMYK").save("a.tif")
-    assert "other colours" in refusal("a.tif", channels=1)
 
 
 def test_text_files_of_a_pattern_get_one_type_and_rank():

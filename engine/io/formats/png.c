@@ -1,5 +1,6 @@
-/* PNG, through libpng. Samples keep their values: a palette is expanded, but gamma is never applied. */
+/* PNG, through libpng. Gamma is never applied. */
 #include "io/format.h"
+#include "io/formats/exif.h"
 #include "io/rearrange.h"
 
 #include <libdeflate.h>
@@ -43,8 +44,31 @@ static void on_write(png_structp png, png_bytep data, size_t bytes)
     stream->at += (int64_t)bytes;
 }
 
-/* Reads the header into the origin, or if `into` is not NULL, the pixels. */
-static bool read_stream(Stream *stream, Origin *origin, unsigned char *into)
+static bool describe(png_structp png, png_infop info, Origin *origin, GError **error)
+{
+    png_uint_32 size = 0, across = 0, down = 0;
+    png_bytep exif = NULL;
+    int unit = PNG_RESOLUTION_UNKNOWN;
+    if (png_get_eXIf_1(png, info, &size, &exif))
+        origin->calibration.orientation = exif_orientation(exif, size);
+    png_get_pHYs(png, info, &across, &down, &unit);
+    picture_calibrate(origin, unit == PNG_RESOLUTION_METER ? across / 100.0 : 0, down / 100.0, "cm");
+    return origin_set_image(
+        origin, type_of(png_get_bit_depth(png, info) == 16 ? SCALAR_USHORT : SCALAR_UCHAR),
+        png_get_image_height(png, info), png_get_image_width(png, info), png_get_channels(png, info), error);
+}
+
+/* A graph that declares a third axis has no use for a palette's indices. */
+static bool wants_colours(png_structp png, png_infop info, const Origin *origin)
+{
+    const Declared *declared = &origin->declared;
+    return origin_wants_picture(origin) ||
+           (png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE &&
+            (declared->type.lanes > 1 || (declared->has_shape && declared->shape.rank == 3)));
+}
+
+/* Reads the header into `described`, or if that is NULL, the pixels. */
+static bool read_stream(Stream *stream, const Origin *origin, Origin *described, unsigned char *into)
 {
     png_structp png = stream->png;
     png_infop info = stream->info;
@@ -54,22 +78,20 @@ static bool read_stream(Stream *stream, Origin *origin, unsigned char *into)
     png_set_compression_buffer_size(png, READ_SIZE);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "eXIf\0pHYs", 2);
     png_read_info(png, info);
-    int64_t height = png_get_image_height(png, info), width = png_get_image_width(png, info);
-    bool has_palette = png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE;
-    if (!into)
-        return origin_set_image(
-            origin, type_of(png_get_bit_depth(png, info) == 16 ? SCALAR_USHORT : SCALAR_UCHAR), height, width,
-            has_palette ? 3 + !!png_get_valid(png, info, PNG_INFO_tRNS) : png_get_channels(png, info),
-            stream->error);
-
-    if (has_palette)
-        png_set_palette_to_rgb(png);
+    if (png_get_image_width(png, info) > LONGEST_IMAGE_SIDE && described)
+        return describe(png, info, described, stream->error);
+    if (wants_colours(png, info, origin))
+        png_set_expand(png);
     png_set_packing(png);
     if (G_BYTE_ORDER == G_LITTLE_ENDIAN)
         png_set_swap(png);
     int passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
+    if (described)
+        return describe(png, info, described, stream->error);
+    int64_t height = png_get_image_height(png, info);
     size_t row = png_get_rowbytes(png, info);
     if (row * (size_t)height != origin_bytes(origin))
         png_error(png, "it changed while it was being read");
@@ -80,13 +102,13 @@ static bool read_stream(Stream *stream, Origin *origin, unsigned char *into)
     return true;
 }
 
-static bool read_file(Origin *origin, void *into, GError **error)
+static bool read_file(const Origin *origin, Origin *described, void *into, GError **error)
 {
     Stream stream = {&origin->file, 0, error};
     stream.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &stream, on_error, on_warning);
     stream.info = png_create_info_struct(stream.png);
-    bool done =
-        stream.info ? read_stream(&stream, origin, into) : file_fail_errno(stream.file, error, "read");
+    bool done = stream.info ? read_stream(&stream, origin, described, into)
+                            : file_fail_errno(stream.file, error, "read");
     png_destroy_read_struct(&stream.png, &stream.info, NULL);
     return done;
 }
@@ -94,12 +116,12 @@ static bool read_file(Origin *origin, void *into, GError **error)
 static bool open_header(Origin *origin, GError **error)
 {
     origin->is_chunked = true;
-    return read_file(origin, NULL, error);
+    return read_file(origin, origin, NULL, error);
 }
 
 static bool decode(const Origin *origin, const Span *box G_GNUC_UNUSED, void *into, GError **error)
 {
-    return read_file((Origin *)origin, into, error);
+    return read_file(origin, NULL, into, error);
 }
 
 static char *refuse(const Origin *array)
@@ -120,17 +142,19 @@ static void filter_row(const unsigned char *restrict row, const unsigned char *r
 }
 
 /* The image data is made here because libdeflate compresses several times faster than libpng's zlib. */
-static unsigned char *compress_rows(const File *file, const Array *array, size_t *compressed_size,
+static unsigned char *compress_rows(const File *file, const Origin *array, size_t *compressed_size,
                                     GError **error)
 {
-    size_t height = (size_t)array->shape.dims[0], row = array_bytes(array) / height,
+    size_t height = (size_t)array->shape.dims[0], row = origin_bytes(array) / height,
            size = height * (row + 1);
     size_t room = libdeflate_zlib_compress_bound(NULL, size);
     g_autofree unsigned char *filtered = pages_new(size, error), *zeros = g_malloc0(row);
     g_autofree unsigned char *compressed = filtered ? pages_new(room, error) : NULL;
-    if (!compressed)
+    g_autofree void *loaded = NULL;
+    const unsigned char *pixels =
+        compressed ? array_view(array, 0, origin_bytes(array), &loaded, error) : NULL;
+    if (!pixels)
         return NULL;
-    const unsigned char *pixels = array->data;
     for (size_t y = 0; y < height; y++, pixels += row) {
         filtered[y * (row + 1)] = PNG_FILTER_VALUE_UP;
         filter_row(pixels, y ? pixels - row : zeros, filtered + y * (row + 1) + 1, row,
@@ -146,7 +170,7 @@ static unsigned char *compress_rows(const File *file, const Array *array, size_t
     return g_steal_pointer(&compressed);
 }
 
-static bool write_stream(Stream *stream, const Array *array, const unsigned char *data, size_t size)
+static bool write_stream(Stream *stream, const Origin *array, const unsigned char *data, size_t size)
 {
     static const int colour_types[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
                                        PNG_COLOR_TYPE_RGB_ALPHA};
@@ -157,20 +181,24 @@ static bool write_stream(Stream *stream, const Array *array, const unsigned char
     png_set_IHDR(png, stream->info, (png_uint_32)array->shape.dims[1], (png_uint_32)array->shape.dims[0],
                  8 * (int)type_size(array->type), colour_types[image_channels(&array->shape) - 1],
                  PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+    png_uint_32 across = picture_density(array, 1, 1, PNG_UINT_31_MAX),
+                down = picture_density(array, 0, 1, PNG_UINT_31_MAX);
+    if (across && down)
+        png_set_pHYs(png, stream->info, across, down, PNG_RESOLUTION_METER);
     png_write_info(png, stream->info);
+    if (array->calibration.orientation) {
+        unsigned char exif[EXIF_SIZE];
+        exif_write(array->calibration.orientation, exif);
+        png_write_chunk(png, (png_const_bytep) "eXIf", exif, sizeof exif);
+    }
     for (size_t at = 0; at < size; at += LONGEST_CHUNK)
         png_write_chunk(png, (png_const_bytep) "IDAT", data + at, MIN(size - at, (size_t)LONGEST_CHUNK));
     png_write_chunk(png, (png_const_bytep) "IEND", NULL, 0);
     return true;
 }
 
-static bool encode(const File *file, const Origin *stored, GError **error)
+static bool encode(const File *file, const Origin *array, GError **error)
 {
-    g_autofree void *loaded = NULL;
-    const Array *array = &(Array){stored->type, stored->shape,
-                                  (void *)array_view(stored, 0, origin_bytes(stored), &loaded, error)};
-    if (!array->data)
-        return false;
     size_t size = 0;
     g_autofree unsigned char *data = compress_rows(file, array, &size, error);
     if (!data)
@@ -186,6 +214,7 @@ static bool encode(const File *file, const Origin *stored, GError **error)
 
 const Format png_format = {
     .extensions = {".png"},
+    .name = "PNG",
     .open = open_header,
     .decode = decode,
     .refuse = refuse,

@@ -1,11 +1,15 @@
 /* JPEG, through libjpeg-turbo. */
 #include "io/format.h"
+#include "io/formats/exif.h"
 
 #include <setjmp.h>
 #include <stdio.h>
+#include <string.h>
 
 #include <jerror.h>
 #include <jpeglib.h>
+
+#define EXIF_MARK "Exif\0"
 
 enum { QUALITY = 95, WRITE_SIZE = 1 << 16 };
 
@@ -29,10 +33,24 @@ static void on_error(j_common_ptr jpeg)
     longjmp(stream->escape, 1);
 }
 
+/* Bytes before a marker do no harm in the header. After pixels they show that those were misread, unless they
+ * only repeat one value. */
+static bool is_padding(j_decompress_ptr jpeg)
+{
+    size_t count = (size_t)jpeg->err->msg_parm.i[0];
+    const Stream *stream = jpeg->client_data;
+    const JOCTET *end = jpeg->src->next_input_byte;
+    return jpeg->input_scan_number == 0 ||
+           (count <= (size_t)(end - stream->buffer) && (end[-1] == 0 || count > 8) &&
+            memcmp(end - count, end - count + 1, count - 1) == 0);
+}
+
 /* libjpeg only warns of damaged or missing data, and makes up the pixels. */
 static void on_message(j_common_ptr jpeg, int level)
 {
     int code = jpeg->err->msg_code;
+    if (code == JWRN_EXTRANEOUS_DATA && is_padding((j_decompress_ptr)jpeg))
+        return;
     if (level < 0 && code != JWRN_JFIF_MAJOR && code != JWRN_ADOBE_XFORM && code != JWRN_NOT_SEQUENTIAL)
         on_error(jpeg);
 }
@@ -45,19 +63,36 @@ static struct jpeg_error_mgr *catch_errors(Stream *stream)
     return &stream->errors;
 }
 
-/* Reads the header into the origin, or if `into` is not NULL, the pixels. */
-static bool read_stream(Stream *stream, j_decompress_ptr jpeg, Origin *origin, JSAMPLE *into)
+static bool describe(j_decompress_ptr jpeg, Origin *origin, GError **error)
+{
+    for (jpeg_saved_marker_ptr marker = jpeg->marker_list; marker && !origin->must_turn;
+         marker = marker->next) {
+        origin->must_turn =
+            marker->data_length > sizeof EXIF_MARK && memcmp(marker->data, EXIF_MARK, sizeof EXIF_MARK) == 0;
+        if (origin->must_turn)
+            origin->calibration.orientation =
+                exif_orientation(marker->data + sizeof EXIF_MARK, marker->data_length - sizeof EXIF_MARK);
+    }
+    picture_calibrate(origin, jpeg->density_unit ? jpeg->X_density : 0, jpeg->Y_density,
+                      jpeg->density_unit == 1 ? "inch" : "cm");
+    return origin_set_image(origin, type_of(SCALAR_UCHAR), jpeg->image_height, jpeg->image_width,
+                            jpeg->num_components, error);
+}
+
+/* Reads the header into `described`, or if that is NULL, the pixels. */
+static bool read_stream(Stream *stream, j_decompress_ptr jpeg, const Origin *origin, Origin *described,
+                        JSAMPLE *into)
 {
     if (setjmp(stream->escape))
         return false;
     jpeg_create_decompress(jpeg);
     jpeg_mem_src(jpeg, origin->state, (unsigned long)origin->file_size);
+    jpeg_save_markers(jpeg, JPEG_APP0 + 1, described ? UINT16_MAX : 0);
     jpeg_read_header(jpeg, TRUE);
     if (jpeg->out_color_space != JCS_GRAYSCALE && jpeg->out_color_space != JCS_RGB)
         return file_fail(stream->file, stream->error, "holds CMYK or other inks\nsave it as RGB or grey");
-    if (!into)
-        return origin_set_image(origin, type_of(SCALAR_UCHAR), jpeg->image_height, jpeg->image_width,
-                                jpeg->num_components, stream->error);
+    if (described)
+        return describe(jpeg, described, stream->error);
     jpeg_start_decompress(jpeg);
     while (jpeg->output_scanline < jpeg->output_height) {
         JSAMPROW row =
@@ -67,11 +102,11 @@ static bool read_stream(Stream *stream, j_decompress_ptr jpeg, Origin *origin, J
     return jpeg_finish_decompress(jpeg);
 }
 
-static bool read_file(Origin *origin, void *into, GError **error)
+static bool read_file(const Origin *origin, Origin *described, void *into, GError **error)
 {
-    Stream stream = {.file = &origin->file, .error = error};
+    Stream stream = {.file = &origin->file, .error = error, .buffer = origin->state};
     struct jpeg_decompress_struct jpeg = {.err = catch_errors(&stream), .client_data = &stream};
-    bool done = read_stream(&stream, &jpeg, origin, into);
+    bool done = read_stream(&stream, &jpeg, origin, described, into);
     jpeg_destroy_decompress(&jpeg);
     return done;
 }
@@ -81,12 +116,12 @@ static bool open_header(Origin *origin, GError **error)
     origin->is_chunked = true;
     origin->state =
         arena_adopt(origin->arena, origin_load(origin, 0, (size_t)origin->file_size, error), g_free);
-    return origin->state && read_file(origin, NULL, error);
+    return origin->state && read_file(origin, origin, NULL, error);
 }
 
 static bool decode(const Origin *origin, const Span *box G_GNUC_UNUSED, void *into, GError **error)
 {
-    return read_file((Origin *)origin, into, error);
+    return read_file(origin, NULL, into, error);
 }
 
 static char *refuse(const Origin *array)
@@ -120,7 +155,7 @@ static boolean write_full_buffer(j_compress_ptr jpeg)
     return TRUE;
 }
 
-static bool write_stream(Stream *stream, j_compress_ptr jpeg, const Array *array)
+static bool write_stream(Stream *stream, j_compress_ptr jpeg, const Origin *array, const JSAMPLE *pixels)
 {
     if (setjmp(stream->escape))
         return false;
@@ -132,9 +167,21 @@ static bool write_stream(Stream *stream, j_compress_ptr jpeg, const Array *array
     jpeg->in_color_space = jpeg->input_components == 1 ? JCS_GRAYSCALE : JCS_RGB;
     jpeg_set_defaults(jpeg);
     jpeg_set_quality(jpeg, QUALITY, TRUE);
+    unsigned across = picture_density(array, 1, 0.0254, UINT16_MAX),
+             down = picture_density(array, 0, 0.0254, UINT16_MAX);
+    if (across && down) {
+        jpeg->density_unit = 1;
+        jpeg->X_density = (UINT16)across;
+        jpeg->Y_density = (UINT16)down;
+    }
     jpeg_start_compress(jpeg, TRUE);
+    if (array->calibration.orientation) {
+        JOCTET exif[sizeof EXIF_MARK + EXIF_SIZE] = EXIF_MARK;
+        exif_write(array->calibration.orientation, exif + sizeof EXIF_MARK);
+        jpeg_write_marker(jpeg, JPEG_APP0 + 1, exif, sizeof exif);
+    }
     while (jpeg->next_scanline < jpeg->image_height) {
-        JSAMPROW row = (JSAMPLE *)array->data +
+        JSAMPROW row = (JSAMPLE *)pixels +
                        (size_t)jpeg->next_scanline * jpeg->image_width * (size_t)jpeg->input_components;
         jpeg_write_scanlines(jpeg, &row, 1);
     }
@@ -142,12 +189,11 @@ static bool write_stream(Stream *stream, j_compress_ptr jpeg, const Array *array
     return true;
 }
 
-static bool encode(const File *file, const Origin *stored, GError **error)
+static bool encode(const File *file, const Origin *array, GError **error)
 {
     g_autofree void *loaded = NULL;
-    const Array *array = &(Array){stored->type, stored->shape,
-                                  (void *)array_view(stored, 0, origin_bytes(stored), &loaded, error)};
-    if (!array->data)
+    const JSAMPLE *pixels = array_view(array, 0, origin_bytes(array), &loaded, error);
+    if (!pixels)
         return false;
     g_autofree JOCTET *buffer = g_malloc(WRITE_SIZE);
     Stream stream = {
@@ -159,13 +205,14 @@ static bool encode(const File *file, const Origin *stored, GError **error)
         .buffer = buffer,
     };
     struct jpeg_compress_struct jpeg = {.err = catch_errors(&stream), .client_data = &stream};
-    bool done = write_stream(&stream, &jpeg, array);
+    bool done = write_stream(&stream, &jpeg, array, pixels);
     jpeg_destroy_compress(&jpeg);
     return done;
 }
 
 const Format jpeg_format = {
     .extensions = {".jpg", ".jpeg"},
+    .name = "JPEG",
     .open = open_header,
     .decode = decode,
     .refuse = refuse,

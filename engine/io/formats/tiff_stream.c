@@ -1,4 +1,4 @@
-#include "io/tiff.h"
+#include "io/formats/tiff.h"
 
 #include <string.h>
 
@@ -106,6 +106,7 @@ G_GNUC_PRINTF(4, 0)
 static int on_warning(TIFF *tiff, void *handle, const char *module, const char *format, va_list args)
 {
     bool is_damage = module && (strcmp(module, "JPEGLib") == 0 || g_str_has_prefix(module, "Fax") ||
+                                g_str_has_prefix(module, "PackBits") || strcmp(module, "LibJpeg") == 0 ||
                                 strcmp(module, "_TIFFCheckDirNumberAndOffset") == 0);
     return is_damage ? on_error(tiff, handle, module, format, args) : 1;
 }

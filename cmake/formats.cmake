@@ -1,0 +1,36 @@
+# The optional libraries behind file formats. Each is opened when a file first needs it, so the build takes only
+# its headers and the name under which the dynamic linker knows it.
+function(cldag_format_libraries feature)
+  option(CLDAG_${feature} "Use ${ARGN} if installed" ON)
+  set(definitions HAVE_${feature})
+  set(folders)
+  foreach(module IN LISTS ARGN)
+    string(REGEX REPLACE "^lib" "" name ${module})
+    string(TOUPPER ${name} upper)
+    pkg_check_modules(${upper} QUIET ${module})
+    if(${upper}_FOUND)
+      find_library(${upper}_FILE ${name} HINTS ${${upper}_LIBRARY_DIRS})
+      execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${${upper}_FILE} OUTPUT_VARIABLE headers ERROR_QUIET)
+    endif()
+    if(NOT CLDAG_${feature} OR NOT ${upper}_FOUND OR NOT headers MATCHES "SONAME +([^\n]+)")
+      message(STATUS "Building without ${ARGN}")
+      return()
+    endif()
+    list(APPEND definitions ${upper}_SONAME="${CMAKE_MATCH_1}")
+    list(APPEND folders ${${upper}_INCLUDE_DIRS})
+  endforeach()
+  file(GLOB sources CONFIGURE_DEPENDS engine/io/codec.c engine/io/formats/*.c)
+  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_DEFINITIONS ${definitions})
+  set_property(SOURCE ${sources} APPEND PROPERTY INCLUDE_DIRECTORIES ${folders})
+endfunction()
+
+cldag_format_libraries(CHUNK_CODECS blosc liblz4 liblzf libzstd)
+cldag_format_libraries(HDF5 hdf5)
+cldag_format_libraries(FITS cfitsio)
+cldag_format_libraries(SOUND sndfile)
+
+if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+  # These loop over every pixel of a file, and -O2 does not vectorise them.
+  set_property(SOURCE engine/io/codec.c engine/io/convert.c engine/io/rearrange.c engine/io/formats/png.c
+                      engine/io/formats/tiff_decode.c PROPERTY COMPILE_OPTIONS -O3)
+endif()

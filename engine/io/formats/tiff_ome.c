@@ -1,0 +1,203 @@
+/* The XML in which an OME-TIFF file notes its axes and pixel size, read and written. */
+#include "io/formats/tiff.h"
+
+#include <inttypes.h>
+#include <libxml/parser.h>
+#include <string.h>
+
+#define MICROMETRE "\u00b5m"
+
+static const xmlNode *next_named(const xmlNode *node, const char *name)
+{
+    while (node && (node->type != XML_ELEMENT_NODE || strcmp((const char *)node->name, name) != 0))
+        node = node->next;
+    return node;
+}
+
+static const char *attribute(const xmlNode *node, const char *name, const char *otherwise)
+{
+    const xmlAttr *found = node ? xmlHasProp(node, (const xmlChar *)name) : NULL;
+    bool is_text = found && found->type == XML_ATTRIBUTE_NODE && found->children && found->children->content;
+    return is_text ? (const char *)found->children->content : otherwise;
+}
+
+/* The attribute whose name is a word and an axis's letter. */
+static int64_t count_of(const xmlNode *node, const char *word, char letter, int64_t otherwise)
+{
+    g_autofree char *name = g_strdup_printf("%s%c", word, letter);
+    const char *text = attribute(node, name, NULL);
+    int64_t count = text ? g_ascii_strtoll(text, NULL, 10) : otherwise;
+    return CLAMP(count, 0, INT32_MAX);
+}
+
+static void read_step(const xmlNode *pixels, const char *key, const char *name, const char *usual_unit,
+                      AxisScale *axis)
+{
+    g_autofree char *unit_key = g_strconcat(key, "Unit", NULL);
+    axis_describe(axis, name, g_ascii_strtod(attribute(pixels, key, "0"), NULL),
+                  attribute(pixels, unit_key, usual_unit));
+}
+
+static bool is_elsewhere(const Origin *origin, const xmlNode *root, const xmlNode *data)
+{
+    const xmlNode *uuid = next_named(data->children, "UUID");
+    const char *own = attribute(root, "UUID", NULL);
+    g_autofree char *name = g_path_get_basename(origin->file.path);
+    if (own && uuid && uuid->children && uuid->children->content)
+        return strcmp(own, (const char *)uuid->children->content) != 0;
+    return strcmp(attribute(uuid, "FileName", name), name) != 0;
+}
+
+/* Finds the page of each plane. A set of files that share their planes is read one file at a time, as pages.
+ */
+static bool read_order(const Origin *origin, const xmlNode *root, const xmlNode *pixels, TiffNotes *notes,
+                       GError **error)
+{
+    enum { SMALLEST_DIRECTORY = 64 };
+    size_t planes = 0;
+    bool is_possible = shape_bytes(&notes->stack, 1, &planes) && planes > 0 &&
+                       planes <= (size_t)origin->file_size / SMALLEST_DIRECTORY;
+    for (const xmlNode *data = pixels->children; (data = next_named(data, "TiffData")); data = data->next) {
+        if (is_elsewhere(origin, root, data)) {
+            notes->stack.rank = 0;
+            notes->order = NULL;
+            return true;
+        }
+        if (!is_possible)
+            continue;
+        if (!notes->order) {
+            notes->order = g_array_set_size(arena_array(origin->arena, sizeof(int64_t)), (guint)planes);
+            memset(notes->order->data, 0xff, planes * sizeof(int64_t));
+        }
+        int64_t first = 0, page = count_of(data, "IFD", '\0', 0);
+        for (int axis = 0; axis < notes->stack.rank; axis++)
+            first = first * notes->stack.dims[axis] +
+                    MIN(count_of(data, "First", notes->stack_axes[axis], 0), notes->stack.dims[axis]);
+        int64_t count = count_of(data, "NumPlanes", '\0', attribute(data, "IFD", NULL) ? 1 : (int64_t)planes);
+        count = count_of(data, "PlaneCount", '\0', count);
+        for (int64_t i = 0; i < (count ? count : (int64_t)planes) && first + i < (int64_t)planes; i++)
+            g_array_index(notes->order, int64_t, first + i) = page + i;
+    }
+    return is_possible ||
+           file_fail(&origin->file, error,
+                     "the file is truncated: its description promises more pages than it can hold\n"
+                     "to read those that it has, name it as %s:pages",
+                     origin->file.path);
+}
+
+static bool read_image(const Origin *origin, const xmlNode *root, const xmlNode *pixels, const TiffPage *page,
+                       TiffNotes *notes, GError **error)
+{
+    const char *order = attribute(pixels, "DimensionOrder", "");
+    if (strlen(order) != 5 || !g_str_has_prefix(order, "XY") || !strchr(order, 'C') || !strchr(order, 'Z') ||
+        !strchr(order, 'T'))
+        return true;
+    int64_t samples =
+        count_of(next_named(pixels->children, "Channel"), "SamplesPerPixel", '\0', page->pixels.samples);
+    notes->stack.rank = 3;
+    for (int axis = 0; axis < 3; axis++) {
+        char letter = notes->stack_axes[axis] = order[4 - axis];
+        int64_t length = count_of(pixels, "Size", letter, 1);
+        notes->stack.dims[axis] = letter == 'C' ? MAX(length / MAX(samples, 1), 1) : length;
+    }
+    read_step(pixels, "PhysicalSizeX", "X", MICROMETRE, &notes->x);
+    read_step(pixels, "PhysicalSizeY", "Y", MICROMETRE, &notes->y);
+    read_step(pixels, "PhysicalSizeZ", "Z", MICROMETRE, &notes->z);
+    read_step(pixels, "TimeIncrement", "T", "s", &notes->time);
+    return read_order(origin, root, pixels, notes, error);
+}
+
+bool tiff_read_ome(const Origin *origin, const char *description, const TiffPage *page, int series,
+                   TiffNotes *notes, GError **error)
+{
+    xmlInitParser();
+    xmlDoc *document = xmlReadMemory(description, (int)strlen(description), NULL, NULL,
+                                     XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING);
+    if (!document)
+        return file_fail(&origin->file, error,
+                         "its OME description is damaged\nto read it without, name it as %s:pages",
+                         origin->file.path);
+    const xmlNode *root = xmlDocGetRootElement(document), *pixels = NULL;
+    for (const xmlNode *image = root->children; (image = next_named(image, "Image")); image = image->next)
+        if (notes->series_count++ == MAX(series, 0))
+            pixels = next_named(image->children, "Pixels");
+    bool done = !pixels || read_image(origin, root, pixels, page, notes, error);
+    xmlFreeDoc(document);
+    return done;
+}
+
+static const char *ome_type(Type type)
+{
+    static const char *const names[SCALAR_COUNT] = {
+        [SCALAR_CHAR] = "int8",     [SCALAR_UCHAR] = "uint8",  [SCALAR_SHORT] = "int16",
+        [SCALAR_USHORT] = "uint16", [SCALAR_INT] = "int32",    [SCALAR_UINT] = "uint32",
+        [SCALAR_FLOAT] = "float",   [SCALAR_DOUBLE] = "double"};
+    return type.kind != TYPE_COMPLEX     ? names[type.scalar]
+           : type.scalar == SCALAR_FLOAT ? "complex"
+                                         : "double-complex";
+}
+
+/* OME knows a fixed list of units. Its micrometre is the default, and is left out: the text must be ASCII. */
+static void append_step(GString *out, const char *key, const AxisScale *axis, bool is_time)
+{
+    const char *const *units = is_time ? (const char *[]){"h", "min", "s", "ms", "ns", NULL}
+                                       : (const char *[]){"km", "m", "cm", "mm", "nm", "pm", NULL};
+    AxisScale one = *axis;
+    one.step = 1;
+    bool keeps_unit = g_strv_contains(units, axis->unit);
+    double step = ABS(axis->step) * (keeps_unit ? 1
+                                     : is_time  ? axis_seconds(&one)
+                                                : axis_metres(&one) / 1e-6);
+    char text[NUMBER_TEXT_SIZE];
+    if (step > 0)
+        g_string_append_printf(out, " %s=\"%s\"", key, number_text(number_float(step), SCALAR_DOUBLE, text));
+    if (step > 0 && keeps_unit)
+        g_string_append_printf(out, " %sUnit=\"%s\"", key, axis->unit);
+}
+
+char *tiff_describe_ome(const Origin *array, const TiffLayout *layout)
+{
+    int rank = layout->stack_rank, samples = layout->pixels.samples;
+    if (rank > 3 || !ome_type(array->type))
+        return NULL;
+    /* Fastest first. Axes without a letter of their own, and then those that the array lacks, take the rest.
+     */
+    char order[4] = {0};
+    for (int i = 0; i < rank; i++) {
+        char letter = layout->axes[rank - 1 - i];
+        order[i] = strchr("TZC", letter) && !memchr(order, letter, 3) ? letter : '\0';
+    }
+    for (int i = 0; i < 3; i++)
+        for (const char *letter = rank == 1 ? "ZCT" : "CZT"; !order[i]; letter++)
+            order[i] = memchr(order, *letter, 3) ? '\0' : *letter;
+
+    GString *out = g_string_new(NULL);
+    g_string_printf(out,
+                    "<?xml version=\"1.0\" encoding=\"UTF-8\"?><OME Creator=\"cldag\" "
+                    "xmlns=\"http://www.openmicroscopy.org/Schemas/OME/2016-06\"><Image ID=\"Image:0\">"
+                    "<Pixels ID=\"Pixels:0\" DimensionOrder=\"XY%s\" Type=\"%s\" SizeX=\"%u\" SizeY=\"%u\"%s",
+                    order, ome_type(array->type), layout->pixels.width, layout->pixels.height,
+                    samples > layout->pixels.planes ? " Interleaved=\"true\"" : "");
+    const AxisScale *axes = array->calibration.axes;
+    append_step(out, "PhysicalSizeX", &axes[layout->y + 1], false);
+    append_step(out, "PhysicalSizeY", &axes[layout->y], false);
+    int64_t channels = 1, planes = 1;
+    for (int i = 0; i < 3; i++) {
+        int64_t length = i < rank ? array->shape.dims[rank - 1 - i] : 1;
+        g_string_append_printf(out, " Size%c=\"%" PRId64 "\"", order[i],
+                               order[i] == 'C' ? length * samples : length);
+        planes *= length;
+        if (order[i] == 'C')
+            channels = length;
+        else if (i < rank)
+            append_step(out, order[i] == 'Z' ? "PhysicalSizeZ" : "TimeIncrement", &axes[rank - 1 - i],
+                        order[i] == 'T');
+    }
+    g_string_append_c(out, '>');
+    for (int64_t i = 0; i < channels; i++)
+        g_string_append_printf(out, "<Channel ID=\"Channel:0:%" PRId64 "\" SamplesPerPixel=\"%d\"/>", i,
+                               samples);
+    g_string_append_printf(out, "<TiffData IFD=\"0\" PlaneCount=\"%" PRId64 "\"/></Pixels></Image></OME>",
+                           planes);
+    return g_string_free(out, FALSE);
+}
