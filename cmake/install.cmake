@@ -39,7 +39,7 @@ if(top_level)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "pocl-opencl-icd | opencl-icd")
   # These are used only by the graphs and commands that need them.
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "graphviz, libclblast1")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "graphviz")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS openmpi-bin)
   include(CPack)
 endif()
