@@ -1,5 +1,6 @@
 # The optional libraries behind file formats. Each is opened when a file first needs it, so the build takes only
 # its headers and the name under which the dynamic linker knows it.
+# A build without one leaves out the sources in engine/io/formats whose names start with the feature's.
 function(cldag_format_libraries feature)
   option(CLDAG_${feature} "Use ${ARGN} if installed" ON)
   set(definitions HAVE_${feature})
@@ -14,9 +15,12 @@ function(cldag_format_libraries feature)
     endif()
     if(NOT CLDAG_${feature} OR NOT ${upper}_FOUND OR NOT headers MATCHES "SONAME +([^\n]+)")
       message(STATUS "Building without ${ARGN}")
+      string(TOLOWER ${feature} prefix)
+      file(GLOB left_out engine/io/formats/${prefix}*.c)
+      set_property(SOURCE ${left_out} PROPERTY HEADER_FILE_ONLY ON)
       return()
     endif()
-    list(APPEND definitions ${upper}_SONAME="${CMAKE_MATCH_1}")
+    list(APPEND definitions SONAME_OF_${upper}="${CMAKE_MATCH_1}")
     list(APPEND folders ${${upper}_INCLUDE_DIRS})
   endforeach()
   file(GLOB sources CONFIGURE_DEPENDS engine/io/codec.c engine/io/formats/*.c)
@@ -31,6 +35,6 @@ cldag_format_libraries(SOUND sndfile)
 
 if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
   # These loop over every pixel of a file, and -O2 does not vectorise them.
-  set_property(SOURCE engine/io/codec.c engine/io/convert.c engine/io/rearrange.c engine/io/formats/png.c
+  set_property(SOURCE engine/io/codec.c engine/io/convert.c engine/io/rearrange.c engine/io/formats/png.c engine/io/formats/fits_read.c
                       engine/io/formats/tiff_decode.c PROPERTY COMPILE_OPTIONS -O3)
 endif()

@@ -39,7 +39,8 @@ if(top_level)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "pocl-opencl-icd | opencl-icd")
   # These are used only by the graphs and commands that need them.
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "graphviz")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
+      "clang, graphviz, libblosc1, libcfitsio10, libhdf5-103-1, liblz4-1, liblzf1, libsndfile1, libzstd1")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS openmpi-bin)
   include(CPack)
 endif()

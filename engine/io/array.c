@@ -86,3 +86,14 @@ Shape shape_with_lanes(const Shape *shape, Type type)
     bool has_axis = type.kind == TYPE_NUMBER && type.lanes > 1 && shape->rank < MAX_RANK;
     return has_axis ? shape_with_axis(shape, shape->rank, type.lanes) : *shape;
 }
+
+Shape shape_leading_part(const Shape *shape, int64_t elements)
+{
+    Shape part = {shape->rank};
+    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        int64_t length = MAX(shape->dims[axis], 1);
+        part.dims[axis] = CLAMP(elements, 1, length);
+        elements /= length;
+    }
+    return part;
+}

@@ -32,6 +32,8 @@ void *scratch_new(size_t bytes, GError **error);
 /* The shape of a stack of slices, whose rank must be below MAX_RANK, and of one slice of a stack. */
 Shape shape_with_axis(const Shape *slice, int axis, int64_t length);
 Shape shape_without_axis(const Shape *stack, int axis);
+/* The largest block of up to that many elements, and at least one, that lies together at an array's start. */
+Shape shape_leading_part(const Shape *shape, int64_t elements);
 Shape shape_reversed(const Shape *shape);
 /* The shape in a file, where a vector's lanes are a last axis if there is room for one. */
 Shape shape_with_lanes(const Shape *shape, Type type);

@@ -1,8 +1,7 @@
 #include "io/chunk_cache.h"
 
+#include "base/machine.h"
 #include "io/array.h"
-
-#include <unistd.h>
 
 typedef struct {
     ChunkKey key;
@@ -19,6 +18,7 @@ struct ChunkCache {
     GHashTable *entries;
     GQueue by_use;
     size_t bytes, limit;
+    bool has_limit;
     int64_t reads, recent_reads;
 };
 
@@ -46,7 +46,6 @@ ChunkCache *chunk_cache_new(void)
     g_mutex_init(&cache->lock);
     g_cond_init(&cache->decoded);
     cache->entries = g_hash_table_new_full(hash_key, keys_equal, NULL, free_entry);
-    cache->limit = (size_t)sysconf(_SC_PHYS_PAGES) / 4 * (size_t)sysconf(_SC_PAGESIZE);
     return cache;
 }
 
@@ -62,6 +61,7 @@ void chunk_cache_limit(ChunkCache *cache, size_t bytes)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->lock);
     cache->limit = bytes;
+    cache->has_limit = true;
 }
 
 void chunk_cache_begin_read(ChunkCache *cache)
@@ -79,10 +79,13 @@ static void remove_entry(ChunkCache *cache, Entry *entry)
 
 static bool make_room(ChunkCache *cache, size_t bytes)
 {
+    if (!cache->has_limit)
+        cache->limit = machine_memory() / 4;
+    cache->has_limit = true;
     while (cache->bytes + bytes > cache->limit) {
         Entry *oldest = g_queue_peek_head(&cache->by_use);
         if (!cache->recent_reads)
-            cache->recent_reads = g_get_num_processors();
+            cache->recent_reads = machine_cores(1);
         if (!oldest || oldest->users || oldest->last_read + cache->recent_reads >= cache->reads)
             return false;
         remove_entry(cache, oldest);

@@ -21,7 +21,7 @@ typedef struct {
     void *context;
 } ChunkUse;
 
-/* It keeps up to a quarter of the machine's memory, until it is given another limit. */
+/* It keeps up to a quarter of the memory that is free, until it is given another limit. */
 ChunkCache *chunk_cache_new(void);
 void chunk_cache_free(ChunkCache *cache);
 void chunk_cache_limit(ChunkCache *cache, size_t bytes);

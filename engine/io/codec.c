@@ -16,10 +16,10 @@
 #define LZ4_SYMBOLS(X) X(LZ4_decompress_safe)
 #define LZF_SYMBOLS(X) X(lzf_decompress)
 #define ZSTD_SYMBOLS(X) X(ZSTD_decompress)
-SHARED_LIBRARY(blosc, BLOSC_SONAME, "libblosc1", BLOSC_SYMBOLS);
-SHARED_LIBRARY(lz4, LZ4_SONAME, "liblz4-1", LZ4_SYMBOLS);
-SHARED_LIBRARY(lzf, LZF_SONAME, "liblzf1", LZF_SYMBOLS);
-SHARED_LIBRARY(zstd, ZSTD_SONAME, "libzstd1", ZSTD_SYMBOLS);
+SHARED_LIBRARY(blosc, SONAME_OF_BLOSC, "libblosc1", BLOSC_SYMBOLS);
+SHARED_LIBRARY(lz4, SONAME_OF_LZ4, "liblz4-1", LZ4_SYMBOLS);
+SHARED_LIBRARY(lzf, SONAME_OF_LZF, "liblzf1", LZF_SYMBOLS);
+SHARED_LIBRARY(zstd, SONAME_OF_ZSTD, "libzstd1", ZSTD_SYMBOLS);
 
 static bool load_library(CodecKind kind, const File *file, GError **error)
 {

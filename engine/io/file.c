@@ -12,8 +12,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { AT_THE_END = -1 };
-
 bool file_fail(const File *file, GError **error, const char *format, ...)
 {
     va_list args;
@@ -138,9 +136,18 @@ void remove_tree(const char *path)
         fts_close(walk);
 }
 
+static bool has_nameless_files(const char *folder)
+{
+    File trial = {folder, open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600)};
+    bool has_them = trial.fd >= 0;
+    file_close(&trial);
+    return has_them;
+}
+
 void drafts_clear_stale(const char *folder)
 {
-    /* A name is made before it is locked, and other machines may not see the lock. */
+    /* Where files can be made without names, each is locked before it gets one. Otherwise the name comes
+     * first, as a folder's does, and other machines may not see the lock. */
     enum { QUIET_SECONDS = 60 };
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
@@ -151,7 +158,8 @@ void drafts_clear_stale(const char *folder)
         File file = {path, open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
         struct stat status;
         if (file.fd >= 0 && flock(file.fd, LOCK_SH | LOCK_NB) == 0 && fstat(file.fd, &status) == 0 &&
-            status.st_mtime + QUIET_SECONDS < time(NULL))
+            (status.st_mtime + QUIET_SECONDS < time(NULL) ||
+             (S_ISREG(status.st_mode) && has_nameless_files(folder))))
             remove_tree(path);
         file_close(&file);
     }
@@ -215,13 +223,12 @@ bool draft_commit(Draft *draft, GError **error)
     /* A link cannot replace a file, but a rename can. */
     if (!draft->temporary) {
         draft->temporary = temporary_name_beside(draft->target);
+        flock(draft->file.fd, LOCK_EX | LOCK_NB);
         if (!give_name(draft, draft->temporary))
             return file_fail_errno(&draft->file, error, "write");
     }
-    /* A network file system may report a full disk only when the file is closed. */
-    int closed = close(draft->file.fd);
-    draft->file.fd = -1;
-    if (closed != 0 || rename(draft->temporary, draft->target) != 0)
+    /* A network file system may report a full disk only when a descriptor is closed. The lock stays. */
+    if (close(dup(draft->file.fd)) != 0 || rename(draft->temporary, draft->target) != 0)
         return file_fail_errno(&draft->file, error, "write");
     g_clear_pointer(&draft->temporary, g_free);
     return true;

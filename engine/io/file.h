@@ -24,6 +24,8 @@ bool file_fail_errno(const File *file, GError **error, const char *verb);
 bool file_open(File *file, const char *path, int64_t *size, GError **error);
 /* Running into the end of the file is an error. */
 bool file_read(const File *file, int64_t offset, void *into, size_t bytes, GError **error);
+/* The offset may be AT_THE_END, for a pipe or a file that is open for appending. */
+enum { AT_THE_END = -1 };
 bool file_write(const File *file, int64_t offset, const void *from, size_t bytes, GError **error);
 /* Some of the file's bytes, with a zero after them. Free them with g_free. */
 char *file_load(const File *file, int64_t offset, size_t bytes, GError **error);

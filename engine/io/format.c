@@ -3,8 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-static const Format *const formats[] = {&npy_format,    &tiff_format, &png_format, &jpeg_format,
-                                        &netpbm_format, &text_format, &raw_format, &cf32_format};
+static const Format *const formats[] = {
+    &npy_format,  &tiff_format, &png_format,  &jpeg_format, &netpbm_format, &hdf5_format, &zarr_format,
+    &fits_format, &wav_format,  &flac_format, &text_format, &raw_format,    &cf32_format};
 
 static bool ends_with(const char *path, size_t length, const char *extension)
 {
@@ -42,6 +43,8 @@ const Format *format_of(const char *name, GError **error)
 {
     g_autofree char *file = location_file(name);
     const Format *format = format_by_name(file, strlen(file));
+    if (!format && path_is_number(name))
+        return &number_format;
     if (format || !error)
         return format;
     g_autoptr(GString) known = g_string_new(NULL);

@@ -61,6 +61,13 @@ const char *location_suffix(const char *text)
     return text + strlen(file);
 }
 
+bool path_is_number(const char *text)
+{
+    char *end = NULL;
+    g_ascii_strtod(text, &end);
+    return end > text && !*end;
+}
+
 static void keep_later(struct timespec *latest, struct timespec time)
 {
     if (time.tv_sec != latest->tv_sec ? time.tv_sec > latest->tv_sec : time.tv_nsec > latest->tv_nsec)

@@ -24,5 +24,8 @@ char *location_file(const char *text);
 /* What follows the file in the text, which may be "". */
 const char *location_suffix(const char *text);
 
+/* Whether the text is one number, such as 1.5, which stands for an array of no axes. */
+bool path_is_number(const char *text);
+
 /* As stat. For a folder, the size is that of all the files in it, and the times are their latest. */
 bool location_stat(const char *text, struct stat *status);

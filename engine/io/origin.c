@@ -33,15 +33,20 @@ static bool open_file(Origin *origin, const char *path, GError **error)
 {
     const Format *format = origin->format;
     origin->file = (File){path, -1};
-    return format->is_folder || (file_open(&origin->file, path, &origin->file_size, error) &&
-                                 (origin->file_size > 0 || format->may_be_empty ||
-                                  file_fail(&origin->file, error, "the file is empty")));
+    return format->is_folder || format == &number_format ||
+           (file_open(&origin->file, path, &origin->file_size, error) &&
+            (origin->file_size > 0 || format->may_be_empty ||
+             file_fail(&origin->file, error, "the file is empty")));
 }
 
 Origin *origin_open(const char *name, const Declared *declared, GError **error)
 {
     Location location = location_parse(name);
-    const Format *format = format_of(location.file, error);
+    return origin_open_as(format_of(location.file, error), location, declared, error);
+}
+
+Origin *origin_open_as(const Format *format, Location location, const Declared *declared, GError **error)
+{
     Arena *arena = arena_new();
     Origin *origin = ARENA_NEW(arena, Origin, 1);
     *origin = (Origin){

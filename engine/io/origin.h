@@ -46,6 +46,8 @@ typedef struct {
 } Origin;
 
 Origin *origin_open(const char *name, const Declared *declared, GError **error);
+/* The same in a given format. It takes the location's texts. */
+Origin *origin_open_as(const Format *format, Location location, const Declared *declared, GError **error);
 void origin_free(Origin *origin);
 size_t origin_bytes(const Origin *origin);
 

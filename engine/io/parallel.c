@@ -1,6 +1,7 @@
 #include "io/parallel.h"
 
-#include <sched.h>
+#include "base/machine.h"
+
 #include <stdatomic.h>
 
 enum { BYTES_PER_THREAD = 512 << 10, MOST_HELPERS = 63 };
@@ -33,10 +34,11 @@ static void *work_on(void *data)
     return NULL;
 }
 
+/* Finding out takes longer than a small read. */
 static int usable_cores(void)
 {
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : (int)g_get_num_processors();
+    static atomic_int cores;
+    return cores ? cores : (cores = machine_cores(1));
 }
 
 bool parallel_for(int64_t count, size_t bytes, PieceFunction function, void *data, GError **error)

@@ -62,6 +62,8 @@ char *path_identity(const char *name)
 {
     g_auto(Location) location = location_parse(name);
     const Format *format = format_of(location.file, NULL);
+    if (format == &number_format)
+        return NULL;
     if (!format || !format->default_part)
         return file_identity(location.file);
     g_autofree char *part =

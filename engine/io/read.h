@@ -50,7 +50,7 @@ bool reader_scatters(const Reader *reader, int axis);
 /* The shape of the chunks in which the data is compressed, or ones. Boxes on that grid share no chunk. */
 Shape reader_chunk(const Reader *reader);
 /* A chunk that a read takes only a part of stays decoded until the rest has been read. This limits the memory
- * for such chunks, which is otherwise a quarter of the machine's. */
+ * for such chunks, which is otherwise a quarter of what is free. */
 void reader_limit_cache(Reader *reader, size_t bytes);
 
 /* Reads a box, and of it only every steps[axis]-th index, as a dense array. NULL steps are ones. The work is

@@ -141,3 +141,11 @@ void swap_bytes(void *data, size_t size, size_t count)
     else if (size == 8)
         SWAP_ALL(uint64_t, __builtin_bswap64)
 }
+
+void fill_elements(void *into, const void *value, size_t size, size_t count)
+{
+    enum { RUN = 1024 };
+    rearrange_strided(value, 0, into, size, size, MIN(count, RUN));
+    for (size_t done = RUN; done < count; done += RUN)
+        memcpy((char *)into + done * size, into, MIN(RUN, count - done) * size);
+}

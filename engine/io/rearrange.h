@@ -19,3 +19,6 @@ void rearrange_strided(const void *from, size_t from_step, void *to, size_t to_s
 
 /* Reverses the bytes of each of `count` scalars. */
 void swap_bytes(void *data, size_t size, size_t count);
+
+/* Sets `count` elements to one value. */
+void fill_elements(void *into, const void *value, size_t size, size_t count);

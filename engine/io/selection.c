@@ -160,6 +160,14 @@ Transfer transfer_new(const Selection *selection, int stored_rank, void *data, s
     return transfer;
 }
 
+Transfer transfer_of_all(const Shape *stored)
+{
+    Transfer transfer = {stored->rank};
+    for (int axis = 0; axis < stored->rank; axis++)
+        transfer.axes[axis] = (Indices){0, stored->dims[axis], 1};
+    return transfer;
+}
+
 int64_t transfer_count(const Transfer *transfer)
 {
     int64_t count = 1;

@@ -43,6 +43,8 @@ typedef struct {
 
 /* `data` is the selection as a dense array. */
 Transfer transfer_new(const Selection *selection, int stored_rank, void *data, size_t element_size);
+/* Every element, with no places yet. */
+Transfer transfer_of_all(const Shape *stored);
 int64_t transfer_count(const Transfer *transfer);
 /* The strides of a dense array of that shape. */
 void dense_strides(const Shape *shape, size_t element_size, int64_t *strides);

@@ -1,7 +1,7 @@
 /* Libraries that are opened when a file first needs them: linking them would slow every start.
  *
  *     #define SYMBOLS(X) X(sf_open) X(sf_close)
- *     SHARED_LIBRARY(sndfile, SNDFILE_SONAME, "libsndfile1", SYMBOLS);
+ *     SHARED_LIBRARY(sndfile, SONAME_OF_SNDFILE, "libsndfile1", SYMBOLS);
  *
  * gives `sndfile.sf_open` and `sndfile.sf_close`, which are set once shared_library_load(&sndfile_library,
  * ...) has succeeded. */

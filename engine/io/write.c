@@ -184,9 +184,9 @@ bool array_writer_finish(ArrayWriter *writer, GError **error)
 
 int array_writer_fd(const ArrayWriter *writer)
 {
-    return writer->format->save     ? -1
-           : writer->encoded.target ? writer->encoded.file.fd
-                                    : writer->plain.file.fd;
+    return writer->format->save && writer->is_finished ? -1
+           : writer->encoded.target                    ? writer->encoded.file.fd
+                                                       : writer->plain.file.fd;
 }
 
 bool array_writer_commit(ArrayWriter *writer, GError **error)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from harness import PROGRAM, assert_same
 
+COPY_ARRAY = PROGRAM.parent / "tests" / "copy_array"
 TYPES = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"]
 
 
@@ -18,7 +19,7 @@ def in_own_folder(tmp_path, monkeypatch):
 def copy(source, target, *flags, status=0, limit=None, **options):
     words = [source, target, *flags, *(f"--{key}={value}" for key, value in options.items())]
     process = subprocess.run(
-        [PROGRAM.parent / "tests" / "copy_array", *words],
+        [COPY_ARRAY, *words],
         capture_output=True,
         encoding="utf-8",
         errors="replace",

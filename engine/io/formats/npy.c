@@ -1,4 +1,6 @@
 /* NumPy's .npy: a magic string, a version, a Python dictionary that describes the array, and its bytes. */
+#include "io/formats/npy.h"
+
 #include "io/format.h"
 #include "io/rearrange.h"
 
@@ -76,7 +78,7 @@ static bool take_shape(Parser *parser, Shape *shape)
     return true;
 }
 
-static Type type_of_code(char kind, size_t size)
+Type type_of_numpy_code(char kind, size_t size)
 {
     bool is_integer_size = size == 1 || size == 2 || size == 4 || size == 8;
     if ((kind == 'i' || kind == 'u' || (kind == 'b' && size == 1)) && is_integer_size)
@@ -103,7 +105,7 @@ static bool take_code(Parser *parser, Dtype *dtype)
             "use a text file and a ragged input";
     guint64 size = *code ? g_ascii_strtoull(code + 1, NULL, 10) : 0;
     dtype->size = size * (*code == 'U' ? 4 : 1);
-    dtype->type = type_of_code(*code, dtype->size);
+    dtype->type = type_of_numpy_code(*code, dtype->size);
     return *code && !parser->fault && size <= LARGEST_RECORD;
 }
 
@@ -266,15 +268,21 @@ static void append_padding(GString *out, size_t bytes)
         g_string_append_printf(out, "('', '|V%zu'), ", bytes);
 }
 
+char *numpy_code_of(Type type)
+{
+    size_t size = scalar_size(type.scalar) * (type.kind == TYPE_COMPLEX ? 2 : 1);
+    const char *kind = type.kind == TYPE_COMPLEX       ? "c"
+                       : scalar_is_float(type.scalar)  ? "f"
+                       : scalar_is_signed(type.scalar) ? "i"
+                                                       : "u";
+    return g_strdup_printf("%c%s%zu", size == 1 ? '|' : OWN_ORDER, kind, size);
+}
+
 static void append_dtype(GString *out, Type type)
 {
     if (type.kind != TYPE_RECORD) {
-        size_t size = scalar_size(type.scalar) * (type.kind == TYPE_COMPLEX ? 2 : 1);
-        const char *kind = type.kind == TYPE_COMPLEX       ? "c"
-                           : scalar_is_float(type.scalar)  ? "f"
-                           : scalar_is_signed(type.scalar) ? "i"
-                                                           : "u";
-        g_string_append_printf(out, "'%c%s%zu'", size == 1 ? '|' : OWN_ORDER, kind, size);
+        g_autofree char *code = numpy_code_of(type);
+        g_string_append_printf(out, "'%s'", code);
         return;
     }
     size_t end = 0;

@@ -1,0 +1,146 @@
+/* Adding or replacing a dataset. The library can ruin a file if it is stopped while changing it, so it
+ * changes a copy, which then takes the file's place. Writers of one file take turns. */
+#include "io/formats/hdf5.h"
+#include "io/place.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+char *hdf5_refuse(const Origin *array)
+{
+    g_autofree char *path = g_canonicalize_filename(array->part ? array->part : HDF5_USUAL_PATH, "/");
+    return path[strspn(path, "/")] ? NULL
+                                   : g_strdup("name a dataset after the colon, such as :" HDF5_USUAL_PATH);
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* The lock is a file that its holder removes, so a waiter must see that the one it has is still in place. */
+static int take_lock(const char *path)
+{
+    for (;;) {
+        int lock = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+        struct stat held, named;
+        if (lock < 0 || (flock(lock, LOCK_EX) != 0 && errno != EINTR) ||
+            (flock(lock, LOCK_EX | LOCK_NB) == 0 && fstat(lock, &held) == 0 && stat(path, &named) == 0 &&
+             is_same_file(&held, &named)))
+            return lock;
+        close(lock);
+    }
+}
+
+/* A link to another file would let the library change that one in place. */
+static herr_t refuse_link(const char *file G_GNUC_UNUSED, const char *group G_GNUC_UNUSED,
+                          const char *other_file G_GNUC_UNUSED, const char *object G_GNUC_UNUSED,
+                          unsigned *flags G_GNUC_UNUSED, hid_t access G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+    return -1;
+}
+
+/* Creates the dataset without its data, and sets where that belongs. */
+static bool add_dataset(const Origin *array, const File *copy, bool is_new, int64_t *offset, GError **error)
+{
+    g_auto(Hdf5Turn) turn = {0};
+    if (!hdf5_begin(&turn, copy, error))
+        return false;
+    /* The copy has no name, and only this driver accepts the descriptor's. */
+    g_autofree char *name = g_strdup_printf("/proc/self/fd/%d", copy->fd);
+    hid_t access = hdf5_file_access(&turn);
+    h5.H5Pset_fapl_stdio(access);
+    hid_t file = hdf5_hold(&turn, is_new ? h5.H5Fcreate(name, H5F_ACC_TRUNC, H5P_DEFAULT, access)
+                                         : h5.H5Fopen(name, H5F_ACC_RDWR, access));
+    if (file < 0)
+        return hdf5_fail(&turn, is_new ? "cannot write"
+                                       : "cannot add to it, as it is damaged or is not an HDF5 file");
+    const char *path = array->part ? array->part : HDF5_USUAL_PATH;
+    hid_t inside = hdf5_hold(&turn, h5.H5Pcreate(*h5.H5P_CLS_DATASET_ACCESS_ID_g));
+    h5.H5Pset_elink_cb(inside, refuse_link, NULL);
+    if (h5.H5Lexists(file, path, inside) > 0) {
+        hid_t old = h5.H5Oopen(file, path, inside);
+        bool is_group = old >= 0 && h5.H5Iget_type(old) != H5I_DATASET;
+        h5.H5Idec_ref(old);
+        if (is_group)
+            return file_fail(copy, error, "cannot write %s: it is a group\nname a dataset inside it", path);
+        h5.H5Ldelete(file, path, inside);
+    }
+    hid_t links = hdf5_hold(&turn, h5.H5Pcreate(*h5.H5P_CLS_LINK_CREATE_ID_g));
+    hid_t properties = hdf5_hold(&turn, h5.H5Pcreate(*h5.H5P_CLS_DATASET_CREATE_ID_g));
+    h5.H5Pset_create_intermediate_group(links, true);
+    h5.H5Pset_alloc_time(properties, H5D_ALLOC_TIME_EARLY);
+    h5.H5Pset_fill_time(properties, H5D_FILL_TIME_NEVER);
+    hsize_t dims[MAX_RANK];
+    for (int axis = 0; axis < array->shape.rank; axis++)
+        dims[axis] = (hsize_t)array->shape.dims[axis];
+    hid_t space = hdf5_hold(&turn, h5.H5Screate_simple(array->shape.rank, dims, NULL));
+    hid_t dataset = hdf5_hold(
+        &turn, h5.H5Dcreate2(file, path, hdf5_type_of(&turn, array->type), space, links, properties, inside));
+    if (dataset < 0 || !hdf5_write_calibration(&turn, dataset, array) ||
+        h5.H5Fflush(file, H5F_SCOPE_LOCAL) < 0)
+        return hdf5_fail(&turn, "cannot write %s", path);
+    *offset = (int64_t)h5.H5Dget_offset(dataset);
+    return true;
+}
+
+static bool copy_old_file(const File *old, const struct stat *status, const File *copy, GError **error)
+{
+    /* The library locks a file that it has open for writing. */
+    if (flock(old->fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return file_fail(copy, error, "cannot write: another program has it open for writing");
+    return file_copy(old, 0, copy, 0, (size_t)status->st_size, error);
+}
+
+/* The library does not survive a failure to write, so the room that it will need is tried first. */
+static bool check_room(const File *copy, int64_t size, size_t data_bytes, GError **error)
+{
+    enum { DESCRIPTION_BYTES = 256 << 10 };
+    errno = posix_fallocate(copy->fd, size, DESCRIPTION_BYTES);
+    return (errno == 0 && ftruncate(copy->fd, size + DESCRIPTION_BYTES + (int64_t)data_bytes) == 0 &&
+            ftruncate(copy->fd, size) == 0) ||
+           file_fail_errno(copy, error, "write");
+}
+
+static bool write_copy(const Origin *array, Draft *draft, GError **error)
+{
+    const File *copy = &draft->file;
+    File old = {copy->path, open(draft->target, O_RDONLY | O_CLOEXEC)};
+    struct stat before = {0}, after = {0};
+    if (old.fd < 0 ? errno != ENOENT : fstat(old.fd, &before) != 0)
+        return file_fail_errno(copy, error, "read");
+    int64_t offset = 0;
+    bool written = (old.fd < 0 || copy_old_file(&old, &before, copy, error)) &&
+                   check_room(copy, before.st_size, origin_bytes(array), error) &&
+                   add_dataset(array, copy, before.st_size == 0, &offset, error) &&
+                   array_copy(array, copy, offset, NULL, error) && (old.fd < 0 || file_sync(copy, error));
+    stat(draft->target, &after);
+    written = written &&
+              ((is_same_file(&before, &after) &&
+                memcmp(&before.st_mtim, &after.st_mtim, sizeof after.st_mtim) == 0) ||
+               file_fail(copy, error, "cannot write: another program changed it meanwhile")) &&
+              draft_commit(draft, error);
+    file_close(&old);
+    return written;
+}
+
+bool hdf5_save(const Origin *array, GError **error)
+{
+    Draft draft;
+    if (!draft_open(&draft, array->file.path, error))
+        return false;
+    g_autofree char *folder = g_path_get_dirname(draft.target), *name = g_path_get_basename(draft.target);
+    g_autofree char *lock_path = g_strdup_printf("%s/.%s.lock", folder, name);
+    int lock = draft.direct ? -1 : take_lock(lock_path);
+    bool saved = draft.direct ? file_fail(&draft.file, error, "cannot write: it is not a regular file")
+                              : write_copy(array, &draft, error);
+    draft_close(&draft);
+    if (lock >= 0) {
+        unlink(lock_path);
+        close(lock);
+    }
+    return saved;
+}
