@@ -1,6 +1,7 @@
 /* Items from a table with a column for each name. */
 #include "batch/items.h"
 #include "io/cells.h"
+#include "io/location.h"
 
 #include <string.h>
 
@@ -24,17 +25,20 @@ static const Row *find_header(const Table *table, const Document *document)
     return NULL;
 }
 
+static bool holds_values(const Declaration *declared)
+{
+    return declared->kind != DECLARED_OUTPUT && (!declared->type || type_parse(declared->type).lanes <= 1);
+}
+
 static char *cell_text(const Items *items, const Declaration *declared, const char *cell)
 {
-    if (declared->kind == DECLARED_INPUT || declared->kind == DECLARED_OUTPUT) {
-        const char *path = items->manifest->path,
-                   *slash = g_path_is_absolute(cell) ? NULL : strrchr(path, '/');
-        return arena_printf(items->arena, "%.*s%s", slash ? (int)(slash + 1 - path) : 0, path, cell);
-    }
     char *text = arena_printf(items->arena, "%s", cell);
-    if (!declared->type || type_parse(declared->type).lanes <= 1)
-        rewrite_decimal_comma(items->manifest, text);
-    return text;
+    if (holds_values(declared))
+        rewrite_decimal_comma(text);
+    if (declared->kind != DECLARED_OUTPUT && (declared->kind != DECLARED_INPUT || path_is_number(text)))
+        return text;
+    const char *path = items->manifest->path, *slash = g_path_is_absolute(cell) ? NULL : strrchr(path, '/');
+    return arena_printf(items->arena, "%.*s%s", slash ? (int)(slash + 1 - path) : 0, path, cell);
 }
 
 /* What the command line binds to the same name stands in for empty cells. */
@@ -68,13 +72,37 @@ static bool add_column(Items *items, const Declaration *declared, int place, GEr
     return true;
 }
 
-/* Other columns may hold notes, but one that looks like a name which nothing binds is a slip. */
+/* The heading's words in small letters, each between spaces. */
+static char *words_of(const char *heading)
+{
+    g_autofree char *small = g_strcanon(g_ascii_strdown(heading, -1), G_CSET_a_2_z G_CSET_DIGITS, ' ');
+    return g_strconcat(" ", small, " ", NULL);
+}
+
+/* As "gain (dB)" and "Filter gain" do. A name of one letter must come first, and be followed by a unit. */
+static bool mentions(const char *heading, const char *name)
+{
+    g_autofree char *words = words_of(heading), *wanted = words_of(name);
+    return name[1] ? strstr(words, wanted) != NULL
+                   : g_str_has_prefix(words, wanted) && strchr("([_/:", heading[1 + (heading[1] == ' ')]);
+}
+
+/* Other columns may hold notes, but one that looks like a name which has no column of its own is a slip. */
 static bool check_spelling(const Items *items, const Document *document, const char *heading, GError **error)
 {
     Suggestion suggestion = {heading};
-    FOR_EACH (const Declaration, declared, document_declarations(document))
-        if (!items_column(items, declared->name) && declared->kind != DECLARED_DIMENSION)
+    FOR_EACH (const Declaration, declared, document_declarations(document)) {
+        const Column *column = items_column(items, declared->name);
+        bool is_value = declared->kind != DECLARED_INPUT && declared->kind != DECLARED_OUTPUT;
+        if ((!column || (is_value && !column->list)) && *heading && mentions(heading, declared->name))
+            return table_fail(
+                items->manifest, items->header, error,
+                "the column '%s' would be ignored, although the graph has the name '%s'\n"
+                "head it with just that name, or if it holds notes, leave the name out of its heading",
+                heading, declared->name);
+        if (!column && declared->kind != DECLARED_DIMENSION)
             suggestion_offer(&suggestion, declared->name);
+    }
     g_autofree char *advice = suggestion_text(&suggestion);
     return !suggestion.best ||
            table_fail(items->manifest, items->header, error, "the graph has no name '%s'%s", heading, advice);
@@ -108,11 +136,16 @@ bool items_add_manifest(Items *items, const Document *document, const char *path
     items->count = table->rows + table->row_count - (header + 1);
     if (!check_rows(items, error))
         return false;
+    g_autoptr(GArray) numbers = g_array_new(FALSE, FALSE, sizeof(int));
     for (int i = 0; i < header->count; i++) {
         const Declaration *declared = declared_as(document, header->cells[i]);
         if (declared && !add_column(items, declared, i, error))
             return false;
+        if (declared && holds_values(declared))
+            g_array_append_val(numbers, i);
     }
+    if (!cells_check_marks(table, (size_t)(header + 1 - table->rows), numbers, error))
+        return false;
     for (int i = 0; i < header->count; i++)
         if (!declared_as(document, header->cells[i]) &&
             !check_spelling(items, document, header->cells[i], error))

@@ -3,11 +3,58 @@
 #include "base/number.h"
 
 #include <errno.h>
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 #define DIGITS "0123456789"
 
 enum { LONGEST_NUMBER = 400 };
+
+static const char *take_digits(const char *at, uint64_t *value)
+{
+    for (; (unsigned)(*at - '0') < 10; at++)
+        *value = *value * 10 + (unsigned)(*at - '0');
+    return at;
+}
+
+/* Reads a cell that is one plain decimal, several times faster than strtod, or returns false. Up to 19 digits
+ * and their power of ten are exact in a long double, so their product rounds to the right double unless it
+ * lies next to halfway between two. */
+static bool read_plain_decimal(const char *cell, char mark, Number *number)
+{
+    enum { MOST_DIGITS = 19 };
+    static const long double powers[] = {1e0L,  1e1L,  1e2L,  1e3L,  1e4L,  1e5L,  1e6L,  1e7L,  1e8L,  1e9L,
+                                         1e10L, 1e11L, 1e12L, 1e13L, 1e14L, 1e15L, 1e16L, 1e17L, 1e18L, 1e19L,
+                                         1e20L, 1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L};
+    const char *start = cell + (*cell == '-');
+    uint64_t value = 0, exponent = 0;
+    const char *point = take_digits(start, &value),
+               *end = *point == mark ? take_digits(point + 1, &value) : point;
+    int64_t power = end > point ? point + 1 - end : 0, digits = point - start - power;
+    for (const char *at = start; digits > MOST_DIGITS && (*at == '0' || *at == mark); at++)
+        digits -= *at == '0';
+    if (point == start || digits > MOST_DIGITS)
+        return false;
+    if (end == point && !*end) {
+        *number = number_int((int64_t)(*cell == '-' ? -value : value));
+        return digits < MOST_DIGITS && (value != 0 || *cell != '-');
+    }
+    if (*end == 'e' || *end == 'E') {
+        const char *first = end + 1 + (end[1] == '-' || end[1] == '+');
+        end = take_digits(first, &exponent);
+        if (end == first || end - first > 3)
+            return false;
+        power += first[-1] == '-' ? -(int64_t)exponent : (int64_t)exponent;
+    }
+    if (*end || ABS(power) >= (int64_t)G_N_ELEMENTS(powers) || LDBL_MANT_DIG < 64)
+        return false;
+    long double product =
+        power < 0 ? (long double)value / powers[-power] : (long double)value * powers[power];
+    double rounded = (double)(product * (1 - 0x1p-62L));
+    *number = number_float(*cell == '-' ? -rounded : rounded);
+    return rounded == (double)(product * (1 + 0x1p-62L));
+}
 
 /* Reads the number at *at and steps past it. Integers stay exact. */
 static bool take_number(const char **at, Number *number)
@@ -32,10 +79,12 @@ static bool take_number(const char **at, Number *number)
  * complex. */
 static int parse(const char *text, bool decimal_comma, Number parts[2])
 {
+    parts[1] = (Number){NUMBER_INT};
+    if (read_plain_decimal(text, decimal_comma ? ',' : '.', parts))
+        return 1;
     char copy[LONGEST_NUMBER];
     if (decimal_comma && g_strlcpy(copy, text, sizeof copy) < sizeof copy)
         text = g_strdelimit(copy, ",", '.');
-    parts[1] = number_int(0);
     bool is_true = g_ascii_strcasecmp(text, "true") == 0;
     if (is_true || g_ascii_strcasecmp(text, "false") == 0) {
         parts[0] = number_int(is_true);
@@ -56,11 +105,17 @@ static int parse(const char *text, bool decimal_comma, Number parts[2])
     return strcmp(at + 1, has_brackets ? ")" : "") == 0 ? 2 : 0;
 }
 
+static bool is_missing(const char *cell)
+{
+    return !*cell || g_str_equal(cell, "NA") || g_str_equal(cell, "N/A") || g_str_equal(cell, "#N/A");
+}
+
 bool cell_is_data(const char *cell)
 {
-    static const char *const missing[] = {"NA", "N/A", "n/a", "null", "NULL", "None", "-"};
-    for (size_t i = 0; i < G_N_ELEMENTS(missing); i++)
-        if (strcmp(cell, missing[i]) == 0)
+    static const char *const excuses[] = {"n/a",     "n.a.",    "n.d.",   "null", "none", "missing",
+                                          "unknown", "invalid", "failed", "-",    "--",   "?"};
+    for (size_t i = 0; i < G_N_ELEMENTS(excuses); i++)
+        if (g_ascii_strcasecmp(cell, excuses[i]) == 0 || (*cell && is_missing(cell)))
             return true;
     Number parts[2];
     bool is_spreadsheet_error = *cell == '#' && g_ascii_isupper(cell[1]);
@@ -83,11 +138,11 @@ static bool may_group(const char *cell, const char *mark)
     return mark > digits && mark - digits <= 3 && *digits != '0' && strspn(mark + 1, DIGITS) == 3 && !mark[4];
 }
 
-void rewrite_decimal_comma(const Table *table, char *cell)
+void rewrite_decimal_comma(char *cell)
 {
     char *comma = strchr(cell, ',');
     Number parts[2];
-    if (comma && (table->separator == ';' || !may_group(cell, comma)) && parse(cell, true, parts) == 1)
+    if (comma && parse(cell, true, parts) == 1)
         *comma = '.';
 }
 
@@ -101,40 +156,36 @@ typedef struct {
 static void look_for(Mark *mark, char character, const Row *row, const char *cell)
 {
     const char *found = mark->is_decimal ? NULL : strchr(cell, character);
-    if (found)
+    /* The commas and points of words say nothing. */
+    if (found && cell_is_data(cell) && strpbrk(cell, DIGITS))
         *mark = (Mark){mark->row ? mark->row : row, mark->row ? mark->cell : cell, !may_group(cell, found)};
 }
 
 static bool is_long(const char *cell)
 {
     static const char most[] = "9223372036854775807";
-    const char *digits = cell + (*cell == '-' || *cell == '+');
-    size_t length = strspn(digits, DIGITS);
-    return !digits[length] &&
-           (length < strlen(most) || (length == strlen(most) && strcmp(digits, most) <= 0));
+    const char *digits = cell + (*cell == '-' || *cell == '+'), *end = take_digits(digits, &(uint64_t){0});
+    size_t length = (size_t)(end - digits);
+    return !*end && (length < strlen(most) || (length == strlen(most) && strcmp(digits, most) <= 0));
 }
 
-bool cells_survey(Cells *cells, const Table *table, size_t first, const GArray *columns, GError **error)
+static bool fail_both_marks(const Table *table, const Mark *comma, const Mark *point, GError **error)
 {
-    *cells = (Cells){table, table->rows + first, table->row_count - first, .all_integers = true};
-    Mark comma = {0}, point = {0};
-    for (const Row *row = cells->rows; row < cells->rows + cells->row_count; row++) {
-        for (int i = 0; i < (columns ? (int)columns->len : row->count); i++) {
-            const char *cell = row_cell(row, columns ? g_array_index(columns, int, i) : i);
-            cells->all_integers = cells->all_integers && is_long(cell);
-            look_for(&comma, ',', row, cell);
-            look_for(&point, '.', row, cell);
-        }
-    }
-    cells->has_decimal_commas = comma.row != NULL;
-    if (comma.row && point.row)
-        return table_fail(table, comma.row, error,
-                          "'%.40s' has a comma and '%.40s' on line %d has a point, so one of them groups "
-                          "thousands\nsave the numbers without thousands separators",
-                          comma.cell, point.cell, point.row->line);
-    /* Semicolons go with decimal commas, and other separators with points. The other mark has to prove
-     * itself. */
-    const Mark *other = table->separator == ';' ? &point : &comma;
+    if (comma->cell == point->cell)
+        return table_fail(table, comma->row, error,
+                          "'%.40s' has both a comma and a point, so one of them groups thousands\n"
+                          "save the numbers without thousands separators",
+                          comma->cell);
+    return table_fail(table, comma->row, error,
+                      "'%.40s' has a comma and '%.40s' on line %d has a point, so one of them groups "
+                      "thousands\nsave the numbers without thousands separators",
+                      comma->cell, point->cell, point->row->line);
+}
+
+/* Semicolons go with decimal commas, and other separators with points. The other mark has to prove itself. */
+static bool check_other_mark(const Table *table, const Mark *comma, const Mark *point, GError **error)
+{
+    const Mark *other = table->separator == ';' ? point : comma;
     return !other->row || other->is_decimal ||
            table_fail(table, other->row, error,
                       "the mark in '%.40s' could be decimal or could group thousands\n"
@@ -142,20 +193,91 @@ bool cells_survey(Cells *cells, const Table *table, size_t first, const GArray *
                       other->cell);
 }
 
+bool cells_survey(Cells *cells, const Table *table, size_t first, const GArray *columns, GError **error)
+{
+    *cells = (Cells){table, table->rows + first, table->row_count - first, .all_integers = true};
+    Mark comma = {0}, point = {0};
+    for (const Row *row = cells->rows; row < cells->rows + cells->row_count; row++) {
+        if (row->empty_line && row > cells->rows)
+            return table_fail(table, &(Row){.line = row->empty_line}, error,
+                              "this row of empty cells may be a spacer or may be missing values\n"
+                              "delete it, or write nan in each cell (in pandas, na_rep=\"nan\")");
+        if (point.is_decimal && !table->has_commas)
+            continue;
+        for (int i = 0; i < (columns ? (int)columns->len : row->count); i++) {
+            const char *cell = row_cell(row, columns ? g_array_index(columns, int, i) : i);
+            if (is_long(cell))
+                continue;
+            cells->all_integers = false;
+            look_for(&comma, ',', row, cell);
+            look_for(&point, '.', row, cell);
+        }
+    }
+    cells->has_decimal_commas = comma.row != NULL;
+    return comma.row && point.row ? fail_both_marks(table, &comma, &point, error)
+                                  : check_other_mark(table, &comma, &point, error);
+}
+
+bool cells_check_marks(const Table *table, size_t first, const GArray *columns, GError **error)
+{
+    Mark comma = {0}, point = {0};
+    for (const Row *row = table->rows + first; row < table->rows + table->row_count; row++) {
+        for (guint i = 0; i < columns->len; i++) {
+            const char *cell = row_cell(row, g_array_index(columns, int, i)), *mark = strpbrk(cell, ",.");
+            if (!mark || cell[strspn(cell, DIGITS "+-.,eE")])
+                continue;
+            Mark own = {row, cell};
+            if (strchr(cell, ',') && strchr(cell, '.'))
+                return fail_both_marks(table, &own, &own, error);
+            look_for(&comma, ',', row, cell);
+            look_for(&point, '.', row, cell);
+        }
+    }
+    /* Where both are used, neither can vouch for a number that may be grouped. */
+    for (const Row *row = table->rows + first; comma.row && point.row && row < table->rows + table->row_count;
+         row++) {
+        for (guint i = 0; i < columns->len; i++) {
+            Mark own = {row, row_cell(row, g_array_index(columns, int, i))};
+            const char *mark = strpbrk(own.cell, ",.");
+            if (mark && may_group(own.cell, mark) && cell_is_data(own.cell))
+                return fail_both_marks(table, *mark == ',' ? &own : &comma, *mark == ',' ? &point : &own,
+                                       error);
+        }
+    }
+    return check_other_mark(table, &comma, &point, error);
+}
+
+static bool fail_no_number(const Cells *cells, const Row *row, int column, GError **error)
+{
+    const char *cell = row_cell(row, column);
+    if (column >= row->width)
+        return table_fail(cells->table, row, error,
+                          "this row ends before column %d\nfill it in, with nan if the value is missing",
+                          column + 1);
+    if (is_missing(cell))
+        return table_fail(
+            cells->table, row, error,
+            "column %d is %s\nfill it in, or declare the input as float or double, which takes it as NaN",
+            column + 1, *cell ? cell : "empty");
+    return table_fail(cells->table, row, error,
+                      "'%.40s' in column %d is not a number\n"
+                      "write plain numbers, nan for a missing one, and # before a line that holds no data;\n"
+                      "or pick columns by their headings, as in %s:left,right",
+                      cell, column + 1, cells->table->path);
+}
+
 bool cells_store(const Cells *cells, const Row *row, int column, Type type, void *into, GError **error)
 {
     const char *cell = row_cell(row, column);
-    if (!*cell)
-        return table_fail(cells->table, row, error,
-                          "column %d is empty\nfill it in, with nan if the value is missing", column + 1);
     Number parts[2];
     int count = parse(cell, cells->has_decimal_commas, parts);
+    if (count == 0 &&
+        !(cells->allows_missing && scalar_is_float(type.scalar) && column < row->width && is_missing(cell)))
+        return fail_no_number(cells, row, column, error);
     if (count == 0)
-        return table_fail(
-            cells->table, row, error,
-            "'%.40s' in column %d is not a number\n"
-            "write plain numbers, nan for a missing one, and # before a line that holds no data",
-            cell, column + 1);
+        parts[0] = number_float(NAN);
+    if (count == 1 && type.kind == TYPE_NUMBER && number_store(parts[0], type.scalar, into))
+        return true;
     if (count > type_part_count(type))
         return table_fail(cells->table, row, error,
                           "'%.40s' in column %d is complex\ndeclare the input as cfloat or cdouble", cell,

@@ -11,17 +11,22 @@ typedef struct {
     size_t row_count;
     bool has_decimal_commas;
     bool all_integers;
+    bool allows_missing; /* empty cells, NA, N/A and #N/A are NaN; for the caller to set */
 } Cells;
 
 /* Whether a cell is a number, or tries to be one and fails. The cells of titles and headers are neither. */
 bool cell_is_data(const char *cell);
 
 /* Takes the rows from `first` on. `columns` lists those that will be read, or is NULL for all. Fails if their
- * commas and points could be read in two ways. */
+ * commas and points could be read in two ways, or if a row of empty cells lies between them. */
 bool cells_survey(Cells *cells, const Table *table, size_t first, const GArray *columns, GError **error);
 
 /* Stores a cell as a scalar or a complex number. */
 bool cells_store(const Cells *cells, const Row *row, int column, Type type, void *into, GError **error);
 
+/* For the numbers in a manifest, where each may have a decimal comma or a point. Fails, as a survey does, if
+ * one of their marks might group thousands. */
+bool cells_check_marks(const Table *table, size_t first, const GArray *columns, GError **error);
+
 /* Turns a cell such as "1,5" into "1.5". Leaves alone what is not one number with a decimal comma. */
-void rewrite_decimal_comma(const Table *table, char *cell);
+void rewrite_decimal_comma(char *cell);

@@ -111,9 +111,10 @@ Ragged *ragged_read(const char *path, const Declared *declared, GError **error)
     g_autoptr(Ragged) ragged = g_new0(Ragged, 1);
     g_autoptr(GArray) dims = g_array_new(FALSE, FALSE, sizeof(int64_t));
     Declared wanted = declared ? *declared : (Declared){0};
-    bool done = path_is_pattern(path)                   ? read_files(ragged, path, &wanted, dims, error)
-                : format_of(path, NULL) == &text_format ? read_rows(ragged, path, &wanted, dims, error)
-                                                        : read_slices(ragged, path, &wanted, dims, error);
+    bool done = path_is_pattern(path) ? read_files(ragged, path, &wanted, dims, error)
+                : format_of(path, NULL) == &text_format && !*location_suffix(path)
+                    ? read_rows(ragged, path, &wanted, dims, error)
+                    : read_slices(ragged, path, &wanted, dims, error);
     return done ? g_steal_pointer(&ragged) : NULL;
 }
 

@@ -13,8 +13,8 @@ static char *load_text(const File *file, int64_t size, GError **error)
         file_fail(file, error, "a text file may have up to %d bytes\nsave the data as .npy", LARGEST_TABLE);
         return NULL;
     }
-    g_autofree char *bytes = g_malloc0((size_t)size + 1);
-    if (!file_read(file, 0, bytes, (size_t)size, error))
+    g_autofree char *bytes = file_load(file, 0, (size_t)size, error);
+    if (!bytes)
         return NULL;
     /* Excel's "Unicode text" is UTF-16 with a byte order mark. */
     gsize length = (gsize)size;
@@ -29,13 +29,14 @@ static char *load_text(const File *file, int64_t size, GError **error)
 
 static bool starts_like_a_number(const char *line)
 {
-    return g_ascii_isdigit(line[strspn(line, " \t\";,+-.")]);
+    return g_ascii_isdigit(line[strspn(line, " \t\";,+-.\u2212\u2013\u00a0")]);
 }
 
 /* A spreadsheet's #N/A or #DIV/0! is a cell, so that its row is not silently lost. */
 static bool is_comment(const Table *table, const char *line)
 {
-    line += strspn(line, " \t");
+    while (*line == ' ' || *line == '\t')
+        line++;
     if (table->has_words)
         return *line == '#' && strchr(" #" LINE_ENDS, line[1]);
     if (*line != '#' || g_str_has_prefix(line, "#N/A"))
@@ -98,33 +99,85 @@ static char find_separator(const Table *table, const char *text)
 }
 
 typedef struct {
+    Table *table;
     GStringChunk *texts;
-    GPtrArray *cells;
+    const char **cells;
+    size_t cell_count, cell_room, row_start;
     GArray *rows;
-    guint row_start;
-    int line;
-    bool merges_separators;
+    int line, empty_line;
+    bool has_quotes; /* in the present row */
 } Builder;
+
+/* The length of the blank at the start of the text: a space, a tab, or a space that does not break. */
+static size_t blank_length(const char *text)
+{
+    return g_ascii_isspace(*text) ? 1 : text[0] == '\xc2' && text[1] == '\xa0' ? 2 : 0;
+}
+
+/* Typesetting turns the minus of a number, or of its exponent, into U+2212 or an en dash. */
+static void restore_minus(char *cell)
+{
+    static const char *const dashes[] = {"\u2212", "\u2013"};
+    for (size_t i = 0; i < G_N_ELEMENTS(dashes); i++)
+        for (char *at = cell; (at = strstr(at, dashes[i])); at++)
+            if (strspn(cell, G_CSET_DIGITS "+-.,eE(") == (size_t)(at - cell) &&
+                (at == cell || strchr("eE(", at[-1])) && at[3] && strchr(G_CSET_DIGITS ".,iI", at[3]))
+                *(char *)memmove(at, at + 2, strlen(at + 2) + 1) = '-';
+}
+
+/* Takes the text up to `end`, where it puts a zero. Plain text has none of the typographic characters. */
+static void add_cell(Builder *builder, char *cell, char *end, bool is_plain)
+{
+    while (end > cell &&
+           (g_ascii_isspace(end[-1]) || (!is_plain && end - cell > 1 && blank_length(end - 2) == 2)))
+        end -= g_ascii_isspace(end[-1]) ? 1 : 2;
+    *end = '\0';
+    while (blank_length(cell))
+        cell += blank_length(cell);
+    if (!is_plain)
+        restore_minus(cell);
+    if (!*cell && builder->table->separator == ' ')
+        return;
+    if (builder->cell_count == builder->cell_room)
+        builder->cells =
+            g_renew(const char *, builder->cells, builder->cell_room = 2 * builder->cell_room + 64);
+    builder->cells[builder->cell_count++] = cell;
+}
 
 static void on_cell(void *text, size_t length, void *data)
 {
     Builder *builder = data;
-    if (length > 0 || !builder->merges_separators)
-        g_ptr_array_add(builder->cells,
-                        length ? g_strstrip(g_string_chunk_insert_len(builder->texts, text, (gssize)length))
-                               : "");
+    char *cell = g_string_chunk_insert_len(builder->texts, length ? text : "", (gssize)length);
+    builder->table->has_commas |= strchr(cell, ',') != NULL;
+    builder->has_quotes = true;
+    add_cell(builder, cell, cell + length, false);
 }
 
 static void on_row(int terminator G_GNUC_UNUSED, void *data)
 {
     Builder *builder = data;
-    GPtrArray *cells = builder->cells;
-    while (cells->len > builder->row_start && !*(char *)cells->pdata[cells->len - 1])
-        g_ptr_array_set_size(cells, (gint)cells->len - 1);
-    Row row = {NULL, (int)(cells->len - builder->row_start), builder->line};
+    int width = (int)(builder->cell_count - builder->row_start);
+    while (builder->cell_count > builder->row_start && !*builder->cells[builder->cell_count - 1])
+        builder->cell_count--;
+    Row row = {NULL, (int)(builder->cell_count - builder->row_start), width, builder->line,
+               builder->empty_line};
     if (row.count > 0)
         g_array_append_val(builder->rows, row);
-    builder->row_start = cells->len;
+    bool has_empty_cells = width > 1 || builder->has_quotes;
+    builder->empty_line = row.count > 0                             ? 0
+                          : builder->empty_line || !has_empty_cells ? builder->empty_line
+                                                                    : row.line;
+    builder->row_start = builder->cell_count;
+    builder->has_quotes = false;
+}
+
+/* A line without quotes is cut where it lies, which is several times faster than libcsv's copying. */
+static void split_line(Builder *builder, char *line, char *end, bool is_plain)
+{
+    for (char *stop; (stop = memchr(line, builder->table->separator, (size_t)(end - line))); line = stop + 1)
+        add_cell(builder, line, stop, is_plain);
+    add_cell(builder, line, end, is_plain);
+    on_row(0, builder);
 }
 
 static Row split_comment(const Table *table, const char *text, size_t length, int line)
@@ -135,6 +188,7 @@ static Row split_comment(const Table *table, const char *text, size_t length, in
     for (char **part = parts; *part; part++)
         if (*g_strstrip(*part) || table->separator != ' ')
             row.cells[row.count++] = arena_printf(table->arena, "%s", *part);
+    row.width = row.count;
     return row;
 }
 
@@ -145,14 +199,20 @@ static bool parse(Table *table, Builder *builder, char *text, GError **error)
     csv_init(&parser, 0);
     csv_set_delim(&parser, (unsigned char)table->separator);
     Row quote = {0};
+    bool is_plain = !strchr(text, '\xc2') && !strchr(text, '\xe2');
+    table->has_commas = table->separator != ',' && strchr(text, ',');
     for (; *text; builder->line++) {
-        size_t length = strcspn(text, LINE_ENDS);
-        length += g_str_has_prefix(text + length, "\r\n") ? 2 : text[length] != '\0';
-        if (parser.quoted || !is_comment(table, text)) {
+        size_t content = strcspn(text, LINE_ENDS);
+        size_t length =
+            content + (text[content] == '\r' && text[content + 1] == '\n' ? 2 : text[content] != '\0');
+        if (!parser.quoted && is_comment(table, text)) {
+            if (table->has_words && builder->rows->len == 0)
+                table->remark = split_comment(table, text, length, builder->line);
+        } else if (parser.quoted || memchr(text, '"', content)) {
             quote.line = parser.quoted ? quote.line : builder->line;
             csv_parse(&parser, text, length, on_cell, on_row, builder);
-        } else if (table->has_words && builder->rows->len == 0) {
-            table->remark = split_comment(table, text, length, builder->line);
+        } else {
+            split_line(builder, text, text + content, is_plain);
         }
         text += length;
     }
@@ -176,6 +236,7 @@ static void attach_cells(Table *table, const char **cells)
     for (Row *row = table->rows; row < table->rows + table->row_count; row++) {
         row->cells += margin;
         row->count -= margin;
+        row->width -= margin;
     }
     if (margin > 0)
         table->remark.count = 0; /* its cells may not line up */
@@ -193,7 +254,8 @@ Table *table_read(const char *path, bool has_words, GError **error)
     g_autoptr(Table) table = ARENA_NEW(arena, Table, 1);
     *table = (Table){arena, arena_printf(arena, "%s", path), .has_words = has_words};
 
-    char *text = whole + (g_str_has_prefix(whole, "\xef\xbb\xbf") ? 3 : 0);
+    char *text = arena_adopt(arena, g_steal_pointer(&whole), g_free);
+    text += g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0;
     /* Excel's way to name the separator. */
     if (g_str_has_prefix(text, "sep=") && text[4] && strchr(LINE_ENDS, text[5])) {
         table->separator = text[4];
@@ -201,21 +263,20 @@ Table *table_read(const char *path, bool has_words, GError **error)
     } else {
         table->separator = find_separator(table, text);
     }
-    bool by_blanks = table->separator == ' ';
-    if (by_blanks)
+    if (table->separator == ' ')
         g_strdelimit(text, "\t", ' ');
 
-    Builder builder = {
-        arena_adopt(arena, g_string_chunk_new(1 << 16), (GDestroyNotify)g_string_chunk_free),
-        arena_list(arena),
-        arena_adopt(arena, g_array_new(FALSE, FALSE, sizeof(Row)), (GDestroyNotify)g_array_unref), .line = 1,
-        .merges_separators = by_blanks};
-    if (!parse(table, &builder, text, error))
+    Builder builder = {table,
+                       arena_adopt(arena, g_string_chunk_new(1 << 16), (GDestroyNotify)g_string_chunk_free),
+                       .rows = arena_array(arena, sizeof(Row)), .line = 1};
+    bool parsed = parse(table, &builder, text, error);
+    arena_adopt(arena, builder.cells, g_free);
+    if (!parsed)
         return NULL;
     table->rows = (Row *)(void *)builder.rows->data;
     table->row_count = builder.rows->len;
     if (table->row_count > 0)
-        attach_cells(table, (const char **)builder.cells->pdata);
+        attach_cells(table, builder.cells);
     return g_steal_pointer(&table);
 }
 

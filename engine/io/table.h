@@ -7,11 +7,14 @@
 
 enum { LARGEST_TABLE = 1 << 30 };
 
-/* Cells have no quotes or spaces around them. A row has no empty cells at its end, and at least one cell. */
+/* Cells have no quotes or spaces around them, and a number's minus is ASCII's. A row has no empty cells at
+ * its end, and at least one cell. */
 typedef struct {
     const char **cells;
     int count;
-    int line; /* in the file, from 1 */
+    int width;      /* with the empty cells at its end */
+    int line;       /* in the file, from 1 */
+    int empty_line; /* that of a row of empty cells since the row before, or 0 */
 } Row;
 
 /* Empty rows, comment lines, which start with #, and empty columns on the left are left out. */
@@ -23,6 +26,7 @@ typedef struct {
     Row remark; /* the last comment above the rows, where numpy.savetxt puts a header; or no cells */
     char separator;
     bool has_words;
+    bool has_commas; /* inside its cells; if not, none has */
 } Table;
 
 /* If cells may hold words, such as "#1.tif", a comment needs a blank after its #. Errors are ERROR_DATA. */

@@ -1,7 +1,8 @@
 #include "io/text.h"
 
-#include "io/cells.h"
+#include "io/data_rows.h"
 #include "io/format.h"
+#include "io/parallel.h"
 #include "io/print.h"
 
 #include <string.h>
@@ -45,10 +46,16 @@ static void add_columns(GArray *columns, Type type, const char *name, size_t off
     }
 }
 
+static GArray *new_columns(void)
+{
+    GArray *columns = g_array_new(FALSE, TRUE, sizeof(Column));
+    g_array_set_clear_func(columns, clear_column);
+    return columns;
+}
+
 static GArray *columns_of(Type type, const char *name)
 {
-    GArray *columns = g_array_new(FALSE, FALSE, sizeof(Column));
-    g_array_set_clear_func(columns, clear_column);
+    GArray *columns = new_columns();
     add_columns(columns, type, name, 0);
     return columns;
 }
@@ -79,7 +86,7 @@ static int find_heading(const Row *row, const char *heading)
 /* Finds the row that names most of the columns, and where it puts each. */
 static const Row *find_header(const Table *table, const GArray *columns, GArray *places, GError **error)
 {
-    enum { MOST_TITLE_ROWS = 100 };
+    enum { MOST_TITLE_ROWS = 100, MOST_LISTED = 20 };
     const Row *header = table->rows;
     guint most = 0;
     size_t rows = MIN(table->row_count, MOST_TITLE_ROWS);
@@ -97,9 +104,11 @@ static const Row *find_header(const Table *table, const GArray *columns, GArray 
         const char *heading = g_array_index(columns, Column, i).heading;
         int place = find_heading(header, heading);
         if (place < 0) {
-            table_fail(table, header, error,
-                       "%s column is headed '%s'\nrecords need a header that names each field once",
-                       place == ABSENT ? "no" : "more than one", heading);
+            g_autoptr(GString) headings = g_string_new(NULL);
+            for (int j = 0; j < MIN(header->count, MOST_LISTED); j++)
+                g_string_append_printf(headings, "%s%.40s", j ? ", " : "", header->cells[j]);
+            table_fail(table, header, error, "%s column is headed '%s'\nthis row has: %s",
+                       place == ABSENT ? "no" : "more than one", heading, headings->str);
             return NULL;
         }
         g_array_append_val(places, place);
@@ -107,88 +116,158 @@ static const Row *find_header(const Table *table, const GArray *columns, GArray 
     return header;
 }
 
-static bool allocate(Array *array, GError **error)
-{
-    array->data = pages_new(array_bytes(array), error);
-    if (array->data)
-        memset(array->data, 0, array_bytes(array));
-    return array->data != NULL;
-}
-
-static bool parse_records(const Table *table, Array *array, GError **error)
-{
-    g_autoptr(GArray) columns = columns_of(array->type, "");
-    g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(int));
-    const Row *header = find_header(table, columns, places, error);
+/* The cells of each row, and where they go in an array. Rows are converted on all cores. */
+typedef struct {
     Cells cells;
-    if (!header ||
-        !cells_survey(&cells, table, header == &table->remark ? 0 : (size_t)(header + 1 - table->rows),
-                      places, error))
-        return false;
-    array->shape = (Shape){1, {(int64_t)cells.row_count}};
-    if (!allocate(array, error))
-        return false;
-    char *element = array->data;
-    for (const Row *row = cells.rows; row < cells.rows + cells.row_count;
-         row++, element += type_size(array->type)) {
-        if (row->count > header->count)
-            return table_fail(table, row, error, "this row has %d cells, but the header has %d", row->count,
-                              header->count);
-        for (guint i = 0; i < columns->len; i++) {
-            const Column *column = &g_array_index(columns, Column, i);
-            if (!cells_store(&cells, row, g_array_index(places, int, i), column->type,
-                             element + column->offset, error))
+    const GArray *columns; /* of one row's elements */
+    const GArray *places;  /* of those among a row's cells, or NULL if they are in order */
+    const Row *header;     /* or NULL */
+    char *data;
+    size_t row_bytes, rows_together;
+} RowJob;
+
+static bool convert_rows(void *data, int64_t piece, GError **error)
+{
+    const RowJob *job = data;
+    size_t first = (size_t)piece * job->rows_together,
+           end = MIN(first + job->rows_together, job->cells.row_count);
+    memset(job->data + first * job->row_bytes, 0, (end - first) * job->row_bytes);
+    for (size_t r = first; r < end; r++) {
+        const Row *row = &job->cells.rows[r];
+        if (job->header && row->count > job->header->width)
+            return table_fail(job->cells.table, row, error, "this row has %d cells, but the header has %d",
+                              row->count, job->header->width);
+        for (guint i = 0; i < job->columns->len; i++) {
+            const Column *column = &g_array_index(job->columns, Column, i);
+            if (!cells_store(&job->cells, row, job->places ? g_array_index(job->places, int, i) : (int)i,
+                             column->type, job->data + r * job->row_bytes + column->offset, error))
                 return false;
         }
     }
     return true;
 }
 
-/* A row that mixes words and numbers is a title if it starts with a word and is not as wide as the data. */
-static bool is_above_data(const Row *row, const Row *last)
+static bool convert(RowJob *job, Array *array, GError **error)
 {
-    bool has_data = false;
-    for (int i = 0; i < row->count; i++)
-        has_data |= cell_is_data(row->cells[i]);
-    return !has_data ||
-           (g_ascii_isalpha(*row->cells[0]) && !cell_is_data(row->cells[0]) && row->count != last->count);
+    enum { CELLS_TOGETHER = 1 << 13, COST_OF_A_CELL = 64 };
+    size_t rows = job->cells.row_count, columns = job->columns->len;
+    job->data = array->data = pages_new(array_bytes(array), error);
+    job->row_bytes = array_bytes(array) / MAX(rows, 1);
+    job->rows_together = MAX(CELLS_TOGETHER / columns, 1);
+    return array->data && parallel_for(ceil_div((int64_t)rows, (int64_t)job->rows_together),
+                                       rows * columns * COST_OF_A_CELL, convert_rows, job, error);
+}
+
+/* Makes the array a grid whose rows have that many cells, and lays their columns out. */
+static bool lay_out_grid(RowJob *job, GArray *columns, int count, Array *array, GError **error)
+{
+    job->cells.allows_missing = array->type.kind != TYPE_UNKNOWN;
+    if (array->type.kind == TYPE_UNKNOWN)
+        array->type = type_of(job->cells.all_integers ? SCALAR_LONG : SCALAR_DOUBLE);
+    Type each = array->type;
+    int lanes = each.lanes;
+    each.lanes = 1;
+    if (count % lanes)
+        return table_fail(job->cells.table, job->header ? job->header : job->cells.rows, error,
+                          "this row has %d numbers, but each %s takes %d", count, type_name(array->type),
+                          lanes);
+    g_array_set_size(columns, 0);
+    for (int i = 0; i < count; i++) {
+        Column column = {
+            NULL, each, (size_t)(i / lanes) * type_size(array->type) + (size_t)(i % lanes) * type_size(each)};
+        g_array_append_val(columns, column);
+    }
+    job->columns = columns;
+    array->shape = (Shape){2, {(int64_t)job->cells.row_count, count / lanes}};
+    return true;
+}
+
+/* Reads the columns under the given headings, or under those of a record's fields. */
+static bool parse_headed(const Table *table, const char *headings, Array *array, GError **error)
+{
+    bool has_records = array->type.kind == TYPE_RECORD;
+    g_autoptr(GArray) columns = has_records ? columns_of(array->type, "") : new_columns();
+    g_auto(GStrv) names = g_strsplit(headings ? headings : "", ",", -1);
+    if (has_records && headings && g_strv_length(names) != columns->len)
+        return fail(error, ERROR_USAGE, "%s: %u columns are named, but each %s takes %u", table->path,
+                    g_strv_length(names), type_name(array->type), columns->len);
+    g_array_set_size(columns, MAX(columns->len, g_strv_length(names)));
+    for (guint i = 0; names[i]; i++) {
+        Column *column = &g_array_index(columns, Column, i);
+        g_free(column->heading);
+        column->heading = g_strdup(g_strstrip(names[i]));
+    }
+    g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(int));
+    RowJob job = {.columns = columns, places, find_header(table, columns, places, error)};
+    if (!job.header ||
+        !cells_survey(&job.cells, table,
+                      job.header == &table->remark ? 0 : (size_t)(job.header + 1 - table->rows), places,
+                      error))
+        return false;
+    job.cells.allows_missing = true;
+    array->shape = (Shape){1, {(int64_t)job.cells.row_count}};
+    return (has_records || lay_out_grid(&job, columns, (int)places->len, array, error)) &&
+           convert(&job, array, error);
+}
+
+static bool parse_grid(const Table *table, const Declared *declared, Array *array, GError **error)
+{
+    RowJob job = {0};
+    if (!find_data_rows(table, &job.cells, error))
+        return false;
+    const Row *first = job.cells.rows, *end = first + job.cells.row_count, *widest = first;
+    for (const Row *row = first; row < end; row++)
+        widest = row->count > widest->count ? row : widest;
+    bool may_be_decimal = table->separator == ',' && job.cells.all_integers && widest->count <= 2;
+    const char *hint =
+        may_be_decimal ? "if its commas are decimal, put sep=; on a line above, or use points" : NULL;
+    for (const Row *row = first; row < end; row++) {
+        const Row *odd = row == first ? widest : row,
+                  *usual = row == first || first->count == widest->count ? first : widest;
+        if (row->width < widest->count)
+            return table_fail(table, odd, error, "this row has %d numbers, but line %d has %d\n%s",
+                              odd->count, usual->line, usual->count,
+                              hint ? hint : "fill in what is missing, or declare the input ragged=\"yes\"");
+    }
+    g_autoptr(GArray) columns = new_columns();
+    if (!lay_out_grid(&job, columns, widest->count, array, error))
+        return false;
+    bool wants_one_column = declared->has_shape && declared->shape.rank == 1 && job.cells.row_count > 1;
+    if (hint && array->shape.dims[1] == 2 && wants_one_column)
+        return table_fail(table, first, error, "the file has two columns, but the input has one axis\n%s",
+                          hint);
+    return convert(&job, array, error);
 }
 
 /* Reads every cell below the titles and header into a 1-D array. */
-static bool parse_numbers(const Table *table, Array *array, Cells *cells, GError **error)
+static bool parse_rows(const Table *table, Array *array, GArray *lengths, GError **error)
 {
-    size_t first = 0;
-    while (first < table->row_count && is_above_data(&table->rows[first], &table->rows[table->row_count - 1]))
-        first++;
-    /* Between the header of a single column and its numbers, "about 5" is a spoilt number, not a second
-     * header. */
-    const char *last_word = first > 1 ? strrchr(table->rows[first - 1].cells[0], ' ') : NULL;
-    if (last_word && table->rows[table->row_count - 1].count == 1 && cell_is_data(last_word + 1))
-        first--;
-    if (first == table->row_count)
-        return fail(error, ERROR_DATA, "%s: holds no numbers\n%s", table->path,
-                    "separate them with commas, semicolons or tabs, or with spaces in a .txt file");
-    if (!cells_survey(cells, table, first, NULL, error))
+    Cells cells;
+    if (!find_data_rows(table, &cells, error))
         return false;
+    cells.allows_missing = array->type.kind != TYPE_UNKNOWN;
     if (array->type.kind == TYPE_UNKNOWN)
-        array->type = type_of(cells->all_integers ? SCALAR_LONG : SCALAR_DOUBLE);
+        array->type = type_of(cells.all_integers ? SCALAR_LONG : SCALAR_DOUBLE);
     Type each = array->type;
     int lanes = each.lanes;
     each.lanes = 1;
 
     array->shape = (Shape){1};
-    for (const Row *row = cells->rows; row < cells->rows + cells->row_count; row++) {
+    for (const Row *row = cells.rows; row < cells.rows + cells.row_count; row++) {
         if (row->count % lanes)
             return table_fail(table, row, error, "this row has %d numbers, but each %s takes %d", row->count,
                               type_name(array->type), lanes);
-        array->shape.dims[0] += row->count / lanes;
+        int64_t length = row->count / lanes;
+        g_array_append_val(lengths, length);
+        array->shape.dims[0] += length;
     }
-    if (!allocate(array, error))
+    char *element = array->data = arena_adopt(array->arena, pages_new(array_bytes(array), error), g_free);
+    if (!element)
         return false;
-    char *element = array->data;
-    for (const Row *row = cells->rows; row < cells->rows + cells->row_count; row++) {
+    memset(element, 0, array_bytes(array));
+    for (const Row *row = cells.rows; row < cells.rows + cells.row_count; row++) {
         for (int i = 0; i < row->count; i++) {
-            if (!cells_store(cells, row, i, each, element + (size_t)(i % lanes) * type_size(each), error))
+            if (!cells_store(&cells, row, i, each, element + (size_t)(i % lanes) * type_size(each), error))
                 return false;
             element += (i + 1) % lanes ? 0 : type_size(array->type);
         }
@@ -196,39 +275,17 @@ static bool parse_numbers(const Table *table, Array *array, Cells *cells, GError
     return true;
 }
 
-static bool parse_grid(const Table *table, const Declared *declared, Array *array, GError **error)
-{
-    Cells cells = {0};
-    if (!parse_numbers(table, array, &cells, error))
-        return false;
-    const Row *first = cells.rows;
-    int columns = first->count / array->type.lanes;
-    bool may_be_decimal = table->separator == ',' && cells.all_integers && first->count <= 2;
-    const char *hint =
-        may_be_decimal ? "if its commas are decimal, put sep=; on a line above, or use points" : NULL;
-    for (const Row *row = first; row < first + cells.row_count; row++)
-        if (row->count != first->count)
-            return table_fail(table, row, error, "this row has %d numbers, but line %d has %d\n%s",
-                              row->count, first->line, first->count,
-                              hint ? hint : "fill in what is missing, or declare the input ragged=\"yes\"");
-    bool wants_one_column = declared->has_shape && declared->shape.rank == 1 && cells.row_count > 1;
-    if (hint && columns == 2 && wants_one_column)
-        return table_fail(table, first, error, "the file has two columns, but the input has one axis\n%s",
-                          hint);
-    array->shape = (Shape){2, {(int64_t)cells.row_count, columns}};
-    return true;
-}
-
 static bool open_text(Origin *origin, GError **error)
 {
-    g_autoptr(Table) table = table_read(origin->file.path, origin->declared.type.kind == TYPE_RECORD, error);
+    bool is_headed = origin->part || origin->declared.type.kind == TYPE_RECORD;
+    g_autoptr(Table) table = table_read(origin->file.path, is_headed, error);
     if (!table)
         return false;
     if (table->row_count == 0)
         return file_fail(&origin->file, error, "holds no numbers");
     Array array = {origin->declared.type};
-    bool parsed = array.type.kind == TYPE_RECORD ? parse_records(table, &array, error)
-                                                 : parse_grid(table, &origin->declared, &array, error);
+    bool parsed = is_headed ? parse_headed(table, origin->part, &array, error)
+                            : parse_grid(table, &origin->declared, &array, error);
     origin->type = array.type;
     origin->shape = array.shape;
     origin->decoded = array.data;
@@ -247,14 +304,7 @@ Array *text_read_rows(const char *path, Type type, GArray *lengths, GError **err
         return NULL;
     Arena *arena = arena_new();
     g_autoptr(Array) array = ARENA_COPY(arena, Array, (&(Array){type, .arena = arena}), 1);
-    Cells cells = {0};
-    bool parsed = parse_numbers(table, array, &cells, error);
-    arena_adopt(arena, array->data, g_free);
-    for (size_t i = 0; parsed && i < cells.row_count; i++) {
-        int64_t length = cells.rows[i].count / array->type.lanes;
-        g_array_append_val(lengths, length);
-    }
-    return parsed ? g_steal_pointer(&array) : NULL;
+    return parse_rows(table, array, lengths, error) ? g_steal_pointer(&array) : NULL;
 }
 
 void text_declare_alike(const GPtrArray *paths, int least_rank, Declared *declared)
@@ -326,6 +376,7 @@ const Format text_format = {
     .extensions = {".csv", ".tsv", ".txt"},
     .name = "text",
     .axes = AXES_TABLE,
+    .has_parts = true,
     .open = open_text,
     .refuse = refuse,
     .encode = encode,

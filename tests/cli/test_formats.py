@@ -332,7 +332,8 @@ def test_sizes_past_the_limits_are_refused_at_once():
     ("name", "content"),
     [
         ("a.csv", "1.5,2\n-3,4e2"),
-        ("a.CSV", '\ufeffRun 5, second try;\r\n\r\nx,y\r\n"1.5", 2,\r\n,,\r\n-3,400,\r\n'),
+        ("a.CSV", '\ufeffRun 5, second try;\r\n\r\nx,y\r\n,,\r\n"1.5", 2,\r\n \r\n-3,400,\r\n,,\r\n'),
+        ("a.csv", "Rate,100\nx,y\ns,m\n1.5\u00a0,20e\u22121\n\u22123,400\n"),
         ("a.csv", "Größe;Höhe\r1,5;2\r-3;400\r".encode("cp1252")),
         ("a.csv", '"1,5",2\n-3,400\n'),
         ("a.csv", "sep=|\n|1.5|2\n|-3|400\n"),
@@ -352,7 +353,15 @@ def test_text_as_people_save_it(name, content):
         ("1,2\n3\n", "a.csv:2: this row has 1 numbers, but line 1 has 2"),
         ("1,x\n3,4\n", "a.csv:1: 'x' in column 2 is not a number"),
         ("1O\n20\n", "a.csv:1: '1O' in column 1"),
-        ("1\n#N/A\n3\n", "a.csv:2: '#N/A'"),
+        ("1\n#N/A\n3\n", "a.csv:2: column 1 is #N/A"),
+        ('v\n1.5\n""\n3.5\n', "a.csv:3: this row of empty cells may be a spacer"),
+        ("1;2\n\n;\n3;4\n", "a.csv:3: this row of empty cells"),
+        ("v\noops\n1\n2\n", "a.csv:2: 'oops'"),
+        ("x,y\nmissing,missing\n1,2\n", "a.csv:2: 'missing'"),
+        ("x,y,z\nbad,2,\n1,2,3\n", "a.csv:2: 'bad'"),
+        ("bad,2,\n1,2,3\n", "a.csv:1: 'bad'"),
+        ("name,x\nfirst,2\nsecond,3\n", "as in a.csv:left,right"),
+        (",0,1\n0,5,6\n1,7,8\n", "pandas"),
         ("1,2,3\n4,,6\n", "a.csv:2: column 2 is empty"),
         ('"1,234",5\n', "could group thousands"),
         ("1;4.000\n", "could group thousands"),
@@ -365,6 +374,64 @@ def test_text_as_people_save_it(name, content):
 )
 def test_text_is_never_guessed_at(content, cause):
     assert cause in refusal(save("a.csv", content))
+
+
+def test_columns_by_their_headings():
+    save("a.csv", 'Run 5\nname,Left,time (s),right\n"Smith, J.",1,0.5,2\nSt. Anne,3,1.5,4\n')
+    equal(read("a.csv:right,left"), np.array([[2, 1], [4, 3]]))
+    equal(read("a.csv:time (s)[::-1]"), np.array([1.5, 0.5]))
+    equal(read("a.csv:left,right", type="float2"), np.array([[1, 2], [3, 4]], "f4"))
+    assert "no column is headed 'up'\nthis row has: name, Left" in refusal("a.csv:left,up")
+    equal(read(save("a.csv", ",0,1\n0,5,6\n1,7,8\n") + ":0,1"), np.array([[5, 6], [7, 8]]))
+
+
+def test_missing_cells_are_nan_for_a_float():
+    save("a.csv", "x,y,z\n1,,\n,NA,2\n#N/A,N/A,3\n")
+    want = np.array([[1, np.nan, np.nan], [np.nan, np.nan, 2], [np.nan, np.nan, 3]], "f4")
+    equal(read("a.csv", type="float"), want)
+    equal(read("a.csv:z", type="float"), want[:, 2])
+    for options in ({}, {"type": "int"}):
+        assert "a.csv:2: column 2 is empty" in refusal("a.csv", **options)
+    assert "a.csv:2: this row has 1 numbers" in refusal(save("a.csv", "1,2\n3\n"), type="float")
+
+
+def test_decimals_round_as_python_does():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=20_000) * 10.0 ** rng.integers(-12, 25, 20_000)
+    halfway = [f"{2**53 + 2 * i + 1}.0" for i in range(50)] + [
+        "0.000" + "9" * 19,
+        "1e-400",
+        "12345678901234567890e-3",
+    ]
+    cells = [form % value for form in ("%r", "%.18e", "%.6f") for value in values.tolist()] + halfway
+    equal(read(save("a.csv", "\n".join(cells))), np.array([float(cell) for cell in cells]))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("a,gain (dB)\n1,10\n", "'gain (dB)' would be ignored"),
+        ("a,Gain_dB\n1,10\n", "'Gain_dB' would be ignored"),
+        ("a;gain\n1;1.200\n1;2,5\n", "thousands"),
+        ("a;gain\n1;1.200\n", "thousands"),
+        ('a,gain\n1,"1,500.5"\n', "thousands"),
+        ("a;gain;a note\n1,5;2.5;x\n;;\n\u22123;2,5;y\n", None),
+    ],
+)
+def test_numbers_and_headings_of_a_manifest(cldag, content, cause):
+    graph = '<param name="gain" type="float" default="1"/><input name="a" type="float"/><output name="o"/><map out="o">a * gain</map>'
+    done = cldag.command(
+        "batch",
+        cldag.graph(graph),
+        "--manifest",
+        save("jobs.csv", content),
+        "o=o.npy",
+        status=2 if cause else 0,
+    )
+    if cause:
+        assert cause in done.stderr
+    else:
+        assert np.load("o.npy").tolist() == [3.75, -7.5]
 
 
 def test_text_takes_the_declared_rank():
