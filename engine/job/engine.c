@@ -1,11 +1,24 @@
 #include "job/handles.h"
 #include "runtime/host_memory.h"
 
+static void open_devices(cldag_engine *engine)
+{
+    GError **error = &engine->refusal;
+    bool shared = engine->seat.size > 1;
+    if (!engine->context && !engine->id)
+        devices_open(!engine->choice && shared ? "all" : engine->choice, engine->seat.host_rank,
+                     shared ? engine->seat.host_size : 1, engine->devices, error);
+    else if ((engine->device = device_open(engine->id, engine->context, error)))
+        g_ptr_array_add(engine->devices, engine->device);
+    engine->device = engine->refusal ? NULL : engine->devices->pdata[0];
+}
+
 cldag_engine *cldag_engine_new(const cldag_engine_options *options)
 {
     cldag_engine *engine = g_new0(cldag_engine, 1);
     g_mutex_init(&engine->lock);
     engine->blocks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)host_memory_free);
+    engine->devices = g_ptr_array_new_with_free_func((GDestroyNotify)device_close);
     if (options) {
         engine->choice = g_strdup(options->device);
         engine->context = options->context;
@@ -13,7 +26,7 @@ cldag_engine *cldag_engine_new(const cldag_engine_options *options)
     }
     /* Opening retains the context. If it fails, so will every later use. */
     if (engine->context)
-        engine->device = device_open(engine->id, engine->context, &engine->refusal);
+        open_devices(engine);
     return engine;
 }
 
@@ -22,33 +35,18 @@ void cldag_engine_free(cldag_engine *engine)
     if (!engine)
         return;
     g_hash_table_unref(engine->blocks);
-    g_clear_pointer(&engine->device, device_close);
+    g_ptr_array_unref(engine->devices);
     g_clear_error(&engine->refusal);
     g_mutex_clear(&engine->lock);
     g_free(engine->choice);
     g_free(engine);
 }
 
-static Device *open_chosen(const cldag_engine *engine, GError **error)
-{
-    if (engine->id)
-        return device_open(engine->id, NULL, error);
-    g_autoptr(GPtrArray) chosen = device_choose(engine->choice, error);
-    if (!chosen)
-        return NULL;
-    if (chosen->len > 1) {
-        fail(error, ERROR_USAGE, "'%s' names %u devices, but only a batch can use several", engine->choice,
-             chosen->len);
-        return NULL;
-    }
-    return device_open(((const DeviceInfo *)chosen->pdata[0])->id, NULL, error);
-}
-
 Device *engine_device(cldag_engine *engine, GError **error)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&engine->lock);
     if (!engine->device && !engine->refusal)
-        engine->device = open_chosen(engine, &engine->refusal);
+        open_devices(engine);
     if (engine->refusal)
         fail(error, engine->refusal->code, "%s", engine->refusal->message);
     return engine->device;

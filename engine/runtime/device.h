@@ -46,6 +46,9 @@ typedef struct {
 /* With a NULL context the device gets one of its own; otherwise it retains the caller's, whose first device
  * a NULL id stands for. */
 Device *device_open(cl_device_id id, cl_context context, GError **error);
+/* Opens the devices that `choice` names and adds them to a list. The `sharers` processes of a machine share
+ * them out, and this one is number `sharer`. */
+bool devices_open(const char *choice, int sharer, int sharers, GPtrArray *devices, GError **error);
 /* Everything made from the device must be freed first. */
 void device_close(Device *device);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Device, device_close)

@@ -147,3 +147,17 @@ GPtrArray *device_choose(const char *choice, GError **error)
             g_ptr_array_remove_index(list, i);
     return g_steal_pointer(&list);
 }
+
+bool devices_open(const char *choice, int sharer, int sharers, GPtrArray *devices, GError **error)
+{
+    g_autoptr(GPtrArray) chosen = device_choose(choice, error);
+    if (!chosen)
+        return false;
+    for (guint i = (guint)sharer % chosen->len; i < chosen->len; i += (guint)sharers) {
+        Device *device = device_open(((DeviceInfo *)chosen->pdata[i])->id, NULL, error);
+        if (!device)
+            return false;
+        g_ptr_array_add(devices, device);
+    }
+    return true;
+}

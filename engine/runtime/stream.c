@@ -90,7 +90,7 @@ static bool make_room(Stream *stream, GError **error)
             return false;
     }
     return !stream->cancelled || !stream->cancelled(stream->cancel_data) ||
-           fail(error, ERROR_RUN, "the run was cancelled");
+           fail(error, ERROR_CANCELLED, "the run was cancelled");
 }
 
 bool stream_open(Stream *stream, int queue, Gate *after, bool wants_event, Ticket *ticket, GError **error)
