@@ -9,6 +9,7 @@
 typedef struct {
     char *name;
     bool input;
+    bool given_up;              /* see cldag_job_give_up */
     const Buffer *buffer;       /* in the job's present graph, or NULL */
     const cldag_layout *layout; /* of that buffer, once someone has asked */
     bool attached;              /* the job's instance knows where the data is */

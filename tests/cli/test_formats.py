@@ -431,7 +431,7 @@ def test_numbers_and_headings_of_a_manifest(cldag, content, cause):
     if cause:
         assert cause in done.stderr
     else:
-        assert np.load("o.npy").tolist() == [3.75, -7.5]
+        assert [np.load(f"{index}.npy") for index in range(2)] == [3.75, -7.5]
 
 
 def test_text_takes_the_declared_rank():
