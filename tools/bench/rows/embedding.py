@@ -18,7 +18,7 @@ def call_from_c(bench: Bench) -> Iterator[Line]:
     times = iter(map(float, printed.split()))
     for data in ("host memory", "the caller's buffers"):
         ours, raw = Measured("cldag", next(times)), Measured("raw OpenCL calls", next(times))
-        yield Line(f"Three small kernels from C, on {data}", ours, [raw], within=1.1, unit="µs")
+        yield Line(f"Three small kernels from C, on {data}", ours, [raw], within=1.1, unit="µs", checked=True)
 
 
 def turn_about(bench: Bench, calls: dict[str, Callable[[], Array]]) -> list[Measured]:
