@@ -4,8 +4,14 @@
 #include "batch/digest.h"
 #include "batch/outputs.h"
 #include "io/format.h"
+#include "io/location.h"
 #include "io/pattern.h"
 #include "io/place.h"
+
+#include <fnmatch.h>
+
+/* Of the items of a pipe, only the first are known to exist. */
+enum { ENDLESS_ITEMS_CHECKED = 100 };
 
 typedef struct {
     const char *path;
@@ -41,7 +47,13 @@ static bool visit_column(Search *search, const Column *column, bool is_per_item,
 {
     const Items *items = search->outputs->items;
     bool is_written = column->declared->kind == DECLARED_OUTPUT;
-    for (int64_t i = 0; i < (is_per_item ? items->count : 1); i++) {
+    int64_t end = !is_per_item              ? items->first + 1
+                  : items->count == ENDLESS ? ENDLESS_ITEMS_CHECKED
+                                            : items->count;
+    if (items->is_watched && is_written && is_per_item && !column_varies(column))
+        return fail(error, ERROR_USAGE, "every item would write %s\nput {stem} or {index} in its name",
+                    column->text);
+    for (int64_t i = items->first; i < end; i++) {
         g_autofree char *path = items_text(items, column, i);
         g_autoptr(GPtrArray) matches =
             !is_written && path_is_pattern(path) ? pattern_expand(path, NULL) : NULL;
@@ -59,7 +71,8 @@ static bool visit_written(Search *search, GError **error)
 {
     g_autoptr(GHashTable) tables = g_hash_table_new(g_str_hash, g_str_equal);
     FOR_EACH (const Sink, sink, search->outputs->sinks)
-        if ((sink->kind != SINK_TABLE || g_hash_table_add(tables, (char *)sink->path)) &&
+        if (sink->kind != SINK_PIPE &&
+            (sink->kind != SINK_TABLE || g_hash_table_add(tables, (char *)sink->path)) &&
             !visit_column(search, sink->column, sink->kind == SINK_FILE, error))
             return false;
     for (const char *const *path = search->reserved; path && *path; path++)
@@ -80,11 +93,29 @@ static bool visit_read(Search *search, GError **error)
     return !items->manifest || visit(search, &(FileUse){items->manifest->path, .index = NO_ITEM}, error);
 }
 
+/* An output that --watch took for a new input would make another, for ever. */
+static bool check_unwatched(const Items *items, const char *path, GError **error)
+{
+    g_autofree char *file = location_file(path), *whole = g_canonicalize_filename(file, NULL);
+    FOR_EACH (const Column, column, items->inputs) {
+        g_autofree char *given = location_file(column->text), *pattern = g_canonicalize_filename(given, NULL);
+        if (column->kind == COLUMN_LIST &&
+            fnmatch(pattern, whole, FNM_PATHNAME | FNM_PERIOD | FNM_NOESCAPE) == 0)
+            return fail(error, ERROR_USAGE,
+                        "%s would be taken for a new input, since it matches %s\n"
+                        "write the outputs to another folder",
+                        path, column->text);
+    }
+    return true;
+}
+
 /* A folder that cannot be written shows at the first item; a later one's fails that item alone. */
 static bool add_written(Search *search, const FileUse *use, uint64_t place, GError **error)
 {
     g_array_append_val(search->written, place);
+    const Items *items = search->outputs->items;
     return (!use->name || format_of(use->path, error)) &&
+           (!items->is_watched || check_unwatched(items, use->path, error)) &&
            (use->index > 0 || path_check_writable(use->path, error));
 }
 
@@ -110,8 +141,8 @@ static bool name_clash(Search *search, const FileUse *use, uint64_t place, GErro
     }
     if (use->is_written)
         return fail(error, ERROR_USAGE,
-                    "%s and %s are one file\ngive each its own path, as in 'out/{stem}.tif' or "
-                    "'out/{index}.tif'",
+                    "%s and %s are one file\ngive each its own path, with {stem}, {index} or the names that "
+                    "are swept, as in 'out/{index}.tif'",
                     search->first, text->str);
     return fail(error, ERROR_USAGE, "writing %s would replace %s\nwrite the outputs to another folder",
                 search->first, text->str);

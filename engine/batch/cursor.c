@@ -9,7 +9,7 @@
 
 /* One thread's state for one feed. */
 typedef struct {
-    Link *link;  /* the item's file, or a reader of the stack if threads cannot share one */
+    Link *link;  /* the item's file */
     char *block; /* the part of the stack that keeps `held` of its axis */
     Span held;
 } Place;
@@ -100,7 +100,7 @@ bool cursor_open(Cursor *cursor, int64_t index, Receipt *receipt, GError **error
     if (!inputs->uniform || !cursor->bindings)
         bind_values(cursor, index);
     receipt->params = cursor->params;
-    receipt->inputs = inputs->digest + (inputs->first_stack ? (uint64_t)index : 0);
+    receipt->inputs = inputs->digest + (inputs->first_stack ? (uint64_t)items_row(items, index) : 0);
     if (inputs->uniform)
         return true;
 
@@ -139,39 +139,65 @@ bool cursor_read(Cursor *cursor, const Feed *feed, const Buffer *buffer, void *i
     return true;
 }
 
-static bool read_span(Cursor *cursor, const Feed *feed, Span span, void *into, GError **error)
+Calibration cursor_calibration(const Cursor *cursor, const Buffer *output, const Shape *shape)
 {
-    Link *own = cursor->places[feed->id].link;
-    Reader *reader = feed->link->reader;
-    if (!reader_is_shareable(reader)) {
-        if (!own->reader && !(own->reader = reader_open(feed->link->path, &feed->link->declared, error)))
-            return false;
-        if (!type_equal(reader_type(own->reader), reader_type(reader)) ||
-            !shape_equal(reader_shape(own->reader), reader_shape(reader)))
-            return fail(error, ERROR_DATA, "%s: the file changed while it was being read", feed->link->path);
-        reader = own->reader;
+    g_autofree Calibrated *inputs = g_new(Calibrated, cursor->inputs->feeds->len);
+    const Calibrated *like = NULL;
+    size_t count = 0;
+    FOR_EACH (const Feed, feed, cursor->inputs->feeds) {
+        const Reader *reader = (feed->kind == FEED_EACH ? cursor->places[feed->id].link : feed->link)->reader;
+        if (!reader)
+            continue;
+        Calibrated *input = &inputs[count++];
+        *input = (Calibrated){shape_with_lanes(reader_shape(reader), reader_type(reader)),
+                              *reader_calibration(reader)};
+        if (feed->kind == FEED_SLICED)
+            *input = (Calibrated){shape_without_axis(&input->shape, feed->axis),
+                                  calibration_without_axis(&input->calibration, feed->axis)};
+        like = g_strcmp0(output->like, feed->link->name) == 0 ? input : like;
     }
-    return reader_read_span(reader, cursor->inputs->axis, span, into, error);
+    Shape stored = shape_with_lanes(shape, output->type);
+    return calibration_pass(&stored, inputs, count, like);
 }
 
-bool cursor_read_slices(Cursor *cursor, const Feed *feed, Span span, int64_t limit, void *into,
+AxisScale cursor_frames_axis(const Cursor *cursor, const char *like)
+{
+    AxisScale found = {.source = -1};
+    FOR_EACH (const Feed, feed, cursor->inputs->feeds) {
+        const Calibration *stack = feed->kind == FEED_SLICED ? reader_calibration(feed->link->reader) : NULL;
+        if (!stack || stack->rank == 0)
+            continue;
+        const AxisScale *axis = &stack->axes[feed->axis];
+        if (g_strcmp0(like, feed->link->name) == 0)
+            return *axis;
+        if (!*found.name && found.step == 0)
+            axis_describe(&found, axis->name, axis->step, axis->unit);
+    }
+    return found;
+}
+
+bool cursor_read_slices(Cursor *cursor, const Feed *feed, Span items, int64_t item_limit, void *into,
                         GError **error)
 {
     const Inputs *inputs = cursor->inputs;
-    if (!reader_scatters(feed->link->reader, inputs->axis) || (inputs->block == 1 && span.hi - span.lo == 1))
-        return read_span(cursor, feed, span, into, error);
+    Reader *reader = feed->link->reader;
+    /* Only items without sweeps come several at a time. */
+    Span span = {items_row(inputs->items, items.lo), items_row(inputs->items, items.hi - 1) + 1};
+    int64_t limit = ceil_div(item_limit, inputs->items->combinations);
+    if (!reader_scatters(reader, feed->axis) || (inputs->block == 1 && span.hi - span.lo == 1))
+        return reader_read_span(reader, feed->axis, span, into, error);
 
     Place *place = &cursor->places[feed->id];
-    size_t bytes = inputs_slice_bytes(inputs, feed->link->reader), runs = 1;
-    for (int axis = 0; axis < inputs->axis; axis++)
-        runs *= (size_t)MAX(reader_shape(feed->link->reader)->dims[axis], 1);
+    size_t bytes = feed_slice_bytes(feed), runs = 1;
+    for (int axis = 0; axis < feed->axis; axis++)
+        runs *= (size_t)MAX(reader_shape(reader)->dims[axis], 1);
     if (!place->block && !(place->block = pages_new((size_t)inputs->block * bytes, error)))
         return false;
     for (int64_t index = span.lo; index < span.hi; index++) {
         if (index < place->held.lo || index >= place->held.hi) {
             Span wanted = {index, MIN(index + inputs->block, MAX(limit, span.hi))};
             place->held = (Span){0};
-            if (!read_span(cursor, feed, wanted, place->block, error))
+            if (!reader_read_span(reader, feed->axis, wanted, place->block, error))
                 return false;
             place->held = wanted;
         }

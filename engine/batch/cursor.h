@@ -17,6 +17,13 @@ const char *cursor_form(const Cursor *cursor);
 /* For a FEED_EACH. */
 bool cursor_read(Cursor *cursor, const Feed *feed, const Buffer *buffer, void *into, GError **error);
 
-/* Reads neighbouring slices, one after another. It may read ahead as far as `limit`. */
-bool cursor_read_slices(Cursor *cursor, const Feed *feed, Span span, int64_t limit, void *into,
+/* What an output of this shape takes from the open item's inputs. It borrows from their files. */
+Calibration cursor_calibration(const Cursor *cursor, const Buffer *output, const Shape *shape);
+
+/* The axis along which the frames lie, for a stack of the results: with its position if they are the frames
+ * of the input `like`, which may be NULL. */
+AxisScale cursor_frames_axis(const Cursor *cursor, const char *like);
+
+/* Reads the slices of neighbouring items, one after another. It may read ahead as far as `item_limit`. */
+bool cursor_read_slices(Cursor *cursor, const Feed *feed, Span items, int64_t item_limit, void *into,
                         GError **error);

@@ -1,10 +1,10 @@
 #include "batch/digest.h"
 
 #include "base/arena.h"
+#include "io/location.h"
 #include "io/pattern.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 Digest *digest_new(void)
 {
@@ -27,22 +27,23 @@ static void add_time(Digest *digest, struct timespec time)
     digest_add_number(digest, (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
 }
 
-static bool add_file(Digest *digest, const char *path, struct stat *status)
+void digest_add_status(Digest *digest, const struct stat *status)
 {
-    *status = (struct stat){0};
-    bool exists = stat(path, status) == 0;
     digest_add_number(digest, (uint64_t)status->st_size);
     add_time(digest, status->st_mtim);
-    return exists;
 }
 
 /* A program can set the time of a change back, but not the time of the inode's. */
 static void add_input_file(Digest *digest, const char *path)
 {
-    struct stat status;
-    add_file(digest, path, &status);
+    struct stat status = {0};
+    /* What is no file may be a number. */
+    const char *rest = location_stat(path, &status) ? location_suffix(path) : path;
+    digest_add_status(digest, &status);
     add_time(digest, status.st_ctim);
     digest_add_number(digest, status.st_ino);
+    if (*rest)
+        digest_add_text(digest, rest);
 }
 
 void digest_add_input(Digest *digest, const char *path)
@@ -50,12 +51,6 @@ void digest_add_input(Digest *digest, const char *path)
     g_autoptr(GPtrArray) matches = path_is_pattern(path) ? pattern_expand(path, NULL) : NULL;
     for (guint i = 0; i < (matches ? matches->len : 1); i++)
         add_input_file(digest, matches ? matches->pdata[i] : path);
-}
-
-bool digest_add_output(Digest *digest, const char *path)
-{
-    struct stat status;
-    return add_file(digest, path, &status);
 }
 
 uint64_t digest_value(const Digest *digest)

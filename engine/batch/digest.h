@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 /* Parts are gathered in a GString, and digested at once. */
 typedef GString Digest;
@@ -17,7 +18,7 @@ void digest_add_number(Digest *digest, uint64_t number);
 
 /* What changes when an input is edited or replaced, for a file or for all that a pattern matches. */
 void digest_add_input(Digest *digest, const char *path);
-/* An output's size and time, which moving its folder keeps. Returns false if it does not exist. */
-bool digest_add_output(Digest *digest, const char *path);
+/* A file's size and time, which moving its folder keeps. */
+void digest_add_status(Digest *digest, const struct stat *status);
 
 uint64_t digest_value(const Digest *digest);

@@ -1,12 +1,9 @@
 /* A worker's group of items, from its slices through the device to its files. */
 #include "batch/resume.h"
 #include "batch/worker.h"
-#include "io/file.h"
 #include "io/print.h"
 
 #include <string.h>
-
-#define SYNC_NANOSECONDS INT64_C(30000000000)
 
 void worker_end_stage(Worker *worker, const char *stage, double *seconds, size_t bytes, int64_t item)
 {
@@ -17,49 +14,10 @@ void worker_end_stage(Worker *worker, const char *stage, double *seconds, size_t
         timeline_add_stage(worker->batch->timeline, stage, bytes, interval);
 }
 
-void worker_tell(const Worker *worker, cldag_batch_event event, int64_t index, const char *text)
+void worker_fail(Worker *worker, Member *member, const GError *cause)
 {
-    Batch *batch = worker->batch;
-    g_autofree char *name = items_name(batch->items, index);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&batch->lock);
-    if (batch->options->on_item)
-        batch->options->on_item(event, name, text, batch->options->data);
-}
-
-void worker_conclude(Worker *worker, Member *member, const GError *cause)
-{
-    Batch *batch = worker->batch;
-    member->failed = cause != NULL;
-    member->receipt.state = cause ? STATE_FAILED : STATE_DONE;
-    if (batch->journal && !batch->options->dry_run)
-        receipt_print(worker->receipts, &member->receipt);
-    *(cause ? &worker->counts.failed : &worker->counts.done) += 1;
-    if (batch->timeline) {
-        g_autofree char *name = items_name(batch->items, member->index);
-        timeline_add_item(batch->timeline, member->index, name, cause ? cause->message : NULL);
-    }
-    if (cause && g_str_has_suffix(cause->message, DISK_FULL_ADVICE))
-        batch_stop(batch, g_error_copy(cause));
-    else if (cause)
-        worker_tell(worker, CLDAG_ITEM_FAILED, member->index, cause->message);
-}
-
-void worker_publish(Worker *worker)
-{
-    Batch *batch = worker->batch;
-    GError *error = NULL;
-    bool recorded = worker->receipts->len == 0 || journal_append(batch->journal, worker->receipts, &error);
-    g_string_truncate(worker->receipts, 0);
-    /* One thread waits for the disk now and then, so that a power cut costs only the latest slices. */
-    if (recorded && worker->number == 1 && worker->clock - worker->synced > SYNC_NANOSECONDS) {
-        recorded = stacks_confirm(batch->outputs, batch->journal, true, &error);
-        worker->synced = worker->clock = timeline_now();
-    }
-    if (!recorded)
-        batch_stop(batch, error);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&batch->lock);
-    counts_add(&batch->counts, &worker->counts);
-    worker->counts = (cldag_batch_summary){0};
+    member->is_out = true;
+    tally_conclude(&worker->tally, member->index, member->receipt, cause);
 }
 
 typedef bool SpanStep(Worker *worker, Span span, int64_t limit, GError **error);
@@ -71,16 +29,16 @@ static void step_by_spans(Worker *worker, SpanStep *step)
     Member *members = worker->group;
     for (int first = 0, end; first < worker->members; first = end) {
         for (end = first + 1; end < worker->members; end++)
-            if (members[end].failed != members[first].failed ||
+            if (members[end].is_out != members[first].is_out ||
                 members[end].index != members[end - 1].index + 1)
                 break;
-        if (members[first].failed ||
+        if (members[first].is_out ||
             step(worker, (Span){members[first].index, members[end - 1].index + 1}, worker->limit, NULL))
             continue;
         for (Member *member = members + first; member < members + end; member++) {
             g_autoptr(GError) error = NULL;
             if (!step(worker, (Span){member->index, member->index + 1}, 0, &error))
-                worker_conclude(worker, member, error);
+                worker_fail(worker, member, error);
         }
     }
 }
@@ -89,8 +47,7 @@ static bool read_slices(Worker *worker, Span span, int64_t limit, GError **error
 {
     const Variant *variant = worker->lane.variant;
     size_t bytes = 0;
-    for (const Socket *socket = variant->sockets; socket < variant->sockets + variant->socket_count;
-         socket++) {
+    FOR_EACH (const Socket, socket, variant->sockets) {
         if (!socket->feed || socket->feed->kind != FEED_SLICED)
             continue;
         if (!cursor_read_slices(worker->cursor, socket->feed, span, limit,
@@ -98,65 +55,105 @@ static bool read_slices(Worker *worker, Span span, int64_t limit, GError **error
             return false;
         bytes += socket->bytes * (size_t)(span.hi - span.lo);
     }
-    worker->counts.bytes_read += bytes;
-    worker_end_stage(worker, "read", &worker->counts.read_seconds, bytes, span.lo);
+    worker->tally.counts.bytes_read += bytes;
+    worker_end_stage(worker, "read", &worker->tally.counts.read_seconds, bytes, span.lo);
     return true;
 }
 
 static bool write_slices(Worker *worker, Span span, int64_t limit G_GNUC_UNUSED, GError **error)
 {
     const Outputs *outputs = worker->batch->outputs;
-    FOR_EACH (const Sink, sink, outputs->sinks) {
-        if (sink->kind != SINK_STACK)
-            continue;
-        if (!sink->stack)
-            return fail(error, ERROR_DATA, "an input changed while the batch was running\nrun it again");
+    FOR_EACH (const Sink, sink, outputs->stacks) {
         const Socket *socket = variant_output(worker->lane.variant, sink->name);
-        if (!stack_write(sink->stack, (Span){span.lo - outputs->part.lo, span.hi - outputs->part.lo},
-                         lane_data(&worker->lane, socket, span.lo), error))
+        if (!stack_put(outputs, sink, span, lane_data(&worker->lane, socket, span.lo), error))
             return false;
-        worker->counts.bytes_written += socket->bytes * (size_t)(span.hi - span.lo);
+        size_t bytes = socket->bytes * (size_t)(span.hi - span.lo);
+        committer_note(worker->batch->committer, NULL, bytes);
+        worker->tally.counts.bytes_written += bytes;
     }
     return true;
 }
 
-static Array output_array(const Worker *worker, const char *name, int64_t index)
+/* Drops the members at and after the end of a chain, and returns the others. They are neighbours. */
+static Span cut_at_end(Worker *worker)
 {
-    const Socket *socket = variant_output(worker->lane.variant, name);
-    return (Array){socket->buffer->type, socket->shape, lane_data(&worker->lane, socket, index)};
+    int64_t first = worker->group[0].index, end = turns_end(&worker->batch->turns);
+    for (Member *member = worker->group; member < worker->group + worker->members; member++)
+        member->is_out |= member->index >= end;
+    return (Span){first, CLAMP(end, first, first + worker->members)};
+}
+
+static void write_frames(Worker *worker)
+{
+    Batch *batch = worker->batch;
+    bool has_turn = turns_await(&batch->turns, TURN_TO_WRITE, worker->group[0].index);
+    Span items = cut_at_end(worker);
+    if (!has_turn)
+        return;
+    int pipe = 0;
+    FOR_EACH (const Sink, sink, batch->outputs->sinks) {
+        if (sink->kind != SINK_PIPE)
+            continue;
+        Array array = lane_output(&worker->lane, sink->name, items.lo);
+        size_t count = (size_t)(items.hi - items.lo);
+        pipes_place(batch->pipes_out, pipe++, array.type, array.data,
+                    count * (size_t)shape_count(&array.shape));
+        worker->tally.counts.bytes_written += count * array_bytes(&array);
+    }
+    GError *error = NULL;
+    if (pipes_move(batch->pipes_out, &error)) {
+        turns_pass(&batch->turns, TURN_TO_WRITE, items.hi);
+        return;
+    }
+    batch_end_at(batch, items.lo);
+    batch_stop(batch, error);
+    cut_at_end(worker);
 }
 
 static void show_outputs(const Worker *worker, int64_t index)
 {
     g_autoptr(GString) shown = g_string_new(NULL);
     FOR_EACH (const Buffer, output, worker->lane.variant->graph->outputs) {
-        Array array = output_array(worker, output->name, index);
+        Array array = lane_output(&worker->lane, output->name, index);
         g_autofree char *text = array_text(&array);
         g_string_append_printf(shown, "%s%s =%c%s", output_at ? ", " : "", output->name,
                                strchr(text, '\n') ? '\n' : ' ', text);
     }
-    worker_tell(worker, CLDAG_ITEM_RESULT, index, shown->str);
+    batch_tell(worker->batch, CLDAG_ITEM_RESULT, index, shown->str);
 }
 
-static void write_item(Worker *worker, Member *member)
+static bool draft_file(Worker *worker, const Sink *sink, const Array *array, ItemResult *result,
+                       GError **error)
+{
+    g_autofree char *path = items_text(worker->batch->items, sink->column, result->index);
+    ArrayWriter *writer = array_draft(array, path, error);
+    if (!writer)
+        return false;
+    PendingFile *file = pending_add(result->files, writer, path, array_bytes(array));
+    if (sink_shares_file(sink, path)) {
+        status_of_contents(array, &file->status);
+        file->has_status = true;
+    }
+    worker->tally.counts.bytes_written += array_bytes(array);
+    return true;
+}
+
+static bool write_item(Worker *worker, const Member *member, GError **error)
 {
     const Outputs *outputs = worker->batch->outputs;
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GString) cells = g_string_new(NULL);
+    g_autoptr(ItemResult) result = item_result_new(member->index, member->receipt);
     FOR_EACH (const Sink, sink, outputs->sinks) {
-        Array array = output_array(worker, sink->name, member->index);
-        g_autofree char *path =
-            sink->kind == SINK_FILE ? items_text(outputs->items, sink->column, member->index) : NULL;
+        Array array = lane_output(&worker->lane, sink->name, member->index);
+        array.calibration = member->calibrations ? &member->calibrations[sink_at] : NULL;
         if (sink->kind == SINK_TABLE)
-            tables_add_cells(cells, sink, &array);
-        else if (path && !error && array_write(&array, path, &error))
-            worker->counts.bytes_written += array_bytes(&array);
+            tables_append_cells(result->cells, sink, &array);
+        else if (sink->kind == SINK_FILE && !draft_file(worker, sink, &array, result, error))
+            return false;
     }
     if (outputs->sinks->len == 0)
         show_outputs(worker, member->index);
-    outputs_stamp(outputs, member->index, &member->receipt.outputs);
-    member->receipt.cells = cells->len ? cells->str : NULL;
-    worker_conclude(worker, member, error);
+    committer_take(worker->batch->committer, g_steal_pointer(&result), &worker->tally);
+    return true;
 }
 
 /* A user's kernel can take the process down. The journal then shows which items were on the device. */
@@ -175,15 +172,33 @@ static bool announce(Worker *worker, GError **error)
     return journal_append(batch->journal, lines, error);
 }
 
+static void charge_execution(Worker *worker, int64_t first)
+{
+    cldag_batch_summary *counts = &worker->tally.counts;
+    double seconds = 0;
+    worker_end_stage(worker, NULL, &seconds, 0, first);
+    double compiling = worker->executions == 1 ? MAX(worker->first_seconds - seconds, 0) : 0;
+    counts->compute_seconds += seconds - compiling;
+    counts->compile_seconds += compiling;
+    worker->first_seconds = seconds;
+    worker->executions = MIN(worker->executions + 1, 2);
+}
+
 static bool compute(Worker *worker, int64_t first, GError **error)
 {
     Batch *batch = worker->batch;
+    Lane *lane = &worker->lane;
     cldag_stats stats;
-    bool done = lane_connect(&worker->lane, error) && announce(worker, error) &&
-                lane_execute(&worker->lane, first, batch->options->measure, &stats, error);
-    worker_end_stage(worker, NULL, &worker->counts.compute_seconds, 0, first);
+    bool done = lane_connect(lane, error) && announce(worker, error) &&
+                (!batch->carries || carries_bind(batch->carries, lane, error)) &&
+                lane_execute(lane, first, batch->options->measure, &stats, error) &&
+                (!batch->carries || carries_advance(batch->carries, lane, error));
+    lane_share(lane);
+    charge_execution(worker, first);
     if (!done)
         return false;
+    if (batch->carries)
+        turns_pass(&batch->turns, TURN_TO_COMPUTE, first + 1);
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&batch->lock);
     batch->times[batch->time_count++ % TIMES_KEPT] = stats.execute_ms;
     if (stats.device_bytes >= batch->counts.stats.device_bytes)
@@ -191,28 +206,60 @@ static bool compute(Worker *worker, int64_t first, GError **error)
     return true;
 }
 
+static bool has_members_left(const Worker *worker)
+{
+    for (const Member *member = worker->group; member < worker->group + worker->members; member++)
+        if (!member->is_out)
+            return true;
+    return false;
+}
+
+static void compute_group(Worker *worker)
+{
+    Batch *batch = worker->batch;
+    int64_t first = worker->group[0].index;
+    if (batch->carries && !turns_await(&batch->turns, TURN_TO_COMPUTE, first))
+        cut_at_end(worker);
+    if (batch->carries)
+        worker_end_stage(worker, NULL, &worker->tally.counts.compute_seconds, 0, first);
+    g_autoptr(GError) error = NULL;
+    if (!has_members_left(worker) || compute(worker, first, &error))
+        return;
+    for (Member *member = worker->group; member < worker->group + worker->members; member++)
+        if (!member->is_out)
+            worker_fail(worker, member, error);
+}
+
+static void write_group(Worker *worker)
+{
+    Batch *batch = worker->batch;
+    uint64_t before = worker->tally.counts.bytes_written;
+    if (batch->pipes_out)
+        write_frames(worker);
+    if (batch->outputs->stacks->len > 0)
+        step_by_spans(worker, write_slices);
+    for (Member *member = worker->group; member < worker->group + worker->members; member++) {
+        g_autoptr(GError) error = NULL;
+        if (!member->is_out && !write_item(worker, member, &error))
+            worker_fail(worker, member, error);
+    }
+    worker_end_stage(worker, "write", &worker->tally.counts.write_seconds,
+                     worker->tally.counts.bytes_written - before, worker->group[0].index);
+}
+
 void worker_run_group(Worker *worker)
 {
     if (worker->members == 0)
         return;
-    int64_t first = worker->group[0].index;
     if (worker->batch->inputs->first_stack)
         step_by_spans(worker, read_slices);
-    bool any_left = false;
-    for (Member *member = worker->group; member < worker->group + worker->members; member++)
-        any_left |= !member->failed;
-    g_autoptr(GError) error = NULL;
-    uint64_t written = worker->counts.bytes_written;
-    if (any_left && compute(worker, first, &error) && worker->batch->outputs->has_stacks)
-        step_by_spans(worker, write_slices);
-    for (Member *member = worker->group; member < worker->group + worker->members; member++) {
-        if (!member->failed && error)
-            worker_conclude(worker, member, error);
-        else if (!member->failed)
-            write_item(worker, member);
+    compute_group(worker);
+    write_group(worker);
+    for (; worker->members > 0; worker->members--) {
+        Calibration *calibrations = worker->group[worker->members - 1].calibrations;
+        for (guint i = 0; calibrations && i < worker->batch->outputs->sinks->len; i++)
+            g_free((char *)calibrations[i].cards);
+        g_free(calibrations);
     }
-    worker_end_stage(worker, "write", &worker->counts.write_seconds, worker->counts.bytes_written - written,
-                     first);
-    worker->members = 0;
-    worker_publish(worker);
+    tally_publish(&worker->tally);
 }

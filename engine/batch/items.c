@@ -1,6 +1,7 @@
 #include "batch/items.h"
 
 #include "batch/placeholders.h"
+#include "batch/sweeps.h"
 #include "io/pattern.h"
 
 #include <inttypes.h>
@@ -23,31 +24,95 @@ Column *items_add_column(Items *items, Column column)
     return added;
 }
 
+/* Splits NAME=TEXT. Returns the name, or NULL. */
+static const char *split_word(Items *items, const char *word, const char **text, GError **error)
+{
+    const char *equals = strchr(word, '=');
+    if (!equals || equals == word || !equals[1]) {
+        fail(error, ERROR_USAGE,
+             "'%s' binds no name\nwrite NAME=VALUE with no spaces, and put a pattern in quotes", word);
+        return NULL;
+    }
+    *text = equals + 1;
+    return arena_printf(items->arena, "%.*s", (int)(equals - word), word);
+}
+
+/* An intermediate buffer that is given a file is one more output. */
+static const Declaration *find_name(Items *items, const Document *document, const char *name, GError **error)
+{
+    if (document_find(document, name, NULL) || !document_may_write(document, name))
+        return document_find(document, name, error);
+    return ARENA_COPY(items->arena, Declaration, (&(Declaration){DECLARED_OUTPUT, name}), 1);
+}
+
 static bool add_words(Items *items, const Document *document, const char *const *words, ColumnKind kind,
                       GError **error)
 {
     for (; words && *words; words++) {
-        const char *equals = strchr(*words, '=');
-        if (!equals || equals == *words || !equals[1])
-            return fail(error, ERROR_USAGE,
-                        "'%s' binds no name\nwrite NAME=VALUE with no spaces, and put a pattern in quotes",
-                        *words);
-        const char *name = arena_printf(items->arena, "%.*s", (int)(equals - *words), *words);
-        const Declaration *declared = document_find(document, name, error);
+        const char *text = NULL, *name = split_word(items, *words, &text, error);
+        const Declaration *declared = name ? find_name(items, document, name, error) : NULL;
         if (!declared)
             return false;
+        bool gives_rows = kind == COLUMN_LIST || kind == COLUMN_FRAMES;
         if (items_column(items, name))
             return fail(error, ERROR_USAGE, "'%s' is bound twice", name);
-        if (kind != COLUMN_CONSTANT && declared->kind != DECLARED_INPUT)
+        if (gives_rows && declared->kind != DECLARED_INPUT)
             return fail(error, ERROR_USAGE,
                         "'%s' is not an input, so it cannot give the items\n"
-                        "bind it without --each or --frames; to vary a param, use --manifest",
+                        "bind it without --each or --frames; to vary a param, use --sweep or --manifest",
                         name);
-        Column *column = items_add_column(items, (Column){name, declared, kind, equals + 1});
-        if (kind != COLUMN_CONSTANT && !items->leading)
+        if (kind == COLUMN_SWEEP && declared->kind == DECLARED_OUTPUT)
+            return fail(error, ERROR_USAGE, "'%s' is an output, so it cannot take --sweep", name);
+        Column *column = items_add_column(items, (Column){name, declared, kind, text});
+        if (gives_rows && !items->leading)
             items->leading = column;
+        if (kind == COLUMN_SWEEP)
+            g_ptr_array_add(items->sweeps, column);
     }
     return true;
+}
+
+/* The columns so far are those of --frames. */
+static void set_axes(const Items *items, const cldag_batch_options *options)
+{
+    FOR_EACH (Column, column, items->columns)
+        if (column->kind == COLUMN_FRAMES)
+            column->axis = options->axes ? options->axes[column_at] : options->axis;
+}
+
+static bool list_sweeps(Items *items, GError **error)
+{
+    for (guint i = items->sweeps->len; i-- > 0;) {
+        Column *column = items->sweeps->pdata[i];
+        if (!(column->list = sweep_values(items->arena, column->name, column->text, error)))
+            return false;
+        column->stride = items->combinations;
+        items->combinations *= column->list->len;
+        if (items->combinations > G_MAXINT)
+            return fail(error, ERROR_USAGE, "the sweeps have more than two billion combinations");
+    }
+    return true;
+}
+
+static bool add_carry(Items *items, const Document *document, const char *word, GError **error)
+{
+    const char *output = NULL, *input = split_word(items, word, &output, error);
+    const Declaration *to = input ? document_find(document, input, error) : NULL;
+    const Declaration *from = to ? document_find(document, output, error) : NULL;
+    if (!from)
+        return false;
+    if (to->kind != DECLARED_INPUT || from->kind != DECLARED_OUTPUT)
+        return fail(error, ERROR_USAGE, "--carry %s must name an input and then an output", word);
+    Column *column = items_column(items, input);
+    if (!column || column->kind != COLUMN_CONSTANT)
+        return fail(error, ERROR_USAGE,
+                    "the carried input '%s' needs one array for the first item\nbind it, as in %s=FILE",
+                    input, input);
+    FOR_EACH (const Column, other, items->columns)
+        if (other->carried && (other == column || g_str_equal(other->carried, output)))
+            return fail(error, ERROR_USAGE, "'%s' is carried twice", other == column ? input : output);
+    column->carried = output;
+    return items->has_carries = true;
 }
 
 /* Names the files of `column` that `other` has no partner for. */
@@ -93,11 +158,13 @@ static bool list_files(Items *items, GError **error)
     FOR_EACH (Column, column, items->columns) {
         if (column->kind != COLUMN_LIST)
             continue;
-        column->list = pattern_expand(column->text, error);
+        column->list =
+            items->is_watched ? g_ptr_array_new_with_free_func(g_free) : pattern_expand(column->text, error);
         if (!column->list)
             return false;
         arena_adopt(items->arena, column->list, (GDestroyNotify)g_ptr_array_unref);
-        if (column != items->leading && !pair_up(items->leading, column, arena_list(items->arena), error))
+        if (column != items->leading && !items->is_watched &&
+            !pair_up(items->leading, column, arena_list(items->arena), error))
             return false;
     }
     items->count = items->leading->list->len;
@@ -110,7 +177,11 @@ static bool check_placeholders(Items *items, GError **error)
         bool varies = false, is_pattern = column->kind == COLUMN_LIST && !items->manifest;
         if (column->text && !is_pattern && !placeholders_check(items, column->text, &varies, error))
             return false;
-        for (guint i = 0; items->manifest && column->list && i < column->list->len; i++)
+        if (column->declared->kind == DECLARED_INPUT && column->kind != COLUMN_FRAMES &&
+            g_strcmp0(column->text, "-") == 0)
+            return fail(error, ERROR_USAGE,
+                        "only frames can come from the standard input\nwrite --frames %s=-", column->name);
+        for (guint i = 0; items->manifest && column->kind == COLUMN_LIST && i < column->list->len; i++)
             if (column->list->pdata[i] && !placeholders_check(items, column->list->pdata[i], &varies, error))
                 return false;
         if (column->kind == COLUMN_CONSTANT && varies)
@@ -123,10 +194,13 @@ static bool check_placeholders(Items *items, GError **error)
 
 static bool check_options(const cldag_batch_options *options, bool each, bool frames, GError **error)
 {
-    if (each + frames + !!options->manifest != 1)
+    int sources = each + frames + !!options->manifest;
+    if (sources > 1 || (sources == 0 && !(options->sweeps && *options->sweeps)))
         return fail(error, ERROR_USAGE,
                     "a batch takes its items from just one of --each NAME=PATTERN, --frames NAME=FILE and "
-                    "--manifest FILE");
+                    "--manifest FILE, or from --sweep NAME=VALUES");
+    if (options->watch && !each)
+        return fail(error, ERROR_USAGE, "--watch is for --each");
     if (options->axis && !frames)
         return fail(error, ERROR_USAGE, "--axis is for --frames");
     if (options->shard < 0 || options->shards < 0 || options->shard >= MAX(options->shards, 1))
@@ -151,6 +225,9 @@ static void sort_by_role(Items *items, const Document *document)
                                 : declared->kind == DECLARED_OUTPUT ? items->outputs
                                                                     : items->values,
                                 column);
+    FOR_EACH (Column, column, items->columns)
+        if (!document_find(document, column->name, NULL))
+            g_ptr_array_add(items->outputs, column);
 }
 
 Items *items_new(const Document *document, const cldag_batch_options *options, GError **error)
@@ -165,12 +242,22 @@ Items *items_new(const Document *document, const cldag_batch_options *options, G
                      arena_list(arena),
                      arena_list(arena),
                      arena_list(arena),
+                     .sweeps = arena_list(arena),
+                     .combinations = 1,
+                     .count = frames ? 0 : 1,
+                     .is_watched = options->watch,
                      .shard = options->shard};
     bool made = add_words(items, document, options->each, COLUMN_LIST, error) &&
-                add_words(items, document, options->frames, COLUMN_FRAMES, error) &&
-                add_words(items, document, options->bindings, COLUMN_CONSTANT, error) &&
-                (!options->manifest || items_add_manifest(items, document, options->manifest, error)) &&
-                check_placeholders(items, error) && (!each || list_files(items, error));
+                add_words(items, document, options->frames, COLUMN_FRAMES, error);
+    set_axes(items, options);
+    made = made && add_words(items, document, options->sweeps, COLUMN_SWEEP, error) &&
+           add_words(items, document, options->bindings, COLUMN_CONSTANT, error) &&
+           list_sweeps(items, error) &&
+           (!options->manifest || items_add_manifest(items, document, options->manifest, error)) &&
+           check_placeholders(items, error) && (!each || list_files(items, error));
+    for (const char *const *word = options->carries; made && word && *word; word++)
+        made = add_carry(items, document, *word, error);
+    items->count *= items->combinations;
     if (!made && error && *error)
         (*error)->code = ERROR_USAGE;
     sort_by_role(items, document);
@@ -185,7 +272,9 @@ void items_free(Items *items)
 
 char *items_text(const Items *items, const Column *column, int64_t index)
 {
-    const char *listed = column->list ? column->list->pdata[index] : NULL;
+    if (column->kind == COLUMN_SWEEP)
+        return g_strdup(column->list->pdata[index / column->stride % column->list->len]);
+    const char *listed = column->list ? column->list->pdata[items_row(items, index)] : NULL;
     if (listed && !items->manifest)
         return g_strdup(listed);
     return listed || column->text ? placeholders_fill(items, listed ? listed : column->text, index) : NULL;
@@ -193,9 +282,19 @@ char *items_text(const Items *items, const Column *column, int64_t index)
 
 char *items_name(const Items *items, int64_t index)
 {
+    GString *name = g_string_new(NULL);
+    const Column *leading = items->leading;
+    int64_t row = items_row(items, index);
     if (items->manifest)
-        return g_strdup_printf("%s:%d", items->manifest->path, items->header[1 + index].line);
-    if (items->leading->kind == COLUMN_FRAMES)
-        return g_strdup_printf("%s[%" PRId64 "]", items->leading->text, index);
-    return g_strdup(items->leading->list->pdata[index]);
+        g_string_printf(name, "%s:%d", items->manifest->path, items->header[1 + row].line);
+    else if (leading && leading->kind == COLUMN_FRAMES)
+        g_string_printf(name, "%s[%" PRId64 "]", g_str_equal(leading->text, "-") ? "stdin" : leading->text,
+                        row);
+    else if (leading)
+        g_string_assign(name, leading->list->pdata[row]);
+    FOR_EACH (const Column, sweep, items->sweeps) {
+        g_autofree char *value = items_text(items, sweep, index);
+        g_string_append_printf(name, "%s%s=%s", name->len ? " " : "", sweep->name, value);
+    }
+    return g_string_free(name, FALSE);
 }

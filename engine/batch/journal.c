@@ -70,6 +70,8 @@ struct Journal {
     char *path;
     File file;
     int64_t size;
+    bool is_provisional;
+    int64_t settled; /* the size up to which no receipt waits to be confirmed */
 };
 
 static GHashTable *new_index(void)
@@ -257,6 +259,8 @@ bool journal_start(Journal *journal, bool provisional, GError **error)
     g_autofree char *boot = provisional_line();
     if (provisional)
         g_string_append_printf(header, "%s\n", boot);
+    journal->is_provisional = provisional;
+    journal->settled = (int64_t)header->len;
     return journal_append(journal, header, error);
 }
 
@@ -271,16 +275,17 @@ bool journal_append(Journal *journal, const GString *lines, GError **error)
     return true;
 }
 
-int64_t journal_size(Journal *journal)
+int64_t journal_unconfirmed(Journal *journal)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&journal->lock);
-    return journal->size;
+    return journal->is_provisional && journal->size > journal->settled ? journal->size : 0;
 }
 
 bool journal_confirm(Journal *journal, int64_t size, GError **error)
 {
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, CONFIRMED "%" G_GINT64_FORMAT "\n", size);
+    journal->settled = size + (int64_t)line->len;
     return journal_append(journal, line, error);
 }
 

@@ -1,8 +1,17 @@
 /* The record of what became of each item. docs/batch.md describes the format.
  *
+ * The invariant: if a `done` receipt is believed, and its stamp is that of the item's outputs as they are
+ * now, then those outputs hold what its graph makes of its params and inputs. Whatever goes wrong, the worst
+ * outcome is that an item runs again. Each kind of output keeps the invariant in its own way:
+ *
+ * - A file's stamp is taken from its draft, and no two versions of it share one (pending.h).
+ * - A slice's stamp has the token of one run, which alone writes to the draft of that token and never
+ * overwrites a slice that it has vouched for (stacks.h, resume.c).
+ * - A table's cells are in the receipt itself, and a table is written from the run's own results (tables.h).
+ * - After a restart, a receipt is believed only if its data had been synced (committer.h).
+ *
  * A journal is a folder in which every process appends to a file of its own, so no lock is shared between
- * machines. A line that a crash cut short is ignored, and so is any other damage: the worst outcome is that
- * an item runs again.
+ * machines. A line that a crash cut short is ignored, and so is any other damage.
  */
 #pragma once
 
@@ -46,8 +55,9 @@ void journal_prune(const Journal *journal);
  * believed on this machine until it restarts, and otherwise only as far as they were confirmed. */
 bool journal_start(Journal *journal, bool provisional, GError **error);
 bool journal_append(Journal *journal, const GString *lines, GError **error);
-/* Take the size, make the data safe, and then confirm up to that size. */
-int64_t journal_size(Journal *journal);
+/* The file's size if it has receipts that are yet to be confirmed; otherwise 0. Take that, make the data
+ * safe, and then confirm up to it. */
+int64_t journal_unconfirmed(Journal *journal);
 bool journal_confirm(Journal *journal, int64_t size, GError **error);
 /* Closes the file, after which other machines are sure to see it. */
 void journal_finish(Journal *journal);

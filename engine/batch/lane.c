@@ -2,23 +2,11 @@
 
 #include <string.h>
 
-/* Outputs that go nowhere stay on the device, unless none goes anywhere: then all are shown. */
-static bool is_used(const Lane *lane, const Socket *socket)
-{
-    const GPtrArray *outputs = lane->variants->inputs->items->outputs;
-    FOR_EACH (const Column, column, outputs)
-        if (g_str_equal(column->name, socket->buffer->name))
-            return true;
-    return socket->feed || outputs->len == 0;
-}
-
 static void bind_sockets(const Lane *lane, bool to_memory)
 {
-    for (int i = 0; i < lane->variant->socket_count; i++) {
-        const HostMemory *memory =
-            to_memory && is_used(lane, &lane->variant->sockets[i]) ? lane->memory->pdata[i] : NULL;
-        instance_bind_host(lane->instance, lane->variant->sockets[i].buffer, memory ? memory->data : NULL);
-    }
+    FOR_EACH (const Socket, socket, lane->variant->sockets)
+        instance_bind_host(lane->instance, socket->buffer,
+                           to_memory && socket->is_on_host ? lane_data(lane, socket, 0) : NULL);
 }
 
 static void disconnect(Lane *lane)
@@ -51,11 +39,11 @@ bool lane_allocate(Lane *lane, GError **error)
     const Variant *variant = lane->variant;
     if (!lane->memory)
         lane->memory = g_ptr_array_new();
-    g_ptr_array_set_size(lane->memory, MAX((int)lane->memory->len, variant->socket_count));
-    for (int i = 0; !lane->has_memory && i < variant->socket_count; i++) {
-        HostMemory **memory = (HostMemory **)&lane->memory->pdata[i];
-        size_t bytes = variant->sockets[i].bytes * (size_t)variant->group;
-        if (!is_used(lane, &variant->sockets[i]) || (*memory && (*memory)->bytes >= bytes))
+    g_ptr_array_set_size(lane->memory, (int)MAX(lane->memory->len, variant->sockets->len));
+    FOR_EACH (const Socket, socket, variant->sockets) {
+        HostMemory **memory = (HostMemory **)&lane->memory->pdata[socket->number];
+        size_t bytes = socket->bytes * (size_t)variant->group;
+        if (!socket->is_on_host || (*memory && (*memory)->bytes >= bytes))
             continue;
         g_clear_pointer(memory, host_memory_free);
         if (!(*memory = host_memory_new(lane->variants->device, bytes, error)))
@@ -69,8 +57,24 @@ bool lane_allocate(Lane *lane, GError **error)
 
 void *lane_data(const Lane *lane, const Socket *socket, int64_t index)
 {
-    const HostMemory *memory = lane->memory->pdata[socket - lane->variant->sockets];
+    const HostMemory *memory = lane->memory->pdata[socket->number];
     return (char *)memory->data + (size_t)(index % lane->variant->group) * socket->bytes;
+}
+
+Array lane_output(const Lane *lane, const char *name, int64_t index)
+{
+    const Socket *socket = variant_output(lane->variant, name);
+    Array array = {socket->buffer->type, socket->shape, lane_data(lane, socket, index)};
+    if (socket->rows)
+        array.shape.dims[0] = *(const int64_t *)lane_data(lane, socket->rows, index);
+    return array;
+}
+
+/* Binding anew costs a CPU device new buffer objects, so a thread keeps its instance if it can. */
+void lane_share(Lane *lane)
+{
+    if (lane->variant->most_instances < (guint)lane->variants->threads)
+        disconnect(lane);
 }
 
 bool lane_connect(Lane *lane, GError **error)
@@ -102,9 +106,5 @@ bool lane_execute(Lane *lane, int64_t first, bool measure, cldag_stats *stats, G
                            .launches = instance_launches(lane->instance),
                            .queues = variant->plan->queue_count,
                            .device_bytes = variant->plan->device_bytes * variant->most_instances};
-    /* Binding anew costs a CPU device new buffer objects, so a thread keeps its instance if there is one for
-     * each. */
-    if (variant->most_instances < (guint)lane->variants->threads)
-        disconnect(lane);
     return done;
 }

@@ -71,19 +71,6 @@ static bool add_launch(Digest *out, const Launch *launch)
     return known;
 }
 
-static void add_library(Digest *out, const LibraryLaunch *call)
-{
-    const Routine *routine = &call->routine;
-    digest_add_text(out, type_name(routine->type));
-    ADD(routine->kind, routine->matmul.batches, routine->matmul.rows, routine->matmul.inner,
-        routine->matmul.columns, routine->matmul.a_shared, routine->matmul.b_shared, routine->fft.axes,
-        routine->fft.inverse, routine->fft.shape.rank);
-    add_numbers(out, (const uint64_t *)routine->fft.shape.dims, (size_t)routine->fft.shape.rank);
-    for (int i = 0; i < LIBRARY_INPUTS; i++)
-        add_view(out, call->in[i]);
-    add_view(out, call->out);
-}
-
 static bool add_block(Digest *out, const Block *block);
 
 static bool add_repeat(Digest *out, const LoopCommand *repeat)
@@ -107,7 +94,6 @@ static bool add_command(Digest *out, const Command *command)
     switch (command->kind) {
     case COMMAND_LAUNCH: return add_launch(out, command->launch);
     case COMMAND_REPEAT: return add_repeat(out, command->repeat);
-    case COMMAND_LIBRARY: add_library(out, command->library); return true;
     case COMMAND_FILL:
     case COMMAND_COPY:
         add_view(out, command->move->from);

@@ -1,13 +1,16 @@
 /* Where each output of a batch goes, and writing it. */
 #pragma once
 
+#include "batch/digest.h"
 #include "batch/variants.h"
+#include "io/file.h"
 #include "io/write.h"
 
 typedef enum {
     SINK_FILE,  /* a file for each item */
     SINK_STACK, /* a slice of one file */
-    SINK_TABLE, /* cells in a row of one file; they wait in the journal until the batch is over */
+    SINK_TABLE, /* rows of one text file */
+    SINK_PIPE,  /* a raw frame */
 } SinkKind;
 
 typedef struct {
@@ -18,21 +21,28 @@ typedef struct {
     Type type;        /* of the sample; may be unknown except for a stack */
     Shape shape;
 
-    Stack *stack; /* once its draft is open */
+    /* Of a stack. */
+    Calibration calibration;
+    ArrayWriter *stack; /* once its draft is open */
+    File lock;          /* that draft */
+    bool has_spool;
+    Draft spool; /* the slices of a stack whose length is not known yet */
 } Sink;
 
 typedef struct {
     Arena *arena;
     const Items *items;
-    Span part; /* the items of this shard */
-    GPtrArray *sinks;
-    const char *root; /* the folder that holds them all: "", or ending with a slash */
-    bool has_stacks;
-    uint64_t token; /* tells the stacks of this batch from earlier ones */
+    Span part;                 /* the items of this shard */
+    GPtrArray *sinks, *stacks; /* all, and those that are stacks */
+    const char *root;          /* the folder that holds them all: "", or ending with a slash */
+    bool has_files, has_tables, has_pipes;
+    uint64_t token; /* tells the stacks of this run from those of others */
 } Outputs;
 
-/* `sample` is some item's variant, or NULL if none could be read. Touches no file. */
-Outputs *outputs_new(const Items *items, Span part, bool sharded, const Variant *sample, GError **error);
+/* `sample` is the variant of the item that the cursor has open, or NULL if none could be read. Touches no
+ * file. */
+Outputs *outputs_new(const Items *items, Span part, bool sharded, const Variant *sample, const Cursor *cursor,
+                     GError **error);
 void outputs_free(Outputs *outputs);
 
 /* Whether the formats of an item's files can hold its arrays. */
@@ -42,28 +52,13 @@ bool outputs_check(const Outputs *outputs, const Variant *variant, int64_t index
 uint64_t outputs_key(const Outputs *outputs, int64_t index);
 /* The state of the item's own files and of the stacks. Returns false if a file is missing. */
 bool outputs_stamp(const Outputs *outputs, int64_t index, uint64_t *stamp);
+/* The same from the status of each file, in the order of the sinks. */
+uint64_t outputs_stamp_of(const Outputs *outputs, const Digest *files);
+/* Whether other items write to the file at an item's path, as to the datasets of one HDF5 file. */
+bool sink_shares_file(const Sink *sink, const char *path);
 
-/* stacks.c */
-
-/* The token of the drafts, or of the finished files, that the journal says are there; otherwise 0. */
-uint64_t stacks_find(const Outputs *outputs, const Journal *journal, bool *finished);
-/* Deletes old drafts, and records a new token. */
-bool stacks_begin(Outputs *outputs, Journal *journal, GError **error);
-/* Every process then opens the drafts of outputs->token. */
-bool stacks_open(Outputs *outputs, GError **error);
-/* Confirms the receipts so far, if drafts are open; with `sync`, after waiting for the slices to reach the
- * disk. */
-bool stacks_confirm(const Outputs *outputs, Journal *journal, bool sync, GError **error);
-void stacks_close(Outputs *outputs);
-/* Turns the drafts into the files, and records that. */
-bool stacks_commit(const Outputs *outputs, Journal *journal, GError **error);
-
-/* tables.c */
-
-/* Appends an output of one item to the text that its receipt carries. */
-void tables_add_cells(GString *cells, const Sink *sink, const Array *array);
-/* Writes the tables from the receipts of the shard's items. Those that failed get empty cells. */
-bool tables_write(const Outputs *outputs, Journal *journal, GError **error);
+/* Removes the temporary files that killed runs have left where the outputs go. */
+void outputs_clear_stale(const Outputs *outputs);
 
 /* collisions.c */
 

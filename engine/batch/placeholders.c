@@ -1,5 +1,7 @@
 #include "batch/placeholders.h"
 
+#include "io/location.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -38,6 +40,20 @@ static int manifest_column(const Items *items, const char *name)
     return -1;
 }
 
+static const Column *sweep_named(const Items *items, const char *name)
+{
+    const Column *column = items_column(items, name);
+    return column && column->kind == COLUMN_SWEEP ? column : NULL;
+}
+
+bool placeholders_has(const char *text, const char *name)
+{
+    for (Placeholder found; find(text, &found); text = found.end)
+        if (g_str_equal(found.name, name))
+            return true;
+    return false;
+}
+
 bool placeholders_check(const Items *items, const char *text, bool *varies, GError **error)
 {
     Placeholder found;
@@ -45,38 +61,51 @@ bool placeholders_check(const Items *items, const char *text, bool *varies, GErr
         bool is_shard = g_str_equal(found.name, "shard");
         *varies |= !is_shard;
         if (is_shard || g_str_equal(found.name, "index") || manifest_column(items, found.name) >= 0 ||
-            (g_str_equal(found.name, "stem") && items->leading))
+            sweep_named(items, found.name) || (g_str_equal(found.name, "stem") && items->leading))
             continue;
         return fail(
             error, ERROR_USAGE,
             "%s: {%s} stands for nothing\nuse {stem} (an input file's name), {index}, {index:04}, {shard}, "
-            "or a column of the manifest",
+            "a name that is swept, or a column of the manifest",
             text, found.name);
     }
     return true;
 }
 
-static void append_stem(GString *out, const Items *items, int64_t index)
+char *path_stem(const char *path)
 {
-    const Column *leading = items->leading;
-    const char *path =
-        leading->list && leading->list->pdata[index] ? leading->list->pdata[index] : leading->text;
-    const char *slash = strrchr(path, '/'), *base = slash ? slash + 1 : path, *dot = strrchr(base, '.');
-    g_string_append_len(out, base, dot && dot > base ? dot - base : -1);
+    g_autofree char *file = location_file(g_str_equal(path, "-") ? "stdin" : path);
+    char *stem = g_path_get_basename(file), *dot = strrchr(stem, '.');
+    if (dot && dot > stem)
+        *dot = '\0';
+    return stem;
+}
+
+static char *value_of(const Items *items, const Placeholder *found, int64_t index)
+{
+    const Column *sweep = sweep_named(items, found->name), *leading = items->leading;
+    int64_t row = items_row(items, index);
+    if (sweep) {
+        g_autofree char *value = items_text(items, sweep, index);
+        int sign = *value == '-', digits = (int)strlen(value);
+        g_autofree char *zeros = g_strnfill((gsize)MAX(found->width - digits, 0), '0');
+        return g_strconcat(sign ? "-" : "", zeros, value + sign, NULL);
+    }
+    bool is_shard = g_str_equal(found->name, "shard");
+    if (is_shard || g_str_equal(found->name, "index"))
+        return g_strdup_printf("%0*" PRId64, found->width, is_shard ? items->shard : index);
+    if (g_str_equal(found->name, "stem") && leading)
+        return path_stem(leading->list && leading->list->pdata[row] ? leading->list->pdata[row]
+                                                                    : leading->text);
+    return g_strdup(row_cell(&items->header[1 + row], manifest_column(items, found->name)));
 }
 
 char *placeholders_fill(const Items *items, const char *text, int64_t index)
 {
     GString *out = g_string_new(NULL);
     for (Placeholder found; find(text, &found); text = found.end) {
-        g_string_append_len(out, text, found.start - text);
-        bool is_shard = g_str_equal(found.name, "shard");
-        if (is_shard || g_str_equal(found.name, "index"))
-            g_string_append_printf(out, "%0*" PRId64, found.width, is_shard ? items->shard : index);
-        else if (g_str_equal(found.name, "stem") && items->leading)
-            append_stem(out, items, index);
-        else
-            g_string_append(out, row_cell(&items->header[1 + index], manifest_column(items, found.name)));
+        g_autofree char *value = value_of(items, &found, index);
+        g_string_append(g_string_append_len(out, text, found.start - text), value);
     }
     return g_string_free(g_string_append(out, text), FALSE);
 }

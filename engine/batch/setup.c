@@ -3,11 +3,17 @@
 #include "batch/resume.h"
 #include "batch/worker.h"
 #include "io/format.h"
+#include "runtime/module.h"
 #include "runtime/source.h"
 
 #include <math.h>
 
-enum { SAMPLES = 8, MOST_THREADS = 256 };
+enum {
+    SAMPLES = 8,
+    MOST_THREADS = 256,
+    /* One each to read, to compute and to write, and one to spare. */
+    THREADS_FOR_A_PIPE = 4,
+};
 
 /* The ranks of one machine share out its devices. */
 static bool open_devices(const char *choice, const Seat *seat, GPtrArray *devices, GError **error)
@@ -39,13 +45,14 @@ static bool try_item(Batch *batch, Worker *worker, int64_t index, Variant **vari
  * item will say why. */
 static bool find_sample(Batch *batch, Worker *worker, Variant **sample, GError **error)
 {
-    int64_t count = batch->items->count, tries = batch->inputs->uniform ? 1 : MIN(count, SAMPLES);
+    int64_t count = batch->items->count == ENDLESS ? SAMPLES : batch->items->count;
+    int64_t tries = batch->inputs->uniform ? 1 : MIN(count, SAMPLES);
     g_autoptr(GError) fault = NULL;
     for (int64_t i = 0; i < tries; i++) {
         g_autoptr(GError) cause = NULL;
         if (try_item(batch, worker, (count - 1) / MAX(tries - 1, 1) * i, sample, &cause))
             return true;
-        if (!fault && (cause->code != ERROR_DATA || batch->inputs->first_stack))
+        if (!fault && (cause->code != ERROR_DATA || batch->inputs->first_stack || batch->inputs->has_pipes))
             fault = g_steal_pointer(&cause);
     }
     /* The only good items may lie between those. Opening one is cheap, but compiling is not. */
@@ -79,11 +86,43 @@ static GPtrArray *list_sources(const Batch *batch, const Variant *sample)
     return paths;
 }
 
+bool batch_find_items(Batch *batch, const Document *document, GError **error)
+{
+    return (batch->items = items_new(document, batch->options, error)) &&
+           (batch->inputs = inputs_new(document, batch->items, error));
+}
+
+/* What streams cannot do. */
+static bool check_streams(const Batch *batch, GError **error)
+{
+    const cldag_batch_options *options = batch->options;
+    bool has_pipes = batch->inputs->has_pipes || batch->outputs->has_pipes;
+    const char *stream = has_pipes                   ? "a pipe"
+                         : options->watch            ? "--watch"
+                         : batch->items->has_carries ? "--carry"
+                                                     : NULL;
+    if (stream && team_ranks(batch->team)->seat.size > 1)
+        return fail(error, ERROR_USAGE,
+                    "a batch with %s runs in one process\nstart it without mpirun or srun", stream);
+    if (options->shards > 1 && (batch->inputs->has_pipes || options->watch || batch->items->has_carries))
+        return fail(error, ERROR_USAGE, "a batch with %s cannot be cut into shards", stream);
+    if (options->dry_run && batch->inputs->has_pipes)
+        return fail(error, ERROR_USAGE, "--dry-run cannot tell what will come from a pipe");
+    if (options->resume && (has_pipes || (options->watch && batch->items->has_carries)))
+        return fail(error, ERROR_USAGE, "a batch with %s cannot be resumed",
+                    has_pipes ? stream : "--watch and --carry");
+    return true;
+}
+
+bool batch_check_destinations(const Batch *batch, GError **error)
+{
+    return outputs_check_collisions(batch->outputs, batch->sources, batch->options->reserved, error);
+}
+
 static bool describe(Batch *batch, const Document *document, Terms *terms, size_t *item_bytes, GError **error)
 {
     const cldag_batch_options *options = batch->options;
-    if (!(batch->items = items_new(document, options, error)) ||
-        !(batch->inputs = inputs_new(document, batch->items, options->axis, error)))
+    if (!batch->items && !batch_find_items(batch, document, error))
         return false;
     g_ptr_array_add(batch->devices, variants_new(batch->inputs, options->reference, batch->timeline));
     terms->items = shard_of(batch->items->count, options->shard, MAX(options->shards, 1));
@@ -91,13 +130,16 @@ static bool describe(Batch *batch, const Document *document, Terms *terms, size_
     g_autoptr(Worker) worker = worker_new(batch, batch->devices->pdata[0], 0);
     Variant *sample = NULL;
     if (!find_sample(batch, worker, &sample, error) ||
-        !(batch->outputs = outputs_new(batch->items, terms->items, options->shards > 1, sample, error)))
+        !(batch->outputs =
+              outputs_new(batch->items, terms->items, options->shards > 1, sample, worker->cursor, error)) ||
+        !check_streams(batch, error))
         return false;
     int64_t group = sample ? sample->group : 1;
-    terms->grain = MAX(batch->inputs->block / group, 1) * group;
+    /* A thread that must wait for its turn holds few items, so that the others can work. */
+    terms->grain = batch_is_ordered(batch) ? group : MAX(batch->inputs->block / group, 1) * group;
     *item_bytes = sample ? sample->host_bytes : 0;
-    g_autoptr(GPtrArray) sources = team_seat(batch->team)->rank == 0 ? list_sources(batch, sample) : NULL;
-    return (!sources || outputs_check_collisions(batch->outputs, sources, options->reserved, error)) &&
+    batch->sources = team_ranks(batch->team)->seat.rank == 0 ? list_sources(batch, sample) : NULL;
+    return (!batch->sources || batch_check_destinations(batch, error)) &&
            (options->dry_run || inputs_load(batch->inputs, error));
 }
 
@@ -120,7 +162,7 @@ static bool has_slow_codec(const Items *items)
     FOR_EACH (const Column, column, items->columns) {
         g_autofree char *path = column_varies(column) ? items_text(items, column, 0) : NULL;
         const Format *format = path ? format_of(path, NULL) : NULL;
-        if (format && !format->read)
+        if (format && format_is_compressed(format))
             return true;
     }
     return false;
@@ -142,10 +184,14 @@ static int count_threads(const Batch *batch, const Terms *terms, size_t item_byt
     FOR_EACH (const Device, device, opened)
         if (device->info->quirks.single_threaded)
             return devices;
-    int sharers = team_seat(batch->team)->host_size;
+    int sharers = team_ranks(batch->team)->seat.host_size;
     int64_t cores = machine_cores(sharers);
-    size_t room = machine_memory() / 4 / (size_t)sharers;
-    int64_t turns = ceil_div(terms->items.hi - terms->items.lo, terms->grain), threads = cores + 1;
+    size_t room = batch->options->memory ? batch->options->memory : machine_memory() / 4 / (size_t)sharers;
+    int64_t turns =
+        batch->options->watch ? ENDLESS : ceil_div(terms->items.hi - terms->items.lo, terms->grain);
+    int64_t threads = cores + 1;
+    if (batch->inputs->has_pipes && batch->outputs->has_pipes && !batch->outputs->has_files)
+        threads = MIN(threads, (int64_t)THREADS_FOR_A_PIPE * devices);
     if (!((Device *)opened->pdata[0])->info->target.shares_memory && !has_slow_codec(batch->items))
         threads = MIN(threads, worth_pinning(turns));
     threads = MIN(MAX(threads, INT64_C(3) * devices), (int64_t)(room / MAX(item_bytes, 1)));
@@ -169,28 +215,51 @@ static void hand_over_devices(Batch *batch, GPtrArray *devices, int threads)
     batch->counts.threads = threads;
 }
 
-static bool open_journal(Batch *batch, Terms *terms, GError **error)
+static bool open_journal(Batch *batch, GError **error)
 {
     const cldag_batch_options *options = batch->options;
-    Outputs *outputs = batch->outputs;
-    if (outputs->sinks->len == 0)
+    const Outputs *outputs = batch->outputs;
+    if (outputs->sinks->len == 0 || batch->inputs->has_pipes || outputs->has_pipes)
         return !options->resume ||
                fail(error, ERROR_USAGE, "--resume needs an output that is bound to a file");
     g_autofree char *folder =
         options->journal ? g_strdup(options->journal) : g_strconcat(outputs->root, ".cldag-journal", NULL);
     batch->journal = journal_new(folder);
-    bool leads = team_seat(batch->team)->rank == 0;
+    batch->resumes = options->resume;
+    bool leads = team_ranks(batch->team)->seat.rank == 0;
     /* Shards would each read the files of all the others. */
     if (leads && !options->dry_run && options->shard == 0)
         journal_prune(batch->journal);
-    if (options->resume && !journal_load(batch->journal, error))
+    if (leads && options->resume && !journal_load(batch->journal, error))
         return false;
-    if (!options->dry_run && !journal_start(batch->journal, outputs->has_stacks, error))
+    if (!options->dry_run &&
+        !journal_start(batch->journal, outputs->has_files || outputs->stacks->len > 0, error))
         return fail(error, ERROR_DATA, "--journal FOLDER keeps the journal elsewhere");
-    if (leads && outputs->has_stacks && !resume_stacks(batch, &terms->stacks_finished, error))
-        return false;
-    terms->token = outputs->token;
-    return true;
+    return !leads || resume_decide(batch, error);
+}
+
+static bool open_streams(Batch *batch, GError **error)
+{
+    if (batch->inputs->has_pipes)
+        batch->pipes_in = pipes_new(true, &batch->reads_no_more);
+    FOR_EACH (const Feed, feed, batch->inputs->feeds)
+        if (feed->kind == FEED_PIPED && !pipes_add(batch->pipes_in, feed->link->path, error))
+            return false;
+    if (batch->outputs->has_pipes)
+        batch->pipes_out = pipes_new(false, &batch->stopped);
+    FOR_EACH (const Sink, sink, batch->outputs->sinks)
+        if (sink->kind == SINK_PIPE && !pipes_add(batch->pipes_out, sink->path, error))
+            return false;
+    const Variants *variants = batch->devices->pdata[0];
+    return !batch->items->has_carries ||
+           (batch->carries = carries_new(batch->inputs, variants->device, error));
+}
+
+/* The leader's part of the outputs. */
+static bool open_outputs(Batch *batch, GError **error)
+{
+    outputs_clear_stale(batch->outputs);
+    return !batch->outputs->has_tables || (batch->tables = tables_new(batch->outputs, error));
 }
 
 static void close_device(void *device)
@@ -208,19 +277,33 @@ bool batch_set_up(Batch *batch, const Document *document, Terms *terms, GError *
     GThread *describer = g_thread_new("describe", describe_aside, &description);
     g_autoptr(GError) refusal = NULL;
     bool opened = batch->options->dry_run ||
-                  open_devices(batch->options->device, team_seat(batch->team), devices, &refusal);
+                  open_devices(batch->options->device, &team_ranks(batch->team)->seat, devices, &refusal);
     if (!g_thread_join(describer))
         return false;
     if (!opened)
         return fail(error, (ErrorCode)refusal->code, "%s", refusal->message);
+    /* A carry stays on its device. */
+    if (batch->items->has_carries && devices->len > 1)
+        g_ptr_array_set_size(devices, 1);
     hand_over_devices(batch, devices, count_threads(batch, terms, description.item_bytes, devices));
 
     int64_t start = timeline_now();
+    double waited = module_seconds_waited();
     g_autoptr(Worker) worker = worker_new(batch, batch->devices->pdata[0], 0);
     Variant *sample = NULL;
     if (!find_sample(batch, worker, &sample, error))
         return false;
+    /* No thread could start before this was over. */
+    batch->counts.compile_seconds = (module_seconds_waited() - waited) * batch->counts.threads;
+    batch->counts.plan_seconds =
+        (double)(timeline_now() - start) / 1e9 * batch->counts.threads - batch->counts.compile_seconds;
     if (batch->timeline)
         timeline_add_stage(batch->timeline, "compile", 0, (Interval){start, timeline_now(), NO_ITEM, 0});
-    return open_journal(batch, terms, error);
+    bool runs = !batch->options->dry_run, leads = team_ranks(batch->team)->seat.rank == 0;
+    if ((runs && !open_streams(batch, error)) || !open_journal(batch, error) ||
+        (runs && leads && !open_outputs(batch, error)))
+        return false;
+    terms->token = batch->outputs->token;
+    terms->is_finished = batch->is_finished;
+    return true;
 }

@@ -16,14 +16,14 @@ typedef struct Team Team;
 Team *team_join(const cldag_batch_options *options, GError **error);
 void team_free(Team *team);
 
-const Seat *team_seat(const Team *team);
+const Ranks *team_ranks(const Team *team);
 
 /* What the leader decides. */
 typedef struct {
     Span items;
-    int64_t grain;        /* items are handed out in aligned blocks of this many */
-    uint64_t token;       /* of the stacks */
-    bool stacks_finished; /* by an earlier run, so they have no drafts */
+    int64_t grain;    /* items are handed out in aligned blocks of this many */
+    uint64_t token;   /* of the stacks */
+    bool is_finished; /* by an earlier run, so the stacks have no drafts */
 } Terms;
 
 /* Every rank calls this, whether it is ready or has failed with *error. `identity` must be the same for all.
@@ -34,12 +34,18 @@ bool team_start(Team *team, uint64_t identity, Terms *terms, GError **error);
 /* The next items for this process, or false when there are none. Thread-safe. */
 bool team_claim(Team *team, Span *items);
 
+/* For a process that is alone: hands out these items next. */
+void team_add_items(Team *team, Span items);
+
+/* Passes lines for the tables to the leader. Thread-safe. */
+void team_send_rows(Team *team, const GString *rows);
+
 /* Hands out no more items. Thread-safe. */
 void team_stop(Team *team);
 
 /* Call this every millisecond or so. It takes this process's counts, and makes them the whole team's on the
- * leader. */
-void team_poll(Team *team, cldag_batch_summary *counts);
+ * leader, to whose `rows` it appends those that other ranks have sent. */
+void team_poll(Team *team, cldag_batch_summary *counts, GString *rows);
 
 /* Says that this process has finished, perhaps with *error, which then passes to the leader. */
 void team_leave(Team *team, const cldag_batch_summary *counts, GError **error);

@@ -69,25 +69,75 @@ static uint64_t digest_sources(const Graph *graph)
     return digest_value(digest);
 }
 
-static void add_socket(Variant *variant, const Buffer *buffer, const Feed *feed)
+/* Several outputs may count their rows with one buffer. */
+static Socket *add_socket(Variant *variant, const Buffer *buffer, const Feed *feed, bool is_on_host)
 {
-    variant->sockets[variant->socket_count++] = (Socket){buffer, feed, buffer->shape, buffer_bytes(buffer)};
-    variant->host_bytes += buffer_bytes(buffer);
+    Socket *socket = NULL;
+    FOR_EACH (Socket, other, variant->sockets)
+        socket = other->buffer == buffer ? other : socket;
+    if (!socket) {
+        socket = ARENA_NEW(variant->graph->arena, Socket, 1);
+        *socket = (Socket){buffer, feed, buffer->shape, buffer_bytes(buffer), (int)variant->sockets->len};
+        g_ptr_array_add(variant->sockets, socket);
+        variant->host_bytes += socket->bytes;
+    }
+    socket->is_on_host |= is_on_host;
+    return socket;
+}
+
+static void add_sockets(const Inputs *inputs, Variant *variant)
+{
+    FOR_EACH (const Buffer, input, variant->graph->inputs) {
+        const Feed *feed = inputs_feed(inputs, input);
+        variant->shared[input_at] = feed->kind == FEED_SHARED;
+        if (feed->kind != FEED_SHARED)
+            add_socket(variant, input, feed, feed->kind != FEED_CARRIED);
+    }
+    FOR_EACH (const Buffer, output, variant->graph->outputs) {
+        /* If no output is bound, all are shown. */
+        bool is_wanted = inputs->items->outputs->len == 0 || items_column(inputs->items, output->name);
+        Socket *socket = add_socket(variant, output, NULL, is_wanted);
+        socket->rows = output->rows ? add_socket(variant, output->rows, NULL, is_wanted) : NULL;
+    }
+}
+
+static bool check_carries(const Variant *variant, GError **error)
+{
+    FOR_EACH (const Socket, input, variant->sockets) {
+        const char *name = input->feed ? input->feed->column->carried : NULL;
+        const Socket *output = name ? variant_output(variant, name) : NULL;
+        if (name && !output)
+            return fail(error, ERROR_USAGE, "the graph makes no output '%s'", name);
+        if (!output || (type_equal(input->buffer->type, output->buffer->type) &&
+                        shape_equal(&input->shape, &output->shape)))
+            continue;
+        g_autofree char *from = shape_text(&output->shape), *to = shape_text(&input->shape);
+        return fail(error, ERROR_USAGE,
+                    "output '%s' is %s %s, so it cannot be carried to input '%s', which is %s %s\n"
+                    "declare one type for both, and start the input with an array of the output's shape",
+                    name, type_name(output->buffer->type), from, input->buffer->name,
+                    type_name(input->buffer->type), to);
+    }
+    return true;
 }
 
 /* It follows from the whole batch and the item's form alone, so that a resumed batch rounds as the first did.
  */
 static int64_t best_group(const Variants *variants, const Variant *variant)
 {
-    if (variants->reference || variants->inputs->values_vary)
+    const Items *items = variants->inputs->items;
+    if (variants->reference || variants->inputs->values_vary || items->has_carries || items->is_watched ||
+        items->sweeps->len > 0)
         return 1;
+    FOR_EACH (const Socket, socket, variant->sockets)
+        if (socket->rows)
+            return 1;
     double inside = 0;
     FOR_EACH (const Buffer, buffer, variant->graph->buffers)
         inside += (double)buffer_bytes(buffer);
     int64_t group = LARGEST_GROUP;
     while (group > 1 && (variant->host_bytes > (size_t)(GROUP_BYTES / group) ||
-                         inside * (double)group > GROUP_BYTES_INSIDE ||
-                         group * LEAST_GROUPS > variants->inputs->items->count))
+                         inside * (double)group > GROUP_BYTES_INSIDE || group * LEAST_GROUPS > items->count))
         group /= 2;
     return group;
 }
@@ -144,21 +194,18 @@ static Variant *variant_new(const Variants *variants, const Cursor *cursor, GErr
     *variant = (Variant){
         .graph = graph,
         .digest = digest,
-        .sockets = ARENA_NEW(arena, Socket, graph->inputs->len + graph->outputs->len),
+        .sockets = arena_list(arena),
         .form = arena_printf(arena, "%s", cursor_form(cursor)),
         .shared = ARENA_NEW(arena, bool, graph->inputs->len),
         .instances = arena_list(arena),
         .idle = g_async_queue_new(),
     };
     g_mutex_init(&variant->lock);
-    FOR_EACH (const Buffer, input, graph->inputs) {
-        const Feed *feed = inputs_feed(variants->inputs, input);
-        variant->shared[input_at] = feed->kind == FEED_SHARED;
-        if (feed->kind != FEED_SHARED)
-            add_socket(variant, input, feed);
+    add_sockets(variants->inputs, variant);
+    if (!check_carries(variant, error)) {
+        variant_free(variant);
+        return NULL;
     }
-    FOR_EACH (const Buffer, output, graph->outputs)
-        add_socket(variant, output, NULL);
     int64_t group = best_group(variants, variant);
     variant->group = group > 1 && graph_widen(graph, variant->shared, group) ? group : 1;
     variant->host_bytes *= (size_t)variant->group;
@@ -216,16 +263,18 @@ void variants_release(Variants *variants, Variant *variant)
 
 const Socket *variant_output(const Variant *variant, const char *name)
 {
-    for (int i = 0; i < variant->socket_count; i++)
-        if (g_str_equal(variant->sockets[i].buffer->name, name))
-            return &variant->sockets[i];
+    FOR_EACH (const Socket, socket, variant->sockets)
+        if (!socket->feed && g_str_equal(socket->buffer->name, name))
+            return socket;
     return NULL;
 }
 
 static bool make_plan(const Variants *variants, Variant *variant, GError **error)
 {
     const Target *target = &variants->device->info->target;
-    PlanOptions options = {.reference = variants->reference, .shared_inputs = variant->shared};
+    PlanOptions options = {.reference = variants->reference,
+                           .shared_inputs = variant->shared,
+                           .whole_inputs = variants->inputs->items->has_carries};
     if (!module_sign_entries(variants->device, variant->graph, error) ||
         !(variant->plan = plan_fitted(variants->device, variant->graph, &options, error)))
         return false;

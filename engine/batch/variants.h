@@ -8,21 +8,23 @@
 enum { LARGEST_GROUP = 128 };
 
 /* An input or output of a variant, as one item sees it. */
-typedef struct {
+typedef struct Socket {
     const Buffer *buffer;
     const Feed *feed; /* NULL for an output */
     Shape shape;
     size_t bytes;
+    int number;                /* among the variant's */
+    bool is_on_host;           /* a carried input, and an output that goes nowhere, stay on the device */
+    const struct Socket *rows; /* NULL, or the scalar that says how many rows of this output count */
 } Socket;
 
 typedef struct {
     Graph *graph;
-    uint64_t digest; /* of its files and all that its kernels include */
-    int64_t group;   /* items in one execution, a power of two; their data lies one after another */
-    Socket *sockets; /* the inputs that are not shared, then the outputs */
-    int socket_count;
-    size_t host_bytes; /* of all sockets, for a group */
-    Plan *plan;        /* NULL until it is prepared */
+    uint64_t digest;    /* of its files and all that its kernels include */
+    int64_t group;      /* items in one execution, a power of two; their data lies one after another */
+    GPtrArray *sockets; /* the inputs that are not shared, then the outputs */
+    size_t host_bytes;  /* of all sockets, for a group */
+    Plan *plan;         /* NULL until it is prepared */
 
     char *form;
     bool *shared; /* for each input of the graph */

@@ -1,16 +1,12 @@
 #include "batch/worker.h"
 
 #include "batch/resume.h"
+#include "runtime/module.h"
 
 Worker *worker_new(Batch *batch, Variants *variants, int number)
 {
     Worker *worker = g_new(Worker, 1);
-    *worker = (Worker){batch,
-                       number,
-                       cursor_new(batch->inputs),
-                       {variants},
-                       .receipts = g_string_new(NULL),
-                       .synced = timeline_now()};
+    *worker = (Worker){batch, number, cursor_new(batch->inputs), {variants}, .tally = tally_new(batch)};
     return worker;
 }
 
@@ -18,7 +14,7 @@ void worker_free(Worker *worker)
 {
     lane_clear(&worker->lane);
     cursor_free(worker->cursor);
-    g_string_free(worker->receipts, TRUE);
+    tally_clear(&worker->tally);
     g_free(worker);
 }
 
@@ -36,7 +32,8 @@ static bool open_item(Worker *worker, int64_t index, Receipt *receipt, GError **
         lane_switch(lane, variants_get(lane->variants, worker->cursor, error));
         if (!lane->variant)
             return false;
-        worker_end_stage(worker, NULL, &worker->counts.plan_seconds, 0, index);
+        worker->executions = 0;
+        worker_end_stage(worker, NULL, &worker->tally.counts.plan_seconds, 0, index);
     }
     receipt->graph = lane->variant->digest;
     return true;
@@ -59,29 +56,85 @@ static bool make_room(Worker *worker, int64_t index, GError **error)
     Lane *lane = &worker->lane;
     if (lane->has_memory)
         return true;
+    double compiling = -module_seconds_waited();
     bool made = variant_prepare(lane->variants, lane->variant, error) && lane_allocate(lane, error);
-    worker_end_stage(worker, "plan", &worker->counts.plan_seconds, 0, index);
+    compiling += module_seconds_waited();
+    worker_end_stage(worker, "plan", &worker->tally.counts.plan_seconds, 0, index);
+    worker->tally.counts.plan_seconds -= compiling;
+    worker->tally.counts.compile_seconds += compiling;
     return made;
 }
 
-static bool read_item(Worker *worker, int64_t index, GError **error)
+/* A pipe that fails has no more frames, so that ends the batch and not just the item. */
+static bool read_frames(Worker *worker, int64_t index)
+{
+    Batch *batch = worker->batch;
+    int pipe = 0;
+    size_t bytes = 0;
+    FOR_EACH (const Feed, feed, batch->inputs->feeds) {
+        FOR_EACH (const Socket, socket, worker->lane.variant->sockets) {
+            if (socket->feed != feed || feed->kind != FEED_PIPED)
+                continue;
+            pipes_place(batch->pipes_in, pipe++, socket->buffer->type,
+                        lane_data(&worker->lane, socket, index), (size_t)shape_count(&socket->shape));
+            bytes += socket->bytes;
+        }
+    }
+    GError *error = NULL;
+    if (!pipes_move(batch->pipes_in, &error)) {
+        batch_end_at(batch, index);
+        if (error)
+            batch_stop(batch, error);
+        return false;
+    }
+    worker->tally.counts.bytes_read += bytes;
+    worker_end_stage(worker, "read", &worker->tally.counts.read_seconds, bytes, index);
+    turns_pass(&batch->turns, TURN_TO_READ, index + 1);
+    return true;
+}
+
+static bool read_files(Worker *worker, int64_t index, GError **error)
 {
     Lane *lane = &worker->lane;
-    const Variant *variant = lane->variant;
-    if (!make_room(worker, index, error))
-        return false;
     size_t bytes = 0;
-    for (const Socket *socket = variant->sockets; socket < variant->sockets + variant->socket_count;
-         socket++) {
+    FOR_EACH (const Socket, socket, lane->variant->sockets) {
         if (!socket->feed || socket->feed->kind != FEED_EACH)
             continue;
         if (!cursor_read(worker->cursor, socket->feed, socket->buffer, lane_data(lane, socket, index), error))
             return false;
         bytes += socket->bytes;
     }
-    worker->counts.bytes_read += bytes;
+    worker->tally.counts.bytes_read += bytes;
     if (bytes > 0)
-        worker_end_stage(worker, "read", &worker->counts.read_seconds, bytes, index);
+        worker_end_stage(worker, "read", &worker->tally.counts.read_seconds, bytes, index);
+    return true;
+}
+
+/* The item's files are closed by the time that its outputs are written. */
+static Calibration *copy_calibrations(const Worker *worker)
+{
+    const Outputs *outputs = worker->batch->outputs;
+    if (!outputs->has_files)
+        return NULL;
+    Calibration *calibrations = g_new(Calibration, outputs->sinks->len);
+    FOR_EACH (const Sink, sink, outputs->sinks) {
+        const Socket *socket = variant_output(worker->lane.variant, sink->name);
+        calibrations[sink_at] = cursor_calibration(worker->cursor, socket->buffer, &socket->shape);
+        calibrations[sink_at].cards = g_strdup(calibrations[sink_at].cards);
+    }
+    return calibrations;
+}
+
+static bool join_group(Worker *worker, Member member, GError **error)
+{
+    if (!make_room(worker, member.index, error))
+        return false;
+    if (worker->batch->pipes_in && !read_frames(worker, member.index))
+        return true;
+    if (!read_files(worker, member.index, error))
+        return false;
+    member.calibrations = copy_calibrations(worker);
+    worker->group[worker->members++] = member;
     return true;
 }
 
@@ -94,42 +147,74 @@ static void tell_would_run(Worker *worker, int64_t index, const char *reason)
         g_string_append_printf(text, "%s=%s ", sink->name, path);
     }
     g_string_append_printf(text, "(%s)", reason);
-    worker_tell(worker, CLDAG_ITEM_WOULD_RUN, index, text->str);
-    worker->counts.done++;
+    batch_tell(worker->batch, CLDAG_ITEM_WOULD_RUN, index, text->str);
+    worker->tally.counts.done++;
 }
 
-static void take_item(Worker *worker, int64_t index, bool is_second_turn)
+static bool take_item(Worker *worker, Member *member, bool is_second_turn, GError **error)
 {
     Batch *batch = worker->batch;
-    Member member = {index, {batch->journal ? outputs_key(batch->outputs, index) : 0}};
-    g_autoptr(GError) error = NULL;
-    if (!open_item(worker, index, &member.receipt, &error) ||
-        (!batch->inputs->uniform && !outputs_check(batch->outputs, worker->lane.variant, index, &error))) {
-        worker_conclude(worker, &member, error);
-        return;
-    }
-    const char *reason = resume_reason(batch, index, &member.receipt);
-    Suspect suspect = {index, resume_attempts(batch, &member.receipt)};
+    int64_t index = member->index;
+    if (!open_item(worker, index, &member->receipt, error) ||
+        (!batch->inputs->uniform && !outputs_check(batch->outputs, worker->lane.variant, index, error)))
+        return false;
+    const char *reason = resume_reason(batch, index, &member->receipt);
+    Suspect suspect = {index, resume_attempts(batch, &member->receipt)};
     if (!reason) {
-        worker->counts.skipped++;
+        tally_skip(&worker->tally, index, resume_cells(batch, &member->receipt));
     } else if (batch->options->dry_run) {
         tell_would_run(worker, index, reason);
+    } else if (resume_forbids(batch, index, &member->receipt)) {
+        return fail(error, ERROR_DATA, "%s while the batch was running\nrun it again", reason);
     } else if (suspect.attempts > 0 && !is_second_turn) {
         G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&batch->lock);
         g_array_append_val(batch->suspects, suspect);
-    } else if (read_item(worker, index, &error)) {
-        worker->group[worker->members++] = member;
     } else {
-        worker_conclude(worker, &member, error);
+        return join_group(worker, *member, error);
     }
+    return true;
+}
+
+/* Waits for the item's turn, and for its frames to begin. The group so far does not wait with it. */
+static bool await_frames(Worker *worker, int64_t index)
+{
+    Batch *batch = worker->batch;
+    if (!turns_await(&batch->turns, TURN_TO_READ, index))
+        return false;
+    if (worker->members > 0 && !pipes_are_ready(batch->pipes_in))
+        worker_run_group(worker);
+    GError *error = NULL;
+    bool has_more = pipes_have_more(batch->pipes_in, &error);
+    worker_end_stage(worker, NULL, &worker->tally.counts.read_seconds, 0, index);
+    if (error)
+        batch_stop(batch, error);
+    else if (!has_more && !g_atomic_int_get(&batch->reads_no_more))
+        batch->pipe_length = index;
+    return has_more;
 }
 
 void worker_run(Worker *worker, Span items, bool is_second_turn)
 {
+    Batch *batch = worker->batch;
+    bool is_ordered = batch_is_ordered(batch);
     worker->limit = items.hi;
     worker->clock = timeline_now();
-    for (int64_t i = items.lo; i < items.hi && !g_atomic_int_get(&worker->batch->stopped); i++)
-        take_item(worker, i, is_second_turn);
+    int64_t index = items.lo;
+    for (; index < items.hi && !g_atomic_int_get(&batch->stopped); index++) {
+        if (is_ordered &&
+            (index >= turns_end(&batch->turns) || (batch->pipes_in && !await_frames(worker, index))))
+            break;
+        Member member = {index, {batch->journal ? outputs_key(batch->outputs, index) : 0}};
+        g_autoptr(GError) error = NULL;
+        if (take_item(worker, &member, is_second_turn, &error))
+            continue;
+        worker_fail(worker, &member, error);
+        /* Its frames are still in the pipe, and their size is not known. */
+        if (batch->pipes_in && turns_next(&batch->turns, TURN_TO_READ) == index)
+            batch_end_at(batch, index);
+    }
+    if (is_ordered && index < items.hi)
+        batch_end_at(batch, index);
     worker_run_group(worker);
-    worker_publish(worker);
+    tally_publish(&worker->tally);
 }

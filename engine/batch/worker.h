@@ -2,14 +2,14 @@
  * workers run at once. */
 #pragma once
 
-#include "batch/lane.h"
-#include "batch/state.h"
+#include "batch/committer.h"
 
 /* An item of the group that is being gathered. */
 typedef struct {
     int64_t index;
     Receipt receipt;
-    bool failed;
+    bool is_out;               /* it failed, or was dropped because one before it did */
+    Calibration *calibrations; /* for each sink, with cards of its own; NULL if no sink is a file */
 } Member;
 
 typedef struct {
@@ -22,9 +22,10 @@ typedef struct {
     int64_t limit; /* the end of the items that it was given */
 
     int64_t clock; /* when the last stage ended */
-    cldag_batch_summary counts;
-    GString *receipts; /* lines that the journal has yet to get */
-    int64_t synced;
+    Tally tally;
+    /* A driver may compile as a kernel is first launched. The second execution shows how long that took. */
+    int executions; /* of the lane's variant */
+    double first_seconds;
 } Worker;
 
 /* `number` counts from 1; the main thread's is 0. */
@@ -47,8 +48,5 @@ bool worker_can_skip(Worker *worker, int64_t index);
 void worker_run_group(Worker *worker);
 /* Charges the time since the last stage to this one. */
 void worker_end_stage(Worker *worker, const char *stage, double *seconds, size_t bytes, int64_t item);
-void worker_tell(const Worker *worker, cldag_batch_event event, int64_t index, const char *text);
-/* Ends an item, as a failure if there is a cause. */
-void worker_conclude(Worker *worker, Member *member, const GError *cause);
-/* Hands the receipts to the journal and the counts to the batch. */
-void worker_publish(Worker *worker);
+/* Ends an item as a failure. */
+void worker_fail(Worker *worker, Member *member, const GError *cause);

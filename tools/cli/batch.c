@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The signal that asked the batch to stop, or 0. */
 static atomic_int interruption;
@@ -24,6 +25,7 @@ static void catch_signals(void)
 
 static bool on_progress(const cldag_batch_summary *so_far, void *progress)
 {
+    fflush(stdout);
     progress_show(progress, so_far);
     return !atomic_load(&interruption);
 }
@@ -51,16 +53,59 @@ static bool parse_shard(const char *text, cldag_batch_options *options)
     return parsed;
 }
 
+/* --frames and --axis in their order, which GLib's own kinds of option do not keep. */
+static struct {
+    GPtrArray *words;
+    GArray *axes;
+    int axis_count, last_axis;
+    bool is_misplaced; /* an --axis follows no --frames of its own */
+    bool last_has_axis;
+} frames;
+
+static gboolean add_frames(const char *option G_GNUC_UNUSED, const char *word, void *data G_GNUC_UNUSED,
+                           GError **error G_GNUC_UNUSED)
+{
+    g_ptr_array_add(frames.words, g_strdup(word));
+    g_array_set_size(frames.axes, frames.words->len);
+    frames.last_has_axis = false;
+    return TRUE;
+}
+
+static gboolean add_axis(const char *option, const char *text, void *data G_GNUC_UNUSED, GError **error)
+{
+    gint64 axis = 0;
+    if (!g_ascii_string_to_signed(text, 10, G_MININT, G_MAXINT, &axis, error)) {
+        g_prefix_error(error, "%s: ", option);
+        return FALSE;
+    }
+    frames.is_misplaced |= frames.axes->len == 0 || frames.last_has_axis;
+    frames.last_has_axis = true;
+    frames.last_axis = (int)axis;
+    frames.axis_count++;
+    if (frames.axes->len > 0)
+        g_array_index(frames.axes, int, frames.axes->len - 1) = (int)axis;
+    return TRUE;
+}
+
+static bool writes_standard_output(const char *const *bindings)
+{
+    for (; *bindings; bindings++)
+        if (g_strcmp0(strchr(*bindings, '='), "=-") == 0)
+            return true;
+    return false;
+}
+
 static int save_batch_stats(const char *path, const cldag_batch_summary *summary)
 {
     return save_stats(path, &summary->stats,
-                      json_pack("{sI sI sI sI sf sf sf sf sf si si si}", "items", (json_int_t)summary->total,
-                                "done", (json_int_t)summary->done, "skipped", (json_int_t)summary->skipped,
-                                "failed", (json_int_t)summary->failed, "seconds", summary->seconds,
-                                "read_seconds", summary->read_seconds, "plan_seconds", summary->plan_seconds,
-                                "compute_seconds", summary->compute_seconds, "write_seconds",
-                                summary->write_seconds, "ranks", summary->ranks, "devices", summary->devices,
-                                "threads", summary->threads));
+                      json_pack("{sI sI sI sI sf sf sf sf sf sf si si si}", "items",
+                                (json_int_t)summary->total, "done", (json_int_t)summary->done, "skipped",
+                                (json_int_t)summary->skipped, "failed", (json_int_t)summary->failed,
+                                "seconds", summary->seconds, "read_seconds", summary->read_seconds,
+                                "plan_seconds", summary->plan_seconds, "compile_seconds",
+                                summary->compile_seconds, "compute_seconds", summary->compute_seconds,
+                                "write_seconds", summary->write_seconds, "ranks", summary->ranks, "devices",
+                                summary->devices, "threads", summary->threads));
 }
 
 static int run_batch(const Session *session, cldag_batch_options *options, Profiling *profiling,
@@ -71,6 +116,8 @@ static int run_batch(const Session *session, cldag_batch_options *options, Profi
     options->bindings = (const char *const *)session->words + 1;
     options->device = session->device;
     options->reference = session->reference;
+    options->memory = session->memory;
+    options->scratch = session->scratch;
     options->measure = stats_path != NULL;
     options->profile = profiling_start(profiling);
     options->reserved = (const char *const *)reserved;
@@ -86,7 +133,11 @@ static int run_batch(const Session *session, cldag_batch_options *options, Profi
     int status = !ran ? report(error) : summary.failed || summary.stopped ? STATUS_FAILED : STATUS_OK;
     if (!summary.reports)
         return STATUS_OK;
-    if (summary.total > 0 && (!quiet || summary.failed || summary.stopped))
+    /* The profile's table must not end up among the frames. */
+    if (writes_standard_output(options->bindings))
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    if ((summary.total > 0 || (ran && summary.open_ended)) &&
+        (!quiet || summary.failed || (summary.stopped && !options->watch)))
         progress_summarise(&summary, options->dry_run);
     if (ran && !options->dry_run) {
         int profiled = profiling_finish(profiling),
@@ -100,20 +151,29 @@ static int run_batch(const Session *session, cldag_batch_options *options, Profi
 int command_batch(const Command *command, char **words)
 {
     cldag_batch_options batch = {.mpi = true};
-    g_auto(GStrv) each = NULL, frames = NULL;
+    g_auto(GStrv) each = NULL, sweeps = NULL, carries = NULL;
+    g_autoptr(GPtrArray) frame_words = frames.words = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+    g_autoptr(GArray) axes = frames.axes = g_array_new(FALSE, TRUE, sizeof(int));
     g_autofree char *manifest = NULL, *shard = NULL, *journal = NULL, *stats_path = NULL;
-    gboolean resume = FALSE, dry_run = FALSE, quiet = FALSE;
+    gboolean resume = FALSE, dry_run = FALSE, quiet = FALSE, watch = FALSE, force_mpi = FALSE;
     g_auto(Profiling) profiling = {0};
     const GOptionEntry options[] = {
         {"each", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &each, "An item for each file; several patterns pair up",
          "NAME=PATTERN"},
-        {"frames", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &frames, "An item for each slice of a stack",
-         "NAME=FILE"},
-        {"axis", 0, 0, G_OPTION_ARG_INT, &batch.axis, "The axis that --frames slices (default: 0)", "N"},
+        {"frames", 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, add_frames,
+         "An item for each slice of a stack, or raw frame from - or a FIFO", "NAME=FILE"},
+        {"axis", 0, 0, G_OPTION_ARG_CALLBACK, add_axis,
+         "The axis of all --frames (default: 0); if repeated, of the one before it", "N"},
         {"manifest", 0, 0, G_OPTION_ARG_FILENAME, &manifest, "An item for each row of a table", "FILE.csv"},
+        {"sweep", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &sweeps, "An item for each value of 1:3:0.5 or 1,2,4",
+         "NAME=VALUES"},
+        {"watch", 0, 0, G_OPTION_ARG_NONE, &watch, "Go on with the files of --each as they arrive"},
+        {"carry", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &carries, "Give the input the previous item's output",
+         "INPUT=OUTPUT"},
         {"resume", 0, 0, G_OPTION_ARG_NONE, &resume, "Skip the items that are finished and unchanged"},
         {"dry-run", 'n', 0, G_OPTION_ARG_NONE, &dry_run, "List what would run, and why"},
         {"shard", 0, 0, G_OPTION_ARG_FILENAME, &shard, "Take only part I of N, counted from 0", "I/N"},
+        {"mpi", 0, 0, G_OPTION_ARG_NONE, &force_mpi, "Share the items among the ranks, even from a script"},
         {"journal", 0, 0, G_OPTION_ARG_FILENAME, &journal,
          "Keep the journal here (default: beside the outputs)", "FOLDER"},
         {"threads", 'j', 0, G_OPTION_ARG_INT, &batch.threads,
@@ -133,8 +193,17 @@ int command_batch(const Command *command, char **words)
     if (shard && !parse_shard(shard, &batch))
         return complain(STATUS_MISTAKE, "'%s' is not a shard\n  write I/N, such as 0/4 for the first of four",
                         shard);
+    if (frames.axis_count > 1 && frames.is_misplaced)
+        return complain(STATUS_MISTAKE, "of several --axis, each must follow a --frames of its own\n"
+                                        "  write --frames a=a.tif --axis 1 --frames b=b.tif --axis 0");
     batch.each = (const char *const *)each;
-    batch.frames = (const char *const *)frames;
+    batch.frames = (const char *const *)frame_words->pdata;
+    batch.axis = frames.last_axis;
+    batch.axes = frames.axis_count > 1 ? &g_array_index(axes, int, 0) : NULL;
+    batch.sweeps = (const char *const *)sweeps;
+    batch.carries = (const char *const *)carries;
+    batch.watch = watch;
+    batch.force_mpi = force_mpi;
     batch.manifest = manifest;
     batch.journal = journal;
     batch.resume = resume;

@@ -1,0 +1,33 @@
+/* Output files that are written but not yet in their places: those of one item, or a batch's stacks. */
+#pragma once
+
+#include "io/write.h"
+
+#include <sys/stat.h>
+
+typedef struct {
+    ArrayWriter *writer; /* finished */
+    char *path;
+    size_t bytes;
+    bool replaces; /* an older file, which a power cut must not take unless this one has reached the disk */
+    /* What the journal knows the file by. It is taken from the draft and not from the path, where another
+     * process may put a file of its own at any time. It is complete after pending_commit. */
+    struct stat status;
+    bool has_status;
+} PendingFile;
+
+/* Of PendingFile. */
+typedef GPtrArray PendingFiles;
+
+PendingFiles *pending_new(void);
+/* Takes over the writer. */
+PendingFile *pending_add(PendingFiles *files, ArrayWriter *writer, const char *path, size_t bytes);
+
+bool pending_replaces(const PendingFiles *files);
+/* Waits for the disk wherever an older file is replaced, and then puts the files in their places. */
+bool pending_commit(PendingFiles *files, GError **error);
+
+/* An array in a file that holds other items' arrays too has no size and time of its own. A checksum stands in
+ * for them. The second function reads the array back, and is false if it cannot. */
+void status_of_contents(const Array *array, struct stat *status);
+bool status_of_stored_contents(const char *path, struct stat *status);

@@ -1,0 +1,21 @@
+/* What a batch has written that a power cut could still take. It has a fixed size. Not thread-safe. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+typedef struct Unsynced Unsynced;
+
+Unsynced *unsynced_new(void);
+void unsynced_free(Unsynced *unsynced);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Unsynced, unsynced_free)
+
+/* Adds a file or a folder that is in its place. With a NULL path only the bytes are counted. */
+void unsynced_add(Unsynced *unsynced, const char *path, size_t bytes);
+
+/* A guess at how long an ordinary disk would take. */
+double unsynced_seconds(const Unsynced *unsynced);
+
+/* Returns when all the files are on the disk. One that is gone by now does not matter. */
+bool unsynced_sync(const Unsynced *unsynced, GError **error);
