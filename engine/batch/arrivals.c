@@ -95,6 +95,9 @@ static bool is_whole(const char *path, int64_t quiet)
     struct stat status;
     if (quiet < QUIET_IF_CLOSED || quiet < quiet_needed(path) || !location_stat(path, &status))
         return false;
+    /* Text has no header, and whether it can be read depends on the input's type. */
+    if (status.st_size > 0 && format_of(path, NULL) == &text_format)
+        return true;
     g_autoptr(GError) error = NULL;
     g_autoptr(Reader) reader = reader_open(path, NULL, &error);
     return (status.st_size > 0 && (reader || error->code != ERROR_DATA)) || quiet > QUIET_IF_DAMAGED;

@@ -111,7 +111,7 @@ def test_a_reader_that_leaves_ends_the_batch_with_a_message(cldag):
 @pytest.mark.large
 def test_large_frames_of_three_lanes_on_fifos_that_are_written_in_any_order(cldag):
     graph = """<input name="a" type="uchar3" shape="700, 701"/> <input name="b" type="uchar3" shape="700, 701"/>
-        <output name="o"/> <map out="o">max(a, b)</map>"""
+        <output name="o" type="uchar3"/> <map out="o">max(a, b)</map>"""
     a, b = noise((2, 3, 700, 701, 3), "u1")
     for name in "bo":
         os.mkfifo(cldag.folder / name)
@@ -189,24 +189,24 @@ def test_many_rows_an_item_gather_in_one_table(cldag):
 def test_a_watch_takes_each_file_once_it_is_whole(cldag):
     graph = SCALE + '<output name="top"/> <reduce op="max" in="o" out="top"/>'
     items, b = noise((3, 6, 7)), noise((6, 7), seed=1)
-    words = ["--each", "a=in/*.npy", "--each", "b=in/*.csv", "o=out/{stem}.npy", "top=top.csv", "--watch"]
+    words = ["--each", "a=in/*.npy", "--each", "b=in/*.txt", "o=out/{stem}.npy", "top=top.csv", "--watch"]
     whole = io.BytesIO()
     np.save(whole, items[1])
     with running(cldag, graph, *words) as process:
         # One item lacks its partner, one is cut short, and one looks whole but is still open.
         for name, content in (("alone", items[0]), ("short", whole.getvalue()[:-4]), ("open", items[2])):
             cldag.write(f"in/{name}.npy", content)
-        np.savetxt(cldag.folder / "in/short.csv", b)
-        with (cldag.folder / "in/open.csv").open("w") as unfinished:
+        np.savetxt(cldag.folder / "in/short.txt", b)
+        with (cldag.folder / "in/open.txt").open("w") as unfinished:
             np.savetxt(unfinished, b[:1])
             unfinished.flush()
-            np.savetxt(cldag.write("in/ready.npy", items[0]).with_suffix(".csv"), b)
+            np.savetxt(cldag.write("in/ready.npy", items[0]).with_suffix(".txt"), b)
             wait_until((cldag.folder / "top.csv").exists, process)
             time.sleep(0.2)
             assert outputs(cldag) == ["ready.npy"]
             np.savetxt(unfinished, b[1:])
         cldag.write("in/short.npy", whole.getvalue())
-        np.savetxt(cldag.folder / "in/alone.csv", b)
+        np.savetxt(cldag.folder / "in/alone.txt", b)
         wait_until(lambda: len(table(cldag, "top.csv")) == 5, process)
         process.send_signal(signal.SIGINT)
         assert (process.wait(100), process.stderr.read().count(b"4 of 4 items done")) == (130, 1)

@@ -1,10 +1,14 @@
 """The Python package. Run it with PYTHONPATH=tools/python and CLDAG_LIBRARY=build/libcldag.so."""
 
 import gc
+import pickle
 import shutil
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 
 import cldag
 import numpy as np
@@ -53,8 +57,11 @@ def test_a_cpu_device_works_on_the_arrays_themselves():
         </kernel></graph>""",
         device="cpu",
     )
-    y = graph.run(x=X)["y"]
-    assert list(y[:2]) == [X.ctypes.data, y.ctypes.data]
+    x = cldag.empty(X.shape)
+    y = graph.run(x=x)["y"]
+    assert list(y[:2]) == [x.ctypes.data, y.ctypes.data]
+    # NumPy's own arrays are aligned less than a kernel may assume, and are then copied.
+    assert graph.run(x=x.ravel()[4:])["y"][0] % 128 == 0
 
 
 def test_vectors_structs_and_ragged_inputs():
@@ -135,3 +142,130 @@ def test_results_outlive_their_graph():
     y = cldag.parse(SCALE).run(x=X)["y"]
     gc.collect()
     assert_array_equal(y, 2 * X)
+
+
+def test_the_tables_of_a_ragged_input_last_for_one_call(tmp_path):
+    text = '<graph><input name="x" type="float" ragged="yes"/><output name="o"/><map out="o">x.offsets</map></graph>'
+    graph = cldag.parse(text)
+    (tmp_path / "rows.txt").write_text("1 2 3\n4\n")
+    assert graph.run(x=cldag.Ragged([[1], [2, 3]]))["o"].tolist() == [0, 1, 3]
+    assert graph.run(x=tmp_path / "rows.txt")["o"].tolist() == [0, 3, 4]
+    graph.run(x=cldag.Ragged([[1], [2, 3]]))
+    with pytest.raises(cldag.Error, match="offsets"):
+        graph.run(x=np.ones(3))
+
+
+def test_numbers_arrive_exactly():
+    graph = cldag.parse("""<graph><param name="d" type="double"/> <param name="n" type="long" default="0"/>
+      <param name="u" type="ulong" default="0"/> <param name="c" type="cfloat" default="0"/>
+      <output name="D"/> <output name="N"/> <output name="U"/> <output name="C"/>
+      <map out="D">d</map> <map out="N">n</map> <map out="U">u</map> <map out="C">c</map></graph>""")
+    for d in (0.0, -0.0, 0.0, np.float32(0.1), np.float16(0.1), 5e-324, 1e308, -np.inf, Fraction(1, 3)):
+        assert graph.run(d=d)["D"].tobytes() == np.float64(d).tobytes(), d
+    got = graph.run(d=np.nan, n=-(2**63), u=np.uint64(2**64 - 1), c=1.5 - 2j)
+    assert np.isnan(got["D"])
+    assert (got["N"], got["U"], got["C"]) == (-(2**63), 2**64 - 1, 1.5 - 2j)
+    with pytest.raises(cldag.UsageError, match="'d' takes numbers"):
+        graph.run(d=None)
+
+
+def test_a_mask_is_never_ignored(scale):
+    masked = np.ma.masked_greater(X, 5)
+    for values in ({"x": masked}, {"x": list(masked)}, {"x": X, "y": masked}, {"x": X, "gain": np.ma.masked}):
+        with pytest.raises(cldag.UsageError, match="masked elements"):
+            scale.run(**values)
+    with pytest.raises(cldag.UsageError, match="masked elements"):
+        cldag.Ragged([masked])
+    assert_array_equal(scale.run(x=np.ma.masked_less(X, 0))["y"], 2 * X)
+
+
+class Tensor:
+    """An array of another library, which offers nothing but DLPack."""
+
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+
+class OldTensor(Tensor):
+    def __dlpack__(self, stream=None):
+        return self.array.__dlpack__(stream=stream)
+
+
+@pytest.mark.parametrize("kind", [Tensor, OldTensor])
+def test_tensors_pass_both_ways_through_dlpack(scale, kind):
+    y = kind(np.zeros_like(X))
+    assert scale.run(x=kind(np.asfortranarray(X)), y=y)["y"] is y
+    assert_array_equal(y.array, 2 * X)
+    frozen = np.zeros_like(X)
+    frozen.flags.writeable = False
+    for unfit in (kind(frozen), kind(np.zeros_like(X, order="F")), X.tolist()):
+        with pytest.raises(cldag.UsageError, match="output 'y'"):
+            scale.run(x=X, y=unfit)
+
+
+def run_script(script):
+    prelude = f"import multiprocessing, os, signal, sys, cldag, numpy as np\nscale = cldag.parse({SCALE!r})\n"
+    done = subprocess.run(
+        [sys.executable, "-c", prelude + script], capture_output=True, text=True, timeout=100, check=False
+    )
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_forked_child_works_or_says_to_use_spawn(scale):
+    run_script("""
+def child():
+    if not os.fork():
+        try:
+            sys.exit(int(scale.run(x=[[2]])["y"][0, 0]))
+        except cldag.DeviceError as error:
+            sys.exit(5 if "spawn" in str(error) else 6)
+    return os.waitstatus_to_exitcode(os.wait()[1])
+assert child() == 4
+scale.run(x=[[2]])
+assert child() == 5
+""")
+    assert_array_equal(pickle.loads(pickle.dumps(scale)).run(x=X)["y"], 2 * X)
+
+
+def test_a_signal_stops_a_run_only_if_its_handler_raises():
+    run_script('''
+graph = cldag.parse("""<graph><param name="n" type="int"/> <input name="x"/> <output name="y"/>
+  <repeat count="n" until="s &lt; 0"><carry name="c" init="x" next="d" final="y"/>
+  <map out="d">c + 1</map> <reduce op="sum" in="d" out="s"/></repeat></graph>""")
+x, calls = np.zeros(4, "f4"), []
+def handler(*_):
+    calls.append(1)
+    if len(calls) == 3:
+        raise KeyboardInterrupt
+graph.run(x=x - 9, n=10**9)
+signal.signal(signal.SIGALRM, handler)
+signal.setitimer(signal.ITIMER_REAL, 0.1, 0.1)
+try:
+    graph.run(x=x, n=10**9)
+except KeyboardInterrupt:
+    signal.setitimer(signal.ITIMER_REAL, 0)
+assert len(calls) >= 3
+assert graph.run(x=x - 9, n=10**9)["y"][0] == -8
+''')
+
+
+def test_an_output_with_rows_has_only_those():
+    graph = cldag.parse("""<graph><input name="x"/> <output name="y" rows="n"/>
+      <map out="y">x</map> <map out="n">long(x[0])</map></graph>""")
+    for first in (2, 0, 3, 1):
+        assert graph.run(x=np.array([first, 7, 8]))["y"].tolist() == [first, 7, 8][:first]
+
+
+def test_an_intermediate_can_be_saved(tmp_path):
+    graph = cldag.parse(
+        SCALE.replace('<map out="y">gain * x', '<map out="t">x + 1</map> <map out="y">gain * t')
+    )
+    assert_array_equal(graph.run(x=X, t=tmp_path / "t.npy")["y"], 2 * (X + 1))
+    assert_array_equal(np.load(tmp_path / "t.npy"), X + 1)
+    assert list(graph.run(x=X)) == ["y"]

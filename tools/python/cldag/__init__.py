@@ -1,4 +1,4 @@
-"""Run dataflow graphs of OpenCL kernels on NumPy and PyOpenCL arrays.
+"""Run dataflow graphs of OpenCL kernels on NumPy, DLPack and PyOpenCL arrays.
 
 >>> cldag.load("halves.xml").run(img=array, gain=2)["result"]
 """
@@ -13,6 +13,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Literal, TypeVar
 
 from . import _library as library
+from . import _process as process
 from ._arrays import Ragged, device_array_type, empty
 from ._job import Handle, Job, new_engine
 from ._library import DataError, DeviceError, Error, GraphError, RunError, UsageError
@@ -24,6 +25,7 @@ __all__ = [
 __version__: str = library.version().decode()
 
 _T = TypeVar("_T")
+_Path = str | os.PathLike[str]
 _VIEWS = {"graph": 0, "schedule": 1}
 
 
@@ -51,11 +53,21 @@ class Graph:
     path for an input or output.
     """
 
-    def __init__(self, address: int, device: str | int | None, reference: bool) -> None:
+    def __init__(
+        self,
+        xml: str | None,
+        path: bytes,
+        device: str | int | None,
+        reference: bool,
+        memory: int,
+        scratch: _Path | None,
+    ) -> None:
+        address = library.graph_load(path) if xml is None else library.graph_parse(xml.encode(), path)
+        self._source = (xml, os.path.abspath(path), device, reference, memory, scratch)
         self._handle = Handle(address, library.graph_free)
         self._engines: dict[Any, Handle] = {None: _shared_engine(None if device is None else str(device))}
         self._idle: dict[Any, list[Job]] = {}
-        self._reference = reference
+        self._options = library.JobOptions(reference, None, memory, os.fsencode(scratch) if scratch else None)
         found = itertools.takewhile(bool, (library.graph_declaration(address, i) for i in itertools.count()))
         self._roles = {each.contents.name.decode(): each.contents.role for each in found}
         self.name: str = library.graph_name(address).decode()
@@ -70,6 +82,7 @@ class Graph:
         the outputs are PyOpenCL arrays too. A call with the values, types and shapes of the one before it
         does not plan again.
         """
+        process.use_driver()
         queue = _queue_among(values)
         idle = self._idle.setdefault(queue and (queue.context, queue.device), [])
         try:
@@ -79,6 +92,8 @@ class Graph:
         try:
             return job.run(values, queue)
         finally:
+            if job.interruptions:
+                job.raise_interruption()
             idle.append(job)
 
     def check(self, /, **values: Any) -> None:
@@ -99,11 +114,13 @@ class Graph:
         self._idle.clear()
         return table
 
-    def draw(
-        self, path: str | os.PathLike[str], view: Literal["graph", "schedule"] = "graph", /, **values: Any
-    ) -> None:
+    def draw(self, path: _Path, view: Literal["graph", "schedule"] = "graph", /, **values: Any) -> None:
         """Writes a picture as .svg, .png, .pdf or .dot."""
         self._ask(values, library.job_draw, _VIEWS[view], os.fsencode(path))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process loads the graph for itself."""
+        return Graph, self._source
 
     def __repr__(self) -> str:
         return (
@@ -124,35 +141,52 @@ class Graph:
         key = queue and (queue.context, queue.device)
         if key not in self._engines:
             self._engines[key] = new_engine(None, queue.context.int_ptr, queue.device.int_ptr)
-        return Job(self._engines[key], self._handle, self._reference)
+        return Job(self._engines[key], self._handle, self._options)
 
     def _ask(self, values: Mapping[str, Any], function: Callable[..., _T], *arguments: Any) -> _T:
+        if function is not library.job_svg:
+            process.use_driver()
         queue = _queue_among(values)
         job = self._new_job(queue)
         job.bind(values, queue)
-        return function(job.address, *arguments)
+        try:
+            return function(job.address, *arguments)
+        finally:
+            if job.interruptions:
+                job.raise_interruption()
 
 
-def load(path: str | os.PathLike[str], *, device: str | int | None = None, reference: bool = False) -> Graph:
+def load(
+    path: _Path,
+    *,
+    device: str | int | None = None,
+    reference: bool = False,
+    memory: int = 0,
+    scratch: _Path | None = None,
+) -> Graph:
     """Loads a graph file.
 
     `device` is an index from devices(), part of a name, "cpu" or "gpu"; by default it is the best GPU, else
-    the CPU. `reference` turns all optimisation off.
+    the CPU. `reference` turns all optimisation off. A run that needs more than `memory` bytes, by default
+    what is available, goes in tiles, with any scratch files in the folder `scratch`.
     """
-    return Graph(library.graph_load(os.fsencode(path)), device, reference)
+    return Graph(None, os.fsencode(path), device, reference, memory, scratch)
 
 
 def parse(
     xml: str,
-    path: str | os.PathLike[str] = "graph.xml",
+    path: _Path = "graph.xml",
     *,
     device: str | int | None = None,
     reference: bool = False,
+    memory: int = 0,
+    scratch: _Path | None = None,
 ) -> Graph:
     """As load, from text. `path` names it in messages, and relative paths start at its folder."""
-    return Graph(library.graph_parse(xml.encode(), os.fsencode(path)), device, reference)
+    return Graph(xml, os.fsencode(path), device, reference, memory, scratch)
 
 
 def devices() -> list[dict[str, Any]]:
     """Every OpenCL device, with its index and limits."""
+    process.use_driver()
     return json.loads(library.devices_text(True))

@@ -1,4 +1,4 @@
-"""NumPy's and PyOpenCL's arrays as the library describes them."""
+"""NumPy's, DLPack's and PyOpenCL's arrays as the library describes them."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from . import _library as library
 Shape = tuple[int, ...]
 
 PAGE = 4096
+DLPACK_HOST_DEVICES = (1, 3, 11)  # plain memory, and what CUDA or ROCm has pinned
 SMALL = 16384  # the engine copies an array below this size, wherever it lies
 
 _CODES = {
@@ -33,7 +34,7 @@ class Ragged:
     """Arrays of unequal size, packed for an input with ragged="yes"."""
 
     def __init__(self, arrays: Iterable[ArrayLike]) -> None:
-        parts = [np.asarray(array) for array in arrays]
+        parts = [on_host("a ragged input", array) for array in arrays]
         filled = [part.ravel() for part in parts if part.size]  # an empty list would count as floats
         self.values = np.concatenate(filled) if filled else np.empty(0)
         self.offsets = np.cumsum([0, *(part.size for part in parts)], dtype="i8")
@@ -113,9 +114,53 @@ def maker(shape: Shape, dtype: np.dtype[Any]) -> Callable[[], NDArray[Any]]:
     return functools.partial(np.empty if math.prod(shape) * dtype.itemsize < SMALL else empty, shape, dtype)
 
 
-def dense(value: Any) -> NDArray[Any]:
+def _is_masked(value: Any) -> bool:
+    if isinstance(value, (list, tuple)):
+        return any(_is_masked(part) for part in value if not isinstance(part, (int, float)))
+    mask = getattr(value, "mask", None) if isinstance(value, np.ndarray) else None
+    return mask is not None and bool(np.ascontiguousarray(mask).view("u1").any())
+
+
+def is_host_tensor(value: Any) -> bool:
+    """Whether this is another library's array, which DLPack can reach in the host's memory."""
+    return (
+        not isinstance(value, np.ndarray)
+        and hasattr(value, "__dlpack_device__")
+        and value.__dlpack_device__()[0] in DLPACK_HOST_DEVICES
+    )
+
+
+def on_host(what: str, value: Any) -> NDArray[Any]:
+    """The value as a NumPy array, on the same memory if that can be. `what` names it in messages."""
+    if type(value) is np.ndarray:
+        return value
+    if _is_masked(value):
+        raise library.UsageError(
+            f"{what} has masked elements, and a graph sees no mask\n"
+            "  pass array.filled(np.nan), or the mask as an input of its own"
+        )
+    try:
+        return np.from_dlpack(value) if is_host_tensor(value) else np.asarray(value)
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        raise library.UsageError(f"{what} cannot be used as an array in host memory: {error}") from error
+
+
+def is_writable(value: Any, array: NDArray[Any]) -> bool:
+    """Whether `array`, which on_host made of `value`, is that value's own memory, and may be written."""
+    if isinstance(value, np.ndarray):
+        return array.flags.writeable
+    if not is_host_tensor(value):
+        return False
+    # Before version 1.0 DLPack had no flag for it, and NumPy marks all such arrays as read-only.
+    try:
+        value.__dlpack__(max_version=(1, 0))
+    except TypeError:
+        return True
+    return array.flags.writeable
+
+
+def dense(array: NDArray[Any]) -> NDArray[Any]:
     """The array itself, unless it is strided, misaligned or of the other byte order."""
-    array = np.asarray(value)
     return (
         array
         if array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import itertools
+import numbers
 import os
 import sys
 import weakref
@@ -15,6 +16,7 @@ import numpy as np
 
 from . import _arrays as arrays
 from . import _library as library
+from . import _process as process
 
 Room = tuple[np.dtype[Any], arrays.Shape, bool]
 
@@ -24,7 +26,7 @@ class Handle:
 
     def __init__(self, address: int, free: Callable[[int], None], *needs: Handle) -> None:
         self.address = address
-        weakref.finalize(self, lambda _needs: free(address), needs)
+        weakref.finalize(self, lambda _needs: process.has_dead_driver() or free(address), needs)
 
 
 def new_engine(device: str | None, context: int | None = None, device_id: int | None = None) -> Handle:
@@ -32,15 +34,24 @@ def new_engine(device: str | None, context: int | None = None, device_id: int | 
     return Handle(library.engine_new(ctypes.byref(options)), library.engine_free)
 
 
-def _text(value: Any) -> str:
-    """A param's value as the command line would have it."""
-    if isinstance(value, (bool, np.bool_)):
+def _text(name: str, value: Any) -> str:
+    """A param's value as the command line would have it, with every digit that it needs to be exact."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, (numbers.Integral, np.bool_)):
         return str(int(value))
-    if isinstance(value, (int, float, str, np.number)):
-        return str(value)
+    if isinstance(value, numbers.Real):
+        return repr(float(value))
+    if isinstance(value, numbers.Complex):
+        return _text(name, (value.real, value.imag))
     if isinstance(value, (np.dtype, type)):
         return arrays.type_name(np.dtype(value)).decode()
-    return ", ".join(_text(part) for part in np.ravel(value).tolist())
+    if isinstance(value, (list, tuple)):
+        return ", ".join(_text(name, part) for part in value)
+    array = arrays.on_host(f"'{name}'", value)
+    if array.dtype.kind == "O":
+        raise library.UsageError(f"'{name}' takes numbers, a type or a word, not {value!r}")
+    return _text(name, array.ravel().tolist())
 
 
 class Replay:
@@ -66,7 +77,11 @@ class Replay:
         if values.keys() != self._keys:
             return None
         for name, value in self._scalars:
-            if type(values[name]) is not type(value) or values[name] != value:
+            now = values[name]
+            # Zeros of either sign are equal.
+            if now is not value and (
+                type(now) is not type(value) or now != value or (not now and repr(now) != repr(value))
+            ):
                 return None
         for name, dtype, shape, slot in self._inputs:
             array = values[name]
@@ -87,17 +102,19 @@ class Replay:
 class Job:
     """Serves one call at a time, and tells the library only what differs from the last."""
 
-    def __init__(self, engine: Handle, graph: Handle, reference: bool) -> None:
-        self.address = library.job_new(
-            engine.address, graph.address, ctypes.byref(library.JobOptions(reference))
-        )
+    def __init__(self, engine: Handle, graph: Handle, options: library.JobOptions) -> None:
+        self.address = library.job_new(engine.address, graph.address, ctypes.byref(options))
         self._handle = Handle(self.address, library.job_free, engine, graph)
+        self.interruptions: list[BaseException] = []  # what a signal's handler raised during a call
+        self._poll = process.signal_poll(self.interruptions)
+        library.job_set_poll(self.address, self._poll, None)
         self._role = functools.cache(
             lambda name: library.graph_find(graph.address, name.encode()).contents.role
         )
         self._forms: dict[str, Any] = {}  # what each name is bound to: a text, or an array's type and shape
         self._described: dict[str, library.Array] = {}
         self._rooms: dict[str, Room] = {}  # for each output; emptied when a form changes
+        self._counted: list[str] = []  # the outputs that are declared with `rows`
         self._held: list[Any] = []  # keeps this call's memory alive
         self._events: list[Any] = []
         self._on_device: Any = None
@@ -106,15 +123,18 @@ class Job:
     def bind(self, values: Mapping[str, Any], queue: Any) -> None:
         """Binds all but the outputs that go to arrays, and unbinds what only the last call bound."""
         self._on_device = arrays.device_array_type() if queue else None
-        for name in [name for name in self._forms if name.partition(".")[0] not in values]:
-            self._unbind(name)
+        for name in list(self._forms):
+            owner, is_table, _ = name.partition(".")
+            if name not in values and not (is_table and isinstance(values.get(owner), arrays.Ragged)):
+                self._unbind(name)
         for name, value in values.items():
-            role = self._role(name)
+            # A path may also be for an intermediate buffer, which has no declaration.
+            is_path = isinstance(value, (str, os.PathLike))
+            role = library.OUTPUT if is_path and not self._is_declared(name) else self._role(name)
             if role < library.INPUT:
-                self._set(name, _text(value).encode())
-            elif isinstance(value, (str, os.PathLike)):
-                self._forms.pop(name, None)  # the file may have changed
-                self._set(name, os.fsencode(value))
+                self._set(name, _text(name, value).encode())
+            elif is_path:
+                self._set(name, os.fsencode(value), again=True)  # the file may have changed
             elif isinstance(value, arrays.Ragged):
                 self._bind_input(name, value.values)
                 self._bind_input(f"{name}.offsets", value.offsets)
@@ -142,13 +162,31 @@ class Job:
         finally:
             self._held.clear()
             self._events.clear()
-        if all(self._is_plain(*pair) for pair in values.items()) and not any(
-            room[2] for room in self._rooms.values()
-        ):
+        for name in results.keys() & self._counted:
+            counted = library.Array()
+            library.job_output(self.address, name.encode(), ctypes.byref(counted))
+            results[name] = results[name][: counted.shape[0]]
+        is_cut = self._counted or any(padded for _, _, padded in self._rooms.values())
+        if not is_cut and all(self._is_plain(*pair) for pair in values.items()):
             self._replay = Replay(values, self._rooms, self._described)
         return results
 
+    def raise_interruption(self) -> None:
+        """Raises what stopped the last call, such as KeyboardInterrupt, in place of the library's error."""
+        interruption = self.interruptions[0]
+        self.interruptions.clear()
+        raise interruption from None
+
+    def _is_declared(self, name: str) -> bool:
+        try:
+            self._role(name)
+        except library.UsageError:
+            return False
+        return True
+
     def _is_plain(self, name: str, value: Any) -> bool:
+        if not self._is_declared(name):
+            return False
         if self._role(name) < library.INPUT:
             return isinstance(value, (int, float, str, np.number))
         flags = value.flags if type(value) is np.ndarray else None
@@ -160,6 +198,9 @@ class Job:
             described = self._described[name.decode()] = library.Array()
             library.job_output(self.address, name, ctypes.byref(described))
             self._rooms[name.decode()] = arrays.room_for(described)
+        self._counted = [
+            name for name in self._rooms if library.job_output_has_rows(self.address, name.encode())
+        ]
 
     def _run_after(self, queue: Any) -> None:
         events = [sys.modules["pyopencl"].enqueue_marker(queue), *self._events]
@@ -174,14 +215,14 @@ class Job:
             library.job_bind(self.address, name.encode(), None)
         self._rooms.clear()
 
-    def _set(self, name: str, text: bytes) -> None:
-        if self._forms.get(name) != text:
+    def _set(self, name: str, text: bytes, again: bool = False) -> None:
+        if again or self._forms.get(name) != text:
             library.job_set(self.address, name.encode(), text)
             self._forms[name] = text
             self._rooms.clear()
 
     def _bind_input(self, name: str, value: Any) -> None:
-        array = value if type(value) is self._on_device else arrays.dense(value)
+        array = value if type(value) is self._on_device else arrays.dense(arrays.on_host(f"'{name}'", value))
         form = (array.dtype, array.shape)
         if self._forms.get(name) != form:
             self._described[name] = arrays.describe(*form)
@@ -197,16 +238,23 @@ class Job:
                 if queue
                 else arrays.empty(shape, dtype)
             )
-        elif self._is_room(given, dtype, shape):
-            array = given
         else:
-            raise library.UsageError(f"output '{name}' needs a writable, contiguous array of {dtype} {shape}")
+            array = self._room_in(name, given)
         self._place(name, array)
+        if given is not None:
+            array = given
         return array[..., :3] if padded else array
 
-    def _is_room(self, array: Any, dtype: np.dtype[Any], shape: arrays.Shape) -> bool:
-        usable = array.flags.carray if isinstance(array, np.ndarray) else type(array) is self._on_device
-        return usable and array.dtype == dtype and array.shape == shape
+    def _room_in(self, name: str, given: Any) -> Any:
+        dtype, shape, _ = self._rooms[name]
+        is_on_device = type(given) is self._on_device
+        array = given if is_on_device else arrays.on_host(f"output '{name}'", given)
+        usable = is_on_device or (
+            array.flags.c_contiguous and array.flags.aligned and arrays.is_writable(given, array)
+        )
+        if not (usable and array.dtype == dtype and array.shape == shape):
+            raise library.UsageError(f"output '{name}' needs a writable, contiguous array of {dtype} {shape}")
+        return array
 
     def _place(self, name: str, array: Any) -> None:
         described = self._described[name]

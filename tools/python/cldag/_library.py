@@ -37,7 +37,9 @@ class RunError(Error):
     """An assertion, a loop's limit or a verification failed."""
 
 
-_BY_KIND = (GraphError, UsageError, DataError, DeviceError, RunError)
+_BY_KIND = (GraphError, UsageError, DataError, DeviceError, RunError, RunError)  # the last is for cancelling
+
+Poll = ctypes.CFUNCTYPE(c_bool, c_void_p)
 
 
 class Failure(Structure):
@@ -49,7 +51,15 @@ class EngineOptions(Structure):
 
 
 class JobOptions(Structure):
-    _fields_ = (("reference", c_bool), ("profile", c_void_p))
+    _fields_ = (
+        ("reference", c_bool),
+        ("profile", c_void_p),
+        ("memory", c_size_t),
+        ("scratch", c_char_p),
+        ("mpi", c_bool),
+        ("on_progress", c_void_p),
+        ("data", c_void_p),
+    )
 
 
 class Declaration(Structure):
@@ -147,10 +157,12 @@ graph_declaration = _plain("graph_declaration", POINTER(Declaration), c_void_p, 
 
 job_new = _plain("job_new", c_void_p, c_void_p, c_void_p, c_void_p)
 job_free = _plain("job_free", None, c_void_p)
+job_set_poll = _plain("job_set_poll", None, c_void_p, Poll, c_void_p)
 job_set = _checked("job_set", c_bool, c_void_p, c_char_p, c_char_p)
 job_bind = _checked("job_bind", c_bool, c_void_p, c_char_p, c_void_p)
 job_outputs = _checked("job_outputs", POINTER(c_char_p), c_void_p)
 job_output = _checked("job_output", c_bool, c_void_p, c_char_p, c_void_p)
+job_output_has_rows = _plain("job_output_has_rows", c_bool, c_void_p, c_char_p)
 job_check = _checked("job_check", c_bool, c_void_p, c_void_p)
 job_run = _checked("job_run", c_bool, c_void_p)
 job_run_on = _checked("job_run_on", c_bool, c_void_p, c_int, c_void_p, c_void_p)
