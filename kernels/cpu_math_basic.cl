@@ -1,0 +1,32 @@
+/* What all of the CPUs' math functions share, and then the algebraic ones. codegen/math.h explains how these
+ * files are written; this first paragraph opens every program that uses any of them. */
+#define FOR_float(narrow, wide) (narrow)
+#define FOR_double(narrow, wide) (wide)
+#pragma OPENCL FP_CONTRACT ON
+
+realN cldag_rsqrt(realN x)
+{
+    return 1 / sqrt(x);
+}
+
+realN cldag_hypot(realN x, realN y)
+{
+    const realN a = fabs(x), b = fabs(y), most = a > b ? a : b, up = PICK(0x1p90f, 0x1p600), down = 1 / up;
+    const maskN huge = most > PICK(0x1p50f, 0x1p400), tiny = most < PICK(0x1p-50f, 0x1p-400);
+    const realN scale = huge ? down : tiny ? up : 1, p = a * scale, q = b * scale;
+    return (a == INFINITY) | (b == INFINITY) ? (realN)(INFINITY) : sqrt(p * p + q * q) * (huge ? up : tiny ? down : 1);
+}
+
+/* While the quotient has digits to spare, it is right or one too many, and what it leaves is exact. */
+realN cldag_fmod(realN x, realN y)
+{
+    const realN a = fabs(x), b = fabs(y), q = trunc(a / b);
+    const realN left = copysign(fma(fma(-q, b, a) < 0 ? 1 - q : -q, b, a), x);
+    const maskN done = (q < PICK(0x1p22f, 0x1p51)) & (b < INFINITY);
+    return SELDOM(!done) ? (done ? left : driver_fmod(x, y)) : left;
+}
+
+realN cldag_fdim(realN x, realN y)
+{
+    return x <= y ? 0 : x - y;
+}
