@@ -23,3 +23,6 @@ typedef ushort ushort32 __attribute__((ext_vector_type(32)));
 /* A condition that seldom holds, and a statement that keeps its branch from being turned into selects. */
 #define RARELY(condition) __builtin_expect(condition, 0)
 #define BRANCH() volatile int taken = 1
+
+/* Whether a comparison of vectors holds in any lane. */
+#define ANY_SET(comparison) any(comparison)

@@ -4,7 +4,7 @@
 
 static Op op_of(const Writer *writer, int reduction)
 {
-    return writer->stage->code[reduction].op;
+    return instr_at(writer, reduction)->op;
 }
 
 static bool seeks_greatest(const Writer *writer, int reduction)
@@ -14,9 +14,9 @@ static bool seeks_greatest(const Writer *writer, int reduction)
 
 int *reductions_of(const Writer *writer, int phase, int *count)
 {
-    int most, *found = stage_phases(writer->stage, &most);
+    int most, *found = stage_phases(writer->at.nest.stage, &most);
     *count = 0;
-    for (int value = 0; value < writer->stage->code_count; value++)
+    for (int value = 0; value < writer->at.nest.stage->code_count; value++)
         if (found[value] == phase && op_reduces(op_of(writer, value)))
             found[(*count)++] = value;
     return found;
@@ -34,16 +34,16 @@ const char *total_place(Writer *writer, int reduction, Total total)
 
 Scalar total_type(const Writer *writer, int reduction)
 {
-    return writer->stage->code[writer->stage->code[reduction].args[0]].type;
+    return writer->at.nest.stage->code[instr_at(writer, reduction)->args[0]].type;
 }
 
 void total_declare(Writer *writer, int reduction, Total total, const char *space)
 {
-    line(writer, "%s%s %s;", space, lanes_type(total_type(writer, reduction), total.lanes),
-         total_value(writer, reduction, total));
+    emit_variable(writer, text(writer, "%s%s", space, lanes_type(total_type(writer, reduction), total.lanes)),
+                  total_value(writer, reduction, total), NULL);
     if (op_finds_place(op_of(writer, reduction)))
-        line(writer, "%s%s %s;", space, lanes_type(writer->index, total.lanes),
-             total_place(writer, reduction, total));
+        emit_variable(writer, text(writer, "%s%s", space, lanes_type(writer->index, total.lanes)),
+                      total_place(writer, reduction, total), NULL);
 }
 
 void total_reset(Writer *writer, int reduction, Total total, const char *first)
@@ -52,16 +52,16 @@ void total_reset(Writer *writer, int reduction, Total total, const char *first)
     double start = op_of(writer, reduction) == OP_REDUCE_SUM ? 0
                    : seeks_greatest(writer, reduction)       ? -INFINITY
                                                              : INFINITY;
-    line(writer, "%s = %s;", total_value(writer, reduction, total),
-         literal_text(writer, type, number_float(start)));
+    emit_set(writer, total_value(writer, reduction, total), "%s",
+             literal_text(writer, type, number_float(start)));
     if (op_finds_place(op_of(writer, reduction)))
-        line(writer, "%s = %s;", total_place(writer, reduction, total), first);
+        emit_set(writer, total_place(writer, reduction, total), "%s", first);
 }
 
 /* A comparison's true is all ones, which is a NaN. Setting those bits, unlike a second choice, leaves the
  * first a single instruction, and each turn of the loop waits for the one before. */
-static const char *running_extreme(Writer *writer, bool greatest, Scalar type, int lanes, const char *held,
-                                   const char *value)
+const char *running_extreme(Writer *writer, bool greatest, Scalar type, int lanes, const char *held,
+                            const char *value)
 {
     if (lanes == 1 || !scalar_is_float(type))
         return extreme_text(writer, greatest, type, held, value);
@@ -80,10 +80,10 @@ static void take(Writer *writer, int reduction, Total total, const char *value, 
                *held_place = total_place(writer, reduction, total);
     bool greatest = seeks_greatest(writer, reduction);
     if (!op_finds_place(op_of(writer, reduction))) {
-        line(writer, "%s = %s;", held,
-             op_of(writer, reduction) == OP_REDUCE_SUM
-                 ? sum_text(writer, type, total.lanes, held, value)
-                 : running_extreme(writer, greatest, type, total.lanes, held, value));
+        emit_set(writer, held, "%s",
+                 op_of(writer, reduction) == OP_REDUCE_SUM
+                     ? sum_text(writer, type, total.lanes, held, value)
+                     : running_extreme(writer, greatest, type, total.lanes, held, value));
         return;
     }
     /* As in NumPy, the first NaN is the extreme. */
@@ -100,15 +100,20 @@ static void take(Writer *writer, int reduction, Total total, const char *value, 
                       ? SCALAR_INT
                       : scalar_integer(type == SCALAR_HALF ? sizeof(float) : scalar_size(type), true);
     wins = define(writer, lanes_type(mask, total.lanes), wins);
-    line(writer, "%s = %s ? %s : %s;", held_place, mask_text(writer, wins, type, writer->index, total.lanes),
-         place, held_place);
-    line(writer, "%s = %s;", held, running_extreme(writer, greatest, type, total.lanes, held, value));
+    emit_set(writer, held_place, "%s ? %s : %s", mask_text(writer, wins, type, writer->index, total.lanes),
+             place, held_place);
+    emit_set(writer, held, "%s", running_extreme(writer, greatest, type, total.lanes, held, value));
 }
 
 void total_add(Writer *writer, int reduction, Total total, const char *place)
 {
-    int argument = writer->stage->code[reduction].args[0];
+    int argument = instr_at(writer, reduction)->args[0];
     values_write(writer, &argument, 1, 0);
+    if (op_of(writer, reduction) == OP_REDUCE_SUM) {
+        const char *held = total_value(writer, reduction, total);
+        emit_set(writer, held, "%s", accumulation_text(writer, argument, total.lanes, held));
+        return;
+    }
     take(writer, reduction, total, value_text(writer, argument, total.lanes > 1),
          text(writer, "(%s)(%s)", lanes_type(writer->index, total.lanes), place), true);
 }
@@ -121,9 +126,9 @@ void total_merge(Writer *writer, int reduction, Total into, Total from)
 
 void total_copy(Writer *writer, int reduction, Total to, Total from)
 {
-    line(writer, "%s = %s;", total_value(writer, reduction, to), total_value(writer, reduction, from));
+    emit_set(writer, total_value(writer, reduction, to), "%s", total_value(writer, reduction, from));
     if (op_finds_place(op_of(writer, reduction)))
-        line(writer, "%s = %s;", total_place(writer, reduction, to), total_place(writer, reduction, from));
+        emit_set(writer, total_place(writer, reduction, to), "%s", total_place(writer, reduction, from));
 }
 
 void total_fold(Writer *writer, int reduction, Total into, Total from)
@@ -140,9 +145,9 @@ void total_fold(Writer *writer, int reduction, Total into, Total from)
 
 void total_finish(Writer *writer, int reduction, Total total)
 {
-    const char *type = lanes_type(writer->stage->code[reduction].type, total.lanes);
+    const char *type = lanes_type(instr_at(writer, reduction)->type, total.lanes);
     bool place = op_finds_place(op_of(writer, reduction));
-    line(writer, "const %s v%d = convert_%s(%s);", type, reduction, type,
-         (place ? total_place : total_value)(writer, reduction, total));
-    writer->known[reduction] = true;
+    emit_let(writer, type, text(writer, "v%d", reduction), "convert_%s(%s)", type,
+             (place ? total_place : total_value)(writer, reduction, total));
+    writer->at.known[reduction] = true;
 }

@@ -38,7 +38,7 @@ static Reading *reading_at(const Lines *lines, guint index)
 
 static const char *line_type(const Lines *lines, int index, int lanes)
 {
-    return lanes_type(lines->walk.writer->stage->code[lines->walk.levels->lines[index].value].type, lanes);
+    return lanes_type(instr_at(lines->walk.writer, lines->walk.levels->lines[index].value)->type, lanes);
 }
 
 static int lag_behind_line(const Lines *lines, const Reading *reading)
@@ -99,7 +99,7 @@ static const char *supply(Writer *writer, int value)
 {
     Lines *lines = writer->supplier;
     const Tap *tap = levels_tap(lines->walk.levels, lines->walk.level, value);
-    if (!tap || !(writer->varies[value] >> writer->x & 1))
+    if (!tap || !(writer->at.nest.varies[value] >> writer->at.nest.x & 1))
         return NULL;
     Reading wanted = {lines->walk.level, tap->line, tap->dy};
     guint index = 0;
@@ -124,7 +124,7 @@ static const char *supply(Writer *writer, int value)
         items[lane] = lane_of(writer, vector, (column + lanes) % lanes);
     }
     return tap->dx == 0 ? text(writer, "here%u", index)
-                        : vector_of(writer, writer->stage->code[value].type, items, lines->lanes);
+                        : vector_of(writer, instr_at(writer, value)->type, items, lines->lanes);
 }
 
 /* Writes each level once and throws the text away, to learn what it reads. */
@@ -133,15 +133,16 @@ static void survey(Lines *lines)
     Walk *walk = &lines->walk;
     Writer *writer = walk->writer;
     const Levels *levels = walk->levels;
-    gsize written = writer->body->len;
+    Statement *kept = writer->at.statement;
+    writer->at.statement = ARENA_NEW(writer->arena, Statement, 1);
     lines->surveying = true;
     for (walk->level = 0; walk->level < levels->count; walk->level++) {
-        bool *outer = scope_open(writer, "");
+        emit_block(writer);
         walk_compute(walk, 0);
-        scope_close(writer, outer);
+        emit_end(writer);
     }
     lines->surveying = false;
-    g_string_truncate(writer->body, written);
+    writer->at.statement = kept;
 
     for (guint i = 0; i < lines->readings->len; i++) {
         const Reading *reading = reading_at(lines, i);
@@ -173,8 +174,10 @@ static void declare_rings(const Lines *lines)
         zeros = zeros || levels->lines[index].border_y == BORDER_ZERO;
     for (int index = 0, offset = 0, size; index < levels->line_count; index++)
         if (!lines->direct[index] && ring_of(lines, index, &offset, &size) == index)
-            line(lines->walk.writer, "%s ring%d[%d][%d] __attribute__((aligned(64))) = {{0}};",
-                 line_type(lines, index, 1), index, levels->lines[index].rows + zeros, size);
+            emit_variable(lines->walk.writer, line_type(lines, index, 1),
+                          text(lines->walk.writer, "ring%d[%d][%d] __attribute__((aligned(64)))", index,
+                               levels->lines[index].rows + zeros, size),
+                          "{{0}}");
 }
 
 /* Points to the rows that the levels write and read. A zero border has an extra row in the ring that is never
@@ -187,9 +190,11 @@ static void point_to_rows(const Lines *lines)
     int offset = 0, size;
     for (int index = 0; index < levels->line_count; index++)
         if (!lines->direct[index] && ring_of(lines, index, &offset, &size) == index)
-            line(
-                writer, "%s *write%d = ring%d[%s];", line_type(lines, index, 1), index, index,
-                ring_slot(lines, index, text(writer, "y + %d", levels->halos[levels->lines[index].level].y)));
+            emit_variable(
+                writer, text(writer, "%s *", line_type(lines, index, 1)), text(writer, "write%d", index),
+                text(writer, "ring%d[%s]", index,
+                     ring_slot(lines, index,
+                               text(writer, "y + %d", levels->halos[levels->lines[index].level].y))));
     for (guint index = 0; index < lines->readings->len; index++) {
         const Reading *reading = reading_at(lines, index);
         const Line *kept = &levels->lines[reading->line];
@@ -201,11 +206,12 @@ static void point_to_rows(const Lines *lines)
             slot = text(writer, "%s < 0 || %s >= %s ? %d : %s", row, row, walk->height, kept->rows, slot);
         int ring = ring_of(lines, reading->line, &offset, &size);
         if (!lines->direct[reading->line])
-            line(writer, "const %s *read%u = ring%d[%s];", line_type(lines, reading->line, 1), index, ring,
-                 slot);
-        if (has_window(lines, reading))
-            line(writer, "%1$s before%2$u, here%2$u = 0, after%2$u = 0;",
-                 line_type(lines, reading->line, lines->lanes), index);
+            emit_variable(writer, text(writer, "const %s *", line_type(lines, reading->line, 1)),
+                          text(writer, "read%u", index), text(writer, "ring%d[%s]", ring, slot));
+        static const char *const window[] = {"before", "here", "after"};
+        for (int i = 0; i < 3 && has_window(lines, reading); i++)
+            emit_variable(writer, line_type(lines, reading->line, lines->lanes),
+                          text(writer, "%s%u", window[i], index), "0");
     }
 }
 
@@ -222,7 +228,7 @@ static const char *beyond_edge(const Lines *lines, guint index, bool left)
     }
     return kept->border_x == BORDER_ZERO
                ? "0"
-               : vector_of(writer, writer->stage->code[kept->value].type, items, lines->lanes);
+               : vector_of(writer, instr_at(writer, kept->value)->type, items, lines->lanes);
 }
 
 static void slide_windows(const Lines *lines)
@@ -232,35 +238,42 @@ static void slide_windows(const Lines *lines)
     bool sideways = false;
     for (guint index = 0; index < lines->readings->len; index++) {
         const Reading *reading = reading_at(lines, index);
-        if (reading->level == walk->level && has_window(lines, reading))
-            line(writer, "before%1$u = here%1$u, here%1$u = after%1$u, after%1$u = %2$s;", index,
-                 vector_from(lines, index, 1));
+        if (reading->level == walk->level && has_window(lines, reading)) {
+            emit_set(writer, text(writer, "before%u", index), "here%u", index);
+            emit_set(writer, text(writer, "here%u", index), "after%u", index);
+            emit_set(writer, text(writer, "after%u", index), "%s", vector_from(lines, index, 1));
+        }
         sideways = sideways || (reading->level == walk->level && reading->sideways);
     }
     if (!sideways || walk->levels->wraps_x)
         return;
-    const char *last = text(writer, "%s - %d", loop_extent(writer, writer->x), lines->lanes);
-    line(writer, "if (RARELY((u%s)(column - 1) >= (u%s)(%s - 1))) {", writer->idx, writer->idx, last);
+    const char *last = text(writer, "%s - %d", loop_extent(writer, writer->at.nest.x), lines->lanes);
+    emit_if(writer, "RARELY((u%s)(column - 1) >= (u%s)(%s - 1))", writer->idx, writer->idx, last);
     for (guint index = 0; index < lines->readings->len; index++) {
         if (reading_at(lines, index)->level != walk->level || !reading_at(lines, index)->sideways)
             continue;
-        line(writer, "if (column == 0) before%u = %s;", index, beyond_edge(lines, index, true));
-        line(writer, "if (column == %s) after%u = %s;", last, index, beyond_edge(lines, index, false));
+        for (int left = 0; left < 2; left++) {
+            emit_if(writer, "column == %s", left ? "0" : last);
+            emit_set(writer, text(writer, "%s%u", left ? "before" : "after", index), "%s",
+                     beyond_edge(lines, index, left));
+            emit_end(writer);
+        }
     }
-    line(writer, "BRANCH();");
-    line(writer, "}");
+    emit_do(writer, "BRANCH()");
+    emit_end(writer);
 }
 
 /* Rows that are not aligned cannot bypass the cache, so they are fetched in good time instead. */
 static void write_stores(const Lines *lines)
 {
     Writer *writer = lines->walk.writer;
-    const Stage *stage = writer->stage;
-    bool large = writer->streams;
+    const Stage *stage = writer->at.nest.stage;
+    bool large = writer->at.streams;
     for (int i = 0; i < stage->write_count; i++)
-        writer->streams = writer->streams && access_is_aligned(writer, &stage->writes[i], lines->lanes);
-    stores_write(writer, 0, true);
-    for (int i = 0; i < stage->write_count && large && !writer->streams; i++)
+        writer->at.streams =
+            writer->at.streams && access_is_aligned(&writer->at.nest, &stage->writes[i], lines->lanes);
+    stores_write(writer, (Stores){0});
+    for (int i = 0; i < stage->write_count && large && !writer->at.streams; i++)
         access_prefetch(writer, &stage->writes[i], lines->walk.loop_y, text(writer, "%d", ROWS_AHEAD));
 }
 
@@ -271,79 +284,78 @@ static void write_level(const Lines *lines)
     const Walk *walk = &lines->walk;
     Writer *writer = walk->writer;
     const Levels *levels = walk->levels;
-    const char *idx = writer->idx, *width = loop_extent(writer, writer->x);
+    const char *idx = writer->idx, *width = loop_extent(writer, writer->at.nest.x);
     int lanes = lines->lanes, behind = lines->lags[walk->level] * lanes;
     bool last = walk->level == levels->count - 1;
-    bool *outer = scope_open(writer, "");
-    line(writer, "const %s r = y + %d, column = at - %d;", idx, levels->halos[walk->level].y, behind);
+    emit_block(writer);
+    emit_index(writer, "r", "y + %d", levels->halos[walk->level].y);
+    emit_index(writer, "column", "at - %d", behind);
     slide_windows(lines);
 
-    line(writer, last ? "if (column >= from && y >= top) {" : "{");
+    emit_if(writer, last ? "column >= from && y >= top" : "true");
     walk_enter_row(walk, !last);
     const char *column =
         levels->wraps_x
             ? text(writer, "column < 0 ? column + %1$s : column >= %1$s ? column - %1$s : column", width)
             : "column";
-    line(writer, "const %s x = %s;", idx,
-         last ? "column" : text(writer, "clamp(%s, (%s)0, %s - %d)", column, idx, width, lanes));
+    emit_index(writer, "x", "%s",
+               last ? "column" : text(writer, "clamp(%s, (%s)0, %s - %d)", column, idx, width, lanes));
     walk_compute(walk, 0);
     for (int index = 0; index < levels->line_count; index++) {
         const char *value = value_text(writer, levels->lines[index].value, true);
         int offset = 0, size, ring = ring_of(lines, index, &offset, &size);
         if (levels->lines[index].level == walk->level && lines->direct[index])
-            line(writer, "made%d = %s;", index, value);
+            emit_set(writer, text(writer, "made%d", index), "%s", value);
         else if (levels->lines[index].level == walk->level)
-            line(writer, "STORE(private, %s, write%d + cell + %d, %s);", line_type(lines, index, lanes), ring,
-                 offset - behind, value);
+            emit_do(writer, "STORE(private, %s, write%d + cell + %d, %s)", line_type(lines, index, lanes),
+                    ring, offset - behind, value);
     }
     if (last)
         write_stores(lines);
     loads_prefetch(writer, walk->loop_y, text(writer, "%d", ROWS_AHEAD));
-    line(writer, "}");
-    scope_close(writer, outer);
+    emit_end(writer);
+    emit_end(writer);
 }
 
 static void write_rows(Lines *lines)
 {
     Walk *walk = &lines->walk;
     Writer *writer = walk->writer;
-    const char *idx = writer->idx;
-    line(writer, "const %s lo = from == 0 && %d ? 0 : from - %d;", idx, !walk->levels->wraps_x,
-         lines->overlap);
-    line(writer, "for (%s y = top - %d; y < bottom; y++) {", idx, 2 * walk->halo.y);
+    emit_index(writer, "lo", "from == 0 && %d ? 0 : from - %d", !walk->levels->wraps_x, lines->overlap);
+    emit_for(writer, "y", text(writer, "top - %d", 2 * walk->halo.y), "bottom", "1");
     point_to_rows(lines);
     for (int index = 0; index < walk->levels->line_count; index++)
         if (lines->direct[index])
-            line(writer, "%s made%d = 0;", line_type(lines, index, lines->lanes), index);
-    line(writer, "for (%s at = lo; at < to + %d; at += %d) {", idx, margin(lines), lines->lanes);
-    line(writer, "const size_t cell = at - lo + %d;", margin(lines));
+            emit_variable(writer, line_type(lines, index, lines->lanes), text(writer, "made%d", index), "0");
+    emit_for(writer, "at", "lo", text(writer, "to + %d", margin(lines)), number(writer, lines->lanes));
+    emit_let(writer, "size_t", "cell", "at - lo + %d", margin(lines));
     /* Each level takes what the others made in earlier turns of the loop, so none waits for another. */
     for (walk->level = walk->levels->count; walk->level-- > 0;)
         write_level(lines);
-    line(writer, "}");
-    line(writer, "}");
+    emit_end(writer);
+    emit_end(writer);
 }
 
 /* Code that only picks among bytes or shorts needs no built-in function, so it can use vectors wider than
  * OpenCL's. */
 static int widest_lanes(const Writer *writer)
 {
-    const Stage *stage = writer->stage;
+    const Stage *stage = writer->at.nest.stage;
     size_t size = 1;
     for (const Instr *instr = stage->code; instr < stage->code + stage->code_count; instr++) {
         bool picks = instr->op <= OP_UNIFORM || instr->op == OP_LOAD || instr->op == OP_SHIFT ||
                      (instr->op >= OP_MIN && instr->op <= OP_XOR);
         if (!picks || instr->type >= SCALAR_INT)
-            return writer->width;
+            return writer->schedule->lanes;
         size = MAX(size, scalar_size(instr->type));
     }
     for (int i = 0; i < stage->read_count + stage->write_count; i++) {
         int64_t step;
         if (!type_is_scalar(stage_access(stage, i)->region.buffer->type) ||
-            !access_step(writer, stage_access(stage, i), writer->x, &step) || step != 1)
-            return writer->width;
+            !access_step(&writer->at.nest, stage_access(stage, i), writer->at.nest.x, &step) || step != 1)
+            return writer->schedule->lanes;
     }
-    return writer->width * (int)(sizeof(int32_t) / size);
+    return writer->schedule->lanes * (int)(sizeof(int32_t) / size);
 }
 
 static int choose_lanes(const Writer *writer, const Walk *walk)
@@ -352,13 +364,13 @@ static int choose_lanes(const Writer *writer, const Walk *walk)
     for (const Line *kept = walk->levels->lines; kept < walk->levels->lines + walk->levels->line_count;
          kept++) {
         radius = MAX(radius, kept->radius_x);
-        lanes = scalar_size(writer->stage->code[kept->value].type) > sizeof(float)
-                    ? MAX(writer->width / 2, SHORT_AXIS)
+        lanes = scalar_size(instr_at(writer, kept->value)->type) > sizeof(float)
+                    ? MAX(writer->schedule->lanes / 2, SHORT_AXIS)
                     : lanes;
     }
     while (lanes <= radius)
         lanes *= 2;
-    while (writer->extents[writer->x] < narrowest_stencil(lanes, walk->halo.x))
+    while (writer->at.nest.extents[writer->at.nest.x] < narrowest_stencil(lanes, walk->halo.x))
         lanes /= 2;
     return lanes;
 }
@@ -380,34 +392,38 @@ static int strip_width(const Lines *lines)
 static void write_strips(Lines *lines, int64_t strips, int64_t end)
 {
     Writer *writer = lines->walk.writer;
-    const char *idx = writer->idx, *width = loop_extent(writer, writer->x),
-               *last = size_arg(writer, "end", end);
+    const char *width = loop_extent(writer, writer->at.nest.x), *last = size_arg(writer, "end", end);
     const char *each = size_arg(writer, "strip", round_up(ceil_div(end, strips), lines->lanes));
-    line(writer, "%s from = strip * %s, to = min(from + %s, %s);", idx, each, each, last);
-    line(writer, "while (from < to) {");
+    emit_index(writer, "first", "strip * %s", each);
+    emit_index(writer, "stop", "min(first + %s, %s)", each, last);
+    emit_for(writer, "part", "0", text(writer, "1 + (stop == %s && stop < %s && first < stop)", last, width),
+             "1")
+        ->unroll = 1;
+    emit_index(writer, "from", "part ? %1$s - (%1$s - stop + %2$d) / %3$d * %3$d : first", width,
+               lines->lanes - 1, lines->lanes);
+    emit_index(writer, "to", "part ? %s : stop", width);
+    emit_return_if(writer, "from >= to");
     write_rows(lines);
-    line(writer, "from = to == %s ? %s - (%s - to + %d) / %d * %d : to;", last, width, width,
-         lines->lanes - 1, lines->lanes, lines->lanes);
-    line(writer, "to = to == %s ? %s : to;", last, width);
-    line(writer, "}");
+    emit_end(writer);
 }
 
 void write_line_stencil(Writer *writer)
 {
     g_autoptr(Levels) levels =
-        levels_new(writer->stage, last_long_axis(&writer->stage->domain, writer->stage->domain.rank));
+        levels_new(writer->at.nest.stage,
+                   last_long_axis(&writer->at.nest.stage->domain, writer->at.nest.stage->domain.rank));
     g_autoptr(GArray) readings = g_array_new(FALSE, FALSE, sizeof(Reading));
     g_autofree int *lags = g_new0(int, levels->count);
     g_autofree bool *direct = g_new0(bool, levels->line_count);
     Lines lines = {.readings = readings, .lags = lags, .direct = direct};
     Walk *walk = &lines.walk;
     walk_begin(walk, writer, levels, supply);
-    lines.lanes = writer->lanes = choose_lanes(writer, walk);
+    lines.lanes = writer->at.lanes = choose_lanes(writer, walk);
     lines.overlap = (int)round_up(walk->halo.x, lines.lanes);
     survey(&lines);
     lines.strip = strip_width(&lines);
 
-    int64_t width = writer->extents[writer->x], spare = width % lines.lanes;
+    int64_t width = writer->at.nest.extents[writer->at.nest.x], spare = width % lines.lanes;
     int64_t end = spare == 0 ? width : width - spare - lines.overlap, strips = ceil_div(end, lines.strip);
     writer->group_size = 1;
     writer->groups = walk_place(walk, strips, (int64_t)ITEMS_PER_UNIT * writer->target->compute_units,

@@ -80,8 +80,21 @@ const char *sum_text(Writer *writer, Scalar type, int lanes, const char *a, cons
     return wrapping(writer, type, lanes, a, "+", b);
 }
 
+const char *accumulation_text(Writer *writer, int value, int lanes, const char *total)
+{
+    const Instr *instr = instr_at(writer, value);
+    if (instr->op != OP_MUL || !scalar_is_float(instr->type) || !writer->target->has_fma ||
+        !writer->at.known[instr->args[0]] || !writer->at.known[instr->args[1]])
+        return sum_text(writer, instr->type, lanes, total, value_text(writer, value, lanes > 1));
+    return text(writer, "%s(%s, %s, %s)", unit_built_in(writer->unit, "fma", instr->type, lanes),
+                value_text(writer, instr->args[0], lanes > 1), value_text(writer, instr->args[1], lanes > 1),
+                total);
+}
+
 static const char *binary(const Operation *op, const char *symbol)
 {
+    if (op->instr->exact)
+        return text(op->writer, "%s %s %s", op->a, symbol, op->b);
     return wrapping(op->writer, op->instr->type, op->lanes, op->a, symbol, op->b);
 }
 
@@ -113,6 +126,11 @@ static const char *integer_division(const Operation *op, bool remainder)
     const char *type = op->type, *a = op->a, *b = op->b;
     const char *zero = constant(op, op->from, number_int(0)), *one = constant(op, op->from, number_int(1));
     bool is_signed = scalar_is_signed(op->from);
+    const Instr *dividend = instr_at(writer, op->instr->args[0]), *by = instr_at(writer, op->instr->args[1]);
+    if (dividend->least >= 0 && by->least > 0) {
+        const char *bits = lanes_type(scalar_integer(scalar_size(op->from), false), op->lanes);
+        return text(writer, "as_%s(as_%s(%s) %c as_%s(%s))", type, bits, a, remainder ? '%' : '/', bits, b);
+    }
     /* Dividing by 0 traps, and so does dividing the least integer by -1. */
     const char *unsafe = is_signed ? text(writer, "(%s == %s) | (%s == -%s)", b, zero, b, one)
                                    : text(writer, "%s == %s", b, zero);
@@ -166,10 +184,10 @@ static const char *half_bits(const Operation *op, const char *value, bool from_b
                *width = op->lanes > 1 ? text(writer, "%d", op->lanes) : "";
     const char *bits = lanes_type(SCALAR_USHORT, op->lanes);
     if (from_bits) {
-        line(writer, "%s %s = as_%s(%s);", bits, name, bits, value);
+        emit_variable(writer, bits, name, text(writer, "as_%s(%s)", bits, value));
     } else {
-        line(writer, "%s %s;", bits, name);
-        line(writer, "vstore_half%s_rte(%s, 0, (private half *)&%s);", width, value, name);
+        emit_variable(writer, bits, name, NULL);
+        emit_do(writer, "vstore_half%s_rte(%s, 0, (private half *)&%s)", width, value, name);
     }
     return name;
 }
@@ -193,6 +211,8 @@ static const char *conversion(const Operation *op)
     if (to == SCALAR_HALF)
         return half_value(
             op, half_bits(op, scalar_is_float(op->from) ? op->a : convert(op, SCALAR_FLOAT, op->a), false));
+    if (op->instr->exact && (op->instr->op == OP_CAST || !scalar_is_float(op->from)))
+        return convert(op, to, op->a);
     if (scalar_is_float(op->from) && !scalar_is_float(to))
         return float_to_integer(op, op->instr->op == OP_ROUND);
     if (op->instr->op == OP_ROUND && !scalar_is_float(to))
@@ -207,68 +227,22 @@ static const char *comparison(const Operation *op, const char *symbol)
                    text(op->writer, "%s(%s %s %s)", op->lanes > 1 ? "-" : "", op->a, symbol, op->b));
 }
 
-/* The call for one lane, which `pick` takes from a vector's name. */
-static const char *call_for_lane(const Operation *op, const char *pick)
-{
-    Writer *writer = op->writer;
-    const char *list = NULL;
-    for (const Instr *cell = &writer->stage->code[op->instr->args[0]];;
-         cell = &writer->stage->code[cell->args[1]]) {
-        const char *item = value_text(writer, cell->args[0], false);
-        if (value_is_vector(writer, cell->args[0]))
-            item = text(writer, pick, lanes_type(writer->stage->code[cell->args[0]].type, 1), item);
-        list = list ? text(writer, "%s, %s", item, list) : item;
-        if (cell->arg_count == 1)
-            return text(writer, "%s(%s)", unit_function(writer->unit, op->instr->type, op->instr->name),
-                        list);
-    }
-}
-
-/* A CPU's compiler vectorises a loop over the lanes, as it would the kernel's own work-items. */
-static const char *application_for_cpu(const Operation *op)
-{
-    Writer *writer = op->writer;
-    const char *result = text(writer, "t%d", writer->temporaries++);
-    if (op->lanes == 1)
-        return call_for_lane(op, "");
-    line(writer, "%s %s;", op->type, result);
-    line(writer, "#pragma clang loop vectorize_width(%d) unroll(disable)", op->lanes);
-    line(writer, "for (int lane = 0; lane < %d; lane++)", op->lanes);
-    line(writer, "    ((private %s *)&%s)[lane] = %s;", scalar_name(op->instr->type), result,
-         call_for_lane(op, "((private const %s *)&%s)[lane]"));
-    return result;
-}
-
-static const char *application_for_gpu(const Operation *op)
-{
-    Writer *writer = op->writer;
-    const char *calls[MOST_LANES];
-    for (int lane = 0; lane < op->lanes; lane++)
-        calls[lane] = call_for_lane(op, text(writer, "(%%s)%%s.s%x", lane));
-    const char *result = vector_of(writer, op->instr->type, calls, op->lanes);
-    if (!scalar_is_float(op->instr->type))
-        return result;
-    /* NVIDIA's assembler would contract this function's last product with the next one's first sum. It cannot
-     * see through bits changed by an argument. */
-    Scalar bits = scalar_integer(scalar_size(op->instr->type), true);
-    return text(writer, "as_%s(as_%s(%s) ^ %s)", op->type, lanes_type(bits, op->lanes), result,
-                uniform(writer, "zero", bits, (Quantity){number_int(0)}));
-}
-
 static const char *call(const Operation *op)
 {
-    const char *list = op->a;
+    const char *list = op->a, *name = op->instr->name;
+    if (g_str_equal(name, "mad") && op->writer->target->has_fma)
+        name = "fma";
     for (int i = 1; i < op->instr->arg_count; i++)
         list = text(op->writer, "%s, %s", list, i == 1 ? op->b : op->c);
-    return text(op->writer, "%s(%s)", unit_built_in(op->writer->unit, op->instr->name, op->instr->type),
+    return text(op->writer, "%s(%s)", unit_built_in(op->writer->unit, name, op->instr->type, op->lanes),
                 list);
 }
 
 const char *operator_text(Writer *writer, int value)
 {
-    const Instr *instr = &writer->stage->code[value];
+    const Instr *instr = &writer->at.nest.stage->code[value];
     bool vector = value_is_vector(writer, value), is_float = scalar_is_float(instr->type);
-    Operation op = {writer, instr, vector ? writer->lanes : 1, writer->stage->code[instr->args[0]].type};
+    Operation op = {writer, instr, vector ? writer->at.lanes : 1, instr_at(writer, instr->args[0])->type};
     op.type = lanes_type(instr->type, op.lanes);
     const char **args[] = {&op.a, &op.b, &op.c};
     for (int i = 0; i < instr->arg_count; i++)
@@ -307,7 +281,7 @@ const char *operator_text(Writer *writer, int value)
                     op.c);
     }
     case OP_CALL: return call(&op);
-    case OP_APPLY: return (writer->target->cpu ? application_for_cpu : application_for_gpu)(&op);
+
     default: return conversion(&op);
     }
 }

@@ -3,7 +3,7 @@
  * the row in the cache. */
 #include "codegen/accumulate.h"
 
-enum { GPU_GROUP = 256, POINTS_PER_MEMBER = 16, CPU_ITEM_POINTS = 1 << 15, MOST_CPU_ITEMS = 1 << 15 };
+enum { POINTS_PER_MEMBER = 16, CPU_ITEM_POINTS = 1 << 15, MOST_CPU_ITEMS = 1 << 15 };
 
 typedef struct {
     Writer *writer;
@@ -15,55 +15,51 @@ typedef struct {
     bool stores;
 } Sweep;
 
-static void write_points(const Sweep *sweep, const char *header, int lanes)
+/* The body of a loop that is open, which it ends. */
+static void write_turn(const Sweep *sweep, int lanes)
 {
     Writer *writer = sweep->writer;
-    bool *outer = scope_open(writer, header);
-    writer->lanes = lanes;
-    writer->inside = lanes > 1 && sweep->edged;
-    const char *place = text(writer, "row * %s + %s", loop_extent(writer, writer->x), x_lanes(writer));
+
+    writer->at.lanes = lanes;
+    writer->at.nest.inside = lanes > 1 && sweep->edged;
+    const char *place =
+        text(writer, "row * %s + %s", loop_extent(writer, writer->at.nest.x), x_lanes(writer));
     for (int i = 0; i < sweep->reduction_count; i++)
         total_add(writer, sweep->reductions[i], (Total){lanes > 1 ? "lanes" : "block", NULL, lanes}, place);
     if (sweep->stores)
-        stores_write(writer, writer->reduced, true);
+        stores_write(writer, (Stores){writer->at.nest.reduced, true});
     if (writer->target->cpu && lanes > 1)
-        loads_prefetch(writer, writer->x, CPU_AHEAD);
-    writer->lanes = 1;
-    writer->inside = false;
-    scope_close(writer, outer);
+        loads_prefetch(writer, writer->at.nest.x, CPU_AHEAD);
+
+    emit_end(writer);
 }
 
 static void write_span(const Sweep *sweep)
 {
     Writer *writer = sweep->writer;
-    const char *idx = writer->idx, *team = sweep->team, *member = sweep->member;
-    int lanes = sweep->lanes;
+    const char *team = sweep->team, *member = sweep->member;
+    int lanes = sweep->lanes,
+        unroll = writer->target->cpu || stage_has(writer->at.nest.stage, OP_COUNTER, OP_COUNTER)
+                     ? UNROLL_FREELY
+                     : 4;
     if (lanes == 1) {
-        if (!writer->target->cpu)
-            line(writer, "#pragma unroll 4");
-        write_points(sweep, text(writer, "for (%s x = from + %s; x < to; x += %s)", idx, member, team), 1);
+        emit_for(writer, "x", text(writer, "from + %s", member), "to", team)->unroll = unroll;
+        write_turn(sweep, 1);
         return;
     }
-    if (sweep->edged) {
-        Span inner = inner_span(writer);
-        line(writer, "const %s lo = clamp(%s, from, to), end = clamp(%s, lo, to);", idx,
-             size_arg(writer, "lo", inner.lo), size_arg(writer, "hi", inner.hi));
-    } else {
-        line(writer, "const %s lo = from, end = to;", idx);
-    }
-    line(writer, "const %s hi = end - (end - lo) %% %d;", idx, lanes);
-    if (!writer->target->cpu)
-        line(writer, "#pragma unroll 4");
-    write_points(
-        sweep,
-        text(writer, "for (%s x = lo + %s * %d; x < hi; x += %s * %d)", idx, member, lanes, team, lanes),
-        lanes);
-    write_points(
-        sweep,
-        sweep->edged
-            ? text(writer, "for (%s x = from == lo ? hi : from; x < to; x = x + 1 == lo ? hi : x + 1)", idx)
-            : text(writer, "for (%s x = hi + %s; x < to; x += %s)", idx, member, team),
-        1);
+    Span inner = nest_inner_span(&writer->at.nest);
+    emit_index(writer, "lo", sweep->edged ? "clamp(%s, from, to)" : "from",
+               sweep->edged ? size_arg(writer, "lo", inner.lo) : "");
+    emit_index(writer, "end", sweep->edged ? "clamp(%s, lo, to)" : "to",
+               sweep->edged ? size_arg(writer, "hi", inner.hi) : "");
+    emit_index(writer, "hi", "end - (end - lo) %% %d", lanes);
+    emit_for(writer, "x", text(writer, "lo + %s * %d", member, lanes), "hi",
+             text(writer, "%s * %d", team, lanes))
+        ->unroll = unroll;
+    write_turn(sweep, lanes);
+    emit_for(writer, "rest", text(writer, "from + %s", member), "to - (hi - lo)", team);
+    emit_index(writer, "x", "rest < lo ? rest : rest + (hi - lo)");
+    write_turn(sweep, 1);
 }
 
 static void start_totals(const Sweep *sweep, Total total, const char *first)
@@ -77,11 +73,10 @@ static void start_totals(const Sweep *sweep, Total total, const char *first)
 static void write_invariants(const Sweep *sweep, unsigned except)
 {
     Writer *writer = sweep->writer;
-    int count = 0;
-    g_autofree int *values = stores_values(writer, writer->reduced, true, &count);
-    values_write(writer, values, sweep->stores ? count : 0, except);
+    if (sweep->stores)
+        stores_prepare(writer, (Stores){writer->at.nest.reduced, true}, except);
     for (int i = 0; i < sweep->reduction_count; i++)
-        values_write(writer, writer->stage->code[sweep->reductions[i]].args, 1, except);
+        values_write(writer, instr_at(writer, sweep->reductions[i])->args, 1, except);
 }
 
 /* Joins the members' totals, and gives each member the result. */
@@ -90,15 +85,16 @@ static void share_totals(const Sweep *sweep)
     Writer *writer = sweep->writer;
     for (int i = 0; i < sweep->reduction_count; i++)
         total_copy(writer, sweep->reductions[i], (Total){"shared", "[slot]", 1}, (Total){"total", NULL, 1});
-    line(writer, "barrier(CLK_LOCAL_MEM_FENCE);");
-    line(writer, "for (int gap = %s / 2; gap > 0; gap /= 2) {", sweep->team);
-    line(writer, "if (member < gap) {");
+    emit_barrier(writer);
+    emit_for(writer, "width", "1", sweep->team, "width");
+    emit_let(writer, "int", "gap", "%s >> (32 - clz((int)width))", sweep->team);
+    emit_if(writer, "member < gap");
     for (int i = 0; i < sweep->reduction_count; i++)
         total_merge(writer, sweep->reductions[i], (Total){"shared", "[slot]", 1},
                     (Total){"shared", "[slot + gap]", 1});
-    line(writer, "}");
-    line(writer, "barrier(CLK_LOCAL_MEM_FENCE);");
-    line(writer, "}");
+    emit_end(writer);
+    emit_barrier(writer);
+    emit_end(writer);
     for (int i = 0; i < sweep->reduction_count; i++)
         total_copy(writer, sweep->reductions[i], (Total){"total", NULL, 1},
                    (Total){"shared", "[slot - member]", 1});
@@ -107,22 +103,22 @@ static void share_totals(const Sweep *sweep)
 static void write_sweep(const Sweep *sweep)
 {
     Writer *writer = sweep->writer;
-    const char *idx = writer->idx, *length = loop_extent(writer, writer->x);
+    const char *length = loop_extent(writer, writer->at.nest.x);
     Total total = {"total", NULL, 1}, block = {"block", NULL, 1}, lanes = {"lanes", NULL, sweep->lanes};
-    write_invariants(sweep, writer->reduced);
+    write_invariants(sweep, writer->at.nest.reduced);
     start_totals(
         sweep, total,
         text(writer, "first / %s * %s + first %% %s * %s", sweep->spans, length, sweep->spans, sweep->span));
 
-    bool *outer = scope_open(writer, text(writer, "for (%s span = first; span < last; span++)", idx));
-    if (writer->reduced & outer_loops(writer))
-        line(writer, "const %s row = span / %s;", idx, sweep->spans);
+    emit_for(writer, "span", "first", "last", "1");
+    if (writer->at.nest.reduced & nest_outer(&writer->at.nest))
+        emit_index(writer, "row", "span / %s", sweep->spans);
     else
-        line(writer, "const %s row = 0;", idx);
-    line(writer, "const %s from = (span - row * %s) * %s, to = min(from + %s, %s);", idx, sweep->spans,
-         sweep->span, sweep->span, length);
-    loops_decode(writer, writer->reduced, "row");
-    write_invariants(sweep, 1U << writer->x);
+        emit_index(writer, "row", "0");
+    emit_index(writer, "from", "(span - row * %s) * %s", sweep->spans, sweep->span);
+    emit_index(writer, "to", "min(from + %s, %s)", sweep->span, length);
+    loops_decode(writer, writer->at.nest.reduced, "row");
+    write_invariants(sweep, 1U << writer->at.nest.x);
     start_totals(sweep, block, text(writer, "row * %s + from", length));
     if (sweep->lanes > 1)
         start_totals(sweep, lanes, text(writer, "row * %s + from", length));
@@ -132,7 +128,7 @@ static void write_sweep(const Sweep *sweep)
             total_fold(writer, sweep->reductions[i], block, lanes);
         total_merge(writer, sweep->reductions[i], total, block);
     }
-    scope_close(writer, outer);
+    emit_end(writer);
 
     if (!writer->target->cpu && sweep->reduction_count > 0)
         share_totals(sweep);
@@ -141,10 +137,10 @@ static void write_sweep(const Sweep *sweep)
 }
 
 /* The phase after which everything that is stored at each point is known; -1 if nothing is. */
-static int storing_phase(const Writer *writer, const int *phases)
+static int storing_phase(Writer *writer, const int *phases)
 {
     int count, phase = -1;
-    g_autofree int *values = stores_values(writer, writer->reduced, true, &count);
+    const int *values = stores_values(writer, (Stores){writer->at.nest.reduced, true}, &count);
     for (int i = 0; i < count; i++)
         phase = MAX(phase, phases[values[i]]);
     return phase;
@@ -153,17 +149,18 @@ static int storing_phase(const Writer *writer, const int *phases)
 static void write_result(Sweep *sweep, int64_t spans)
 {
     Writer *writer = sweep->writer;
-    const char *idx = writer->idx, *count = size_arg(writer, "all spans", spans);
-    loops_decode(writer, ~writer->reduced, "result");
-    if (writer->work.parted) {
-        const char *each = size_arg(writer, "part", ceil_div(spans, writer->extents[0]));
-        line(writer, "const %s first = i0 * %s, last = live ? min(first + %s, %s) : 0;", idx, each, each,
-             count);
+    const char *count = size_arg(writer, "all spans", spans);
+    loops_decode(writer, ~writer->at.nest.reduced, "result");
+    if (writer->schedule->parted) {
+        const char *each = size_arg(writer, "part", ceil_div(spans, writer->at.nest.extents[0]));
+        emit_index(writer, "first", "i0 * %s", each);
+        emit_index(writer, "last", "live ? min(first + %s, %s) : 0", each, count);
     } else {
-        line(writer, "const %s first = 0, last = live ? %s : 0;", idx, count);
+        emit_index(writer, "first", "0");
+        emit_index(writer, "last", "live ? %s : 0", count);
     }
     int most;
-    g_autofree int *phases = stage_phases(writer->stage, &most);
+    g_autofree int *phases = stage_phases(writer->at.nest.stage, &most);
     int storing = storing_phase(writer, phases);
     for (int phase = 1; phase <= MAX(most, storing + 1); phase++) {
         g_autofree int *reductions = reductions_of(writer, phase, &sweep->reduction_count);
@@ -171,9 +168,9 @@ static void write_result(Sweep *sweep, int64_t spans)
         sweep->stores = phase == storing + 1;
         write_sweep(sweep);
     }
-    bool *outer = scope_open(writer, text(writer, "if (live && %s == 0)", sweep->member));
-    stores_write(writer, writer->reduced, false);
-    scope_close(writer, outer);
+    emit_if(writer, "live && %s == 0", sweep->member);
+    stores_write(writer, (Stores){writer->at.nest.reduced, false});
+    emit_end(writer);
 }
 
 static int64_t start_teams(Sweep *sweep, int64_t results, int64_t length)
@@ -186,15 +183,17 @@ static int64_t start_teams(Sweep *sweep, int64_t results, int64_t length)
     writer->groups = ceil_div(results, group / team);
     sweep->team = uniform(writer, "team", writer->index, (Quantity){number_int(team)});
     sweep->member = "member";
-    for (int value = 0; value < writer->stage->code_count; value++)
-        if (op_reduces(writer->stage->code[value].op))
+    for (int value = 0; value < writer->at.nest.stage->code_count; value++)
+        if (op_reduces(instr_at(writer, value)->op))
             total_declare(writer, value, (Total){"shared", text(writer, "[%d]", (int)group), 1}, "local ");
     const char *count = size_arg(writer, "results", results);
-    line(writer, "const int slot = get_local_id(0), member = slot & (%s - 1);", sweep->team);
-    line(writer, "const %s mine = (%s)get_group_id(0) * (%d / %s) + slot / %s, result = min(mine, %s - 1);",
-         writer->idx, writer->idx, (int)group, sweep->team, sweep->team, count);
-    line(writer, "const bool live = mine < %s;", count);
-    line(writer, "{");
+    emit_let(writer, "int", "slot", "get_local_id(0)");
+    emit_let(writer, "int", "member", "slot & (%s - 1)", sweep->team);
+    emit_index(writer, "mine", "(%s)get_group_id(0) * (%d / %s) + slot / %s", writer->idx, (int)group,
+               sweep->team, sweep->team);
+    emit_index(writer, "result", "min(mine, %s - 1)", count);
+    emit_let(writer, "bool", "live", "mine < %s", count);
+    emit_block(writer);
     return team;
 }
 
@@ -204,26 +203,26 @@ static void start_items(Writer *writer, int64_t results, int64_t points)
     writer->groups = ceil_div(results, each);
     writer->group_size = 1;
     const char *band = size_arg(writer, "band", each);
-    line(writer, "const %s top = get_global_id(0) * %s, bottom = min(top + %s, %s);", writer->idx, band, band,
-         size_arg(writer, "results", results));
-    line(writer, "const bool live = true;");
-    line(writer, "for (%s result = top; result < bottom; result++) {", writer->idx);
+    emit_index(writer, "top", "get_global_id(0) * %s", band);
+    emit_index(writer, "bottom", "min(top + %s, %s)", band, size_arg(writer, "results", results));
+    emit_let(writer, "bool", "live", "true");
+    emit_for(writer, "result", "top", "bottom", "1");
 }
 
 void write_row_reduction(Writer *writer)
 {
-    int64_t length = writer->extents[writer->x],
-            rows = loops_count(writer, writer->reduced & outer_loops(writer));
-    int64_t results = loops_count(writer, ~writer->reduced),
-            parts = writer->work.parted ? writer->extents[0] : 1, team = 1;
-    Sweep sweep = {writer, .team = "1", .member = "0"};
+    int64_t length = writer->at.nest.extents[writer->at.nest.x],
+            rows = nest_points(&writer->at.nest, writer->at.nest.reduced & nest_outer(&writer->at.nest));
+    int64_t results = nest_points(&writer->at.nest, ~writer->at.nest.reduced),
+            parts = writer->schedule->parted ? writer->at.nest.extents[0] : 1, team = 1;
+    Sweep sweep = {writer, writer->schedule->lanes, .team = "1", .member = "0"};
     if (writer->target->cpu) {
-        Span inner = inner_span(writer);
-        sweep.lanes = cpu_lanes(writer);
+        Span inner = nest_inner_span(&writer->at.nest);
+
         sweep.edged = inner.lo > 0 || inner.hi < length;
         start_items(writer, results, ceil_div(length * rows, parts));
     } else {
-        sweep.lanes = accesses_are_aligned(writer, writer->width) ? writer->width : 1;
+
         team = start_teams(&sweep, results, length);
     }
     int64_t step = team * sweep.lanes, span = MIN(step * (writer->target->cpu ? 4 : 1) * BLOCK,
@@ -232,5 +231,5 @@ void write_row_reduction(Writer *writer)
     sweep.span = size_arg(writer, "span", span);
     sweep.spans = size_arg(writer, "spans", spans);
     write_result(&sweep, spans * rows);
-    line(writer, "}");
+    emit_end(writer);
 }

@@ -3,34 +3,14 @@
  * GPU. */
 #include "codegen/writer.h"
 
-enum {
-    SMALLEST = 32,
-    GPU_GROUP = 256,
-    GPU_TILE_BYTES = 20 << 10,
-    CPU_TILE_X = 32,
-    CPU_TILE_Y = 2048,
-    AHEAD_BYTES = 128
-};
+enum { CPU_TILE_X = 32, CPU_TILE_Y = 2048, AHEAD_BYTES = 128 };
 
 typedef struct {
     Writer *writer;
-    int y;        /* the loop along which the turned reads run */
-    bool *turned; /* by instruction */
-    size_t bytes; /* of the turned reads at one point */
+    int y;              /* the loop along which the turned reads run */
+    const bool *turned; /* by instruction */
+    size_t bytes;       /* of the turned reads at one point */
 } Tiles;
-
-static bool runs_along(const Writer *writer, const Instr *instr, int loop)
-{
-    int64_t along, across;
-    const Access *read = &writer->stage->reads[instr->read];
-    if (instr->op != OP_LOAD || instr->type == SCALAR_HALF || type_part_count(read->region.buffer->type) > 1)
-        return false;
-    for (int axis = 0; axis < read->region.buffer->shape.rank; axis++)
-        if (read->at[axis].value >= 0 || read->at[axis].border != BORDER_NONE)
-            return false;
-    return access_step(writer, read, loop, &along) && along == 1 &&
-           access_step(writer, read, writer->x, &across) && ABS(across) > SHORT_AXIS;
-}
 
 static const char *supply(Writer *writer, int value)
 {
@@ -44,53 +24,56 @@ static const char *supply(Writer *writer, int value)
 static int64_t place_tile(const Tiles *tiles, const char *item, int width, int height, int spare)
 {
     Writer *writer = tiles->writer;
-    unsigned others = outer_loops(writer) & ~(1U << tiles->y);
-    int64_t across = ceil_div(writer->extents[writer->x] - spare, width),
-            down = ceil_div(writer->extents[tiles->y] - spare, height);
+    unsigned others = nest_outer(&writer->at.nest) & ~(1U << tiles->y);
+    int64_t across = ceil_div(writer->at.nest.extents[writer->at.nest.x] - spare, width),
+            down = ceil_div(writer->at.nest.extents[tiles->y] - spare, height);
     const char *columns = size_arg(writer, "across", across), *rows = size_arg(writer, "down", down);
-    line(writer, "const %s item = %s, column = item %% %s, row = item / %s %% %s;", writer->idx, item,
-         columns, columns, rows);
-    line(writer, "const %s left = column * %d, right = column == %s - 1 ? %s : left + %d;", writer->idx,
-         width, columns, loop_extent(writer, writer->x), width);
-    line(writer, "const %s top = row * %d, bottom = row == %s - 1 ? %s : top + %d;", writer->idx, height,
-         rows, loop_extent(writer, tiles->y), height);
+    emit_index(writer, "item", "%s", item);
+    emit_index(writer, "column", "item %% %s", columns);
+    emit_index(writer, "row", "item / %s %% %s", columns, rows);
+    emit_index(writer, "left", "column * %d", width);
+    emit_index(writer, "right", "column == %s - 1 ? %s : left + %d", columns,
+               loop_extent(writer, writer->at.nest.x), width);
+    emit_index(writer, "top", "row * %d", height);
+    emit_index(writer, "bottom", "row == %s - 1 ? %s : top + %d", rows, loop_extent(writer, tiles->y),
+               height);
     loops_decode(writer, others, text(writer, "item / %s / %s", columns, rows));
-    return across * down * loops_count(writer, others);
+    return across * down * nest_points(&writer->at.nest, others);
 }
 
 static void write_for_gpu(const Tiles *tiles)
 {
     Writer *writer = tiles->writer;
-    const char *idx = writer->idx;
-    int side = tiles->bytes * 64 * 65 <= MIN(GPU_TILE_BYTES, writer->target->local_bytes) ? 64 : SMALLEST;
+
+    int side = tiles->bytes * 64 * 65 <= MIN(TURNED_BYTES, writer->target->local_bytes) ? 64 : TURNED_SIDE;
     writer->group_size = GPU_GROUP;
-    for (int value = 0; value < writer->stage->code_count; value++)
+    for (int value = 0; value < writer->at.nest.stage->code_count; value++)
         if (tiles->turned[value])
-            line(writer, "local %s tile%d[%d][%d];", scalar_name(writer->stage->code[value].type), value,
-                 side, side + 1);
+            emit_variable(writer, text(writer, "local %s", scalar_name(instr_at(writer, value)->type)),
+                          text(writer, "tile%d[%d][%d]", value, side, side + 1), NULL);
     writer->groups = place_tile(tiles, "get_group_id(0)", side, side, 0);
-    line(writer, "const int lane = get_local_id(0) %% %d, first = get_local_id(0) / %d;", side, side);
-    const char *loop = text(writer, "for (int k = 0; k < %d; k++)", side * side / GPU_GROUP);
-    const char *j = text(writer, "const int j = first + k * %d;", GPU_GROUP / side);
+    emit_let(writer, "int", "lane", "get_local_id(0) %% %d", side);
+    emit_let(writer, "int", "first", "get_local_id(0) / %d", side);
+    const char *turns = number(writer, side * side / GPU_GROUP);
 
-    line(writer, "#pragma unroll");
-    bool *outer = scope_open(writer, loop);
-    line(writer, "%s", j);
-    line(writer, "const %s x = min(left + j, right - 1), i%d = min(top + lane, bottom - 1);", idx, tiles->y);
-    for (int value = 0; value < writer->stage->code_count; value++)
+    emit_for(writer, "k", "0", turns, "1")->unroll = UNROLL_FULLY;
+    emit_let(writer, "int", "j", "first + k * %d", GPU_GROUP / side);
+    emit_index(writer, "x", "min(left + j, right - 1)");
+    emit_index(writer, text(writer, "i%d", tiles->y), "min(top + lane, bottom - 1)");
+    for (int value = 0; value < writer->at.nest.stage->code_count; value++)
         if (tiles->turned[value])
-            line(writer, "tile%d[j][lane] = %s;", value, load_text(writer, &writer->stage->code[value]));
-    scope_close(writer, outer);
-    line(writer, "barrier(CLK_LOCAL_MEM_FENCE);");
+            emit_set(writer, text(writer, "tile%d[j][lane]", value), "%s", load_text(writer, value));
+    emit_end(writer);
+    emit_barrier(writer);
 
-    line(writer, "#pragma unroll 4");
-    outer = scope_open(writer, loop);
-    line(writer, "%s", j);
-    line(writer, "const %s x = left + lane, i%d = top + j;", idx, tiles->y);
-    line(writer, "if (x < right && i%d < bottom) {", tiles->y);
-    stores_write(writer, 0, true);
-    line(writer, "}");
-    scope_close(writer, outer);
+    emit_for(writer, "k", "0", turns, "1")->unroll = 4;
+    emit_let(writer, "int", "j", "first + k * %d", GPU_GROUP / side);
+    emit_index(writer, "x", "left + lane");
+    emit_index(writer, text(writer, "i%d", tiles->y), "top + j");
+    emit_if(writer, "x < right && i%d < bottom", tiles->y);
+    stores_write(writer, (Stores){0});
+    emit_end(writer);
+    emit_end(writer);
 }
 
 /* Interleaving the first half of the rows with the second, once for each bit of a row's number, transposes
@@ -98,20 +81,21 @@ static void write_for_gpu(const Tiles *tiles)
 static void turn_block(const Tiles *tiles, int value)
 {
     Writer *writer = tiles->writer;
-    const Instr *load = &writer->stage->code[value];
-    int lanes = writer->width;
+    const Instr *load = &writer->at.nest.stage->code[value];
+    int lanes = writer->schedule->lanes;
     const char *type = lanes_type(load->type, lanes), *rows[MOST_LANES], *mixed[MOST_LANES];
-    line(writer, "%s tile%d[%d];", type, value, lanes);
-    line(writer, "{");
-    line(writer, "const %s x = block_x, i%d = block_y;", writer->idx, tiles->y);
-    Address address = address_of(writer, &writer->stage->reads[load->read], load->type, 0);
+    emit_variable(writer, type, text(writer, "tile%d[%d]", value, lanes), NULL);
+    emit_block(writer);
+    emit_index(writer, "x", "block_x");
+    emit_index(writer, text(writer, "i%d", tiles->y), "block_y");
+    Address address = address_of(writer, &writer->at.nest.stage->reads[load->read], load->type, 0);
     for (int row = 0; row < lanes; row++)
         rows[row] = define(
             writer, type,
             text(writer, "LOAD(global, %s, %s + %d * %s)", type, address.pointer, row, address.step_text));
     for (int row = 0; row < lanes; row++)
-        line(writer, "PREFETCH(%s + %d * %s + %d);", address.pointer, row, address.step_text,
-             AHEAD_BYTES / (int)scalar_size(load->type));
+        emit_do(writer, "PREFETCH(%s + %d * %s + %d)", address.pointer, row, address.step_text,
+                AHEAD_BYTES / (int)scalar_size(load->type));
     for (int bit = 1; bit < lanes; bit *= 2) {
         for (int row = 0; row < lanes; row++) {
             int picks[MOST_LANES];
@@ -124,53 +108,42 @@ static void turn_block(const Tiles *tiles, int value)
             rows[row] = mixed[row];
     }
     for (int row = 0; row < lanes; row++)
-        line(writer, "tile%d[%d] = %s;", value, row, rows[row]);
-    line(writer, "}");
+        emit_set(writer, text(writer, "tile%d[%d]", value, row), "%s", rows[row]);
+    emit_end(writer);
 }
 
 /* The last block of each row and column of tiles steps back to end with the domain. */
 static void write_for_cpu(const Tiles *tiles)
 {
     Writer *writer = tiles->writer;
-    const char *idx = writer->idx;
-    int lanes = writer->width;
+
+    int lanes = writer->schedule->lanes;
     writer->group_size = 1;
     writer->groups =
         place_tile(tiles, "get_global_id(0)", CPU_TILE_X * (int)MAX(sizeof(float) / tiles->bytes, 1),
                    CPU_TILE_Y, lanes - 1);
-    line(writer, "for (%s at_y = top; at_y < bottom; at_y += %d) {", idx, lanes);
-    line(writer, "for (%s at_x = left; at_x < right; at_x += %d) {", idx, lanes);
-    line(writer, "const %s block_y = min(at_y, bottom - %d), block_x = min(at_x, right - %d);", idx, lanes,
-         lanes);
-    for (int value = 0; value < writer->stage->code_count; value++)
+    emit_for(writer, "at_y", "top", "bottom", number(writer, lanes));
+    emit_for(writer, "at_x", "left", "right", number(writer, lanes));
+    emit_index(writer, "block_y", "min(at_y, bottom - %d)", lanes);
+    emit_index(writer, "block_x", "min(at_x, right - %d)", lanes);
+    for (int value = 0; value < writer->at.nest.stage->code_count; value++)
         if (tiles->turned[value])
             turn_block(tiles, value);
-    bool *outer = scope_open(writer, text(writer, "for (int j = 0; j < %d; j++)", lanes));
-    line(writer, "const %s x = block_x, i%d = block_y + j;", idx, tiles->y);
-    writer->lanes = lanes;
-    stores_write(writer, 0, true);
-    scope_close(writer, outer);
-    line(writer, "}");
-    line(writer, "}");
+    emit_for(writer, "j", "0", number(writer, lanes), "1");
+    emit_index(writer, "x", "block_x");
+    emit_index(writer, text(writer, "i%d", tiles->y), "block_y + j");
+    writer->at.lanes = lanes;
+    stores_write(writer, (Stores){0});
+    emit_end(writer);
+    emit_end(writer);
+    emit_end(writer);
 }
 
-bool write_transposed(Writer *writer)
+void write_transposed(Writer *writer)
 {
-    const Stage *stage = writer->stage;
-    g_autofree bool *turned = g_new0(bool, stage->code_count);
-    Tiles tiles = {writer, writer->x, turned};
-    while (tiles.bytes == 0 && tiles.y-- > 0) {
-        for (int value = 0; value < stage->code_count && writer->extents[tiles.y] >= SMALLEST; value++) {
-            turned[value] = runs_along(writer, &stage->code[value], tiles.y);
-            tiles.bytes += turned[value] ? scalar_size(stage->code[value].type) : 0;
-        }
-    }
-    if (tiles.bytes == 0 || writer->extents[writer->x] < SMALLEST ||
-        tiles.bytes * SMALLEST * (SMALLEST + 1) > MIN(writer->target->local_bytes, GPU_TILE_BYTES) ||
-        (!writer->target->cpu && gpu_group_size(writer, GPU_GROUP) < GPU_GROUP))
-        return false;
+    const Schedule *schedule = writer->schedule;
+    Tiles tiles = {writer, schedule->turned_loop, schedule->turned, schedule->turned_bytes};
     writer->supply = supply;
     writer->supplier = &tiles;
     (writer->target->cpu ? write_for_cpu : write_for_gpu)(&tiles);
-    return true;
 }

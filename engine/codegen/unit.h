@@ -7,7 +7,8 @@
 
 #include "base/target.h"
 #include "ir/kernel.h"
-#include "ir/stage.h"
+#include "schedule/schedule.h"
+#include "schedule/tiles.h"
 
 /* A kernel's first parameters: one for each buffer that its stage touches. */
 typedef struct {
@@ -18,7 +19,8 @@ typedef struct {
 
 typedef struct {
     const Stage *stage;
-    bool parted; /* axis 0 of the domain numbers equal parts of the reduced points */
+    const Tiling *tiling; /* or NULL */
+    bool parted;          /* axis 0 of the domain numbers equal parts of the reduced points */
     const Pointer *pointers;
     int pointer_count;
 } Work;
@@ -35,6 +37,7 @@ typedef struct {
     const Uniform *uniforms; /* the parameters after the pointers, valid until the next unit_add */
     int uniform_count;
     size_t parameter_bytes;
+
 } Generated;
 
 typedef struct Unit Unit;
@@ -42,8 +45,7 @@ typedef struct Unit Unit;
 /* Without `optimise`, the code is scalar. */
 Unit *unit_new(Arena *arena, const Target *target, bool optimise);
 
-/* Maps that come out as the same text share one kernel. A stage with reduced axes must have one phase of
- * reductions, unless its last axis is reduced; one with shifts must have no reduced axes. */
+/* Schedules the work and lowers it. Stages that come out as the same text share one kernel. */
 Generated unit_add(Unit *unit, const Work *work);
 
 /* Fills in the program; false if no kernel was added. */

@@ -5,9 +5,6 @@
 #include "codegen/writer.h"
 #include "schedule/levels.h"
 
-/* The work-items that a GPU runs in step. Its strips come in multiples of this. */
-enum { WARP = 32 };
-
 typedef struct {
     Writer *writer;
     const Levels *levels;

@@ -34,16 +34,16 @@ static const char *supply(Writer *writer, int value)
     const Windows *windows = writer->supplier;
     const Walk *walk = &windows->walk;
     const Tap *tap = levels_tap(walk->levels, walk->level, value);
-    if (!tap || !(writer->varies[value] >> writer->x & 1))
+    if (!tap || !(writer->at.nest.varies[value] >> writer->at.nest.x & 1))
         return NULL;
     const char *items[LANES];
     for (int lane = 0; lane < LANES; lane++) {
         items[lane] =
             cell(walk, tap->line, rows_behind(walk, tap->line) - tap->dy, windows->first + lane + tap->dx);
         items[lane] =
-            items[lane] ? items[lane] : text(writer, "(%s)0", lanes_type(writer->stage->code[value].type, 1));
+            items[lane] ? items[lane] : text(writer, "(%s)0", lanes_type(instr_at(writer, value)->type, 1));
     }
-    return vector_of(writer, writer->stage->code[value].type, items, LANES);
+    return vector_of(writer, instr_at(writer, value)->type, items, LANES);
 }
 
 /* Fills the rows of a line that lie beyond the domain, before the level reads them. */
@@ -54,17 +54,18 @@ static void fix_rows(const Walk *walk, int index)
     int radius = levels_radius_y(walk->levels, walk->level, index), halo = halo_of(walk->levels, index);
     for (int outwards = -1; outwards <= 1; outwards += 2) {
         for (int gap = 0; gap < radius; gap++) {
-            line(writer, "if (r == %s) {",
-                 outwards < 0 ? text(writer, "%d", gap) : text(writer, "%s - %d", walk->height, gap + 1));
+            emit_if(writer, "r == %s",
+                    outwards < 0 ? text(writer, "%d", gap) : text(writer, "%s - %d", walk->height, gap + 1));
             for (int distance = 1; gap + distance <= radius; distance++) {
                 int edge = rows_behind(walk, index) - outwards * gap;
                 for (int column = -halo; column < LANES + halo; column++)
-                    line(writer, "%s = %s;", cell(walk, index, edge - outwards * distance, column),
-                         border == BORDER_ZERO
-                             ? "0"
-                             : cell(walk, index, edge + outwards * border_source(border, distance), column));
+                    emit_set(
+                        writer, cell(walk, index, edge - outwards * distance, column), "%s",
+                        border == BORDER_ZERO
+                            ? "0"
+                            : cell(walk, index, edge + outwards * border_source(border, distance), column));
             }
-            line(writer, "}");
+            emit_end(writer);
         }
     }
 }
@@ -85,8 +86,11 @@ static void fix_columns(const Walk *walk, int index)
                     kept->border_x == BORDER_ZERO
                         ? "0"
                         : cell(walk, index, 0, edge - outwards * border_source(kept->border_x, distance));
-                if (to && from)
-                    line(writer, "if (%s == %d) %s = %s;", outwards < 0 ? "-left" : "right", edge, to, from);
+                if (!to || !from)
+                    continue;
+                emit_if(writer, "%s == %d", outwards < 0 ? "-left" : "right", edge);
+                emit_set(writer, to, "%s", from);
+                emit_end(writer);
             }
         }
     }
@@ -95,16 +99,17 @@ static void fix_columns(const Walk *walk, int index)
 static void place_vector(const Windows *windows, bool edged)
 {
     Writer *writer = windows->walk.writer;
-    writer->layout = edged ? LANES_SPREAD : LANES_PACKED;
+    writer->at.layout = edged ? LANES_SPREAD : LANES_PACKED;
     if (!edged) {
-        line(writer, "const %s x = left + %d;", writer->idx, windows->first);
+        emit_index(writer, "x", "left + %d", windows->first);
         return;
     }
     const char *type = lanes_type(writer->index, LANES);
-    line(writer, "const %s at = left + %d + (%s)(0, 1, 2, 3);", type, windows->first, type);
+    emit_let(writer, type, "at", "left + %d + (%s)(0, 1, 2, 3)", windows->first, type);
     Border border = windows->walk.levels->wraps_x ? BORDER_WRAP : BORDER_CLAMP;
-    line(writer, "const %s x = %s;", type,
-         border_text(writer, border, "at", loop_extent(writer, writer->x), writer->index, LANES, false));
+    emit_let(writer, type, "x", "%s",
+             border_text(writer, border, "at", loop_extent(writer, writer->at.nest.x), writer->index, LANES,
+                         false));
 }
 
 static void write_vectors(Windows *windows, bool edged)
@@ -115,7 +120,7 @@ static void write_vectors(Windows *windows, bool edged)
     int overlap = (int)round_up(levels->halos[walk->level].x, LANES);
     bool last = walk->level == levels->count - 1;
     for (windows->first = -overlap; windows->first <= overlap; windows->first += LANES) {
-        bool *outer = scope_open(writer, last ? "if (y >= top)" : "");
+        emit_if(writer, last ? "y >= top" : "true");
         place_vector(windows, edged);
 
         walk_compute(walk, 0);
@@ -125,16 +130,16 @@ static void write_vectors(Windows *windows, bool edged)
                 const char *to = cell(walk, index, 0, windows->first + lane),
                            *from = value_text(writer, value, false);
                 if (to)
-                    line(writer, "%s = %s;", to,
-                         value_is_vector(writer, value) ? lane_of(writer, from, lane) : from);
+                    emit_set(writer, to, "%s",
+                             value_is_vector(writer, value) ? lane_of(writer, from, lane) : from);
             }
         }
         if (last)
-            stores_write(writer, 0, true);
+            stores_write(writer, (Stores){0});
         if (!edged && windows->first == 0)
             loads_prefetch(writer, walk->loop_y,
                            text(writer, "(int)min(bottom - 1 - y, (%s)%d)", writer->idx, ROWS_AHEAD));
-        scope_close(writer, outer);
+        emit_end(writer);
     }
 }
 
@@ -144,73 +149,76 @@ static void write_level(Windows *windows, bool edged)
     Writer *writer = walk->writer;
     const Levels *levels = walk->levels;
     int ahead = levels->halos[walk->level].y;
-    bool *outer = scope_open(writer, "");
+    emit_block(writer);
     /* Before its first useful row a level repeats that one, which is cheaper than a branch. */
-    line(writer, "const %s r = max(y + %d, top - %d);", writer->idx, ahead, ahead);
+    emit_index(writer, "r", "max(y + %d, top - %d)", ahead, ahead);
     walk_enter_row(walk, edged);
     for (int index = 0; index < levels->line_count; index++) {
         int halo = halo_of(levels, index);
         for (int behind = levels->lines[index].rows;
              levels->lines[index].level == walk->level && --behind > 0;)
             for (int column = -halo; column < LANES + halo; column++)
-                line(writer, "%s = %s;", cell(walk, index, behind, column),
-                     cell(walk, index, behind - 1, column));
+                emit_set(writer, cell(walk, index, behind, column), "%s",
+                         cell(walk, index, behind - 1, column));
         if (edged && !levels->wraps_y) {
-            line(writer, "if (r == y + %d) {", ahead);
+            emit_if(writer, "r == y + %d", ahead);
             fix_rows(walk, index);
-            line(writer, "}");
+            emit_end(writer);
         }
     }
-    walk_compute(walk, 1U << writer->x);
+    walk_compute(walk, 1U << writer->at.nest.x);
     write_vectors(windows, edged);
     for (int index = 0; index < levels->line_count && edged && !levels->wraps_x; index++)
         if (levels->lines[index].level == walk->level)
             fix_columns(walk, index);
-    scope_close(writer, outer);
+    emit_end(writer);
 }
 
 static void write_walk(Windows *windows, bool edged)
 {
     Walk *walk = &windows->walk;
     Writer *writer = walk->writer;
-    if (!edged)
-        line(writer, "#pragma unroll 3"); /* the usual height of a line, whose rows then never move */
-    line(writer, "for (%s y = top - %d; y < bottom; y++) {", writer->idx, 2 * walk->halo.y);
+    /* Three is the usual height of a line, whose rows then never move. */
+    emit_for(writer, "y", text(writer, "top - %d", 2 * walk->halo.y), "bottom", "1")->unroll =
+        edged ? UNROLL_FREELY : 3;
     for (walk->level = 0; walk->level < walk->levels->count; walk->level++)
         write_level(windows, edged);
-    line(writer, "}");
+    emit_end(writer);
 }
 
 void write_window_stencil(Writer *writer)
 {
     g_autoptr(Levels) levels =
-        levels_new(writer->stage, last_long_axis(&writer->stage->domain, writer->stage->domain.rank));
+        levels_new(writer->at.nest.stage,
+                   last_long_axis(&writer->at.nest.stage->domain, writer->at.nest.stage->domain.rank));
     Windows windows;
     Walk *walk = &windows.walk;
-    writer->lanes = LANES;
+    writer->at.lanes = LANES;
     walk_begin(walk, writer, levels, supply);
 
     /* A warp never spans two bands, so that all of it takes the same branch. */
-    int64_t strips = round_up(ceil_div(writer->extents[writer->x], LANES), WARP);
+    int64_t strips = round_up(ceil_div(writer->at.nest.extents[writer->at.nest.x], LANES), WARP);
     int64_t most = 16 * MAX(walk->halo.y, 1);
     int64_t items = walk_place(walk, strips, (int64_t)ITEMS_PER_UNIT * writer->target->compute_units,
                                MIN(2 * walk->halo.y + 2, most), most);
     writer->group_size = gpu_group_size(writer, GROUP);
     writer->groups = ceil_div(items, writer->group_size);
 
-    const char *idx = writer->idx, *width = loop_extent(writer, writer->x);
+    const char *width = loop_extent(writer, writer->at.nest.x);
     int overlap = (int)round_up(walk->halo.x, LANES);
-    line(writer, "const %s left = strip * %d, right = %s - 1 - left, warp = left / %d * %d;", idx, LANES,
-         width, LANES * WARP, LANES * WARP);
-    line(writer, "if (right < 0) return;");
+    emit_index(writer, "left", "strip * %d", LANES);
+    emit_index(writer, "right", "%s - 1 - left", width);
+    emit_index(writer, "warp", "left / %d * %d", LANES * WARP, LANES * WARP);
+    emit_return_if(writer, "right < 0");
     for (int index = 0; index < levels->line_count; index++)
-        line(writer, "%s line%d[%d][%d] = {{0}};",
-             lanes_type(writer->stage->code[levels->lines[index].value].type, 1), index,
-             levels->lines[index].rows, LANES + 2 * halo_of(levels, index));
-    line(writer, "if (warp >= %d && warp + %d <= %s && top >= %d && bottom + %d <= %s) {", overlap,
-         LANES * WARP + overlap, width, walk->halo.y, walk->halo.y, walk->height);
+        emit_variable(writer, lanes_type(instr_at(writer, levels->lines[index].value)->type, 1),
+                      text(writer, "line%d[%d][%d]", index, levels->lines[index].rows,
+                           LANES + 2 * halo_of(levels, index)),
+                      "{{0}}");
+    emit_if(writer, "warp >= %d && warp + %d <= %s && top >= %d && bottom + %d <= %s", overlap,
+            LANES * WARP + overlap, width, walk->halo.y, walk->halo.y, walk->height);
     write_walk(&windows, false);
-    line(writer, "} else {");
+    emit_else(writer);
     write_walk(&windows, true);
-    line(writer, "}");
+    emit_end(writer);
 }

@@ -1,50 +1,138 @@
 #include "codegen/writer.h"
 
+#include <inttypes.h>
 #include <string.h>
+
+/* The text that a function's `format` and the arguments after it make. */
+#define FORMATTED(result)                                                                                    \
+    va_list args;                                                                                            \
+    va_start(args, format);                                                                                  \
+    const char *const result = arena_adopt(writer->arena, g_strdup_vprintf(format, args), g_free);           \
+    va_end(args)
 
 const char *text(Writer *writer, const char *format, ...)
 {
-    va_list args;
-    va_start(args, format);
-    g_autofree char *made = g_strdup_vprintf(format, args);
-    va_end(args);
-    return g_string_chunk_insert(writer->strings, made);
+    FORMATTED(made);
+    return made;
 }
 
-void line(Writer *writer, const char *format, ...)
+const char *number(Writer *writer, int64_t value)
 {
-    GString *body = writer->body;
-    writer->depth -= format[0] == '}';
-    for (int i = 0; i < writer->depth; i++)
-        g_string_append(body, "    ");
-    va_list args;
-    va_start(args, format);
-    g_string_append_vprintf(body, format, args);
-    va_end(args);
-    writer->depth += body->str[body->len - 1] == '{';
-    g_string_append_c(body, '\n');
+    return text(writer, "%" PRId64, value);
+}
+
+static Statement *add(Writer *writer, Statement statement)
+{
+    return statement_add(writer->arena, writer->at.statement, statement);
+}
+
+void emit_let(Writer *writer, const char *type, const char *name, const char *format, ...)
+{
+    FORMATTED(value);
+    add(writer, (Statement){STATEMENT_LET, type, name, value});
+}
+
+void emit_index(Writer *writer, const char *name, const char *format, ...)
+{
+    FORMATTED(value);
+    add(writer, (Statement){STATEMENT_LET, writer->idx, name, value});
+}
+
+void emit_variable(Writer *writer, const char *type, const char *name, const char *value)
+{
+    add(writer, (Statement){STATEMENT_VARIABLE, type, name, value});
+}
+
+void emit_set(Writer *writer, const char *name, const char *format, ...)
+{
+    FORMATTED(value);
+    add(writer, (Statement){STATEMENT_SET, .name = name, .value = value});
+}
+
+void emit_do(Writer *writer, const char *format, ...)
+{
+    FORMATTED(value);
+    add(writer, (Statement){STATEMENT_DO, .value = value});
+}
+
+void emit_barrier(Writer *writer)
+{
+    emit_do(writer, "barrier(CLK_LOCAL_MEM_FENCE)");
+}
+
+void emit_return_if(Writer *writer, const char *condition)
+{
+    emit_if(writer, "%s", condition);
+    emit_do(writer, "return");
+    emit_end(writer);
+}
+
+static Statement *enter(Writer *writer, Statement statement)
+{
+    Frame *outer = ARENA_COPY(writer->arena, Frame, &writer->at, 1);
+    writer->at.statement = add(writer, statement);
+    writer->at.outer = outer;
+    writer->at.known = ARENA_COPY(writer->arena, bool, outer->known, outer->nest.stage->code_count);
+    writer->at.loads = arena_array(writer->arena, sizeof(int));
+    return writer->at.statement;
+}
+
+Statement *emit_for(Writer *writer, const char *name, const char *from, const char *to, const char *step)
+{
+    return enter(writer, (Statement){STATEMENT_FOR, writer->idx, name, from, to, step});
+}
+
+void emit_if(Writer *writer, const char *format, ...)
+{
+    FORMATTED(condition);
+    enter(writer, (Statement){STATEMENT_IF, .value = condition});
+}
+
+void emit_block(Writer *writer)
+{
+    enter(writer, (Statement){STATEMENT_BLOCK});
+}
+
+void emit_else(Writer *writer)
+{
+    emit_end(writer);
+    enter(writer, (Statement){STATEMENT_ELSE});
+}
+
+void emit_end(Writer *writer)
+{
+    writer->at = *writer->at.outer;
+}
+
+void writer_use(Writer *writer, const Stage *stage, int lanes)
+{
+    if (stage != writer->at.nest.stage)
+        writer->at.nest = nest_around(writer->arena, &writer->at.nest, stage);
+    writer->at.known = ARENA_NEW(writer->arena, bool, stage->code_count);
+    writer->at.lanes = lanes;
 }
 
 const char *define(Writer *writer, const char *type, const char *value)
 {
     const char *name = text(writer, "t%d", writer->temporaries++);
-    line(writer, "const %s %s = %s;", type, name, value);
+    add(writer, (Statement){STATEMENT_LET, type, name, value});
     return name;
 }
 
 const char *uniform(Writer *writer, const char *meaning, Scalar type, Quantity value)
 {
-    for (guint i = 0; i < writer->uniforms->len; i++) {
+    guint i = 0;
+    for (; i < writer->uniforms->len; i++) {
         const Uniform *known = &g_array_index(writer->uniforms, Uniform, i);
         if (known->type == type && known->value.formula == value.formula &&
             known->value.number.u == value.number.u && strcmp(writer->meanings->pdata[i], meaning) == 0)
-            return writer->names->pdata[i];
+            break;
     }
-    const char *name = text(writer, "u%u", writer->uniforms->len);
-    g_array_append_val(writer->uniforms, ((Uniform){type, value}));
-    g_ptr_array_add(writer->meanings, (void *)meaning);
-    g_ptr_array_add(writer->names, (void *)name);
-    return name;
+    if (i == writer->uniforms->len) {
+        g_array_append_val(writer->uniforms, ((Uniform){type, value}));
+        g_ptr_array_add(writer->meanings, (void *)meaning);
+    }
+    return text(writer, "u%u", i);
 }
 
 const char *size_arg(Writer *writer, const char *meaning, int64_t value)
@@ -64,7 +152,7 @@ const char *lanes_type(Scalar scalar, int lanes)
 
 const char *lane_of(Writer *writer, const char *vector, int lane)
 {
-    return text(writer, writer->lanes > OPENCL_LANES ? "%s[%d]" : "%s.s%x", vector, lane);
+    return text(writer, writer->at.lanes > OPENCL_LANES ? "%s[%d]" : "%s.s%x", vector, lane);
 }
 
 const char *vector_of(Writer *writer, Scalar scalar, const char *const *items, int count)
@@ -82,20 +170,37 @@ int64_t gpu_group_size(const Writer *writer, int64_t wanted)
     return wanted;
 }
 
-int cpu_lanes(const Writer *writer)
-{
-    int lanes = writer->width;
-    while (lanes > writer->extents[writer->x])
-        lanes = writer->loop_count > 1 && lanes > 4 ? lanes / 2 : 1;
-    return lanes;
-}
-
 void spread_lanes(Writer *writer, const char *first, const char *gap)
 {
-    const char *type = lanes_type(writer->index, writer->lanes), *items[MOST_LANES];
-    for (int lane = 0; lane < writer->lanes; lane++)
+    const char *type = lanes_type(writer->index, writer->at.lanes), *items[MOST_LANES];
+    for (int lane = 0; lane < writer->at.lanes; lane++)
         items[lane] = text(writer, "%s + %d * %s", first, lane, gap);
-    writer->layout = LANES_SPREAD;
-    line(writer, "const %s at = %s;", type, vector_of(writer, writer->index, items, writer->lanes));
-    line(writer, "const %s x = min(at, (%s)(%s - 1));", type, type, loop_extent(writer, writer->x));
+    writer->at.layout = LANES_SPREAD;
+    emit_let(writer, type, "at", "%s", vector_of(writer, writer->index, items, writer->at.lanes));
+    emit_let(writer, type, "x", "min(at, (%s)(%s - 1))", type, loop_extent(writer, writer->at.nest.x));
+}
+
+const char *loop_name(Writer *writer, int loop)
+{
+    return loop == writer->at.nest.x ? "x" : text(writer, "i%d", loop);
+}
+
+const char *loop_extent(Writer *writer, int loop)
+{
+    return size_arg(writer, loop_name(writer, loop), writer->at.nest.extents[loop]);
+}
+
+void loops_decode(Writer *writer, unsigned loops, const char *position)
+{
+    for (int loop = writer->at.nest.x; loop-- > 0;) {
+        if (!(loops >> loop & 1))
+            continue;
+        if ((loops & ((1U << loop) - 1)) == 0) {
+            emit_index(writer, loop_name(writer, loop), "%s", position);
+        } else {
+            emit_index(writer, loop_name(writer, loop), "(%s) %% %s", position, loop_extent(writer, loop));
+            position =
+                define(writer, writer->idx, text(writer, "(%s) / %s", position, loop_extent(writer, loop)));
+        }
+    }
 }

@@ -17,7 +17,11 @@ void stage_needs(const Stage *stage, const Span *box, Span (*needs)[MAX_RANK])
 {
     g_auto(Code) code;
     begin_within(&code, stage, box);
-    Splice splice = {stage};
+    bool *wanted = ARENA_NEW(code.arena, bool, stage->code_count);
+    for (int i = 0; i < stage->read_count + stage->write_count; i++)
+        access_mark_values(stage_access(stage, i), wanted);
+    stage_mark_inputs(stage, wanted);
+    Splice splice = {stage, .wanted = wanted};
     splice_code(&code, &splice);
     for (int i = 0; i < stage->read_count + stage->write_count; i++) {
         const Region *region = &splice_access(&code, &splice, stage_access(stage, i))->region;
@@ -200,4 +204,32 @@ void stage_interior(const Stage *stage, Span *box)
                 prefer_decided(&interior, term);
         }
     }
+}
+
+Stage *stage_specialise(Arena *arena, const Stage *stage, const Span *box, Copies down, Copies across)
+{
+    const Copies both[] = {down, across};
+    Span firsts[MAX_RANK];
+    memcpy(firsts, box, (size_t)stage->domain.rank * sizeof(Span));
+    for (int i = 0; i < 2; i++)
+        if (both[i].count > 1 && stage_axis_matters(stage, both[i].axis))
+            firsts[both[i].axis].hi -= (both[i].count - 1) * both[i].step;
+    g_auto(Code) code;
+    begin_within(&code, stage, firsts);
+    code.reduced = stage->reduced;
+    code.overruns = true;
+    for (int copy = 0; copy < MAX(down.count, 1) * MAX(across.count, 1); copy++) {
+        Term *indices[MAX_RANK];
+        for (int axis = 0; axis < stage->domain.rank; axis++)
+            indices[axis] = term_axis(&code, axis);
+        for (int i = 0; i < 2; i++) {
+            int64_t place = i == 0 ? copy / MAX(across.count, 1) : copy % MAX(across.count, 1);
+            if (place > 0)
+                indices[both[i].axis] =
+                    term_sum(&code, indices[both[i].axis], 1,
+                             term_const(&code, SCALAR_INT, number_int(place * both[i].step)));
+        }
+        splice_stage(&code, &(Splice){stage, indices});
+    }
+    return code_build(&code, arena);
 }

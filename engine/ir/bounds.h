@@ -31,3 +31,13 @@ void access_crop(Arena *arena, Access *access, const Span *box);
 
 /* Whether a write stores every element of its box. */
 bool access_fills(const Stage *stage, const Access *write);
+
+/* Several neighbouring points that are computed together, so that they share loads and loops. */
+typedef struct {
+    int axis, count;
+    int64_t step;
+} Copies;
+
+/* The stage for use only where all its points lie within `box`, which spares it the borders that cannot apply
+ * there. Each point does the work of down.count x across.count points, from itself on; a count of 0 is 1. */
+Stage *stage_specialise(Arena *arena, const Stage *stage, const Span *box, Copies down, Copies across);

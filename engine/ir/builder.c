@@ -276,7 +276,7 @@ Term *term_result(Code *code, Term *state, Term *updates)
 
 void code_store(Code *code, const Read *write, int offset, Term *value, Term *updates)
 {
-    Stored stored = {write, offset, value, updates};
+    Stored stored = {write, offset, value, updates ? term_result(code, updates->args[0], updates) : NULL};
     g_array_append_val(code->stores, stored);
 }
 

@@ -59,6 +59,8 @@ typedef struct {
     unsigned reduced;
     GArray *stores;
     bool simplifies; /* operations whose result follows from the ranges of their arguments are left out */
+    bool overruns;   /* the code generator joins axes, so an index may pass its extent: boxes are left as they
+                        are */
 } Code;
 
 /* For the language, which ends with code_finish and wants each operation as it was written. */
@@ -147,7 +149,7 @@ Stage *code_finish(Code *code, Arena *arena, Term *const *parts, const Region *o
 typedef struct {
     const Read *write;
     int offset;
-    Term *value, *updates;
+    Term *value, *during;
 } Stored;
 
 Term *term_intern(Code *code, const Term *wanted);

@@ -1,6 +1,6 @@
 #include "ir/copies.h"
 
-#include "ir/rewrite.h"
+#include "ir/splice.h"
 
 bool boxes_match(const Region *region, const Region *other, int match[MAX_RANK])
 {
@@ -25,19 +25,24 @@ static void add(Scope *scope, Task *task)
     g_ptr_array_add(scope->tasks, task);
 }
 
-/* A stage that fills `to` from `from`, or with zeros. */
-static void add_map(Pipeline *pipeline, Scope *scope, const Task *owner, const Access *from, const Region *to)
+/* A stage that fills `to` from `from`, whose axes go with those of `match`; or with zeros. */
+static void add_stage(Pipeline *pipeline, Scope *scope, const Task *owner, const Region *from,
+                      const int *match, const Region *to)
 {
     Shape domain = box_shape(to);
-    Rewrite *rewrite = rewrite_new(pipeline->arena, &domain, 0);
-    Access write = access_in_order(pipeline->arena, to);
+    g_auto(Code) code;
+    code_begin(&code, &domain);
+    Term *positions[MAX_RANK];
+    for (int axis = 0; from && axis < from->buffer->shape.rank; axis++)
+        positions[axis] = match[axis] < 0 ? term_size(&code, 0) : term_axis(&code, match[axis]);
     for (int i = 0; i < type_part_count(to->buffer->type); i++) {
         Part part = type_part(to->buffer->type, i);
-        int value = from ? rewrite_load(rewrite, from, part.scalar, (int)part.offset)
-                         : rewrite_constant(rewrite, part.scalar, 0);
-        rewrite_store(rewrite, &write, (int)part.offset, value);
+        Term *value = from ? term_read(&code, from, positions, NULL, part)
+                           : term_const(&code, part.scalar, number_int(0));
+        code_store(&code, code_access(&code, to, NULL, NULL), (int)part.offset, value, NULL);
     }
-    add(scope, task_new_stage(pipeline, rewrite_finish(rewrite), owner));
+    add(scope,
+        task_new_stage(pipeline, stage_squeeze(pipeline->arena, code_build(&code, pipeline->arena)), owner));
 }
 
 static bool is_run(const Region *region)
@@ -60,10 +65,7 @@ void scope_add_copy(Pipeline *pipeline, Scope *scope, const Task *owner, const R
     if (region_count(to) == 0)
         return;
     if (type_equal(from->buffer->type, to->buffer->type) && boxes_match(from, to, match)) {
-        Access read = access_in_order(pipeline->arena, from);
-        for (int axis = 0; axis < from->buffer->shape.rank; axis++)
-            read.at[axis].axis = match[axis];
-        add_map(pipeline, scope, owner, &read, to);
+        add_stage(pipeline, scope, owner, from, match, to);
         return;
     }
     Region source = is_run(from) ? *from : pipeline_buffer_like(pipeline, from);
@@ -80,7 +82,7 @@ void scope_add_zeros(Pipeline *pipeline, Scope *scope, const Task *owner, const 
     if (region_count(to) == 0)
         return;
     if (!is_run(to)) {
-        add_map(pipeline, scope, owner, NULL, to);
+        add_stage(pipeline, scope, owner, NULL, NULL, to);
         return;
     }
     Task *task = task_new(pipeline, TASK_FILL, owner);
@@ -90,7 +92,8 @@ void scope_add_zeros(Pipeline *pipeline, Scope *scope, const Task *owner, const 
 
 bool stage_is_copy(const Stage *stage)
 {
-    if (stage->reduced || stage->read_count != 1 || stage->write_count != 1)
+    if (stage->reduced || stage->read_count != 1 || stage->write_count != 1 ||
+        !access_fills(stage, stage->writes))
         return false;
     const Region *from = &stage->reads[0].region, *to = &stage->writes[0].region;
     int match[MAX_RANK];
@@ -99,8 +102,9 @@ bool stage_is_copy(const Stage *stage)
     for (int axis = 0; axis < from->buffer->shape.rank; axis++) {
         const Subscript *at = &stage->reads[0].at[axis];
         bool spread = from->box[axis].hi - from->box[axis].lo > 1;
-        if (!subscript_is_plain(at) || at->offset != 0 ||
-            (spread && at->axis != stage->writes[0].at[match[axis]].axis))
+        const Subscript *written = spread ? &stage->writes[0].at[match[axis]] : at;
+        if (!subscript_is_plain(at) || at->offset != 0 || !subscript_is_plain(written) ||
+            at->axis != written->axis || (spread && at->axis < 0))
             return false;
     }
     for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)

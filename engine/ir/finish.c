@@ -1,6 +1,6 @@
 /* From the terms of a stage to the Stage itself. */
 #include "ir/bounds.h"
-#include "ir/builder.h"
+#include "ir/splice.h"
 
 enum { DEAD = -1, LIVE = -2 };
 
@@ -25,8 +25,8 @@ static void mark_live(const Code *code, const Stored *stores, Stage *stage)
         read->place = DEAD;
     for (const Stored *store = stores; store < stores + stage->store_count; store++) {
         store->value->place = LIVE;
-        if (store->updates)
-            store->updates->place = LIVE;
+        if (store->during)
+            store->during->place = LIVE;
         if (store->write)
             mark_subscripts(store->write);
     }
@@ -56,6 +56,7 @@ static Instr instruction(const Finishing *finishing, const Term *term)
     if (term->op == OP_CONST || term->op == OP_UNIFORM)
         instr.value = term->value;
     instr.border = term->border;
+    instr.turns = term->op == OP_COUNTER ? counter_turns(term) : 0;
     instr.axis = term->axis;
     instr.loops = term->loops;
     instr.exact = term->exact;
@@ -143,7 +144,7 @@ static void copy_code(const Code *code, const Finishing *finishing, const Stored
     stage->stores = ARENA_NEW(arena, Store, stage->store_count);
     for (int i = 0; i < stage->store_count; i++)
         stage->stores[i] = (Store){0, stores[i].offset, stores[i].value->place,
-                                   stores[i].updates ? stores[i].updates->place : 0};
+                                   stores[i].during ? stores[i].during->place : 0};
 }
 
 Stage *code_finish(Code *code, Arena *arena, Term *const *parts, const Region *out, const Shape *domain,
@@ -182,6 +183,7 @@ Stage *code_build(Code *code, Arena *arena)
         if (first == i)
             stage->writes[stage->stores[i].write] = read_access(&finishing, stores[i].write);
     }
-    stage_tighten(arena, stage);
+    if (!code->overruns)
+        stage_tighten(arena, stage);
     return stage;
 }

@@ -2,14 +2,6 @@
 
 #include <string.h>
 
-Shape box_shape(const Region *region)
-{
-    Shape shape = {.rank = region->buffer->shape.rank};
-    for (int axis = 0; axis < shape.rank; axis++)
-        shape.dims[axis] = region->box[axis].hi - region->box[axis].lo;
-    return shape;
-}
-
 bool region_reaches_nothing(const Region *region)
 {
     return !box_intersect(region->buffer->shape.rank, region->reach, region->reach, NULL);

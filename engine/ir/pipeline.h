@@ -4,6 +4,7 @@
 #include "ir/bounds.h"
 #include "ir/loop.h"
 #include "ir/options.h"
+#include "ir/queries.h"
 
 typedef enum {
     TASK_STAGE,
@@ -36,7 +37,11 @@ struct Task {
     };
     int steps;        /* of a loop, if it takes more than one */
     int64_t leftover; /* work-items of a kernel, along its first dimension, that get a launch of their own */
-    bool parted;      /* a reducing stage whose axis 0 numbers equal parts of the reduced points */
+    bool settled;     /* a stage with shifts or tiles, which no pass may join to another */
+    /* NULL, or the stages that it computes tile by tile. `stage` then has no code, only all their accesses.
+     */
+    const struct Tiling *tiling;
+    bool parted; /* a reducing stage whose axis 0 numbers equal parts of the reduced points */
 };
 
 /* An input that some task reads. */
@@ -84,6 +89,12 @@ GPtrArray *scope_take(Scope *scope);
 /* A task that does work of the same nodes as `like`. */
 Task *task_new(Pipeline *pipeline, TaskKind kind, const Task *like);
 Task *task_new_stage(Pipeline *pipeline, Stage *stage, const Task *like);
+/* The stage of a task that passes may still rewrite; otherwise NULL. */
+static inline Stage *task_open_stage(const Task *task)
+{
+    return task->kind == TASK_STAGE && !task->settled ? task->stage : NULL;
+}
+
 /* Makes `task` stand for the nodes of all `parts`, in their order, each once. */
 void task_join_nodes(Pipeline *pipeline, Task *task, Task *const *parts, int count);
 
@@ -92,8 +103,6 @@ void task_visit(Task *task, RegionVisitor *visit, void *data);
 /* The same, and then for each task in a loop's body, at any depth. */
 void task_visit_nested(Task *task, RegionVisitor *visit, void *data);
 
-/* The extents of a region's box, an axis for each of the buffer's. */
-Shape box_shape(const Region *region);
 /* True of an empty array, and of a read that lies wholly in a zero border, which waits for no writer. */
 bool region_reaches_nothing(const Region *region);
 bool region_same(const Region *a, const Region *b);

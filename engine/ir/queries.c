@@ -25,31 +25,119 @@ int instr_inputs(const Stage *stage, const Instr *instr, int inputs[MAX_RANK])
     return count;
 }
 
-int *stage_phases(const Stage *stage, int *most)
+static int *count_phases(const Stage *stage, bool loops, int *most)
 {
     int *phases = g_new0(int, stage->code_count + 1), inputs[MAX_RANK];
     *most = 0;
     for (int value = 0; value < stage->code_count; value++) {
         for (int i = instr_inputs(stage, &stage->code[value], inputs); i-- > 0;)
             phases[value] = MAX(phases[value], phases[inputs[i]]);
-        phases[value] += op_reduces(stage->code[value].op);
+        const Instr *instr = &stage->code[value];
+        phases[value] += loops ? op_ends_loop(instr->op) && !instr->loops : op_reduces(instr->op);
         *most = MAX(*most, phases[value]);
     }
     return phases;
 }
 
-int stage_work(const Stage *stage)
+int *stage_phases(const Stage *stage, int *most)
 {
-    enum { LOAD_WORK = 2, CALL_WORK = 20 };
-    int work = 0;
-    for (const Instr *instr = stage->code; instr < stage->code + stage->code_count; instr++) {
-        Op op = instr->op;
-        if (op == OP_CALL || op == OP_APPLY || op == OP_FLOOR_DIV || op == OP_MOD)
-            work += CALL_WORK;
-        else
-            work += op == OP_LOAD ? LOAD_WORK : op > OP_UNIFORM;
+    return count_phases(stage, false, most);
+}
+
+int *stage_loop_phases(const Stage *stage, int *most)
+{
+    return count_phases(stage, true, most);
+}
+
+void access_mark_values(const Access *access, bool *marks)
+{
+    for (int axis = 0; axis < access->region.buffer->shape.rank; axis++)
+        if (access->at[axis].value >= 0)
+            marks[access->at[axis].value] = true;
+}
+
+void stage_mark_inputs(const Stage *stage, bool *marks)
+{
+    int inputs[MAX_RANK];
+    for (int value = stage->code_count; value-- > 0;)
+        for (int i = marks[value] ? instr_inputs(stage, &stage->code[value], inputs) : 0; i-- > 0;)
+            marks[inputs[i]] = true;
+}
+
+int loop_counter(const Stage *stage, int end)
+{
+    const Instr *instr = &stage->code[end];
+    return instr->op == OP_RESULT ? stage->code[instr->args[0]].args[0] : instr->args[0];
+}
+
+bool stage_stores_in_loops(const Stage *stage)
+{
+    for (int i = 0; i < stage->store_count; i++)
+        if (stage->stores[i].during)
+            return true;
+    return false;
+}
+
+bool stage_has_uneven_loops(const Stage *stage)
+{
+    if (!stage_has(stage, OP_COUNTER, OP_COUNTER))
+        return false;
+    g_autofree unsigned *variation = stage_variation(stage);
+    for (int value = 0; value < stage->code_count; value++)
+        if (stage->code[value].op == OP_COUNTER && variation[value])
+            return true;
+    return false;
+}
+
+unsigned access_variation(const Access *access, const unsigned *variation)
+{
+    unsigned axes = 0;
+    for (const Subscript *at = access->at; at < access->at + access->region.buffer->shape.rank; at++)
+        axes |= (at->axis < 0 ? 0 : 1U << at->axis) | (at->value < 0 ? 0 : variation[at->value]);
+    return axes;
+}
+
+static unsigned instr_variation(const Stage *stage, const Instr *instr, const unsigned *variation)
+{
+    if (instr->op == OP_LOAD)
+        return access_variation(&stage->reads[instr->read], variation);
+    if (op_reduces(instr->op))
+        return ((1U << stage->domain.rank) - 1) & ~stage->reduced;
+    unsigned axes = instr->op == OP_INDEX || instr->op == OP_SHIFT ? 1U << instr->axis : 0;
+    if (instr->op == OP_SHIFT)
+        axes |= 1U << last_long_axis(&stage->domain, stage->domain.rank);
+    for (int i = 0; i < instr->arg_count; i++)
+        axes |= variation[instr->args[i]];
+    return axes;
+}
+
+static bool widen(unsigned *axes, unsigned more)
+{
+    bool grows = more & ~*axes;
+    *axes |= more;
+    return grows;
+}
+
+/* A state changes with its updates, which come later, so the walk repeats until nothing grows. */
+unsigned *stage_variation(const Stage *stage)
+{
+    unsigned *variation = g_new0(unsigned, stage->code_count + 1);
+    for (bool grew = true; grew;) {
+        grew = false;
+        for (int value = 0; value < stage->code_count; value++) {
+            const Instr *instr = &stage->code[value];
+            variation[value] |= instr_variation(stage, instr, variation);
+            if (instr->op == OP_UPDATE)
+                grew |= widen(&variation[instr->args[0]], variation[value]);
+            if (instr->op == OP_RESULT)
+                grew |= widen(&variation[instr->args[0]], variation[value]);
+        }
+        for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
+            if (store->during)
+                grew |= widen(&variation[store->during],
+                              access_variation(&stage->writes[store->write], variation));
     }
-    return work;
+    return variation;
 }
 
 int64_t stage_reduced_points(const Stage *stage)
@@ -75,36 +163,38 @@ int last_long_axis(const Shape *domain, int before)
     return MAX(before, -1);
 }
 
-/* How far an access moves with one step along an axis; false if a border has a say. */
-static bool axis_step(const Access *access, int axis, int64_t *step)
+bool stage_axis_matters(const Stage *stage, int axis)
+{
+    for (const Instr *instr = stage->code; instr < stage->code + stage->code_count; instr++)
+        if ((instr->op == OP_INDEX || instr->op == OP_SHIFT) && instr->axis == axis)
+            return true;
+    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++)
+        for (const Subscript *at = read->at; at < read->at + read->region.buffer->shape.rank; at++)
+            if (at->axis == axis && at->border != BORDER_NONE)
+                return true;
+    return false;
+}
+
+/* How far an access moves with one step along an axis. */
+static int64_t axis_step(const Access *access, int axis)
 {
     const Shape *shape = &access->region.buffer->shape;
-    int64_t stride = 1;
-    *step = 0;
-    for (int i = shape->rank; i-- > 0; stride *= shape->dims[i]) {
-        const Subscript *at = &access->at[i];
-        if (at->axis == axis && at->border != BORDER_NONE)
-            return false;
-        *step += at->axis == axis ? at->scale * stride : 0;
-    }
-    return true;
+    int64_t stride = 1, step = 0;
+    for (int i = shape->rank; i-- > 0; stride *= shape->dims[i])
+        step += access->at[i].axis == axis ? access->at[i].scale * stride : 0;
+    return step;
 }
 
 bool stage_axes_join(const Stage *stage, int outer, int inner)
 {
     if ((stage->reduced >> outer & 1) != (stage->reduced >> inner & 1))
         return false;
-    for (const Instr *instr = stage->code; instr < stage->code + stage->code_count; instr++)
-        if ((instr->op == OP_INDEX || instr->op == OP_SHIFT) &&
-            (instr->axis == outer || instr->axis == inner))
+    if (stage_axis_matters(stage, outer) || stage_axis_matters(stage, inner))
+        return false;
+    for (int i = 0; i < stage->read_count + stage->write_count; i++)
+        if (axis_step(stage_access(stage, i), outer) !=
+            axis_step(stage_access(stage, i), inner) * stage->domain.dims[inner])
             return false;
-    for (int i = 0; i < stage->read_count + stage->write_count; i++) {
-        int64_t outer_step, inner_step;
-        if (!axis_step(stage_access(stage, i), outer, &outer_step) ||
-            !axis_step(stage_access(stage, i), inner, &inner_step) ||
-            outer_step != inner_step * stage->domain.dims[inner])
-            return false;
-    }
     return true;
 }
 
@@ -115,4 +205,12 @@ bool stage_has_edges(const Stage *stage)
             if (read->at[axis].border != BORDER_NONE)
                 return true;
     return stage_has(stage, OP_INDEX, OP_INDEX);
+}
+
+Shape box_shape(const Region *region)
+{
+    Shape shape = {.rank = region->buffer->shape.rank};
+    for (int axis = 0; axis < shape.rank; axis++)
+        shape.dims[axis] = region->box[axis].hi - region->box[axis].lo;
+    return shape;
 }

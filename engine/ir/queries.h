@@ -32,12 +32,31 @@ bool instr_equal(const Instr *a, const Instr *b);
 /* The values that an instruction needs: its arguments, or a load's subscripts. Returns how many. */
 int instr_inputs(const Stage *stage, const Instr *instr, int inputs[MAX_RANK]);
 
+/* In an array by instruction, sets those that an access's subscripts use; and all that those set need in
+ * turn. */
+void access_mark_values(const Access *access, bool *marks);
+void stage_mark_inputs(const Stage *stage, bool *marks);
+
+/* Whether an instruction gives what a loop leaves behind, and that loop's counter. */
+static inline bool op_ends_loop(Op op)
+{
+    return op_folds(op) || op == OP_RESULT;
+}
+
+int loop_counter(const Stage *stage, int end);
+bool stage_stores_in_loops(const Stage *stage);
+/* Whether the turns of some loop differ from point to point. */
+bool stage_has_uneven_loops(const Stage *stage);
+
+/* For each instruction, a bit for each axis of the domain that it changes along. Free it with g_free. */
+unsigned *stage_variation(const Stage *stage);
+unsigned access_variation(const Access *access, const unsigned *variation);
+
 /* For each instruction, how many reductions in a row lead up to it, itself included. Sets *most to the
  * largest. Free it with g_free. */
 int *stage_phases(const Stage *stage, int *most);
-
-/* A rough count of the operations at each point. */
-int stage_work(const Stage *stage);
+/* The same for outermost loops. */
+int *stage_loop_phases(const Stage *stage, int *most);
 
 /* The points that go into each result of a reduction. */
 int64_t stage_reduced_points(const Stage *stage);
@@ -51,5 +70,11 @@ int last_long_axis(const Shape *domain, int before);
 /* Whether neighbouring axes `outer` and `inner` of a stage can run as one loop. */
 bool stage_axes_join(const Stage *stage, int outer, int inner);
 
+/* Whether a border or the code itself looks at the index along an axis. */
+bool stage_axis_matters(const Stage *stage, int axis);
+
 /* Whether any read has a border, or the code looks at an index. */
 bool stage_has_edges(const Stage *stage);
+
+/* The extents of a region's box, an axis for each of the buffer's. */
+Shape box_shape(const Region *region);

@@ -32,16 +32,11 @@ int64_t counter_turns(const Term *counter)
 
 static void copy(Code *code, Splice *splice, int value);
 
-static int counter_of(const Stage *stage, const Instr *end)
-{
-    return end->op == OP_RESULT ? stage->code[end->args[0]].args[0] : end->args[0];
-}
-
 /* The instructions that make up one turn of the loop that `end` ends, apart from its counter and states. */
 static bool *find_body(const Stage *stage, int end)
 {
     bool *body = g_new0(bool, end + 1);
-    int counter = counter_of(stage, &stage->code[end]), inputs[MAX_RANK];
+    int counter = loop_counter(stage, end), inputs[MAX_RANK];
     unsigned inner = ~0U << stage->code[counter].axis;
     body[stage->code[end].args[1]] = true;
     for (int value = end; value-- > 0;) {
@@ -54,8 +49,11 @@ static bool *find_body(const Stage *stage, int end)
     return body;
 }
 
-static Term *fold_step(Code *code, Op op, Term *total, Term *value)
+static Term *fold_step(Code *code, const Splice *splice, Op op, Term *total, Term *value)
 {
+    if (total && splice->contracts && op == OP_FOLD_SUM && value->op == OP_MUL &&
+        scalar_is_float(value->type))
+        return term_call(code, "fma", value->type, value->args[0], value->args[1], total);
     Op step = op == OP_FOLD_SUM ? OP_ADD : op == OP_FOLD_MIN ? OP_MIN : OP_MAX;
     return total ? term_binary(code, step, total, value) : value;
 }
@@ -69,12 +67,12 @@ static Term *unroll(Code *code, Splice *splice, int end, int64_t turns)
     Splice turn = *splice;
     Term **terms = turn.terms = ARENA_COPY(code->arena, Term *, splice->terms, stage->code_count),
          *total = NULL;
-    int counter = counter_of(stage, instr), last = instr->op == OP_RESULT ? instr->args[1] : 0;
+    int counter = loop_counter(stage, end), last = instr->op == OP_RESULT ? instr->args[1] : 0;
     Term *first = terms[all[counter].args[0]];
     for (int64_t at = 0; at <= turns; at++) {
-        for (int u = last; u; u = all[u].arg_count > 2 ? all[u].args[2] : 0)
+        for (int u = last; u; u = all[u].args[2])
             terms[u] = terms[at == 0 ? all[all[u].args[0]].args[1] : all[u].args[1]];
-        for (int u = last; u; u = all[u].arg_count > 2 ? all[u].args[2] : 0)
+        for (int u = last; u; u = all[u].args[2])
             terms[all[u].args[0]] = terms[u];
         if (at == turns)
             break;
@@ -86,7 +84,7 @@ static Term *unroll(Code *code, Splice *splice, int end, int64_t turns)
             if (body[value] && !(all[value].op == OP_UPDATE && all[all[value].args[0]].args[0] == counter))
                 copy(code, &turn, value);
         if (!last)
-            total = fold_step(code, instr->op, total, terms[instr->args[1]]);
+            total = fold_step(code, splice, instr->op, total, terms[instr->args[1]]);
     }
     if (last)
         return terms[instr->args[0]];
@@ -104,12 +102,12 @@ static Term *copy_loop(Code *code, Splice *splice, int value, Term *a, Term *b, 
     if (instr->op == OP_UPDATE)
         return term_update(code, a, b, c);
     int64_t turns = counter_turns(instr->op == OP_RESULT ? a->args[0] : a);
-    if (turns >= 0 && turns <= splice->unrolled)
+    if (turns >= 0 && turns <= splice->unrolled && !stage_stores_in_loops(splice->stage))
         return unroll(code, splice, value, turns);
     return instr->op == OP_RESULT ? term_result(code, a, b) : term_fold(code, instr->op, a, b);
 }
 
-static Term *copy_plain(Code *code, Splice *splice, int value, const Read *read)
+Term *splice_instr(Code *code, Splice *splice, int value, const Read *read)
 {
     const Instr *instr = &splice->stage->code[value];
     Term *args[3] = {0};
@@ -137,7 +135,7 @@ static void copy(Code *code, Splice *splice, int value)
     const Read *read =
         instr->op == OP_LOAD ? splice_access(code, splice, &splice->stage->reads[instr->read]) : NULL;
     Term *term = splice->replace ? splice->replace(code, splice, value, read) : NULL;
-    splice->terms[value] = term ? term : copy_plain(code, splice, value, read);
+    splice->terms[value] = term ? term : splice_instr(code, splice, value, read);
 }
 
 Term **splice_code(Code *code, Splice *splice)
@@ -146,14 +144,15 @@ Term **splice_code(Code *code, Splice *splice)
         splice->first_loop = MAX(splice->first_loop, g_bit_nth_msf(splice->indices[axis]->loops, -1) + 1);
     splice->terms = ARENA_NEW(code->arena, Term *, splice->stage->code_count);
     for (int value = 0; value < splice->stage->code_count; value++)
-        copy(code, splice, value);
+        if (!splice->wanted || splice->wanted[value])
+            copy(code, splice, value);
     return splice->terms;
 }
 
 void splice_store(Code *code, const Splice *splice, const Store *store)
 {
     code_store(code, splice_access(code, splice, &splice->stage->writes[store->write]), store->offset,
-               splice->terms[store->value], store->updates ? splice->terms[store->updates] : NULL);
+               splice->terms[store->value], store->during ? splice->terms[store->during]->args[1] : NULL);
 }
 
 void splice_stage(Code *code, Splice *splice)
@@ -161,6 +160,35 @@ void splice_stage(Code *code, Splice *splice)
     splice_code(code, splice);
     for (int i = 0; i < splice->stage->store_count; i++)
         splice_store(code, splice, &splice->stage->stores[i]);
+}
+
+bool write_invert(Code *code, const Stage *stage, const Access *write, Term *const *positions, Term **indices)
+{
+    unsigned found = 0;
+    for (int axis = 0; axis < write->region.buffer->shape.rank; axis++) {
+        const Subscript *at = &write->at[axis];
+        if (at->value >= 0 || (at->axis >= 0 && (at->scale != 1 || found >> at->axis & 1)))
+            return false;
+        found |= at->axis < 0 ? 0 : 1U << at->axis;
+        if (code && at->axis >= 0)
+            indices[at->axis] = term_plus(code, positions[axis], -write->region.box[axis].lo - at->offset);
+    }
+    for (int axis = 0; axis < stage->domain.rank; axis++) {
+        if (!(found >> axis & 1) && stage->domain.dims[axis] > 1)
+            return false;
+        if (code && !(found >> axis & 1))
+            indices[axis] = term_size(code, 0);
+    }
+    return !write->region.moves;
+}
+
+Term *splice_stored(const Splice *splice, const Access *write, int offset)
+{
+    const Stage *stage = splice->stage;
+    for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
+        if (&stage->writes[store->write] == write && store->offset == offset)
+            return splice->terms[store->value];
+    return NULL;
 }
 
 Stage *splice_alone(Arena *arena, Splice splice)
@@ -181,4 +209,41 @@ void code_begin_with_first_axis(Code *code, const Stage *stage, int64_t extent, 
     code->reduced = stage->reduced << 1;
     for (int axis = 0; axis < stage->domain.rank; axis++)
         indices[axis] = term_axis(code, axis + 1);
+}
+
+Stage *stage_unroll_axes(Arena *arena, const Stage *stage, unsigned axes)
+{
+    Shape domain = {0};
+    unsigned reduced = 0;
+    int64_t copies = 1;
+    for (int axis = 0; axis < stage->domain.rank; axis++) {
+        if (axes >> axis & 1) {
+            copies *= stage->domain.dims[axis];
+            continue;
+        }
+        reduced |= (stage->reduced >> axis & 1) << domain.rank;
+        domain.dims[domain.rank++] = stage->domain.dims[axis];
+    }
+    g_auto(Code) code;
+    code_begin(&code, &domain);
+    code.reduced = reduced;
+    for (int64_t copy = 0; copy < copies; copy++) {
+        Term *indices[MAX_RANK];
+        int64_t rest = copy;
+        for (int axis = stage->domain.rank, kept = domain.rank; axis-- > 0;) {
+            indices[axis] = axes >> axis & 1 ? term_size(&code, rest % stage->domain.dims[axis])
+                                             : term_axis(&code, --kept);
+            rest /= axes >> axis & 1 ? stage->domain.dims[axis] : 1;
+        }
+        splice_stage(&code, &(Splice){stage, indices});
+    }
+    return code_build(&code, arena);
+}
+
+Stage *stage_squeeze(Arena *arena, Stage *stage)
+{
+    unsigned single = 0;
+    for (int axis = 0; axis < stage->domain.rank; axis++)
+        single |= (unsigned)(stage->domain.dims[axis] == 1) << axis;
+    return single ? stage_unroll_axes(arena, stage, single) : stage;
 }

@@ -17,17 +17,29 @@ struct Splice {
     void *data;
     int first_loop; /* the loops that a replacement may belong to; those of `indices` are counted anyway */
     int unrolled;   /* loops of up to this many turns are written out */
+    bool contracts; /* and products are then contracted into their sums */
+    const bool *wanted; /* NULL, or the instructions to copy */
 
     Term **terms; /* the result, by instruction; the code owns it */
 };
 
 /* Copies the code, but not the stores. Returns splice->terms. */
 Term **splice_code(Code *code, Splice *splice);
+/* What an instruction becomes when nothing replaces it. */
+Term *splice_instr(Code *code, Splice *splice, int value, const Read *read);
 /* One of the stage's accesses with its new subscripts. */
 const Read *splice_access(Code *code, const Splice *splice, const Access *access);
 void splice_store(Code *code, const Splice *splice, const Store *store);
 /* Copies the code and the stores. */
 void splice_stage(Code *code, Splice *splice);
+
+/* The indices at which a stage writes the element at `positions`, which count from the start of the buffer;
+ * false if the write is not one index, or none, to each axis. The positions need not lie within the write's
+ * box. Without `code` it only answers. */
+bool write_invert(Code *code, const Stage *stage, const Access *write, Term *const *positions,
+                  Term **indices);
+/* What a spliced stage stores `offset` bytes into an element of one of its writes; NULL if nothing. */
+Term *splice_stored(const Splice *splice, const Access *write, int offset);
 
 /* The stage that a whole splice makes over the same domain. */
 Stage *splice_alone(Arena *arena, Splice splice);
@@ -37,3 +49,8 @@ void code_begin_with_first_axis(Code *code, const Stage *stage, int64_t extent, 
 
 /* The turns of a counter whose bounds the host knows; otherwise -1. */
 int64_t counter_turns(const Term *counter);
+
+/* The stage without some axes of its domain, with a copy of its code for each of their points. */
+Stage *stage_unroll_axes(Arena *arena, const Stage *stage, unsigned axes);
+/* The stage without its axes of one point; the stage itself if it has none. */
+Stage *stage_squeeze(Arena *arena, Stage *stage);

@@ -69,8 +69,6 @@ typedef enum {
 
     /* Made only by the optimiser. */
     OP_SHIFT, /* what args[0] is `offset` points further along `axis`; `border` decides beyond the domain */
-    OP_PACK,  /* a list without a value: the list args[1], if there is one, then args[0] */
-    OP_APPLY, /* a function of the list args[0]. `name` is its source from the parameter list on. */
 } Op;
 
 typedef enum {
@@ -97,6 +95,7 @@ typedef struct {
     unsigned loops;      /* bit n is set if it belongs to loop n */
     bool exact;          /* an integer operation that never wraps */
     int64_t least, most; /* of an integer; a ulong's stop at the greatest long */
+    int64_t turns;       /* OP_COUNTER: -1 unless it is the same at every point */
 } Instr;
 
 /* A position along one axis of a region's box, counted from its `lo`:
@@ -116,7 +115,7 @@ typedef struct {
 /* Puts an instruction's result, which has the right type already, `offset` bytes into an element. */
 typedef struct {
     int write, offset, value;
-    int updates; /* 0, or the OP_UPDATE of a loop, in each turn of which it is stored */
+    int during; /* 0, or the OP_RESULT of a loop, in each turn of which it is stored */
 } Store;
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "ir/writers.h"
 
 #include "ir/box_index.h"
+#include "ir/roles.h"
 
 struct Writers {
     Arena *arena;
@@ -16,6 +17,11 @@ Writers *writers_new(Pipeline *pipeline, const Usage *usage)
         pipeline->arena, usage, ARENA_NEW(pipeline->arena, BoxIndex *, pipeline->buffers->len),
         arena_adopt(pipeline->arena, g_array_new(FALSE, FALSE, sizeof(int)), (GDestroyNotify)g_array_unref)};
     return writers;
+}
+
+bool touch_fills(const Touch *write)
+{
+    return write->task->kind != TASK_STAGE || access_fills(write->task->stage, touch_access(write));
 }
 
 const Touch *writers_find(Writers *writers, const Region *read)
@@ -39,7 +45,7 @@ const Touch *writers_find(Writers *writers, const Region *read)
         write += g_array_index(writers->found, int, 0);
     }
     const Region *region = write->region;
-    return region->buffer == buffer && !region->moves &&
+    return touch_fills(write) && region->buffer == buffer && !region->moves &&
                    box_contains(buffer->shape.rank, region->box, read->box)
                ? write
                : NULL;

@@ -7,6 +7,9 @@ typedef struct Writers Writers;
 
 Writers *writers_new(Pipeline *pipeline, const Usage *usage);
 
+/* Whether a write stores every element of its box. */
+bool touch_fills(const Touch *write);
+
 /* The write, standing still, whose box held all that `read` can see when the buffer was first asked about; or
  * NULL. */
 const Touch *writers_find(Writers *writers, const Region *read);

@@ -1,58 +1,93 @@
+/* Computes of each temporary only the box that its readers need, through any number of producers. */
 #include "ir/roles.h"
 #include "ir/writers.h"
 #include "opt/passes.h"
+#include "opt/readers.h"
 
-/* The box around all reads, or false if one of them depends on the buffer's own shape. */
-static bool bound_reads(Touches reads, int rank, Span *box)
+/* Stages of one shape fuse best, so a crop must save this share of the points. */
+static const double LEAST_SAVING = 0.2;
+enum { MOST_READERS = 256 };
+
+static void unite(int rank, Span *into, const Span *box, bool first)
 {
-    for (int i = 0; i < reads.count; i++) {
-        const Span *read = reads.at[i].region->box;
-        if (touch_is_fixed(&reads.at[i]))
+    for (int axis = 0; axis < rank; axis++)
+        into[axis] =
+            first ? box[axis] : (Span){MIN(into[axis].lo, box[axis].lo), MAX(into[axis].hi, box[axis].hi)};
+}
+
+/* Widens `points` to all that the readers of one write need; false if that cannot be told. */
+static bool add_needs(Readers *readers, const Stage *stage, const Access *write, Span *points, bool *first)
+{
+    const GPtrArray *tasks = readers_of(readers, write->region.buffer);
+    if (tasks->len == 0 || tasks->len > MOST_READERS)
+        return false;
+    FOR_EACH (const Task, reader, tasks) {
+        if (!task_open_stage(reader))
             return false;
-        for (int axis = 0; axis < rank; axis++)
-            box[axis] = i == 0 ? read[axis]
-                               : (Span){MIN(box[axis].lo, read[axis].lo), MAX(box[axis].hi, read[axis].hi)};
+        for (const Access *read = reader->stage->reads;
+             read < reader->stage->reads + reader->stage->read_count; read++) {
+            Span box[MAX_RANK];
+            if (read->region.buffer != write->region.buffer)
+                continue;
+            if (read->region.moves || !stage_points_for(stage, write, read->region.reach, box))
+                return false;
+            unite(stage->domain.rank, points, box, *first);
+            *first = false;
+        }
     }
     return true;
 }
 
-static void crop(Pipeline *pipeline, Input *input, Touches reads)
+static void shrink_buffer(Pipeline *pipeline, Readers *readers, Access *write)
 {
-    int rank = input->buffer->shape.rank;
-    Region part = region_whole(pipeline->arena, input->buffer);
-    Span *box = ARENA_NEW(pipeline->arena, Span, rank);
-    part.box = part.reach = box;
-    if (!bound_reads(reads, rank, box) || region_is_whole(&part))
-        return;
-    /* A kernel's sub-buffer must still start on a boundary. */
-    for (int i = 0; i < reads.count; i++) {
-        size_t size = type_size(input->buffer->type);
-        size_t start = (size_t)(region_start(reads.at[i].region) - region_start(&part)) * size;
-        if (reads.at[i].task->kind != TASK_STAGE && start > 0 &&
-            (!region_is_dense(&part) || start % pipeline->target->alignment != 0))
-            return;
+    Region was = write->region;
+    write->region = pipeline_buffer_like(pipeline, &was);
+    const GPtrArray *tasks = readers_of(readers, was.buffer);
+    FOR_EACH (const Task, reader, tasks) {
+        for (Access *read = reader->stage->reads; read < reader->stage->reads + reader->stage->read_count;
+             read++) {
+            if (read->region.buffer != was.buffer)
+                continue;
+            access_crop(pipeline->arena, read, was.box);
+            region_move(pipeline->arena, &read->region, &was, &write->region);
+        }
     }
-    Region cropped = pipeline_buffer_like(pipeline, &part);
-    ((Buffer *)pipeline->buffers->pdata[cropped.buffer->id])->role = BUFFER_INPUT;
-    for (int i = 0; i < reads.count; i++)
-        region_move(pipeline->arena, reads.at[i].region, &part, &cropped);
-    input->box = box;
+}
+
+static void crop(Pipeline *pipeline, const Usage *usage, Readers *readers, Task *task)
+{
+    const Stage *stage = task->stage;
+    Span points[MAX_RANK];
+    bool first = true;
+    for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
+        if (write->region.buffer->role != BUFFER_TEMPORARY ||
+            usage_writes(usage, write->region.buffer).count != 1 || !access_fills(stage, write) ||
+            !add_needs(readers, stage, write, points, &first))
+            return;
+    double count = first ? 0 : (double)box_count(stage->domain.rank, points);
+    if (count == 0 || count > (1 - LEAST_SAVING) * (double)shape_count(&stage->domain))
+        return;
+    task->stage = stage_restrict(pipeline->arena, stage, points);
+    for (int i = 0; i < task->stage->write_count; i++)
+        shrink_buffer(pipeline, readers, &task->stage->writes[i]);
+}
+
+static void crop_scope(Pipeline *pipeline, const Usage *usage, Readers *readers, const Scope *scope)
+{
+    for (guint i = scope->tasks->len; i-- > 0;) {
+        Task *task = scope->tasks->pdata[i];
+        if (task->kind == TASK_LOOP)
+            crop_scope(pipeline, usage, readers, &task->loop->body);
+        else if (task_open_stage(task))
+            crop(pipeline, usage, readers, task);
+    }
 }
 
 void pass_crop(Pipeline *pipeline)
 {
     g_autoptr(Usage) usage = usage_new(pipeline);
-    FOR_EACH (const Buffer, buffer, pipeline->graph->inputs) {
-        Touches reads = usage_reads(usage, buffer);
-        if (reads.count == 0)
-            continue;
-        Input *input = ARENA_NEW(pipeline->arena, Input, 1);
-        *input = (Input){buffer, .box = region_whole(pipeline->arena, buffer).box};
-        if (!pipeline->target->shares_memory && !pipeline->options.reference &&
-            !pipeline->options.whole_inputs)
-            crop(pipeline, input, reads);
-        input->held = reads.at[0].region->buffer;
-        input->shared = pipeline->options.shared_inputs && pipeline->options.shared_inputs[buffer_at];
-        g_ptr_array_add(pipeline->inputs, input);
-    }
+    g_autoptr(Arena) arena = arena_new();
+    Readers *readers = readers_new(arena, pipeline, usage);
+    crop_scope(pipeline, usage, readers, &pipeline->main);
+    crop_scope(pipeline, usage, readers, &pipeline->once);
 }

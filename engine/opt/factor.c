@@ -1,125 +1,108 @@
 #include "opt/factor.h"
 
-#include "ir/queries.h"
-#include "ir/rewrite.h"
+#include "ir/splice.h"
 
 /* In loads and operations. Keeping a row costs a store, and a load for each use. */
 enum { SHIFTED_LOAD = 2, LEAST_SAVING = 10 };
 
-static int convert_first(Rewrite *rewrite, Instr cast)
+static Term *convert_first(Code *code, Term *term, Scalar type)
 {
-    Instr shift = *rewrite_instr(rewrite, cast.args[0]);
-    if (shift.op != OP_SHIFT)
-        return rewrite_emit(rewrite, cast);
-    cast.args[0] = shift.args[0];
-    shift.args[0] = convert_first(rewrite, cast);
-    shift.type = cast.type;
-    return rewrite_emit(rewrite, shift);
+    if (term->op != OP_SHIFT)
+        return term_cast(code, term, type);
+    return term_shift(code, convert_first(code, term->args[0], type), term->axis, term->offset, term->border);
 }
 
 /* A CPU widens integers as it loads them, and narrow lines take less of its cache. */
-static int move_conversion(Rewrite *rewrite, const Splice *splice, int value, const Instr *instr,
-                           const Access *read)
+static Term *move_conversion(Code *code, Splice *splice, int value, const Read *read G_GNUC_UNUSED)
 {
-    (void)value, (void)read;
     const Target *target = splice->data;
-    if (instr->op != OP_CAST || rewrite_instr(rewrite, instr->args[0])->op != OP_SHIFT ||
+    const Instr *instr = &splice->stage->code[value];
+    if (instr->op != OP_CAST || splice->terms[instr->args[0]]->op != OP_SHIFT ||
         scalar_size(instr->type) > sizeof(float) || (target->cpu && !scalar_is_float(instr->type)))
-        return -1;
-    return convert_first(rewrite, *instr);
+        return NULL;
+    return convert_first(code, splice->terms[instr->args[0]], instr->type);
 }
 
 /* An instruction seen as `base`, shifted by `dy` rows. */
 typedef struct {
-    int base, dy;
+    Term *base;
+    int dy;
     Border border;
     bool fixed; /* the same at every point */
     int cost;   /* of computing it for one row */
-} Form;
+} Shifted;
 
 typedef struct {
     int axis_y;
-    Form *forms; /* by instruction; bases are values of the rewrite in hand */
-
-    bool *chosen; /* by instruction, after the first round */
+    Shifted *forms;     /* by instruction */
+    const bool *chosen; /* by instruction */
 } Factoring;
 
 /* Beyond a zero border the shifted result is 0, so the operation must give 0 for zeros. */
-static bool keeps_zero(Op op)
+static bool keeps_zero(const Instr *instr)
 {
+    Op op = instr->op;
     return op == OP_ADD || op == OP_SUB || op == OP_MUL || op == OP_CAST || (op >= OP_MIN && op <= OP_XOR);
 }
 
-static Form form_of(Rewrite *rewrite, const Factoring *factoring, const Instr *old, Instr instr, int own)
+static Shifted form_of(Code *code, const Factoring *factoring, const Instr *instr, Term *own)
 {
-    if (instr.op == OP_SHIFT && instr.axis != factoring->axis_y)
-        return (Form){own};
-    if (instr.op == OP_SHIFT)
-        return (Form){instr.args[0], instr.offset, instr.border,
-                      .cost = rewrite_instr(rewrite, instr.args[0])->op == OP_SHIFT ? SHIFTED_LOAD : 1};
-    Form form = {own, .fixed = instr.op != OP_LOAD && instr.op != OP_INDEX}, shared = {.cost = 1};
-    bool alike = instr.op != OP_PACK && instr.op != OP_APPLY, all_shifted = true;
-    for (int i = 0; i < instr.arg_count; i++) {
-        Form arg = factoring->forms[old->args[i]];
+    if (instr->op == OP_SHIFT && own->axis == factoring->axis_y)
+        return (Shifted){own->args[0], own->offset, own->border,
+                         .cost = own->args[0]->op == OP_SHIFT ? SHIFTED_LOAD : 1};
+    Shifted form = {own, .fixed = instr->op != OP_LOAD && instr->op != OP_INDEX && instr->op != OP_SHIFT},
+            shared = {.cost = 1};
+    bool alike = instr->op <= OP_CALL, all_shifted = true;
+    Term *bases[3] = {0};
+    for (int i = 0; i < instr->arg_count; i++) {
+        Shifted arg = factoring->forms[instr->args[i]];
         form.fixed = form.fixed && arg.fixed;
         all_shifted = all_shifted && !arg.fixed;
+        bases[i] = arg.base;
         if (arg.fixed)
             continue;
         alike =
             alike && arg.dy != 0 && (shared.dy == 0 || (shared.dy == arg.dy && shared.border == arg.border));
-        shared = (Form){0, arg.dy, arg.border, .cost = shared.cost + arg.cost};
-        instr.args[i] = arg.base;
+        shared = (Shifted){NULL, arg.dy, arg.border, .cost = shared.cost + arg.cost};
     }
-    if (!alike || shared.dy == 0 || (shared.border == BORDER_ZERO && !(all_shifted && keeps_zero(instr.op))))
+    if (!alike || shared.dy == 0 || (shared.border == BORDER_ZERO && !(all_shifted && keeps_zero(instr))))
         return form;
-    shared.base = rewrite_emit(rewrite, instr);
+    shared.base = instr->op == OP_CALL
+                      ? term_call(code, instr->name, instr->type, bases[0], bases[1], bases[2])
+                      : term_op(code, instr->op, instr->type, bases[0], bases[1], bases[2]);
     return shared;
 }
 
-static int shift_last(Rewrite *rewrite, const Splice *splice, int value, const Instr *instr,
-                      const Access *read)
+static Term *shift_last(Code *code, Splice *splice, int value, const Read *read)
 {
     Factoring *factoring = splice->data;
-    int own = read ? rewrite_load(rewrite, read, instr->type, instr->offset) : rewrite_emit(rewrite, *instr);
-    Form form = factoring->forms[value] =
-        form_of(rewrite, factoring, &splice->stage->code[value], *instr, own);
-    if (!factoring->chosen[value] || form.dy == 0)
-        return own;
-    return rewrite_emit(rewrite, (Instr){OP_SHIFT,
-                                         instr->type,
-                                         1,
-                                         {form.base},
-                                         .axis = factoring->axis_y,
-                                         .offset = form.dy,
-                                         .border = form.border});
+    Term *own = splice_instr(code, splice, value, read);
+    Shifted form = factoring->forms[value] = form_of(code, factoring, &splice->stage->code[value], own);
+    return factoring->chosen[value] && form.dy != 0
+               ? term_shift(code, form.base, factoring->axis_y, form.dy, form.border)
+               : own;
 }
 
-static Stage *rewritten(Pipeline *pipeline, const Splice *splice)
-{
-    Rewrite *rewrite = rewrite_new(pipeline->arena, &splice->stage->domain, 0);
-    rewrite_splice_whole(rewrite, splice);
-    return rewrite_finish(rewrite);
-}
-
-Stage *stage_factor(Pipeline *pipeline, const Stage *stage, int axis_y)
+Stage *stage_factor(Arena *arena, const Target *target, const Stage *stage, int axis_y)
 {
     Stage *converted =
-        rewritten(pipeline, &(Splice){stage, .replace = move_conversion, .data = (void *)pipeline->target});
-    g_autofree Form *forms = g_new0(Form, converted->code_count);
+        splice_alone(arena, (Splice){stage, .replace = move_conversion, .data = (void *)target});
+    g_autofree Shifted *forms = g_new0(Shifted, converted->code_count);
     g_autofree bool *chosen = g_new0(bool, converted->code_count);
-    g_autofree int *rows = g_new0(int, 2 * (gsize)converted->code_count);
-    Factoring factoring = {axis_y, forms, .chosen = chosen};
-    Splice splice = {converted, .replace = shift_last, .data = &factoring};
+    Splice splice = {converted, .replace = shift_last, .data = &(Factoring){axis_y, forms, chosen}};
 
     /* A first round only finds the forms, to count the rows that want each base. */
-    rewritten(pipeline, &splice);
+    g_auto(Code) code;
+    code_begin(&code, &stage->domain);
+    splice_code(&code, &splice);
+    g_autofree int *rows = g_new0(int, code.terms->len);
     bool any = false;
     for (int value = 0; value < converted->code_count; value++)
-        rows[forms[value].base]++;
+        rows[forms[value].base->number]++;
     for (int value = 0; value < converted->code_count; value++) {
         chosen[value] = converted->code[value].op != OP_SHIFT &&
-                        (rows[forms[value].base] - 1) * forms[value].cost >= LEAST_SAVING;
+                        (rows[forms[value].base->number] - 1) * forms[value].cost >= LEAST_SAVING;
         any = any || chosen[value];
     }
-    return any ? rewritten(pipeline, &splice) : converted;
+    return any ? splice_alone(arena, splice) : converted;
 }

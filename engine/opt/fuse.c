@@ -1,236 +1,134 @@
-/* Walks each scope from its last task to its first. A stage joins the groups of the stages that read it, and
- * so joins those groups to each other. A group runs where its last member stood, so nothing outside may need
- * its results before. */
+/* Joins stages over one domain that read each other's results only at their own point. */
 #include "ir/roles.h"
-#include "opt/budget.h"
+#include "opt/combine.h"
+#include "opt/grouping.h"
+#include "opt/parts.h"
 #include "opt/passes.h"
+#include "opt/stencils.h"
+#include "schedule/limits.h"
+#include "schedule/window.h"
 
-typedef struct Member Member;
-struct Member {
-    Member *leader; /* towards the group's last member, which holds the next two */
-    Budget budget;
-    int needed_at; /* the first position outside the group that reads from it */
-    Offset halo;   /* how far beyond the group's points this member's results are read */
-    GPtrArray *tasks;
-};
+typedef enum { FUSE_MAPS, FUSE_REDUCTIONS, FUSE_ALL } Reach;
 
-/* A group that reads the stage in hand. */
+/* What a kernel made of several stages would take. */
 typedef struct {
-    Member *group;
-    Offset halo;
-    bool stencil;
-    const char *objection; /* to the way it reads */
-} Reader;
+    const Shape *domain;
+    int instructions, parameter_bytes;
+    unsigned reduced;
+    bool rows;  /* a stage reads a reduction's result */
+    bool alone; /* a stage would lose its register tiles or its window inside a reduction */
+    bool serial,
+        parallel; /* a stage has loops that keep it scalar; one has heavy arithmetic and no such loops */
+} Budget;
 
-typedef struct {
-    Pipeline *pipeline;
-    const Usage *usage;
-    Scope *scope;
-    Member *members; /* by position */
-    GArray *readers;
-} Fusion;
-
-/* A stage with more groups of readers than this is worth keeping in memory. */
-enum { MOST_READERS = 32 };
-
-static Member *group_of(Member *member)
+static void *start(Grouping *grouping, const Task *task)
 {
-    while (member->leader != member)
-        member = member->leader = member->leader->leader;
-    return member;
+    const Stage *stage = task->stage;
+    const Target *target = grouping->pipeline->target;
+    Reach reach = *(const Reach *)grouping->policy->data;
+    if (stage->reduced && reach == FUSE_MAPS)
+        return NULL;
+    Budget budget = {&stage->domain, stage->code_count, stage_parameter_bytes(stage), stage->reduced};
+    budget.serial = stage_has_uneven_loops(stage);
+    budget.parallel =
+        !budget.serial && target->cpu && stage_has(stage, OP_CALL, OP_RESULT) && !stage->reduced;
+    if (reach != FUSE_MAPS && !stage->reduced)
+        budget.alone = stage_wants_register_tiles(target, stage) ||
+                       (reach != FUSE_ALL && task_joins_window(grouping->usage, task));
+    return ARENA_COPY(grouping->arena, Budget, &budget, 1);
 }
 
-static int position_of(const Fusion *fusion, const Member *group)
+static const char *check_read(const Task *writer, const Access *write, const Task *reader, const Access *read)
 {
-    return (int)(group - fusion->members);
-}
-
-static const char *objection_to(const Task *task, const Access *write, const Touch *read, Offset *offset)
-{
-    const Task *reader = read->task;
-    if (reader->kind != TASK_STAGE || reader->scope != task->scope)
-        return reader->kind == TASK_LOOP || reader->scope != task->scope ? "a loop lies between them"
-                                                                         : "its reader is not a map";
-    if (!shape_equal(&task->stage->domain, &reader->stage->domain))
+    Offset offset;
+    if (!shape_equal(&writer->stage->domain, &reader->stage->domain))
         return "its reader has another shape";
-    if (task->stage->reduced && reader->stage->reduced && task->stage->reduced != reader->stage->reduced)
-        return "they reduce different axes";
-    return read_follows(&task->stage->domain, touch_access(read), write, offset)
+    return read_follows(&writer->stage->domain, read, write, &offset) && offset.dy == 0 && offset.dx == 0
                ? NULL
-               : "its reader takes other points than near neighbours";
+               : "computing the other points that its reader takes would cost more than storing them";
 }
 
-static void add_reader(Fusion *fusion, const Task *task, const Access *write, const Touch *read)
+static const char *objection_to(const Target *target, const Budget *budget)
 {
-    const Task *outer = task_within(read->task, fusion->scope);
-    if (!outer)
-        return;
-    Member *member = &fusion->members[outer->position], *group = group_of(member);
-    guint at = 0;
-    while (at < fusion->readers->len && g_array_index(fusion->readers, Reader, at).group != group)
-        at++;
-    if (at == fusion->readers->len)
-        g_array_append_val(fusion->readers, ((Reader){group}));
-    Reader *reader = &g_array_index(fusion->readers, Reader, at);
-    Offset offset = {0};
-    const char *objection = objection_to(task, write, read, &offset);
-    reader->objection = reader->objection ? reader->objection : objection;
-    reader->stencil = reader->stencil || offset.dy != 0 || offset.dx != 0;
-    reader->halo.dy = MAX(reader->halo.dy, member->halo.dy + ABS(offset.dy));
-    reader->halo.dx = MAX(reader->halo.dx, member->halo.dx + ABS(offset.dx));
-}
-
-static int earlier_group_first(const void *p, const void *q)
-{
-    const Reader *a = p, *b = q;
-    return (a->group > b->group) - (a->group < b->group);
-}
-
-/* Lists the readers, earliest first; false if the stage cannot join any. */
-static bool find_readers(Fusion *fusion, const Task *task)
-{
-    g_array_set_size(fusion->readers, 0);
-    for (const Access *write = task->stage->writes; write < task->stage->writes + task->stage->write_count;
-         write++) {
-        Touches reads = usage_reads(fusion->usage, write->region.buffer);
-        if (reads.count > 0 && usage_writes(fusion->usage, write->region.buffer).count > 1)
-            return false;
-        for (int i = 0; i < reads.count; i++) {
-            add_reader(fusion, task, write, &reads.at[i]);
-            if (fusion->readers->len > MOST_READERS)
-                return false;
-        }
-    }
-    g_array_sort(fusion->readers, earlier_group_first);
-    return true;
-}
-
-static int needed_after(const Fusion *fusion, guint joined)
-{
-    if (joined == fusion->readers->len)
-        return G_MAXINT;
-    return position_of(fusion, g_array_index(fusion->readers, Reader, joined).group);
-}
-
-/* Joins the stage to its first `count` groups of readers, or says why not. */
-static const char *try_joining(Fusion *fusion, const Task *task, guint count)
-{
-    const Reader *readers = &g_array_index(fusion->readers, Reader, 0);
-    Member *last = readers[count - 1].group, *member = &fusion->members[task->position];
-    Budget budget = {.rows = task->stage->reduced != 0};
-    Offset halo = {0};
-    int needed_at = needed_after(fusion, count);
-    for (const Reader *reader = readers; reader < readers + count; reader++) {
-        unsigned reduced = reader->group->budget.reduced;
-        if (reader->objection)
-            return reader->objection;
-        if (reduced && ((budget.reduced && budget.reduced != reduced) ||
-                        (task->stage->reduced && task->stage->reduced != reduced)))
-            return "they reduce different axes";
-        budget = budget_sum(budget, reader->group->budget);
-        budget.stencil = budget.stencil || reader->stencil;
-        halo = (Offset){MAX(halo.dy, reader->halo.dy), MAX(halo.dx, reader->halo.dx)};
-        needed_at = MIN(needed_at, reader->group->needed_at);
-    }
-    if (needed_at <= position_of(fusion, last))
-        return "something else needs its readers' results in between";
-    budget = budget_sum(budget, budget_of(task->stage, halo));
-    if (count == fusion->readers->len && task->stage->writes[0].region.buffer->role == BUFFER_TEMPORARY)
-        budget.parameter_bytes -= (int)(count + 1) * BUFFER_BYTES;
-    const char *objection = budget_objection(fusion->pipeline->target, &task->stage->domain, &budget);
-    if (objection)
-        return objection;
-
-    for (guint i = 0; i < count; i++)
-        readers[i].group->leader = last;
-    *member = (Member){last, .halo = halo};
-    last->budget = budget;
-    last->needed_at = needed_at;
+    int x = last_long_axis(budget->domain, budget->domain->rank);
+    if (budget->instructions > MOST_INSTRUCTIONS)
+        return "the kernel is long enough already";
+    if (!parameters_fit(target, budget->parameter_bytes))
+        return "the kernel would take too many arguments";
+    if (budget->reduced && budget->alone)
+        return "it is faster outside the reduction";
+    if (budget->serial && budget->parallel)
+        return "a loop whose length differs from point to point would keep both from using vectors";
+    if (budget->rows &&
+        (!(budget->reduced >> x & 1) || reduction_parts(target, budget->domain, budget->reduced) > 1))
+        return "the reduction is not over rows that fit the cache";
     return NULL;
 }
 
-static void place(Fusion *fusion, const Task *task)
+static void *join(Grouping *grouping, Cluster *const *clusters, int count, bool siblings,
+                  const char **objection)
 {
-    Member *member = &fusion->members[task->position];
-    *member = (Member){member, .needed_at = task->position + 1};
-    if (task->kind != TASK_STAGE)
-        return;
-    member->budget = budget_of(task->stage, (Offset){0});
-    if (!find_readers(fusion, task))
-        return;
-    guint count = fusion->readers->len;
-    member->needed_at = needed_after(fusion, 0);
-    const char *objection = count > 0 ? try_joining(fusion, task, count) : NULL;
-    if (objection && count > 1)
-        objection = try_joining(fusion, task, 1);
-    if (objection && !task->helps)
-        pipeline_note(fusion->pipeline, task, "is not fused with what reads it: %s", objection);
-}
-
-static bool escapes(const Fusion *fusion, const Buffer *buffer, const Member *group)
-{
-    Touches reads = usage_reads(fusion->usage, buffer);
-    if (buffer->role != BUFFER_TEMPORARY || usage_writes(fusion->usage, buffer).count > 1)
-        return true;
-    for (int i = 0; i < reads.count; i++)
-        if (reads.at[i].task->scope != fusion->scope ||
-            group_of(&fusion->members[reads.at[i].task->position]) != group)
-            return true;
-    return false;
-}
-
-/* The one task for a group, or NULL if its members stay as they are. */
-static Task *weld_group(const Fusion *fusion, const Member *group)
-{
-    Pipeline *pipeline = fusion->pipeline;
-    Task *last = group->tasks->pdata[group->tasks->len - 1];
-    if (last->kind != TASK_STAGE)
-        return NULL;
-    bool stencil = budget_wants_stencil(pipeline->target, &last->stage->domain, &group->budget);
-    if (group->tasks->len == 1 && !stencil)
-        return NULL;
-    Weld *weld = weld_new(pipeline, &last->stage->domain, group->budget.reduced, stencil);
-    FOR_EACH (const Task, task, group->tasks) {
-        weld_add(weld, task->stage);
-        for (const Access *write = task->stage->writes;
-             write < task->stage->writes + task->stage->write_count; write++)
-            if (escapes(fusion, write->region.buffer, group))
-                weld_keep(weld, write, &write->region);
-    }
-    Task *fused = task_new_stage(pipeline, weld_finish(weld), last);
-
-    const char *objection = stencil ? budget_review(pipeline->target, &(Budget){0}, fused->stage) : NULL;
-    if (objection) {
-        pipeline_note(pipeline, last, "is not made a fused stencil: %s", objection);
-        return NULL;
-    }
-    task_join_nodes(pipeline, fused, (Task *const *)group->tasks->pdata, (int)group->tasks->len);
-    return fused;
-}
-
-void pass_fuse(Pipeline *pipeline)
-{
-    g_autoptr(Usage) usage = usage_new(pipeline);
-    g_autoptr(GArray) readers = g_array_new(FALSE, FALSE, sizeof(Reader));
-    GPtrArray *scopes = pipeline_scopes(pipeline);
-    FOR_EACH (Scope, scope, scopes) {
-        g_autoptr(GPtrArray) tasks = scope_take(scope);
-        g_autofree Member *members = g_new0(Member, tasks->len + 1);
-        Fusion fusion = {pipeline, usage, scope, members, readers};
-        for (guint i = tasks->len; i-- > 0;)
-            place(&fusion, tasks->pdata[i]);
-        FOR_EACH (Task, task, tasks) {
-            Member *group = group_of(&members[task_at]);
-            group->tasks = group->tasks ? group->tasks : g_ptr_array_new();
-            g_ptr_array_add(group->tasks, task);
-            if (group == &members[task_at]) {
-                Task *fused = weld_group(&fusion, group);
-                if (fused)
-                    g_ptr_array_add(scope->tasks, fused);
-                else
-                    g_ptr_array_extend(scope->tasks, group->tasks, NULL, NULL);
-                g_ptr_array_unref(group->tasks);
-            }
+    Budget sum = *(const Budget *)clusters[0]->state;
+    sum.rows = sum.reduced && !siblings;
+    for (int i = 1; i < count; i++) {
+        const Budget *other = clusters[i]->state;
+        if (!shape_equal(sum.domain, other->domain) ||
+            (sum.reduced && other->reduced && sum.reduced != other->reduced)) {
+            *objection = "they reduce different axes";
+            return NULL;
         }
+        sum = (Budget){sum.domain,
+                       sum.instructions + other->instructions,
+                       sum.parameter_bytes + other->parameter_bytes - (siblings ? 1 : 2) * BUFFER_BYTES,
+                       sum.reduced | other->reduced,
+                       sum.rows || other->rows,
+                       sum.alone || other->alone,
+                       sum.serial || other->serial,
+                       sum.parallel || other->parallel};
     }
+    return (*objection = objection_to(grouping->pipeline->target, &sum))
+               ? NULL
+               : ARENA_COPY(grouping->arena, Budget, &sum, 1);
+}
+
+static Task *build(Grouping *grouping, Cluster *cluster)
+{
+    if (cluster->tasks->len == 1)
+        return NULL;
+    Pipeline *pipeline = grouping->pipeline;
+    g_autoptr(Arena) arena = arena_new();
+    StageGroup group = grouping_group(grouping, arena, &cluster, 1);
+    const char *objection;
+    Stage *stage = group_combine(pipeline->arena, pipeline->target, &group, false, &objection);
+    /* What nothing needs is for `prune` to drop. */
+    if (!stage || stage->store_count == 0 || !parameters_fit(pipeline->target, stage_parameter_bytes(stage)))
+        return NULL;
+    if (!stage_has(stage, OP_REDUCE_SUM, OP_REDUCE_ARGMAX) && stage->reduced)
+        return NULL;
+    return task_new_stage(pipeline, stage, cluster->tasks->pdata[0]);
+}
+
+static void fuse(Pipeline *pipeline, Reach reach, bool siblings)
+{
+    group_stages(pipeline, &(Policy){start, check_read, join, build, siblings, reach == FUSE_ALL, &reach});
+}
+
+void pass_fuse_maps(Pipeline *pipeline)
+{
+    fuse(pipeline, FUSE_MAPS, false);
+}
+
+void pass_fuse_reductions(Pipeline *pipeline)
+{
+    fuse(pipeline, FUSE_REDUCTIONS, false);
+}
+
+void pass_fuse_siblings(Pipeline *pipeline)
+{
+    fuse(pipeline, FUSE_REDUCTIONS, true);
+}
+
+void pass_fuse_rest(Pipeline *pipeline)
+{
+    fuse(pipeline, FUSE_ALL, true);
 }

@@ -1,138 +1,228 @@
-/* Fusion needs one domain. A reader that crops, reorders, broadcasts or samples a stage's result can instead
- * compute the elements it wants itself, where that costs no more than writing and reading them. */
-#include "ir/queries.h"
-#include "ir/roles.h"
+/* Computes a stage inside its readers, at whatever points they read, where the cost model finds that cheaper
+ * than storing it. Each candidate is built, so that what the readers' points share is counted only once. */
+#include "ir/splice.h"
+#include "opt/combine.h"
 #include "opt/passes.h"
-#include "opt/weld.h"
+#include "opt/readers.h"
+#include "opt/stencils.h"
 #include "schedule/limits.h"
+#include "schedule/window.h"
+
+#include <string.h>
 
 enum {
-    /* The operations that writing and reading one element are worth. */
-    MEMORY_WORK = 8,
-
-    /* More readers than this would make too much code. */
-    MOST_READS = 16,
+    MOST_READERS = 16,
+    /* Work this small is over before a launch of its own would have begun. */
+    TRIFLING_OPERATIONS = 1 << 17,
 };
 
-/* How often a reader would compute the producer's code; negative if it cannot. */
-static double evaluations(const Task *producer, const Touch *touch, bool *follows)
+typedef struct {
+    Pipeline *pipeline;
+    const Usage *usage;
+    Readers *readers;
+    GHashTable *removed; /* tasks */
+    bool leaves_windows;
+} Inlining;
+
+/* One evaluation of the producer. */
+typedef struct {
+    Term *indices[MAX_RANK];
+    Splice splice;
+} Evaluation;
+
+typedef struct {
+    const Stage *producer;
+    GPtrArray *evaluations;
+} Substitution;
+
+static const Access *write_holding(const Stage *producer, const Region *read)
 {
-    const Stage *stage = touch->task->stage;
-    if (touch->task->kind != TASK_STAGE || touch->task->scope != producer->scope || touch->region->moves ||
-        stage->code_count + producer->stage->code_count > MOST_INSTRUCTIONS / 2)
-        return -1;
-    const Access *read = touch_access(touch);
-    Offset offset;
-    *follows = shape_equal(&stage->domain, &producer->stage->domain) &&
-               read_follows(&stage->domain, read, &producer->stage->writes[0], &offset);
-    int x = last_long_axis(&stage->domain, stage->domain.rank);
-    bool along_x = x < 0;
-    for (const Subscript *at = read->at; at < read->at + read->region.buffer->shape.rank; at++) {
-        bool clamps_rows = at->border == BORDER_CLAMP && at->axis != x;
-        if ((at->border != BORDER_NONE && !clamps_rows) || at->value >= 0)
-            return -1;
-        along_x = along_x || at->axis == x;
-    }
-    /* What is the same along a row is computed once for the row. */
-    return (double)shape_count(&stage->domain) /
-           (along_x ? 1 : (double)MIN(stage->domain.dims[x], MEMORY_WORK * MEMORY_WORK));
+    for (const Access *write = producer->writes; write < producer->writes + producer->write_count; write++)
+        if (write->region.buffer == read->buffer && !read->moves &&
+            box_contains(read->buffer->shape.rank, write->region.box, read->reach))
+            return write;
+    return NULL;
 }
 
-static bool worth_inlining(const Usage *usage, const Task *task)
+static const Splice *evaluate(Code *code, Substitution *substitution, Term *const *indices)
+{
+    size_t bytes = (size_t)substitution->producer->domain.rank * sizeof(Term *);
+    FOR_EACH (const Evaluation, known, substitution->evaluations)
+        if (memcmp(known->indices, indices, bytes) == 0)
+            return &known->splice;
+    Evaluation *made = ARENA_NEW(code->arena, Evaluation, 1);
+    made->splice = (Splice){substitution->producer, memcpy(made->indices, indices, bytes)};
+    splice_code(code, &made->splice);
+    g_ptr_array_add(substitution->evaluations, made);
+    return &made->splice;
+}
+
+static Term *compute_instead(Code *code, Splice *splice, int value, const Read *read)
+{
+    Substitution *substitution = splice->data;
+    const Instr *load = &splice->stage->code[value];
+    const Access *write =
+        read ? write_holding(substitution->producer, &splice->stage->reads[load->read].region) : NULL;
+    if (!write)
+        return NULL;
+    Term *positions[MAX_RANK], *indices[MAX_RANK], *inside = NULL;
+    for (int axis = 0; axis < read->region.buffer->shape.rank; axis++)
+        positions[axis] = term_plus(code, read_source(code, read, axis, &inside), read->region.box[axis].lo);
+    write_invert(code, substitution->producer, write, positions, indices);
+    Term *term = splice_stored(evaluate(code, substitution, indices), write, load->offset);
+    return inside ? term_select(code, inside, term, term_const(code, term->type, number_int(0))) : term;
+}
+
+typedef enum { READS_NONE, READS_SOME, READS_NEIGHBOURS, READS_BEYOND } Reading;
+
+/* How a reader takes the producer's results, and in how many places. */
+static Reading reading_of(const Stage *producer, Task *reader, int *places)
+{
+    const Stage *stage = task_open_stage(reader);
+    Reading reading = READS_NONE;
+    bool follows = stage && shape_equal(&stage->domain, &producer->domain) && !stage->reduced &&
+                   !stage_has(stage, OP_COUNTER, OP_COUNTER),
+         shifts = false;
+    for (int i = 0; stage && i < stage->read_count; i++) {
+        const Access *read = &stage->reads[i], *holder = write_holding(producer, &read->region);
+        Offset offset = {0};
+        for (int j = 0; j < producer->write_count && !holder; j++)
+            if (regions_meet(&producer->writes[j].region, &read->region))
+                return READS_BEYOND;
+        if (!holder)
+            continue;
+        reading = READS_SOME;
+        ++*places;
+        follows = follows && read_follows(&stage->domain, read, holder, &offset);
+        shifts = shifts || offset.dy != 0 || offset.dx != 0;
+    }
+    return !stage ? READS_BEYOND : follows && shifts ? READS_NEIGHBOURS : reading;
+}
+
+static bool can_inline(const Inlining *inlining, const Task *task)
+{
+    const Stage *stage = task_open_stage(task);
+    if (!stage || stage->reduced || stage->code_count > MOST_INSTRUCTIONS / 2)
+        return false;
+    for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
+        if (!write_invert(NULL, stage, write, NULL, NULL) ||
+            readers_of(inlining->readers, write->region.buffer)->len > 4 * MOST_READERS)
+            return false;
+    return true;
+}
+
+/* Lists the readers that could compute the stage; returns whether those are all that need it. */
+static bool find_readers(const Inlining *inlining, const Task *task, GPtrArray *found, double *operations)
 {
     const Stage *stage = task->stage;
-    if (task->kind != TASK_STAGE || stage->reduced || stage->write_count != 1)
+    bool all = true;
+    for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++) {
+        const GPtrArray *readers = readers_of(inlining->readers, write->region.buffer);
+        all = all && write->region.buffer->role == BUFFER_TEMPORARY;
+        FOR_EACH (Task, reader, readers) {
+            int places = 0;
+            if (reader == task || g_hash_table_contains(inlining->removed, reader) ||
+                g_ptr_array_find(found, reader, NULL))
+                continue;
+            Reading reading = reading_of(stage, reader, &places);
+            bool held = inlining->leaves_windows && !stage_has(stage, OP_COUNTER, OP_COUNTER) &&
+                        (reading == READS_NEIGHBOURS || (reading == READS_SOME && reader->stage->reduced &&
+                                                         task_joins_window(inlining->usage, task)));
+            if (reading == READS_NONE)
+                continue;
+            if (reading == READS_BEYOND || held || reader->scope != task->scope ||
+                (int64_t)places * stage->code_count / stage->write_count > 4 * MOST_INSTRUCTIONS) {
+                all = false;
+                continue;
+            }
+            g_ptr_array_add(found, reader);
+            bool loops =
+                stage_has(stage, OP_COUNTER, OP_COUNTER) || stage_has(reader->stage, OP_COUNTER, OP_COUNTER);
+            *operations +=
+                loops ? TRIFLING_OPERATIONS
+                      : (double)places * stage->code_count * (double)shape_count(&reader->stage->domain);
+        }
+    }
+    return all;
+}
+
+static Stage *substitute(Arena *arena, const Stage *producer, const Stage *reader)
+{
+    g_autoptr(GPtrArray) evaluations = g_ptr_array_new();
+    return splice_alone(
+        arena, (Splice){reader, .replace = compute_instead, .data = &(Substitution){producer, evaluations}});
+}
+
+static double seconds(const Target *target, const Stage *stage, double slowdown)
+{
+    Cost cost = stage_cost(target, stage);
+    cost.operations *= slowdown;
+    return cost_seconds(target, cost);
+}
+
+/* Returns whether the task is no longer needed. */
+static bool try_inlining(Inlining *inlining, Task *task)
+{
+    Pipeline *pipeline = inlining->pipeline;
+    const Target *target = pipeline->target;
+    g_autoptr(GPtrArray) readers = g_ptr_array_new();
+    double operations = 0;
+    if (!can_inline(inlining, task) || !find_readers(inlining, task, readers, &operations) ||
+        readers->len == 0 || readers->len > MOST_READERS)
         return false;
-    const Region *written = &stage->writes[0].region;
-    Touches reads = usage_reads(usage, written->buffer);
-    if (written->buffer->role != BUFFER_TEMPORARY || written->moves ||
-        usage_writes(usage, written->buffer).count != 1 || reads.count > MOST_READS)
-        return false;
-    double total = 0, points = (double)shape_count(&stage->domain), work = stage_work(stage);
-    bool all_follow = true;
-    for (int i = 0; i < reads.count; i++) {
-        bool follows = false;
-        double count = evaluations(task, &reads.at[i], &follows);
-        if (count < 0)
+
+    g_autoptr(Arena) arena = arena_new();
+    bool trifling = operations < TRIFLING_OPERATIONS,
+         tiled = !trifling && stage_wants_register_tiles(target, task->stage);
+    double gain = trifling ? 1 : seconds(target, task->stage, 1);
+    FOR_EACH (const Task, reader, readers) {
+        const Stage *stage = substitute(arena, task->stage, reader->stage);
+        if (stage->code_count > MOST_INSTRUCTIONS / 2 ||
+            !parameters_fit(target, stage_parameter_bytes(stage)))
             return false;
-        total += count;
-        all_follow = all_follow && follows;
+        bool scalar = stage_has_uneven_loops(stage) &&
+                      !(stage_has_uneven_loops(task->stage) && stage_has_uneven_loops(reader->stage));
+        double slowdown = scalar && target->cpu && !stage_has_uneven_loops(task->stage) ? 4
+                          : tiled && stage->reduced                                     ? 3
+                                                                                        : 1;
+        gain += trifling ? 0 : seconds(target, reader->stage, 1) - seconds(target, stage, slowdown);
     }
-    /* A small result costs a launch, which is worth this many operations. */
-    return !all_follow && total * work <= points * (work + MEMORY_WORK) + 2 * total + NARROW_LAUNCH;
-}
-
-static Subscript clamped(Rewrite *rewrite, Subscript at, Span box)
-{
-    Instr last = {OP_UNIFORM, SCALAR_LONG, .name = "last", .value = {number_int(box.hi - box.lo - 1)}};
-    int position = rewrite_binary(rewrite, OP_MAX, rewrite_position(rewrite, at, SCALAR_LONG),
-                                  rewrite_constant(rewrite, SCALAR_LONG, 0));
-    return (Subscript){-1, rewrite_binary(rewrite, OP_MIN, position, rewrite_emit(rewrite, last))};
-}
-
-static int compute_instead(Rewrite *rewrite, const Splice *splice, int value, const Instr *instr,
-                           const Access *read)
-{
-    (void)value;
-    const Task *producer = read ? g_hash_table_lookup(splice->data, read->region.buffer) : NULL;
-    if (!producer)
-        return -1;
-    const Stage *stage = producer->stage;
-    Subscript places[MAX_RANK];
-    for (int axis = 0; axis < stage->domain.rank; axis++) {
-        places[axis] = read->at[axis];
-        if (places[axis].border == BORDER_CLAMP)
-            places[axis] = clamped(rewrite, places[axis], read->region.box[axis]);
-        places[axis].offset += read->region.box[axis].lo - stage->writes[0].region.box[axis].lo;
+    if (gain <= 0)
+        return false;
+    FOR_EACH (Task, reader, readers) {
+        reader->stage = substitute(pipeline->arena, task->stage, reader->stage);
+        task_join_nodes(pipeline, reader, (Task *[]){task, reader}, 2);
+        readers_update(inlining->readers, reader);
     }
-    g_autofree int *values = rewrite_splice(rewrite, &(Splice){stage, places});
-    const Store *store = stage->stores;
-    while (store->offset != instr->offset)
-        store++;
-    return values[store->value];
+    return true;
 }
 
-static void absorb_producers(Pipeline *pipeline, Task *task, GHashTable *inlined)
-{
-    g_autoptr(GPtrArray) parts = g_ptr_array_new();
-    for (int i = 0; i < task->stage->read_count; i++) {
-        Task *producer = g_hash_table_lookup(inlined, task->stage->reads[i].region.buffer);
-        if (producer)
-            g_ptr_array_add(parts, producer);
-    }
-    if (parts->len == 0)
-        return;
-    Rewrite *rewrite = rewrite_new(pipeline->arena, &task->stage->domain, task->stage->reduced);
-    rewrite_splice_whole(rewrite, &(Splice){task->stage, .replace = compute_instead, .data = inlined});
-    task->stage = rewrite_finish(rewrite);
-    g_ptr_array_add(parts, task);
-    task_join_nodes(pipeline, task, (Task *const *)parts->pdata, (int)parts->len);
-}
-
-/* One round in the order of running. A stage's own producers are judged again in the next, as its readers
- * then read them. */
-static bool inline_round(Pipeline *pipeline)
+/* From the last task to the first, so that a stage is judged by all the points that will really be asked of
+ * it. */
+static void inline_stages(Pipeline *pipeline, bool leaves_windows)
 {
     g_autoptr(Usage) usage = usage_new(pipeline);
-    g_autoptr(GHashTable) inlined = g_hash_table_new(NULL, NULL);
+    g_autoptr(Arena) arena = arena_new();
+    Inlining inlining = {pipeline, usage, readers_new(arena, pipeline, usage), arena_table(arena, NULL, NULL),
+                         leaves_windows};
     GPtrArray *scopes = pipeline_scopes(pipeline);
     FOR_EACH (Scope, scope, scopes) {
         g_autoptr(GPtrArray) tasks = scope_take(scope);
-        FOR_EACH (Task, task, tasks) {
-            if (task->kind == TASK_STAGE)
-                absorb_producers(pipeline, task, inlined);
-            if (worth_inlining(usage, task))
-                g_hash_table_insert(inlined, (void *)task->stage->writes[0].region.buffer, task);
-            else
+        for (guint i = tasks->len; i-- > 0;)
+            if (try_inlining(&inlining, tasks->pdata[i]))
+                g_hash_table_add(inlining.removed, tasks->pdata[i]);
+        FOR_EACH (Task, task, tasks)
+            if (!g_hash_table_contains(inlining.removed, task))
                 g_ptr_array_add(scope->tasks, task);
-        }
     }
-    return g_hash_table_size(inlined) > 0;
 }
 
 void pass_inline(Pipeline *pipeline)
 {
-    enum { ROUNDS = 4 };
-    for (int round = 0; round < ROUNDS && inline_round(pipeline); round++) {
-    }
+    inline_stages(pipeline, true);
+}
+
+void pass_inline_rest(Pipeline *pipeline)
+{
+    inline_stages(pipeline, false);
 }

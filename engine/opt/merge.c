@@ -1,7 +1,7 @@
 /* Like stages become one with a new first axis. What differs between them, positions and values, comes from
  * tables. */
 #include "ir/queries.h"
-#include "ir/rewrite.h"
+#include "ir/splice.h"
 #include "opt/alike.h"
 #include "opt/passes.h"
 
@@ -13,8 +13,8 @@ enum { MOST_POINTS = 1 << 20 };
 static bool eligible(const Task *task, void *data)
 {
     (void)data;
-    if (task->kind != TASK_STAGE || task->stage->domain.rank >= MAX_RANK - 1 ||
-        shape_count(&task->stage->domain) > MOST_POINTS || stage_has(task->stage, OP_SHIFT, OP_SHIFT))
+    if (!task_open_stage(task) || task->stage->domain.rank >= MAX_RANK - 1 ||
+        shape_count(&task->stage->domain) > MOST_POINTS)
         return false;
     for (int i = 0; i < task->stage->read_count + task->stage->write_count; i++)
         if (stage_access(task->stage, i)->region.moves)
@@ -82,80 +82,74 @@ typedef struct {
     Number *column; /* a number for each task */
 } Merger;
 
-/* The value that is column[t] for task t; -1 if that is the same for all. */
-static int tabulate(const Merger *merger, Rewrite *rewrite, Scalar type)
+/* The value that is column[t] for task t; NULL if that is the same for all. */
+static Term *tabulate(const Merger *merger, Code *code, Scalar type)
 {
     int differs = 1;
     while (differs < merger->count && merger->column[differs].u == merger->column[0].u)
         differs++;
     if (differs == merger->count)
-        return -1;
+        return NULL;
     char *data;
     Region table = pipeline_table(merger->pipeline, type, merger->count, (void **)&data);
     for (int t = 0; t < merger->count; t++)
         number_store(merger->column[t], type, data + (size_t)t * scalar_size(type));
-    Access read = access_in_order(merger->pipeline->arena, &table);
-    return rewrite_load(rewrite, &read, type, 0);
+    return term_read(code, &table, NULL, NULL, (Part){type});
 }
 
-/* Access number `index` of all the stages at once. `placed` is the first stage's, in the new domain. */
-static Access widen(const Merger *merger, Rewrite *rewrite, int index, const Access *placed,
-                    Subscript at[MAX_RANK])
+/* Access number `index` of all the stages at once. */
+static const Read *widen(const Merger *merger, Code *code, const Splice *splice, int index)
 {
-    Access access = {.at = at};
+    Read all = {0};
     for (int t = 0; t < merger->count; t++)
-        region_widen(merger->pipeline->arena, &access.region,
-                     &stage_access(merger->tasks[t]->stage, index)->region, t == 0);
-    for (int axis = 0; axis < access.region.buffer->shape.rank; axis++) {
+        region_widen(code->arena, &all.region, &stage_access(merger->tasks[t]->stage, index)->region, t == 0);
+    for (int axis = 0; axis < all.region.buffer->shape.rank; axis++) {
         for (int t = 0; t < merger->count; t++) {
             const Access *own = stage_access(merger->tasks[t]->stage, index);
             merger->column[t] =
-                number_int(own->region.box[axis].lo + own->at[axis].offset - access.region.box[axis].lo);
+                number_int(own->region.box[axis].lo + own->at[axis].offset - all.region.box[axis].lo);
         }
-        Scalar type = access.region.buffer->shape.dims[axis] > G_MAXINT32 ? SCALAR_LONG : SCALAR_INT;
-        int position = tabulate(merger, rewrite, type);
-        at[axis] = placed->at[axis];
-        at[axis].offset = position < 0 ? merger->column[0].i : 0;
-        if (position >= 0 && at[axis].value >= 0)
-            position = rewrite_binary(rewrite, OP_ADD, position, rewrite_cast(rewrite, type, at[axis].value));
-        at[axis].value = position < 0 ? at[axis].value : position;
+        Term *start = tabulate(merger, code,
+                               all.region.buffer->shape.dims[axis] > G_MAXINT32 ? SCALAR_LONG : SCALAR_INT);
+        const Subscript *at = &stage_access(splice->stage, index)->at[axis];
+        Term *rest = at->value < 0 ? NULL : splice->terms[at->value];
+        all.at[axis] = (Subscript){at->axis < 0 ? -1 : at->axis + 1, 0, at->scale,
+                                   start ? 0 : merger->column[0].i, at->border};
+        all.values[axis] = start && rest ? term_binary(code, OP_ADD, start, rest) : start ? start : rest;
     }
-    return access;
+    return read_intern(code, &all);
 }
 
-static int replace(Rewrite *rewrite, const Splice *splice, int value, const Instr *instr, const Access *read)
+static Term *replace(Code *code, Splice *splice, int value, const Read *read)
 {
     const Merger *merger = splice->data;
-    if (read) {
-        Subscript at[MAX_RANK];
-        Access all = widen(merger, rewrite, instr->read, read, at);
-        return rewrite_load(rewrite, &all, instr->type, instr->offset);
-    }
+    const Instr *instr = &splice->stage->code[value];
+    if (read)
+        return term_load(code, widen(merger, code, splice, instr->read),
+                         (Part){instr->type, (size_t)instr->offset});
     for (int t = 0; t < merger->count && instr->op == OP_UNIFORM; t++)
         merger->column[t] = merger->tasks[t]->stage->code[value].value.number;
-    return instr->op == OP_UNIFORM ? tabulate(merger, rewrite, instr->type) : -1;
+    return instr->op == OP_UNIFORM ? tabulate(merger, code, instr->type) : NULL;
 }
 
-static Task *merge(Pipeline *pipeline, Task *const *tasks, int count, void *data)
+static Task *merge(Pipeline *pipeline, Task *const *tasks, int count, void *data G_GNUC_UNUSED)
 {
-    (void)data;
     const Stage *stage = tasks[0]->stage;
     g_autofree Number *column = g_new0(Number, count);
     Merger merger = {pipeline, tasks, count, column};
-    Subscript places[MAX_RANK];
-    Rewrite *rewrite = rewrite_new_with_first_axis(pipeline->arena, stage, count, places);
-    Splice splice = {stage, places, replace, &merger};
-    g_autofree int *values = rewrite_splice(rewrite, &splice);
-    g_autofree Access *writes = g_new(Access, stage->write_count);
+    Term *indices[MAX_RANK];
+    g_auto(Code) code;
+    code_begin_with_first_axis(&code, stage, count, indices);
+    Splice splice = {stage, indices, replace, &merger};
+    Term **terms = splice_code(&code, &splice);
     for (int i = 0; i < stage->write_count; i++) {
-        Subscript at[MAX_RANK];
-        Access placed = rewrite_access(rewrite, &splice, values, &stage->writes[i], at);
-        writes[i] = widen(&merger, rewrite, stage->read_count + i, &placed,
-                          ARENA_NEW(pipeline->arena, Subscript, MAX_RANK));
+        const Read *write = widen(&merger, &code, &splice, stage->read_count + i);
+        for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
+            if (store->write == i)
+                code_store(&code, write, store->offset, terms[store->value],
+                           store->during ? terms[store->during]->args[1] : NULL);
     }
-    for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
-        rewrite_store(rewrite, &writes[store->write], store->offset, values[store->value]);
-    return task_new_stage(pipeline, rewrite_finish(rewrite), tasks[0]);
+    return task_new_stage(pipeline, code_build(&code, pipeline->arena), tasks[0]);
 }
 
 void pass_merge(Pipeline *pipeline)

@@ -1,7 +1,7 @@
 #include "opt/parts.h"
 
 #include "ir/queries.h"
-#include "ir/rewrite.h"
+#include "ir/splice.h"
 #include "opt/passes.h"
 #include "schedule/limits.h"
 
@@ -31,93 +31,99 @@ int64_t reduction_parts(const Target *target, const Shape *domain, unsigned redu
 
 /* The partial results of one reduction: its value in each part, and for a search its place too. */
 typedef struct {
-    Access value, place;
+    Region value, place;
 } Partial;
 
 typedef struct {
     Pipeline *pipeline;
     const Stage *stage;
-    Shape shape;                /* of the partial results: the kept axes, and one for the parts */
-    int part_axis;              /* there */
-    Subscript places[MAX_RANK]; /* where the stage's axes are in that shape */
-    Partial *partials;          /* by instruction */
+    Shape shape;          /* of the partial results: the kept axes, and one for the parts */
+    int part_axis;        /* there */
+    int places[MAX_RANK]; /* where the stage's axes are in that shape; -1 for those that are reduced */
+    Partial *partials;    /* by instruction */
 } Split;
 
-static Access store_partial(const Split *split, Rewrite *rewrite, int value)
+static Region store_partial(const Split *split, Code *code, Term *value)
 {
-    Region region = pipeline_buffer(split->pipeline, "parts", type_of(rewrite_instr(rewrite, value)->type),
-                                    &split->shape);
-    Access access = access_in_order(split->pipeline->arena, &region);
-    Subscript at[MAX_RANK];
-    at[split->part_axis] = (Subscript){0, -1, 1};
+    Region region = pipeline_buffer(split->pipeline, "parts", type_of(value->type), &split->shape);
+    Term *positions[MAX_RANK];
+    positions[split->part_axis] = term_axis(code, 0);
     for (int axis = 0; axis < split->stage->domain.rank; axis++)
-        if (split->places[axis].axis >= 0)
-            at[split->places[axis].axis] = (Subscript){axis + 1, -1, 1};
-    rewrite_store(rewrite, &(Access){region, at}, 0, value);
-    return access;
+        if (split->places[axis] >= 0)
+            positions[split->places[axis]] = term_axis(code, axis + 1);
+    code_store(code, code_access(code, &region, positions, NULL), 0, value, NULL);
+    return region;
 }
 
-static void copy_stores(Rewrite *rewrite, const Splice *splice, const int *values, bool after_reducing)
+static void copy_stores(Code *code, const Splice *splice, bool after_reducing)
 {
-    for (const Store *store = splice->stage->stores;
-         store < splice->stage->stores + splice->stage->store_count; store++) {
-        const Access *old = &splice->stage->writes[store->write];
-        bool at_each_point = false;
-        for (int axis = 0; axis < old->region.buffer->shape.rank; axis++)
-            at_each_point = at_each_point ||
-                            (old->at[axis].axis >= 0 && splice->stage->reduced >> old->at[axis].axis & 1 &&
-                             splice->stage->domain.dims[old->at[axis].axis] > 1);
-        Subscript at[MAX_RANK];
-        Access write = rewrite_access(rewrite, splice, values, old, at);
-        if (at_each_point != after_reducing)
-            rewrite_store(rewrite, &write, store->offset, values[store->value]);
-    }
+    const Stage *stage = splice->stage;
+    g_autofree unsigned *variation = stage_variation(stage);
+    for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
+        if (!(access_variation(&stage->writes[store->write], variation) & stage->reduced) == after_reducing)
+            splice_store(code, splice, store);
 }
 
 static Stage *first_round(const Split *split)
 {
     const Stage *stage = split->stage;
-    Subscript places[MAX_RANK];
-    Rewrite *rewrite = rewrite_new_with_first_axis(split->pipeline->arena, stage,
-                                                   split->shape.dims[split->part_axis], places);
-    Splice splice = {stage, places};
-    g_autofree int *values = rewrite_splice(rewrite, &splice);
-    copy_stores(rewrite, &splice, values, false);
+    Term *indices[MAX_RANK];
+    g_auto(Code) code;
+    code_begin_with_first_axis(&code, stage, split->shape.dims[split->part_axis], indices);
+    Splice splice = {stage, indices};
+    Term **terms = splice_code(&code, &splice);
+    copy_stores(&code, &splice, false);
     for (int value = 0; value < stage->code_count; value++) {
-        Instr instr = *rewrite_instr(rewrite, values[value]);
+        Term *total = terms[value];
         if (!op_reduces(stage->code[value].op))
             continue;
-        if (op_finds_place(instr.op)) {
-            split->partials[value].place = store_partial(split, rewrite, values[value]);
-            instr.op = instr.op == OP_REDUCE_ARGMIN ? OP_REDUCE_MIN : OP_REDUCE_MAX;
-            instr.type = rewrite_instr(rewrite, instr.args[0])->type;
+        if (op_finds_place(total->op)) {
+            split->partials[value].place = store_partial(split, &code, total);
+            total = term_op(&code, total->op == OP_REDUCE_ARGMIN ? OP_REDUCE_MIN : OP_REDUCE_MAX,
+                            total->args[0]->type, total->args[0], NULL, NULL);
         }
-        split->partials[value].value = store_partial(split, rewrite, rewrite_emit(rewrite, instr));
+        split->partials[value].value = store_partial(split, &code, total);
     }
-    return rewrite_finish(rewrite);
+    return code_build(&code, split->pipeline->arena);
 }
 
-static int reduce_partials(Rewrite *rewrite, const Splice *splice, int value, const Instr *instr,
-                           const Access *read)
+static Term *reduce_partials(Code *code, Splice *splice, int value, const Read *read G_GNUC_UNUSED)
 {
-    (void)read;
+    const Instr *instr = &splice->stage->code[value];
     if (!op_reduces(instr->op))
-        return -1;
+        return NULL;
     const Split *split = splice->data;
     const Partial *partial = &split->partials[value];
-    int each = rewrite_load(rewrite, &partial->value, partial->value.region.buffer->type.scalar, 0);
-    int total = rewrite_emit(rewrite, (Instr){instr->op, instr->type, 1, {each}});
+    Term *each = term_read(code, &partial->value, NULL, NULL, type_part(partial->value.buffer->type, 0));
+    Term *total = term_op(code, instr->op, instr->type, each, NULL, NULL), *positions[MAX_RANK];
     if (!op_finds_place(instr->op))
         return total;
-    partial->place.at[split->part_axis] = (Subscript){-1, total, .border = BORDER_CLAMP};
-    return rewrite_load(rewrite, &partial->place, instr->type, 0);
+    Border borders[MAX_RANK] = {0};
+    for (int axis = 0; axis < split->shape.rank; axis++)
+        positions[axis] = axis == split->part_axis ? total : term_axis(code, axis);
+    borders[split->part_axis] = BORDER_CLAMP;
+    return term_read(code, &partial->place, positions, borders, (Part){instr->type});
+}
+
+static Stage *second_round(Split *split)
+{
+    g_auto(Code) code;
+    code_begin(&code, &split->shape);
+    code.reduced = 1U << split->part_axis;
+    Term *indices[MAX_RANK];
+    for (int axis = 0; axis < split->stage->domain.rank; axis++)
+        indices[axis] = split->places[axis] < 0 ? term_size(&code, 0) : term_axis(&code, split->places[axis]);
+    Splice splice = {split->stage, indices, reduce_partials, split};
+    splice_code(&code, &splice);
+    copy_stores(&code, &splice, true);
+    return code_build(&code, split->pipeline->arena);
 }
 
 static void add_in_parts(Pipeline *pipeline, Scope *scope, Task *task)
 {
-    const Stage *stage = task->stage;
-    int64_t parts = reduction_parts(pipeline->target, &stage->domain, stage->reduced);
-    if (parts > 1) {
+    for (int64_t parts;
+         (parts = reduction_parts(pipeline->target, &task->stage->domain, task->stage->reduced)) > 1;) {
+        const Stage *stage = task->stage;
         int x = last_long_axis(&stage->domain, stage->domain.rank);
         bool parts_first = !(stage->reduced >> x & 1) && stage->domain.dims[x] >= parts;
         Split split = {pipeline,
@@ -125,8 +131,8 @@ static void add_in_parts(Pipeline *pipeline, Scope *scope, Task *task)
                        {parts_first, {parts}},
                        .partials = ARENA_NEW(pipeline->arena, Partial, stage->code_count)};
         for (int axis = 0; axis < stage->domain.rank; axis++) {
-            split.places[axis] = (Subscript){stage->reduced >> axis & 1 ? -1 : split.shape.rank, -1, 1};
-            if (split.places[axis].axis >= 0)
+            split.places[axis] = stage->reduced >> axis & 1 ? -1 : split.shape.rank;
+            if (split.places[axis] >= 0)
                 split.shape.dims[split.shape.rank++] = stage->domain.dims[axis];
         }
         split.part_axis = parts_first ? 0 : split.shape.rank++;
@@ -135,14 +141,7 @@ static void add_in_parts(Pipeline *pipeline, Scope *scope, Task *task)
         Task *first = task_new_stage(pipeline, first_round(&split), task);
         first->parted = true;
         g_ptr_array_add(scope->tasks, first);
-
-        Rewrite *rewrite = rewrite_new(pipeline->arena, &split.shape, 1U << split.part_axis);
-        Splice splice = {stage, split.places, reduce_partials, &split};
-        g_autofree int *values = rewrite_splice(rewrite, &splice);
-        copy_stores(rewrite, &splice, values, true);
-        task->stage = rewrite_finish(rewrite);
-        add_in_parts(pipeline, scope, task);
-        return;
+        task->stage = second_round(&split);
     }
     g_ptr_array_add(scope->tasks, task);
 }

@@ -1,4 +1,4 @@
-/* The planner's passes, a file each. plan.c lists them in order.
+/* The compiler's passes, which plan.c lists in order. `cldag plan --passes` prints the pipeline after each.
  *
  * Up to `prepare`, each element still has one writer. From there on only the order of tasks says what they
  * mean. */
@@ -8,42 +8,104 @@
 
 /* Matches each kernel's arguments with its signature, and checks its launch against the device. */
 bool pass_match(Pipeline *pipeline, GError **error);
+/* Refuses users' kernels for their certain faults. When optimising, turns those that are understood into
+ * stages, and spares the others any clearing that they do not need. */
+bool pass_understand(Pipeline *pipeline, GError **error);
 /* Refuses types that the device cannot compute with. */
 bool pass_require(Pipeline *pipeline, GError **error);
 
-/* Turns users' element-wise kernels into stages. */
-void pass_absorb(Pipeline *pipeline);
 /* Drops tasks with nothing to write and, when optimising, those that no output needs. */
 void pass_prune(Pipeline *pipeline);
-/* Leaves each stage one round of reductions. */
+
+/* Leaves each stage one round of reductions.
+ *     v = sum((a - sum(a) / n) ** 2)              ->   t = sum(a);  v = sum((a - t / n) ** 2) */
 void pass_phases(Pipeline *pipeline);
-/* Turns reductions of a few points into plain stages. */
-void pass_flatten(Pipeline *pipeline);
+
+/* Drops axes of one point, writes out short loops, and gives each reduction the form that suits its length.
+ *     reduce a[3, h, w] over axis 0               ->   a[0, y, x] + a[1, y, x] + a[2, y, x]
+ *     sum(a[k] * b[k] for k in range(n))          ->   reduce a * b over axis 0 */
+void pass_normalise(Pipeline *pipeline);
+
 /* Moves tasks that depend only on a batch's shared inputs to `once`. */
 void pass_hoist(Pipeline *pipeline);
 /* Makes one launch of many like kernels, and lets kernels read values on the device. */
 void pass_wrap(Pipeline *pipeline);
 /* Spares kernels the tiny work-groups that an awkward size would get. */
 void pass_regroup(Pipeline *pipeline);
-/* Gives kernels and libraries private buffers for regions that cannot be sub-buffers. */
+/* Gives kernels private buffers for regions that cannot be sub-buffers. */
 void pass_dense(Pipeline *pipeline);
-/* Gives each writer of a temporary its own buffer, where no reader spans two. */
+
+/* Gives each writer of a temporary its own buffer, where no reader spans two.
+ *     t[0] = f(a);  t[1] = g(a);  o = t[0] * t[1] ->   t0 = f(a);  t1 = g(a);  o = t0 * t1 */
 void pass_split(Pipeline *pipeline);
-/* Makes the readers of a copy read the original. */
+
+/* Makes the readers of a copy read the original.
+ *     b = a[5:];  c = b + 1                       ->   c = a[5:] + 1 */
 void pass_forward(Pipeline *pipeline);
-/* Lists the inputs, each cut down to the box that is read where that saves a transfer. */
+
+/* Lets stages fuse across a change of shape.
+ *     b = a + 1;  c = reshape(b);  o = 2 * c      ->   t = reshape(a);  c = t + 1;  o = 2 * c */
+void pass_reshapes(Pipeline *pipeline);
+
+/* Computes only the box of each temporary that is read.
+ *     b = f(a);  o = b[10:20]                     ->   b = f(a[10:20]);  o = b */
 void pass_crop(Pipeline *pipeline);
-/* Computes a stage inside its readers, where they crop, broadcast or reorder it. */
+
+/* Join stages over one domain. Each goes further than the one before: maps; reductions with the maps around
+ * them, but none that a window could take; stages that only share an array; and whatever windows and tiles
+ * have left. b = a * a;  c = b + 1                       ->   c = a * a + 1 */
+void pass_fuse_maps(Pipeline *pipeline);
+void pass_fuse_reductions(Pipeline *pipeline);
+void pass_fuse_siblings(Pipeline *pipeline);
+void pass_fuse_rest(Pipeline *pipeline);
+
+/* Compute a stage inside its readers. The first leaves what a window could take.
+ *     b = a * a;  c = b[1:] - b[:-1]              ->   c = a[1:] * a[1:] - a[:-1] * a[:-1] */
 void pass_inline(Pipeline *pipeline);
-/* Runs several steps of a loop of stages in one launch. */
-void pass_tile(Pipeline *pipeline);
-/* Joins stages over one domain: element-wise chains, stencils, and reductions with the stages around them. */
-void pass_fuse(Pipeline *pipeline);
-/* Makes one launch of many like stages over different regions. */
-void pass_merge(Pipeline *pipeline);
-/* Writes out a short last axis, such as colour, so that vectors run along the axis before it. */
+void pass_inline_rest(Pipeline *pipeline);
+
+/* Writes out short axes.
+ *     o[y, x, c] = a[y, x, c] * w[c]              ->   o[y, x, 0] = a[y, x, 0] * w[0];  o[y, x, 1] = … */
 void pass_unroll(Pipeline *pipeline);
-/* Splits long reductions into parts, for parallel work and pairwise sums. */
+
+/* Turns a reduction whose results share their loads into a loop for each result.
+ *     reduce a[i, k] * b[k, j] over k             ->   sum(a[i, k] * b[k, j] for k in range(n)) */
+void pass_fold(Pipeline *pipeline);
+
+/* Gives an array with a rim one writer.
+ *     v[1:-1] = f(u);  v[0] = u[0];  v[-1] = u[-1]  ->   v[i] = f(u) if 0 < i < n - 1 else u[i] */
+void pass_pieces(Pipeline *pipeline);
+
+/* Moves what does not change out of loops.
+ *     repeat { w = exp(a);  v = blur(u * w) }     ->   w = exp(a);  repeat { v = blur(u * w) } */
+void pass_invariants(Pipeline *pipeline);
+
+/* Puts a loop inside a stage, where no point needs another's values.
+ *     repeat t { s = 0.9 * s + a[t] }             ->   for each x: for t: s = 0.9 * s + a[t, x] */
+void pass_recurrences(Pipeline *pipeline);
+
+/* Transposes what a stage's loop reads across rows.
+ *     sum(a[i, k] * b[j, k] for k …)              ->   t = b transposed;  sum(a[i, k] * t[k, j] for k …) */
+void pass_pack(Pipeline *pipeline);
+
+/* Lists the inputs, each cut down to the box that is read where that saves a transfer. */
+void pass_list_inputs(Pipeline *pipeline);
+
+/* Takes several steps of a loop of stencils in each launch.
+ *     repeat 12 { v = blur(u) }                   ->   repeat 2 { v = blur(blur(blur(blur(blur(blur(u)))))) }
+ */
+void pass_time_tiles(Pipeline *pipeline);
+
+/* Places stages that read each other's neighbours in a sliding window or in tiles: see schedule/window.h and
+ * tiles.h. */
+void pass_stencils(Pipeline *pipeline);
+
+/* Makes one launch of many like stages over different regions.
+ *     o[0] = f(a[9]);  o[1] = f(a[8]);  …         ->   o[i] = f(a[table[i]]) */
+void pass_merge(Pipeline *pipeline);
+
+/* Splits long reductions into parts, for parallel work and pairwise sums.
+ *     s = sum(a)                                  ->   p[i] = sum(part i of a);  s = sum(p) */
 void pass_parts(Pipeline *pipeline);
 
 /* Adds the clearing and copying that kernels and loops expect, and turns plain copies into byte copies. */

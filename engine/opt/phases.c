@@ -1,19 +1,23 @@
 /* A stage may reduce what an earlier reduction of its own gave, as a variance does. Here each such round
  * becomes a stage of its own; `fuse` joins them again where a row can stay in the cache. */
 #include "ir/queries.h"
-#include "ir/rewrite.h"
+#include "ir/splice.h"
 #include "opt/passes.h"
 
-typedef struct {
-    Access *totals; /* by instruction; set for the reductions that have moved out */
-} Peeled;
-
-static int load_total(Rewrite *rewrite, const Splice *splice, int value, const Instr *instr,
-                      const Access *read)
+/* A buffer of totals has the domain's axes, with one element along those that are reduced. */
+static const Read *access_total(Code *code, const Region *totals)
 {
-    (void)read;
-    const Access *total = &((const Peeled *)splice->data)->totals[value];
-    return total->at ? rewrite_load(rewrite, total, instr->type, 0) : -1;
+    Term *positions[MAX_RANK];
+    for (int axis = 0; axis < code->domain.rank; axis++)
+        positions[axis] = code->reduced >> axis & 1 ? term_size(code, 0) : term_axis(code, axis);
+    return code_access(code, totals, positions, NULL);
+}
+
+static Term *load_total(Code *code, Splice *splice, int value, const Read *read G_GNUC_UNUSED)
+{
+    const Region *totals = (const Region *)splice->data + value;
+    return totals->buffer ? term_load(code, access_total(code, totals), type_part(totals->buffer->type, 0))
+                          : NULL;
 }
 
 /* Moves the first phase to a new task. */
@@ -23,23 +27,19 @@ static Task *peel(Pipeline *pipeline, Task *task, const int *phases)
     Shape kept = stage->domain;
     for (int axis = 0; axis < kept.rank; axis++)
         kept.dims[axis] = stage->reduced >> axis & 1 ? 1 : kept.dims[axis];
-    Peeled peeled = {ARENA_NEW(pipeline->arena, Access, stage->code_count)};
-    Rewrite *first = rewrite_new(pipeline->arena, &stage->domain, stage->reduced);
-    g_autofree int *values = rewrite_splice(first, &(Splice){stage});
+    g_autofree Region *totals = g_new0(Region, stage->code_count);
+    g_auto(Code) code;
+    code_begin(&code, &stage->domain);
+    code.reduced = stage->reduced;
+    Term **terms = splice_code(&code, &(Splice){stage});
     for (int value = 0; value < stage->code_count; value++) {
         if (phases[value] != 1 || !op_reduces(stage->code[value].op))
             continue;
-        Region totals = pipeline_buffer(pipeline, "totals", type_of(stage->code[value].type), &kept);
-        Access *access = &peeled.totals[value];
-        *access = access_in_order(pipeline->arena, &totals);
-        for (int axis = 0; axis < kept.rank; axis++)
-            access->at[axis].axis = stage->reduced >> axis & 1 ? -1 : axis;
-        rewrite_store(first, access, 0, values[value]);
+        totals[value] = pipeline_buffer(pipeline, "totals", type_of(stage->code[value].type), &kept);
+        code_store(&code, access_total(&code, &totals[value]), 0, terms[value], NULL);
     }
-    Rewrite *rest = rewrite_new(pipeline->arena, &stage->domain, stage->reduced);
-    rewrite_splice_whole(rest, &(Splice){stage, .replace = load_total, .data = &peeled});
-    task->stage = rewrite_finish(rest);
-    return task_new_stage(pipeline, rewrite_finish(first), task);
+    task->stage = splice_alone(pipeline->arena, (Splice){stage, .replace = load_total, .data = totals});
+    return task_new_stage(pipeline, code_build(&code, pipeline->arena), task);
 }
 
 void pass_phases(Pipeline *pipeline)

@@ -7,7 +7,7 @@
 static bool can_split(Writers *writers, Touches reads, Touches writes)
 {
     for (int i = 0; i < writes.count; i++)
-        if (touch_is_fixed(&writes.at[i]))
+        if (touch_is_fixed(&writes.at[i]) || !touch_fills(&writes.at[i]))
             return false;
     for (int i = 0; i < reads.count; i++) {
         const Touch *read = &reads.at[i], *write = writers_find(writers, read->region);

@@ -1,39 +1,94 @@
 #include "plan/plan.h"
 
 #include "ir/lowering.h"
+#include "ir/print.h"
+#include "ir/verify.h"
 #include "opt/passes.h"
 #include "plan/commands/commands.h"
 
-static bool (*const checks[])(Pipeline *pipeline, GError **error) = {pass_match, pass_lower, pass_require};
-
-static const struct {
+typedef struct {
+    const char *name;
     void (*run)(Pipeline *pipeline);
-    bool optimises; /* left out of the reference plan */
-} passes[] = {
-    // clang-format off
-    {pass_prune},
-    {pass_absorb, true},
-    {pass_phases},
-    {pass_flatten},
-    {pass_hoist},
-    {pass_wrap, true},
-    {pass_regroup, true},
-    {pass_dense},
-    {pass_split, true},
-    {pass_forward, true},
-    {pass_inline, true},
-    {pass_prune, true},
-    {pass_tile, true},
-    {pass_prune, true},
-    {pass_crop},
-    {pass_fuse, true},
-    {pass_merge, true},
-    {pass_unroll, true},
-    {pass_parts},
-    {pass_prepare},
-    {pass_share},
-    // clang-format on
+    bool (*check)(Pipeline *pipeline, GError **error); /* in place of `run` */
+    bool optimises;                                    /* left out of the reference plan */
+} Pass;
+
+// clang-format off
+#define CHECK(name) {#name, .check = pass_##name}
+#define PASS(name) {#name, pass_##name}
+#define OPTIMISATION(name) {#name, pass_##name, .optimises = true}
+
+/* Fusing and inlining come back after each pass that gives stages new shapes. */
+static const Pass passes[] = {
+    CHECK(match),
+    CHECK(understand),
+    CHECK(lower),
+    CHECK(require),
+    PASS(prune),
+    PASS(phases),
+    PASS(normalise),
+    PASS(hoist),
+    OPTIMISATION(wrap),
+    OPTIMISATION(regroup),
+    PASS(dense),
+    OPTIMISATION(split),
+    OPTIMISATION(forward),
+    OPTIMISATION(prune),
+    OPTIMISATION(crop),
+    OPTIMISATION(fuse_maps),
+    OPTIMISATION(reshapes),
+    OPTIMISATION(inline),
+    OPTIMISATION(unroll),
+    OPTIMISATION(fuse_maps),
+    OPTIMISATION(inline),
+    OPTIMISATION(fuse_reductions),
+    OPTIMISATION(fold),
+    OPTIMISATION(inline),
+    OPTIMISATION(unroll),
+    OPTIMISATION(pieces),
+    OPTIMISATION(fuse_maps),
+    OPTIMISATION(inline),
+    OPTIMISATION(merge),
+    OPTIMISATION(fuse_siblings),
+    OPTIMISATION(invariants),
+    OPTIMISATION(recurrences),
+    OPTIMISATION(inline),
+    OPTIMISATION(pack),
+    OPTIMISATION(prune),
+    PASS(list_inputs),
+    OPTIMISATION(time_tiles),
+    OPTIMISATION(stencils),
+    OPTIMISATION(inline_rest),
+    OPTIMISATION(fuse_rest),
+    OPTIMISATION(prune),
+    PASS(parts),
+    PASS(prepare),
+    PASS(share),
 };
+// clang-format on
+
+static bool run_passes(Pipeline *pipeline, GError **error)
+{
+    GString *listing = pipeline->options.passes;
+    bool verifies = listing || g_getenv("CLDAG_VERIFY_PASSES");
+    for (const Pass *pass = passes; pass < passes + G_N_ELEMENTS(passes); pass++) {
+        if (pass->optimises && pipeline->options.reference)
+            continue;
+        if (pass->run)
+            pass->run(pipeline);
+        else if (!pass->check(pipeline, error))
+            return false;
+        if (listing) {
+            g_string_append_printf(listing, "after %s\n", pass->name);
+            pipeline_print(pipeline, listing);
+        }
+        /* Once buffers share storage, what is read need not have been written under that name. */
+        const char *fault = verifies && pass->run != pass_share ? pipeline_verify(pipeline) : NULL;
+        if (fault)
+            return fail(error, ERROR_DEVICE, "cldag's pass '%s' broke the program: %s", pass->name, fault);
+    }
+    return true;
+}
 
 Plan *plan_new(const Graph *graph, const Target *target, const PlanOptions *options, GError **error)
 {
@@ -42,12 +97,8 @@ Plan *plan_new(const Graph *graph, const Target *target, const PlanOptions *opti
     *plan = (Plan){arena, graph, *target, options->reference};
 
     Pipeline *pipeline = pipeline_new(arena, graph, &plan->target, options);
-    for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
-        if (!checks[i](pipeline, error))
-            return NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(passes); i++)
-        if (!passes[i].optimises || !options->reference)
-            passes[i].run(pipeline);
+    if (!run_passes(pipeline, error))
+        return NULL;
     plan->notes = pipeline->notes;
 
     const Storage **homes = storage_assign(pipeline, plan, error);

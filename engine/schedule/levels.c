@@ -67,8 +67,7 @@ static void find_cheap(Levels *levels)
         for (int axis = 0; instr->op == OP_LOAD && axis < stage->reads[instr->read].region.buffer->shape.rank;
              axis++)
             along_row[value] = along_row[value] || stage->reads[instr->read].at[axis].axis == levels->axis_x;
-        levels->cheap[value] = instr->op == OP_PACK ||
-                               (instr->op != OP_SHIFT && from_cheap && (!from_row || instr->op == OP_CAST));
+        levels->cheap[value] = instr->op != OP_SHIFT && from_cheap && (!from_row || instr->op == OP_CAST);
     }
 }
 
@@ -101,12 +100,6 @@ typedef struct {
 
 static void keep_for(Levels *levels, GArray *readings, int level, int value)
 {
-    /* A list's items are read where the list is. */
-    for (; levels->stage->code[value].op == OP_PACK; value = levels->stage->code[value].args[1]) {
-        keep_for(levels, readings, level, levels->stage->code[value].args[0]);
-        if (levels->stage->code[value].arg_count == 1)
-            return;
-    }
     if (levels->level_of[value] == level || levels->cheap[value])
         return;
     Reading reading = {level, levels->stage->code[value].op == OP_SHIFT

@@ -1,4 +1,4 @@
-/* Sizes and thresholds that both the planner and the code generator go by. */
+/* Sizes and thresholds that the optimiser, the scheduler and the code generator all go by. */
 #pragma once
 
 #include <stddef.h>
@@ -16,11 +16,17 @@ enum {
     SHORT_AXIS = 4,
     /* The columns that a CPU's work-item reduces together. */
     CPU_STRIP = 2048,
-    /* The columns that a GPU's work-item takes in a stencil. */
+    /* The work-items that a GPU runs in step, and those of a usual work-group. */
+    WARP = 32,
+    GPU_GROUP = 256,
+    /* The least side of a tile that is transposed, and the most local memory for it. */
+    TURNED_SIDE = 32,
+    TURNED_BYTES = 20 << 10,
+    /* The columns that a GPU's work-item takes in a sliding window. */
     WINDOW_LANES = 4,
-    /* Shorter rows are not worth walking as a stencil. */
+    /* Shorter rows are not worth a sliding window. */
     NARROWEST_STENCIL = 16,
-    /* The farthest that one read of a fused stencil reaches along a row: less than a vector. */
+    /* The farthest that one read of a sliding window reaches along a row: less than a vector. */
     LONGEST_OFFSET = 15,
     WIDEST_HALO = 32,
 };

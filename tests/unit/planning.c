@@ -14,6 +14,10 @@ Target target_of(bool cpu, size_t alignment, bool out_of_order)
         .compute_units = cpu ? 8 : 132,
         .vector_bytes = cpu ? 64 : 4,
         .alignment = alignment,
+        .vector_registers = cpu ? 32 : 128,
+        .l1_bytes = 32 << 10,
+        .l2_bytes = 1 << 20,
+        .has_fma = true,
         .group_size = 1024,
         .group_dims = {1024, 1024, 64},
         .global_bytes = 1ul << 32,
@@ -31,6 +35,7 @@ Plan *plan_text(const char *text, const Signature *signature, const Target *targ
                 const PlanOptions *options)
 {
     g_autoptr(GError) error = NULL;
+    g_setenv("CLDAG_VERIFY_PASSES", "1", TRUE);
     g_autoptr(Document) document = document_parse(text, "test.xml", &error);
     Graph *graph = document ? graph_expand(document, NULL, EXPAND_RUN, &error) : NULL;
     for (guint i = 0; graph && i < graph->entries->len; i++)

@@ -18,20 +18,6 @@ static void widen(Arena *arena, GArray *footprints, const Region *region, bool w
     footprint->written |= writes;
 }
 
-/* A step of a loop touches only one position of a region that moves, and no buffer counts more than once. */
-static size_t traffic(const Stage *stage, const Footprint *footprint)
-{
-    double elements = 0, points = (double)shape_count(&stage->domain);
-    for (int i = 0; i < stage->read_count + stage->write_count; i++) {
-        const Region *region =
-            i < stage->read_count ? &stage->reads[i].region : &stage->writes[i - stage->read_count].region;
-        if (region->buffer == footprint->around.buffer)
-            elements += MIN((double)region_count(region), points);
-    }
-    return (size_t)MIN(elements, (double)region_count(&footprint->around)) *
-           type_size(footprint->around.buffer->type);
-}
-
 bool builder_add_stage(Builder *builder, GError **error)
 {
     Arena *arena = builder->plan->arena;
@@ -46,7 +32,7 @@ bool builder_add_stage(Builder *builder, GError **error)
     int count = (int)footprints->len;
     g_autofree Pointer *pointers = g_new(Pointer, count + 1);
     g_autofree const View **views = g_new(const View *, count + 1);
-    size_t bytes = 0;
+
     for (int i = 0; i < count; i++) {
         const Footprint *footprint = &g_array_index(footprints, Footprint, i);
         const Region *around = ARENA_COPY(arena, Region, &footprint->around, 1);
@@ -54,11 +40,15 @@ bool builder_add_stage(Builder *builder, GError **error)
                                  footprint->written, around);
         pointers[i] = (Pointer){around->buffer, (int64_t)(views[i]->offset / type_size(around->buffer->type)),
                                 footprint->written};
-        bytes += traffic(stage, footprint);
     }
-    builder->traffic = bytes;
+    Cost cost = task->tiling ? task->tiling->cost : (Cost){0};
+    if (!task->tiling)
+        cost.operations =
+            stage_operations(&builder->plan->target, stage, target_lanes(&builder->plan->target)) *
+            (double)shape_count(&stage->domain) / (task->parted ? (double)stage->domain.dims[0] : 1);
+    builder->traffic = (size_t)stage_bytes(stage, NULL);
 
-    Generated kernel = unit_add(builder->unit, &(Work){stage, task->parted, pointers, count});
+    Generated kernel = unit_add(builder->unit, &(Work){stage, task->tiling, task->parted, pointers, count});
     if (kernel.parameter_bytes > builder->plan->target.parameter_bytes)
         return fail_at(error, ERROR_DEVICE, task->nodes[0]->where,
                        "'%s' names more arrays and values than one kernel of the device '%s' can take\n"
@@ -82,7 +72,6 @@ bool builder_add_stage(Builder *builder, GError **error)
         launch->args[count + i] = (LaunchArg){LAUNCH_VALUE, .bytes = scalar_size(uniform->type),
                                               .parts = &parts[i], .part_count = 1};
     }
-    double points = (double)shape_count(&stage->domain) / (task->parted ? (double)stage->domain.dims[0] : 1);
-    builder_add(builder, COMMAND_LAUNCH, points * stage->code_count)->launch = launch;
+    builder_add(builder, COMMAND_LAUNCH, cost.operations)->launch = launch;
     return true;
 }

@@ -1,0 +1,230 @@
+/* Loads of scalars and vectors, and prefetches. */
+#include "codegen/writer.h"
+
+const char *shuffle_text(Writer *writer, Scalar type, const char *const *sources, const int *picks, int lanes)
+{
+    int last = 0;
+    for (int lane = 0; lane < lanes; lane++)
+        last = MAX(last, picks[lane] / lanes);
+    /* Compilers make one instruction of a vector built from two others, so the sources join one at a time. */
+    const char *result = NULL;
+    for (int source = MIN(last, 1); source <= last; source++) {
+        const char *items[MOST_LANES];
+        for (int lane = 0; lane < lanes; lane++) {
+            int from = picks[lane] / lanes;
+            items[lane] = from == source || (!result && from == 0)
+                              ? lane_of(writer, sources[from], picks[lane] % lanes)
+                              : lane_of(writer, result ? result : sources[0], lane);
+        }
+        result = define(writer, lanes_type(type, lanes), vector_of(writer, type, items, lanes));
+    }
+    return result;
+}
+
+const char *lane_offset(Writer *writer, const Address *address, int lane)
+{
+    return address->lanes ? lane_of(writer, address->lanes, lane)
+                          : text(writer, "%d * %s", lane, address->step_text);
+}
+
+static const char *load_one(Writer *writer, Scalar type, const char *pointer, const char *offset)
+{
+    return type == SCALAR_HALF ? text(writer, "vload_half(0, %s + %s)", pointer, offset)
+                               : text(writer, "%s[%s]", pointer, offset);
+}
+
+static const char *load_run(Writer *writer, Scalar type, const char *space, const char *pointer, bool aligned)
+{
+    /* PoCL's vload_half8 and vstore_half8 crash unless the vector is aligned, which a private copy is. */
+    if (writer->target->cpu && type == SCALAR_HALF) {
+        const char *bits = lanes_type(SCALAR_USHORT, writer->at.lanes);
+        return text(writer, "vload_half%d(0, (private const half *)&%s)", writer->at.lanes,
+                    define(writer, bits, text(writer, "LOAD(%s, %s, %s)", space, bits, pointer)));
+    }
+    if (writer->target->cpu)
+        return text(writer, "LOAD(%s, %s, %s)", space, lanes_type(type, writer->at.lanes), pointer);
+    if (aligned && type != SCALAR_HALF)
+        return text(writer, "*(%s const %s *)%s", space, lanes_type(type, writer->at.lanes), pointer);
+    return text(writer, "vload%s%d(0, %s)", type == SCALAR_HALF ? "_half" : "", writer->at.lanes, pointer);
+}
+
+/* Reads nothing beyond the first and last lane. */
+static const char *load_shuffled(Writer *writer, Scalar type, const Address *address)
+{
+    int lanes = writer->at.lanes, step = (int)address->step, picks[MOST_LANES], starts[LONGEST_SHUFFLE];
+    int low = MIN(0, step * (lanes - 1)), high = MAX(0, step * (lanes - 1));
+    const char *runs[LONGEST_SHUFFLE];
+    for (int run = 0; low + run * lanes <= high; run++) {
+        starts[run] = MIN(low + run * lanes, high - lanes + 1);
+        const char *pointer = text(writer, "(%s + %d)", address->pointer, starts[run]);
+        runs[run] =
+            define(writer, lanes_type(type, lanes), load_run(writer, type, address->space, pointer, false));
+    }
+    for (int lane = 0; lane < lanes; lane++) {
+        int run = (lane * step - low) / lanes;
+        picks[lane] = run * lanes + lane * step - starts[run];
+    }
+    return shuffle_text(writer, type, runs, picks, lanes);
+}
+
+static const char *load_lanes(Writer *writer, const Instr *load, const Address *address)
+{
+    if (!address->lanes && address->step == 1)
+        return load_run(
+            writer, load->type, address->space, address->pointer,
+            access_is_aligned(&writer->at.nest, &writer->at.nest.stage->reads[load->read], writer->at.lanes));
+    if (!address->lanes && writer->target->cpu && address->step != 0 && ABS(address->step) <= LONGEST_SHUFFLE)
+        return load_shuffled(writer, load->type, address);
+    const char *items[MOST_LANES];
+    const char *pointer = define(
+        writer, text(writer, "%s const %s *", address->space, scalar_name(load->type)), address->pointer);
+    for (int lane = 0; lane < writer->at.lanes; lane++)
+        items[lane] = load_one(writer, load->type, pointer, lane_offset(writer, address, lane));
+    return vector_of(writer, load->type, items, writer->at.lanes);
+}
+
+static const char *load_anywhere(Writer *writer, const Instr *load, int lanes)
+{
+    Address address = address_of(writer, &writer->at.nest.stage->reads[load->read], load->type, load->offset);
+
+    const char *type = lanes_type(load->type, lanes);
+    const char *value =
+        lanes > 1 ? load_lanes(writer, load, &address) : load_one(writer, load->type, address.pointer, "0");
+    if (address.lanes_present)
+        value = text(writer, "%s ? %s : (%s)(0)",
+                     mask_text(writer, address.lanes_present, SCALAR_INT, load->type, lanes),
+                     define(writer, type, value), type);
+    if (address.present)
+        value = text(writer, "(%s) ? %s : (%s)(0)", address.present, define(writer, type, value), type);
+    return value;
+}
+
+/* Whether a value is worked out from indices alone, so that neighbouring lanes are likely to be close. */
+static bool follows_from_indices(const Writer *writer, int value)
+{
+    const Stage *stage = writer->at.nest.stage;
+    g_autofree bool *needed = g_new0(bool, stage->code_count);
+    needed[value] = true;
+    stage_mark_inputs(stage, needed);
+    for (int input = 0; input <= value; input++)
+        if (needed[input] && value_is_vector(writer, input) &&
+            (stage->code[input].op == OP_LOAD || stage->code[input].op >= OP_STATE))
+            return false;
+    return true;
+}
+
+/* Whether a CPU's gather runs along a row, at positions that resampling has made. */
+static bool gathers_nearby(const Writer *writer, const Instr *load)
+{
+    const Access *read = &writer->at.nest.stage->reads[load->read];
+    const Buffer *buffer = read->region.buffer;
+    int last = buffer->shape.rank - 1;
+    if (!writer->target->cpu || last < 0 || !type_is_scalar(buffer->type) ||
+        scalar_size(load->type) != sizeof(float) || writer->at.lanes < 8 || writer->index != SCALAR_INT ||
+        writer->at.layout != LANES_PACKED)
+        return false;
+    for (int axis = 0; axis <= last; axis++) {
+        const Subscript *at = &read->at[axis];
+        if (subscript_loop(&writer->at.nest, at) == writer->at.nest.x ||
+            (at->value >= 0 && value_is_vector(writer, at->value)) != (axis == last) ||
+            (axis == last && at->axis >= 0))
+            return false;
+    }
+    return instr_at(writer, read->at[last].value)->type == SCALAR_INT &&
+           ABS(read->at[last].offset) <= LITERAL_OFFSET &&
+           read->region.box[last].hi - read->region.box[last].lo >= writer->at.lanes &&
+           follows_from_indices(writer, read->at[last].value);
+}
+
+/* Where all lanes fall within one vector's length of the row, one load and one shuffle serve them, and need
+ * no border. */
+static const char *load_nearby(Writer *writer, const Instr *load)
+{
+    const Access *read = &writer->at.nest.stage->reads[load->read];
+    int lanes = writer->at.lanes, last = read->region.buffer->shape.rank - 1;
+    const char *type = lanes_type(load->type, lanes), *places = lanes_type(SCALAR_UINT, lanes);
+    const char *position = value_text(writer, read->at[last].value, true),
+               *result = text(writer, "t%d", writer->temporaries++);
+    const char *least = define(
+        writer, "uint",
+        text(writer, "min(%s, %s)", lane_of(writer, position, 0), lane_of(writer, position, lanes - 1)));
+    const char *picks = define(writer, places, text(writer, "as_%s(%s) - %s", places, position, least));
+    const char *from = define(writer, "uint", text(writer, "%s + (%d)", least, (int)read->at[last].offset));
+    /* Only the reach is sure to lie within the array. */
+    Span box = read->region.box[last], reach = read->region.moves ? box : read->region.reach[last];
+    emit_variable(writer, type, result, NULL);
+    emit_if(writer, "RARELY(%s - %s >= (uint)%s || ANY_SET(%s >= %dU))", from,
+            size_arg(writer, "least", reach.lo - box.lo),
+            size_arg(writer, "starts", MAX(reach.hi - reach.lo - lanes + 1, 0)), picks, lanes);
+    emit_set(writer, result, "%s", load_anywhere(writer, load, lanes));
+    emit_else(writer);
+    Subscript at[MAX_RANK];
+    for (int axis = 0; axis <= last; axis++)
+        at[axis] = axis < last ? read->at[axis] : (Subscript){-1, -1};
+    Address row = address_of(writer, &(Access){read->region, at}, load->type, 0);
+    const char *run =
+        load_run(writer, load->type, row.space, text(writer, "%s + %s", row.pointer, from), false);
+    emit_set(writer, result, "(%s) ? __builtin_shufflevector(%s, %s) : (%s)(0)",
+             row.present ? row.present : "1", define(writer, type, run), picks, type);
+    emit_end(writer);
+    return result;
+}
+
+const char *load_text(Writer *writer, int value)
+{
+    const Instr *load = instr_at(writer, value);
+    if (value_is_vector(writer, value) && gathers_nearby(writer, load))
+        return load_nearby(writer, load);
+    g_array_append_val(writer->at.loads, value);
+    return load_anywhere(writer, load, value_is_vector(writer, value) ? writer->at.lanes : 1);
+}
+
+/* Whether two reads run along the same row of a buffer, a few elements apart at most. */
+static bool share_row(const Writer *writer, const Access *a, const Access *b)
+{
+    const Buffer *buffer = a->region.buffer;
+    bool within_row = false;
+    for (int axis = 0; axis < buffer->shape.rank && b->region.buffer == buffer; axis++) {
+        int64_t gap =
+            a->region.box[axis].lo + a->at[axis].offset - b->region.box[axis].lo - b->at[axis].offset;
+        within_row = within_row || (a->at[axis].axis >= 0 &&
+                                    writer->at.nest.loop_of[a->at[axis].axis] == writer->at.nest.x);
+        if (a->at[axis].axis != b->at[axis].axis || a->at[axis].value != b->at[axis].value ||
+            ABS(gap) > (within_row ? OPENCL_LANES : 0))
+            return false;
+    }
+    return b->region.buffer == buffer;
+}
+
+void access_prefetch(Writer *writer, const Access *access, int loop, const char *distance)
+{
+    Type type = access->region.buffer->type;
+    int64_t along, ahead, size = (int64_t)type_size(type);
+    if (loop < 0 || writer->at.layout != LANES_PACKED ||
+        !access_step(&writer->at.nest, access, writer->at.nest.x, &along) ||
+        !access_step(&writer->at.nest, access, loop, &ahead) || along > LONGEST_SHUFFLE || along == 0 ||
+        ahead == 0)
+        return;
+    Address address = address_of(writer, access, type_part(type, 0).scalar, 0);
+    for (int64_t offset = 0; offset < along * size * writer->at.lanes && *address.space == 'g';
+         offset += CACHE_LINE)
+        emit_do(writer, "PREFETCH((global const char *)%s + (long)%s * (%s * %d) + %d)", address.pointer,
+                loop == writer->at.nest.x ? number(writer, ahead) : size_arg(writer, "step", ahead), distance,
+                (int)size, (int)offset);
+}
+
+static const Access *load_access(const Writer *writer, guint load)
+{
+    return &writer->at.nest.stage->reads[instr_at(writer, g_array_index(writer->at.loads, int, load))->read];
+}
+
+void loads_prefetch(Writer *writer, int loop, const char *distance)
+{
+    for (guint i = 0; i < writer->at.loads->len; i++) {
+        guint same = 0;
+        while (same < i && !share_row(writer, load_access(writer, i), load_access(writer, same)))
+            same++;
+        if (same == i)
+            access_prefetch(writer, load_access(writer, i), loop, distance);
+    }
+}

@@ -1,0 +1,309 @@
+/* Stages whose points are all computed by themselves. The interior goes to the schedule's register tiles, and
+ * the edges to forms of the stage that still have their borders. */
+#include "codegen/writer.h"
+
+static bool has_edges(const Schedule *schedule, int loop)
+{
+    return schedule->interior[loop].lo > 0 || schedule->interior[loop].hi < schedule->nest.extents[loop];
+}
+
+static const char *both(Writer *writer, const char *a, const char *b)
+{
+    return a ? text(writer, "%s && %s", a, b) : b;
+}
+
+/* Narrows a condition to where `span` points from `first` on lie in the interior of a loop, and before any
+ * `hi`. */
+static const char *within(Writer *writer, const char *condition, int loop, const char *first, int64_t span,
+                          const char *hi)
+{
+    Span interior = writer->schedule->interior[loop];
+    if (interior.lo > 0)
+        condition =
+            both(writer, condition, text(writer, "%s >= %s", first, size_arg(writer, "lo", interior.lo)));
+    if (interior.hi < writer->at.nest.extents[loop])
+        condition =
+            both(writer, condition,
+                 text(writer, "%s + %d <= %s", first, (int)span, size_arg(writer, "hi", interior.hi)));
+    return hi && span > 1 ? both(writer, condition, text(writer, "%s + %d <= %s", first, (int)span, hi))
+                          : condition;
+}
+
+/* The condition for a block's outer loops, whose row loop is at `top`; NULL if there is none. */
+static const char *rows_within(Writer *writer, const char *const *hi)
+{
+    const Schedule *schedule = writer->schedule;
+    const char *condition = NULL;
+    for (int loop = 0; loop < schedule->nest.x; loop++)
+        condition = loop == schedule->row_loop
+                        ? within(writer, condition, loop, "top", schedule->rows, hi ? hi[loop] : NULL)
+                        : within(writer, condition, loop, loop_name(writer, loop), 1, NULL);
+    return condition;
+}
+
+static void enter_block(Writer *writer)
+{
+    if (writer->schedule->row_loop >= 0)
+        emit_index(writer, loop_name(writer, writer->schedule->row_loop), "top");
+    writer_use(writer, writer->schedule->block, writer->schedule->lanes);
+}
+
+/* Opens a statement that runs for each row of a block, but none from `hi` on. */
+static void open_rows(Writer *writer, const char *const *hi)
+{
+    const Schedule *schedule = writer->schedule;
+    const char *end = text(writer, "top + %d", schedule->rows);
+    if (schedule->row_loop < 0)
+        emit_block(writer);
+    else
+        emit_for(writer, loop_name(writer, schedule->row_loop), "top",
+                 hi ? text(writer, "min(%s, %s)", end, hi[schedule->row_loop]) : end, "1")
+            ->unroll = 1;
+}
+
+/* How far before `from` the first store is aligned. Only aligned vectors can bypass the cache. */
+static const char *misalignment(Writer *writer)
+{
+    const Stage *stage = writer->at.nest.stage;
+    const Access *write = &stage->writes[stage->stores->write];
+    Scalar type = instr_at(writer, stage->stores->value)->type;
+    int64_t step;
+    if (stage->stores->during || !access_step(&writer->at.nest, write, writer->at.nest.x, &step) ||
+        step != 1 || !type_is_scalar(write->region.buffer->type))
+        return NULL;
+    emit_variable(writer, writer->idx, "early", NULL);
+    emit_block(writer);
+    emit_index(writer, "x", "from");
+    emit_set(writer, "early", "(size_t)%s / %zu %% %d", address_of(writer, write, type, 0).pointer,
+             scalar_size(type), writer->at.lanes);
+    emit_end(writer);
+    return "early";
+}
+
+/* From `from` up to `to`, which hold at least one step or none. The first and last steps overlap their
+ * neighbours, which is harmless since a stage never reads what it writes. */
+static void write_cpu_vectors(Writer *writer, int vectors, bool aligns)
+{
+    int step = writer->at.lanes * vectors;
+    stores_prepare(writer, (Stores){0}, 1U << writer->at.nest.x);
+    if (step == 1) {
+        emit_for(writer, "x", "from", "to", "1");
+    } else {
+        const char *early = aligns && writer->at.lanes > 1 ? misalignment(writer) : NULL;
+        emit_for(writer, "at", early ? "from < to ? from - early : to" : "from", "to", number(writer, step));
+        emit_index(writer, "x", early ? "min(max(at, from), to - %d)" : "min(at, to - %d)", step);
+    }
+    stores_write(writer, (Stores){0});
+    if (step > 1 && !writer->at.loops)
+        loads_prefetch(writer, writer->at.nest.x, CPU_AHEAD);
+    emit_end(writer);
+}
+
+/* `ragged` says that the box may be narrower than a vector. */
+static void write_cpu_rows(Writer *writer, const char *const *lo, const char *const *hi, bool ragged)
+{
+    const Schedule *schedule = writer->schedule;
+    int x = schedule->nest.x;
+    bool edged = has_edges(schedule, x) || ragged, aligns = writer->at.streams || ragged;
+    if (edged) {
+        emit_index(writer, "from", "clamp(%s, %s, %s)", size_arg(writer, "lo", schedule->interior[x].lo),
+                   lo[x], hi[x]);
+        emit_index(writer, "end", "min(%s, %s)", size_arg(writer, "hi", schedule->interior[x].hi), hi[x]);
+        emit_index(writer, "to", "end - from < %d ? from : end", schedule->lanes);
+    } else {
+        emit_index(writer, "from", "%s", lo[x]);
+        emit_index(writer, "to", "%s", hi[x]);
+    }
+    if (schedule->block) {
+        emit_let(writer, "bool", "inner", "%s",
+                 both(writer, rows_within(writer, hi),
+                      text(writer, "to - from >= %d", schedule->lanes * schedule->vectors)));
+        emit_if(writer, "inner");
+        enter_block(writer);
+        write_cpu_vectors(writer, schedule->vectors, aligns);
+        emit_end(writer);
+    }
+    open_rows(writer, hi);
+    emit_if(writer, schedule->block ? "!inner" : "true");
+    writer_use(writer, schedule->row, schedule->lanes);
+    if (schedule->strip)
+        sequential_write_strip(writer, "from", "to");
+    else
+        write_cpu_vectors(writer, 1, aligns);
+    emit_end(writer);
+    if (edged) {
+        emit_for(writer, "rest", lo[x], text(writer, "%s - (to - from)", hi[x]), "1")->unroll = 1;
+        emit_index(writer, "x", "rest < from ? rest : rest + (to - from)");
+        stores_write(writer, (Stores){0});
+        emit_end(writer);
+    }
+    emit_end(writer);
+}
+
+static void write_cpu_box(Writer *writer, const char *const *lo, const char *const *hi, bool ragged)
+{
+    const Schedule *schedule = writer->schedule;
+    for (int loop = 0; loop < schedule->nest.x; loop++) {
+        bool blocked = loop == schedule->row_loop;
+        emit_for(writer, blocked ? "top" : loop_name(writer, loop), lo[loop], hi[loop],
+                 number(writer, blocked ? schedule->rows : 1));
+    }
+    write_cpu_rows(writer, lo, hi, ragged);
+    for (int loop = 0; loop < schedule->nest.x; loop++)
+        emit_end(writer);
+}
+
+/* A work-item takes a box. The last along x also takes any points that would not fill a block. */
+static void write_for_cpu(Writer *writer)
+{
+    const Schedule *schedule = writer->schedule;
+    const Nest *nest = &schedule->nest;
+    const char *lo[MAX_RANK], *hi[MAX_RANK], *position = define(writer, writer->idx, "get_global_id(0)");
+    writer->groups = writer->group_size = 1;
+    for (int loop = nest->count; loop-- > 0;) {
+        int64_t spare = loop == nest->x ? schedule->lanes * schedule->vectors - 1 : 0;
+        int64_t count = MAX(ceil_div(nest->extents[loop] - spare, schedule->tile[loop]), 1);
+        const char *boxes = size_arg(writer, text(writer, "boxes %d", loop), count);
+        const char *size = size_arg(writer, text(writer, "box %d", loop), schedule->tile[loop]);
+        const char *box = define(writer, writer->idx, text(writer, "%s %% %s", position, boxes));
+        position = define(writer, writer->idx, text(writer, "%s / %s", position, boxes));
+        lo[loop] = define(writer, writer->idx, text(writer, "%s * %s", box, size));
+        hi[loop] = define(writer, writer->idx,
+                          text(writer, "%s == %s - 1 ? %s : %s + %s", box, boxes, loop_extent(writer, loop),
+                               lo[loop], size));
+        writer->groups *= count;
+    }
+    write_cpu_box(writer, lo, hi, false);
+}
+
+/* The block that starts at `top` and `left`, or near an edge its points one by one. Without `hi`, all exist.
+ */
+static void write_gpu_block(Writer *writer, const char *const *hi)
+{
+    const Schedule *schedule = writer->schedule;
+    int x = schedule->nest.x, lanes = schedule->lanes,
+        step = (int)schedule_vector_step(writer->target, lanes);
+    const char *inner = within(writer, rows_within(writer, hi), x, "left",
+                               (schedule->vectors - 1) * step + lanes, hi ? hi[x] : NULL);
+    emit_if(writer, "%s", !schedule->block ? "false" : inner ? inner : "true");
+    if (schedule->block) {
+        emit_index(writer, "x", "left");
+        enter_block(writer);
+        stores_write(writer, (Stores){0});
+    }
+    if (inner || !schedule->block) {
+        emit_else(writer);
+        open_rows(writer, hi);
+        emit_for(writer, "point", "0", number(writer, schedule->vectors * lanes), "1")->unroll = 1;
+        emit_index(writer, "x", "left + point / %1$d * %2$d + point %% %1$d", lanes, step);
+        emit_if(writer, hi ? "x < %s" : "true", hi ? hi[x] : "");
+        stores_write(writer, (Stores){0});
+        for (int i = 0; i < 3; i++)
+            emit_end(writer);
+    }
+    emit_end(writer);
+}
+
+/* A warp takes a block's rows of neighbouring columns, and the last of each row or column steps back to end
+ * with the domain. The warps of a group lie one above the other where they have reads in common. */
+static void write_gpu_blocks(Writer *writer)
+{
+    const Schedule *schedule = writer->schedule;
+    const Nest *nest = &schedule->nest;
+    int64_t width = schedule_vector_step(writer->target, schedule->lanes) * schedule->vectors;
+    int64_t across = ceil_div(nest->extents[nest->x], width), rows = 1;
+    for (int loop = 0; loop < nest->x; loop++)
+        rows *= ceil_div(nest->extents[loop], loop == schedule->row_loop ? schedule->rows : 1);
+    int stack = rows >= 16 && stage_has(nest->stage, OP_COUNTER, OP_COUNTER) ? GPU_GROUP / WARP : 1;
+    int64_t items = across * round_up(rows, stack) * WARP;
+    writer->group_size = gpu_group_size(
+        writer, items < (int64_t)writer->target->compute_units * GPU_GROUP * 2 ? 2 * WARP : GPU_GROUP);
+    writer->groups = ceil_div(items, writer->group_size);
+
+    const char *columns = size_arg(writer, "across", across), *type = text(writer, "u%s", writer->idx);
+    emit_let(writer, type, "warp", "get_global_id(0) / %d", WARP);
+    emit_let(writer, type, "row", "warp / %1$d / %2$s * %1$d + warp %% %1$d", stack, columns);
+    emit_return_if(writer, text(writer, "row >= %s", size_arg(writer, "rows", rows)));
+    emit_index(writer, "left", "min((%s)(warp / %d %% %s) * %d, %s - %d) + (%s)(get_global_id(0) %% %d) * %d",
+               writer->idx, stack, columns, (int)width, loop_extent(writer, nest->x), (int)width, writer->idx,
+               WARP, schedule->lanes);
+    const char *position = "row";
+    for (int loop = nest->x; loop-- > 0;) {
+        int each = loop == schedule->row_loop ? schedule->rows : 1;
+        const char *count = each > 1 ? size_arg(writer, "down", ceil_div(nest->extents[loop], each))
+                                     : loop_extent(writer, loop);
+        const char *place = loop == 0 ? position : text(writer, "%s %% %s", position, count);
+        if (each > 1)
+            emit_index(writer, "top", "min((%s)(%s) * %d, %s - %d)", writer->idx, place, each,
+                       loop_extent(writer, loop), each);
+        else
+            emit_index(writer, loop_name(writer, loop), "%s", place);
+        position = define(writer, type, text(writer, "%s / %s", position, count));
+    }
+    write_gpu_block(writer, NULL);
+}
+
+/* A work-item takes one point, or one aligned vector. */
+static void write_gpu_vectors(Writer *writer)
+{
+    const Nest *nest = &writer->schedule->nest;
+    int lanes = writer->schedule->lanes;
+    int64_t per_row = ceil_div(nest->extents[nest->x], lanes),
+            items = per_row * nest_points(nest, nest_outer(nest));
+    writer->group_size = gpu_group_size(writer, GPU_GROUP);
+    writer->groups = ceil_div(items, writer->group_size);
+
+    const char *across = size_arg(writer, "across", per_row), *length = loop_extent(writer, nest->x);
+    emit_index(writer, "item", "get_global_id(0)");
+    emit_return_if(writer, text(writer, "item >= %s", size_arg(writer, "items", items)));
+    emit_index(writer, "left", "%s * %d", nest->x > 0 ? text(writer, "item %% %s", across) : "item", lanes);
+    loops_decode(writer, nest_outer(nest), text(writer, "item / %s", across));
+    emit_if(writer, "left + %d <= %s", lanes, length);
+    emit_index(writer, "x", "left");
+    writer->at.lanes = lanes;
+    stores_write(writer, (Stores){0});
+    if (lanes > 1) {
+        emit_else(writer);
+        emit_for(writer, "x", "left", length, "1");
+        stores_write(writer, (Stores){0});
+        emit_end(writer);
+    }
+    emit_end(writer);
+}
+
+void write_points(Writer *writer)
+{
+    (writer->target->cpu       ? write_for_cpu
+     : writer->schedule->block ? write_gpu_blocks
+                               : write_gpu_vectors)(writer);
+}
+
+void write_box(Writer *writer, const char *const *lo, const char *const *hi, const Shape *most)
+{
+    const Schedule *schedule = writer->schedule;
+    const Nest *nest = &schedule->nest;
+    if (writer->target->cpu) {
+        write_cpu_box(writer, lo, hi, true);
+        return;
+    }
+    int64_t counts[MAX_RANK], items = 1;
+    for (int loop = 0; loop < nest->count; loop++)
+        items *= counts[loop] =
+            ceil_div(most->dims[nest->axis_of[loop]], loop == schedule->row_loop ? schedule->rows : 1);
+    emit_for(writer, "item", "get_local_id(0)", number(writer, items), number(writer, writer->group_size))
+        ->unroll = 1;
+    const char *position = "(uint)item", *exists = NULL;
+    for (int loop = nest->count; loop-- > 0;) {
+        const char *name = loop == nest->x              ? "left"
+                           : loop == schedule->row_loop ? "top"
+                                                        : loop_name(writer, loop);
+        emit_index(writer, name, "%s + %s %% %d * %d", lo[loop], position, (int)counts[loop],
+                   loop == schedule->row_loop ? schedule->rows : 1);
+        position = text(writer, "%s / %d", position, (int)counts[loop]);
+        exists = both(writer, exists, text(writer, "%s < %s", name, hi[loop]));
+    }
+    emit_if(writer, "%s", exists);
+    write_gpu_block(writer, hi);
+    emit_end(writer);
+    emit_end(writer);
+}

@@ -1,0 +1,219 @@
+/* A stage's own loops: folds, and loops with states. The variable of a fold or a state is declared before its
+ * loop, and whatever does not depend on the counter is computed there too. */
+#include "codegen/accumulate.h"
+
+#include <math.h>
+
+/* The ends that share one loop. */
+typedef struct {
+    Writer *writer;
+    int counter;
+    bool *ends;            /* by instruction */
+    GArray *variables;     /* int: the folds and the updates of states */
+    const char *subscript; /* of the variables, where they are arrays; else "" */
+} Sequence;
+
+static int variable_at(const Sequence *sequence, guint index)
+{
+    return g_array_index(sequence->variables, int, index);
+}
+
+/* The value that a variable stands for inside the loop: a fold itself, or an update's state. */
+static int held_by(const Writer *writer, int variable)
+{
+    return instr_at(writer, variable)->op == OP_UPDATE ? instr_at(writer, variable)->args[0] : variable;
+}
+
+static const char *variable_name(const Sequence *sequence, int held)
+{
+    return text(sequence->writer, "s%d%s", held, sequence->subscript);
+}
+
+/* An end must wait for a later loop if it needs the result of another with the same counter. */
+static Sequence gather(Writer *writer, int first, const bool *needed, unsigned except)
+{
+    const Stage *stage = writer->at.nest.stage;
+    Sequence sequence = {writer, loop_counter(stage, first),
+                         ARENA_NEW(writer->arena, bool, stage->code_count),
+                         arena_array(writer->arena, sizeof(int)), ""};
+    g_autofree bool *waits = g_new0(bool, stage->code_count), *listed = g_new0(bool, stage->code_count);
+    for (int value = first, inputs[MAX_RANK]; value < stage->code_count; value++) {
+        const Instr *instr = &stage->code[value];
+        for (int i = writer->at.known[value] ? 0 : instr_inputs(stage, instr, inputs); i-- > 0;)
+            waits[value] = waits[value] || waits[inputs[i]] || sequence.ends[inputs[i]];
+        sequence.ends[value] = op_ends_loop(instr->op) && needed[value] && !writer->at.known[value] &&
+                               !waits[value] && loop_counter(stage, value) == sequence.counter &&
+                               !(instr->loops & ~writer->at.loops) &&
+                               !(writer->at.nest.varies[value] & except);
+        if (!sequence.ends[value])
+            continue;
+        for (int at = op_folds(instr->op) ? value : instr->args[1]; at && !listed[at];
+             at = stage->code[at].args[2]) {
+            listed[at] = true;
+            g_array_append_val(sequence.variables, at);
+        }
+    }
+    /* A loop runs once, so it takes along every store that belongs to its states. */
+    for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
+        if (store->during && listed[stage->code[store->during].args[1]])
+            sequence.ends[store->during] = true;
+    return sequence;
+}
+
+/* Defines what the turns need and can have at this point. */
+static void prepare_turn(const Sequence *sequence, unsigned except)
+{
+    Writer *writer = sequence->writer;
+    g_autofree int *wanted = g_new(int, sequence->variables->len + 1);
+    for (guint i = 0; i < sequence->variables->len; i++)
+        wanted[i] = instr_at(writer, variable_at(sequence, i))->args[1];
+    values_write(writer, wanted, (int)sequence->variables->len, except);
+    stores_prepare(writer, (Stores){.during = sequence->ends}, except);
+}
+
+static void start_variables(const Sequence *sequence)
+{
+    Writer *writer = sequence->writer;
+    for (guint i = 0; i < sequence->variables->len; i++) {
+        int held = held_by(writer, variable_at(sequence, i));
+        const Instr *instr = instr_at(writer, held);
+        double empty = instr->op == OP_FOLD_SUM ? 0 : instr->op == OP_FOLD_MIN ? INFINITY : -INFINITY;
+        values_write(writer, &instr->args[1], instr->op == OP_STATE, 0);
+        emit_set(writer, variable_name(sequence, held), "%s",
+                 instr->op == OP_STATE ? value_text(writer, instr->args[1], false)
+                                       : literal_text(writer, instr->type, number_float(empty)));
+    }
+}
+
+static void declare_variables(const Sequence *sequence, const char *size)
+{
+    for (guint i = 0; i < sequence->variables->len; i++) {
+        int held = held_by(sequence->writer, variable_at(sequence, i));
+        emit_variable(sequence->writer, value_type(sequence->writer, held),
+                      text(sequence->writer, "s%d%s", held, size), NULL);
+    }
+}
+
+/* A GPU needs the loads of several turns in flight. */
+static int unrolling(const Sequence *sequence)
+{
+    const Stage *stage = sequence->writer->at.nest.stage;
+    const Instr *counter = &stage->code[sequence->counter];
+    int body = 1;
+    for (const Instr *instr = stage->code; instr < stage->code + stage->code_count; instr++) {
+        if (instr->op == OP_COUNTER && instr->axis > counter->axis)
+            return 1;
+        body += instr->loops >> counter->axis & 1;
+    }
+    int most = sequence->writer->target->cpu ? 1 : stage_stores_in_loops(stage) ? 32 : 8;
+    while (most > 1 && most * body > 512)
+        most /= 2;
+    return most;
+}
+
+static void open_loop(const Sequence *sequence)
+{
+    Writer *writer = sequence->writer;
+    const Instr *counter = instr_at(writer, sequence->counter);
+    values_write(writer, counter->args, 2, 0);
+    int unroll = unrolling(sequence);
+    Statement *loop =
+        emit_for(writer, text(writer, "v%d", sequence->counter), value_text(writer, counter->args[0], false),
+                 value_text(writer, counter->args[1], false), "1");
+    loop->type = scalar_name(counter->type);
+    loop->unroll = unroll;
+    writer->at.known[sequence->counter] = true;
+    writer->at.loops |= 1U << counter->axis;
+}
+
+static void define_from_variable(const Sequence *sequence, int value, int held)
+{
+    Writer *writer = sequence->writer;
+    emit_let(writer, value_type(writer, value), text(writer, "v%d", value), "%s",
+             variable_name(sequence, held));
+    writer->at.known[value] = true;
+}
+
+static void write_turn(const Sequence *sequence)
+{
+    Writer *writer = sequence->writer;
+    for (guint i = 0; i < sequence->variables->len; i++) {
+        int variable = variable_at(sequence, i), held = held_by(writer, variable);
+        if (held != variable)
+            define_from_variable(sequence, held, held);
+    }
+    prepare_turn(sequence, 0);
+    stores_write(writer, (Stores){.during = sequence->ends});
+    for (guint i = 0; i < sequence->variables->len; i++) {
+        const Instr *instr = instr_at(writer, variable_at(sequence, i));
+        int held = held_by(writer, variable_at(sequence, i)),
+            lanes = value_is_vector(writer, held) ? writer->at.lanes : 1;
+        const char *name = variable_name(sequence, held),
+                   *next = value_text(writer, instr->args[1], lanes > 1);
+        emit_set(writer, name, "%s",
+                 instr->op == OP_UPDATE ? next
+                 : instr->op == OP_FOLD_SUM
+                     ? accumulation_text(writer, instr->args[1], lanes, name)
+                     : running_extreme(writer, instr->op == OP_FOLD_MAX, instr->type, lanes, name, next));
+    }
+}
+
+static void define_results(const Sequence *sequence)
+{
+    const Stage *stage = sequence->writer->at.nest.stage;
+    for (int value = 0; value < stage->code_count; value++)
+        if (sequence->ends[value])
+            define_from_variable(sequence, value,
+                                 stage->code[value].op == OP_RESULT ? stage->code[value].args[0] : value);
+}
+
+void sequential_write(Writer *writer, int end, const bool *needed, unsigned except)
+{
+    Sequence sequence = gather(writer, end, needed, except);
+    /* Results of one loop may be asked for at different times, and the loop then runs again under other
+     * names. */
+    sequence.subscript = text(writer, "_%d", writer->temporaries++);
+    prepare_turn(&sequence, 0);
+    declare_variables(&sequence, sequence.subscript);
+    start_variables(&sequence);
+    open_loop(&sequence);
+    write_turn(&sequence);
+    emit_end(writer);
+    define_results(&sequence);
+}
+
+static void open_vectors(Writer *writer, const char *from, const char *to)
+{
+    emit_for(writer, "j", "0", "vectors", "1");
+    emit_index(writer, "x", "min(%s + j * %d, %s - %d)", from, writer->at.lanes, to, writer->at.lanes);
+}
+
+void sequential_write_strip(Writer *writer, const char *from, const char *to)
+{
+    const Stage *stage = writer->at.nest.stage;
+    bool *all = ARENA_NEW(writer->arena, bool, stage->code_count);
+    int first = -1;
+    for (int value = stage->code_count; value-- > 0;) {
+        all[value] = true;
+        first = op_ends_loop(stage->code[value].op) && !stage->code[value].loops ? value : first;
+    }
+    Sequence sequence = gather(writer, first, all, 0);
+    sequence.subscript = "[j]";
+    emit_index(writer, "vectors", "(%s - %s + %d) / %d", to, from, writer->at.lanes - 1, writer->at.lanes);
+    declare_variables(&sequence, text(writer, "[%d]", writer->schedule->strip + 2));
+    open_vectors(writer, from, to);
+    start_variables(&sequence);
+    emit_end(writer);
+
+    open_loop(&sequence);
+    prepare_turn(&sequence, 1U << writer->at.nest.x);
+    open_vectors(writer, from, to);
+    write_turn(&sequence);
+    emit_end(writer);
+    emit_end(writer);
+
+    open_vectors(writer, from, to);
+    define_results(&sequence);
+    stores_write(writer, (Stores){0});
+    emit_end(writer);
+}

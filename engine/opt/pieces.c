@@ -1,0 +1,310 @@
+/* An array that is written as an interior and a rim gets one stage over all of it, which picks the piece by
+ * its indices. It can then share a window or tiles with others; in the interior, the choice costs nothing.
+ *
+ * A piece that reads other pieces, as v[0] = v[1] does, goes in a later layer, which is a stage of its own.
+ */
+#include "ir/roles.h"
+#include "ir/splice.h"
+#include "ir/writers.h"
+#include "opt/passes.h"
+#include "schedule/group.h"
+#include "schedule/limits.h"
+
+enum {
+    MOST_PIECES = 32,
+    WIDEST_RIM = 8,
+    /* Each array takes a walk through the pipeline. */
+    MOST_WORK = 1 << 20,
+};
+
+typedef struct {
+    Pipeline *pipeline;
+    const Usage *usage;
+    const Buffer *buffer;
+    Touches pieces;
+    int layers[MOST_PIECES];
+    const Buffer *below; /* what the layers so far have made */
+    const Access *piece; /* in hand */
+} Patching;
+
+static bool is_simple(const Touch *write)
+{
+    const Stage *stage = task_open_stage(write->task);
+    return stage && !stage->reduced && !stage_has_uneven_loops(stage) &&
+           write_invert(NULL, stage, touch_access(write), NULL, NULL);
+}
+
+static bool is_interior(const Shape *inner, const Shape *frame)
+{
+    bool near = inner->rank == frame->rank;
+    for (int axis = 0; axis < frame->rank && near; axis++) {
+        int64_t rim = frame->dims[axis] - inner->dims[axis];
+        near = rim >= 0 && rim <= 2 * WIDEST_RIM && 4 * rim <= frame->dims[axis];
+    }
+    return near && !shape_equal(inner, frame);
+}
+
+static bool is_wholly_written(const Usage *usage, const Buffer *buffer)
+{
+    Touches writes = usage_writes(usage, buffer);
+    int64_t count = 0;
+    for (const Touch *write = writes.at; write < writes.at + writes.count; write++)
+        count += write->region->moves || !touch_fills(write) ? 0 : region_count(write->region);
+    return writes.count == 0 || count == shape_count(&buffer->shape);
+}
+
+/* Whether a buffer has an interior, and only such writers as can be evaluated anywhere. */
+static bool has_rim(const Usage *usage, const Buffer *buffer)
+{
+    Touches writes = usage_writes(usage, buffer);
+    bool interior = false;
+    int instructions = 0;
+    for (const Touch *write = writes.at; write < writes.at + writes.count; write++) {
+        Shape shape = box_shape(write->region);
+        if (writes.count > MOST_PIECES || !is_simple(write) || write->task->scope != writes.at->task->scope)
+            return false;
+        interior = interior || is_interior(&shape, &buffer->shape);
+        instructions += write->task->stage->code_count;
+    }
+    return interior && instructions < MOST_INSTRUCTIONS / 2;
+}
+
+/* Outside its own box a piece may read anything that exists, since its value is not used there. */
+static Term *read_anywhere(Code *code, Splice *splice, int value, const Read *read)
+{
+    const Patching *patching = splice->data;
+    if (!read)
+        return NULL;
+    const Instr *load = &splice->stage->code[value];
+    const Access *was = &splice->stage->reads[load->read];
+    const Buffer *buffer = was->region.buffer == patching->buffer ? patching->below : was->region.buffer;
+    bool widens =
+        !was->region.moves && (buffer == patching->below || is_wholly_written(patching->usage, buffer));
+    Read wide = {was->region};
+    Span *box = ARENA_COPY(code->arena, Span, was->region.box, buffer->shape.rank);
+    for (int axis = 0; axis < buffer->shape.rank && widens; axis++)
+        if (was->at[axis].border == BORDER_NONE &&
+            (buffer->shape.rank == code->domain.rank || was->at[axis].axis >= 0))
+            box[axis] = (Span){0, buffer->shape.dims[axis]};
+    wide.region.buffer = buffer;
+    wide.region.box = box;
+    wide.region.reach = was->region.moves ? was->region.reach : box;
+    for (int axis = 0; axis < buffer->shape.rank; axis++) {
+        const Subscript *at = &was->at[axis];
+        Term *position = read_position(code, read, axis);
+        int64_t offset = was->region.box[axis].lo - box[axis].lo, own = 0;
+        /* In v[0] = u[1], row 1 is the neighbour below. */
+        if (widens && buffer->shape.rank == code->domain.rank && at->axis < 0 && at->value < 0 &&
+            patching->piece->at[axis].axis < 0 &&
+            ABS(offset + at->offset - (own = patching->piece->region.box[axis].lo)) <= WIDEST_RIM)
+            position = term_plus(code, term_axis(code, axis), at->offset - own);
+        read_subscript(code, &wide, axis, position, offset,
+                       at->border == BORDER_NONE ? BORDER_CLAMP : at->border);
+    }
+    return term_load(code, &wide, (Part){load->type, (size_t)load->offset});
+}
+
+static Term *is_within(Code *code, const Span *box)
+{
+    Term *within = term_const(code, SCALAR_UCHAR, number_int(1));
+    for (int axis = 0; axis < code->domain.rank; axis++) {
+        Term *index = term_axis(code, axis);
+        within =
+            term_binary(code, OP_AND, within, term_binary(code, OP_LE, term_size(code, box[axis].lo), index));
+        within =
+            term_binary(code, OP_AND, within, term_binary(code, OP_LT, index, term_size(code, box[axis].hi)));
+    }
+    return within;
+}
+
+/* The largest piece is chosen last, so that pieces with equal values, such as the sides of a rim, need no
+ * choice. */
+static Stage *make_layer(Patching *patching, int layer, const Buffer *into)
+{
+    Type type = into->type;
+    Region whole = region_whole(patching->pipeline->arena, into), below = whole;
+    g_auto(Code) code;
+    code_begin(&code, &into->shape);
+    Term **values = ARENA_NEW(code.arena, Term *, type_part_count(type)), *positions[MAX_RANK],
+         *indices[MAX_RANK];
+    for (int axis = 0; axis < into->shape.rank; axis++)
+        positions[axis] = term_axis(&code, axis);
+    below.buffer = patching->below;
+    for (int i = 0; i < type_part_count(type) && below.buffer; i++)
+        values[i] = term_read(&code, &below, NULL, NULL, type_part(type, i));
+    for (int turn = 0; turn < 2 * patching->pieces.count; turn++) {
+        const Touch *piece = &patching->pieces.at[turn % patching->pieces.count];
+        Shape shape = box_shape(piece->region);
+        if (patching->layers[turn % patching->pieces.count] != layer ||
+            is_interior(&shape, &into->shape) != (turn >= patching->pieces.count))
+            continue;
+        patching->piece = touch_access(piece);
+        write_invert(&code, piece->task->stage, patching->piece, positions, indices);
+        Splice splice = {piece->task->stage, indices, read_anywhere, patching};
+        splice_code(&code, &splice);
+        for (int i = 0; i < type_part_count(type); i++) {
+            Term *own = splice_stored(&splice, patching->piece, (int)type_part(type, i).offset);
+            values[i] =
+                values[i] ? term_select(&code, is_within(&code, piece->region->box), own, values[i]) : own;
+        }
+    }
+    for (int i = 0; i < type_part_count(type); i++)
+        code_store(&code, code_access(&code, &whole, NULL, NULL), (int)type_part(type, i).offset, values[i],
+                   NULL);
+    return stage_squeeze(patching->pipeline->arena, code_build(&code, patching->pipeline->arena));
+}
+
+static bool is_piece(const Patching *patching, const Task *task)
+{
+    for (int i = 0; i < patching->pieces.count; i++)
+        if (patching->pieces.at[i].task == task)
+            return true;
+    return false;
+}
+
+/* The position after all that the pieces read is written, or -1 if something needs a piece before that. Sets
+ * the layers. */
+static int find_position(Patching *patching, const Scope *scope)
+{
+    Touches pieces = patching->pieces, readers = usage_reads(patching->usage, patching->buffer);
+    int position = pieces.at->task->position;
+    for (int i = 0; i < pieces.count; i++) {
+        const Stage *stage = pieces.at[i].task->stage;
+        for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
+            Touches writes = usage_writes(patching->usage, read->region.buffer);
+            for (int j = 0; j < writes.count; j++) {
+                const Task *writer = task_within(writes.at[j].task, scope);
+                if (read->region.buffer != patching->buffer)
+                    position = writer ? MAX(position, writer->position + 1) : position;
+                else if (regions_meet(&read->region, writes.at[j].region))
+                    patching->layers[i] = MAX(patching->layers[i], patching->layers[j] + 1);
+                if (read->region.buffer == patching->buffer && stage->write_count > 1)
+                    return -1;
+            }
+        }
+    }
+    for (const Touch *read = readers.at; read < readers.at + readers.count; read++) {
+        const Task *reader = task_within(read->task, scope);
+        if (reader && !is_piece(patching, reader) && reader->position < position)
+            return -1;
+    }
+    return position;
+}
+
+/* The stage without its stores to a buffer; NULL if it has no others. */
+static Stage *without(Arena *arena, const Stage *stage, const Buffer *buffer)
+{
+    g_auto(Code) code;
+    code_begin(&code, &stage->domain);
+    Splice splice = {stage};
+    splice_code(&code, &splice);
+    for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
+        if (stage->writes[store->write].region.buffer != buffer)
+            splice_store(&code, &splice, store);
+    return code.stores->len ? code_build(&code, arena) : NULL;
+}
+
+static bool patch(Pipeline *pipeline, const Usage *usage, const Buffer *buffer)
+{
+    Patching patching = {pipeline, usage, buffer, usage_writes(usage, buffer)};
+    Scope *scope = patching.pieces.at->task->scope;
+    int position = find_position(&patching, scope), top = 0;
+    if (position < 0)
+        return false;
+    Task *parts[MOST_PIECES];
+    for (int i = 0; i < patching.pieces.count; i++) {
+        top = MAX(top, patching.layers[i]);
+        parts[i] = patching.pieces.at[i].task;
+    }
+    g_autoptr(GPtrArray) layers = g_ptr_array_new();
+    for (int layer = 0; layer <= top; layer++) {
+        const Buffer *into =
+            layer == top ? buffer
+                         : pipeline_buffer(pipeline, buffer->name, buffer->type, &buffer->shape).buffer;
+        Task *task = task_new_stage(pipeline, make_layer(&patching, layer, into), parts[0]);
+        task_join_nodes(pipeline, task, parts, patching.pieces.count);
+        g_ptr_array_add(layers, task);
+        patching.below = into;
+    }
+    g_autoptr(GPtrArray) tasks = scope_take(scope);
+    for (guint i = 0; i <= tasks->len; i++) {
+        Task *task = i < tasks->len ? tasks->pdata[i] : NULL;
+        if (i == (guint)position)
+            g_ptr_array_extend(scope->tasks, layers, NULL, NULL);
+        if (task &&
+            (!is_piece(&patching, task) || (task->stage = without(pipeline->arena, task->stage, buffer))))
+            g_ptr_array_add(scope->tasks, task);
+    }
+    return true;
+}
+
+/* A temporary that is a little smaller than what its reader in a loop is a piece of gets that shape, as the
+ * interior of a rim that nothing reads. Returns the new buffer, or NULL. */
+static const Buffer *try_embedding(Pipeline *pipeline, const Usage *usage, const Buffer *buffer)
+{
+    Touches reads = usage_reads(usage, buffer), writes = usage_writes(usage, buffer);
+    const Shape *frame = NULL;
+    if (buffer->role != BUFFER_TEMPORARY || writes.count != 1 || !region_is_whole(writes.at->region) ||
+        !is_simple(writes.at))
+        return NULL;
+    for (const Touch *read = reads.at; read < reads.at + reads.count; read++) {
+        const Stage *reader = task_open_stage(read->task);
+        if (!reader || read->region->moves)
+            return NULL;
+        const Buffer *written = reader->writes->region.buffer;
+        if (read->task->scope->loop && is_interior(&buffer->shape, &written->shape) &&
+            has_rim(usage, written))
+            frame = &written->shape;
+    }
+    if (!frame)
+        return NULL;
+    Region from = *writes.at->region, to = pipeline_buffer(pipeline, buffer->name, buffer->type, frame);
+    for (int axis = 0; axis < frame->rank; axis++) {
+        int64_t start = (frame->dims[axis] - buffer->shape.dims[axis]) / 2;
+        to = region_slice(pipeline->arena, &to, axis, start, start + buffer->shape.dims[axis]);
+    }
+    for (int i = 0; i < reads.count; i++)
+        region_move(pipeline->arena, reads.at[i].region, &from, &to);
+    region_move(pipeline->arena, writes.at->region, &from, &to);
+    return to.buffer;
+}
+
+static void list_written(const Scope *scope, GPtrArray *buffers)
+{
+    FOR_EACH (const Task, task, scope->tasks) {
+        if (task->kind == TASK_LOOP)
+            list_written(&task->loop->body, buffers);
+        for (int i = 0; task_open_stage(task) && i < task->stage->write_count; i++)
+            g_ptr_array_add(buffers, (void *)task->stage->writes[i].region.buffer);
+    }
+}
+
+void pass_pieces(Pipeline *pipeline)
+{
+    g_autoptr(GPtrArray) buffers = g_ptr_array_new();
+    g_autoptr(GHashTable) embedded = g_hash_table_new(NULL, NULL), tried = g_hash_table_new(NULL, NULL);
+    list_written(&pipeline->once, buffers);
+    list_written(&pipeline->main, buffers);
+    Usage *usage = usage_new(pipeline);
+    int64_t work = 0;
+    for (guint turn = 0; turn < 2 * buffers->len && work < MOST_WORK; turn++) {
+        bool backwards = turn < buffers->len, changed;
+        const Buffer **buffer =
+            (const Buffer **)&buffers->pdata[backwards ? buffers->len - 1 - turn : turn - buffers->len];
+        if (backwards) {
+            const Buffer *wider = try_embedding(pipeline, usage, *buffer);
+            if ((changed = wider))
+                g_hash_table_add(embedded, (void *)(*buffer = wider));
+        } else {
+            changed = g_hash_table_add(tried, (void *)*buffer) && has_rim(usage, *buffer) &&
+                      (is_wholly_written(usage, *buffer) || g_hash_table_contains(embedded, *buffer)) &&
+                      patch(pipeline, usage, *buffer);
+        }
+        if (changed) {
+            usage_free(usage);
+            usage = usage_new(pipeline);
+            work += pipeline->buffers->len;
+        }
+    }
+    usage_free(usage);
+}

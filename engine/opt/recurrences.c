@@ -1,0 +1,206 @@
+/* A loop in which each point needs only its own carried values becomes a loop inside one stage. */
+#include "ir/formula.h"
+#include "ir/limits.h"
+#include "ir/splice.h"
+#include "ir/usage.h"
+#include "opt/combine.h"
+#include "opt/passes.h"
+#include "schedule/limits.h"
+#include "schedule/window.h"
+
+/* A longer loop keeps its launches, so that it can be cancelled. */
+enum { MOST_TURNS = 1 << 20 };
+
+typedef struct {
+    Pipeline *pipeline;
+    const Loop *loop;
+    Term *counter;
+    Term **states; /* by store */
+    bool failed;
+} Recurrence;
+
+static const Carried *carry_of(const Loop *loop, const Buffer *buffer, bool next)
+{
+    for (const Carried *carry = loop->carries; carry < loop->carries + loop->carry_count; carry++)
+        if ((next ? carry->next : carry->current).buffer == buffer)
+            return carry;
+    return NULL;
+}
+
+static Number formula_at(Recurrence *recurrence, const Formula *formula, int64_t step)
+{
+    int64_t steps[MAX_NESTING + 1] = {0};
+    Number value = number_int(0);
+    steps[recurrence->loop->depth] = step;
+    recurrence->failed |= !formula_eval(formula, steps, &value, NULL);
+    return value;
+}
+
+/* A host value of the loop's variable, from the counter: a straight line, or else a table. */
+static Term *formula_term(Recurrence *recurrence, Code *code, const Formula *formula, Scalar type)
+{
+    const Loop *loop = recurrence->loop;
+    bool outer = false;
+    for (int depth = 0; depth < loop->depth; depth++)
+        outer = outer || formula_uses(formula, depth);
+    if (formula_is_linear(formula) && !formula_is_fractional(formula)) {
+        Quantity first = {formula_at(recurrence, formula, 0)};
+        int64_t slope = formula_at(recurrence, formula, 1).i - first.number.i;
+        first.formula =
+            outer ? formula_restep(recurrence->pipeline->arena, formula, loop->depth, 0, 0) : NULL;
+        Term *start = outer ? term_host(code, "first", first, (Type){0}) : term_size(code, first.number.i);
+        return term_cast(code, term_sum(code, start, slope, recurrence->counter), type);
+    }
+    recurrence->failed |= outer;
+    char *data;
+    Region table = pipeline_table(recurrence->pipeline, type, loop->count, (void **)&data);
+    for (int64_t step = 0; step < loop->count && !recurrence->failed; step++)
+        number_store(formula_at(recurrence, formula, step), type, data + (size_t)step * scalar_size(type));
+    return term_read(code, &table, &recurrence->counter, NULL, (Part){type});
+}
+
+/* An access of a region that moves with the loop, as one of all that it reaches. Narrows *inside as
+ * read_source does. */
+static const Read *stand_still(Recurrence *recurrence, Code *code, const Read *read, Term **inside)
+{
+    const Region *was = &read->region;
+    int rank = was->buffer->shape.rank;
+    Read still = *read;
+    Span *box = ARENA_COPY(code->arena, Span, was->box, rank);
+    const Formula **moves = ARENA_COPY(recurrence->pipeline->arena, const Formula *, was->moves, rank);
+    bool other = false;
+    still.region.box = box;
+    still.region.moves = moves;
+    for (int axis = 0; axis < rank; axis++) {
+        if (!formula_uses(moves[axis], recurrence->loop->depth)) {
+            other = other || moves[axis];
+            continue;
+        }
+        Term *start = formula_term(recurrence, code, moves[axis],
+                                   was->buffer->shape.dims[axis] > INT32_MAX ? SCALAR_LONG : SCALAR_INT);
+        box[axis] = was->reach[axis];
+        moves[axis] = NULL;
+        read_subscript(code, &still, axis, term_sum(code, start, 1, read_source(code, read, axis, inside)),
+                       -box[axis].lo, BORDER_NONE);
+    }
+    still.region.moves = other ? moves : NULL;
+    return read_intern(code, &still);
+}
+
+static Term *replace(Code *code, Splice *splice, int value, const Read *read)
+{
+    Recurrence *recurrence = splice->data;
+    const Stage *stage = splice->stage;
+    const Instr *instr = &stage->code[value];
+    if (instr->op == OP_UNIFORM && formula_uses(instr->value.formula, recurrence->loop->depth))
+        return formula_term(recurrence, code, instr->value.formula, instr->type);
+    const Carried *carry = read ? carry_of(recurrence->loop, read->region.buffer, false) : NULL;
+    if (read && !carry && read->region.moves) {
+        Term *inside = NULL, *term = term_load(code, stand_still(recurrence, code, read, &inside),
+                                               (Part){instr->type, (size_t)instr->offset});
+        return inside ? term_select(code, inside, term, term_const(code, term->type, number_int(0))) : term;
+    }
+    for (int i = 0; carry && i < stage->store_count; i++) {
+        const Access *write = &stage->writes[stage->stores[i].write];
+        Offset offset;
+        if (write->region.buffer == carry->next.buffer && stage->stores[i].offset == instr->offset &&
+            read_follows(&stage->domain, &stage->reads[instr->read], write, &offset) && offset.dy == 0 &&
+            offset.dx == 0)
+            return recurrence->states[i];
+    }
+    recurrence->failed |= carry != NULL;
+    return NULL;
+}
+
+/* A write of a carry's `next`, as an access of another buffer of its shape. */
+static const Read *access_as(Code *code, const Splice *splice, const Access *write, const Region *whole)
+{
+    Access access = *write;
+    access.region.buffer = whole->buffer;
+    return splice_access(code, splice, &access);
+}
+
+static Stage *enclose(Pipeline *pipeline, const Usage *usage, const Loop *loop, const Stage *body)
+{
+    g_auto(Code) code;
+    code_begin(&code, &body->domain);
+    Term *counter = term_counter(&code, 0, term_size(&code, 0), term_size(&code, loop->count)),
+         *updates = NULL;
+    Recurrence recurrence = {pipeline, loop, counter, ARENA_NEW(code.arena, Term *, body->store_count)};
+    Splice splice = {body, .replace = replace, .data = &recurrence, .first_loop = 1};
+    for (int i = 0; i < body->store_count; i++) {
+        const Store *store = &body->stores[i];
+        const Access *write = &body->writes[store->write];
+        const Carried *carry = carry_of(loop, write->region.buffer, true);
+        if (store->during || (carry ? !write_invert(NULL, body, write, NULL, NULL) || !carry->init.buffer
+                                    : !write->region.moves))
+            return NULL;
+        if (carry)
+            recurrence.states[i] =
+                term_state(&code, counter,
+                           term_load(&code, access_as(&code, &splice, write, &carry->init),
+                                     (Part){body->code[store->value].type, (size_t)store->offset}));
+    }
+    Term **terms = splice_code(&code, &splice);
+    for (int i = 0; i < body->store_count; i++)
+        if (recurrence.states[i])
+            updates = term_update(&code, recurrence.states[i], terms[body->stores[i].value], updates);
+    if (!updates) {
+        Term *idle = term_state(&code, counter, term_size(&code, 0));
+        updates = term_update(&code, idle, idle, NULL);
+    }
+    for (int i = 0; i < body->store_count; i++) {
+        const Store *store = &body->stores[i];
+        const Access *write = &body->writes[store->write];
+        const Carried *carry = carry_of(loop, write->region.buffer, true);
+        Term *inside = NULL;
+        if (!carry)
+            code_store(&code, stand_still(&recurrence, &code, splice_access(&code, &splice, write), &inside),
+                       store->offset, terms[store->value], updates);
+        else if (carry->final.buffer->role != BUFFER_TEMPORARY ||
+                 usage_reads(usage, carry->final.buffer).count > 0)
+            code_store(&code, access_as(&code, &splice, write, &carry->final), store->offset,
+                       term_result(&code, recurrence.states[i], updates), NULL);
+    }
+    return recurrence.failed || code.stores->len == 0 ? NULL : code_build(&code, pipeline->arena);
+}
+
+static Stage *recur(Pipeline *pipeline, const Usage *usage, const Loop *loop)
+{
+    const GPtrArray *tasks = loop->body.tasks;
+    if (!loop_is_plain(loop) || loop->count > MOST_TURNS || loop->count < 2 || tasks->len == 0)
+        return NULL;
+    g_autoptr(Arena) arena = arena_new();
+    StageGroup group = {ARENA_NEW(arena, const Stage *, tasks->len), (int)tasks->len,
+                        arena_table(arena, NULL, NULL)};
+    int instructions = 0;
+    FOR_EACH (const Task, task, tasks) {
+        const Stage *stage = group.stages[task_at] = task_open_stage(task);
+        if (!stage || stage->reduced || (instructions += stage->code_count) > MOST_INSTRUCTIONS)
+            return NULL;
+        for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
+            if (write->region.moves || carry_of(loop, write->region.buffer, true))
+                g_hash_table_add(group.kept, (void *)write);
+    }
+    const char *objection;
+    const Stage *body = group_combine(pipeline->arena, pipeline->target, &group, false, &objection);
+    Stage *stage = body ? enclose(pipeline, usage, loop, body) : NULL;
+    return stage && parameters_fit(pipeline->target, stage_parameter_bytes(stage)) ? stage : NULL;
+}
+
+void pass_recurrences(Pipeline *pipeline)
+{
+    g_autoptr(Usage) usage = usage_new(pipeline);
+    GPtrArray *scopes = pipeline_scopes(pipeline);
+    FOR_EACH (Scope, scope, scopes) {
+        FOR_EACH (Task, task, scope->tasks) {
+            Stage *stage = task->kind == TASK_LOOP ? recur(pipeline, usage, task->loop) : NULL;
+            if (!stage)
+                continue;
+            const GPtrArray *body = task->loop->body.tasks;
+            pipeline_note(pipeline, task, "is a loop inside one kernel");
+            Task *whole = scope->tasks->pdata[task_at] = task_new_stage(pipeline, stage, task);
+            task_join_nodes(pipeline, whole, (Task *const *)body->pdata, (int)body->len);
+        }
+    }
+}

@@ -1,0 +1,184 @@
+/* A change of shape is a copy of bytes, which costs nothing but keeps the stages on either side apart. A
+ * stage that goes through all its arrays in order can take any shape, so the copy moves past it to the
+ * pipeline's ends. */
+#include "ir/copies.h"
+#include "ir/splice.h"
+#include "ir/usage.h"
+#include "opt/passes.h"
+
+enum { ROUNDS = 4 };
+
+static bool is_reshape(const Task *task)
+{
+    return task->kind == TASK_COPY && region_is_whole(&task->bytes.from) &&
+           region_is_whole(&task->bytes.to) &&
+           type_equal(task->bytes.from.buffer->type, task->bytes.to.buffer->type);
+}
+
+static bool is_single(const Access *access)
+{
+    for (const Subscript *at = access->at; at < access->at + access->region.buffer->shape.rank; at++)
+        if (at->axis >= 0 || at->value >= 0)
+            return false;
+    return true;
+}
+
+static bool takes_any_shape(const Task *task)
+{
+    const Stage *stage = task_open_stage(task);
+    if (!stage || stage->reduced || stage->domain.rank == 0 || stage_has_edges(stage))
+        return false;
+    for (int i = 0; i < stage->read_count + stage->write_count; i++) {
+        const Access *access = stage_access(stage, i);
+        int next = 0;
+        for (const Subscript *at = access->at; at < access->at + access->region.buffer->shape.rank; at++)
+            if (at->value >= 0 || (at->axis >= 0 && (at->axis != next++ || at->scale != 1)))
+                return false;
+        if (!(i < stage->read_count && is_single(access)) &&
+            (next != stage->domain.rank || !region_is_whole(&access->region) ||
+             region_count(&access->region) != shape_count(&stage->domain)))
+            return false;
+    }
+    return true;
+}
+
+typedef struct {
+    Pipeline *pipeline;
+    Task *task;
+    const Shape *shape;
+    GHashTable *aliases; /* Region, by the buffer that it stands for */
+    Scope *before, after;
+} Reshaping;
+
+static const Region *alias_of(Reshaping *reshaping, const Region *region, bool writes)
+{
+    Region *alias = g_hash_table_lookup(reshaping->aliases, region->buffer);
+    if (alias)
+        return alias;
+    Pipeline *pipeline = reshaping->pipeline;
+    Region whole = region_whole(pipeline->arena, region->buffer),
+           made = pipeline_buffer(pipeline, region->buffer->name, region->buffer->type, reshaping->shape);
+    scope_add_byte_copy(pipeline, writes ? &reshaping->after : reshaping->before, reshaping->task,
+                        writes ? &made : &whole, writes ? &whole : &made);
+    g_hash_table_insert(reshaping->aliases, (void *)region->buffer,
+                        alias = ARENA_COPY(pipeline->arena, Region, &made, 1));
+    return alias;
+}
+
+static Term *read_alias(Code *code, Splice *splice, int value, const Read *read)
+{
+    const Instr *load = &splice->stage->code[value];
+    if (!read || is_single(&splice->stage->reads[load->read]))
+        return NULL;
+    return term_read(code, alias_of(splice->data, &read->region, false), NULL, NULL,
+                     (Part){load->type, (size_t)load->offset});
+}
+
+static void add_reshaped(Pipeline *pipeline, Scope *scope, Task *task, const Shape *shape)
+{
+    g_auto(Code) code;
+    code_begin(&code, shape);
+    Reshaping reshaping = {
+        pipeline, task, shape, arena_table(code.arena, NULL, NULL), scope, {arena_list(code.arena)}};
+    const Stage *stage = task->stage;
+    Term *zeros[MAX_RANK];
+    for (int axis = 0; axis < stage->domain.rank; axis++)
+        zeros[axis] = term_size(&code, 0);
+    Term **terms = splice_code(&code, &(Splice){stage, zeros, read_alias, &reshaping});
+    for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
+        code_store(
+            &code,
+            code_access(&code, alias_of(&reshaping, &stage->writes[store->write].region, true), NULL, NULL),
+            store->offset, terms[store->value], NULL);
+    task->stage = stage_squeeze(pipeline->arena, code_build(&code, pipeline->arena));
+    g_ptr_array_add(scope->tasks, task);
+    g_ptr_array_extend(scope->tasks, reshaping.after.tasks, NULL, NULL);
+}
+
+static Task *only_writer(const Usage *usage, const Buffer *buffer)
+{
+    Touches writes = usage_writes(usage, buffer);
+    return writes.count == 1 ? writes.at->task : NULL;
+}
+
+static bool is_read_by_stage(const Usage *usage, const Buffer *buffer)
+{
+    Touches reads = usage_reads(usage, buffer);
+    for (int i = 0; i < reads.count; i++)
+        if (task_open_stage(reads.at[i].task))
+            return true;
+    return false;
+}
+
+/* Where a copy lies between two stages, the writer takes the reader's shape if it can, and else the other way
+ * round. */
+static void choose_shapes(const Usage *usage, const Task *copy, GHashTable *shapes)
+{
+    const Buffer *from = copy->bytes.from.buffer, *to = copy->bytes.to.buffer;
+    Task *writer = only_writer(usage, from);
+    Touches reads = usage_reads(usage, to);
+    if (!writer || !task_open_stage(writer) || writer->scope != copy->scope || !is_read_by_stage(usage, to) ||
+        g_hash_table_contains(shapes, writer))
+        return;
+    if (takes_any_shape(writer) && !is_read_by_stage(usage, from)) {
+        g_hash_table_insert(shapes, writer, (void *)&to->shape);
+        return;
+    }
+    for (int i = 0; i < reads.count; i++)
+        if (takes_any_shape(reads.at[i].task) && region_is_whole(reads.at[i].region) &&
+            region_count(reads.at[i].region) > 1)
+            g_hash_table_insert(shapes, reads.at[i].task, (void *)&from->shape);
+}
+
+/* A copy of a copy reads the original, and one that changes no shape is a stage, which `forward` removes. */
+static bool simplify_copies(Pipeline *pipeline)
+{
+    g_autoptr(Usage) usage = NULL;
+    GPtrArray *scopes = pipeline_scopes(pipeline);
+    FOR_EACH (Scope, scope, scopes)
+        FOR_EACH (Task, task, scope->tasks)
+            usage = usage || !is_reshape(task) ? usage : usage_new(pipeline);
+    for (guint i = scopes->len; usage && i-- > 0;) {
+        Scope *scope = scopes->pdata[i];
+        g_autoptr(GPtrArray) tasks = scope_take(scope);
+        FOR_EACH (Task, task, tasks) {
+            const Task *earlier = is_reshape(task) ? only_writer(usage, task->bytes.from.buffer) : NULL;
+            if (earlier && is_reshape(earlier))
+                task->bytes.from = earlier->bytes.from;
+            if (is_reshape(task) &&
+                shape_equal(&task->bytes.from.buffer->shape, &task->bytes.to.buffer->shape))
+                scope_add_copy(pipeline, scope, task, &task->bytes.from, &task->bytes.to);
+            else
+                g_ptr_array_add(scope->tasks, task);
+        }
+    }
+    if (usage) {
+        pass_forward(pipeline);
+        pass_prune(pipeline);
+    }
+    return usage;
+}
+
+void pass_reshapes(Pipeline *pipeline)
+{
+    for (int round = 0; simplify_copies(pipeline) && round < ROUNDS; round++) {
+        g_autoptr(Usage) usage = usage_new(pipeline);
+        g_autoptr(GHashTable) shapes = g_hash_table_new(NULL, NULL);
+        GPtrArray *scopes = pipeline_scopes(pipeline);
+        FOR_EACH (Scope, scope, scopes)
+            FOR_EACH (Task, task, scope->tasks)
+                if (is_reshape(task))
+                    choose_shapes(usage, task, shapes);
+        if (g_hash_table_size(shapes) == 0)
+            return;
+        FOR_EACH (Scope, scope, scopes) {
+            g_autoptr(GPtrArray) tasks = scope_take(scope);
+            FOR_EACH (Task, task, tasks) {
+                if (g_hash_table_contains(shapes, task))
+                    add_reshaped(pipeline, scope, task, g_hash_table_lookup(shapes, task));
+                else
+                    g_ptr_array_add(scope->tasks, task);
+            }
+        }
+    }
+}

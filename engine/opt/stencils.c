@@ -1,0 +1,212 @@
+#include "opt/stencils.h"
+
+#include "ir/roles.h"
+#include "opt/combine.h"
+#include "opt/grouping.h"
+#include "opt/passes.h"
+#include "schedule/limits.h"
+#include "schedule/tiles.h"
+#include "schedule/window.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Tiles take long to plan and to compile, so they must gain this much, and this many seconds. */
+static const double TILES_WORTH = 0.85, TILES_LEAST_SECONDS = 1e-4;
+
+bool task_joins_window(const Usage *usage, const Task *task)
+{
+    const Stage *stage = task->stage;
+    if (stage->reduced || stage_has(stage, OP_COUNTER, OP_COUNTER))
+        return false;
+    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
+        Touches writes = usage_writes(usage, read->region.buffer);
+        Offset offset;
+        for (const Touch *write = writes.at; write < writes.at + MIN(writes.count, 32); write++)
+            if (write->task->scope == task->scope && task_open_stage(write->task) &&
+                !write->task->stage->reduced && shape_equal(&write->task->stage->domain, &stage->domain) &&
+                read_follows(&stage->domain, read, touch_access(write), &offset) &&
+                (offset.dy != 0 || offset.dx != 0))
+                return true;
+    }
+    return false;
+}
+
+bool stage_wants_register_tiles(const Target *target, const Stage *stage)
+{
+    if (stage->reduced || !stage_has(stage, OP_COUNTER, OP_COUNTER) || stage_has_uneven_loops(stage))
+        return false;
+    Cost cost = stage_cost(target, stage);
+    return cost_seconds(target, cost) > 3 * cost_seconds(target, (Cost){cost.bytes, 0, cost.points});
+}
+
+/* A GPU finds other planes in its cache only if it goes through a volume in order, which a window does not.
+ */
+static bool reads_other_planes(const Stage *stage)
+{
+    int y = plane_of(&stage->domain).y;
+    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++)
+        for (const Subscript *at = read->at; at < read->at + read->region.buffer->shape.rank; at++)
+            if (at->border != BORDER_NONE && at->axis >= 0 && at->axis < y)
+                return true;
+    return false;
+}
+
+static double window_seconds(const Target *target, const StageGroup *group, const char **objection)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Cost cost;
+    const Stage *stage = group_combine(arena, target, group, true, objection);
+    if (stage && !stage_has(stage, OP_SHIFT, OP_SHIFT))
+        *objection = "none of them reads a neighbour";
+    else if (stage && !parameters_fit(target, stage_parameter_bytes(stage)))
+        *objection = "the kernel would take too many arguments";
+    else if (stage && !target->cpu && reads_other_planes(stage))
+        *objection = "it reads other planes";
+    else if (stage && !(*objection = window_cost(target, stage, &cost)))
+        return cost_seconds(target, cost);
+    return INFINITY;
+}
+
+/* A stage with no code, only the accesses of all the tiles' stages to memory. */
+static Stage *outside_of(Arena *arena, const Tiling *tiling, const Region *table)
+{
+    GArray *sides[2] = {arena_array(arena, sizeof(Access)), arena_array(arena, sizeof(Access))};
+    for (const TileStage *part = tiling->stages; part < tiling->stages + tiling->stage_count; part++) {
+        for (int i = 0; i < part->stage->read_count + part->stage->write_count; i++) {
+            const Access *access = stage_access(part->stage, i);
+            int own = 0;
+            while (own < tiling->array_count && tiling->arrays[own].buffer != access->region.buffer)
+                own++;
+            if (own == tiling->array_count)
+                g_array_append_vals(sides[i >= part->stage->read_count], access, 1);
+        }
+    }
+    if (table)
+        g_array_append_val(sides[0], ((Access){*table, access_in_order(arena, table).at}));
+    Stage outside = {tiling->stages[tiling->stage_count - 1].stage->domain, .reads = (Access *)sides[0]->data,
+                     .writes = (Access *)sides[1]->data, .read_count = (int)sides[0]->len,
+                     .write_count = (int)sides[1]->len};
+    return ARENA_COPY(arena, Stage, &outside, 1);
+}
+
+static double tiles_seconds(const Target *target, const StageGroup *group, const char **objection)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const Tiling *tiling = tiling_new(arena, target, group, true, objection);
+    if (!tiling)
+        return INFINITY;
+    int bytes = stage_parameter_bytes(outside_of(arena, tiling, NULL));
+    for (int i = 0; i < group->count; i++)
+        bytes += stage_parameter_bytes(group->stages[i]) / 3;
+    *objection = parameters_fit(target, bytes)
+                     ? "computing the overlap of tiles twice would cost more than storing it"
+                     : "the kernel would take too many arguments";
+    return parameters_fit(target, bytes) ? cost_seconds(target, tiling->cost) / TILES_WORTH : INFINITY;
+}
+
+Placement group_place(const Pipeline *pipeline, const StageGroup *group)
+{
+    const Target *target = pipeline->target;
+    const char *force = g_getenv("CLDAG_PLACE");
+    Placement best = {PLACE_MEMORY};
+    double traffic = 0;
+    for (int i = 0; i < group->count; i++) {
+        Cost cost = stage_cost(target, group->stages[i]);
+        best.seconds += cost_seconds(target, cost);
+        traffic +=
+            cost_seconds(target, (Cost){cost.bytes, 0, cost.points}) - cost_seconds(target, (Cost){0, 0, 1});
+    }
+    double window = force && *force != 'w' ? INFINITY : window_seconds(target, group, &best.objection);
+    /* A window also serves a single stage, whose neighbours it loads only once. */
+    if (window < best.seconds * (group->count == 1 ? 1.25 : 1))
+        best = (Placement){PLACE_WINDOW, MIN(window, best.seconds)};
+    else if (!best.objection)
+        best.objection = "computing the overlap of windows twice would cost more than storing it";
+    if (group->count > 1 && traffic > TILES_LEAST_SECONDS && !(force && *force != 't')) {
+        const char *objection;
+        double tiles = tiles_seconds(target, group, &objection);
+        best = tiles < best.seconds ? (Placement){PLACE_TILES, tiles} : best;
+    }
+    return best;
+}
+
+Task *group_task(Pipeline *pipeline, const StageGroup *group, Place place, const Task *like)
+{
+    Arena *arena = pipeline->arena;
+    const char *objection;
+    Tiling *tiling =
+        place == PLACE_TILES ? tiling_new(arena, pipeline->target, group, false, &objection) : NULL;
+    if (place == PLACE_MEMORY || (place == PLACE_TILES && !tiling))
+        return NULL;
+    if (tiling) {
+        void *data;
+        int64_t count = (int64_t)tiling->rows * tiling->columns + 1;
+        tiling->table = pipeline_table(pipeline, SCALAR_INT, count, &data);
+        memcpy(data, tiling->bounds, (size_t)count * sizeof(int32_t));
+    }
+    Task *task = task_new_stage(pipeline,
+                                tiling ? outside_of(arena, tiling, &tiling->table)
+                                       : group_combine(arena, pipeline->target, group, true, &objection),
+                                like);
+    task->tiling = tiling;
+    task->settled = true;
+    return task;
+}
+
+/* Most stages have no neighbours at all, so one by itself is placed only once that matters. */
+static const Placement *placement_of(Grouping *grouping, Cluster *cluster)
+{
+    Placement *placement = cluster->state;
+    if (placement->seconds == 0) {
+        g_autoptr(Arena) arena = arena_new();
+        StageGroup group = grouping_group(grouping, arena, &cluster, 1);
+        *placement = group_place(grouping->pipeline, &group);
+    }
+    return placement;
+}
+
+static void *start(Grouping *grouping, const Task *task)
+{
+    return task->stage->reduced ? NULL : ARENA_NEW(grouping->arena, Placement, 1);
+}
+
+static void *join(Grouping *grouping, Cluster *const *clusters, int count, bool siblings G_GNUC_UNUSED,
+                  const char **objection)
+{
+    g_autoptr(Arena) arena = arena_new();
+    int instructions = 0;
+    for (int i = 0; i < count; i++)
+        FOR_EACH (const Task, task, clusters[i]->tasks)
+            instructions += task->stage->code_count;
+    *objection = "the kernel is long enough already";
+    if (instructions > MOST_INSTRUCTIONS)
+        return NULL;
+    StageGroup group = grouping_group(grouping, arena, clusters, count);
+    Placement together = group_place(grouping->pipeline, &group);
+    double apart = 0;
+    for (int i = 0; i < count; i++)
+        apart += placement_of(grouping, clusters[i])->seconds;
+    *objection = together.objection ? together.objection
+                                    : "computing the overlap twice would cost more than storing it";
+    return together.place != PLACE_MEMORY && together.seconds < apart
+               ? ARENA_COPY(grouping->arena, Placement, &together, 1)
+               : NULL;
+}
+
+static Task *build(Grouping *grouping, Cluster *cluster)
+{
+    const Task *first = cluster->tasks->pdata[0];
+    if (cluster->tasks->len == 1 && !stage_has_edges(first->stage))
+        return NULL;
+    g_autoptr(Arena) arena = arena_new();
+    StageGroup group = grouping_group(grouping, arena, &cluster, 1);
+    return g_hash_table_size(group.kept) == 0
+               ? NULL
+               : group_task(grouping->pipeline, &group, placement_of(grouping, cluster)->place, first);
+}
+
+void pass_stencils(Pipeline *pipeline)
+{
+    group_stages(pipeline, &(Policy){start, NULL, join, build, .explains = true});
+}

@@ -1,0 +1,26 @@
+/* Finds the cheapest way to run stages that read near each other's points as one kernel: a sliding window or
+ * overlapped tiles. */
+#pragma once
+
+#include "ir/usage.h"
+#include "schedule/group.h"
+
+typedef enum { PLACE_MEMORY, PLACE_WINDOW, PLACE_TILES } Place;
+
+typedef struct {
+    Place place;           /* PLACE_MEMORY leaves each stage a launch of its own */
+    double seconds;        /* by the cost model */
+    const char *objection; /* to any other place than memory */
+} Placement;
+
+Placement group_place(const Pipeline *pipeline, const StageGroup *group);
+
+/* The task for a group in a window or in tiles, for the nodes of `like`; NULL if a closer look rules that
+ * out. */
+Task *group_task(Pipeline *pipeline, const StageGroup *group, Place place, const Task *like);
+
+/* Whether a stage reads the neighbours of another's results in a way that a window could serve. */
+bool task_joins_window(const Usage *usage, const Task *task);
+
+/* Whether a stage's loops take so long that sharing loads among its points matters more than its traffic. */
+bool stage_wants_register_tiles(const Target *target, const Stage *stage);

@@ -1,0 +1,204 @@
+/* A loop of stencils takes several steps in each launch. Its body is written out that many times, and the
+ * copies then share a window or tiles like any other stages. */
+#include "opt/passes.h"
+#include "opt/stencils.h"
+#include "schedule/limits.h"
+
+typedef struct {
+    Pipeline *pipeline;
+    Task *task;
+    Loop *loop;
+} Stepping;
+
+/* Which steps a launch takes: `count` of them from step scale * s + first of the graph's loop. */
+typedef struct {
+    int count;
+    int64_t scale, first;
+    const Region *from, *to; /* by carry */
+} Stretch;
+
+static Access *moved(const Stepping *steps, Arena *arena, const Access *accesses, int count,
+                     GHashTable *names, int64_t scale, int64_t step)
+{
+    Access *copies = ARENA_COPY(arena, Access, accesses, count);
+    for (Region *region = &copies->region; count-- > 0; region = &((Access *)region + 1)->region) {
+        const Buffer *other = g_hash_table_lookup(names, region->buffer);
+        region->buffer = other ? other : region->buffer;
+        const Formula **moves =
+            region->moves ? ARENA_COPY(arena, const Formula *, region->moves, region->buffer->shape.rank)
+                          : NULL;
+        for (int axis = 0; moves && axis < region->buffer->shape.rank; axis++)
+            moves[axis] = formula_restep(arena, moves[axis], steps->loop->depth, scale, step);
+        region->moves = moves;
+    }
+    return copies;
+}
+
+/* What a step hands to the next is in buffers that the pipeline never hears of, since they never reach
+ * memory. */
+static StageGroup write_out(const Stepping *steps, Arena *arena, Stretch stretch)
+{
+    const Loop *loop = steps->loop;
+    StageGroup group = {ARENA_NEW(arena, const Stage *, stretch.count * loop->body.tasks->len), 0,
+                        arena_table(arena, NULL, NULL)};
+    GHashTable *before = NULL;
+    for (int step = 0; step < stretch.count; step++) {
+        GHashTable *names = arena_table(arena, NULL, NULL);
+        bool last = step == stretch.count - 1;
+        for (int i = 0; i < loop->carry_count; i++) {
+            const Carried *carry = &loop->carries[i];
+            g_hash_table_insert(names, (void *)carry->current.buffer,
+                                before ? g_hash_table_lookup(before, carry->next.buffer)
+                                       : (void *)stretch.from[i].buffer);
+            if (last)
+                g_hash_table_insert(names, (void *)carry->next.buffer, (void *)stretch.to[i].buffer);
+        }
+        FOR_EACH (const Task, task, loop->body.tasks) {
+            Stage *stage = ARENA_COPY(arena, Stage, task->stage, 1);
+            for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
+                if (!g_hash_table_contains(names, write->region.buffer))
+                    g_hash_table_insert(names, (void *)write->region.buffer,
+                                        ARENA_COPY(arena, Buffer, write->region.buffer, 1));
+            stage->reads = moved(steps, arena, stage->reads, stage->read_count, names, stretch.scale,
+                                 stretch.first + step);
+            stage->writes = moved(steps, arena, stage->writes, stage->write_count, names, 0, 0);
+            stage->code = ARENA_COPY(arena, Instr, stage->code, stage->code_count);
+            for (Instr *instr = stage->code; instr < stage->code + stage->code_count; instr++)
+                instr->value.formula = formula_restep(arena, instr->value.formula, loop->depth, stretch.scale,
+                                                      stretch.first + step);
+            for (int i = 0; i < stage->write_count * loop->carry_count && last; i++)
+                if (stage->writes[i / loop->carry_count].region.buffer ==
+                    stretch.to[i % loop->carry_count].buffer)
+                    g_hash_table_add(group.kept, &stage->writes[i / loop->carry_count]);
+            group.stages[group.count++] = stage;
+        }
+        before = names;
+    }
+    return group;
+}
+
+static const char *objection_to(const Loop *loop)
+{
+    if (!loop_is_plain(loop))
+        return "its count is not known, or it writes a carry in part";
+    FOR_EACH (const Task, task, loop->body.tasks) {
+        const Stage *stage = task_open_stage(task);
+        if (!stage || stage->reduced)
+            return "its body is not all maps";
+        for (int i = 0; i < stage->write_count; i++)
+            if (stage->writes[i].region.moves)
+                return "a region that it writes moves from step to step";
+    }
+    return loop->body.tasks->len > 0 && loop->carry_count > 0 ? NULL : "it carries nothing";
+}
+
+static Placement place_steps(const Stepping *steps, Stretch stretch)
+{
+    g_autoptr(Arena) arena = arena_new();
+    StageGroup group = write_out(steps, arena, stretch);
+    return group_place(steps->pipeline, &group);
+}
+
+/* The count of steps that is cheapest for each; then as few as take the same number of launches, so that
+ * those are evenly long. */
+static int choose_steps(const Stepping *steps, Stretch stretch, const char **objection)
+{
+    /* More steps must gain this much, to pay for their compiling. */
+    const double worth = 0.97;
+    static const int counts[] = {1, 2, 3, 4, 5, 6, 8, 10, 12};
+    int64_t total = steps->loop->count;
+    int best = 1, instructions = 0;
+    double least = G_MAXDOUBLE;
+    FOR_EACH (const Task, task, steps->loop->body.tasks)
+        instructions += task->stage->code_count;
+    for (size_t i = 0;
+         i < G_N_ELEMENTS(counts) && counts[i] <= total && counts[i] * instructions <= 2 * MOST_INSTRUCTIONS;
+         i++) {
+        stretch.count = counts[i];
+        Placement placement = place_steps(steps, stretch);
+        if (counts[i] > 1 && placement.place == PLACE_MEMORY) {
+            *objection = placement.objection;
+            break;
+        }
+        if (placement.seconds / counts[i] < least * worth) {
+            least = placement.seconds / counts[i];
+            best = counts[i];
+        } else if (counts[i] > best + 2) {
+            break;
+        }
+    }
+    return (int)ceil_div(total, ceil_div(total, best));
+}
+
+static Task *stretch_task(const Stepping *steps, Stretch stretch)
+{
+    StageGroup group = write_out(steps, steps->pipeline->arena, stretch);
+    Place place = group_place(steps->pipeline, &group).place;
+    Task *task = group_task(steps->pipeline, &group, place, steps->task);
+    if (!task && group.count == 1)
+        task = task_new_stage(steps->pipeline, (Stage *)group.stages[0], steps->task);
+    if (task) {
+        const GPtrArray *body = steps->loop->body.tasks;
+        task_join_nodes(steps->pipeline, task, (Task *const *)body->pdata, (int)body->len);
+        task->steps = stretch.count;
+    }
+    return task;
+}
+
+/* The steps that are left over run once, before the loop. Returns false if they cannot be one kernel. */
+static bool try_tiling(const Stepping *steps, Scope *scope, Stretch stretch)
+{
+    Loop *loop = steps->loop;
+    int rest = (int)(loop->count % stretch.count);
+    g_autofree Region *starts = g_new(Region, loop->carry_count), *between = g_new(Region, loop->carry_count);
+    for (int i = 0; i < loop->carry_count && rest > 0; i++) {
+        starts[i] = loop->carries[i].init;
+        between[i] = pipeline_buffer_like(steps->pipeline, &loop->carries[i].current);
+    }
+    Task *first = rest > 0 ? stretch_task(steps, (Stretch){rest, 0, 0, starts, between}) : NULL;
+    Task *body = stretch_task(steps, (Stretch){stretch.count, stretch.count, rest, stretch.from, stretch.to});
+    if (!body || (rest > 0 && !first))
+        return false;
+    if (first)
+        g_ptr_array_add(scope->tasks, first);
+    for (int i = 0; i < loop->carry_count && first; i++)
+        loop->carries[i].init = between[i];
+    g_ptr_array_set_size(loop->body.tasks, 0);
+    g_ptr_array_add(loop->body.tasks, body);
+    loop->count /= stretch.count;
+    return true;
+}
+
+static void tile(Pipeline *pipeline, Scope *scope, Task *task)
+{
+    Loop *loop = task->loop;
+    Stepping steps = {pipeline, task, loop};
+    g_autofree Region *currents = g_new(Region, loop->carry_count + 1),
+                      *nexts = g_new(Region, loop->carry_count + 1);
+    for (int i = 0; i < loop->carry_count; i++) {
+        currents[i] = loop->carries[i].current;
+        nexts[i] = loop->carries[i].next;
+    }
+    Stretch stretch = {.from = currents, .to = nexts};
+    const char *objection = objection_to(loop);
+    stretch.count = objection ? 1 : choose_steps(&steps, stretch, &objection);
+    while (stretch.count > 1 && !try_tiling(&steps, scope, stretch))
+        stretch.count--;
+    if (stretch.count > 1)
+        pipeline_note(pipeline, task, "takes %d steps in each launch", stretch.count);
+    else if (objection && loop->count > 1)
+        pipeline_note(pipeline, task, "takes one step at a time: %s", objection);
+}
+
+void pass_time_tiles(Pipeline *pipeline)
+{
+    GPtrArray *scopes = pipeline_scopes(pipeline);
+    FOR_EACH (Scope, scope, scopes) {
+        g_autoptr(GPtrArray) tasks = scope_take(scope);
+        FOR_EACH (Task, task, tasks) {
+            if (task->kind == TASK_LOOP)
+                tile(pipeline, scope, task);
+            g_ptr_array_add(scope->tasks, task);
+        }
+    }
+}

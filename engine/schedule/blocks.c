@@ -1,0 +1,178 @@
+/* Chooses the register tile of a parallel stage. Each candidate is built, so that the cost model sees the
+ * loads and the arithmetic that its points really share. */
+#include "ir/bounds.h"
+#include "ir/queries.h"
+#include "schedule/cost.h"
+#include "schedule/limits.h"
+#include "schedule/schedule.h"
+
+#include <math.h>
+
+enum {
+    /* A turn of a CPU's loop takes as long as this many operations, since each waits for the last. */
+    TURN_LATENCY = 10,
+    GPU_ACCUMULATORS = 64,
+};
+
+/* A larger block must gain this much, to pay for its compiling. */
+static const double WORTH = 0.93;
+
+typedef struct {
+    Arena *arena;
+    const Target *target;
+    const Schedule *base;
+    Span interior[MAX_RANK];   /* by axis */
+    int64_t extents[MAX_RANK]; /* by loop: of the domain or the tile */
+    int accumulators;
+    double turns, edge_operations, bytes;
+
+    Schedule best;
+    double seconds;
+} Search;
+
+static Span loop_span(const Nest *nest, const Span *box, int loop)
+{
+    int axis = nest->axis_of[loop];
+    return axis >= 0 && nest->extents[loop] == nest->stage->domain.dims[axis]
+               ? box[axis]
+               : (Span){0, nest->extents[loop]};
+}
+
+/* The share of points that fall to blocks. A warp with one work-item at an edge waits for it. */
+static double inner_share(const Search *search, const Schedule *schedule)
+{
+    const Nest *nest = &schedule->nest;
+    double share = 1;
+    for (int loop = 0; loop < nest->count; loop++) {
+        Span span = schedule->interior[loop];
+        double extent = (double)nest->extents[loop], lost = extent - (double)(span.hi - span.lo);
+        double block = loop == schedule->row_loop ? schedule->rows : 1;
+        if (loop == nest->x)
+            block = (double)schedule_vector_step(search->target, schedule->lanes) * schedule->vectors;
+        if (block > (double)MIN(span.hi - span.lo, round_up(search->extents[loop], WARP)))
+            return 0;
+        if (!search->target->cpu)
+            lost += (span.lo > 0) * (block - 1) + (span.hi < nest->extents[loop]) * block / 2;
+        share *= MAX(1 - lost / extent, 0) * MIN((double)search->extents[loop] / block, 1);
+    }
+    return share;
+}
+
+static void consider(Search *search, const Span *box, int row_loop, int rows, int vectors, int lanes)
+{
+    const Target *target = search->target;
+    Schedule schedule = *search->base;
+    const Nest *nest = &schedule.nest;
+    int count = rows * vectors;
+    if (count > 1 && (count * nest->stage->code_count > 2 * MOST_INSTRUCTIONS ||
+                      count * search->accumulators * (target->cpu ? 1 : lanes) >
+                          (target->cpu ? target->vector_registers * 3 / 4 : GPU_ACCUMULATORS)))
+        return;
+    schedule.row_loop = rows > 1 ? row_loop : -1;
+    schedule.rows = rows;
+    schedule.vectors = vectors;
+    schedule.lanes = lanes;
+    for (int loop = 0; loop < nest->count; loop++)
+        schedule.interior[loop] = loop_span(nest, box, loop);
+    double share = inner_share(search, &schedule);
+    if (share == 0)
+        return;
+    schedule.block = stage_specialise(
+        search->arena, nest->stage, box, (Copies){rows > 1 ? nest->axis_of[row_loop] : 0, rows, 1},
+        (Copies){nest->axis_of[nest->x], vectors, schedule_vector_step(target, lanes)});
+    Nest inner = nest_around(search->arena, nest, schedule.block);
+    if (!target->cpu && lanes > 1 &&
+        (!nest_is_aligned(&inner, lanes, false) || nest->extents[nest->x] % lanes != 0))
+        return;
+    double operations = stage_operations(target, schedule.block, lanes);
+    /* A GPU's work-item spends some operations on finding its place, and needs several loads in flight. */
+    operations = target->cpu ? MAX(operations, TURN_LATENCY * search->turns) : operations + 40.0 / lanes;
+    operations = operations / count + (1 - share) * search->edge_operations;
+    double points = (double)shape_count(&nest->stage->domain);
+    double seconds = cost_seconds(
+        target, (Cost){search->bytes, points * operations, points / count / (target->cpu ? 1 : lanes)});
+    if (seconds < search->seconds * WORTH) {
+        search->best = schedule;
+        search->seconds = seconds;
+    }
+}
+
+static void consider_shapes(Search *search, const Span *box, int lanes)
+{
+    static const int shapes[][2] = {{1, 1}, {2, 1}, {1, 2}, {4, 1}, {2, 2}, {1, 4}, {4, 2},
+                                    {8, 1}, {2, 4}, {6, 2}, {4, 4}, {8, 2}, {8, 4}};
+    const Nest *nest = &search->base->nest;
+    bool loops = search->turns > 0, cpu = search->target->cpu;
+    for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) {
+        int rows = shapes[i][0], vectors = shapes[i][1];
+        if (!loops &&
+            (cpu ? vectors > 1 || rows > 4 : rows * vectors > 8 || (vectors > 1 && (rows > 1 || lanes > 1))))
+            continue;
+        for (int loop = nest->x - 1; loop >= (rows > 1 ? MAX(nest->x - 2, 0) : nest->x - 1); loop--)
+            consider(search, box, loop, rows, vectors, lanes);
+    }
+}
+
+static void count_loops(Search *search)
+{
+    const Stage *stage = search->base->nest.stage;
+    g_autofree double *counts = stage_frequencies(search->target, stage, 1);
+    for (int value = 0; value < stage->code_count; value++) {
+        const Instr *instr = &stage->code[value];
+        if (op_folds(instr->op) || instr->op == OP_STATE) {
+            search->turns = MAX(search->turns, counts[value]);
+            /* An inner loop's sum only passes through the outer loop's. */
+            bool passes = op_folds(instr->op) && stage->code[instr->args[1]].op == instr->op;
+            search->accumulators += passes ? 0 : scalar_size(instr->type) > sizeof(float) ? 2 : 1;
+        }
+    }
+}
+
+void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedule, const Shape *tile)
+{
+    const Nest *nest = &schedule->nest;
+    const Stage *stage = nest->stage;
+    int x = nest->axis_of[nest->x], lanes = schedule->lanes;
+    bool loops = stage_has(stage, OP_COUNTER, OP_COUNTER), edges = stage_has_edges(stage);
+    bool aligned = !tile && nest_is_aligned(nest, lanes, false);
+    if (x < 0 || (!loops && !edges && (target->cpu ? nest->count == 1 : aligned)))
+        return;
+
+    Search search = {arena, target, schedule, .seconds = INFINITY};
+    Span rows_only[MAX_RANK], x_only[MAX_RANK];
+    stage_interior(stage, search.interior);
+    for (int axis = 0; axis < stage->domain.rank; axis++) {
+        Span whole = {0, stage->domain.dims[axis]};
+        rows_only[axis] = axis == x ? whole : search.interior[axis];
+        x_only[axis] = axis == x ? search.interior[axis] : whole;
+    }
+    for (int loop = 0; loop < nest->count; loop++)
+        search.extents[loop] = tile ? tile->dims[nest->axis_of[loop]] : nest->extents[loop];
+    count_loops(&search);
+    bool x_has_edges = search.interior[x].hi - search.interior[x].lo < stage->domain.dims[x];
+    double points = (double)shape_count(&stage->domain);
+
+    if (target->cpu) {
+        if (x_has_edges)
+            schedule->row = stage_specialise(arena, stage, x_only, (Copies){0}, (Copies){0});
+        schedule->interior[nest->x] = loop_span(nest, search.interior, nest->x);
+        search.edge_operations =
+            MAX(stage_operations(target, schedule->row, lanes), TURN_LATENCY * search.turns);
+        search.bytes = tile ? 0 : stage_bytes(stage, NULL);
+        search.seconds = cost_seconds(target, (Cost){search.bytes, points * search.edge_operations, points});
+        search.best = *schedule;
+        consider_shapes(&search, search.interior, lanes);
+    } else {
+        /* Traffic is left out: it is the same for all, and would hide the gains that let a GPU reach its
+         * bandwidth. */
+        search.edge_operations = 2 * stage_operations(target, stage, 1) + 40;
+        search.best = *schedule;
+        search.best.lanes = 1;
+        for (int vector = 0; vector <= (lanes > 1 && !tile); vector++) {
+            consider_shapes(&search, rows_only, vector ? lanes : 1);
+            if (x_has_edges)
+                consider_shapes(&search, search.interior, vector ? lanes : 1);
+        }
+    }
+    *schedule = search.best;
+}

@@ -1,0 +1,16 @@
+/* Stages that are to become one kernel. */
+#pragma once
+
+#include "ir/stage.h"
+
+typedef struct {
+    const Stage **stages; /* in an order that can run */
+    int count;
+    GHashTable *kept; /* the set of their writes that must reach memory */
+} StageGroup;
+
+/* Whether two accesses may touch an element in common. */
+static inline bool regions_meet(const Region *a, const Region *b)
+{
+    return a->buffer == b->buffer && box_intersect(a->buffer->shape.rank, a->reach, b->reach, NULL);
+}

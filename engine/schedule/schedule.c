@@ -1,0 +1,217 @@
+#include "schedule/schedule.h"
+
+#include "ir/queries.h"
+#include "schedule/cost.h"
+#include "schedule/limits.h"
+
+enum {
+    /* A work-item of a CPU does enough to hide the cost of starting it, and little enough to share work
+       evenly. */
+    LEAST_OPERATIONS = 1 << 16,
+    ITEMS_PER_UNIT = 48,
+    NARROW_ROW = 1024,
+    CACHE_LINE = 64,
+    STRIP_VECTORS = 256,
+};
+
+int64_t schedule_vector_step(const Target *target, int lanes)
+{
+    return target->cpu ? lanes : WARP * lanes;
+}
+
+static bool is_turned(const Nest *nest, const Instr *instr, int loop)
+{
+    if (instr->op != OP_LOAD || instr->type == SCALAR_HALF)
+        return false;
+    const Access *read = &nest->stage->reads[instr->read];
+    int64_t along, across;
+    for (int axis = 0; axis < read->region.buffer->shape.rank; axis++)
+        if (read->at[axis].value >= 0 || read->at[axis].border != BORDER_NONE)
+            return false;
+    return type_part_count(read->region.buffer->type) == 1 && access_step(nest, read, loop, &along) &&
+           along == 1 && access_step(nest, read, nest->x, &across) && ABS(across) > SHORT_AXIS;
+}
+
+static bool choose_transposed(Arena *arena, const Target *target, Schedule *schedule)
+{
+    const Nest *nest = &schedule->nest;
+    if (nest->x == 0 || nest->extents[nest->x] < TURNED_SIDE ||
+        stage_has(nest->stage, OP_COUNTER, OP_COUNTER) ||
+        (!target->cpu && MIN(target->group_size, target->group_dims[0]) < GPU_GROUP))
+        return false;
+    bool *turned = ARENA_NEW(arena, bool, nest->stage->code_count);
+    size_t bytes = 0;
+    int loop = nest->x;
+    while (bytes == 0 && loop-- > 0) {
+        for (int value = 0; value < nest->stage->code_count && nest->extents[loop] >= TURNED_SIDE; value++) {
+            turned[value] = is_turned(nest, &nest->stage->code[value], loop);
+            bytes += turned[value] ? scalar_size(nest->stage->code[value].type) : 0;
+        }
+    }
+    schedule->turned = turned;
+    schedule->turned_loop = loop;
+    schedule->turned_bytes = bytes;
+    return bytes > 0 && bytes * TURNED_SIDE * (TURNED_SIDE + 1) <= MIN(target->local_bytes, TURNED_BYTES);
+}
+
+/* OpenCL's vectors stop at 16 lanes, a quarter of a register of bytes. Given a plain loop, the compiler fills
+ * it. */
+static bool is_narrow_arithmetic(const Nest *nest)
+{
+    const Stage *stage = nest->stage;
+    for (int i = 0; i < stage->read_count + stage->write_count; i++) {
+        int64_t step;
+        if (type_size(stage_access(stage, i)->region.buffer->type) > sizeof(int16_t) ||
+            !access_step(nest, stage_access(stage, i), nest->x, &step) || step != 1)
+            return false;
+    }
+    for (int i = 0; i < stage->code_count; i++)
+        if (scalar_is_float(stage->code[i].type))
+            return false;
+    return !stage_has(stage, OP_DIV, OP_MOD) && !stage_has(stage, OP_CALL, OP_RESULT) &&
+           nest->extents[nest->x] >= NARROW_ROW;
+}
+
+static int cpu_lanes(const Schedule *schedule, int lanes)
+{
+    const Nest *nest = &schedule->nest;
+    if (schedule->form == FORM_POINTS && is_narrow_arithmetic(nest))
+        return 1;
+    while (lanes > nest->extents[nest->x])
+        lanes = nest->count > 1 && lanes > 4 ? lanes / 2 : 1;
+    return lanes;
+}
+
+/* Narrow types get more lanes, so that a work-item still moves several words. */
+static int gpu_lanes(const Schedule *schedule, int lanes)
+{
+    const Nest *nest = &schedule->nest;
+    if (schedule->form != FORM_POINTS)
+        return schedule->form != FORM_ROWS || nest_is_aligned(nest, lanes, true) ? lanes : 1;
+    size_t widest = 1;
+    for (int i = 0; i < nest->stage->read_count + nest->stage->write_count; i++)
+        widest = MAX(widest, type_size(stage_access(nest->stage, i)->region.buffer->type));
+    for (int most = lanes * (int)MAX(sizeof(float) / widest, 1); most > lanes; most /= 2)
+        if (nest_is_aligned(nest, most, true))
+            return most;
+    return lanes;
+}
+
+/* The lanes of a vector take their turns together. */
+static bool loops_differ_along_x(const Nest *nest)
+{
+    for (int value = 0; value < nest->stage->code_count; value++)
+        if (nest->stage->code[value].op == OP_COUNTER && nest->varies[value] >> nest->x & 1)
+            return true;
+    return false;
+}
+
+/* Whether a stage is one sequential loop that goes through far more memory than the cache holds, a row each
+ * turn. A few vectors of each row would leave the hardware nothing to prefetch. */
+static bool walks_through_rows(const Target *target, const Nest *nest)
+{
+    const Stage *stage = nest->stage;
+    int counter = -1;
+    double touched = 0;
+    g_autofree double *counts = stage_frequencies(target, stage, 1);
+    for (int value = 0; value < stage->code_count; value++) {
+        const Instr *instr = &stage->code[value];
+        if (op_ends_loop(instr->op) && !instr->loops) {
+            if ((counter >= 0 && counter != loop_counter(stage, value)) ||
+                !(nest->varies[value] >> nest->x & 1))
+                return false;
+            counter = loop_counter(stage, value);
+        }
+        if (instr->op == OP_LOAD && instr->loops && nest->varies[value] >> nest->x & 1)
+            touched += counts[value] * (double)scalar_size(instr->type);
+    }
+    int phases;
+    g_free(stage_loop_phases(stage, &phases));
+    double bytes = stage_bytes(stage, NULL), points = (double)shape_count(&stage->domain);
+    for (int i = 0; i < stage->read_count + stage->write_count; i++) {
+        int64_t step;
+        if (!access_step(nest, stage_access(stage, i), nest->x, &step) || ABS(step) > SHORT_AXIS)
+            return false;
+    }
+    return phases == 1 && stage->code[counter].turns > 2 * SHORT_AXIS && bytes > (double)target->l2_bytes &&
+           (stage_stores_in_loops(stage) || (touched > 0 && touched * points < SHORT_AXIS * bytes));
+}
+
+/* Fills a work-item's box from the innermost loop outwards, but keeps it narrow where its rows share what
+ * they read: the planes of a stencil, or the panel of a product. */
+static void choose_tile(const Target *target, Schedule *schedule)
+{
+    const Nest *nest = &schedule->nest;
+    const Stage *stage = nest->stage;
+    int64_t all = nest_points(nest, ~0U), units = target->compute_units, length = nest->extents[nest->x];
+    double operations = stage_operations(target, schedule->row, schedule->lanes);
+    int64_t points = MAX((int64_t)(LEAST_OPERATIONS / (operations + 1)) + 1, all / (ITEMS_PER_UNIT * units));
+    int64_t widest = INT64_MAX, grain = MAX(CACHE_LINE, (int64_t)schedule->lanes * schedule->vectors);
+    if (schedule->strip) {
+        int64_t pieces =
+            round_up(ceil_div(length, (int64_t)schedule->strip * schedule->lanes), nest->x ? 1 : units);
+        points = widest = round_up(ceil_div(length, pieces), schedule->lanes);
+        grain = schedule->lanes;
+    } else if (nest->x > 0 && stage_has(stage, OP_COUNTER, OP_COUNTER)) {
+        widest = MAX((int64_t)((double)target->l2_bytes / (operations * sizeof(float))), grain);
+        points = MAX(points, MIN(widest, length) * schedule->rows);
+    }
+    int64_t piece = MIN(points, widest);
+    schedule->tile[nest->x] = MIN(round_up(ceil_div(length, ceil_div(length, piece)), grain), length);
+    points /= schedule->tile[nest->x];
+    for (int loop = nest->x; loop-- > 0;) {
+        int64_t extent = nest->extents[loop], most = MAX(points, 1),
+                rows = loop == schedule->row_loop ? schedule->rows : 1;
+        if (loop == nest->x - 1 && loop > 0 && stage->read_count > 1)
+            most = MIN(
+                most,
+                MAX((int64_t)target->l2_bytes / (16 * (int64_t)sizeof(float) * schedule->tile[nest->x]), 8));
+        schedule->tile[loop] = MIN(round_up(ceil_div(extent, ceil_div(extent, most)), rows), extent);
+        points /= schedule->tile[loop];
+    }
+}
+
+/* Output that is too large to stay in the cache for its readers need not be read into the cache first. */
+static bool worth_streaming(const Target *target, const Stage *stage)
+{
+    size_t bytes = 0;
+    for (int i = 0; i < stage->write_count; i++)
+        bytes += region_bytes(&stage->writes[i].region);
+    return target->cpu && bytes > target->cache_bytes / 2;
+}
+
+Schedule schedule_choose(Arena *arena, const Target *target, const Stage *stage, Constraints constraints)
+{
+    Schedule schedule = {.nest = nest_new(arena, stage, constraints.tile ? MAX_RANK : constraints.parted),
+                         .lanes = 1,
+                         .streams = !constraints.plain && worth_streaming(target, stage),
+                         .parted = constraints.parted,
+                         .row = stage,
+                         .row_loop = -1,
+                         .rows = 1,
+                         .vectors = 1};
+    const Nest *nest = &schedule.nest;
+    schedule.form = nest->reduced >> nest->x & 1           ? FORM_ROWS
+                    : nest->reduced                        ? FORM_COLUMNS
+                    : stage_has(stage, OP_SHIFT, OP_SHIFT) ? FORM_WINDOW
+                                                           : FORM_POINTS;
+    for (int loop = 0; loop < nest->count; loop++)
+        schedule.interior[loop] = (Span){0, nest->extents[loop]};
+    if (!constraints.plain && !loops_differ_along_x(nest)) {
+        schedule.lanes = target_lanes(target);
+        if (schedule.form == FORM_POINTS && !constraints.tile && choose_transposed(arena, target, &schedule))
+            schedule.form = FORM_TRANSPOSED;
+        else if (schedule.form != FORM_WINDOW)
+            schedule.lanes = (target->cpu ? cpu_lanes : gpu_lanes)(&schedule, schedule.lanes);
+    }
+    if (schedule.form != FORM_POINTS)
+        return schedule;
+    if (target->cpu && schedule.lanes > 1 && !constraints.tile && stage_has(stage, OP_COUNTER, OP_COUNTER) &&
+        walks_through_rows(target, nest))
+        schedule.strip = STRIP_VECTORS;
+    else if (!constraints.plain)
+        schedule_choose_block(arena, target, &schedule, constraints.tile);
+    if (target->cpu && !constraints.tile)
+        choose_tile(target, &schedule);
+    return schedule;
+}

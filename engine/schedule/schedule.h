@@ -1,0 +1,57 @@
+/* A schedule says, as plain data, how the loops of a stage run. The code generator only carries it out.
+ *
+ * Where each stage is computed has been settled by then: inline in its readers (opt/inline.c, opt/fuse.c), in
+ * a sliding window (OP_SHIFT, levels.h), in a tile (tiles.h) or in memory. */
+#pragma once
+
+#include "base/target.h"
+#include "schedule/nest.h"
+
+typedef enum {
+    FORM_POINTS,     /* every loop is parallel */
+    FORM_TRANSPOSED, /* the same, but some reads run along another loop than x, and are turned in square tiles
+                      */
+    FORM_WINDOW,     /* rows are walked in order, and the last few of each level are kept */
+    FORM_ROWS,       /* x is reduced */
+    FORM_COLUMNS,    /* other loops are reduced */
+} Form;
+
+typedef struct {
+    Form form;
+    Nest nest;
+    int lanes;    /* of a vector along x */
+    bool streams; /* stores should bypass the cache */
+    bool parted;  /* loop 0 numbers equal parts of the reduced points */
+
+    /* FORM_POINTS. Within the interior, `block` computes a register tile of `rows` points along `row_loop` by
+     * `vectors` along x. Elsewhere a CPU uses `row`, which has no edges along x, wherever it can. */
+    Span interior[MAX_RANK];  /* by loop */
+    const Stage *block, *row; /* `block` may be NULL */
+    int row_loop, rows, vectors;
+    int64_t tile[MAX_RANK]; /* on a CPU, the points of a work-item along each loop */
+    int strip; /* on a CPU, above 0: a sequential loop runs outside this many vectors, with its states in
+                  arrays */
+
+    /* FORM_TRANSPOSED */
+    int turned_loop;
+    const bool *turned;  /* by instruction */
+    size_t turned_bytes; /* at one point */
+} Schedule;
+
+typedef struct {
+    bool plain;  /* scalar code without specialisation, for the reference */
+    bool parted; /* as in Schedule */
+    /* NULL, or the extents of the tile that the stage is computed in, whose arrays have a layout of their
+     * own. */
+    const Shape *tile;
+} Constraints;
+
+/* The cheapest schedule by the cost model. A stage with reduced axes must have one phase of reductions,
+ * unless its last axis is reduced; one with shifts must have no reduced axes and no loops. */
+Schedule schedule_choose(Arena *arena, const Target *target, const Stage *stage, Constraints constraints);
+
+/* The distance between the vectors of a register tile: on a GPU those of a whole warp lie between. */
+int64_t schedule_vector_step(const Target *target, int lanes);
+
+/* blocks.c: chooses the interior and the register tile of FORM_POINTS. */
+void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedule, const Shape *tile);
