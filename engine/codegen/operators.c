@@ -110,7 +110,9 @@ static const char *float_division(const Operation *op, bool remainder)
 {
     Writer *writer = op->writer;
     const char *type = op->type, *a = op->a, *b = op->b, *zero = constant(op, op->from, number_int(0));
-    const char *rest = define(writer, type, text(writer, "fmod(%s, %s)", a, b));
+    const char *rest =
+        define(writer, type,
+               text(writer, "%s(%s, %s)", unit_built_in(writer->unit, "fmod", op->from, op->lanes), a, b));
     const char *over = text(writer, "(%s != %s) & ((%s < %s) != (%s < %s))", rest, zero, rest, zero, b, zero);
     if (remainder)
         return text(writer, "%s == %s ? copysign(%s, %s) : (%s) ? %s + %s : %s", rest, zero, zero, b, over,

@@ -1,4 +1,5 @@
 #include "base/embedded.h"
+#include "codegen/math.h"
 #include "codegen/writer.h"
 
 struct Unit {
@@ -8,7 +9,7 @@ struct Unit {
     GHashTable *names; /* of kernels, by their source after the name */
     GString *kernels;
     GArray *uniforms;
-    bool own_math;
+    MathLibrary *math;
 };
 
 static void free_string(void *string)
@@ -24,18 +25,14 @@ Unit *unit_new(Arena *arena, const Target *target, bool optimise)
                    optimise,
                    arena_table(arena, g_str_hash, g_str_equal),
                    arena_adopt(arena, g_string_new(NULL), free_string),
-                   arena_array(arena, sizeof(Uniform))};
+                   arena_array(arena, sizeof(Uniform)),
+                   math_library_new(arena)};
     return unit;
 }
 
-const char *unit_built_in(Unit *unit, const char *name, Scalar type, int lanes G_GNUC_UNUSED)
+const char *unit_built_in(Unit *unit, const char *name, Scalar type, int lanes)
 {
-    static const char *const own[] = {"exp", "log", "pow", "sin", "cos", NULL};
-    if (!unit->optimise || !unit->target->cpu || type != SCALAR_FLOAT || !g_strv_contains(own, name) ||
-        !unit->target->has_double)
-        return name;
-    unit->own_math = true;
-    return arena_printf(unit->arena, "cldag_%s", name);
+    return unit->optimise && unit->target->cpu ? math_function(unit->math, name, type, lanes) : name;
 }
 
 static void write_body(Writer *writer)
@@ -128,8 +125,7 @@ bool unit_finish(Unit *unit, Program *program)
     /* A fused multiply-add rounds once where two nodes would round twice, so fusing would change results.
      */
     program->text = arena_printf(
-        unit->arena, "%s#pragma OPENCL FP_CONTRACT OFF\n%s\n%s",
-        unit->own_math ? embedded_file("kernels/cpu_math.cl")->text : "",
+        unit->arena, "%s#pragma OPENCL FP_CONTRACT OFF\n%s\n%s", math_source(unit->math),
         embedded_file(unit->target->cpu ? "kernels/cpu_prelude.cl" : "kernels/gpu_prelude.cl")->text,
         unit->kernels->str);
     program->options = unit->target->exact_divide ? "-cl-fp32-correctly-rounded-divide-sqrt" : NULL;

@@ -1,0 +1,178 @@
+"""Every math function is as accurate as OpenCL asks, in every lane, whatever the neighbouring lanes hold."""
+
+import math
+
+import numpy as np
+import pytest
+from harness import SMALL
+from scipy import special
+
+PI = 4 * np.arctan(np.longdouble(1))
+
+
+def in_doubles(function):
+    return lambda a: function(a.astype("f8")).astype(a.dtype)
+
+
+def sinpi(a):
+    part = a - 2 * np.rint(a / 2)
+    return np.sin(PI * np.where(abs(part) > 0.5, np.sign(part) - part, part))
+
+
+def cospi(a):
+    return np.sin(PI * (0.5 - abs(a - 2 * np.rint(a / 2))))
+
+
+# A call, the ulps that it may be off, and its value in long doubles.
+CALLS = {
+    "exp(a)": (3, np.exp),
+    "exp2(a)": (3, np.exp2),
+    "exp10(a)": (3, lambda a: 10**a),
+    "expm1(a)": (3, np.expm1),
+    "log(a)": (3, np.log),
+    "log2(a)": (3, np.log2),
+    "log10(a)": (3, np.log10),
+    "log1p(a)": (2, np.log1p),
+    "pow(a, b)": (16, np.power),
+    "cbrt(a)": (2, np.cbrt),
+    "sqrt(a)": (3, np.sqrt),
+    "rsqrt(a)": (2, lambda a: 1 / np.sqrt(a)),
+    "hypot(a, b)": (4, np.hypot),
+    "sin(a)": (4, np.sin),
+    "cos(a)": (4, np.cos),
+    "tan(a)": (5, np.tan),
+    "sinpi(a)": (4, sinpi),
+    "cospi(a)": (4, cospi),
+    "tanpi(a)": (6, lambda a: sinpi(a) / cospi(a)),
+    "asin(a)": (4, np.arcsin),
+    "acos(a)": (4, np.arccos),
+    "atan(a)": (5, np.arctan),
+    "atan2(a, b)": (6, np.arctan2),
+    "asinpi(a)": (5, lambda a: np.arcsin(a) / PI),
+    "acospi(a)": (5, lambda a: np.arccos(a) / PI),
+    "atanpi(a)": (5, lambda a: np.arctan(a) / PI),
+    "atan2pi(a, b)": (6, lambda a, b: np.arctan2(a, b) / PI),
+    "sinh(a)": (4, np.sinh),
+    "cosh(a)": (4, np.cosh),
+    "tanh(a)": (5, np.tanh),
+    "asinh(a)": (4, np.arcsinh),
+    "acosh(a)": (4, np.arccosh),
+    "atanh(a)": (5, np.arctanh),
+    "erf(a)": (16, in_doubles(special.erf)),
+    "erfc(a)": (16, in_doubles(np.vectorize(math.erfc))),
+    "fmod(a, b)": (0.5, np.fmod),
+    "fdim(a, b)": (0.5, lambda a, b: np.where(a <= b, 0, a - b)),
+    "fmin(a, b)": (0, np.fmin),
+    "fmax(a, b)": (0, np.fmax),
+    "copysign(a, b)": (0, np.copysign),
+    "floor(a)": (0, np.floor),
+    "ceil(a)": (0, np.ceil),
+    "trunc(a)": (0, np.trunc),
+    "rint(a)": (0, np.rint),
+    "round(a)": (0, lambda a: np.trunc(a) + np.sign(a) * (abs(a - np.trunc(a)) >= 0.5)),
+}
+# These are the driver's own for one number, so they must give just what it gives under --reference.
+DRIVERS = [
+    "tgamma(a)",
+    "lgamma(a)",
+    "logb(a)",
+    "remainder(a, b)",
+    "nextafter(a, b)",
+    "powr(a, b)",
+    "maxmag(a, b)",
+]
+DRIVERS += ["minmag(a, b)", "ldexp(a, k)", "pown(a, k)", "rootn(a, k)", "fma(a, b, a)"]
+
+
+def arguments(dtype):
+    """Pairs of ordinary numbers, and then the same shuffled among huge, tiny and special ones."""
+    generator, limits, n = np.random.default_rng(0), np.finfo(dtype), 16 if SMALL else 8192
+    edges = [0, 0.5, 1, 2, 3, 1e30, np.inf, np.nan, limits.max, limits.tiny, limits.smallest_subnormal]
+    edges = np.array([*edges, np.log(limits.max), np.log(limits.max) + 0.6, 1 - limits.epsneg], dtype)
+    edges = np.r_[edges, -edges][:: 5 if SMALL else 1]
+
+    def ordinary():
+        spans = [(0, 1), (0.7, 1.5), (-1, 1), (-11, 11), (-250, 250), (0, 1000), (-6e4, 6e4)]
+        parts = [generator.uniform(*span, n) for span in spans]
+        parts += [
+            generator.integers(-40, 40, n) / 2,
+            np.arange(n) * np.pi / 2,
+            10 ** generator.uniform(-9, 12, n),
+        ]
+        return np.concatenate(parts).astype(dtype)
+
+    usual = [ordinary(), generator.permutation(ordinary())]
+    anything = [np.frombuffer(generator.bytes(2 * n * limits.bits // 8), dtype) for _ in range(2)]
+    anything = [
+        np.where(np.isnan(it), np.nan, it) for it in anything
+    ]  # signalling NaNs are not OpenCL's concern
+    pairs = zip(usual, anything, np.meshgrid(edges, edges), strict=True)
+    mixed = np.array([np.r_[first, second, third.ravel()] for first, second, third in pairs])
+    order = generator.permutation(mixed.shape[1])
+    return *np.c_[usual, mixed[:, order]], usual[0].size + np.argsort(order)[: usual[0].size]
+
+
+def run_calls(cldag, calls, *flags, **inputs):
+    maps = [f'<output name="o{i}"/><map out="o{i}">{call}</map>' for i, call in enumerate(calls)]
+    got = cldag.run("".join([*(f'<input name="{name}"/>' for name in inputs), *maps]), *flags, **inputs)
+    return {call: got[f"o{i}"] for i, call in enumerate(calls)}
+
+
+def ulps_off(got, exact):
+    rounded, limits = exact.astype(got.dtype), np.finfo(got.dtype)
+    ulp = np.spacing(np.minimum(abs(rounded), limits.max / 1.5))
+    same = (got == rounded) | (np.isnan(got) & np.isnan(exact))
+    return np.where(same, 0, np.nan_to_num(abs(got - exact) / ulp, nan=np.inf))
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_accuracy_in_mixed_lanes(cldag, dtype):
+    a, b, again = arguments(dtype)
+    faults = []
+    for call, got in run_calls(cldag, CALLS, a=a, b=b).items():
+        most, function = CALLS[call]
+        with np.errstate(all="ignore"):
+            off = ulps_off(got, function(*(it.astype(np.longdouble) for it in (a, b)[: 1 + ("," in call)])))
+        if off[at := off.argmax()] > most:
+            faults.append(f"{call} is {got[at]!r} at {a[at]!r}, {b[at]!r}: {off[at]:.3g} ulps off")
+        if not np.array_equal(got[: again.size], got[again], equal_nan=True):
+            faults.append(f"{call} depends on its neighbours")
+    assert not faults, "\n".join(faults)
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_the_drivers_functions_in_mixed_lanes(cldag, dtype):
+    a, b, _ = (it[::7] for it in arguments(dtype))
+    inputs = {"a": a, "b": b, "k": np.arange(a.size, dtype="i4") % 11 - 5}
+    alone = run_calls(cldag, DRIVERS, "--reference", **inputs)
+    for call, got in run_calls(cldag, DRIVERS, **inputs).items():
+        np.testing.assert_allclose(got, alone[call], rtol=16 * np.finfo(dtype).eps, err_msg=call)
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_whole_answers_and_signed_zeros_are_exact(cldag, dtype):
+    n = np.resize(np.arange(11, dtype=dtype), 64)
+    inputs = {"n": n, "tens": np.array([10 ** int(k) for k in n], dtype), "zero": -0.0 * n}
+    wanted = {"log10(tens)": n, "exp10(n)": inputs["tens"], "pow(10, n)": inputs["tens"], "log2(exp2(n))": n}
+    wanted |= {"cbrt(n * n * n)": n, "cospi(n)": (-1) ** n, "cos(zero)": 1 + 0 * n, "erfc(zero)": 1 + 0 * n}
+    odd = [
+        "sin",
+        "tan",
+        "sinpi",
+        "asin",
+        "atan",
+        "sinh",
+        "tanh",
+        "asinh",
+        "atanh",
+        "expm1",
+        "log1p",
+        "erf",
+        "cbrt",
+    ]
+    wanted |= {f"{name}(zero)": inputs["zero"] for name in odd}
+    got = run_calls(cldag, wanted, **inputs)
+    assert not {call: got[call][:11] for call in wanted if got[call].tobytes() != wanted[call].tobytes()}
