@@ -2,14 +2,17 @@
 #include "job/job.h"
 #include "render/graphviz.h"
 #include "render/views.h"
+#include "tiling/listing.h"
 
 #include <string.h>
 
 static char *job_dot(cldag_job *job, cldag_view view, GError **error)
 {
     g_autoptr(Arena) arena = arena_new();
+    if (view == CLDAG_VIEW_SCHEDULE && !job_plan(job, EXPAND_CHECK, error))
+        return NULL;
     if (view == CLDAG_VIEW_SCHEDULE)
-        return job_plan(job, EXPAND_CHECK, error) ? diagram_dot(schedule_view(arena, job->plan)) : NULL;
+        return diagram_dot(job->passes ? passes_view(arena, job->passes) : schedule_view(arena, job->plan));
     return job_expand(job, EXPAND_DRAW, error) ? diagram_dot(graph_view(arena, job->graph).diagram) : NULL;
 }
 

@@ -66,7 +66,7 @@ typedef struct cldag_engine cldag_engine;
 
 typedef struct cldag_engine_options {
     /* An index from cldag_devices_text, part of a name, "cpu" or "gpu". By default the best GPU, else the
-     * CPU. */
+     * CPU. Several, with commas between them, or "all", share the tiles of a large graph. */
     const char *device;
     /* Or a context of the caller's, which is retained, with one of its devices (by default its first). */
     struct _cl_context *context;
@@ -164,6 +164,17 @@ typedef struct cldag_array {
 typedef struct cldag_job cldag_job;
 typedef struct cldag_profile cldag_profile;
 
+/* How far a run in tiles has come. Times are in seconds. */
+typedef struct cldag_progress {
+    int pass, passes;          /* counted from 1; the pass is 0 before the first */
+    int64_t tiles, tiles_done; /* of the sweep over the data that is under way */
+    double done;               /* roughly, the share of the whole run */
+    int64_t launches;
+    double seconds;
+    double reading, compiling, computing, writing; /* summed over all threads and ranks */
+    uint64_t bytes_read, bytes_written;            /* of arrays, not of files */
+} cldag_progress;
+
 typedef struct cldag_job_options {
     bool reference;         /* no optimisation, and one in-order queue */
     cldag_profile *profile; /* records where the time goes; it must outlive the job */
@@ -171,6 +182,11 @@ typedef struct cldag_job_options {
      * needs more runs in tiles. The caller's own arrays do not count. */
     size_t memory;
     const char *scratch; /* the folder for such a run's scratch files; by default that of the first output */
+    /* Under mpirun or srun, share the tiles among the ranks. Each must make the same calls on its job. */
+    bool mpi;
+    /* Called during a run in tiles, some tens of times a second, on the thread that started it. */
+    void (*on_progress)(const cldag_progress *so_far, void *data);
+    void *data;
 } cldag_job_options;
 
 cldag_job *cldag_job_new(cldag_engine *engine, const cldag_graph *graph, const cldag_job_options *options);
@@ -214,6 +230,9 @@ bool cldag_job_prepare(cldag_job *job, cldag_error **error);
 /* Runs the graph and waits for it. */
 bool cldag_job_run(cldag_job *job, cldag_error **error);
 
+/* False on every MPI rank but the first, which writes the files and should report for all. */
+bool cldag_job_leads(const cldag_job *job);
+
 /* Makes the run that is under way fail soon with CLDAG_ERROR_CANCELLED. The job stays usable. Any thread or a
  * signal handler may call this. */
 void cldag_job_cancel(cldag_job *job);
@@ -227,7 +246,8 @@ bool cldag_job_run_on(cldag_job *job, int count, const char *const *names, const
 
 /* Starts a run after `waits` and after the job's earlier runs. If `done` is not NULL it receives an event for
  * the end, which the caller releases. The call itself waits only where the host must: for a loop's `until`, a
- * value computed on the device, or room in a loop of thousands of commands. */
+ * value computed on the device, or room in a loop of thousands of commands. Such a run is never cut into
+ * tiles. */
 bool cldag_job_enqueue(cldag_job *job, int wait_count, struct _cl_event *const *waits,
                        struct _cl_event **done, cldag_error **error);
 /* Waits for the runs enqueued, tests the last one's assertions and writes its output files. A new

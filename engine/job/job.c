@@ -29,6 +29,10 @@ cldag_job *cldag_job_new(cldag_engine *engine, const cldag_graph *graph, const c
     job->reference = options && options->reference;
     job->memory = options ? options->memory : 0;
     job->scratch = options ? g_strdup(options->scratch) : NULL;
+    job->joins = options && options->mpi;
+    ranks_join(&job->ranks, JOIN_NEVER, NULL);
+    job->on_progress = options ? options->on_progress : NULL;
+    job->progress_data = options ? options->data : NULL;
     job->timeline = options && options->profile ? options->profile->timeline : NULL;
     job->values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     job->links = g_ptr_array_new_with_free_func((GDestroyNotify)link_free);
@@ -40,11 +44,14 @@ void job_invalidate(cldag_job *job)
 {
     g_clear_pointer(&job->instance, instance_free);
     g_clear_pointer(&job->plan, plan_free);
+    if (job->passes)
+        arena_free(job->passes->arena);
+    job->passes = NULL;
     if (job->graph)
         arena_free(job->graph->arena);
     job->graph = NULL;
     job->outputs = NULL;
-    job->pending = job->counted = job->destinations_checked = false;
+    job->prepared = job->pending = job->counted = job->destinations_checked = false;
     FOR_EACH (Link, link, job->links) {
         link->buffer = NULL;
         link->layout = NULL;
@@ -66,6 +73,11 @@ void cldag_job_free(cldag_job *job)
     g_free(job);
 }
 
+bool cldag_job_leads(const cldag_job *job)
+{
+    return job->ranks.seat.rank == 0;
+}
+
 void job_record(const cldag_job *job, const char *stage, size_t bytes, int64_t start)
 {
     if (job->timeline)
@@ -84,7 +96,7 @@ static void detach(cldag_job *job, Link *link)
 
 static void unlink_data(cldag_job *job, Link *link)
 {
-    if (link->input || !link->buffer)
+    if (link->input || !link->buffer || job->passes)
         job_invalidate(job);
     detach(job, link);
     link_reset(link);
@@ -100,31 +112,6 @@ void job_set_value(cldag_job *job, const char *name, const char *text)
         g_hash_table_insert(job->values, g_strdup(name), g_strdup(text));
     else
         g_hash_table_remove(job->values, name);
-}
-
-/* Binds an input to one number, if that is what the text is. Where the input declares no type, the number has
- * that of a literal. */
-static bool take_number(Link *link, const Declaration *declaration, const char *text)
-{
-    char *end;
-    Number number = number_float(g_ascii_strtod(text, &end));
-    gint64 whole;
-    guint64 large;
-    if (*end)
-        return false;
-    Scalar scalar = declaration->type ? SCALAR_DOUBLE : SCALAR_FLOAT;
-    if (g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, &whole, NULL)) {
-        number = number_int(whole);
-        scalar = whole == (int32_t)whole ? SCALAR_INT : SCALAR_LONG;
-    } else if (g_ascii_string_to_unsigned(text, 10, 0, UINT64_MAX, &large, NULL)) {
-        number = number_uint(large);
-        scalar = SCALAR_ULONG;
-    }
-    Arena *arena = arena_new();
-    cldag_array array = {scalar_name(scalar), .data = arena_alloc(arena, 1, scalar_size(scalar))};
-    number_store(number, scalar, array.data);
-    link_take_array(link, &array, (Type){0}, arena);
-    return true;
 }
 
 static bool set(cldag_job *job, const char *name, const char *text, GError **error)
@@ -143,8 +130,7 @@ static bool set(cldag_job *job, const char *name, const char *text, GError **err
     if (!declaration)
         job_invalidate(job);
     unlink_data(job, link);
-    if (!text || !link->input || !take_number(link, declaration, text))
-        link->path = g_strdup(text);
+    link->path = g_strdup(text);
     return true;
 }
 

@@ -3,6 +3,7 @@
 
 #include "job/link.h"
 #include "runtime/instance.h"
+#include "tiling/pass.h"
 
 #include <stdatomic.h>
 
@@ -10,8 +11,13 @@ struct cldag_job {
     cldag_engine *engine;
     const Document *document;
     bool reference;
-    size_t memory;        /* the most for arrays, or 0 for what is available */
-    char *scratch;        /* a folder, or NULL */
+    size_t memory; /* the most for arrays, or 0 for what is available */
+    char *scratch; /* a folder, or NULL */
+    bool whole;    /* never in tiles */
+    bool joins;    /* other ranks, when it is first prepared */
+    Ranks ranks;
+    void (*on_progress)(const cldag_progress *so_far, void *data);
+    void *progress_data;
     bool untuned;         /* ignore stored tuning */
     bool poison;          /* see InstanceOptions */
     Inspector *inspector; /* or NULL */
@@ -29,6 +35,8 @@ struct cldag_job {
     int64_t *rows;        /* for each output, receives its count of rows if the graph has one */
     Plan *plan;
     Instance *instance;
+    Passes *passes; /* in place of the last two, for a run in tiles */
+    bool prepared;
 
     bool destinations_checked;
     bool counted; /* `rows` is of a run that ended after the last binding */
@@ -53,10 +61,18 @@ void job_set_value(cldag_job *job, const char *name, const char *text);
 /* The values, and the types and shapes of the inputs. */
 Bindings *job_bindings(cldag_job *job, GError **error);
 
-/* These set job->graph, job->plan and job->instance. Only the first needs no device. */
+/* These set job->graph, job->plan or job->passes, and job->instance. Only the first needs no device. */
 bool job_expand(cldag_job *job, ExpandMode mode, GError **error);
 bool job_plan(cldag_job *job, ExpandMode mode, GError **error);
 bool job_prepare(cldag_job *job, GError **error);
+
+/* job_tiles.c: plans the graph whole or, where that does not fit or reads far too much, in tiles. */
+bool job_choose_plan(cldag_job *job, ExpandMode mode, const PlanOptions *options, GError **error);
+/* Runs job->passes. Large outputs go straight to their files, and the others to their links. */
+bool job_run_tiles(cldag_job *job, cldag_stats *stats, GError **error);
+
+/* Fails if a link has an array of the caller's that overlaps one which is in use. */
+bool job_check_apart(const cldag_job *job, const Link *link, GError **error);
 
 /* Prepares, reads the input files, and tells the instance where everything lies. */
 bool job_load(cldag_job *job, GError **error);

@@ -1,9 +1,10 @@
 /* From a job's bindings to a graph, a plan and an instance. */
 #include "job/job.h"
 #include "render/listing.h"
-#include "runtime/fit.h"
 #include "runtime/module.h"
 #include "runtime/tuning.h"
+#include "tiling/listing.h"
+#include "tiling/tiling.h"
 
 #include <string.h>
 
@@ -97,15 +98,14 @@ bool job_plan(cldag_job *job, ExpandMode mode, GError **error)
 {
     if (!job_expand(job, mode, error))
         return false;
-    if (job->plan)
+    if (job->plan || job->passes)
         return true;
     Device *device = engine_device(job->engine, error);
     PlanOptions options = plan_options(job);
     if (!device || !module_sign_entries(device, job->graph, error) ||
-        !(job->plan = mode == EXPAND_RUN ? plan_fitted(device, job->graph, &options, error)
-                                         : plan_new(job->graph, &device->info->target, &options, error)))
+        !job_choose_plan(job, mode, &options, error))
         return false;
-    if (job->tuned)
+    if (job->tuned && job->plan)
         g_ptr_array_insert(job->plan->notes, 0,
                            ARENA_COPY(job->plan->arena, Note, &(Note){.text = job->tuned}, 1));
     return true;
@@ -121,14 +121,27 @@ static bool check_inputs_bound(const cldag_job *job, GError **error)
     return ok;
 }
 
-bool job_prepare(cldag_job *job, GError **error)
+static bool join_ranks(cldag_job *job, GError **error)
 {
-    if (job->instance)
-        return job_check_destinations(job, error);
-    int64_t start = timeline_now();
-    if (!job_expand(job, EXPAND_RUN, error) || !check_inputs_bound(job, error) ||
-        !job_check_destinations(job, error) || !job_plan(job, EXPAND_RUN, error))
+    if (job->joins && !ranks_join(&job->ranks, JOIN_IF_UNIFORM, error))
         return false;
+    if (job->joins && job->ranks.seat.size > 1) {
+        job->engine->seat = job->ranks.seat;
+        job_invalidate(job);
+    }
+    job->joins = false;
+    return true;
+}
+
+/* What can fail on one rank alone comes before the ranks plan together. */
+static bool get_ready_to_plan(cldag_job *job, GError **error)
+{
+    return job_expand(job, EXPAND_RUN, error) && check_inputs_bound(job, error) &&
+           job_check_destinations(job, error) && engine_device(job->engine, error);
+}
+
+static bool make_instance(cldag_job *job, GError **error)
+{
     InstanceOptions options = {.timeline = job->timeline,
                                .inspector = job->inspector,
                                .poison = job->poison,
@@ -140,9 +153,21 @@ bool job_prepare(cldag_job *job, GError **error)
     FOR_EACH (const Buffer, output, job->graph->outputs)
         if (output->rows && job->instance)
             instance_bind_host(job->instance, output->rows, &job->rows[output_at]);
+    return job->instance;
+}
+
+bool job_prepare(cldag_job *job, GError **error)
+{
+    if (job->prepared)
+        return job_check_destinations(job, error);
+    int64_t start = timeline_now();
+    const Ranks *ranks = &job->ranks;
+    job->prepared = join_ranks(job, error) && ranks_agree(ranks, get_ready_to_plan(job, error), error) &&
+                    ranks_agree(ranks, job_plan(job, EXPAND_RUN, error), error) &&
+                    (job->passes || make_instance(job, error));
     job->prepare_ns = timeline_now() - start;
     job_record(job, "compile", 0, start);
-    return job->instance;
+    return job->prepared;
 }
 
 bool cldag_job_prepare(cldag_job *job, cldag_error **error)
@@ -179,6 +204,10 @@ bool cldag_job_check(cldag_job *job, char **remarks, cldag_error **error)
 static char *passes_text(const cldag_job *job, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
+    if (job->passes) {
+        g_free(passes_listing_text(job->passes, false, text));
+        return g_strdup(text->str);
+    }
     PlanOptions options = plan_options(job);
     options.passes = text;
     g_autoptr(Plan) plan = plan_new(job->graph, &job->plan->target, &options, error);
@@ -192,5 +221,9 @@ char *cldag_job_plan_text(cldag_job *job, const cldag_plan_options *options, cld
         return api_result(NULL, &cause, error);
     if (options && options->passes)
         return api_result(passes_text(job, &cause), &cause, error);
-    return (options && options->json ? listing_json : listing_text)(job->plan, options && options->source);
+    bool source = options && options->source;
+    if (job->passes)
+        return options && options->json ? passes_listing_json(job->passes, source)
+                                        : passes_listing_text(job->passes, source, NULL);
+    return (options && options->json ? listing_json : listing_text)(job->plan, source);
 }

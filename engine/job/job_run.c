@@ -15,8 +15,10 @@ static bool share_memory(const Link *a, const Link *b)
     return x < y + buffer_bytes(b->buffer) && y < x + buffer_bytes(a->buffer);
 }
 
-static bool check_apart(const cldag_job *job, const Link *link, GError **error)
+bool job_check_apart(const cldag_job *job, const Link *link, GError **error)
 {
+    if (!link_has_array(link))
+        return true;
     FOR_EACH (const Link, other, job->links)
         if (other->attached && other != link && link_has_array(other) && !(link->input && other->input) &&
             share_memory(link, other))
@@ -28,7 +30,7 @@ static bool check_apart(const cldag_job *job, const Link *link, GError **error)
 
 static bool attach(cldag_job *job, Link *link, GError **error)
 {
-    if (link_has_array(link) && !check_apart(job, link, error))
+    if (!job_check_apart(job, link, error))
         return false;
     if (link->given.memory)
         return instance_bind_device(job->instance, link->buffer, link->given.memory, error);
@@ -76,7 +78,7 @@ bool job_load(cldag_job *job, GError **error)
     if (!job_prepare(job, error))
         return false;
     FOR_EACH (Link, link, job->links) {
-        if (!link->buffer || (link->attached && !link->conversion))
+        if (job->passes || !link->buffer || (link->attached && !link->conversion))
             continue;
         if (link->conversion && job->pending && !instance_wait(job->instance, error))
             return false;
@@ -104,10 +106,12 @@ static bool write_outputs(cldag_job *job, GError **error)
 {
     job->counted = true;
     FOR_EACH (const Link, link, job->links) {
-        if (link->input || !link->path || !link->own)
+        if (link->input || !link->path || !link->own || !cldag_job_leads(job))
             continue;
         int64_t start = timeline_now();
         Array array = result_of(job, link);
+        Calibration calibration = links_calibration(job->links, link->buffer);
+        array.calibration = &calibration;
         if (!array_write(&array, link->path, error))
             return false;
         job_record(job, "write", array_bytes(&array), start);
@@ -119,7 +123,8 @@ static bool begin_run(cldag_job *job, GError **error)
 {
     if (!job_load(job, error))
         return false;
-    instance_set_item(job->instance, job->runs++);
+    if (job->instance)
+        instance_set_item(job->instance, job->runs++);
     job->pending = job->counted = false;
     return true;
 }
@@ -136,6 +141,9 @@ bool cldag_job_enqueue(cldag_job *job, int wait_count, cl_event const *waits, cl
                        cldag_error **error)
 {
     GError *cause = NULL;
+    job->whole = true;
+    if (job->passes)
+        job_invalidate(job);
     return (begin_run(job, &cause) &&
             (job->pending =
                  instance_submit(job->instance, PHASE_ALL, &(Fence){waits, wait_count, done}, &cause))) ||
@@ -151,7 +159,9 @@ bool cldag_job_wait(cldag_job *job, cldag_error **error)
 bool cldag_job_run(cldag_job *job, cldag_error **error)
 {
     GError *cause = NULL;
-    return (begin_run(job, &cause) && instance_run(job->instance, PHASE_ALL, &cause) &&
+    return (begin_run(job, &cause) &&
+            (job->passes ? job_run_tiles(job, &(cldag_stats){0}, &cause)
+                         : instance_run(job->instance, PHASE_ALL, &cause)) &&
             write_outputs(job, &cause)) ||
            api_fail(cause, error);
 }
@@ -171,6 +181,11 @@ bool job_time(cldag_job *job, int repeat, cldag_stats *stats, GError **error)
         return fail(error, ERROR_USAGE, "a graph cannot be repeated %d times; the least is 1", repeat);
     if (!finish(job, error) || !job_load(job, error))
         return false;
+    for (int i = 0; job->passes && i < repeat; i++)
+        if (!job_run_tiles(job, stats, error))
+            return false;
+    if (job->passes)
+        return true;
     instance_set_item(job->instance, job->runs);
     if (!instance_run(job->instance, PHASE_SHARED | PHASE_UPLOAD, error))
         return false;

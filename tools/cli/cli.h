@@ -46,7 +46,7 @@ char **parse_options(const Command *command, char **words, const GOptionEntry *o
 
 // clang-format off
 #define DEVICE_OPTION(into) {"device", 'd', 0, G_OPTION_ARG_FILENAME, into, \
-                             "An index, part of a name, cpu or gpu (default: the best GPU, else the CPU)", "DEVICE"}
+                             "An index, part of a name, cpu, gpu, several with commas, or all (default: the best GPU, else the CPU)", "DEVICE"}
 // clang-format on
 
 /* A job made from "GRAPH NAME=VALUE…" and the options --device, --reference, --memory and --scratch. Start
@@ -64,9 +64,9 @@ typedef struct {
 
 /* Reads the command line, with the command's own `options` (or NULL), and loads the graph. */
 int session_parse(Session *session, const Command *command, char **words, const GOptionEntry *options);
-/* Then makes the job and binds the names. `profile` may be NULL. */
-int session_start(Session *session, cldag_profile *profile);
-/* Both, without a profile. */
+/* Then makes the job and binds the names. The command line adds to `options`. */
+int session_start(Session *session, cldag_job_options options);
+/* Both, with no further options. */
 int session_open(Session *session, const Command *command, char **words, const GOptionEntry *options);
 void session_clear(Session *session);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Session, session_clear)

@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { BAR_WIDTH = 24, SECONDS_BETWEEN_LINES = 10, USUAL_COLUMNS = 80 };
+enum { BAR_WIDTH = 24, SECONDS_BETWEEN_LINES = 10, USUAL_COLUMNS = 80, LONG_RUN_SECONDS = 2 };
 
 Progress progress_new(bool quiet)
 {
@@ -30,31 +30,22 @@ static void append_rate(GString *out, double rate)
     g_string_append_printf(out, "%.*f items/s", rate < 1 ? 2 : rate < 100, rate);
 }
 
-void progress_show(Progress *progress, const cldag_batch_summary *so_far)
+/* Starts the next line with its bar, or returns NULL if it is not time for one. A negative share has no bar.
+ */
+static GString *begin_line(Progress *progress, double seconds, double share)
 {
-    if (!progress->first_done) {
-        progress->first_done = so_far->done;
-        progress->first_seconds = so_far->seconds;
-    }
-    if (progress->quiet || !so_far->reports ||
-        (!progress->is_terminal && so_far->seconds < progress->next_line))
-        return;
-    progress->next_line = so_far->seconds + SECONDS_BETWEEN_LINES;
-    int64_t over = so_far->done + so_far->skipped + so_far->failed;
-    g_autoptr(GString) line = g_string_new(NULL);
-    for (int i = 0; progress->is_terminal && i < BAR_WIDTH; i++)
-        g_string_append_printf(line, "%s%c%s", i ? "" : "[", i * so_far->total < over * BAR_WIDTH ? '#' : '-',
+    if (progress->quiet || (!progress->is_terminal && seconds < progress->next_line))
+        return NULL;
+    progress->next_line = seconds + SECONDS_BETWEEN_LINES;
+    GString *line = g_string_new(NULL);
+    for (int i = 0; progress->is_terminal && share >= 0 && i < BAR_WIDTH; i++)
+        g_string_append_printf(line, "%s%c%s", i ? "" : "[", i < share * BAR_WIDTH ? '#' : '-',
                                i + 1 < BAR_WIDTH ? "" : "] ");
-    g_string_append_printf(line, "%" PRId64 "/%" PRId64, over, so_far->total);
-    if (so_far->failed)
-        g_string_append_printf(line, ", %" PRId64 " failed", so_far->failed);
-    if (so_far->done > progress->first_done) {
-        double rate =
-            (double)(so_far->done - progress->first_done) / (so_far->seconds - progress->first_seconds);
-        append_rate(g_string_append(line, ", "), rate);
-        append_duration(g_string_append(line, ", "), (double)(so_far->total - over) / rate);
-        g_string_append(line, " left");
-    }
+    return line;
+}
+
+static void end_line(Progress *progress, const GString *line)
+{
     struct winsize window = {0};
     int columns =
         ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col ? window.ws_col : USUAL_COLUMNS;
@@ -63,6 +54,45 @@ void progress_show(Progress *progress, const cldag_batch_summary *so_far)
     else
         fprintf(stderr, "%s\n", line->str);
     progress->is_drawn = progress->is_terminal;
+}
+
+void progress_show(Progress *progress, const cldag_batch_summary *so_far)
+{
+    if (!progress->first_done) {
+        progress->first_done = so_far->done;
+        progress->first_seconds = so_far->seconds;
+    }
+    int64_t over = so_far->done + so_far->skipped + so_far->failed;
+    double share = so_far->open_ended ? -1 : (double)over / (double)MAX(so_far->total, 1);
+    g_autoptr(GString) line = so_far->reports ? begin_line(progress, so_far->seconds, share) : NULL;
+    if (!line)
+        return;
+    if (so_far->open_ended)
+        g_string_append_printf(line, "%" PRId64 " so far", over);
+    else
+        g_string_append_printf(line, "%" PRId64 "/%" PRId64, over, so_far->total);
+    if (so_far->failed)
+        g_string_append_printf(line, ", %" PRId64 " failed", so_far->failed);
+    if (so_far->done > progress->first_done && !so_far->open_ended) {
+        double rate =
+            (double)(so_far->done - progress->first_done) / (so_far->seconds - progress->first_seconds);
+        append_rate(g_string_append(line, ", "), rate);
+        append_duration(g_string_append(line, ", "), (double)(so_far->total - over) / rate);
+        g_string_append(line, " left");
+    }
+    end_line(progress, line);
+}
+
+void progress_show_tiles(Progress *progress, const cldag_progress *so_far)
+{
+    bool is_long = so_far->seconds >= LONG_RUN_SECONDS && so_far->done > 0;
+    g_autoptr(GString) line = is_long ? begin_line(progress, so_far->seconds, so_far->done) : NULL;
+    if (!line)
+        return;
+    g_string_append_printf(line, "pass %d of %d, %" PRId64 "/%" PRId64 " tiles, about ", so_far->pass,
+                           so_far->passes, so_far->tiles_done, so_far->tiles);
+    append_duration(line, so_far->seconds * MAX(1 / so_far->done - 1, 0));
+    end_line(progress, g_string_append(line, " left"));
 }
 
 void progress_erase(Progress *progress)
@@ -80,6 +110,7 @@ static void append_stages(GString *out, const cldag_batch_summary *summary)
         double seconds;
     } stages[] = {{"reading", summary->read_seconds},
                   {"planning", summary->plan_seconds},
+                  {"compiling", summary->compile_seconds},
                   {"computing", summary->compute_seconds},
                   {"writing", summary->write_seconds}};
     size_t longest = 0;
@@ -115,8 +146,32 @@ void progress_summarise(const cldag_batch_summary *summary, bool dry_run)
     g_string_append_c(out, '\n');
     if (!dry_run && summary->done)
         append_stages(out, summary);
-    if (!dry_run && summary->stopped)
-        g_string_append(out, "stopped early: the same command with --resume does the rest\n");
+    if (!dry_run && summary->stopped && !summary->open_ended)
+        g_string_append_printf(out, "stopped early%s\n",
+                               summary->resumable ? ": the same command with --resume does the rest" : "");
+    if (summary->unshared_ranks)
+        g_string_append_printf(out,
+                               "this rank ran alone, because a script started it; if all %d ranks run this "
+                               "command, --mpi shares the items\n",
+                               summary->unshared_ranks);
+    fflush(stdout);
+    fputs(out->str, stderr);
+}
+
+void progress_summarise_tiles(const cldag_progress *work)
+{
+    if (work->seconds < LONG_RUN_SECONDS)
+        return;
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_string_printf(out, "%d pass%s in ", work->passes, work->passes == 1 ? "" : "es");
+    append_duration(out, work->seconds);
+    append_stages(g_string_append_c(out, '\n'), &(cldag_batch_summary){.seconds = work->seconds,
+                                                                       .read_seconds = work->reading,
+                                                                       .compile_seconds = work->compiling,
+                                                                       .compute_seconds = work->computing,
+                                                                       .write_seconds = work->writing,
+                                                                       .bytes_read = work->bytes_read,
+                                                                       .bytes_written = work->bytes_written});
     fflush(stdout);
     fputs(out->str, stderr);
 }

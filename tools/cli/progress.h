@@ -1,4 +1,4 @@
-/* What a batch prints as it goes and when it ends, all on the standard error. */
+/* What a batch, or a run in tiles, prints as it goes and when it ends, all on the standard error. */
 #pragma once
 
 #include <cldag.h>
@@ -18,3 +18,7 @@ void progress_show(Progress *progress, const cldag_batch_summary *so_far);
 void progress_erase(Progress *progress);
 
 void progress_summarise(const cldag_batch_summary *summary, bool dry_run);
+
+/* These say nothing of a run that is over in a moment. */
+void progress_show_tiles(Progress *progress, const cldag_progress *so_far);
+void progress_summarise_tiles(const cldag_progress *work);

@@ -1,6 +1,8 @@
 #include "cli.h"
+#include "progress.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -50,6 +52,51 @@ static void pin_cpu_threads(void)
         g_setenv("POCL_AFFINITY", "1", false);
 }
 
+/* A run in tiles, as it is watched. */
+typedef struct {
+    const Session *session;
+    Progress progress;
+    cldag_progress so_far;
+} Watch;
+
+static volatile sig_atomic_t interruption;
+
+static void on_signal(int number)
+{
+    interruption = number;
+}
+
+/* A run in tiles may have scratch files to remove, so a signal only cancels it. A second one ends the
+ * process. */
+static void on_progress(const cldag_progress *so_far, void *data)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    Watch *watch = data;
+    for (size_t i = 0; so_far->pass == 0 && !interruption && i < G_N_ELEMENTS(signals); i++) {
+        struct sigaction old,
+            action = {.sa_handler = on_signal, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+        if (sigaction(signals[i], NULL, &old) == 0 && (old.sa_handler != SIG_IGN || signals[i] != SIGHUP))
+            sigaction(signals[i], &action, NULL);
+    }
+    if (interruption)
+        cldag_job_cancel(watch->session->job);
+    watch->so_far = *so_far;
+    if (cldag_job_leads(watch->session->job))
+        progress_show_tiles(&watch->progress, so_far);
+}
+
+/* Under MPI the first rank speaks for all. */
+static int report_run(const Session *session, cldag_error *error)
+{
+    if (cldag_job_leads(session->job) && !interruption)
+        return report(error);
+    cldag_error_free(error);
+    if (!interruption)
+        return STATUS_OK;
+    return complain(STATUS_SIGNALLED + interruption,
+                    "the run was stopped by a signal (%s), and wrote nothing", g_strsignal(interruption));
+}
+
 int command_run(const Command *command, char **words)
 {
     int repeat = 1;
@@ -62,11 +109,15 @@ int command_run(const Command *command, char **words)
         {NULL},
     };
     g_auto(Session) session = {0};
+    Watch watch = {&session, progress_new(false)};
     pin_cpu_threads();
     guard_against_crashes(CRASH_ADVICE);
     int status = session_parse(&session, command, words, options);
     if (status == STATUS_OK)
-        status = session_start(&session, profiling_start(&profiling));
+        status = session_start(&session, (cldag_job_options){.profile = profiling_start(&profiling),
+                                                             .mpi = true,
+                                                             .on_progress = on_progress,
+                                                             .data = &watch});
     if (status != STATUS_OK)
         return status;
 
@@ -75,12 +126,17 @@ int command_run(const Command *command, char **words)
     g_auto(GStrv) paths = profiling_paths(&profiling, stats_path);
     if ((*paths && !cldag_job_check_destinations(session.job, (const char *const *)paths, &error)) ||
         !cldag_job_prepare(session.job, &error))
-        return report(error);
+        return report_run(&session, error);
     if (cldag_job_tuning_note(session.job))
         fprintf(stderr, "%s\n", cldag_job_tuning_note(session.job));
     guard_against_crashes(CRASH_ADVICE);
-    if (!cldag_job_measure(session.job, repeat, &stats, &error))
-        return report(error);
+    bool ran = cldag_job_measure(session.job, repeat, &stats, &error);
+    progress_erase(&watch.progress);
+    if (!ran)
+        return report_run(&session, error);
+    if (!cldag_job_leads(session.job))
+        return STATUS_OK;
+    progress_summarise_tiles(&watch.so_far);
     status = print_unbound_outputs(&session);
     if (status == STATUS_OK && stats_path)
         status = save_stats(

@@ -103,14 +103,13 @@ static int bind_word(Session *session, const char *word)
     return cldag_job_set(session->job, name, equals + 1, &error) ? STATUS_OK : report(error);
 }
 
-int session_start(Session *session, cldag_profile *profile)
+int session_start(Session *session, cldag_job_options options)
 {
     session->engine = cldag_engine_new(&(cldag_engine_options){.device = session->device});
-    session->job = cldag_job_new(session->engine, session->graph,
-                                 &(cldag_job_options){.reference = session->reference,
-                                                      .profile = profile,
-                                                      .memory = session->memory,
-                                                      .scratch = session->scratch});
+    options.reference = session->reference;
+    options.memory = session->memory;
+    options.scratch = session->scratch;
+    session->job = cldag_job_new(session->engine, session->graph, &options);
     int status = STATUS_OK;
     for (char **word = session->words + 1; *word && status == STATUS_OK; word++)
         status = bind_word(session, *word);
@@ -120,7 +119,7 @@ int session_start(Session *session, cldag_profile *profile)
 int session_open(Session *session, const Command *command, char **words, const GOptionEntry *options)
 {
     int status = session_parse(session, command, words, options);
-    return status == STATUS_OK ? session_start(session, NULL) : status;
+    return status == STATUS_OK ? session_start(session, (cldag_job_options){0}) : status;
 }
 
 void session_clear(Session *session)

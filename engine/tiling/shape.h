@@ -1,0 +1,15 @@
+/* Choosing the shape of a pass's tiles, and how many are in flight, within the limits on memory. */
+#pragma once
+
+#include "tiling/pass.h"
+
+/* Sets the pass's lengths, lanes and estimate to the quickest that seem to fit, cutting only its `axes`. If
+ * none does, returns false and leaves those that need the least memory. */
+bool pass_guess_shape(Pass *pass);
+
+/* The same, but plans some of the tiles to learn how much memory they really take. If the planner refuses
+ * even the smallest tiles, *refusal says why. */
+bool pass_fit_shape(Pass *pass, GError **refusal);
+
+/* The limit on memory under which the pass would fit as it is. */
+size_t pass_needs(const Pass *pass);
