@@ -89,6 +89,9 @@ const char *cldag_job_tuning_note(const cldag_job *job)
 static PlanOptions plan_options(const cldag_job *job)
 {
     PlanOptions options = {.reference = job->reference};
+    options.refuses = job->inspector              ? FAULTS_NONE
+                      : job->mode == EXPAND_CHECK ? FAULTS_ALL
+                                                  : FAULTS_OF_WRITES;
     FOR_EACH (const Link, link, job->links)
         options.whole_inputs |= link->input && link->given.memory;
     return options;

@@ -1,5 +1,6 @@
 #include "tiling/cost.h"
 
+#include "schedule/cost.h"
 #include "tiling/totals.h"
 
 #include <math.h>
@@ -10,8 +11,7 @@ static const double DECODE_BYTE = 3e-9, DECODE_CHUNK = 20e-6, COMBINE_BYTE = 0.2
 /* Memory is slow to touch or pin for the first time. */
 static const double FRESH_BYTE = 0.4e-9;
 
-static const double CPU_OPERATION = 0.08e-9, CPU_BYTE = 0.08e-9, GPU_OPERATION = 0.2e-12,
-                    GPU_TRANSFER = 0.04e-9;
+static const double TRANSFER_BYTE = 0.04e-9; /* to or from a device with memory of its own */
 static const double TILE = 200e-6, NODE = 20e-6;
 /* The tiles at the ends of a cut axis have plans of their own. */
 static const double CUT_AXIS = 10e-3;
@@ -56,7 +56,7 @@ double cost_of_decoding(const Limits *limits, const Buffer *buffer)
     return (double)buffer_bytes(buffer) * DECODE_BYTE / sqrt(limits->cores);
 }
 
-static void add_reads(const Tile *tile, const Windows *windows, Cost *cost, GPtrArray *to_decode)
+static void add_reads(const Tile *tile, const Windows *windows, TileCost *cost, GPtrArray *to_decode)
 {
     const Passes *passes = tile->pass->all;
     const Limits *limits = passes->flow->limits;
@@ -76,10 +76,10 @@ static void add_reads(const Tile *tile, const Windows *windows, Cost *cost, GPtr
     cost->reading += chunk ? MIN(plain, compressed) : plain;
 }
 
-Cost tile_cost(const Tile *tile, GPtrArray *to_decode)
+TileCost tile_cost(const Tile *tile, GPtrArray *to_decode)
 {
     const Limits *limits = tile->pass->all->flow->limits;
-    Cost cost = {.unsound = tile->unsound};
+    TileCost cost = {.unsound = tile->unsound};
     FOR_EACH (const Windows, windows, tile->windows) {
         if (windows->origin == ORIGIN_STORED)
             add_reads(tile, windows, &cost, to_decode);
@@ -104,13 +104,12 @@ Cost tile_cost(const Tile *tile, GPtrArray *to_decode)
     }
     double ports = cost.bytes_read + cost.bytes_written;
     cost.computing =
-        TILE + NODE * tile->parts.nodes->len +
-        (limits->target.cpu ? (tile->parts.work * CPU_OPERATION + ports * CPU_BYTE) / limits->cores
-                            : tile->parts.work * GPU_OPERATION + ports * GPU_TRANSFER);
+        TILE + NODE * tile->parts.nodes->len + (limits->target.shares_memory ? 0 : ports * TRANSFER_BYTE) +
+        cost_seconds(&limits->target, (Cost){ports + cost.temporaries / 2, tile->parts.work, INFINITY});
     return cost;
 }
 
-double cost_of_pass(const Pass *pass, const Cost *cost, int lanes)
+double cost_of_pass(const Pass *pass, const TileCost *cost, int lanes)
 {
     const Limits *limits = pass->all->flow->limits;
     double tiles = 1, seconds = 0, count = (double)pass_tile_count(pass);

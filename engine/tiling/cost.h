@@ -11,15 +11,15 @@ typedef struct {
     double largest;                   /* of its arrays */
     double totals;                    /* the memory for the results that it adds to */
     bool unsound;
-} Cost;
+} TileCost;
 
 /* If `to_decode` is not NULL it receives the compressed inputs that are better copied to a scratch file
  * first, as the cost assumes. */
-Cost tile_cost(const Tile *tile, GPtrArray *to_decode);
+TileCost tile_cost(const Tile *tile, GPtrArray *to_decode);
 
 /* The time to write a whole buffer to a scratch file, and to decode a compressed one. */
 double cost_of_storing(const Buffer *buffer);
 double cost_of_decoding(const Limits *limits, const Buffer *buffer);
 
 /* The time of a pass whose tiles each cost this much. */
-double cost_of_pass(const Pass *pass, const Cost *cost, int lanes);
+double cost_of_pass(const Pass *pass, const TileCost *cost, int lanes);

@@ -1,7 +1,7 @@
 #include "tiling/flow.h"
 
 #include "ir/formula.h"
-#include "ir/queries.h"
+#include "schedule/cost.h"
 #include "tiling/edit.h"
 #include "tiling/rewrite.h"
 
@@ -10,26 +10,26 @@
 /* Operations for each byte that a node touches, where nothing better is known. */
 static const double WORK_PER_BYTE = 4;
 
-static double work_of(const GPtrArray *nodes);
+static double work_of(const Target *target, const GPtrArray *nodes);
 
 static void add_bytes(Region *region, G_GNUC_UNUSED bool writes, void *bytes)
 {
     *(double *)bytes += (double)region_bytes(region);
 }
 
-Division division_of(const Node *node)
+static Division division_of(const Target *target, const Node *node)
 {
     Division division = {0};
     memset(division.follows, -1, sizeof division.follows);
     if (node->kind == NODE_MAP) {
         division.domain = node->stage->domain;
         division.whole = node->stage->reduced;
-        division.work = stage_work(node->stage);
+        division.work = stage_operations(target, node->stage, target_lanes(target));
     } else if (node->kind == NODE_LOOP) {
         division.domain = (Shape){1, {node->loop->count}};
         division.ordered = 1;
         division.whole = node->loop->until || node->loop->steps;
-        division.work = work_of(node->loop->body);
+        division.work = work_of(target, node->loop->body);
     } else if (node->kind == NODE_BUILTIN && node->builtin->type->divide) {
         node->builtin->type->divide(node->builtin, &division);
     } else {
@@ -39,11 +39,11 @@ Division division_of(const Node *node)
     return division;
 }
 
-static double work_of(const GPtrArray *nodes)
+static double work_of(const Target *target, const GPtrArray *nodes)
 {
     double work = 0;
     FOR_EACH (const Node, node, nodes) {
-        Division division = division_of(node);
+        Division division = division_of(target, node);
         work += division.work * (double)shape_count(&division.domain);
     }
     return work;
@@ -110,11 +110,11 @@ static size_t bytes_of(const GArray *pieces)
     return bytes;
 }
 
-static Unit *unit_new(Arena *arena, const Node *node)
+static Unit *unit_new(Arena *arena, const Flow *flow, const Node *node)
 {
     Unit *unit = ARENA_NEW(arena, Unit, 1);
-    *unit = (Unit){node, .division = division_of(node), .reads = arena_array(arena, sizeof(Piece)),
-                   .writes = arena_array(arena, sizeof(Piece))};
+    *unit = (Unit){node, .division = division_of(&flow->limits->target, node),
+                   .reads = arena_array(arena, sizeof(Piece)), .writes = arena_array(arena, sizeof(Piece))};
     if (node->kind == NODE_LOOP)
         unit->locals = find_locals(arena, node);
     node_visit_nested(node, note_piece, unit);
@@ -144,7 +144,7 @@ static void add_unit(Arena *arena, Flow *flow, Unit *unit)
 
 static void add_copy(Arena *arena, Flow *flow, const Node *owner, const Region *from, const Region *to)
 {
-    add_unit(arena, flow, unit_new(arena, node_of_copy(arena, owner, from, to)));
+    add_unit(arena, flow, unit_new(arena, flow, node_of_copy(arena, owner, from, to)));
 }
 
 /* The work of giving a node's results buffers of their own. */
@@ -217,15 +217,15 @@ static void add_isolated(Arena *arena, Flow *flow, const Unit *unit)
         isolate_loop(&isolation, flow, node);
     else
         node_visit_regions(node, isolate_builtin_result, &isolation);
-    add_unit(arena, flow, unit_new(arena, node));
+    add_unit(arena, flow, unit_new(arena, flow, node));
     FOR_EACH (const Node, copy, isolation.copies)
-        add_unit(arena, flow, unit_new(arena, copy));
+        add_unit(arena, flow, unit_new(arena, flow, copy));
 }
 
 static void add_nodes(Arena *arena, Flow *flow, const GPtrArray *nodes)
 {
     FOR_EACH (const Node, node, nodes) {
-        Unit *unit = unit_new(arena, node);
+        Unit *unit = unit_new(arena, flow, node);
         bool large = limits_find_large(flow->limits, unit->bytes);
         const GPtrArray *replacement = large ? rewrite_for_tiles(arena, flow->limits, unit) : NULL;
         if (replacement)

@@ -51,8 +51,6 @@ const Unit *flow_last_writer(const Flow *flow, const Buffer *buffer);
 /* The only one, or NULL. */
 const Unit *flow_sole_writer(const Flow *flow, const Buffer *buffer);
 
-Division division_of(const Node *node);
-
 /* Whether a node with this many bytes is worth cutting at all. */
 static inline bool limits_find_large(const Limits *limits, size_t bytes)
 {

@@ -40,7 +40,7 @@ static Tile *whole_tile(const Pass *pass)
     return tile;
 }
 
-static Cost whole_cost(const Pass *pass)
+static TileCost whole_cost(const Pass *pass)
 {
     Pass whole = *pass;
     whole.lengths = pass->space;
@@ -116,7 +116,7 @@ static bool contains_all(const GPtrArray *some, const GPtrArray *others)
 }
 
 /* The time of the pass if these buffers are stored first, with what that adds to earlier passes. */
-static double try_storing(Passes *passes, Pass *pass, const GPtrArray *buffers, const Cost *unstored)
+static double try_storing(Passes *passes, Pass *pass, const GPtrArray *buffers, const TileCost *unstored)
 {
     store_all(passes, buffers);
     double seconds = pass_guess_shape(pass) ? pass->estimate.seconds : INFINITY;
@@ -150,7 +150,7 @@ static bool choose_axes(Passes *passes, Pass *pass)
             if (!g_ptr_array_find(needs[rank + 1], buffer, NULL))
                 g_ptr_array_add(needs[rank + 1], (void *)buffer);
     }
-    Cost unstored = whole_cost(pass);
+    TileCost unstored = whole_cost(pass);
     double least = INFINITY;
     for (int i = 0; i < rank + 2; i++) {
         for (int axis = 0; axis < rank; axis++)

@@ -221,7 +221,7 @@ static const GPtrArray *as_stages(Arena *arena, const Limits *limits, const Node
     g_ptr_array_add(alone.graph.nodes, node);
 
     Pipeline *pipeline = pipeline_new(arena, &alone.graph, &limits->target, &(PlanOptions){0});
-    if (!pass_match(pipeline, NULL) || !pass_lower(pipeline, NULL))
+    if (!pass_match(pipeline, NULL) || !pass_understand(pipeline, NULL) || !pass_lower(pipeline, NULL))
         return NULL;
     GPtrArray *nodes = arena_list(arena);
     FOR_EACH (const Task, task, pipeline->main.tasks) {

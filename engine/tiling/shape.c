@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     Shape lengths;
-    Cost cost;
+    TileCost cost;
     int lanes;      /* the best number that fits, or 0 */
     double seconds; /* with those or, if none fits, with two */
     double memory;  /* to compare shapes by */
@@ -29,12 +29,12 @@ static double tile_share(const Passes *passes)
 }
 
 /* A node that has no temporaries in the graph may get some when it is lowered. */
-static double scalable_bytes(const Cost *cost)
+static double scalable_bytes(const TileCost *cost)
 {
     return cost->temporaries + (cost->bytes_read + cost->bytes_written) / 16;
 }
 
-static Estimate estimate(const Pass *pass, const Cost *cost, Scale scale, int lanes)
+static Estimate estimate(const Pass *pass, const TileCost *cost, Scale scale, int lanes)
 {
     const Limits *limits = pass->all->flow->limits;
     double ports = scale.skew * (cost->bytes_read + cost->bytes_written);
@@ -51,7 +51,7 @@ static Estimate estimate(const Pass *pass, const Cost *cost, Scale scale, int la
     };
 }
 
-static bool fits(const Pass *pass, const Cost *cost, Scale scale, const Estimate *needs)
+static bool fits(const Pass *pass, const TileCost *cost, Scale scale, const Estimate *needs)
 {
     const Limits *limits = pass->all->flow->limits;
     return !cost->unsound &&
@@ -155,7 +155,7 @@ bool pass_guess_shape(Pass *pass)
 static double measure_fill(Tile *tile, GError **error)
 {
     const Limits *limits = tile->pass->all->flow->limits;
-    Cost cost = tile_cost(tile, NULL);
+    TileCost cost = tile_cost(tile, NULL);
     Target roomy = limits->target;
     roomy.global_bytes = (size_t)1 << 60;
     g_autoptr(Plan) plan =
@@ -171,12 +171,12 @@ static bool measure(Pass *pass, Scale *scale, GError **error)
     int64_t count = pass_tile_count(pass), samples = MIN(count, SAMPLED_TILES),
             middle = pass_middle_tile(pass);
     g_autoptr(Tile) typical = tile_numbered(pass, middle);
-    Cost cost = tile_cost(typical, NULL);
+    TileCost cost = tile_cost(typical, NULL);
     double fill = measure_fill(typical, error), skew = 1;
     for (int64_t i = 0; fill >= 0 && count > 1 && i < samples; i++) {
         int64_t number = i * (count - 1) / (samples - 1);
         g_autoptr(Tile) tile = tile_numbered(pass, number);
-        Cost other = tile_cost(tile, NULL);
+        TileCost other = tile_cost(tile, NULL);
         double bytes = other.bytes_read + other.bytes_written + other.temporaries;
         double ratio = bytes / MAX(cost.bytes_read + cost.bytes_written + cost.temporaries, 1);
         cost.unsound |= other.unsound;
