@@ -23,25 +23,40 @@ def parse_options():
     parser.add_argument("--jobs", type=int, default=1, help="runs at once")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="start nothing after this long")
     parser.add_argument("--hostile", choices=HOSTILE_DEVICES, help="go through the hostile driver")
-    return parser.parse_args()
+    parser.add_argument(
+        "--kinds", nargs="+", default=(), help="of node, as generate.py and programs.py name them"
+    )
+    parser.add_argument(
+        "--memory", action="store_true", help="run each graph alone, in too little memory to hold it"
+    )
+    options = parser.parse_args()
+    options.pack = 1 if options.memory else options.pack
+    return options
 
 
 def run_pack(options, deadline, first):
-    """Returns the graphs that passed and the failures, of which there is at most one."""
+    """Returns the graphs that passed, the failures (at most one), and the graphs that --memory had refused."""
     if time.monotonic() > deadline:
-        return 0, 0
+        return 0, 0, 0
     seeds = range(first, min(first + options.pack, options.seed + options.count))
     cldag = Cldag(tempfile.mkdtemp(prefix=f"cldag-random-{first}-"))
     settings = HOSTILE_DEVICES.get(options.hostile, {})
+    refused = 0
     for variant in range(options.sizes):
         if options.hostile:
             cldag.use_hostile_driver(seed=first + variant, **settings)
-        cases = [make_case(seed, variant, options.elements, "no_double" not in settings) for seed in seeds]
+        cases = [
+            make_case(
+                seed, variant, options.elements, "no_double" not in settings, options.kinds, options.memory
+            )
+            for seed in seeds
+        ]
         if failure := report(cldag, cases):
             print(f"{failure}\n", flush=True)
-            return 0, 1
+            return 0, 1, 0
+        refused |= cases[0].refused
     shutil.rmtree(cldag.folder)
-    return len(seeds), 0
+    return len(seeds) - refused, 0, refused
 
 
 def main():
@@ -49,8 +64,8 @@ def main():
     firsts = range(options.seed, options.seed + options.count, options.pack)
     with ProcessPoolExecutor(options.jobs) as pool:
         results = list(pool.map(partial(run_pack, options, time.monotonic() + options.seconds), firsts))
-    passed, failed = map(sum, zip(*results, strict=True))
-    print(f"{passed} passed, {failed} failed")
+    passed, failed, refused = map(sum, zip(*results, strict=True))
+    print(f"{passed} passed, {failed} failed" + f", {refused} refused at some size" * options.memory)
     return 1 if failed else 0
 
 

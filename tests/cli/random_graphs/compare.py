@@ -24,6 +24,8 @@ class Case:
     outputs: list
     scope: dict  # the dimensions, and every node's array
     batched: bool  # the optimised run is the last item of a batch
+    tight: bool = False  # the optimised run gets a quarter of the memory that its inputs and outputs take
+    refused: bool = False  # and the engine said that this is too little
     given: frozenset = frozenset()  # nodes that shrinking has turned into inputs
 
     def needed(self):
@@ -50,20 +52,22 @@ class Case:
 
 
 def data(random, shape, dtype):
-    """Mostly moderate values; now and then the whole range, or NaN and infinities."""
+    """Mostly moderate values; now and then the whole range, or special values, which favour the ends."""
     generator, dtype = np.random.default_rng(random.getrandbits(32)), np.dtype(dtype)
     if dtype.kind == "f":
         values = generator.uniform(-20, 100, shape).astype(dtype)
-        for special in (np.nan, np.inf, -np.inf, 2.5) * (random.random() < 0.2):
-            values.flat[random.randrange(values.size)] = special
+        limits = np.finfo(dtype)
+        specials = (np.nan, np.inf, -np.inf, 2.5, 0.0, -0.0, limits.max, limits.min, limits.tiny)
+        for special in random.choices(specials, k=random.choice([0, 0, 0, 4, 30])):
+            values.flat[random.choice([0, -1, *random.choices(range(values.size), k=4)])] = special
         return values
     limits, reach = np.iinfo(dtype), random.choice([10, 300, 2**62])
     return generator.integers(max(limits.min, -reach), min(limits.max, reach), shape, dtype)
 
 
-def make_case(seed, variant, elements, doubles=True):
+def make_case(seed, variant, elements, doubles=True, only=(), tight=False):
     """The graph depends on `seed` alone; its sizes, of at most `elements`, and its data on `variant` too."""
-    graph, random, scope = Generator(seed, doubles), Random(f"{seed} {variant}"), {}
+    graph, random, scope = Generator(seed, doubles, only), Random(f"{seed} {variant}"), {}
     if len(graph.dimensions) > 1 and random.random() < 0.15:
         scope[graph.dimensions[-1]] = random.randint(2, 4)  # like colours
     for name in [
@@ -79,7 +83,7 @@ def make_case(seed, variant, elements, doubles=True):
             scope[node.name] = data(random, [scope[name] for name in node.shape], TYPES[node.type])
     computed, read = [node for node in graph.nodes if node.value], {r for n in graph.nodes for r in n.reads}
     outputs = [node for node in computed if node not in read or graph.chance(0.1)]
-    return Case(graph.nodes, outputs, scope, batched=variant % 3 == 1)
+    return Case(graph.nodes, outputs, scope, batched=variant % 3 == 1 and not tight, tight=tight)
 
 
 def run_batch(cldag, cases, values):
@@ -95,6 +99,24 @@ def run_batch(cldag, cases, values):
     return {name: np.load(cldag.folder / "results" / f"{name}-3.npy") for name in outputs}
 
 
+class Uncut(Exception):
+    """The engine refused, as it may, to run in so little memory."""
+
+
+def run_optimised(cldag, cases, xml, values):
+    if cases[0].batched:
+        return run_batch(cldag, cases, values)
+    if not cases[0].tight:
+        return cldag.run(xml, "--repeat", 2, **values)
+    size = sum(case.scope[node.name].nbytes for case in cases for node in case.inputs() + case.outputs)
+    try:
+        return cldag.run(xml, "--memory", f"{max(size >> 12, 4)}K", **values)
+    except AssertionError as error:
+        if "cannot be cut" in str(error):
+            raise Uncut from error
+        raise
+
+
 def fault(cldag, cases):
     """Runs the cases as one graph. Returns what is wrong and the case that it is wrong in, or None."""
     xml = "\n".join(case.xml() for case in cases)
@@ -105,9 +127,7 @@ def fault(cldag, cases):
     try:
         reference = cldag.run(xml, "--reference", **values)
         what = f"the {how} fails"
-        optimised = (
-            run_batch(cldag, cases, values) if cases[0].batched else cldag.run(xml, "--repeat", 2, **values)
-        )
+        optimised = run_optimised(cldag, cases, xml, values)
         for culprit in cases:
             predictable = all(node.predictable or node in culprit.given for node in culprit.needed())
             for node in culprit.outputs:
@@ -116,6 +136,9 @@ def fault(cldag, cases):
                     assert_same(reference[node.name], culprit.scope[node.name], node.tolerance)
                 what = f"{node.name} in the {how} differs from --reference"
                 assert_same(optimised[node.name], reference[node.name], node.tolerance)
+    except Uncut:
+        for case in cases:
+            case.refused = True
     except (AssertionError, subprocess.TimeoutExpired) as error:
         return f"{what}: {str(error)[:1500]}", culprit
     return None

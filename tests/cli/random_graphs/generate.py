@@ -1,25 +1,20 @@
 """Makes a graph's nodes, each of which writes one buffer."""
 
 from random import Random
+from types import MethodType
 
 import numpy as np
 
 from . import arithmetic as arith
+from . import programs
 from .arithmetic import TYPES, python
 from .kernels import KERNELS, REVERSE
-from .model import Loop, Node, evaluate, extents
-
-BORDERS = ["clamp", "zero", "wrap", "reflect", "mirror"]
-INDICES = ["z", "y", "x"]
-
-
-def with_indices(shape, scope):
-    grids = np.indices(extents(shape, scope), "i4", sparse=True)
-    return scope | dict(zip(INDICES[-len(shape) :], grids, strict=True))
+from .model import BORDERS, INDICES, Loop, Node, evaluate, extents, with_indices
 
 
 class Generator:
-    def __init__(self, seed, doubles=True):
+    def __init__(self, seed, doubles=True, only=()):
+        """`only` names the kinds of node to use beside element-wise maps and stencils; by default, the usual ones."""
         self.random = Random(seed)
         self.prefix = f"g{seed}_"
         self.types = [name for name in TYPES if doubles or name != "double"]
@@ -32,7 +27,12 @@ class Generator:
         kinds = [self.element_wise, self.stencil, self.gather, self.pieces, self.crop]
         kinds += [self.transpose, self.planes, self.bands, self.kernel_bands]
         kinds += [self.reduction, self.kernel, self.loop, self.inexact]
-        self.kinds = [self.element_wise, self.stencil, *kinds, *self.random.sample(kinds, 2) * 5]
+        kinds += [MethodType(kind, self) for kind in programs.KINDS]
+        named = {
+            kind.__name__: kind for kind in kinds + [MethodType(kind, self) for kind in programs.ON_REQUEST]
+        }
+        kinds = [named[name] for name in only] or kinds
+        self.kinds = [self.element_wise, self.stencil, *kinds, *self.random.choices(kinds, k=2) * 8]
         self.only_floats, self.border = self.chance(0.4), self.random.choice([None, "clamp", *BORDERS])
         for _ in range(self.random.randint(1, 3)):
             self.add(Node(self.name(), tuple(self.dimensions), None, type=self.any_type()))
@@ -312,7 +312,7 @@ class Generator:
         b, start = (
             self.floats(self.pick_like(a)) if wanted else None for wanted in (True, self.chance(0.25))
         )
-        name, (body, function) = self.name(), self.random.choice(KERNELS[:13] + KERNELS)
+        name, (body, function) = self.name(), self.random.choice(KERNELS[:17] + KERNELS)
 
         def value(scope):
             x, y = scope[a.name].ravel(), scope[b.name].ravel()

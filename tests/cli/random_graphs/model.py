@@ -8,6 +8,9 @@ import numpy as np
 from . import arithmetic as arith
 from .arithmetic import TYPES, python
 
+BORDERS = ["clamp", "zero", "wrap", "reflect", "mirror"]
+INDICES = ["z", "y", "x"]
+
 
 @dataclass(eq=False)
 class Node:
@@ -28,6 +31,11 @@ class Node:
 
 def extents(shape, scope):
     return tuple(int(python(extent).value(scope)) for extent in shape)
+
+
+def with_indices(shape, scope):
+    grids = np.indices(extents(shape, scope), "i4", sparse=True)
+    return scope | dict(zip(INDICES[-len(shape) :], grids, strict=True))
 
 
 def evaluate(node, scope):

@@ -11,7 +11,6 @@ from measure import Array, Bench
 
 from peers import Peer
 
-
 Widths = int | tuple[int, ...]  # one for all axes, or one for each
 
 

@@ -1,0 +1,263 @@
+"""Kinds of node that whole programs are made of: slices, rims, recurrences, tables, sums, steps and images.
+
+Each takes the Generator, and adds a node to it.
+"""
+
+import itertools
+
+import numpy as np
+
+from . import arithmetic as arith
+from .arithmetic import TYPES, python
+from .model import BORDERS, INDICES, Node, with_indices
+
+
+def rims(g, shape):
+    """A width for each axis, on some of them none, that leaves an interior whatever the size."""
+    reach = g.random.choice([1, 1, 2])
+    return [f"min({reach}, (({n}) - 1) // 2)" if g.chance(0.8) else "0" for n in shape]
+
+
+def moved(shape, widths, signs):
+    """The subscript of the interior, moved by a rim's width along each axis that has a sign."""
+    spans = zip(shape, widths, signs, strict=True)
+    return "[" + ", ".join(f"{1 + s} * {r}:({n}) - {1 - s} * {r}" for n, r, s in spans) + "]"
+
+
+def sliced_stencil(g, names, shape, widths):
+    signs = [[g.random.randint(-1, 1) for _ in shape] for _ in range(g.random.randint(2, 5))]
+    names = [names[0], *g.random.choices(names, k=len(signs) - 1)]
+    taps = [python(name + moved(shape, widths, each)) for name, each in zip(names, signs, strict=True)]
+    return arith.weighted_sum(g.random, taps)
+
+
+def assign(array, subscript, value, scope):
+    array[eval(f"s_{subscript}", {"s_": np.s_}, scope)] = arith.stored(value, array.dtype)
+
+
+def whole(g, node):
+    return g.map(node.shape, arith.whole_numbers(python(node.name)), [node], dtype="float")
+
+
+def slices(g):
+    first = g.pick_full()
+    other, widths = g.pick_like(first), rims(g, first.shape)
+    shape = tuple(f"({n}) - 2 * {r}" for n, r in zip(first.shape, widths, strict=True))
+    g.map(shape, sliced_stencil(g, [first.name, other.name], first.shape, widths), [first, other])
+
+
+def rim_loop(g, partial=False):
+    """A loop that writes an interior. The rim is left to the carry, or written in strips from the old value."""
+    first = g.pick_full()
+    other, name, shape, widths = g.pick_like(first), g.name(), first.shape, rims(g, first.shape)
+    now, after, count = f"{name}u", f"{name}v", g.random.choice([1, 2, 3, 4, 7, 8, 9, 17])
+    writers = {
+        moved(shape, widths, [0] * len(shape)): sliced_stencil(g, [now, now, other.name], shape, widths)
+    }
+    inside = ""
+    for n, r in zip(shape, widths, strict=True):
+        for strip in (f"[{inside}:{r}]", f"[{inside}({n}) - {r}:]") * (r != "0"):
+            if not partial or g.chance(0.2):
+                kept = python(now + strip)
+                writers[strip] = kept if g.chance(0.8) else arith.add(kept, arith.literal(1))
+        inside += f"{r}:({n}) - {r}, "
+
+    def value(scope):
+        state = scope[first.name]
+        for _ in range(count):
+            inner, state = scope | {now: state}, state.copy()
+            for subscript, term in writers.items():
+                assign(state, subscript, term.value(inner), scope)
+        return state
+
+    lines = [
+        f'<repeat count="{count}"><carry name="{now}" init="{first.name}" next="{after}" final="{name}"/>'
+    ]
+    lines += [Node(after, shape, None, type=first.type).declaration("buffer")]
+    lines += [f'<map out="{after}{subscript}">{term.text}</map>' for subscript, term in writers.items()]
+    g.add(Node(name, shape, value, "\n".join([*lines, "</repeat>"]), [first, other], first.type))
+
+
+def partial_carry(g):
+    rim_loop(g, partial=True)
+
+
+def sweep(g, in_place=False):
+    """A loop along an axis, either way, that carries one plane: only its last value is kept, or all of them.
+
+    `in_place`, the whole array is carried and each step rewrites one plane of it.
+    """
+    first, name = g.floats(g.pick_full()), g.name()
+    axis = g.random.choice([0, g.random.randrange(len(first.shape))])
+    n, before, t, now, after = f"({first.shape[axis]})", ":, " * axis, f"{name}t", f"{name}u", f"{name}v"
+    count, keeps_all = f"min({n}, 150)", in_place or g.chance(0.5)
+    plane = f"[{before}{g.random.choice([t, f'{count} - 1 - {t}'])}]"
+    old, new = python(f"{now}[{before}0]" if in_place else now), python(first.name + plane)
+    steps = [arith.weighted_sum(g.random, [old, new]), arith.apply("max({}, {})", np.maximum, old, new)]
+    term = g.random.choice([*steps, arith.add(old, arith.whole_numbers(new))])
+    start = f"{first.name}[{before}{f':{count}' if in_place else 0}]"
+    shape = (*first.shape[:axis], *[count] * keeps_all, *first.shape[axis + 1 :])
+
+    def value(scope):
+        state, planes = (
+            python(start).value(scope),
+            python(f"{first.name}[{before}:{count}]").value(scope).copy(),
+        )
+        for step in range(planes.shape[axis]):
+            inner = scope | {t: step, now: planes if in_place else state}
+            state = term.value(inner)
+            assign(planes, plane, state, inner)
+        return planes if keeps_all else state
+
+    final = f' final="{name}"' * (in_place or not keeps_all)
+    lines = [f'<repeat count="{count}" var="{t}"><carry name="{now}" init="{start}" next="{after}"{final}/>']
+    lines += [Node(after, shape, None, type="float").declaration("buffer")] * in_place
+    lines += [f'<map out="{after}{plane * in_place}">{term.text}</map>']
+    lines += [f'<map out="{name}{plane}">{after}</map>'] * (not final)
+    g.add(Node(name, shape, value, "\n".join([*lines, "</repeat>"]), [first], "float"))
+
+
+def sweep_in_place(g):
+    sweep(g, in_place=True)
+
+
+def table(g):
+    """Taps whose offsets and weights are in constant tables, gathered along a new axis and reduced."""
+    first, name, taps = whole(g, g.pick_full()), g.name(), g.random.choice([2, 3, 5, 9])
+    indices, border, op = (
+        INDICES[-len(first.shape) :],
+        g.random.choice(BORDERS),
+        g.random.choice(["sum", "max"]),
+    )
+    tables = {name + key: np.int32(g.random.choices(range(-2, 3), k=taps)) for key in [*indices, "w"]}
+    tap = arith.read(first.name, [python(f"{index} - {name}{index}[q]") for index in indices], border)
+    term = arith.multiply(tap, python(f"{name}w[q]"))
+
+    def value(scope):
+        inner = with_indices(first.shape, scope) | tables
+        return getattr(np, op)([term.value(inner | {"q": q}) for q in range(taps)], 0)
+
+    lines = [
+        f'<const name="{key}" type="int">{" ".join(map(str, row))}</const>' for key, row in tables.items()
+    ]
+    axes = f'index="q, {", ".join(indices)}" shape="{taps}, {", ".join(first.shape)}"'
+    lines += [f'<map out="{name}s" {axes} border="{border}">{term.text}</map>']
+    lines += [f'<reduce op="{op}" axis="0" in="{name}s" out="{name}"/>']
+    g.add(Node(name, first.shape, value, "\n".join(lines), [first], "float"))
+
+
+def reduced_stencil(g):
+    """As a step of an iterative solver: a stencil, a reduction of it, and an update by both."""
+    smooth = whole(g, g.stencil())
+    axis = g.random.choice([None, None, *range(len(smooth.shape))])
+    total = g.reduce(smooth, g.random.choice(["sum", "sum", "max"]), axis, keep=True)
+    g.map(smooth.shape, g.expression([python(smooth.name), python(total.name)]), [smooth, total])
+
+
+def index_sum(g):
+    """A sum or an extreme over a window, whose end may move with an index."""
+    first, op, border = (
+        whole(g, g.pick_full()),
+        g.random.choice(["sum", "sum", "min", "max"]),
+        g.random.choice(BORDERS),
+    )
+    indices = INDICES[-len(first.shape) :]
+    moving = g.random.sample(indices, g.random.randint(1, min(2, len(indices))))
+    spans = {f"k{index}": range(-g.random.randint(0, 3), g.random.choice([1, 2, 3, 12])) for index in moving}
+    ends = {
+        k: f"{span.stop}" + f" - {g.random.choice(indices)} % 3" * g.chance(0.3) for k, span in spans.items()
+    }
+    tap = arith.read(
+        first.name, [python(index + f" + k{index}" * (index in moving)) for index in indices], border
+    )
+    term = (
+        arith.multiply(tap, arith.read(first.name, list(map(python, indices)), border))
+        if g.chance(0.5)
+        else tap
+    )
+    join, empty = {"sum": (np.add, 0), "min": (np.minimum, np.inf), "max": (np.maximum, -np.inf)}[op]
+
+    def value(scope):
+        total = np.float32(empty)
+        for ks in itertools.product(*spans.values()):
+            inner, inside = scope | dict(zip(spans, ks, strict=True)), True
+            for k, end in ends.items():
+                inside = inside & python(f"{k} < {end}").value(inner)
+            total = np.where(inside, join(total, term.value(inner)), total)
+        return total
+
+    clauses = " ".join(f"for {k} in range({span.start}, {ends[k]})" for k, span in spans.items())
+    g.map(first.shape, arith.Term(f"{op}({term.text} {clauses})", value), [first], border)
+
+
+def pyramid(g):
+    """A blur of which every other element is kept, and the difference from that enlarged again."""
+    first, border = g.pick_full(), g.random.choice(BORDERS)
+    smooth, indices = g.stencil(first), INDICES[-len(first.shape) :]
+    halved = tuple(f"(({n}) + 1) // 2" for n in first.shape)
+    small = g.map(
+        halved, arith.read(smooth.name, [python(f"2 * {i}") for i in indices], border), [smooth], border
+    )
+    small = g.stencil(small) if g.chance(0.5) else small
+    taps = [arith.read(small.name, [python(f"({i} + {d}) // 2") for i in indices], border) for d in (0, 1)]
+    here = arith.read(first.name, list(map(python, indices)), border)
+    g.map(first.shape, g.expression([here, *taps], first.shape), [first, small], border)
+
+
+def steps(g):
+    """Interleaved writers, which read with steps either way; or one reader that keeps every few elements."""
+    first, name, dtype = g.pick_full(), g.name(), g.any_type()
+    axis, step = g.random.randrange(len(first.shape)), g.random.choice([2, 2, 3])
+    n, before = f"({first.shape[axis]})", ":, " * axis
+    if g.chance(0.5):
+        shape = (*first.shape[:axis], f"({n} + {step - 1}) // {step}", *first.shape[axis + 1 :])
+        g.map(
+            shape,
+            g.expression([python(f"{first.name}[{before}{span}]") for span in (f"::{step}", f"::-{step}")]),
+            [first],
+        )
+        return
+    subscripts = [f"[{before}min({k}, {n})::{step}]" for k in range(step)]
+    writers = {each: g.expression([python(first.name + each)]) for each in subscripts}
+
+    def value(scope):
+        result = np.empty(scope[first.name].shape, TYPES[dtype])
+        for subscript, term in writers.items():
+            assign(result, subscript, term.value(scope), scope)
+        return result
+
+    xml = "\n".join(f'<map out="{name}{subscript}">{term.text}</map>' for subscript, term in writers.items())
+    g.add(Node(name, first.shape, value, xml, [first], dtype))
+
+
+def reshape(g):
+    first, name = g.pick_full(), g.name()
+    shape = g.random.choice([first.shape[::-1], (" * ".join(f"({n})" for n in first.shape),)])
+    xml = f'<reshape in="{first.name}" shape="{", ".join(shape)}" out="{name}"/>'
+    sizes = python(f"[{', '.join(shape)}]")
+    g.add(
+        Node(
+            name, shape, lambda scope: scope[first.name].reshape(sizes.value(scope)), xml, [first], first.type
+        )
+    )
+
+
+def image(g):
+    """A kernel that reads a plane as an image, past its edge."""
+    first, name, dx = g.floats(g.pick_full()), g.name(), g.random.randint(-2, 2)
+    shape = tuple(f"min({n}, 2048)" for n in ("1", *first.shape)[-2:])
+    rows = ["None"] if len(first.shape) == 1 else [*["0"] * (len(first.shape) - 2), f":{shape[0]}"]
+    plane = f"{first.name}[{', '.join(rows)}, :{shape[1]}]"
+
+    def value(scope):
+        a = python(plane).value(scope)
+        return a[:, np.clip(np.arange(a.shape[1]) + dx, 0, a.shape[1] - 1)]
+
+    xml = f"""<kernel global="{shape[1]}, {shape[0]}"><source>kernel void k(read_only image2d_t a, sampler_t s, global float *o)
+{{ int x = get_global_id(0), y = get_global_id(1); o[y * get_global_size(0) + x] = read_imagef(a, s, (int2)(x + {dx}, y)).x; }}</source>
+<arg name="a" in="{plane}"/> <arg name="s" sampler="nearest clamp_to_edge"/> <arg name="o" out="{name}"/></kernel>"""
+    g.add(Node(name, shape, value, xml, [first], "float"))
+
+
+KINDS = [slices, rim_loop, sweep, table, reduced_stencil, index_sum, pyramid]
+ON_REQUEST = [partial_carry, sweep_in_place, steps, reshape, image]  # used only where --kinds names them
