@@ -67,17 +67,20 @@ static const char *plus(Writer *writer, const Array *array, const char *sum, con
     return sum ? text(writer, "%s + %s", sum, term) : term;
 }
 
-/* Accesses of one buffer that lie close together share a parameter for their start. */
-static const char *start_text(Writer *writer, const Access *access, int64_t scale)
+/* Accesses of one buffer that lie close together share a parameter for their start. The rest of the way is in
+ * whole rows, which go to *rows, and in *distance, which is a constant. */
+static const char *start_text(Writer *writer, const Access *access, int64_t scale, const char **rows,
+                              int64_t *distance)
 {
     const Nest *nest = &writer->at.nest;
     const Buffer *buffer = access->region.buffer;
     const Array *array = array_of(writer, buffer);
     const Access *first = NULL;
     int count = 0;
-    if (array->origin)
-        return text(writer, "(%" PRId64 " - %s) * %" PRId64, fixed_start(writer, access), array->origin,
-                    scale);
+    if (array->origin) {
+        *distance += fixed_start(writer, access) * scale;
+        return text(writer, "-%s * %" PRId64, array->origin, scale);
+    }
     for (int i = nest->stage->read_count + nest->stage->write_count; i-- > 0;) {
         if (stage_access(nest->stage, i)->region.buffer == buffer) {
             first = stage_access(nest->stage, i);
@@ -88,16 +91,15 @@ static const char *start_text(Writer *writer, const Access *access, int64_t scal
         if (ABS(access_fixed_position(nest, access, axis) - access_fixed_position(nest, first, axis)) >
             NEAR_START)
             first = access;
-    const char *sum =
-        size_arg(writer, text(writer, "start %s", array->name), fixed_start(writer, first) * scale);
     for (int axis = 0; axis < buffer->shape.rank; axis++) {
-        int64_t distance =
-            access_fixed_position(nest, access, axis) - access_fixed_position(nest, first, axis);
-        if (distance != 0)
-            sum =
-                plus(writer, array, sum, number(writer, distance), shape_stride(array->layout, axis) * scale);
+        int64_t apart = access_fixed_position(nest, access, axis) - access_fixed_position(nest, first, axis);
+        int64_t stride = shape_stride(array->layout, axis) * scale;
+        if (stride <= LITERAL_STEP)
+            *distance += apart * stride;
+        else if (apart != 0)
+            *rows = plus(writer, array, *rows, number(writer, apart), stride);
     }
-    return sum;
+    return size_arg(writer, text(writer, "start %s", array->name), fixed_start(writer, first) * scale);
 }
 
 static const char *to_type(Writer *writer, const char *value, Scalar from, Scalar to, int lanes)
@@ -160,9 +162,8 @@ Address address_of(Writer *writer, const Access *access, Scalar type, int offset
         address.pointer = text(writer, "((%s %s%s *)%s)", array->space, array->written ? "" : "const ",
                                scalar_name(type), array->name);
 
-    const char *sum = start_text(writer, access, scale), *by_lane = NULL;
-    if (offset != 0)
-        sum = text(writer, "%s + %" PRId64, sum, offset / size);
+    int64_t distance = offset / size;
+    const char *rows = NULL, *by_lane = NULL, *sum = start_text(writer, access, scale, &rows, &distance);
     for (int loop = 0; loop < nest->x; loop++) {
         int64_t step = access_linear_step(nest, access, array->layout, loop);
         sum = step == 0 ? sum : plus(writer, array, sum, loop_name(writer, loop), step * scale);
@@ -192,14 +193,13 @@ Address address_of(Writer *writer, const Access *access, Scalar type, int offset
         by_lane = plus(writer, array, by_lane, x_lanes(writer), address.step);
     else if (address.step != 0)
         along = plus(writer, array, NULL, "x", address.step);
-    /* The start of a tile's row may lie outside its array, where a pointer may not point. A CPU adds in 64
-     * bits, so that the compiler can still keep the start in a register. */
-    if (along && array->origin)
-        address.pointer = text(writer, "(%s + (%s(%s) + %s))", address.pointer,
-                               writer->target->cpu ? "(long)" : "", sum, along);
-    else
-        address.pointer =
-            text(writer, "(%s + (%s)%s%s)", address.pointer, sum, along ? " + " : "", along ? along : "");
+    /* Each part is added to the pointer by itself, so that neighbours share a register and differ by a
+     * constant. */
+    const char *parts[] = {rows, along, distance ? number(writer, distance) : NULL};
+    sum = text(writer, "(%s)", sum);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        sum = parts[i] ? text(writer, "%s + (%s)", sum, parts[i]) : sum;
+    address.pointer = text(writer, "(%s + %s)", address.pointer, sum);
     if (by_lane)
         address.lanes = define(writer, lanes_type(writer->index, writer->at.lanes), by_lane);
     address.step_text = step_text(writer, array, address.step);

@@ -9,7 +9,9 @@ Statement *statement_add(Arena *arena, Statement *parent, Statement statement)
 
 static void print(const Statement *s, int depth, GString *out)
 {
-    if (s->kind == STATEMENT_FOR && s->unroll != UNROLL_FREELY)
+    if (s->kind == STATEMENT_FOR && s->unroll == UNROLL_NOR_VECTORISE)
+        g_string_append(out, "#pragma clang loop unroll(disable) vectorize(disable)\n");
+    else if (s->kind == STATEMENT_FOR && s->unroll != UNROLL_FREELY)
         g_string_append_printf(out, s->unroll == UNROLL_FULLY ? "#pragma unroll\n" : "#pragma unroll %d\n",
                                s->unroll);
     g_string_append_printf(out, "%*s", 4 * depth, "");

@@ -16,7 +16,7 @@ typedef enum {
 } StatementKind;
 
 /* Counts of unrolling besides a number. */
-enum { UNROLL_FREELY = 0, UNROLL_FULLY = -1 };
+enum { UNROLL_FREELY = 0, UNROLL_FULLY = -1, UNROLL_NOR_VECTORISE = -2 /* for Clang */ };
 
 typedef struct Statement Statement;
 struct Statement {

@@ -132,7 +132,8 @@ static void write_cpu_rows(Writer *writer, const char *const *lo, const char *co
         write_cpu_vectors(writer, 1, aligns);
     emit_end(writer);
     if (edged) {
-        emit_for(writer, "rest", lo[x], text(writer, "%s - (to - from)", hi[x]), "1")->unroll = 1;
+        emit_for(writer, "rest", lo[x], text(writer, "%s - (to - from)", hi[x]), "1")->unroll =
+            UNROLL_NOR_VECTORISE;
         emit_index(writer, "x", "rest < from ? rest : rest + (to - from)");
         stores_write(writer, (Stores){0});
         emit_end(writer);

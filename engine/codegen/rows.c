@@ -57,7 +57,8 @@ static void write_span(const Sweep *sweep)
              text(writer, "%s * %d", team, lanes))
         ->unroll = unroll;
     write_turn(sweep, lanes);
-    emit_for(writer, "rest", text(writer, "from + %s", member), "to - (hi - lo)", team);
+    emit_for(writer, "rest", text(writer, "from + %s", member), "to - (hi - lo)", team)->unroll =
+        writer->target->cpu ? UNROLL_NOR_VECTORISE : 1;
     emit_index(writer, "x", "rest < lo ? rest : rest + (hi - lo)");
     write_turn(sweep, 1);
 }

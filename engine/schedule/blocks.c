@@ -11,6 +11,7 @@
 enum {
     /* A turn of a CPU's loop takes as long as this many operations, since each waits for the last. */
     TURN_LATENCY = 10,
+    LOOP_OPERATIONS = 4, /* of the loop along x */
     GPU_ACCUMULATORS = 64,
 };
 
@@ -86,7 +87,8 @@ static void consider(Search *search, const Span *box, int row_loop, int rows, in
         return;
     double operations = stage_operations(target, schedule.block, lanes);
     /* A GPU's work-item spends some operations on finding its place, and needs several loads in flight. */
-    operations = target->cpu ? MAX(operations, TURN_LATENCY * search->turns) : operations + 40.0 / lanes;
+    operations = target->cpu ? MAX(operations, TURN_LATENCY * search->turns) + LOOP_OPERATIONS
+                             : operations + 40.0 / lanes;
     operations = operations / count + (1 - share) * search->edge_operations;
     double points = (double)shape_count(&nest->stage->domain);
     double seconds = cost_seconds(
@@ -106,7 +108,7 @@ static void consider_shapes(Search *search, const Span *box, int lanes)
     for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) {
         int rows = shapes[i][0], vectors = shapes[i][1];
         if (!loops &&
-            (cpu ? vectors > 1 || rows > 4 : rows * vectors > 8 || (vectors > 1 && (rows > 1 || lanes > 1))))
+            (cpu ? rows * vectors > 4 : rows * vectors > 8 || (vectors > 1 && (rows > 1 || lanes > 1))))
             continue;
         for (int loop = nest->x - 1; loop >= (rows > 1 ? MAX(nest->x - 2, 0) : nest->x - 1); loop--)
             consider(search, box, loop, rows, vectors, lanes);
@@ -157,7 +159,8 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
             schedule->row = stage_specialise(arena, stage, x_only, (Copies){0}, (Copies){0});
         schedule->interior[nest->x] = loop_span(nest, search.interior, nest->x);
         search.edge_operations =
-            MAX(stage_operations(target, schedule->row, lanes), TURN_LATENCY * search.turns);
+            MAX(stage_operations(target, schedule->row, lanes), TURN_LATENCY * search.turns) +
+            LOOP_OPERATIONS;
         search.bytes = tile ? 0 : stage_bytes(stage, NULL);
         search.seconds = cost_seconds(target, (Cost){search.bytes, points * search.edge_operations, points});
         search.best = *schedule;
