@@ -39,11 +39,6 @@ const Shape *reader_shape(const Reader *reader);
 /* It lives as long as the reader. */
 const Calibration *reader_calibration(const Reader *reader);
 
-static inline bool reader_is_shareable(const Reader *reader G_GNUC_UNUSED)
-{
-    return true;
-}
-
 /* Whether each slice along the axis is spread over the whole array, so that many are best read at once. */
 bool reader_scatters(const Reader *reader, int axis);
 

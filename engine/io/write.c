@@ -241,16 +241,3 @@ void array_writer_free(ArrayWriter *writer)
     g_free(writer->named);
     g_free(writer);
 }
-
-Stack *stack_open(const char *path, const char *draft, Type type, const Shape *shape, GError **error)
-{
-    return array_writer_open(path, &(Array){type, *shape}, draft, error);
-}
-
-bool stack_write(Stack *stack, Span span, const void *slices, GError **error)
-{
-    Span box[MAX_RANK] = {span};
-    for (int axis = 1; axis < stack->shape.rank; axis++)
-        box[axis] = (Span){0, stack->shape.dims[axis]};
-    return array_writer_put(stack, box, slices, error);
-}

@@ -40,10 +40,3 @@ ArrayWriter *array_draft(const Array *array, const char *path, GError **error);
 
 void array_writer_free(ArrayWriter *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ArrayWriter, array_writer_free)
-
-typedef ArrayWriter Stack;
-Stack *stack_open(const char *path, const char *draft, Type type, const Shape *shape, GError **error);
-bool stack_write(Stack *stack, Span span, const void *slices, GError **error);
-#define stack_sync array_writer_sync
-#define stack_commit array_writer_commit
-#define stack_free array_writer_free

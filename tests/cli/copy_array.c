@@ -1,8 +1,9 @@
 /* Copies an array from one file to another through engine/io, so that tests of formats need no device.
  *
  * copy_array FROM TO [--type T] [--shape 3,-1] [--channels N] [--axis A --lo I --hi J] [--step S] [--ragged]
- *                    [--boxes SIDE] [--stack]
- * A TO of "-" prints the array. The type "Body" is a record. */
+ *                    [--boxes SIDE] [--stack] [--time RUNS]
+ * A TO of "-" prints the array. The type "Body" is a record. --time first prints the milliseconds of each of
+ * that many readings, for the benchmarks. */
 #include "io/print.h"
 #include "io/read.h"
 #include "io/write.h"
@@ -72,7 +73,7 @@ static bool copy(int argc, char **argv, GError **error)
     g_autofree char *type = NULL, *shape = NULL;
     Declared declared = {0};
     Span span = {0};
-    int axis = -1, ragged = 0, stack = 0, side = 0, step = 1;
+    int axis = -1, ragged = 0, stack = 0, side = 0, runs = 0, step = 1;
     const GOptionEntry entries[] = {
         {"type", .arg = G_OPTION_ARG_STRING, &type},
         {"shape", .arg = G_OPTION_ARG_STRING, &shape},
@@ -84,6 +85,7 @@ static bool copy(int argc, char **argv, GError **error)
         {"stack", .arg = G_OPTION_ARG_NONE, &stack},
         {"boxes", .arg = G_OPTION_ARG_INT, &side},
         {"step", .arg = G_OPTION_ARG_INT, &step},
+        {"time", .arg = G_OPTION_ARG_INT, &runs},
         {NULL},
     };
     g_autoptr(GOptionContext) options = g_option_context_new("FROM TO");
@@ -96,6 +98,11 @@ static bool copy(int argc, char **argv, GError **error)
     for (char **dim = dims; *dim; dim++)
         declared.shape.dims[declared.shape.rank++] = g_ascii_strtoll(*dim, NULL, 10);
 
+    for (int run = 0; run < runs; run++) {
+        int64_t start = g_get_monotonic_time();
+        array_free(array_read(argv[1], &declared, NULL));
+        printf("%f\n", (double)(g_get_monotonic_time() - start) / 1e3);
+    }
     if (ragged)
         return copy_ragged(argv[1], argv[2], &declared, error);
     g_autoptr(Reader) reader = reader_open(argv[1], &declared, error);

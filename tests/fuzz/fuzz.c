@@ -21,12 +21,7 @@ void fuzz_abort(const char *file, int line, const char *condition)
 
 static void remove_folder(void)
 {
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
-        unlink(path);
-    }
-    rmdir(folder);
+    remove_tree(folder);
 }
 
 const char *fuzz_folder(void)
@@ -87,7 +82,8 @@ void fuzz_array_file(const char *path, const Declared *declared, const char *cop
     if (!reader || !reader_read(reader, whole->data, &error)) {
         REQUIRE(error && g_str_has_prefix(error->message, path));
     } else if (array_bytes(whole) > 0) {
-        check_last_slices(reader, whole, whole->shape.rank - (declared && declared->channels));
+        check_last_slices(reader, whole, whole->shape.rank);
+        whole->calibration = reader_calibration(reader);
         check_copy(whole, copy);
     }
 }

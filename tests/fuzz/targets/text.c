@@ -11,6 +11,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
         fuzz_array_file(path, &(Declared){types[i]}, i == 1 ? "copy.npy" : "copy.csv");
 
+    g_autofree char *columns = g_strconcat(path, ":y,x[::-1]", NULL);
+    array_free(array_read(columns, &(Declared){type_parse("float")}, NULL));
+
     g_autoptr(Ragged) ragged = ragged_read(path, NULL, NULL);
     if (ragged)
         REQUIRE(((int64_t *)ragged->offsets->data)[ragged->shapes->shape.dims[0]] ==
