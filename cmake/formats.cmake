@@ -34,7 +34,7 @@ cldag_format_libraries(FITS cfitsio)
 cldag_format_libraries(SOUND sndfile)
 
 if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
-  # These loop over every pixel of a file, and -O2 does not vectorise them.
-  set_property(SOURCE engine/io/codec.c engine/io/convert.c engine/io/rearrange.c engine/io/formats/png.c engine/io/formats/fits_read.c
+  # These loop over every byte of a file, and gain from vectors and inlining.
+  set_property(SOURCE engine/io/cells.c engine/io/codec.c engine/io/convert.c engine/io/table.c engine/io/rearrange.c engine/io/formats/png.c engine/io/formats/fits_read.c
                       engine/io/formats/tiff_decode.c PROPERTY COMPILE_OPTIONS -O3)
 endif()

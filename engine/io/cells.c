@@ -11,26 +11,50 @@
 
 enum { LONGEST_NUMBER = 400 };
 
-static const char *take_digits(const char *at, uint64_t *value)
+static inline const char *take_digits(const char *at, uint64_t *value)
 {
+    uint64_t sum = *value;
     for (; (unsigned)(*at - '0') < 10; at++)
-        *value = *value * 10 + (unsigned)(*at - '0');
+        sum = sum * 10 + (unsigned)(*at - '0');
+    *value = sum;
     return at;
 }
 
-/* Reads a cell that is one plain decimal, several times faster than strtod, or returns false. Up to 19 digits
- * and their power of ten are exact in a long double, so their product rounds to the right double unless it
- * lies next to halfway between two. */
+/* The same, eight at a time while there are so many, as in a long fraction. */
+static inline const char *take_many_digits(const char *at, uint64_t *value)
+{
+    const uint64_t ones = 0x0101010101010101, pairs = 0x000000ff000000ff;
+    for (size_t left = strlen(at); left >= 8; left -= 8, at += 8) {
+        uint64_t word;
+        memcpy(&word, at, sizeof word);
+        word = GUINT64_FROM_LE(word) - '0' * ones;
+        if ((word | (word + (0x80 - 10) * ones)) & 0x80 * ones)
+            break;
+        word = word * 10 + (word >> 8);
+        *value = *value * 100000000 + (((word & pairs) * (100 + (UINT64_C(1000000) << 32)) +
+                                        (word >> 16 & pairs) * (1 + (UINT64_C(10000) << 32))) >>
+                                       32);
+    }
+    return take_digits(at, value);
+}
+
+/* Reads a cell that is one plain decimal, several times faster than strtod, or returns false. Where the
+ * digits and their power of ten are exact in a double, so is the rounding of their product. Up to 19 digits
+ * are exact in a long double, whose product rounds to the right double unless it lies next to halfway between
+ * two. */
 static bool read_plain_decimal(const char *cell, char mark, Number *number)
 {
     enum { MOST_DIGITS = 19 };
     static const long double powers[] = {1e0L,  1e1L,  1e2L,  1e3L,  1e4L,  1e5L,  1e6L,  1e7L,  1e8L,  1e9L,
                                          1e10L, 1e11L, 1e12L, 1e13L, 1e14L, 1e15L, 1e16L, 1e17L, 1e18L, 1e19L,
                                          1e20L, 1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L};
+    static const double small_powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                          1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                          1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
     const char *start = cell + (*cell == '-');
     uint64_t value = 0, exponent = 0;
     const char *point = take_digits(start, &value),
-               *end = *point == mark ? take_digits(point + 1, &value) : point;
+               *end = *point == mark ? take_many_digits(point + 1, &value) : point;
     int64_t power = end > point ? point + 1 - end : 0, digits = point - start - power;
     for (const char *at = start; digits > MOST_DIGITS && (*at == '0' || *at == mark); at++)
         digits -= *at == '0';
@@ -46,6 +70,12 @@ static bool read_plain_decimal(const char *cell, char mark, Number *number)
         if (end == first || end - first > 3)
             return false;
         power += first[-1] == '-' ? -(int64_t)exponent : (int64_t)exponent;
+    }
+    if (!*end && value >> DBL_MANT_DIG == 0 && ABS(power) < (int64_t)G_N_ELEMENTS(small_powers)) {
+        double exact = (double)(int64_t)value;
+        exact = power < 0 ? exact / small_powers[-power] : exact * small_powers[power];
+        *number = (Number){NUMBER_FLOAT, .f = *cell == '-' ? -exact : exact};
+        return true;
     }
     if (*end || ABS(power) >= (int64_t)G_N_ELEMENTS(powers) || LDBL_MANT_DIG < 64)
         return false;
@@ -276,6 +306,8 @@ bool cells_store(const Cells *cells, const Row *row, int column, Type type, void
         return fail_no_number(cells, row, column, error);
     if (count == 0)
         parts[0] = number_float(NAN);
+    if (count == 1 && type.kind == TYPE_NUMBER && type.scalar == SCALAR_DOUBLE && parts->kind == NUMBER_FLOAT)
+        return memcpy(into, &parts->f, sizeof parts->f) != NULL;
     if (count == 1 && type.kind == TYPE_NUMBER && number_store(parts[0], type.scalar, into))
         return true;
     if (count > type_part_count(type))

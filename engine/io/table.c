@@ -1,6 +1,7 @@
 #include "io/table.h"
 
 #include "io/format.h"
+#include "io/parallel.h"
 
 #include <csv.h>
 #include <string.h>
@@ -98,14 +99,18 @@ static char find_separator(const Table *table, const char *text)
     return separators[best] == '\t' && counted[strchr(separators, ' ') - separators] ? ' ' : separators[best];
 }
 
+/* A run of whole lines. Runs are split side by side, and count their lines from 1 until they are joined. */
 typedef struct {
     Table *table;
-    GStringChunk *texts;
+    char *start, *end;
+    GStringChunk *texts; /* of the first run, which has all the quotes; else NULL */
     const char **cells;
     size_t cell_count, cell_room, row_start;
-    GArray *rows;
-    int line, empty_line;
+    Row *rows;
+    size_t row_count, row_room;
+    int line, empty_line, margin;
     bool has_quotes; /* in the present row */
+    bool has_commas;
 } Builder;
 
 /* The length of the blank at the start of the text: a space, a tab, or a space that does not break. */
@@ -126,7 +131,7 @@ static void restore_minus(char *cell)
 }
 
 /* Takes the text up to `end`, where it puts a zero. Plain text has none of the typographic characters. */
-static void add_cell(Builder *builder, char *cell, char *end, bool is_plain)
+static inline void add_cell(Builder *builder, char *cell, char *end, bool is_plain)
 {
     while (end > cell &&
            (g_ascii_isspace(end[-1]) || (!is_plain && end - cell > 1 && blank_length(end - 2) == 2)))
@@ -148,7 +153,7 @@ static void on_cell(void *text, size_t length, void *data)
 {
     Builder *builder = data;
     char *cell = g_string_chunk_insert_len(builder->texts, length ? text : "", (gssize)length);
-    builder->table->has_commas |= strchr(cell, ',') != NULL;
+    builder->has_commas |= strchr(cell, ',') != NULL;
     builder->has_quotes = true;
     add_cell(builder, cell, cell + length, false);
 }
@@ -161,8 +166,10 @@ static void on_row(int terminator G_GNUC_UNUSED, void *data)
         builder->cell_count--;
     Row row = {NULL, (int)(builder->cell_count - builder->row_start), width, builder->line,
                builder->empty_line};
-    if (row.count > 0)
-        g_array_append_val(builder->rows, row);
+    if (builder->row_count == builder->row_room)
+        builder->rows = g_renew(Row, builder->rows, builder->row_room = 2 * builder->row_room + 64);
+    builder->rows[builder->row_count] = row;
+    builder->row_count += row.count > 0;
     bool has_empty_cells = width > 1 || builder->has_quotes;
     builder->empty_line = row.count > 0                             ? 0
                           : builder->empty_line || !has_empty_cells ? builder->empty_line
@@ -192,23 +199,40 @@ static Row split_comment(const Table *table, const char *text, size_t length, in
     return row;
 }
 
-/* libcsv is fed a line at a time, to count lines and drop comments. */
-static bool parse(Table *table, Builder *builder, char *text, GError **error)
+static void attach_cells(Builder *builder)
 {
+    const char **cells = builder->cells;
+    builder->margin = G_MAXINT;
+    for (Row *row = builder->rows; row < builder->rows + builder->row_count; cells += row++->count) {
+        row->cells = cells;
+        int empty = 0;
+        while (empty < builder->margin && !*cells[empty])
+            empty++;
+        builder->margin = empty;
+    }
+}
+
+/* libcsv is fed a line at a time, to count lines and drop comments. */
+static bool split_run(void *builders, int64_t index, GError **error)
+{
+    Builder *builder = (Builder *)builders + index;
+    Table *table = builder->table;
+    char *text = builder->start;
+    size_t size = (size_t)(builder->end - text);
+    bool is_plain = !memchr(text, '\xc2', size) && !memchr(text, '\xe2', size);
+    builder->has_commas = table->separator != ',' && memchr(text, ',', size);
     struct csv_parser parser;
     csv_init(&parser, 0);
     csv_set_delim(&parser, (unsigned char)table->separator);
     Row quote = {0};
-    bool is_plain = !strchr(text, '\xc2') && !strchr(text, '\xe2');
-    table->has_commas = table->separator != ',' && strchr(text, ',');
-    for (; *text; builder->line++) {
+    for (; text < builder->end; builder->line++) {
         size_t content = strcspn(text, LINE_ENDS);
         size_t length =
             content + (text[content] == '\r' && text[content + 1] == '\n' ? 2 : text[content] != '\0');
         if (!parser.quoted && is_comment(table, text)) {
-            if (table->has_words && builder->rows->len == 0)
+            if (table->has_words && index == 0 && builder->row_count == 0)
                 table->remark = split_comment(table, text, length, builder->line);
-        } else if (parser.quoted || memchr(text, '"', content)) {
+        } else if (builder->texts && (parser.quoted || memchr(text, '"', content))) {
             quote.line = parser.quoted ? quote.line : builder->line;
             csv_parse(&parser, text, length, on_cell, on_row, builder);
         } else {
@@ -220,26 +244,53 @@ static bool parse(Table *table, Builder *builder, char *text, GError **error)
     csv_set_opts(&parser, CSV_STRICT | CSV_STRICT_FINI);
     bool closed = csv_fini(&parser, on_cell, on_row, builder) == 0;
     csv_free(&parser);
+    attach_cells(builder);
     return closed || table_fail(table, &quote, error, "a quote is never closed");
 }
 
-static void attach_cells(Table *table, const char **cells)
+static bool join_runs(Table *table, const Builder *builders, size_t count, GError **error)
 {
-    int margin = G_MAXINT;
-    for (Row *row = table->rows; row < table->rows + table->row_count; cells += row++->count) {
-        row->cells = cells;
-        int empty = 0;
-        while (!*cells[empty])
-            empty++;
-        margin = MIN(margin, empty);
+    int margin = G_MAXINT, lines = 0, empty_line = 0;
+    for (const Builder *run = builders; run < builders + count; run++) {
+        table->row_count += run->row_count;
+        table->has_commas |= run->has_commas;
+        margin = MIN(margin, run->margin);
     }
-    for (Row *row = table->rows; row < table->rows + table->row_count; row++) {
-        row->cells += margin;
-        row->count -= margin;
-        row->width -= margin;
+    Row *to = table->rows =
+        arena_adopt(table->arena, scratch_new(table->row_count * sizeof(Row), error), g_free);
+    for (const Builder *run = builders; to && run < builders + count; lines += run++->line) {
+        for (const Row *row = run->rows; row < run->rows + run->row_count; row++, empty_line = 0)
+            *to++ = (Row){row->cells + margin, row->count - margin, row->width - margin, lines + row->line,
+                          empty_line || !row->empty_line ? empty_line : lines + row->empty_line};
+        empty_line = empty_line || !run->empty_line ? empty_line : lines + run->empty_line;
     }
-    if (margin > 0)
+    if (margin > 0 && table->row_count > 0)
         table->remark.count = 0; /* its cells may not line up */
+    return to != NULL;
+}
+
+static bool split_text(Table *table, char *text, GError **error)
+{
+    enum { RUN_BYTES = 256 << 10 };
+    size_t size = strlen(text);
+    char *end = text + size, *last_quote = memrchr(text, '"', size);
+    g_autofree Builder *builders = g_new0(Builder, size / RUN_BYTES + 1);
+    size_t count = 0;
+    for (char *start = text; start < end; start = builders[count++].end) {
+        char *reach = MAX(start + MIN(RUN_BYTES, end - start), last_quote ? last_quote : start);
+        char *line_end = memchr(reach, '\n', (size_t)(end - reach));
+        builders[count] = (Builder){table, start, line_end ? line_end + 1 : end, .line = 1};
+    }
+    if (last_quote)
+        builders->texts =
+            arena_adopt(table->arena, g_string_chunk_new(1 << 16), (GDestroyNotify)g_string_chunk_free);
+    bool done = parallel_for((int64_t)count, size, split_run, builders, error) &&
+                join_runs(table, builders, count, error);
+    for (size_t i = 0; i < count; i++) {
+        arena_adopt(table->arena, builders[i].cells, g_free);
+        g_free(builders[i].rows);
+    }
+    return done;
 }
 
 Table *table_read(const char *path, bool has_words, GError **error)
@@ -265,19 +316,7 @@ Table *table_read(const char *path, bool has_words, GError **error)
     }
     if (table->separator == ' ')
         g_strdelimit(text, "\t", ' ');
-
-    Builder builder = {table,
-                       arena_adopt(arena, g_string_chunk_new(1 << 16), (GDestroyNotify)g_string_chunk_free),
-                       .rows = arena_array(arena, sizeof(Row)), .line = 1};
-    bool parsed = parse(table, &builder, text, error);
-    arena_adopt(arena, builder.cells, g_free);
-    if (!parsed)
-        return NULL;
-    table->rows = (Row *)(void *)builder.rows->data;
-    table->row_count = builder.rows->len;
-    if (table->row_count > 0)
-        attach_cells(table, builder.cells);
-    return g_steal_pointer(&table);
+    return split_text(table, text, error) ? g_steal_pointer(&table) : NULL;
 }
 
 void table_free(Table *table)

@@ -395,6 +395,15 @@ def test_missing_cells_are_nan_for_a_float():
     assert "a.csv:2: this row has 1 numbers" in refusal(save("a.csv", "1,2\n3\n"), type="float")
 
 
+def test_a_long_table_keeps_its_rows_and_line_numbers():
+    lines = ['"x","y"', *(f"{i},{-i}" for i in range(100_000))]
+    equal(read(save("a.csv", "\r\n".join(lines))), np.arange(100_000)[:, None] * [1, -1])
+    assert "a.csv:90001: this row of empty" in refusal(
+        save("a.csv", "\n".join([*lines[:90_000], *[","] * 300_000, "1,2"]))
+    )
+    assert "a.csv:100002: 'x'" in refusal(save("a.csv", "\n".join([*lines, "1,x"])))
+
+
 def test_decimals_round_as_python_does():
     rng = np.random.default_rng(0)
     values = rng.normal(size=20_000) * 10.0 ** rng.integers(-12, 25, 20_000)
