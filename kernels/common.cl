@@ -66,7 +66,7 @@ INLINE long share(long count, long part, long parts)
 #define PACK(T) T
 #define PACK_AT(space, T, at) (*(at))
 #define FOR_TASKS(task, count)                                                                               \
-    for (long task = get_global_id(0), task##_end = min(task + 1, count); task < task##_end; task++)
+    for (long task = get_global_id(0), task##_end = min(task + 1, (long)(count)); task < task##_end; task++)
 #endif
 
 /* Turns each work-item's `value` into the sum of its own and those of every `apart`-th work-item before it,

@@ -241,6 +241,21 @@ static void add_filter(Steps *steps, Region out, Region in, const Filter *filter
         add_sliding(steps, out, in, filter, real);
 }
 
+/* One sum over all the weights. */
+static void add_plain_filter(Steps *steps, Region out, Region in, Region weights, const Window *window,
+                             Scalar real)
+{
+    Shape flat = {1, {region_count(&weights)}};
+    weights = converted(steps, weights, type_with(weights.buffer->type, real));
+    const char *body =
+        TEXT(steps, "sum((w = weights[n - 1 - k]; where(w != 0, %s(%s) * w, 0)) for k in range(0, n))",
+             type_name(type_with(in.buffer->type, real)), window_read_at(steps, window, "k"));
+    add_indexed(steps, out, window->border, body,
+                NAMES(array_named("a", in),
+                      array_named("weights", reshaped(steps, weights, weights.buffer->type, &flat)),
+                      integer_named("n", flat.dims[0])));
+}
+
 static bool lower(const Builtin *node, Lowering *lowering, GError **error)
 {
     Steps steps = steps_begin(node, lowering, error);
@@ -249,6 +264,10 @@ static bool lower(const Builtin *node, Lowering *lowering, GError **error)
     Scalar real = working_scalar(out.buffer->type.scalar);
     Shape shape = region_shape(&in), size = region_shape(&weights);
     Filter filter = filter_of(&size, border_of(&node->values[BORDER])), line, rest;
+    if (steps.plain) {
+        add_plain_filter(&steps, out, in, weights, &filter.window, real);
+        return steps.ok;
+    }
     filter.known = known_values(&steps, &weights);
     if (!filter.known)
         filter.region = converted(&steps, weights, type_with(weights.buffer->type, real));

@@ -1,6 +1,7 @@
 /* <median>: a sorting network for a small window, and a search bit by bit for a large one. */
+#include "keys.h"
+#include "network.h"
 #include "node.h"
-#include "sorting.h"
 #include "window.h"
 
 #include <inttypes.h>
@@ -103,6 +104,20 @@ static void add_selection(Steps *steps, Region out, Region in, const Window *win
             NAMES(array_named("a", found)));
 }
 
+/* The median is the greatest value that has at most half the window below it. */
+static void add_plain_median(Steps *steps, Region out, Region in, const Window *window, Scalar scalar)
+{
+    const char *body = TEXT(steps,
+                            "key = max((x = %s; own = %s; where(sum((y = %s; %s < own) for k in range(0, n)) "
+                            "<= n // 2, own, least)) for j in range(0, n)); %s",
+                            window_read_at(steps, window, "j"), key_text(steps, "x", scalar),
+                            window_read_at(steps, window, "k"), key_text(steps, "y", scalar),
+                            unkeyed_text(steps, "key", scalar));
+    add_indexed(steps, out, window->border, body,
+                NAMES(array_named("a", in), integer_named("n", shape_count(&window->size)),
+                      typed_named("least", far_extreme(key_scalar(scalar), false), key_scalar(scalar))));
+}
+
 static bool lower(const Builtin *node, Lowering *lowering, GError **error)
 {
     Steps steps = steps_begin(node, lowering, error);
@@ -111,7 +126,9 @@ static bool lower(const Builtin *node, Lowering *lowering, GError **error)
     Window window = window_of(node, in.rank);
     Scalar scalar = working_scalar(in.buffer->type.scalar);
     int64_t places = shape_count(&window.size);
-    if (places > MOST_NETWORK_TERMS)
+    if (steps.plain)
+        add_plain_median(&steps, out, in, &window, scalar);
+    else if (places > MOST_NETWORK_TERMS)
         add_selection(&steps, out, in, &window, scalar);
     else if (steps.target->cpu && scalar_size(scalar) <= 2 && places >= FEWEST_NARROW_PLACES &&
              (places > MOST_STENCIL_PLACES || region_shape(&in).dims[in.rank - 1] <= MOST_CHANNELS))

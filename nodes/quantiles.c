@@ -1,6 +1,8 @@
 #include "quantiles.h"
 
 #include "infer.h"
+#include "network.h"
+#include "ranks.h"
 #include "sorting.h"
 
 #include <math.h>

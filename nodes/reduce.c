@@ -1,12 +1,9 @@
 /* <reduce>: mostly one reducing map. */
 #include "node.h"
+#include "product.h"
 #include "quantiles.h"
 
-#include <math.h>
-
 enum { OP, IN, OUT, AXIS, KEEPDIMS, Q, SKIPNAN };
-
-enum { FACTORS = 16 }; /* that one map of a product multiplies */
 
 typedef enum { SUM, MEAN, MIN, MAX, ARGMIN, ARGMAX, STD, MEDIAN, PERCENTILE, PROD, ANY, ALL } Operation;
 
@@ -135,37 +132,6 @@ static const char *reduction_text(Steps *steps, Operation operation, Type type, 
                         name + strlen("arg"), last);
     }
     return TEXT(steps, "reduce_%s(a)", name);
-}
-
-/* Each map shortens one axis, by multiplying elements that lie evenly spread along it. */
-static void add_product(Steps *steps, Region out, Region in, unsigned mask, bool skips)
-{
-    Shape shape = region_shape(&in);
-    Type type = type_with(out.buffer->type, working_scalar(out.buffer->type.scalar));
-    Region factors = new_array(steps, "factors", type, &shape);
-    add_map(steps, factors, skips ? "where(a == a, a, 1)" : "a", NAMES(array_named("a", in)));
-    for (int axis = 0; axis < shape.rank; axis++)
-        while (mask >> axis & 1 && shape.dims[axis] > 1) {
-            int64_t length = shape.dims[axis], apart = ceil_div(length, FACTORS);
-            Ingredient names[FACTORS + 3] = {array_named("a", factors), integer_named("length", length)};
-            g_autoptr(GString) body = g_string_new(NULL);
-            for (int k = 0; k * apart < length; k++) {
-                const char *terms[MAX_RANK] = {0};
-                names[k + 2] = integer_named(TEXT(steps, "start%d", k), k * apart);
-                terms[axis] = TEXT(steps, "i%d + start%d", axis, k);
-                const char *factor = TEXT(steps, "a[%s]", subscripts(steps, shape.rank, terms));
-                if (k == 0)
-                    g_string_append_printf(body, "p = %s; ", factor);
-                else if ((k + 1) * apart <= length)
-                    g_string_append_printf(body, "p = p * %s; ", factor);
-                else
-                    g_string_append_printf(body, "p = where(%s < length, p * %s, p); ", terms[axis], factor);
-            }
-            shape.dims[axis] = apart;
-            factors = new_array(steps, "products", type, &shape);
-            add_indexed(steps, factors, BORDER_NONE, g_string_append_c(body, 'p')->str, names);
-        }
-    add_copy(steps, reshaped(steps, out, out.buffer->type, &shape), factors);
 }
 
 static void add_result_of_nothing(Steps *steps, Operation operation, Region out)

@@ -107,7 +107,77 @@ static void add_pass(Steps *steps, Region out, Region in, Pass p, Scalar real)
                     long_arg(steps, band)));
 }
 
-/* Long integers, and long sums, have more digits than a float. */
+/* A map that resizes one axis of `a`. Each element is the mean over its box, as kernels/resize.cl defines it,
+ * in units of 1 / (2 * new). In the body, `span` is the length of the box. */
+static void add_box_map(Steps *steps, Region out, Region a, Region b, int axis, const char *body)
+{
+    body = TEXT(steps,
+                "unit = 2 * new; span = 2 * max(old, new); "
+                "start = clamp((2 * i%d + 1) * old - span // 2, 0, old * unit - span); %s",
+                axis, body);
+    add_indexed(steps, out, BORDER_CLAMP, body,
+                NAMES(array_named("a", a), array_named("b", b),
+                      typed_named("old", number_int(region_shape(&a).dims[axis]), SCALAR_LONG),
+                      typed_named("new", number_int(region_shape(&out).dims[axis]), SCALAR_LONG)));
+}
+
+/* In such a map: the sum over the box of `term`, in which `x` is an element of `array`, and `part` the length
+ * that it shares with the box. */
+static const char *box_sum(Steps *steps, const char *array, int rank, int axis, const char *term)
+{
+    const char *terms[MAX_RANK] = {0};
+    terms[axis] = "j";
+    return TEXT(steps,
+                "sum((x = %s[%s]; part = min(start + span, (j + 1) * unit) - max(start, j * unit); %s) "
+                "for j in range(start // unit, (start + span - 1) // unit + 1))",
+                array, subscripts(steps, rank, terms), term);
+}
+
+static void add_plain_pass(Steps *steps, Region out, Region in, int axis, Scalar real)
+{
+    const char *term =
+        TEXT(steps, "%s(x) * (%s(part) / %s(span))", type_name(type_with(in.buffer->type, real)),
+             scalar_name(real), scalar_name(real));
+    add_box_map(steps, out, in, in, axis, box_sum(steps, "a", in.rank, axis, term));
+}
+
+/* For integers with more digits than the device's floats. Each value is held as a whole number and a
+ * fraction, and only what is left of dividing by the span is summed in floats. */
+static void add_integer_passes(Steps *steps, Region out, Region in)
+{
+    Shape shape = region_shape(&in), wanted = region_shape(&out);
+    Type whole_type = sum_type(in.buffer->type, (Type){0}),
+         fraction_type = type_with(whole_type, SCALAR_FLOAT);
+    const char *wide = scalar_name(whole_type.scalar);
+    Region whole = converted(steps, in, whole_type),
+           fraction = new_array(steps, "fraction", fraction_type, &shape);
+    add_zeros(steps, fraction);
+    for (int axis = 0; axis < shape.rank; axis++) {
+        if (shape.dims[axis] == wanted.dims[axis])
+            continue;
+        shape.dims[axis] = wanted.dims[axis];
+        Region next = new_array(steps, "whole", whole_type, &shape),
+               next_fraction = new_array(steps, "fraction", fraction_type, &shape);
+        const char *rest =
+            TEXT(steps, "s = %s(span); rest = %s; ", wide,
+                 box_sum(steps, "a", shape.rank, axis, TEXT(steps, "x %% s * %s(part)", wide)));
+        add_box_map(steps, next, whole, fraction, axis,
+                    TEXT(steps, "%s%s + rest // s", rest,
+                         box_sum(steps, "a", shape.rank, axis, TEXT(steps, "x // s * %s(part)", wide))));
+        add_box_map(steps, next_fraction, whole, fraction, axis,
+                    TEXT(steps, "%s(%s + %s(rest %% s)) / float(span)", rest,
+                         box_sum(steps, "b", shape.rank, axis, "x * float(part)"), type_name(fraction_type)));
+        whole = next;
+        fraction = next_fraction;
+    }
+    /* With the lowest bit beside the fraction, ties go to even. */
+    add_map(steps, out,
+            TEXT(steps, "odd = a & %s(1); a - odd + %s(rint(%s(odd) + b))", wide, type_name(whole_type),
+                 type_name(fraction_type)),
+            NAMES(array_named("a", whole), array_named("b", fraction)));
+}
+
+/* Integers of 32 bits, and long sums, have more digits than a float. */
 static Scalar real_for(const Steps *steps, Scalar scalar, const Shape *from, const Shape *to)
 {
     bool wide = scalar != SCALAR_FLOAT && scalar_size(scalar) >= 4;
@@ -125,6 +195,11 @@ static bool lower(const Builtin *node, Lowering *lowering, GError **error)
         add_copy(&steps, out, in);
         return steps.ok;
     }
+    Scalar scalar = out.buffer->type.scalar;
+    if (!scalar_is_float(scalar) && scalar_size(scalar) >= scalar_size(widest_float(&steps))) {
+        add_integer_passes(&steps, out, in);
+        return steps.ok;
+    }
     in = without_half(&steps, in);
     Region result = begin_result(&steps, out);
     Type type = result.buffer->type;
@@ -132,10 +207,14 @@ static bool lower(const Builtin *node, Lowering *lowering, GError **error)
     for (int axis = shape.rank - 1; axis >= 0; axis--) {
         if (shape.dims[axis] == wanted.dims[axis])
             continue;
-        Pass pass = next_pass(&shape, &wanted, axis, type_slots(type));
+        Pass pass = steps.plain ? (Pass){0} : next_pass(&shape, &wanted, axis, type_slots(type));
+        shape.dims[axis] = wanted.dims[axis];
         Region next =
             shape_equal(&shape, &wanted) ? result : new_array(&steps, "pass", type_with(type, real), &shape);
-        add_pass(&steps, next, in, pass, real);
+        if (steps.plain)
+            add_plain_pass(&steps, next, in, axis, real);
+        else
+            add_pass(&steps, next, in, pass, real);
         in = next;
     }
     finish_result(&steps, out, result);

@@ -1,6 +1,7 @@
 #include "sorting.h"
 
 #include "infer.h"
+#include "keys.h"
 #include "launch.h"
 #include "scan.h"
 
@@ -12,40 +13,7 @@ enum {
     LEAST_GPU_RUN = 16,
     DIGITS = 256,
     RADIX_LOCAL_BYTES = 32 << 10, /* for keys of up to 4 bytes */
-    RANK_DIGIT_BITS = 11,
-    MOST_TARGETS = 4,         /* ranks that are found together */
-    MOST_SEARCHED_RANKS = 16, /* for more, sorting is quicker */
-    LEAST_SEARCHED_ROW = 1 << 14,
 };
-
-Scalar key_scalar(Scalar scalar)
-{
-    return scalar_is_float(scalar) ? scalar_integer(scalar_size(scalar), true) : scalar;
-}
-
-/* Turns the bits of a float into a signed integer of the same order, and back. */
-static const char *flip_text(Steps *steps, const char *bits, Scalar key)
-{
-    int top = 8 * (int)scalar_size(key) - 1;
-    return TEXT(steps, "(%s ^ %s >> %d & %" PRId64 ")", bits, bits, top, INT64_MAX >> (63 - top));
-}
-
-const char *key_text(Steps *steps, const char *value, Scalar scalar)
-{
-    if (!scalar_is_float(scalar))
-        return value;
-    Scalar key = key_scalar(scalar);
-    const char *bits = TEXT(steps, "as_%s(%s(%s))", scalar_name(key), scalar_name(scalar), value);
-    return TEXT(steps, "where(%s != %s, %" PRId64 ", %s)", value, value,
-                key == SCALAR_INT ? INT32_MAX : INT64_MAX, flip_text(steps, bits, key));
-}
-
-const char *unkeyed_text(Steps *steps, const char *key, Scalar scalar)
-{
-    if (!scalar_is_float(scalar))
-        return key;
-    return TEXT(steps, "as_%s%s", scalar_name(scalar), flip_text(steps, key, key_scalar(scalar)));
-}
 
 static int64_t tile_length(const Steps *steps, Scalar scalar)
 {
@@ -57,17 +25,6 @@ static int64_t tile_length(const Steps *steps, Scalar scalar)
     return tile;
 }
 
-static const Program *sort_program(Steps *steps, const char *files, Scalar scalar, const char *const *more)
-{
-    Scalar key = key_scalar(scalar);
-    uint64_t last = UINT64_MAX >> (64 - 8 * scalar_size(key) + scalar_is_signed(key));
-    const char *const *defines =
-        DEFINES("T", scalar_name(scalar), "KEY", scalar_name(key), "BITS",
-                scalar_name(scalar_integer(scalar_size(key), false)), "FLOATS", key == scalar ? "0" : "1",
-                "LAST", TEXT(steps, "((KEY)%" PRIu64 "UL)", last));
-    return load_program(steps, files, joined_defines(steps, defines, more));
-}
-
 static void add_merge_sort(Steps *steps, Region out, Region in, int64_t length)
 {
     Scalar scalar = in.buffer->type.scalar;
@@ -76,8 +33,7 @@ static void add_merge_sort(Steps *steps, Region out, Region in, int64_t length)
     int64_t runs = ceil_div(length, run);
     int64_t groups =
         steps->target->cpu ? groups_for(steps, rows * runs, 16 * run) : ceil_div(rows, tile / run) * runs;
-    const Program *program =
-        sort_program(steps, "keys sort", scalar, DEFINES("TILE", number_word(steps, tile)));
+    const Program *program = key_program(steps, "sort", scalar, DEFINES("TILE", number_word(steps, tile)));
     Arg rows_arg = long_arg(steps, rows), length_arg = long_arg(steps, length);
 
     Region sorted = run < length ? new_list(steps, "runs", scalar, count) : out;
@@ -102,8 +58,7 @@ static void add_radix_sort(Steps *steps, Region out, Region in, int64_t length, 
     Scalar scalar = in.buffer->type.scalar;
     int64_t count = region_count(&in), tile = tile_length(steps, scalar), tiles = ceil_div(length, tile);
     int64_t groups = count / length * tiles;
-    const Program *program =
-        sort_program(steps, "keys radix", scalar, DEFINES("TILE", number_word(steps, tile)));
+    const Program *program = key_program(steps, "radix", scalar, DEFINES("TILE", number_word(steps, tile)));
     Arg length_arg = long_arg(steps, length), tiles_arg = long_arg(steps, tiles);
     for (int64_t shift = low; shift < high; shift += 8) {
         Region counts = new_list(steps, "counts", SCALAR_UINT, groups * DIGITS);
@@ -204,78 +159,6 @@ void add_row_order(Steps *steps, Region order, Region out, Region in, int64_t le
     if (out.buffer)
         add_indexed(steps, out, BORDER_NONE, at_text(steps, "a", rank, at_text(steps, "order", rank, here)),
                     NAMES(array_named("a", in), array_named("order", order)));
-}
-
-/* See kernels/ranks.cl. */
-static void add_rank_search(Steps *steps, Region out, Region rows, Region ranks)
-{
-    Scalar scalar = rows.buffer->type.scalar;
-    Shape shape = region_shape(&rows);
-    int64_t row_count = shape.dims[0], length = shape.dims[1], count = region_count(&ranks);
-    int64_t copies = ceil_div(length, INT32_MAX), parts = ceil_div(enough_groups(steps) / 2, row_count);
-    parts = round_up(MIN(parts, ceil_div(length, LEAST_SEARCHED_ROW)), copies);
-    const Program *program = sort_program(steps, "keys ranks", scalar,
-                                          DEFINES("TARGETS", number_word(steps, count / row_count),
-                                                  "DIGIT_BITS", number_word(steps, RANK_DIGIT_BITS)));
-    Region none = {0}, targets = none;
-    uint64_t known = 0;
-    for (int shift = 8 * (int)scalar_size(scalar); shift > 0; known = UINT64_MAX << shift) {
-        shift = MAX(shift - RANK_DIGIT_BITS, 0);
-        Region tables = new_list(steps, "digits", SCALAR_UINT, count * copies << RANK_DIGIT_BITS);
-        Region next = shift ? new_list(steps, "targets", SCALAR_LONG, 2 * count) : none;
-        add_launch(steps, program, "count_next_digit", row_count * parts,
-                   ARGS(reads(steps, rows), reads(steps, targets), adds_to(steps, tables),
-                        long_arg(steps, length), long_arg(steps, parts), long_arg(steps, copies),
-                        long_arg(steps, shift), long_arg(steps, (int64_t)known)));
-        add_launch(steps, program, "choose_digit", count,
-                   ARGS(reads(steps, tables), reads(steps, known ? none : ranks), reads(steps, targets),
-                        writes(steps, next), writes(steps, shift ? none : out), long_arg(steps, copies),
-                        long_arg(steps, shift)));
-        targets = next;
-    }
-}
-
-void add_ranked_values(Steps *steps, Region out, Region rows, Region ranks)
-{
-    Shape shape = region_shape(&rows), wanted = region_shape(&ranks);
-    bool has_room = steps->target->cpu || steps->target->local_bytes > (MOST_TARGETS * sizeof(uint32_t))
-                                                                           << RANK_DIGIT_BITS;
-    if (!steps->plain && has_room && shape.dims[1] >= LEAST_SEARCHED_ROW &&
-        wanted.dims[1] * wanted.dims[2] <= MOST_SEARCHED_RANKS) {
-        for (int64_t first = 0, each = MOST_TARGETS / wanted.dims[2]; first < wanted.dims[1]; first += each) {
-            int64_t end = MIN(first + each, wanted.dims[1]);
-            add_rank_search(steps, region_slice(steps->arena, &out, 1, first, end), rows,
-                            region_slice(steps->arena, &ranks, 1, first, end));
-        }
-        return;
-    }
-    Region sorted = new_array(steps, "sorted", rows.buffer->type, &shape);
-    add_row_sort(steps, sorted, rows, shape.dims[1]);
-    add_indexed(steps, out, BORDER_NONE, "sorted[i0, ranks[i0, i1, i2]]",
-                NAMES(array_named("sorted", sorted), array_named("ranks", ranks)));
-}
-
-static const char *name_value(Steps *steps, GString *body, const char *type, const char *value)
-{
-    const char *name = TEXT(steps, "t%zu", body->len);
-    g_string_append_printf(body, "%s %s = %s; ", type, name, value);
-    return name;
-}
-
-/* Batcher's merge exchange, which takes any count. */
-void write_network(Steps *steps, GString *body, const char *type, const char **terms, int count)
-{
-    for (int i = 0; i < count; i++)
-        terms[i] = name_value(steps, body, type, terms[i]);
-    int top = 1 << (g_bit_storage((gulong)count - 1) - 1);
-    for (int p = top; p > 0; p /= 2)
-        for (int q = top, side = 0, distance = p; distance > 0; distance = q - p, q /= 2, side = p)
-            for (int i = 0; i + distance < count; i++)
-                if ((i & p) == side) {
-                    const char *pair = TEXT(steps, "(%s, %s)", terms[i], terms[i + distance]);
-                    terms[i] = name_value(steps, body, type, TEXT(steps, "min%s", pair));
-                    terms[i + distance] = name_value(steps, body, type, TEXT(steps, "max%s", pair));
-                }
 }
 
 Region with_axes_last(Steps *steps, Region in, unsigned mask)

@@ -3,6 +3,8 @@
 #include "infer.h"
 #include "launch.h"
 
+#include <inttypes.h>
+
 enum { BLOCK_PACKS = 8, CPU_PACK_BYTES = 64 };
 
 const char *const border_choices[] = {"clamp", "zero", "wrap", "reflect", "mirror", NULL};
@@ -24,6 +26,17 @@ static const char *read_at(Steps *steps, const Window *window, int64_t place, in
 const char *window_read(Steps *steps, const Window *window, int64_t place)
 {
     return read_at(steps, window, place, window->size.rank);
+}
+
+const char *window_read_at(Steps *steps, const Window *window, const char *place)
+{
+    const char *terms[MAX_RANK] = {0};
+    for (int axis = 0; axis < window->size.rank; axis++) {
+        Lines lines = lines_along(&window->size, axis);
+        terms[axis] = TEXT(steps, "i%d + %s // %" PRId64 " %% %" PRId64 " - %" PRId64, axis, place,
+                           lines.inner, lines.length, window->before[axis]);
+    }
+    return window->size.rank ? TEXT(steps, "a[%s]", subscripts(steps, window->size.rank, terms)) : "a";
 }
 
 void divide_by_window(const Builtin *node, int in, int out, const Window *window, Division *division)

@@ -25,6 +25,9 @@ typedef struct {
 /* The element of `a` under one place of the window, in a map whose indices are i0, i1, … */
 const char *window_read(Steps *steps, const Window *window, int64_t place);
 
+/* The same for the place that an expression gives. */
+const char *window_read_at(Steps *steps, const Window *window, const char *place);
+
 /* Divides a node whose attributes `in` and `out` have one shape, with the window's reach as the halo. */
 void divide_by_window(const Builtin *node, int in, int out, const Window *window, Division *division);
 

@@ -98,7 +98,7 @@ struct NodeType {
      * temporary and a stage converts it. */
     bool (*infer)(const Builtin *node, Result *results, GError **error);
 
-    /* Replaces the node with stages, kernels and library calls that suit the target. It is not called if all
+    /* Replaces the node with stages and kernels that suit the target. It is not called if all
      * the results are empty. An output that was left out has no buffer. */
     bool (*lower)(const Builtin *node, Lowering *lowering, GError **error);
 

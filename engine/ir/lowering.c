@@ -108,13 +108,6 @@ void lowering_add_kernel(Lowering *lowering, Kernel *kernel)
     add(lowering, task);
 }
 
-void lowering_add_call(Lowering *lowering, LibraryCall *call)
-{
-    Task *task = task_new(lowering->pipeline, TASK_LIBRARY, lowering->task);
-    task->call = call;
-    add(lowering, task);
-}
-
 static bool makes_nothing(const Builtin *node)
 {
     for (int i = 0; node->type->attributes[i].name; i++) {

@@ -5,7 +5,7 @@
 #include "base/target.h"
 #include "ir/graph.h"
 
-/* Replaces built-in nodes with stages, kernels and library calls. */
+/* Replaces built-in nodes with stages and kernels. */
 typedef struct Pipeline Pipeline;
 bool pass_lower(Pipeline *pipeline, GError **error);
 
@@ -24,4 +24,3 @@ Region lowering_reshape(Lowering *lowering, const Region *region, Type type, con
  * `parameter` set (kind, type and size suffice); its entry needs no signature. Equal programs are merged. */
 void lowering_add_stage(Lowering *lowering, Stage *stage);
 void lowering_add_kernel(Lowering *lowering, Kernel *kernel);
-void lowering_add_call(Lowering *lowering, LibraryCall *call);

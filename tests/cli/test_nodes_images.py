@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from node_cases import NAMES, THOROUGH, Cases, both_paths, signed_noise, types
+from node_cases import NAMES, THOROUGH, Cases, all_forms, signed_noise, types
 from scipy import ndimage
 
 MODES = {"reflect": "reflect", "mirror": "mirror", "wrap": "wrap", "zero": "constant", "clamp": "nearest"}
@@ -49,7 +49,7 @@ def test_zero_weights_do_not_spread_nans(cldag):
 
 
 @pytest.mark.large
-@both_paths
+@all_forms
 @pytest.mark.parametrize("dtype", types("f4", every=NAMES))
 def test_large_convolutions(cldag, style, dtype):
     cases, a = Cases(cldag, style), signed_noise((41, 150), dtype)
@@ -98,7 +98,7 @@ def filtered(a, size, border="reflect"):
 
 
 @pytest.mark.large
-@both_paths
+@all_forms
 @pytest.mark.parametrize("dtype", types("f4", "i1"))
 def test_median(cldag, style, dtype):
     cases, a = Cases(cldag, style), signed_noise((23, 150), dtype)
@@ -145,7 +145,7 @@ RESIZINGS = [
 
 
 @pytest.mark.large
-@both_paths
+@all_forms
 @pytest.mark.parametrize("dtype", types("f4", every=["f2", "f4", "f8", "c8", "c16"]))
 def test_resize_floats(cldag, style, dtype):
     cases = Cases(cldag, style)
@@ -163,7 +163,7 @@ def test_resize_floats(cldag, style, dtype):
 
 
 @pytest.mark.large
-@both_paths
+@all_forms
 @pytest.mark.parametrize("dtype", types("u1", every=["i1", "u1", "i2", "u2", "i4", "u4"]))
 def test_resize_rounds_integers(cldag, style, dtype):
     cases, wanted = Cases(cldag, style), {}
@@ -175,3 +175,10 @@ def test_resize_rounds_integers(cldag, style, dtype):
     for name, got in cases.check().items():
         assert (got.dtype, got.shape) == (dtype, wanted[name].shape)
         assert np.abs(got - wanted[name]).max() < 0.52
+
+
+@pytest.mark.parametrize(("style", "dtype"), [("", "i8"), ("modest-gpu", "i4")])
+def test_resize_keeps_every_digit_of_large_integers(cldag, style, dtype):
+    cases, small, offset = Cases(cldag, style), signed_noise((7, 5), "i2"), np.iinfo(dtype).min // 2
+    name = cases.add("resize", None, of=small.astype(dtype) + offset, shape=(3, 12))
+    assert np.abs(cases.check()[name] - offset - resized(small, (3, 12))).max() < 0.501

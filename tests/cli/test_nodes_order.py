@@ -75,6 +75,9 @@ def test_products_tests_and_spreads_of_large_integers(cldag):
     cases.add("reduce", a.prod((1, 2), "i8"), op="prod", of=name, axis=(1, 2))
     cases.add("reduce", a.all((1, 2)).astype("u1"), op="all", of=name, axis=(1, 2))
     cases.add("reduce", a.any(2).astype("u1"), op="any", of=name, axis=2)
+    z = np.exp(1j * signed_noise((2, 2001), "f8"))
+    cases.add("reduce", z.prod(1), op="prod", of=z, axis=1)
+    cases.add("reduce", a[0].prod(0, "i8"), op="prod", of=f"{name}[0]", axis=0)
     cases.add("reduce", np.ones(3, "i8"), op="prod", of=f"{name}[:, :0]", axis=(1, 2))
     cases.add("reduce", np.array(2**63 + 5, "u8"), op="sum", of=np.array([2**63, 5], "u8"))
     for offset, dtype in [(2**30, "i4"), (2**62, "i8")]:

@@ -9,6 +9,8 @@ from typing import Any
 import cv2
 import numpy as np
 import scipy.fft
+import scipy.ndimage
+import scipy.signal
 from measure import Array
 
 HostCalls = dict[str, Callable[[], Any]]
@@ -21,6 +23,7 @@ class Calls:
     on_host: Callable[..., HostCalls]
     with_cupy: Callable[..., Any]
     with_torch: Callable[..., Any] | None = None
+    unchecked: tuple[str, ...] = ()  # host peers whose answer is right, but another
 
 
 def reduce(op: str, axis: int | None) -> Calls:
@@ -74,6 +77,86 @@ def sort_on_host(a: Array) -> HostCalls:
 
 
 SORT = Calls(sort_on_host, lambda cp, a: cp.sort(a), lambda a: a.sort().values)
+
+
+ORDER = Calls(
+    lambda a: {"NumPy": lambda: np.argsort(a, kind="stable")},
+    lambda cp, a: cp.argsort(a),
+    lambda a: a.int().argsort(stable=True) if a.element_size() == 2 else a.argsort(stable=True),
+)
+PERCENTILES = Calls(
+    lambda a: {"NumPy": lambda: np.percentile(a, [1, 99])}, lambda cp, a: cp.percentile(a, [1, 99])
+)
+SELECT = Calls(
+    lambda a, keep: {
+        "NumPy": lambda: a[keep.view(bool)],
+        "NumPy's compress": lambda: a.compress(keep.view(bool), 0),
+    },
+    lambda _, a, keep: a[keep.view(bool)],
+    lambda a, keep: a[keep.view(import_module("torch").bool)],
+)
+
+
+def label(connectivity: int) -> Calls:
+    def on_host(a: Array) -> HostCalls:
+        out, structure = (
+            np.empty(a.shape, "i4"),
+            scipy.ndimage.generate_binary_structure(a.ndim, connectivity),
+        )
+
+        def by_scipy() -> Array:
+            scipy.ndimage.label(a, structure, out)
+            return out
+
+        def by_opencv() -> Any:
+            return cv2.connectedComponents(a, out, 4 * connectivity)[1]
+
+        return {"SciPy": by_scipy} | ({"OpenCV": by_opencv} if a.ndim == 2 else {})
+
+    def with_cupy(_: Any, a: Any) -> Any:
+        structure = scipy.ndimage.generate_binary_structure(a.ndim, connectivity)
+        return import_module("cupyx.scipy.ndimage").label(a, structure)[0]
+
+    return Calls(on_host, with_cupy, unchecked=("OpenCV",))  # it numbers the objects in an order of its own
+
+
+def distance_on_host(a: Array) -> HostCalls:
+    out = np.empty(a.shape, "f4")
+    if a.ndim == 2:
+        return {"OpenCV": lambda: cv2.distanceTransform(a, cv2.DIST_L2, cv2.DIST_MASK_PRECISE, out)}
+    return {"SciPy": lambda: scipy.ndimage.distance_transform_edt(a)}
+
+
+DISTANCE = Calls(
+    distance_on_host,
+    lambda _, a: import_module("cupyx.scipy.ndimage").distance_transform_edt(a, float64_distances=False),
+)
+
+
+def scatter(op: str, places: int) -> Calls:
+    """On a GPU, the peer's sums differ from run to run."""
+
+    def with_ufunc(xp: Any, a: Any, at: Any) -> Any:
+        out = xp.full(places, 0 if op == "sum" else -np.inf, a.dtype)
+        (xp.add if op == "sum" else xp.maximum).at(out, at.ravel(), a.ravel())
+        return out
+
+    def on_host(a: Array, at: Array) -> HostCalls:
+        if op == "sum":
+            return {
+                "NumPy": lambda: np.bincount(at.ravel(), a.ravel(), places),
+                "NumPy's add.at": lambda: with_ufunc(np, a, at),
+            }
+        return {"NumPy": lambda: with_ufunc(np, a, at)}
+
+    return Calls(on_host, with_ufunc)
+
+
+def iir(axis: int) -> Calls:
+    return Calls(
+        lambda a, sections: {"SciPy": lambda: scipy.signal.sosfilt(sections, a, axis)},
+        lambda _, a, sections: import_module("cupyx.scipy.signal").sosfilt(sections, a, axis),
+    )
 
 
 def histogram(bins: int, top: int) -> Calls:

@@ -1,13 +1,14 @@
 """Every built-in node, small and large, beside NumPy, SciPy and OpenCV, or on a GPU beside CuPy and torch."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from measure import Array, Bench, Line, Measured, check, noise, row
 from peers import Peer, arrays, host, timed
 from peers import by_node as calls
+from scipy import ndimage, signal
 
 SMALL_SIDE = 256
 COPY_SHARE = 0.7  # of the device's copy bandwidth, for nodes that only stream their data
@@ -27,16 +28,23 @@ class Work:
     streams: bool = False
     library: bool = False
     tolerance: float = 1e-4
+    data: Callable[[tuple[int, ...], str], Array] = noise
+    beside: Callable[[Array], dict[str, Array]] = lambda _: {}  # more inputs, made to suit `a`
+    rows: str = ""  # the scalar that says how many rows of `o` count
 
-    def graph(self, side: int) -> str:
-        inputs = "".join(f'<input name="{name}"/>' for name in ("a", *self.others))
-        return f'{inputs} <output name="o"/> {self.node.replace("{n}", str(side))}'
+    def graph(self, side: int, names: Iterable[str]) -> str:
+        inputs = "".join(f'<input name="{name}"/>' for name in names)
+        rows = f' rows="{self.rows}"' if self.rows else ""
+        return f'{inputs} <output name="o"{rows}/> {self.node.replace("{n}", str(side))}'
 
 
-def peers_of(bench: Bench, work: Work, a: Array) -> list[Peer]:
-    data = [a, *work.others.values()]
+def peers_of(bench: Bench, work: Work, data: list[Array]) -> list[Peer]:
     if not bench.gpu or bench.small:
-        return [arrays.plain(name, call) for name, call in work.peers.on_host(*data).items()]
+        calls_by_name = work.peers.on_host(*data)
+        return [
+            replace(arrays.plain(name, call), yardstick=name in work.peers.unchecked)
+            for name, call in calls_by_name.items()
+        ]
     peers = [arrays.on_cupy(work.peers.with_cupy, *data)]
     if work.peers.with_torch:
         peers.append(arrays.on_torch(bench, "torch", work.peers.with_torch, *data))
@@ -52,16 +60,18 @@ def copy_time(floor: Measured, floor_bytes: int, a: Array, ours: Measured) -> Me
 
 def compare(bench: Bench, *works: Work) -> Iterator[Line]:
     large = bench.size(cpu=4096, gpu=8192, small=64)
-    prepared: list[tuple[Work, int, Array, list[Peer]]] = []
+    prepared: list[tuple[Work, int, dict[str, Array], list[Peer]]] = []
     for work in works:
         for side in [large // work.shrink, *([SMALL_SIDE] if work is works[0] and not bench.small else [])]:
-            a = noise(work.shape(side), work.dtype)
-            prepared.append((work, side, a, peers_of(bench, work, a)))
+            a = work.data(work.shape(side), work.dtype)
+            inputs = {"a": a} | work.others | work.beside(a)
+            prepared.append((work, side, inputs, peers_of(bench, work, list(inputs.values()))))
     copied = noise((large, large))
     one_pass = host.one_pass(bench, copied) if any(work.streams for work in works) else None
 
-    for work, side, a, peers in prepared:
-        ours = bench.cldag(work.graph(side), "o", runs=11, a=a, **work.others)
+    for work, side, inputs, peers in prepared:
+        a = inputs["a"]
+        ours = bench.cldag(work.graph(side, inputs), "o", runs=11, **inputs)
         label = f"{work.name}, {' × '.join(map(str, a.shape))} {a.dtype.name}"
         is_large = side != SMALL_SIDE
         faster = 1 if is_large and not work.library else None
@@ -95,6 +105,12 @@ def node_reduce_median(bench: Bench) -> Iterator[Line]:
         bench,
         reduction("median", None, shrink=2, shape=lambda n: (n - 1, n - 1)),
         reduction("median", 0, shrink=4, shape=lambda n: (15, n, n)),
+        Work(
+            "percentiles 1 and 99",
+            '<reduce op="percentile" q="1, 99" in="a" out="o"/>',
+            calls.PERCENTILES,
+            shrink=2,
+        ),
     )
 
 
@@ -122,6 +138,124 @@ def node_sort(bench: Bench) -> Iterator[Line]:
         bench,
         Work("sort of rows", node, calls.SORT, tolerance=0),
         Work("sort", node, calls.SORT, shape=lambda n: (n * n,), tolerance=0),
+    )
+
+
+@row()
+def node_order(bench: Bench) -> Iterator[Line]:
+    node = '<sort in="a" order="o"/>'
+    yield from compare(
+        bench,
+        Work("argsort of rows", node, calls.ORDER, shrink=2, tolerance=0),
+        Work("argsort", node, calls.ORDER, shrink=2, shape=lambda n: (n * n,), tolerance=0),
+        Work("argsort", node, calls.ORDER, "u2", shrink=2, shape=lambda n: (n * n,), tolerance=0),
+        Work("argsort", node, calls.ORDER, "f8", shrink=4, shape=lambda n: (n * n,), tolerance=0),
+    )
+
+
+def specks(shape: tuple[int, ...], dtype: str) -> Array:
+    return (noise(shape) > 1).astype(dtype)
+
+
+def blobs(shape: tuple[int, ...], dtype: str) -> Array:
+    """Round objects some tens of elements wide, which fill a third of the array."""
+    coarse = noise([length // 8 + 1 for length in shape])
+    for axis, length in enumerate(shape):
+        coarse = ndimage.uniform_filter1d(coarse.repeat(8, axis).take(range(length), axis), 12, axis)
+    return np.asarray(coarse > coarse.mean() + 0.4 * coarse.std(), dtype)
+
+
+def volume(side: int) -> tuple[int, ...]:
+    return (side // 32 + 9, side // 8 + 9, side // 8 + 9)
+
+
+@row()
+def node_label(bench: Bench) -> Iterator[Line]:
+    def work(name: str, connectivity: int, **options: Any) -> Work:
+        node = f'<label in="a" connectivity="{connectivity}" out="o"/>'
+        return Work(f"label, {name}", node, calls.label(connectivity), "u1", tolerance=0, **options)
+
+    yield from compare(
+        bench,
+        work("blobs", 1, data=blobs),
+        work("specks, with corners", 2, data=specks, shrink=2),
+        work("blobs", 1, data=blobs, shape=volume, shrink=2),
+    )
+
+
+@row()
+def node_distance(bench: Bench) -> Iterator[Line]:
+    def work(name: str, **options: Any) -> Work:
+        return Work(f"distance, {name}", '<distance in="a" out="o"/>', calls.DISTANCE, "u1", 2, **options)
+
+    def few_zeros(shape: tuple[int, ...], dtype: str) -> Array:
+        mask = np.ones(shape, dtype)
+        mask.flat[noise(20, "u4") % mask.size] = 0
+        return mask
+
+    yield from compare(
+        bench,
+        work("blobs", data=blobs),
+        work("20 zeros", data=few_zeros),
+        work("blobs", data=blobs, shape=volume),
+    )
+
+
+@row()
+def node_scatter(bench: Bench) -> Iterator[Line]:
+    def work(op: str, name: str, places: int, at: Callable[[Array], Array]) -> Work:
+        node = f'<scatter op="{op}" in="a" at="at" shape="{places}" out="o"/>'
+        peers = calls.scatter(op, places)
+        return Work(f"scatter, {op} {name}", node, peers, shrink=2, beside=lambda a: {"at": at(a) % places})
+
+    def objects(a: Array) -> Array:
+        return np.asarray(ndimage.label(blobs(a.shape, "u1"))[0])
+
+    yield from compare(
+        bench,
+        replace(work("sum", "by objects", 1000, objects), tolerance=1e-2),  # CuPy's long sums of floats drift
+        work("sum", "at random", 65536, lambda a: noise(a.shape, "i4")),
+        work("max", "at random", 100, lambda a: noise(a.shape, "i4")),
+    )
+
+
+@row()
+def node_select(bench: Bench) -> Iterator[Line]:
+    def work(name: str, share: float, **options: Any) -> Work:
+        node = '<select in="a" where="keep" out="o" count="kept"/>'
+        return Work(
+            f"select {name}",
+            node,
+            calls.SELECT,
+            tolerance=0,
+            beside=lambda a: {"keep": (noise(len(a), seed=1) < 0.5 + share).astype("u1")},
+            rows="kept",
+            **options,
+        )
+
+    yield from compare(
+        bench,
+        work("half", 0.5, shape=lambda n: (n * n,)),
+        work("a hundredth", 0.01, shape=lambda n: (n * n,)),
+        work("half of the rows", 0.5, shape=lambda n: (n * n // 4, 3)),
+    )
+
+
+@row()
+def node_iir(bench: Bench) -> Iterator[Line]:
+    def work(name: str, axis: int, dtype: str, **options: Any) -> Work:
+        node = f'<iir in="a" sections="s" axis="{axis}" out="o"/>'
+        sections = signal.butter(8, 0.2, output="sos").astype(dtype)
+        return Work(
+            f"iir, 4 sections{name}", node, calls.iir(axis), dtype, 2, others={"s": sections}, **options
+        )
+
+    yield from compare(
+        bench,
+        work("", 0, "f4", shape=lambda n: (n * n,)),
+        work("", 0, "f8", shape=lambda n: (n * n // 2, 2)),
+        work(" along rows", 1, "f4"),
+        work(" along columns", 0, "f4"),
     )
 
 
