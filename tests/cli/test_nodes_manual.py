@@ -17,6 +17,7 @@ NODES = [
     "convolve",
     "median",
     "resize",
+    "reshape",
 ]
 NODES += ["label", "distance", "iir", "matmul", "fft"]
 
