@@ -138,8 +138,8 @@ Arg local_arg(Steps *steps, Scalar scalar, int64_t count)
     return arg;
 }
 
-void add_launch(Steps *steps, const Program *program, const char *entry, int64_t groups, const Arg *args,
-                size_t count)
+Kernel *add_launch(Steps *steps, const Program *program, const char *entry, int64_t groups, const Arg *args,
+                   size_t count)
 {
     Entry *function = ARENA_NEW(steps->arena, Entry, 1);
     *function = (Entry){.program = program, .name = entry, .where = steps->node->where};
@@ -154,4 +154,5 @@ void add_launch(Steps *steps, const Program *program, const char *entry, int64_t
     };
     if (steps->ok)
         lowering_add_kernel(steps->lowering, kernel);
+    return kernel;
 }

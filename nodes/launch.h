@@ -32,9 +32,9 @@ Arg local_arg(Steps *steps, Scalar scalar, int64_t count);
 
 #define ARGS(...) (const Arg[]){__VA_ARGS__}, G_N_ELEMENTS(((const Arg[]){__VA_ARGS__}))
 
-/* A 1-D launch of so many groups. */
-void add_launch(Steps *steps, const Program *program, const char *entry, int64_t groups, const Arg *args,
-                size_t count);
+/* A 1-D launch of so many groups. Returns it, for what else the caller has to say of it. */
+Kernel *add_launch(Steps *steps, const Program *program, const char *entry, int64_t groups, const Arg *args,
+                   size_t count);
 
 /* The groups for a kernel that loops with FOR_TASKS over `tasks` of about `elements` each. */
 int64_t groups_for(const Steps *steps, int64_t tasks, int64_t elements);
