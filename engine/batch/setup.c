@@ -15,21 +15,6 @@ enum {
     THREADS_FOR_A_PIPE = 4,
 };
 
-/* The ranks of one machine share out its devices. */
-static bool open_devices(const char *choice, const Seat *seat, GPtrArray *devices, GError **error)
-{
-    g_autoptr(GPtrArray) chosen = device_choose(!choice && seat->size > 1 ? "all" : choice, error);
-    if (!chosen)
-        return false;
-    for (guint i = (guint)seat->host_rank % chosen->len; i < chosen->len; i += (guint)seat->host_size) {
-        Device *device = device_open(((DeviceInfo *)chosen->pdata[i])->id, NULL, error);
-        if (!device)
-            return false;
-        g_ptr_array_add(devices, device);
-    }
-    return true;
-}
-
 static bool try_item(Batch *batch, Worker *worker, int64_t index, Variant **variant, GError **error)
 {
     *variant = worker_open(worker, index, error);
@@ -276,8 +261,10 @@ bool batch_set_up(Batch *batch, const Document *document, Terms *terms, GError *
     Description description = {batch, document, terms, .error = error};
     GThread *describer = g_thread_new("describe", describe_aside, &description);
     g_autoptr(GError) refusal = NULL;
-    bool opened = batch->options->dry_run ||
-                  open_devices(batch->options->device, &team_ranks(batch->team)->seat, devices, &refusal);
+    const Seat *seat = &team_ranks(batch->team)->seat;
+    const char *choice = !batch->options->device && seat->size > 1 ? "all" : batch->options->device;
+    bool opened =
+        batch->options->dry_run || devices_open(choice, seat->host_rank, seat->host_size, devices, &refusal);
     if (!g_thread_join(describer))
         return false;
     if (!opened)
@@ -299,7 +286,7 @@ bool batch_set_up(Batch *batch, const Document *document, Terms *terms, GError *
         (double)(timeline_now() - start) / 1e9 * batch->counts.threads - batch->counts.compile_seconds;
     if (batch->timeline)
         timeline_add_stage(batch->timeline, "compile", 0, (Interval){start, timeline_now(), NO_ITEM, 0});
-    bool runs = !batch->options->dry_run, leads = team_ranks(batch->team)->seat.rank == 0;
+    bool runs = !batch->options->dry_run, leads = seat->rank == 0;
     if ((runs && !open_streams(batch, error)) || !open_journal(batch, error) ||
         (runs && leads && !open_outputs(batch, error)))
         return false;

@@ -57,7 +57,30 @@ def with_pillow() -> Callable[[Path], None]:
     )
 
 
+def with_zlib() -> Callable[[Path], None]:
+    import tifffile
+
+    def root(path: Path) -> None:
+        frame = tifffile.imread(path, maxworkers=1)
+        np.save(f"out/{path.stem}.npy", np.sqrt(frame, dtype="f4"))
+
+    return root
+
+
+def cut_sinograms(threads: int) -> None:
+    """Decodes the whole stack once, which is the fastest that Python can do, and then cuts it."""
+    import tifffile
+
+    stack = tifffile.imread(sorted(Path("in").iterdir()), ioworkers=threads, maxworkers=1)
+    out = np.lib.format.open_memmap("out/o.npy", "w+", "f4", (stack.shape[1], stack.shape[0], stack.shape[2]))
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(lambda row: np.sqrt(stack[:, row], dtype="f4", out=out[row]), range(len(out))))
+
+
 def main(name: str, threads: str = "1") -> None:
+    if name == "sinograms":
+        cut_sinograms(int(threads))
+        return
     work = globals()[f"with_{name}"]()
     paths = sorted(Path("in").iterdir())
     if threads == "1":

@@ -1,6 +1,7 @@
 """Batches of files, timed as whole processes. Each reads in/ and writes to an empty out/."""
 
 import os
+import shlex
 import shutil
 import statistics
 import sys
@@ -10,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from measure import GRAPHS, Array, Bench, Line, Measured, check, noise, row
+from measure import GRAPHS, PROGRAM, Array, Bench, Line, Measured, check, noise, row
 
 LOOPS = Path(__file__).resolve().parents[1] / "peers" / "file_loops.py"
 CORES = len(os.sched_getaffinity(0))
@@ -161,3 +162,53 @@ def photo_batches(bench: Bench) -> Iterator[Line]:
         yield Line(work, ours, peers, tolerance=0.03 if kind == "jpg" else 0)
         threaded = whole_process(bench, f"OpenCV in {CORES} threads", loop(bench, "opencv", CORES), first)
         yield Line(f"{work}, beside a thread pool", ours, [threaded], tolerance=0.03)
+
+
+@row("cpu")
+def compressed_tiffs(bench: Bench) -> Iterator[Line]:
+    import tifffile
+
+    count, side = bench.size(cpu=(96, 1024), gpu=(96, 1024), small=(9, 40))
+    (bench.folder / "graph.xml").write_text(
+        '<graph><input name="a"/><output name="o"/><map out="o">sqrt(float(a))</map></graph>'
+    )
+    (bench.folder / "in").mkdir()
+    frame = photograph(side, side)[..., 0].astype("u2") * 16 + noise((side, side), "u1") // 16
+    for i in range(count):
+        tifffile.imwrite(
+            bench.folder / f"in/{i:03}.tif", frame + i, compression="zlib", compressionargs={"level": 1}
+        )
+    for work, words, script, result in (
+        ("a result each", ("--each", "a=in/*.tif", "o=out/{stem}.npy"), "zlib", "008.npy"),
+        ("cut along axis 1", ("--frames", "a=in/*.tif", "--axis=1", "o=out/o.npy"), "sinograms", "o.npy"),
+    ):
+
+        def answer(out: Path, name: str = result) -> Array:
+            return np.asarray(np.load(out / name, mmap_mode="r")[::7].copy())
+
+        ours = whole_process(bench, "cldag", partial(bench.command, "batch", "graph.xml", *words), answer)
+        peer = whole_process(
+            bench, f"NumPy + tifffile in {CORES} threads", loop(bench, script, CORES), answer
+        )
+        yield Line(f"{count} Deflate TIFFs of {side}² `ushort`, {work}", ours, [peer], faster=2)
+
+
+@row()
+def piped_frames(bench: Bench) -> Iterator[Line]:
+    count, height, width = bench.size(cpu=(100, 1080, 1920), gpu=(400, 1080, 1920), small=(5, 9, 16))
+    (bench.folder / "graph.xml").write_text(
+        f'<graph><input name="a" type="uchar" shape="{height}, {width}, 3"/><output name="o" type="uchar"/>'
+        '<map out="o">255 - a</map></graph>'
+    )
+    frames = noise((5, height, width, 3), "u1")
+    frames.tofile(bench.folder / "five.raw")
+    ours = shlex.join([str(PROGRAM), "batch", "graph.xml", "--frames", "a=-", "o=-", "-q", *bench.device])
+    bench.execute("sh", "-c", f"cat five.raw | {ours} | cat > result.raw")
+    check(np.fromfile(bench.folder / "result.raw", "u1"), 255 - frames.ravel(), 0)
+
+    def through(name: str, middle: str) -> Measured:
+        script = f"cat {'five.raw ' * (count // 5)} | {middle} | cat > /dev/null"
+        return bench.time(name, partial(bench.execute, "bash", "-o", "pipefail", "-c", script), runs=3)
+
+    work = f"Inverting {count} RGB frames of {width} by {height} between two pipes"
+    yield Line(work, through("cldag", ours), [through("`cat`", "cat")], within=1.5, checked=True)
