@@ -1,4 +1,5 @@
 /* A worker's group of items, from its slices through the device to its files. */
+#include "batch/oversized.h"
 #include "batch/resume.h"
 #include "batch/worker.h"
 #include "io/print.h"
@@ -48,7 +49,7 @@ static bool read_slices(Worker *worker, Span span, int64_t limit, GError **error
     const Variant *variant = worker->lane.variant;
     size_t bytes = 0;
     FOR_EACH (const Socket, socket, variant->sockets) {
-        if (!socket->feed || socket->feed->kind != FEED_SLICED)
+        if (!socket->feed || socket->feed->kind != FEED_SLICED || !lane_holds(&worker->lane, socket))
             continue;
         if (!cursor_read_slices(worker->cursor, socket->feed, span, limit,
                                 lane_data(&worker->lane, socket, span.lo), error))
@@ -138,11 +139,24 @@ static bool draft_file(Worker *worker, const Sink *sink, const Array *array, Ite
     return true;
 }
 
+static void add_written_file(Worker *worker, const Sink *sink, ItemResult *result)
+{
+    g_autofree char *path = items_text(worker->batch->items, sink->column, result->index);
+    PendingFile *file =
+        pending_add(result->files, NULL, path, variant_output(worker->lane.variant, sink->name)->bytes);
+    file->has_status = sink_shares_file(sink, path) && status_of_stored_contents(path, &file->status);
+    worker->tally.counts.bytes_written += file->bytes;
+}
+
 static bool write_item(Worker *worker, const Member *member, GError **error)
 {
     const Outputs *outputs = worker->batch->outputs;
     g_autoptr(ItemResult) result = item_result_new(member->index, member->receipt);
     FOR_EACH (const Sink, sink, outputs->sinks) {
+        if (sink->kind == SINK_FILE && worker->lane.variant->is_oversized) {
+            add_written_file(worker, sink, result);
+            continue;
+        }
         Array array = lane_output(&worker->lane, sink->name, member->index);
         array.calibration = member->calibrations ? &member->calibrations[sink_at] : NULL;
         if (sink->kind == SINK_TABLE)
@@ -184,16 +198,25 @@ static void charge_execution(Worker *worker, int64_t first)
     worker->executions = MIN(worker->executions + 1, 2);
 }
 
-static bool compute(Worker *worker, int64_t first, GError **error)
+static bool execute(Worker *worker, int64_t first, cldag_stats *stats, GError **error)
 {
     Batch *batch = worker->batch;
     Lane *lane = &worker->lane;
-    cldag_stats stats;
+    if (lane->variant->is_oversized)
+        return announce(worker, error) && oversized_run(lane, first, batch->options, error);
     bool done = lane_connect(lane, error) && announce(worker, error) &&
                 (!batch->carries || carries_bind(batch->carries, lane, error)) &&
-                lane_execute(lane, first, batch->options->measure, &stats, error) &&
+                lane_execute(lane, first, batch->options->measure, stats, error) &&
                 (!batch->carries || carries_advance(batch->carries, lane, error));
     lane_share(lane);
+    return done;
+}
+
+static bool compute(Worker *worker, int64_t first, GError **error)
+{
+    Batch *batch = worker->batch;
+    cldag_stats stats = {0};
+    bool done = execute(worker, first, &stats, error);
     charge_execution(worker, first);
     if (!done)
         return false;

@@ -1,8 +1,11 @@
 #include "batch/inputs.h"
 
+#include "base/machine.h"
 #include "batch/digest.h"
 #include "batch/pipes.h"
 #include "io/format.h"
+#include "io/location.h"
+#include "io/pattern.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -181,6 +184,7 @@ Inputs *inputs_new(const Document *document, Items *items, GError **error)
 {
     Inputs *inputs = g_new(Inputs, 1);
     *inputs = (Inputs){document, items, g_ptr_array_new_with_free_func(g_free), bindings_new()};
+    g_mutex_init(&inputs->loading);
     FOR_EACH (const Column, column, items->values) {
         inputs->values_vary |= column_varies(column);
         g_autofree char *text = column_varies(column) ? NULL : items_text(items, column, 0);
@@ -225,20 +229,52 @@ void inputs_free(Inputs *inputs)
         link_free(feed->link);
     g_ptr_array_unref(inputs->feeds);
     bindings_free(inputs->bindings);
+    g_mutex_clear(&inputs->loading);
     g_free(inputs);
+}
+
+/* Half is for decoded chunks, and half for the blocks of all threads. */
+void inputs_limit_memory(Inputs *inputs, size_t bytes)
+{
+    size_t share = bytes / 2 / MAX(inputs->feeds->len, 1);
+    FOR_EACH (const Feed, feed, inputs->feeds) {
+        if (feed->kind != FEED_SLICED)
+            continue;
+        reader_limit_cache(feed->link->reader, share);
+        size_t fitting = share / (size_t)(machine_cores(1) + 1) / MAX(feed_slice_bytes(feed), 1);
+        inputs->block = MIN(inputs->block, (int64_t)MAX(fitting, 1));
+    }
 }
 
 bool inputs_load(Inputs *inputs, GError **error)
 {
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&inputs->loading);
     FOR_EACH (Feed, feed, inputs->feeds) {
         Link *link = feed->link;
-        if ((feed->kind != FEED_SHARED && feed->kind != FEED_CARRIED) || !link->reader)
+        if ((feed->kind != FEED_SHARED && feed->kind != FEED_CARRIED) || !link->reader || link->own)
             continue;
-        link->own = array_new(reader_type(link->reader), reader_shape(link->reader), error);
-        if (!link->own || !reader_read(link->reader, link->own->data, error))
+        g_autoptr(Array) array = array_new(reader_type(link->reader), reader_shape(link->reader), error);
+        if (!array || !reader_read(link->reader, array->data, error))
             return false;
+        link->own = g_steal_pointer(&array);
     }
     return true;
+}
+
+char *inputs_path(const Inputs *inputs, const Feed *feed, int64_t index)
+{
+    if (feed->column->kind != COLUMN_FRAMES)
+        return items_text(inputs->items, feed->column, index);
+    const char *stack = feed->link->path;
+    g_auto(Location) location = location_parse(stack);
+    if (feed->kind == FEED_PIPED || location.slice || path_is_pattern(stack) ||
+        path_has_extension(stack, ".raw"))
+        return NULL;
+    GString *path = g_string_append_c(g_string_new(stack), '[');
+    for (int axis = 0; axis < feed->axis; axis++)
+        g_string_append(path, ":, ");
+    g_string_append_printf(path, "%" PRId64 "]", items_row(inputs->items, index));
+    return g_string_free(path, FALSE);
 }
 
 const Feed *inputs_feed(const Inputs *inputs, const Buffer *buffer)

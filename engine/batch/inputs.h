@@ -33,18 +33,26 @@ typedef struct {
     bool values_vary;
     bool uniform;  /* every item has the same types, shapes and values */
     int64_t block; /* how many scattered slices are best read at once; 0 if there are none */
+
+    GMutex loading;
 } Inputs;
 
 /* Opens the shared inputs and the stacks. For frames this sets items->count. */
 Inputs *inputs_new(const Document *document, Items *items, GError **error);
 void inputs_free(Inputs *inputs);
 
-/* Reads the shared and the carried inputs. */
+/* Limits what is kept of the stacks for later frames. */
+void inputs_limit_memory(Inputs *inputs, size_t bytes);
+
+/* Reads the shared and the carried inputs, unless that is done already. Thread-safe. */
 bool inputs_load(Inputs *inputs, GError **error);
 
 /* The feed behind one of a graph's inputs, or behind a ragged input's table. */
 const Feed *inputs_feed(const Inputs *inputs, const Buffer *buffer);
 void *feed_shared_data(const Feed *feed, const Buffer *buffer);
+
+/* A path from which an item's array could be read on its own, or NULL. Free it with g_free. */
+char *inputs_path(const Inputs *inputs, const Feed *feed, int64_t index);
 
 /* Of one slice of a stack. */
 size_t feed_slice_bytes(const Feed *feed);

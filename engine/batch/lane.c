@@ -34,6 +34,18 @@ void lane_clear(Lane *lane)
     g_clear_pointer(&lane->memory, g_ptr_array_unref);
 }
 
+bool lane_holds(const Lane *lane, const Socket *socket)
+{
+    if (!lane->variant->is_oversized)
+        return socket->is_on_host;
+    g_autofree char *path =
+        socket->feed ? inputs_path(lane->variants->inputs, socket->feed, lane->outputs->items->first) : NULL;
+    FOR_EACH (const Sink, sink, lane->outputs->sinks)
+        if (sink->kind == SINK_FILE && g_str_equal(sink->name, socket->buffer->name))
+            return false;
+    return socket->is_on_host && !path;
+}
+
 bool lane_allocate(Lane *lane, GError **error)
 {
     const Variant *variant = lane->variant;
@@ -43,7 +55,7 @@ bool lane_allocate(Lane *lane, GError **error)
     FOR_EACH (const Socket, socket, variant->sockets) {
         HostMemory **memory = (HostMemory **)&lane->memory->pdata[socket->number];
         size_t bytes = socket->bytes * (size_t)variant->group;
-        if (!socket->is_on_host || (*memory && (*memory)->bytes >= bytes))
+        if (!lane_holds(lane, socket) || (*memory && (*memory)->bytes >= bytes))
             continue;
         g_clear_pointer(memory, host_memory_free);
         if (!(*memory = host_memory_new(lane->variants->device, bytes, error)))

@@ -1,12 +1,13 @@
 /* One thread's memory for a group of items, and their passage through a device. */
 #pragma once
 
-#include "batch/variants.h"
+#include "batch/outputs.h"
 #include "runtime/host_memory.h"
 
-/* Start with zeros, but for `variants`. */
+/* Start with zeros, but for the first two. */
 typedef struct {
     Variants *variants;
+    const Outputs *outputs;
     Variant *variant;  /* or NULL */
     GPtrArray *memory; /* HostMemory for each socket, kept from one variant to the next */
     bool has_memory;   /* for this variant */
@@ -17,6 +18,8 @@ typedef struct {
 void lane_switch(Lane *lane, Variant *variant);
 void lane_clear(Lane *lane);
 
+/* Whether a socket's array passes through the lane. Needs a variant that is prepared. */
+bool lane_holds(const Lane *lane, const Socket *socket);
 bool lane_allocate(Lane *lane, GError **error);
 /* Where an item's array lies: its place in the group follows from its index. */
 void *lane_data(const Lane *lane, const Socket *socket, int64_t index);

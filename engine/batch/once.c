@@ -56,6 +56,7 @@ static bool add_launch(Digest *out, const Launch *launch)
     for (int i = 0; i < launch->dims; i++) {
         known &= add_quantity(out, launch->global[i]) && add_quantity(out, launch->offset[i]);
         ADD(launch->local[i]);
+        known &= !launch->local_formulas[i];
     }
     for (const LaunchArg *arg = launch->args; arg < launch->args + launch->arg_count; arg++) {
         ADD(arg->kind, arg->bytes, arg->part_count, arg->sampler.linear, arg->sampler.normalized,

@@ -49,7 +49,7 @@ static void calibrate_stack(Outputs *outputs, Sink *sink, const Socket *socket, 
 /* Shortens the root to the folders that it shares with a path. */
 static void narrow_root(Outputs *outputs, const char *path)
 {
-    size_t common = 0, fixed = placeholders_start(path);
+    size_t common = 0, fixed = MIN(placeholders_start(path), (size_t)(location_suffix(path) - path));
     for (size_t i = 0; i < fixed && (!outputs->root || outputs->root[i] == path[i]); i++)
         common = path[i] == '/' ? i + 1 : common;
     if (!outputs->root || outputs->root[common])

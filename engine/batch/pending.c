@@ -47,7 +47,7 @@ PendingFile *pending_add(PendingFiles *files, ArrayWriter *writer, const char *p
     PendingFile *file = g_new(PendingFile, 1);
     *file = (PendingFile){writer, g_strdup(path), bytes};
     g_ptr_array_add(files, file);
-    int fd = array_writer_fd(writer);
+    int fd = writer ? array_writer_fd(writer) : -1;
     if (fd < 0)
         return file;
     struct stat old = {0};
@@ -73,7 +73,7 @@ bool pending_commit(PendingFiles *files, GError **error)
         if (file->replaces && !file_sync(&(File){file->path, array_writer_fd(file->writer)}, error))
             return false;
     FOR_EACH (const PendingFile, file, files)
-        if (!array_writer_commit(file->writer, error))
+        if (file->writer && !array_writer_commit(file->writer, error))
             return false;
     FOR_EACH (PendingFile, file, files)
         file->has_status = file->has_status || location_stat(file->path, &file->status);

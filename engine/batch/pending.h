@@ -20,7 +20,7 @@ typedef struct {
 typedef GPtrArray PendingFiles;
 
 PendingFiles *pending_new(void);
-/* Takes over the writer. */
+/* Takes over the writer. With NULL, the file is in its place already. */
 PendingFile *pending_add(PendingFiles *files, ArrayWriter *writer, const char *path, size_t bytes);
 
 bool pending_replaces(const PendingFiles *files);

@@ -15,6 +15,14 @@ enum {
     THREADS_FOR_A_PIPE = 4,
 };
 
+/* The bytes for this process's arrays. The rest of what is available is for the driver and the page cache. */
+static size_t memory_for_arrays(const Batch *batch)
+{
+    return batch->options->memory
+               ? batch->options->memory
+               : machine_memory() / 5 * 4 / (size_t)team_ranks(batch->team)->seat.host_size;
+}
+
 static bool try_item(Batch *batch, Worker *worker, int64_t index, Variant **variant, GError **error)
 {
     *variant = worker_open(worker, index, error);
@@ -109,7 +117,8 @@ static bool describe(Batch *batch, const Document *document, Terms *terms, size_
     const cldag_batch_options *options = batch->options;
     if (!batch->items && !batch_find_items(batch, document, error))
         return false;
-    g_ptr_array_add(batch->devices, variants_new(batch->inputs, options->reference, batch->timeline));
+    inputs_limit_memory(batch->inputs, memory_for_arrays(batch) / 3);
+    g_ptr_array_add(batch->devices, variants_new(batch->inputs, options, batch->timeline));
     terms->items = shard_of(batch->items->count, options->shard, MAX(options->shards, 1));
 
     g_autoptr(Worker) worker = worker_new(batch, batch->devices->pdata[0], 0);
@@ -123,9 +132,11 @@ static bool describe(Batch *batch, const Document *document, Terms *terms, size_
     /* A thread that must wait for its turn holds few items, so that the others can work. */
     terms->grain = batch_is_ordered(batch) ? group : MAX(batch->inputs->block / group, 1) * group;
     *item_bytes = sample ? sample->host_bytes : 0;
+    /* The shared inputs are read now, while the driver starts, unless the items may have to run in tiles. */
+    bool fits = !sample || sample->shared_bytes + sample->host_bytes < memory_for_arrays(batch) / 4;
     batch->sources = team_ranks(batch->team)->seat.rank == 0 ? list_sources(batch, sample) : NULL;
     return (!batch->sources || batch_check_destinations(batch, error)) &&
-           (options->dry_run || inputs_load(batch->inputs, error));
+           (options->dry_run || !fits || inputs_load(batch->inputs, error));
 }
 
 typedef struct {
@@ -171,15 +182,17 @@ static int count_threads(const Batch *batch, const Terms *terms, size_t item_byt
             return devices;
     int sharers = team_ranks(batch->team)->seat.host_size;
     int64_t cores = machine_cores(sharers);
-    size_t room = batch->options->memory ? batch->options->memory : machine_memory() / 4 / (size_t)sharers;
+    size_t room = memory_for_arrays(batch) / 3;
     int64_t turns =
         batch->options->watch ? ENDLESS : ceil_div(terms->items.hi - terms->items.lo, terms->grain);
     int64_t threads = cores + 1;
     if (batch->inputs->has_pipes && batch->outputs->has_pipes && !batch->outputs->has_files)
         threads = MIN(threads, (int64_t)THREADS_FOR_A_PIPE * devices);
-    if (!((Device *)opened->pdata[0])->info->target.shares_memory && !has_slow_codec(batch->items))
+    bool is_apart = !((Device *)opened->pdata[0])->info->target.shares_memory;
+    if (is_apart && !has_slow_codec(batch->items))
         threads = MIN(threads, worth_pinning(turns));
-    threads = MIN(MAX(threads, INT64_C(3) * devices), (int64_t)(room / MAX(item_bytes, 1)));
+    threads =
+        MIN(MAX(threads, is_apart ? INT64_C(3) * devices : devices), (int64_t)(room / MAX(item_bytes, 1)));
     threads = MIN(batch->options->threads ? batch->options->threads : threads, turns);
     return (int)CLAMP(threads, devices, MAX(MOST_THREADS, devices));
 }
@@ -188,12 +201,12 @@ static void hand_over_devices(Batch *batch, GPtrArray *devices, int threads)
 {
     for (int i = 0; i < MAX((int)devices->len, 1); i++) {
         if (i > 0)
-            g_ptr_array_add(batch->devices,
-                            variants_new(batch->inputs, batch->options->reference, batch->timeline));
+            g_ptr_array_add(batch->devices, variants_new(batch->inputs, batch->options, batch->timeline));
         Variants *variants = batch->devices->pdata[i];
         if (devices->len)
             variants_set_device(variants, g_steal_pointer(&devices->pdata[i]));
         variants->number = i;
+        variants->memory = memory_for_arrays(batch) / MAX(devices->len, 1);
         variants->threads = (int)ceil_div(threads - i, MAX(devices->len, 1));
     }
     batch->counts.devices = (int)devices->len;
@@ -237,7 +250,8 @@ static bool open_streams(Batch *batch, GError **error)
             return false;
     const Variants *variants = batch->devices->pdata[0];
     return !batch->items->has_carries ||
-           (batch->carries = carries_new(batch->inputs, variants->device, error));
+           (inputs_load(batch->inputs, error) &&
+            (batch->carries = carries_new(batch->inputs, variants->device, error)));
 }
 
 /* The leader's part of the outputs. */

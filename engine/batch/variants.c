@@ -18,11 +18,12 @@ enum {
     LEAST_GROUPS = 8,
 };
 
-Variants *variants_new(const Inputs *inputs, bool reference, Timeline *timeline)
+Variants *variants_new(Inputs *inputs, const cldag_batch_options *options, Timeline *timeline)
 {
     Variants *variants = g_new(Variants, 1);
-    *variants = (Variants){inputs, reference, timeline, .recent = G_QUEUE_INIT};
+    *variants = (Variants){inputs, options, timeline, .recent = G_QUEUE_INIT};
     g_mutex_init(&variants->lock);
+    g_mutex_init(&variants->engine_lock);
     return variants;
 }
 
@@ -51,7 +52,9 @@ void variants_free(Variants *variants)
         g_queue_push_tail(&variants->recent, variants->lender);
     g_queue_clear_full(&variants->recent, variant_free);
     g_clear_pointer(&variants->once, g_bytes_unref);
+    cldag_engine_free(variants->engine);
     g_clear_pointer(&variants->device, device_close);
+    g_mutex_clear(&variants->engine_lock);
     g_mutex_clear(&variants->lock);
     g_free(variants);
 }
@@ -92,6 +95,8 @@ static void add_sockets(const Inputs *inputs, Variant *variant)
         variant->shared[input_at] = feed->kind == FEED_SHARED;
         if (feed->kind != FEED_SHARED)
             add_socket(variant, input, feed, feed->kind != FEED_CARRIED);
+        else
+            variant->shared_bytes += buffer_bytes(input);
     }
     FOR_EACH (const Buffer, output, variant->graph->outputs) {
         /* If no output is bound, all are shown. */
@@ -121,23 +126,31 @@ static bool check_carries(const Variant *variant, GError **error)
     return true;
 }
 
+static double bytes_inside(const Graph *graph)
+{
+    double bytes = 0;
+    FOR_EACH (const Buffer, buffer, graph->buffers)
+        bytes += (double)buffer_bytes(buffer);
+    return bytes;
+}
+
 /* It follows from the whole batch and the item's form alone, so that a resumed batch rounds as the first did.
  */
 static int64_t best_group(const Variants *variants, const Variant *variant)
 {
     const Items *items = variants->inputs->items;
-    if (variants->reference || variants->inputs->values_vary || items->has_carries || items->is_watched ||
-        items->sweeps->len > 0)
+    if (variants->options->reference || variants->inputs->values_vary || items->has_carries ||
+        items->is_watched || items->sweeps->len > 0)
         return 1;
     FOR_EACH (const Socket, socket, variant->sockets)
         if (socket->rows)
             return 1;
-    double inside = 0;
-    FOR_EACH (const Buffer, buffer, variant->graph->buffers)
-        inside += (double)buffer_bytes(buffer);
+    double inside = bytes_inside(variant->graph);
+    size_t limit = variants->options->memory;
+    double room = limit ? MIN((double)limit / LEAST_GROUPS, GROUP_BYTES_INSIDE) : GROUP_BYTES_INSIDE;
     int64_t group = LARGEST_GROUP;
     while (group > 1 && (variant->host_bytes > (size_t)(GROUP_BYTES / group) ||
-                         inside * (double)group > GROUP_BYTES_INSIDE || group * LEAST_GROUPS > items->count))
+                         inside * (double)group > room || group * LEAST_GROUPS > items->count))
         group /= 2;
     return group;
 }
@@ -269,18 +282,51 @@ const Socket *variant_output(const Variant *variant, const char *name)
     return NULL;
 }
 
+/* How many instances there is room for, beside the arrays of the threads' items. */
+static size_t count_fitting(const Variants *variants, const Variant *variant, int threads)
+{
+    const Plan *plan = variant->plan;
+    size_t limit = variants->options->memory, bytes = MAX(plan->device_bytes, 1);
+    size_t fitting = MAX(plan->target.global_bytes / 4 * 3 / bytes, 1);
+    if (!plan->target.shares_memory)
+        return limit ? MIN(fitting, limit / bytes) : fitting;
+    size_t scratch = 1, taken = variant->shared_bytes + (size_t)threads * variant->host_bytes;
+    FOR_EACH (const Storage, storage, plan->storages)
+        scratch += storage->kind == STORAGE_SCRATCH || storage->kind == STORAGE_IMAGE ? storage->bytes : 0;
+    return taken > variants->memory ? 0 : MIN(fitting, (variants->memory - taken) / scratch);
+}
+
+static bool mark_oversized(const Variants *variants, Variant *variant, GError **error)
+{
+    g_clear_pointer(&variant->plan, plan_free);
+    variant->is_oversized = !variants->inputs->items->has_carries;
+    return variant->is_oversized ||
+           fail(error, ERROR_USAGE,
+                "an item does not fit in memory, and one with --carry cannot be cut into tiles");
+}
+
 static bool make_plan(const Variants *variants, Variant *variant, GError **error)
 {
-    const Target *target = &variants->device->info->target;
-    PlanOptions options = {.reference = variants->reference,
+    bool may_tile = variant->group == 1;
+    if (may_tile && variant->host_bytes + variant->shared_bytes > variants->memory)
+        return mark_oversized(variants, variant, error);
+    PlanOptions options = {.reference = variants->options->reference,
                            .shared_inputs = variant->shared,
                            .whole_inputs = variants->inputs->items->has_carries};
-    if (!module_sign_entries(variants->device, variant->graph, error) ||
-        !(variant->plan = plan_fitted(variants->device, variant->graph, &options, error)))
+    if (!module_sign_entries(variants->device, variant->graph, error))
         return false;
-    size_t fitting = target->global_bytes / 4 * 3 / MAX(variant->plan->device_bytes, 1);
+    g_autoptr(GError) refusal = NULL;
+    if (!(variant->plan = plan_fitted(variants->device, variant->graph, &options, &refusal)))
+        return may_tile && refusal->code == ERROR_DEVICE &&
+                       bytes_inside(variant->graph) > (double)variants->device->info->target.allocation_bytes
+                   ? mark_oversized(variants, variant, error)
+                   : fail(error, (ErrorCode)refusal->code, "%s", refusal->message);
+    if (may_tile && count_fitting(variants, variant, 1) == 0)
+        return mark_oversized(variants, variant, error);
+    size_t fitting = count_fitting(variants, variant, variants->threads);
     size_t useful =
-        (size_t)(target->shares_memory ? variants->threads : MIN(variants->threads, INSTANCES_ON_A_GPU));
+        (size_t)(variant->plan->target.shares_memory ? variants->threads
+                                                     : MIN(variants->threads, INSTANCES_ON_A_GPU));
     variant->most_instances = (guint)CLAMP(fitting, 1, useful);
     variant->outline = variants->timeline ? timeline_add_plan(variants->timeline, variant->plan) : NULL;
     return true;
@@ -334,9 +380,11 @@ static void offer_to_lend(Variants *variants, Variant *variant, const Instance *
 bool variant_prepare(Variants *variants, Variant *variant, GError **error)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&variant->lock);
-    if (variant->instances->len > 0)
+    if (!variant->plan && !variant->is_oversized && !make_plan(variants, variant, error))
+        return false;
+    if (variant->instances->len > 0 || variant->is_oversized)
         return true;
-    if (!variant->plan && !make_plan(variants, variant, error))
+    if (!inputs_load(variants->inputs, error))
         return false;
     g_autoptr(GBytes) once = once_describe(variant->plan);
     Instance *first = add_instance(variants, variant, find_lender(variants, once), error);

@@ -24,7 +24,9 @@ typedef struct {
     int64_t group;      /* items in one execution, a power of two; their data lies one after another */
     GPtrArray *sockets; /* the inputs that are not shared, then the outputs */
     size_t host_bytes;  /* of all sockets, for a group */
-    Plan *plan;         /* NULL until it is prepared */
+    size_t shared_bytes;
+    bool is_oversized; /* see oversized.h; that is known once it is prepared */
+    Plan *plan;        /* NULL until it is prepared */
 
     char *form;
     bool *shared; /* for each input of the graph */
@@ -37,14 +39,18 @@ typedef struct {
 } Variant;
 
 typedef struct {
-    const Inputs *inputs;
-    bool reference;
+    Inputs *inputs;
+    const cldag_batch_options *options;
     Timeline *timeline;
 
     /* To be set before a variant is prepared. */
     Device *device;
-    int threads; /* that use it */
-    int number;  /* among the batch's devices */
+    int threads;   /* that use it */
+    int number;    /* among the batch's devices */
+    size_t memory; /* its share of the host's */
+
+    GMutex engine_lock;
+    cldag_engine *engine; /* for oversized items, once there is one */
 
     GMutex lock;   /* over what follows */
     GQueue recent; /* Variant, the latest first */
@@ -55,7 +61,7 @@ typedef struct {
     GBytes *once;
 } Variants;
 
-Variants *variants_new(const Inputs *inputs, bool reference, Timeline *timeline);
+Variants *variants_new(Inputs *inputs, const cldag_batch_options *options, Timeline *timeline);
 /* Takes over the device, while no variant is in use. */
 void variants_set_device(Variants *variants, Device *device);
 void variants_free(Variants *variants);

@@ -6,7 +6,8 @@
 Worker *worker_new(Batch *batch, Variants *variants, int number)
 {
     Worker *worker = g_new(Worker, 1);
-    *worker = (Worker){batch, number, cursor_new(batch->inputs), {variants}, .tally = tally_new(batch)};
+    *worker = (Worker){
+        batch, number, cursor_new(batch->inputs), {variants, batch->outputs}, .tally = tally_new(batch)};
     return worker;
 }
 
@@ -98,7 +99,7 @@ static bool read_files(Worker *worker, int64_t index, GError **error)
     Lane *lane = &worker->lane;
     size_t bytes = 0;
     FOR_EACH (const Socket, socket, lane->variant->sockets) {
-        if (!socket->feed || socket->feed->kind != FEED_EACH)
+        if (!socket->feed || socket->feed->kind != FEED_EACH || !lane_holds(lane, socket))
             continue;
         if (!cursor_read(worker->cursor, socket->feed, socket->buffer, lane_data(lane, socket, index), error))
             return false;

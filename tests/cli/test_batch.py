@@ -303,3 +303,48 @@ def test_one_good_item_among_many_bad_ones_runs(cldag):
     graph = """<input name="a" shape="n"/> <output name="o"/> <map out="o">a[1:2]</map>"""
     batch(cldag, graph, "--each", "a=in/*.npy", "o=table.csv", "-j2", status=1)
     assert "in/p0.npy,\nin/p1.npy,5\n" in (cldag.folder / "table.csv").read_text()
+
+
+@pytest.mark.large
+def test_items_that_do_not_fit_run_in_tiles(cldag):
+    graph = SCALE + '<output name="top"/> <reduce op="max" in="o" out="top"/>'
+    items, shared = write_items(cldag, 2, (600, 1000))
+    cldag.write("a.npy", items)
+    for source in (["--each", "a=in/*.npy"], ["--frames", "a=a.npy"]):
+        words = [*source, "b=b.npy", "k=3", "o=out/{index}.npy", "top=top.csv", "--memory=2M", "--resume"]
+        assert "2 of 2 items done" in batch(cldag, graph, *words).stderr
+        assert_same(np.stack([load(cldag, f"out/{i}.npy") for i in range(2)]), 3 * items + shared)
+        tops = [line.split(",")[-1] for line in (cldag.folder / "top.csv").read_text().splitlines()[-2:]]
+        assert_same(np.array(tops, "f4"), (3 * items + shared).max((1, 2)))
+    assert "2 already finished" in batch(cldag, graph, *words).stderr
+
+
+@pytest.mark.parametrize("target", ["o.h5:/data/o", "o.zarr", "o.fits", "o.h5:/{index}"])
+def test_outputs_in_other_formats_are_resumed(cldag, target):
+    items, shared = write_items(cldag, 3)
+    words = ["--frames", "a=in/*.npy", "b=b.npy", f"o={target}", "--resume"]
+    batch(cldag, SCALE, *words)
+    assert "3 already finished" in batch(cldag, SCALE, *words).stderr
+    last = target.format(index=2) if "{" in target else f"{target}[2]"
+    assert_same(cldag.run(SCALE, a=last, b="b.npy", k=1)["o"], 2 * items[2] + 2 * shared)
+    assert not list(cldag.folder.glob(".*.draft"))
+
+
+def test_calibration_passes_to_files_and_stacks(cldag):
+    metadata = {"axes": "ZYX", "spacing": 3.0, "unit": "um"}
+    tifffile.imwrite(
+        cldag.folder / "a.tif", noise((5, 6, 7)), imagej=True, resolution=(4, 2), metadata=metadata
+    )
+    graph = SCALE + '<output name="p"/> <map out="p">a</map>'
+    batch(cldag, graph, "--frames", "a=a.tif", "b=1.5", "o=o.tif", "p={index}.tif")
+    for name in ("o.tif", "4.tif"):
+        with tifffile.TiffFile(cldag.folder / name) as file:
+            assert file.pages[0].resolution == pytest.approx((4, 2))
+            assert file.imagej_metadata.get("spacing") == (3 if name == "o.tif" else None)
+
+
+def test_an_intermediate_is_saved_for_each_item(cldag):
+    items, _ = write_items(cldag, 2)
+    graph = '<input name="a"/> <output name="o"/> <map out="t">a + 1</map> <map out="o">t * 2</map>'
+    batch(cldag, graph, "--each", "a=in/*.npy", "t=out/{stem}.npy")
+    assert_same(load(cldag, "out/p1.npy"), items[1] + 1)

@@ -1,5 +1,6 @@
 """cldag batch: what is kept and what runs again after edits, crashes, signals and a full disk; memory; MPI."""
 
+import json
 import os
 import random
 import shutil
@@ -10,7 +11,7 @@ import time
 import numpy as np
 import pytest
 from harness import PROGRAM, assert_same, noise
-from test_batch import SCALE, batch, load, outputs, write_items
+from test_batch import SCALE, SUMS, batch, load, outputs, write_items
 
 EACH = ["--each", "a=in/*.npy", "b=b.npy", "o=out/{stem}.npy"]
 KERNEL = """<input name="a" type="float" shape="h, w"/> <input name="b" type="float"/> <param name="k" type="float" default="2"/>
@@ -225,6 +226,40 @@ def test_mpi_ranks_share_a_batch_and_any_number_resumes_it(cldag):
     with start(cldag, *EACH[:-1], "o=one.npy", launcher=mpirun(2)) as process:
         assert process.stderr.read().count("are one file") == 1
     assert process.returncode == 2
+
+
+@pytest.mark.large
+@pytest.mark.needs("mpirun")
+def test_scripts_under_mpirun(cldag):
+    items, shared = write_items(cldag, 40)
+    command = f"{PROGRAM} batch {cldag.graph(SCALE)} --frames 'a=in/*.npy' b=b.npy"
+    sums = cldag.write("sums.xml", f"<graph>{SUMS}</graph>")
+    script = f"""{command} o=first.npy && {command} o=second.npy &&
+        {PROGRAM} batch {sums} --each 'a=in/*.npy' most=most.csv --mpi &&
+        [ $OMPI_COMM_WORLD_RANK = 1 ] && exec {command} o=alone.npy"""
+    done = subprocess.run(
+        [*mpirun(2), "sh", "-c", script + " || [ $OMPI_COMM_WORLD_RANK = 0 ]"],
+        cwd=cldag.folder,
+        capture_output=True,
+        text=True,
+        timeout=100,
+        check=True,
+    )
+    assert (done.stderr.count("on 2 ranks"), done.stderr.count("--mpi shares the items")) == (1, 5)
+    for name in ("first", "second", "alone"):
+        assert_same(load(cldag, f"{name}.npy"), 2 * items + shared)
+    most = np.loadtxt(cldag.folder / "most.csv", "f4", delimiter=",", skiprows=1, usecols=1)
+    assert_same(most, items.max((1, 2)))
+
+
+@pytest.mark.needs("taskset")
+def test_threads_follow_the_affinity_mask(cldag):
+    write_items(cldag, 1)
+    cldag.write("a.npy", noise((50, 6, 7)))
+    words = ["batch", cldag.graph(SCALE), "--frames", "a=a.npy", "b=b.npy", "o=o.npy", "--stats=stats.json"]
+    core = str(min(os.sched_getaffinity(0)))
+    subprocess.run(["taskset", "-c", core, PROGRAM, *words], cwd=cldag.folder, check=True)
+    assert json.loads((cldag.folder / "stats.json").read_text())["threads"] <= 2
 
 
 def test_ranks_without_mpi_need_shards(cldag):
