@@ -196,8 +196,9 @@ static bool refuse(const Pass *pass, const GError *refusal, GError **error)
     const Unit *largest = tile->units->pdata[0];
     FOR_EACH (const Unit, unit, tile->units)
         largest = unit->bytes > largest->bytes ? unit : largest;
-    bool is_single_array = pass_needs(pass) <= limits_least(limits);
-    g_autofree char *needs = g_format_size_full(pass_needs(pass), G_FORMAT_SIZE_IEC_UNITS);
+    size_t bytes = pass_needs(pass);
+    bool is_single_array = bytes <= limits_least(limits);
+    g_autofree char *needs = g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
     g_autofree char *limit = g_format_size_full(
         is_single_array ? limits->target.allocation_bytes : limits_least(limits), G_FORMAT_SIZE_IEC_UNITS);
     return fail_at(

@@ -220,7 +220,8 @@ static const GPtrArray *as_stages(Arena *arena, const Limits *limits, const Node
     node_replace_buffers(node, alone.copies);
     g_ptr_array_add(alone.graph.nodes, node);
 
-    Pipeline *pipeline = pipeline_new(arena, &alone.graph, &limits->target, &(PlanOptions){0});
+    Pipeline *pipeline =
+        pipeline_new(arena, &alone.graph, &limits->target, &(PlanOptions){.reference = limits->reference});
     if (!pass_match(pipeline, NULL) || !pass_understand(pipeline, NULL) || !pass_lower(pipeline, NULL))
         return NULL;
     GPtrArray *nodes = arena_list(arena);
@@ -247,10 +248,20 @@ static double least_piece(const Unit *unit)
     return bytes;
 }
 
+static bool has_halo(const Unit *unit)
+{
+    for (int axis = 0; axis < unit->division.domain.rank; axis++)
+        if (unit->division.before[axis] || unit->division.after[axis])
+            return true;
+    return false;
+}
+
 const GPtrArray *rewrite_for_tiles(Arena *arena, const Limits *limits, const Unit *unit)
 {
     const Node *node = unit->node;
-    if (node->kind == NODE_KERNEL || (node->kind == NODE_BUILTIN && !node->builtin->type->divide))
+    /* A map reads its halo without computing it, and fuses with its neighbours. */
+    if (node->kind == NODE_KERNEL ||
+        (node->kind == NODE_BUILTIN && (!node->builtin->type->divide || has_halo(unit))))
         return as_stages(arena, limits, node);
     unsigned whole = unit->division.whole;
     if (node->kind != NODE_BUILTIN || !whole || shape_count(&unit->division.domain) == 0)

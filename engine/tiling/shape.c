@@ -223,8 +223,10 @@ bool pass_fit_shape(Pass *pass, GError **refusal)
     return false;
 }
 
-size_t pass_needs(const Pass *pass)
+size_t pass_needs(const Pass *smallest)
 {
+    Pass measured = *smallest, *pass = &measured;
+    measure(pass, &(Scale){0}, NULL);
     return MAX((size_t)((double)pass->estimate.host_bytes / tile_share(pass->all)) + 1,
                pass->estimate.device_bytes);
 }

@@ -11,5 +11,5 @@ bool pass_guess_shape(Pass *pass);
  * even the smallest tiles, *refusal says why. */
 bool pass_fit_shape(Pass *pass, GError **refusal);
 
-/* The limit on memory under which the pass would fit as it is. */
-size_t pass_needs(const Pass *pass);
+/* The limit on memory under which a pass would fit with the smallest tiles, which it has. */
+size_t pass_needs(const Pass *smallest);

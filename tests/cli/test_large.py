@@ -1,0 +1,363 @@
+"""Graphs that do not fit in --memory give the results of NumPy and SciPy, and fail without leaving anything."""
+
+import contextlib
+import json
+import os
+import re
+import resource
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from harness import PROGRAM, assert_same, noise
+from scipy import ndimage, signal as filters
+
+THOROUGH = "CLDAG_THOROUGH" in os.environ
+IO = '<input name="a"/><output name="o"/>'
+VOLUME = noise((48, 20, 32))
+LINE = noise(40_000)
+HOLED = np.where(noise(VOLUME.shape, seed=1) > 1.3, np.float32(np.nan), VOLUME - 1)
+WHOLE = (VOLUME * 2000 - 2000).astype("i2")
+SECTIONS = filters.butter(4, 0.1, output="sos")
+
+
+def relax(u, steps, mode):
+    for _ in range(steps):
+        u = ndimage.correlate1d(u, np.array([1, 2, 1], "f4") / 4, 0, mode=mode)
+    return u
+
+
+def repeat(border, count):
+    return (
+        f'<repeat count="{count}"><carry name="u" init="a" next="v" final="o"/>'
+        f'<map out="v" index="z, y, x" border="{border}">(u[z-1, y, x] + 2 * u[z, y, x] + u[z+1, y, x]) / 4</map></repeat>'
+    )
+
+
+def reduce(attributes):
+    return f'<reduce in="a" out="o" {attributes}/>'
+
+
+KERNEL = (
+    '<kernel global="{size}"><source>kernel void twice(global const float *x, global float *y)'
+    "{{ y[get_global_id(0)] = 2 * x[get_global_id(0)]; }}</source>"
+    '<arg name="x" in="a{at}"/><arg name="y" out="b{at}"/></kernel>'
+)
+SHAPED = '<buffer name="b" type="float" shape="48, 20, 32"/><map out="o">b</map>'
+
+# The input, the nodes and the result. Each takes a few compilations, so those with a star run by default.
+CASES = {
+    "*halo and global maximum": (
+        VOLUME,
+        '<map out="b" index="z, y, x" border="wrap">a[z-2, y, x] + a[z+1, y, x]</map>'
+        '<reduce op="max" in="b" out="top"/><map out="o">b / top</map>',
+        lambda a: (b := np.roll(a, 2, 0) + np.roll(a, -1, 0)) / b.max(),
+    ),
+    "*one axis and then another": (
+        VOLUME,
+        '<scan in="a" axis="0" out="b"/><reduce op="mean" axis="1, 2" keepdims="yes" in="b" out="m"/><map out="o">b - m</map>',
+        lambda a: (b := a.cumsum(0)) - b.mean((1, 2), keepdims=True),
+    ),
+    "*frames with a carry": (
+        VOLUME,
+        SHAPED + '<repeat count="48" var="t"><carry name="s" init="a[0]" next="n"/>'
+        '<map out="n">0.5 * s + a[t]</map><map out="b[t]">n</map></repeat>',
+        lambda a: filters.lfilter([1], [1, -0.5], a, 0, a[:1] / 2)[0].astype("f4"),
+    ),
+    "*loop of stencils": (VOLUME, repeat("clamp", 5), lambda a: relax(a, 5, "nearest")),
+    "*median of everything": (WHOLE, reduce('op="median"'), np.median),
+    "loop of stencils that wrap": (VOLUME, repeat("wrap", 9), lambda a: relax(a, 9, "wrap")),
+    "loop until": (
+        VOLUME,
+        '<repeat count="9" until="0.2 > top"><carry name="u" init="a" next="v" final="o"/>'
+        '<map out="v">u / 2</map><reduce op="max" in="v" out="top"/></repeat>',
+        lambda a: a / 8,
+    ),
+    "loop with a variable and a history": (
+        VOLUME,
+        '<buffer name="h" type="float" shape="3, 48, 20, 32"/><map out="o">h</map><repeat count="3" var="t">'
+        '<carry name="u" init="a" next="v"/><map out="v">u + t</map><map out="h[t]">v</map></repeat>',
+        lambda a: np.stack([a, a + 1, a + 3]),
+    ),
+    "loop in a loop": (
+        VOLUME,
+        '<repeat count="2" var="s"><carry name="p" init="a" next="q" final="o"/><repeat count="3" var="t">'
+        '<carry name="u" init="p" next="v" final="q"/><map out="v">u + s * t</map></repeat></repeat>',
+        lambda a: a + 3,
+    ),
+    "for over frames": (
+        VOLUME,
+        SHAPED
+        + '<for var="i" to="48"><reduce op="max" in="a[i]" out="m"/><map out="b[i]">a[i] / m</map></for>',
+        lambda a: a / a.max((1, 2), keepdims=True),
+    ),
+    "kernel over frames": (
+        VOLUME,
+        SHAPED + f'<repeat count="48" var="t">{KERNEL.format(size=640, at="[t]")}</repeat>',
+        lambda a: 2 * a,
+    ),
+    "kernel that is understood": (VOLUME, SHAPED + KERNEL.format(size=VOLUME.size, at=""), lambda a: 2 * a),
+    "first frame and a flip": (
+        VOLUME,
+        '<map out="b">a * a</map><map out="o" index="z, y, x">b[z, y, x] - b[0, y, x] + b[47 - z, y, x] * z</map>',
+        lambda a: a * a - a[0] ** 2 + a[::-1] ** 2 * np.arange(48, dtype="f4")[:, None, None],
+    ),
+    "transpose and halve": (
+        VOLUME,
+        '<map out="o" index="x, y, z" shape="32, 20, 96">a[z // 2, y, x]</map>',
+        lambda a: a.repeat(2, 0).T,
+    ),
+    **{
+        f"convolve {border}": (
+            VOLUME,
+            f'<const name="k" shape="4, 1, 2">1 2 3 4 5 6 7 8</const><convolve in="a" weights="k" border="{border}" out="o"/>',
+            lambda a, border=border: ndimage.convolve(a, np.arange(1, 9).reshape(4, 1, 2), mode=border),
+        )
+        for border in ("wrap", "mirror")
+    },
+    "median filter": (VOLUME, '<median in="a" out="o"/>', lambda a: ndimage.median_filter(a, 3)),
+    "sorts": (
+        VOLUME,
+        '<sort in="a" axis="1" out="b"/><sort in="b" axis="2" out="c"/><sort in="c" axis="0" out="o"/>',
+        lambda a: np.sort(np.sort(np.sort(a, 1), 2), 0),
+    ),
+    "transform of every axis": (
+        VOLUME,
+        '<fft in="a" axes="0, 1, 2" real="yes" out="o"/>',
+        lambda a: np.fft.rfftn(a).astype("c8"),
+    ),
+    "resize of every axis": (
+        VOLUME,
+        '<resize in="a" shape="24, 10, 16" out="o"/>',
+        lambda a: a.reshape(24, 2, 10, 2, 16, 2).mean((1, 3, 5)),
+    ),
+    "product": (
+        LINE.reshape(4, -1),
+        '<map out="t" index="i, j" shape="10000, 4">a[j, i]</map><matmul a="a" b="t" out="o"/>',
+        lambda a: a @ a.T,
+    ),
+    "mean of frames": (WHOLE, reduce('op="mean" axis="0"'), lambda a: a.mean(0)),
+    "deviation": (HOLED, reduce('op="std" skipnan="yes"'), np.nanstd),
+    "least": (HOLED, reduce('op="min" skipnan="yes"'), np.nanmin),
+    "place of the greatest": (WHOLE, reduce('op="argmax"'), np.argmax),
+    "place of a NaN": (HOLED, reduce('op="argmin"'), np.argmin),
+    "percentiles": (
+        HOLED,
+        reduce('op="percentile" q="0, 1, 99.5" skipnan="yes"'),
+        lambda a: np.nanpercentile(a, [0, 1, 99.5]).astype("f4"),
+    ),
+    "medians of long rows": (
+        LINE.reshape(2, -1).astype("f8"),
+        reduce('op="median" axis="1"'),
+        lambda a: np.median(a, 1),
+    ),
+    "histogram": (VOLUME, '<histogram in="a" bins="7" out="o"/>', lambda a: np.histogram(a, 7)[0]),
+    "scan of a signal": (LINE, '<scan in="a" out="o"/>', lambda a: a.cumsum(dtype="f8").astype("f4")),
+    "scan of everything": (WHOLE, '<scan in="a" out="o"/>', np.cumsum),
+    "filter of signals": (
+        LINE.reshape(2, -1).astype("f8"),
+        f'<const name="s" type="double" shape="2, 6">{" ".join(map(str, SECTIONS.flat))}</const><iir in="a" sections="s" out="o"/>',
+        lambda a: filters.sosfilt(SECTIONS, a),
+    ),
+    "frames of a signal": (
+        LINE,
+        '<reshape in="a" shape="-1, 100" out="b"/><reduce op="sum" axis="1" in="b" out="o"/>',
+        lambda a: a.reshape(-1, 100).sum(1),
+    ),
+}
+
+
+def most_tiles(passes):
+    return max(max(one.get("tiles", 0), most_tiles(one.get("passes", []))) for one in passes) if passes else 0
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if THOROUGH or name.startswith("*")])
+def test_tiles_give_the_result_of_the_whole(cldag, name):
+    a, nodes, expected = CASES[name]
+    limit = a.nbytes // 3
+    passes = cldag.plan(IO + nodes, "--memory", limit, a=a)["passes"]
+    assert most_tiles(passes) > 2
+    assert max(one["host_bytes"] for one in passes) <= limit
+    assert_same(cldag.run(IO + nodes, "--memory", limit, a=a)["o"], expected(a))
+    assert [path.name for path in (cldag.folder / "results").iterdir()] == ["o.npy"]
+
+
+# Two passes with a scratch file between them, and a total.
+TURNING = (
+    IO + '<output name="total"/><sort in="a" axis="1" out="b"/><scan in="b" axis="0" out="c"/>'
+    '<map out="o">c</map><reduce op="sum" in="a" out="total"/>'
+)
+# One pass of tiles that are all alike, and so need one compilation.
+DOUBLING = IO + '<map out="o">2 * a</map>'
+# Many passes with scratch files, for a run that is there to be stopped.
+ENDLESS = (
+    IO
+    + '<repeat count="100000000"><carry name="u" init="a" next="v" final="o"/><map out="v">1 - u</map></repeat>'
+)
+
+
+def leftovers(cldag, *kept):
+    return {path.name for path in cldag.folder.rglob("*") if path.is_file()} - {"a.npy", "graph.xml", *kept}
+
+
+def mpirun(ranks):
+    if not PROGRAM.with_name("cldag-mpi.so").exists():
+        pytest.skip("built without MPI")
+    # Open MPI leaks, and is slow to find that there is no fast network.
+    settings = ["-x", "LSAN_OPTIONS=detect_leaks=0", "--mca", "btl", "self,vader", "--mca", "pml", "ob1"]
+    return ["mpirun", "--allow-run-as-root", "--oversubscribe", *settings, "-n", str(ranks)]
+
+
+def start(cldag, graph, *words, launcher=(), **options):
+    command = [
+        *launcher,
+        PROGRAM,
+        "run",
+        cldag.graph(graph),
+        *cldag.bind(a=VOLUME),
+        "o=o.npy",
+        "--memory",
+        "40K",
+        *words,
+    ]
+    return subprocess.Popen(
+        command, cwd=cldag.folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+    )
+
+
+def await_scratch_file(cldag, processes):
+    """Returns one of the processes once it has a nameless file open in the scratch folder."""
+    deadline = time.monotonic() + 60
+    while time.monotonic() < deadline:
+        for pid in processes():
+            with contextlib.suppress(OSError):
+                if any(
+                    str(cldag.folder / "scratch") in os.readlink(fd)
+                    for fd in Path(f"/proc/{pid}/fd").iterdir()
+                ):
+                    return pid
+        time.sleep(0.02)
+    raise AssertionError("no scratch file was opened")
+
+
+def test_the_plan_and_the_picture_show_the_passes(cldag):
+    graph = (
+        IO + '<sort in="a" axis="1" out="b"/><sort in="b" axis="2" out="c"/><sort in="c" axis="0" out="o"/>'
+    )
+    words = [
+        cldag.graph(graph.replace('"a"/>', '"a" type="float" shape="4000, 4000, 4000"/>', 1)),
+        "--memory",
+        "1G",
+    ]
+    text = cldag.command("plan", *words).stdout
+    assert "2 passes within 1.00 GiB" in text
+    assert re.search(r"Pass 2: o from [bc]\n  \d+ tiles of .*\n  reads 238 GiB, writes 238 GiB", text)
+    picture = cldag.command("draw", *words, "--view", "schedule").stdout
+    assert "Pass 2" in picture
+    assert "stored between passes" in picture
+
+
+def test_what_cannot_be_cut_is_refused_with_its_name_and_need(cldag):
+    graph = IO + '<sort name="ordering" in="a" out="o"/>'
+    message = cldag.error(graph, "--memory", "40K", verb="run", status=1, a=LINE, o="o.npy")
+    needed = re.search(r"<sort> 'ordering' cannot be cut small enough: it needs about ([\d.]+).KiB", message)
+    assert float(needed[1]) * 1024 > 2 * LINE.nbytes
+    assert leftovers(cldag) == set()
+    assert "is not a size" in cldag.error(graph, "--memory", "lots")
+
+
+def test_only_the_part_of_a_file_that_is_needed_is_read(cldag):
+    np.lib.format.open_memmap(cldag.folder / "a.npy", "w+", "f4", (2000, 64, 64))[[5, -1]] = 3
+    graph = IO + '<map out="b">a + 1</map><map out="o">b[5] * b[-1]</map>'
+    assert [one["bytes_read"] for one in cldag.plan(graph, a="a.npy")["passes"]] == [2 * 64 * 64 * 4]
+    assert_same(cldag.run(graph, a="a.npy")["o"], np.full((64, 64), 16, "f4"))
+
+
+def test_compressed_pages_are_decoded_once_to_be_cut_across(cldag):
+    tifffile.imwrite(cldag.folder / "a.tif", VOLUME, compression="zlib", photometric="minisblack")
+    graph = IO + reduce('op="median" axis="0"')
+    assert [one["kind"] for one in cldag.plan(graph, "--memory", "20K", a="a.tif")["passes"]] == [
+        "decode",
+        "tiles",
+    ]
+    if THOROUGH:
+        assert_same(cldag.run(graph, "--memory", "20K", a="a.tif")["o"], np.median(VOLUME, 0))
+
+
+def test_counted_rows_and_assertions_hold_in_tiles(cldag):
+    graph = DOUBLING.replace('"o"/>', '"o" rows="n"/><input name="n" type="int" shape=""/>', 1)
+    assert_same(cldag.run(graph, "--memory", "40K", a=VOLUME, n=31)["o"], 2 * VOLUME[:31])
+    assert "out of range" in cldag.error(
+        graph, "--memory", "40K", verb="run", status=1, a=VOLUME, n=49, o="o.npy"
+    )
+    assert not (cldag.folder / "o.npy").exists()
+
+
+def check_turning(cldag, printed):
+    assert_same(np.load(cldag.folder / "o.npy"), np.sort(VOLUME, 1).cumsum(0))
+    assert [float(text) for text in re.findall(r"total = (.*)", printed)] == [
+        pytest.approx(VOLUME.sum(), 1e-6)
+    ]
+    assert leftovers(cldag) == {"o.npy"}
+
+
+@pytest.mark.large
+def test_devices_share_the_tiles(cldag):
+    env = os.environ | {"POCL_DEVICES": "pthread pthread"}
+    if len(json.loads(cldag.command("devices", "--json", env=env).stdout)) < 2:
+        pytest.skip("this driver has one device")
+    with start(cldag, TURNING, "--device", "0,1", env=env) as process:
+        printed, message = process.communicate()
+    assert process.returncode == 0, message
+    check_turning(cldag, printed)
+
+
+@pytest.mark.large
+@pytest.mark.needs("mpirun")
+def test_ranks_share_the_tiles(cldag):
+    with start(cldag, TURNING, launcher=mpirun(3)) as process:
+        printed, message = process.communicate()
+    assert process.returncode == 0, message
+    check_turning(cldag, printed)
+
+
+@pytest.mark.large
+@pytest.mark.needs("mpirun")
+def test_a_killed_rank_leaves_nothing(cldag):
+    with start(cldag, ENDLESS, "--scratch", "scratch", launcher=mpirun(2)) as process:
+        ranks = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+        os.kill(await_scratch_file(cldag, lambda: map(int, ranks.read_text().split())), signal.SIGKILL)
+        message = process.communicate()[1]
+    assert process.returncode != 0
+    assert "signal 9" in message
+    assert leftovers(cldag) == set()
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_leaves_nothing_and_keeps_the_old_output(cldag, number):
+    cldag.write("o.npy", "old")
+    with start(cldag, ENDLESS, "--scratch", "scratch") as process:
+        await_scratch_file(cldag, lambda: [process.pid])
+        process.send_signal(number)
+        message = process.communicate()[1]
+    assert number == signal.SIGKILL or (process.returncode, "stopped by a signal" in message) == (
+        128 + number,
+        True,
+    )
+    assert leftovers(cldag) == {"o.npy"}
+    assert (cldag.folder / "o.npy").read_text() == "old"
+
+
+def test_a_scratch_file_that_cannot_grow_is_a_clear_error(cldag):
+    graph = ENDLESS.replace('final="o"', 'final="w"') + reduce('op="max"').replace('"a"', '"w"')
+    limit = (VOLUME.nbytes // 2,) * 2
+    with start(cldag, graph, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit)) as process:
+        message = process.communicate()[1]
+    assert process.returncode == 1
+    assert re.search(r"the scratch file for '\w+' in \.: cannot write: File too large", message), message
+    assert leftovers(cldag) == set()
