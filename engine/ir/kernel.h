@@ -103,7 +103,14 @@ typedef struct {
 
     /* Set once the argument has been matched with the signature; the arguments are then in its order. */
     const Parameter *parameter;
+    bool starts_anywhere; /* the kernel may be handed a pointer to the region's start, wherever that lies */
 } Arg;
+
+/* The type whose parts a value fills, once it is matched. */
+static inline Type arg_value_type(const Arg *arg)
+{
+    return arg->parameter->type.kind ? arg->parameter->type : arg->as;
+}
 
 /* The region that the kernel gets: `out` if there is one, since it starts as a copy of any `in`. */
 static inline const Region *arg_region(const Arg *arg)
@@ -128,6 +135,7 @@ typedef struct {
     const Arg *implied; /* the values in scope, for value parameters that have no argument */
     int implied_count;
     bool assumed_local, assumed_sizes, assumed_program; /* the same for `local`, any size, and the entry */
+    struct Hooks *hooks; /* of a built-in kernel that has them (see hooks.h); otherwise NULL */
 } Kernel;
 
 /* Whether a size of the launch is known only as it runs. */

@@ -1,5 +1,6 @@
 #include "runtime/module.h"
 
+#include "clc/clang.h"
 #include "runtime/cache.h"
 #include "runtime/signature.h"
 
@@ -7,6 +8,10 @@
 
 /* On disk: the signatures if there are any, and the binary, which may be empty. */
 #define STORED_TYPE "(m" SIGNATURES_TYPE "ay)"
+
+/* What Clang made of a program: its tree, or why there is none. */
+#define READING_TYPE "(m" TREE_TYPE "s)"
+#define CACHE_TREES "trees-1"
 
 enum { SHORT_SOURCE = 6000, FEW_KERNELS = 2 };
 
@@ -19,6 +24,7 @@ static void module_free(Module *module)
 {
     g_clear_pointer(&module->built, clReleaseProgram);
     g_clear_pointer(&module->signatures, g_variant_unref);
+    g_clear_pointer(&module->reading, g_variant_unref);
     g_free(module);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Module, module_free)
@@ -39,7 +45,8 @@ void modules_free(Modules *modules)
 }
 
 /* PoCL makes a binary by compiling every kernel once more, and without one its own cache costs a pass of the
- * preprocessor. So a large program's binary waits until the program has been wanted a second time. */
+ * preprocessor. That is some tens of milliseconds, against seconds for a large program's binary, so only a
+ * small program gets one. Deciding at the first run keeps every later run equally quick. */
 static bool binary_is_cheap(const Device *device, const Source *source, const Module *module)
 {
     if (!device->info->quirks.costly_binaries)
@@ -86,10 +93,50 @@ static Module *module_new(const Device *device, const Program *program, const So
     if (user.file && !module->signatures &&
         !(module->signatures = signatures_probe(device, program, source, module->built, user, error)))
         return NULL;
-    if (source->repeatable &&
-        !store(device, key, module, stored || binary_is_cheap(device, source, module), error))
+    if (source->repeatable && (!stored || binary_is_cheap(device, source, module)) &&
+        !store(device, key, module, binary_is_cheap(device, source, module), error))
         return NULL;
     return g_steal_pointer(&module);
+}
+
+static GVariant *read_tree(const Device *device, const char *clang, const Program *program,
+                           const Source *source, GError **error)
+{
+    g_autoptr(GPtrArray) names = source_tested_names(source);
+    bool doubtful = !source->repeatable || source->ambiguous;
+    FOR_EACH (char, name, names)
+        doubtful = doubtful || g_str_has_prefix(name, "__has_");
+    if (doubtful) {
+        fail(error, ERROR_GRAPH, "what it includes or tests may differ from one compiler to another");
+        return NULL;
+    }
+    g_autofree char *macros = macros_probe(device, program, names, NULL);
+    if (!macros) {
+        fail(error, ERROR_DEVICE, "the driver does not tell the macros that it tests");
+        return NULL;
+    }
+    g_autofree char *text = g_strconcat(macros, source->text, NULL);
+    return clang_read(clang, program, text, &device->info->target, error);
+}
+
+static GVariant *read_program(const Device *device, const Program *program, const Source *source)
+{
+    g_autofree char *clang = clang_find();
+    if (!clang)
+        return g_variant_ref_sink(
+            g_variant_new("(m@" TREE_TYPE "s)", NULL, "Clang, which reads kernels, is not installed"));
+    g_autofree char *key = g_strconcat(source->digest, clang, NULL);
+    GVariant *reading = cache_load(CACHE_TREES, device->info, key, READING_TYPE);
+    if (reading)
+        return reading;
+    g_autoptr(GError) error = NULL;
+    GVariant *tree = read_tree(device, clang, program, source, &error);
+    reading = g_variant_ref_sink(
+        g_variant_new("(m@" TREE_TYPE "@s)", tree,
+                      g_variant_new_take_string(g_utf8_make_valid(error ? error->message : "", -1))));
+    if (source->repeatable && (!error || error->code == ERROR_GRAPH))
+        cache_store(CACHE_TREES, device->info, key, reading, NULL);
+    return reading;
 }
 
 static _Thread_local int64_t microseconds_waited;
@@ -114,6 +161,8 @@ static const Module *find_or_build(Device *device, const Program *program, Where
         module = g_hash_table_lookup(modules, key);
     if (!module && (module = module_new(device, program, source, key, user, error)))
         g_hash_table_insert(modules, g_strdup(key), module);
+    if (module && user.file && !module->reading)
+        module->reading = read_program(device, program, source);
     microseconds_waited += g_get_monotonic_time() - start;
     return module;
 }
@@ -156,6 +205,17 @@ static bool check_spellings(const Device *device, const Entry *entry, GError **e
     return true;
 }
 
+bool module_sign_entry(const Module *module, Entry *entry, Arena *arena, GError **error)
+{
+    g_autoptr(GVariant) tree = NULL;
+    const char *unread;
+    g_variant_get(module->reading, "(m@" TREE_TYPE "&s)", &tree, &unread);
+    entry->tree = tree ? arena_adopt(arena, tree_new(tree), (GDestroyNotify)tree_free) : NULL;
+    entry->unread = tree ? NULL : arena_printf(arena, "%s", unread);
+    entry->signature = signatures_find(module->signatures, entry->name, arena);
+    return entry->signature || fail_to_find(entry, module->signatures, error);
+}
+
 bool module_sign_entries(Device *device, const Graph *graph, GError **error)
 {
     g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL); /* NULL for a program that failed */
@@ -166,12 +226,8 @@ bool module_sign_entries(Device *device, const Graph *graph, GError **error)
             module = module_get_signed(device, entry->program, entry->where, error);
             g_hash_table_insert(modules, (void *)entry->program, (void *)module);
         }
-        if (!module)
-            ok = false;
-        else if (!(entry->signature = signatures_find(module->signatures, entry->name, graph->arena)))
-            ok = fail_to_find(entry, module->signatures, error);
-        else
-            ok = check_spellings(device, entry, error) && ok;
+        ok = module && module_sign_entry(module, entry, graph->arena, error) &&
+             check_spellings(device, entry, error) && ok;
     }
     return ok;
 }

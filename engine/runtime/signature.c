@@ -177,7 +177,7 @@ static char *questionnaire(Probe *probe, const GPtrArray *questions, const GPtrA
     return g_string_free(text, false);
 }
 
-static bool run_questionnaire(Probe *probe, cl_program built, cl_uint *answers, size_t bytes, GError **error)
+static bool run_questionnaire(Probe *probe, cl_program built, void *answers, size_t bytes, GError **error)
 {
     cl_kernel kernel = new_kernel(probe, built, "cldag_probe", error);
     cl_command_queue queue = kernel ? device_new_queue(probe->device, 0, error) : NULL;
@@ -322,4 +322,52 @@ const Signature *signatures_find(GVariant *signatures, const char *kernel, Arena
     }
     Signature signature = {parameters, (int)count, group_size, {group[0], group[1], group[2]}, local_bytes};
     return ARENA_COPY(arena, Signature, &signature, 1);
+}
+
+/* A kernel that writes a line for each of the names: its expansion in brackets, or nothing. */
+static char *macro_questionnaire(const GPtrArray *names, size_t room)
+{
+    GString *text = g_string_new("#define CLDAG_QUOTE(x) #x\n#define CLDAG_EXPAND(x) "
+                                 "CLDAG_QUOTE(x)\n__constant char cldag_text[] =\n");
+    FOR_EACH (char, name, names)
+        g_string_append_printf(text, "#ifdef %s\nCLDAG_EXPAND((%s))\n#endif\n\"\\n\"\n", name, name);
+    g_string_append_printf(
+        text,
+        ";\n__kernel void cldag_probe(__global char *cldag_out) {\n"
+        "for (int cldag_at = 0; cldag_at < sizeof cldag_text && cldag_at < %zu; cldag_at++)\n"
+        "cldag_out[cldag_at] = cldag_text[cldag_at];\n}\n",
+        room);
+    return g_string_free(text, false);
+}
+
+char *macros_probe(const Device *device, const Program *program, const GPtrArray *names, GError **error)
+{
+    if (names->len == 0)
+        return g_strdup("");
+    g_autoptr(Arena) arena = arena_new();
+    size_t room = (size_t)names->len * LONGEST_NAME;
+    char *answer = ARENA_NEW(arena, char, room + 1);
+    Program asking = {arena_adopt(arena, macro_questionnaire(names, room), g_free),
+                      .options = program->options};
+    g_autoptr(Source) source = source_new(&asking);
+    cl_program built = compiler_build(device, &asking, source, "", (Where){0}, error);
+    bool ok = built && run_questionnaire(&(Probe){device, .arena = arena}, built, answer, room, error);
+    g_clear_pointer(&built, clReleaseProgram);
+    g_auto(GStrv) values = g_strsplit(answer, "\n", -1);
+    if (!ok || (g_strv_length(values) <= names->len &&
+                !fail(error, ERROR_DEVICE, "the driver's macros are too long")))
+        return NULL;
+    GString *lines = g_string_new(NULL);
+    FOR_EACH (char, name, names) {
+        const char *value = values[name_at];
+        /* Any other value is the driver's private name for something built in. */
+        bool is_number =
+            strlen(value) > 2 && !g_regex_match_simple("\\b[A-Za-z_]|[\"']", value, G_REGEX_RAW, 0);
+        if (!*value || is_number)
+            g_string_append_printf(lines, "#undef %s\n", name);
+        if (*value)
+            g_string_append_printf(lines, "#ifndef %s\n#define %s %s\n#endif\n", name, name,
+                                   is_number ? value : name);
+    }
+    return g_string_free(lines, false);
 }

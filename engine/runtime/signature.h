@@ -17,3 +17,6 @@ const char **signatures_names(GVariant *signatures, Arena *arena);
 
 /* NULL if there is no such kernel. */
 const Signature *signatures_find(GVariant *signatures, const char *kernel, Arena *arena);
+
+/* Lines that give another compiler the driver's own definitions of some macros. Free them with g_free. */
+char *macros_probe(const Device *device, const Program *program, const GPtrArray *names, GError **error);

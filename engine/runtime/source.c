@@ -18,13 +18,16 @@ static void digest_text(Scan *scan, const char *text)
     g_checksum_update(scan->checksum, (const guchar *)text, (gssize)strlen(text) + 1);
 }
 
-static void try_path(Scan *scan, const char *folder, const char *name)
+/* Returns whether there is such a file, and it is new to the scan. */
+static bool try_path(Scan *scan, const char *folder, const char *name)
 {
     g_autofree char *path = g_path_is_absolute(name) ? g_strdup(name) : g_build_filename(folder, name, NULL);
     char *real = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? realpath(path, NULL) : NULL;
     digest_text(scan, real ? "found" : "absent");
-    if (real && g_hash_table_add(scan->source->included, real))
+    bool is_new = real && g_hash_table_add(scan->source->included, real);
+    if (is_new)
         g_queue_push_tail(&scan->unread, g_steal_pointer(&path));
+    return is_new;
 }
 
 /* The value of the <define> that `text` starts with, or else `text`. */
@@ -44,9 +47,12 @@ static void follow_include(Scan *scan, const char *operand, bool is_directive, c
         return;
     }
     g_autofree char *name = g_strndup(operand + 1, strcspn(operand + 1, "\">\n"));
-    try_path(scan, own_folder, name);
+    bool found = false;
     FOR_EACH (char, folder, scan->folders)
-        try_path(scan, folder, name);
+        found = try_path(scan, folder, name) || found;
+    /* Some drivers look in the current folder first, and some not at all. */
+    if (try_path(scan, own_folder, name) && found && strcmp(own_folder, ".") == 0)
+        scan->source->ambiguous = true;
 }
 
 static const char *skip_blanks(const char *text)
@@ -172,6 +178,48 @@ void source_free(Source *source)
     g_free(source->options);
     g_free(source->digest);
     g_free(source);
+}
+
+/* Adds each name in the first group of every match. */
+static void add_names(GPtrArray *names, const char *text, const char *pattern)
+{
+    g_autoptr(GRegex) lines = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(lines, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        g_autofree char *line = g_match_info_fetch(match, 1);
+        g_auto(GStrv) words =
+            g_strsplit(g_strcanon(line, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_", ' '), " ", -1);
+        for (char **word = words; *word; word++)
+            if (**word && !g_ascii_isdigit(**word) && strcmp(*word, "defined") != 0 &&
+                !g_ptr_array_find_with_equal_func(names, *word, g_str_equal, NULL))
+                g_ptr_array_add(names, g_strdup(*word));
+    }
+}
+
+GPtrArray *source_tested_names(const Source *source)
+{
+    g_autoptr(GString) all = g_string_new(source->text);
+    GHashTableIter each;
+    void *path;
+    for (g_hash_table_iter_init(&each, source->included); g_hash_table_iter_next(&each, &path, NULL);) {
+        g_autofree char *contents = NULL;
+        if (g_file_get_contents(path, &contents, NULL, NULL))
+            g_string_append_printf(all, "\n%s", contents);
+    }
+    g_autoptr(GRegex) unseen =
+        g_regex_new("\\\\\r?\n|//[^\n]*|/\\*.*?\\*/", G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
+    g_autofree char *text = g_regex_replace_literal(unseen, all->str, -1, 0, " ", 0, NULL);
+    text = text ? text : g_strdup(all->str);
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    add_names(names, text, "#[ \t]*(?:el)?if\\w*(.*)");
+    add_names(names, text, "\\b(__OPENCL_\\w+|__ENDIAN_LITTLE__|__IMAGE_SUPPORT__|FP_ILOGB\\w+)");
+    FOR_EACH (char, name, names) {
+        g_autofree char *definition = g_strdup_printf("#[ \t]*define[ \t]+%s\\b(.*)", name);
+        g_autofree char *option = g_strdup_printf("-D ?%s=(\\S*)", name);
+        add_names(names, text, definition);
+        add_names(names, source->options, option);
+    }
+    return names;
 }
 
 GPtrArray *source_paths(const Graph *graph)

@@ -1,5 +1,7 @@
 #include "opt/kernels/images.h"
 
+#include "clc/survey.h"
+
 #include <inttypes.h>
 
 int image_rank(ImageKind kind)
@@ -7,20 +9,26 @@ int image_rank(ImageKind kind)
     return kind == IMAGE_1D ? 1 : kind == IMAGE_2D || kind == IMAGE_1D_ARRAY ? 2 : 3;
 }
 
-static bool mentions(const Program *program, const char *pattern)
-{
-    return g_regex_match_simple(pattern, program->text, G_REGEX_RAW, 0);
-}
-
 /* OpenCL defines read_imagef on 8- and 16-bit pixels only if they are normalised, and read_imagei only if
- * they are not, so the kernel's own calls decide. */
-static bool read_as_floats(const Kernel *kernel, const Arg *arg)
+ * they are not, so the calls that reach the parameter decide. */
+static bool decide_normalized(const Kernel *kernel, const Arg *arg, ImageForm *image, GError **error)
 {
-    const Program *program = kernel->entry->program;
-    g_autofree char *name = g_regex_escape_string(arg->name, -1);
-    g_autofree char *as_float = g_strdup_printf("_image[fh]\\s*\\(\\s*%s\\b", name);
-    return mentions(program, as_float) ||
-           (mentions(program, "_image[fh]\\b") && !mentions(program, "_imageu?i\\b"));
+    const Entry *entry = kernel->entry;
+    bool can = scalar_size(image->pixel.scalar) < 4 && !scalar_is_float(image->pixel.scalar);
+    image->normalized = arg->normalised == NORMALISED_YES;
+    if (arg->normalised || !can)
+        return can || !image->normalized ||
+               fail_at(error, ERROR_GRAPH, arg->where,
+                       "only an image of 8- or 16-bit integers can be normalised, and '%s' holds %s",
+                       arg->name, type_name(image->pixel));
+    ParameterUse use = survey_parameter(entry, (int)(arg->parameter - entry->signature->parameters));
+    image->normalized = use.as_floats;
+    return !use.as_floats || !use.as_integers ||
+           fail_at(error, ERROR_GRAPH, arg->where,
+                   "it is not clear whether the kernel '%s' takes the pixels of '%s' as fractions or as "
+                   "integers: %s\n"
+                   "add normalised=\"yes\" for read_imagef and write_imagef, or else normalised=\"no\"",
+                   entry->name, arg->name, entry->unread ? entry->unread : "it does both");
 }
 
 bool image_describe(const Target *target, const Kernel *kernel, const Arg *arg, ImageForm *image,
@@ -60,8 +68,6 @@ bool image_describe(const Target *target, const Kernel *kernel, const Arg *arg, 
 
     image->kind = kind;
     image->pixel = pixel;
-    image->normalized =
-        scalar_size(pixel.scalar) < 4 && !scalar_is_float(pixel.scalar) && read_as_floats(kernel, arg);
     for (int i = 0; i < 3; i++) {
         size_t extent = image->dims[i] = i < rank ? (size_t)shape.dims[rank - 1 - i] : 1;
         size_t most = kind == IMAGE_3D || i == 2 ? target->image3d_dims[i] : target->image2d_dims[i];
@@ -71,5 +77,5 @@ bool image_describe(const Target *target, const Kernel *kernel, const Arg *arg, 
                 "'%s' is an image of the shape %s, but the device '%s' allows %zu pixels along that axis",
                 arg->name, shown, target->name, most);
     }
-    return true;
+    return decide_normalized(kernel, arg, image, error);
 }

@@ -1,6 +1,7 @@
 #include "opt/kernels/match.h"
 
 #include "opt/kernels/images.h"
+#include "opt/kernels/structs.h"
 #include "opt/passes.h"
 
 #include <inttypes.h>
@@ -12,11 +13,6 @@ typedef struct {
     Kernel *kernel;
     GError **error;
 } Match;
-
-Type arg_value_type(const Arg *arg)
-{
-    return arg->parameter->type.kind ? arg->parameter->type : arg->as;
-}
 
 size_t arg_local_bytes(const Arg *arg)
 {
@@ -131,7 +127,7 @@ static bool check_array(const Match *match, const Arg *arg)
                        "'%s' takes %zu bytes, but the device '%s' has %zu of constant memory\n"
                        "declare the parameter '%s' global const instead",
                        buffer->name, bytes, target->name, target->constant_bytes, arg->name);
-    return true;
+    return has_assumed_type(match, arg) || struct_check(match->kernel, arg, type, match->error);
 }
 
 static Type find_record(const Graph *graph, const char *spelling)
@@ -155,6 +151,8 @@ static bool check_value(const Match *match, Arg *arg)
             "the kernel '%s' takes '%s' as the struct '%s' of %zu bytes, and the graph has no such struct\n"
             "declare a <struct> of that name with the same fields, or name another with as=\"...\"",
             match->kernel->entry->name, arg->name, parameter->spelling, parameter->size);
+    if (!struct_check(match->kernel, arg, type, match->error))
+        return false;
     int parts = type_part_count(type);
     if (arg->value_count != parts && (arg->value_count != 1 || type.kind != TYPE_NUMBER))
         return fail_at(match->error, ERROR_GRAPH, arg->where, "'%s' is a %s, which takes %d value%s, not %d",

@@ -3,7 +3,5 @@
 
 #include "ir/kernel.h"
 
-/* The type whose parts a value fills. */
-Type arg_value_type(const Arg *arg);
 /* Never 0, which OpenCL refuses. */
 size_t arg_local_bytes(const Arg *arg);

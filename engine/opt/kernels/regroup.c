@@ -1,6 +1,6 @@
 /* Left to choose, a driver takes a work-group size that divides the global size, which for a prime is 1. A
  * kernel that cannot tell is launched twice instead: on whole groups, and on the rest. */
-#include "opt/kernels/habits.h"
+#include "clc/survey.h"
 #include "opt/passes.h"
 
 enum { GROUP = 256, SMALLEST_GOOD_GROUP = 32, FEWEST_ITEMS = 1 << 14 };
@@ -27,7 +27,7 @@ void pass_regroup(Pipeline *pipeline)
                 items *= number_as_double(kernel->global[dim].number);
             int64_t width = kernel->global[0].number.i;
             if (items >= FEWEST_ITEMS && width > GROUP && divides_badly(width) &&
-                entry_habits(pipeline, kernel->entry).knows_only_id) {
+                survey_kernel(kernel->entry).knows_only_id) {
                 task->leftover = width % GROUP;
                 pipeline_note(pipeline, task,
                               "is launched in two parts, since its size does not divide into work-groups");

@@ -1,20 +1,151 @@
-/* Notes each of the user's kernels that is launched as it was written. */
+/* Runs each of the user's kernels symbolically. A certain fault is refused. A launch that is understood, and
+ * would gain, becomes stages; any other is spared the clearing that it does not need. */
+#include "clc/footprint.h"
+#include "clc/pieces.h"
+#include "clc/translate.h"
+#include "opt/kernels/images.h"
 #include "opt/passes.h"
 
-bool pass_understand(Pipeline *pipeline, GError **error);
-bool pass_understand(Pipeline *pipeline, GError **error)
+#include <inttypes.h>
+
+/* A stage does the work of every branch. This many operations that data could skip cost less than is gained.
+ */
+enum { SKIPPABLE_ON_CPU = 1500, SKIPPABLE_ON_GPU = 200 };
+
+typedef struct {
+    Pipeline *pipeline;
+    Views views;
+    GHashTable *refused; /* the lines of the graph that have been */
+    GError **error;
+} Understanding;
+
+static const char *place_of(Arena *arena, const Entry *entry, const Ast *where)
 {
-    (void)error;
-    pass_absorb(pipeline);
-    return true;
+    return where ? arena_printf(arena, " (%s)", tree_place(arena, entry->tree, entry->program, where)) : "";
 }
 
-void pass_absorb(Pipeline *pipeline);
-void pass_absorb(Pipeline *pipeline)
+static void refuse(Understanding *understanding, Arena *arena, const Kernel *kernel,
+                   const CertainFault *fault)
 {
-    GPtrArray *scopes = pipeline_scopes(pipeline);
-    FOR_EACH (Scope, scope, scopes)
-        FOR_EACH (Task, task, scope->tasks)
-            if (task->kind == TASK_KERNEL && task->nodes[0]->kind == NODE_KERNEL)
-                pipeline_note(pipeline, task, "is launched as it is");
+    const Arg *arg = &kernel->args[fault->use->argument];
+    const char *place = place_of(arena, kernel->entry, fault->use->where);
+    if (!g_hash_table_add(understanding->refused, GINT_TO_POINTER(arg->where.line)))
+        return;
+    if (!fault->outside) {
+        fail_at(understanding->error, ERROR_GRAPH, arg->where,
+                "the kernel '%s' writes to '%s', which is an `in`%s\nto change an array in place, give it "
+                "both in=\"A\" and out=\"B\"",
+                kernel->entry->name, arg->name, place);
+        return;
+    }
+    g_autofree char *region = region_text(arg_region(arg));
+    Wide size = (Wide)MAX(arg->parameter->size, 1);
+    fail_at(understanding->error, ERROR_GRAPH, arg->where,
+            "the kernel '%s' %s %s[%" PRId64 "], which is outside its region%s\n'%s' is %s, of %" PRId64
+            " elements\n"
+            "correct `global` or the region, or test the index in the kernel",
+            kernel->entry->name, fault->use->writes ? "writes" : "reads", arg->name,
+            (int64_t)wide_floor_div(fault->offset, size), place, arg->name, region,
+            (int64_t)(region_bytes(arg_region(arg)) / size));
+}
+
+static Execution *execute(Arena *arena, const Target *target, const Kernel *kernel)
+{
+    ImageForm *images = ARENA_NEW(arena, ImageForm, kernel->arg_count);
+    for (int i = 0; i < kernel->arg_count; i++)
+        if (kernel->args[i].parameter->kind == PARAMETER_IMAGE && kernel->args[i].kind == ARG_BUFFER)
+            image_describe(target, kernel, &kernel->args[i], &images[i], NULL);
+    return execute_launch(arena, kernel, images);
+}
+
+static Objection objection_to_cost(const Target *target, const Findings *findings)
+{
+    if (findings->skippable > (target->cpu ? SKIPPABLE_ON_CPU : SKIPPABLE_ON_GPU) &&
+        2 * findings->skippable > findings->work)
+        return (Objection){"tests of data may skip most of its work, which a stage would do everywhere"};
+    return (Objection){0};
+}
+
+static Objection try_stages(Understanding *understanding, const Task *task, Execution *execution,
+                            Scope *scope)
+{
+    guint tasks = scope->tasks->len, views = understanding->views.known->len;
+    Objection objection = translate_launch(&understanding->views, task, execution, scope);
+    if (!objection.reason)
+        objection = objection_to_cost(understanding->pipeline->target, &execution->findings);
+    if (objection.reason) {
+        g_ptr_array_set_size(scope->tasks, (int)tasks);
+        g_array_set_size(understanding->views.known, views);
+    }
+    return objection;
+}
+
+static bool launches_nothing(const Kernel *kernel)
+{
+    for (int dim = 0; dim < kernel->dims; dim++)
+        if (!kernel->global[dim].formula && kernel->global[dim].number.i == 0)
+            return true;
+    return false;
+}
+
+/* Returns whether it added stages to the scope, in place of the task. */
+static bool understand(Understanding *understanding, Task *task, Scope *scope)
+{
+    Pipeline *pipeline = understanding->pipeline;
+    const PlanOptions *options = &pipeline->options;
+    const Kernel *kernel = task->kernel;
+    const Entry *entry = kernel->entry;
+    if (!entry->tree && entry->unread && !options->reference)
+        pipeline_note(pipeline, task, "is launched as it is: %s", entry->unread);
+    if (!entry->tree || launches_nothing(kernel))
+        return false;
+
+    g_autoptr(Arena) arena = arena_new();
+    Execution *execution = execute(arena, pipeline->target, kernel);
+    CertainFault fault;
+    if (options->refuses != FAULTS_NONE &&
+        (footprint_find_fault(execution, true, &fault) ||
+         (options->refuses == FAULTS_ALL && footprint_find_fault(execution, false, &fault))))
+        refuse(understanding, arena, kernel, &fault);
+    if (options->reference)
+        return false;
+    Objection objection = try_stages(understanding, task, execution, scope);
+    if (!objection.reason) {
+        pipeline_note(pipeline, task, "is understood, and runs as generated code");
+        return true;
+    }
+    pipeline_note(pipeline, task, "is launched as it is: %s%s", objection.reason,
+                  place_of(arena, entry, objection.where));
+    for (int i = 0; i < kernel->arg_count; i++) {
+        Arg *arg = &kernel->args[i];
+        if (arg->clear && arg->out.buffer && region_count(&arg->out) > 0 && launch_fills(execution, i))
+            arg->clear = false;
+    }
+    return false;
+}
+
+static void understand_scope(Understanding *understanding, Scope *scope)
+{
+    g_autoptr(GPtrArray) tasks = scope_take(scope), later = g_ptr_array_new();
+    FOR_EACH (Task, task, tasks) {
+        if (task->kind == TASK_LOOP) {
+            guint first = understanding->views.known->len;
+            understand_scope(understanding, &task->loop->body);
+            views_leave_loop(&understanding->views, first, task, scope, &(Scope){later});
+        }
+        if (task->kind != TASK_KERNEL || task->nodes[0]->kind != NODE_KERNEL ||
+            !understand(understanding, task, scope))
+            g_ptr_array_add(scope->tasks, task);
+        g_ptr_array_extend(scope->tasks, later, NULL, NULL);
+        g_ptr_array_set_size(later, 0);
+    }
+}
+
+bool pass_understand(Pipeline *pipeline, GError **error)
+{
+    g_autoptr(GHashTable) refused = g_hash_table_new(NULL, NULL);
+    Understanding understanding = {
+        pipeline, {pipeline, arena_array(pipeline->arena, sizeof(View))}, refused, error};
+    understand_scope(&understanding, &pipeline->main);
+    return g_hash_table_size(refused) == 0;
 }

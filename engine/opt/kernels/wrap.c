@@ -1,8 +1,8 @@
 /* A generated kernel that calls a user's kernel can do what a plain launch cannot: pass a pointer into the
  * middle of a buffer, pass a value that is still on the device, and be many launches at once, along a further
  * dimension. */
+#include "clc/survey.h"
 #include "opt/alike.h"
-#include "opt/kernels/habits.h"
 #include "opt/passes.h"
 #include "schedule/limits.h"
 
@@ -18,6 +18,13 @@ typedef struct {
     Pipeline *pipeline;
     GHashTable *entries; /* wrappers, by the wrapped entry and their text */
 } Wrapping;
+
+/* OpenCL leaves it open what a kernel's local variables mean when another kernel calls it. NVIDIA counts 1
+ * for none. */
+static bool entry_has_local_variables(const Entry *entry)
+{
+    return entry->signature->local_bytes > 1;
+}
 
 static bool can_wrap(const Task *task)
 {
@@ -35,7 +42,7 @@ static bool can_offset(const Arg *arg)
     const Region *region = arg_region(arg);
     return arg->kind == ARG_BUFFER && arg->parameter->kind == PARAMETER_GLOBAL && !arg->as.kind &&
            !region->moves && !(arg->in.buffer && arg->out.buffer) && region_count(region) > 0 &&
-           (arg->whole || region_is_dense(region));
+           (arg->whole || (region_is_dense(region) && arg->starts_anywhere));
 }
 
 static bool reads_element(const Arg *arg, int part)
@@ -250,14 +257,14 @@ static Task *wrap(Wrapping *wrapping, Task *const *tasks, int count)
 
 static bool eligible(const Task *task, void *data)
 {
-    Wrapping *wrapping = data;
+    (void)data;
     const Kernel *kernel = task->kernel;
     if (!can_wrap(task) || kernel->dims == 3)
         return false;
     for (int dim = 0; dim < kernel->dims; dim++)
         if (kernel->global[dim].formula || kernel->global[dim].number.i == 0)
             return false;
-    return entry_habits(wrapping->pipeline, kernel->entry).dimensions <= kernel->dims;
+    return survey_kernel(kernel->entry).dimensions <= kernel->dims;
 }
 
 static guint hash(const void *key)
@@ -340,13 +347,29 @@ static bool gains_from_wrapping(const Pipeline *pipeline, const Kernel *kernel)
     return false;
 }
 
+/* A kernel may count on its pointers being aligned as a buffer is, say by casting them to vectors. */
+static void find_free_starts(const Pipeline *pipeline, const Kernel *kernel)
+{
+    bool cares = survey_kernel(kernel->entry).needs_alignment;
+    for (Arg *arg = kernel->args; arg < kernel->args + kernel->arg_count; arg++) {
+        const Region *region = arg_region(arg);
+        arg->starts_anywhere =
+            !cares || (region->buffer && (size_t)region_start(region) * type_size(region->buffer->type) %
+                                                 pipeline->target->alignment ==
+                                             0);
+    }
+}
+
 void pass_wrap(Pipeline *pipeline)
 {
-
+    GPtrArray *scopes = pipeline_scopes(pipeline);
+    FOR_EACH (Scope, scope, scopes)
+        FOR_EACH (Task, task, scope->tasks)
+            if (can_wrap(task))
+                find_free_starts(pipeline, task->kernel);
     g_autoptr(GHashTable) entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Wrapping wrapping = {pipeline, entries};
     merge_alike(pipeline, &(Likeness){eligible, hash, equal, merge, &wrapping});
-    GPtrArray *scopes = pipeline_scopes(pipeline);
     FOR_EACH (Scope, scope, scopes)
         FOR_EACH (Task, task, scope->tasks)
             if (can_wrap(task) && gains_from_wrapping(pipeline, task->kernel) &&

@@ -22,6 +22,17 @@ KERNELS = [
     (f"{ID} if (i % 4) {{ }} else o[i] = a[i];", lambda a, b, o, i: np.where(i % 4, o, a)),
     (f"{ID} if (i & 1) goto end; o[i] = b[i]; end:;", lambda a, b, o, i: np.where(i & 1, o, b)),
     (f"{ID} /* o[i + 1] = 0; */ o[i] = i; // a[0]\n", lambda a, b, o, i: i),
+    # Loops and casts.
+    (f"{ID} int k = (a[i] > b[i]) + 1; while (k != 4) k *= 2; o[i] = k + b[i];", lambda a, b, o, i: 4 + b),
+    (
+        f"{ID} float x = a[i]; for (int s = 0; s < 3; s++) x += b[i]; o[i] = x;",
+        lambda a, b, o, i: a + b + b + b,
+    ),
+    (f"{ID} o[i] = (float)(uchar)(i * 7) - (char)i;", lambda a, b, o, i: i * 7 % 256 - i.astype("i1")),
+    (
+        f"{ID} o[i] = fabs(a[i]) < 1e4f ? (int)a[i] / 2 : 0;",
+        lambda a, b, o, i: np.where(abs(a) < 1e4, np.trunc(a / 2), 0),
+    ),
     # The compiler may contract this one, so NumPy cannot say what it gives; it must not depend on the plan.
     (f"{ID} o[i] = a[i] * b[i] + 0.1f * a[i];", None),
     # Nearly so.

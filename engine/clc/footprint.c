@@ -1,0 +1,230 @@
+#include "clc/footprint.h"
+
+#include <stdlib.h>
+
+enum { MOST_CORNERS = 64 };
+
+/* A quotient or remainder of one of the variables in a store's place, or NULL. */
+static Sym *find_division(const Execution *execution)
+{
+    FOR_USES (result, execution->results) {
+        Addend single;
+        int count;
+        const Addend *addends = sym_addends(result->offset, &single, &count);
+        for (int i = 0; i < count; i++) {
+            Sym *atom = addends[i].atom;
+            while (atom->kind == SYM_EXACT && (atom->op == OP_MOD || atom->op == OP_FLOOR_DIV) &&
+                   atom->args[1]->known && atom->args[1]->constant > 1) {
+                if (g_ptr_array_find(execution->variables, atom->args[0], NULL))
+                    return atom;
+                atom = atom->args[0];
+            }
+        }
+    }
+    return NULL;
+}
+
+static void split_variable(Execution *execution, Sym *variable, int64_t base)
+{
+    Symbols *symbols = &execution->symbols;
+    Sym *high = sym_variable(symbols, (Interval){0, variable->range.most / base}, ON_IDS),
+        *low = sym_variable(symbols, (Interval){0, base - 1}, ON_IDS);
+    Sym *whole = sym_add(symbols, low, base, high),
+        *exists = sym_compare(symbols, OP_LE, whole, sym_integer(symbols, variable->range.most, true));
+    g_ptr_array_remove(execution->variables, (void *)variable);
+    g_ptr_array_add(execution->variables, (void *)high);
+    g_ptr_array_add(execution->variables, (void *)low);
+    g_autoptr(GHashTable) replaced = g_hash_table_new(NULL, NULL);
+    g_hash_table_insert(replaced, (void *)variable, (void *)whole);
+    GArray *lists[] = {execution->uses, execution->results};
+    for (int list = 0; list < 2; list++) {
+        FOR_USES (use, lists[list]) {
+            use->condition = sym_all(symbols, exists, sym_substitute(symbols, use->condition, replaced));
+            use->offset =
+                use->offset ? sym_plain(symbols, sym_substitute(symbols, use->offset, replaced)) : NULL;
+            use->value = use->value ? sym_substitute(symbols, use->value, replaced) : NULL;
+        }
+    }
+}
+
+static int compare_digits(const void *p, const void *q)
+{
+    int64_t a = ABS(((const Digit *)p)->factor), b = ABS(((const Digit *)q)->factor);
+    return (a < b) - (a > b);
+}
+
+Digits footprint_digits(const Execution *execution, const MemoryUse *use)
+{
+    Digits digits = {0};
+    int found = 0, ids = (int)execution->variables->len;
+    for (int i = 0; i < ids + DEEPEST_LOOP; i++) {
+        Sym *variable = i < ids ? execution->variables->pdata[i] : use->counters[i - ids];
+        if (!variable)
+            continue;
+        digits.at[digits.count] =
+            (Digit){variable, sym_range(variable, use->condition), sym_factor_of(use->offset, variable)};
+        found += digits.at[digits.count++].factor != 0;
+    }
+    qsort(digits.at, (size_t)digits.count, sizeof(Digit), compare_digits);
+    digits.linear = found == (use->offset->kind == SYM_SUM ? use->offset->addend_count : 1);
+    return digits;
+}
+
+Wide digits_span(const Digits *digits, int first, Scalar type)
+{
+    Wide span = (Wide)scalar_size(type);
+    for (const Digit *digit = digits->at + first; digit < digits->at + digits->count; digit++)
+        span += ABS(digit->factor) * MAX(digit->range.most - digit->range.least, 0);
+    return span;
+}
+
+/* Whether different values of the digits give different places. */
+static bool tells_apart(const Digits *digits, Scalar type)
+{
+    for (int i = 0; i < digits->count; i++)
+        if (digits->at[i].range.most > digits->at[i].range.least &&
+            ABS(digits->at[i].factor) < digits_span(digits, i + 1, type))
+            return false;
+    return true;
+}
+
+/* The bytes that a use may touch, counted modulo `period` unless that is 0. */
+static Interval bytes_touched(Symbols *symbols, const MemoryUse *use, int64_t period)
+{
+    Sym *quotient, *place = use->offset;
+    symbols->given = use->condition;
+    bool even = !period || sym_divide_evenly(symbols, use->offset, period, &quotient, &place);
+    symbols->given = symbols->yes;
+    Interval range = sym_range(place, use->condition);
+    range.most += range.least <= range.most ? (Wide)scalar_size(use->type) - 1 : 0;
+    return even && (!period || range.most < period) ? range : (Interval){0, period};
+}
+
+static bool are_apart(Symbols *symbols, const MemoryUse *store, const MemoryUse *other)
+{
+    Addend single;
+    int count;
+    const Addend *addends = sym_addends(store->offset, &single, &count);
+    for (int i = -1; i < count; i++) {
+        int64_t period = i < 0 ? 0 : ABS(addends[i].factor);
+        Interval a = bytes_touched(symbols, store, period), b = bytes_touched(symbols, other, period);
+        if (MAX(a.least, b.least) > MIN(a.most, b.most))
+            return true;
+    }
+    return false;
+}
+
+/* Whether a load can meet a store only in the work-item, and the turn, that makes the store. */
+static bool is_own(const MemoryUse *store, Digits digits, const MemoryUse *load)
+{
+    if (load->offset != store->offset || load->type != store->type)
+        return false;
+    for (Digit *digit = digits.at; digit < digits.at + digits.count; digit++) {
+        Interval range = sym_range(digit->variable, load->condition);
+        digit->range = (Interval){MIN(digit->range.least, range.least), MAX(digit->range.most, range.most)};
+    }
+    return tells_apart(&digits, store->type);
+}
+
+static Objection find_conflict(Execution *execution)
+{
+    Symbols *symbols = &execution->symbols;
+    FOR_USES (use, execution->uses)
+        if (!use->offset && use->writes)
+            return (Objection){"it may store anywhere", use->where};
+    FOR_USES (store, execution->results) {
+        Digits digits = footprint_digits(execution, store);
+        if (!digits.linear)
+            return (Objection){store->offset->depends & ON_DATA ? "where it stores depends on data"
+                               : store->offset->depends & ON_STEPS
+                                   ? "where it stores depends on the step of a <repeat>"
+                                   : "where it stores is not a sum of multiples of its ids",
+                               store->where};
+        if (!tells_apart(&digits, store->type))
+            return (Objection){"several work-items, or turns of a loop, may store to one place",
+                               store->where};
+        FOR_USES (other, execution->results)
+            if (other < store && other->argument == store->argument && !are_apart(symbols, store, other))
+                return (Objection){"two of its stores may reach one place", store->where};
+        FOR_USES (load, execution->uses)
+            if (!load->writes && load->argument == store->argument &&
+                (!load->offset || (!is_own(store, digits, load) && !are_apart(symbols, store, load))))
+                return (Objection){"it may load what another work-item, or turn of a loop, stores",
+                                   load->where};
+    }
+    return (Objection){0};
+}
+
+void footprint_analyse(Execution *execution)
+{
+    for (Sym *division;
+         execution->variables->len < MOST_DIGITS - DEEPEST_LOOP && (division = find_division(execution));)
+        split_variable(execution, division->args[0], (int64_t)division->args[1]->constant);
+    execution->conflict = find_conflict(execution);
+}
+
+bool footprint_holds(const Execution *execution)
+{
+    const Findings *findings = &execution->findings;
+    return !findings->lost &&
+           !(findings->reloads && (findings->objection.reason || execution->conflict.reason));
+}
+
+static bool is_inside(const Arg *arg, Wide offset, Scalar type)
+{
+    const Region *region = arg_region(arg);
+    if (offset < 0 || offset + (Wide)scalar_size(type) > arg_extent(arg))
+        return false;
+    int64_t element = (int64_t)offset / (int64_t)type_size(region->buffer->type);
+    for (int axis = region->buffer->shape.rank; arg->whole && !region->moves && axis-- > 0;
+         element /= region->buffer->shape.dims[axis]) {
+        int64_t position = element % region->buffer->shape.dims[axis];
+        if (position < region->box[axis].lo || position >= region->box[axis].hi)
+            return false;
+    }
+    return true;
+}
+
+/* Whether the work-item at one corner of the digits' ranges makes a use, and a fault of it. */
+static bool faults_at(Execution *execution, const MemoryUse *use, const Digits *digits, int corner,
+                      CertainFault *fault)
+{
+    Symbols *symbols = &execution->symbols;
+    const Arg *arg = &execution->kernel->args[use->argument];
+    g_autoptr(GHashTable) replaced = g_hash_table_new(NULL, NULL);
+    for (int i = 0; i < digits->count; i++) {
+        Interval range = digits->at[i].range;
+        if (range.least > range.most)
+            return false;
+        g_hash_table_insert(replaced, (void *)digits->at[i].variable,
+                            (void *)sym_integer(symbols, corner >> i & 1 ? range.most : range.least, false));
+    }
+    Sym *offset = sym_substitute(symbols, use->offset, replaced);
+    *fault = (CertainFault){use, (int64_t)offset->constant, arg->out.buffer || !use->writes};
+    return (!fault->outside || (offset->known && !is_inside(arg, offset->constant, use->type))) &&
+           sym_is(sym_substitute(symbols, use->condition, replaced), 1);
+}
+
+bool footprint_find_fault(Execution *execution, bool writes, CertainFault *fault)
+{
+    const Kernel *kernel = execution->kernel;
+    bool sized = !kernel->assumed_sizes && !kernel->assumed_program;
+    for (int i = 0; i < kernel->arg_count; i++)
+        sized = sized && !kernel->args[i].assumed;
+    if (!footprint_holds(execution))
+        return false;
+    FOR_USES (use, execution->uses) {
+        const Arg *arg = &kernel->args[use->argument];
+        if (use->writes != writes || !use->offset || arg->parameter->kind == PARAMETER_IMAGE)
+            continue;
+        bool may_leave = sized && (arg->whole || !interval_within(bytes_touched(&execution->symbols, use, 0),
+                                                                  (Interval){0, arg_extent(arg) - 1}));
+        if (!may_leave && (arg->out.buffer || !writes))
+            continue;
+        Digits digits = footprint_digits(execution, use);
+        for (int corner = 0; corner < MIN(1 << digits.count, MOST_CORNERS); corner++)
+            if (faults_at(execution, use, &digits, corner, fault))
+                return true;
+    }
+    return false;
+}

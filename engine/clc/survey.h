@@ -1,0 +1,26 @@
+/* What can be said of a kernel from its tree alone, whatever its launch and arguments. */
+#pragma once
+
+#include "clc/tree.h"
+
+typedef struct {
+    int dimensions;       /* the highest that it may name in a work-item function, plus one */
+    bool knows_only_id;   /* it asks for nothing but get_global_id, and its work-items share nothing */
+    bool needs_alignment; /* it may count on a pointer being more aligned than its type says */
+    bool has_loop;
+} KernelSurvey;
+
+/* Without a tree, the worst is assumed. */
+KernelSurvey survey_kernel(const Entry *entry);
+
+/* What the kernel's code, and that of the functions it calls, may do through a pointer or image. */
+typedef struct {
+    bool reads, writes;
+    bool as_floats, as_integers; /* the pixels of an image */
+} ParameterUse;
+
+/* Without a tree, everything. */
+ParameterUse survey_parameter(const Entry *entry, int index);
+
+/* The type of a parameter's value or pointee; NULL if the entry has no tree. */
+const CType *parameter_ctype(const Entry *entry, int index);
