@@ -6,24 +6,51 @@
 struct Formula {
     const Function *function;
     Quantity args[3];
-    int depth;
+    int first_depth, depth;
     int64_t count;
     int64_t scale, offset; /* a variable is scale * step + offset */
     int size;
-    bool fractional, linear;
+    bool fractional, linear, open;
+    const char *checked; /* NULL, or what it is, if it only checks that its argument is `allowed` */
+    Extremes allowed;
     const char *text;
     Where where;
 };
 
 const Formula *formula_variable(Arena *arena, const char *name, int depth, int64_t count)
 {
-    Formula variable = {.depth = depth,
+    Formula variable = {.first_depth = depth,
+                        .depth = depth,
                         .count = count,
                         .scale = 1,
                         .size = 1,
                         .linear = true,
                         .text = arena_printf(arena, "%s", name)};
     return ARENA_COPY(arena, Formula, &variable, 1);
+}
+
+const Formula *formula_open_variable(Arena *arena, const char *name, int first_depth, int depth,
+                                     int64_t count)
+{
+    Formula *variable = (Formula *)formula_variable(arena, name, depth, count);
+    variable->first_depth = first_depth;
+    variable->open = true;
+    return variable;
+}
+
+Quantity quantity_checked(Arena *arena, Quantity quantity, Extremes allowed, const char *what, Where where)
+{
+    const Formula *inner = quantity.formula;
+    Formula check = {function_find("long"),
+                     {quantity},
+                     .size = 1 + (inner ? inner->size : 0),
+                     .open = true,
+                     .checked = arena_printf(arena, "%s", what),
+                     .allowed = allowed,
+                     .text = inner ? inner->text : arena_printf(arena, "%" PRId64, quantity.number.i),
+                     .where = where};
+    return (Quantity){number_int(CLAMP(quantity.number.i, allowed.least, allowed.most)),
+                      ARENA_COPY(arena, Formula, &check, 1)};
 }
 
 static char *describe(const Formula *formula)
@@ -61,6 +88,7 @@ static void classify(Formula *formula)
         varying += inner != NULL;
         formula->size += inner ? inner->size : 0;
         formula->linear &= !inner || inner->linear;
+        formula->open |= inner && inner->open;
         formula->fractional |= inner ? inner->fractional : formula->args[i].number.kind == NUMBER_FLOAT;
     }
     if (operation == DO_POWER) /* a negative exponent gives a fraction */
@@ -119,13 +147,18 @@ bool formula_eval(const Formula *formula, const int64_t *steps, Number *result, 
             return false;
     }
     const char *fault = function_apply(formula->function, args, result);
-    return !fault || fail_at(error, ERROR_GRAPH, formula->where, "%s in %s, at one of the loop's steps",
-                             fault, formula->text);
+    Extremes allowed = formula->allowed;
+    if (!fault && formula->checked && (result->i < allowed.least || result->i > allowed.most))
+        return fail_at(error, ERROR_RUN, formula->where,
+                       "%s is out of range: it is %" PRId64 ", but must be from %" PRId64 " to %" PRId64,
+                       formula->checked, result->i, allowed.least, allowed.most);
+    return !fault || fail_at(error, formula->open ? ERROR_RUN : ERROR_GRAPH, formula->where,
+                             "%s in %s, at one of the loop's steps", fault, formula->text);
 }
 
 const Formula *formula_restep(Arena *arena, const Formula *formula, int depth, int64_t scale, int64_t offset)
 {
-    if (!formula_uses(formula, depth))
+    if (!formula_uses(formula, depth) || (!formula->function && formula->depth != depth))
         return formula;
     Formula *copy = ARENA_COPY(arena, Formula, formula, 1);
     copy->scale = scale;
@@ -143,12 +176,17 @@ static Quantity substitute(Arena *arena, Quantity quantity, Quantity outermost, 
         return quantity;
     if (!formula->function && formula->depth == 0)
         return outermost;
-    if (!formula->function)
-        return (Quantity){quantity.number,
-                          formula_variable(arena, formula->text, formula->depth - lift, formula->count)};
+    if (!formula->function) {
+        Formula *variable = ARENA_COPY(arena, Formula, formula, 1);
+        variable->first_depth = MAX(formula->first_depth - lift, 0);
+        variable->depth -= lift;
+        return (Quantity){quantity.number, variable};
+    }
     Quantity args[3], result;
     for (int i = 0; i < formula->function->arity; i++)
         args[i] = substitute(arena, formula->args[i], outermost, lift);
+    if (formula->checked)
+        return quantity_checked(arena, args[0], formula->allowed, formula->checked, formula->where);
     quantity_apply(arena, formula->function, args, formula->where, &result);
     return result;
 }
@@ -181,7 +219,12 @@ bool formula_is_fractional(const Formula *formula)
 
 bool formula_is_linear(const Formula *formula)
 {
-    return formula->linear;
+    return formula->linear && !formula->open;
+}
+
+bool formula_is_open(const Formula *formula)
+{
+    return formula && formula->open;
 }
 
 bool formula_equal(const Formula *a, const Formula *b)
@@ -201,7 +244,7 @@ bool formula_equal(const Formula *a, const Formula *b)
 bool formula_uses(const Formula *formula, int depth)
 {
     if (!formula || !formula->function)
-        return formula && formula->depth == depth;
+        return formula && formula->first_depth <= depth && depth <= formula->depth;
     return formula_uses(formula->args[0].formula, depth) || formula_uses(formula->args[1].formula, depth) ||
            formula_uses(formula->args[2].formula, depth);
 }
@@ -246,7 +289,7 @@ static bool is_cyclic(const Formula *formula)
            formula->args[1].number.i > 0;
 }
 
-bool formula_extremes(const Formula *formula, Extremes *extremes, GError **error)
+static bool try_each_step(const Formula *formula, Extremes *extremes, GError **error)
 {
     Steps steps = {.ends_only = formula->linear};
     steps_add(&steps, formula);
@@ -274,5 +317,32 @@ bool formula_extremes(const Formula *formula, Extremes *extremes, GError **error
                            "%s is not a whole number at every step\ndivide with //", formula->text);
         *extremes = (Extremes){MIN(extremes->least, value), MAX(extremes->most, value)};
     } while (steps_advance(&steps));
+    return true;
+}
+
+/* Steps that never run may fail or be too many to try, so an open formula settles for bounds. */
+static Extremes bound_open(const Formula *formula)
+{
+    static const int64_t far = INT64_C(1) << 61;
+    Extremes extremes, parts[2];
+    bool adds = formula->function && formula->function->operation == DO_ADD && !formula->fractional;
+    if (!formula->checked && try_each_step(formula, &extremes, NULL))
+        return extremes;
+    if (!formula->checked && !adds)
+        return (Extremes){-far, far};
+    for (int i = 0; i < 2; i++) {
+        Quantity arg = formula->args[i];
+        parts[i] = arg.formula ? bound_open(arg.formula) : (Extremes){arg.number.i, arg.number.i};
+    }
+    Extremes allowed = formula->checked ? formula->allowed : (Extremes){-far, far};
+    return (Extremes){(int64_t)CLAMP((Wide)parts[0].least + parts[1].least, allowed.least, allowed.most),
+                      (int64_t)CLAMP((Wide)parts[0].most + parts[1].most, allowed.least, allowed.most)};
+}
+
+bool formula_extremes(const Formula *formula, Extremes *extremes, GError **error)
+{
+    if (!formula->open)
+        return try_each_step(formula, extremes, error);
+    *extremes = bound_open(formula);
     return true;
 }

@@ -12,13 +12,15 @@ static void offer(const Visit *visit, Region *region)
         visit->visit(region, visit->writes, visit->data);
 }
 
-static void visit_kernel(const Kernel *kernel, const Visit *visit)
+static void visit_kernel(Kernel *kernel, const Visit *visit)
 {
     for (Arg *arg = kernel->args; arg < kernel->args + kernel->arg_count; arg++) {
         offer(visit, visit->writes ? &arg->out : &arg->in);
         for (int i = 0; i < arg->value_count && !visit->writes; i++)
             offer(visit, &arg->values[i].element);
     }
+    if (!visit->writes)
+        offer(visit, &kernel->given);
 }
 
 static void visit_side(const Node *node, const Visit *visit)
@@ -36,6 +38,8 @@ static void visit_side(const Node *node, const Visit *visit)
                 offer(visit, &node->builtin->values[i].region);
         break;
     case NODE_LOOP:
+        if (!writes)
+            offer(visit, &node->loop->control.given);
         for (int i = 0; i < node->loop->carry_count; i++)
             offer(visit, writes ? &node->loop->carries[i].final : &node->loop->carries[i].init);
         break;

@@ -19,22 +19,44 @@ typedef enum {
 /* All four buffers have one type and element count; `current` and `next` have one shape. */
 typedef struct {
     const Buffer *current; /* BUFFER_CARRY */
-    const Buffer *next;    /* a temporary of the body, wholly written by it, and no other carry's `next` */
-    Region init;
-    Region final; /* may have no buffer */
+    const Buffer *next;    /* a temporary of the body, written by it, and no other carry's `next` */
+    Region init;           /* no buffer for a LOOP_THEN whose LOOP_ELSE writes the value otherwise */
+    Region final;          /* may have no buffer */
+    bool keeps;            /* the body writes only part of `next`, and the rest is as in `current` */
 } Carry;
 
+/* Loops and branches are one kind of block. An <if> is a LOOP_THEN and a LOOP_ELSE. What both write leaves
+ * them through carries that no node reads: the `final` of the first is the `init` of the second. */
+typedef enum {
+    LOOP_REPEAT, /* the value is the number of steps */
+    LOOP_THEN,   /* one step if the value is not 0, and else none */
+    LOOP_ELSE,   /* one step if the value is 0, and else none */
+    LOOP_AT, /* one step, at which its variable has the value; it places a region that starts where data says
+              */
+} LoopKind;
+
+/* What decides, as a loop starts, which steps it takes. All zeros: every one of its `count`. */
+typedef struct {
+    LoopKind kind;
+    const Formula *formula; /* the value; the variable at the loop's own depth stands for `given` */
+    Region given;           /* no buffer, or a whole long scalar outside, which the host reads */
+} Control;
+
 /* A buffer that the body writes through regions that stand still belongs to the body: nothing outside sees
- * it. The body writes outer buffers only through regions that move, and over `count` steps fills their reach.
+ * it. The body writes outer buffers only through regions that move; where no step writes their reach it is
+ * zeros. The one exception is the `next` of an outer loop's carry that `keeps`, which a branch may write in
+ * any way.
  */
 typedef struct {
-    int depth; /* 0 for a loop that is in no other */
-    int64_t count;
+    int depth;       /* 0 for a loop that is in no other */
+    int64_t count;   /* of steps; the most, if there is a control or an `until` */
     GPtrArray *body; /* Node */
     Carry *carries;
     int carry_count;
     const Buffer *until; /* NULL, or a uchar scalar of the body: not 0 ends the loop */
     const Buffer *steps; /* NULL, or a long scalar outside, which receives the steps taken */
+    Control control;
+    const Node *otherwise; /* the LOOP_ELSE of a LOOP_THEN, or NULL */
 } LoopNode;
 
 /* The <for>, <use> or <repeat> around a node, for pictures and messages. */
@@ -100,6 +122,6 @@ typedef struct {
 
 typedef void RegionVisitor(Region *region, bool writes, void *data);
 
-/* Visits each region that a node reads, then each that it writes. For a loop these are only its carries'
- * `init` and `final`: the caller walks the body. */
+/* Visits each region that a node reads, then each that it writes. For a loop these are only its control's
+ * `given` and its carries' `init` and `final`: the caller walks the body. */
 void node_visit_regions(const Node *node, RegionVisitor *visit, void *data);

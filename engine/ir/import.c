@@ -33,6 +33,7 @@ static void import_loop(Pipeline *pipeline, const LoopNode *from, Task *task, Sc
     Loop *loop = task->loop = ARENA_NEW(arena, Loop, 1);
     *loop = (Loop){
         from->depth, from->count, {arena_list(arena), task}, ARENA_NEW(arena, Carried, from->carry_count)};
+    loop->control = from->control;
     if (from->until)
         loop->until = region_whole(arena, from->until);
     if (from->steps)
@@ -54,10 +55,13 @@ static void import_loop(Pipeline *pipeline, const LoopNode *from, Task *task, Sc
             continue;
         Carried *carried = &loop->carries[loop->carry_count++];
         *carried = (Carried){carry->init, carry->final, region_whole(arena, current),
-                             region_whole(arena, carry->next)};
-        if (!fits(&carry->init, current)) {
+                             region_whole(arena, carry->next), .keeps = carry->keeps};
+        if (carry->init.buffer && !fits(&carry->init, current)) {
             carried->init = pipeline_buffer_like(pipeline, &carried->current);
             scope_add_copy(pipeline, scope, task, &carry->init, &carried->init);
+        } else if (!carry->init.buffer && pipeline->options.reference) {
+            carried->init = pipeline_buffer_like(pipeline, &carried->current);
+            scope_add_zeros(pipeline, scope, task, &carried->init);
         }
         if (!fits(&carry->final, current)) {
             carried->final = pipeline_buffer_like(pipeline, &carried->current);

@@ -15,6 +15,7 @@ enum {
     MAX_ARGUMENTS = 4096,             /* and defines, of one kernel */
     MAX_ITEMS = 65536,                /* of a list, once its "for" clauses are written out */
     MAX_RANGES = 16,                  /* of sums, one inside another */
+    MAX_GIVEN_STEPS = 2000000000,     /* of a <repeat> whose count comes from data */
     MAX_ERRORS = 50,                  /* reported at once */
     MAX_LISTED = 100,                 /* nodes of a cycle in its message */
 };

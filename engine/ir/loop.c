@@ -12,6 +12,7 @@ void loop_visit(Loop *loop, RegionVisitor *visit, void *data)
         region_offer(&loop->carries[i].init, false, visit, data);
         region_offer(&loop->carries[i].next, false, visit, data);
     }
+    region_offer(&loop->control.given, false, visit, data);
     region_offer(&loop->until, false, visit, data);
     for (int i = 0; i < loop->carry_count; i++) {
         region_offer(&loop->carries[i].final, true, visit, data);
@@ -22,5 +23,8 @@ void loop_visit(Loop *loop, RegionVisitor *visit, void *data)
 
 bool loop_is_plain(const Loop *loop)
 {
-    return !loop->until.buffer && !loop->steps.buffer;
+    for (int i = 0; i < loop->carry_count; i++)
+        if (loop->carries[i].keeps || loop->carries[i].primed)
+            return false;
+    return !loop->until.buffer && !loop->steps.buffer && !loop->control.formula;
 }

@@ -11,10 +11,12 @@ typedef struct {
     Task *loop; /* whose body this is, or NULL */
 } Scope;
 
-/* A carry whose `init` and `final` are whole buffers of its own shape. */
+/* A carry whose `final`, and `init` if it has one, are whole buffers of its own shape. */
 typedef struct {
     Region init, final, current, next;
     Region spare; /* the other half of the ping-pong; no buffer before `share`, or for work in place */
+    bool keeps;   /* as in Carry, until `prepare` */
+    bool primed;  /* from `prepare` on: both halves of the ping-pong must start as copies of `init` */
 } Carried;
 
 typedef struct {
@@ -24,6 +26,7 @@ typedef struct {
     Carried *carries;
     int carry_count;
     Region until, steps; /* either may have no buffer */
+    Control control;
 } Loop;
 
 /* Whether the loop takes a number of steps that is known now, and its body writes all of every `next`. Only

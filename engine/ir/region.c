@@ -83,6 +83,16 @@ Region region_add_axis(Arena *arena, const Region *region, int axis)
     return wider;
 }
 
+void region_box_at(const Region *region, const int64_t *steps, Span *box)
+{
+    for (int axis = 0; axis < region->buffer->shape.rank; axis++) {
+        Number lo = number_int(region->box[axis].lo);
+        if (region->moves && region->moves[axis])
+            formula_eval(region->moves[axis], steps, &lo, NULL);
+        box[axis] = (Span){lo.i, lo.i + region->box[axis].hi - region->box[axis].lo};
+    }
+}
+
 Shape region_shape(const Region *region)
 {
     Shape shape = {.rank = region->rank};

@@ -74,6 +74,8 @@ Region region_slice(Arena *arena, const Region *region, int axis, int64_t lo, in
 Region region_pick(Arena *arena, const Region *region, int axis, int64_t index);
 /* The same elements with a new axis of extent 1 before `axis`, as None makes. */
 Region region_add_axis(Arena *arena, const Region *region, int axis);
+/* Sets `box` to where it is at some steps of the loops around it. */
+void region_box_at(const Region *region, const int64_t *steps, Span *box);
 Shape region_shape(const Region *region);
 int64_t region_count(const Region *region);
 size_t region_bytes(const Region *region);

@@ -14,6 +14,8 @@ bool touch_is_fixed(const Touch *touch)
         if (arg->whole && (touch->region == &arg->in || touch->region == &arg->out))
             return true;
     }
+    if (task->kind == TASK_KERNEL && touch->region == &task->kernel->given)
+        return true;
     if (task->kind != TASK_LOOP)
         return touch->region->moves != NULL;
     for (int i = 0; i < task->loop->carry_count; i++)

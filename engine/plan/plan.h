@@ -2,8 +2,8 @@
  * OpenCL.
  *
  * An execution has four phases, each after the one before: inputs reach their storage, `once` runs (only when
- * a shared input is new), `main` runs, and outputs leave their storage. No command writes an input or a
- * const. */
+ * a shared input is new), `main` runs, and outputs leave their storage. No command writes a const, or
+ * an input that was not given up. */
 #pragma once
 
 #include "ir/options.h"
@@ -24,6 +24,7 @@ typedef struct {
     const Buffer *buffer; /* the input, output or const; otherwise the first buffer put here */
     /* The same for every item of a batch. Only `once` writes it, so items in flight can share it. */
     bool shared;
+    bool given_up; /* an input's, which commands may overwrite, and which may end up holding an output */
     ImageForm image;
 } Storage;
 
@@ -99,9 +100,10 @@ typedef struct {
 } LibraryLaunch;
 
 /* Step 0 reads `init`, and every later step what the step before wrote. Steps write to `final` and `spare` in
- * turn, such that step count - 1 writes `final`; a loop that ends early on `spare` copies it to `final`.
- * Without a `spare` the body works in place: `current` and `next` are one storage, which stands for `final`
- * throughout, and `init` is `final` too. `init`, `final` and `spare` may be carries of an outer loop. */
+ * turn, such that the last step of the count writes `final`; a loop that ends elsewhere copies its value to
+ * `final`. Without a `spare` the body works in place: `current` and `next` are one storage, which stands for
+ * `final` throughout, and `init` is `final` too. `init`, `final` and `spare` may be carries of an outer loop.
+ */
 typedef struct {
     const Storage *current, *next; /* STORAGE_CARRY */
     const Storage *init, *final, *spare;
@@ -116,12 +118,15 @@ typedef struct {
 /* Each step starts when the whole step before it is over. */
 typedef struct {
     int depth;
-    int64_t count; /* at least 1 */
+    int64_t count; /* at least 1; the most, if there is a formula */
     Block body;
     PingPong *carries;
     int carry_count;
     const View *until; /* NULL, or its first byte, read after each step, ends the loop when not 0 */
     const View *steps; /* NULL, or receives the steps taken as a long; if NULL, `until` must end the loop */
+    LoopKind kind;
+    const Formula *formula; /* NULL, or as in Control */
+    Fetch given;
 } LoopCommand;
 
 typedef enum {

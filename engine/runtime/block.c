@@ -54,31 +54,57 @@ static bool submit_move(Instance *instance, const Command *command, Gate *after,
     return true;
 }
 
-static Cell *written_in(const Instance *instance, const LoopCommand *repeat, const PingPong *carry,
-                        int64_t step)
+/* Reads numbers from the device into the variables of formulas. */
+static bool fetch(Instance *instance, const Command *command, const Fetch *given, Gate *after, GError **error)
 {
-    bool spare = carry->spare && (repeat->count - 1 - step) % 2;
-    return memory_cell(&instance->memory, spare ? carry->spare : carry->final);
+    cl_mem object;
+    return !given->view ||
+           (resolve(instance, given->view, &object, error) &&
+            stream_read(&instance->stream, command->queue, after, object, 0,
+                        (size_t)given->count * sizeof(int64_t), instance->steps + given->depth, error));
 }
 
-static void turn_carries(Instance *instance, const LoopCommand *repeat, int64_t step)
+/* The steps that a loop takes this time, unless `until` ends it sooner. */
+static bool choose_steps(Instance *instance, const Command *command, Gate *after, Span *steps, GError **error)
+{
+    const LoopCommand *repeat = command->repeat;
+    Number value = number_int(repeat->count);
+    if (!fetch(instance, command, &repeat->given, after, error) ||
+        (repeat->formula && !formula_eval(repeat->formula, instance->steps, &value, error)))
+        return false;
+    switch (repeat->kind) {
+    case LOOP_REPEAT: *steps = (Span){0, value.i}; break;
+    case LOOP_AT: *steps = (Span){value.i, value.i + 1}; break;
+    default: *steps = (Span){0, (number_as_double(value) != 0) == (repeat->kind == LOOP_THEN)};
+    }
+    return true;
+}
+
+/* Where a carry's value is once some of a loop's `count` steps have been taken. */
+static Cell *value_after(const Instance *instance, const PingPong *carry, int64_t taken, int64_t count)
+{
+    bool spare = carry->spare && (count - taken) % 2;
+    return memory_cell(&instance->memory, taken == 0 ? carry->init : spare ? carry->spare : carry->final);
+}
+
+static void turn_carries(Instance *instance, const LoopCommand *repeat, int64_t taken, int64_t count)
 {
     Cell *cells = instance->memory.cells;
     for (const PingPong *carry = repeat->carries; carry < repeat->carries + repeat->carry_count; carry++) {
-        cells[carry->current->id].meaning = step == 0 ? memory_cell(&instance->memory, carry->init)
-                                                      : written_in(instance, repeat, carry, step - 1);
-        cells[carry->next->id].meaning = written_in(instance, repeat, carry, step);
+        cells[carry->current->id].meaning = value_after(instance, carry, taken, count);
+        cells[carry->next->id].meaning = value_after(instance, carry, taken + 1, count);
     }
 }
 
 /* Brings the carries of a loop that ended early to their final storage, and stores the steps taken. */
-static bool end_loop(Instance *instance, const Command *command, cl_long taken, Gate *gate, GError **error)
+static bool end_loop(Instance *instance, const Command *command, cl_long taken, int64_t count, Gate *gate,
+                     GError **error)
 {
     const LoopCommand *repeat = command->repeat;
     Stream *stream = &instance->stream;
     Ticket ticket;
     for (const PingPong *carry = repeat->carries; carry < repeat->carries + repeat->carry_count; carry++) {
-        const Cell *from = written_in(instance, repeat, carry, taken - 1);
+        const Cell *from = value_after(instance, carry, taken, count);
         const Cell *to = memory_cell(&instance->memory, carry->final);
         if (from == to || carry->bytes == 0)
             continue;
@@ -114,19 +140,24 @@ static bool submit_steps(Instance *instance, const Command *command, Gate *gate,
     const LoopCommand *repeat = command->repeat;
     int64_t taken = 0;
     cl_uchar done = false;
-    for (; taken < repeat->count && !done; taken++) {
-        instance->step = instance->steps[repeat->depth] = taken;
-        turn_carries(instance, repeat, taken);
+    Span steps;
+    if (!choose_steps(instance, command, gate, &steps, error))
+        return false;
+    int64_t count = steps.hi - steps.lo;
+    for (; taken < count && !done; taken++) {
+        instance->steps[repeat->depth] = steps.lo + taken;
+        instance->step = repeat->kind == LOOP_REPEAT ? taken : instance->step;
+        turn_carries(instance, repeat, taken, count);
         if (!block_submit(instance, &repeat->body, gate, error) ||
             !end_step(instance, command, gate, &done, error))
             return false;
     }
-    if (repeat->until && !done && !repeat->steps)
+    if (repeat->until && !done && count > 0 && !repeat->steps)
         return fail_at(error, ERROR_RUN, command_place(command),
                        "the loop took all of its %" G_GINT64_FORMAT " steps, and 'until' never held\n"
                        "raise 'count', or accept this by naming a buffer in 'steps'",
-                       repeat->count);
-    return end_loop(instance, command, taken, gate, error);
+                       count);
+    return end_loop(instance, command, taken, count, gate, error);
 }
 
 static bool submit_repeat(Instance *instance, const Command *command, Gate *after, GError **error)
@@ -147,7 +178,9 @@ static bool submit_after(Instance *instance, const Command *command, Gate *after
 {
     Slot *slot = &instance->slots[command->id];
     switch (command->kind) {
-    case COMMAND_LAUNCH: return launch_enqueue(instance, command, after, error);
+    case COMMAND_LAUNCH:
+        return fetch(instance, command, &command->launch->given, after, error) &&
+               launch_enqueue(instance, command, after, error);
     case COMMAND_FILL:
     case COMMAND_COPY: return submit_move(instance, command, after, error);
     case COMMAND_REPEAT: return submit_repeat(instance, command, after, error);

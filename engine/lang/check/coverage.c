@@ -3,27 +3,28 @@
 
 #include <string.h>
 
-static Region box_region(Ledger *ledger, const Buffer *buffer, const Span *box)
+/* Whether two nodes are in the two branches of one <if>. */
+static bool are_alternatives(const Ledger *ledger, const Node *a, const Node *b)
 {
-    Region region = region_whole(ledger->graph->arena, buffer);
-    region.box = region.reach = ARENA_COPY(ledger->graph->arena, Span, box, buffer->shape.rank);
-    return region;
+    for (const Node *p = ledger->loops[a->id]; p; p = ledger->loops[p->id])
+        for (const Node *q = ledger->loops[b->id]; q; q = ledger->loops[q->id])
+            if (p->loop->otherwise == q || q->loop->otherwise == p)
+                return true;
+    return false;
 }
 
-static void report_overlap(Ledger *ledger, const Piece *earlier, const Piece *later)
+void report_overlap(Ledger *ledger, const Touch *earlier, const Touch *later, const Span *common)
 {
-    const Node *first = earlier->write->node, *second = later->write->node;
-    const Buffer *buffer = later->write->region.buffer;
+    const Node *first = earlier->node, *second = later->node;
+    ledger->accounts[later->region.buffer->id].broken = true;
     if (!ledger_is_news(ledger, second->where))
         return;
-    Span common[MAX_RANK];
-    box_intersect(buffer->shape.rank, earlier->box, later->box, common);
-    Region region = box_region(ledger, buffer, common);
+    Region region = region_of_box(ledger->graph->arena, later->region.buffer, common);
     g_autofree char *text = region_text(&region);
     bool copies = first != second && first->where.file == second->where.file &&
                   first->where.line == second->where.line && first->where.column == second->where.column;
     GError *error = NULL;
-    if (earlier->write == later->write)
+    if (earlier == later)
         fail_at(&error, ERROR_GRAPH, second->where,
                 "%s writes %s at more than one step, so the steps overlap\neach element has one writer: give "
                 "each step its own region",
@@ -39,50 +40,73 @@ static void report_overlap(Ledger *ledger, const Piece *earlier, const Piece *la
     g_ptr_array_add(fault->nodes, (Node *)second);
 }
 
+/* Of two pieces that the branches of an <if> write, one that the other holds becomes loose. */
+static void check_pair(Ledger *ledger, Account *account, Piece *earlier, Piece *later)
+{
+    int rank = later->write->region.buffer->shape.rank;
+    Span common[MAX_RANK];
+    int64_t count = lattice_common(rank, earlier->at, later->at, common);
+    Piece *held = count == lattice_count(rank, later->at)     ? later
+                  : count == lattice_count(rank, earlier->at) ? earlier
+                                                              : NULL;
+    if (held && are_alternatives(ledger, earlier->write->node, later->write->node))
+        account->uneven = held->loose = true;
+    else
+        report_overlap(ledger, earlier->write, later->write, common);
+}
+
 void check_overlaps(Ledger *ledger)
 {
-    const Piece *pieces = (const Piece *)ledger->pieces->data;
     for (guint i = 0; i < ledger->pieces->len; i++) {
-        const Piece *piece = &pieces[i];
+        Piece *piece = &g_array_index(ledger->pieces, Piece, i);
         Account *account = &ledger->accounts[piece->write->region.buffer->id];
-        const Piece *other = account->index ? ledger_find(ledger, account, piece->box, piece) : NULL;
-        if (other) {
-            account->broken = true;
-            report_overlap(ledger, MIN(piece, other), MAX(piece, other));
+        int count = account->index && !piece->loose
+                        ? ledger_find(ledger, account, piece->at,
+                                      account->uneven && !account->broken ? account->count : 2)
+                        : 0;
+        for (int k = 0; k < count && !piece->loose; k++) {
+            Piece *other = ledger_found(ledger, account, k);
+            if (other != piece && !other->loose)
+                check_pair(ledger, account, MIN(piece, other), MAX(piece, other));
         }
     }
 }
 
-static int64_t written(const Ledger *ledger, const Buffer *buffer, const Span *box)
+/* The elements of `at` that are written, by pieces that are not loose. */
+static int64_t count_written(Ledger *ledger, const Buffer *buffer, Lattice at)
 {
     const Account *account = &ledger->accounts[buffer->id];
-    Span common[MAX_RANK];
-    if (account->index)
-        return box_index_volume(account->index, box);
-    bool meets = account->count &&
-                 box_intersect(buffer->shape.rank, g_array_index(ledger->pieces, Piece, account->first).box,
-                               box, common);
-    return meets ? box_count(buffer->shape.rank, common) : 0;
+    if (account->index && !account->uneven && !at.steps)
+        return box_index_volume(account->index, at.box);
+    int64_t total = 0;
+    for (int i = 0, count = ledger_find(ledger, account, at, account->count); i < count; i++) {
+        const Piece *piece = ledger_found(ledger, account, i);
+        total += piece->loose ? 0 : lattice_common(buffer->shape.rank, piece->at, at, NULL);
+    }
+    return total;
 }
 
-/* Halves the box down to its first element that is not written, then grows that as far as nothing is. */
-static void find_gap(const Ledger *ledger, const Buffer *buffer, const Span *within, Span *gap)
+/* Halves the lattice down to its first element that is not written, then grows that as far as nothing is. */
+static void find_gap(Ledger *ledger, const Buffer *buffer, Lattice within, Span *gap)
 {
     int rank = buffer->shape.rank;
-    memcpy(gap, within, (size_t)rank * sizeof *gap);
+    Lattice part = {gap, within.steps};
+    memcpy(gap, within.box, (size_t)rank * sizeof *gap);
     for (int axis = 0; axis < rank; axis++) {
-        while (gap[axis].hi - gap[axis].lo > 1) {
+        int64_t step = within.steps ? MAX(within.steps[axis], 1) : 1;
+        while (gap[axis].hi - gap[axis].lo > step) {
             int64_t end = gap[axis].hi;
-            gap[axis].hi = (gap[axis].lo + end) / 2;
-            if (written(ledger, buffer, gap) == box_count(rank, gap))
+            gap[axis].hi = gap[axis].lo + ceil_div(end - gap[axis].lo, step) / 2 * step;
+            if (count_written(ledger, buffer, part) == lattice_count(rank, part))
                 gap[axis] = (Span){gap[axis].hi, end};
         }
+        gap[axis].hi = gap[axis].lo + 1;
     }
     for (int axis = rank - 1; axis >= 0; axis--) {
-        int64_t good = gap[axis].hi, bad = within[axis].hi + 1;
+        int64_t good = gap[axis].hi, bad = within.box[axis].hi + 1;
         while (bad - good > 1) {
             gap[axis].hi = good + (bad - good) / 2;
-            *(written(ledger, buffer, gap) == 0 ? &good : &bad) = gap[axis].hi;
+            *(count_written(ledger, buffer, (Lattice){gap}) == 0 ? &good : &bad) = gap[axis].hi;
         }
         gap[axis].hi = good;
     }
@@ -103,12 +127,13 @@ static const char *advise(Ledger *ledger, const Buffer *buffer)
                            : arena_printf(ledger->arena, "add one with out=\"%s\"", buffer->name);
 }
 
-static void check_covered(Ledger *ledger, GHashTable *spoiled, const Buffer *buffer, const Span *box,
+static void check_covered(Ledger *ledger, GHashTable *spoiled, const Buffer *buffer, Lattice at,
                           const Node *reader)
 {
     Account *account = &ledger->accounts[buffer->id];
     if ((buffer->role != BUFFER_TEMPORARY && buffer->role != BUFFER_OUTPUT) || account->broken ||
-        account->gapped || written(ledger, buffer, box) == box_count(buffer->shape.rank, box) ||
+        account->gapped || (account->carrier && account->count > 0) ||
+        count_written(ledger, buffer, at) == lattice_count(buffer->shape.rank, at) ||
         g_hash_table_contains(spoiled, buffer))
         return;
     account->gapped = true;
@@ -116,8 +141,8 @@ static void check_covered(Ledger *ledger, GHashTable *spoiled, const Buffer *buf
     if (!ledger_is_news(ledger, where))
         return;
     Span gap[MAX_RANK];
-    find_gap(ledger, buffer, box, gap);
-    Region region = box_region(ledger, buffer, gap);
+    find_gap(ledger, buffer, at, gap);
+    Region region = region_of_box(ledger->graph->arena, buffer, gap);
     g_autofree char *text = region_text(&region);
     GError *error = NULL;
     fail_at(&error, ERROR_GRAPH, where, "no node writes %s, %s%s%s\n%s", text,
@@ -132,15 +157,15 @@ void check_gaps(Ledger *ledger, GHashTable *spoiled)
 {
     for (guint i = 0; i < ledger->reads->len; i++) {
         const Touch *read = &g_array_index(ledger->reads, Touch, i);
-        check_covered(ledger, spoiled, read->region.buffer, read->region.reach, read->node);
+        check_covered(ledger, spoiled, read->region.buffer, touch_reach(ledger->arena, read), read->node);
     }
     for (int id = 0; id < ledger->graph->node_count; id++) {
         const Node *node = ledger->nodes[id];
         for (int i = 0; node->kind == NODE_LOOP && i < node->loop->carry_count; i++) {
             const Buffer *next = node->loop->carries[i].next;
-            check_covered(ledger, spoiled, next, region_whole(ledger->arena, next).box, node);
+            check_covered(ledger, spoiled, next, (Lattice){region_whole(ledger->arena, next).box}, node);
         }
     }
     FOR_EACH (const Buffer, output, ledger->graph->outputs)
-        check_covered(ledger, spoiled, output, region_whole(ledger->arena, output).box, NULL);
+        check_covered(ledger, spoiled, output, (Lattice){region_whole(ledger->arena, output).box}, NULL);
 }

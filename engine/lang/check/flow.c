@@ -3,20 +3,35 @@
 
 #include <string.h>
 
-const Piece *ledger_find(Ledger *ledger, const Account *account, const Span *box, const Piece *except)
+Lattice touch_reach(Arena *arena, const Touch *touch)
 {
-    const Piece *pieces = (const Piece *)ledger->pieces->data + account->first;
-    if (!account->index)
-        return account->count && pieces != except &&
-                       box_intersect(pieces->write->region.buffer->shape.rank, pieces->box, box, NULL)
-                   ? pieces
-                   : NULL;
-    g_array_set_size(ledger->found, 0);
-    box_index_find(account->index, box, except ? 2 : 1, ledger->found);
-    for (guint i = 0; i < ledger->found->len; i++)
-        if (&pieces[g_array_index(ledger->found, int, i)] != except)
-            return &pieces[g_array_index(ledger->found, int, i)];
-    return NULL;
+    const Region *region = &touch->region;
+    int64_t *steps =
+        touch->steps && region->moves ? ARENA_COPY(arena, int64_t, touch->steps, MAX_RANK) : NULL;
+    for (int axis = 0; steps && axis < region->buffer->shape.rank; axis++)
+        steps[axis] = region->moves[axis] ? 1 : steps[axis];
+    return (Lattice){region->reach, steps ? steps : touch->steps};
+}
+
+Piece *ledger_found(const Ledger *ledger, const Account *account, int number)
+{
+    return &g_array_index(ledger->pieces, Piece, account->first + g_array_index(ledger->found, int, number));
+}
+
+int ledger_find(Ledger *ledger, const Account *account, Lattice at, int most)
+{
+    GArray *found = g_array_set_size(ledger->found, 0);
+    if (account->index)
+        box_index_find(account->index, at.box, account->uneven || at.steps ? account->count : most, found);
+    else if (account->count > 0)
+        g_array_append_vals(found, &(int){0}, 1);
+    int count = 0;
+    for (int i = 0; i < (int)found->len && count < most; i++) {
+        const Piece *piece = ledger_found(ledger, account, i);
+        if (lattice_common(piece->write->region.buffer->shape.rank, piece->at, at, NULL) > 0)
+            g_array_index(found, int, count++) = g_array_index(found, int, i);
+    }
+    return count;
 }
 
 bool ledger_is_news(Ledger *ledger, Where where)
@@ -62,7 +77,8 @@ typedef struct {
 static void note_touch(Region *region, bool writes, void *data)
 {
     const Visit *visit = data;
-    Touch touch = {visit->node, visit->node, *region};
+    Touch touch = {visit->node, visit->node, *region,
+                   access_steps(visit->ledger->arena, visit->node, region)};
     if (box_count(region->buffer->shape.rank, region->reach) > 0)
         g_array_append_val(writes ? visit->ledger->writes : visit->ledger->reads, touch);
 }
@@ -76,6 +92,8 @@ static void note_nodes(Ledger *ledger, const GPtrArray *nodes, const Node *aroun
         node_visit_regions(node, note_touch, &visit);
         if (node->kind != NODE_LOOP)
             continue;
+        for (int i = 0; i < node->loop->carry_count && node->loop->control.kind == LOOP_REPEAT; i++)
+            ledger->accounts[node->loop->carries[i].next->id].carrier = node;
         if (node->loop->steps) {
             Region steps = region_whole(ledger->graph->arena, node->loop->steps);
             note_touch(&steps, true, &visit);
@@ -86,10 +104,18 @@ static void note_nodes(Ledger *ledger, const GPtrArray *nodes, const Node *aroun
 
 static bool moves_with(const Region *region, const Node *loop)
 {
-    for (int axis = 0; region->moves && axis < region->buffer->shape.rank; axis++)
-        if (formula_uses(region->moves[axis], loop->loop->depth))
-            return true;
-    return false;
+    return region_moves_with(region, loop->loop->depth, loop->loop->depth);
+}
+
+/* Whether a write to a buffer is seen outside a loop around it. For a branch, see join_branches. */
+static bool leaves(const Account *account, const Region *region, const Node *loop)
+{
+    if (loop == account->carrier)
+        return false;
+    if (loop->loop->control.kind == LOOP_REPEAT)
+        return moves_with(region, loop);
+    return region_moves_with(region, 0, loop->loop->depth) ||
+           (account->carrier && account->carrier->loop->depth < loop->loop->depth);
 }
 
 /* A write leaves each loop that it moves with. The first loop in which it stands still owns the buffer. */
@@ -97,11 +123,11 @@ static void find_home(Ledger *ledger, Touch *write)
 {
     const Buffer *buffer = write->region.buffer;
     Account *account = &ledger->accounts[buffer->id];
-    while (ledger->loops[write->unit->id] && moves_with(&write->region, ledger->loops[write->unit->id]))
+    while (ledger->loops[write->unit->id] && leaves(account, &write->region, ledger->loops[write->unit->id]))
         write->unit = ledger->loops[write->unit->id];
     const Node *home = ledger->loops[write->unit->id];
     bool escapes = home && buffer->role == BUFFER_OUTPUT;
-    for (const Node *loop = home; loop; loop = ledger->loops[loop->id])
+    for (const Node *loop = home; loop && home != account->carrier; loop = ledger->loops[loop->id])
         escapes |= moves_with(&write->region, loop);
     if (!account->first_write) {
         account->first_write = write;
@@ -136,13 +162,14 @@ static void lift_read(Ledger *ledger, Touch *read)
 }
 
 /* Whether `box` lies right after or before `last` along one axis; if so `last` takes it in. */
-static bool merge(int rank, Span *last, const Span *box)
+static bool merge(int rank, Span *last, const Span *box, const int64_t *steps)
 {
     int differing = -1;
     for (int axis = 0; axis < rank; axis++) {
         if (last[axis].lo == box[axis].lo && last[axis].hi == box[axis].hi)
             continue;
-        if (differing >= 0 || (last[axis].hi != box[axis].lo && last[axis].lo != box[axis].hi))
+        if (differing >= 0 || (steps && steps[axis] > 1) ||
+            (last[axis].hi != box[axis].lo && last[axis].lo != box[axis].hi))
             return false;
         differing = axis;
     }
@@ -153,11 +180,14 @@ static bool merge(int rank, Span *last, const Span *box)
 }
 
 /* One loop that moves the region by its own length along one axis fills the reach exactly. */
-static bool marches(const Region *region, const Steps *steps)
+static bool marches(const Touch *write, const Steps *steps)
 {
+    const Region *region = &write->region;
     int rank = region->buffer->shape.rank, moving = 0, loops = 0;
     for (int axis = 0; axis < rank; axis++)
-        moving += !region->moves[axis] ? 0 : formula_is_linear(region->moves[axis]) ? 1 : 2;
+        moving += !region->moves[axis]                                                                  ? 0
+                  : formula_is_linear(region->moves[axis]) && !(write->steps && write->steps[axis] > 1) ? 1
+                                                                                                        : 2;
     int64_t count = 0;
     for (int depth = 0; depth < steps->depth_count; depth++) {
         loops += steps->used[depth];
@@ -170,15 +200,24 @@ static void add_pieces(Ledger *ledger, const Touch *write)
 {
     const Region *region = &write->region;
     int rank = region->buffer->shape.rank;
-    Piece piece = {write, region->reach};
-    if (!region->moves) {
+    const Node *carrier = ledger->accounts[region->buffer->id].carrier;
+    Piece piece = {write, touch_reach(ledger->arena, write)};
+    bool open = false;
+    for (int axis = 0; region->moves && axis < rank; axis++)
+        open |= formula_is_open(region->moves[axis]);
+    /* In a step of the carrier it may be elsewhere in its reach, or be skipped. */
+    for (const Node *loop = ledger->loops[write->node->id]; carrier && loop && loop != carrier;
+         loop = ledger->loops[loop->id])
+        piece.loose |= loop->loop->control.formula || loop->loop->until;
+    piece.loose |= carrier && region_moves_with(region, 0, carrier->loop->depth);
+    if (!region->moves || open || piece.loose) {
         g_array_append_val(ledger->pieces, piece);
         return;
     }
     Steps steps = {0};
     for (int axis = 0; axis < rank; axis++)
         steps_add(&steps, region->moves[axis]);
-    if (marches(region, &steps)) {
+    if (marches(write, &steps)) {
         g_array_append_val(ledger->pieces, piece);
         return;
     }
@@ -191,19 +230,15 @@ static void add_pieces(Ledger *ledger, const Touch *write)
     g_autoptr(GArray) boxes = g_array_new(FALSE, FALSE, (guint)rank * sizeof(Span));
     do {
         Span box[MAX_RANK];
-        for (int axis = 0; axis < rank; axis++) {
-            Number lo = number_int(region->box[axis].lo);
-            if (region->moves[axis])
-                formula_eval(region->moves[axis], steps.at, &lo, NULL);
-            box[axis] = (Span){lo.i, lo.i + region->box[axis].hi - region->box[axis].lo};
-        }
+        region_box_at(region, steps.at, box);
         g_array_append_vals(boxes, box, 1);
         for (Span *last = (Span *)boxes->data + (size_t)(boxes->len - 1) * (size_t)rank;
-             boxes->len > 1 && merge(rank, last - rank, last); last -= rank)
+             boxes->len > 1 && merge(rank, last - rank, last, write->steps); last -= rank)
             g_array_set_size(boxes, boxes->len - 1);
     } while (steps_advance(&steps));
-    piece.box = ARENA_COPY(ledger->arena, Span, boxes->data, (size_t)boxes->len * (size_t)rank);
-    for (guint i = 0; i < boxes->len; i++, piece.box += rank)
+    piece.at = (Lattice){ARENA_COPY(ledger->arena, Span, boxes->data, (size_t)boxes->len * (size_t)rank),
+                         write->steps};
+    for (guint i = 0; i < boxes->len; i++, piece.at.box += rank)
         g_array_append_val(ledger->pieces, piece);
 }
 
@@ -217,8 +252,11 @@ static int compare_writes(const void *p, const void *q)
 static void index_pieces(Ledger *ledger, const Buffer *buffer, Account *account)
 {
     g_autofree const Span **boxes = g_new(const Span *, account->count);
-    for (int i = 0; i < account->count; i++)
-        boxes[i] = g_array_index(ledger->pieces, Piece, account->first + i).box;
+    for (int i = 0; i < account->count; i++) {
+        const Piece *piece = &g_array_index(ledger->pieces, Piece, account->first + i);
+        boxes[i] = piece->at.box;
+        account->uneven |= piece->at.steps || piece->loose;
+    }
     account->index = box_index_new(ledger->arena, buffer->shape.rank, boxes, account->count);
 }
 
@@ -264,8 +302,10 @@ int flow_check(Graph *graph, GHashTable *spoiled, bool incomplete, GError **erro
     note_nodes(&ledger, graph->nodes, NULL);
     open_accounts(&ledger);
     check_overlaps(&ledger);
+    check_updates(&ledger);
     if (!incomplete)
         check_gaps(&ledger, spoiled);
     order_nodes(&ledger);
+    keep_unwritten(&ledger);
     return ledger.error_count;
 }

@@ -1,7 +1,9 @@
+/* Lets a step of a loop read back what it wrote to a region that moves: see forward_steps. */
 #include "ir/box_index.h"
 #include "ir/formula.h"
+#include "lang/check/edit.h"
 #include "lang/check/flow.h"
-#include "lang/expr/recipe.h"
+#include "lang/check/lattice.h"
 
 typedef struct {
     Node *node;
@@ -47,7 +49,7 @@ static bool can_forward(const Node *node, const Region *region)
 static void note_write(Region *region, bool writes, void *data)
 {
     Level *level = data;
-    if (!writes || !can_forward(level->node, region))
+    if (!writes || !can_forward(level->node, region) || access_steps(level->scratch, level->node, region))
         return;
     g_autofree char *key = track_key(region);
     Track *track = g_hash_table_lookup(level->tracks, key);
@@ -92,23 +94,14 @@ static Region inner_region(Arena *arena, const Write *write, const Region *regio
 static void divert(const Level *level, Write *write)
 {
     Graph *graph = level->graph;
-    Buffer *inner = ARENA_NEW(graph->arena, Buffer, 1);
-    *inner = (Buffer){(int)graph->buffers->len, arena_adopt(graph->arena, region_text(&write->was), g_free),
-                      write->node->where,       BUFFER_TEMPORARY,
-                      write->was.buffer->type,  {write->was.buffer->shape.rank}};
-    for (int axis = 0; axis < inner->shape.rank; axis++)
-        inner->shape.dims[axis] = write->was.box[axis].hi - write->was.box[axis].lo;
-    g_ptr_array_add(graph->buffers, inner);
-    write->inner = inner;
+    Shape shape = {write->was.buffer->shape.rank};
+    for (int axis = 0; axis < shape.rank; axis++)
+        shape.dims[axis] = write->was.box[axis].hi - write->was.box[axis].lo;
+    const char *name = arena_adopt(graph->arena, region_text(&write->was), g_free);
+    write->inner = graph_add_temporary(graph, name, write->was.buffer, &shape).buffer;
     *write->region = inner_region(graph->arena, write, &write->was);
-
-    Ingredient names[] = {{"a", *write->region}, {NULL}};
-    Node copy = {
-        graph->node_count++, NODE_MAP,
-        inner->name,         "map",
-        write->node->where,  write->node->group,
-        .implied = true,     .stage = recipe_compile(graph->arena, &(Recipe){"a", names, write->was}, NULL)};
-    g_ptr_array_add(level->body, ARENA_COPY(graph->arena, Node, &copy, 1));
+    g_ptr_array_add(level->body,
+                    graph_new_copy(graph, write->node, write->node->group, write->region, &write->was));
 }
 
 static void forward_read(Region *region, bool writes, void *data)

@@ -85,9 +85,12 @@ static void visit(Walk *walk, const Node *start)
             place(walk, g_ptr_array_steal_index(walk->stack, walk->stack->len - 1));
             continue;
         }
-        const Region *region = &current_read(walk, node)->region;
-        const Account *account = &ledger->accounts[region->buffer->id];
-        const Piece *piece = account->broken ? NULL : ledger_find(ledger, account, region->reach, NULL);
+        const Touch *read = current_read(walk, node);
+        const Account *account = &ledger->accounts[read->region.buffer->id];
+        const Piece *piece =
+            !account->broken && ledger_find(ledger, account, touch_reach(ledger->arena, read), 1)
+                ? ledger_found(ledger, account, 0)
+                : NULL;
         Progress progress = piece ? walk->units[piece->write->unit->id].progress : PLACED;
         if (progress == OPEN)
             report_cycle(walk, piece->write->unit);

@@ -8,7 +8,7 @@ static bool carry_test_out(Expansion *expansion, Task *task, Region *passed)
 {
     static const uint8_t yes = 1;
     Type type = passed->buffer->type;
-    for (LoopScope *nest = task->block->nest; nest; nest = nest->parent) {
+    for (LoopScope *nest = expansion->nest; nest; nest = nest->parent) {
         Region init = add_temporary(expansion, task, "true", type, &(Shape){0}),
                current = add_temporary(expansion, task, "passed", type, &(Shape){0});
         Region next = add_temporary(expansion, task, "passed", type, &(Shape){0});
@@ -18,7 +18,8 @@ static bool carry_test_out(Expansion *expansion, Task *task, Region *passed)
         if (!add_short_map(expansion, task, nest, "a and b", &current, passed, &next))
             return false;
         *passed = add_temporary(expansion, task, "passed", type, &(Shape){0});
-        nest_add_carry(nest, &(Carry){current.buffer, next.buffer, init, *passed});
+        Carry carry = {current.buffer, next.buffer, init, *passed};
+        task->nodes->carry = ARENA_COPY(expansion->context.scratch, Carry, &carry, 1);
     }
     return true;
 }
@@ -37,7 +38,7 @@ bool add_range_check(Expansion *expansion, Task *task, const Region *value, int6
 {
     Region passed = add_temporary(expansion, task, "passed", type_of(SCALAR_UCHAR), &(Shape){0});
     Ingredient names[] = {{"a", *value}, {"most", .value = {number_int(most)}}, {NULL}};
-    return add_recipe_map(expansion, task, task->block->nest, &(Recipe){"0 <= a <= most", names, passed}) &&
+    return add_recipe_map(expansion, task, expansion->nest, &(Recipe){"0 <= a <= most", names, passed}) &&
            add_assertion(expansion, task, passed,
                          arena_printf(expansion->graph->arena,
                                       "%s is out of range: it must be from 0 to %" PRId64, what, most));
@@ -63,6 +64,6 @@ bool start_assert(Expansion *expansion, Task *task)
                REFUSE(context, task->element->where, "assertion failed: %s",
                       assertion_message(expansion, task->element));
     Region passed;
-    return add_test(expansion, task, task->block->nest, test, "passed", &passed) &&
+    return add_test(expansion, task, test, "passed", SCALAR_UCHAR, &passed) &&
            add_assertion(expansion, task, passed, assertion_message(expansion, task->element));
 }

@@ -87,32 +87,57 @@ bool add_short_map(Expansion *expansion, Task *task, const LoopScope *nest, cons
     return add_recipe_map(expansion, task, nest, &(Recipe){text, names, *out});
 }
 
-bool add_test(Expansion *expansion, Task *task, const LoopScope *nest, const Expr *test, const char *name,
+bool add_test(Expansion *expansion, Task *task, const Expr *test, const char *name, Scalar type,
               Region *result)
 {
     g_auto(Body) body = {&expansion->context};
     if (!body_compile(&body, test) || !body_test(&body, test->where))
         return false;
-    *result = add_temporary(expansion, task, name, type_of(SCALAR_UCHAR), &(Shape){0});
+    *result = add_temporary(expansion, task, name, type_of(type), &(Shape){0});
     Stage *stage = body_store(&body, result, test->where);
     if (!stage)
         return false;
-    add_implied_map(expansion, task, nest, stage);
+    add_implied_map(expansion, task, expansion->nest, stage);
     task->nodes->node.text =
         element_text(task->element, task->element->kind == ELEMENT_REPEAT ? "until" : "test");
     return true;
 }
 
-bool add_integer(Expansion *expansion, Task *task, const Expr *expr, const char *what, Region *result)
+bool add_integer_to(Expansion *expansion, Task *task, const Expr *expr, const char *what, const Region *out,
+                    int64_t *most)
 {
     g_auto(Body) body = {&expansion->context};
     if (!body_compile(&body, expr) || !body_integer(&body, what, expr->where))
         return false;
-    *result = add_temporary(expansion, task, what, type_of(SCALAR_LONG), &(Shape){0});
-    Stage *stage = body_store(&body, result, expr->where);
+    if (most)
+        *most = (int64_t)MIN(body.result.parts[0]->most, INT64_MAX);
+    Stage *stage = body_store(&body, out, expr->where);
     if (stage)
-        add_implied_map(expansion, task, task->block->nest, stage);
+        add_implied_map(expansion, task, expansion->nest, stage);
     return stage != NULL;
+}
+
+bool add_integer(Expansion *expansion, Task *task, const Expr *expr, const char *what, Region *result)
+{
+    *result = add_temporary(expansion, task, what, type_of(SCALAR_LONG), &(Shape){0});
+    return add_integer_to(expansion, task, expr, what, result, NULL);
+}
+
+LoopScope *node_open_loop(Expansion *expansion, Node *node, LoopScope *outer, const LoopNode *loop)
+{
+    Arena *arena = expansion->graph->arena;
+    node->loop = ARENA_COPY(arena, LoopNode, loop, 1);
+    node->loop->body = arena_list(arena);
+    LoopScope nest = {outer, node->loop};
+    return ARENA_COPY(expansion->context.scratch, LoopScope, &nest, 1);
+}
+
+LoopScope *add_implied_block(Expansion *expansion, Task *task, LoopScope *nest, const LoopNode *loop)
+{
+    Node *node = place(expansion, task, nest, NODE_LOOP, NULL);
+    node->name = arena_printf(expansion->graph->arena, "%s", task_name(expansion, task));
+    node->implied = true;
+    return node_open_loop(expansion, node, nest, loop);
 }
 
 void add_once(Expansion *expansion, GPtrArray *list, const void *item)

@@ -66,6 +66,8 @@ static void collect(Expansion *expansion, Task *task)
     for (Placed *placed = task->nodes; placed; placed = placed->next) {
         if (placed->assertion)
             g_ptr_array_add(graph->assertions, (Assertion *)placed->assertion);
+        if (placed->carry)
+            loop_add_carry(graph->arena, placed->nest->loop, placed->carry);
         placed->node.id = graph->node_count++;
         g_ptr_array_add(placed->nest ? placed->nest->loop->body : graph->nodes, &placed->node);
     }
@@ -77,7 +79,7 @@ static void spoil_target(Expansion *expansion, Scope *scope, const Expr *target)
     Region region;
     while (target && target->kind == EXPR_SUBSCRIPT)
         target = target->args[0];
-    if (target && evaluate_region(&quiet, target, &region))
+    if (target && evaluate_region_for(&quiet, target, REGION_AROUND, &region))
         g_hash_table_add(expansion->blamed, (Buffer *)region.buffer);
 }
 
@@ -105,7 +107,8 @@ static void check_flow(Expansion *expansion)
     if (expansion->error)
         tasks_walk(expansion, &expansion->root, spoil);
     forward_steps(graph);
-    int count = flow_check(graph, expansion->blamed, expansion->incomplete, &expansion->error);
+    int count = join_branches(graph, expansion->blamed, &expansion->error);
+    count += flow_check(graph, expansion->blamed, expansion->incomplete, &expansion->error);
     expansion->error_count += count;
     expansion->guess->doubts += count + (int)graph->faults->len;
     expansion->guess->faults += (int)graph->faults->len;

@@ -5,6 +5,7 @@
  * is an unknown name, a buffer that nothing writes, or a cycle. */
 #pragma once
 
+#include "lang/check/edit.h"
 #include "lang/check/flow.h"
 #include "lang/expand/assume.h"
 #include "lang/expand/bindings.h"
@@ -15,6 +16,7 @@
 typedef struct Expansion Expansion;
 typedef struct Task Task;
 typedef struct Block Block;
+typedef struct LoopScope LoopScope;
 
 /* A later round runs only while the earlier ones have nothing to do. */
 typedef enum {
@@ -41,9 +43,10 @@ typedef struct {
     const char *shape_text;
     BufferRole role;
     bool implicit, read_only;
-    bool sliced, blamed; /* some node writes part of it; an error says that none writes all */
-    bool open;           /* a dimension that data may bind */
-    const char *origin;  /* of a dimension's value */
+    bool sliced, blamed;         /* some node writes part of it; an error says that none writes all */
+    const LoopScope *written_in; /* around a node that writes part of it, or that gave it its type */
+    bool open;                   /* a dimension that data may bind */
+    const char *origin;          /* of a dimension's value */
 } Name;
 
 /* One use of a document. */
@@ -57,12 +60,10 @@ struct Frame {
     GHashTable *wires;  /* Element, by name */
 };
 
-/* One <repeat>. */
-typedef struct LoopScope LoopScope;
+/* One <repeat>, or another block of the graph. */
 struct LoopScope {
     LoopScope *parent;
     LoopNode *loop;
-    GArray *carries;
 };
 
 /* One copy of the children of a <graph>, <for> or <repeat>. */
@@ -76,6 +77,8 @@ struct Block {
     const Symbol *counter; /* of a <for> */
     int depth;
     bool assumed; /* whether it exists depends on something assumed */
+    bool branch; /* of an <if> that the run decides: names that are only written belong to the block around it
+                  */
     Task *tasks;
     int task_count;
 };
@@ -86,6 +89,7 @@ struct Placed {
     const LoopScope *nest;
     Placed *next;
     const Assertion *assertion; /* NULL, or one whose test ends with this node */
+    const Carry *carry;         /* NULL, or one of `nest`, whose `next` this node writes */
 };
 
 typedef enum { TASK_QUEUED, TASK_WAITING, TASK_DONE, TASK_FAILED, TASK_TRACED } TaskState;
@@ -116,6 +120,8 @@ struct Expansion {
     Guess *guess;
     Frame top;
     Block root;
+    Task *task;      /* at hand */
+    LoopScope *nest; /* the loop in which its expressions are evaluated */
 
     struct {
         Task *first, *last;
@@ -150,6 +156,10 @@ void task_attempt(Expansion *expansion, Task *task);
 void task_blame(Expansion *expansion, Task *task, GError *error);
 /* Calls `visit` on each task in the order of the files. */
 void tasks_walk(Expansion *expansion, Block *block, void (*visit)(Expansion *, Task *));
+
+/* The name of a task's node, and the same as in "map 'left'". */
+const char *task_name(Expansion *expansion, const Task *task);
+const char *task_label(Expansion *expansion, const Task *task);
 
 /* stalls.c */
 
@@ -191,23 +201,29 @@ const Group *add_group(Expansion *expansion, const Task *task, const char *label
 /* `written` gives the node a name where the user gave none. */
 Node *add_node(Expansion *expansion, Task *task, NodeKind kind, const Region *written);
 void add_implied_map(Expansion *expansion, Task *task, const LoopScope *nest, Stage *stage);
+/* The scope of a node's loop, which gets an empty body. */
+LoopScope *node_open_loop(Expansion *expansion, Node *node, LoopScope *outer, const LoopNode *loop);
+LoopScope *add_implied_block(Expansion *expansion, Task *task, LoopScope *nest, const LoopNode *loop);
 /* Sets the recipe's `where`. */
 bool add_recipe_map(Expansion *expansion, Task *task, const LoopScope *nest, Recipe *recipe);
 /* A map whose body is `text`, over a and b. */
 bool add_short_map(Expansion *expansion, Task *task, const LoopScope *nest, const char *text, const Region *a,
                    const Region *b, const Region *out);
-/* A uchar scalar that says whether `test` holds. */
-bool add_test(Expansion *expansion, Task *task, const LoopScope *nest, const Expr *test, const char *name,
+/* A scalar of `type` that says whether `test` holds. */
+bool add_test(Expansion *expansion, Task *task, const Expr *test, const char *name, Scalar type,
               Region *result);
 /* A long scalar that holds the value of `expr`, which is for the attribute `what`. */
 bool add_integer(Expansion *expansion, Task *task, const Expr *expr, const char *what, Region *result);
+/* The same into a long that exists. Sets *most, unless that is NULL, to the most that it can be. */
+bool add_integer_to(Expansion *expansion, Task *task, const Expr *expr, const char *what, const Region *out,
+                    int64_t *most);
 /* Adds a file or record to a list of the graph, unless it is there. */
 void add_once(Expansion *expansion, GPtrArray *list, const void *item);
 
 /* The first step of each kind of element. */
 Step start_param, start_dimension, start_let, start_struct, start_input, start_buffer, start_const,
     start_assert, start_map, start_builtin, start_kernel, start_for, start_repeat, start_carry, start_if,
-    start_use;
+    start_use, start_program;
 
 /* asserts.c: fails the run unless a scalar is from 0 to `most`. `what` says what it is. */
 bool add_range_check(Expansion *expansion, Task *task, const Region *value, int64_t most, const char *what);
@@ -241,7 +257,13 @@ bool charge(Expansion *expansion, const Task *task, const Document *document, co
             double copies);
 
 /* loops.c */
-void nest_add_carry(LoopScope *nest, const Carry *carry);
+/* The depth of a loop directly inside this one, which may be NULL. */
+int nest_depth(const LoopScope *nest);
+
+/* selections.c */
+extern const Surroundings expansion_surroundings;
 
 /* programs.c */
 const Entry *kernel_entry(Expansion *expansion, const Task *task);
+/* False only if neither the source nor a define has that name as a word, and nothing is included. */
+bool program_may_name(Expansion *expansion, const Program *program, const char *name);

@@ -12,50 +12,106 @@ static bool take_assumed(Context *context, const Task *task)
     return assumed;
 }
 
-static bool evaluate_sizes(Context *context, const Element *element, const char *what, int dims,
-                           Quantity *sizes)
+/* The sizes of a launch that read data, in the order of their variables. */
+typedef struct {
+    const Expr *exprs[9];
+    const char *attributes[9];
+    int count, depth;
+} Given;
+
+/* Sets *dims from `global`, which comes first. */
+static bool evaluate_sizes(Context *context, const Element *element, const char *what, int *dims,
+                           Quantity *sizes, Given *given)
 {
     const Expr *list = element_get(element, what);
-    if (list && (list->count < 1 || list->count > 3))
+    if (!list)
+        return true;
+    if (!(list = evaluate_items(context, list)))
+        return false;
+    if (list->count < 1 || list->count > 3)
         return REFUSE(context, list->where, "%s takes 1, 2 or 3 sizes, not %d", what, list->count);
-    if (list && list->count != dims)
+    if (*dims && list->count != *dims)
         return REFUSE(context, list->where, "%s has %d size%s, but global has %d", what, list->count,
-                      list->count == 1 ? "" : "s", dims);
-    for (int i = 0; list && i < dims; i++) {
+                      list->count == 1 ? "" : "s", *dims);
+    *dims = list->count;
+    for (int i = 0; i < list->count; i++) {
+        const Expr *expr = list->args[i];
         Extremes extremes;
-        if (!evaluate_whole(context, list->args[i], &sizes[i], &extremes))
+        bool on_device;
+        if (!evaluate_if_host(context, expr, &sizes[i], &on_device) ||
+            (!on_device && !evaluate_whole(context, expr, &sizes[i], &extremes)))
             return false;
-        if (extremes.least < 0)
-            return REFUSE(context, list->args[i]->where, "%s cannot be negative, but it is %" PRId64, what,
+        if (on_device) {
+            int depth = given->depth + given->count;
+            const char *name = expr->kind == EXPR_WORD && expr->text ? expr->text : "from data";
+            sizes[i] =
+                (Quantity){.formula = formula_open_variable(context->arena, name, depth, depth, INT64_MAX)};
+            given->attributes[given->count] = what;
+            given->exprs[given->count++] = expr;
+        } else if (extremes.least < 0 && !formula_is_open(sizes[i].formula)) {
+            return REFUSE(context, expr->where, "%s cannot be negative, but it is %" PRId64, what,
                           extremes.least);
+        }
     }
     return true;
 }
 
-static bool evaluate_launch(Context *context, const Task *task, Kernel *kernel)
+static bool add_given(Expansion *expansion, Task *task, const Given *given, Kernel *kernel)
 {
+    if (given->count > 0)
+        kernel->given =
+            add_temporary(expansion, task, "sizes", type_of(SCALAR_LONG), &(Shape){1, {given->count}});
+    kernel->depth = given->depth;
+    for (int i = 0; i < given->count; i++) {
+        Region size = region_pick(expansion->context.arena, &kernel->given, 0, i);
+        if (!add_integer_to(expansion, task, given->exprs[i], given->attributes[i], &size, NULL))
+            return false;
+    }
+    return true;
+}
+
+static Quantity checked_size(Expansion *expansion, const Task *task, Quantity size, const char *what,
+                             int64_t least)
+{
+    Context *context = &expansion->context;
+    return quantity_checked(
+        context->arena, size, (Extremes){least, INT64_C(1) << 61},
+        arena_printf(context->scratch, "the %s size of %s", what, task_label(expansion, task)),
+        task->element->where);
+}
+
+static bool evaluate_launch(Expansion *expansion, Task *task, Kernel *kernel)
+{
+    Context *context = &expansion->context;
     const Element *element = task->element;
     Quantity local[3] = {0};
-    kernel->dims = element_get(element, "global")->count;
-    if (!evaluate_sizes(context, element, "local", kernel->dims, local))
+    Given given = {.depth = nest_depth(task->block->nest)};
+    if (!evaluate_sizes(context, element, "global", &kernel->dims, kernel->global, &given) ||
+        !evaluate_sizes(context, element, "offset", &kernel->dims, kernel->offset, &given))
+        return false;
+    kernel->assumed_sizes = take_assumed(context, task);
+    if (!evaluate_sizes(context, element, "local", &kernel->dims, local, &given))
         return false;
     kernel->assumed_local = context->assumed;
-    if (!evaluate_sizes(context, element, "global", kernel->dims, kernel->global) ||
-        !evaluate_sizes(context, element, "offset", kernel->dims, kernel->offset))
-        return false;
-    kernel->assumed_sizes = context->assumed;
+    kernel->assumed_sizes |= context->assumed;
     Shape items = {kernel->dims};
+    bool varies = given.count > 0;
     for (int i = 0; i < kernel->dims; i++) {
-        if (local[i].formula || (local[i].number.i == 0) != (local[0].number.i == 0))
-            return REFUSE(context, element_get(element, "local")->where, "%s",
-                          local[i].formula ? "local must be the same at every step of a <repeat>"
-                                           : "local cannot have a size of 0 beside others");
-        kernel->local[i] = local[i].number.i;
-        items.dims[i] = kernel->global[i].number.i;
+        kernel->local[i] = local[i].formula ? 1 : local[i].number.i;
+        if ((kernel->local[i] == 0) != (kernel->local[0] == 0))
+            return REFUSE(context, element_get(element, "local")->where,
+                          "local cannot have a size of 0 beside others");
+        if (local[i].formula)
+            kernel->local_formulas[i] = checked_size(expansion, task, local[i], "local", 1).formula;
+        varies |= local[i].formula != NULL;
+        items.dims[i] = MAX(kernel->global[i].number.i, 0);
     }
+    for (int i = 0; varies && i < kernel->dims; i++)
+        kernel->global[i] = checked_size(expansion, task, kernel->global[i], "global", 0);
     size_t count;
-    return shape_bytes(&items, 1, &count) || REFUSE(context, element_get(element, "global")->where,
-                                                    "global is too large: the limit is 2^62 work-items");
+    return shape_bytes(&items, 1, &count) ? add_given(expansion, task, &given, kernel)
+                                          : REFUSE(context, element_get(element, "global")->where,
+                                                   "global is too large: the limit is 2^62 work-items");
 }
 
 static bool evaluate_sampler(Context *context, const Expr *expr, Sampler *sampler)
@@ -141,6 +197,41 @@ static bool evaluate_values(Expansion *expansion, Task *task, const Expr *list, 
     return true;
 }
 
+/* A kernel that sees the whole buffer, but writes a Selection of it, gets another such buffer to pick that
+ * from. */
+static bool view_whole_selection(Expansion *expansion, const Expr *target, Region *out)
+{
+    Context *context = &expansion->context;
+    Task *task = expansion->task;
+    Region around, picked;
+    if (!evaluate_region_for(context, target, REGION_AROUND, &around))
+        return false;
+    const Buffer *buffer = around.buffer;
+    if (buffer == out->buffer)
+        return true;
+    if (!evaluate_region_for(context, target->args[0], REGION_AROUND, &picked) ||
+        !(target = evaluate_generators(context, target)))
+        return false;
+    picked.buffer = around.buffer =
+        add_buffer(expansion, buffer->name, task->element->where, buffer->type, &buffer->shape);
+    bool ok = evaluate_slices(context, target, REGION_READ, &picked) &&
+              add_short_map(expansion, task, expansion->nest, "a", &picked, NULL, out);
+    *out = around;
+    return ok;
+}
+
+/* Local memory for a count that changes from step to step is as large as the greatest. */
+static bool evaluate_local_count(Context *context, const Expr *expr, int64_t *count)
+{
+    Quantity quantity;
+    Extremes counts;
+    if (!evaluate_whole(context, expr, &quantity, &counts))
+        return false;
+    *count = quantity.formula ? MAX(counts.most, 0) : counts.most;
+    return (*count >= 0 && *count <= INT32_MAX) ||
+           REFUSE(context, expr->where, "local memory cannot hold %" PRId64 " elements", *count);
+}
+
 static bool evaluate_arrays(Expansion *expansion, const Element *element, Arg *arg)
 {
     Context *context = &expansion->context;
@@ -151,13 +242,14 @@ static bool evaluate_arrays(Expansion *expansion, const Element *element, Arg *a
     if ((view && !evaluate_option(context, view, view_words, "view", &whole)) ||
         (clear && !evaluate_option(context, clear, flag_words, "clear", &clears)) ||
         (normalised && !evaluate_option(context, normalised, flag_words, "normalised", &fractions)) ||
-        (in && !evaluate_region(context, in, &arg->in)))
+        (in && !evaluate_region_for(context, in, whole ? REGION_AROUND : REGION_READ, &arg->in)))
         return false;
     arg->whole = whole;
     arg->normalised = !normalised ? NORMALISED_UNSAID : fractions ? NORMALISED_YES : NORMALISED_NO;
     arg->clear = clears && !in;
     Result offer = in ? (Result){arg->in.buffer->type, true, region_shape(&arg->in)} : (Result){0};
-    if (out && !target_region(expansion, out, in ? &offer : NULL, &arg->out))
+    if (out && (!target_region(expansion, out, in ? &offer : NULL, &arg->out) ||
+                (whole && out->kind == EXPR_SUBSCRIPT && !view_whole_selection(expansion, out, &arg->out))))
         return false;
     if (!in || !out ||
         ((arg->as.kind || type_equal(offer.type, arg->out.buffer->type)) &&
@@ -205,13 +297,73 @@ static bool evaluate_arg(Expansion *expansion, Task *task, const Element *elemen
     case ARG_BUFFER: return evaluate_arrays(expansion, element, arg);
     case ARG_VALUE: return evaluate_values(expansion, task, element_get(element, "value"), arg);
     case ARG_SAMPLER: return evaluate_sampler(context, element_get(element, "sampler"), &arg->sampler);
-    case ARG_LOCAL:
-        return evaluate_integer(context, local, &arg->local_count) &&
-               ((arg->local_count >= 0 && arg->local_count <= INT32_MAX) ||
-                REFUSE(context, local->where, "local memory cannot hold %" PRId64 " elements",
-                       arg->local_count));
+    case ARG_LOCAL: return evaluate_local_count(context, local, &arg->local_count);
     default: return true;
     }
+}
+
+/* Adds an argument for each of the names between the commas of an <arg>. */
+static bool add_args(Context *context, const Arg *arg, GArray *args)
+{
+    g_auto(GStrv) names = strchr(arg->name, ',') ? g_strsplit(arg->name, ",", -1) : NULL;
+    for (guint first = args->len, i = 0; names ? names[i] != NULL : i == 0; i++) {
+        Arg named = *arg;
+        named.name = names ? arena_printf(context->arena, "%s", g_strstrip(names[i])) : arg->name;
+        if (i > 0 && arg->kind == ARG_BUFFER) {
+            named.alias = g_array_index(args, Arg, first).name;
+            named.in = named.out = (Region){0};
+        }
+        if (args->len == MAX_ARGUMENTS)
+            return REFUSE(context, arg->where, "the kernel has more arguments than the limit of %d",
+                          MAX_ARGUMENTS);
+        for (guint other = 0; other < args->len; other++)
+            if (strcmp(g_array_index(args, Arg, other).name, named.name) == 0)
+                return REFUSE(context, arg->where,
+                              "the argument '%s' is given twice\nfor one array that is read and written, use "
+                              "one <arg> with in and out",
+                              named.name);
+        g_array_append_val(args, named);
+    }
+    return true;
+}
+
+static bool imply_value(Context *context, const Task *task, const Symbol *symbol, GArray *implied)
+{
+    if (!context_lookup(context, symbol->name, task->element->where))
+        return false;
+    Arg arg = {arena_printf(context->arena, "%s", symbol->name), task->element->where, ARG_VALUE,
+               .assumed = take_assumed(context, task)};
+    if (symbol->kind != SYMBOL_NUMBER)
+        return true;
+    arg.value_count = symbol->type.kind ? type_part_count(symbol->type) : 1;
+    arg.values = ARENA_NEW(context->arena, ArgValue, arg.value_count);
+    for (int i = 0; i < arg.value_count; i++)
+        arg.values[i].quantity = symbol_parts(symbol)[i];
+    g_array_append_val(implied, arg);
+    return true;
+}
+
+/* Offers the numbers in scope to value parameters that have no <arg>. Only the compiler knows the parameters,
+ * so these are all whose names the source may use. */
+static bool imply_values(Expansion *expansion, const Task *task, const GArray *args, Kernel *kernel)
+{
+    Context *context = &expansion->context;
+    g_autoptr(GArray) implied = g_array_new(FALSE, FALSE, sizeof(Arg));
+    context->assumed = task->assumed;
+    for (const Scope *scope = context->scope; scope; scope = scope->parent) {
+        for (const Symbol *symbol = scope->symbols; symbol; symbol = symbol->next) {
+            bool wanted = symbol->kind == SYMBOL_NUMBER &&
+                          scope_find(context->scope, symbol->name) == symbol &&
+                          program_may_name(expansion, kernel->entry->program, symbol->name);
+            for (guint i = 0; wanted && i < args->len; i++)
+                wanted = strcmp(g_array_index(args, Arg, i).name, symbol->name) != 0;
+            if (wanted && !imply_value(context, task, symbol, implied))
+                return false;
+        }
+    }
+    kernel->implied = ARENA_COPY(context->arena, Arg, implied->data, implied->len);
+    kernel->implied_count = (int)implied->len;
+    return true;
 }
 
 static bool build_kernel(Expansion *expansion, Task *task)
@@ -222,31 +374,27 @@ static bool build_kernel(Expansion *expansion, Task *task)
         return REFUSE(context, element->where,
                       "the kernel has more arguments and defines than the limit of %d", MAX_ARGUMENTS);
     Kernel kernel = {0};
-    g_autofree Arg *args = g_new(Arg, (size_t)element->child_count + 1);
+    g_autoptr(GArray) args = g_array_new(FALSE, FALSE, sizeof(Arg));
     for (int i = 0; i < element->child_count; i++) {
-        Arg *arg = &args[kernel.arg_count];
+        Arg arg;
         if (element->children[i]->kind != ELEMENT_ARG)
             continue;
-        if (!evaluate_arg(expansion, task, element->children[i], arg))
+        if (!evaluate_arg(expansion, task, element->children[i], &arg))
             return false;
-        for (const Arg *other = args; other < arg; other++)
-            if (strcmp(other->name, arg->name) == 0)
-                return REFUSE(context, arg->where,
-                              "the argument '%s' is given twice\nfor one array that is read and written, use "
-                              "one <arg> with in and out",
-                              arg->name);
-        arg->assumed = take_assumed(context, task);
-        kernel.arg_count++;
+        arg.assumed = take_assumed(context, task);
+        if (!add_args(context, &arg, args))
+            return false;
     }
     if (!(kernel.entry = kernel_entry(expansion, task)))
         return false;
     kernel.assumed_program = take_assumed(context, task);
-    if (!evaluate_launch(context, task, &kernel))
+    if (!evaluate_launch(expansion, task, &kernel) || !imply_values(expansion, task, args, &kernel))
         return false;
     Node *node = add_node(expansion, task, NODE_KERNEL, NULL);
     if (!node)
         return false;
-    kernel.args = ARENA_COPY(context->arena, Arg, args, kernel.arg_count);
+    kernel.arg_count = (int)args->len;
+    kernel.args = ARENA_COPY(context->arena, Arg, args->data, args->len);
     node->kernel = ARENA_COPY(context->arena, Kernel, &kernel, 1);
     node->name = element_get(element, "name") ? node->name : kernel.entry->name;
     return true;

@@ -11,7 +11,8 @@ static bool build_until(Expansion *expansion, Task *task)
     LoopScope *nest = task->blocks->nest;
     Region test;
     expansion->context.scope = &task->blocks->scope;
-    if (until && !add_test(expansion, task, nest, until, "until", &test))
+    expansion->nest = nest;
+    if (until && !add_test(expansion, task, until, "until", SCALAR_UCHAR, &test))
         return false;
     if (until) {
         task->nodes->node.group = task->blocks->group;
@@ -32,7 +33,8 @@ static bool build_steps(Expansion *expansion, Task *task)
                       "steps receives one number, but '%s' has the shape %s",
                       element_text(task->element, "steps"),
                       context_shape_text(&expansion->context, region_shape(&out)));
-    bool direct = out.buffer->shape.rank == 0 && type_equal(out.buffer->type, taken.type);
+    bool direct =
+        !task->block->nest && out.buffer->shape.rank == 0 && type_equal(out.buffer->type, taken.type);
     Region written = direct ? out : add_temporary(expansion, task, "steps", taken.type, &SCALAR);
     task->blocks->nest->loop->steps = written.buffer;
     return (direct || add_short_map(expansion, task, task->block->nest, "a", &written, NULL, &out)) &&
@@ -46,36 +48,65 @@ static bool introduce_steps(Expansion *expansion, Task *task)
            task_then(task, steps ? build_steps : build_until, ROUND_BUILD);
 }
 
+/* Sets the most steps that the loop can take, and its control if it may take fewer. */
+static bool count_steps(Expansion *expansion, Task *task, LoopNode *loop)
+{
+    Context *context = &expansion->context;
+    const Expr *expr = element_get(task->element, "count");
+    Quantity count;
+    Extremes counts = {0};
+    bool on_device;
+    if (!evaluate_if_host(context, expr, &count, &on_device))
+        return false;
+    if (on_device) {
+        loop->control.given = add_temporary(expansion, task, "count", type_of(SCALAR_LONG), &SCALAR);
+        count =
+            (Quantity){.formula = formula_open_variable(context->arena, element_text(task->element, "count"),
+                                                        loop->depth, loop->depth, INT64_MAX)};
+    }
+    if (on_device ? !add_integer_to(expansion, task, expr, "count", &loop->control.given, &counts.most)
+                  : !evaluate_whole(context, expr, &count, &counts))
+        return false;
+    bool open = formula_is_open(count.formula);
+    if (counts.least < 0 && !open)
+        return REFUSE(context, expr->where, "count cannot be negative, but it is %" PRId64, counts.least);
+    loop->count = open ? CLAMP(counts.most, 1, MAX_GIVEN_STEPS) : MAX(counts.most, 0);
+    if (count.formula)
+        loop->control.formula =
+            quantity_checked(context->arena, count, (Extremes){0, loop->count},
+                             arena_printf(context->scratch, "the count of %s", task_label(expansion, task)),
+                             expr->where)
+                .formula;
+    return true;
+}
+
 static bool open_loop(Expansion *expansion, Task *task)
 {
     Context *context = &expansion->context;
-    const Expr *count = element_get(task->element, "count"), *var = element_get(task->element, "var");
-    LoopScope *outer = task->block->nest;
-    LoopNode loop = {outer ? outer->loop->depth + 1 : 0};
-    if ((var && !name_check(context, var->text, var->where)) ||
-        !evaluate_integer(context, count, &loop.count))
+    const Expr *var = element_get(task->element, "var");
+    LoopNode loop = {nest_depth(task->block->nest)};
+    if ((var && !name_check(context, var->text, var->where)) || !count_steps(expansion, task, &loop))
         return false;
-    if (loop.count < 0)
-        return REFUSE(context, count->where, "count cannot be negative, but it is %" PRId64, loop.count);
     Node *node = add_node(expansion, task, NODE_LOOP, NULL);
     if (!node || !charge(expansion, task, task->block->frame->document, task->element, 1))
         return false;
-    loop.body = arena_list(context->arena);
-    node->loop = ARENA_COPY(context->arena, LoopNode, &loop, 1);
 
     Block *block = task->blocks = ARENA_NEW(context->scratch, Block, task->block_count = 1);
     *block = block_inside(expansion, task);
     block->home = block;
-    block->group = add_group(
-        expansion, task,
-        context->assumed ? arena_printf(context->arena, "%s steps", element_text(task->element, "count"))
-                         : arena_printf(context->arena, "%" PRId64 " steps", loop.count));
-    block->nest = ARENA_NEW(context->scratch, LoopScope, 1);
-    *block->nest = (LoopScope){outer, node->loop, arena_array(context->arena, sizeof(Carry))};
+    block->group =
+        add_group(expansion, task,
+                  context->assumed || loop.control.formula
+                      ? arena_printf(context->arena, "%s steps", element_text(task->element, "count"))
+                      : arena_printf(context->arena, "%" PRId64 " steps", loop.count));
+    block->nest = node_open_loop(expansion, node, task->block->nest, &loop);
     if (var)
         name_publish_number(
             expansion, name_add(expansion, block, var->text, var->where, SYMBOL_NUMBER),
-            (Quantity){.formula = formula_variable(context->arena, var->text, loop.depth, loop.count)});
+            (Quantity){.formula = loop.control.formula
+                                      ? formula_open_variable(context->arena, var->text, loop.depth,
+                                                              loop.depth, loop.count)
+                                      : formula_variable(context->arena, var->text, loop.depth, loop.count)});
     block_enter(expansion, block, task->element);
     return task_then(task, introduce_steps, ROUND_INTRODUCE);
 }
@@ -85,11 +116,9 @@ bool start_repeat(Expansion *expansion G_GNUC_UNUSED, Task *task)
     return task_then(task, open_loop, ROUND_DECLARE);
 }
 
-void nest_add_carry(LoopScope *nest, const Carry *carry)
+int nest_depth(const LoopScope *nest)
 {
-    g_array_append_val(nest->carries, *carry);
-    nest->loop->carries = (Carry *)nest->carries->data;
-    nest->loop->carry_count++;
+    return nest ? nest->loop->depth + 1 : 0;
 }
 
 typedef struct {
@@ -110,6 +139,21 @@ static bool check_like_init(Context *context, const Task *task, const char *what
                   context_shape_text(context, shape));
 }
 
+/* Whether a buffer that is declared outside a carry's loop is written in parts inside it. */
+static bool is_written_in_parts(const Name *name, const Task *carry)
+{
+    const LoopScope *nest = name->sliced && name->role == BUFFER_TEMPORARY ? name->written_in : NULL;
+    while (nest && nest != carry->block->nest)
+        nest = nest->parent;
+    return nest != NULL;
+}
+
+static void look_around_loop(Expansion *expansion, const Task *carry)
+{
+    expansion->context.scope = &carry->block->parent->scope;
+    expansion->nest = carry->block->parent->nest;
+}
+
 static bool link_next(Expansion *expansion, Task *task)
 {
     Context *context = &expansion->context;
@@ -127,7 +171,7 @@ static bool link_next(Expansion *expansion, Task *task)
     if (!evaluate_region(context, element_get(task->element, "next"), &next) ||
         !check_like_init(context, task, "next", &next))
         return false;
-    if (!name || name->carrier != task || name->block != task->block) {
+    if (!name || name->carrier != task || (name->block != task->block && !is_written_in_parts(name, task))) {
         Region copy =
             add_temporary(expansion, task, arena_printf(context->scratch, "next %s", task->name->symbol.name),
                           current->type, &current->shape);
@@ -136,7 +180,7 @@ static bool link_next(Expansion *expansion, Task *task)
         next = copy;
     }
     carrying->carry.next = next.buffer;
-    nest_add_carry(task->block->nest, &carrying->carry);
+    loop_add_carry(context->arena, task->block->nest->loop, &carrying->carry);
     return true;
 }
 
@@ -144,7 +188,7 @@ static bool link_final(Expansion *expansion, Task *task)
 {
     Carry *carry = &((Carrying *)task->data)->carry;
     const Expr *final = element_get(task->element, "final");
-    expansion->context.scope = &task->block->parent->scope;
+    look_around_loop(expansion, task);
     expansion->context.assumed |= task->name->symbol.assumed;
     if (final &&
         (!target_region(expansion, final, &(Result){carry->current->type, true, carry->current->shape},
@@ -157,7 +201,7 @@ static bool link_final(Expansion *expansion, Task *task)
 static bool link_init(Expansion *expansion, Task *task)
 {
     Carry *carry = &((Carrying *)task->data)->carry;
-    expansion->context.scope = &task->block->parent->scope;
+    look_around_loop(expansion, task);
     if (!evaluate_region(&expansion->context, element_get(task->element, "init"), &carry->init))
         return false;
     Shape shape = region_shape(&carry->init);
@@ -178,7 +222,7 @@ static bool introduce_carry(Expansion *expansion, Task *task)
     if (name && !name->carrier && !name->read_only && name->symbol.kind == SYMBOL_ARRAY &&
         (name->block == task->block || !name->implicit))
         name->carrier = task;
-    expansion->context.scope = &task->block->parent->scope;
+    look_around_loop(expansion, task);
     return (!final || target_introduce(expansion, task, task->block->parent, final, NULL)) &&
            task_then(task, link_init, ROUND_BUILD);
 }

@@ -104,11 +104,14 @@ bool target_introduce(Expansion *expansion, Task *task, Block *block, const Expr
     if (!name && target->kind == EXPR_WORD) {
         if (!name_check(&expansion->context, text, target->where))
             return false;
+        while (block->branch)
+            block = block->parent;
         name =
             name_add(expansion, target->text ? block : block->home, text, task->element->where, SYMBOL_ARRAY);
         name->implicit = true;
     }
     if (name && !found) {
+        name->written_in = target->kind != EXPR_WORD ? expansion->nest : name->written_in;
         name->sliced |= target->kind != EXPR_WORD;
         name->writer = name->writer || target->kind != EXPR_WORD ? name->writer : task;
     }
@@ -141,11 +144,30 @@ bool target_declared(Expansion *expansion, const Expr *target, Result *declared)
     Name *name;
     Region region;
     if (!find_unsettled(expansion, target, &name) ||
-        (!name && !evaluate_region(&expansion->context, target, &region)))
+        (!name && !evaluate_region_for(&expansion->context, target, REGION_MEASURED, &region)))
         return false;
     expansion->context.assumed |= name && name->symbol.assumed;
     *declared = name ? name->declared : (Result){region.buffer->type, true, region_shape(&region)};
     return true;
+}
+
+/* A buffer takes its type from the first branch that writes it, which must not round what the other writes.
+ */
+static bool check_branches_agree(Expansion *expansion, const Expr *target, const Region *region, Type offered)
+{
+    const Name *name = g_hash_table_lookup(expansion->named, region->buffer);
+    Type type = region->buffer->type;
+    bool inferred = name && target->kind == EXPR_WORD && !name->declared.type.kind && !name->carrier &&
+                    name->written_in && name->written_in != expansion->nest &&
+                    name->written_in->loop->control.kind != LOOP_REPEAT;
+    bool holds = type_is_scalar(offered) && type.kind != TYPE_RECORD && type.scalar >= SCALAR_FLOAT &&
+                 offered.scalar <= type.scalar;
+    return !inferred || holds || type_equal(type, offered) ||
+           REFUSE(&expansion->context, target->where,
+                  "one branch makes '%s' a %s, and the other a %s\ndeclare its type, as in <%s name=\"%s\" "
+                  "type=\"float\"/>",
+                  name->symbol.name, type_name(type), type_name(offered),
+                  name->role == BUFFER_OUTPUT ? "output" : "buffer", name->symbol.name);
 }
 
 bool target_region(Expansion *expansion, const Expr *target, const Result *offer, Region *region)
@@ -164,9 +186,12 @@ bool target_region(Expansion *expansion, const Expr *target, const Result *offer
                       name->symbol.name);
     if (name && !name_settle(expansion, name, offer->type, &offer->shape))
         return false;
-    if (name)
-        *region = name->symbol.region;
-    return name || evaluate_region(&expansion->context, target, region);
+    if (!name)
+        return evaluate_region_for(&expansion->context, target, REGION_WRITTEN, region) &&
+               (!offer || check_branches_agree(expansion, target, region, offer->type));
+    name->written_in = expansion->nest;
+    *region = name->symbol.region;
+    return true;
 }
 
 bool target_fits(const Region *region, const Shape *shape)

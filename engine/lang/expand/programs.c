@@ -1,4 +1,5 @@
-/* The program and entry of a <kernel>. Equal ones become one object, so each is compiled once. */
+/* <program>, and the program and entry of a <kernel>. Equal ones become one object, so each is compiled once.
+ */
 #include "lang/expand/expansion.h"
 
 #include <string.h>
@@ -28,20 +29,22 @@ static const Element *first_with_text(Expansion *expansion, const Element *sourc
     return first;
 }
 
-static bool find_text(Expansion *expansion, const Task *task, Draft *draft)
+static const Element *find_source(const Element *element, int *count)
+{
+    const Element *source = NULL;
+    *count = (element_get(element, "src") != NULL) + (element_get(element, "program") != NULL);
+    for (int i = 0; i < element->child_count; i++) {
+        *count += element->children[i]->kind == ELEMENT_SOURCE;
+        source = element->children[i]->kind == ELEMENT_SOURCE ? element->children[i] : source;
+    }
+    return source;
+}
+
+static bool find_text(Expansion *expansion, const Task *task, const Element *source, Draft *draft)
 {
     Context *context = &expansion->context;
     const Document *document = task->block->frame->document;
     const Expr *src = element_get(task->element, "src");
-    const Element *source = NULL;
-    int count = src != NULL;
-    for (int i = 0; i < task->element->child_count; i++) {
-        count += task->element->children[i]->kind == ELEMENT_SOURCE;
-        source = task->element->children[i]->kind == ELEMENT_SOURCE ? task->element->children[i] : source;
-    }
-    if (count != 1)
-        return REFUSE(context, task->element->where,
-                      "<kernel> needs either src=\"file.cl\" or one <source> child");
     if (source) {
         source = first_with_text(expansion, source);
         draft->program = (Program){source->content.text, source->content.expr->where};
@@ -164,15 +167,96 @@ static const char *entry_name(Expansion *expansion, const Element *element, cons
     return NULL;
 }
 
+/* Programs have names of their own, apart from those of buffers and numbers. */
+static const char *program_key(Context *context, const Expr *word)
+{
+    const char *name = evaluate_word(context, word);
+    return name ? arena_printf(context->scratch, "program %s", name) : NULL;
+}
+
+bool start_program(Expansion *expansion, Task *task)
+{
+    Context *context = &expansion->context;
+    const Expr *word = element_get(task->element, "name");
+    const char *key = program_key(context, word);
+    Block *block = word->text ? task->block : task->block->home;
+    if (!key)
+        return false;
+    if (scope_own(&block->scope, key))
+        return REFUSE(context, word->where, "the %s is declared twice", key);
+    task->name = name_add(expansion, block, key, task->element->where, SYMBOL_PROGRAM);
+    task->name->task = task;
+    name_publish(expansion, task->name);
+    return true;
+}
+
+static bool fill_draft(Expansion *expansion, const Task *task, Draft *draft);
+
+static bool take_program(Expansion *expansion, const Expr *word, Draft *draft)
+{
+    Context *context = &expansion->context;
+    Scope *scope = context->scope;
+    const char *key = program_key(context, word);
+    context->advice = "declare it with <program name=\"...\" src=\"...\"/>";
+    const Name *program = key ? (const Name *)context_lookup(context, key, word->where) : NULL;
+    context->advice = NULL;
+    if (!program)
+        return false;
+    context->scope = &program->task->block->scope;
+    bool ok = fill_draft(expansion, program->task, draft);
+    context->scope = scope;
+    return ok;
+}
+
+/* From a <kernel> or a <program>. A kernel's own folders, defines and options come after its program's. */
+static bool fill_draft(Expansion *expansion, const Task *task, Draft *draft)
+{
+    Context *context = &expansion->context;
+    const Expr *options = element_get(task->element, "options"),
+               *program = element_get(task->element, "program");
+    int count;
+    const Element *source = find_source(task->element, &count);
+    if (count != 1)
+        return REFUSE(context, task->element->where,
+                      "<%s> needs either src=\"file.cl\" or one <source> child%s", task->element->tag,
+                      task->element->kind == ELEMENT_KERNEL ? ", or program=\"name\"" : "");
+    if (!(program ? take_program(expansion, program, draft) : find_text(expansion, task, source, draft)) ||
+        !find_folders(context, task, draft) || !find_defines(context, task->element, draft))
+        return false;
+    const char *earlier = draft->program.options, *own = options ? evaluate_word(context, options) : NULL;
+    if (own)
+        draft->program.options = earlier ? arena_printf(context->scratch, "%s %s", earlier, own) : own;
+    return own || !options;
+}
+
+static void add_words(Arena *arena, GHashTable *words, const char *text)
+{
+    static const char letters[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_";
+    for (size_t length; *(text += strcspn(text, letters)); text += length)
+        g_hash_table_add(words, arena_printf(arena, "%.*s", (int)(length = strspn(text, letters)), text));
+}
+
+bool program_may_name(Expansion *expansion, const Program *program, const char *name)
+{
+    Arena *scratch = expansion->context.scratch;
+    GHashTable *words = g_hash_table_lookup(expansion->memos, program);
+    if (!words) {
+        g_hash_table_insert(expansion->memos, (void *)program,
+                            words = arena_table(scratch, g_str_hash, g_str_equal));
+        add_words(scratch, words, program->text);
+        add_words(scratch, words, program->options ? program->options : "");
+        for (const char *const *define = program->defines; define && *define; define++)
+            add_words(scratch, words, *define);
+    }
+    return g_hash_table_contains(words, name) || g_hash_table_contains(words, "include");
+}
+
 const Entry *kernel_entry(Expansion *expansion, const Task *task)
 {
     Context *context = &expansion->context;
-    const Expr *options = element_get(task->element, "options");
     g_auto(Draft) draft = {.defines = g_ptr_array_new_with_free_func(g_free),
                            .folders = g_ptr_array_new_with_free_func(g_free)};
-    if (!find_text(expansion, task, &draft) || !find_folders(context, task, &draft) ||
-        !find_defines(context, task->element, &draft) ||
-        (options && !(draft.program.options = evaluate_word(context, options))))
+    if (!fill_draft(expansion, task, &draft))
         return NULL;
     const Program *program = share_program(expansion, &draft);
     const char *name = entry_name(expansion, task->element, program);

@@ -106,17 +106,6 @@ static void refuse_unwritten(Expansion *expansion, Task *task, const Name *name)
     task_blame(expansion, task, error);
 }
 
-static const char *task_name(Expansion *expansion, const Task *task)
-{
-    Context quiet = {expansion->context.arena, expansion->context.scratch, &task->block->scope,
-                     .patient = true};
-    const Expr *word = element_get(task->element, "name") ? element_get(task->element, "name")
-                                                          : element_get(task->element, "out");
-    const char *text =
-        word && word->kind == EXPR_WORD ? evaluate_word(&quiet, word) : element_text(task->element, "out");
-    return text ? text : task->element->tag;
-}
-
 static void refuse_cycle(Expansion *expansion, Task *first)
 {
     g_autoptr(GString) steps = g_string_new(NULL);

@@ -41,6 +41,7 @@ void block_enter(Expansion *expansion, Block *block, const Element *element)
         [ELEMENT_REPEAT] = {start_repeat, ROUND_DECLARE},
         [ELEMENT_CARRY] = {start_carry, ROUND_DECLARE},
         [ELEMENT_USE] = {start_use, ROUND_DECLARE},
+        [ELEMENT_PROGRAM] = {start_program, ROUND_DECLARE},
         [ELEMENT_MAP] = {start_map, ROUND_INTRODUCE},
         [ELEMENT_BUILTIN] = {start_builtin, ROUND_INTRODUCE},
         [ELEMENT_KERNEL] = {start_kernel, ROUND_INTRODUCE},
@@ -134,8 +135,11 @@ void task_attempt(Expansion *expansion, Task *task)
 {
     Context *context = &expansion->context;
     GError *error = NULL;
-    *context = (Context){context->arena,   context->scratch, &task->block->scope,     &error,
-                         context->patient, context->advice,  .assumed = task->assumed};
+    *context = (Context){
+        context->arena,   context->scratch, &task->block->scope,      &error,
+        context->patient, context->advice,  .assumed = task->assumed, .graph = &expansion_surroundings};
+    expansion->task = task;
+    expansion->nest = task->block->nest;
     Step *step = g_steal_pointer(&task->step);
     Placed *nodes = task->nodes;
     if (expansion->error_count >= MAX_ERRORS ||
@@ -182,4 +186,22 @@ void tasks_walk(Expansion *expansion, Block *block, void (*visit)(Expansion *, T
         for (int i = 0; i < task->block_count; i++)
             tasks_walk(expansion, &task->blocks[i], visit);
     }
+}
+
+const char *task_name(Expansion *expansion, const Task *task)
+{
+    Context quiet = {expansion->context.arena, expansion->context.scratch, &task->block->scope,
+                     .patient = true};
+    const Expr *word = element_get(task->element, "name") ? element_get(task->element, "name")
+                                                          : element_get(task->element, "out");
+    const char *text =
+        word && word->kind == EXPR_WORD ? evaluate_word(&quiet, word) : element_text(task->element, "out");
+    text = text ? text : element_text(task->element, "entry");
+    return text ? text : task->element->tag;
+}
+
+const char *task_label(Expansion *expansion, const Task *task)
+{
+    const char *tag = task->element->tag, *name = task_name(expansion, task);
+    return arena_printf(expansion->context.scratch, name != tag ? "%s '%s'" : "<%s>%.0s", tag, name);
 }

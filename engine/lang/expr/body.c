@@ -6,7 +6,7 @@ void body_name(Body *body, const char *name, const Value *value)
 {
     Symbol *symbol = ARENA_NEW(body->code.arena, Symbol, 1);
     *symbol = (Symbol){name, .kind = SYMBOL_LOCAL, .ready = true,
-                       .value = ARENA_COPY(body->code.arena, Value, value, 1)};
+                       .value = ARENA_COPY(body->code.arena, Value, value, 1), .owner = body};
     /* One that the host knows may also serve in slices and braces. */
     if (type_is_scalar(value->type) && value->count == 1 && value->parts[0]->known) {
         symbol->kind = SYMBOL_NUMBER;
@@ -28,7 +28,13 @@ static Value host_value(Body *body, const char *name, Quantity quantity, Type ty
 
 static bool compile_symbol(Body *body, const Symbol *symbol, Where where, Value *value)
 {
-    if (symbol->value) {
+    if (symbol->kind == SYMBOL_LOCAL && symbol->owner != body)
+        return REFUSE(
+            body->context, where,
+            "a slice starts at one place for the whole map, so it cannot use '%s'\nuse subscripts, as in "
+            "sum(a[x + k] for k in range(3))",
+            symbol->name);
+    if (symbol->value && symbol->owner == body) {
         *value = *symbol->value;
     } else if (symbol->kind == SYMBOL_ARRAY) {
         *value = (Value){symbol->region.buffer->type, .count = 1, .region = symbol->region};

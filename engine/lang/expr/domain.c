@@ -50,7 +50,8 @@ static bool source_shape(Context *context, const Expr *base, Shape *shape)
     const Symbol *member = NULL;
     Region region;
     if ((base->kind == EXPR_FIELD && !evaluate_symbol(context, base, &member)) ||
-        !evaluate_region(context, base->kind == EXPR_FIELD && !member ? base->args[0] : base, &region))
+        !evaluate_region_for(context, base->kind == EXPR_FIELD && !member ? base->args[0] : base,
+                             REGION_MEASURED, &region))
         return false;
     *shape = region_shape(&region);
     return true;

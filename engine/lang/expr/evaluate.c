@@ -130,7 +130,7 @@ static bool evaluate_size(Context *context, const Expr *call, Operation operatio
     const Symbol *list;
     if (!evaluate_list(context, call->args[0], &list))
         return false;
-    if ((!list && !evaluate_region(context, call->args[0], &region)) ||
+    if ((!list && !evaluate_region_for(context, call->args[0], REGION_MEASURED, &region)) ||
         (operation == DO_DIM && !evaluate_integer(context, call->args[1], &axis)))
         return false;
     Shape shape = list ? (Shape){1, {list->length}} : region_shape(&region);

@@ -53,9 +53,18 @@ bool evaluate_needs_data(Context *context, const Expr *expr, const char *what);
 /* Like evaluate, but an expression that reads buffers is no failure: it sets *on_device. */
 bool evaluate_if_host(Context *context, const Expr *expr, Quantity *result, bool *on_device);
 
-bool evaluate_region(Context *context, const Expr *expr, Region *region);
+/* What to make of subscripts that are a Selection. */
+typedef enum {
+    REGION_READ,     /* a copy of its elements */
+    REGION_WRITTEN,  /* an array that is copied to them */
+    REGION_MEASURED, /* only their type and shape */
+    REGION_AROUND,   /* the box around them */
+} RegionUse;
+
+bool evaluate_region_for(Context *context, const Expr *expr, RegionUse use, Region *region);
+bool evaluate_region(Context *context, const Expr *expr, Region *region); /* for reading */
 /* Applies the subscripts of `expr` to *region. */
-bool evaluate_slices(Context *context, const Expr *expr, Region *region);
+bool evaluate_slices(Context *context, const Expr *expr, RegionUse use, Region *region);
 
 /* What `.name` picks from an element: some of its parts, by number. */
 typedef struct {

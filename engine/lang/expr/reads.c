@@ -107,6 +107,7 @@ static bool refuse_outside(Body *body, const Expr *expr, Number index, const cha
 static bool narrow(Body *body, const Expr *expr, int i, Region *region, Term **position)
 {
     Context *context = body->context, quiet = *context;
+    quiet.graph = NULL;
     Cut cut = {.length = 1};
     int64_t extent = region_shape(region).dims[i];
     if ((*position)->known) {
@@ -217,8 +218,11 @@ static bool slice_and_pick(Body *body, const Expr *expr, Value *value)
             return false;
         sliced.args[i] = on_device ? &all : expr->args[i];
     }
-    if (!evaluate_slices(context, &sliced, &value->region))
+    const Buffer *buffer = value->region.buffer;
+    if (!evaluate_slices(context, &sliced, REGION_READ, &value->region))
         return false;
+    if (value->picks && value->region.buffer != buffer)
+        return REFUSE(context, expr->where, "put these subscripts in one pair of brackets, as in a[k, ::2]");
     Region *region = &value->region;
     for (int i = 1, place = 0; i < expr->count; i++) {
         if (!positions[i]) {
@@ -247,5 +251,5 @@ bool read_subscripted(Body *body, const Expr *expr, Value *value)
         return read_element(body, expr, value);
     if (body->indices || body->loop_depth > 0)
         return slice_and_pick(body, expr, value);
-    return evaluate_slices(body->context, expr, &value->region);
+    return evaluate_slices(body->context, expr, REGION_READ, &value->region);
 }

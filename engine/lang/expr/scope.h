@@ -9,6 +9,7 @@ typedef enum {
     SYMBOL_WORD,
     SYMBOL_TYPE,
     SYMBOL_ARRAY,
+    SYMBOL_PROGRAM,
     SYMBOL_LOCAL, /* an index or a named value of a map, known only on the device */
 } SymbolKind;
 
@@ -30,6 +31,7 @@ struct Symbol {
         Region region;
     };
     const struct Value *value; /* inside a map, what its own names stand for */
+    const void *owner;         /* the Body that has that value */
     Symbol *next;              /* in its scope */
 };
 
@@ -50,9 +52,32 @@ void scope_add(Scope *scope, Arena *arena, Symbol *symbol);
 Symbol *scope_own(const Scope *scope, const char *name);
 Symbol *scope_find(const Scope *scope, const char *name);
 
+/* Subscripts that no Region can stand for: they have a step, or a start that only the device knows. */
+typedef struct {
+    Region around; /* the least box that holds the elements, wherever they start */
+    struct {
+        int64_t count, step;
+        const Expr *start; /* NULL, or where they start in the box */
+        bool dropped;      /* by an index from data */
+    } axes[MAX_RANK];      /* for each that `around` shows */
+    Shape shape;
+    const char *name; /* as written */
+} Selection;
+
+typedef struct Context Context;
+
+/* What expressions need of the graph that they are in. */
+typedef struct {
+    /* Sets *region to a new array, and adds the nodes that copy the selection to it or, if it is `written`,
+     * from it. */
+    bool (*select)(Context *context, const Selection *selection, bool written, Region *region);
+    /* The node at hand, as in "map 'left'". */
+    const char *(*describe)(Context *context);
+} Surroundings;
+
 /* Functions that take a context fail in one of three ways: with an error, by setting `awaited` or `missing`,
  * or, while `probing`, by setting `needs_data`. */
-typedef struct {
+struct Context {
     Arena *arena;   /* for what the graph keeps */
     Arena *scratch; /* for what it does not */
     Scope *scope;
@@ -63,9 +88,10 @@ typedef struct {
     Symbol *awaited;
     const char *missing;
 
-    bool probing, needs_data; /* a host expression may turn out to be a device expression */
-    bool assumed;             /* something assumed has been looked up */
-} Context;
+    bool probing, needs_data;  /* a host expression may turn out to be a device expression */
+    bool assumed;              /* something assumed has been looked up */
+    const Surroundings *graph; /* or NULL */
+};
 
 /* Records ERROR_GRAPH and returns false. */
 #define REFUSE(context, where, ...) (fail_at((context)->error, ERROR_GRAPH, where, __VA_ARGS__), false)

@@ -1,5 +1,6 @@
 /* Regions from NumPy's subscripts. */
-#include "lang/expr/evaluate.h"
+#include "ir/linear.h"
+#include "lang/expr/body.h"
 
 #include <inttypes.h>
 
@@ -38,7 +39,10 @@ static bool evaluate_position(const Axis *axis, const Expr *expr, bool is_index,
         cut->start.number = number_int(0);
         return true;
     }
-    bool below = range->least < -axis->extent;
+    /* The steps that would be out of range may never run. */
+    if (formula_is_open(cut->start.formula) && range->most >= 0)
+        return true;
+    bool below = !formula_is_open(cut->start.formula) && range->least < -axis->extent;
     if (below || range->most > axis->extent - is_index)
         return refuse_bound(axis, expr, is_index ? "index" : "bound", below ? range->least : range->most,
                             cut->start.formula != NULL);
@@ -54,14 +58,37 @@ static bool evaluate_position(const Axis *axis, const Expr *expr, bool is_index,
     return !cut->start.formula || formula_extremes(cut->start.formula, range, axis->context->error);
 }
 
-static bool evaluate_slice(const Axis *axis, const Expr *slice, Cut *cut)
+/* Adds a constant to where a cut starts. */
+static bool shift_start(const Axis *axis, Cut *cut, int64_t by, Where where)
 {
-    Cut end = {.start = {number_int(axis->extent)}};
+    cut->starts = (Extremes){cut->starts.least + by, cut->starts.most + by};
+    return by == 0 ||
+           combine(axis->context, DO_ADD, cut->start, (Quantity){number_int(by)}, where, &cut->start);
+}
+
+/* The lower or upper end of a slice. One that runs backwards includes its upper bound, and not its lower. */
+static bool evaluate_end(const Axis *axis, const Expr *expr, bool backwards, Cut *end)
+{
+    if (!expr)
+        return true;
+    if (!evaluate_position(axis, expr, false, end))
+        return false;
+    return !backwards || (!end->start.formula && end->start.number.i == axis->extent) ||
+           shift_start(axis, end, 1, expr->where);
+}
+
+static int64_t count_within(int64_t length, int64_t step)
+{
+    return length > 0 ? (length - 1) / ABS(step) + 1 : 0;
+}
+
+/* Sets the cut to the least span around the elements of a slice, and *count to their number. */
+static bool evaluate_slice(const Axis *axis, const Expr *slice, int64_t step, Cut *cut, int64_t *count)
+{
+    Cut end = {{number_int(axis->extent)}, {axis->extent, axis->extent}};
     Quantity length;
-    if (slice->args[2])
-        return REFUSE(axis->context, slice->where, "a slice cannot have a step");
-    if ((slice->args[0] && !evaluate_position(axis, slice->args[0], false, cut)) ||
-        (slice->args[1] && !evaluate_position(axis, slice->args[1], false, &end)) ||
+    if (!evaluate_end(axis, slice->args[step < 0], step < 0, cut) ||
+        !evaluate_end(axis, slice->args[step > 0], step < 0, &end) ||
         !combine(axis->context, DO_SUB, end.start, cut->start, slice->where, &length))
         return false;
     Extremes lengths = {length.number.i, length.number.i};
@@ -73,27 +100,144 @@ static bool evaluate_slice(const Axis *axis, const Expr *slice, Cut *cut)
             return false;
         lengths.least = lengths.most = MIN(length.number.i, MAX(axis->extent, MAX_ELEMENTS));
     }
-    cut->length = MAX(lengths.least, 0);
-    return MAX(lengths.most, 0) == cut->length ||
-           REFUSE(axis->context, slice->where,
-                  "a region must have one size at every step of a loop, but this one goes from %" PRId64
-                  " to %" PRId64 "\nuse <for>, whose copies may differ",
-                  cut->length, lengths.most);
+    *count = count_within(lengths.least, step);
+    if (count_within(lengths.most, step) != *count)
+        return REFUSE(axis->context, slice->where,
+                      "a region must have one size at every step of a loop, but this one goes from %" PRId64
+                      " to %" PRId64 "\nuse <for>, whose copies may differ",
+                      *count, count_within(lengths.most, step));
+    if (step < 0)
+        *cut = end;
+    cut->length = *count ? (*count - 1) * ABS(step) + 1 : 0;
+    return step > 0 || shift_start(axis, cut, -cut->length, slice->where);
 }
 
-static bool cut_axis(const Axis *axis, const Expr *expr, int place, Region *region)
+/* Leaves it to the run to refuse the steps at which a cut would leave the axis. */
+static bool check_when_run(const Axis *axis, Where where, Cut *cut)
 {
-    Cut cut = {.length = 1, .drops_axis = expr->kind != EXPR_SLICE};
-    if (!(cut.drops_axis ? evaluate_position(axis, expr, true, &cut) : evaluate_slice(axis, expr, &cut)))
-        return false;
-    if (region->axes[place] < 0 && cut.length == 0)
-        return REFUSE(axis->context, expr->where, "an axis made by None cannot be sliced to nothing");
-    if (cut.drops_axis || cut.length < axis->extent || cut.start.formula)
-        *region = region_cut(axis->context->arena, region, place, &cut);
+    Context *context = axis->context;
+    Extremes allowed = {0, axis->extent - cut->length}, *starts = &cut->starts;
+    if (!formula_is_open(cut->start.formula) || starts->most < starts->least ||
+        (starts->least >= 0 && starts->most <= allowed.most))
+        return true;
+    if (starts->least > allowed.most || starts->most < 0 || allowed.most < 0)
+        return refuse_bound(axis, &(Expr){.where = where}, "bound", starts->least + cut->length, true);
+    const char *what =
+        arena_printf(context->scratch, "the position in '%s' for %s", axis->source->buffer->name,
+                     context->graph ? context->graph->describe(context) : "a node");
+    cut->start = quantity_checked(context->arena, cut->start, allowed, what, where);
+    *starts = (Extremes){MAX(starts->least, 0), MIN(starts->most, allowed.most)};
     return true;
 }
 
-bool evaluate_slices(Context *context, const Expr *expr, Region *region)
+/* The distance between the bounds of a slice that starts where data says. */
+static bool measure_slice(const Axis *axis, const Expr *slice, int64_t *length)
+{
+    Context *context = axis->context;
+    Linear sum = {0};
+    bool fixed = slice->args[0] && slice->args[1];
+    if (fixed) {
+        Expr start = *slice->args[0];
+        start.joint = function_of(DO_SUB);
+        start.joint_where = slice->where;
+        g_auto(Body) body = {context};
+        if (!body_compile(&body, &(Expr){EXPR_CHAIN, 2, (Expr *[]){slice->args[1], &start}, slice->where}) ||
+            !body_integer(&body, "a slice", slice->where))
+            return false;
+        /* A start at which anything wraps is out of range, and fails the run. */
+        FOR_EACH (Term, term, body.code.terms)
+            term->exact = true;
+        fixed = linear_add(&sum, 1, body.result.parts[0]) && sum.count == 0;
+    }
+    *length = sum.constant;
+    return fixed ||
+           REFUSE(context, slice->where,
+                  "a region may start where data says, but it needs a fixed size\nwrite it as a[k:k + 4]");
+}
+
+/* Whether an index or a bound of a slice reads data. */
+static bool reads_data(Context *context, const Expr *subscript, bool *on_device)
+{
+    Quantity value;
+    if (subscript->kind != EXPR_SLICE)
+        return subscript->kind == EXPR_NUMBER || evaluate_if_host(context, subscript, &value, on_device);
+    for (int i = 0; i < 2 && !*on_device; i++)
+        if (subscript->args[i] && !reads_data(context, subscript->args[i], on_device))
+            return false;
+    return true;
+}
+
+/* Cuts the axis at `place` of the selection's box, and describes it there unless it goes. */
+static bool cut_axis(const Axis *axis, const Expr *expr, int place, Selection *selection)
+{
+    Context *context = axis->context;
+    Region *region = &selection->around;
+    Cut cut = {.length = 1, .drops_axis = expr->kind != EXPR_SLICE};
+    int64_t step = 1, count = 1;
+    bool on_device = false;
+    if ((!cut.drops_axis && expr->args[2] && !evaluate_integer(context, expr->args[2], &step)) ||
+        !reads_data(context, expr, &on_device))
+        return false;
+    if (step == 0 || step == INT64_MIN)
+        return REFUSE(context, expr->args[2]->where, "the step of a slice cannot be %" PRId64, step);
+    if (on_device && step < 0)
+        return REFUSE(
+            context, expr->where,
+            "a slice that starts where data says cannot run backwards\nwrite it as a[k:k + 4][::-1]");
+    if (on_device) {
+        if (!cut.drops_axis && !measure_slice(axis, expr, &cut.length))
+            return false;
+        count = count_within(cut.length, step);
+        if (count > 0 && (count - 1) * step >= axis->extent)
+            return refuse_bound(axis, expr, "length", cut.length, false);
+        selection->axes[place].start = cut.drops_axis ? expr : expr->args[0];
+        selection->axes[place].dropped = cut.drops_axis;
+    } else {
+        if (!(cut.drops_axis ? evaluate_position(axis, expr, true, &cut)
+                             : evaluate_slice(axis, expr, step, &cut, &count)) ||
+            !check_when_run(axis, expr->where, &cut))
+            return false;
+        if (region->axes[place] < 0 && cut.length == 0)
+            return REFUSE(context, expr->where, "an axis made by None cannot be sliced to nothing");
+        if (cut.drops_axis || cut.length < axis->extent || cut.start.formula)
+            *region = region_cut(context->arena, region, place, &cut);
+    }
+    if (on_device || (count > 1 && step != 1)) {
+        selection->axes[place].count = count;
+        selection->axes[place].step = count > 1 ? step : 1;
+    }
+    return true;
+}
+
+/* Makes a region of a selection, some of whose axes have been described. */
+static bool realise(Context *context, Selection *selection, RegionUse use, const Expr *expr, Region *region)
+{
+    Shape around = region_shape(&selection->around);
+    bool plain = true;
+    for (int axis = 0; axis < around.rank; axis++) {
+        plain &= selection->axes[axis].step == 0;
+        if (selection->axes[axis].step == 0) {
+            selection->axes[axis].count = around.dims[axis];
+            selection->axes[axis].step = 1;
+        }
+        if (!selection->axes[axis].dropped)
+            selection->shape.dims[selection->shape.rank++] = selection->axes[axis].count;
+    }
+    *region = selection->around;
+    if (plain || use == REGION_AROUND)
+        return true;
+    selection->name = arena_printf(context->arena, "%s%s", region->buffer->name, expr->text);
+    if (use != REGION_MEASURED)
+        return context->graph ? context->graph->select(context, selection, use == REGION_WRITTEN, region)
+                              : REFUSE(context, expr->where,
+                                       "a region here cannot have steps, nor start where data says");
+    Buffer *stand_in = ARENA_COPY(context->scratch, Buffer, region->buffer, 1);
+    stand_in->shape = selection->shape;
+    *region = region_whole(context->scratch, stand_in);
+    return true;
+}
+
+bool evaluate_slices(Context *context, const Expr *expr, RegionUse use, Region *region)
 {
     Region source = *region;
     Shape shape = region_shape(region);
@@ -112,32 +256,41 @@ bool evaluate_slices(Context *context, const Expr *expr, Region *region)
     if (ellipses > 1)
         return REFUSE(context, expr->where, "a region can have only one '...'");
 
-    int axis = 0, place = 0;
-    for (int i = 1; i < expr->count; i++) {
+    Selection selection = {source};
+    Region *around = &selection.around;
+    for (int i = 1, axis = 0, place = 0; i < expr->count; i++) {
         const Expr *arg = expr->args[i];
+        int before = around->rank;
         if (arg->kind == EXPR_NEW_AXIS) {
-            *region = region_add_axis(context->arena, region, place++);
+            if (!context_check_rank(context, expr->where, before + 1))
+                return false;
+            *around = region_add_axis(context->arena, around, place++);
         } else if (arg->kind == EXPR_ELLIPSIS) {
             axis += spare;
             place += spare;
         } else {
-            if (!cut_axis(&(Axis){context, &source, axis, shape.dims[axis]}, arg, place, region))
+            if (!cut_axis(&(Axis){context, &source, axis, shape.dims[axis]}, arg, place, &selection))
                 return false;
             axis++;
-            place += arg->kind == EXPR_SLICE;
+            place += around->rank == before;
         }
     }
     if (context->assumed && (source.label || region_is_whole(&source)))
-        region->label = arena_printf(context->arena, "%s%s",
+        around->label = arena_printf(context->arena, "%s%s",
                                      source.label ? source.label : source.buffer->name, expr->text);
-    return true;
+    return realise(context, &selection, use, expr, region);
 }
 
 bool evaluate_region(Context *context, const Expr *expr, Region *region)
 {
+    return evaluate_region_for(context, expr, REGION_READ, region);
+}
+
+bool evaluate_region_for(Context *context, const Expr *expr, RegionUse use, Region *region)
+{
     if (expr->kind == EXPR_SUBSCRIPT)
-        return evaluate_region(context, expr->args[0], region) &&
-               (expr = evaluate_generators(context, expr)) && evaluate_slices(context, expr, region);
+        return evaluate_region_for(context, expr->args[0], use, region) &&
+               (expr = evaluate_generators(context, expr)) && evaluate_slices(context, expr, use, region);
     const Symbol *symbol;
     if (!evaluate_symbol(context, expr, &symbol))
         return false;

@@ -168,7 +168,7 @@ bool evaluate_type(Context *context, const Expr *expr, Type *type)
     if (expr->kind == EXPR_WORD && expr->count == 1)
         return evaluate_type(context, expr->args[0], type);
     Region region;
-    if (calls_type(expr) && evaluate_region(context, expr->args[0], &region)) {
+    if (calls_type(expr) && evaluate_region_for(context, expr->args[0], REGION_AROUND, &region)) {
         *type = region.buffer->type;
         return true;
     }

@@ -18,7 +18,7 @@ static const char *const channel_counts[] = {"1", "3", "4", NULL};
 #define NAME TEXT("name", .required = true)
 
 enum {
-    NODES = BIT(LET) | BIT(BUFFER) | BIT(CONST) | BIT(ASSERT) | BIT(KERNEL) | BIT(MAP) | BIT(FOR) | BIT(REPEAT) |
+    NODES = BIT(LET) | BIT(BUFFER) | BIT(CONST) | BIT(ASSERT) | BIT(PROGRAM) | BIT(KERNEL) | BIT(MAP) | BIT(FOR) | BIT(REPEAT) |
             BIT(IF) | BIT(USE) | BIT(BUILTIN),
     PORTS = BIT(INPUT) | BIT(OUTPUT),
 };
@@ -37,8 +37,9 @@ static const Rule rules[] = {
     {"struct", ELEMENT_STRUCT, {PLAIN("name", true)}, BIT(FIELD)},
     {"field", ELEMENT_FIELD, {PLAIN("name", true), TEXT("type", true), VALUE("count")}},
     {"assert", ELEMENT_ASSERT, {VALUE("test", true)}, 0, true, SYNTAX_PLAIN},
-    {"kernel", ELEMENT_KERNEL, {TEXT("name"), TEXT("src"), TEXT("entry"), LIST("global", true), LIST("local"),
-                                LIST("offset"), TEXT("options"), TEXT("include")},
+    {"program", ELEMENT_PROGRAM, {NAME, TEXT("src"), TEXT("include"), TEXT("options")}, BIT(SOURCE) | BIT(DEFINE)},
+    {"kernel", ELEMENT_KERNEL, {TEXT("name"), TEXT("src"), TEXT("program"), TEXT("entry"), LIST("global", true),
+                                LIST("local"), LIST("offset"), TEXT("options"), TEXT("include")},
      BIT(SOURCE) | BIT(DEFINE) | BIT(ARG)},
     {"source", ELEMENT_SOURCE, {{NULL}}, 0, true, SYNTAX_PLAIN},
     {"define", ELEMENT_DEFINE, {NAME, TEXT("value", .fallback = "1")}},

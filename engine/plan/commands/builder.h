@@ -32,6 +32,8 @@ const View *builder_claim(Builder *builder, const View *view, bool writes, const
 /* Claims a view around a dense region, or its whole storage, and sets *offset to the region's place in it. */
 const View *builder_claim_bytes(Builder *builder, const Region *region, bool writes, bool whole,
                                 size_t *offset);
+/* Claims a whole buffer of longs, or none, for the host to read. */
+Fetch builder_claim_fetch(Builder *builder, const Region *given, int depth);
 /* Adds a command with the claims made so far. `work` estimates its operations. */
 Command *builder_add(Builder *builder, CommandKind kind, double work);
 void builder_add_move(Builder *builder, CommandKind kind, Move move);

@@ -6,7 +6,10 @@
 static const double LAUNCH_SECONDS = 4e-6;
 static const double CPU_BYTES_PER_SECOND = 2e10, GPU_BYTES_PER_SECOND = 1e12, OPERATIONS_PER_BYTE = 4;
 
-enum { LABELLED_NODES = 3 };
+enum {
+    LABELLED_NODES = 3,
+    USUAL_STEPS = 100, /* of a loop whose count comes from data */
+};
 
 const View *builder_claim(Builder *builder, const View *view, bool writes, const Region *region)
 {
@@ -110,6 +113,12 @@ static const Storage *claim_whole(Builder *builder, const Region *region, bool w
         ->storage;
 }
 
+Fetch builder_claim_fetch(Builder *builder, const Region *given, int depth)
+{
+    const Storage *storage = claim_whole(builder, given, false);
+    return storage ? (Fetch){view_whole(builder, storage), (int)region_count(given), depth} : (Fetch){0};
+}
+
 static bool is_own_carry(const LoopCommand *repeat, const Storage *storage)
 {
     for (int i = 0; i < repeat->carry_count; i++)
@@ -124,9 +133,12 @@ static bool add_loop(Builder *builder, const Loop *loop, GError **error)
 {
     Arena *arena = builder->plan->arena;
     LoopCommand *repeat = ARENA_NEW(arena, LoopCommand, 1);
-    *repeat =
-        (LoopCommand){loop->depth, loop->count, .carries = ARENA_NEW(arena, PingPong, loop->carry_count),
-                      .carry_count = loop->carry_count};
+    *repeat = (LoopCommand){loop->depth,
+                            loop->count,
+                            .carries = ARENA_NEW(arena, PingPong, loop->carry_count),
+                            .carry_count = loop->carry_count,
+                            .kind = loop->control.kind,
+                            .formula = loop->control.formula};
     if (!add_block(builder, &loop->body, &repeat->body, error))
         return false;
     for (int i = 0; i < loop->carry_count; i++) {
@@ -136,6 +148,7 @@ static bool add_loop(Builder *builder, const Loop *loop, GError **error)
                        claim_whole(builder, &carry->init, false), claim_whole(builder, &carry->final, true),
                        claim_whole(builder, &carry->spare, true), buffer_bytes(carry->current.buffer)};
     }
+    repeat->given = builder_claim_fetch(builder, &loop->control.given, loop->depth);
     if (loop->until.buffer)
         repeat->until = view_whole(builder, builder->homes[loop->until.buffer->id]);
     if (repeat->until && !is_own_carry(repeat, repeat->until->storage))
@@ -151,10 +164,11 @@ static bool add_loop(Builder *builder, const Loop *loop, GError **error)
             if (!is_own_carry(repeat, use->view->storage))
                 builder_claim(builder, use->view, use->writes, NULL);
     }
-    builder->traffic = (size_t)MIN(traffic * (double)loop->count, 0x1p62);
+    double steps = (double)(loop->control.given.buffer ? MIN(loop->count, USUAL_STEPS) : loop->count);
+    builder->traffic = (size_t)MIN(traffic * steps, 0x1p62);
     Command *command = builder_add(builder, COMMAND_REPEAT, 0);
     command->repeat = repeat;
-    command->cost = cost * (double)loop->count;
+    command->cost = cost * steps;
     return true;
 }
 

@@ -10,7 +10,7 @@ static Passed open_array(Builder *builder, const Kernel *kernel, const Arg *arg)
 {
     bool written = arg->out.buffer != NULL;
     const Region *region = arg_region(arg);
-    if (!region->buffer || region_count(region) == 0)
+    if (arg->alias || !region->buffer || region_count(region) == 0)
         return (Passed){0};
     if (arg->whole)
         return (Passed){region, view_whole(builder, builder->homes[region->buffer->id]), written};
@@ -59,9 +59,13 @@ static LaunchArg launch_arg(Builder *builder, const Arg *arg, const Passed *arra
 static void add_launch(Builder *builder, Launch launch, const Passed *arrays, double items)
 {
     Arena *arena = builder->plan->arena;
+    const Kernel *kernel = builder->task->kernel;
     launch.args = ARENA_NEW(arena, LaunchArg, launch.arg_count);
     for (int i = 0; i < launch.arg_count; i++)
-        launch.args[i] = launch_arg(builder, &builder->task->kernel->args[i], &arrays[i]);
+        launch.args[i] = launch_arg(builder, &kernel->args[i], &arrays[i]);
+    for (int i = 0; i < launch.arg_count; i++)
+        launch.args[i] = launch.args[arg_array(kernel, &kernel->args[i]) - kernel->args];
+    launch.given = builder_claim_fetch(builder, &kernel->given, kernel->depth);
     builder_add(builder, COMMAND_LAUNCH, items * ITEM_WORK)->launch = ARENA_COPY(arena, Launch, &launch, 1);
 }
 
@@ -74,6 +78,7 @@ void builder_add_kernel(Builder *builder)
         launch.global[dim] = kernel->global[dim];
         launch.offset[dim] = kernel->offset[dim];
         launch.local[dim] = kernel->local[dim];
+        launch.local_formulas[dim] = kernel->local_formulas[dim];
         items *= kernel->global[dim].formula ? 1 : number_as_double(kernel->global[dim].number);
     }
     if (items == 0)

@@ -1,6 +1,8 @@
+/* Adds the clearing and copying that kernels and loops expect: see pass_prepare. */
 #include "ir/copies.h"
 #include "ir/usage.h"
 #include "opt/passes.h"
+#include "plan/legalise/updates.h"
 
 /* A fill of up to this many bytes costs no more than its launch. */
 enum { SMALL_FILL = 1 << 16 };
@@ -57,7 +59,7 @@ static void make_byte_copy(Task *task)
 static bool may_be_skipped(const Task *task)
 {
     for (const Task *loop = task->scope->loop; loop; loop = loop->scope->loop)
-        if (loop->loop->until.buffer)
+        if (loop->loop->until.buffer || loop->loop->control.formula)
             return true;
     return false;
 }
@@ -94,6 +96,17 @@ static Task *first_of_unfinished(Pipeline *pipeline, const Buffer *buffer, Touch
     return task_within(writes.at[0].task, home);
 }
 
+/* Whether the buffer is the `next` of a carry that keeps what is not written. */
+static bool keeps_its_rest(const Usage *usage, const Buffer *buffer)
+{
+    Touches reads = usage_reads(usage, buffer);
+    const Task *last = reads.count ? reads.at[reads.count - 1].task : NULL;
+    for (int i = 0; last && last->kind == TASK_LOOP && i < last->loop->carry_count; i++)
+        if (last->loop->carries[i].next.buffer == buffer)
+            return last->loop->carries[i].keeps;
+    return false;
+}
+
 /* Maps each task to the buffers that are cleared whole before it, and marks those whose writers then need no
  * more. */
 static GHashTable *find_whole_fills(Pipeline *pipeline, const Usage *usage, bool *cleared)
@@ -101,6 +114,8 @@ static GHashTable *find_whole_fills(Pipeline *pipeline, const Usage *usage, bool
     GHashTable *before = g_hash_table_new(NULL, NULL);
     FOR_EACH (const Buffer, buffer, pipeline->buffers) {
         Touches writes = usage_writes(usage, buffer);
+        if (keeps_its_rest(usage, buffer))
+            continue;
         cleared[buffer->id] = is_cleared_whole(pipeline, buffer, writes);
         Task *first = cleared[buffer->id]
                           ? writes.at[0].task
@@ -136,4 +151,5 @@ void pass_prepare(Pipeline *pipeline)
             if (task->helps || !pipeline->options.reference)
                 make_byte_copy(task);
     }
+    prepare_updates(pipeline);
 }

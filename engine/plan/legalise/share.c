@@ -1,3 +1,4 @@
+/* Gives both sides of a copy one storage, and sets up each loop's ping-pong: see pass_share. */
 #include "ir/copies.h"
 #include "ir/usage.h"
 #include "opt/passes.h"
@@ -24,11 +25,14 @@ static int holder(const Share *share, const Buffer *buffer)
     return id;
 }
 
-static Holding survey(const Usage *usage, const Buffer *buffer)
+static Holding survey(Pipeline *pipeline, const Usage *usage, const Buffer *buffer)
 {
     Touches sides[] = {usage_writes(usage, buffer), usage_reads(usage, buffer)};
     Holding holding = {.pinned = buffer->role != BUFFER_TEMPORARY};
-    if (sides[0].count + sides[1].count > 0)
+    GPtrArray *given_up = pipeline->options.given_up;
+    if (given_up && g_ptr_array_find(given_up, buffer, NULL))
+        holding = (Holding){.home = &pipeline->main};
+    else if (sides[0].count + sides[1].count > 0)
         holding.home = sides[sides[0].count == 0].at[0].task->scope;
     for (int side = 0; side < 2; side++)
         for (int i = 0; i < sides[side].count; i++)
@@ -90,6 +94,12 @@ static const Buffer *successor(const Share *share, const Scope *body, const Buff
 static void try_in_place(Share *share, const Loop *loop, const Carried *carry)
 {
     const Buffer *current = carry->current.buffer, *next = carry->next.buffer, *at = current;
+    /* Nothing reads what a branch starts with, and one that is skipped should not have to copy it. */
+    bool joins = loop->control.kind != LOOP_REPEAT && usage_reads(share->usage, current).count == 0;
+    if (joins) {
+        share->pipeline->holders[current->id] = holder(share, next);
+        return;
+    }
     while (at && at != next)
         at = successor(share, &loop->body, at);
     if (!at)
@@ -120,29 +130,31 @@ static bool try_sharing(Share *share, const Task *task, const Region *from, cons
     return true;
 }
 
+/* Adds to `scope` what a carry needs before its loop. */
+static void start_carry(Share *share, Scope *scope, const Task *task, Carried *carry)
+{
+    Pipeline *pipeline = share->pipeline;
+    if (works_in_place(share, carry)) {
+        if (carry->init.buffer && !try_sharing(share, task, &carry->init, &carry->final))
+            scope_add_byte_copy(pipeline, scope, task, &carry->init, &carry->final);
+        return;
+    }
+    carry->spare = task->loop->count > 1 ? pipeline_buffer_like(pipeline, &carry->current) : carry->final;
+    if (carry->primed)
+        scope_add_byte_copy(pipeline, scope, task, &carry->init, &carry->final);
+    if (carry->primed && task->loop->count > 1)
+        scope_add_byte_copy(pipeline, scope, task, &carry->init, &carry->spare);
+}
+
 static void share_scope(Share *share, Scope *scope)
 {
     g_autoptr(GPtrArray) tasks = scope_take(scope);
     FOR_EACH (Task, task, tasks) {
         if (task->kind == TASK_COPY && try_sharing(share, task, &task->bytes.from, &task->bytes.to))
             continue;
-        for (int i = 0; task->kind == TASK_LOOP && i < task->loop->carry_count; i++) {
-            Carried *carry = &task->loop->carries[i];
-            if (works_in_place(share, carry) && !try_sharing(share, task, &carry->init, &carry->final))
-                scope_add_byte_copy(share->pipeline, scope, task, &carry->init, &carry->final);
-        }
+        for (int i = 0; task->kind == TASK_LOOP && i < task->loop->carry_count; i++)
+            start_carry(share, scope, task, &task->loop->carries[i]);
         g_ptr_array_add(scope->tasks, task);
-    }
-}
-
-static void add_spares(Share *share, Loop *loop)
-{
-    for (Carried *carry = loop->carries; carry < loop->carries + loop->carry_count; carry++) {
-        if (works_in_place(share, carry))
-            carry->init = carry->final;
-        else
-            carry->spare =
-                loop->count > 1 ? pipeline_buffer_like(share->pipeline, &carry->current) : carry->final;
     }
 }
 
@@ -154,7 +166,7 @@ void pass_share(Pipeline *pipeline)
     GPtrArray *scopes = pipeline_scopes(pipeline);
     guint room = pipeline->buffers->len;
     FOR_EACH (const Buffer, buffer, pipeline->buffers)
-        holdings[buffer->id] = survey(usage, buffer);
+        holdings[buffer->id] = survey(pipeline, usage, buffer);
     FOR_EACH (Scope, scope, scopes)
         for (int i = 0; scope->loop && i < scope->loop->loop->carry_count; i++, room++)
             holdings[scope->loop->loop->carries[i].next.buffer->id].pinned = true;
@@ -169,8 +181,9 @@ void pass_share(Pipeline *pipeline)
     FOR_EACH (Scope, scope, scopes)
         share_scope(&share, scope);
     FOR_EACH (Scope, scope, scopes)
-        if (scope->loop)
-            add_spares(&share, scope->loop->loop);
+        for (int i = 0; scope->loop && i < scope->loop->loop->carry_count; i++)
+            if (!scope->loop->loop->carries[i].spare.buffer)
+                scope->loop->loop->carries[i].init = scope->loop->loop->carries[i].final;
     FOR_EACH (const Buffer, buffer, pipeline->buffers)
         pipeline->holders[buffer->id] = holder(&share, buffer);
 }

@@ -1,0 +1,100 @@
+/* Carries whose `next` is written in part. The rest keeps its value. */
+#include "lang/check/ledger.h"
+
+/* The rim around what maps write is copied by more maps, so that the loop stays plain and its steps can be
+ * tiled in time. It is a rim if it is no more than this share of the whole, in so many boxes. */
+enum { RIM_SHARE = 4, RIM_BOXES = 2 * MAX_RANK };
+
+/* The innermost loop around a node that may skip it, up to `carrier`; or NULL. */
+static const Node *skipper(const Ledger *ledger, const Node *node, const Node *carrier)
+{
+    do
+        node = ledger->loops[node->id];
+    while (node && node != carrier && !node->loop->control.formula);
+    return node == carrier ? NULL : node;
+}
+
+/* Only what is certain is refused. Where the run decides positions or branches, two writes may never meet. */
+static void check_apart(Ledger *ledger, const Node *carrier, const Touch *a, const Touch *b, int64_t *budget)
+{
+    int rank = a->region.buffer->shape.rank;
+    const Node *skippers[] = {skipper(ledger, a->node, carrier), skipper(ledger, b->node, carrier)};
+    if (skippers[0] && skippers[1] && skippers[0] != skippers[1])
+        return;
+    Steps steps = {0};
+    for (int side = 0; side < 2; side++) {
+        const Region *region = &(side ? b : a)->region;
+        for (int axis = 0; region->moves && axis < rank; axis++) {
+            if (formula_is_open(region->moves[axis]))
+                return;
+            steps_add(&steps, region->moves[axis]);
+        }
+    }
+    do {
+        Span boxes[2][MAX_RANK], common[MAX_RANK];
+        region_box_at(&a->region, steps.at, boxes[0]);
+        region_box_at(&b->region, steps.at, boxes[1]);
+        if (lattice_common(rank, (Lattice){boxes[0], a->steps}, (Lattice){boxes[1], b->steps}, common) > 0) {
+            report_overlap(ledger, a, b, common);
+            return;
+        }
+    } while (--*budget > 0 && steps_advance(&steps));
+}
+
+void check_updates(Ledger *ledger)
+{
+    int64_t budget = MAX_ELEMENTS;
+    for (guint i = 0; i < ledger->pieces->len; i++) {
+        const Piece *piece = &g_array_index(ledger->pieces, Piece, i);
+        const Account *account = &ledger->accounts[piece->write->region.buffer->id];
+        int count =
+            account->carrier && piece->loose ? ledger_find(ledger, account, piece->at, account->count) : 0;
+        for (int k = 0; k < count && !account->broken; k++) {
+            const Piece *other = ledger_found(ledger, account, k);
+            if (other->write != piece->write && (other < piece || !other->loose))
+                check_apart(ledger, account->carrier, MIN(piece, other)->write, MAX(piece, other)->write,
+                            &budget);
+        }
+    }
+}
+
+static void keep_rest(Ledger *ledger, const Node *loop, Carry *carry)
+{
+    const Account *account = &ledger->accounts[carry->next->id];
+    Arena *arena = ledger->graph->arena;
+    int rank = carry->next->shape.rank;
+    int64_t whole = shape_count(&carry->next->shape), rest = whole;
+    const Piece *pieces = &g_array_index(ledger->pieces, Piece, account->first);
+    bool by_maps = true;
+    for (const Piece *piece = pieces; piece < pieces + account->count; piece++) {
+        rest -= piece->loose ? 0 : lattice_count(rank, piece->at);
+        carry->keeps |= piece->loose;
+        by_maps &= piece->write->node->kind == NODE_MAP && piece->write->unit == piece->write->node &&
+                   !piece->at.steps;
+    }
+    if (carry->keeps || rest == 0)
+        return;
+    g_autoptr(GArray) rim = boxes_new(rank, region_whole(ledger->arena, carry->next).box);
+    for (int i = 0; i < account->count && rim->len <= RIM_BOXES; i++)
+        boxes_subtract(rim, rank, pieces[i].at.box);
+    carry->keeps = !by_maps || rest > whole / RIM_SHARE || rim->len > RIM_BOXES;
+    for (guint i = 0; !carry->keeps && i < rim->len; i++) {
+        Region from = region_of_box(arena, carry->current, boxes_at(rim, i)), to = from;
+        to.buffer = carry->next;
+        const Node *writer = pieces->write->node;
+        g_ptr_array_insert(loop->loop->body, 0,
+                           graph_new_copy(ledger->graph, writer, writer->group, &from, &to));
+    }
+}
+
+void keep_unwritten(Ledger *ledger)
+{
+    for (int id = 0, count = ledger->graph->node_count; id < count; id++) {
+        const Node *node = ledger->nodes[id];
+        for (int i = 0; node->kind == NODE_LOOP && i < node->loop->carry_count; i++) {
+            const Account *account = &ledger->accounts[node->loop->carries[i].next->id];
+            if (account->carrier && account->count > 0 && !account->broken)
+                keep_rest(ledger, node, &node->loop->carries[i]);
+        }
+    }
+}
