@@ -241,12 +241,19 @@ bool formula_equal(const Formula *a, const Formula *b)
     return true;
 }
 
-bool formula_uses(const Formula *formula, int depth)
+bool formula_uses_any(const Formula *formula, int first, int last)
 {
     if (!formula || !formula->function)
-        return formula && formula->first_depth <= depth && depth <= formula->depth;
-    return formula_uses(formula->args[0].formula, depth) || formula_uses(formula->args[1].formula, depth) ||
-           formula_uses(formula->args[2].formula, depth);
+        return formula && formula->first_depth <= last && first <= formula->depth;
+    for (size_t i = 0; i < G_N_ELEMENTS(formula->args); i++)
+        if (formula_uses_any(formula->args[i].formula, first, last))
+            return true;
+    return false;
+}
+
+bool formula_uses(const Formula *formula, int depth)
+{
+    return formula_uses_any(formula, depth, depth);
 }
 
 void steps_add(Steps *steps, const Formula *formula)

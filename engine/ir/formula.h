@@ -21,9 +21,11 @@ Quantity quantity_over_steps(Arena *arena, Quantity quantity, Span steps);
  */
 bool quantity_at_step(Arena *arena, Quantity *quantity, int64_t step, GError **error);
 
-/* These three take NULL as well. */
+/* These four take NULL as well. */
 bool formula_equal(const Formula *a, const Formula *b);
 bool formula_uses(const Formula *formula, int depth);
+/* Whether it uses a loop at a depth from `first` to `last`. */
+bool formula_uses_any(const Formula *formula, int first, int last);
 /* Whether the run decides which values it takes. Its extremes are then only bounds. */
 bool formula_is_open(const Formula *formula);
 /* Whether its value may be a float. */

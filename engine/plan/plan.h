@@ -88,6 +88,12 @@ typedef struct {
     int arg_count;
 } Launch;
 
+static inline void launch_local(const Launch *launch, Quantity local[3])
+{
+    for (int dim = 0; dim < 3; dim++)
+        local[dim] = (Quantity){number_int(launch->local[dim]), launch->local_formulas[dim]};
+}
+
 /* Offsets count bytes from the start of their view. A fill has no `from`. An image is copied whole. */
 typedef struct {
     const View *from, *to;

@@ -1,5 +1,5 @@
-/* A buffer with one writer is an arrow from it to each reader. Any other has a box, so that the arrows grow
- * with the number of accesses and not with its square. */
+/* The picture of a graph. A buffer with one writer is an arrow from it to each reader. Any other has a box,
+ * so that the arrows grow with the number of accesses and not with its square. */
 #include "render/views.h"
 
 #include "base/embedded.h"
@@ -16,6 +16,7 @@ typedef struct {
     const Fault *fault;
     Box *own;      /* NULL if it is only arrows */
     Box *source;   /* where its arrows start */
+    bool joined;   /* the branches of an <if> write it */
     int connected; /* writes that have their arrow */
 } BufferState;
 
@@ -27,6 +28,7 @@ typedef struct {
     GPtrArray *nodes;   /* all of them, a loop after its body */
     BufferState *buffers;
     Box **boxes;      /* by node id */
+    Box **starts;     /* by node id: the first box inside a loop, or NULL */
     const Node *node; /* being visited */
 } Builder;
 
@@ -90,9 +92,15 @@ static void add_loop(Builder *builder, const Node *node)
     Frame *frame = frame_of(builder, group);
     if (group != node->group && loop->until)
         frame->label = arena_printf(builder->arena, "repeat up to %s", group->label);
+    guint first = builder->diagram->boxes->len;
     for (int i = 0; i < loop->carry_count; i++)
-        builder->boxes[node->id] = add_buffer_box(builder, loop->carries[i].current, LOOK_CARRY, frame);
+        if (loop->control.kind == LOOP_REPEAT)
+            builder->boxes[node->id] = add_buffer_box(builder, loop->carries[i].current, LOOK_CARRY, frame);
+        else if (loop->control.kind == LOOP_ELSE)
+            builder->buffers[loop->carries[i].final.buffer->id].joined = true;
     add_nodes(builder, loop->body);
+    builder->starts[node->id] =
+        first < builder->diagram->boxes->len ? builder->diagram->boxes->pdata[first] : NULL;
 }
 
 static void add_node(Builder *builder, const Node *node)
@@ -135,7 +143,7 @@ static void place_buffer(Builder *builder, BufferState *state)
     const Buffer *buffer = state->buffer;
     if (buffer->role == BUFFER_CONST || (buffer->role == BUFFER_OUTPUT && !state->own)) {
         add_buffer_box(builder, buffer, buffer->role == BUFFER_CONST ? LOOK_CONST : LOOK_OUTPUT, NULL);
-    } else if (!state->own && needs_patchwork(state)) {
+    } else if (!state->own && (needs_patchwork(state) || state->joined)) {
         const Frame *frame = state->writer ? frame_of(builder, state->writer->group) : NULL;
         while (frame && frame->kind == FRAME_FOR)
             frame = frame->parent;
@@ -194,9 +202,15 @@ static void visit_read(Region *region, bool writes, void *data)
 /* What a loop leaves behind comes from the nodes that made it in the last step. */
 static void connect_loop_writes(Builder *builder, const LoopNode *loop)
 {
-    for (const Carry *carry = loop->carries; carry < loop->carries + loop->carry_count; carry++)
+    for (const Carry *carry = loop->carries; carry < loop->carries + loop->carry_count; carry++) {
+        if (loop->control.kind == LOOP_ELSE) {
+            int share = builder->buffers[carry->final.buffer->id].connected;
+            connect_write(builder, builder->buffers[carry->init.buffer->id].source, &carry->final);
+            builder->buffers[carry->final.buffer->id].connected = share;
+        }
         if (carry->final.buffer)
             connect_write(builder, builder->buffers[carry->next->id].source, &carry->final);
+    }
     const Buffer *counted = loop->until ? loop->until : loop->carry_count ? loop->carries[0].current : NULL;
     if (loop->steps && counted) {
         Region whole = region_whole(builder->arena, loop->steps);
@@ -206,8 +220,17 @@ static void connect_loop_writes(Builder *builder, const LoopNode *loop)
 
 static void connect_loop_reads(Builder *builder, const LoopNode *loop)
 {
+    const Box *start = builder->starts[builder->node->id];
+    Arrow *control =
+        loop->control.given.buffer && start ? connect_read(builder, &loop->control.given, start) : NULL;
+    if (control)
+        control->label = loop->control.kind == LOOP_AT       ? "start"
+                         : loop->control.kind == LOOP_REPEAT ? "count"
+                                                             : builder->node->element;
     for (const Carry *carry = loop->carries; carry < loop->carries + loop->carry_count; carry++) {
         const Box *current = builder->buffers[carry->current->id].own;
+        if (!current)
+            continue;
         Region next = region_whole(builder->arena, carry->next);
         connect_read(builder, &carry->init, current);
         Arrow *back = connect_read(builder, &next, current);
@@ -291,6 +314,7 @@ GraphView graph_view(Arena *arena, const Graph *graph)
                        .frames = frames,
                        .nodes = arena_list(arena),
                        .buffers = ARENA_NEW(arena, BufferState, graph->buffers->len),
+                       .starts = ARENA_NEW(arena, Box *, graph->node_count),
                        .boxes = ARENA_NEW(arena, Box *, graph->node_count)};
     builder.diagram->title = graph->name;
     builder.diagram->unit = "node";

@@ -47,11 +47,13 @@ static json_t *uses_json(const Command *command, bool writes)
 
 static json_t *launch_json(const Listing *listing, const Launch *launch)
 {
+    Quantity local[3];
+    launch_local(launch, local);
     return json_pack("{so si so so so}", "entry", json_text(launch->entry), "program",
                      GPOINTER_TO_INT(g_hash_table_lookup(listing->programs, launch->program)), "global",
                      quantities(launch->global, launch->dims), "offset",
                      quantities(launch->offset, launch->dims), "local",
-                     launch->local[0] ? integers(launch->local, launch->dims) : json_null());
+                     launch->local[0] ? quantities(local, launch->dims) : json_null());
 }
 
 static json_t *move_json(const Move *move)
@@ -70,8 +72,15 @@ static json_t *repeat_json(const Listing *listing, const LoopCommand *repeat)
             carries, json_pack("{si si si si so}", "current", carry->current->id, "next", carry->next->id,
                                "init", carry->init->id, "final", carry->final->id, "spare",
                                carry->spare ? json_integer(carry->spare->id) : json_null()));
-    return json_pack("{sI so so so}", "count", (json_int_t)repeat->count, "until", view_json(repeat->until),
-                     "carries", carries, "commands", block_json(listing, &repeat->body));
+    static const char *const kinds[] = {
+        [LOOP_REPEAT] = "count", [LOOP_THEN] = "if", [LOOP_ELSE] = "unless", [LOOP_AT] = "at"};
+    json_t *control = repeat->formula
+                          ? json_pack("{so}", kinds[repeat->kind], json_text(formula_text(repeat->formula)))
+                          : json_null();
+    return json_pack("{sI so sI so so so}", "count", (json_int_t)repeat->count, "control", control,
+                     "launches_per_step", (json_int_t)describe_launch_count(&repeat->body), "until",
+                     view_json(repeat->until), "carries", carries, "commands",
+                     block_json(listing, &repeat->body));
 }
 
 static json_t *command_json(const Listing *listing, const Command *command)

@@ -70,8 +70,8 @@ static void add_launch(Listing *listing, const Launch *launch)
     g_string_printf(text, "%s (%s), global %s", launch->entry, file ? file->path : "generated",
                     describe_range(arena, launch->global, launch->dims));
     if (launch->local[0]) {
-        Quantity local[] = {
-            {number_int(launch->local[0])}, {number_int(launch->local[1])}, {number_int(launch->local[2])}};
+        Quantity local[3];
+        launch_local(launch, local);
         g_string_append_printf(text, ", local %s", describe_range(arena, local, launch->dims));
     }
     bool offset = false;
@@ -110,7 +110,11 @@ static void add_repeat(Listing *listing, const LoopCommand *repeat)
         add_field(listing, "carries", carry_text(listing->arena, &repeat->carries[i]));
     if (repeat->until)
         add_field(listing, "until", view_text(listing->arena, repeat->until));
-    add_line(listing, "%s of", describe_steps(listing->arena, repeat));
+    if (repeat->given.view)
+        add_field(listing, "given", view_text(listing->arena, repeat->given.view));
+    add_line(listing, "%s%s %s:", describe_steps(listing->arena, repeat),
+             repeat->kind == LOOP_REPEAT ? " of" : ",",
+             words_count(listing->arena, describe_launch_count(&repeat->body), "launch"));
     listing->indent += 2;
     add_block(listing, &repeat->body);
     listing->indent -= 2;

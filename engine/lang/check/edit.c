@@ -37,9 +37,8 @@ Region region_of_box(Arena *arena, const Buffer *buffer, const Span *box)
 bool region_moves_with(const Region *region, int first, int last)
 {
     for (int axis = 0; region->moves && axis < region->buffer->shape.rank; axis++)
-        for (int depth = first; depth <= last; depth++)
-            if (formula_uses(region->moves[axis], depth))
-                return true;
+        if (formula_uses_any(region->moves[axis], first, last))
+            return true;
     return false;
 }
 

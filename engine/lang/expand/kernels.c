@@ -48,7 +48,7 @@ static bool evaluate_sizes(Context *context, const Element *element, const char 
                 (Quantity){.formula = formula_open_variable(context->arena, name, depth, depth, INT64_MAX)};
             given->attributes[given->count] = what;
             given->exprs[given->count++] = expr;
-        } else if (extremes.least < 0 && !formula_is_open(sizes[i].formula)) {
+        } else if (extremes.least < 0 && !context_may_skip(context, sizes[i])) {
             return REFUSE(context, expr->where, "%s cannot be negative, but it is %" PRId64, what,
                           extremes.least);
         }

@@ -68,7 +68,7 @@ static bool count_steps(Expansion *expansion, Task *task, LoopNode *loop)
                   : !evaluate_whole(context, expr, &count, &counts))
         return false;
     bool open = formula_is_open(count.formula);
-    if (counts.least < 0 && !open)
+    if (counts.least < 0 && !context_may_skip(context, count))
         return REFUSE(context, expr->where, "count cannot be negative, but it is %" PRId64, counts.least);
     loop->count = open ? CLAMP(counts.most, 1, MAX_GIVEN_STEPS) : MAX(counts.most, 0);
     if (count.formula)

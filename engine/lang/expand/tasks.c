@@ -138,6 +138,8 @@ void task_attempt(Expansion *expansion, Task *task)
     *context = (Context){
         context->arena,   context->scratch, &task->block->scope,      &error,
         context->patient, context->advice,  .assumed = task->assumed, .graph = &expansion_surroundings};
+    for (const LoopScope *nest = task->block->nest; nest; nest = nest->parent)
+        context->guarded |= nest->loop->control.kind != LOOP_REPEAT;
     expansion->task = task;
     expansion->nest = task->block->nest;
     Step *step = g_steal_pointer(&task->step);

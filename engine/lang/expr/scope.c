@@ -1,5 +1,7 @@
 #include "lang/expr/scope.h"
 
+#include "ir/formula.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -87,6 +89,11 @@ const Symbol *context_lookup(Context *context, const char *name, Where where)
 bool context_is_waiting(const Context *context)
 {
     return context->awaited || context->missing;
+}
+
+bool context_may_skip(const Context *context, Quantity quantity)
+{
+    return formula_is_open(quantity.formula) || (quantity.formula && context->guarded);
 }
 
 bool context_check_rank(Context *context, Where where, int rank)

@@ -90,6 +90,7 @@ struct Context {
 
     bool probing, needs_data;  /* a host expression may turn out to be a device expression */
     bool assumed;              /* something assumed has been looked up */
+    bool guarded;              /* a branch may skip some steps of a loop */
     const Surroundings *graph; /* or NULL */
 };
 
@@ -99,6 +100,8 @@ struct Context {
 /* A symbol that is ready, or a constant such as pi. */
 const Symbol *context_lookup(Context *context, const char *name, Where where);
 bool context_is_waiting(const Context *context);
+/* Whether a quantity may have its extremes only in steps that never run. */
+bool context_may_skip(const Context *context, Quantity quantity);
 
 /* Refuses an array that is too large for the engine to count its bytes. */
 bool context_check_rank(Context *context, Where where, int rank);

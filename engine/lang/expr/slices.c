@@ -39,11 +39,13 @@ static bool evaluate_position(const Axis *axis, const Expr *expr, bool is_index,
         cut->start.number = number_int(0);
         return true;
     }
-    /* The steps that would be out of range may never run. */
-    if (formula_is_open(cut->start.formula) && range->most >= 0)
+    /* The steps that would be out of range may never run: see check_when_run. */
+    bool open = formula_is_open(cut->start.formula), below = !open && range->least < -axis->extent;
+    bool above = range->most > axis->extent - is_index;
+    if (range->most >= 0 && (open || (axis->context->guarded && cut->start.formula &&
+                                      (below || above || (range->least < 0 && !is_index)))))
         return true;
-    bool below = !formula_is_open(cut->start.formula) && range->least < -axis->extent;
-    if (below || range->most > axis->extent - is_index)
+    if (below || above)
         return refuse_bound(axis, expr, is_index ? "index" : "bound", below ? range->least : range->most,
                             cut->start.formula != NULL);
     if (range->least >= 0)
@@ -117,7 +119,7 @@ static bool check_when_run(const Axis *axis, Where where, Cut *cut)
 {
     Context *context = axis->context;
     Extremes allowed = {0, axis->extent - cut->length}, *starts = &cut->starts;
-    if (!formula_is_open(cut->start.formula) || starts->most < starts->least ||
+    if (!cut->start.formula || starts->most < starts->least ||
         (starts->least >= 0 && starts->most <= allowed.most))
         return true;
     if (starts->least > allowed.most || starts->most < 0 || allowed.most < 0)
