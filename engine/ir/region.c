@@ -20,6 +20,13 @@ Region region_whole(Arena *arena, const Buffer *buffer)
     return (Region){.buffer = buffer, .box = box, .reach = box, .rank = rank, .axes = in_order};
 }
 
+Region region_boxed(Arena *arena, const Buffer *buffer, const Span *box)
+{
+    Region region = region_whole(arena, buffer);
+    region.box = region.reach = ARENA_COPY(arena, Span, box, buffer->shape.rank);
+    return region;
+}
+
 static void move_start(Arena *arena, Region *region, int axis, Quantity by)
 {
     int rank = region->buffer->shape.rank;

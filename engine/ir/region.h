@@ -69,6 +69,7 @@ typedef struct {
 } Region;
 
 Region region_whole(Arena *arena, const Buffer *buffer);
+Region region_boxed(Arena *arena, const Buffer *buffer, const Span *box);
 /* region[..., lo:hi, ...] and region[..., index, ...] along one of the region's own axes, in bounds. */
 Region region_slice(Arena *arena, const Region *region, int axis, int64_t lo, int64_t hi);
 Region region_pick(Arena *arena, const Region *region, int axis, int64_t index);

@@ -147,7 +147,7 @@ static void make_own(Join *join, Shared *shared, int which)
         FOR_EACH (const Span, box, filled)
             boxes_subtract(rest, rank, box);
         for (guint i = 0; i < rest->len; i++) {
-            Region from = region_of_box(arena, buffer, boxes_at(rest, i)), to = from;
+            Region from = region_boxed(arena, buffer, boxes_at(rest, i)), to = from;
             to.buffer = side->own;
             add_copy(join, which, &from, &to);
             g_ptr_array_add(filled, (Span *)to.box);
@@ -160,11 +160,11 @@ static void add_carries(Join *join, const Shared *shared, const Span *box)
 {
     Graph *graph = join->graph;
     const Buffer *buffer = shared->buffer;
-    Region out = region_of_box(graph->arena, buffer, box), between = {0};
+    Region out = region_boxed(graph->arena, buffer, box), between = {0};
     Shape shape = region_shape(&out);
     for (int which = 0; which < 2; which++) {
         LoopNode *loop = join->branches[which]->loop;
-        Region part = region_of_box(graph->arena, shared->sides[which].own, box), next = part;
+        Region part = region_boxed(graph->arena, shared->sides[which].own, box), next = part;
         if (!region_is_whole(&part)) {
             next = graph_add_temporary(graph, buffer->name, buffer, &shape);
             add_copy(join, which, &part, &next);

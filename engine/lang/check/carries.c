@@ -79,7 +79,7 @@ static void keep_rest(Ledger *ledger, const Node *loop, Carry *carry)
         boxes_subtract(rim, rank, pieces[i].at.box);
     carry->keeps = !by_maps || rest > whole / RIM_SHARE || rim->len > RIM_BOXES;
     for (guint i = 0; !carry->keeps && i < rim->len; i++) {
-        Region from = region_of_box(arena, carry->current, boxes_at(rim, i)), to = from;
+        Region from = region_boxed(arena, carry->current, boxes_at(rim, i)), to = from;
         to.buffer = carry->next;
         const Node *writer = pieces->write->node;
         g_ptr_array_insert(loop->loop->body, 0,

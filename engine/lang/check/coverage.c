@@ -19,7 +19,7 @@ void report_overlap(Ledger *ledger, const Touch *earlier, const Touch *later, co
     ledger->accounts[later->region.buffer->id].broken = true;
     if (!ledger_is_news(ledger, second->where))
         return;
-    Region region = region_of_box(ledger->graph->arena, later->region.buffer, common);
+    Region region = region_boxed(ledger->graph->arena, later->region.buffer, common);
     g_autofree char *text = region_text(&region);
     bool copies = first != second && first->where.file == second->where.file &&
                   first->where.line == second->where.line && first->where.column == second->where.column;
@@ -142,7 +142,7 @@ static void check_covered(Ledger *ledger, GHashTable *spoiled, const Buffer *buf
         return;
     Span gap[MAX_RANK];
     find_gap(ledger, buffer, at, gap);
-    Region region = region_of_box(ledger->graph->arena, buffer, gap);
+    Region region = region_boxed(ledger->graph->arena, buffer, gap);
     g_autofree char *text = region_text(&region);
     GError *error = NULL;
     fail_at(&error, ERROR_GRAPH, where, "no node writes %s, %s%s%s\n%s", text,

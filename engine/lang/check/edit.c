@@ -27,13 +27,6 @@ Node *graph_new_copy(Graph *graph, const Node *owner, const Group *group, const 
     return ARENA_COPY(graph->arena, Node, &copy, 1);
 }
 
-Region region_of_box(Arena *arena, const Buffer *buffer, const Span *box)
-{
-    Region region = region_whole(arena, buffer);
-    region.box = region.reach = ARENA_COPY(arena, Span, box, buffer->shape.rank);
-    return region;
-}
-
 bool region_moves_with(const Region *region, int first, int last)
 {
     for (int axis = 0; region->moves && axis < region->buffer->shape.rank; axis++)

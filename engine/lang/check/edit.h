@@ -10,9 +10,6 @@ Region graph_add_temporary(Graph *graph, const char *name, const Buffer *like, c
 Node *graph_new_copy(Graph *graph, const Node *owner, const Group *group, const Region *from,
                      const Region *to);
 
-/* A box of a buffer. */
-Region region_of_box(Arena *arena, const Buffer *buffer, const Span *box);
-
 /* Whether a region moves with a loop at a depth from `first` to `last`. */
 bool region_moves_with(const Region *region, int first, int last);
 

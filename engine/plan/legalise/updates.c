@@ -40,6 +40,11 @@ static int position_of(const Update *update, const Touch *touch)
     return task && !only_keeps(update, touch->task) ? task->position : -1;
 }
 
+static bool is_within(const Update *update, const Touch *touch, Span positions)
+{
+    return position_of(update, touch) >= positions.lo && position_of(update, touch) < positions.hi;
+}
+
 static int first_position(const Update *update, Touches touches)
 {
     for (int i = 0; i < touches.count; i++)
@@ -107,12 +112,12 @@ static Region step_region(Arena *arena, const Update *update, const Region *read
     return region;
 }
 
-/* Whether the reads of `current` from `position` on are few and small, and can be pointed at copies. */
-static bool can_save(Arena *arena, const Update *update, int position)
+/* Whether the reads of `current` at some positions are few and small, and can be pointed at copies. */
+static bool can_save(Arena *arena, const Update *update, Span positions)
 {
     int64_t count = 0;
     for (const Touch *use = update->uses.at; use < update->uses.at + update->uses.count; use++) {
-        if (position_of(update, use) < position)
+        if (!is_within(update, use, positions))
             continue;
         Region region = step_region(arena, update, use->region);
         count += region_count(&region);
@@ -127,11 +132,11 @@ static bool can_save(Arena *arena, const Update *update, int position)
 }
 
 /* Adds copies of what those reads need to `before`, and points them at the copies. */
-static void save_reads(Pipeline *pipeline, const Update *update, int position, Scope *before)
+static void save_reads(Pipeline *pipeline, const Update *update, Span positions, Scope *before)
 {
     Arena *arena = pipeline->arena;
     for (const Touch *use = update->uses.at; use < update->uses.at + update->uses.count; use++) {
-        if (position_of(update, use) < position)
+        if (!is_within(update, use, positions))
             continue;
         Region *read = use->region, from = step_region(arena, update, read),
                saved = pipeline_buffer_like(pipeline, &from);
@@ -186,8 +191,28 @@ static void set_aside(Pipeline *pipeline, const Update *update, Scope *patches)
     }
 }
 
+/* Lets each block that reads `current` and writes `next` read copies instead, so that it can wait. */
+static void free_blocks(Pipeline *pipeline, Scope *body, Carried *carry)
+{
+    g_autoptr(Usage) usage = usage_new(pipeline);
+    Update update = {body, carry, usage_reads(usage, carry->current.buffer),
+                     usage_writes(usage, carry->next.buffer)};
+    g_autoptr(GPtrArray) tasks = scope_take(body);
+    FOR_EACH (Task, task, tasks) {
+        Span here = {task->position, task->position + 1};
+        bool writes = false;
+        for (int i = 0; task->kind == TASK_LOOP && i < update.writes.count; i++)
+            writes |= is_within(&update, &update.writes.at[i], here);
+        if (writes && can_save(pipeline->arena, &update, here))
+            save_reads(pipeline, &update, here, body);
+        g_ptr_array_add(body->tasks, task);
+    }
+}
+
 static void prepare_update(Pipeline *pipeline, Scope *body, Carried *carry)
 {
+    if (!pipeline->options.reference)
+        free_blocks(pipeline, body, carry);
     g_autoptr(Usage) usage = usage_new(pipeline);
     Update update = {body, carry, usage_reads(usage, carry->current.buffer),
                      usage_writes(usage, carry->next.buffer), -1};
@@ -197,7 +222,7 @@ static void prepare_update(Pipeline *pipeline, Scope *body, Carried *carry)
     int first_touch = MIN(first_position(&update, update.writes), update.first_read);
 
     bool optimises = !pipeline->options.reference, sets_aside = optimises && can_set_aside(&update);
-    bool saves = optimises && !sets_aside && can_save(pipeline->arena, &update, first_touch);
+    bool saves = optimises && !sets_aside && can_save(pipeline->arena, &update, (Span){first_touch, INT_MAX});
     int64_t steady = optimises && first_touch <= update.last_use ? steady_count(&update) : -1;
     carry->keeps = false;
     carry->primed = steady >= 0 && (!sets_aside || steady > region_count(&carry->next) / SMALL_SHARE);
@@ -206,7 +231,7 @@ static void prepare_update(Pipeline *pipeline, Scope *body, Carried *carry)
 
     Scope added = {arena_list(pipeline->arena)};
     if (saves)
-        save_reads(pipeline, &update, first_touch, &added);
+        save_reads(pipeline, &update, (Span){first_touch, INT_MAX}, &added);
     scope_add_byte_copy(pipeline, &added, body->loop, &carry->current, &carry->next);
     if (sets_aside)
         set_aside(pipeline, &update, &added);
