@@ -120,6 +120,14 @@ static Term *power(Code *code, Term *const *args)
         return integer_power(code, type, base, exponent);
     if (exponent->literal && value == 0.5)
         return term_call(code, "sqrt", type, term_cast(code, base, type), NULL, NULL);
+    if (exponent->literal && ABS(value) < 3 && 2 * value == (int)(2 * value)) {
+        /* Adding zero takes the sign from -0. */
+        Term *x = binary(code, OP_ADD, type, base, integer(code, type, 0));
+        return value < 0 ? repeated_product(code, type, term_call(code, "rsqrt", type, x, NULL, NULL),
+                                            (uint64_t)(-2 * value))
+                         : binary(code, OP_MUL, type, repeated_product(code, type, x, (uint64_t)value),
+                                  term_call(code, "sqrt", type, x, NULL, NULL));
+    }
     return term_call(code, "pow", type, term_cast(code, base, type), term_cast(code, exponent, type), NULL);
 }
 

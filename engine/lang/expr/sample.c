@@ -54,10 +54,13 @@ static bool locate(Body *body, Sampling *sampling, int axis, Value at, bool wide
     Value below, fraction;
     if (body->interpolation == INTERPOLATE_NEAREST && !body_define(body, "a + 0.5", &at, 1, where, &at))
         return false;
-    /* The limit leaves room for the neighbours and the border's arithmetic. */
+    /* The limit leaves room for the neighbours and the border's arithmetic. Set before the conversion, it
+     * saves that its checks; where a NaN then points does not matter, since it spoils the weights. */
+    bool weighted = body->interpolation != INTERPOLATE_NEAREST;
     if (!body_define(body,
-                     wide ? "clamp(long(floor(a)), -0x2000000000000000, 0x2000000000000000)"
-                          : "clamp(int(floor(a)), -0x40000000, 0x40000000)",
+                     wide       ? "clamp(long(floor(a)), -0x2000000000000000, 0x2000000000000000)"
+                     : weighted ? "int(fmin(fmax(floor(a), -0x40000000), 0x40000000))"
+                                : "clamp(int(floor(a)), -0x40000000, 0x40000000)",
                      &at, 1, where, &below) ||
         !body_define(body, "a - floor(a)", &at, 1, where, &fraction))
         return false;
