@@ -153,8 +153,14 @@ Calibration calibration_pass(const Shape *output, const Calibrated *inputs, size
     bool has_rate = false;
     for (const Calibrated *input = inputs; input < inputs + count; input++) {
         const Calibration *offered = &input->calibration;
-        has_rate |= offered->rank > 0 && axis_seconds(&offered->axes[0]) != 0;
-        int match = shape_equal(&input->shape, output) ? 2 : differ_in_channels(&input->shape, output);
+        bool is_timed = offered->rank > 0 && axis_seconds(&offered->axes[0]) != 0;
+        has_rate |= is_timed;
+        /* A sound may have any number of channels. */
+        bool lasts_as_long = is_timed && MAX(offered->rank, output->rank) <= 2 && output->rank > 0 &&
+                             input->shape.dims[0] == output->dims[0];
+        int match = shape_equal(&input->shape, output)
+                        ? 2
+                        : lasts_as_long || differ_in_channels(&input->shape, output);
         int score = match && !calibration_is_empty(offered) ? 2 * has_steps(offered) + match : 0;
         if (score > best_score) {
             best = input;

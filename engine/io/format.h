@@ -26,7 +26,11 @@ struct Format {
      */
     bool (*read)(const Origin *origin, size_t offset, size_t bytes, void *into, GError **error);
     bool (*decode)(const Origin *origin, const Span *box, void *into, GError **error);
+    /* Where a name may lead to other arrays than it spells: adds the names of those, made with g_malloc. */
+    void (*list_sources)(const Origin *origin, GPtrArray *names);
 
+    /* Opens what writing will need, so that a missing library is found before a run. It may be NULL. */
+    bool (*load_writer)(const File *file, GError **error);
     /* To the rest, an array that is being written is an origin too: its file has the output's path, and its
      * part, type, shape and calibration are set. A vector's lanes are a last axis.
      *

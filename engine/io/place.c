@@ -1,6 +1,7 @@
 #include "io/place.h"
 
 #include "io/format.h"
+#include "io/pattern.h"
 
 #include <errno.h>
 #include <stdint.h>
@@ -74,6 +75,27 @@ char *path_identity(const char *name)
     }
     g_autofree char *file = file_identity(location.file);
     return file ? g_strconcat(file, ":", part, NULL) : NULL;
+}
+
+bool path_is_part(const char *name)
+{
+    const Format *format = format_of(name, NULL);
+    return format && format->default_part;
+}
+
+GPtrArray *path_sources(const char *name, bool looks_inside)
+{
+    GPtrArray *names = path_is_pattern(name) ? pattern_expand(name, NULL) : NULL;
+    if (!names)
+        g_ptr_array_add(names = g_ptr_array_new_with_free_func(g_free), g_strdup(name));
+    for (guint i = 0, count = names->len; looks_inside && i < count; i++) {
+        Origin *origin =
+            path_is_part(names->pdata[i]) ? origin_open(names->pdata[i], &(Declared){0}, NULL) : NULL;
+        if (origin)
+            origin->format->list_sources(origin, names);
+        origin_free(origin);
+    }
+    return names;
 }
 
 bool path_check_writable(const char *name, GError **error)

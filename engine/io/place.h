@@ -11,5 +11,11 @@ char *path_follow(const char *path);
  * whether it exists yet or not. NULL for a device. Free it with g_free. */
 char *path_identity(const char *name);
 
+/* Whether writing this replaces one array among others, which an input may reach under another name. */
+bool path_is_part(const char *name);
+/* The name itself, or a pattern's matches. If it looks inside HDF5 files and Zarr stores, it adds the arrays
+ * that reading reaches through links, defaults and virtual datasets. The result owns its strings. */
+GPtrArray *path_sources(const char *name, bool looks_inside);
+
 /* Fails with ERROR_DATA if the file could not be created or replaced. */
 bool path_check_writable(const char *name, GError **error);

@@ -71,6 +71,8 @@ static ArrayWriter *writer_new(const Array *array, const char *path, GError **er
         fail(error, ERROR_USAGE, "%s: %s", path, reason);
         return NULL;
     }
+    if (format->load_writer && !format->load_writer(&stored->file, error))
+        return NULL;
     stored->start = format->data_start ? format->data_start(stored) : 0;
     return g_steal_pointer(&writer);
 }

@@ -1,5 +1,4 @@
 /* Finding out before a run that a file cannot be written, or must not be. */
-#include "io/pattern.h"
 #include "io/place.h"
 #include "io/write.h"
 #include "job/job.h"
@@ -19,13 +18,15 @@ static GHashTable *files_read(const cldag_job *job)
     g_autoptr(GPtrArray) sources = source_paths(job->graph);
     FOR_EACH (const char, path, sources)
         claim(uses, path, "the source", path);
+    bool writes_part = false;
+    FOR_EACH (const Link, link, job->links)
+        writes_part |= !link->input && link->path && path_is_part(link->path);
     FOR_EACH (const Link, link, job->links) {
         if (!link->input || !link->path)
             continue;
-        claim(uses, link->path, "input", link->name);
-        g_autoptr(GPtrArray) matches = path_is_pattern(link->path) ? pattern_expand(link->path, NULL) : NULL;
-        for (guint i = 0; matches && i < matches->len; i++)
-            claim(uses, matches->pdata[i], "input", link->name);
+        g_autoptr(GPtrArray) reached = path_sources(link->path, writes_part);
+        FOR_EACH (const char, path, reached)
+            claim(uses, path, "input", link->name);
     }
     return uses;
 }
@@ -52,6 +53,9 @@ bool job_check_paths(const cldag_job *job, const char *const *paths, GError **er
         claim(uses, link->path, "output", link->name);
     }
     for (; paths && *paths; paths++) {
+        if (path_is_part(*paths))
+            return fail(error, ERROR_USAGE, "%s is the name of a file of arrays\n  choose another path",
+                        *paths);
         if (!check_free(uses, *paths, error))
             return false;
         claim(uses, *paths, "another option's file", *paths);

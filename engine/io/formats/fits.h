@@ -6,13 +6,14 @@
 
 #include <fitsio.h>
 
-#define CFITSIO_SYMBOLS(X)                                                                                   \
-    X(fits_open_diskfile)                                                                                    \
-    X(fits_create_memfile) X(fits_close_file) X(fits_movabs_hdu) X(fits_read_key) X(fits_get_img_paramll)    \
-        X(fits_get_hduaddrll) X(fits_is_compressed_image) X(fits_convert_hdr2str) X(fits_free_memory)        \
-            X(fits_set_bscale) X(fits_read_subset) X(fits_get_errstatus) X(fits_create_imgll)                \
-                X(fits_set_compression_type) X(fits_set_quantize_level) X(fits_write_subset)                 \
-                    X(fits_write_record) X(fits_flush_file)
+// clang-format off
+#define CFITSIO_SYMBOLS(X) \
+    X(fits_close_file) X(fits_convert_hdr2str) X(fits_create_imgll) X(fits_create_memfile) \
+    X(fits_flush_file) X(fits_free_memory) X(fits_get_errstatus) X(fits_get_hduaddrll) \
+    X(fits_get_img_paramll) X(fits_is_compressed_image) X(fits_movabs_hdu) X(fits_open_diskfile) \
+    X(fits_read_key) X(fits_read_subset) X(fits_set_bscale) X(fits_set_compression_type) \
+    X(fits_set_quantize_level) X(fits_write_record) X(fits_write_subset)
+// clang-format on
 
 typedef struct {
     CFITSIO_SYMBOLS(SYMBOL_FIELD)

@@ -292,6 +292,11 @@ static bool decode(const Origin *origin, const Span *box, void *into, GError **e
 }
 
 const Format fits_format = {
-    FITS_NAMES,       .open = open_image,    .read = read_plain,
-    .decode = decode, .refuse = fits_refuse, .encode = fits_encode,
+    FITS_NAMES,
+    .open = open_image,
+    .read = read_plain,
+    .decode = decode,
+    .load_writer = fits_load,
+    .refuse = fits_refuse,
+    .encode = fits_encode,
 };

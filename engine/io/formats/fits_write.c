@@ -109,8 +109,6 @@ static bool compress_rows(fitsfile *handle, const Origin *array, int *status, GE
 
 static bool encode_compressed(const File *file, const Origin *array, const GString *cards, GError **error)
 {
-    if (!fits_load(file, error))
-        return false;
     size_t room = FITS_BLOCK;
     g_autofree void *memory = g_malloc0(room);
     fitsfile *handle = NULL;

@@ -7,10 +7,15 @@ Hdf5Functions h5;
 DEFINE_SHARED_LIBRARY(h5, SONAME_OF_HDF5, "libhdf5-dev", HDF5_SYMBOLS);
 static GRecMutex lock;
 
+bool hdf5_load(const File *file, GError **error)
+{
+    return shared_library_load(&h5_library, file, error);
+}
+
 bool hdf5_begin(Hdf5Turn *turn, const File *file, GError **error)
 {
     *turn = (Hdf5Turn){file, error};
-    if (!shared_library_load(&h5_library, file, error))
+    if (!hdf5_load(file, error))
         return false;
     g_rec_mutex_lock(&lock);
     turn->held = g_array_new(FALSE, FALSE, sizeof(hid_t));
@@ -52,6 +57,14 @@ bool hdf5_fail(const Hdf5Turn *turn, const char *format, ...)
     g_autofree char *message = g_strdup_vprintf(format, args), *cause = NULL;
     va_end(args);
     h5.H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, take_innermost, &cause);
+    if (cause && strstr(cause, "bad version number"))
+        return file_fail(
+            turn->file, turn->error,
+            "it is damaged, or in a newer form than this machine's HDF5 " G_STRINGIFY(
+                H5_VERS_MAJOR) "." G_STRINGIFY(H5_VERS_MINOR) " reads: %.200s\n"
+                                                              "write it without libver=\"latest\", or build "
+                                                              "cldag with a newer HDF5",
+            cause);
     return file_fail(turn->file, turn->error, "%s%s%.200s", message, cause ? ": " : "", cause ? cause : "");
 }
 

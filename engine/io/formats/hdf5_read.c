@@ -10,7 +10,7 @@ enum { MOST_LISTED = 30, MOST_DEFAULTS = 8, SLAB_BYTES = 4 << 20 };
 typedef struct {
     const char *path; /* in the file */
     hid_t id, memory_type;
-    bool is_decoded_here; /* chunk by chunk, with `codecs` */
+    bool is_decoded_here; /* chunk by chunk with `codecs`, or from the mosaic's sources */
     Codecs codecs;
     Hdf5Mosaic *mosaic;
 } Dataset;
@@ -29,8 +29,8 @@ static void close_dataset(void *data)
 static herr_t note_dataset(hid_t group, const char *name, const H5L_info_t *link, void *names)
 {
     hid_t object = link->type == H5L_TYPE_SOFT ? H5I_INVALID_HID : h5.H5Oopen(group, name, H5P_DEFAULT);
-    /* A link to a file that is missing may well be the one that is meant. */
-    if (object >= 0 ? h5.H5Iget_type(object) == H5I_DATASET : link->type == H5L_TYPE_EXTERNAL)
+    /* What cannot be opened may well be the one that is meant. */
+    if (object >= 0 ? h5.H5Iget_type(object) == H5I_DATASET : link->type != H5L_TYPE_SOFT)
         g_ptr_array_add(names, g_strconcat("/", name, NULL));
     if (object >= 0)
         h5.H5Idec_ref(object);
@@ -159,11 +159,13 @@ static bool plan_reading(Hdf5Turn *turn, Origin *origin, Dataset *dataset, bool 
         if (!hdf5_find_codecs(turn, properties, type_size(origin->type), &dataset->codecs,
                               &dataset->is_decoded_here))
             return false;
-    } else if (layout == H5D_VIRTUAL &&
-               !hdf5_open_mosaic(turn, origin, path, properties, dataset->memory_type, &dataset->mosaic)) {
-        return false;
+    } else if (layout == H5D_VIRTUAL) {
+        dataset->mosaic =
+            hdf5_open_mosaic(turn, origin, path, properties, dataset->memory_type, &dataset->is_decoded_here);
+        if (!dataset->mosaic)
+            return false;
     }
-    if (!dataset->is_decoded_here && !dataset->mosaic)
+    if (!dataset->is_decoded_here)
         hdf5_lend_codecs();
     return true;
 }
@@ -220,7 +222,7 @@ static bool read_with_library(Hdf5Turn *turn, const Origin *origin, const Span *
 static bool decode(const Origin *origin, const Span *box, void *into, GError **error)
 {
     const Dataset *dataset = origin->state;
-    if (dataset->mosaic)
+    if (dataset->mosaic && dataset->is_decoded_here)
         return hdf5_read_mosaic(dataset->mosaic, box, into, error);
     hsize_t corner[MAX_RANK], size = 0;
     Shape place = {origin->shape.rank};
@@ -256,7 +258,28 @@ static bool decode(const Origin *origin, const Span *box, void *into, GError **e
     return true;
 }
 
+/* A reference is named by the path that really holds its object, whatever links led there. */
+static void list_sources(const Origin *origin, GPtrArray *names)
+{
+    const Dataset *dataset = origin->state;
+    if (dataset->mosaic)
+        hdf5_list_mosaic(dataset->mosaic, names);
+    g_auto(Hdf5Turn) turn = {0};
+    hobj_ref_t reference;
+    char path[PATH_MAX];
+    if (hdf5_begin(&turn, &origin->file, NULL) &&
+        h5.H5Rcreate(&reference, dataset->id, ".", H5R_OBJECT, H5I_INVALID_HID) >= 0 &&
+        h5.H5Rget_name(dataset->id, H5R_OBJECT, &reference, path, sizeof path) > 0)
+        g_ptr_array_add(names, g_strconcat(holding_file(origin->arena, dataset->id), ":", path, NULL));
+}
+
 const Format hdf5_format = {
-    HDF5_NAMES,       .open = open_dataset,  .read = flat_read,
-    .decode = decode, .refuse = hdf5_refuse, .save = hdf5_save,
+    HDF5_NAMES,
+    .open = open_dataset,
+    .read = flat_read,
+    .decode = decode,
+    .list_sources = list_sources,
+    .load_writer = hdf5_load,
+    .refuse = hdf5_refuse,
+    .save = hdf5_save,
 };

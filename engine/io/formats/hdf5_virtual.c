@@ -210,8 +210,8 @@ static bool add_mapping(Hdf5Turn *outer, Hdf5Mosaic *mosaic, Origin *origin, con
                      source->file, path, origin->part);
 }
 
-bool hdf5_open_mosaic(Hdf5Turn *turn, Origin *origin, const char *path, hid_t properties, hid_t memory_type,
-                      Hdf5Mosaic **result)
+Hdf5Mosaic *hdf5_open_mosaic(Hdf5Turn *turn, Origin *origin, const char *path, hid_t properties,
+                             hid_t memory_type, bool *is_read_here)
 {
     Hdf5Mosaic *mosaic = arena_adopt(origin->arena, g_new(Hdf5Mosaic, 1), free_mosaic);
     *mosaic = (Hdf5Mosaic){origin, g_array_new(FALSE, FALSE, sizeof(Mapping)),
@@ -219,21 +219,32 @@ bool hdf5_open_mosaic(Hdf5Turn *turn, Origin *origin, const char *path, hid_t pr
     g_mutex_init(&mosaic->lock);
     size_t count = 0;
     h5.H5Pget_virtual_count(properties, &count);
-    bool is_plain = origin->type.kind != TYPE_RECORD;
+    *is_read_here = origin->type.kind != TYPE_RECORD;
     for (size_t i = 0; i < count; i++)
-        if (!add_mapping(turn, mosaic, origin, path, properties, i, &is_plain))
-            return false;
-    if (is_plain) {
+        if (!add_mapping(turn, mosaic, origin, path, properties, i, is_read_here))
+            return NULL;
+    if (*is_read_here)
         h5.H5Pget_fill_value(properties, memory_type, mosaic->fill);
-        *result = mosaic;
-    }
     /* The library keeps them all open, and takes one that it cannot open for missing. */
-    return is_plain || g_hash_table_size(mosaic->sources) <= MOST_SOURCES_FOR_LIBRARY ||
-           file_fail(
-               turn->file, turn->error,
-               "the virtual dataset %s has more than %d sources, of other types or shapes than its own\n"
-               "give it their type, and map them by plain slices",
-               origin->part, MOST_SOURCES_FOR_LIBRARY);
+    if (*is_read_here || g_hash_table_size(mosaic->sources) <= MOST_SOURCES_FOR_LIBRARY)
+        return mosaic;
+    file_fail(turn->file, turn->error,
+              "the virtual dataset %s has more than %d sources, of other types or shapes than its own\n"
+              "give it their type, and map them by plain slices",
+              origin->part, MOST_SOURCES_FOR_LIBRARY);
+    return NULL;
+}
+
+void hdf5_list_mosaic(Hdf5Mosaic *mosaic, GPtrArray *names)
+{
+    g_autoptr(GList) sources = g_hash_table_get_values(mosaic->sources);
+    for (GList *link = sources; link; link = link->next) {
+        Source *source = link->data;
+        if (use_source(mosaic, source, NULL)) {
+            hdf5_format.list_sources(source->origin, names);
+            leave_source(mosaic, source);
+        }
+    }
 }
 
 /* `part` is what a chunk takes from the mapping's place in the virtual dataset. */

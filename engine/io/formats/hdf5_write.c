@@ -63,7 +63,10 @@ static bool add_dataset(const Origin *array, const File *copy, bool is_new, int6
     h5.H5Pset_elink_cb(inside, refuse_link, NULL);
     if (h5.H5Lexists(file, path, inside) > 0) {
         hid_t old = h5.H5Oopen(file, path, inside);
-        bool is_group = old >= 0 && h5.H5Iget_type(old) != H5I_DATASET;
+        if (old < 0)
+            return hdf5_fail(&turn, "cannot write %s: something is there that cannot be opened in this file",
+                             path);
+        bool is_group = h5.H5Iget_type(old) != H5I_DATASET;
         h5.H5Idec_ref(old);
         if (is_group)
             return file_fail(copy, error, "cannot write %s: it is a group\nname a dataset inside it", path);

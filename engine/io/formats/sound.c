@@ -8,10 +8,11 @@
 #include <sndfile.h>
 #include <string.h>
 
-#define SNDFILE_SYMBOLS(X)                                                                                   \
-    X(sf_open_virtual)                                                                                       \
-    X(sf_close) X(sf_error) X(sf_strerror) X(sf_seek) X(sf_readf_int) X(sf_writef_int)                       \
-        X(sf_get_chunk_iterator) X(sf_get_chunk_size) X(sf_get_chunk_data)
+// clang-format off
+#define SNDFILE_SYMBOLS(X) \
+    X(sf_close) X(sf_error) X(sf_get_chunk_data) X(sf_get_chunk_iterator) X(sf_get_chunk_size) \
+    X(sf_open_virtual) X(sf_readf_int) X(sf_seek) X(sf_strerror) X(sf_writef_int)
+// clang-format on
 SHARED_LIBRARY(sndfile, SONAME_OF_SNDFILE, "libsndfile1", SNDFILE_SYMBOLS);
 
 enum {
@@ -90,12 +91,17 @@ static bool fail_stream(const Stream *stream, const char *problem, GError **erro
                      has_cause ? sndfile.sf_strerror(stream->sound) : "");
 }
 
+static bool load(const File *file, GError **error)
+{
+    return shared_library_load(&sndfile_library, file, error);
+}
+
 static Stream *open_stream(const File *file, int64_t size, int mode, SF_INFO info, GError **error)
 {
     static SF_VIRTUAL_IO calls = {on_size, on_seek, on_read, on_write, on_tell};
     /* The library keeps the cause of a failure to open in one place for all threads. */
     static GMutex lock;
-    if (!shared_library_load(&sndfile_library, file, error))
+    if (!load(file, error))
         return NULL;
     g_autoptr(Stream) stream = g_new(Stream, 1);
     *stream = (Stream){.info = info, .file = file, .size = size};
@@ -373,5 +379,6 @@ const Format wav_format = {
 };
 
 const Format flac_format = {
-    FLAC_NAMES, .open = open_sound, .decode = decode, .refuse = flac_refuse, .encode = flac_encode,
+    FLAC_NAMES,          .open = open_sound,    .decode = decode,
+    .load_writer = load, .refuse = flac_refuse, .encode = flac_encode,
 };

@@ -38,14 +38,18 @@ static void read_step(const xmlNode *pixels, const char *key, const char *name, 
                   attribute(pixels, unit_key, usual_unit));
 }
 
-static bool is_elsewhere(const Origin *origin, const xmlNode *root, const xmlNode *data)
+static const char *file_id(const xmlNode *data)
 {
     const xmlNode *uuid = next_named(data->children, "UUID");
-    const char *own = attribute(root, "UUID", NULL);
-    g_autofree char *name = g_path_get_basename(origin->file.path);
-    if (own && uuid && uuid->children && uuid->children->content)
-        return strcmp(own, (const char *)uuid->children->content) != 0;
-    return strcmp(attribute(uuid, "FileName", name), name) != 0;
+    return uuid && uuid->children ? (const char *)uuid->children->content : NULL;
+}
+
+/* Files get renamed, so only their identifiers count. One that does not give its own is taken for the first.
+ */
+static bool is_elsewhere(const xmlNode *root, const xmlNode *data)
+{
+    const char *own = attribute(root, "UUID", file_id(next_named(data->parent->children, "TiffData")));
+    return file_id(data) && g_strcmp0(own, file_id(data)) != 0;
 }
 
 /* Finds the page of each plane. A set of files that share their planes is read one file at a time, as pages.
@@ -58,7 +62,7 @@ static bool read_order(const Origin *origin, const xmlNode *root, const xmlNode 
     bool is_possible = shape_bytes(&notes->stack, 1, &planes) && planes > 0 &&
                        planes <= (size_t)origin->file_size / SMALLEST_DIRECTORY;
     for (const xmlNode *data = pixels->children; (data = next_named(data, "TiffData")); data = data->next) {
-        if (is_elsewhere(origin, root, data)) {
+        if (is_elsewhere(root, data)) {
             notes->stack.rank = 0;
             notes->order = NULL;
             return true;

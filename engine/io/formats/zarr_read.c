@@ -461,6 +461,16 @@ static bool decode(const Origin *origin, const Span *box, void *into, GError **e
     return done;
 }
 
+static void list_sources(const Origin *origin, GPtrArray *names)
+{
+    g_ptr_array_add(names, g_strdup(((const Store *)origin->state)->folder));
+}
+
+static bool load_writer(const File *file, GError **error)
+{
+    return codec_load(CODEC_BLOSC, file, error);
+}
+
 const Format zarr_format = {
     .extensions = {".zarr"},
     .name = "Zarr",
@@ -469,6 +479,8 @@ const Format zarr_format = {
     .is_folder = true,
     .open = open_array,
     .decode = decode,
+    .list_sources = list_sources,
+    .load_writer = load_writer,
     .refuse = zarr_refuse,
     .save = zarr_save,
 };
