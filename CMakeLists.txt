@@ -25,7 +25,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(CLDAG_DEPS REQUIRED IMPORTED_TARGET OpenCL glib-2.0 libxml-2.0 jansson libpng libdeflate
                   libtiff-4>=4.5 libjpeg)
 
-file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} kernels/*.cl graphs/library/*.xml
+file(GLOB embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} kernels/*.cl graphs/library/*.xml graphs/pipelines/*.xml graphs/demo.xml
      engine/render/page/*)
 add_custom_command(
   OUTPUT embedded_files.c
