@@ -2,7 +2,23 @@
  * files are written; this first paragraph opens every program that uses any of them. */
 #define FOR_float(narrow, wide) (narrow)
 #define FOR_double(narrow, wide) (wide)
+#define SELDOM(comparison) RARELY(ANY_SET(comparison))
 #pragma OPENCL FP_CONTRACT ON
+/* PoCL works these out from bits, where the processor has an instruction. */
+#if __has_builtin(__builtin_elementwise_floor) && (defined __SSE4_1__ || defined __aarch64__)
+#undef floor
+#undef ceil
+#undef trunc
+#undef rint
+#undef fmin
+#undef fmax
+#define floor __builtin_elementwise_floor
+#define ceil __builtin_elementwise_ceil
+#define trunc __builtin_elementwise_trunc
+#define rint __builtin_elementwise_roundeven
+#define fmin __builtin_elementwise_min
+#define fmax __builtin_elementwise_max
+#endif
 
 realN cldag_rsqrt(realN x)
 {

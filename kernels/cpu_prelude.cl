@@ -24,5 +24,9 @@ typedef ushort ushort32 __attribute__((ext_vector_type(32)));
 #define RARELY(condition) __builtin_expect(condition, 0)
 #define BRANCH() volatile int taken = 1
 
-/* Whether a comparison of vectors holds in any lane. */
+/* Whether a comparison of vectors holds in any lane. PoCL's `any` tests the lanes one by one. */
+#if __has_builtin(__builtin_reduce_or)
+#define ANY_SET(comparison) (__builtin_reduce_or(comparison) != 0)
+#else
 #define ANY_SET(comparison) any(comparison)
+#endif

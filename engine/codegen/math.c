@@ -80,7 +80,8 @@ static void specialise(GString *text, Scalar type, int lanes)
         g_string_replace(text, constants[i][0], constants[i][1], 0);
     bool wide = type == SCALAR_DOUBLE;
     g_string_replace(text, "PICK", wide ? "FOR_double" : "FOR_float", 0);
-    g_string_replace(text, "SELDOM(", lanes == 1 ? "(" : "any(", 0);
+    if (lanes == 1)
+        g_string_replace(text, "SELDOM(", "(", 0);
     g_string_replace(text, "maskN", lanes == 1 ? "int" : "bitsN", 0);
     const char *const types[][2] = {{"realN", scalar_name(type)},
                                     {"bitsN", wide ? "long" : "int"},
@@ -114,12 +115,14 @@ static void define(MathLibrary *library, const char *function, Scalar type, int 
 
 const char *math_function(MathLibrary *library, const char *name, Scalar type, int lanes)
 {
-    if ((type != SCALAR_FLOAT && type != SCALAR_DOUBLE) || g_strv_contains(plain, name))
+    if (type != SCALAR_FLOAT && type != SCALAR_DOUBLE)
         return name;
     if (!library->source->len) {
         const char *shared = embedded_file(files[0])->text;
         g_string_append_len(library->source, shared, strstr(shared, "\n\n") + 1 - shared);
     }
+    if (g_strv_contains(plain, name))
+        return name;
     const char *function = arena_printf(library->arena, "cldag_%s", name);
     define(library, function, type, lanes);
     return function;

@@ -1,5 +1,6 @@
 /* Stages whose points are all computed by themselves. The interior goes to the schedule's register tiles, and
  * the edges to forms of the stage that still have their borders. */
+#include "base/knob.h"
 #include "codegen/writer.h"
 
 static bool has_edges(const Schedule *schedule, int loop)
@@ -94,7 +95,7 @@ static void write_cpu_vectors(Writer *writer, int vectors, bool aligns)
         emit_index(writer, "x", early ? "min(max(at, from), to - %d)" : "min(at, to - %d)", step);
     }
     stores_write(writer, (Stores){0});
-    if (step > 1 && !writer->at.loops)
+    if (step > 1 && !writer->at.loops && knob("K_PRE", 1))
         loads_prefetch(writer, writer->at.nest.x, CPU_AHEAD);
     emit_end(writer);
 }

@@ -125,9 +125,9 @@ bool unit_finish(Unit *unit, Program *program)
     /* A fused multiply-add rounds once where two nodes would round twice, so fusing would change results.
      */
     program->text = arena_printf(
-        unit->arena, "%s#pragma OPENCL FP_CONTRACT OFF\n%s\n%s", math_source(unit->math),
+        unit->arena, "%s\n%s#pragma OPENCL FP_CONTRACT OFF\n%s",
         embedded_file(unit->target->cpu ? "kernels/cpu_prelude.cl" : "kernels/gpu_prelude.cl")->text,
-        unit->kernels->str);
+        math_source(unit->math), unit->kernels->str);
     program->options = unit->target->exact_divide ? "-cl-fp32-correctly-rounded-divide-sqrt" : NULL;
     return unit->kernels->len > 0;
 }

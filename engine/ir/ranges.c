@@ -130,6 +130,20 @@ static double rounded(const Term *term, double value)
     return term->type == SCALAR_FLOAT ? (float)value : value;
 }
 
+/* fmin(fmax(a, low), high) lies between the two even where a is NaN. */
+static bool bound_limit(Term *term)
+{
+    const Term *raised = term->args[0], *high = term->args[1];
+    if (strcmp(term->name, "fmin") != 0 || raised->op != OP_CALL || strcmp(raised->name, "fmax") != 0 ||
+        !high->bounded || !raised->args[1]->bounded)
+        return false;
+    const Term *a = raised->args[0], *low = raised->args[1];
+    term->bounded = true;
+    term->low = fmin(a->bounded ? fmax(a->low, low->low) : low->low, high->low);
+    term->high = a->bounded ? fmin(fmax(a->high, low->high), high->high) : high->high;
+    return true;
+}
+
 /* Rounding is monotonic, so the operation on the extremes, rounded in the same way, gives the extremes.
  * Division is left out, since a device may round it otherwise. */
 static void bound_float(Term *term)
@@ -137,6 +151,8 @@ static void bound_float(Term *term)
     const Term *a = term->args[0], *b = term->args[1] ? term->args[1] : a;
     double ends[4];
     if (term->type == SCALAR_HALF || term->weak || (!term->known && (!a || term->op > OP_CALL)))
+        return;
+    if (term->op == OP_CALL && bound_limit(term))
         return;
     bool floors = term->op == OP_CALL && strcmp(term->name, "floor") == 0;
     for (int i = 0; i < 4; i++) {

@@ -247,3 +247,16 @@ Stage *stage_squeeze(Arena *arena, Stage *stage)
         single |= (unsigned)(stage->domain.dims[axis] == 1) << axis;
     return single ? stage_unroll_axes(arena, stage, single) : stage;
 }
+
+Stage *stage_copying(Arena *arena, const Region *from, const Region *to)
+{
+    Shape domain = box_shape(to);
+    g_auto(Code) code;
+    code_begin(&code, &domain);
+    for (int i = 0; i < type_part_count(to->buffer->type); i++) {
+        Part part = type_part(to->buffer->type, i);
+        code_store(&code, code_access(&code, to, NULL, NULL), (int)part.offset,
+                   term_read(&code, from, NULL, NULL, part), NULL);
+    }
+    return code_build(&code, arena);
+}

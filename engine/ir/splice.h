@@ -52,5 +52,7 @@ int64_t counter_turns(const Term *counter);
 
 /* The stage without some axes of its domain, with a copy of its code for each of their points. */
 Stage *stage_unroll_axes(Arena *arena, const Stage *stage, unsigned axes);
+/* The stage that copies one box to another of its shape. */
+Stage *stage_copying(Arena *arena, const Region *from, const Region *to);
 /* The stage without its axes of one point; the stage itself if it has none. */
 Stage *stage_squeeze(Arena *arena, Stage *stage);

@@ -177,8 +177,7 @@ static bool try_inlining(Inlining *inlining, Task *task)
     double gain = trifling ? 1 : seconds(target, task->stage, 1);
     FOR_EACH (const Task, reader, readers) {
         const Stage *stage = substitute(arena, task->stage, reader->stage);
-        if (stage->code_count > MOST_INSTRUCTIONS / 2 ||
-            !parameters_fit(target, stage_parameter_bytes(stage)))
+        if (stage->code_count > MOST_INSTRUCTIONS || !parameters_fit(target, stage_parameter_bytes(stage)))
             return false;
         bool scalar = stage_has_uneven_loops(stage) &&
                       !(stage_has_uneven_loops(task->stage) && stage_has_uneven_loops(reader->stage));

@@ -72,6 +72,11 @@ void pass_unroll(Pipeline *pipeline);
  *     reduce a[i, k] * b[k, j] over k             ->   sum(a[i, k] * b[k, j] for k in range(n)) */
 void pass_fold(Pipeline *pipeline);
 
+/* Writes out the rim that a carry keeps.
+ *     repeat { v[1:-1] = f(u) }                   ->   repeat { v[1:-1] = f(u);  v[0] = u[0];  v[-1] = u[-1]
+ * } */
+void pass_rims(Pipeline *pipeline);
+
 /* Gives an array with a rim one writer.
  *     v[1:-1] = f(u);  v[0] = u[0];  v[-1] = u[-1]  ->   v[i] = f(u) if 0 < i < n - 1 else u[i] */
 void pass_pieces(Pipeline *pipeline);

@@ -3,6 +3,8 @@
  *
  * A piece that reads other pieces, as v[0] = v[1] does, goes in a later layer, which is a stage of its own.
  */
+#include "opt/pieces.h"
+
 #include "ir/roles.h"
 #include "ir/splice.h"
 #include "ir/writers.h"
@@ -11,7 +13,7 @@
 #include "schedule/limits.h"
 
 enum {
-    MOST_PIECES = 32,
+
     WIDEST_RIM = 8,
     /* Each array takes a walk through the pipeline. */
     MOST_WORK = 1 << 20,
@@ -53,8 +55,7 @@ static bool is_wholly_written(const Usage *usage, const Buffer *buffer)
     return writes.count == 0 || count == shape_count(&buffer->shape);
 }
 
-/* Whether a buffer has an interior, and only such writers as can be evaluated anywhere. */
-static bool has_rim(const Usage *usage, const Buffer *buffer)
+bool buffer_has_rim(const Usage *usage, const Buffer *buffer)
 {
     Touches writes = usage_writes(usage, buffer);
     bool interior = false;
@@ -253,7 +254,7 @@ static const Buffer *try_embedding(Pipeline *pipeline, const Usage *usage, const
             return NULL;
         const Buffer *written = reader->writes->region.buffer;
         if (read->task->scope->loop && is_interior(&buffer->shape, &written->shape) &&
-            has_rim(usage, written))
+            buffer_has_rim(usage, written))
             frame = &written->shape;
     }
     if (!frame)
@@ -296,7 +297,7 @@ void pass_pieces(Pipeline *pipeline)
             if ((changed = wider))
                 g_hash_table_add(embedded, (void *)(*buffer = wider));
         } else {
-            changed = g_hash_table_add(tried, (void *)*buffer) && has_rim(usage, *buffer) &&
+            changed = g_hash_table_add(tried, (void *)*buffer) && buffer_has_rim(usage, *buffer) &&
                       (is_wholly_written(usage, *buffer) || g_hash_table_contains(embedded, *buffer)) &&
                       patch(pipeline, usage, *buffer);
         }

@@ -2,6 +2,7 @@
  * and work-items. As a fold, each result has a loop of its own, so that it fuses like a map and takes
  * register tiles. */
 #include "ir/splice.h"
+#include "ir/usage.h"
 #include "opt/passes.h"
 #include "schedule/cost.h"
 #include "schedule/limits.h"
@@ -281,36 +282,53 @@ static bool reads_nothing_somewhere(const Stage *stage)
     return false;
 }
 
-static Stage *normalise(const Pipeline *pipeline, Stage *stage)
+/* Whether a stage sums over a larger array whose code is too long to inline into each turn of a loop that is
+ * written out. */
+static bool awaits_inlining(const Usage *usage, const Stage *stage)
 {
+    int64_t results = shape_count(&stage->domain) / MAX(stage_reduced_points(stage), 1);
+    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
+        Touches writes = usage_writes(usage, read->region.buffer);
+        const Stage *producer = writes.count == 1 ? task_open_stage(writes.at->task) : NULL;
+        if (producer && !producer->reduced &&
+            shape_count(&producer->domain) / MAX(results, 1) * producer->code_count > UNROLLED_INSTRUCTIONS)
+            return true;
+    }
+    return false;
+}
+
+static Stage *normalise(const Pipeline *pipeline, const Usage *usage, Stage *stage)
+{
+    int turns = pipeline->options.reference || awaits_inlining(usage, stage) ? SHORT_AXIS : UNROLLED_TURNS;
     bool reduces = stage_has(stage, OP_REDUCE_SUM, OP_REDUCE_ARGMAX), plain = pipeline->options.reference;
     if (reduces || stage->reduced) {
         int64_t points = reduces ? stage_reduced_points(stage) : 1;
         if (points <= SHORT_AXIS || (!plain && is_better_folded(pipeline->target, stage, false)))
-            return unroll_loops(pipeline, to_folds(pipeline->arena, stage),
-                                plain ? SHORT_AXIS : UNROLLED_TURNS);
+            return unroll_loops(pipeline, to_folds(pipeline->arena, stage), turns);
     }
     /* Building it again turns a read that reaches nothing into zeros. */
     stage = stage_squeeze(pipeline->arena, reads_nothing_somewhere(stage)
                                                ? splice_alone(pipeline->arena, (Splice){stage})
                                                : stage);
-    return plain ? stage : try_lifting(pipeline, unroll_loops(pipeline, stage, UNROLLED_TURNS));
+    return plain ? stage : try_lifting(pipeline, unroll_loops(pipeline, stage, turns));
 }
 
-static Stage *refold(const Pipeline *pipeline, Stage *stage)
+static Stage *refold(const Pipeline *pipeline, const Usage *usage, Stage *stage)
 {
-    return stage->reduced && is_better_folded(pipeline->target, stage, true)
-               ? unroll_loops(pipeline, to_folds(pipeline->arena, stage), UNROLLED_TURNS)
-               : stage;
+    if (stage->reduced && is_better_folded(pipeline->target, stage, true))
+        stage = to_folds(pipeline->arena, stage);
+    return stage->reduced || awaits_inlining(usage, stage) ? stage
+                                                           : unroll_loops(pipeline, stage, UNROLLED_TURNS);
 }
 
-static void rewrite_stages(Pipeline *pipeline, Stage *(*rewrite)(const Pipeline *, Stage *))
+static void rewrite_stages(Pipeline *pipeline, Stage *(*rewrite)(const Pipeline *, const Usage *, Stage *))
 {
+    g_autoptr(Usage) usage = usage_new(pipeline);
     GPtrArray *scopes = pipeline_scopes(pipeline);
     FOR_EACH (Scope, scope, scopes)
         FOR_EACH (Task, task, scope->tasks)
             if (task_open_stage(task))
-                task->stage = rewrite(pipeline, task->stage);
+                task->stage = rewrite(pipeline, usage, task->stage);
 }
 
 void pass_normalise(Pipeline *pipeline)

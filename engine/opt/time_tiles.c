@@ -1,5 +1,6 @@
 /* A loop of stencils takes several steps in each launch. Its body is written out that many times, and the
  * copies then share a window or tiles like any other stages. */
+#include "base/knob.h"
 #include "opt/passes.h"
 #include "opt/stencils.h"
 #include "schedule/limits.h"
@@ -127,7 +128,7 @@ static int choose_steps(const Stepping *steps, Stretch stretch, const char **obj
             break;
         }
     }
-    return (int)ceil_div(total, ceil_div(total, best));
+    return (int)ceil_div(total, ceil_div(total, knob("K_STEPS", best)));
 }
 
 static Task *stretch_task(const Stepping *steps, Stretch stretch)

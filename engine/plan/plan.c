@@ -45,6 +45,7 @@ static const Pass passes[] = {
     OPTIMISATION(fold),
     OPTIMISATION(inline),
     OPTIMISATION(unroll),
+    OPTIMISATION(rims),
     OPTIMISATION(pieces),
     OPTIMISATION(fuse_maps),
     OPTIMISATION(inline),

@@ -1,5 +1,6 @@
 /* Chooses the register tile of a parallel stage. Each candidate is built, so that the cost model sees the
  * loads and the arithmetic that its points really share. */
+#include "base/knob.h"
 #include "ir/bounds.h"
 #include "ir/queries.h"
 #include "schedule/cost.h"
@@ -107,6 +108,13 @@ static void consider_shapes(Search *search, const Span *box, int lanes)
     bool loops = search->turns > 0, cpu = search->target->cpu;
     for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) {
         int rows = shapes[i][0], vectors = shapes[i][1];
+        if (knob("K_BLOCK", 0)) {
+            if (knob("K_BLOCK", 0) == rows * 10 + vectors) {
+                search->seconds = INFINITY;
+                consider(search, box, nest->x - 1 - knob("K_LOOP", 0), rows, vectors, lanes);
+            }
+            continue;
+        }
         if (!loops &&
             (cpu ? rows * vectors > 4 : rows * vectors > 8 || (vectors > 1 && (rows > 1 || lanes > 1))))
             continue;

@@ -1,5 +1,6 @@
 #include "schedule/schedule.h"
 
+#include "base/knob.h"
 #include "ir/queries.h"
 #include "schedule/cost.h"
 #include "schedule/limits.h"
@@ -177,7 +178,7 @@ static bool worth_streaming(const Target *target, const Stage *stage)
     size_t bytes = 0;
     for (int i = 0; i < stage->write_count; i++)
         bytes += region_bytes(&stage->writes[i].region);
-    return target->cpu && bytes > target->cache_bytes / 2;
+    return target->cpu && knob("K_STREAM", bytes > target->cache_bytes / 2);
 }
 
 Schedule schedule_choose(Arena *arena, const Target *target, const Stage *stage, Constraints constraints)

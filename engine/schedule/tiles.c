@@ -54,21 +54,6 @@ static bool is_inner(const StageGroup *group, const Stage *stage)
     return inner;
 }
 
-static const Stage *copy_out(Arena *arena, const Region *to, const Buffer *own)
-{
-    Shape domain = box_shape(to);
-    Region from = *to;
-    from.buffer = own;
-    g_auto(Code) code;
-    code_begin(&code, &domain);
-    for (int i = 0; i < type_part_count(own->type); i++) {
-        Part part = type_part(own->type, i);
-        code_store(&code, code_access(&code, to, NULL, NULL), (int)part.offset,
-                   term_read(&code, &from, NULL, NULL, part), NULL);
-    }
-    return code_build(&code, arena);
-}
-
 static Access *renamed(Arena *arena, const Access *accesses, int count, GHashTable *own)
 {
     Access *copies = ARENA_COPY(arena, Access, accesses, count);
@@ -110,9 +95,11 @@ static const char *list_stages(Arena *arena, const StageGroup *group, Tiling *ti
                 g_hash_table_insert(own, (void *)buffer,
                                     (void *)tiling->arrays[tiling->array_count++].buffer);
             }
+            Region held = write->region;
+            held.buffer = g_hash_table_lookup(own, buffer);
             if (g_hash_table_contains(group->kept, write))
-                tiling->stages[tiling->stage_count++] = (TileStage){
-                    copy_out(arena, &write->region, g_hash_table_lookup(own, buffer)), .escapes = true};
+                tiling->stages[tiling->stage_count++] =
+                    (TileStage){stage_copying(arena, &held, &write->region), .escapes = true};
         }
         stage->writes = inner ? renamed(arena, stage->writes, stage->write_count, own) : stage->writes;
     }

@@ -28,9 +28,7 @@ class Generator:
         kinds += [self.transpose, self.planes, self.bands, self.kernel_bands]
         kinds += [self.reduction, self.kernel, self.loop, self.inexact]
         kinds += [MethodType(kind, self) for kind in programs.KINDS]
-        named = {
-            kind.__name__: kind for kind in kinds + [MethodType(kind, self) for kind in programs.ON_REQUEST]
-        }
+        named = {kind.__name__: kind for kind in kinds}
         kinds = [named[name] for name in only] or kinds
         self.kinds = [self.element_wise, self.stencil, *kinds, *self.random.choices(kinds, k=2) * 8]
         self.only_floats, self.border = self.chance(0.4), self.random.choice([None, "clamp", *BORDERS])

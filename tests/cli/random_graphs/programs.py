@@ -259,5 +259,17 @@ def image(g):
     g.add(Node(name, shape, value, xml, [first], "float"))
 
 
-KINDS = [slices, rim_loop, sweep, table, reduced_stencil, index_sum, pyramid]
-ON_REQUEST = [partial_carry, sweep_in_place, steps, reshape, image]  # used only where --kinds names them
+KINDS = [
+    slices,
+    rim_loop,
+    sweep,
+    table,
+    reduced_stencil,
+    index_sum,
+    pyramid,
+    partial_carry,
+    sweep_in_place,
+    steps,
+    reshape,
+    image,
+]
