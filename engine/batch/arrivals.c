@@ -107,7 +107,7 @@ static bool is_ready(Arrivals *arrivals, const GPtrArray *paths)
 {
     g_autoptr(Digest) files = digest_new();
     FOR_EACH (const char, path, paths)
-        digest_add_input(files, path);
+        digest_add_file(files, path);
     Sighting now = {digest_value(files), arrivals->now};
     Sighting *sighting = g_hash_table_lookup(arrivals->sightings, paths->pdata[0]);
     if (!sighting)

@@ -43,6 +43,20 @@ static bool visit(Search *search, const FileUse *use, GError **error)
     return search->visit(search, use, digest_value(digest), error);
 }
 
+/* Only then is it worth opening inputs to see which arrays they reach. */
+static bool writes_part(const Search *search)
+{
+    const Items *items = search->outputs->items;
+    FOR_EACH (const Sink, sink, search->outputs->sinks) {
+        bool has_item =
+            !column_varies(sink->column) || items->count == ENDLESS || items->first < items->count;
+        g_autofree char *path = has_item ? items_text(items, sink->column, items->first) : NULL;
+        if (path && path_is_part(path))
+            return true;
+    }
+    return false;
+}
+
 static bool visit_column(Search *search, const Column *column, bool is_per_item, GError **error)
 {
     const Items *items = search->outputs->items;
@@ -53,12 +67,12 @@ static bool visit_column(Search *search, const Column *column, bool is_per_item,
     if (items->is_watched && is_written && is_per_item && !column_varies(column))
         return fail(error, ERROR_USAGE, "every item would write %s\nput {stem} or {index} in its name",
                     column->text);
+    bool looks_inside = !is_written && writes_part(search);
     for (int64_t i = items->first; i < end; i++) {
         g_autofree char *path = items_text(items, column, i);
-        g_autoptr(GPtrArray) matches =
-            !is_written && path_is_pattern(path) ? pattern_expand(path, NULL) : NULL;
-        for (guint k = 0; k < (matches ? matches->len : 1); k++) {
-            FileUse use = {matches ? matches->pdata[k] : path, is_written, column->name,
+        g_autoptr(GPtrArray) sources = is_written ? NULL : path_sources(path, looks_inside);
+        for (guint k = 0; k < (sources ? sources->len : 1); k++) {
+            FileUse use = {sources ? sources->pdata[k] : path, is_written, column->name,
                            is_per_item ? i : NO_ITEM};
             if (!visit(search, &use, error))
                 return false;

@@ -2,7 +2,7 @@
 
 #include "base/arena.h"
 #include "io/location.h"
-#include "io/pattern.h"
+#include "io/place.h"
 
 #include <string.h>
 
@@ -34,7 +34,7 @@ void digest_add_status(Digest *digest, const struct stat *status)
 }
 
 /* A program can set the time of a change back, but not the time of the inode's. */
-static void add_input_file(Digest *digest, const char *path)
+void digest_add_file(Digest *digest, const char *path)
 {
     struct stat status = {0};
     /* What is no file may be a number. */
@@ -48,9 +48,9 @@ static void add_input_file(Digest *digest, const char *path)
 
 void digest_add_input(Digest *digest, const char *path)
 {
-    g_autoptr(GPtrArray) matches = path_is_pattern(path) ? pattern_expand(path, NULL) : NULL;
-    for (guint i = 0; i < (matches ? matches->len : 1); i++)
-        add_input_file(digest, matches ? matches->pdata[i] : path);
+    g_autoptr(GPtrArray) sources = path_sources(path, true);
+    FOR_EACH (const char, source, sources)
+        digest_add_file(digest, source);
 }
 
 uint64_t digest_value(const Digest *digest)

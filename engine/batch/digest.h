@@ -16,7 +16,9 @@ Digest *digest_new(void);
 void digest_add_text(Digest *digest, const char *text);
 void digest_add_number(Digest *digest, uint64_t number);
 
-/* What changes when an input is edited or replaced, for a file or for all that a pattern matches. */
+/* What changes when a file is edited or replaced. */
+void digest_add_file(Digest *digest, const char *path);
+/* The same for all that an input reads: a pattern's matches, and what an HDF5 file links to. */
 void digest_add_input(Digest *digest, const char *path);
 /* A file's size and time, which moving its folder keeps. */
 void digest_add_status(Digest *digest, const struct stat *status);

@@ -86,7 +86,7 @@ static bool add_repeat(Digest *out, const LoopCommand *repeat)
             add_storage(out, storages[k]);
         ADD(carry->bytes);
     }
-    return add_block(out, &repeat->body);
+    return !repeat->formula && add_block(out, &repeat->body);
 }
 
 static bool add_command(Digest *out, const Command *command)
