@@ -9,6 +9,7 @@ enum {
     CPU_DEPTH = 256,
     CPU_BLOCK_BYTES = 256 << 10,
     CPU_LEAST_TASK = 1 << 19, /* multiplications that are worth waking a thread for */
+    TURNS_PER_TERM = 32,      /* of a work-item's loops, at most */
     LEAST_PART = 256,         /* terms */
 };
 
@@ -104,8 +105,9 @@ static void add_real_product(Steps *steps, Region out, Region a, Region b, const
     Scalar scalar = out.buffer->type.scalar;
     Blocking blocking = (cpu ? cpu_blocking : gpu_blocking)(steps, p, scalar);
     int64_t blocks = block_count(p, &blocking);
+    int64_t most_terms = steps->target->most_turns ? steps->target->most_turns / TURNS_PER_TERM : 1 << 30;
     int64_t parts = MAX(MIN(blocking.wanted * (cpu ? 1 : 2) / blocks, p->inner / LEAST_PART),
-                        ceil_div(p->inner, 1 << 30));
+                        ceil_div(p->inner, most_terms));
     parts = ceil_div(p->inner, ceil_div(p->inner, parts));
     Shape shape = {3, {p->batches, parts, p->rows * p->columns}};
     Region sums = parts > 1 ? new_array(steps, "parts", type_of(scalar), &shape) : out;

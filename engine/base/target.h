@@ -10,6 +10,8 @@ typedef struct {
     bool cpu;
     bool shares_memory; /* kernels work on host memory where it lies */
     bool out_of_order;  /* has out-of-order queues */
+    bool one_queue;     /* a plan must not use several */
+    int most_turns;     /* of all loops of a work-item together; 0 if there is no limit */
     int compute_units;
     int vector_bytes;     /* of a native vector register */
     int vector_registers; /* of a CPU's thread; on a GPU, the scalar ones that a work-item can count on */

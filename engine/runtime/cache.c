@@ -5,6 +5,9 @@
 /* A file is a value's bytes followed by their checksum, because drivers crash on a damaged binary. */
 enum { CHECKSUM_LENGTH = 32 };
 
+/* Of how keys become file names. It does not follow cldag's own, so that tuning outlasts an upgrade. */
+#define KEY_VERSION "0.1.0"
+
 static char *checksum_of(const void *data, size_t size)
 {
     return g_compute_checksum_for_data(G_CHECKSUM_MD5, data, size);
@@ -13,7 +16,7 @@ static char *checksum_of(const void *data, size_t size)
 static char *path_of(const char *folder, const DeviceInfo *device, const char *key)
 {
     g_autofree char *whole = g_strjoin("\n", key, device->name, device->platform, device->driver,
-                                       device->version, CLDAG_VERSION, NULL);
+                                       device->version, KEY_VERSION, NULL);
     g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, whole, -1);
     return g_build_filename(g_get_user_cache_dir(), "cldag", folder, name, NULL);
 }

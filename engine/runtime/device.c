@@ -163,10 +163,12 @@ DeviceInfo *device_info_new(cl_device_id id, GError **error)
     info->kind = type & CL_DEVICE_TYPE_GPU ? "gpu" : type & CL_DEVICE_TYPE_CPU ? "cpu" : "accelerator";
     info->target.name = info->name;
     info->unusable = why_unusable(&query, info);
-    info->quirks = quirks_of(info->platform, info->driver, type);
+    info->quirks = quirks_of(info->platform, info->name, info->driver, type);
     info->target.cpu = info->quirks.native_clang;
     probe_limits(&query, &info->target);
     probe_features(&query, &info->target);
+    info->target.most_turns = info->quirks.most_turns;
+    info->target.one_queue = info->quirks.ignores_other_queues;
     info->target.out_of_order &= !info->quirks.out_of_order_deadlocks;
 
     if (!g_strcmp0(g_getenv("CLDAG_STYLE"), "gpu"))

@@ -1,7 +1,7 @@
 #include "ir/limits.h"
 #include "runtime/state.h"
 
-/* The module of each program, the kernel objects so far, and the deepest nesting of loops. */
+/* The module of each program, and the kernel objects so far. */
 typedef struct {
     Instance *instance;
     GHashTable *modules, *kernel_table;

@@ -54,7 +54,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Instance, instance_free)
 /* Says where the whole of an input or output lies, densely, for every later execution. A device that shares
  * memory works on page-aligned memory in place; otherwise it is copied. It must stay valid until it is bound
  * anew or the instance is freed, and untouched from submission to the end of the wait. Outputs must overlap
- * nothing else. NULL unbinds: such an output is not downloaded. A buffer without a port is ignored. */
+ * nothing else, but one may take the very place of an input that was given up. NULL unbinds: such an output
+ * is not downloaded. A buffer without a port is ignored. */
 void instance_bind_host(Instance *instance, const Buffer *buffer, void *data);
 
 /* The same for a buffer object of the caller's, which is retained and used in place. Fails if it is too small

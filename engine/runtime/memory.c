@@ -55,7 +55,8 @@ static cl_mem new_buffer(const Memory *memory, size_t bytes, cl_mem_flags flags,
 bool memory_wrap(Memory *memory, const Storage *storage, void *host, GError **error)
 {
     memory_empty(memory, storage);
-    cl_mem_flags access = storage->kind == STORAGE_INPUT ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE;
+    cl_mem_flags access =
+        storage->kind == STORAGE_INPUT && !storage->given_up ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE;
     cl_mem object = new_buffer(memory, storage->bytes, access | CL_MEM_USE_HOST_PTR, host, error);
     fill_cell(memory, storage, object, object);
     return object;

@@ -14,7 +14,7 @@ static void add_bindings(Instance *instance, const GPtrArray *ports, bool input)
 {
     FOR_EACH (Port, port, ports) {
         Binding *binding = ARENA_NEW(instance->arena, Binding, 1);
-        bool lenient = input && instance->device->info->target.cpu;
+        bool lenient = input && !port->storage->given_up && instance->device->info->target.cpu;
         *binding = (Binding){.port = port, .input = input, .alignment = lenient ? MALLOC_ALIGNMENT : PAGE};
         g_ptr_array_add(instance->bindings, binding);
         g_hash_table_insert(instance->by_buffer, (void *)port->buffer, binding);
@@ -67,7 +67,7 @@ void ports_note_command(Instance *instance, const Command *command)
     }
 }
 
-static void unbind(Instance *instance, Binding *binding)
+static void unsettle(Instance *instance, Binding *binding)
 {
     if (binding->in_place) {
         /* Drivers can crash when a sub-buffer is released with commands in flight. */
@@ -75,9 +75,20 @@ static void unbind(Instance *instance, Binding *binding)
             stream_finish(&instance->stream, NULL);
         memory_empty(&instance->memory, binding->port->storage);
     }
+    binding->settled = binding->in_place = binding->fresh = false;
+}
+
+static void unbind(Instance *instance, Binding *binding)
+{
+    unsettle(instance, binding);
     g_clear_pointer(&binding->object, clReleaseMemObject);
     binding->host = NULL;
-    binding->settled = binding->in_place = binding->fresh = false;
+    /* Whether an input that was given up can be used in place depends on where the outputs go. */
+    for (guint i = 0; !binding->input && i < instance->plan->inputs->len; i++) {
+        Binding *input = instance->bindings->pdata[i];
+        if (input->port->storage->given_up)
+            unsettle(instance, input);
+    }
 }
 
 void instance_bind_host(Instance *instance, const Buffer *buffer, void *data)
@@ -134,18 +145,31 @@ static bool can_stand_in(const Instance *instance, const Binding *binding)
     const Storage *storage = binding->port->storage;
     if (binding->object && binding->flags & CL_MEM_WRITE_ONLY && binding->read_back)
         return false;
+    if (binding->object && binding->flags & CL_MEM_READ_ONLY && storage->given_up)
+        return false;
     return storage->buffer == binding->port->buffer && storage->bytes == buffer_bytes(storage->buffer) &&
            (!storage->shared || (binding->input && !instance->follows));
 }
 
-/* OpenCL leaves buffers over overlapping host memory undefined. */
-static bool overlaps_a_wrapper(const Instance *instance, const Binding *binding)
+static bool overlap(const Binding *a, const Binding *b)
 {
-    uintptr_t start = (uintptr_t)binding->host, end = start + binding->port->storage->bytes;
-    FOR_EACH (Binding, other, instance->bindings) {
-        uintptr_t other_start = (uintptr_t)other->host;
-        if (other->in_place && other->host && other_start < end &&
-            start < other_start + other->port->storage->bytes)
+    uintptr_t x = (uintptr_t)a->host, y = (uintptr_t)b->host;
+    if (a->object || b->object)
+        return a->object == b->object;
+    return x && y && y < x + buffer_bytes(a->port->buffer) && x < y + buffer_bytes(b->port->buffer);
+}
+
+/* OpenCL leaves buffers over overlapping host memory undefined, and only readers can share a buffer object.
+ * An input that the plan overwrites must also keep clear of the outputs that it does not hold. */
+static bool is_contested(const Instance *instance, const Binding *binding)
+{
+    const Storage *storage = binding->port->storage;
+    FOR_EACH (const Binding, other, instance->bindings) {
+        if (other == binding || !overlap(binding, other))
+            continue;
+        if (storage->given_up && other->port->storage != storage)
+            return true;
+        if (other->in_place && (binding->host || !binding->input || !other->input))
             return true;
     }
     return false;
@@ -154,8 +178,7 @@ static bool overlaps_a_wrapper(const Instance *instance, const Binding *binding)
 static bool is_worth_wrapping(const Instance *instance, const Binding *binding)
 {
     return instance->device->info->target.shares_memory && binding->host &&
-           binding->port->storage->bytes >= SMALL_PORT &&
-           (uintptr_t)binding->host % binding->alignment == 0 && !overlaps_a_wrapper(instance, binding);
+           binding->port->storage->bytes >= SMALL_PORT && (uintptr_t)binding->host % binding->alignment == 0;
 }
 
 bool binding_is_uploaded(const Binding *binding, Phase phases)
@@ -166,7 +189,8 @@ bool binding_is_uploaded(const Binding *binding, Phase phases)
 static bool settle(Instance *instance, Binding *binding, GError **error)
 {
     const Storage *storage = binding->port->storage;
-    if (!can_stand_in(instance, binding) || !(binding->object || is_worth_wrapping(instance, binding)))
+    if (!can_stand_in(instance, binding) || !(binding->object || is_worth_wrapping(instance, binding)) ||
+        is_contested(instance, binding))
         return true;
     /* The storage's own memory is about to go. */
     if (instance->in_flight && memory_cell(&instance->memory, storage)->whole &&

@@ -26,7 +26,8 @@ static bool raise_shift(cl_command_queue queue, cl_mem memory, int64_t *shift, G
               read_clock(event, CL_PROFILING_COMMAND_QUEUED, &queued, error);
     clReleaseEvent(event);
     *shift = MAX(*shift, now - queued);
-    return ok;
+    return ok && (queued > 0 || fail(error, ERROR_DEVICE,
+                                     "the driver keeps no times of its commands, so it cannot be profiled"));
 }
 
 /* Done once and beforehand: a shift that changed along the way would put commands out of order. */

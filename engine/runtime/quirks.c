@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-Quirks quirks_of(const char *platform, const char *driver, cl_device_type type)
+Quirks quirks_of(const char *platform, const char *device, const char *driver, cl_device_type type)
 {
     bool cpu = type == CL_DEVICE_TYPE_CPU || type == (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_DEFAULT);
     bool pocl = g_str_equal(platform, "Portable Computing Language");
@@ -14,8 +14,10 @@ Quirks quirks_of(const char *platform, const char *driver, cl_device_type type)
         /* Oclgrind miscomputes the vectors of booleans that its own optimiser makes. Without the optimiser it
          * cannot run what inlining leaves behind. */
         .build_options = oclgrind ? " -cl-opt-disable -Dalways_inline=noinline" : "",
+        .most_turns = g_str_has_prefix(device, "llvmpipe") ? 65535 : 0,
         .understates_group_size = nvidia,
         .out_of_order_deadlocks = intel_cpu,
+        .ignores_other_queues = g_str_equal(platform, "rusticl"),
         .single_threaded = oclgrind,
         .miscounts_reloads = pocl && g_ascii_strtoll(driver, NULL, 10) < 7,
         .costly_binaries = pocl,

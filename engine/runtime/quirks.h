@@ -10,9 +10,12 @@ typedef struct {
      * thread. Code for CPUs needs both. Other CPU drivers get the plain OpenCL C that GPUs get. */
     bool native_clang;
     const char *build_options; /* added to every build: empty, or starting with a space */
+    /* 0, or the turns of all loops together after which a work-item silently leaves each further loop. */
+    int most_turns;
 
     bool understates_group_size; /* CL_KERNEL_WORK_GROUP_SIZE is less than what it launches */
     bool out_of_order_deadlocks; /* when several threads wait for such queues */
+    bool ignores_other_queues;   /* a command may start before an event of another queue that it waits for */
     bool single_threaded;        /* it aborts if two threads run kernels at once */
     bool miscounts_reloads;      /* see reloads.h */
     bool costly_binaries;        /* asking for a program's binary compiles every kernel again */
@@ -21,5 +24,5 @@ typedef struct {
     bool slow_unblocked_reads;   /* a read takes longer if the call does not wait for it */
 } Quirks;
 
-/* From the platform's name, the driver's version and the device's type. */
-Quirks quirks_of(const char *platform, const char *driver, cl_device_type type);
+/* From the names of the platform and the device, the driver's version and the device's type. */
+Quirks quirks_of(const char *platform, const char *device, const char *driver, cl_device_type type);

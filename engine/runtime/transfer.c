@@ -88,11 +88,13 @@ static bool transfer(Instance *instance, const Binding *binding, Gate *done, GEr
     return ok;
 }
 
-static bool needs_transfer(const Binding *binding, Phase phases)
+static bool needs_transfer(const Instance *instance, const Binding *binding, Phase phases)
 {
     if (binding->input ? !binding_is_uploaded(binding, phases) || binding->fresh : !(phases & PHASE_DOWNLOAD))
         return false;
-    return binding->host || (binding->object && !binding->in_place);
+    return binding->host ||
+           (binding->object &&
+            binding->object != memory_cell(&instance->memory, binding->port->storage)->whole);
 }
 
 bool transfer_ports(Instance *instance, Phase phases, GError **error)
@@ -101,7 +103,7 @@ bool transfer_ports(Instance *instance, Phase phases, GError **error)
     done.count = 0;
     bool ok = true;
     FOR_EACH (Binding, binding, instance->bindings)
-        ok = ok && (!needs_transfer(binding, phases) || transfer(instance, binding, &done, error));
+        ok = ok && (!needs_transfer(instance, binding, phases) || transfer(instance, binding, &done, error));
     if (done.count > 0) {
         gate_clear(&instance->frontier);
         instance->frontier = done;

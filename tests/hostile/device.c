@@ -25,16 +25,49 @@ static void hide_extension(char *extensions, const char *name)
         memset(found, ' ', strlen(name));
 }
 
+/* The unusable device is known by the address of the real one that answers most of its queries. */
+static cl_device_id behind_unusable;
+#define UNUSABLE ((cl_device_id)&behind_unusable)
+
+cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id *devices,
+                      cl_uint *count)
+{
+    MAY_FAIL();
+    if (!hostile_setting("HOSTILE_UNUSABLE") || room < 2)
+        return REAL(clGetDeviceIDs)(platform, type, room, devices, count);
+    cl_int status = REAL(clGetDeviceIDs)(platform, type, room - 1, devices + 1, count);
+    if (status == CL_SUCCESS) {
+        behind_unusable = devices[1];
+        devices[0] = UNUSABLE;
+        ++*count;
+    }
+    return status;
+}
+
+static void pass_for_unusable(cl_device_info name, size_t room, void *value)
+{
+    size_t why = hostile_setting("HOSTILE_UNUSABLE");
+    if (name == CL_DEVICE_TYPE)
+        ANSWER(cl_device_type, CL_DEVICE_TYPE_GPU);
+    if ((why == 1 && name == CL_DEVICE_AVAILABLE) || (why == 2 && name == CL_DEVICE_COMPILER_AVAILABLE))
+        ANSWER(cl_bool, CL_FALSE);
+    if (why == 3 && name == CL_DEVICE_VERSION)
+        g_strlcpy(value, "OpenCL 1.1 hostile", room);
+}
+
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, void *value, size_t *size)
 {
     MAY_FAIL();
-    cl_int status = REAL(clGetDeviceInfo)(device, name, room, value, size);
+    cl_int status =
+        REAL(clGetDeviceInfo)(device == UNUSABLE ? behind_unusable : device, name, room, value, size);
     if (status != CL_SUCCESS || !value)
         return status;
     size_t align = hostile_setting("HOSTILE_ALIGN"), memory = hostile_setting("HOSTILE_MEMORY");
     size_t cache = hostile_setting("HOSTILE_CACHE"), no_double = hostile_setting("HOSTILE_NO_DOUBLE");
     if (hostile_setting("HOSTILE_GPU"))
         pass_for_gpu(name, value);
+    if (device == UNUSABLE)
+        pass_for_unusable(name, room, value);
     if (align && name == CL_DEVICE_MEM_BASE_ADDR_ALIGN)
         ANSWER(cl_uint, 8 * align);
     if (memory && name == CL_DEVICE_GLOBAL_MEM_SIZE)

@@ -8,6 +8,9 @@
  *   CACHE      bytes of cache
  *   IN_ORDER   have no out-of-order queues
  *   NO_DOUBLE  have no doubles
+ *   GROUP      refuse to launch work-groups larger than this, and say so for each kernel
+ *   UNDERSTATE give this as each kernel's largest work-group, but launch larger ones
+ *   UNUSABLE   list first a GPU that is 1: not available, 2: without a compiler, or 3: of OpenCL 1.1
  *   FAIL       fail this call, counted from 1; retains and releases do not count
  *
  * When the process ends, the file named by HOSTILE_REPORT gets {"calls": …, "failed": "cl…", "leaked": …}. */

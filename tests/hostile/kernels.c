@@ -59,6 +59,17 @@ static void restore_argument(void *index, void *argument, void *kernel)
     (kernel, GPOINTER_TO_UINT(index), ((Argument *)argument)->size, ((Argument *)argument)->value);
 }
 
+cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info name,
+                                size_t room, void *value, size_t *size)
+{
+    MAY_FAIL();
+    cl_int status = REAL(clGetKernelWorkGroupInfo)(kernel, device, name, room, value, size);
+    size_t limit = MAX(hostile_setting("HOSTILE_GROUP"), hostile_setting("HOSTILE_UNDERSTATE"));
+    if (status == CL_SUCCESS && value && limit && name == CL_KERNEL_WORK_GROUP_SIZE)
+        *(size_t *)value = limit;
+    return status;
+}
+
 enum { DIMS, OFFSET, GLOBAL, LOCAL };
 
 static cl_int launch(const Work *work)
@@ -77,7 +88,11 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
 {
     MAY_FAIL();
     Work work = {__func__, launch, queue, .kernel = kernel, .numbers = {{dims}}};
+    size_t items = 1, limit = hostile_setting("HOSTILE_GROUP");
     for (cl_uint axis = 0; axis < dims; axis++) {
+        items *= local ? local[axis] : 1;
+        if (limit && items > limit)
+            return CL_INVALID_WORK_GROUP_SIZE;
         if (global[axis] == 0)
             return CL_INVALID_GLOBAL_WORK_SIZE;
         if (local && (local[axis] == 0 || global[axis] % local[axis]))

@@ -27,12 +27,9 @@ QUERY(clGetMemObjectInfo, cl_mem, cl_mem_info)
 QUERY(clGetPlatformInfo, cl_platform_id, cl_platform_info)
 QUERY(clGetProgramInfo, cl_program, cl_program_info)
 QUERY_OF_PAIR(clGetKernelArgInfo, cl_kernel, cl_uint, cl_kernel_arg_info)
-QUERY_OF_PAIR(clGetKernelWorkGroupInfo, cl_kernel, cl_device_id, cl_kernel_work_group_info)
 QUERY_OF_PAIR(clGetProgramBuildInfo, cl_program, cl_device_id, cl_program_build_info)
 
 PLAIN(clGetPlatformIDs, (cl_uint room, cl_platform_id *platforms, cl_uint *count), room, platforms, count)
-PLAIN(clGetDeviceIDs, (cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id *devices, cl_uint *count),
-      platform, type, room, devices, count)
 PLAIN(clBuildProgram, (cl_program program, cl_uint count, const cl_device_id *devices, const char *options,
                        void (*notify)(cl_program, void *), void *data),
       program, count, devices, options, notify, data)

@@ -61,6 +61,8 @@ static void dedicate_pinned(Assignment *assignment, const Usage *usage, const GP
         Storage *storage = dedicate(assignment, STORAGE_INPUT, input->held);
         storage->buffer = port->buffer;
         storage->shared = input->shared;
+        storage->given_up =
+            pipeline->options.given_up && g_ptr_array_find(pipeline->options.given_up, input->held, NULL);
         port->storage = storage;
         g_ptr_array_add(assignment->plan->inputs, port);
     }
@@ -165,7 +167,7 @@ static void assign_scope(Assignment *assignment, const Scope *scope)
             continue;
         if (!storage) {
             occupy(assignment, milestone.holder, top == &assignment->pipeline->once);
-        } else if (milestone.starts && !assignment->pipeline->options.reference) {
+        } else if (milestone.starts && !storage->given_up && !assignment->pipeline->options.reference) {
             Vacancy vacancy = {storage, milestone.holder};
             g_queue_push_tail(pool_for(assignment, storage->bytes), g_memdup2(&vacancy, sizeof vacancy));
         }

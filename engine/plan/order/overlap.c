@@ -89,5 +89,5 @@ static Estimate estimate_block(const Target *target, const Block *block)
 
 bool overlap_pays(const Target *target, const Block *block)
 {
-    return block->commands->len > 1 && estimate_block(target, block).spread;
+    return !target->one_queue && block->commands->len > 1 && estimate_block(target, block).spread;
 }
