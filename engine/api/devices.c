@@ -1,4 +1,5 @@
 /* The list of devices, for people and for scripts. */
+#include "base/machine.h"
 #include "job/handles.h"
 #include "trace/words.h"
 
@@ -63,4 +64,9 @@ char *cldag_devices_text(bool json, cldag_error **error)
         return api_result(NULL, &cause, error);
     const DeviceInfo *preferred = device_preferred(devices);
     return (json ? as_json : as_text)(devices, preferred ? preferred->index : -1);
+}
+
+int cldag_cores(void)
+{
+    return machine_cores(1);
 }
