@@ -3,17 +3,21 @@
  * local memory; the first stage loads from the array itself, and the last stores to it.
  *
  * STAGES lists STAGE(radix, done) for each stage. IN_ROWS and OUT_ROWS say that a line's points are neighbours
- * in that array; otherwise neighbouring lines are. TURNS says that points first get their long twiddles. */
+ * in that array; otherwise neighbouring lines are. TURNS says that points first get their long twiddles.
+ * The pass that is CHAINED to one is its inverse, which takes the lines over in local memory. */
 
 /* The padding keeps the work-items of a warp on different banks. */
-#define SLOT(line, point) tile[(line) * PITCH + (point) + (point) / 16]
+#define SLOT(line, point) pass->tile[(line) * PITCH + (point) + (point) / 16]
 
 typedef struct {
     global const Pair *in, *table;
     global Pair *out;
+    local Pair *tile;
     long first, in_stride, out_stride, inner;
     int count, low_bits; /* the group has `count` lines, from `first` on */
-    T sign, scale;
+    int kind;
+    bool inverse, takes_over, hands_over;
+    Extras extras;
 } Pass;
 
 /* The work of one work-item in one round: a line, and one of `jobs` things to do on it. */
@@ -41,18 +45,41 @@ INLINE long place_of(const Pass *pass, uint line, uint point, int points, bool r
                 : line_start(pass->first + line, points, stride) + point * stride;
 }
 
+/* Puts the pair at `place`, which is one complex element or two real ones, through a hook. */
+INLINE Pair hooked(const Pass *pass, int hook, long place, Pair pair, bool reals)
+{
+    T parts[2] = {pair.x, pair.y};
+    run_hook(hook, &pass->extras, reals ? 2 * place : place, parts);
+    if (reals)
+        run_hook(hook, &pass->extras, 2 * place + 1, parts + 1);
+    return (Pair)(parts[0], parts[1]);
+}
+
+INLINE Complex oriented(const Pass *pass, Pair z)
+{
+    return complex_of(z.x, pass->inverse ? -z.y : z.y);
+}
+
 INLINE Complex load(const Pass *pass, uint line, uint point)
 {
+    if (pass->takes_over)
+        return oriented(pass, SLOT(line, point));
     line = min(line, (uint)pass->count - 1);
-    Pair z = pass->in[place_of(pass, line, point, N + (KIND == TO_REALS), IN_ROWS, pass->in_stride)];
-    return complex_of(z.x, z.y * pass->sign);
+    long place = place_of(pass, line, point, N + (pass->kind == TO_REALS), IN_ROWS, pass->in_stride);
+    return oriented(pass, LOADS ? pass->in[place] : hooked(pass, HOOK_BEFORE, place, 0, pass->kind == FROM_REALS));
 }
 
 INLINE void store(const Pass *pass, uint line, uint point, Complex z)
 {
-    if (line < pass->count)
-        pass->out[place_of(pass, line, point, N + (KIND == FROM_REALS), OUT_ROWS, pass->out_stride)] =
-            (Pair)(z.re * pass->scale, z.im * (pass->scale * pass->sign));
+    Pair pair = (Pair)(z.re, z.im) * (pass->inverse ? (Pair)(1, -1) / N : (Pair)(1));
+    long place = place_of(pass, line, point, N + (pass->kind == FROM_REALS), OUT_ROWS, pass->out_stride);
+    if (line < pass->count) {
+        pair = hooked(pass, pass->hands_over ? HOOK_BETWEEN : HOOK_AFTER, place, pair, pass->kind == TO_REALS);
+        if (STORES && !pass->hands_over)
+            pass->out[place] = pair;
+    }
+    if (pass->hands_over)
+        SLOT(line, point) = pair;
 }
 
 /* Point `point` of the complex transform that stands for a real inverse. */
@@ -74,17 +101,19 @@ INLINE void turn(const Pass *pass, Complex *v, int radix, Share share)
     int top = 0;
     UNROLLED (int r = 0; r < radix; r++) {
         top = r & (r - 1) ? top : r;
-        Complex factor = spread(long_twiddle(pass->table, N, pass->low_bits, k * (r ? top * (N / radix) : share.job)));
+        long power = k * (r ? top * (N / radix) : share.job);
+        Complex factor = spread(long_twiddle(pass->table, N, pass->low_bits, power));
         w[r] = r ? times(w[r - top], factor) : factor;
         v[r] = times(v[r], w[r]);
     }
 }
 
 /* Joins transforms of `done` points, `radix` at a time. `v` has room for all of a work-item's points. */
-INLINE void stage(const Pass *pass, local Pair *tile, Complex *v, int radix, int done)
+INLINE void stage(const Pass *pass, Complex *v, int radix, int done)
 {
     const int jobs = N / radix;
-    const bool loads = done == 1, stores = done == jobs && KIND != FROM_REALS;
+    const bool loads = done == 1, stores = done == jobs && pass->kind != FROM_REALS;
+    const bool reads_tile = !loads || pass->takes_over, writes_tile = !stores || pass->hands_over;
     const bool along_rows = loads ? IN_ROWS : OUT_ROWS;
     UNROLLED (int round = 0; round < rounds(jobs); round++) {
         Share share = share_of(round, jobs, along_rows);
@@ -93,16 +122,16 @@ INLINE void stage(const Pass *pass, local Pair *tile, Complex *v, int radix, int
             continue;
         UNROLLED (int r = 0; r < radix; r++) {
             uint point = share.job + r * jobs;
-            own[r] = !loads            ? spread(SLOT(share.line, point))
-                     : KIND == TO_REALS ? load_tangled(pass, share.line, point)
-                                        : load(pass, share.line, point);
+            own[r] = !loads                   ? spread(SLOT(share.line, point))
+                     : pass->kind == TO_REALS ? load_tangled(pass, share.line, point)
+                                              : load(pass, share.line, point);
             if (!loads && r > 0)
                 own[r] = times(own[r], twiddle(pass->table, done, r, share.job % done));
         }
         if (loads && TURNS)
             turn(pass, own, radix, share);
     }
-    if (!loads && !stores)
+    if (reads_tile && writes_tile)
         SYNCHRONISE();
     UNROLLED (int round = 0; round < rounds(jobs); round++) {
         Share share = share_of(round, jobs, along_rows);
@@ -118,12 +147,12 @@ INLINE void stage(const Pass *pass, local Pair *tile, Complex *v, int radix, int
                 SLOT(share.line, point) = (Pair)(own[r].re, own[r].im);
         }
     }
-    if (!stores)
+    if (writes_tile)
         SYNCHRONISE();
 }
 
 /* The end of a forward transform of reals. The middle term, if there is one, is its own partner. */
-INLINE void store_untangled(const Pass *pass, local Pair *tile)
+INLINE void store_untangled(const Pass *pass)
 {
     const int jobs = (N + 1) / 2;
     UNROLLED (int round = 0; round < rounds(jobs); round++) {
@@ -143,18 +172,31 @@ INLINE void store_untangled(const Pass *pass, local Pair *tile)
 #define STAGE(radix, done)                                                                                   \
     {                                                                                                        \
         Complex v[(LINES * N / radix + GROUP - 1) / GROUP * radix];                                          \
-        stage(&pass, tile, v, radix, done);                                                                  \
+        stage(pass, v, radix, done);                                                                         \
     }
+
+INLINE void transform(const Pass *pass)
+{
+    STAGES
+    if (pass->kind == FROM_REALS)
+        store_untangled(pass);
+}
 
 /* A pass in place has no `in`. */
 KERNEL fft_pass(global const Pair *in, global Pair *out, global const Pair *restrict table, long lines,
-                long in_stride, long out_stride, long inner, long low_bits, long inverse)
+                long in_stride, long out_stride, long inner, long low_bits, long inverse EXTRA_PARAMETERS)
 {
     local Pair tile[LINES * PITCH];
     long first = get_group_id(0) * (long)LINES;
-    Pass pass = {in ? in : out, table, out, first, in_stride, out_stride, inner, min((long)LINES, lines - first),
-                 low_bits, inverse ? -1 : 1, inverse ? 1 / (T)N : 1};
-    STAGES
-    if (KIND == FROM_REALS)
-        store_untangled(&pass, tile);
+    Pass pass = {in ? in : out, table, out, tile, first, in_stride, out_stride, inner, min((long)LINES, lines - first),
+                 low_bits, KIND, KIND == COMPLEX ? inverse : KIND == TO_REALS, false, CHAINED, EXTRAS};
+    transform(&pass);
+#if CHAINED
+    Pass back = pass;
+    back.kind = KIND == COMPLEX ? COMPLEX : FROM_REALS;
+    back.inverse = !pass.inverse;
+    back.takes_over = true;
+    back.hands_over = false;
+    transform(&back);
+#endif
 }

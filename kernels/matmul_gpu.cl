@@ -25,14 +25,18 @@ INLINE Quad load_quad(global const T *at, int room, bool aligned)
     return (Quad)(room > 0 ? at[0] : 0, room > 1 ? at[1] : 0, room > 2 ? at[2] : 0, room > 3 ? at[3] : 0);
 }
 
-INLINE void store_quad(global T *at, Quad quad, int room)
+INLINE void store_quad(global T *c, long at, Quad quad, int room, const Extras *extras)
 {
-    if (B_ALIGNED && room > 0)
-        *(global Quad *)at = quad;
     T lanes[4] = {quad.x, quad.y, quad.z, quad.w};
-    UNROLLED (int i = 0; i < 4; i++)
-        if (!B_ALIGNED && i < room)
-            at[i] = lanes[i];
+    UNROLLED (int i = 0; i < 4; i++) {
+        if (room <= (B_ALIGNED ? 0 : i))
+            continue;
+        run_hook(HOOK_AFTER, extras, at + i, lanes + i);
+        if (STORES && !B_ALIGNED)
+            c[at + i] = lanes[i];
+    }
+    if (STORES && B_ALIGNED && room > 0)
+        *(global Quad *)(c + at) = (Quad)(lanes[0], lanes[1], lanes[2], lanes[3]);
 }
 
 INLINE T lane_of(Quad quad, int lane)
@@ -41,9 +45,10 @@ INLINE T lane_of(Quad quad, int lane)
 }
 
 KERNEL matmul(global const T *restrict a, global const T *restrict b, global T *restrict c, long batches, long m,
-              long inner, long n, long a_step, long b_step, long parts)
+              long inner, long n, long a_step, long b_step, long parts EXTRA_PARAMETERS)
 {
     local Slices slices[2];
+    const Extras extras = EXTRAS;
     uint across = ceil_div(n, BLOCK_COLUMNS), down = ceil_div(m, BLOCK_ROWS);
     uint group = get_group_id(0), item = get_local_id(0), matrix = group / across / down;
     long top = (long)(group / across % down) * BLOCK_ROWS, left = (long)(group % across) * BLOCK_COLUMNS;
@@ -117,6 +122,6 @@ KERNEL matmul(global const T *restrict a, global const T *restrict b, global T *
         UNROLLED (int q = 0; q < BROAD; q++) {
             int row = (y + r / 4 * DOWN) * 4 + r % 4, column = (x + q * ACROSS) * 4;
             if (row < rows)
-                store_quad(c + (matrix * m + top + row) * n + left + column, sums[r][q], columns - column);
+                store_quad(c, (matrix * m + top + row) * n + left + column, sums[r][q], columns - column, &extras);
         }
 }

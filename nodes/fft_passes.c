@@ -1,5 +1,6 @@
 #include "fft_passes.h"
 
+#include "ir/hooks.h"
 #include "launch.h"
 
 #include <inttypes.h>
@@ -247,6 +248,22 @@ static const Program *gpu_program(Steps *steps, const Pass *pass, int64_t lines)
                                 number_word(steps, pass->done > 1)));
 }
 
+static const char *chain_key(Steps *steps, const Pass *pass, bool inverse)
+{
+    return TEXT(steps, "fft %d %d %d %" PRId64 " %" PRId64 " %" PRId64, pass->kind == COMPLEX, pass->scalar,
+                inverse, pass->points, pass->lines, pass->inner);
+}
+
+/* A pass that is all of its transform can go on to do the inverse, unless it starts from reals. */
+static Hooks hooks_of(Steps *steps, const Pass *pass)
+{
+    bool whole = pass->done == 1 && pass->in_stride == pass->out_stride;
+    return (Hooks){.in = 0,
+                   .out = 1,
+                   .feeds = whole && pass->kind != FROM_REALS ? chain_key(steps, pass, !pass->inverse) : NULL,
+                   .follows = whole ? chain_key(steps, pass, pass->inverse) : NULL};
+}
+
 /* If `in_place`, `out` takes over the storage of `in`. */
 static void add_pass(Steps *steps, Pass pass, Region out, Region in, bool in_place)
 {
@@ -267,8 +284,9 @@ static void add_pass(Steps *steps, Pass pass, Region out, Region in, bool in_pla
         args[1].in = in;
     if (!steps->target->cpu) {
         int64_t lines = gpu_lines(steps, &pass);
-        add_launch(steps, gpu_program(steps, &pass, lines), "fft_pass", ceil_div(pass.lines, lines), args,
-                   count);
+        Kernel *kernel = add_launch(steps, gpu_program(steps, &pass, lines), "fft_pass",
+                                    ceil_div(pass.lines, lines), args, count);
+        hooks_add(steps->arena, kernel, hooks_of(steps, &pass));
         return;
     }
     args[count++] = reads(steps, new_places(steps, &pass));

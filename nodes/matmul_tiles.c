@@ -1,5 +1,6 @@
 #include "matmul_tiles.h"
 
+#include "ir/hooks.h"
 #include "launch.h"
 
 #include <inttypes.h>
@@ -127,8 +128,13 @@ static void add_real_product(Steps *steps, Region out, Region a, Region b, const
         long_arg(steps, blocking.columns),
     };
     int64_t groups = cpu ? MIN(blocks * parts, blocking.wanted * 8) : blocks * parts;
-    add_launch(steps, blocking.program, "matmul", cpu && blocking.wanted == 1 ? 1 : groups, args,
-               G_N_ELEMENTS(args) - (cpu ? 0 : 2));
+    Kernel *kernel = add_launch(steps, blocking.program, "matmul", cpu && blocking.wanted == 1 ? 1 : groups,
+                                args, G_N_ELEMENTS(args) - (cpu ? 0 : 2));
+    if (!cpu)
+        hooks_add(steps->arena, kernel, (Hooks){.in = -1, .out = 2});
+    /* The kernel would hand a hook halves of complex numbers, or signed integers as unsigned. */
+    if (!scalar_is_float(scalar) || !type_is_scalar(out.buffer->type))
+        kernel->hooks = NULL;
     if (parts > 1)
         add_reduction(steps,
                       reshaped(steps, out, type_of(scalar), &(Shape){2, {p->batches, p->rows * p->columns}}),

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from harness import assert_same
 from node_cases import NAMES, THOROUGH, Cases, both_paths, signed_noise, types
 
 thorough = pytest.mark.skipif(not THOROUGH, reason="set CLDAG_THOROUGH=1")
@@ -111,3 +112,25 @@ def test_fft_of_many_lengths(cldag, style, function):
     add_transform(cases, function, (3, 1), "i2", n=1)
     add_transform(cases, function, (2, 1 << 17), wide)
     cases.check()
+
+
+FILTERS = """<input name="a" shape="h, w"/> <input name="response"/> <input name="window"/> <param name="k" type="float"/>
+  <input name="square"/> <output name="power"/> <output name="doubled"/> <output name="layer"/>
+  <map out="tapered">a * window</map>
+  <fft in="tapered" real="yes" axes="0, 1" out="f"/> <map out="g">f * conj(response)</map>
+  <fft in="g" real="yes" inverse="yes" axes="0, 1" out="soft"/> <map out="ratio" index="y, x">soft[y, x] * k + y</map>
+  <fft in="ratio" real="yes" out="terms"/> <map out="doubled">2 * abs(terms)</map> <map out="power">doubled ** 2 / 4</map>
+  <matmul a="square" b="square" out="product"/> <map out="layer">max(product - window, 0)</map>"""
+
+
+def test_a_gpu_folds_maps_into_its_transforms_and_products(cldag):
+    cldag.env["CLDAG_STYLE"] = "gpu"
+    a, response = signed_noise((6, 40), "u1"), signed_noise((6, 21), "c8")
+    window, square = signed_noise(40, "f4"), signed_noise((40, 40), "f4")
+    got = cldag.run(FILTERS, a=a, response=response, window=window, square=square, k=0.5)
+    soft = np.fft.irfft2(np.fft.rfft2(a * window) * response.conj())
+    size = np.abs(np.fft.rfft(soft * 0.5 + np.arange(6)[:, None])).astype("f4")
+    assert_same(got["power"], size**2)
+    assert_same(got["doubled"], 2 * size)
+    assert_same(got["layer"], np.maximum(square @ square - window, 0))
+    assert got.stats["launches"] == 4
