@@ -83,6 +83,9 @@ const char *cldag_engine_open(cldag_engine *engine, cldag_error **error);
 /* Every OpenCL device, with its index and limits. */
 char *cldag_devices_text(bool json, cldag_error **error);
 
+/* The cores that this process can keep busy, within its affinity mask and its cgroup's quota. */
+int cldag_cores(void);
+
 /* Host memory that the device reaches fastest: pinned for a GPU, used in place by a CPU. It is not cleared.
  * What is not released goes with the engine. */
 void *cldag_engine_alloc(cldag_engine *engine, size_t bytes, cldag_error **error);
@@ -210,6 +213,11 @@ bool cldag_job_set_number(cldag_job *job, const char *name, double value, cldag_
  * page-aligned host memory on a CPU device. A ragged input takes three arrays: NAME, NAME.offsets and
  * NAME.shapes. */
 bool cldag_job_bind(cldag_job *job, const char *name, const cldag_array *array, cldag_error **error);
+
+/* Lets runs overwrite the array that is bound to an input, whose contents are then undefined. That saves the
+ * copy which a kernel that works in place otherwise needs. The same array may also be bound to one output,
+ * which updates it in place. */
+bool cldag_job_give_up(cldag_job *job, const char *name, bool given_up, cldag_error **error);
 
 /* Finds every error that can be found without running. Sizes that are not bound are assumed, and without a
  * device the kernels are not compiled. If `remarks` is not NULL it receives NULL or lines that say so. */

@@ -86,14 +86,35 @@ const char *cldag_job_tuning_note(const cldag_job *job)
     return job->graph ? job->tuned : NULL;
 }
 
+bool cldag_job_give_up(cldag_job *job, const char *name, bool given_up, cldag_error **error)
+{
+    GError *cause = NULL;
+    const Declaration *declaration = document_find(job->document, name, &cause);
+    if (declaration && declaration->kind != DECLARED_INPUT)
+        fail(&cause, ERROR_USAGE, "'%s' is not an input, so it cannot be given up", name);
+    if (cause)
+        return api_fail(cause, error);
+    Link *link = job_link(job, name, true);
+    if (link->given_up != given_up)
+        job_invalidate(job);
+    link->given_up = given_up;
+    return true;
+}
+
 static PlanOptions plan_options(const cldag_job *job)
 {
     PlanOptions options = {.reference = job->reference};
     options.refuses = job->inspector              ? FAULTS_NONE
                       : job->mode == EXPAND_CHECK ? FAULTS_ALL
                                                   : FAULTS_OF_WRITES;
-    FOR_EACH (const Link, link, job->links)
+    FOR_EACH (const Link, link, job->links) {
         options.whole_inputs |= link->input && link->given.memory;
+        if (!link->given_up || !link->buffer || !link_has_array(link))
+            continue;
+        if (!options.given_up)
+            options.given_up = arena_list(job->graph->arena);
+        g_ptr_array_add(options.given_up, (void *)link->buffer);
+    }
     return options;
 }
 

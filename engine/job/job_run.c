@@ -15,13 +15,18 @@ static bool share_memory(const Link *a, const Link *b)
     return x < y + buffer_bytes(b->buffer) && y < x + buffer_bytes(a->buffer);
 }
 
+static bool updates_in_place(const Link *input, const Link *output)
+{
+    return input->given_up && !output->input && input->given.data == output->given.data;
+}
+
 bool job_check_apart(const cldag_job *job, const Link *link, GError **error)
 {
     if (!link_has_array(link))
         return true;
     FOR_EACH (const Link, other, job->links)
         if (other->attached && other != link && link_has_array(other) && !(link->input && other->input) &&
-            share_memory(link, other))
+            share_memory(link, other) && !updates_in_place(link, other) && !updates_in_place(other, link))
             return fail(error, ERROR_USAGE,
                         "the arrays for '%s' and '%s' overlap\n  give each output memory of its own",
                         other->name, link->name);

@@ -19,11 +19,12 @@ static Link *link_of(const cldag_job *job, const Buffer *buffer)
     return g_hash_table_lookup(job->by_name, buffer->name);
 }
 
-/* Verifying and tuning compare whole outputs, and the caller's OpenCL buffers are used where they lie. */
+/* Verifying and tuning compare whole outputs, and the caller's OpenCL buffers are used where they lie.
+ * An input that is given up may be an output too, whose tiles would overwrite the halos of others. */
 static bool may_tile(const cldag_job *job)
 {
     FOR_EACH (const Link, link, job->links)
-        if (link->given.memory)
+        if (link->given.memory || link->given_up)
             return false;
     return !job->poison && !job->whole;
 }

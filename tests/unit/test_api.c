@@ -88,6 +88,34 @@ static void a_job_follows_new_data_shapes_and_values(void)
     CU_ASSERT(is_ramp(y.data, 6, 1, 5));
 }
 
+static void an_input_that_is_given_up_is_updated_in_place(void)
+{
+    static const char text[] =
+        "<graph><input name='x' type='float' shape='n'/><output name='y' type='float' shape='n'/><output "
+        "name='z'/>"
+        "<kernel global='n' local='1'><source>kernel void k(global float *p) { barrier(CLK_LOCAL_MEM_FENCE);"
+        "p[get_global_id(0)] += 1; }</source><arg name='p' in='x' out='y'/></kernel><map out='z'>y * "
+        "2</map></graph>";
+    cldag_engine *engine = cldag_engine_new(NULL);
+    cldag_graph *graph = cldag_graph_parse(text, NULL, NULL);
+    cldag_job *job = cldag_job_new(engine, graph, NULL);
+    float *x = cldag_engine_alloc(engine, N * sizeof *x, NULL);
+    cldag_array y;
+    ramp(x, N, 0);
+    CU_ASSERT(!cldag_job_give_up(job, "y", true, NULL) && cldag_job_give_up(job, "x", true, NULL));
+    CU_ASSERT(bind_floats(job, "x", N, x, NULL) && bind_floats(job, "y", N, x, NULL));
+    CU_ASSERT(cldag_job_run(job, NULL) && cldag_job_run(job, NULL) && is_ramp(x, N, 2, 1));
+    /* The array may as well go to an output that cannot be made in it. */
+    CU_ASSERT(cldag_job_bind(job, "y", NULL, NULL) && bind_floats(job, "z", N, x, NULL));
+    CU_ASSERT_FATAL(cldag_job_run(job, NULL) && cldag_job_output(job, "y", &y, NULL));
+    CU_ASSERT(is_ramp(y.data, N, 3, 1) && is_ramp(x, N, 3, 2));
+    cldag_stats stats;
+    CU_ASSERT(cldag_job_measure(job, 1, &stats, NULL) && stats.device_bytes == 2 * N * sizeof *x);
+    cldag_job_free(job);
+    cldag_graph_free(graph);
+    cldag_engine_free(engine);
+}
+
 static void a_job_survives_its_errors(void)
 {
     g_auto(Fixture) f = fixture_new(NULL);
@@ -193,4 +221,5 @@ static void threads_share_engines_and_graphs(void)
 }
 
 SUITE(TEST(a_job_follows_new_data_shapes_and_values), TEST(a_job_survives_its_errors),
-      TEST(the_callers_buffers_and_events_are_honoured), TEST(threads_share_engines_and_graphs))
+      TEST(an_input_that_is_given_up_is_updated_in_place), TEST(the_callers_buffers_and_events_are_honoured),
+      TEST(threads_share_engines_and_graphs))
