@@ -1,5 +1,6 @@
 /* <convolve>: splits separable weights into lines, and applies each as a map or, if it is long, with a
  * kernel. */
+#include "keys.h"
 #include "node.h"
 #include "window.h"
 
@@ -11,9 +12,10 @@ enum { IN, WEIGHTS, OUT, BORDER };
 
 enum {
     MOST_MAP_TAPS = 64,
+    FEWEST_LOOPED = 10,
     FEWEST_SEPARATED = 10, /* fewer taps are quicker in one pass */
     TOLERANCE = 4,         /* units of rounding by which weights may differ from a product of lines */
-    CPU_RUN_BLOCKS = 16,
+    CPU_RUN_BYTES = 8 << 10,
     EXACT_RANGE = 1 << 16,
 };
 
@@ -158,11 +160,15 @@ static void add_stencil(Steps *steps, Region out, Region in, const Filter *filte
                                         : array_named(name, element_of(steps, filter->region, flipped));
         if (!filter->known && scalar_is_float(in.buffer->type.scalar))
             value = TEXT(steps, "where(%s != 0, %s, 0)", name, value);
-        g_string_append_printf(body, "s%d = %s%s * %s; ", taps, taps ? TEXT(steps, "s%d + ", taps - 1) : "",
-                               value, name);
+        if (taps == 0)
+            g_string_append_printf(body, "s = %s * %s; ", value, name);
+        else
+            g_string_append_printf(
+                body, out.buffer->type.kind == TYPE_COMPLEX ? "s = %s * %s + s; " : "s = mad(%s, %s, s); ",
+                value, name);
         taps++;
     }
-    g_string_append(body, taps ? TEXT(steps, "s%d", taps - 1) : "0");
+    g_string_append(body, taps ? "s" : "0");
     add_indexed(steps, out, filter->window.border, body->str, names);
 }
 
@@ -171,10 +177,37 @@ static Region weights_array(Steps *steps, const Filter *filter, Scalar real)
     if (!filter->known)
         return filter->region;
     size_t count = (size_t)shape_count(&filter->window.size), size = scalar_size(real);
-    g_autofree char *bytes = g_malloc_n(count, size);
+    char *bytes = ARENA_NEW(steps->arena, char, count *size);
     for (size_t i = 0; i < count; i++)
         number_store(number_float(filter->known[i]), real, bytes + i * size);
-    return new_table(steps, "weights", real, (int64_t)count, bytes);
+    return lowering_buffer(steps->lowering, "convolve_weights", type_of(real), &filter->window.size, bytes);
+}
+
+/* One sum with a loop for each axis, which the scheduler computes for a tile of points at a time. For real
+ * scalars. */
+static void add_loops(Steps *steps, Region out, Region in, const Filter *filter, Scalar real)
+{
+    const Window *window = &filter->window;
+    const char *terms[MAX_RANK] = {0}, *flipped[MAX_RANK] = {0}, *loops = "", *type = scalar_name(real);
+    for (int axis = 0; axis < in.rank; axis++) {
+        int64_t length = window->size.dims[axis];
+        flipped[axis] = length > 1 ? TEXT(steps, "%" PRId64 " - k%d", length - 1, axis) : "0";
+        if (length > 1) {
+            terms[axis] = TEXT(steps, "i%d + k%d - %" PRId64, axis, axis, window->before[axis]);
+            loops = TEXT(steps, "%s for k%d in range(0, %" PRId64 ")", loops, axis, length);
+        }
+    }
+    const char *value = TEXT(steps, "%s(a[%s])", type, subscripts(steps, in.rank, terms));
+    if (!filter->known && scalar_is_float(in.buffer->type.scalar)) {
+        /* A mask that is empty for a weight of zero costs less than a choice. */
+        const char *bits = scalar_name(key_scalar(real));
+        value = TEXT(steps, "as_%s(as_%s(%s) & -as_%s(abs(w)) >> %zu)", type, bits, value, bits,
+                     8 * scalar_size(real) - 1);
+    }
+    const char *body =
+        TEXT(steps, "sum((w = weights[%s]; %s * w)%s)", subscripts(steps, in.rank, flipped), value, loops);
+    add_indexed(steps, out, window->border, body,
+                NAMES(array_named("a", in), array_named("weights", weights_array(steps, filter, real))));
 }
 
 typedef struct {
@@ -194,7 +227,7 @@ static void add_sliding(Steps *steps, Region out, Region in, const Filter *filte
     int64_t places = shape_count(size), columns = 1;
     for (int axis = 0; axis < size->rank; axis++)
         columns = size->dims[axis] > 1 ? size->dims[axis] : columns;
-    int64_t run = block_length(steps, real) * (steps->target->cpu ? CPU_RUN_BLOCKS : 1);
+    int64_t run = steps->target->cpu ? CPU_RUN_BYTES / (int64_t)scalar_size(real) : block_length(steps, real);
     Slide slide = begin_slide(steps, &filter->window, as_scalars(steps, in), real, "x", run);
     if (slide_offset(&slide, columns - 1) > run / 4)
         columns = 1;
@@ -233,7 +266,12 @@ static void add_complex_sliding(Steps *steps, Region out, Region in, const Filte
 
 static void add_filter(Steps *steps, Region out, Region in, const Filter *filter, Scalar real)
 {
-    if (taps_of(filter) <= MOST_MAP_TAPS)
+    int64_t taps = taps_of(filter);
+    bool dense = taps == shape_count(&filter->window.size);
+    if (steps->target->cpu && dense && taps >= FEWEST_LOOPED && taps <= MOST_MAP_TAPS &&
+        type_is_scalar(out.buffer->type))
+        add_loops(steps, out, in, filter, real);
+    else if (taps <= MOST_MAP_TAPS)
         add_stencil(steps, out, in, filter, real);
     else if (!filter->known && filter->region.buffer->type.kind == TYPE_COMPLEX)
         add_complex_sliding(steps, out, in, filter, real);

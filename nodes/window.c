@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { BLOCK_PACKS = 8, CPU_PACK_BYTES = 64 };
+enum { BLOCK_PACKS = 8, LEAST_PACK_BYTES = 16, CACHE_LINE = 64 };
 
 const char *const border_choices[] = {"clamp", "zero", "wrap", "reflect", "mirror", NULL};
 
@@ -64,7 +64,8 @@ static Region offsets_in(Steps *steps, const Window *window, const Shape *padded
 
 static int pack_width(const Steps *steps, Scalar scalar)
 {
-    return steps->target->cpu ? CPU_PACK_BYTES / (int)scalar_size(scalar) : 1;
+    return steps->target->cpu ? MAX(steps->target->vector_bytes, LEAST_PACK_BYTES) / (int)scalar_size(scalar)
+                              : 1;
 }
 
 int64_t block_length(const Steps *steps, Scalar scalar)
@@ -80,7 +81,7 @@ Slide begin_slide(Steps *steps, const Window *window, Region in, Scalar scalar, 
     for (int axis = 0; axis < window->size.rank; axis++)
         padded.dims[axis] += window->size.dims[axis] - 1;
     /* Long rows start on a cache line, so that reads straight above one another are all aligned. */
-    int64_t *row = &padded.dims[padded.rank - 1], line = CPU_PACK_BYTES / (int64_t)scalar_size(scalar);
+    int64_t *row = &padded.dims[padded.rank - 1], line = CACHE_LINE / (int64_t)scalar_size(scalar);
     *row = *row > 8 * line ? round_up(*row, line) : *row;
     slide.offsets = offsets_in(steps, window, &padded);
     slide.length = shape_count(&padded) - slide_offset(&slide, region_count(&slide.offsets) - 1);
