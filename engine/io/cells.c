@@ -257,8 +257,13 @@ bool cells_check_marks(const Table *table, size_t first, const GArray *columns, 
             if (!mark || cell[strspn(cell, DIGITS "+-.,eE")])
                 continue;
             Mark own = {row, cell};
-            if (strchr(cell, ',') && strchr(cell, '.'))
+            /* With several marks it is a grouped number, or else a list. */
+            if (strpbrk(mark + 1, ",.") &&
+                g_regex_match_simple("^[-+]?[1-9]\\d{0,2}((,\\d{3})+\\.|(\\.\\d{3})+,)\\d*$", cell,
+                                     G_REGEX_RAW, 0))
                 return fail_both_marks(table, &own, &own, error);
+            if (strpbrk(mark + 1, ",."))
+                continue;
             look_for(&comma, ',', row, cell);
             look_for(&point, '.', row, cell);
         }

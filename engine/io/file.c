@@ -136,6 +136,28 @@ void remove_tree(const char *path)
         fts_close(walk);
 }
 
+char *draft_folder_open(const char *target, File *folder)
+{
+    g_autofree char *parent = g_path_get_dirname(target), *name = g_path_get_basename(target);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_MD5, name, -1);
+    char *draft = g_strdup_printf("%s/.cldag-%.16s.tmp", parent, digest);
+    File stale = {draft, open(draft, O_RDONLY | O_NOFOLLOW | O_CLOEXEC)};
+    if (stale.fd >= 0 && flock(stale.fd, LOCK_EX | LOCK_NB) == 0)
+        remove_tree(draft);
+    file_close(&stale);
+    g_mkdir_with_parents(parent, 0777);
+    while (mkdir(draft, 0777) != 0) {
+        if (errno != EEXIST)
+            return draft;
+        g_free(draft);
+        draft = temporary_name_beside(target);
+    }
+    folder->fd = open(draft, O_RDONLY | O_CLOEXEC);
+    if (folder->fd >= 0)
+        flock(folder->fd, LOCK_EX | LOCK_NB);
+    return draft;
+}
+
 static bool has_nameless_files(const char *folder)
 {
     File trial = {folder, open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600)};

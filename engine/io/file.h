@@ -55,6 +55,9 @@ void draft_close(Draft *draft);
 
 /* A new hidden name beside a path. Whoever makes it holds an flock on it. Free it with g_free. */
 char *temporary_name_beside(const char *path);
+/* Makes a locked, hidden folder beside the target, and opens it unless that fails. Its name follows from the
+ * target's, so that what a killed run has left is removed. Free the name with g_free. */
+char *draft_folder_open(const char *target, File *folder);
 /* Removes what processes that were killed have left in a folder under such names. */
 void drafts_clear_stale(const char *folder);
 /* Removes a file, or a folder and all that it holds. */

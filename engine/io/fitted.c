@@ -60,7 +60,7 @@ static bool select_elements(Fitted *fitted, const char *name, GError **error)
     return !origin->slice || selection_slice(selection, origin->slice, name, error);
 }
 
-static bool ends_in_colour(const Fitted *fitted)
+bool fitted_ends_in_colour(const Fitted *fitted)
 {
     const Selection *selection = &fitted->selection;
     int colour = colour_axis(fitted->origin);
@@ -72,7 +72,7 @@ static bool fit_colour(Fitted *fitted, int channels, GError **error)
 {
     const Origin *origin = fitted->origin;
     Shape *shape = &fitted->shape;
-    bool has_axis = ends_in_colour(fitted) || (origin->format->axes == AXES_EXACT && shape->rank > 2);
+    bool has_axis = fitted_ends_in_colour(fitted) || (origin->format->axes == AXES_EXACT && shape->rank > 2);
     int64_t stored = has_axis ? shape->dims[shape->rank - 1] : 1;
     if (!type_is_scalar(origin->type) || shape->rank < 2 || stored < 1 || stored > 4 ||
         shape->rank - has_axis == MAX_RANK)
@@ -134,8 +134,8 @@ static void fit_rank(Fitted *fitted, const Declared *declared)
     Shape *shape = &fitted->shape;
     int wanted = declared->has_shape ? declared->shape.rank : 0;
     bool is_single = declared->has_shape && wanted == 0 && shape_count(shape) == 1;
-    bool is_one_page =
-        origin->format->axes == AXES_PAGES && fitted->selection.shape.rank == 2 + ends_in_colour(fitted);
+    bool is_one_page = origin->format->axes == AXES_PAGES &&
+                       fitted->selection.shape.rank == 2 + fitted_ends_in_colour(fitted);
     if (is_one_page && wanted == shape->rank + 1) {
         *shape = shape_with_axis(shape, 0, 1);
         selection_add_axis(&fitted->selection);
@@ -197,11 +197,6 @@ void fitted_close(Fitted *fitted)
 {
     g_clear_pointer(&fitted->conversion, conversion_free);
     g_clear_pointer(&fitted->origin, origin_free);
-}
-
-bool fitted_has_pages(const Fitted *fitted)
-{
-    return !ends_in_colour(fitted) || fitted->selection.shape.rank > 3;
 }
 
 Shape fitted_chunk(const Fitted *fitted)

@@ -21,8 +21,8 @@ bool fitted_open(Fitted *fitted, const char *path, const Declared *declared, GEr
 void fitted_close(Fitted *fitted);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Fitted, fitted_close)
 
-/* Whether the first axis is anything but the rows of a picture. */
-bool fitted_has_pages(const Fitted *fitted);
+/* Whether the last axis of the selection is an image's colour. */
+bool fitted_ends_in_colour(const Fitted *fitted);
 Shape fitted_chunk(const Fitted *fitted);
 
 /* Reads the given indices of each axis as a dense array. Thread-safe. */

@@ -47,7 +47,7 @@ struct Format {
 };
 
 extern const Format npy_format, raw_format, cf32_format, netpbm_format, png_format, jpeg_format, tiff_format,
-    text_format, hdf5_format, zarr_format, fits_format, wav_format, flac_format, number_format;
+    text_format, hdf5_format, zarr_format, fits_format, wav_format, flac_format, number_format, query_format;
 
 /* By the extension of the name's file, in any letter case. */
 const Format *format_of(const char *name, GError **error);

@@ -34,8 +34,18 @@ static size_t before_part(const char *text)
 
 Location location_parse(const char *text)
 {
-    if (!strpbrk(text, ":]") || g_file_test(text, G_FILE_TEST_EXISTS))
+    static const char *const queries[] = {"spacing", "rate"};
+    if (!strpbrk(text, ":]@") || g_file_test(text, G_FILE_TEST_EXISTS))
         return (Location){g_strdup(text)};
+    const char *at = strrchr(text, '@');
+    for (size_t i = 0; at && i < G_N_ELEMENTS(queries); i++) {
+        if (g_str_equal(at + 1, queries[i])) {
+            g_autofree char *rest = g_strndup(text, (size_t)(at - text));
+            Location location = location_parse(rest);
+            location.query = queries[i];
+            return location;
+        }
+    }
     size_t colon = before_part(text), bracket = before_slice(text, colon), length = strlen(text);
     return (Location){g_strndup(text, colon ? colon : bracket),
                       colon && colon + 1 < bracket ? g_strndup(text + colon + 1, bracket - colon - 1) : NULL,
@@ -63,9 +73,11 @@ const char *location_suffix(const char *text)
 
 bool path_is_number(const char *text)
 {
-    char *end = NULL;
-    g_ascii_strtod(text, &end);
-    return end > text && !*end;
+    for (char *end = NULL;; text = end + 1) {
+        g_ascii_strtod(text, &end);
+        if (end == text || *end != ',')
+            return end > text && !*end;
+    }
 }
 
 static void keep_later(struct timespec *latest, struct timespec time)

@@ -33,7 +33,7 @@ static bool open_file(Origin *origin, const char *path, GError **error)
 {
     const Format *format = origin->format;
     origin->file = (File){path, -1};
-    return format->is_folder || format == &number_format ||
+    return format->is_folder || format == &number_format || format == &query_format ||
            (file_open(&origin->file, path, &origin->file_size, error) &&
             (origin->file_size > 0 || format->may_be_empty ||
              file_fail(&origin->file, error, "the file is empty")));
@@ -42,6 +42,12 @@ static bool open_file(Origin *origin, const char *path, GError **error)
 Origin *origin_open(const char *name, const Declared *declared, GError **error)
 {
     Location location = location_parse(name);
+    if (location.query) {
+        g_free(location.part);
+        g_clear_pointer(&location.slice, g_free);
+        location.part = g_strndup(name, strlen(name) - strlen(location.query) - 1);
+        return origin_open_as(&query_format, location, declared, error);
+    }
     return origin_open_as(format_of(location.file, error), location, declared, error);
 }
 
@@ -55,6 +61,7 @@ Origin *origin_open_as(const Format *format, Location location, const Declared *
         .file = {arena_adopt(arena, location.file, g_free), -1},
         .part = arena_adopt(arena, location.part, g_free),
         .slice = arena_adopt(arena, location.slice, g_free),
+        .query = location.query,
         .declared = before_slicing(*declared, location.slice),
     };
     if (format && format_check_built(format, location.file, error) &&

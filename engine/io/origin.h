@@ -20,6 +20,7 @@ typedef struct {
     int64_t file_size;
     const char *part;  /* what the name picks from the file, or NULL */
     const char *slice; /* or NULL; a format that applies the slice itself clears it */
+    const char *query; /* or NULL; then the part is the whole name before it */
     Declared declared; /* of the array before it is sliced */
 
     /* Set by the format's `open`. */

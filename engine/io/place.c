@@ -91,7 +91,7 @@ GPtrArray *path_sources(const char *name, bool looks_inside)
     for (guint i = 0, count = names->len; looks_inside && i < count; i++) {
         Origin *origin =
             path_is_part(names->pdata[i]) ? origin_open(names->pdata[i], &(Declared){0}, NULL) : NULL;
-        if (origin)
+        if (origin && origin->format->list_sources)
             origin->format->list_sources(origin, names);
         origin_free(origin);
     }

@@ -40,7 +40,8 @@ static bool has_pages(const char *path, const Declared *stack)
     g_auto(Fitted) file = {0};
     return fitted_open(&file, path, stack, NULL) && file.shape.rank == stack->shape.rank &&
            file.selection.source[0] != NO_SOURCE && file.origin->format->axes != AXES_TABLE &&
-           !file.origin->format->may_be_empty && fitted_has_pages(&file);
+           !file.origin->format->may_be_empty &&
+           (!fitted_ends_in_colour(&file) || file.selection.shape.rank > 3);
 }
 
 static bool count_pages(void *data, int64_t index, GError **error)

@@ -3,6 +3,7 @@
 #include "io/dense.h"
 #include "io/format.h"
 #include "io/rearrange.h"
+#include "io/series.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -23,13 +24,14 @@ struct ArrayWriter {
     Draft plain;   /* only its file, if it is named */
     Draft encoded; /* open if the plain draft is not to become the file */
     bool is_finished;
+    Series *series; /* if not NULL, it does all the work, and `plain` has only its folder's descriptor */
 };
 
 static char *refusal(const ArrayWriter *writer)
 {
     const Format *format = writer->format;
-    if (writer->location.slice)
-        return g_strdup("an output is written whole, so its name cannot have a slice");
+    if (writer->location.slice || writer->location.query)
+        return g_strdup("an output is written whole, so its name cannot have a slice or an @");
     if (writer->location.part && !format->default_part && !format->writes_parts)
         return g_strdup_printf("an output is a whole %s file, so its name cannot go on after a colon",
                                format->name);
@@ -45,6 +47,8 @@ static ArrayWriter *writer_new(const Array *array, const char *path, GError **er
     g_autoptr(ArrayWriter) writer = g_new(ArrayWriter, 1);
     *writer = (ArrayWriter){format,       location_parse(path), array->type,
                             array->shape, .plain.file.fd = -1,  .encoded.file.fd = -1};
+    if (path_is_series(path))
+        return (writer->series = series_new(path, array, error)) ? g_steal_pointer(&writer) : NULL;
     Origin *stored = &writer->stored;
     *stored = (Origin){.format = &raw_format,
                        .file = {writer->location.file, -1},
@@ -120,6 +124,12 @@ static bool open_plain(ArrayWriter *writer, const char *draft, GError **error)
 ArrayWriter *array_writer_open(const char *path, const Array *form, const char *draft, GError **error)
 {
     g_autoptr(ArrayWriter) writer = writer_new(form, path, error);
+    if (writer && writer->series) {
+        int folder = series_open_draft(writer->series, draft, error);
+        writer->plain.file =
+            (File){writer->location.file, folder < 0 ? -1 : fcntl(folder, F_DUPFD_CLOEXEC, 0)};
+        return folder < 0 ? NULL : g_steal_pointer(&writer);
+    }
     if (!writer || !open_plain(writer, draft, error))
         return NULL;
     Origin *stored = &writer->stored;
@@ -149,6 +159,8 @@ bool array_writer_put(ArrayWriter *writer, const Span *box, const void *data, GE
     int64_t count = box_count(writer->shape.rank, box);
     if (count == 0)
         return true;
+    if (writer->series)
+        return series_put(writer->series, box, data, error);
     DenseFile draft = {stored->file, stored->start, writer->shape,
                        origin_bytes(stored) / (size_t)shape_count(&writer->shape)};
     g_autofree void *copy = NULL;
@@ -158,7 +170,9 @@ bool array_writer_put(ArrayWriter *writer, const Span *box, const void *data, GE
 
 bool array_writer_sync(ArrayWriter *writer, GError **error)
 {
-    return file_sync(&writer->plain.file, error);
+    const File *file = &writer->plain.file;
+    return writer->series ? syncfs(file->fd) == 0 || file_fail_errno(file, error, "write")
+                          : file_sync(file, error);
 }
 
 bool array_writer_finish(ArrayWriter *writer, GError **error)
@@ -166,6 +180,8 @@ bool array_writer_finish(ArrayWriter *writer, GError **error)
     const Format *format = writer->format;
     const Origin *stored = &writer->stored;
     writer->is_finished = true;
+    if (writer->series)
+        return series_commit(writer->series, error);
     if (format->save)
         return format->save(stored, error);
     /* A named draft cannot be renamed over a link or a device. */
@@ -184,11 +200,16 @@ bool array_writer_finish(ArrayWriter *writer, GError **error)
     return !format->surround || format->surround(file, stored, error);
 }
 
+static bool is_placed_when_finished(const ArrayWriter *writer)
+{
+    return writer->series || writer->format->save;
+}
+
 int array_writer_fd(const ArrayWriter *writer)
 {
-    return writer->format->save && writer->is_finished ? -1
-           : writer->encoded.target                    ? writer->encoded.file.fd
-                                                       : writer->plain.file.fd;
+    return is_placed_when_finished(writer) && writer->is_finished ? -1
+           : writer->encoded.target                               ? writer->encoded.file.fd
+                                                                  : writer->plain.file.fd;
 }
 
 bool array_writer_commit(ArrayWriter *writer, GError **error)
@@ -196,7 +217,9 @@ bool array_writer_commit(ArrayWriter *writer, GError **error)
     bool waits = !writer->is_finished;
     if (waits && !array_writer_finish(writer, error))
         return false;
-    Draft *draft = writer->format->save ? NULL : writer->encoded.target ? &writer->encoded : &writer->plain;
+    Draft *draft = is_placed_when_finished(writer) ? NULL
+                   : writer->encoded.target        ? &writer->encoded
+                                                   : &writer->plain;
     if (draft && waits && draft->replaces && !file_sync(&draft->file, error))
         return false;
     if (draft == &writer->plain && writer->named)
@@ -212,6 +235,8 @@ static ArrayWriter *hold_array(const Array *array, const char *path, void **copy
 {
     static char nothing;
     g_autoptr(ArrayWriter) writer = writer_new(array, path, error);
+    if (writer && writer->series)
+        return g_steal_pointer(&writer);
     if (writer)
         writer->stored.decoded = (void *)packed(array->type, array->data ? array->data : &nothing,
                                                 (size_t)shape_count(&array->shape), copy, error);
@@ -236,6 +261,7 @@ void array_writer_free(ArrayWriter *writer)
 {
     if (!writer)
         return;
+    series_free(writer->series);
     draft_close(&writer->plain);
     draft_close(&writer->encoded);
     location_clear(&writer->location);

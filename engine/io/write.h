@@ -1,4 +1,5 @@
-/* Writing arrays to files. Folders are created, and a file appears whole or not at all. Thread-safe. */
+/* Writing arrays to files. Folders are created, and a file appears whole or not at all. A name with {index}
+ * in it stands for a file for each index of the first axis (see series.h). Thread-safe. */
 #pragma once
 
 #include "io/array.h"

@@ -1,5 +1,6 @@
 /* Finding out before a run that a file cannot be written, or must not be. */
 #include "io/place.h"
+#include "io/series.h"
 #include "io/write.h"
 #include "job/job.h"
 #include "runtime/source.h"
@@ -48,9 +49,14 @@ bool job_check_paths(const cldag_job *job, const char *const *paths, GError **er
             continue;
         Calibration calibration = links_calibration(job->links, link->buffer);
         Array form = {link->buffer->type, link->buffer->shape, .calibration = &calibration};
-        if (!array_check_writable(&form, link->path, error) || !check_free(uses, link->path, error))
+        if (!array_check_writable(&form, link->path, error))
             return false;
-        claim(uses, link->path, "output", link->name);
+        for (int64_t i = 0; i < (path_is_series(link->path) ? form.shape.dims[0] : 1); i++) {
+            g_autofree char *path = series_name(link->path, i);
+            if (!check_free(uses, path, error))
+                return false;
+            claim(uses, path, "output", link->name);
+        }
     }
     for (; paths && *paths; paths++) {
         if (path_is_part(*paths))

@@ -434,7 +434,7 @@ def test_numbers_and_headings_of_a_manifest(cldag, content, cause):
         cldag.graph(graph),
         "--manifest",
         save("jobs.csv", content),
-        "o=o.npy",
+        "o={index}.npy",
         status=2 if cause else 0,
     )
     if cause:
@@ -564,6 +564,35 @@ def test_text_files_of_a_pattern_get_one_type_and_rank():
 def test_npy_field_names_need_not_be_ascii():
     np.save("a.npy", np.ones(2, [("größe", "f4")]))
     assert read("a.npy").dtype.names == ("größe",)
+
+
+@pytest.mark.parametrize("flags", [[], ["--boxes=4"], ["--stack"]])
+@pytest.mark.parametrize("extension", ["tif", "png"])
+def test_a_file_for_each_slice(flags, extension):
+    array = noise((120, 5, 6), "u1")
+    write(
+        array,
+        f"out/s{{index:03}}.{extension}",
+        *flags,
+        limit=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (50, 50)),
+    )
+    assert sorted(os.listdir("out")) == [f"s{i:03}.{extension}" for i in range(120)]
+    assert sorted(os.listdir()) == ["out", "written.npy"]
+    equal(read(f"out/*.{extension}"), array)
+
+
+def test_numbers_and_calibration_in_place_of_a_file():
+    equal(read("1.5"), np.array(1.5, "f4"))
+    equal(read("2,0.5", shape=-1, type="double"), np.array([2, 0.5]))
+    assert "decimal point" in refusal("2,5")
+    notes = {"axes": "TZCYX", "unit": "nm", "spacing": 300, "finterval": 20, "tunit": "ms"}
+    tifffile.imwrite(
+        "a.tif", noise((2, 3, 2, 5, 6)), imagej=True, resolution=(1 / 65, 1 / 130), metadata=notes
+    )
+    assert read("a.tif@spacing").tolist() == [0.02, 0.3, 0.13, 0.065]
+    assert read("?.tif[0, ::2]@spacing").tolist() == [[0.6, 0.13, 0.065]]
+    assert read("a.tif@rate") == 50
+    assert "does not give the spacing of axis 0" in refusal(save("a.csv", "1\n2\n") + "@spacing")
 
 
 def test_printing():

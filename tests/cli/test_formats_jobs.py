@@ -88,3 +88,11 @@ def test_an_input_is_never_replaced_under_another_name(cldag):
         assert "would replace" in call(cldag, "run", COPY, f"a={source}", f"o={target}", status=2)
     call(cldag, "run", COPY, "a=links.h5:near", "o=one.h5:y")
     equal(read("one.h5:y"), COUNTS)
+
+
+@pytest.mark.parametrize("flags", [[], ["--memory", "1M"]], ids=["whole", "in tiles"])
+def test_a_run_writes_a_file_for_each_slice(cldag, flags):
+    np.save("s3.npy", array := noise((12, 200, 300), "i2"))
+    assert "would replace input" in call(cldag, "run", COPY, "a=s3.npy", "o=s{index}.npy", *flags, status=2)
+    call(cldag, "run", COPY, "a=s3.npy", "o=out/{index}.tif", *flags)
+    equal(read("out/*"), array)

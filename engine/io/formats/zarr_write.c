@@ -10,7 +10,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 enum { CHUNK_BYTES = 2 << 20, LONGEST_CHUNK_SIDE = 1024 };
@@ -182,30 +181,6 @@ static bool mark_groups(const char *folder, GError **error)
     return true;
 }
 
-/* A locked folder beside the target. Its name follows from the target's, so that what a killed run has left
- * is found and removed; but if another run is at work there, it is a new one. */
-static char *open_draft(const char *target, File *folder)
-{
-    g_autofree char *parent = g_path_get_dirname(target), *name = g_path_get_basename(target);
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_MD5, name, -1);
-    char *draft = g_strdup_printf("%s/.cldag-%.16s.tmp", parent, digest);
-    File stale = {draft, open(draft, O_RDONLY | O_NOFOLLOW | O_CLOEXEC)};
-    if (stale.fd >= 0 && flock(stale.fd, LOCK_EX | LOCK_NB) == 0)
-        remove_tree(draft);
-    file_close(&stale);
-    g_mkdir_with_parents(parent, 0777);
-    while (mkdir(draft, 0777) != 0) {
-        if (errno != EEXIST)
-            return draft;
-        g_free(draft);
-        draft = temporary_name_beside(target);
-    }
-    folder->fd = open(draft, O_RDONLY | O_CLOEXEC);
-    if (folder->fd >= 0)
-        flock(folder->fd, LOCK_EX | LOCK_NB);
-    return draft;
-}
-
 bool zarr_save(const Origin *array, GError **error)
 {
     g_autofree char *folder = zarr_folder(array), *target = path_follow(folder), *reason = zarr_refuse(array);
@@ -213,7 +188,7 @@ bool zarr_save(const Origin *array, GError **error)
         return file_fail(&array->file, error, "%s", reason);
     struct stat old;
     Writing writing = {array, {array->file.path, -1}, stat(target, &old) == 0};
-    g_autofree char *draft = open_draft(target, &writing.folder);
+    g_autofree char *draft = draft_folder_open(target, &writing.folder);
     if (writing.folder.fd < 0)
         return file_fail_errno(&array->file, error, "write");
     if (writing.syncs)
