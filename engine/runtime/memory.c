@@ -5,6 +5,7 @@
 /* From this size, a CPU device's storage is allocated here: huge pages make it faster, and some drivers abort
  * when their own allocation fails. */
 enum { LARGE_STORAGE = 1 << 20 };
+enum { PAGE = 4096, STAGGER_BYTES = 320, STAGGERS = 14 };
 
 void memory_init(Memory *memory, const Device *device, const Plan *plan)
 {
@@ -109,6 +110,15 @@ static cl_mem new_image(const Memory *memory, const Storage *storage, GError **e
     return image;
 }
 
+/* Arrays that all started on a huge page would compete for the same cache sets when a kernel walks them
+ * together. So each starts a different number of pages and cache lines further on. */
+static size_t stagger(const DeviceInfo *info, const Storage *storage)
+{
+    size_t lines =
+        info->quirks.wraps_any_address ? (size_t)round_up(STAGGER_BYTES, (int64_t)info->target.alignment) : 0;
+    return (size_t)(1 + storage->id % STAGGERS) * (PAGE + lines);
+}
+
 static cl_mem allocate(Memory *memory, const Storage *storage, GError **error)
 {
     const Target *target = &memory->device->info->target;
@@ -119,8 +129,9 @@ static cl_mem allocate(Memory *memory, const Storage *storage, GError **error)
                           (void *)storage->buffer->data, error);
     if (!target->cpu || !target->shares_memory || storage->bytes < LARGE_STORAGE)
         return new_buffer(memory, storage->bytes, 0, NULL, error);
-    void *pages = memory->cells[storage->id].pages = pages_new(storage->bytes, error);
-    return pages ? new_buffer(memory, storage->bytes, CL_MEM_USE_HOST_PTR, pages, error) : NULL;
+    size_t lead = stagger(memory->device->info, storage);
+    char *pages = memory->cells[storage->id].pages = pages_new(lead + storage->bytes, error);
+    return pages ? new_buffer(memory, storage->bytes, CL_MEM_USE_HOST_PTR, pages + lead, error) : NULL;
 }
 
 bool memory_complete(Memory *memory, GError **error)

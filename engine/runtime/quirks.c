@@ -11,6 +11,7 @@ Quirks quirks_of(const char *platform, const char *device, const char *driver, c
     bool oclgrind = g_str_equal(platform, "Oclgrind");
     return (Quirks){
         .native_clang = (pocl && cpu) || intel_cpu,
+        .wraps_any_address = pocl,
         /* Oclgrind miscomputes the vectors of booleans that its own optimiser makes. Without the optimiser it
          * cannot run what inlining leaves behind. */
         .build_options = oclgrind ? " -cl-opt-disable -Dalways_inline=noinline" : "",

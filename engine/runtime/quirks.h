@@ -9,6 +9,7 @@ typedef struct {
     /* Kernels are compiled by Clang straight to the host's machine code, and a work-group is a loop on one
      * thread. Code for CPUs needs both. Other CPU drivers get the plain OpenCL C that GPUs get. */
     bool native_clang;
+    bool wraps_any_address;    /* host memory need not start on a page to have sub-buffers */
     const char *build_options; /* added to every build: empty, or starting with a space */
     /* 0, or the turns of all loops together after which a work-item silently leaves each further loop. */
     int most_turns;
