@@ -79,6 +79,12 @@ static bool meets_parent(const Kernel *kernel, const Region *region)
     return whole && written;
 }
 
+/* PoCL crashes on a copy between an image and a sub-buffer. */
+static bool is_part_as_image(const Arg *arg)
+{
+    return arg->parameter->kind == PARAMETER_IMAGE && !region_is_whole(arg_region(arg));
+}
+
 static bool writes_buffer(const Kernel *kernel, const Buffer *buffer)
 {
     for (int i = 0; i < kernel->arg_count; i++)
@@ -103,7 +109,7 @@ static void stage_kernel(Staging *staging, Kernel *kernel)
             stage_whole_view(staging, region);
         else if (arg->whole)
             continue;
-        else if (!meets_parent(kernel, region))
+        else if (!meets_parent(kernel, region) && !is_part_as_image(arg))
             stage_region(staging, region, writes);
         else if (writes)
             stage_write(staging, region, pipeline_buffer_like(staging->pipeline, region));
