@@ -114,7 +114,7 @@ def test_written_tiff_keeps_its_shape(shape):
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @pytest.mark.parametrize("layout", [{}, {"compression": "zlib"}, {"tile": (16, 16)}], ids=str)
 def test_tiff_has_the_shape_that_tifffile_was_given(layout):
-    for shape in [(3, 5, 7), (2, 4, 5, 7), (1, 5, 7), (5, 7, 1), (2, 5, 6, 7)]:
+    for shape in [(3, 5, 7), (2, 4, 5, 7), (1, 5, 7), (5, 7, 1), (2, 5, 7, 1, 1), (2, 5, 6, 7)]:
         array = noise(shape, "u2")
         tifffile.imwrite("a.tif", array, **layout)
         equal(read("a.tif"), array)

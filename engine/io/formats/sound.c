@@ -158,8 +158,7 @@ static bool open_sound(Origin *origin, GError **error)
     g_async_queue_push(origin->state, stream);
     const SF_INFO *info = &stream->info;
     int kind = info->format & SF_FORMAT_TYPEMASK, subtype = info->format & SF_FORMAT_SUBMASK;
-    bool is_wav =
-        kind == SF_FORMAT_WAV || kind == SF_FORMAT_WAVEX || kind == SF_FORMAT_RF64 || kind == SF_FORMAT_W64;
+    bool is_wav = kind == SF_FORMAT_WAV || kind == SF_FORMAT_WAVEX || kind == SF_FORMAT_RF64;
     if (!is_wav && kind != SF_FORMAT_FLAC)
         return file_fail(&origin->file, error,
                          "holds sound in another format than WAV or FLAC\nconvert it to one of those");

@@ -177,8 +177,9 @@ static bool describe_page(Opening *opening, GError **error)
     if (!tiff_turn_to(opening->stream, page, error) ||
         (origin_wants_picture(origin) && !plan_picture(opening, error)))
         return false;
-    char reason[1024];
-    if (series->is_rendered && !TIFFRGBAImageOK(opening->stream->tiff, reason))
+    char reason[1024] = "they are CIELAB";
+    bool is_lab = page->photometric == PHOTOMETRIC_CIELAB; /* libtiff's colours for it are far off */
+    if (series->is_rendered && (is_lab || !TIFFRGBAImageOK(opening->stream->tiff, reason)))
         return file_fail(&origin->file, error, "its colours cannot be turned into RGB: %s\nsave it as RGB%s",
                          reason,
                          page->is_irregular ? "" : ", or leave 'channels' out to get the stored values");
@@ -196,15 +197,18 @@ static bool describe_page(Opening *opening, GError **error)
 }
 
 /* Where the rows of the pages are in the shape that tifffile noted, or -2 if it is not a shape of such pages.
- * It may have a last axis of one sample, and a single row may lack its axis. */
+ * It may have last axes of length 1, and a single row may lack its axis. */
 static int noted_y_axis(const TiffSeries *series, const Shape *shape)
 {
     const TiffPixels *pixels = &series->pixels;
-    for (int has_samples = series->channels > 1; has_samples < 2; has_samples++) {
-        int y = shape->rank - 2 - has_samples;
-        if (y >= -1 && (!has_samples || shape->dims[y + 2] == series->channels) &&
-            shape->dims[y + 1] == pixels->width && (y < 0 ? 1 : shape->dims[y]) == pixels->height &&
-            (series->planes == 1 || (y > 0 && !has_samples && shape->dims[y - 1] == series->planes)))
+    bool has_colour = series->channels > 1;
+    for (int x = shape->rank - 1; x >= 0; x--) {
+        int y = x - 1, later_axes = shape->rank - 1 - x;
+        if (later_axes > 0 && (shape->dims[x + 1] != series->channels || (has_colour && later_axes > 1)))
+            break;
+        if ((later_axes > 0 || !has_colour) && shape->dims[x] == pixels->width &&
+            (y < 0 ? 1 : shape->dims[y]) == pixels->height &&
+            (series->planes == 1 || (y > 0 && later_axes == 0 && shape->dims[y - 1] == series->planes)))
             return y;
     }
     return -2;
