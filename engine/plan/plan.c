@@ -5,6 +5,7 @@
 #include "ir/verify.h"
 #include "opt/passes.h"
 #include "plan/commands/commands.h"
+#include "plan/hook_maps.h"
 
 typedef struct {
     const char *name;
@@ -56,6 +57,7 @@ static const Pass passes[] = {
     OPTIMISATION(inline),
     OPTIMISATION(pack),
     OPTIMISATION(prune),
+    OPTIMISATION(hook_maps),
     PASS(list_inputs),
     OPTIMISATION(time_tiles),
     OPTIMISATION(stencils),

@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Sequence
-from ctypes import c_int, c_size_t, c_void_p
+from ctypes import c_float, c_int, c_size_t, c_void_p
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,7 +28,7 @@ class Buffer:
 
 
 class Host:
-    def __init__(self, bench: Bench, out_of_order: bool = False) -> None:
+    def __init__(self, bench: Bench, out_of_order: bool = False, source: bytes = b"") -> None:
         gpu = bench.gpu and not bench.small
         self.in_place = not gpu  # on a CPU the peer gets huge pages, like everyone else
         self.buffers: list[Buffer] = []
@@ -37,7 +37,7 @@ class Host:
         self.handle = (c_void_p * 3)()
         self.kernels: dict[object, int] = {}
         self.launches: list[Launch] = []
-        source = Path(__file__).with_suffix(".cl").read_bytes() + (GRAPHS / "add.cl").read_bytes()
+        source = source or Path(__file__).with_suffix(".cl").read_bytes() + (GRAPHS / "add.cl").read_bytes()
         self.library.host_open(self.handle, gpu, out_of_order, source)
 
     def buffer(self, like: Array, upload: bool = False) -> Buffer:
@@ -51,15 +51,28 @@ class Host:
     def upload(self, array: Array) -> Buffer:
         return self.buffer(array, upload=True)
 
-    def launch(self, name: str, shape: Sequence[int], *args: Buffer | int) -> None:
-        """Adds a launch with a work-item for each element of `shape`."""
+    def launch(
+        self, name: str, shape: Sequence[int], *args: Buffer | float, local: Sequence[int] = ()
+    ) -> None:
+        """Adds a launch with a work-item for each element of `shape`, rounded up to any `local` shape."""
+        shape = (
+            [-(-size // group) * group for size, group in zip(shape, local, strict=True)] if local else shape
+        )
         if (name, args) not in self.kernels:
             kernel = self.kernels[name, args] = self.library.host_kernel(self.handle, name.encode())
             for index, arg in enumerate(args):
-                value = arg.memory if isinstance(arg, Buffer) else c_int(arg)
+                value = (
+                    arg.memory
+                    if isinstance(arg, Buffer)
+                    else c_int(arg)
+                    if isinstance(arg, int)
+                    else c_float(arg)
+                )
                 size = c_size_t(ctypes.sizeof(value))
                 self.library.host_argument(c_void_p(kernel), index, size, ctypes.byref(value))
-        self.launches.append(Launch(self.kernels[name, args], len(shape), tuple(reversed(shape))))
+        self.launches.append(
+            Launch(self.kernels[name, args], len(shape), tuple(shape[::-1]), tuple(local[::-1]))
+        )
 
     def node(self, name: str, shape: Sequence[int], *args: Buffer) -> Buffer:
         """Adds a launch whose last argument is a new buffer like the one before it."""
