@@ -49,7 +49,8 @@ static void add_setting(GString *text, const Attribute *attribute, const Attribu
     const char *word = NULL;
     if (attribute->kind == ATTRIBUTE_CHOICE)
         word = attribute->choices[value->choice];
-    else if (attribute->kind == ATTRIBUTE_NUMBER || attribute->kind == ATTRIBUTE_INTEGER)
+    else if ((attribute->kind == ATTRIBUTE_NUMBER && !value->region.buffer) ||
+             attribute->kind == ATTRIBUTE_INTEGER)
         word = value->quantity.formula ? formula_text(value->quantity.formula)
                                        : number_text(value->quantity.number, SCALAR_FLOAT, number);
     else if (attribute->kind == ATTRIBUTE_INTEGERS && value->integers.rank == 1)

@@ -20,7 +20,7 @@ int64_t describe_launch_count(const Block *block)
         if (command->kind == COMMAND_REPEAT)
             count += (double)command->repeat->count * (double)describe_launch_count(&command->repeat->body);
         else
-            count += command->kind == COMMAND_LAUNCH || command->kind == COMMAND_LIBRARY;
+            count += command->kind == COMMAND_LAUNCH;
     }
     return count < 0x1p63 ? (int64_t)count : INT64_MAX;
 }

@@ -67,8 +67,8 @@ const char *words_line(Arena *arena, const char *text, int most)
 const char *words_command_kind(CommandKind kind)
 {
     static const char *const names[] = {
-        [COMMAND_LAUNCH] = "launch",   [COMMAND_FILL] = "fill",     [COMMAND_COPY] = "copy",
-        [COMMAND_LIBRARY] = "library", [COMMAND_REPEAT] = "repeat", [COMMAND_JOIN] = "join",
+        [COMMAND_LAUNCH] = "launch", [COMMAND_FILL] = "fill", [COMMAND_COPY] = "copy",
+        [COMMAND_REPEAT] = "repeat", [COMMAND_JOIN] = "join",
     };
     return names[kind];
 }
