@@ -1,4 +1,4 @@
-/* Text files built into the engine: kernels, the graph library and the report's page. */
+/* Text files built into the engine: kernels, the shipped graphs and the report's page. */
 #pragma once
 
 #include "base/error.h"
@@ -8,3 +8,6 @@ extern const SourceFile embedded_files[];
 
 /* The file at a path such as "kernels/scan.cl", or NULL. */
 const SourceFile *embedded_file(const char *path);
+
+/* A graph that ships with cldag, by a name such as "gaussian" or "tomography"; or NULL. */
+const SourceFile *embedded_graph(const char *name);

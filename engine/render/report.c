@@ -6,6 +6,7 @@
 #include "render/graphviz.h"
 #include "trace/words.h"
 
+#include <math.h>
 #include <string.h>
 
 static json_t *task_json(Arena *arena, const Timeline *timeline, const Findings *findings, const Task *task)
@@ -100,15 +101,68 @@ static void add_summary(json_t *data, const Timeline *timeline, const Findings *
                                            (json_int_t)timeline->finished));
 }
 
+/* JSON has no NaN and no infinity. */
+static json_t *finite_json(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+static const char *range_text(Arena *arena, const Preview *preview)
+{
+    GString *text = g_string_new(NULL);
+    if (preview->least <= preview->most)
+        g_string_append_printf(text, "%.7g to %.7g, ", preview->least, preview->most);
+    if (text->len || preview->nans || preview->infinities)
+        g_string_append(text, preview->nans ? words_count(arena, preview->nans, "NaN") : "no NaN");
+    if (preview->infinities)
+        g_string_append_printf(text, ", %" G_GINT64_FORMAT " infinite", preview->infinities);
+    if (text->len && preview->is_sampled)
+        g_string_append(text, " in what is shown");
+    return arena_adopt(arena, g_string_free(text, false), g_free);
+}
+
+static json_t *preview_json(Arena *arena, const PortPreview *port)
+{
+    const Preview *preview = port->preview;
+    json_t *entry = json_pack("{so sb sI so so so ss sI so}", "name", json_text(port->name), "input",
+                              port->is_input, "item", (json_int_t)port->item, "itemName",
+                              json_text(port->item_name), "form", json_text(preview->form), "part",
+                              json_text(preview->part), "range", range_text(arena, preview), "nans",
+                              (json_int_t)preview->nans, "text", json_text(preview->text));
+    if (preview->png) {
+        g_autofree char *digits =
+            g_base64_encode(g_bytes_get_data(preview->png, NULL), g_bytes_get_size(preview->png));
+        json_object_update_new(entry, json_pack("{ss+ s[oo]}", "picture", "data:image/png;base64,", digits,
+                                                "scale", finite_json(preview->black),
+                                                finite_json(preview->white)));
+    }
+    if (preview->series) {
+        json_t *series = json_array();
+        for (guint i = 0; i < preview->series->len; i++)
+            json_array_append_new(series, finite_json(g_array_index(preview->series, double, i)));
+        json_object_update_new(entry, json_pack("{so si}", "series", series, "channels", preview->channels));
+    }
+    return entry;
+}
+
+static void add_previews(Arena *arena, json_t *data, const GArray *previews)
+{
+    json_t *list = json_array();
+    for (guint i = 0; previews && i < previews->len; i++)
+        json_array_append_new(list, preview_json(arena, &g_array_index(previews, PortPreview, i)));
+    json_object_set_new(data, "previews", list);
+}
+
 static void append_data(GString *page, Arena *arena, const Timeline *timeline, const Findings *findings)
 {
     const Outline *outline = findings->outline;
     json_t *data = json_pack("{so so}", "graph", json_text(outline ? outline->graph : "cldag"), "device",
                              json_text(outline ? outline->device : ""));
     add_summary(data, timeline, findings);
+    add_previews(arena, data, timeline->previews);
     add_tasks(arena, data, timeline, findings);
     add_chart(arena, data, timeline, &findings->chart);
-    g_autofree char *text = json_finish(data, JSON_COMPACT | JSON_REAL_PRECISION(4));
+    g_autofree char *text = json_finish(data, JSON_COMPACT | JSON_REAL_PRECISION(7));
     /* Without a "<", nothing in the data can end its script element. */
     g_auto(GStrv) parts = g_strsplit(text, "<", -1);
     g_string_append(page, arena_adopt(arena, g_strjoinv("\\u003c", parts), g_free));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "trace/coverage.h"
+#include "trace/preview.h"
 #include "trace/timeline.h"
 
 /* The kinds of work that compete for different hardware come first. */
@@ -62,6 +63,14 @@ typedef struct {
     const char *name, *message;
 } Failure;
 
+/* The preview of an input or output, in a run or in one item of a batch. */
+typedef struct {
+    const char *name, *item_name;
+    bool is_input;
+    int64_t item;
+    const Preview *preview;
+} PortPreview;
+
 struct Timeline {
     GMutex lock;
     Arena *arena;
@@ -75,6 +84,8 @@ struct Timeline {
     Coverage device;           /* all of those together */
     int64_t finished, failed;  /* batch items; `finished` includes `failed` */
     GArray *failures;          /* Failure: the first ones */
+
+    GArray *previews;          /* PortPreview; NULL unless they are kept */
 
     /* The window of detail. */
     GArray *activities; /* Activity */

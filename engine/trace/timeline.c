@@ -8,6 +8,8 @@ enum {
     MOST_TURNS = 1000,   /* of one task in one item */
     MOST_OUTLINES = 64,
     MOST_FAILURES = 200,
+    MOST_PREVIEWS = 400,
+    MOST_THUMBNAILS = 100, /* of one input or output */
 };
 
 /* What the window holds of one task in one item. */
@@ -216,4 +218,54 @@ void timeline_add_item(Timeline *timeline, int64_t item, const char *name, const
 const char *timeline_item_name(const Timeline *timeline, int64_t item)
 {
     return g_hash_table_lookup(timeline->kept, GSIZE_TO_POINTER(item));
+}
+
+void timeline_keep_previews(Timeline *timeline)
+{
+    timeline->previews = arena_array(timeline->arena, sizeof(PortPreview));
+}
+
+/* A job that runs again keeps the previews of its first run. */
+static bool wants_preview(Timeline *timeline, const Buffer *port, int64_t item)
+{
+    if (!timeline || !timeline->previews)
+        return false;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&timeline->lock);
+    int count = 0;
+    for (guint i = 0; i < timeline->previews->len; i++) {
+        const PortPreview *kept = &g_array_index(timeline->previews, PortPreview, i);
+        if (g_str_equal(kept->name, port->name) && (kept->item == item || ++count == MOST_THUMBNAILS))
+            return false;
+    }
+    return timeline->previews->len < MOST_PREVIEWS;
+}
+
+static void keep_preview(Timeline *timeline, const Buffer *port, Preview *preview, int64_t item,
+                         const char *item_name)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&timeline->lock);
+    Arena *arena = timeline->arena;
+    PortPreview kept = {arena_printf(arena, "%s", port->name),
+                        item_name ? arena_printf(arena, "%s", item_name) : NULL, port->role == BUFFER_INPUT,
+                        item, arena_adopt(arena, preview, (GDestroyNotify)preview_free)};
+    g_array_append_val(timeline->previews, kept);
+}
+
+void timeline_add_array(Timeline *timeline, const Buffer *port, const Array *array, int64_t item,
+                        const char *item_name)
+{
+    if (array->data && wants_preview(timeline, port, item))
+        keep_preview(timeline, port, preview_new(array, item == NO_ITEM ? PREVIEW_SIDE : THUMBNAIL_SIDE),
+                     item, item_name);
+}
+
+void timeline_add_file(Timeline *timeline, const Buffer *port, Reader *reader, const char *path)
+{
+    if (!wants_preview(timeline, port, NO_ITEM))
+        return;
+    g_autoptr(Reader) opened =
+        reader ? NULL : reader_open(path, &(Declared){port->type, true, port->shape}, NULL);
+    Preview *preview = reader || opened ? preview_read(reader ? reader : opened, PREVIEW_SIDE) : NULL;
+    if (preview)
+        keep_preview(timeline, port, preview, NO_ITEM, NULL);
 }

@@ -4,6 +4,7 @@
  * the totals, but only the first items, and the first steps of each loop, are kept in detail. */
 #pragma once
 
+#include "io/read.h"
 #include "plan/plan.h"
 
 typedef struct Timeline Timeline;
@@ -49,3 +50,13 @@ void timeline_add_stage(Timeline *timeline, const char *stage, size_t bytes, Int
 /* Says that a batch item is over, which also marks the timeline as a batch's. `failure` is NULL on success.
  */
 void timeline_add_item(Timeline *timeline, int64_t item, const char *name, const char *failure);
+
+/* Makes the timeline keep previews of arrays, which takes time. Call it before anything is added. */
+void timeline_keep_previews(Timeline *timeline);
+
+/* Adds a preview of an input or output, if the timeline keeps them; it may be NULL. `item` is NO_ITEM but for
+ * the items of a batch, of which only the first are kept; `item_name` goes under their thumbnails. */
+void timeline_add_array(Timeline *timeline, const Buffer *port, const Array *array, int64_t item,
+                        const char *item_name);
+/* The same for an array that is too large to hold: an input's reader, or else the file of an output. */
+void timeline_add_file(Timeline *timeline, const Buffer *port, Reader *reader, const char *path);

@@ -204,6 +204,7 @@ const timeline = new Timeline(byId("timeline"), data, {
   describe: (bar) => `${bar.task.label}: ${barText(bar)}`,
 });
 showSummary();
+showPreviews(byId("arrays"), data.previews, data.finished);
 showTasks();
 showGraph();
 showTimeline();
