@@ -13,12 +13,18 @@ const char *describe_plan(Arena *arena, const Plan *plan)
         assumed ? arena_printf(arena, "\nassuming %s", assumed) : "");
 }
 
+static bool has_fixed_count(const LoopCommand *repeat)
+{
+    return !repeat->until && !repeat->formula;
+}
+
 int64_t describe_launch_count(const Block *block)
 {
     double count = 0;
     FOR_EACH (const Command, command, block->commands) {
         if (command->kind == COMMAND_REPEAT)
-            count += (double)command->repeat->count * (double)describe_launch_count(&command->repeat->body);
+            count += (double)(has_fixed_count(command->repeat) ? command->repeat->count : 1) *
+                     (double)describe_launch_count(&command->repeat->body);
         else
             count += command->kind == COMMAND_LAUNCH;
     }
@@ -64,6 +70,15 @@ const char *describe_range(Arena *arena, const Quantity *sizes, int dims)
 
 const char *describe_steps(Arena *arena, const LoopCommand *repeat)
 {
+    const char *value = repeat->formula ? formula_text(repeat->formula) : NULL;
+    if (repeat->kind != LOOP_REPEAT)
+        return arena_printf(arena, "%s %s",
+                            repeat->kind == LOOP_AT     ? "at"
+                            : repeat->kind == LOOP_THEN ? "if"
+                                                        : "unless",
+                            value);
+    if (value)
+        return arena_printf(arena, "%s(%s) steps", repeat->until ? "up to " : "", value);
     return arena_printf(arena, "%s%s", repeat->until ? "up to " : "",
                         words_count(arena, repeat->count, "step"));
 }

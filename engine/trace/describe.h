@@ -6,7 +6,8 @@
 /* "3 launches on 2 out-of-order queues, 4.00 MiB of device memory", and on a second line what was assumed. */
 const char *describe_plan(Arena *arena, const Plan *plan);
 
-/* Kernel launches and library calls in one pass through a block, if every loop takes all its steps. */
+/* Kernel launches in one pass through a block. A loop whose steps the run decides counts for one step, and so
+ * does each branch. */
 int64_t describe_launch_count(const Block *block);
 
 /* The name of an input, output or const; otherwise the kind and number, such as "scratch3". */
