@@ -62,6 +62,7 @@ static const Function functions[] = {
     SPECIAL(DO_SIZE, "size", 1),
     SPECIAL(DO_DIM, "dim", 2),
     SPECIAL(DO_RANK, "rank", 1),
+    SPECIAL(DO_IS_COMPLEX, "iscomplex", 1),
     SPECIAL(DO_TYPE, "type", 1),
 
     MATH1(acos), MATH1(acosh), MATH1(asin), MATH1(asinh), MATH1(atan), MATH1(atanh), MATH1(cbrt), MATH1(erf),

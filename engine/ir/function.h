@@ -40,6 +40,7 @@ typedef enum {
     DO_SIZE,
     DO_DIM,
     DO_RANK,
+    DO_IS_COMPLEX,
     DO_TYPE,
     /* Each of the rest serves many functions. */
     DO_MATH,     /* an OpenCL built-in over floats */

@@ -114,6 +114,7 @@ typedef struct {
     const Storage *current, *next; /* STORAGE_CARRY */
     const Storage *init, *final, *spare;
     size_t bytes;
+    bool primed; /* steps write only part of `next`, and count on what `final` and `spare` held before */
 } PingPong;
 
 /* Commands in the order of submission: each waits only for earlier ones. */
@@ -150,6 +151,16 @@ typedef enum {
     WAIT_ORDER, /* other elements, but of one cl_mem, which OpenCL lets one command write at a time */
 } WaitReason;
 
+/* Elements that a command reads or writes, so that a plan can be checked for reads of what was never written.
+ */
+typedef struct {
+    const Storage *storage;
+    int contents; /* equal for buffers that are the same bytes at the same time */
+    Region region;
+    const Subscript *at; /* NULL, or as in Access */
+    bool writes;
+} ElementUse;
+
 typedef struct Command Command;
 
 typedef struct {
@@ -167,6 +178,9 @@ struct Command {
 
     Use *uses; /* every cl_mem that it touches; for a repeat, all that its body touches outside */
     int use_count;
+    const ElementUse
+        *element_uses; /* reads, then writes; none for a repeat, or a copy to or from a stand-in */
+    int element_use_count;
     Wait *waits;
     int wait_count;
     int queue;

@@ -1,5 +1,7 @@
 #include "plan_check.h"
 
+#include "ir/formula.h"
+
 /* A memory object that a command uses, with carries resolved. */
 typedef struct {
     const Storage *storage;
@@ -58,6 +60,7 @@ static bool may_write(const Command *command, const View *view, const char *para
 static void touch_launch(Checker *checker, const Command *command, GArray *touches)
 {
     const Launch *launch = command->launch;
+    touch_view(checker, launch->given.view, false, touches);
     g_autofree char *head = g_strdup_printf("void %s(", launch->entry);
     const char *start = strstr(launch->program->text, head);
     g_autofree char *list = start ? g_strndup(start, strcspn(start, ")")) : g_strdup("");
@@ -83,13 +86,14 @@ static void touch_repeat(Checker *checker, const LoopCommand *repeat, GArray *to
             checker->stands_for[carry->current->id] = resolve(checker, step ? carry->next : carry->init);
             checker->stands_for[carry->next->id] = resolve(checker, on_spare ? carry->spare : carry->final);
             touch_storage(checker, carry->current, false, touches);
-            if (on_spare && repeat->until)
+            if (repeat->formula || (on_spare && repeat->until))
                 touch_storage(checker, carry->final, true, touches);
         }
         check_block(checker, &repeat->body, touches);
         touch_view(checker, repeat->until, false, touches);
     }
     touch_view(checker, repeat->steps, true, touches);
+    touch_view(checker, repeat->given.view, false, touches);
 }
 
 static GArray *touches_of(Checker *checker, const Command *command)
@@ -134,8 +138,10 @@ static void check_touches(Checker *checker, const Command *command, const GArray
                 "uses a misaligned sub-buffer");
         require(checker, touch->bytes > 0 && touch->offset + touch->bytes <= touch->storage->bytes, command,
                 "uses a sub-buffer that is empty or outside its parent");
-        require(checker, !touch->writes || (kind != STORAGE_INPUT && kind != STORAGE_CONST), command,
-                "writes an input or a const");
+        require(checker,
+                !touch->writes || touch->storage->given_up ||
+                    (kind != STORAGE_INPUT && kind != STORAGE_CONST),
+                command, "writes an input or a const");
         for (guint j = 0; j < i; j++) {
             const Touch *other = &g_array_index(touches, Touch, j);
             bool one_object = touch->whole == other->whole && touch->offset == other->offset &&
@@ -204,6 +210,147 @@ static void check_block(Checker *checker, const Block *block, GArray *all)
     }
 }
 
+/* Runs a plan without its arithmetic: each byte of storage only says which buffer it belongs to. */
+
+enum { UNWRITTEN = 0, ANY_BUFFER = -1, MOST_FOLLOWED_BYTES = 4 << 20 };
+
+typedef struct {
+    Checker checker;
+    int **owners; /* by storage, for each byte: UNWRITTEN, ANY_BUFFER, or 1 + the contents */
+    int64_t steps[MAX_VARIABLES];
+    bool least; /* whatever data decides takes its least value, rather than its greatest */
+} Follower;
+
+static void follow_block(Follower *follower, const Block *block);
+
+static void set_owner(Follower *follower, const Storage *storage, size_t bytes, int owner)
+{
+    for (size_t i = 0; i < bytes; i++)
+        follower->owners[storage->id][i] = owner;
+}
+
+static bool is_written(const Follower *follower, const Storage *storage, size_t bytes)
+{
+    for (size_t i = 0; i < bytes; i++)
+        if (follower->owners[storage->id][i] == UNWRITTEN)
+            return false;
+    return true;
+}
+
+/* Follows the elements along `axis` and later ones, from the element `start`. Returns false at a bad read. */
+static bool follow_elements(Follower *follower, const ElementUse *use, const Span *box, int axis,
+                            int64_t start)
+{
+    const Buffer *buffer = use->region.buffer;
+    if (axis == buffer->shape.rank) {
+        size_t size = type_size(buffer->type);
+        int *owners = follower->owners[resolve(&follower->checker, use->storage)->id] + (size_t)start * size;
+        int owner = use->storage->kind == STORAGE_CARRY ? ANY_BUFFER : 1 + use->contents;
+        for (size_t i = 0; use->writes && i < size; i++)
+            owners[i] = owner;
+        return *owners != UNWRITTEN && (*owners == owner || *owners == ANY_BUFFER || owner == ANY_BUFFER);
+    }
+    const Subscript *at = use->at ? &use->at[axis] : NULL;
+    int64_t step =
+        at && at->axis >= 0 && at->value < 0 && at->border == BORDER_NONE ? MAX(ABS(at->scale), 1) : 1;
+    for (int64_t i = box[axis].lo; i < box[axis].hi; i += step)
+        if (!follow_elements(follower, use, box, axis + 1, start * buffer->shape.dims[axis] + i))
+            return false;
+    return true;
+}
+
+static void follow_element_use(Follower *follower, const Command *command, const ElementUse *use)
+{
+    const Region *region = &use->region;
+    Span box[MAX_RANK];
+    region_box_at(region, follower->steps, box);
+    for (int axis = 0; axis < region->buffer->shape.rank; axis++)
+        box[axis] = region->moves && region->moves[axis] ? box[axis] : region->reach[axis];
+    if (follow_elements(follower, use, box, 0, 0))
+        return;
+    g_autofree char *text = region_text(region),
+                    *fault = g_strdup_printf("reads %s, which is not all written", text);
+    require(&follower->checker, false, command, fault);
+}
+
+static Span choose_steps(Follower *follower, const LoopCommand *repeat)
+{
+    Number value = number_int(repeat->count);
+    Extremes allowed = {0, repeat->kind == LOOP_AT ? 0 : MIN(repeat->count, 3)};
+    if (repeat->given.view && repeat->kind == LOOP_AT)
+        formula_extremes(repeat->formula, &allowed, NULL);
+    follower->steps[repeat->depth] = follower->least ? allowed.least : allowed.most;
+    if (repeat->formula)
+        formula_eval(repeat->formula, follower->steps, &value, NULL);
+    if (repeat->kind == LOOP_REPEAT || repeat->kind == LOOP_AT)
+        return repeat->kind == LOOP_AT ? (Span){value.i, value.i + 1} : (Span){0, value.i};
+    return (Span){0, (number_as_double(value) != 0) == (repeat->kind == LOOP_THEN)};
+}
+
+static void follow_repeat(Follower *follower, const Command *command)
+{
+    Checker *checker = &follower->checker;
+    const LoopCommand *repeat = command->repeat;
+    const PingPong *end = repeat->carries + repeat->carry_count;
+    Span steps = choose_steps(follower, repeat);
+    int64_t last = repeat->until && follower->least ? MIN(steps.hi, 1) : steps.hi;
+    for (const PingPong *carry = repeat->carries; carry < end; carry++)
+        checker->stands_for[carry->next->id] = resolve(checker, carry->init);
+    for (int64_t step = steps.lo; step < last && !checker->fault; step++) {
+        follower->steps[repeat->depth] = step;
+        for (const PingPong *carry = repeat->carries; carry < end; carry++) {
+            checker->stands_for[carry->current->id] = resolve(checker, carry->next);
+            const Storage *next =
+                resolve(checker, carry->spare && (steps.hi - 1 - step) % 2 ? carry->spare : carry->final);
+            checker->stands_for[carry->next->id] = next;
+            if (carry->spare && !carry->primed)
+                set_owner(follower, next, carry->bytes, UNWRITTEN);
+        }
+        follow_block(follower, &repeat->body);
+        for (const PingPong *carry = repeat->carries; carry < end; carry++)
+            require(checker, is_written(follower, resolve(checker, carry->next), carry->bytes), command,
+                    "leaves part of a carry unwritten");
+    }
+    for (const PingPong *carry = repeat->carries; carry < end; carry++)
+        set_owner(follower, resolve(checker, carry->final), carry->bytes,
+                  is_written(follower, resolve(checker, carry->next), carry->bytes) ? ANY_BUFFER : UNWRITTEN);
+    if (repeat->steps)
+        set_owner(follower, resolve(checker, repeat->steps->storage), sizeof(int64_t), ANY_BUFFER);
+}
+
+static void follow_block(Follower *follower, const Block *block)
+{
+    FOR_EACH (const Command, command, block->commands) {
+        if (command->kind == COMMAND_REPEAT)
+            follow_repeat(follower, command);
+        for (int i = 0; i < command->element_use_count && !follower->checker.fault; i++)
+            follow_element_use(follower, command, &command->element_uses[i]);
+    }
+}
+
+static char *check_contents(const Plan *plan)
+{
+    char *fault = NULL;
+    for (int least = 0; least < 2 && !fault && plan->device_bytes <= MOST_FOLLOWED_BYTES; least++) {
+        g_autoptr(Arena) arena = arena_new();
+        Follower follower = {{plan, ARENA_NEW(arena, const Storage *, plan->storages->len)},
+                             ARENA_NEW(arena, int *, plan->storages->len),
+                             .least = least};
+        FOR_EACH (const Storage, storage, plan->storages) {
+            follower.owners[storage->id] = ARENA_NEW(arena, int, storage->bytes);
+            if (storage->kind == STORAGE_INPUT || storage->kind == STORAGE_CONST)
+                set_owner(&follower, storage, storage->bytes, ANY_BUFFER);
+        }
+        follow_block(&follower, &plan->once);
+        follow_block(&follower, &plan->main);
+        fault = follower.checker.fault;
+        FOR_EACH (const Port, port, plan->outputs)
+            if (!fault && !is_written(&follower, port->storage, buffer_bytes(port->buffer)))
+                fault = g_strdup_printf("the output %s is not all written", port->buffer->name);
+    }
+    return fault;
+}
+
 char *plan_check(const Plan *plan)
 {
     g_autofree const Storage **stands_for = g_new0(const Storage *, plan->storages->len);
@@ -217,5 +364,5 @@ char *plan_check(const Plan *plan)
         if (touch->writes && touch->storage->shared)
             return g_strdup_printf("an item writes storage %d, which all items share", touch->storage->id);
     }
-    return checker.fault;
+    return checker.fault ? checker.fault : check_contents(plan);
 }

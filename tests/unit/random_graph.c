@@ -110,6 +110,42 @@ static void write_box(Writer *writer, Box box, int cuts)
     write_box(writer, rest, cuts - 1);
 }
 
+/* Writes all of a carry's `next` or, half of the time, only part. */
+static void write_next(Writer *writer, int next, int depth)
+{
+    Box box = {next, 0, 0, writer->h, writer->w};
+    int from = any_buffer(writer);
+    switch (below(writer, 10)) {
+    case 0: SAY("<map out='b%d[t%d %% %d]'>b%d[0] + 1</map>\n", next, depth, box.h, from); return;
+    case 1: SAY("<map out='b%d[int(b1[0, 0]), ::2]'>b%d[0, ::2]</map>\n", next, from); return;
+    case 2:
+        SAY("<if test='b%d[0, 0] > 1'>\n", from);
+        write_box(writer, box, 1);
+        SAY("</if>\n");
+        return;
+    case 3:
+    case 4: box.h = 1 + below(writer, box.h - 1); break;
+    default: break;
+    }
+    write_box(writer, box, below(writer, 3));
+}
+
+/* Writes a buffer with interleaved writers, or in both branches of an <if>. */
+static void write_twice(Writer *writer, Box box)
+{
+    int from = any_buffer(writer);
+    if (below(writer, 2)) {
+        SAY("<map out='b%d[:, ::2]'>b%d[::-1, ::2]</map>\n", box.buffer, from);
+        SAY("<map out='b%d[:, 1::2]'>b%d[:, :-1:2] + 1</map>\n", box.buffer, box.buffer);
+        return;
+    }
+    SAY("<if test='b%d[0, 0] > 1'>\n", from);
+    write_box(writer, box, below(writer, 3));
+    SAY("<else>\n");
+    write_box(writer, box, below(writer, 3));
+    SAY("</else></if>\n");
+}
+
 /* The loop gives `out` either as a carry's last value, or a row at each step. */
 static void write_loop(Writer *writer, int out, int depth)
 {
@@ -117,7 +153,8 @@ static void write_loop(Writer *writer, int out, int depth)
     bool by_rows = below(writer, 4) == 0, ends_early = below(writer, 4) == 0;
     int carries = 1 + below(writer, 2), first = writer->names;
     writer->names += 2 * carries;
-    SAY("<repeat count='%d' var='t%d'", by_rows ? writer->h : below(writer, 12), depth);
+    SAY("<repeat count='min(%d, %s)' var='t%d'", by_rows ? writer->h : below(writer, 12),
+        below(writer, 5) ? "99" : "abs(int(b0[0, 0]))", depth);
     if (ends_early)
         SAY(" until='b%d[0, 0] > 9' steps='steps%d'", first + carries, first);
     SAY(">\n");
@@ -131,7 +168,7 @@ static void write_loop(Writer *writer, int out, int depth)
         g_array_append_val(writer->readable, current);
     write_buffers(writer, below(writer, 3), depth + 1);
     for (int i = 0; i < carries; i++)
-        write_box(writer, (Box){first + carries + i, 0, 0, writer->h, writer->w}, below(writer, 3));
+        write_next(writer, first + carries + i, depth);
     if (by_rows)
         SAY("<map out='b%d[t%d]'>b%d[t%d] + 1</map>\n", out, depth, any_buffer(writer), depth);
     SAY("</repeat>\n");
@@ -145,6 +182,8 @@ static void write_buffers(Writer *writer, int count, int depth)
         int buffer = declare(writer, is_output ? "output" : "buffer");
         if (depth < 2 && below(writer, 6) == 0)
             write_loop(writer, buffer, depth);
+        else if (below(writer, 8) == 0)
+            write_twice(writer, (Box){buffer, 0, 0, writer->h, writer->w});
         else
             write_box(writer, (Box){buffer, 0, 0, writer->h, writer->w}, below(writer, 5));
         g_array_append_val(writer->readable, buffer);

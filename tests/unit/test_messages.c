@@ -67,7 +67,7 @@ static void names_each_mistake_once(void)
         {K "<define name='D' value='{1, 2}'/></kernel>", "write {{ and }} for plain braces"},
         {"<map out='o'>0,5</map>", "written with a point"},
         {"<map out='o'>(1</map>", "expected ')', but the expression ends"},
-        {A "<map out='o'>a[::2]</map>", "a slice cannot have a step"},
+        {A "<map out='o'>a[::0]</map>", "the step of a slice cannot be 0"},
         {A "<map out='o'>sqr(a)</map><map out='p'>o</map>", "did you mean 'sqrt'?"},
         {A "<map out='o'>sum(a)</map>", "<reduce op=\"sum\""},
         {A "<map out='o'>a + m</map>", "'m' has the shape (4, 6), which does not broadcast with (10)"},

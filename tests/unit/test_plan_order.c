@@ -116,6 +116,23 @@ static void removing_any_wait_makes_a_race(void)
     CU_ASSERT(waits_removed > 1000);
 }
 
-SUITE(TEST(sub_buffers_on_gpus_never_overlap), TEST(optimised_plans_are_sound),
-      TEST(plans_for_batches_are_sound), TEST(reference_plans_are_sound),
+/* Without the copy that keeps its other rows, a carry is as it was when it returned uninitialised memory. */
+static void a_read_of_what_was_never_written_is_found(void)
+{
+    Target target = target_of(true, 128, true);
+    g_autoptr(Plan) plan = plan_text(
+        "<graph><input name='a' type='float' shape='3, 4'/><output name='o'/><repeat count='3' var='t'>"
+        "<carry name='m' init='a' next='n' final='o'/><map out='n[t]'>2 * m[t]</map></repeat></graph>",
+        NULL, &target, &(PlanOptions){.reference = true});
+    CU_ASSERT_FATAL(plan && is_sound(plan));
+    const Command *loop = plan->main.commands->pdata[0];
+    Command *copy = loop->repeat->body.commands->pdata[0];
+    CU_ASSERT(copy->kind == COMMAND_COPY);
+    copy->element_use_count = 0;
+    g_autofree char *fault = plan_check(plan);
+    CU_ASSERT(fault && strstr(fault, "leaves part of a carry unwritten"));
+}
+
+SUITE(TEST(a_read_of_what_was_never_written_is_found), TEST(sub_buffers_on_gpus_never_overlap),
+      TEST(optimised_plans_are_sound), TEST(plans_for_batches_are_sound), TEST(reference_plans_are_sound),
       TEST(removing_any_wait_makes_a_race))

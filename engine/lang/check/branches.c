@@ -31,7 +31,7 @@ typedef struct {
     Arena *scratch;
     GHashTable *counts; /* for each buffer, of its reads and writes in the graph */
     GHashTable *nexts;  /* those of the loops around the <if> at hand */
-    GHashTable *spoiled;
+    GHashTable *excused;
     GError **error;
     int error_count;
 
@@ -198,7 +198,7 @@ static void join_buffer(Join *join, Shared *shared)
         (carried && !(writes_all(&sides[0], buffer) && writes_all(&sides[1], buffer))))
         return;
     if (!both && !written_outside && (used || other->counts[false] > 0) &&
-        g_hash_table_add(join->spoiled, (void *)buffer)) {
+        g_hash_table_add(join->excused, (void *)buffer)) {
         fail_at(join->error, ERROR_GRAPH, join->branches[0]->where,
                 "only one branch of this <if> writes '%s', but it is used outside that branch\n"
                 "both must write it: give it a value in the <%s> too",
@@ -253,14 +253,14 @@ static void join_within(Join *join, const GPtrArray *nodes)
             join_if(join, node);
 }
 
-int join_branches(Graph *graph, GHashTable *spoiled, GError **error)
+int join_branches(Graph *graph, GHashTable *excused, GError **error)
 {
     g_autoptr(Arena) scratch = arena_new();
     Join join = {graph,
                  scratch,
                  arena_table(scratch, NULL, NULL),
                  arena_table(scratch, NULL, NULL),
-                 spoiled,
+                 excused,
                  error,
                  .by_buffer = arena_table(scratch, NULL, NULL),
                  .shared = arena_list(scratch)};

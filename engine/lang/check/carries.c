@@ -1,24 +1,25 @@
 /* Carries whose `next` is written in part. The rest keeps its value. */
-#include "lang/check/ledger.h"
+#include "lang/check/dataflow.h"
 
 /* The rim around what maps write is copied by more maps, so that the loop stays plain and its steps can be
  * tiled in time. It is a rim if it is no more than this share of the whole, in so many boxes. */
 enum { RIM_SHARE = 4, RIM_BOXES = 2 * MAX_RANK };
 
 /* The innermost loop around a node that may skip it, up to `carrier`; or NULL. */
-static const Node *skipper(const Ledger *ledger, const Node *node, const Node *carrier)
+static const Node *skipper(const Dataflow *flow, const Node *node, const Node *carrier)
 {
     do
-        node = ledger->loops[node->id];
+        node = flow->loops[node->id];
     while (node && node != carrier && !node->loop->control.formula);
     return node == carrier ? NULL : node;
 }
 
 /* Only what is certain is refused. Where the run decides positions or branches, two writes may never meet. */
-static void check_apart(Ledger *ledger, const Node *carrier, const Touch *a, const Touch *b, int64_t *budget)
+static void check_apart(Dataflow *flow, const Node *carrier, const NodeAccess *a, const NodeAccess *b,
+                        int64_t *budget)
 {
     int rank = a->region.buffer->shape.rank;
-    const Node *skippers[] = {skipper(ledger, a->node, carrier), skipper(ledger, b->node, carrier)};
+    const Node *skippers[] = {skipper(flow, a->node, carrier), skipper(flow, b->node, carrier)};
     if (skippers[0] && skippers[1] && skippers[0] != skippers[1])
         return;
     Steps steps = {0};
@@ -35,38 +36,36 @@ static void check_apart(Ledger *ledger, const Node *carrier, const Touch *a, con
         region_box_at(&a->region, steps.at, boxes[0]);
         region_box_at(&b->region, steps.at, boxes[1]);
         if (lattice_common(rank, (Lattice){boxes[0], a->steps}, (Lattice){boxes[1], b->steps}, common) > 0) {
-            report_overlap(ledger, a, b, common);
+            report_overlap(flow, a, b, common);
             return;
         }
     } while (--*budget > 0 && steps_advance(&steps));
 }
 
-void check_updates(Ledger *ledger)
+void check_updates(Dataflow *flow)
 {
     int64_t budget = MAX_ELEMENTS;
-    for (guint i = 0; i < ledger->pieces->len; i++) {
-        const Piece *piece = &g_array_index(ledger->pieces, Piece, i);
-        const Account *account = &ledger->accounts[piece->write->region.buffer->id];
-        int count =
-            account->carrier && piece->loose ? ledger_find(ledger, account, piece->at, account->count) : 0;
-        for (int k = 0; k < count && !account->broken; k++) {
-            const Piece *other = ledger_found(ledger, account, k);
+    for (guint i = 0; i < flow->pieces->len; i++) {
+        const Piece *piece = &g_array_index(flow->pieces, Piece, i);
+        const BufferInfo *info = &flow->buffers[piece->write->region.buffer->id];
+        int count = info->carrier && piece->loose ? dataflow_find(flow, info, piece->at, info->count) : 0;
+        for (int k = 0; k < count && !info->broken; k++) {
+            const Piece *other = dataflow_found(flow, info, k);
             if (other->write != piece->write && (other < piece || !other->loose))
-                check_apart(ledger, account->carrier, MIN(piece, other)->write, MAX(piece, other)->write,
-                            &budget);
+                check_apart(flow, info->carrier, MIN(piece, other)->write, MAX(piece, other)->write, &budget);
         }
     }
 }
 
-static void keep_rest(Ledger *ledger, const Node *loop, Carry *carry)
+static void keep_rest(Dataflow *flow, const Node *loop, Carry *carry)
 {
-    const Account *account = &ledger->accounts[carry->next->id];
-    Arena *arena = ledger->graph->arena;
+    const BufferInfo *info = &flow->buffers[carry->next->id];
+    Arena *arena = flow->graph->arena;
     int rank = carry->next->shape.rank;
     int64_t whole = shape_count(&carry->next->shape), rest = whole;
-    const Piece *pieces = &g_array_index(ledger->pieces, Piece, account->first);
-    bool by_maps = true;
-    for (const Piece *piece = pieces; piece < pieces + account->count; piece++) {
+    const Piece *pieces = (const Piece *)flow->pieces->data + info->first;
+    bool by_maps = info->count > 0;
+    for (const Piece *piece = pieces; piece < pieces + info->count; piece++) {
         rest -= piece->loose ? 0 : lattice_count(rank, piece->at);
         carry->keeps |= piece->loose;
         by_maps &= piece->write->node->kind == NODE_MAP && piece->write->unit == piece->write->node &&
@@ -74,8 +73,8 @@ static void keep_rest(Ledger *ledger, const Node *loop, Carry *carry)
     }
     if (carry->keeps || rest == 0)
         return;
-    g_autoptr(GArray) rim = boxes_new(rank, region_whole(ledger->arena, carry->next).box);
-    for (int i = 0; i < account->count && rim->len <= RIM_BOXES; i++)
+    g_autoptr(GArray) rim = boxes_new(rank, region_whole(flow->arena, carry->next).box);
+    for (int i = 0; i < info->count && rim->len <= RIM_BOXES; i++)
         boxes_subtract(rim, rank, pieces[i].at.box);
     carry->keeps = !by_maps || rest > whole / RIM_SHARE || rim->len > RIM_BOXES;
     for (guint i = 0; !carry->keeps && i < rim->len; i++) {
@@ -83,18 +82,18 @@ static void keep_rest(Ledger *ledger, const Node *loop, Carry *carry)
         to.buffer = carry->next;
         const Node *writer = pieces->write->node;
         g_ptr_array_insert(loop->loop->body, 0,
-                           graph_new_copy(ledger->graph, writer, writer->group, &from, &to));
+                           graph_new_copy(flow->graph, writer, writer->group, &from, &to));
     }
 }
 
-void keep_unwritten(Ledger *ledger)
+void keep_unwritten(Dataflow *flow)
 {
-    for (int id = 0, count = ledger->graph->node_count; id < count; id++) {
-        const Node *node = ledger->nodes[id];
+    for (int id = 0, count = flow->graph->node_count; id < count; id++) {
+        const Node *node = flow->nodes[id];
         for (int i = 0; node->kind == NODE_LOOP && i < node->loop->carry_count; i++) {
-            const Account *account = &ledger->accounts[node->loop->carries[i].next->id];
-            if (account->carrier && account->count > 0 && !account->broken)
-                keep_rest(ledger, node, &node->loop->carries[i]);
+            const BufferInfo *info = &flow->buffers[node->loop->carries[i].next->id];
+            if (info->carrier && !info->broken)
+                keep_rest(flow, node, &node->loop->carries[i]);
         }
     }
 }

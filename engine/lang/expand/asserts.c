@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 /* Makes a test of each step into one that lasts outside all loops. */
-static bool carry_test_out(Expansion *expansion, Task *task, Region *passed)
+static bool carry_test_out(Expansion *expansion, ElementTask *task, Region *passed)
 {
     static const uint8_t yes = 1;
     Type type = passed->buffer->type;
@@ -24,7 +24,7 @@ static bool carry_test_out(Expansion *expansion, Task *task, Region *passed)
     return true;
 }
 
-static bool add_assertion(Expansion *expansion, Task *task, Region passed, const char *message)
+static bool add_assertion(Expansion *expansion, ElementTask *task, Region passed, const char *message)
 {
     if (!carry_test_out(expansion, task, &passed))
         return false;
@@ -34,7 +34,8 @@ static bool add_assertion(Expansion *expansion, Task *task, Region passed, const
     return true;
 }
 
-bool add_range_check(Expansion *expansion, Task *task, const Region *value, int64_t most, const char *what)
+bool add_range_check(Expansion *expansion, ElementTask *task, const Region *value, int64_t most,
+                     const char *what)
 {
     Region passed = add_temporary(expansion, task, "passed", type_of(SCALAR_UCHAR), &(Shape){0});
     Ingredient names[] = {{"a", *value}, {"most", .value = {number_int(most)}}, {NULL}};
@@ -51,7 +52,7 @@ static const char *assertion_message(Expansion *expansion, const Element *elemen
                  : arena_printf(expansion->graph->arena, "%s must hold", element_text(element, "test"));
 }
 
-bool start_assert(Expansion *expansion, Task *task)
+bool start_assert(Expansion *expansion, ElementTask *task)
 {
     Context *context = &expansion->context;
     const Expr *test = element_get(task->element, "test");

@@ -9,11 +9,12 @@ static const Element *branch_element(const Element *element, bool holds)
 }
 
 /* The children of the chosen branch stand as if they were in the place of the <if>. */
-static bool enter_chosen(Expansion *expansion, Task *task, const Element *chosen)
+static bool enter_chosen(Expansion *expansion, ElementTask *task, const Element *chosen)
 {
-    if (!charge(expansion, task, task->block->frame->document, chosen, 1))
+    if (!reserve_elements(expansion, task, task->block->frame->document, chosen, 1))
         return false;
-    Block *block = task->blocks = ARENA_NEW(expansion->context.scratch, Block, task->block_count = 1);
+    ElementBlock *block = task->blocks =
+        ARENA_NEW(expansion->context.scratch, ElementBlock, task->block_count = 1);
     *block = block_inside(expansion, task);
     block_enter(expansion, block, chosen);
     for (int i = 0; i < block->task_count; i++)
@@ -22,7 +23,8 @@ static bool enter_chosen(Expansion *expansion, Task *task, const Element *chosen
 }
 
 /* Opens one branch as a loop of one step or none. */
-static void enter_branch(Expansion *expansion, Task *task, Node *node, Control control, Block *block)
+static void enter_branch(Expansion *expansion, ElementTask *task, Node *node, Control control,
+                         ElementBlock *block)
 {
     const Element *element = branch_element(task->element, control.kind == LOOP_THEN);
     const char *test = element_text(task->element, "test");
@@ -41,16 +43,16 @@ static void enter_branch(Expansion *expansion, Task *task, Node *node, Control c
     block_enter(expansion, block, element);
 }
 
-static bool enter_both(Expansion *expansion, Task *task, Control control)
+static bool enter_both(Expansion *expansion, ElementTask *task, Control control)
 {
     const Document *document = task->block->frame->document;
     const Element *otherwise = branch_element(task->element, false);
     Node *first = add_node(expansion, task, NODE_LOOP, NULL);
     Node *second = first && otherwise ? add_node(expansion, task, NODE_LOOP, NULL) : NULL;
-    if (!first || !charge(expansion, task, document, task->element, 1) ||
-        (otherwise && !charge(expansion, task, document, otherwise, 1)))
+    if (!first || !reserve_elements(expansion, task, document, task->element, 1) ||
+        (otherwise && !reserve_elements(expansion, task, document, otherwise, 1)))
         return false;
-    task->blocks = ARENA_NEW(expansion->context.scratch, Block, task->block_count = second ? 2 : 1);
+    task->blocks = ARENA_NEW(expansion->context.scratch, ElementBlock, task->block_count = second ? 2 : 1);
     enter_branch(expansion, task, first, control, &task->blocks[0]);
     first->loop->otherwise = second;
     if (second) {
@@ -61,7 +63,7 @@ static bool enter_both(Expansion *expansion, Task *task, Control control)
     return true;
 }
 
-bool start_if(Expansion *expansion, Task *task)
+bool start_if(Expansion *expansion, ElementTask *task)
 {
     const Expr *expr = element_get(task->element, "test");
     Quantity test;

@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-bool check_port(Expansion *expansion, const Task *task)
+bool check_port(Expansion *expansion, const ElementTask *task)
 {
-    const Block *block = task->block;
+    const ElementBlock *block = task->block;
     if (block->home->parent || block->nest != block->home->nest)
         return REFUSE(&expansion->context, task->element->where, "<%s> cannot be inside %s",
                       task->element->tag,
@@ -25,7 +25,7 @@ static bool evaluate_declared(Context *context, const Element *element, Result *
            (!shape || evaluate_shape(context, shape, &declared->shape));
 }
 
-static bool find_like(Expansion *expansion, const Task *task, const Expr *word, Buffer *output)
+static bool find_like(Expansion *expansion, const ElementTask *task, const Expr *word, Buffer *output)
 {
     Context *context = &expansion->context;
     const char *text = evaluate_word(context, word);
@@ -43,7 +43,7 @@ static bool find_like(Expansion *expansion, const Task *task, const Expr *word, 
                                   context_keep(context, suggestion_text(&suggestion)));
 }
 
-static bool count_rows(Expansion *expansion, Task *task, const Expr *expr, Buffer *output)
+static bool count_rows(Expansion *expansion, ElementTask *task, const Expr *expr, Buffer *output)
 {
     Context *context = &expansion->context;
     Region rows;
@@ -60,7 +60,7 @@ static bool count_rows(Expansion *expansion, Task *task, const Expr *expr, Buffe
 
 /* An output must come to have a type and shape even if nothing reads it. Only the outermost graph's are
  * saved. */
-static bool finish_output(Expansion *expansion, Task *task)
+static bool finish_output(Expansion *expansion, ElementTask *task)
 {
     const Expr *like = element_get(task->element, "like"), *rows = element_get(task->element, "rows");
     if (!task->name->symbol.ready)
@@ -70,7 +70,7 @@ static bool finish_output(Expansion *expansion, Task *task)
                                        (!rows || count_rows(expansion, task, rows, output)));
 }
 
-static bool resolve_buffer(Expansion *expansion, Task *task)
+static bool resolve_buffer(Expansion *expansion, ElementTask *task)
 {
     Name *name = task->name;
     if (!evaluate_declared(&expansion->context, task->element, &name->declared))
@@ -85,7 +85,7 @@ static bool resolve_buffer(Expansion *expansion, Task *task)
            task_then(task, task_wire(task) ? export_output : finish_output, ROUND_INTRODUCE);
 }
 
-bool start_buffer(Expansion *expansion, Task *task)
+bool start_buffer(Expansion *expansion, ElementTask *task)
 {
     bool output = task->element->kind == ELEMENT_OUTPUT;
     if ((output && !check_port(expansion, task)) || !name_declare(expansion, task, SYMBOL_ARRAY))
@@ -109,7 +109,7 @@ static bool store_numbers(Context *context, const Expr *list, const Number *numb
     return true;
 }
 
-static bool resolve_const(Expansion *expansion, Task *task)
+static bool resolve_const(Expansion *expansion, ElementTask *task)
 {
     Context *context = &expansion->context;
     const Expr *list = evaluate_items(context, task->element->content.expr);
@@ -139,7 +139,7 @@ static bool resolve_const(Expansion *expansion, Task *task)
     return true;
 }
 
-bool start_const(Expansion *expansion, Task *task)
+bool start_const(Expansion *expansion, ElementTask *task)
 {
     if (!name_declare(expansion, task, SYMBOL_ARRAY))
         return false;

@@ -2,7 +2,7 @@
 #include "lang/expand/expansion.h"
 
 /* A host number, or else a scalar that a map of its own computes. */
-static bool evaluate_from_data(Expansion *expansion, Task *task, const char *name, const Expr *expr,
+static bool evaluate_from_data(Expansion *expansion, ElementTask *task, const char *name, const Expr *expr,
                                AttributeValue *value)
 {
     Context *context = &expansion->context;
@@ -39,8 +39,8 @@ static bool evaluate_numbers(Context *context, const Expr *list, AttributeValue 
     return true;
 }
 
-static bool evaluate_attribute(Expansion *expansion, Task *task, const Attribute *attribute, const Expr *expr,
-                               AttributeValue *value)
+static bool evaluate_attribute(Expansion *expansion, ElementTask *task, const Attribute *attribute,
+                               const Expr *expr, AttributeValue *value)
 {
     Context *context = &expansion->context;
     Extremes extremes;
@@ -82,7 +82,7 @@ static int find_destinations(const Element *element, Destination *destinations)
 }
 
 /* The node writes the target itself if it can, and otherwise a temporary that a map converts. */
-static bool connect_result(Expansion *expansion, Task *task, const Expr *target, const Result *result,
+static bool connect_result(Expansion *expansion, ElementTask *task, const Expr *target, const Result *result,
                            Region *out, Region *written)
 {
     Context *context = &expansion->context;
@@ -102,7 +102,7 @@ static bool connect_result(Expansion *expansion, Task *task, const Expr *target,
     return add_short_map(expansion, task, task->block->nest, "a", written, NULL, out);
 }
 
-static bool build_builtin(Expansion *expansion, Task *task)
+static bool build_builtin(Expansion *expansion, ElementTask *task)
 {
     Context *context = &expansion->context;
     const NodeType *type = task->element->node;
@@ -137,7 +137,7 @@ static bool build_builtin(Expansion *expansion, Task *task)
     return node != NULL;
 }
 
-bool start_builtin(Expansion *expansion, Task *task)
+bool start_builtin(Expansion *expansion, ElementTask *task)
 {
     Destination outs[MAX_RESULTS];
     for (int i = 0, count = find_destinations(task->element, outs); i < count; i++)

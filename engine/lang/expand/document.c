@@ -1,4 +1,4 @@
-#include "lang/expand/shelf.h"
+#include "lang/expand/file_cache.h"
 
 #include <string.h>
 
@@ -106,7 +106,7 @@ static Document *read_document(GBytes *bytes, const char *path, const char *fold
                            root,
                            arena_list(arena),
                            arena_table(arena, g_str_hash, g_str_equal),
-                           arena_adopt(arena, shelf_new(), (GDestroyNotify)shelf_free)};
+                           arena_adopt(arena, file_cache_new(), (GDestroyNotify)file_cache_free)};
     survey_root(document, root);
     arena = NULL;
     return document;

@@ -10,7 +10,8 @@ Buffer *add_buffer(Expansion *expansion, const char *name, Where where, Type typ
     return buffer;
 }
 
-Region add_temporary(Expansion *expansion, const Task *task, const char *name, Type type, const Shape *shape)
+Region add_temporary(Expansion *expansion, const ElementTask *task, const char *name, Type type,
+                     const Shape *shape)
 {
     Arena *arena = expansion->graph->arena;
     return region_whole(arena,
@@ -18,30 +19,31 @@ Region add_temporary(Expansion *expansion, const Task *task, const char *name, T
                                    task->element->where, type, shape));
 }
 
-const Group *add_group(Expansion *expansion, const Task *task, const char *label)
+const Group *add_group(Expansion *expansion, const ElementTask *task, const char *label)
 {
     Group group = {task->block->group, task->element->tag, label, task->element->where,
                    expansion->context.assumed};
     return ARENA_COPY(expansion->graph->arena, Group, &group, 1);
 }
 
-static Node *place(Expansion *expansion, Task *task, const LoopScope *nest, NodeKind kind,
+static Node *place(Expansion *expansion, ElementTask *task, const LoopScope *nest, NodeKind kind,
                    const Region *written)
 {
     Arena *arena = expansion->graph->arena;
-    Placed *placed = ARENA_NEW(arena, Placed, 1);
+    PendingNode *pending = ARENA_NEW(arena, PendingNode, 1);
     const char *name = !written                   ? task->element->tag
                        : region_is_whole(written) ? written->buffer->name
                        : written->label           ? written->label
                                                   : arena_adopt(arena, region_text(written), g_free);
-    *placed = (Placed){{.kind = kind, name, task->element->tag, task->element->where, task->block->group},
-                       nest,
-                       task->nodes};
-    task->nodes = placed;
-    return &placed->node;
+    *pending =
+        (PendingNode){{.kind = kind, name, task->element->tag, task->element->where, task->block->group},
+                      nest,
+                      task->nodes};
+    task->nodes = pending;
+    return &pending->node;
 }
 
-Node *add_node(Expansion *expansion, Task *task, NodeKind kind, const Region *written)
+Node *add_node(Expansion *expansion, ElementTask *task, NodeKind kind, const Region *written)
 {
     const Expr *word = element_get(task->element, "name");
     const char *name = word ? evaluate_word(&expansion->context, word) : NULL;
@@ -53,7 +55,7 @@ Node *add_node(Expansion *expansion, Task *task, NodeKind kind, const Region *wr
     return node;
 }
 
-void add_implied_map(Expansion *expansion, Task *task, const LoopScope *nest, Stage *stage)
+void add_implied_map(Expansion *expansion, ElementTask *task, const LoopScope *nest, Stage *stage)
 {
     Node *node = place(expansion, task, nest, NODE_MAP, &stage->writes->region);
     const Element *wire = task->name ? task_wire(task) : NULL;
@@ -70,7 +72,7 @@ void add_implied_map(Expansion *expansion, Task *task, const LoopScope *nest, St
     node->stage = stage;
 }
 
-bool add_recipe_map(Expansion *expansion, Task *task, const LoopScope *nest, Recipe *recipe)
+bool add_recipe_map(Expansion *expansion, ElementTask *task, const LoopScope *nest, Recipe *recipe)
 {
     const Element *wire = task->name ? task_wire(task) : NULL;
     recipe->where = wire ? wire->where : task->element->where;
@@ -80,14 +82,14 @@ bool add_recipe_map(Expansion *expansion, Task *task, const LoopScope *nest, Rec
     return stage != NULL;
 }
 
-bool add_short_map(Expansion *expansion, Task *task, const LoopScope *nest, const char *text, const Region *a,
-                   const Region *b, const Region *out)
+bool add_short_map(Expansion *expansion, ElementTask *task, const LoopScope *nest, const char *text,
+                   const Region *a, const Region *b, const Region *out)
 {
     Ingredient names[] = {{"a", *a}, {b ? "b" : NULL, b ? *b : *a}, {NULL}};
     return add_recipe_map(expansion, task, nest, &(Recipe){text, names, *out});
 }
 
-bool add_test(Expansion *expansion, Task *task, const Expr *test, const char *name, Scalar type,
+bool add_test(Expansion *expansion, ElementTask *task, const Expr *test, const char *name, Scalar type,
               Region *result)
 {
     g_auto(Body) body = {&expansion->context};
@@ -103,8 +105,8 @@ bool add_test(Expansion *expansion, Task *task, const Expr *test, const char *na
     return true;
 }
 
-bool add_integer_to(Expansion *expansion, Task *task, const Expr *expr, const char *what, const Region *out,
-                    int64_t *most)
+bool add_integer_to(Expansion *expansion, ElementTask *task, const Expr *expr, const char *what,
+                    const Region *out, int64_t *most)
 {
     g_auto(Body) body = {&expansion->context};
     if (!body_compile(&body, expr) || !body_integer(&body, what, expr->where))
@@ -117,7 +119,7 @@ bool add_integer_to(Expansion *expansion, Task *task, const Expr *expr, const ch
     return stage != NULL;
 }
 
-bool add_integer(Expansion *expansion, Task *task, const Expr *expr, const char *what, Region *result)
+bool add_integer(Expansion *expansion, ElementTask *task, const Expr *expr, const char *what, Region *result)
 {
     *result = add_temporary(expansion, task, what, type_of(SCALAR_LONG), &(Shape){0});
     return add_integer_to(expansion, task, expr, what, result, NULL);
@@ -132,7 +134,7 @@ LoopScope *node_open_loop(Expansion *expansion, Node *node, LoopScope *outer, co
     return ARENA_COPY(expansion->context.scratch, LoopScope, &nest, 1);
 }
 
-LoopScope *add_implied_block(Expansion *expansion, Task *task, LoopScope *nest, const LoopNode *loop)
+LoopScope *add_implied_block(Expansion *expansion, ElementTask *task, LoopScope *nest, const LoopNode *loop)
 {
     Node *node = place(expansion, task, nest, NODE_LOOP, NULL);
     node->name = arena_printf(expansion->graph->arena, "%s", task_name(expansion, task));

@@ -28,7 +28,7 @@ static void begin(Expansion *expansion, const Request *request, Guess *guess)
     expansion->guess = guess;
     expansion->error = request->known ? g_error_copy(request->known) : NULL;
     expansion->top = (Frame){request->document, .prefix = ""};
-    expansion->root = (Block){.home = &expansion->root, .frame = &expansion->top};
+    expansion->root = (ElementBlock){.home = &expansion->root, .frame = &expansion->top};
     expansion->unknown = arena_table(scratch, g_str_hash, g_str_equal);
     expansion->shared = arena_adopt(scratch, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                                     (GDestroyNotify)g_hash_table_unref);
@@ -54,7 +54,7 @@ static Graph *end(Expansion *expansion, GError **error)
     return NULL;
 }
 
-static void collect(Expansion *expansion, Task *task)
+static void collect(Expansion *expansion, ElementTask *task)
 {
     Graph *graph = expansion->graph;
     ElementKind kind = task->element->kind;
@@ -63,17 +63,17 @@ static void collect(Expansion *expansion, Task *task)
         list_input(expansion, task);
     if (ready && kind == ELEMENT_OUTPUT)
         g_ptr_array_add(graph->outputs, (Buffer *)task->name->symbol.region.buffer);
-    for (Placed *placed = task->nodes; placed; placed = placed->next) {
-        if (placed->assertion)
-            g_ptr_array_add(graph->assertions, (Assertion *)placed->assertion);
-        if (placed->carry)
-            loop_add_carry(graph->arena, placed->nest->loop, placed->carry);
-        placed->node.id = graph->node_count++;
-        g_ptr_array_add(placed->nest ? placed->nest->loop->body : graph->nodes, &placed->node);
+    for (PendingNode *pending = task->nodes; pending; pending = pending->next) {
+        if (pending->assertion)
+            g_ptr_array_add(graph->assertions, (Assertion *)pending->assertion);
+        if (pending->carry)
+            loop_add_carry(graph->arena, pending->nest->loop, pending->carry);
+        pending->node.id = graph->node_count++;
+        g_ptr_array_add(pending->nest ? pending->nest->loop->body : graph->nodes, &pending->node);
     }
 }
 
-static void spoil_target(Expansion *expansion, Scope *scope, const Expr *target)
+static void excuse_target(Expansion *expansion, Scope *scope, const Expr *target)
 {
     Context quiet = {expansion->context.scratch, expansion->context.scratch, scope, .patient = true};
     Region region;
@@ -84,19 +84,19 @@ static void spoil_target(Expansion *expansion, Scope *scope, const Expr *target)
 }
 
 /* What a failed node should have written is no gap of its own. */
-static void spoil(Expansion *expansion, Task *task)
+static void excuse_gaps(Expansion *expansion, ElementTask *task)
 {
     const Element *element = task->element, *wire = task->name ? task_wire(task) : NULL;
     Scope *scope = &task->block->scope;
     if (task->state == TASK_DONE)
         return;
-    spoil_target(expansion, scope, element_get(element, "out"));
-    spoil_target(expansion, scope, element_get(element, "steps"));
-    spoil_target(expansion, scope->parent, element_get(element, "final"));
+    excuse_target(expansion, scope, element_get(element, "out"));
+    excuse_target(expansion, scope, element_get(element, "steps"));
+    excuse_target(expansion, scope->parent, element_get(element, "final"));
     for (int i = 0; element->kind == ELEMENT_KERNEL && i < element->child_count; i++)
-        spoil_target(expansion, scope, element_get(element->children[i], "out"));
+        excuse_target(expansion, scope, element_get(element->children[i], "out"));
     if (wire)
-        spoil_target(expansion, &task->block->frame->use->block->scope, element_get(wire, "out"));
+        excuse_target(expansion, &task->block->frame->use->block->scope, element_get(wire, "out"));
     if (wire && task->name->symbol.ready && task->name->symbol.kind == SYMBOL_ARRAY)
         g_hash_table_add(expansion->blamed, (Buffer *)task->name->symbol.region.buffer);
 }
@@ -105,7 +105,7 @@ static void check_flow(Expansion *expansion)
 {
     Graph *graph = expansion->graph;
     if (expansion->error)
-        tasks_walk(expansion, &expansion->root, spoil);
+        tasks_walk(expansion, &expansion->root, excuse_gaps);
     forward_steps(graph);
     int count = join_branches(graph, expansion->blamed, &expansion->error);
     count += flow_check(graph, expansion->blamed, expansion->incomplete, &expansion->error);

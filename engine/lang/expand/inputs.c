@@ -6,7 +6,7 @@
 static const char *const companions[] = {"offsets", "shapes", "count"};
 enum { OFFSETS, SHAPES, COUNT };
 
-static Name *companion(Expansion *expansion, const Task *task, int which)
+static Name *companion(Expansion *expansion, const ElementTask *task, int which)
 {
     const Name *name = task->name;
     return (Name *)scope_own(&name->block->scope, arena_printf(expansion->context.scratch, "%s.%s",
@@ -18,13 +18,13 @@ static const BoundInput *bound_data(const Expansion *expansion, const Name *name
     return g_hash_table_lookup(expansion->bindings->inputs, name->symbol.name);
 }
 
-static Name *dimension_at(const Task *task, const Expr *axis)
+static Name *dimension_at(const ElementTask *task, const Expr *axis)
 {
     return axis->kind == EXPR_WORD && axis->text ? (Name *)scope_find(&task->block->scope, axis->text) : NULL;
 }
 
 /* Binds the dimensions that are still open, and checks the rest of the declared shape. */
-static bool match_shape(Expansion *expansion, Task *task, const Shape *shape, const char *source)
+static bool match_shape(Expansion *expansion, ElementTask *task, const Shape *shape, const char *source)
 {
     Context *context = &expansion->context;
     const Expr *list = element_get(task->element, "shape");
@@ -61,14 +61,14 @@ static bool match_shape(Expansion *expansion, Task *task, const Shape *shape, co
                    element_text(task->element, "shape"), detail);
 }
 
-static bool refuse_missing(Expansion *expansion, Task *task)
+static bool refuse_missing(Expansion *expansion, ElementTask *task)
 {
     const char *name = task->name->symbol.name;
     return fail_at(expansion->context.error, ERROR_USAGE, task->element->where,
                    "the input '%s' has no data\nbind it to a file: %s=FILE", name, name);
 }
 
-void refuse_unbound_input(Expansion *expansion, Task *task)
+void refuse_unbound_input(Expansion *expansion, ElementTask *task)
 {
     if (task->element->kind == ELEMENT_INPUT && task->state == TASK_WAITING && task->awaited &&
         task->awaited->open && !task->block->frame->use && task->name && !bound_data(expansion, task->name)) {
@@ -77,7 +77,7 @@ void refuse_unbound_input(Expansion *expansion, Task *task)
     }
 }
 
-static Shape assume_shape(Expansion *expansion, const Task *task, Type type)
+static Shape assume_shape(Expansion *expansion, const ElementTask *task, Type type)
 {
     const char *name = task->name->symbol.name, *channels = element_text(task->element, "channels");
     /* The fifth place keeps the total apart from the sizes that have names. */
@@ -95,7 +95,7 @@ static Shape assume_shape(Expansion *expansion, const Task *task, Type type)
 }
 
 /* For an input without data. */
-static bool describe(Expansion *expansion, Task *task, Result *result)
+static bool describe(Expansion *expansion, ElementTask *task, Result *result)
 {
     Context *context = &expansion->context;
     const Expr *list = element_get(task->element, "shape");
@@ -116,7 +116,7 @@ static bool describe(Expansion *expansion, Task *task, Result *result)
     return true;
 }
 
-static bool settle_companions(Expansion *expansion, Task *task)
+static bool settle_companions(Expansion *expansion, ElementTask *task)
 {
     Name *offsets = companion(expansion, task, OFFSETS), *shapes = companion(expansion, task, SHAPES),
          *count = companion(expansion, task, COUNT);
@@ -136,7 +136,7 @@ static bool settle_companions(Expansion *expansion, Task *task)
            name_settle(expansion, shapes, type_of(SCALAR_LONG), &shape);
 }
 
-static bool take_data(Expansion *expansion, Task *task, Type declared)
+static bool take_data(Expansion *expansion, ElementTask *task, Type declared)
 {
     const BoundInput *data = bound_data(expansion, task->name);
     Result result = {declared};
@@ -152,7 +152,7 @@ static bool take_data(Expansion *expansion, Task *task, Type declared)
            name_settle(expansion, task->name, result.type, &result.shape);
 }
 
-static bool share_companions(Expansion *expansion, Task *task, const Expr *in)
+static bool share_companions(Expansion *expansion, ElementTask *task, const Expr *in)
 {
     Context *context = &expansion->context;
     const Symbol *outer;
@@ -172,7 +172,7 @@ static bool share_companions(Expansion *expansion, Task *task, const Expr *in)
     return true;
 }
 
-static bool take_region(Expansion *expansion, Task *task, Type declared)
+static bool take_region(Expansion *expansion, ElementTask *task, Type declared)
 {
     Context *context = &expansion->context;
     Name *name = task->name;
@@ -205,7 +205,7 @@ static bool take_region(Expansion *expansion, Task *task, Type declared)
            add_short_map(expansion, task, task->block->nest, "a", &region, NULL, &name->symbol.region);
 }
 
-static bool resolve(Expansion *expansion, Task *task)
+static bool resolve(Expansion *expansion, ElementTask *task)
 {
     const Expr *spelt = element_get(task->element, "type");
     Type type = {0};
@@ -214,7 +214,7 @@ static bool resolve(Expansion *expansion, Task *task)
     return (task->block->frame->use ? take_region : take_data)(expansion, task, type);
 }
 
-bool start_input(Expansion *expansion, Task *task)
+bool start_input(Expansion *expansion, ElementTask *task)
 {
     if (!check_port(expansion, task) || !name_declare(expansion, task, SYMBOL_ARRAY))
         return false;
@@ -234,7 +234,7 @@ bool start_input(Expansion *expansion, Task *task)
     return task_then(task, resolve, ROUND_DECLARE);
 }
 
-void list_input(Expansion *expansion, const Task *task)
+void list_input(Expansion *expansion, const ElementTask *task)
 {
     g_ptr_array_add(expansion->graph->inputs, (Buffer *)task->name->symbol.region.buffer);
     for (int which = 0; task->name->symbol.ragged && which < COUNT; which++)
@@ -242,7 +242,7 @@ void list_input(Expansion *expansion, const Task *task)
                         (Buffer *)companion(expansion, task, which)->symbol.region.buffer);
 }
 
-void input_form(Expansion *expansion, const Task *task, InputForm *form)
+void input_form(Expansion *expansion, const ElementTask *task, InputForm *form)
 {
     const Element *element = task->element;
     const Expr *type = element_get(element, "type"), *list = element_get(element, "shape");

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Whether what was evaluated since the last call rests on something assumed. */
-static bool take_assumed(Context *context, const Task *task)
+static bool take_assumed(Context *context, const ElementTask *task)
 {
     bool assumed = context->assumed;
     context->assumed = task->assumed;
@@ -56,7 +56,7 @@ static bool evaluate_sizes(Context *context, const Element *element, const char 
     return true;
 }
 
-static bool add_given(Expansion *expansion, Task *task, const Given *given, Kernel *kernel)
+static bool add_given(Expansion *expansion, ElementTask *task, const Given *given, Kernel *kernel)
 {
     if (given->count > 0)
         kernel->given =
@@ -70,7 +70,7 @@ static bool add_given(Expansion *expansion, Task *task, const Given *given, Kern
     return true;
 }
 
-static Quantity checked_size(Expansion *expansion, const Task *task, Quantity size, const char *what,
+static Quantity checked_size(Expansion *expansion, const ElementTask *task, Quantity size, const char *what,
                              int64_t least)
 {
     Context *context = &expansion->context;
@@ -80,7 +80,7 @@ static Quantity checked_size(Expansion *expansion, const Task *task, Quantity si
         task->element->where);
 }
 
-static bool evaluate_launch(Expansion *expansion, Task *task, Kernel *kernel)
+static bool evaluate_launch(Expansion *expansion, ElementTask *task, Kernel *kernel)
 {
     Context *context = &expansion->context;
     const Element *element = task->element;
@@ -146,7 +146,7 @@ static bool evaluate_sampler(Context *context, const Expr *expr, Sampler *sample
 }
 
 /* Each part is a host number, an element that a buffer holds already, or the result of a map of its own. */
-static bool add_device_values(Expansion *expansion, Task *task, const char *name, const Expr *expr,
+static bool add_device_values(Expansion *expansion, ElementTask *task, const char *name, const Expr *expr,
                               GArray *values)
 {
     Context *context = &expansion->context;
@@ -176,7 +176,7 @@ static bool add_device_values(Expansion *expansion, Task *task, const char *name
     return true;
 }
 
-static bool evaluate_values(Expansion *expansion, Task *task, const Expr *list, Arg *arg)
+static bool evaluate_values(Expansion *expansion, ElementTask *task, const Expr *list, Arg *arg)
 {
     g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(ArgValue));
     if (!(list = evaluate_items(&expansion->context, list)))
@@ -202,7 +202,7 @@ static bool evaluate_values(Expansion *expansion, Task *task, const Expr *list, 
 static bool view_whole_selection(Expansion *expansion, const Expr *target, Region *out)
 {
     Context *context = &expansion->context;
-    Task *task = expansion->task;
+    ElementTask *task = expansion->task;
     Region around, picked;
     if (!evaluate_region_for(context, target, REGION_AROUND, &around))
         return false;
@@ -284,7 +284,7 @@ static bool find_kind(Context *context, const Element *element, Arg *arg)
     return out || !element_get(element, "clear") || REFUSE(context, element->where, "clear goes with out");
 }
 
-static bool evaluate_arg(Expansion *expansion, Task *task, const Element *element, Arg *arg)
+static bool evaluate_arg(Expansion *expansion, ElementTask *task, const Element *element, Arg *arg)
 {
     Context *context = &expansion->context;
     const Expr *name = element_get(element, "name"), *as = element_get(element, "as"),
@@ -327,7 +327,7 @@ static bool add_args(Context *context, const Arg *arg, GArray *args)
     return true;
 }
 
-static bool imply_value(Context *context, const Task *task, const Symbol *symbol, GArray *implied)
+static bool imply_value(Context *context, const ElementTask *task, const Symbol *symbol, GArray *implied)
 {
     if (!context_lookup(context, symbol->name, task->element->where))
         return false;
@@ -345,7 +345,7 @@ static bool imply_value(Context *context, const Task *task, const Symbol *symbol
 
 /* Offers the numbers in scope to value parameters that have no <arg>. Only the compiler knows the parameters,
  * so these are all whose names the source may use. */
-static bool imply_values(Expansion *expansion, const Task *task, const GArray *args, Kernel *kernel)
+static bool imply_values(Expansion *expansion, const ElementTask *task, const GArray *args, Kernel *kernel)
 {
     Context *context = &expansion->context;
     g_autoptr(GArray) implied = g_array_new(FALSE, FALSE, sizeof(Arg));
@@ -366,7 +366,7 @@ static bool imply_values(Expansion *expansion, const Task *task, const GArray *a
     return true;
 }
 
-static bool build_kernel(Expansion *expansion, Task *task)
+static bool build_kernel(Expansion *expansion, ElementTask *task)
 {
     Context *context = &expansion->context;
     const Element *element = task->element;
@@ -400,7 +400,7 @@ static bool build_kernel(Expansion *expansion, Task *task)
     return true;
 }
 
-bool start_kernel(Expansion *expansion, Task *task)
+bool start_kernel(Expansion *expansion, ElementTask *task)
 {
     for (int i = 0; i < task->element->child_count; i++) {
         const Expr *out = element_get(task->element->children[i], "out");

@@ -5,7 +5,7 @@
 
 static const Shape SCALAR = {0};
 
-static bool build_until(Expansion *expansion, Task *task)
+static bool build_until(Expansion *expansion, ElementTask *task)
 {
     const Expr *until = element_get(task->element, "until");
     LoopScope *nest = task->blocks->nest;
@@ -21,7 +21,7 @@ static bool build_until(Expansion *expansion, Task *task)
     return true;
 }
 
-static bool build_steps(Expansion *expansion, Task *task)
+static bool build_steps(Expansion *expansion, ElementTask *task)
 {
     const Expr *steps = element_get(task->element, "steps");
     Result taken = {type_of(SCALAR_LONG), true};
@@ -41,7 +41,7 @@ static bool build_steps(Expansion *expansion, Task *task)
            task_then(task, build_until, ROUND_BUILD);
 }
 
-static bool introduce_steps(Expansion *expansion, Task *task)
+static bool introduce_steps(Expansion *expansion, ElementTask *task)
 {
     const Expr *steps = element_get(task->element, "steps");
     return (!steps || target_introduce(expansion, task, task->block, steps, NULL)) &&
@@ -49,7 +49,7 @@ static bool introduce_steps(Expansion *expansion, Task *task)
 }
 
 /* Sets the most steps that the loop can take, and its control if it may take fewer. */
-static bool count_steps(Expansion *expansion, Task *task, LoopNode *loop)
+static bool count_steps(Expansion *expansion, ElementTask *task, LoopNode *loop)
 {
     Context *context = &expansion->context;
     const Expr *expr = element_get(task->element, "count");
@@ -80,7 +80,7 @@ static bool count_steps(Expansion *expansion, Task *task, LoopNode *loop)
     return true;
 }
 
-static bool open_loop(Expansion *expansion, Task *task)
+static bool open_loop(Expansion *expansion, ElementTask *task)
 {
     Context *context = &expansion->context;
     const Expr *var = element_get(task->element, "var");
@@ -88,10 +88,10 @@ static bool open_loop(Expansion *expansion, Task *task)
     if ((var && !name_check(context, var->text, var->where)) || !count_steps(expansion, task, &loop))
         return false;
     Node *node = add_node(expansion, task, NODE_LOOP, NULL);
-    if (!node || !charge(expansion, task, task->block->frame->document, task->element, 1))
+    if (!node || !reserve_elements(expansion, task, task->block->frame->document, task->element, 1))
         return false;
 
-    Block *block = task->blocks = ARENA_NEW(context->scratch, Block, task->block_count = 1);
+    ElementBlock *block = task->blocks = ARENA_NEW(context->scratch, ElementBlock, task->block_count = 1);
     *block = block_inside(expansion, task);
     block->home = block;
     block->group =
@@ -111,7 +111,7 @@ static bool open_loop(Expansion *expansion, Task *task)
     return task_then(task, introduce_steps, ROUND_INTRODUCE);
 }
 
-bool start_repeat(Expansion *expansion G_GNUC_UNUSED, Task *task)
+bool start_repeat(Expansion *expansion G_GNUC_UNUSED, ElementTask *task)
 {
     return task_then(task, open_loop, ROUND_DECLARE);
 }
@@ -126,7 +126,7 @@ typedef struct {
     Name *next;
 } Carrying;
 
-static bool check_like_init(Context *context, const Task *task, const char *what, const Region *region)
+static bool check_like_init(Context *context, const ElementTask *task, const char *what, const Region *region)
 {
     const Buffer *current = task->name->symbol.region.buffer;
     Shape shape = region_shape(region);
@@ -140,7 +140,7 @@ static bool check_like_init(Context *context, const Task *task, const char *what
 }
 
 /* Whether a buffer that is declared outside a carry's loop is written in parts inside it. */
-static bool is_written_in_parts(const Name *name, const Task *carry)
+static bool is_written_in_parts(const Name *name, const ElementTask *carry)
 {
     const LoopScope *nest = name->sliced && name->role == BUFFER_TEMPORARY ? name->written_in : NULL;
     while (nest && nest != carry->block->nest)
@@ -148,13 +148,13 @@ static bool is_written_in_parts(const Name *name, const Task *carry)
     return nest != NULL;
 }
 
-static void look_around_loop(Expansion *expansion, const Task *carry)
+static void look_around_loop(Expansion *expansion, const ElementTask *carry)
 {
     expansion->context.scope = &carry->block->parent->scope;
     expansion->nest = carry->block->parent->nest;
 }
 
-static bool link_next(Expansion *expansion, Task *task)
+static bool link_next(Expansion *expansion, ElementTask *task)
 {
     Context *context = &expansion->context;
     Carrying *carrying = task->data;
@@ -184,7 +184,7 @@ static bool link_next(Expansion *expansion, Task *task)
     return true;
 }
 
-static bool link_final(Expansion *expansion, Task *task)
+static bool link_final(Expansion *expansion, ElementTask *task)
 {
     Carry *carry = &((Carrying *)task->data)->carry;
     const Expr *final = element_get(task->element, "final");
@@ -198,7 +198,7 @@ static bool link_final(Expansion *expansion, Task *task)
     return task_then(task, link_next, ROUND_BUILD);
 }
 
-static bool link_init(Expansion *expansion, Task *task)
+static bool link_init(Expansion *expansion, ElementTask *task)
 {
     Carry *carry = &((Carrying *)task->data)->carry;
     look_around_loop(expansion, task);
@@ -212,7 +212,7 @@ static bool link_init(Expansion *expansion, Task *task)
 }
 
 /* The carry declares its `next`, so even a kernel can write that without a <buffer>. */
-static bool introduce_carry(Expansion *expansion, Task *task)
+static bool introduce_carry(Expansion *expansion, ElementTask *task)
 {
     const Expr *next = element_get(task->element, "next"), *final = element_get(task->element, "final");
     Carrying *carrying = task->data = ARENA_NEW(expansion->context.scratch, Carrying, 1);
@@ -227,7 +227,7 @@ static bool introduce_carry(Expansion *expansion, Task *task)
            task_then(task, link_init, ROUND_BUILD);
 }
 
-bool start_carry(Expansion *expansion, Task *task)
+bool start_carry(Expansion *expansion, ElementTask *task)
 {
     if (!name_declare(expansion, task, SYMBOL_ARRAY))
         return false;

@@ -19,7 +19,7 @@ static bool find_domain(Expansion *expansion, const Element *element, Result *re
                            element_text(element, "out"));
 }
 
-static bool build_map(Expansion *expansion, Task *task)
+static bool build_map(Expansion *expansion, ElementTask *task)
 {
     Context *context = &expansion->context;
     const Element *element = task->element;
@@ -51,7 +51,7 @@ static bool build_map(Expansion *expansion, Task *task)
     return true;
 }
 
-bool start_map(Expansion *expansion, Task *task)
+bool start_map(Expansion *expansion, ElementTask *task)
 {
     return target_introduce(expansion, task, task->block, element_get(task->element, "out"), NULL) &&
            task_then(task, build_map, ROUND_BUILD);

@@ -1,13 +1,13 @@
 /* The names of a graph: where they live, and how a buffer gets its type and shape. */
 #include "lang/expand/expansion.h"
 
-Name *name_add(Expansion *expansion, Block *block, const char *text, Where where, SymbolKind kind)
+Name *name_add(Expansion *expansion, ElementBlock *block, const char *text, Where where, SymbolKind kind)
 {
     Name *name = ARENA_NEW(expansion->context.scratch, Name, 1);
     name->symbol = (Symbol){text, where, kind};
     name->block = block;
     scope_add(&block->scope, expansion->context.scratch, &name->symbol);
-    Task *waiters =
+    ElementTask *waiters =
         g_hash_table_size(expansion->unknown) ? g_hash_table_lookup(expansion->unknown, text) : NULL;
     if (waiters) {
         g_hash_table_remove(expansion->unknown, text);
@@ -24,14 +24,14 @@ bool name_check(Context *context, const char *text, Where where)
                                         text);
 }
 
-bool name_declare(Expansion *expansion, Task *task, SymbolKind kind)
+bool name_declare(Expansion *expansion, ElementTask *task, SymbolKind kind)
 {
     Context *context = &expansion->context;
     const Expr *word = element_get(task->element, "name");
     const char *text = evaluate_word(context, word);
     if (!text || !name_check(context, text, word->where))
         return false;
-    Block *block = word->text ? task->block : task->block->home;
+    ElementBlock *block = word->text ? task->block : task->block->home;
     const Symbol *earlier = scope_own(&block->scope, text);
     if (earlier)
         return REFUSE(context, word->where, "'%s' is declared twice\nthe other is on line %d", text,
@@ -45,6 +45,7 @@ void name_publish(Expansion *expansion, Name *name)
 {
     name->symbol.ready = true;
     name->symbol.assumed |= expansion->context.assumed;
+    name->symbol.differs |= expansion->context.differs && name->symbol.kind == SYMBOL_NUMBER;
     name->declarer = NULL;
     tasks_wake(expansion, &name->waiters);
 }
@@ -95,7 +96,8 @@ static bool find_target(Context *context, const Expr *target, const char **text,
     return *text != NULL;
 }
 
-bool target_introduce(Expansion *expansion, Task *task, Block *block, const Expr *target, Name **found)
+bool target_introduce(Expansion *expansion, ElementTask *task, ElementBlock *block, const Expr *target,
+                      Name **found)
 {
     const char *text;
     Name *name;

@@ -16,7 +16,7 @@ static bool take_list(Context *context, Symbol *symbol, const Expr *items)
     return true;
 }
 
-static bool resolve_let(Expansion *expansion, Task *task)
+static bool resolve_let(Expansion *expansion, ElementTask *task)
 {
     Context *context = &expansion->context;
     Symbol *symbol = &task->name->symbol;
@@ -31,7 +31,7 @@ static bool resolve_let(Expansion *expansion, Task *task)
     return true;
 }
 
-bool start_let(Expansion *expansion, Task *task)
+bool start_let(Expansion *expansion, ElementTask *task)
 {
     return name_declare(expansion, task, SYMBOL_NUMBER) && task_then(task, resolve_let, ROUND_DECLARE);
 }
@@ -54,7 +54,7 @@ static bool fit_part(Context *context, const Symbol *symbol, Where where, Scalar
 }
 
 /* A value that reads buffers makes the param of a used graph a scalar buffer. */
-static bool take_device_value(Expansion *expansion, Task *task, const Expr *expr)
+static bool take_device_value(Expansion *expansion, ElementTask *task, const Expr *expr)
 {
     Symbol *symbol = &task->name->symbol;
     g_auto(Body) body = {&expansion->context};
@@ -72,7 +72,7 @@ static bool take_device_value(Expansion *expansion, Task *task, const Expr *expr
     return true;
 }
 
-static bool take_numbers(Expansion *expansion, Task *task, const Expr *list)
+static bool take_numbers(Expansion *expansion, ElementTask *task, const Expr *list)
 {
     Context *context = &expansion->context;
     Symbol *symbol = &task->name->symbol;
@@ -115,7 +115,7 @@ static bool take_numbers(Expansion *expansion, Task *task, const Expr *list)
     return true;
 }
 
-static bool take_dimension(Expansion *expansion, Task *task, const Expr *list)
+static bool take_dimension(Expansion *expansion, ElementTask *task, const Expr *list)
 {
     Shape shape;
     if (!evaluate_shape(&expansion->context, list, &shape))
@@ -125,7 +125,7 @@ static bool take_dimension(Expansion *expansion, Task *task, const Expr *list)
                                      "the dimension '%s' takes one whole number", task->name->symbol.name);
 }
 
-static bool take_value(Expansion *expansion, Task *task, const Expr *list)
+static bool take_value(Expansion *expansion, ElementTask *task, const Expr *list)
 {
     Context *context = &expansion->context;
     Symbol *symbol = &task->name->symbol;
@@ -145,7 +145,7 @@ static bool take_value(Expansion *expansion, Task *task, const Expr *list)
 }
 
 /* Text from the caller sees no names of the graph but its structs, and its faults are the caller's. */
-static bool take_text(Expansion *expansion, Task *task, const char *text)
+static bool take_text(Expansion *expansion, ElementTask *task, const char *text)
 {
     Context *context = &expansion->context;
     const Symbol *symbol = &task->name->symbol;
@@ -170,17 +170,17 @@ static bool take_text(Expansion *expansion, Task *task, const char *text)
     return ok;
 }
 
-static const char *bound_text(const Expansion *expansion, const Task *task)
+static const char *bound_text(const Expansion *expansion, const ElementTask *task)
 {
     return task->block->frame->use
                ? NULL
                : g_hash_table_lookup(expansion->bindings->values, task->name->symbol.name);
 }
 
-static bool refuse_unbound(Expansion *expansion, const Task *task, const char *what)
+static bool refuse_unbound(Expansion *expansion, const ElementTask *task, const char *what)
 {
     const char *name = task->name->symbol.name;
-    const Task *use = task->block->frame->use;
+    const ElementTask *use = task->block->frame->use;
     if (use)
         return REFUSE(&expansion->context, use->element->where,
                       "the used graph needs a value for its %s '%s'\nadd <arg name=\"%s\" value=\"...\"/>",
@@ -189,7 +189,7 @@ static bool refuse_unbound(Expansion *expansion, const Task *task, const char *w
                    "the %s '%s' has no value\ngive it one: %s=VALUE", what, name, name);
 }
 
-static bool assume_param(Expansion *expansion, Task *task)
+static bool assume_param(Expansion *expansion, ElementTask *task)
 {
     const Symbol *symbol = &task->name->symbol;
     const Declaration *declared = document_find(task->block->frame->document, symbol->name, NULL);
@@ -208,7 +208,7 @@ static bool assume_param(Expansion *expansion, Task *task)
         arena_printf(expansion->context.scratch, "%" PRId64, guess_value(expansion->guess, symbol->name)));
 }
 
-static bool resolve(Expansion *expansion, Task *task)
+static bool resolve(Expansion *expansion, ElementTask *task)
 {
     Symbol *symbol = &task->name->symbol;
     const Expr *type = element_get(task->element, "type"), *fallback = element_get(task->element, "default");
@@ -227,7 +227,7 @@ static bool resolve(Expansion *expansion, Task *task)
     return true;
 }
 
-bool start_param(Expansion *expansion, Task *task)
+bool start_param(Expansion *expansion, ElementTask *task)
 {
     const char *type = element_text(task->element, "type");
     SymbolKind kind = g_strcmp0(type, "type") == 0   ? SYMBOL_TYPE
@@ -236,7 +236,7 @@ bool start_param(Expansion *expansion, Task *task)
     return name_declare(expansion, task, kind) && task_then(task, resolve, ROUND_DECLARE);
 }
 
-bool start_dimension(Expansion *expansion, Task *task)
+bool start_dimension(Expansion *expansion, ElementTask *task)
 {
     if (!name_declare(expansion, task, SYMBOL_NUMBER))
         return false;
@@ -245,7 +245,7 @@ bool start_dimension(Expansion *expansion, Task *task)
     return task->name->open || task_then(task, resolve, ROUND_DECLARE);
 }
 
-static bool assume_dimension(Expansion *expansion, Task *task)
+static bool assume_dimension(Expansion *expansion, ElementTask *task)
 {
     expansion->context.assumed = true;
     name_publish_number(expansion, task->name,
@@ -255,8 +255,8 @@ static bool assume_dimension(Expansion *expansion, Task *task)
 
 void close_dimensions(Expansion *expansion)
 {
-    Block *root = &expansion->root;
-    for (Task *task = root->tasks; task < root->tasks + root->task_count; task++) {
+    ElementBlock *root = &expansion->root;
+    for (ElementTask *task = root->tasks; task < root->tasks + root->task_count; task++) {
         if (task->name && task->name->open && !task->name->symbol.ready) {
             task->step = assume_dimension;
             task_attempt(expansion, task);

@@ -40,7 +40,7 @@ static const Element *find_source(const Element *element, int *count)
     return source;
 }
 
-static bool find_text(Expansion *expansion, const Task *task, const Element *source, Draft *draft)
+static bool find_text(Expansion *expansion, const ElementTask *task, const Element *source, Draft *draft)
 {
     Context *context = &expansion->context;
     const Document *document = task->block->frame->document;
@@ -54,7 +54,7 @@ static bool find_text(Expansion *expansion, const Task *task, const Element *sou
     }
     const char *path = evaluate_word(context, src);
     const SourceFile *file =
-        path ? shelf_source(expansion->top.document->shelf, document, path, src->where, context->error)
+        path ? file_cache_source(expansion->top.document->cache, document, path, src->where, context->error)
              : NULL;
     if (!file)
         return false;
@@ -65,7 +65,7 @@ static bool find_text(Expansion *expansion, const Task *task, const Element *sou
     return true;
 }
 
-static bool find_folders(Context *context, const Task *task, Draft *draft)
+static bool find_folders(Context *context, const ElementTask *task, Draft *draft)
 {
     const Expr *include = element_get(task->element, "include");
     const char *text = include ? evaluate_word(context, include) : "";
@@ -174,12 +174,12 @@ static const char *program_key(Context *context, const Expr *word)
     return name ? arena_printf(context->scratch, "program %s", name) : NULL;
 }
 
-bool start_program(Expansion *expansion, Task *task)
+bool start_program(Expansion *expansion, ElementTask *task)
 {
     Context *context = &expansion->context;
     const Expr *word = element_get(task->element, "name");
     const char *key = program_key(context, word);
-    Block *block = word->text ? task->block : task->block->home;
+    ElementBlock *block = word->text ? task->block : task->block->home;
     if (!key)
         return false;
     if (scope_own(&block->scope, key))
@@ -190,7 +190,7 @@ bool start_program(Expansion *expansion, Task *task)
     return true;
 }
 
-static bool fill_draft(Expansion *expansion, const Task *task, Draft *draft);
+static bool fill_draft(Expansion *expansion, const ElementTask *task, Draft *draft);
 
 static bool take_program(Expansion *expansion, const Expr *word, Draft *draft)
 {
@@ -209,7 +209,7 @@ static bool take_program(Expansion *expansion, const Expr *word, Draft *draft)
 }
 
 /* From a <kernel> or a <program>. A kernel's own folders, defines and options come after its program's. */
-static bool fill_draft(Expansion *expansion, const Task *task, Draft *draft)
+static bool fill_draft(Expansion *expansion, const ElementTask *task, Draft *draft)
 {
     Context *context = &expansion->context;
     const Expr *options = element_get(task->element, "options"),
@@ -251,7 +251,7 @@ bool program_may_name(Expansion *expansion, const Program *program, const char *
     return g_hash_table_contains(words, name) || g_hash_table_contains(words, "include");
 }
 
-const Entry *kernel_entry(Expansion *expansion, const Task *task)
+const Entry *kernel_entry(Expansion *expansion, const ElementTask *task)
 {
     Context *context = &expansion->context;
     g_auto(Draft) draft = {.defines = g_ptr_array_new_with_free_func(g_free),

@@ -7,7 +7,7 @@ static bool has_children(ElementKind kind)
 }
 
 /* A block that was not entered hides names and writers, and so does a name that could not be spelt out. */
-static void note_hidden(Expansion *expansion, Task *task)
+static void note_hidden(Expansion *expansion, ElementTask *task)
 {
     bool stopped = task->state == TASK_FAILED || task->state == TASK_WAITING;
     expansion->incomplete |=
@@ -37,7 +37,7 @@ static const Element *find_maker(const Element *element, const char *name, const
     return NULL;
 }
 
-static void report_unknown(Expansion *expansion, Task *task, bool only_certain)
+static void report_unknown(Expansion *expansion, ElementTask *task, bool only_certain)
 {
     if (task->state != TASK_WAITING || task->awaited ||
         g_hash_table_contains(expansion->blamed, task->element) || expansion->searches++ > MAX_ERRORS)
@@ -66,22 +66,22 @@ static void report_unknown(Expansion *expansion, Task *task, bool only_certain)
     task_attempt(expansion, task);
 }
 
-static void report_certain_unknown(Expansion *expansion, Task *task)
+static void report_certain_unknown(Expansion *expansion, ElementTask *task)
 {
     report_unknown(expansion, task, true);
 }
 
-static void report_other_unknown(Expansion *expansion, Task *task)
+static void report_other_unknown(Expansion *expansion, ElementTask *task)
 {
     report_unknown(expansion, task, false);
 }
 
-static Task *provider(const Name *name)
+static ElementTask *provider(const Name *name)
 {
     return name->declarer ? name->declarer : name->carrier ? name->carrier : name->writer;
 }
 
-static void refuse_unwritten(Expansion *expansion, Task *task, const Name *name)
+static void refuse_unwritten(Expansion *expansion, ElementTask *task, const Name *name)
 {
     GError *error = NULL;
     Suggestion suggestion = {.word = name->symbol.name};
@@ -106,11 +106,11 @@ static void refuse_unwritten(Expansion *expansion, Task *task, const Name *name)
     task_blame(expansion, task, error);
 }
 
-static void refuse_cycle(Expansion *expansion, Task *first)
+static void refuse_cycle(Expansion *expansion, ElementTask *first)
 {
     g_autoptr(GString) steps = g_string_new(NULL);
     g_autoptr(GString) labels = g_string_new(NULL);
-    const Task *task = first;
+    const ElementTask *task = first;
     int length = 0;
     bool data = false;
     do {
@@ -133,9 +133,9 @@ static void refuse_cycle(Expansion *expansion, Task *first)
 }
 
 /* Follows what the task waits for until it finds the cause, unless that has been reported. */
-static void trace(Expansion *expansion, Task *start)
+static void trace(Expansion *expansion, ElementTask *start)
 {
-    Task *task = start, *last = NULL;
+    ElementTask *task = start, *last = NULL;
     for (; task && task->state == TASK_WAITING && task->awaited; task = provider(task->awaited)) {
         task->state = TASK_TRACED;
         last = task;
@@ -157,7 +157,7 @@ static void trace(Expansion *expansion, Task *start)
 
 void report_stalls(Expansion *expansion)
 {
-    Block *root = &expansion->root;
+    ElementBlock *root = &expansion->root;
     expansion->context.patient = false;
     tasks_walk(expansion, root, note_hidden);
     tasks_walk(expansion, root, report_certain_unknown);
@@ -166,7 +166,7 @@ void report_stalls(Expansion *expansion)
     tasks_walk(expansion, root, trace);
 }
 
-static void break_cycle(Expansion *expansion, Task *task)
+static void break_cycle(Expansion *expansion, ElementTask *task)
 {
     if (task->state != TASK_WAITING || expansion->searches++ > MAX_ERRORS)
         return;

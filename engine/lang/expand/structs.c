@@ -34,7 +34,7 @@ static bool evaluate_field(Context *context, const Element *element, GHashTable 
                   MAX_RECORD_PARTS);
 }
 
-static bool resolve_struct(Expansion *expansion, Task *task)
+static bool resolve_struct(Expansion *expansion, ElementTask *task)
 {
     Context *context = &expansion->context;
     const Element *element = task->element;
@@ -55,14 +55,14 @@ static bool resolve_struct(Expansion *expansion, Task *task)
         return REFUSE(context, element->where,
                       "the struct has more fields than the limit of %d\ngive a field a count", MAX_FIELDS);
     record_lay_out(&record);
-    const Record *kept = shelf_record(expansion->top.document->shelf, &record);
+    const Record *kept = file_cache_record(expansion->top.document->cache, &record);
     add_once(expansion, expansion->graph->records, kept);
     task->name->symbol.type = (Type){.kind = TYPE_RECORD, .record = kept};
     name_publish(expansion, task->name);
     return true;
 }
 
-bool start_struct(Expansion *expansion, Task *task)
+bool start_struct(Expansion *expansion, ElementTask *task)
 {
     return name_declare(expansion, task, SYMBOL_TYPE) && task_then(task, resolve_struct, ROUND_DECLARE);
 }

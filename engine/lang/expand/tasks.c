@@ -3,9 +3,9 @@
 
 #include <inttypes.h>
 
-static void enqueue(Expansion *expansion, Task *task)
+static void enqueue(Expansion *expansion, ElementTask *task)
 {
-    Task **last = &expansion->queues[task->round].last;
+    ElementTask **last = &expansion->queues[task->round].last;
     *(*last ? &(*last)->next : &expansion->queues[task->round].first) = task;
     *last = task;
     task->next = NULL;
@@ -13,7 +13,7 @@ static void enqueue(Expansion *expansion, Task *task)
 }
 
 /* Its name never becomes ready, so nothing that depends on it is blamed. */
-static bool start_faulty(Expansion *expansion, Task *task)
+static bool start_faulty(Expansion *expansion, ElementTask *task)
 {
     expansion->incomplete = true;
     if (task->element->kind <= ELEMENT_STRUCT && element_get(task->element, "name"))
@@ -21,7 +21,7 @@ static bool start_faulty(Expansion *expansion, Task *task)
     return false;
 }
 
-void block_enter(Expansion *expansion, Block *block, const Element *element)
+void block_enter(Expansion *expansion, ElementBlock *block, const Element *element)
 {
     static const struct {
         Step *step;
@@ -47,49 +47,49 @@ void block_enter(Expansion *expansion, Block *block, const Element *element)
         [ELEMENT_KERNEL] = {start_kernel, ROUND_INTRODUCE},
         [ELEMENT_ASSERT] = {start_assert, ROUND_BUILD},
     };
-    block->tasks = ARENA_NEW(expansion->context.scratch, Task, element->child_count);
+    block->tasks = ARENA_NEW(expansion->context.scratch, ElementTask, element->child_count);
     for (int i = 0; i < element->child_count; i++) {
         ElementKind kind = element->children[i]->kind;
         if (kind == ELEMENT_ELSE || (expansion->forms_only && !starts[kind].forms_need_it))
             continue;
-        Task *task = &block->tasks[block->task_count++];
-        *task = (Task){element->children[i], block, starts[kind].step, starts[kind].round,
-                       .assumed = block->assumed};
+        ElementTask *task = &block->tasks[block->task_count++];
+        *task = (ElementTask){element->children[i], block, starts[kind].step, starts[kind].round,
+                              .assumed = block->assumed};
         if (task->element->faulty)
             task_then(task, start_faulty, ROUND_DECLARE);
         enqueue(expansion, task);
     }
 }
 
-Block block_inside(const Expansion *expansion, const Task *task)
+ElementBlock block_inside(const Expansion *expansion, const ElementTask *task)
 {
-    Block *outer = task->block;
-    return (Block){{&outer->scope},
-                   outer,
-                   outer->home,
-                   outer->frame,
-                   outer->nest,
-                   outer->group,
-                   .depth = outer->depth + 1,
-                   .assumed = expansion->context.assumed};
+    ElementBlock *outer = task->block;
+    return (ElementBlock){{&outer->scope},
+                          outer,
+                          outer->home,
+                          outer->frame,
+                          outer->nest,
+                          outer->group,
+                          .depth = outer->depth + 1,
+                          .assumed = expansion->context.assumed};
 }
 
-bool task_then(Task *task, Step *step, Round round)
+bool task_then(ElementTask *task, Step *step, Round round)
 {
     task->step = step;
     task->round = round;
     return true;
 }
 
-void tasks_wake(Expansion *expansion, Task **waiters)
+void tasks_wake(Expansion *expansion, ElementTask **waiters)
 {
-    for (Task *task = g_steal_pointer(waiters), *next; task; task = next) {
+    for (ElementTask *task = g_steal_pointer(waiters), *next; task; task = next) {
         next = task->next;
         enqueue(expansion, task);
     }
 }
 
-static void suspend(Expansion *expansion, Task *task)
+static void suspend(Expansion *expansion, ElementTask *task)
 {
     const Context *context = &expansion->context;
     task->state = TASK_WAITING;
@@ -104,12 +104,12 @@ static void suspend(Expansion *expansion, Task *task)
     }
 }
 
-static void append_notes(GString *message, const Block *block)
+static void append_notes(GString *message, const ElementBlock *block)
 {
     for (int notes = 0; block && notes < 8; block = block->parent       ? block->parent
                                                     : block->frame->use ? block->frame->use->block
                                                                         : NULL) {
-        const Task *use = block->parent ? NULL : block->frame->use;
+        const ElementTask *use = block->parent ? NULL : block->frame->use;
         if (block->counter)
             g_string_append_printf(message, "\n  where %s = %" PRId64, block->counter->name,
                                    block->counter->quantity.number.i);
@@ -120,7 +120,7 @@ static void append_notes(GString *message, const Block *block)
     }
 }
 
-void task_blame(Expansion *expansion, Task *task, GError *error)
+void task_blame(Expansion *expansion, ElementTask *task, GError *error)
 {
     g_autoptr(GString) message = g_string_new(error->message);
     append_notes(message, task->block);
@@ -131,7 +131,7 @@ void task_blame(Expansion *expansion, Task *task, GError *error)
     task->state = TASK_FAILED;
 }
 
-void task_attempt(Expansion *expansion, Task *task)
+void task_attempt(Expansion *expansion, ElementTask *task)
 {
     Context *context = &expansion->context;
     GError *error = NULL;
@@ -143,7 +143,7 @@ void task_attempt(Expansion *expansion, Task *task)
     expansion->task = task;
     expansion->nest = task->block->nest;
     Step *step = g_steal_pointer(&task->step);
-    Placed *nodes = task->nodes;
+    PendingNode *nodes = task->nodes;
     if (expansion->error_count >= MAX_ERRORS ||
         (expansion->error && g_hash_table_contains(expansion->blamed, task->element))) {
         task->state = TASK_FAILED;
@@ -169,7 +169,7 @@ void task_attempt(Expansion *expansion, Task *task)
 void tasks_run(Expansion *expansion, Round last)
 {
     for (Round round = 0; round <= last;) {
-        Task *task = expansion->queues[round].first;
+        ElementTask *task = expansion->queues[round].first;
         if (!task) {
             round++;
             continue;
@@ -181,16 +181,16 @@ void tasks_run(Expansion *expansion, Round last)
     }
 }
 
-void tasks_walk(Expansion *expansion, Block *block, void (*visit)(Expansion *, Task *))
+void tasks_walk(Expansion *expansion, ElementBlock *block, void (*visit)(Expansion *, ElementTask *))
 {
-    for (Task *task = block->tasks; task < block->tasks + block->task_count; task++) {
+    for (ElementTask *task = block->tasks; task < block->tasks + block->task_count; task++) {
         visit(expansion, task);
         for (int i = 0; i < task->block_count; i++)
             tasks_walk(expansion, &task->blocks[i], visit);
     }
 }
 
-const char *task_name(Expansion *expansion, const Task *task)
+const char *task_name(Expansion *expansion, const ElementTask *task)
 {
     Context quiet = {expansion->context.arena, expansion->context.scratch, &task->block->scope,
                      .patient = true};
@@ -202,7 +202,7 @@ const char *task_name(Expansion *expansion, const Task *task)
     return text ? text : task->element->tag;
 }
 
-const char *task_label(Expansion *expansion, const Task *task)
+const char *task_label(Expansion *expansion, const ElementTask *task)
 {
     const char *tag = task->element->tag, *name = task_name(expansion, task);
     return arena_printf(expansion->context.scratch, name != tag ? "%s '%s'" : "<%s>%.0s", tag, name);

@@ -8,6 +8,7 @@
 
 enum {
     MEMORY_PER_ELEMENT = 2500, /* the bytes that a small node takes, once planned */
+    MANY_COPIES = 16,          /* are better compiled once than each with its own constants */
     FEW_ELEMENTS = 50000,      /* fit on any machine */
 };
 
@@ -32,8 +33,8 @@ static double range_length(const Range *range)
 
 /* The elements inside one, as far as that can be told before any copy exists: a loop whose bounds need names
  * from inside counts as empty. This refuses a vast graph before it has taken any memory. */
-static double foresee(Expansion *expansion, const Document *document, const Element *element, Scope *outer,
-                      int depth)
+static double estimate_elements(Expansion *expansion, const Document *document, const Element *element,
+                                Scope *outer, int depth)
 {
     Context quiet = {expansion->context.scratch, expansion->context.scratch, outer, .patient = true};
     double total = (double)element->weight,
@@ -53,11 +54,12 @@ static double foresee(Expansion *expansion, const Document *document, const Elem
             child->kind == ELEMENT_USE ? used_document(expansion, &quiet, document, child) : NULL;
         Range range = {0, 1};
         if (used)
-            total += foresee(expansion, used, used->root, NULL, depth + 1);
+            total += estimate_elements(expansion, used, used->root, NULL, depth + 1);
         else if (child->kind == ELEMENT_REPEAT ||
                  (child->kind == ELEMENT_FOR && evaluate_range(&quiet, child, &range) &&
                   range.from < range.to))
-            total += range_length(&range) * fmax(foresee(expansion, document, child, &scope, depth + 1), 1);
+            total += range_length(&range) *
+                     fmax(estimate_elements(expansion, document, child, &scope, depth + 1), 1);
         total = MIN(total, MAX_ELEMENTS + 1);
     }
     return memo ? *memo = total : total;
@@ -85,16 +87,16 @@ static bool check_room(Expansion *expansion, Where where, double elements)
                   elements, advice);
 }
 
-bool charge(Expansion *expansion, const Task *task, const Document *document, const Element *element,
-            double copies)
+bool reserve_elements(Expansion *expansion, const ElementTask *task, const Document *document,
+                      const Element *element, double copies)
 {
     if (task->block->depth >= MAX_NESTING)
         return REFUSE(&expansion->context, task->element->where,
                       "<for>, <repeat>, <if> and <use> are nested deeper than the limit of %d", MAX_NESTING);
     double each = copies == 0 ? 0
-                              : foresee(expansion, document, element,
-                                        element->kind == ELEMENT_GRAPH ? NULL : &task->block->scope,
-                                        task->block->depth);
+                              : estimate_elements(expansion, document, element,
+                                                  element->kind == ELEMENT_GRAPH ? NULL : &task->block->scope,
+                                                  task->block->depth);
     if (!check_room(expansion, task->element->where,
                     (double)expansion->element_count + copies * MAX(each, 1))) {
         expansion->overflowed = true;
@@ -104,7 +106,7 @@ bool charge(Expansion *expansion, const Task *task, const Document *document, co
     return true;
 }
 
-static bool unroll(Expansion *expansion, Task *task)
+static bool unroll(Expansion *expansion, ElementTask *task)
 {
     const Range *range = task->data;
     const Expr *var = element_get(task->element, "var");
@@ -112,27 +114,28 @@ static bool unroll(Expansion *expansion, Task *task)
         return false;
     expansion->context.assumed = range->assumed;
     task->block_count = (int)range_length(range);
-    task->blocks = ARENA_NEW(expansion->context.scratch, Block, task->block_count);
+    task->blocks = ARENA_NEW(expansion->context.scratch, ElementBlock, task->block_count);
     for (int i = 0; i < task->block_count; i++) {
-        Block *block = &task->blocks[i];
+        ElementBlock *block = &task->blocks[i];
         *block = block_inside(expansion, task);
         block->group = range->group;
         Name *counter = name_add(expansion, block, var->text, var->where, SYMBOL_NUMBER);
         name_publish_number(expansion, counter, (Quantity){number_int(range->from + i)});
+        counter->symbol.differs = task->block_count >= MANY_COPIES;
         block->counter = &counter->symbol;
         block_enter(expansion, block, task->element);
     }
     return true;
 }
 
-static bool measure(Expansion *expansion, Task *task)
+static bool measure(Expansion *expansion, ElementTask *task)
 {
     Context *context = &expansion->context;
     const Element *element = task->element;
     const Expr *var = element_get(element, "var");
     Range range;
     if (!name_check(context, var->text, var->where) || !evaluate_range(context, element, &range) ||
-        !charge(expansion, task, task->block->frame->document, element, range_length(&range)))
+        !reserve_elements(expansion, task, task->block->frame->document, element, range_length(&range)))
         return false;
     range.assumed = context->assumed;
     const char *label = range.assumed
@@ -154,7 +157,7 @@ static bool holds_input(const Element *element)
     return element->kind == ELEMENT_INPUT;
 }
 
-bool start_for(Expansion *expansion, Task *task)
+bool start_for(Expansion *expansion, ElementTask *task)
 {
     return (expansion->forms_only && !holds_input(task->element)) || task_then(task, measure, ROUND_DECLARE);
 }

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-const Element *task_wire(const Task *task)
+const Element *task_wire(const ElementTask *task)
 {
     const Frame *frame = task->block->frame;
     return frame->use && task->name->block == frame->use->blocks
@@ -11,12 +11,12 @@ const Element *task_wire(const Task *task)
                : NULL;
 }
 
-void look_outside(Expansion *expansion, const Task *task)
+void look_outside(Expansion *expansion, const ElementTask *task)
 {
     expansion->context.scope = &task->block->frame->use->block->scope;
 }
 
-static bool copy_output(Expansion *expansion, Task *task)
+static bool copy_output(Expansion *expansion, ElementTask *task)
 {
     const Symbol *inner = &task->name->symbol;
     const Expr *target = element_get(task_wire(task), "out");
@@ -37,7 +37,7 @@ static bool copy_output(Expansion *expansion, Task *task)
     return add_short_map(expansion, task, task->block->nest, "a", &inner->region, NULL, &out);
 }
 
-bool export_output(Expansion *expansion, Task *task)
+bool export_output(Expansion *expansion, ElementTask *task)
 {
     look_outside(expansion, task);
     return target_introduce(expansion, task, task->block->frame->use->block,
@@ -58,23 +58,23 @@ const Document *used_document(Expansion *expansion, Context *context, const Docu
                 "<use> needs either src=\"file.xml\" or graph=\"name\"");
         return NULL;
     }
-    Shelf *shelf = expansion->top.document->shelf;
+    FileCache *cache = expansion->top.document->cache;
     const char *name = evaluate_word(context, word);
     if (name)
-        document = src ? shelf_graph(shelf, from, name, word->where, context->error)
-                       : shelf_library_graph(shelf, name, word->where, context->error);
+        document = src ? file_cache_graph(cache, from, name, word->where, context->error)
+                       : file_cache_library_graph(cache, name, word->where, context->error);
     if (document && word->text)
         g_hash_table_insert(expansion->memos, (void *)use, (void *)document);
     return document;
 }
 
-static bool check_not_within_itself(Context *context, const Task *task, const Document *document)
+static bool check_not_within_itself(Context *context, const ElementTask *task, const Document *document)
 {
     g_autoptr(GString) chain = g_string_new(document->file->path);
     for (const Frame *frame = task->block->frame; frame; frame = frame->parent) {
         const Document *outer = frame->document;
         g_string_prepend(g_string_prepend(chain, " -> "), outer->file->path);
-        /* The outermost document is not on the shelf, so it is known by its text and folder. */
+        /* The outermost document is not in the cache, so it is known by its text and folder. */
         if (outer == document || (g_strcmp0(outer->folder, document->folder) == 0 &&
                                   strcmp(outer->file->text, document->file->text) == 0))
             return REFUSE(
@@ -104,12 +104,13 @@ static bool add_wire(Context *context, const Frame *frame, const Element *wire)
            REFUSE(context, wire->where, "the argument '%s' is given twice", name);
 }
 
-static bool enter(Expansion *expansion, Task *task)
+static bool enter(Expansion *expansion, ElementTask *task)
 {
     const Frame *frame = task->data;
     if (expansion->overflowed)
         return false;
-    Block *block = task->blocks = ARENA_NEW(expansion->context.scratch, Block, task->block_count = 1);
+    ElementBlock *block = task->blocks =
+        ARENA_NEW(expansion->context.scratch, ElementBlock, task->block_count = 1);
     *block = block_inside(expansion, task);
     block->scope.parent = NULL;
     block->parent = NULL;
@@ -120,7 +121,7 @@ static bool enter(Expansion *expansion, Task *task)
     return true;
 }
 
-static bool open_graph(Expansion *expansion, Task *task)
+static bool open_graph(Expansion *expansion, ElementTask *task)
 {
     Context *context = &expansion->context;
     const Element *element = task->element;
@@ -139,14 +140,14 @@ static bool open_graph(Expansion *expansion, Task *task)
     for (int i = 0; i < element->child_count; i++)
         if (!add_wire(context, &frame, element->children[i]))
             return false;
-    if (!charge(expansion, task, document, document->root, 1))
+    if (!reserve_elements(expansion, task, document, document->root, 1))
         return false;
     add_once(expansion, expansion->graph->files, document->file);
     task->data = ARENA_COPY(context->scratch, Frame, &frame, 1);
     return task_then(task, enter, ROUND_UNROLL);
 }
 
-bool start_use(Expansion *expansion G_GNUC_UNUSED, Task *task)
+bool start_use(Expansion *expansion G_GNUC_UNUSED, ElementTask *task)
 {
     return task_then(task, open_graph, ROUND_DECLARE);
 }

@@ -42,7 +42,10 @@ static bool compile_symbol(Body *body, const Symbol *symbol, Where where, Value 
         return REFUSE(body->context, where, "'%s' is not a number\nwrite {%s} to put its text in place",
                       symbol->name, symbol->name);
     } else if (!symbol->type.kind) {
-        *value = host_value(body, symbol->constant ? NULL : symbol->name, symbol->quantity, symbol->type);
+        const char *name = symbol->name                            ? symbol->name
+                           : symbol->differs && !body->in_exponent ? "braces"
+                                                                   : NULL;
+        *value = host_value(body, symbol->constant ? NULL : name, symbol->quantity, symbol->type);
     } else {
         *value = value_new(body, symbol->type);
         for (int i = 0, count = type_part_count(symbol->type); i < count; i++)
@@ -124,9 +127,14 @@ static bool compile_call(Body *body, const Expr *call, Value *value)
         return value_fold(body, call, value);
 
     Value *args = ARENA_NEW(body->code.arena, Value, call->count);
-    for (int i = 0; i < call->count; i++)
-        if (!body_value(body, call->args[i], &args[i]))
+    for (int i = 0; i < call->count; i++) {
+        bool in_exponent = body->in_exponent;
+        body->in_exponent |= operation == DO_POWER && i == 1;
+        bool ok = body_value(body, call->args[i], &args[i]);
+        body->in_exponent = in_exponent;
+        if (!ok)
             return false;
+    }
     /* A position that the host chooses stays a straight line. */
     if (operation == DO_WHERE && body->positioning && type_is_scalar(args->type) && args->parts[0]->known &&
         type_equal(args[1].type, args[2].type)) {
@@ -270,7 +278,8 @@ static bool name_indices(Body *body)
         if (scope_own(body->context->scope, word->text))
             return REFUSE(body->context, word->where, "two indices are both named '%s'", word->text);
         Value index =
-            value_elastic(body, term_index(&body->code, axis, body->domain.dims[axis], body->index_type));
+            value_of(body, term_index(&body->code, axis, body->domain.dims[axis], body->index_type));
+        index.elastic = body->index_type == SCALAR_INT;
         body_name(body, word->text, &index);
     }
     return true;

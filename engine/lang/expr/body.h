@@ -34,6 +34,7 @@ typedef struct {
     Scalar index_type;
     int loop_depth;    /* the ranges around the value at hand */
     Scope *outside;    /* around the map's own names */
+    bool in_exponent;  /* where a constant makes products of a power */
     bool positioning;  /* inside a subscript */
     bool subscripting; /* the value at hand is wanted as a whole number */
 } Body;

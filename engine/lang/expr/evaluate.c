@@ -138,10 +138,11 @@ static bool evaluate_size(Context *context, const Expr *call, Operation operatio
         return REFUSE(context, call->args[1]->where,
                       "there is no axis %" PRId64 " in '%s', whose shape is %s", axis,
                       list ? list->name : region.buffer->name, context_shape_text(context, shape));
-    *result =
-        (Quantity){number_int(operation == DO_SIZE   ? shape_count(&shape)
-                              : operation == DO_RANK ? shape.rank
-                                                     : shape.dims[axis < 0 ? axis + shape.rank : axis])};
+    *result = (Quantity){number_int(operation == DO_SIZE   ? shape_count(&shape)
+                                    : operation == DO_RANK ? shape.rank
+                                    : operation == DO_IS_COMPLEX
+                                        ? !list && region.buffer->type.kind == TYPE_COMPLEX
+                                        : shape.dims[axis < 0 ? axis + shape.rank : axis])};
     return true;
 }
 
@@ -156,7 +157,7 @@ static bool evaluate_call(Context *context, const Expr *call, Quantity *result)
     Operation operation = function->operation;
     if (expr_is_fold(call))
         return evaluate_fold(context, call, result);
-    if (operation == DO_SIZE || operation == DO_DIM || operation == DO_RANK)
+    if (operation >= DO_SIZE && operation <= DO_IS_COMPLEX)
         return evaluate_size(context, call, operation, result);
     if (operation == DO_TYPE)
         return REFUSE(context, call->where,

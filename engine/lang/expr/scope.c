@@ -72,6 +72,7 @@ const Symbol *context_lookup(Context *context, const char *name, Where where)
     Symbol *symbol = scope_find(context->scope, name);
     if (symbol && symbol->ready) {
         context->assumed |= symbol->assumed;
+        context->differs |= symbol->differs;
         return symbol;
     }
     for (size_t i = 0; !symbol && i < G_N_ELEMENTS(constants); i++)

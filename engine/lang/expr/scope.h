@@ -21,6 +21,7 @@ struct Symbol {
     bool ready;    /* until then only its name is known */
     bool assumed;  /* it depends on a size or value that was made up */
     bool constant; /* a number that is written into kernels, not passed to them */
+    bool differs;  /* a number that is another in each of the many copies that a <for> makes */
     bool ragged;   /* an array that comes with NAME.count, NAME.offsets and NAME.shapes */
     Type type;     /* SYMBOL_TYPE; a param's, and unknown for any other number */
     int length;    /* SYMBOL_LIST */
@@ -90,6 +91,7 @@ struct Context {
 
     bool probing, needs_data;  /* a host expression may turn out to be a device expression */
     bool assumed;              /* something assumed has been looked up */
+    bool differs;              /* and something that differs */
     bool guarded;              /* a branch may skip some steps of a loop */
     const Surroundings *graph; /* or NULL */
 };

@@ -97,6 +97,9 @@ bool evaluate_option(Context *context, const Expr *word, const char *const *choi
                      int *choice)
 {
     const char *text = evaluate_word(context, word);
+    /* A flag may come from a test in braces. */
+    if (text && !word->text && choices == flag_words && (strcmp(text, "0") == 0 || strcmp(text, "1") == 0))
+        text = flag_words[*text - '0'];
     return text && (*choice = grammar_choose(choices, text, what, word->where, context->error)) >= 0;
 }
 
@@ -120,8 +123,11 @@ bool evaluate_symbol(Context *context, const Expr *expr, const Symbol **symbol)
     *symbol = NULL;
     if (expr->kind != EXPR_WORD)
         return expr->kind != EXPR_FIELD || find_ragged_member(context, expr, symbol);
+    bool differed = context->differs;
+    context->differs = false;
     const char *name = fill(context, expr, expr->count == 1);
-    Symbol literal = {.ready = true};
+    Symbol literal = {.ready = true, .differs = context->differs};
+    context->differs |= differed;
     if (name && !expr->text && expr_read_number(name, &literal.quantity.number))
         *symbol = ARENA_COPY(context->scratch, Symbol, &literal, 1);
     else if (name)

@@ -13,10 +13,11 @@ typedef struct {
     Unit *unit;         /* the generated kernels */
     Program *generated; /* whose text the unit becomes */
 
-    Order *order;     /* of the block in hand */
-    const Task *task; /* in hand */
-    GArray *claims;   /* Claim, for the next command */
-    size_t traffic;   /* likewise */
+    Order *order;         /* of the block in hand */
+    const Task *task;     /* in hand */
+    GArray *claims;       /* Claim, for the next command */
+    GArray *element_uses; /* room for its ElementUse */
+    size_t traffic;       /* likewise */
 } Builder;
 
 void builder_open_views(Builder *builder);

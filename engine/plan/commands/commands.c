@@ -33,6 +33,25 @@ static const char *label(Arena *arena, const Task *task, CommandKind kind)
     return text;
 }
 
+static void note_element_use(Region *region, bool writes, void *data)
+{
+    const Builder *builder = data;
+    int id = region->buffer->id;
+    ElementUse use = {builder->homes[id], builder->pipeline->holders[id], *region,
+                      builder->task->kind == TASK_STAGE ? ((const Access *)region)->at : NULL, writes};
+    if (region_count(region) > 0)
+        g_array_append_val(builder->element_uses, use);
+}
+
+static void set_element_uses(Builder *builder, Command *command)
+{
+    GArray *element_uses = g_array_set_size(builder->element_uses, 0);
+    task_visit((Task *)builder->task, note_element_use, builder);
+    command->element_uses =
+        ARENA_COPY(builder->plan->arena, ElementUse, element_uses->data, element_uses->len);
+    command->element_use_count = (int)element_uses->len;
+}
+
 Command *builder_add(Builder *builder, CommandKind kind, double work)
 {
     Plan *plan = builder->plan;
@@ -47,6 +66,8 @@ Command *builder_add(Builder *builder, CommandKind kind, double work)
         .node_count = task->node_count,
         .traffic = builder->traffic,
         .cost = LAUNCH_SECONDS + MAX((double)builder->traffic, work / OPERATIONS_PER_BYTE) / bandwidth};
+    if (kind == COMMAND_LAUNCH || task->kind == TASK_COPY || task->kind == TASK_FILL)
+        set_element_uses(builder, command);
     order_add(builder->order, command, builder->claims);
     g_array_set_size(builder->claims, 0);
     builder->traffic = 0;
@@ -143,10 +164,13 @@ static bool add_loop(Builder *builder, const Loop *loop, GError **error)
         return false;
     for (int i = 0; i < loop->carry_count; i++) {
         const Carried *carry = &loop->carries[i];
-        repeat->carries[i] =
-            (PingPong){builder->homes[carry->current.buffer->id], builder->homes[carry->next.buffer->id],
-                       claim_whole(builder, &carry->init, false), claim_whole(builder, &carry->final, true),
-                       claim_whole(builder, &carry->spare, true), buffer_bytes(carry->current.buffer)};
+        repeat->carries[i] = (PingPong){builder->homes[carry->current.buffer->id],
+                                        builder->homes[carry->next.buffer->id],
+                                        claim_whole(builder, &carry->init, false),
+                                        claim_whole(builder, &carry->final, true),
+                                        claim_whole(builder, &carry->spare, true),
+                                        buffer_bytes(carry->current.buffer),
+                                        carry->primed};
     }
     repeat->given = builder_claim_fetch(builder, &loop->control.given, loop->depth);
     if (loop->until.buffer)
@@ -200,6 +224,7 @@ static bool add_block(Builder *builder, const Scope *scope, Block *block, GError
 bool commands_make(Pipeline *pipeline, const Storage *const *homes, Plan *plan, GError **error)
 {
     g_autoptr(GArray) claims = g_array_new(FALSE, FALSE, sizeof(Claim));
+    g_autoptr(GArray) element_uses = g_array_new(FALSE, FALSE, sizeof(ElementUse));
     g_autoptr(GHashTable) programs = g_hash_table_new(hash_program, same_program);
     Builder builder = {pipeline,
                        plan,
@@ -207,7 +232,8 @@ bool commands_make(Pipeline *pipeline, const Storage *const *homes, Plan *plan, 
                        .programs = programs,
                        .unit = unit_new(plan->arena, &plan->target, !plan->reference),
                        .generated = ARENA_NEW(plan->arena, Program, 1),
-                       .claims = claims};
+                       .claims = claims,
+                       .element_uses = element_uses};
     plan->programs = arena_list(plan->arena);
     builder_open_views(&builder);
     if (!add_block(&builder, &pipeline->once, &plan->once, error) ||

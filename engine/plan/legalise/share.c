@@ -9,12 +9,12 @@ typedef struct {
     int last;    /* the position there of the last use */
     bool pinned; /* its storage is given: an input, output, const or carry */
     bool looped; /* a carry that each step changes in place */
-} Holding;
+} AliasSet;
 
 typedef struct {
     Pipeline *pipeline;
     const Usage *usage;
-    Holding *holdings;
+    AliasSet *sets;
 } Share;
 
 static int holder(const Share *share, const Buffer *buffer)
@@ -25,30 +25,30 @@ static int holder(const Share *share, const Buffer *buffer)
     return id;
 }
 
-static Holding survey(Pipeline *pipeline, const Usage *usage, const Buffer *buffer)
+static AliasSet survey(Pipeline *pipeline, const Usage *usage, const Buffer *buffer)
 {
     Touches sides[] = {usage_writes(usage, buffer), usage_reads(usage, buffer)};
-    Holding holding = {.pinned = buffer->role != BUFFER_TEMPORARY};
+    AliasSet set = {.pinned = buffer->role != BUFFER_TEMPORARY};
     GPtrArray *given_up = pipeline->options.given_up;
     if (given_up && g_ptr_array_find(given_up, buffer, NULL))
-        holding = (Holding){.home = &pipeline->main};
+        set = (AliasSet){.home = &pipeline->main};
     else if (sides[0].count + sides[1].count > 0)
-        holding.home = sides[sides[0].count == 0].at[0].task->scope;
+        set.home = sides[sides[0].count == 0].at[0].task->scope;
     for (int side = 0; side < 2; side++)
         for (int i = 0; i < sides[side].count; i++)
-            holding.home = scope_common(holding.home, sides[side].at[i].task->scope);
-    for (int side = 0; side < 2 && holding.home; side++)
+            set.home = scope_common(set.home, sides[side].at[i].task->scope);
+    for (int side = 0; side < 2 && set.home; side++)
         for (int i = 0; i < sides[side].count; i++)
-            holding.last = MAX(holding.last, task_within(sides[side].at[i].task, holding.home)->position);
-    return holding;
+            set.last = MAX(set.last, task_within(sides[side].at[i].task, set.home)->position);
+    return set;
 }
 
 /* Puts `to` in the storage of `from`, or the other way round if `to` is pinned. */
 static void unite(Share *share, const Buffer *from, const Buffer *to)
 {
     int a = holder(share, from), b = holder(share, to);
-    Holding *first = &share->holdings[a], second = share->holdings[b];
-    Holding both = *first;
+    AliasSet *first = &share->sets[a], second = share->sets[b];
+    AliasSet both = *first;
     if (first->home == second.home)
         both.last = MAX(first->last, second.last);
     else if (scope_common(first->home, second.home) != first->home)
@@ -56,7 +56,7 @@ static void unite(Share *share, const Buffer *from, const Buffer *to)
     both.pinned = first->pinned || second.pinned;
     int kept = first->pinned || !second.pinned ? a : b;
     share->pipeline->holders[a] = share->pipeline->holders[b] = kept;
-    share->holdings[kept] = both;
+    share->sets[kept] = both;
 }
 
 static bool works_in_place(const Share *share, const Carried *carry)
@@ -108,7 +108,7 @@ static void try_in_place(Share *share, const Loop *loop, const Carried *carry)
         at = successor(share, &loop->body, at);
         unite(share, current, at);
     }
-    share->holdings[holder(share, current)].looped = true;
+    share->sets[holder(share, current)].looped = true;
 }
 
 /* Whether `to`, which `task` makes as a copy of `from`, can have its storage. */
@@ -118,8 +118,8 @@ static bool try_sharing(Share *share, const Task *task, const Region *from, cons
         return false;
     if (holder(share, from->buffer) == holder(share, to->buffer))
         return true;
-    const Holding *source = &share->holdings[holder(share, from->buffer)];
-    const Holding *sink = &share->holdings[holder(share, to->buffer)];
+    const AliasSet *source = &share->sets[holder(share, from->buffer)];
+    const AliasSet *sink = &share->sets[holder(share, to->buffer)];
     bool changed = task->kind == TASK_LOOP || usage_writes(share->usage, to->buffer).count > 1;
     bool own = !source->pinned && source->home == task->scope;
     if (share->pipeline->options.reference || source->looped || sink->looped ||
@@ -130,13 +130,27 @@ static bool try_sharing(Share *share, const Task *task, const Region *from, cons
     return true;
 }
 
+/* What a skipped branch leaves is about to be copied, so it must hold something. */
+static void clear_before_writer(Share *share, const Region *region)
+{
+    Task *writer = usage_writes(share->usage, region->buffer).at[0].task;
+    Scope fill = {arena_list(share->pipeline->arena)};
+    guint place = 0;
+    scope_add_zeros(share->pipeline, &fill, writer, region);
+    g_ptr_array_find(writer->scope->tasks, writer, &place);
+    g_ptr_array_insert(writer->scope->tasks, (int)place, fill.tasks->pdata[0]);
+}
+
 /* Adds to `scope` what a carry needs before its loop. */
 static void start_carry(Share *share, Scope *scope, const Task *task, Carried *carry)
 {
     Pipeline *pipeline = share->pipeline;
     if (works_in_place(share, carry)) {
-        if (carry->init.buffer && !try_sharing(share, task, &carry->init, &carry->final))
-            scope_add_byte_copy(pipeline, scope, task, &carry->init, &carry->final);
+        if (!carry->init.buffer || try_sharing(share, task, &carry->init, &carry->final))
+            return;
+        if (task->loop->control.kind == LOOP_ELSE)
+            clear_before_writer(share, &carry->init);
+        scope_add_byte_copy(pipeline, scope, task, &carry->init, &carry->final);
         return;
     }
     carry->spare = task->loop->count > 1 ? pipeline_buffer_like(pipeline, &carry->current) : carry->final;
@@ -161,15 +175,15 @@ static void share_scope(Share *share, Scope *scope)
 void pass_share(Pipeline *pipeline)
 {
     g_autoptr(Usage) usage = usage_new(pipeline);
-    g_autofree Holding *holdings = g_new(Holding, pipeline->buffers->len + 1);
-    Share share = {pipeline, usage, holdings};
+    g_autofree AliasSet *sets = g_new(AliasSet, pipeline->buffers->len + 1);
+    Share share = {pipeline, usage, sets};
     GPtrArray *scopes = pipeline_scopes(pipeline);
     guint room = pipeline->buffers->len;
     FOR_EACH (const Buffer, buffer, pipeline->buffers)
-        holdings[buffer->id] = survey(pipeline, usage, buffer);
+        sets[buffer->id] = survey(pipeline, usage, buffer);
     FOR_EACH (Scope, scope, scopes)
         for (int i = 0; scope->loop && i < scope->loop->loop->carry_count; i++, room++)
-            holdings[scope->loop->loop->carries[i].next.buffer->id].pinned = true;
+            sets[scope->loop->loop->carries[i].next.buffer->id].pinned = true;
     pipeline->holders = ARENA_NEW(pipeline->arena, int, room);
     for (guint id = 0; id < room; id++)
         pipeline->holders[id] = (int)id;

@@ -1,4 +1,4 @@
-#include "lang/expand/shelf.h"
+#include "lang/expand/file_cache.h"
 
 #include "base/embedded.h"
 
@@ -6,31 +6,31 @@
 
 static const char LIBRARY[] = "graphs/library/";
 
-struct Shelf {
+struct FileCache {
     GMutex lock;
     Arena *arena;
     GHashTable *graphs, *sources, *records;
 };
 
-Shelf *shelf_new(void)
+FileCache *file_cache_new(void)
 {
-    Shelf *shelf = g_new(Shelf, 1);
-    g_mutex_init(&shelf->lock);
-    shelf->arena = arena_new();
-    shelf->graphs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)document_free);
-    shelf->sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    shelf->records = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    return shelf;
+    FileCache *cache = g_new(FileCache, 1);
+    g_mutex_init(&cache->lock);
+    cache->arena = arena_new();
+    cache->graphs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)document_free);
+    cache->sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    cache->records = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return cache;
 }
 
-void shelf_free(Shelf *shelf)
+void file_cache_free(FileCache *cache)
 {
-    g_hash_table_unref(shelf->records);
-    g_hash_table_unref(shelf->sources);
-    g_hash_table_unref(shelf->graphs);
-    arena_free(shelf->arena);
-    g_mutex_clear(&shelf->lock);
-    g_free(shelf);
+    g_hash_table_unref(cache->records);
+    g_hash_table_unref(cache->sources);
+    g_hash_table_unref(cache->graphs);
+    arena_free(cache->arena);
+    g_mutex_clear(&cache->lock);
+    g_free(cache);
 }
 
 char *document_resolve(const Document *document, const char *path)
@@ -55,18 +55,19 @@ static char *identity(const char *path)
     return name;
 }
 
-const Document *shelf_graph(Shelf *shelf, const Document *from, const char *path, Where where, GError **error)
+const Document *file_cache_graph(FileCache *cache, const Document *from, const char *path, Where where,
+                                 GError **error)
 {
     g_autofree char *full = document_resolve(from, path), *key = identity(full);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&shelf->lock);
-    Document *document = g_hash_table_lookup(shelf->graphs, key);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->lock);
+    Document *document = g_hash_table_lookup(cache->graphs, key);
     g_autoptr(GBytes) bytes = document ? NULL : text_load(full, "graph", where, error);
     if (!bytes)
         return document;
     g_autofree char *shown = shown_path(from, path), *folder = g_path_get_dirname(full);
     document = document_from_bytes(bytes, shown, folder, error);
     if (document)
-        g_hash_table_insert(shelf->graphs, g_steal_pointer(&key), document);
+        g_hash_table_insert(cache->graphs, g_steal_pointer(&key), document);
     return document;
 }
 
@@ -81,7 +82,7 @@ static void refuse_library_name(const char *name, Where where, GError **error)
     grammar_choose((const char *const *)names->pdata, name, "graph", where, error);
 }
 
-const Document *shelf_library_graph(Shelf *shelf, const char *name, Where where, GError **error)
+const Document *file_cache_library_graph(FileCache *cache, const char *name, Where where, GError **error)
 {
     g_autofree char *path = g_strconcat(LIBRARY, name, ".xml", NULL);
     const SourceFile *file = embedded_file(path);
@@ -89,41 +90,41 @@ const Document *shelf_library_graph(Shelf *shelf, const char *name, Where where,
         refuse_library_name(name, where, error);
         return NULL;
     }
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&shelf->lock);
-    Document *document = g_hash_table_lookup(shelf->graphs, path);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->lock);
+    Document *document = g_hash_table_lookup(cache->graphs, path);
     g_autoptr(GBytes) bytes = g_bytes_new_static(file->text, strlen(file->text));
     if (!document && (document = document_from_bytes(bytes, path, NULL, error)))
-        g_hash_table_insert(shelf->graphs, g_steal_pointer(&path), document);
+        g_hash_table_insert(cache->graphs, g_steal_pointer(&path), document);
     return document;
 }
 
-const SourceFile *shelf_source(Shelf *shelf, const Document *from, const char *path, Where where,
-                               GError **error)
+const SourceFile *file_cache_source(FileCache *cache, const Document *from, const char *path, Where where,
+                                    GError **error)
 {
     g_autofree char *full = document_resolve(from, path);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&shelf->lock);
-    SourceFile *file = g_hash_table_lookup(shelf->sources, full);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->lock);
+    SourceFile *file = g_hash_table_lookup(cache->sources, full);
     g_autoptr(GBytes) bytes = file ? NULL : text_load(full, "kernel source", where, error);
     if (!bytes)
         return file;
     g_autofree char *shown = shown_path(from, path);
-    file = text_decode(shelf->arena, shown, bytes);
-    g_hash_table_insert(shelf->sources, g_steal_pointer(&full), file);
+    file = text_decode(cache->arena, shown, bytes);
+    g_hash_table_insert(cache->sources, g_steal_pointer(&full), file);
     return file;
 }
 
-const Record *shelf_record(Shelf *shelf, const Record *record)
+const Record *file_cache_record(FileCache *cache, const Record *record)
 {
     g_autoptr(GString) key = g_string_new(record->name);
     for (const Field *field = record->fields; field < record->fields + record->field_count; field++)
         g_string_append_printf(key, " %s %s %p %d", field->name, type_name(field->type),
                                (const void *)field->type.record, field->count);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&shelf->lock);
-    Record *kept = g_hash_table_lookup(shelf->records, key->str);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->lock);
+    Record *kept = g_hash_table_lookup(cache->records, key->str);
     if (!kept) {
-        kept = ARENA_COPY(shelf->arena, Record, record, 1);
-        kept->fields = ARENA_COPY(shelf->arena, Field, record->fields, record->field_count);
-        g_hash_table_insert(shelf->records, g_strdup(key->str), kept);
+        kept = ARENA_COPY(cache->arena, Record, record, 1);
+        kept->fields = ARENA_COPY(cache->arena, Field, record->fields, record->field_count);
+        g_hash_table_insert(cache->records, g_strdup(key->str), kept);
     }
     return kept;
 }

@@ -1,10 +1,10 @@
-/* The inside of a document, and the shelf on which it keeps what its expansions load. */
+/* The inside of a document, and the cache in which it keeps what its expansions load. */
 #pragma once
 
 #include "lang/expand/document.h"
 #include "lang/xml/element.h"
 
-typedef struct Shelf Shelf;
+typedef struct FileCache FileCache;
 
 struct Document {
     Arena *arena;
@@ -14,21 +14,21 @@ struct Document {
     const Element *root;
     GPtrArray *declarations;
     GHashTable *declared; /* Declaration, by name */
-    Shelf *shelf;
+    FileCache *cache;
 };
 
-Shelf *shelf_new(void);
-void shelf_free(Shelf *shelf);
+FileCache *file_cache_new(void);
+void file_cache_free(FileCache *cache);
 
 /* A file is read once, whichever thread asks first. `path` is as the document `from` names it. */
-const Document *shelf_graph(Shelf *shelf, const Document *from, const char *path, Where where,
-                            GError **error);
-const Document *shelf_library_graph(Shelf *shelf, const char *name, Where where, GError **error);
-const SourceFile *shelf_source(Shelf *shelf, const Document *from, const char *path, Where where,
-                               GError **error);
+const Document *file_cache_graph(FileCache *cache, const Document *from, const char *path, Where where,
+                                 GError **error);
+const Document *file_cache_library_graph(FileCache *cache, const char *name, Where where, GError **error);
+const SourceFile *file_cache_source(FileCache *cache, const Document *from, const char *path, Where where,
+                                    GError **error);
 
 /* A lasting record that equals this one. */
-const Record *shelf_record(Shelf *shelf, const Record *record);
+const Record *file_cache_record(FileCache *cache, const Record *record);
 
 /* The absolute form of a path that a document names. Free it with g_free. */
 char *document_resolve(const Document *document, const char *path);
