@@ -85,3 +85,8 @@ size_t machine_memory(void)
                         1024 * read_number("/proc", "meminfo", "MemAvailable:"));
     return (size_t)fmax(fmin(bytes, least_allowed("memory", allowed_memory)), 0);
 }
+
+size_t machine_unwritten_bytes(void)
+{
+    return (size_t)(1024 * fmax(read_number("/proc", "meminfo", "\nDirty:"), 0));
+}

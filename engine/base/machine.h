@@ -10,3 +10,6 @@ int machine_cores(int sharers);
 /* The bytes that it could take now without swapping or passing a cgroup's limit. Cached files count as free.
  */
 size_t machine_memory(void);
+
+/* What all programs have written that has yet to reach a disk. */
+size_t machine_unwritten_bytes(void);

@@ -206,11 +206,15 @@ static void run_items(Supervisor *supervisor, const Terms *terms)
 static bool commit_stacks(Batch *batch, int64_t count, GError **error)
 {
     g_autoptr(GPtrArray) files = pending_new();
-    if (!stacks_finish(batch->outputs, count, files, error) || !pending_commit(files, error))
+    if (!stacks_finish(batch->outputs, count, files, error))
+        return false;
+    g_autoptr(Unsynced) unsynced = unsynced_new();
+    pending_list_unsynced(files, unsynced);
+    if (!unsynced_sync(unsynced, error) || !pending_commit(files, error))
         return false;
     stacks_close(batch->outputs);
     FOR_EACH (const PendingFile, file, files)
-        committer_note(batch->committer, file->path, 0);
+        committer_note_file(batch->committer, file);
     g_autoptr(GString) lines = g_string_new(NULL);
     stacks_print_receipts(lines, batch->outputs, files);
     return !batch->journal || journal_append(batch->journal, lines, error);

@@ -1,10 +1,12 @@
 #include "batch/committer.h"
 
 #include "batch/digest.h"
-#include "batch/unsynced.h"
 
 enum {
-    MOST_WAITING_FILES = 128, /* each holds a descriptor */
+    /* While one syncs a group of files, the others rename those of earlier groups. That frees the old files,
+     * which may wait for the disk too. */
+    THREADS = 3,
+    MOST_WAITING_FILES = 64, /* each holds a descriptor */
     CONFIRM_MICROSECONDS = 30 * G_USEC_PER_SEC,
 };
 
@@ -13,13 +15,15 @@ enum {
 
 struct Committer {
     Batch *batch;
-    GThread *thread;
+    GThread *threads[THREADS];
 
     GMutex lock; /* over what follows */
     GCond changed;
     GQueue waiting; /* ItemResult */
     guint waiting_files;
-    bool is_busy, is_stopping;
+    int busy; /* threads that hold items */
+    bool is_syncing, is_stopping;
+    int64_t next_confirm;
     Unsynced *unsynced;
 };
 
@@ -37,27 +41,33 @@ void item_result_free(ItemResult *result)
     g_free(result);
 }
 
-void committer_note(Committer *committer, const char *path, size_t bytes)
+void committer_note_file(Committer *committer, const PendingFile *file)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&committer->lock);
-    if (committer->batch->journal)
-        unsynced_add(committer->unsynced, path, bytes);
+    if (!file->replaces)
+        unsynced_add(committer->unsynced, file->path, -1, &file->status, file->bytes);
 }
 
-static void commit(Committer *committer, ItemResult *result, Tally *tally)
+void committer_note_slices(Committer *committer, size_t bytes)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&committer->lock);
+    unsynced_add(committer->unsynced, NULL, -1, NULL, bytes);
+}
+
+/* Fails the item if there is a cause already. */
+static void commit(Committer *committer, ItemResult *result, const GError *cause, Tally *tally)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Digest) files = digest_new();
-    if (pending_commit(result->files, &error)) {
+    if (!cause && pending_commit(result->files, &error)) {
         FOR_EACH (const PendingFile, file, result->files) {
             digest_add_status(files, &file->status);
-            if (!file->replaces)
-                committer_note(committer, file->path, file->bytes);
+            committer_note_file(committer, file);
         }
     }
     result->receipt.outputs = outputs_stamp_of(committer->batch->outputs, files);
     result->receipt.cells = result->cells->len ? result->cells->str : NULL;
-    tally_conclude(tally, result->index, result->receipt, error);
+    tally_conclude(tally, result->index, result->receipt, cause ? cause : error);
     item_result_free(result);
 }
 
@@ -82,37 +92,66 @@ bool committer_is_cheap_to_confirm(Committer *committer, double seconds)
     return unsynced_seconds(committer->unsynced) <= MAX(CHEAP_SECONDS, CHEAP_SHARE * seconds);
 }
 
-/* Takes all that wait, once there are any or it is time. False when the thread must end. */
-static bool take_waiting(Committer *committer, int64_t until, GQueue *results)
+/* Waits until there is something to sync and no other thread is syncing, and takes all the items that wait.
+ * False when the thread must end. */
+static bool begin_sync(Committer *committer, GQueue *results, bool *confirms)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&committer->lock);
-    committer->is_busy = false;
-    g_cond_broadcast(&committer->changed);
-    while (!committer->waiting.length && !committer->is_stopping &&
-           g_cond_wait_until(&committer->changed, &committer->lock, until))
-        continue;
+    for (;;) {
+        if (committer->is_stopping && committer->waiting.length == 0)
+            return false;
+        *confirms = !committer->is_stopping && g_get_monotonic_time() >= committer->next_confirm;
+        if (!committer->is_syncing && (committer->waiting.length > 0 || *confirms))
+            break;
+        if (committer->is_syncing)
+            g_cond_wait(&committer->changed, &committer->lock);
+        else
+            g_cond_wait_until(&committer->changed, &committer->lock, committer->next_confirm);
+    }
     *results = committer->waiting;
     g_queue_init(&committer->waiting);
     committer->waiting_files = 0;
-    committer->is_busy = results->length > 0;
+    committer->busy += results->length > 0;
+    committer->is_syncing = true;
     g_cond_broadcast(&committer->changed);
-    return results->length > 0 || !committer->is_stopping;
+    return true;
+}
+
+static void end_sync(Committer *committer, bool confirmed)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&committer->lock);
+    committer->is_syncing = false;
+    if (confirmed)
+        committer->next_confirm = g_get_monotonic_time() + CONFIRM_MICROSECONDS;
+    g_cond_broadcast(&committer->changed);
+}
+
+static void commit_group(Committer *committer, GQueue *results, const GError *cause, Tally *tally)
+{
+    for (ItemResult *result; (result = g_queue_pop_head(results)); tally_publish(tally))
+        commit(committer, result, cause, tally);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&committer->lock);
+    committer->busy--;
+    g_cond_broadcast(&committer->changed);
 }
 
 static void *serve(void *data)
 {
     Committer *committer = data;
     Tally tally = tally_new(committer->batch);
-    int64_t next_confirm = g_get_monotonic_time() + CONFIRM_MICROSECONDS;
-    for (GQueue results; take_waiting(committer, next_confirm, &results);) {
-        for (ItemResult *result; (result = g_queue_pop_head(&results)); tally_publish(&tally))
-            commit(committer, result, &tally);
-        if (g_get_monotonic_time() < next_confirm)
-            continue;
+    GQueue results;
+    for (bool confirms = false; begin_sync(committer, &results, &confirms);) {
+        g_autoptr(Unsynced) unsynced = unsynced_new();
+        for (const GList *link = results.head; link; link = link->next)
+            pending_list_unsynced(((ItemResult *)link->data)->files, unsynced);
+        g_autoptr(GError) cause = NULL;
+        unsynced_sync(unsynced, &cause);
         GError *error = NULL;
-        if (!committer_confirm(committer, &error))
+        if (confirms && !committer_confirm(committer, &error))
             batch_stop(committer->batch, error);
-        next_confirm = g_get_monotonic_time() + CONFIRM_MICROSECONDS;
+        end_sync(committer, confirms);
+        if (results.length > 0)
+            commit_group(committer, &results, cause, &tally);
     }
     tally_clear(&tally);
     return NULL;
@@ -121,17 +160,19 @@ static void *serve(void *data)
 Committer *committer_new(Batch *batch)
 {
     Committer *committer = g_new(Committer, 1);
-    *committer = (Committer){batch, .waiting = G_QUEUE_INIT, .unsynced = unsynced_new()};
+    *committer = (Committer){batch, .waiting = G_QUEUE_INIT, .unsynced = unsynced_new(),
+                             .next_confirm = g_get_monotonic_time() + CONFIRM_MICROSECONDS};
     g_mutex_init(&committer->lock);
     g_cond_init(&committer->changed);
-    committer->thread = g_thread_new("committer", serve, committer);
+    for (int i = 0; i < THREADS; i++)
+        committer->threads[i] = g_thread_new("committer", serve, committer);
     return committer;
 }
 
 void committer_take(Committer *committer, ItemResult *result, Tally *tally)
 {
     if (!pending_replaces(result->files)) {
-        commit(committer, result, tally);
+        commit(committer, result, NULL, tally);
         return;
     }
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&committer->lock);
@@ -145,7 +186,7 @@ void committer_take(Committer *committer, ItemResult *result, Tally *tally)
 void committer_drain(Committer *committer)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&committer->lock);
-    while (committer->waiting.length > 0 || committer->is_busy)
+    while (committer->waiting.length > 0 || committer->busy > 0)
         g_cond_wait(&committer->changed, &committer->lock);
 }
 
@@ -155,7 +196,8 @@ void committer_stop(Committer *committer)
     committer->is_stopping = true;
     g_cond_broadcast(&committer->changed);
     g_mutex_unlock(&committer->lock);
-    g_clear_pointer(&committer->thread, g_thread_join);
+    for (int i = 0; i < THREADS; i++)
+        g_clear_pointer(&committer->threads[i], g_thread_join);
 }
 
 void committer_free(Committer *committer)

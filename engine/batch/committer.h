@@ -1,9 +1,9 @@
 /* Puts the files of finished items in their places, so that no power cut can lose an older output or leave a
  * false receipt, and without making the workers wait for the disk.
  *
- * A new file takes its place at once. Its receipt is provisional (see journal.h) until a thread, every half
- * minute, has synced the files so far. A file that replaces another goes to that thread, which syncs all that
- * are waiting, and only then renames them and records their items. */
+ * A new file takes its place at once. Its receipt is provisional (see journal.h) until the files so far are
+ * synced, which happens every half minute. A file that replaces another waits for one of the committer's
+ * threads, which syncs all that are waiting, and only then renames them and records their items. */
 #pragma once
 
 #include "batch/pending.h"
@@ -25,8 +25,9 @@ Committer *committer_new(Batch *batch);
 
 /* Takes over the result, and ends its item: now in the caller's tally, or later. Thread-safe. */
 void committer_take(Committer *committer, ItemResult *result, Tally *tally);
-/* Counts data for the next sync: a file that is in its place, or with a NULL path, slices of the stacks. */
-void committer_note(Committer *committer, const char *path, size_t bytes);
+/* These add to the next sync: a file that is in its place, and slices of the stacks. */
+void committer_note_file(Committer *committer, const PendingFile *file);
+void committer_note_slices(Committer *committer, size_t bytes);
 
 /* Waits until every item that it was given has ended. */
 void committer_drain(Committer *committer);
@@ -36,6 +37,6 @@ bool committer_confirm(Committer *committer, GError **error);
 /* Whether that would add little to a batch that has taken so long. */
 bool committer_is_cheap_to_confirm(Committer *committer, double seconds);
 
-/* Ends the thread, having drained it. The two functions above still work. */
+/* Ends the threads, once they have ended every item. The two functions above still work. */
 void committer_stop(Committer *committer);
 void committer_free(Committer *committer);

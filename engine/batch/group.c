@@ -69,7 +69,7 @@ static bool write_slices(Worker *worker, Span span, int64_t limit G_GNUC_UNUSED,
         if (!stack_put(outputs, sink, span, lane_data(&worker->lane, socket, span.lo), error))
             return false;
         size_t bytes = socket->bytes * (size_t)(span.hi - span.lo);
-        committer_note(worker->batch->committer, NULL, bytes);
+        committer_note_slices(worker->batch->committer, bytes);
         worker->tally.counts.bytes_written += bytes;
     }
     return true;

@@ -76,7 +76,7 @@ static bool add_block(Digest *out, const Block *block);
 
 static bool add_repeat(Digest *out, const LoopCommand *repeat)
 {
-    ADD(repeat->count, repeat->carry_count);
+    ADD(repeat->kind, repeat->count, repeat->carry_count);
     add_view(out, repeat->until);
     add_view(out, repeat->steps);
     for (int i = 0; i < repeat->carry_count; i++) {

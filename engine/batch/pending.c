@@ -9,6 +9,7 @@
 
 /* FAT has the coarsest times. */
 enum { COARSEST_TICK_SECONDS = 2 };
+enum { LARGE_BYTES = 1 << 18 };
 
 static void free_file(void *data)
 {
@@ -48,13 +49,15 @@ PendingFile *pending_add(PendingFiles *files, ArrayWriter *writer, const char *p
     *file = (PendingFile){writer, g_strdup(path), bytes};
     g_ptr_array_add(files, file);
     int fd = writer ? array_writer_fd(writer) : -1;
-    if (fd < 0)
+    if (fd < 0) {
+        location_stat(path, &file->status);
         return file;
+    }
     struct stat old = {0};
     file->replaces = location_stat(path, &old) && S_ISREG(old.st_mode);
     file->has_status = give_own_time(fd, &old, &file->status);
-    /* The disk starts on it now, so that one wait serves many files. */
-    if (file->replaces)
+    /* The disk starts on it now. Small files are better written together. */
+    if (file->replaces && bytes >= LARGE_BYTES)
         sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     return file;
 }
@@ -67,11 +70,15 @@ bool pending_replaces(const PendingFiles *files)
     return false;
 }
 
-bool pending_commit(PendingFiles *files, GError **error)
+void pending_list_unsynced(const PendingFiles *files, Unsynced *unsynced)
 {
     FOR_EACH (const PendingFile, file, files)
-        if (file->replaces && !file_sync(&(File){file->path, array_writer_fd(file->writer)}, error))
-            return false;
+        if (file->replaces)
+            unsynced_add(unsynced, file->path, array_writer_fd(file->writer), &file->status, file->bytes);
+}
+
+bool pending_commit(PendingFiles *files, GError **error)
+{
     FOR_EACH (const PendingFile, file, files)
         if (file->writer && !array_writer_commit(file->writer, error))
             return false;
@@ -83,8 +90,8 @@ bool pending_commit(PendingFiles *files, GError **error)
 void status_of_contents(const Array *array, struct stat *status)
 {
     size_t bytes = array_bytes(array);
-    *status =
-        (struct stat){.st_size = (off_t)bytes, .st_mtim.tv_sec = libdeflate_crc32(0, array->data, bytes)};
+    status->st_size = (off_t)bytes;
+    status->st_mtim = (struct timespec){libdeflate_crc32(0, array->data, bytes)};
 }
 
 bool status_of_stored_contents(const char *path, struct stat *status)

@@ -1,9 +1,8 @@
 /* Output files that are written but not yet in their places: those of one item, or a batch's stacks. */
 #pragma once
 
+#include "batch/unsynced.h"
 #include "io/write.h"
-
-#include <sys/stat.h>
 
 typedef struct {
     ArrayWriter *writer; /* finished */
@@ -24,10 +23,11 @@ PendingFiles *pending_new(void);
 PendingFile *pending_add(PendingFiles *files, ArrayWriter *writer, const char *path, size_t bytes);
 
 bool pending_replaces(const PendingFiles *files);
-/* Waits for the disk wherever an older file is replaced, and then puts the files in their places. */
+/* Adds the files that replace others. These must be synced before pending_commit puts all in their places. */
+void pending_list_unsynced(const PendingFiles *files, Unsynced *unsynced);
 bool pending_commit(PendingFiles *files, GError **error);
 
-/* An array in a file that holds other items' arrays too has no size and time of its own. A checksum stands in
- * for them. The second function reads the array back, and is false if it cannot. */
+/* An array in a file that holds other items' arrays too has no size and time of its own. These put its size
+ * and a checksum in their place. The second reads the array back, and is false if it cannot. */
 void status_of_contents(const Array *array, struct stat *status);
 bool status_of_stored_contents(const char *path, struct stat *status);

@@ -40,12 +40,15 @@ static bool find_sample(Batch *batch, Worker *worker, Variant **sample, GError *
 {
     int64_t count = batch->items->count == ENDLESS ? SAMPLES : batch->items->count;
     int64_t tries = batch->inputs->uniform ? 1 : MIN(count, SAMPLES);
+    /* A stack cannot be laid out without a sample. */
+    bool may_stack = batch->inputs->first_stack || batch->inputs->has_pipes ||
+                     (batch->items->sweeps->len > 0 && !batch->items->is_watched);
     g_autoptr(GError) fault = NULL;
     for (int64_t i = 0; i < tries; i++) {
         g_autoptr(GError) cause = NULL;
         if (try_item(batch, worker, (count - 1) / MAX(tries - 1, 1) * i, sample, &cause))
             return true;
-        if (!fault && (cause->code != ERROR_DATA || batch->inputs->first_stack || batch->inputs->has_pipes))
+        if (!fault && (cause->code != ERROR_DATA || may_stack))
             fault = g_steal_pointer(&cause);
     }
     /* The only good items may lie between those. Opening one is cheap, but compiling is not. */

@@ -1,30 +1,47 @@
 #include "batch/unsynced.h"
 
 #include "base/arena.h"
-#include "io/file.h"
+#include "base/machine.h"
 #include "io/location.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <unistd.h>
 
-/* Up to this many are synced one by one. To sync a whole file system is quicker for more, but it also waits
- * for what other programs wrote. */
-enum { MOST_FILES = 256 };
+enum { MOST_LISTED = 512 };
 
-#define SECONDS_A_FILE 2e-4
+/* Of an ordinary disk. Each sync of one file makes it empty its cache. */
+#define SECONDS_A_SYNC 2e-3
 #define BYTES_A_SECOND 5e8
+
+typedef struct {
+    char *path;
+    int fd; /* the caller's, or -1 */
+} Written;
 
 struct Unsynced {
     GPtrArray *files;
-    GHashTable *systems; /* a device's number -> a path on it */
-    size_t count, bytes;
+    GHashTable *systems; /* a device's number -> the latest Written on it */
+    bool is_listed;      /* `files` has everything */
+    size_t bytes;
 };
+
+static Written *written_new(const char *path, int fd)
+{
+    return g_memdup2(&(Written){g_strdup(path), fd}, sizeof(Written));
+}
+
+static void written_free(void *written)
+{
+    g_free(((Written *)written)->path);
+    g_free(written);
+}
 
 Unsynced *unsynced_new(void)
 {
     Unsynced *unsynced = g_new(Unsynced, 1);
-    *unsynced =
-        (Unsynced){g_ptr_array_new_with_free_func(g_free), g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *unsynced = (Unsynced){g_ptr_array_new_with_free_func(written_free),
+                           g_hash_table_new_full(NULL, NULL, NULL, written_free), true};
     return unsynced;
 }
 
@@ -35,53 +52,61 @@ void unsynced_free(Unsynced *unsynced)
     g_free(unsynced);
 }
 
-void unsynced_add(Unsynced *unsynced, const char *path, size_t bytes)
+void unsynced_add(Unsynced *unsynced, const char *path, int fd, const struct stat *status, size_t bytes)
 {
     unsynced->bytes += bytes;
-    g_autofree char *file = path ? location_file(path) : NULL;
-    struct stat status;
-    if (!file || stat(file, &status) != 0 || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+    if (!path || S_ISCHR(status->st_mode) || S_ISFIFO(status->st_mode))
         return;
-    unsynced->count++;
-    if (S_ISREG(status.st_mode) && unsynced->files->len < MOST_FILES)
-        g_ptr_array_add(unsynced->files, g_steal_pointer(&file));
-    else
-        g_hash_table_insert(unsynced->systems, GSIZE_TO_POINTER(status.st_dev), g_steal_pointer(&file));
+    unsynced->is_listed &= !S_ISDIR(status->st_mode) && unsynced->files->len < MOST_LISTED;
+    if (unsynced->is_listed)
+        g_ptr_array_add(unsynced->files, written_new(path, fd));
+    g_hash_table_insert(unsynced->systems, GSIZE_TO_POINTER(status->st_dev), written_new(path, fd));
+}
+
+static double seconds_by_files(const Unsynced *unsynced)
+{
+    return unsynced->is_listed
+               ? unsynced->files->len * SECONDS_A_SYNC + (double)unsynced->bytes / BYTES_A_SECOND
+               : INFINITY;
+}
+
+/* One call then serves all files, but it also waits for what other programs have written. */
+static double seconds_by_systems(const Unsynced *unsynced)
+{
+    return 2 * SECONDS_A_SYNC + (double)MAX(machine_unwritten_bytes(), unsynced->bytes) / BYTES_A_SECOND;
 }
 
 double unsynced_seconds(const Unsynced *unsynced)
 {
-    return (double)unsynced->count * SECONDS_A_FILE + (double)unsynced->bytes / BYTES_A_SECOND;
+    return fmin(seconds_by_files(unsynced), seconds_by_systems(unsynced));
 }
 
-static bool sync_system(const char *path, GError **error)
+static bool sync_one(const Written *written, bool with_system, GError **error)
 {
-    File file = {path, open(path, O_RDONLY | O_CLOEXEC)};
-    if (file.fd < 0)
+    g_autofree char *name = location_file(written->path);
+    File file = {written->path, written->fd >= 0 ? written->fd : open(name, O_RDONLY | O_CLOEXEC)};
+    /* It is gone, but others on its file system are not. */
+    if (file.fd < 0 && with_system)
         sync();
-    bool synced = file.fd < 0 || syncfs(file.fd) == 0 || file_fail_errno(&file, error, "write");
-    file_close(&file);
+    bool synced = file.fd < 0 || (with_system ? syncfs(file.fd) == 0 || file_fail_errno(&file, error, "write")
+                                              : file_sync(&file, error));
+    if (written->fd < 0)
+        file_close(&file);
     return synced;
 }
 
 bool unsynced_sync(const Unsynced *unsynced, GError **error)
 {
-    GHashTableIter each;
-    void *on_system;
-    for (g_hash_table_iter_init(&each, unsynced->systems); g_hash_table_iter_next(&each, NULL, &on_system);)
-        if (!sync_system(on_system, error))
-            return false;
-    /* The disk gets them all before any is waited for. */
-    for (int waits = 0; waits < 2; waits++) {
-        FOR_EACH (const char, path, unsynced->files) {
-            File file = {path, open(path, O_RDONLY | O_CLOEXEC)};
-            if (!waits)
-                sync_file_range(file.fd, 0, 0, SYNC_FILE_RANGE_WRITE);
-            bool synced = !waits || file.fd < 0 || file_sync(&file, error);
-            file_close(&file);
-            if (!synced)
+    if (seconds_by_files(unsynced) <= seconds_by_systems(unsynced)) {
+        FOR_EACH (const Written, written, unsynced->files)
+            if (!sync_one(written, false, error))
                 return false;
-        }
+        return true;
     }
+    GHashTableIter each;
+    void *written;
+    for (g_hash_table_iter_init(&each, unsynced->systems); g_hash_table_iter_next(&each, NULL, &written);)
+        if (!sync_one(written, true, error))
+            return false;
     return true;
 }

@@ -1,9 +1,10 @@
-/* What a batch has written that a power cut could still take. It has a fixed size. Not thread-safe. */
+/* What a batch has written that a power cut could still take, to be synced in one go. Its size is bounded.
+ * Not thread-safe. */
 #pragma once
 
-#include "base/error.h"
+#include "io/file.h"
 
-#include <stdint.h>
+#include <sys/stat.h>
 
 typedef struct Unsynced Unsynced;
 
@@ -11,8 +12,9 @@ Unsynced *unsynced_new(void);
 void unsynced_free(Unsynced *unsynced);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Unsynced, unsynced_free)
 
-/* Adds a file or a folder that is in its place. With a NULL path only the bytes are counted. */
-void unsynced_add(Unsynced *unsynced, const char *path, size_t bytes);
+/* Adds a file or a folder: by a descriptor that stays open, or with -1, by the path where it lies. With a
+ * NULL path only the bytes are counted. */
+void unsynced_add(Unsynced *unsynced, const char *path, int fd, const struct stat *status, size_t bytes);
 
 /* A guess at how long an ordinary disk would take. */
 double unsynced_seconds(const Unsynced *unsynced);

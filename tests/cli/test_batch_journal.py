@@ -183,13 +183,29 @@ def test_data_reaches_the_disk_before_it_replaces_a_file_or_is_confirmed(cldag):
         env = os.environ | {"LSAN_OPTIONS": "detect_leaks=0"}  # it cannot work under a tracer
         command = ["strace", "-fy", "--seccomp-bpf", "-e", calls, "-o", "calls", *words]
         subprocess.run(command, cwd=cldag.folder, env=env, check=True)
-        found = re.findall(
-            r'(sync)\(\d+<[^>]*out/|(rename).*out/p|"(done|confirmed) ', (cldag.folder / "calls").read_text()
-        )
-        return " ".join("".join(groups) for groups in found)
+        return (cldag.folder / "calls").read_text().splitlines()
 
-    assert events() == "done done done sync sync sync confirmed"
-    assert events() == "sync rename done " * 3 + "confirmed"
+    def check(lines, vouches):
+        """Each line that vouches for data follows a sync that came after the data was written."""
+        unsynced, checked = set(), 0
+        for line in lines:
+            file = re.search(r"<[^>]*out/(#\d+|p\d\.npy)", line)
+            if "syncfs(" in line:
+                unsynced.clear()
+            elif file and "sync(" in line:
+                unsynced.discard(file[1].lstrip("#") if "#" in file[1] else str(inode(file[1])))
+            elif file and "pwrite64(" in line:
+                unsynced.add(file[1].lstrip("#"))
+            for name in vouches(line):
+                assert str(inode(name)) not in unsynced, line
+                checked += 1
+        assert checked == 3
+
+    def inode(name):
+        return (cldag.folder / "out" / name).stat().st_ino
+
+    check(events(), lambda line: [f"p{i}.npy" for i in range(3) if '"confirmed ' in line])
+    check(events(), lambda line: re.findall(r'rename.*out/(p\d\.npy)"', line))
 
 
 def test_after_a_restart_only_files_that_reached_the_disk_are_believed(cldag):
