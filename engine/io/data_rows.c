@@ -17,14 +17,32 @@ static bool starts_with_word(const Row *row)
     return g_ascii_isalpha(*row->cells[0]) && !cell_is_data(row->cells[0]);
 }
 
-/* In a single column, a word right below the heading is a spoilt value. But a heading may stand below a
- * title, which has several words or ends in a colon, and above a unit in brackets. */
-static bool is_spoilt_value(const Row *row)
+#define UNIT                                                                                                 \
+    "([pnumcdhkMG]|\u00b5|\u03bc)?(m|s|g|A|V|W|J|N|K|T|F|C|H|Hz|Pa|eV|mol|[lL]|M|rad|bar|[Oo]hm|\u03a9|Wh|"  \
+    "B)"
+#define OTHER_UNIT "h|min|sec|deg|\u00b0[CF]?|%|dBm?|px|ppm|rpm|psi|in|ft|a\\.?u\\.?|counts?|cps|\u00c5"
+
+bool row_holds_units(const Row *row)
 {
-    const char *above = row[-1].cells[0], *cell = row->cells[0], *last_word = strrchr(cell, ' ');
-    bool is_title = strchr(above, ' ') != strrchr(above, ' ') || g_str_has_suffix(above, ":") ||
-                    row[-1].count > 1 || row->empty_line || row->line > row[-1].line + 1;
-    return (last_word && cell_is_data(last_word + 1)) || (!is_title && !strchr("([", *cell));
+    for (int i = 0; i < row->count; i++)
+        if (!g_regex_match_simple("^([\\[(].*|((" UNIT "|" OTHER_UNIT ")[-^0-9]*([ /*.]|$))*)$",
+                                  row->cells[i], G_REGEX_RAW, 0) ||
+            cell_is_data(row->cells[i]))
+            return false;
+    return row->count > 1 || row->width == 1;
+}
+
+/* Words right below the header are spoilt values, unless they are units. What stands above them is no header
+ * if it is narrow, or a title: one that has several words, ends in a colon or stands apart. */
+static bool holds_spoilt_values(const Row *row, int width)
+{
+    const char *above = row[-1].cells[0];
+    /* "about 5" is no heading, whatever stands above it. */
+    bool has_digits = width == 1 && strpbrk(row->cells[0], G_CSET_DIGITS) && has_data(row + 1);
+    bool is_title = row[-1].count != width || (strchr(above, ' ') != strrchr(above, ' ') && !has_digits) ||
+                    has_data(row - 1) || g_str_has_suffix(above, ":") || row->empty_line ||
+                    row->line > row[-1].line + 1;
+    return !is_title && !row_holds_units(row);
 }
 
 /* The first row below the titles and the header. A row of words and numbers is a title only if it starts with
@@ -38,14 +56,17 @@ static size_t first_data_row(const Table *table)
         last_words = has_data(numbers) || numbers->count < width ? last_words : numbers;
     for (bool has_header = false; row < numbers; row++) {
         bool is_apart = row + 1 < end && (row[1].line > row->line + 1 || row[1].empty_line);
-        bool is_title = (last_words && row < last_words) ||
-                        (!has_header &&
-                         (is_apart || (row->count != width && (row->count > width || row->width < width))));
+        bool is_other_width = row->count > width || (row->count < width && row->width < width);
+        bool is_title = !has_header && ((last_words && row < last_words) || is_apart || is_other_width);
         if (has_data(row) && !is_title)
             break;
         has_header |= !has_data(row) && row->count >= width;
     }
-    return (size_t)(row - rows) - (width == 1 && row > rows + 1 && row < end && is_spoilt_value(row - 1));
+    /* The first such row is the one to report. */
+    for (const Row *words = rows + 1; words < row && row < end; words++)
+        if (!has_data(words) && holds_spoilt_values(words, width))
+            return (size_t)(words - rows);
+    return (size_t)(row - rows);
 }
 
 /* pandas heads its index with an empty cell, and columns that have no names with their numbers. */

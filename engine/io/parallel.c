@@ -38,7 +38,9 @@ static void *work_on(void *data)
 static int usable_cores(void)
 {
     static atomic_int cores;
-    return cores ? cores : (cores = machine_cores(1));
+    if (cores == 0)
+        cores = machine_cores(1);
+    return cores;
 }
 
 bool parallel_for(int64_t count, size_t bytes, PieceFunction function, void *data, GError **error)

@@ -199,10 +199,11 @@ static bool parse_headed(const Table *table, const char *headings, Array *array,
     }
     g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(int));
     RowJob job = {.columns = columns, places, find_header(table, columns, places, error)};
-    if (!job.header ||
-        !cells_survey(&job.cells, table,
-                      job.header == &table->remark ? 0 : (size_t)(job.header + 1 - table->rows), places,
-                      error))
+    if (!job.header)
+        return false;
+    size_t first = job.header == &table->remark ? 0 : (size_t)(job.header + 1 - table->rows);
+    first += first + 1 < table->row_count && row_holds_units(&table->rows[first]);
+    if (!cells_survey(&job.cells, table, first, places, error))
         return false;
     job.cells.allows_missing = true;
     array->shape = (Shape){1, {(int64_t)job.cells.row_count}};

@@ -360,6 +360,8 @@ def test_text_as_people_save_it(name, content):
         ("x,y\nmissing,missing\n1,2\n", "a.csv:2: 'missing'"),
         ("x,y,z\nbad,2,\n1,2,3\n", "a.csv:2: 'bad'"),
         ("bad,2,\n1,2,3\n", "a.csv:1: 'bad'"),
+        ("x,y\nlow,high\n1,2\n", "a.csv:2: 'low'"),
+        ("x,y\nbad,\n1,2\n", "a.csv:2: 'bad'"),
         ("name,x\nfirst,2\nsecond,3\n", "as in a.csv:left,right"),
         (",0,1\n0,5,6\n1,7,8\n", "pandas"),
         ("1,2,3\n4,,6\n", "a.csv:2: column 2 is empty"),
@@ -377,7 +379,7 @@ def test_text_is_never_guessed_at(content, cause):
 
 
 def test_columns_by_their_headings():
-    save("a.csv", 'Run 5\nname,Left,time (s),right\n"Smith, J.",1,0.5,2\nSt. Anne,3,1.5,4\n')
+    save("a.csv", 'Run 5\nname,Left,time (s),right\n,mm,[s],m/s^2\n"Smith, J.",1,0.5,2\nSt. Anne,3,1.5,4\n')
     equal(read("a.csv:right,left"), np.array([[2, 1], [4, 3]]))
     equal(read("a.csv:time (s)[::-1]"), np.array([1.5, 0.5]))
     equal(read("a.csv:left,right", type="float2"), np.array([[1, 2], [3, 4]], "f4"))

@@ -88,6 +88,8 @@ def test_an_input_is_never_replaced_under_another_name(cldag):
         assert "would replace" in call(cldag, "run", COPY, f"a={source}", f"o={target}", status=2)
     call(cldag, "run", COPY, "a=links.h5:near", "o=one.h5:y")
     equal(read("one.h5:y"), COUNTS)
+    write(COUNTS, "two.h5:/x")
+    assert "would replace" in call(cldag, "batch", COPY, "--each", "a=tw?.h5", "o={stem}.h5:x", status=2)
 
 
 @pytest.mark.parametrize("flags", [[], ["--memory", "1M"]], ids=["whole", "in tiles"])

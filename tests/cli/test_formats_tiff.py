@@ -179,7 +179,9 @@ def test_predictors(dtype, order):
 def test_pages_that_are_cut_and_compressed_differently():
     array = noise((3, 40, 50), "u2")
     with tifffile.TiffWriter("a.tif") as file:
-        for page, layout in zip(array, ({}, {"tile": (16, 16)}, {"compression": "zstd", "rowsperstrip": 7})):
+        for page, layout in zip(
+            array, ({}, {"tile": (16, 16)}, {"compression": "zstd", "rowsperstrip": 7}), strict=True
+        ):
             file.write(page, metadata=None, **layout)
     equal(read("a.tif[:, 3:35:5, ::-2]"), array[:, 3:35:5, ::-2])
 

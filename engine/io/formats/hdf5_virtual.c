@@ -168,7 +168,8 @@ static void choose_chunk(Origin *origin, const Mapping *mapping)
     for (int a = 0, b = 0; source->is_chunked && a < origin->shape.rank; a++) {
         Indices here = mapping->here.axes[a];
         b = here.count == 1 ? b : next_long_axis(&mapping->there, b);
-        int64_t side = here.count == 1 ? 1 : MIN(source->chunk.dims[b++], here.count);
+        int64_t side = here.count == 1 ? 1 : MIN(source->chunk.dims[b], here.count);
+        b += here.count > 1;
         bool is_whole = side == here.count && a > 0 && here.count > 1;
         origin->chunk.dims[a] =
             MAX(is_whole ? origin->shape.dims[a] : MIN(side * here.step, origin->shape.dims[a]), 1);

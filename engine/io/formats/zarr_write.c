@@ -1,5 +1,4 @@
 /* Writing a Zarr array of version 2. Its folder is made under a hidden name, and then takes its place. */
-#include "io/codec.h"
 #include "io/formats/npy.h"
 #include "io/formats/zarr.h"
 #include "io/parallel.h"
