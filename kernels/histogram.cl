@@ -7,7 +7,8 @@
 
 typedef struct {
     VALUE low, high;
-    POSITION scale;
+    VALUE zoom; /* a power of two that keeps the range's width, and its inverse, finite; all below include it */
+    POSITION scale, offset;
     EDGE first, step;
     int bins;
 } Range;
@@ -19,9 +20,17 @@ INLINE Range range_of(global const EDGE *low, global const EDGE *high, int bins)
         first -= 0.5f;
         last += 0.5f;
     }
+    VALUE width = last - first;
+    Range range = {isfinite(first) && isfinite(last) ? first : NAN, last, isinf(width) ? 0.5f : first != last && isinf(bins / width) ? 0x1p64f : 1};
+    range.first = first * range.zoom;
+    EDGE zoomed = last * range.zoom - range.first;
+    /* Where a number is too large for 0.5 to change it, all the edges are equal, and it lies in the last bin. */
+    range.scale = zoomed != 0 ? bins / zoomed : 0;
+    range.offset = zoomed != 0 ? 0.5f : bins;
     /* Only a double is sure to be divided exactly. */
-    EDGE step = (WIDEST)(last - first) / bins;
-    return (Range){isfinite(first) && isfinite(last) ? first : NAN, last, bins / (last - first), first, step, bins};
+    range.step = (WIDEST)zoomed / bins;
+    range.bins = bins;
+    return range;
 }
 
 INLINE int16 bins_of(WIDE(IN) values, Range range)
@@ -29,10 +38,10 @@ INLINE int16 bins_of(WIDE(IN) values, Range range)
 #if RAW
     return convert_int16(as_uchar16(values));
 #else
-    WIDE(VALUE) x = CONVERT(WIDE(VALUE))(values);
-    int16 nearest = convert_int16(CONVERT(WIDE(POSITION))(x - range.low) * range.scale + 0.5f);
+    WIDE(VALUE) x = CONVERT(WIDE(VALUE))(values), zoomed = x * range.zoom;
+    int16 nearest = convert_int16(CONVERT(WIDE(POSITION))(zoomed - (VALUE)range.first) * range.scale + range.offset);
     WIDE(VALUE) edge = CONVERT(WIDE(VALUE))(CONVERT(WIDE(EDGE))(nearest) * range.step + range.first);
-    int16 bin = clamp(nearest + convert_int16(x < edge), (int16)0, (int16)(range.bins - 1));
+    int16 bin = clamp(nearest + convert_int16(zoomed < edge), (int16)0, (int16)(range.bins - 1));
     return convert_int16(x >= range.low & x <= range.high) ? bin : (int16)range.bins;
 #endif
 }

@@ -240,6 +240,9 @@ def test_histogram_is_exact_for_large_integers_and_takes_limits_from_buffers(cld
     cases.add(
         "histogram", np.histogram(a, 37, limits[:2])[0], of=name, bins=37, min=f"{ends}[0]", max=f"{ends}[1]"
     )
+    for unit in (1e38, 1e-39):
+        extreme = (np.array([-3, 3, 0.1, 2]) * unit).astype("f4")
+        cases.add("histogram", np.array([1, 0, 1, 0, 2]), of=extreme, bins=5)
     for low, high in [(1, 0), (0, 2)]:
         cases.add(
             "histogram", np.zeros(37, "i8"), of=name, bins=37, min=f"{ends}[{low}]", max=f"{ends}[{high}]"
