@@ -49,7 +49,40 @@ KERNEL count_digits(global const T *restrict in, global uint *restrict counts, l
     counts[tile.entry] = without_gap(seen[get_local_id(0)], tile);
 }
 
-/* Sets each key's rank among its team's keys of the same digit, and counts those in `seen`. */
+/* rank_in_team sets each key's rank among its team's keys of the same digit, and counts those in `seen`. */
+#ifdef __NV_CL_C_VERSION
+
+/* A team is a warp, whose work-items can vote on each bit of their digits, and need not wait for the group. */
+INLINE uint equal_in_warp(uint digit)
+{
+    uint equals = ~0U;
+    UNROLLED (int bit = 1; bit < DIGITS; bit *= 2) {
+        uint agree;
+        asm volatile("{ .reg .pred set; setp.ne.u32 set, %1, 0; vote.sync.ballot.b32 %0, set, 0xffffffff;"
+                     "  @!set not.b32 %0, %0; }" : "=r"(agree) : "r"(digit & bit));
+        equals &= agree;
+    }
+    return equals;
+}
+
+#define SYNCHRONISE_WARP() asm volatile("bar.warp.sync 0xffffffff;" ::: "memory")
+
+INLINE void rank_in_team(const KEY *keys, int *ranks, int shift, local uint *holders, volatile local int *seen)
+{
+    uint me = 1U << get_local_id(0) % TEAM;
+    UNROLLED (int k = 0; k < EACH; k++) {
+        uint digit = digit_of(keys[k], shift), equals = equal_in_warp(digit);
+        ranks[k] = seen[digit] + popcount(equals & (me - 1));
+        SYNCHRONISE_WARP();
+        if ((equals ^ me) < me)
+            seen[digit] = ranks[k] + 1;
+        SYNCHRONISE_WARP();
+    }
+    SYNCHRONISE();
+}
+
+#else
+
 INLINE void rank_in_team(const KEY *keys, int *ranks, int shift, local uint *holders, local int *seen)
 {
     uint me = 1U << get_local_id(0) % TEAM;
@@ -68,6 +101,8 @@ INLINE void rank_in_team(const KEY *keys, int *ranks, int shift, local uint *hol
     }
     SYNCHRONISE();
 }
+
+#endif
 
 /* `ends` is the running sum of the counts. Keys are put in order within the tile first, so that they leave it
  * in runs. */

@@ -94,6 +94,7 @@ static void add_gpu_pass(Steps *steps, const Pass *pass)
         steps, "distance",
         DEFINES("IN", scalar_name(pass->in.buffer->type.scalar), "FAN", number_word(steps, 1 << FAN_BITS),
                 "FROM_MASK", number_word(steps, pass->number == 0), "ROOT", number_word(steps, pass->last)));
+    require_turns(steps, lines.length + 8);
     Region none = {0}, coarse = none;
     int level = 0;
     while (lines.length >> level > 1 << 2 * FAN_BITS)

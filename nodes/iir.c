@@ -106,8 +106,8 @@ static void add_cascade(Steps *steps, const Cascade *c)
     bool cpu = steps->target->cpu;
     int64_t lines = c->lines.outer * c->lines.inner, lanes = cpu ? 16 : 1,
             piece = cpu ? CPU_PIECE : GPU_PIECE;
-    if (lines >= (cpu ? lanes : GPU_UNIT_TRACKS) * steps->target->compute_units ||
-        c->lines.length < 3 * piece)
+    bool fills_device = lines >= (cpu ? lanes : GPU_UNIT_TRACKS) * steps->target->compute_units;
+    if ((fills_device && !steps->target->most_turns) || c->lines.length < 3 * piece)
         piece = c->lines.length;
     Lines pieces = {c->lines.outer, ceil_div(c->lines.length, piece), c->lines.inner};
     Carrier carrier = {
@@ -131,6 +131,7 @@ static void add_cascade(Steps *steps, const Cascade *c)
                    ARGS(sections, writes(steps, matrix), long_arg(steps, piece)));
         starts = add_carries(steps, &carrier, matrix, ends, pieces);
     }
+    require_turns(steps, 2 * c->count * c->lines.length);
     add_launch(steps, carrier.program, "filter_pieces", groups,
                ARGS(in, sections, initial, reads(steps, starts), writes(steps, none), writes(steps, c->out),
                     writes(steps, c->final), LINES_ARGS(steps, c->lines), long_arg(steps, piece),
