@@ -1,7 +1,8 @@
-/* The nodes' descriptors as text: for a terminal, and as the page docs/nodes.md. */
+/* The nodes' descriptors and the shipped graphs as text: for a terminal, and as the page docs/nodes.md. */
+#include "base/embedded.h"
 #include "node.h"
 
-enum { COLUMNS = 100, NAME_COLUMNS = 16 };
+enum { COLUMNS = 100, NAME_COLUMNS = 20 };
 
 static const NodeType *node_at(int i)
 {
@@ -42,13 +43,40 @@ static void append_wrapped(GString *text, const char *label, int indent, const c
     g_string_append_c(text, '\n');
 }
 
+/* The name of a shipped graph whose path starts with `folder`, or NULL. */
+static char *graph_name(const SourceFile *file, const char *folder)
+{
+    const char *name = strrchr(file->path, '/') + 1;
+    return g_str_has_prefix(file->path, folder) ? g_strndup(name, strcspn(name, ".")) : NULL;
+}
+
+/* A graph's summary is the first sentence of the comment that opens it. */
+static void append_graphs(GString *text, const char *heading, const char *folder)
+{
+    g_autoptr(GRegex) sentence = g_regex_new("^<!-- (.*?[.:])\\s", G_REGEX_DOTALL, 0, NULL);
+    g_autoptr(GRegex) spaces = g_regex_new("\\s+", 0, 0, NULL);
+    g_string_append_printf(text, "\n%s\n", heading);
+    for (const SourceFile *file = embedded_files; file->path; file++) {
+        g_autofree char *name = graph_name(file, folder);
+        g_autoptr(GMatchInfo) match = NULL;
+        if (!name || !g_regex_match(sentence, file->text, 0, &match))
+            continue;
+        g_autofree char *lines = g_match_info_fetch(match, 1);
+        g_autofree char *summary = g_regex_replace_literal(spaces, lines, -1, 0, " ", 0, NULL);
+        append_wrapped(text, name, NAME_COLUMNS, summary);
+    }
+}
+
 static char *list_text(void)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new("Nodes:\n");
     for (int i = 0; node_at(i); i++)
         append_wrapped(text, node_at(i)->name, NAME_COLUMNS, node_at(i)->summary);
-    return g_string_free(g_string_append(text, "\n`cldag nodes NAME` explains one, with an example.\n"),
-                         FALSE);
+    append_graphs(text, "The library, for <use graph=\"NAME\"> and `cldag run NAME`:", "graphs/library/");
+    append_graphs(text, "Whole jobs, for `cldag run NAME`:", "graphs/pipelines/");
+    return g_string_free(
+        g_string_append(text, "\n`cldag nodes NAME` explains a node, or prints a graph with its comments.\n"),
+        FALSE);
 }
 
 static char *manual_text(const NodeType *type)
@@ -74,6 +102,16 @@ char *node_manual(const char *name, GError **error)
         if (strcmp(name, node_at(i)->name) == 0)
             return manual_text(node_at(i));
         suggestion_offer(&suggestion, node_at(i)->name);
+    }
+    if (embedded_graph(name))
+        return g_strdup(embedded_graph(name)->text);
+    g_autoptr(GPtrArray) graphs = g_ptr_array_new_with_free_func(g_free);
+    for (const SourceFile *file = embedded_files; file->path; file++) {
+        char *graph = graph_name(file, "graphs/");
+        if (graph) {
+            g_ptr_array_add(graphs, graph);
+            suggestion_offer(&suggestion, graph);
+        }
     }
     g_autofree char *hint = suggestion_text(&suggestion);
     fail(error, ERROR_USAGE, "no node is called '%s'%s\n`cldag nodes` lists them all", name, hint);

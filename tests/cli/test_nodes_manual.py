@@ -28,7 +28,7 @@ def test_the_reference_is_current(cldag):
 
 
 def test_every_node_is_listed(cldag):
-    assert re.findall(r"^(\w+)  ", cldag.command("nodes").stdout, re.MULTILINE) == NODES
+    assert re.findall(r"^(\w+)  ", cldag.command("nodes").stdout.split("\n\n")[0], re.MULTILINE) == NODES
     assert "did you mean 'median'" in cldag.command("nodes", "meddian", status=2).stderr
 
 
