@@ -1,18 +1,20 @@
-<!-- The mean of each square of `factor` by `factor` pixels. Rows and columns left over are dropped.
-     Integers give float. -->
+<!-- The mean of each block, as skimage.transform.downscale_local_mean. `factor` is one number, or one for each
+     axis. What is left over is dropped. Integers give float. -->
 <graph name="bin">
-  <param name="factor" type="int" default="2"/>
+  <param name="factor" type="int" list="yes" default="2"/>
   <input name="in"/>
   <output name="out"/>
-  <assert test="factor >= 1">factor must be at least 1</assert>
+  <let name="axes" value="rank(in) - (rank(in) > 2 and dim(in, -1) &lt;= 4)"/>
+  <assert test="size(factor) == 1 or axes &lt;= size(factor) &lt;= rank(in)">factor takes one number, or one for each axis</assert>
+  <assert test="min(factor[j] for j in range(size(factor))) >= 1">factor must be at least 1</assert>
 
-  <let name="h" value="dim(in, 0) // factor"/>
-  <let name="w" value="dim(in, 1) // factor"/>
-  <map out="rows1" index="y, x, ..." shape="h, w * factor, ...">in[y * factor, x, ...] * 1.0</map>
-  <map out="squares1" index="y, x, ..." shape="h, w, ...">rows{factor}[y, x * factor, ...]</map>
-  <for var="i" from="1" to="factor">
-    <map out="rows{i + 1}" index="y, x, ...">rows{i}[y, x, ...] + in[y * factor + i, x, ...]</map>
-    <map out="squares{i + 1}" index="y, x, ...">squares{i}[y, x, ...] + rows{factor}[y, x * factor + i, ...]</map>
+  <map out="means0">in * 1.0</map>
+  <for var="axis" to="max(axes, size(factor))">
+    <let name="n" value="max(factor[axis % size(factor)], 1)"/>
+    <map out="means{axis + 1}" index="i{j} for j in range(rank(in))"
+         shape="dim(means{axis}, j) // (n if j == axis else 1) for j in range(rank(in))">
+      sum(means{axis}[i{j} * {n} + k if j == axis else i{j} for j in range(rank(in))] for k in range({n})) / {n}
+    </map>
   </for>
-  <map out="out">squares{factor} / (factor * factor)</map>
+  <map out="out">means{max(axes, size(factor))}</map>
 </graph>

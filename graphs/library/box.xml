@@ -1,21 +1,25 @@
-<!-- The mean of a square window, as scipy.ndimage.uniform_filter. Integers give float. -->
+<!-- The mean of a window, as scipy.ndimage.uniform_filter. `size` is one number, or one for each axis.
+     Integers give float. -->
 <graph name="box">
-  <param name="size" type="int" default="3"/>
+  <param name="size" type="int" list="yes" default="3"/>
   <param name="border" type="word" default="reflect"/>
   <input name="in"/>
   <output name="out"/>
-  <assert test="rank(in) == 2 or rank(in) == 3">the image must have the shape (h, w) or (h, w, c)</assert>
-  <assert test="size >= 1">size must be at least 1</assert>
+  <let name="axes" value="rank(in) - (rank(in) > 2 and dim(in, -1) &lt;= 4)"/>
+  <assert test="size(size) == 1 or axes &lt;= size(size) &lt;= rank(in)">size takes one number, or one for each axis</assert>
+  <assert test="min(size[j] for j in range(size(size))) >= 1">size must be at least 1</assert>
 
-  <!-- An even window has its extra element before the centre, and a convolution flips it: so the weights
-       always have an odd length, and may start with a 0. -->
-  <let name="length" value="size // 2 * 2 + 1"/>
-  <map out="ones" index="i" shape="length">float(i >= length - size)</map>
-  <map out="down2">ones[:, None]</map>
-  <map out="down3">ones[:, None, None]</map>
-  <map out="across2">ones[None, :]</map>
-  <map out="across3">ones[None, :, None]</map>
-  <convolve in="in" weights="down{clamp(rank(in), 2, 3)}" border="{border}" out="columns"/>
-  <convolve in="columns" weights="across{clamp(rank(in), 2, 3)}" border="{border}" out="sums"/>
-  <map out="out">sums / size / size</map>
+  <map out="sums0">in</map>
+  <let name="count0" value="1"/>
+  <for var="axis" to="max(axes, size(size))">
+    <!-- An even window has its extra element before the centre, and a convolution flips it: so the weights
+         always have an odd length, and may start with a 0. -->
+    <let name="n" value="max(size[axis % size(size)], 1)"/>
+    <let name="length" value="n // 2 * 2 + 1"/>
+    <let name="ones_list" value="k >= length - n for k in range(length)"/>
+    <const name="ones" type="float" shape="length if j == axis else 1 for j in range(rank(in))">ones_list</const>
+    <convolve in="sums{axis}" weights="ones" border="{border}" out="sums{axis + 1}"/>
+    <let name="count{axis + 1}" value="count{axis} * n"/>
+  </for>
+  <map out="out">sums{max(axes, size(size))} / count{max(axes, size(size))}</map>
 </graph>

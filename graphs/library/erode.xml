@@ -1,16 +1,12 @@
-<!-- The least value in a square window, as scipy.ndimage.minimum_filter. The type is kept. -->
+<!-- The least value in a window, as scipy.ndimage.minimum_filter.
+     `size` is one number, or one for each axis. The type is kept. -->
 <graph name="erode">
-  <param name="size" type="int" default="3"/>
+  <param name="size" type="int" list="yes" default="3"/>
   <input name="in"/>
-  <output name="out" type="{type(in)}"/>
-  <assert test="size >= 1">size must be at least 1</assert>
+  <output name="out"/>
 
-  <map out="row0">in</map>
-  <map out="square0">row{size}</map>
-  <for var="i" to="size">
-    <let name="d" value="i - size // 2"/>
-    <map out="row{i + 1}" index="y, x, ...">min(row{i}[y, x, ...], in[y, x + d, ...])</map>
-    <map out="square{i + 1}" index="y, x, ...">min(square{i}[y, x, ...], square0[y + d, x, ...])</map>
-  </for>
-  <map out="out">square{size}</map>
+  <use graph="extreme">
+    <arg name="op" value="min"/> <arg name="size" value="size"/>
+    <arg name="in" in="in"/> <arg name="out" out="out"/>
+  </use>
 </graph>

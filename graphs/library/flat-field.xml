@@ -6,6 +6,7 @@
   <input name="flat"/>
   <output name="out"/>
 
-  <map out="beam">flat * 1.0 - dark</map>
-  <map out="out">where(beam > 0, (in * 1.0 - dark) / beam, 0)</map>
+  <!-- Large counts are subtracted before they become floats, and never so that an unsigned one wraps. -->
+  <map out="signal">where(in >= dark, 1.0 * (in - dark), -1.0 * (dark - in))</map>
+  <map out="out">where(flat > dark, signal / (flat - dark), 0)</map>
 </graph>

@@ -1,25 +1,24 @@
-<!-- Gaussian blur of a grey or colour image, as scipy.ndimage.gaussian_filter. Integers give float. -->
+<!-- Gaussian blur, as scipy.ndimage.gaussian_filter. `sigma` is one number, or one for each axis.
+     Integers give float. -->
 <graph name="gaussian">
-  <param name="sigma" type="double" default="1"/>
+  <param name="sigma" type="double" list="yes" default="1"/>
   <param name="border" type="word" default="reflect"/>
   <input name="in"/>
   <output name="out"/>
-  <assert test="rank(in) == 2 or rank(in) == 3">the image must have the shape (h, w) or (h, w, c)</assert>
-  <assert test="sigma >= 0">sigma cannot be negative</assert>
+  <let name="axes" value="rank(in) - (rank(in) > 2 and dim(in, -1) &lt;= 4)"/>
+  <assert test="size(sigma) == 1 or axes &lt;= size(sigma) &lt;= rank(in)">sigma takes one number, or one for each axis</assert>
+  <assert test="min(sigma[j] for j in range(size(sigma))) >= 0">sigma cannot be negative</assert>
 
-  <let name="radius" value="int(4 * abs(sigma) + 0.5)"/>
-  <let name="rate" value="-0.5 / max(sigma, 0.1) ** 2"/>
   <!-- An empty array, only for its type: double for an image of doubles, and float for any other. -->
   <map out="precision">abs(length(in[:0]))</map>
-  <map out="bell" index="i" shape="2 * radius + 1">exp({type(precision)}(rate) * (i - radius) ** 2)</map>
-  <reduce op="sum" in="bell" out="area"/>
-  <map out="weights">bell / area</map>
-
-  <!-- The weights need the rank of the image, so there is one set for each rank. -->
-  <map out="down2">weights[:, None]</map>
-  <map out="down3">weights[:, None, None]</map>
-  <map out="across2">weights[None, :]</map>
-  <map out="across3">weights[None, :, None]</map>
-  <convolve in="in" weights="down{clamp(rank(in), 2, 3)}" border="{border}" out="columns"/>
-  <convolve in="columns" weights="across{clamp(rank(in), 2, 3)}" border="{border}" out="out"/>
+  <map out="pass0">in</map>
+  <for var="axis" to="max(axes, size(sigma))">
+    <let name="radius" value="int(4 * abs(sigma[axis % size(sigma)]) + 0.5)"/>
+    <let name="bell" value="exp(-0.5 * (k / max(sigma[axis % size(sigma)], 0.1)) ** 2) for k in range(-radius, radius + 1)"/>
+    <let name="area" value="sum(bell[k] for k in range(size(bell)))"/>
+    <let name="weights_list" value="bell[k] / area for k in range(size(bell))"/>
+    <const name="weights" type="{type(precision)}" shape="size(bell) if j == axis else 1 for j in range(rank(in))">weights_list</const>
+    <convolve in="pass{axis}" weights="weights" border="{border}" out="pass{axis + 1}"/>
+  </for>
+  <map out="out">pass{max(axes, size(sigma))}</map>
 </graph>

@@ -1,6 +1,6 @@
 <!-- Sharpens by adding `amount` times what a Gaussian blur takes away. Integers give float. -->
 <graph name="unsharp">
-  <param name="sigma" type="double" default="1"/>
+  <param name="sigma" type="double" list="yes" default="1"/>
   <param name="amount" type="float" default="1"/>
   <input name="in"/>
   <output name="out"/>

@@ -1,0 +1,55 @@
+<!-- Finds the shift that lays an image on a reference, as skimage.registration.phase_cross_correlation. `in` has
+     the shape of `reference`, or is a stack of such. `shift` has a number for each axis, to 1 / `upsample` of a
+     pixel. With whiten=0 it correlates the images themselves, which suits noisy ones better than their phases. -->
+<graph name="register">
+  <param name="upsample" type="int" default="20"/>
+  <param name="whiten" type="int" default="1"/>
+  <input name="in" type="float"/>
+  <input name="reference" type="float"/>
+  <output name="shift"/>
+  <let name="axes" value="rank(reference)"/>
+  <let name="stacked" value="rank(in) - axes"/>
+  <assert test="0 &lt;= stacked &lt;= 1 and sum(dim(in, -j) != dim(reference, -j) for j in range(1, axes + 1)) == 0">
+    in must have the shape of the reference, or be a stack of such
+  </assert>
+  <assert test="upsample >= 1">upsample must be at least 1</assert>
+
+  <if test="stacked"><map out="frames">in</map> <else><map out="frames">in[None]</map></else></if>
+  <let name="count" value="dim(frames, 0)"/>
+  <let name="last" value="j - axes for j in range(axes)"/>
+  <fft in="reference" real="yes" axes="last" out="fixed"/>
+  <fft in="frames" real="yes" axes="last" out="moving"/>
+  <!-- The mean says nothing about the shift, and would take the digits of the rest. -->
+  <map out="product" index="f, i{j} for j in range(axes)" shape="dim(moving, j) for j in range(axes + 1)">
+    p = fixed[i{j} for j in range(axes)] * (1 / size(reference)) * conj(moving[f, i{j} for j in range(axes)]);
+    p * (1 / max(abs(p), 1e-20) if {whiten} else 1) * (sum(i{j} for j in range({axes})) > 0)
+  </map>
+  <fft in="product" real="yes" inverse="yes" axes="last" n="dim(reference, -1)" out="match"/>
+  <reduce op="argmax" in="match" axis="last" out="best"/>
+
+  <let name="stride0" value="size(reference)"/>
+  <for var="axis" to="axes">
+    <let name="stride{axis + 1}" value="stride{axis} // dim(reference, axis)"/>
+    <map out="peak{axis}">best % stride{axis} // stride{axis + 1}</map>
+  </for>
+
+  <!-- Along the line through the peak, the match between pixels is a sum of periodic sinc functions. -->
+  <buffer name="shifts" type="float" shape="count, axes"/>
+  <for var="axis" to="axes">
+    <let name="n" value="dim(reference, axis)"/>
+    <map out="line" index="f, k" shape="count, n" border="wrap">
+      match[f, peak{j}[f] + k if j == axis else peak{j}[f] for j in range(axes)]
+    </map>
+    <map out="sinc" index="k, u" shape="n, 2 * upsample - 1">
+      part = (u - upsample + 1) / upsample;
+      d = part - where(2 * k > n, k - n, k);
+      where(d == 0, 1, sinpi(d) / (n * (sinpi(d / n) if {n % 2} else tanpi(d / n))))
+    </map>
+    <matmul a="line" b="sinc" out="fine"/>
+    <reduce op="argmax" in="fine" axis="1" out="finest"/>
+    <map out="shifts[:, axis]">
+      where(peak{axis} > n // 2, peak{axis} - n, peak{axis}) + (n > 1) * (finest - upsample + 1) / upsample
+    </map>
+  </for>
+  <if test="stacked"><map out="shift">shifts</map> <else><map out="shift">shifts[0]</map></else></if>
+</graph>
