@@ -16,6 +16,11 @@ void cldag_profile_free(cldag_profile *profile)
     g_free(profile);
 }
 
+void cldag_profile_show_data(cldag_profile *profile)
+{
+    timeline_keep_previews(profile->timeline);
+}
+
 char *cldag_profile_table(const cldag_profile *profile)
 {
     return profile_table(profile->timeline);

@@ -332,6 +332,8 @@ char *cldag_job_svg(cldag_job *job, cldag_view view, cldag_error **error);
 /* Pass it in the options of one job or batch. Its size is bounded, however long that runs. */
 cldag_profile *cldag_profile_new(void);
 void cldag_profile_free(cldag_profile *profile);
+/* Makes the report show the inputs and outputs too, which takes time. Call it before anything runs. */
+void cldag_profile_show_data(cldag_profile *profile);
 
 /* These three may be called whenever nothing is running, also after the job is freed. */
 

@@ -93,6 +93,11 @@ bool job_load(cldag_job *job, GError **error)
         link->attached = true;
         if (link->reader)
             job_record(job, "read", buffer_bytes(link->buffer), start);
+        /* Now, since the run may work on it in place. */
+        if (link->input)
+            timeline_add_array(job->timeline, link->buffer,
+                               &(Array){link->buffer->type, link->buffer->shape, link_host(link)}, NO_ITEM,
+                               NULL);
     }
     return true;
 }
@@ -105,6 +110,19 @@ static Array result_of(const cldag_job *job, const Link *link)
     if (link->buffer->rows && job->counted && g_ptr_array_find(job->graph->outputs, link->buffer, &index))
         array.shape.dims[0] = job->rows[index];
     return array;
+}
+
+static void add_previews(const cldag_job *job)
+{
+    FOR_EACH (const Link, link, job->links) {
+        if (!link->buffer)
+            continue;
+        Array array = result_of(job, link);
+        if (array.data)
+            timeline_add_array(job->timeline, link->buffer, &array, NO_ITEM, NULL);
+        else if (job->passes && (link->reader || !link->input))
+            timeline_add_file(job->timeline, link->buffer, link->reader, link->path);
+    }
 }
 
 static bool write_outputs(cldag_job *job, GError **error)
@@ -121,6 +139,8 @@ static bool write_outputs(cldag_job *job, GError **error)
             return false;
         job_record(job, "write", array_bytes(&array), start);
     }
+    if (job->timeline)
+        add_previews(job);
     return true;
 }
 
