@@ -116,12 +116,14 @@ const cldag_declaration *cldag_graph_declaration(const cldag_graph *graph, int i
 const cldag_declaration *cldag_graph_find(const cldag_graph *graph, const char *name, cldag_error **error);
 
 typedef struct cldag_starter_options {
-    const char *entry;          /* only this kernel; by default all of the file's */
-    const char *const *defines; /* "NAME" or "NAME=VALUE", NULL-terminated */
-    const char *folder;         /* where the graph will be saved; by default the working directory */
+    const char *entry;           /* only this kernel; by default all of the file's */
+    const char *const *defines;  /* "NAME" or "NAME=VALUE", NULL-terminated */
+    const char *folder;          /* where the graph will be saved; by default the working directory */
+    const char *const *includes; /* folders to search for included files, NULL-terminated */
 } cldag_starter_options;
 
-/* A commented graph that runs the kernels of an OpenCL C file, guessed from their signatures. */
+/* A commented graph that runs the kernels of an OpenCL C file, with shapes and sizes guessed from their code.
+ */
 char *cldag_starter_text(cldag_engine *engine, const char *path, const cldag_starter_options *options,
                          cldag_error **error);
 

@@ -36,18 +36,19 @@ void box_widen(int rank, Span *box, const Span *other)
         box[axis] = (Span){MIN(box[axis].lo, other[axis].lo), MAX(box[axis].hi, other[axis].hi)};
 }
 
-Region region_of_box(Arena *arena, const Buffer *buffer, const Span *box)
-{
-    Region region = region_whole(arena, buffer);
-    region.box = region.reach = ARENA_COPY(arena, Span, box, buffer->shape.rank);
-    return region;
-}
-
 bool region_extent(const Region *region, Span *box)
 {
     for (int axis = 0; axis < region->buffer->shape.rank; axis++)
         box[axis] = region->moves && region->moves[axis] ? region->reach[axis] : region->box[axis];
     return box_count(region->buffer->shape.rank, box) > 0;
+}
+
+bool region_moves_freely(const Region *region)
+{
+    for (int axis = 0; region->moves && axis < region->buffer->shape.rank; axis++)
+        if (formula_is_open(region->moves[axis]))
+            return true;
+    return false;
 }
 
 void region_rebase(Arena *arena, Region *region, const Buffer *buffer, const Span *held)
@@ -174,6 +175,20 @@ void loop_visit_buffers(const Node *node, BufferVisitor *visit, void *data)
         loop_visit_buffers(inner, visit, data);
 }
 
+/* A formula that comes to a number stays a formula, which has no variables. */
+static void visit_formula(Arena *arena, const Formula **formula, QuantityVisitor *visit, void *data)
+{
+    Quantity quantity = {.formula = *formula};
+    if (!*formula)
+        return;
+    visit(&quantity, data);
+    if (!quantity.formula && quantity.number.kind == NUMBER_FLOAT)
+        quantity.number = number_int(quantity.number.f != 0);
+    Extremes only = {quantity.number.i, quantity.number.i};
+    *formula =
+        quantity.formula ? quantity.formula : quantity_checked(arena, quantity, only, "", (Where){0}).formula;
+}
+
 void node_visit_quantities(Arena *arena, Node *node, QuantityVisitor *visit, void *data)
 {
     if (node->kind == NODE_MAP) {
@@ -186,14 +201,26 @@ void node_visit_quantities(Arena *arena, Node *node, QuantityVisitor *visit, voi
         for (int i = 0; i < kernel->dims; i++) {
             visit(&kernel->global[i], data);
             visit(&kernel->offset[i], data);
+            Quantity local = {number_int(kernel->local[i]), kernel->local_formulas[i]};
+            visit(&local, data);
+            kernel->local_formulas[i] = local.formula;
+            kernel->local[i] = local.formula ? 1 : local.number.i;
         }
         for (Arg *arg = kernel->args; arg < kernel->args + kernel->arg_count; arg++)
             for (int i = 0; i < arg->value_count; i++)
                 visit(&arg->values[i].quantity, data);
+        Arg *implied = ARENA_COPY(arena, Arg, kernel->implied, kernel->implied_count);
+        kernel->implied = implied;
+        for (Arg *arg = implied; arg < implied + kernel->implied_count; arg++) {
+            arg->values = ARENA_COPY(arena, ArgValue, arg->values, arg->value_count);
+            for (int i = 0; i < arg->value_count; i++)
+                visit(&arg->values[i].quantity, data);
+        }
     } else if (node->kind == NODE_BUILTIN) {
         for (size_t i = attribute_count(node->builtin); i-- > 0;)
             visit(&node->builtin->values[i].quantity, data);
     } else {
+        visit_formula(arena, &node->loop->control.formula, visit, data);
         FOR_EACH (Node, inner, node->loop->body)
             node_visit_quantities(arena, inner, visit, data);
     }

@@ -12,9 +12,10 @@ bool box_equal(int rank, const Span *a, const Span *b);
 /* Widens `box` to hold `other`. */
 void box_widen(int rank, Span *box, const Span *other);
 
-Region region_of_box(Arena *arena, const Buffer *buffer, const Span *box);
 /* Sets `box` to all that the region's box covers at any step; false if that is empty. */
 bool region_extent(const Region *region, Span *box);
+/* Whether data decides where it lies. */
+bool region_moves_freely(const Region *region);
 /* Moves a region to a buffer that holds the box `held` of its own. */
 void region_rebase(Arena *arena, Region *region, const Buffer *buffer, const Span *held);
 

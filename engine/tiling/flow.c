@@ -1,6 +1,7 @@
 #include "tiling/flow.h"
 
-#include "ir/formula.h"
+#include "ir/bounds.h"
+#include "lang/check/edit.h"
 #include "schedule/cost.h"
 #include "tiling/edit.h"
 #include "tiling/rewrite.h"
@@ -28,7 +29,7 @@ static Division division_of(const Target *target, const Node *node)
     } else if (node->kind == NODE_LOOP) {
         division.domain = (Shape){1, {node->loop->count}};
         division.ordered = 1;
-        division.whole = node->loop->until || node->loop->steps;
+        division.whole = node->loop->until || node->loop->steps || node->loop->control.formula;
         division.work = work_of(target, node->loop->body);
     } else if (node->kind == NODE_BUILTIN && node->builtin->type->divide) {
         node->builtin->type->divide(node->builtin, &division);
@@ -49,17 +50,9 @@ static double work_of(const Target *target, const GPtrArray *nodes)
     return work;
 }
 
-static bool moves_with_outermost_loop(const Region *region)
-{
-    for (int axis = 0; region->moves && axis < region->buffer->shape.rank; axis++)
-        if (formula_uses(region->moves[axis], 0))
-            return true;
-    return false;
-}
-
 static void note_local_region(Region *region, bool writes, void *locals)
 {
-    if (writes && !moves_with_outermost_loop(region))
+    if (writes && !region_moves_with(region, 0, 0))
         g_hash_table_add(locals, (void *)region->buffer);
 }
 
@@ -174,22 +167,38 @@ static void isolate_builtin_result(Region *region, bool writes, void *data)
         isolate_result(data, region, &shape);
 }
 
-/* The steps of a loop that ends early leave zeros, which a new scratch file holds but an output may not. */
 static void isolate_moving_write(Region *region, bool writes, void *data)
 {
     Isolation *isolation = data;
     Arena *arena = isolation->arena;
     const Buffer *buffer = region->buffer;
     if (!writes || g_hash_table_contains(isolation->unit->locals, buffer) ||
-        (box_count(buffer->shape.rank, region->reach) == shape_count(&buffer->shape) &&
-         !isolation->unit->node->loop->until))
+        box_count(buffer->shape.rank, region->reach) == shape_count(&buffer->shape))
         return;
     if (!g_hash_table_contains(isolation->twins, buffer))
         g_hash_table_insert(isolation->twins, (void *)buffer, buffer_like(arena, buffer, &buffer->shape));
     region->buffer = g_hash_table_lookup(isolation->twins, buffer);
-    Region from = region_of_box(arena, region->buffer, region->reach),
-           to = region_of_box(arena, buffer, region->reach);
+    /* Both branches of an <if> may write the same. */
+    FOR_EACH (const Node, copy, isolation->copies)
+        if (copy->stage->writes->region.buffer == buffer &&
+            box_equal(buffer->shape.rank, copy->stage->writes->region.box, region->reach))
+            return;
+    Region from = region_boxed(arena, region->buffer, region->reach),
+           to = region_boxed(arena, buffer, region->reach);
     g_ptr_array_add(isolation->copies, node_of_copy(arena, isolation->unit->node, &from, &to));
+}
+
+/* The gaps between strided writes may be another node's to write, so their boxes cannot be copied. */
+static bool writes_solid_boxes(const GPtrArray *nodes)
+{
+    FOR_EACH (const Node, node, nodes) {
+        for (int i = 0; node->kind == NODE_MAP && i < node->stage->write_count; i++)
+            if (node->stage->writes[i].region.moves && !access_fills(node->stage, &node->stage->writes[i]))
+                return false;
+        if (node->kind == NODE_LOOP && !writes_solid_boxes(node->loop->body))
+            return false;
+    }
+    return true;
 }
 
 static void isolate_loop(Isolation *isolation, Flow *flow, const Node *node)
@@ -197,7 +206,7 @@ static void isolate_loop(Isolation *isolation, Flow *flow, const Node *node)
     Arena *arena = isolation->arena;
     for (Carry *carry = node->loop->carries; carry < node->loop->carries + node->loop->carry_count; carry++) {
         const Shape *shape = &carry->current->shape;
-        if (!is_all_of(&carry->init, shape)) {
+        if (carry->init.buffer && !is_all_of(&carry->init, shape)) {
             Region own = region_whole(arena, buffer_like(arena, carry->current, shape));
             add_copy(arena, flow, node, &carry->init, &own);
             carry->init = own;
@@ -205,6 +214,8 @@ static void isolate_loop(Isolation *isolation, Flow *flow, const Node *node)
         if (carry->final.buffer && !is_all_of(&carry->final, shape))
             isolate_result(isolation, &carry->final, shape);
     }
+    if (!writes_solid_boxes(node->loop->body))
+        return;
     FOR_EACH (const Node, inner, node->loop->body)
         node_visit_nested(inner, isolate_moving_write, isolation);
 }

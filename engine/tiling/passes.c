@@ -11,6 +11,7 @@ enum {
     MOST_HALVINGS = 6,     /* of the nodes behind a buffer, before all that they make is stored */
     MERGE_REACH = 8,       /* how many later passes may join one */
     MOST_SECOND_TRIES = 3, /* of storing a buffer that several passes compute */
+    LIKELY_STEPS = 64,     /* of a loop whose count comes from data */
     MOST_UNROLLED = 256,   /* nodes of a loop's steps */
 };
 
@@ -56,6 +57,9 @@ static const Unit *root_unit(const Flow *flow, const Buffer *buffer)
     if (!unit || !(unit->division.combined | unit->division.ordered) ||
         !limits_find_large(flow->limits, unit->bytes))
         return NULL;
+    for (guint i = 0; i < unit->writes->len; i++)
+        if (flow_sole_writer(flow, g_array_index(unit->writes, Piece, i).buffer) != unit)
+            return NULL;
     return unit;
 }
 
@@ -246,11 +250,16 @@ static bool choose_steps(Passes *passes, Pass *pass, GError **error)
         if (flow_last_writer(passes->flow, g_array_index(unit->reads, Piece, i).buffer))
             store(passes, g_array_index(unit->reads, Piece, i).buffer);
 
-    int64_t most = loop->until ? 1 : MIN(loop->count, MAX(MOST_UNROLLED / MAX(loop->body->len, 1), 1));
+    int64_t most = loop->until || loop->control.kind != LOOP_REPEAT
+                       ? 1
+                       : MIN(loop->count, MAX(MOST_UNROLLED / MAX(loop->body->len, 1), 1));
     for (int64_t steps = 1; loop->count > 0 && pass->steps < most; steps = MIN(steps * 4, most)) {
         const Passes *some =
             passes_for_steps(passes->arena, pass, (Span){0, steps}, steps == 1 ? error : NULL);
-        double rounds = (double)loop->count / (double)steps;
+        double rounds =
+            loop->control.kind == LOOP_REPEAT
+                ? (double)MIN(loop->count, loop->control.formula ? LIKELY_STEPS : INT64_MAX) / (double)steps
+                : 1;
         if (!some || (pass->first && passes_seconds(some) * rounds > 0.8 * pass->estimate.seconds))
             return pass->first != NULL;
         pass->steps = steps;

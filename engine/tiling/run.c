@@ -1,4 +1,5 @@
 /* Running passes one after another, and giving each buffer a store for as long as it needs one. */
+#include "ir/formula.h"
 #include "tiling/edit.h"
 #include "tiling/store.h"
 
@@ -76,21 +77,37 @@ static bool take_steps(Stepping *stepping, const Passes *passes, bool is_last, d
     return true;
 }
 
-static bool take_all_steps(Stepping *stepping, int64_t *taken, double share, GError **error)
+/* The steps that the loop takes, unless `until` ends it sooner. */
+static bool choose_steps(const Stepping *stepping, Span *steps, GError **error)
+{
+    const Control *control = &stepping->loop->control;
+    int64_t variables[MAX_VARIABLES] = {0};
+    Number value = number_int(stepping->loop->count);
+    if (control->given.buffer &&
+        !store_read(store_of(stepping->stores, control->given.buffer), control->given.box, variables, error))
+        return false;
+    if (control->formula && !formula_eval(control->formula, variables, &value, error))
+        return false;
+    *steps = control->kind == LOOP_REPEAT ? (Span){0, value.i}
+             : control->kind == LOOP_AT   ? (Span){value.i, value.i + 1}
+                                          : (Span){0, number_is_true(value) == (control->kind == LOOP_THEN)};
+    return true;
+}
+
+static bool take_all_steps(Stepping *stepping, Span all, int64_t *taken, double share, GError **error)
 {
     const Pass *pass = stepping->pass;
-    int64_t count = stepping->loop->count;
-    while (*taken < count && !stepping->ended) {
-        Span steps = {*taken, MIN(*taken + pass->steps, count)};
+    while (all.lo + *taken < all.hi && !stepping->ended) {
+        Span steps = {all.lo + *taken, MIN(all.lo + *taken + pass->steps, all.hi)};
         g_autoptr(Arena) arena = arena_new();
         bool is_like_first =
-            steps.lo == 0 || (pass->first->unrolled->timeless && steps.hi - steps.lo == pass->steps);
+            steps.hi - steps.lo == pass->steps && (steps.lo == 0 || pass->first->unrolled->timeless);
         const Passes *passes = is_like_first ? pass->first : passes_for_steps(arena, pass, steps, error);
         if (!run_agree(stepping->run, passes, error) ||
-            !take_steps(stepping, passes, steps.hi == count && !stepping->loop->until,
-                        share * (double)(steps.hi - steps.lo) / (double)count, error))
+            !take_steps(stepping, passes, steps.hi == all.hi && !stepping->loop->until,
+                        share * (double)(steps.hi - steps.lo) / (double)(all.hi - all.lo), error))
             return false;
-        *taken = steps.hi;
+        *taken = steps.hi - all.lo;
     }
     return true;
 }
@@ -101,14 +118,17 @@ static bool run_loop(Run *run, const Pass *pass, GHashTable *stores, double shar
     const LoopNode *loop = node->loop;
     Stepping stepping = {run, pass, loop, stores, new_stores()};
     int64_t taken = 0;
-    bool ok = take_all_steps(&stepping, &taken, share, error);
-    if (ok && loop->until && !loop->steps && !stepping.ended && loop->count > 0)
+    Span steps = {0};
+    bool ok = run_agree(run, choose_steps(&stepping, &steps, error), error) &&
+              take_all_steps(&stepping, steps, &taken, share, error);
+    if (ok && loop->until && !loop->steps && !stepping.ended && taken > 0)
         ok = fail_at(error, ERROR_RUN, node->where,
                      "the loop took all of its %" PRId64 " steps, and 'until' never held\n"
                      "raise 'count', or accept this by naming a buffer in 'steps'",
                      taken);
     for (const Carry *carry = loop->carries; ok && carry < loop->carries + loop->carry_count; carry++)
-        if ((loop->until || loop->count == 0) && store_of(stores, carry->final.buffer))
+        if ((loop->until || taken == 0) && store_of(stores, carry->final.buffer) &&
+            value_of(&stepping, carry))
             ok = store_copy(value_of(&stepping, carry), store_of(stores, carry->final.buffer),
                             rows_of(carry->current), error);
     if (ok && loop->steps)
@@ -220,7 +240,8 @@ static BufferStore *add_store(Run *run, GHashTable *own, GHashTable *stores, con
     BufferStore *store = store_new(run, buffer, g_hash_table_lookup(run->options->endpoints, buffer));
     g_hash_table_insert(own, (void *)buffer, store);
     g_hash_table_insert(stores, (void *)buffer, store);
-    if (store->memory && buffer->role != BUFFER_INPUT && run->options->ranks->seat.size > 1)
+    /* Steps that a loop does not take leave zeros. */
+    if (store->memory && buffer->role != BUFFER_INPUT)
         memset(store->memory, 0, buffer_bytes(buffer));
     return store;
 }
@@ -243,6 +264,9 @@ static bool open_stores(Run *run, const Passes *passes, GHashTable *own, GHashTa
             reader_limit_cache(store->reader,
                                run->limits->host_bytes / 8 / g_hash_table_size(passes->chunks));
     }
+    FOR_EACH (const Buffer, buffer, graph->buffers)
+        if (buffer->role == BUFFER_CONST)
+            add_store(run, own, stores, buffer)->memory = (void *)buffer->data;
     FOR_EACH (const Assertion, assertion, graph->assertions)
         if (!store_make_room(add_store(run, own, stores, assertion->passed), error))
             return false;

@@ -2,6 +2,8 @@
 
 #include "ir/formula.h"
 #include "ir/pipeline.h"
+#include "lang/check/edit.h"
+#include "lang/check/lattice.h"
 #include "tiling/edit.h"
 
 #include <string.h>
@@ -18,10 +20,17 @@ typedef struct {
 
 static void shift_value(Shift *shift, Quantity *quantity)
 {
-    if (shift->unrolls)
-        quantity_at_step(shift->arena, quantity, shift->steps.lo, *shift->error ? NULL : shift->error);
-    else
+    if (!shift->unrolls) {
         *quantity = quantity_over_steps(shift->arena, *quantity, shift->steps);
+        return;
+    }
+    GError **error = *shift->error ? NULL : shift->error;
+    /* A check of the range outlasts its variable. */
+    if (quantity_at_step(shift->arena, quantity, shift->steps.lo, error) && quantity->formula &&
+        !formula_uses_any(quantity->formula, 0, MAX_VARIABLES)) {
+        formula_eval(quantity->formula, NULL, &quantity->number, error);
+        quantity->formula = NULL;
+    }
 }
 
 static void shift_quantity(Quantity *quantity, void *data)
@@ -77,42 +86,150 @@ Node *loop_over_steps(Arena *arena, const Unit *unit, Span steps, bool *alike)
     return node;
 }
 
-static void lift_loops(Node *node)
+static void lift(Node *node)
 {
+    if (node->kind == NODE_KERNEL && node->kernel->depth > 0)
+        node->kernel->depth--;
     if (node->kind != NODE_LOOP)
         return;
     node->loop->depth--;
     FOR_EACH (Node, inner, node->loop->body)
-        lift_loops(inner);
+        lift(inner);
 }
 
+static void peel(Shift *shift, const GPtrArray *body, GPtrArray *nodes);
+
+/* Puts the nodes of a branch in its place if the step alone decides that it runs, and leaves it out if the
+ * step decides against it. Returns false for any other node. */
+static bool peel_branch(Shift *shift, const Node *node, GPtrArray *nodes)
+{
+    const LoopNode *loop = node->kind == NODE_LOOP ? node->loop : NULL;
+    Number test;
+    if (!loop || (loop->control.kind != LOOP_THEN && loop->control.kind != LOOP_ELSE) ||
+        formula_uses_any(loop->control.formula, 1, MAX_VARIABLES) ||
+        !formula_eval(loop->control.formula, &shift->steps.lo, &test, NULL))
+        return false;
+    shift->irregular = true;
+    bool runs = number_is_true(test) == (loop->control.kind == LOOP_THEN);
+    GPtrArray *inside = arena_list(shift->arena);
+    for (guint i = 0; runs && i < loop->body->len; i++) {
+        Node *inner = node_copy(shift->arena, loop->body->pdata[i]);
+        shift_node(shift, inner);
+        lift(inner);
+        g_ptr_array_add(inside, inner);
+    }
+    peel(&(Shift){shift->arena, {0, 1}, true, .error = shift->error}, inside, nodes);
+    for (const Carry *carry = loop->carries; carry < loop->carries + loop->carry_count; carry++) {
+        Region from = runs ? region_whole(shift->arena, carry->next) : carry->init, to = carry->final;
+        if (!from.buffer || !to.buffer)
+            continue;
+        shift_region(&from, false, shift);
+        shift_region(&to, true, shift);
+        g_ptr_array_add(nodes, node_of_copy(shift->arena, node, &from, &to));
+    }
+    return true;
+}
+
+/* Adds the nodes of one step of a body. */
+static void peel(Shift *shift, const GPtrArray *body, GPtrArray *nodes)
+{
+    FOR_EACH (const Node, inner, body) {
+        if (peel_branch(shift, inner, nodes))
+            continue;
+        Node *node = node_copy(shift->arena, inner);
+        shift_node(shift, node);
+        lift(node);
+        g_ptr_array_add(nodes, node);
+    }
+}
+
+/* What the nodes of one step write. */
 typedef struct {
+    Arena *arena;
     const Unit *unit;
-    GArray *pieces;
+    const Node *node; /* being visited */
+    bool nested;      /* inside a loop of the step */
+    GArray *outside;  /* Piece */
+    GArray **kept;    /* for each carry that keeps some of its value, the boxes that are not written */
+    int64_t *counts;  /* and the elements that are */
+    bool uncertain;   /* data decides where something is written, or whether */
 } Writes;
 
 /* Joins boxes only where they leave no gap, which other steps would have filled. */
-static void note_write(Region *region, bool writes, void *data)
+static void add_piece(GArray *pieces, const Region *region)
 {
-    Writes *found = data;
     int rank = region->buffer->shape.rank;
-    if (!writes || g_hash_table_contains(found->unit->locals, region->buffer) ||
-        region_reaches_nothing(region))
-        return;
     Piece piece = {region->buffer};
     memcpy(piece.box, region->reach, (size_t)rank * sizeof(Span));
-    for (guint i = found->pieces->len; i-- > 0;) {
-        Piece both = g_array_index(found->pieces, Piece, i);
+    for (guint i = pieces->len; i-- > 0;) {
+        Piece both = g_array_index(pieces, Piece, i);
         if (both.buffer != piece.buffer)
             continue;
         int64_t apart = box_count(rank, both.box) + box_count(rank, piece.box);
         box_widen(rank, both.box, piece.box);
         if (box_count(rank, both.box) <= apart) {
             piece = both;
-            g_array_remove_index(found->pieces, i);
+            g_array_remove_index(pieces, i);
         }
     }
-    g_array_append_val(found->pieces, piece);
+    g_array_append_val(pieces, piece);
+}
+
+static void note_write(Region *region, bool writes, void *data)
+{
+    Writes *found = data;
+    const LoopNode *loop = found->unit->node->loop;
+    int rank = region->buffer->shape.rank;
+    if (!writes || region_reaches_nothing(region))
+        return;
+    if (!g_hash_table_contains(found->unit->locals, region->buffer)) {
+        found->uncertain |=
+            found->nested && (!region_moves_with(region, 0, 0) || region_moves_freely(region));
+        add_piece(found->outside, region);
+    }
+    for (int i = 0; i < loop->carry_count; i++)
+        if (found->kept[i] && loop->carries[i].next == region->buffer) {
+            found->uncertain |= found->nested;
+            boxes_subtract(found->kept[i], rank, region->reach);
+            found->counts[i] += lattice_count(
+                rank, (Lattice){region->reach, access_steps(found->arena, found->node, region)});
+        }
+}
+
+static void note_writes(Writes *found, const GPtrArray *nodes, bool nested)
+{
+    FOR_EACH (const Node, node, nodes) {
+        found->nested = nested;
+        node_visit_regions(found->node = node, note_write, found);
+        if (node->kind == NODE_LOOP)
+            note_writes(found, node->loop->body, true);
+    }
+}
+
+/* Lists what a step writes outside the loop, and copies what it keeps of each carry. Returns false if that is
+ * not known before the step runs. */
+static bool complete_step(Arena *arena, const Unit *unit, GPtrArray *nodes, GArray *outside)
+{
+    const LoopNode *loop = unit->node->loop;
+    Writes found = {arena, unit, .outside = outside, .kept = ARENA_NEW(arena, GArray *, loop->carry_count),
+                    .counts = ARENA_NEW(arena, int64_t, loop->carry_count)};
+    for (int i = 0; i < loop->carry_count; i++) {
+        Region all = region_whole(arena, loop->carries[i].next);
+        if (loop->carries[i].keeps)
+            found.kept[i] = arena_adopt(arena, boxes_new(all.rank, all.box), (GDestroyNotify)g_array_unref);
+    }
+    note_writes(&found, nodes, false);
+    for (int i = 0; i < loop->carry_count; i++) {
+        const Carry *carry = &loop->carries[i];
+        for (guint j = 0; found.kept[i] && j < found.kept[i]->len; j++) {
+            Region from = region_boxed(arena, carry->current, boxes_at(found.kept[i], j)), to = from;
+            to.buffer = carry->next;
+            found.counts[i] += region_count(&to);
+            g_ptr_array_insert(nodes, 0, node_of_copy(arena, unit->node, &from, &to));
+        }
+        found.uncertain |= found.kept[i] && found.counts[i] != shape_count(&carry->next->shape);
+    }
+    return !found.uncertain;
 }
 
 bool loop_unroll(Arena *arena, const Unit *unit, Span steps, Unrolled *unrolled, GError **error)
@@ -136,11 +253,15 @@ bool loop_unroll(Arena *arena, const Unit *unit, Span steps, Unrolled *unrolled,
             unrolled->nexts[i] = g_hash_table_lookup(own, loop->carries[i].next);
         }
         unrolled->until = g_hash_table_lookup(own, loop->until);
-        FOR_EACH (const Node, inner, loop->body) {
-            Node *node = node_copy(arena, inner);
-            shift_node(&shift, node);
-            lift_loops(node);
-            node_visit_nested(node, note_write, &(Writes){unit, unrolled->written});
+        g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+        peel(&shift, loop->body, nodes);
+        if (!complete_step(arena, unit, nodes, unrolled->written))
+            return fail_at(
+                error, ERROR_DEVICE, unit->node->where,
+                "<%s> '%s' cannot be cut small enough: what its steps leave unwritten has gaps, or "
+                "depends on data\nallow more memory than the %zu MiB that it needs",
+                unit->node->element, unit->node->name, (unit->bytes >> 20) + 1);
+        FOR_EACH (Node, node, nodes) {
             node_replace_buffers(node, own);
             g_ptr_array_add(unrolled->nodes, node);
         }

@@ -4,6 +4,7 @@
 #include "ir/pipeline.h"
 #include "tiling/edit.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { MOST_BOXES = 16 };
@@ -150,7 +151,8 @@ static void note_written(Region *region, bool writes, void *data)
     Steps steps = {0};
     for (int axis = 0; region->moves && axis < rank; axis++)
         steps_add(&steps, region->moves[axis]);
-    written->elements += steps_total(&steps) * (double)region_count(region);
+    written->elements +=
+        region_moves_freely(region) ? -INFINITY : steps_total(&steps) * (double)region_count(region);
 }
 
 static void add_root_unit(Tile *tile, const Root *root)

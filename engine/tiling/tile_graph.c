@@ -160,7 +160,7 @@ static void add_sink(Assembly *assembly, const Sink *sink, GHashTable *written)
     if (!g_hash_table_contains(written, buffer))
         return;
     if (buffer->role == BUFFER_OUTPUT || !box_equal(whole->shape.rank, window->box, sink->piece.box)) {
-        Region from = region_of_box(arena, whole, sink->piece.box);
+        Region from = region_boxed(arena, whole, sink->piece.box);
         move_region(&from, false, assembly);
         Shape shape = box_shape(&from);
         Region to = region_whole(arena, buffer = add_buffer(assembly, whole, &shape));

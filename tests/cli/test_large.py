@@ -89,6 +89,24 @@ CASES = {
         '<carry name="u" init="p" next="v" final="q"/><map out="v">u + s * t</map></repeat></repeat>',
         lambda a: a + 3,
     ),
+    "loop that keeps its edges and takes snapshots": (
+        VOLUME,
+        '<buffer name="h" type="float" shape="6, 48, 20, 32"/><map out="o">h</map><repeat count="6" var="t">'
+        '<carry name="u" init="a" next="v"/><map out="v[1:-1]">u[1:-1] + 1</map>'
+        '<if test="t % 2 == 0"><map out="h[t]">u</map></if></repeat>',
+        lambda a: np.stack([np.concatenate([a[:1], a[1:-1] + t, a[-1:]]) * (1 - t % 2) for t in range(6)]),
+    ),
+    "count and branch from data": (
+        VOLUME,
+        '<reduce op="max" in="a" out="top"/><repeat count="int(top * 2)"><carry name="u" init="a" next="v" final="b"/>'
+        '<map out="v">u + 1</map></repeat><if test="top > 1"><map out="o">b * 2</map><else><map out="o">a</map></else></if>',
+        lambda a: (a + 2) * 2,
+    ),
+    "interleaved writers": (
+        VOLUME,
+        SHAPED + '<map out="b[::2]">a[1::2]</map><map out="b[1::2]">a[-2::-2]</map>',
+        lambda a: np.stack([a[1::2], a[-2::-2]], 1).reshape(a.shape),
+    ),
     "for over frames": (
         VOLUME,
         SHAPED
