@@ -7,8 +7,19 @@ typedef struct {
     V re, im;
 } Complex;
 
-/* What a pass transforms. The spectrum of 2n reals has n + 1 points. */
-enum { COMPLEX, FROM_REALS, TO_REALS };
+/* What a pass transforms: complex numbers; reals that it takes in pairs, as complex ones; or reals one by one. */
+enum { COMPLEX, FROM_PAIRS, TO_PAIRS, FROM_REALS, TO_REALS };
+
+/* The elements in each line of a pass's input or output, if it transforms `length` points. */
+INLINE int points_in(int kind, int length)
+{
+    return kind == TO_PAIRS ? length + 1 : kind == TO_REALS ? length / 2 + 1 : length;
+}
+
+INLINE int points_out(int kind, int length)
+{
+    return kind == FROM_PAIRS ? length + 1 : kind == FROM_REALS ? length / 2 + 1 : length;
+}
 
 INLINE Complex complex_of(V re, V im)
 {
@@ -161,6 +172,19 @@ INLINE void untangle(Complex *low, Complex *high, global const Pair *table, int 
     Complex turned = quarter_turn(times(minus(*low, conjugate(*high)), spread(table[2 * n + k])));
     *low = scaled(plus(sum, turned), 0.5f, 0.5f);
     *high = scaled(minus(sum, turned), 0.5f, -0.5f);
+}
+
+/* A CHIRPED pass transforms a length with a large prime factor by Bluestein's algorithm. It multiplies its points
+ * by a chirp, pads them to n and transforms them; conjugates their products with a response and transforms those;
+ * and multiplies the conjugates by the chirp again. */
+INLINE Complex chirped(Complex z, global const Pair *table, int n, int point)
+{
+    return times(z, spread(table[3 * n + point]));
+}
+
+INLINE Complex responded(Complex z, global const Pair *table, int n, int point)
+{
+    return conjugate(times(z, spread(table[2 * n + point])));
 }
 
 /* Where a line starts in an array whose lines have `points` points that lie `stride` apart. */

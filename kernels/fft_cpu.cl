@@ -1,6 +1,9 @@
 /* A pass of a Fourier transform on a CPU. A tile holds WIDTH lines, one in each lane, so every butterfly is plain
- * vector arithmetic whatever the axis. Points are loaded in digit-reversed order and transformed in place. */
+ * vector arithmetic whatever the axis. Points are loaded in digit-reversed order and transformed in place.
+ *
+ * What is seldom needed is compiled only for ODD_RADICES, for UNPAIRED reals and for CHIRPED passes. */
 #define AT(space, type, at) (((space struct __attribute__((packed, may_alias)) { type lanes; } *)(at))->lanes)
+#define ROLLED _Pragma("nounroll") for
 #define LANE(vector, lane) ((T *)&(vector))[lane]
 
 /* Rows are turned by quads of 16 bytes, within which shuffles are cheap. */
@@ -38,16 +41,16 @@ INLINE void transpose_quads(V *v)
     }
 }
 
-/* The lines of one tile in an array. */
+/* The lines of one tile in an array. Its elements have `parts` scalars: 2, or 1 if they are real. */
 typedef struct {
-    global Pair *array;
+    global T *array;
     long first, stride;
     int count, points;
 } Lines;
 
-INLINE global Pair *start_of(const Lines *lines, int lane)
+INLINE global T *start_of(const Lines *lines, int lane, int parts)
 {
-    return lines->array + line_start(lines->first + lane, lines->points, lines->stride);
+    return lines->array + parts * line_start(lines->first + lane, lines->points, lines->stride);
 }
 
 INLINE bool are_rows(const Lines *lines)
@@ -60,81 +63,83 @@ INLINE bool are_side_by_side(const Lines *lines)
     return lines->count == WIDTH && lines->first % lines->stride + WIDTH <= lines->stride;
 }
 
-INLINE void prefetch_pairs(global Pair *at, int count)
+INLINE void prefetch_scalars(global T *at, int count)
 {
-    UNROLLED (int i = 0; i < count; i += 64 / (int)sizeof(Pair))
+    UNROLLED (int i = 0; i < count; i += 64 / (int)sizeof(T))
         PREFETCH(at + i);
 }
 
-static void load_tile(Complex *tile, const Lines *lines, global const int *places, T sign)
+/* Each of the next two also asks for the same part of the next tile. */
+INLINE void load_tile(Complex *tile, const Lines *lines, int parts, global const int *places, T sign)
 {
-    global Pair *at = start_of(lines, 0);
-    long stride = lines->stride;
+    global T *at = start_of(lines, 0, parts);
+    long stride = parts * lines->stride;
     int point = 0, points = lines->points;
     if (are_side_by_side(lines)) {
-        for (; point < points; point++, at += stride) {
-            prefetch_pairs(at + 2 * WIDTH - 1, WIDTH);
-            V a = AT(global, V, at), b = AT(global, V, at + WIDTH / 2);
-            tile[places[point]] = complex_of(unzip(a, b, 0), unzip(a, b, 1) * sign);
+        ROLLED (; point < points; point++, at += stride) {
+            prefetch_scalars(at + 2 * parts * WIDTH - 1, parts * WIDTH);
+            V a = AT(global, V, at), b = AT(global, V, at + (parts - 1) * WIDTH);
+            tile[places[point]] = parts == 1 ? complex_of(a, 0) : complex_of(unzip(a, b, 0), unzip(a, b, 1) * sign);
         }
     } else if (are_rows(lines)) {
-        for (; point + QUAD / 2 <= points; point += QUAD / 2) {
-            prefetch_pairs(at + WIDTH * (points + point), WIDTH * QUAD / 2);
+        ROLLED (; point + QUAD / parts <= points; point += QUAD / parts) {
+            prefetch_scalars(at + parts * WIDTH * (points + point), WIDTH * QUAD);
             V v[QUAD];
             UNROLLED (int lane = 0; lane < WIDTH; lane++) {
-                Quad quad = AT(global, Quad, at + lane * points + point);
+                Quad quad = AT(global, Quad, at + parts * (lane * points + point));
                 UNROLLED (int i = 0; i < QUAD; i++)
                     v[lane % QUAD][lane / QUAD * QUAD + i] = quad[i];
             }
             transpose_quads(v);
-            UNROLLED (int i = 0; i < QUAD / 2; i++)
-                tile[places[point + i]] = complex_of(v[2 * i], v[2 * i + 1] * sign);
+            UNROLLED (int i = 0; i < QUAD / parts; i++)
+                tile[places[point + i]] = complex_of(v[parts * i], parts == 1 ? (V)(0) : v[parts * i + parts - 1] * sign);
         }
     }
     /* Spare lanes repeat the last line, since garbage could hold slow subnormal numbers. */
-    _Pragma("nounroll") for (int lane = 0; point < points && lane < WIDTH; lane++) {
-        at = start_of(lines, min(lane, lines->count - 1));
-        _Pragma("nounroll") for (int p = point; p < points; p++) {
-            Pair z = at[p * stride];
-            LANE(tile[places[p]].re, lane) = z.x;
-            LANE(tile[places[p]].im, lane) = z.y * sign;
+    ROLLED (int lane = 0; point < points && lane < WIDTH; lane++) {
+        at = start_of(lines, min(lane, lines->count - 1), parts);
+        ROLLED (int p = point; p < points; p++) {
+            LANE(tile[places[p]].re, lane) = at[p * stride];
+            LANE(tile[places[p]].im, lane) = parts == 1 ? 0 : at[p * stride + 1] * sign;
         }
     }
 }
 
-static void store_tile(const Complex *tile, const Lines *lines, T re, T im)
+/* Multiplies real parts by `re` and imaginary ones by `im`. */
+INLINE void store_tile(const Complex *tile, const Lines *lines, int parts, T re, T im)
 {
-    global Pair *at = start_of(lines, 0);
-    long stride = lines->stride;
+    global T *at = start_of(lines, 0, parts);
+    long stride = parts * lines->stride;
     int point = 0, points = lines->points;
     if (are_side_by_side(lines)) {
-        for (; point < points; point++, at += stride) {
-            prefetch_pairs(at + 2 * WIDTH - 1, WIDTH);
+        ROLLED (; point < points; point++, at += stride) {
+            prefetch_scalars(at + 2 * parts * WIDTH - 1, parts * WIDTH);
             Complex z = scaled(tile[point], re, im);
-            AT(global, V, at) = zip(z.re, z.im, WIDTH, 0);
-            AT(global, V, at + WIDTH / 2) = zip(z.re, z.im, WIDTH, 1);
+            UNROLLED (int part = 0; part < parts; part++)
+                AT(global, V, at + part * WIDTH) = parts == 1 ? z.re : zip(z.re, z.im, WIDTH, part);
         }
     } else if (are_rows(lines)) {
-        for (; point + QUAD / 2 <= points; point += QUAD / 2) {
-            prefetch_pairs(at + WIDTH * (points + point), WIDTH * QUAD / 2);
+        ROLLED (; point + QUAD / parts <= points; point += QUAD / parts) {
+            prefetch_scalars(at + parts * WIDTH * (points + point), WIDTH * QUAD);
             V v[QUAD];
-            UNROLLED (int i = 0; i < QUAD / 2; i++) {
-                v[2 * i] = tile[point + i].re * re;
-                v[2 * i + 1] = tile[point + i].im * im;
-            }
+            UNROLLED (int i = 0; i < QUAD; i++)
+                v[i] = i % parts ? tile[point + i / parts].im * im : tile[point + i / parts].re * re;
             transpose_quads(v);
             UNROLLED (int lane = 0; lane < WIDTH; lane++) {
                 Quad quad;
                 UNROLLED (int i = 0; i < QUAD; i++)
                     quad[i] = v[lane % QUAD][lane / QUAD * QUAD + i];
-                AT(global, Quad, at + lane * points + point) = quad;
+                AT(global, Quad, at + parts * (lane * points + point)) = quad;
             }
         }
     }
-    _Pragma("nounroll") for (int lane = 0; point < points && lane < lines->count; lane++) {
-        at = start_of(lines, lane);
-        _Pragma("nounroll") for (int p = point; p < points; p++)
-            at[p * stride] = (Pair)(LANE(tile[p].re, lane) * re, LANE(tile[p].im, lane) * im);
+    ROLLED (int lane = 0; point < points && lane < lines->count; lane++) {
+        at = start_of(lines, lane, parts);
+        ROLLED (int p = point; p < points; p++) {
+            at[p * stride] = LANE(tile[p].re, lane) * re;
+            if (parts == 2)
+                at[p * stride + 1] = LANE(tile[p].im, lane) * im;
+        }
     }
 }
 
@@ -145,11 +150,11 @@ static void turn_tile(Complex *tile, const Lines *to, long inner, global const P
 {
     int n = to->points;
     long k[WIDTH];
-    _Pragma("nounroll") for (int lane = 0; lane < WIDTH; lane++)
+    ROLLED (int lane = 0; lane < WIDTH; lane++)
         k[lane] = quotient((to->first + lane) % to->stride, inner);
     Complex factors[17];
-    _Pragma("nounroll") for (int r = 0; r < n; r++) {
-        _Pragma("nounroll") for (int lane = 0; (r < 16 || r % 16 == 0) && lane < WIDTH; lane++) {
+    ROLLED (int r = 0; r < n; r++) {
+        ROLLED (int lane = 0; (r < 16 || r % 16 == 0) && lane < WIDTH; lane++) {
             Pair w = long_twiddle(table, n, low_bits, r * k[lane]);
             LANE(factors[min(r, 16)].re, lane) = w.x;
             LANE(factors[min(r, 16)].im, lane) = w.y;
@@ -160,8 +165,8 @@ static void turn_tile(Complex *tile, const Lines *to, long inner, global const P
 
 /* Joins transforms of `done` points, `radix` at a time. */
 #define STAGE(LOOP, radix, BUTTERFLY)                                                                        \
-    _Pragma("nounroll") for (Complex *block = tile; block < tile + n; block += done * radix)                 \
-        _Pragma("nounroll") for (int k = 0; k < done; k++) {                                                 \
+    ROLLED (Complex *block = tile; block < tile + n; block += done * radix)                 \
+        ROLLED (int k = 0; k < done; k++) {                                                 \
             Complex v[LARGEST_RADIX];                                                                        \
             LOOP (int r = 0; r < radix; r++)                                                                 \
                 v[r] = block[k + r * done];                                                                  \
@@ -172,11 +177,11 @@ static void turn_tile(Complex *tile, const Lines *to, long inner, global const P
             LOOP (int r = 0; r < radix; r++)                                                                 \
                 block[k + r * done] = v[r];                                                                  \
         }
-#define ROLLED _Pragma("nounroll") for
 #define CASE(radix)                                                                                          \
     case radix: STAGE(UNROLLED, radix, butterfly(v, radix, table, n)) break
 
-static void transform_tile(Complex *restrict tile, int n, global const int *radices, global const Pair *restrict table)
+static __attribute__((noinline)) void transform_tile(Complex *restrict tile, int n, global const int *radices,
+                                                     global const Pair *restrict table)
 {
     for (int done = 1; done < n; done *= *radices++) {
         int radix = *radices;
@@ -194,30 +199,57 @@ static void transform_tile(Complex *restrict tile, int n, global const int *radi
     }
 }
 
-/* `places` gives each of n + 1 points its place in the tile, and the radices follow. A pass in place has no `in`. */
-KERNEL fft_pass(global Pair *in, global Pair *out, global const Pair *table, long lines, long in_stride,
-                long out_stride, long inner, long low_bits, long inverse, global const int *places, long n, long kind)
+INLINE void transform_chirped(Complex *tile, int length, int n, global const int *places, global const Pair *table)
+{
+    Complex padded[MOST_POINTS];
+    ROLLED (int k = 0; k < n; k++)
+        padded[places[k]] = k < length ? chirped(tile[places[k]], table, n, k) : complex_of(0, 0);
+    transform_tile(padded, n, places + n + 1, table);
+    ROLLED (int k = 0; k < n; k++)
+        tile[places[k]] = responded(padded[k], table, n, k);
+    transform_tile(tile, n, places + n + 1, table);
+    ROLLED (int k = 0; k < length; k++)
+        tile[k] = chirped(conjugate(tile[k]), table, n, k);
+}
+
+/* `places` gives each of n + 1 points its place in the tile, and the radices follow. Lines have `length` points,
+ * which is n unless the pass is chirped. A pass in place has no `in`. */
+KERNEL fft_pass(global T *in, global T *out, global const Pair *table, long lines, long in_stride, long out_stride,
+                long inner, long low_bits, long inverse, global const int *places, long n, long length, long kind)
 {
     Complex tile[MOST_POINTS + 1];
-    T sign = inverse ? -1 : 1, scale = inverse ? 1 / (T)n : 1;
+    T sign = inverse ? -1 : 1, scale = inverse ? 1 / (T)length : 1;
     FOR_TASKS (task, ceil_div(lines, WIDTH)) {
         int count = min((long)WIDTH, lines - task * WIDTH);
-        Lines from = {in ? in : out, task * WIDTH, in_stride, count, n + (kind == TO_REALS)};
-        Lines to = {out, task * WIDTH, out_stride, count, n + (kind == FROM_REALS)};
-        load_tile(tile, &from, places, sign);
+        Lines from = {in ? in : out, task * WIDTH, in_stride, count, points_in(kind, length)};
+        Lines to = {out, task * WIDTH, out_stride, count, points_out(kind, length)};
+        if (UNPAIRED && kind == FROM_REALS)
+            load_tile(tile, &from, 1, places, sign);
+        else
+            load_tile(tile, &from, 2, places, sign);
         if (low_bits > 0)
             turn_tile(tile, &to, inner, table, low_bits, places);
-        if (kind == TO_REALS) {
+        if (kind == TO_PAIRS) {
             tile[0].im = tile[n].im = 0;
             ROLLED (int k = 0; 2 * k <= n; k++)
                 untangle(&tile[places[k]], &tile[places[n - k]], table, n, k);
         }
-        transform_tile(tile, n, places + n + 1, table);
-        if (kind == FROM_REALS) {
+        ROLLED (int k = from.points; UNPAIRED && k < length; k++)
+            tile[places[k]] = conjugate(tile[places[length - k]]);
+
+        if (CHIRPED)
+            transform_chirped(tile, length, n, places, table);
+        else
+            transform_tile(tile, n, places + n + 1, table);
+
+        if (kind == FROM_PAIRS) {
             tile[n] = tile[0];
             ROLLED (int k = 0; 2 * k <= n; k++)
                 untangle(&tile[k], &tile[n - k], table, n, k);
         }
-        store_tile(tile, &to, scale, scale * sign);
+        if (UNPAIRED && kind == TO_REALS)
+            store_tile(tile, &to, 1, scale, 0);
+        else
+            store_tile(tile, &to, 2, scale, scale * sign);
     }
 }

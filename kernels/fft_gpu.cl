@@ -4,7 +4,8 @@
  *
  * STAGES lists STAGE(radix, done) for each stage. IN_ROWS and OUT_ROWS say that a line's points are neighbours
  * in that array; otherwise neighbouring lines are. TURNS says that points first get their long twiddles.
- * The pass that is CHAINED to one is its inverse, which takes the lines over in local memory. */
+ * The pass that is CHAINED to one is its inverse, which takes the lines over in local memory. So does the
+ * second transform of a CHIRPED pass, whose lines have a LENGTH below N. */
 
 /* The padding keeps the work-items of a warp on different banks. */
 #define SLOT(line, point) pass->tile[(line) * PITCH + (point) + (point) / 16]
@@ -45,37 +46,55 @@ INLINE long place_of(const Pass *pass, uint line, uint point, int points, bool r
                 : line_start(pass->first + line, points, stride) + point * stride;
 }
 
-/* Puts the pair at `place`, which is one complex element or two real ones, through a hook. */
-INLINE Pair hooked(const Pass *pass, int hook, long place, Pair pair, bool reals)
+/* Puts what lies at `place` through a hook. If it is `paired`, that is two real elements. */
+INLINE Pair hooked(const Pass *pass, int hook, long place, Pair pair, bool paired)
 {
     T parts[2] = {pair.x, pair.y};
-    run_hook(hook, &pass->extras, reals ? 2 * place : place, parts);
-    if (reals)
+    run_hook(hook, &pass->extras, paired ? 2 * place : place, parts);
+    if (paired)
         run_hook(hook, &pass->extras, 2 * place + 1, parts + 1);
     return (Pair)(parts[0], parts[1]);
 }
 
-INLINE Complex oriented(const Pass *pass, Pair z)
+INLINE Complex oriented(Pair z, bool conjugated)
 {
-    return complex_of(z.x, pass->inverse ? -z.y : z.y);
+    return complex_of(z.x, conjugated ? -z.y : z.y);
 }
 
 INLINE Complex load(const Pass *pass, uint line, uint point)
 {
     if (pass->takes_over)
-        return oriented(pass, SLOT(line, point));
-    line = min(line, (uint)pass->count - 1);
-    long place = place_of(pass, line, point, N + (pass->kind == TO_REALS), IN_ROWS, pass->in_stride);
-    return oriented(pass, LOADS ? pass->in[place] : hooked(pass, HOOK_BEFORE, place, 0, pass->kind == FROM_REALS));
+        return oriented(SLOT(line, point), !CHIRPED && pass->inverse);
+    if (CHIRPED && point >= LENGTH)
+        return complex_of(0, 0);
+    bool mirrored = pass->kind == TO_REALS && point > LENGTH / 2;
+    long place = place_of(pass, min(line, (uint)pass->count - 1), mirrored ? LENGTH - point : point,
+                          points_in(pass->kind, LENGTH), IN_ROWS, pass->in_stride);
+    Pair pair = !LOADS                     ? hooked(pass, HOOK_BEFORE, place, 0, pass->kind == FROM_PAIRS)
+                : pass->kind == FROM_REALS ? (Pair)(((global const T *)pass->in)[place], 0)
+                                           : pass->in[place];
+    Complex z = oriented(pair, pass->inverse != mirrored);
+    return CHIRPED ? chirped(z, pass->table, N, point) : z;
 }
 
 INLINE void store(const Pass *pass, uint line, uint point, Complex z)
 {
-    Pair pair = (Pair)(z.re, z.im) * (pass->inverse ? (Pair)(1, -1) / N : (Pair)(1));
-    long place = place_of(pass, line, point, N + (pass->kind == FROM_REALS), OUT_ROWS, pass->out_stride);
+    if (CHIRPED && pass->hands_over) {
+        z = responded(z, pass->table, N, point);
+        SLOT(line, point) = (Pair)(z.re, z.im);
+        return;
+    }
+    int points = points_out(pass->kind, LENGTH);
+    if (points < N && point >= points)
+        return;
+    z = CHIRPED ? chirped(conjugate(z), pass->table, N, point) : z;
+    Pair pair = (Pair)(z.re, pass->kind == TO_REALS ? 0 : z.im) * (pass->inverse ? (Pair)(1, -1) / LENGTH : (Pair)(1));
+    long place = place_of(pass, line, point, points, OUT_ROWS, pass->out_stride);
     if (line < pass->count) {
-        pair = hooked(pass, pass->hands_over ? HOOK_BETWEEN : HOOK_AFTER, place, pair, pass->kind == TO_REALS);
-        if (STORES && !pass->hands_over)
+        pair = hooked(pass, pass->hands_over ? HOOK_BETWEEN : HOOK_AFTER, place, pair, pass->kind == TO_PAIRS);
+        if (STORES && !pass->hands_over && pass->kind == TO_REALS)
+            ((global T *)pass->out)[place] = pair.x;
+        else if (STORES && !pass->hands_over)
             pass->out[place] = pair;
     }
     if (pass->hands_over)
@@ -112,7 +131,7 @@ INLINE void turn(const Pass *pass, Complex *v, int radix, Share share)
 INLINE void stage(const Pass *pass, Complex *v, int radix, int done)
 {
     const int jobs = N / radix;
-    const bool loads = done == 1, stores = done == jobs && pass->kind != FROM_REALS;
+    const bool loads = done == 1, stores = done == jobs && pass->kind != FROM_PAIRS;
     const bool reads_tile = !loads || pass->takes_over, writes_tile = !stores || pass->hands_over;
     const bool along_rows = loads ? IN_ROWS : OUT_ROWS;
     UNROLLED (int round = 0; round < rounds(jobs); round++) {
@@ -123,7 +142,7 @@ INLINE void stage(const Pass *pass, Complex *v, int radix, int done)
         UNROLLED (int r = 0; r < radix; r++) {
             uint point = share.job + r * jobs;
             own[r] = !loads                   ? spread(SLOT(share.line, point))
-                     : pass->kind == TO_REALS ? load_tangled(pass, share.line, point)
+                     : pass->kind == TO_PAIRS ? load_tangled(pass, share.line, point)
                                               : load(pass, share.line, point);
             if (!loads && r > 0)
                 own[r] = times(own[r], twiddle(pass->table, done, r, share.job % done));
@@ -178,7 +197,7 @@ INLINE void store_untangled(const Pass *pass)
 INLINE void transform(const Pass *pass)
 {
     STAGES
-    if (pass->kind == FROM_REALS)
+    if (pass->kind == FROM_PAIRS)
         store_untangled(pass);
 }
 
@@ -189,12 +208,15 @@ KERNEL fft_pass(global const Pair *in, global Pair *out, global const Pair *rest
     local Pair tile[LINES * PITCH];
     long first = get_group_id(0) * (long)LINES;
     Pass pass = {in ? in : out, table, out, tile, first, in_stride, out_stride, inner, min((long)LINES, lines - first),
-                 low_bits, KIND, KIND == COMPLEX ? inverse : KIND == TO_REALS, false, CHAINED, EXTRAS};
+                 low_bits, KIND, KIND == COMPLEX ? inverse : KIND == TO_PAIRS || KIND == TO_REALS, false,
+                 CHAINED || CHIRPED, EXTRAS};
     transform(&pass);
-#if CHAINED
+#if CHAINED || CHIRPED
     Pass back = pass;
-    back.kind = KIND == COMPLEX ? COMPLEX : FROM_REALS;
-    back.inverse = !pass.inverse;
+    if (CHAINED) {
+        back.kind = KIND == TO_PAIRS ? FROM_PAIRS : KIND == TO_REALS ? FROM_REALS : COMPLEX;
+        back.inverse = !pass.inverse;
+    }
     back.takes_over = true;
     back.hands_over = false;
     transform(&back);

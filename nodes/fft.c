@@ -108,16 +108,16 @@ static bool is_paired(const Steps *steps, const Transform *t)
            t->signal.dims[t->last] % 2 == 0;
 }
 
-static int64_t row_count(const Transform *t)
+static FftAxis real_axis(const Transform *t)
 {
-    return shape_count(&t->signal) / t->signal.dims[t->last];
+    return fft_axis_of(&t->signal, t->last, t->inverse);
 }
 
-/* Whether one pass both transforms the pairs and untangles them. */
+/* Where it has not, maps fit the reals to a complex transform. */
 static bool has_real_pass(const Steps *steps, const Transform *t)
 {
-    return is_paired(steps, t) &&
-           fft_has_real_pass(steps, t->complex.scalar, row_count(t), t->signal.dims[t->last]);
+    return !lowering_is_reference(steps->lowering) &&
+           fft_has_real_pass(steps, t->complex.scalar, real_axis(t));
 }
 
 static Shape paired_shape(const Transform *t)
@@ -166,7 +166,7 @@ static void add_real_forward(Steps *steps, const Transform *t, Region out, Regio
     Region none = {0}, spectrum = others ? new_array(steps, "rows", t->complex, &t->spectrum) : out;
     if (has_real_pass(steps, t)) {
         add_real_fft_pass(steps, spectrum, fitted(steps, in, type_of(t->complex.scalar), &t->signal),
-                          row_count(t), t->signal.dims[t->last], false);
+                          real_axis(t));
     } else if (is_paired(steps, t)) {
         Shape shape = paired_shape(t);
         Region pairs =
@@ -187,7 +187,7 @@ static void add_real_inverse(Steps *steps, const Transform *t, Region out, Regio
     Region spectrum =
         add_transform(steps, t, none, fitted(steps, in, t->complex, &t->spectrum), t->axes & ~last);
     if (has_real_pass(steps, t)) {
-        add_real_fft_pass(steps, out, spectrum, row_count(t), t->signal.dims[t->last], true);
+        add_real_fft_pass(steps, out, spectrum, real_axis(t));
         return;
     }
     Shape shape = is_paired(steps, t) ? paired_shape(t) : t->signal;

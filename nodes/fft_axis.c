@@ -58,20 +58,12 @@ static void add_plain(Steps *steps, Region out, Region in, FftAxis axis)
     }
 }
 
-/* The least length from `least` on that is a power of two, or three or five times one. */
-static int64_t quick_length(int64_t least)
-{
-    int64_t power = 8;
-    while (power < least)
-        power *= 2;
-    return power / 8 * 5 >= least ? power / 8 * 5 : power / 4 * 3 >= least ? power / 4 * 3 : power;
-}
-
-/* Bluestein's algorithm: the transform as a convolution with a chirp, by transforms of a quick length. */
+/* Bluestein's algorithm: the transform as a convolution with a chirp, for lengths too long for one pass to do
+ * that. */
 static void add_chirped(Steps *steps, Region out, Region in, FftAxis axis)
 {
     Type type = out.buffer->type;
-    int64_t n = axis.length, m = quick_length(2 * n - 1);
+    int64_t n = axis.length, m = fft_chirp_length(n);
     Shape shape = {3, {axis.outer, n, axis.inner}}, padded = {3, {axis.outer, m, axis.inner}},
           line = {1, {m}};
     Region chirp = new_array(steps, "chirp", type, &(Shape){1, {n}});
@@ -102,12 +94,10 @@ static void add_chirped(Steps *steps, Region out, Region in, FftAxis axis)
 void add_fft_axis(Steps *steps, Region out, Region in, int axis, bool inverse, bool spent)
 {
     Shape shape = region_shape(&in);
-    FftAxis seen = {1, shape.dims[axis], 1, inverse};
-    for (int other = 0; other < shape.rank; other++)
-        if (other != axis)
-            *(other < axis ? &seen.outer : &seen.inner) *= shape.dims[other];
+    FftAxis seen = fft_axis_of(&shape, axis, inverse);
     bool plain = lowering_is_reference(steps->lowering);
-    if (largest_prime_factor(seen.length) > (plain ? PLAIN_LARGEST_PRIME : fft_largest_prime(steps)))
+    if (plain ? largest_prime_factor(seen.length) > PLAIN_LARGEST_PRIME
+              : !fft_has_passes(steps, out.buffer->type.scalar, seen))
         add_chirped(steps, out, in, seen);
     else if (plain)
         add_plain(steps, out, in, seen);

@@ -1,37 +1,20 @@
 #include "fft_passes.h"
 
+#include "fft_tables.h"
 #include "ir/hooks.h"
 #include "launch.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 enum {
-    MOST_FACTORS = 64,
-    CPU_LARGEST_PRIME = 127,
+    CPU_LARGEST_PRIME = 61,
     CPU_TILE_BYTES = 256 << 10,
+    CPU_LONG_LINE = 1024,
+    CPU_CHIRP_TILES = 3, /* how much longer a chirped pass may be, since the alternative is several passes */
     GPU_LARGEST_PRIME = 31,
     GPU_ITEM_POINTS = 16,   /* that a work-item holds, unless one line needs more */
     GPU_LEAST_SEGMENT = 32, /* bytes of neighbouring lines that a group reads together */
 };
-
-/* As in kernels/fft.cl. */
-typedef enum { COMPLEX, FROM_REALS, TO_REALS } PassKind;
-
-typedef struct {
-    int count;
-    int64_t at[MOST_FACTORS];
-} Factors;
-
-typedef struct {
-    PassKind kind;
-    Scalar scalar;
-    bool inverse;
-    int64_t points, lines;
-    int64_t done; /* the length of the transforms that earlier passes have made */
-    int64_t inner, in_stride, out_stride;
-    Factors radices;
-} Pass;
 
 static int64_t tunable(const char *name, int64_t usual)
 {
@@ -56,9 +39,22 @@ int64_t largest_prime_factor(int64_t number)
     return primes.count ? primes.at[primes.count - 1] : 1;
 }
 
-int64_t fft_largest_prime(const Steps *steps)
+static int64_t largest_prime(const Steps *steps)
 {
     return steps->target->cpu ? CPU_LARGEST_PRIME : GPU_LARGEST_PRIME;
+}
+
+static bool needs_chirp(const Steps *steps, int64_t length)
+{
+    return largest_prime_factor(length) > largest_prime(steps);
+}
+
+int64_t fft_chirp_length(int64_t length)
+{
+    int64_t least = 2 * length - 1, power = 8;
+    while (power < least)
+        power *= 2;
+    return power / 8 * 5 >= least ? power / 8 * 5 : power / 4 * 3 >= least ? power / 4 * 3 : power;
 }
 
 static int64_t pair_bytes(Scalar scalar)
@@ -132,87 +128,26 @@ static Factors choose_radices(const Steps *steps, int64_t points)
     return radices;
 }
 
-/* Appends exp(-2 pi i power / length). Quarter turns are exact. */
-static void add_root(GArray *table, int64_t power, int64_t length)
-{
-    int64_t quarters = (4 * power + length / 2) / length;
-    double angle = M_PI_2 * (double)(4 * power - quarters * length) / (double)length;
-    double root[2] = {cos(angle), -sin(angle)};
-    for (int64_t i = 0; i < quarters % 4; i++) {
-        double re = root[0];
-        root[0] = root[1];
-        root[1] = -re;
-    }
-    g_array_append_vals(table, root, 2);
-}
-
-/* A long twiddle is the product of two roots: one for the low bits of its power, and one for the others. */
-static int low_bits(const Pass *pass)
-{
-    return pass->done > 1 ? (int)g_bit_storage((gulong)(pass->done * pass->points)) / 2 : 0;
-}
-
-/* For a pass over n points: n twiddles, stage after stage; the n roots of unity; and then either those that
- * untangle reals or those that make up long twiddles. */
-static Region new_twiddles(Steps *steps, const Pass *pass)
-{
-    g_autoptr(GArray) table = g_array_new(false, false, sizeof(double));
-    int64_t n = pass->points, done = 1, length = pass->done * n, low = (int64_t)1 << low_bits(pass);
-    for (int i = 0; i < pass->radices.count; done *= pass->radices.at[i++])
-        for (int64_t r = 1; r < pass->radices.at[i]; r++)
-            for (int64_t k = 0; k < done; k++)
-                add_root(table, r * k, done * pass->radices.at[i]);
-    add_root(table, 0, 1);
-    for (int64_t k = 0; k < n; k++)
-        add_root(table, k, n);
-    for (int64_t k = 0; pass->kind != COMPLEX && k < n; k++)
-        add_root(table, k, 2 * n);
-    for (int64_t k = 0; pass->done > 1 && k < low; k++)
-        add_root(table, k, length);
-    for (int64_t k = 0; pass->done > 1 && k < length; k += low)
-        add_root(table, k, length);
-
-    size_t size = scalar_size(pass->scalar);
-    g_autofree char *data = g_malloc_n(table->len, size);
-    for (guint i = 0; i < table->len; i++)
-        number_store(number_float(g_array_index(table, double, i)), pass->scalar, data + i * size);
-    return new_table(steps, "twiddles", pass->scalar, table->len, data);
-}
-
-/* The digit-reversed place of each point and of one more, followed by the radices. */
-static Region new_places(Steps *steps, const Pass *pass)
-{
-    int64_t n = pass->points, count = n + 1 + pass->radices.count;
-    g_autofree int32_t *places = g_new0(int32_t, count);
-    for (int64_t point = 0; point < n; point++) {
-        int64_t rest = point, size = n;
-        for (int i = pass->radices.count; i-- > 0; rest /= pass->radices.at[i]) {
-            size /= pass->radices.at[i];
-            places[point] += (int32_t)(rest % pass->radices.at[i] * size);
-        }
-    }
-    places[n] = (int32_t)n;
-    for (int i = 0; i < pass->radices.count; i++)
-        places[n + 1 + i] = (int32_t)pass->radices.at[i];
-    return new_table(steps, "places", SCALAR_INT, count, places);
-}
-
 static const Program *pass_program(Steps *steps, const Pass *pass, const char *const *defines)
 {
     bool cpu = steps->target->cpu;
     const char *type = scalar_name(pass->scalar);
     const char *vector = cpu ? TEXT(steps, "%s%" PRId64, type, cpu_width(steps, pass->scalar)) : type;
     const char *const *common =
-        DEFINES("T", type, "V", vector, "REAL(x)", pass->scalar == SCALAR_FLOAT ? "x##f" : "x",
-                "LARGEST_RADIX", number_word(steps, fft_largest_prime(steps)));
+        DEFINES("T", type, "V", vector, "REAL(x)", pass->scalar == SCALAR_FLOAT ? "x##f" : "x", "CHIRPED",
+                number_word(steps, pass->length < pass->points), "LARGEST_RADIX",
+                number_word(steps, largest_prime(steps)));
     return load_program(steps, cpu ? "fft fft_cpu" : "fft fft_gpu", joined_defines(steps, common, defines));
 }
 
 static const Program *cpu_program(Steps *steps, const Pass *pass)
 {
+    int64_t most =
+        most_points(steps, pass->scalar, true) * (pass->length < pass->points ? CPU_CHIRP_TILES : 1);
     return pass_program(steps, pass,
                         DEFINES("WIDTH", number_word(steps, cpu_width(steps, pass->scalar)), "MOST_POINTS",
-                                number_word(steps, most_points(steps, pass->scalar, true)), "ODD_RADICES",
+                                number_word(steps, most), "UNPAIRED",
+                                number_word(steps, pass->kind >= FROM_REALS), "ODD_RADICES",
                                 number_word(steps, largest_prime_factor(pass->points) > 2)));
 }
 
@@ -239,36 +174,39 @@ static const Program *gpu_program(Steps *steps, const Pass *pass, int64_t lines)
     int64_t done = 1;
     for (int i = 0; i < pass->radices.count; done *= pass->radices.at[i++])
         stages = TEXT(steps, "%s STAGE(%" PRId64 ", %" PRId64 ")", stages, pass->radices.at[i], done);
-    return pass_program(steps, pass,
-                        DEFINES("N", number_word(steps, pass->points), "LINES", number_word(steps, lines),
-                                "PITCH", number_word(steps, gpu_pitch(pass, lines)), "STAGES", stages, "KIND",
-                                number_word(steps, pass->kind), "IN_ROWS",
-                                number_word(steps, pass->in_stride == 1), "OUT_ROWS",
-                                number_word(steps, pass->out_stride == 1), "TURNS",
-                                number_word(steps, pass->done > 1)));
+    return pass_program(
+        steps, pass,
+        DEFINES("N", number_word(steps, pass->points), "LENGTH", number_word(steps, pass->length), "LINES",
+                number_word(steps, lines), "PITCH", number_word(steps, gpu_pitch(pass, lines)), "STAGES",
+                stages, "KIND", number_word(steps, pass->kind), "IN_ROWS",
+                number_word(steps, pass->in_stride == 1), "OUT_ROWS",
+                number_word(steps, pass->out_stride == 1), "TURNS", number_word(steps, pass->done > 1)));
 }
 
 static const char *chain_key(Steps *steps, const Pass *pass, bool inverse)
 {
-    return TEXT(steps, "fft %d %d %d %" PRId64 " %" PRId64 " %" PRId64, pass->kind == COMPLEX, pass->scalar,
+    return TEXT(steps, "fft %d %d %d %" PRId64 " %" PRId64 " %" PRId64, (pass->kind + 1) / 2, pass->scalar,
                 inverse, pass->points, pass->lines, pass->inner);
 }
 
 /* A pass that is all of its transform can go on to do the inverse, unless it starts from reals. */
 static Hooks hooks_of(Steps *steps, const Pass *pass)
 {
-    bool whole = pass->done == 1 && pass->in_stride == pass->out_stride;
+    bool whole = pass->done == 1 && pass->length == pass->points && pass->in_stride == pass->out_stride;
     return (Hooks){.in = 0,
                    .out = 1,
-                   .feeds = whole && pass->kind != FROM_REALS ? chain_key(steps, pass, !pass->inverse) : NULL,
+                   .feeds = whole && (pass->kind == COMPLEX || pass->inverse)
+                                ? chain_key(steps, pass, !pass->inverse)
+                                : NULL,
                    .follows = whole ? chain_key(steps, pass, pass->inverse) : NULL};
 }
 
 /* If `in_place`, `out` takes over the storage of `in`. */
 static void add_pass(Steps *steps, Pass pass, Region out, Region in, bool in_place)
 {
+    pass.points = needs_chirp(steps, pass.length) ? fft_chirp_length(pass.length) : pass.length;
     pass.radices = choose_radices(steps, pass.points);
-    Arg args[12] = {
+    Arg args[13] = {
         reads(steps, in_place ? (Region){0} : in),
         writes(steps, out),
         reads(steps, new_twiddles(steps, &pass)),
@@ -276,7 +214,7 @@ static void add_pass(Steps *steps, Pass pass, Region out, Region in, bool in_pla
         long_arg(steps, pass.in_stride),
         long_arg(steps, pass.out_stride),
         long_arg(steps, pass.inner),
-        long_arg(steps, low_bits(&pass)),
+        long_arg(steps, long_twiddle_bits(&pass)),
         long_arg(steps, pass.inverse),
     };
     size_t count = 9;
@@ -291,31 +229,48 @@ static void add_pass(Steps *steps, Pass pass, Region out, Region in, bool in_pla
     }
     args[count++] = reads(steps, new_places(steps, &pass));
     args[count++] = long_arg(steps, pass.points);
+    args[count++] = long_arg(steps, pass.length);
     args[count++] = long_arg(steps, pass.kind);
     int64_t width = cpu_width(steps, pass.scalar);
     add_launch(steps, cpu_program(steps, &pass), "fft_pass",
                groups_for(steps, ceil_div(pass.lines, width), 2 * width * pass.points), args, count);
 }
 
-/* A few long lines would leave most lanes or compute units idle, so they are split although they fit. */
-static bool are_too_few(const Steps *steps, Scalar scalar, int64_t lines, int64_t points)
+/* Whether one pass should take whole lines. A few long ones would leave most of a CPU's lanes idle. */
+static bool fits_one_pass(const Steps *steps, Scalar scalar, FftAxis axis)
 {
-    return steps->target->cpu && 2 * lines <= cpu_width(steps, scalar) && points >= 1024;
+    bool cpu = steps->target->cpu, chirped = needs_chirp(steps, axis.length);
+    int64_t points = chirped ? fft_chirp_length(axis.length) : axis.length;
+    if (cpu && 2 * axis.outer * axis.inner <= cpu_width(steps, scalar) && points >= CPU_LONG_LINE)
+        return false;
+    return axis.length > 1 &&
+           points <= most_points(steps, scalar, axis.inner == 1) * (cpu && chirped ? CPU_CHIRP_TILES : 1);
+}
+
+bool fft_has_passes(const Steps *steps, Scalar scalar, FftAxis axis)
+{
+    return !needs_chirp(steps, axis.length) || fits_one_pass(steps, scalar, axis);
 }
 
 void add_fft_passes(Steps *steps, Region out, Region in, FftAxis axis, bool spent)
 {
     Scalar scalar = out.buffer->type.scalar;
     Factors factors = {1, {axis.length}};
-    if (axis.length > most_points(steps, scalar, axis.inner == 1) ||
-        are_too_few(steps, scalar, axis.outer * axis.inner, axis.length))
+    if (!fits_one_pass(steps, scalar, axis))
         factors = split_evenly(axis.length, 2, most_points(steps, scalar, false));
     Shape shape = region_shape(&out);
     int64_t done = 1;
     for (int i = 0; i < factors.count; done *= factors.at[i++]) {
-        int64_t points = factors.at[i], rest = axis.length / points * axis.inner;
-        Pass pass = {COMPLEX, scalar,     axis.inverse, points,           axis.outer * rest,
-                     done,    axis.inner, rest,         done * axis.inner};
+        int64_t length = factors.at[i], rest = axis.length / length * axis.inner;
+        Pass pass = {.kind = COMPLEX,
+                     .scalar = scalar,
+                     .inverse = axis.inverse,
+                     .length = length,
+                     .lines = axis.outer * rest,
+                     .done = done,
+                     .inner = axis.inner,
+                     .in_stride = rest,
+                     .out_stride = done * axis.inner};
         Region to = i + 1 < factors.count ? new_array(steps, "pass", out.buffer->type, &shape) : out;
         add_pass(steps, pass, to, in,
                  (spent || i > 0) && pass.in_stride == pass.out_stride && region_is_whole(&to));
@@ -323,17 +278,41 @@ void add_fft_passes(Steps *steps, Region out, Region in, FftAxis axis, bool spen
     }
 }
 
-bool fft_has_real_pass(const Steps *steps, Scalar scalar, int64_t rows, int64_t reals)
+/* An even number of reals in a row can be transformed as half as many complex numbers. */
+static bool takes_pairs(const Steps *steps, Scalar scalar, FftAxis axis)
 {
-    int64_t points = reals / 2;
-    return reals % 2 == 0 && points > 1 && points <= most_points(steps, scalar, true) &&
-           largest_prime_factor(points) <= fft_largest_prime(steps) &&
-           !are_too_few(steps, scalar, rows, points);
+    FftAxis pairs = {axis.outer, axis.length / 2, 1};
+    return axis.inner == 1 && axis.length % 2 == 0 && !needs_chirp(steps, axis.length) &&
+           fits_one_pass(steps, scalar, pairs);
 }
 
-void add_real_fft_pass(Steps *steps, Region out, Region in, int64_t rows, int64_t reals, bool inverse)
+bool fft_has_real_pass(const Steps *steps, Scalar scalar, FftAxis axis)
 {
-    Pass pass = {
-        inverse ? TO_REALS : FROM_REALS, out.buffer->type.scalar, inverse, reals / 2, rows, 1, 1, 1, 1};
+    return takes_pairs(steps, scalar, axis) || fits_one_pass(steps, scalar, axis);
+}
+
+void add_real_fft_pass(Steps *steps, Region out, Region in, FftAxis axis)
+{
+    Scalar scalar = out.buffer->type.scalar;
+    bool pairs = takes_pairs(steps, scalar, axis);
+    Pass pass = {.kind =
+                     pairs ? (axis.inverse ? TO_PAIRS : FROM_PAIRS) : (axis.inverse ? TO_REALS : FROM_REALS),
+                 .scalar = scalar,
+                 .inverse = axis.inverse,
+                 .length = pairs ? axis.length / 2 : axis.length,
+                 .lines = axis.outer * axis.inner,
+                 .done = 1,
+                 .inner = axis.inner,
+                 .in_stride = axis.inner,
+                 .out_stride = axis.inner};
     add_pass(steps, pass, out, in, false);
+}
+
+FftAxis fft_axis_of(const Shape *shape, int axis, bool inverse)
+{
+    FftAxis seen = {1, shape->dims[axis], 1, inverse};
+    for (int other = 0; other < shape->rank; other++)
+        if (other != axis)
+            *(other < axis ? &seen.outer : &seen.inner) *= shape->dims[other];
+    return seen;
 }

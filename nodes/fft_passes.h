@@ -8,22 +8,25 @@
 
 #include "steps.h"
 
-/* One axis of a dense complex array that is seen as (outer, length, inner). */
+/* One axis of a dense array that is seen as (outer, length, inner). */
 typedef struct {
     int64_t outer, length, inner;
     bool inverse;
 } FftAxis;
 
-/* The largest prime factor of a length that passes can transform. */
-int64_t fft_largest_prime(const Steps *steps);
+FftAxis fft_axis_of(const Shape *shape, int axis, bool inverse);
 
+/* False for a long axis whose length has a large prime factor. */
+bool fft_has_passes(const Steps *steps, Scalar scalar, FftAxis axis);
 /* Transforms `in` into `out`, which has as many elements. If `spent`, nothing else reads `in`. */
 void add_fft_passes(Steps *steps, Region out, Region in, FftAxis axis, bool spent);
 
-/* Whether add_real_fft_pass takes `rows` rows of `reals` numbers. */
-bool fft_has_real_pass(const Steps *steps, Scalar scalar, int64_t rows, int64_t reals);
-/* From rows of reals to their spectra, or back. */
-void add_real_fft_pass(Steps *steps, Region out, Region in, int64_t rows, int64_t reals, bool inverse);
+/* From reals along that axis to the first half of their spectra, or back, where one pass can do it. */
+bool fft_has_real_pass(const Steps *steps, Scalar scalar, FftAxis axis);
+void add_real_fft_pass(Steps *steps, Region out, Region in, FftAxis axis);
+
+/* The length of the convolution in Bluestein's algorithm: a power of two, or three or five times one. */
+int64_t fft_chirp_length(int64_t length);
 
 /* 1 for 1. */
 int64_t largest_prime_factor(int64_t number);

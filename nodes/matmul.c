@@ -5,7 +5,7 @@
 enum { A, B, OUT };
 
 /* Below these, tiles would be mostly padding or cost more to launch than a map, which can also fuse. */
-enum { LEAST_CPU_SIDE = 4, LEAST_GPU_SIDE = 12, LEAST_PRODUCT = 1 << 14 };
+enum { LEAST_CPU_SIDE = 8, LEAST_GPU_SIDE = 12, LONG_SIDE = 64, LEAST_PRODUCT = 1 << 14 };
 
 static size_t float_size_for(Scalar scalar)
 {
@@ -144,7 +144,8 @@ static void add_tiled(Steps *steps, Region out, Region a, Region b, const Sizes 
 static bool suits_tiles(const Steps *steps, const Sizes *s, Type type)
 {
     double product = (double)shape_count(&s->batch) * (double)s->rows * (double)s->inner * (double)s->columns;
-    int64_t least = steps->target->cpu ? LEAST_CPU_SIDE : LEAST_GPU_SIDE;
+    bool narrow = s->columns > 1 && MIN(s->rows, s->inner) >= LONG_SIDE; /* too narrow for a map's vectors */
+    int64_t least = narrow ? 0 : steps->target->cpu ? LEAST_CPU_SIDE : LEAST_GPU_SIDE;
     return !lowering_is_reference(steps->lowering) &&
            (scalar_is_float(type.scalar) || scalar_size(type.scalar) >= 4) &&
            MIN(MIN(s->rows, s->columns), s->inner) >= least && product >= LEAST_PRODUCT;

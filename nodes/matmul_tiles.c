@@ -80,9 +80,11 @@ static Blocking gpu_blocking(Steps *steps, const Product *product, Scalar scalar
     int64_t down = items / across, high = tunable("MM_HIGH", 2), broad = tunable("MM_BROAD", 2);
     Blocking blocking = {
         .rows = 4 * high * down, .columns = 4 * broad * across, .wanted = target->compute_units};
-    if (block_count(product, &blocking) < blocking.wanted || 2 * product->rows <= blocking.rows)
+    if (block_count(product, &blocking) * tunable("MM_FILL", 1) < blocking.wanted - 8 ||
+        2 * product->rows <= blocking.rows)
         blocking.rows = 4 * (high = 1) * down;
-    if (block_count(product, &blocking) < blocking.wanted || 2 * product->columns <= blocking.columns)
+    if (block_count(product, &blocking) * tunable("MM_FILL", 1) < blocking.wanted - 8 ||
+        2 * product->columns <= blocking.columns)
         blocking.columns = 4 * (broad = 1) * across;
     int64_t depth = tunable("MM_DEPTH", 16);
     while (depth > 4 && 2 * depth * (blocking.rows + 4 + blocking.columns) * (int64_t)scalar_size(scalar) >=

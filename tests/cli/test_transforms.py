@@ -37,6 +37,7 @@ def test_tiled_products(cldag, style, dtype):
     add_product(cases, (14, 601), (601, 13), [dtype])  # in parts
     add_product(cases, (2, 16, 20), (20, 16), ["c8", dtype])
     if THOROUGH:
+        add_product(cases, (101, 70), (70, 3), [dtype])
         add_product(cases, (257, 259), (2, 259, 261), [dtype])
         add_product(cases, (512, 256), (256, 640), [dtype])
         add_product(cases, (2, 1, 41, 67), (3, 67, 50), [dtype, "u1"])
@@ -79,7 +80,8 @@ def test_fft(cldag, flags):
     add_transform(cases, "irfftn", (4, 2), "c8", n=5)
     add_transform(cases, "fftn", (0, 4), "c8")
     if not flags:
-        add_transform(cases, "ifftn", (2, 131), "c8")  # a large prime
+        add_transform(cases, "irfftn", (9, 34), "c8", n=67)  # a large prime
+        add_transform(cases, "ifftn", (1, 521), "c8")  # one that is too long for one pass
         add_transform(cases, "rfftn", (1 << 15,), "f4")  # several passes
     cases.check(*flags)
 
@@ -87,7 +89,7 @@ def test_fft(cldag, flags):
 def test_fft_on_a_gpu(cldag):
     cases = Cases(cldag, "gpu")
     add_transform(cases, "rfftn", (12, 64), "f4", (0, 1))
-    add_transform(cases, "irfftn", (3, 21), "c8")
+    add_transform(cases, "irfftn", (3, 21), "c8", n=37)
     cases.check()
 
 
@@ -105,6 +107,9 @@ def test_fft_of_many_lengths(cldag, style, function):
         ((8192, 3), (0,)),
         ((3**10,), (0,)),
         ((9, 1000), (1,)),
+        ((67, 19), (0,)),
+        ((11, 75), (1,)),
+        ((17, 262), (1,)),
     ]:
         add_transform(cases, function, shape, narrow, axes)
     add_transform(cases, function, (3, 4, 5, 6), wide, (3, 0, 1, 2))
