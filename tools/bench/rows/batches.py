@@ -161,7 +161,7 @@ def photo_batches(bench: Bench) -> Iterator[Line]:
         work = f"Inverting {count} .{kind} files of {width} by {height}, RGB"
         yield Line(work, ours, peers, tolerance=0.03 if kind == "jpg" else 0)
         threaded = whole_process(bench, f"OpenCV in {CORES} threads", loop(bench, "opencv", CORES), first)
-        yield Line(f"{work}, beside a thread pool", ours, [threaded], tolerance=0.03)
+        yield Line(f"{work}, beside a thread pool", ours, [threaded], tolerance=0.03, faster=2)
 
 
 @row("cpu")

@@ -21,12 +21,17 @@ from . import _process as process
 Room = tuple[np.dtype[Any], arrays.Shape, bool]
 
 
+def _release(address: int, free: Callable[[int], None], _needs: object) -> None:
+    if not process.has_dead_driver():
+        free(address)
+
+
 class Handle:
     """Frees an object of the library's, and not before that lets go of those it `needs`."""
 
     def __init__(self, address: int, free: Callable[[int], None], *needs: Handle) -> None:
         self.address = address
-        weakref.finalize(self, lambda _needs: process.has_dead_driver() or free(address), needs)
+        weakref.finalize(self, _release, address, free, needs)
 
 
 def new_engine(device: str | None, context: int | None = None, device_id: int | None = None) -> Handle:
