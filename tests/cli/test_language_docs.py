@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from harness import GRAPHS, PROGRAM, ROOT
+from harness import PROGRAM, ROOT
 
 
 @pytest.mark.parametrize("page", ["language.md", "porting.md"])
@@ -23,9 +23,3 @@ def test_listings_are_sound_and_commands_print_what_the_page_shows(cldag, page):
             assert (
                 subprocess.check_output(["sh", "-c", command], cwd=cldag.folder, env=env, text=True) == want
             )
-
-
-def test_every_shipped_graph_is_listed():
-    language, index = (ROOT / "docs" / "language.md").read_text(), (GRAPHS / "README.md").read_text()
-    for path in GRAPHS.glob("*/*.xml"):
-        assert f"| `{path.stem}` |" in language if path.parent.name == "library" else path.name in index

@@ -188,7 +188,6 @@ static void check_block(Checker *checker, const Block *block, GArray *all)
 {
     const GPtrArray *commands = block->commands;
     const Plan *plan = checker->plan;
-    bool serial = plan->in_order && plan->queue_count == 1;
     g_autofree bool *after = order_by_waits(checker, commands);
     g_autoptr(GPtrArray) earlier = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     for (guint i = 0; i < commands->len; i++) {
@@ -198,7 +197,7 @@ static void check_block(Checker *checker, const Block *block, GArray *all)
         require(checker, plan->in_order || plan->target.out_of_order, command, "needs an out-of-order queue");
         if (command->kind != COMMAND_REPEAT)
             check_touches(checker, command, touches);
-        for (guint j = 0; j < i && !serial && !checker->fault; j++) {
+        for (guint j = 0; j < i && !checker->fault; j++) {
             if (after[i * commands->len + j] || !any_clash(touches, earlier->pdata[j]))
                 continue;
             g_autofree char *fault =

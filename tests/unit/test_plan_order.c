@@ -92,7 +92,7 @@ static bool each_wait_is_needed(Plan *plan, const Block *block)
 
 static bool has_no_spare_wait(Plan *plan)
 {
-    return plan->in_order || each_wait_is_needed(plan, &plan->main);
+    return each_wait_is_needed(plan, &plan->main);
 }
 
 static void optimised_plans_are_sound(void)

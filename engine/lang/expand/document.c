@@ -1,5 +1,7 @@
 #include "lang/expand/file_cache.h"
 
+#include "base/embedded.h"
+
 #include <string.h>
 
 static const char *const *split_choices(Arena *arena, const char *text)
@@ -144,7 +146,14 @@ static Document *document_at(GBytes *bytes, const char *path, GError **error)
 
 Document *document_load(const char *path, GError **error)
 {
-    g_autoptr(GBytes) bytes = text_load(path, "graph", (Where){0}, error);
+    bool is_name = !g_file_test(path, G_FILE_TEST_IS_REGULAR) && !strpbrk(path, "./");
+    const SourceFile *shipped = is_name ? embedded_graph(path) : NULL;
+    g_autoptr(GBytes) bytes = shipped ? g_bytes_new_static(shipped->text, strlen(shipped->text))
+                                      : text_load(path, "graph", (Where){0}, error);
+    if (shipped)
+        return document_from_bytes(bytes, shipped->path, NULL, error);
+    if (!bytes && is_name)
+        fail(error, ERROR_GRAPH, "'cldag nodes' lists the graphs that run by name");
     return bytes ? document_at(bytes, path, error) : NULL;
 }
 

@@ -6,7 +6,8 @@
 
 typedef struct Document Document;
 
-/* Both fail with ERROR_GRAPH. `path` names the text in messages, and relative paths start at its folder. */
+/* A `path` that is no file may be the name of a graph that comes with cldag. Both fail with ERROR_GRAPH.
+ * `path` names the text in messages, and relative paths start at its folder. */
 Document *document_load(const char *path, GError **error);
 Document *document_parse(const char *text, const char *path, GError **error);
 void document_free(Document *document);

@@ -121,10 +121,12 @@ static bool compile_call(Body *body, const Expr *call, Value *value)
     Operation operation = function ? function->operation : DO_CAST;
     if (operation >= DO_SIZE && operation <= DO_TYPE)
         return compile_size(body, call, value);
-    if (operation == DO_SAMPLE)
-        return (call = evaluate_generators(body->context, call)) && read_sample(body, call, value);
     if (expr_is_fold(call))
         return value_fold(body, call, value);
+    if ((operation == DO_SAMPLE || !function) && !(call = evaluate_generators(body->context, call)))
+        return false;
+    if (operation == DO_SAMPLE)
+        return read_sample(body, call, value);
 
     Value *args = ARENA_NEW(body->code.arena, Value, call->count);
     for (int i = 0; i < call->count; i++) {
