@@ -44,6 +44,8 @@ struct Format {
     bool (*encode)(const File *file, const Origin *array, GError **error);
     /* Or one that also puts the result in its place, whole or not at all. */
     bool (*save)(const Origin *array, GError **error);
+    /* Where that copies the rest of a file, this does it once for several arrays of that file. */
+    bool (*save_together)(const Origin *const *arrays, size_t count, GError **error);
 };
 
 extern const Format npy_format, raw_format, cf32_format, netpbm_format, png_format, jpeg_format, tiff_format,

@@ -23,7 +23,7 @@ struct ArrayWriter {
     char *named;   /* the path of the plain draft, if it has one */
     Draft plain;   /* only its file, if it is named */
     Draft encoded; /* open if the plain draft is not to become the file */
-    bool is_finished;
+    bool is_finished, is_waiting;
     Series *series; /* if not NULL, it does all the work, and `plain` has only its folder's descriptor */
 };
 
@@ -200,6 +200,44 @@ bool array_writer_finish(ArrayWriter *writer, GError **error)
     return !format->surround || format->surround(file, stored, error);
 }
 
+/* The writers that wait and are not placed yet. Placing takes long, and others may join meanwhile. */
+static GQueue waiting = G_QUEUE_INIT;
+static GMutex listing, placing;
+
+bool array_writer_is_waiting(const ArrayWriter *writer)
+{
+    return writer->is_waiting;
+}
+
+static bool stop_waiting(const ArrayWriter *writer)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&listing);
+    return g_queue_remove(&waiting, writer);
+}
+
+static bool place_waiting(ArrayWriter *writer, GError **error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&placing);
+    g_autoptr(GPtrArray) writers = g_ptr_array_new(), arrays = g_ptr_array_new();
+    g_mutex_lock(&listing);
+    for (const GList *link = waiting.head; link; link = link->next) {
+        ArrayWriter *other = link->data;
+        if (g_str_equal(other->location.file, writer->location.file)) {
+            g_ptr_array_add(writers, other);
+            g_ptr_array_add(arrays, &other->stored);
+        }
+    }
+    g_mutex_unlock(&listing);
+    if (!stop_waiting(writer))
+        return true;
+    /* One that cannot be written must not fail the others. */
+    if (!writer->format->save_together((const Origin *const *)arrays->pdata, arrays->len, NULL))
+        return writer->format->save(&writer->stored, error);
+    FOR_EACH (const ArrayWriter, other, writers)
+        stop_waiting(other);
+    return true;
+}
+
 static bool is_placed_when_finished(const ArrayWriter *writer)
 {
     return writer->series || writer->format->save;
@@ -214,6 +252,8 @@ int array_writer_fd(const ArrayWriter *writer)
 
 bool array_writer_commit(ArrayWriter *writer, GError **error)
 {
+    if (writer->is_waiting)
+        return place_waiting(writer, error);
     bool waits = !writer->is_finished;
     if (waits && !array_writer_finish(writer, error))
         return false;
@@ -243,8 +283,33 @@ static ArrayWriter *hold_array(const Array *array, const char *path, void **copy
     return writer && writer->stored.decoded ? g_steal_pointer(&writer) : NULL;
 }
 
+static bool is_worth_waiting(const Array *array, const char *path)
+{
+    enum { TIMES_LARGER = 4 };
+    const Format *format = format_of(path, NULL);
+    struct stat old;
+    return format && format->save_together && !path_is_series(path) && location_stat(path, &old) &&
+           (size_t)old.st_size > TIMES_LARGER * array_bytes(array);
+}
+
+static ArrayWriter *start_waiting(const Array *array, const char *path, GError **error)
+{
+    g_autoptr(ArrayWriter) writer = array_writer_open(path, array, NULL, error);
+    Span all[MAX_RANK];
+    for (int axis = 0; axis < array->shape.rank; axis++)
+        all[axis] = (Span){0, array->shape.dims[axis]};
+    if (!writer || !array_writer_put(writer, all, array->data, error))
+        return NULL;
+    writer->is_finished = writer->is_waiting = true;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&listing);
+    g_queue_push_tail(&waiting, writer);
+    return g_steal_pointer(&writer);
+}
+
 ArrayWriter *array_draft(const Array *array, const char *path, GError **error)
 {
+    if (is_worth_waiting(array, path))
+        return start_waiting(array, path, error);
     g_autofree void *copy = NULL;
     g_autoptr(ArrayWriter) writer = hold_array(array, path, &copy, error);
     return writer && array_writer_finish(writer, error) ? g_steal_pointer(&writer) : NULL;
@@ -261,6 +326,10 @@ void array_writer_free(ArrayWriter *writer)
 {
     if (!writer)
         return;
+    if (writer->is_waiting) {
+        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&placing);
+        stop_waiting(writer);
+    }
     series_free(writer->series);
     draft_close(&writer->plain);
     draft_close(&writer->encoded);

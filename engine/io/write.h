@@ -38,6 +38,9 @@ bool array_writer_finish(ArrayWriter *writer, GError **error);
 int array_writer_fd(const ArrayWriter *writer);
 /* A finished writer that holds a whole array, which is not needed afterwards. */
 ArrayWriter *array_draft(const Array *array, const char *path, GError **error);
+/* A small dataset for a large HDF5 file is not placed by array_draft, but waits. The first commit for that
+ * file then places all that wait, at the cost of one, so it pays to put commits off. */
+bool array_writer_is_waiting(const ArrayWriter *writer);
 
 void array_writer_free(ArrayWriter *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ArrayWriter, array_writer_free)

@@ -98,3 +98,16 @@ def test_a_run_writes_a_file_for_each_slice(cldag, flags):
     assert "would replace input" in call(cldag, "run", COPY, "a=s3.npy", "o=s{index}.npy", *flags, status=2)
     call(cldag, "run", COPY, "a=s3.npy", "o=out/{index}.tif", *flags)
     equal(read("out/*"), array)
+
+
+def test_a_dataset_for_each_item_in_one_file(cldag):
+    h5py = pytest.importorskip("h5py")
+    write(array := noise((60, 8, 9), "i2"), "a.h5:/frames")
+    with h5py.File("a.h5", "r+") as file:
+        file["o/7/precious"] = 1
+    message = call(cldag, "batch", COPY, "--frames", "a=a.h5:/frames", "o=a.h5:/o/{index}", status=1)
+    assert "59 of 60 items done" in message
+    with h5py.File("a.h5") as file:
+        for index in set(range(60)) - {7}:
+            equal(file[f"o/{index}"][()], array[index])
+        assert file["o/7/precious"][()] == 1

@@ -201,6 +201,19 @@ def test_writing_hdf5_loses_nothing(h5py):
     assert sorted(os.listdir()) == ["a.h5", "other.h5", "text.h5", "written.npy"]
 
 
+@pytest.mark.parametrize("owner", ["/", "x"])
+def test_replacing_the_only_dataset_keeps_the_notes_around_it(h5py, owner):
+    write(COUNTS, "a.h5:x/d")
+    write(COUNTS[0], "a.h5:x/d")
+    assert os.path.getsize("a.h5") < COUNTS.nbytes / 2
+    with h5py.File("a.h5", "r+") as file:
+        file[owner].attrs["note"] = "mine"
+    write(COUNTS, "a.h5:x/d")
+    with h5py.File("a.h5") as file:
+        assert file[owner].attrs["note"] == "mine"
+        equal(file["x/d"][()], COUNTS)
+
+
 def test_calibration_passes_through_every_format(h5py, zarr, fits):
     for name in ("a.h5", "a.zarr", "a.fits"):
         copy(calibrated_stack(), name)

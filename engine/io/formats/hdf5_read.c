@@ -282,4 +282,5 @@ const Format hdf5_format = {
     .load_writer = hdf5_load,
     .refuse = hdf5_refuse,
     .save = hdf5_save,
+    .save_together = hdf5_save_together,
 };

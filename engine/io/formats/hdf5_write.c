@@ -90,12 +90,53 @@ static bool add_dataset(const Origin *array, const File *copy, bool is_new, int6
     return true;
 }
 
-static bool copy_old_file(const File *old, const struct stat *status, const File *copy, GError **error)
+static herr_t stop_at_attribute(hid_t object G_GNUC_UNUSED, const char *name G_GNUC_UNUSED,
+                                const H5A_info_t *info G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+    return 1;
+}
+
+/* Stops the walk at anything but the dataset at that path and the bare groups above it. */
+static herr_t stop_at_other(hid_t root, const char *name, const H5L_info_t *link, void *path)
+{
+    const char *rest = g_str_has_prefix(path, name) ? (char *)path + strlen(name) : "other";
+    hid_t object = link->type == H5L_TYPE_HARD && (!*rest || *rest == '/')
+                       ? h5.H5Oopen(root, name, H5P_DEFAULT)
+                       : H5I_INVALID_HID;
+    if (object < 0)
+        return 1;
+    bool is_expected =
+        *rest ? h5.H5Iget_type(object) == H5I_GROUP &&
+                    h5.H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, stop_at_attribute, NULL) == 0
+              : h5.H5Iget_type(object) == H5I_DATASET;
+    h5.H5Idec_ref(object);
+    return !is_expected;
+}
+
+/* Whether the file has nothing to keep, as when a run is repeated. It then needs no copying. */
+static bool holds_only(const char *target, const Origin *array)
+{
+    g_auto(Hdf5Turn) turn = {0};
+    if (!hdf5_begin(&turn, &array->file, NULL))
+        return false;
+    g_autofree char *path = g_canonicalize_filename(array->part ? array->part : HDF5_USUAL_PATH, "/");
+    hid_t file = hdf5_hold(&turn, h5.H5Fopen(target, H5F_ACC_RDONLY, hdf5_file_access(&turn)));
+    hid_t root = hdf5_hold(&turn, h5.H5Oopen(file, "/", H5P_DEFAULT));
+    hsize_t foreign_bytes = 0;
+    return root >= 0 &&
+           h5.H5Pget_userblock(hdf5_hold(&turn, h5.H5Fget_create_plist(file)), &foreign_bytes) >= 0 &&
+           foreign_bytes == 0 &&
+           h5.H5Aiterate2(root, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, stop_at_attribute, NULL) == 0 &&
+           h5.H5Lvisit(root, H5_INDEX_NAME, H5_ITER_NATIVE, stop_at_other, path + 1) == 0;
+}
+
+static bool copy_old_file(const File *old, int64_t size, const Draft *draft, const Origin *first,
+                          GError **error)
 {
     /* The library locks a file that it has open for writing. */
     if (flock(old->fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return file_fail(copy, error, "cannot write: another program has it open for writing");
-    return file_copy(old, 0, copy, 0, (size_t)status->st_size, error);
+        return file_fail(old, error, "cannot write: another program has it open for writing");
+    return holds_only(draft->target, first) || file_copy(old, 0, &draft->file, 0, (size_t)size, error);
 }
 
 /* The library does not survive a failure to write, so the room that it will need is tried first. */
@@ -108,18 +149,25 @@ static bool check_room(const File *copy, int64_t size, size_t data_bytes, GError
            file_fail_errno(copy, error, "write");
 }
 
-static bool write_copy(const Origin *array, Draft *draft, GError **error)
+static bool add_array(const Origin *array, const File *copy, GError **error)
+{
+    int64_t size = lseek(copy->fd, 0, SEEK_END), offset = 0;
+    return check_room(copy, size, origin_bytes(array), error) &&
+           add_dataset(array, copy, size == 0, &offset, error) &&
+           array_copy(array, copy, offset, NULL, error);
+}
+
+static bool write_copy(const Origin *const *arrays, size_t count, Draft *draft, GError **error)
 {
     const File *copy = &draft->file;
     File old = {copy->path, open(draft->target, O_RDONLY | O_CLOEXEC)};
     struct stat before = {0}, after = {0};
     if (old.fd < 0 ? errno != ENOENT : fstat(old.fd, &before) != 0)
         return file_fail_errno(copy, error, "read");
-    int64_t offset = 0;
-    bool written = (old.fd < 0 || copy_old_file(&old, &before, copy, error)) &&
-                   check_room(copy, before.st_size, origin_bytes(array), error) &&
-                   add_dataset(array, copy, before.st_size == 0, &offset, error) &&
-                   array_copy(array, copy, offset, NULL, error) && (old.fd < 0 || file_sync(copy, error));
+    bool written = old.fd < 0 || copy_old_file(&old, before.st_size, draft, *arrays, error);
+    for (size_t i = 0; written && i < count; i++)
+        written = add_array(arrays[i], copy, error);
+    written = written && (old.fd < 0 || file_sync(copy, error));
     stat(draft->target, &after);
     written = written &&
               ((is_same_file(&before, &after) &&
@@ -132,14 +180,19 @@ static bool write_copy(const Origin *array, Draft *draft, GError **error)
 
 bool hdf5_save(const Origin *array, GError **error)
 {
+    return hdf5_save_together(&array, 1, error);
+}
+
+bool hdf5_save_together(const Origin *const *arrays, size_t count, GError **error)
+{
     Draft draft;
-    if (!draft_open(&draft, array->file.path, error))
+    if (!draft_open(&draft, arrays[0]->file.path, error))
         return false;
     g_autofree char *folder = g_path_get_dirname(draft.target), *name = g_path_get_basename(draft.target);
     g_autofree char *lock_path = g_strdup_printf("%s/.%s.lock", folder, name);
     int lock = draft.direct ? -1 : take_lock(lock_path);
     bool saved = draft.direct ? file_fail(&draft.file, error, "cannot write: it is not a regular file")
-                              : write_copy(array, &draft, error);
+                              : write_copy(arrays, count, &draft, error);
     draft_close(&draft);
     if (lock >= 0) {
         unlink(lock_path);
