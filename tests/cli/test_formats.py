@@ -177,6 +177,16 @@ def test_png_both_ways(dtype, shape):
     equal(np.asarray(Image.open("b.png")).astype(dtype), array)
 
 
+@pytest.mark.parametrize(("depth", "colour", "size"), [(8, 0, 1), (8, 2, 3), (16, 0, 2), (8, 6, 4)])
+def test_png_with_every_filter(depth, colour, size):
+    rows = noise((20, 1 + 13 * size), "u1")
+    rows[:, 0] = np.arange(4, 24) % 5
+    want = np.asarray(Image.open(save("a.png", png_file(13, 20, depth, colour, 0, rows.tobytes()))))
+    equal(read("a.png"), want.astype(f"u{depth // 8}"))
+    rows[7, 0] = 5
+    assert "filter" in refusal(save("a.png", png_file(13, 20, depth, colour, 0, rows.tobytes())))
+
+
 def test_a_png_is_its_stored_numbers_or_the_picture():
     indexed = Image.fromarray(photo()).quantize(4)
     indexed.save("a.png", transparency=1)

@@ -67,6 +67,76 @@ static bool wants_colours(png_structp png, png_infop info, const Origin *origin)
             (declared->type.lanes > 1 || (declared->has_shape && declared->shape.rank == 3)));
 }
 
+/* Joins the data of the IDAT chunks at the start of `chunks`, and returns its size; 0 if any chunk is
+ * damaged. */
+static size_t join_image_data(unsigned char *chunks, size_t size)
+{
+    enum { FRAME = 12 }; /* a chunk's length, name and checksum */
+    size_t joined = 0;
+    for (size_t at = 0, length;
+         size - at >= FRAME && (length = png_get_uint_32(chunks + at)) <= size - at - FRAME;
+         at += length + FRAME) {
+        const unsigned char *name = chunks + at + 4;
+        if (libdeflate_crc32(0, name, length + 4) != png_get_uint_32(name + 4 + length))
+            return 0;
+        if (memcmp(name, "IDAT", 4) != 0)
+            return memcmp(name, "IEND", 4) == 0 ? joined : 0;
+        memmove(chunks + joined, name + 4, length);
+        joined += length;
+    }
+    return 0;
+}
+
+static inline int paeth(int left, int above, int corner)
+{
+    int to_left = ABS(above - corner), to_above = ABS(left - corner),
+        to_corner = ABS(left + above - 2 * corner);
+    int other = to_above <= to_corner ? above : corner;
+    return to_left <= MIN(to_above, to_corner) ? left : other;
+}
+
+/* `from` starts with the filter's number. A pixel has `step` bytes. */
+static bool unfilter_row(const unsigned char *restrict from, const unsigned char *restrict above,
+                         unsigned char *restrict row, size_t bytes, size_t step)
+{
+    int filter = *from++;
+    for (size_t i = 0; i < (filter == PNG_FILTER_VALUE_UP ? bytes : step); i++)
+        row[i] = (unsigned char)(from[i] + (filter < PNG_FILTER_VALUE_UP
+                                                ? 0
+                                                : above[i] >> (filter == PNG_FILTER_VALUE_AVG)));
+    if (filter == PNG_FILTER_VALUE_NONE)
+        memcpy(row, from, bytes);
+    for (size_t i = step; filter == PNG_FILTER_VALUE_SUB && i < bytes; i++)
+        row[i] = (unsigned char)(from[i] + row[i - step]);
+    for (size_t i = step; filter == PNG_FILTER_VALUE_AVG && i < bytes; i++)
+        row[i] = (unsigned char)(from[i] + (row[i - step] + above[i]) / 2);
+    for (size_t i = step; filter == PNG_FILTER_VALUE_PAETH && i < bytes; i++)
+        row[i] = (unsigned char)(from[i] + paeth(row[i - step], above[i], above[i - step]));
+    return filter < PNG_FILTER_VALUE_LAST;
+}
+
+/* Decodes pixels that need no expanding with libdeflate, which is much faster than libpng's zlib. Whatever is
+ * damaged or unusual is left to libpng. `start` is that of the first IDAT chunk. */
+static bool read_plain_pixels(const Origin *origin, int64_t start, unsigned char *into)
+{
+    size_t height = (size_t)origin->shape.dims[0], row = origin_bytes(origin) / height,
+           size = height * (row + 1);
+    size_t stored = (size_t)(origin->file_size - start), step = row / (size_t)origin->shape.dims[1];
+    g_autofree unsigned char *chunks = (unsigned char *)file_load(&origin->file, start, stored, NULL);
+    g_autofree unsigned char *filtered = g_try_malloc(size), *zeros = g_malloc0(row);
+    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+    bool done = chunks && filtered && decompressor &&
+                libdeflate_zlib_decompress(decompressor, chunks, join_image_data(chunks, stored), filtered,
+                                           size, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(decompressor);
+    for (size_t y = 0; done && y < height; y++)
+        done = unfilter_row(filtered + y * (row + 1), y ? into + (y - 1) * row : zeros, into + y * row, row,
+                            step);
+    if (done && G_BYTE_ORDER == G_LITTLE_ENDIAN)
+        swap_bytes(into, type_size(origin->type), origin_bytes(origin) / type_size(origin->type));
+    return done;
+}
+
 /* Reads the header into `described`, or if that is NULL, the pixels. */
 static bool read_stream(Stream *stream, const Origin *origin, Origin *described, unsigned char *into)
 {
@@ -82,6 +152,8 @@ static bool read_stream(Stream *stream, const Origin *origin, Origin *described,
     png_read_info(png, info);
     if (png_get_image_width(png, info) > LONGEST_IMAGE_SIDE && described)
         return describe(png, info, described, stream->error);
+    bool is_whole_bytes = png_get_bit_depth(png, info) >= 8;
+    size_t stored_row = png_get_rowbytes(png, info);
     if (wants_colours(png, info, origin))
         png_set_expand(png);
     png_set_packing(png);
@@ -95,6 +167,9 @@ static bool read_stream(Stream *stream, const Origin *origin, Origin *described,
     size_t row = png_get_rowbytes(png, info);
     if (row * (size_t)height != origin_bytes(origin))
         png_error(png, "it changed while it was being read");
+    /* libpng has read the first IDAT chunk's length and name. */
+    if (passes == 1 && row == stored_row && is_whole_bytes && read_plain_pixels(origin, stream->at - 8, into))
+        return true;
     for (int pass = 0; pass < passes; pass++)
         for (int64_t y = 0; y < height; y++)
             png_read_row(png, into + (size_t)y * row, NULL);
@@ -148,8 +223,8 @@ static unsigned char *compress_rows(const File *file, const Origin *array, size_
     size_t height = (size_t)array->shape.dims[0], row = origin_bytes(array) / height,
            size = height * (row + 1);
     size_t room = libdeflate_zlib_compress_bound(NULL, size);
-    g_autofree unsigned char *filtered = pages_new(size, error), *zeros = g_malloc0(row);
-    g_autofree unsigned char *compressed = filtered ? pages_new(room, error) : NULL;
+    g_autofree unsigned char *filtered = scratch_new(size, error), *zeros = g_malloc0(row);
+    g_autofree unsigned char *compressed = filtered ? scratch_new(room, error) : NULL;
     g_autofree void *loaded = NULL;
     const unsigned char *pixels =
         compressed ? array_view(array, 0, origin_bytes(array), &loaded, error) : NULL;
