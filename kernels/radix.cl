@@ -1,15 +1,47 @@
-/* One pass of a radix sort of each row of a (rows, length) array, for GPUs. It orders the keys by the byte at
- * `shift`, and keeps the order of those that agree there. A group, of one work-item for each digit, takes a
- * tile. */
-#define DIGITS GROUP
-#define EACH (TILE / GROUP)
-#define TEAM 32 /* work-items that find their equals through the bits of one uint */
-#define TEAMS (GROUP / TEAM)
+/* One pass of a radix sort of each row of a (rows, length) array. It orders the keys by the byte at `shift`, and keeps
+ * the order of those that agree there. A group takes a tile: count_digits fills a (rows, DIGITS, tiles) table, and
+ * move_by_digit gets its running sum as `ends`. */
+#define DIGITS 256
 
 INLINE uint digit_of(KEY key, int shift)
 {
     return (BITS)(key ^ (KEY)~LAST) >> shift & (DIGITS - 1);
 }
+
+#if CPU
+
+/* Only for integers. */
+
+KERNEL count_digits(global const T *restrict in, global uint *restrict counts, long length, long tiles, long shift)
+{
+    long row = get_group_id(0) / tiles, column = get_group_id(0) % tiles;
+    uint seen[DIGITS] = {0};
+    for (long i = column * TILE; i < min((column + 1) * TILE, length); i++)
+        seen[digit_of(in[row * length + i], shift)]++;
+    for (int digit = 0; digit < DIGITS; digit++)
+        counts[(row * DIGITS + digit) * tiles + column] = seen[digit];
+}
+
+KERNEL move_by_digit(global const T *restrict in, global const long *restrict ends, global T *restrict out,
+                     long length, long tiles, long shift)
+{
+    long row = get_group_id(0) / tiles, column = get_group_id(0) % tiles, places[DIGITS];
+    for (int digit = 0; digit < DIGITS; digit++)
+        places[digit] = ends[(row * DIGITS + digit) * tiles + column];
+    for (long i = min((column + 1) * TILE, length) - 1; i >= column * TILE; i--) {
+        T key = in[row * length + i];
+        long place = --places[digit_of(key, shift)];
+        PREFETCH(out + place - 16);
+        out[place] = key;
+    }
+}
+
+#else
+
+/* A group has one work-item for each digit. */
+#define EACH (TILE / GROUP)
+#define TEAM 32 /* work-items that find their equals through the bits of one uint */
+#define TEAMS (GROUP / TEAM)
 
 typedef struct {
     long start;
@@ -104,7 +136,7 @@ INLINE void rank_in_team(const KEY *keys, int *ranks, int shift, local uint *hol
 
 #endif
 
-/* `ends` is the running sum of the counts. Keys are put in order within the tile first, so that they leave it
+/* Keys are put in order within the tile first, so that they leave it
  * in runs. */
 KERNEL move_by_digit(global const T *restrict in, global const long *restrict ends, global T *restrict out,
                      long length, long tiles, long shift)
@@ -142,3 +174,5 @@ KERNEL move_by_digit(global const T *restrict in, global const long *restrict en
             out[moves[digit_of(key, shift)] + i] = VALUES_OF(key);
     }
 }
+
+#endif

@@ -12,6 +12,7 @@ enum {
     GPU_ITEM_KEYS = 16,
     LEAST_GPU_RUN = 16,
     DIGITS = 256,
+    LEAST_CPU_RADIX_ROW = 512,    /* for one pass */
     RADIX_LOCAL_BYTES = 32 << 10, /* for keys of up to 4 bytes */
 };
 
@@ -75,15 +76,21 @@ static void add_radix_sort(Steps *steps, Region out, Region in, int64_t length, 
     }
 }
 
-/* Only the bits from `low` up to `high` are out of order. On a GPU, a pass over a byte of them costs about as
- * much as two rounds of merging. */
+/* On a GPU, a pass over a byte of the keys costs about as much as two rounds of merging. A CPU merges with
+ * vectors, which wins unless at most half of the bits need a pass. */
+static bool suits_radix_sort(const Steps *steps, Scalar scalar, int64_t length, int passes)
+{
+    if (steps->target->cpu)
+        return 2 * passes <= (int)scalar_size(scalar) && length >= LEAST_CPU_RADIX_ROW << (2 * passes - 2);
+    size_t local_bytes = scalar_size(scalar) > 4 ? RADIX_LOCAL_BYTES * 3 / 2 : RADIX_LOCAL_BYTES;
+    return group_size(steps) == DIGITS && steps->target->local_bytes >= local_bytes &&
+           length > tile_length(steps, scalar) << (2 * passes - 2);
+}
+
+/* Only the bits from `low` up to `high` are out of order. */
 static void add_sort_by_bits(Steps *steps, Region out, Region in, int64_t length, int low, int high)
 {
-    Scalar scalar = in.buffer->type.scalar;
-    int passes = (int)ceil_div(high - low, 8);
-    size_t local_bytes = scalar_size(scalar) > 4 ? RADIX_LOCAL_BYTES * 3 / 2 : RADIX_LOCAL_BYTES;
-    if (group_size(steps) == DIGITS && steps->target->local_bytes >= local_bytes &&
-        length > tile_length(steps, scalar) << (2 * passes - 2))
+    if (suits_radix_sort(steps, in.buffer->type.scalar, length, (high - low) / 8))
         add_radix_sort(steps, out, in, length, low, high);
     else
         add_merge_sort(steps, out, in, length);
