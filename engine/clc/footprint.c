@@ -36,10 +36,18 @@ static void split_variable(Execution *execution, Sym *variable, int64_t base)
     g_ptr_array_add(execution->variables, (void *)low);
     g_autoptr(GHashTable) replaced = g_hash_table_new(NULL, NULL);
     g_hash_table_insert(replaced, (void *)variable, (void *)whole);
+    for (int dim = 0; dim < 3; dim++)
+        execution->ids[dim] = sym_substitute(symbols, execution->ids[dim], replaced);
     GArray *lists[] = {execution->uses, execution->results};
     for (int list = 0; list < 2; list++) {
         FOR_USES (use, lists[list]) {
-            use->condition = sym_all(symbols, exists, sym_substitute(symbols, use->condition, replaced));
+            Interval range = sym_range(variable, use->condition);
+            Sym *within = sym_all(
+                symbols, sym_compare(symbols, OP_LE, sym_integer(symbols, range.least / base, true), high),
+                sym_compare(symbols, OP_LE, high,
+                            sym_integer(symbols, wide_floor_div(range.most, base), true)));
+            use->condition = sym_all(symbols, sym_all(symbols, within, exists),
+                                     sym_substitute(symbols, use->condition, replaced));
             use->offset =
                 use->offset ? sym_plain(symbols, sym_substitute(symbols, use->offset, replaced)) : NULL;
             use->value = use->value ? sym_substitute(symbols, use->value, replaced) : NULL;
@@ -168,6 +176,23 @@ bool footprint_holds(const Execution *execution)
     const Findings *findings = &execution->findings;
     return !findings->lost &&
            !(findings->reloads && (findings->objection.reason || execution->conflict.reason));
+}
+
+bool footprint_loads(const Execution *execution, int argument)
+{
+    FOR_USES (use, execution->uses)
+        if (use->argument == argument && !use->writes)
+            return true;
+    return !footprint_holds(execution);
+}
+
+bool footprint_is_steady(const Execution *execution, int argument)
+{
+    FOR_USES (use, execution->uses)
+        if (use->argument == argument && use->writes &&
+            (!use->offset || ((use->offset->depends | use->condition->depends) & (ON_DATA | ON_STEPS))))
+            return false;
+    return footprint_holds(execution);
 }
 
 static bool is_inside(const Arg *arg, Wide offset, Scalar type)

@@ -29,6 +29,11 @@ Digits footprint_digits(const Execution *execution, const MemoryUse *use);
 /* The bytes from the first place to the end of the last, as the digits from `first` on run. */
 Wide digits_span(const Digits *digits, int first, Scalar type);
 
+/* Whether a launch may load from an argument's array what it has not stored there. */
+bool footprint_loads(const Execution *execution, int argument);
+/* Whether the places that it stores to in that array are the same whatever the data and the step. */
+bool footprint_is_steady(const Execution *execution, int argument);
+
 /* A use that some work-item is certain to make, and must not. */
 typedef struct {
     const MemoryUse *use;

@@ -364,11 +364,8 @@ const char *cut_argument(Execution *execution, int argument, GPtrArray *domains,
 bool launch_fills(Execution *execution, int argument)
 {
     const Arg *arg = &execution->kernel->args[argument];
-    FOR_USES (use, execution->uses)
-        if (use->argument == argument && !use->writes)
-            return false;
     Cutting cutting;
-    return footprint_holds(execution) && !(arg->whole && arg->out.moves) &&
+    return !footprint_loads(execution, argument) && !(arg->whole && arg->out.moves) &&
            !cut_argument(execution, argument, arena_list(execution->symbols.arena), &cutting) &&
            cutting.covered;
 }

@@ -31,6 +31,8 @@ static void survey_builtin(const Tree *tree, const Ast *call, KernelSurvey *surv
                                                          : 3);
     if ((asks && strcmp(name, "get_global_id") != 0) || strstr(name, "barrier") || strstr(name, "group_"))
         survey->knows_only_id = false;
+    if (asks && (strstr(name, "local") || strstr(name, "group")))
+        survey->knows_groups = true;
     if (strstr(name, "a_half"))
         survey->needs_alignment = true;
 }
@@ -57,7 +59,6 @@ KernelSurvey survey_kernel(const Entry *entry)
         for (const Ast *node = function; node < function + function->size; node++) {
             if (node->kind == AST_BUILTIN)
                 survey_builtin(entry->tree, node, &survey);
-            survey.has_loop = survey.has_loop || node->kind == AST_LOOP;
             survey.knows_only_id = survey.knows_only_id && !(node->flags & AST_IS_LOCAL);
             survey.needs_alignment =
                 survey.needs_alignment || ((node->kind == AST_CAST || node->kind == AST_REINTERPRET) &&
@@ -110,6 +111,7 @@ static void follow_builtin(Flow *flow, const Ast *call, int index)
         return;
     flow->use.reads = flow->use.reads || only_reads;
     flow->use.writes = flow->use.writes || !only_reads;
+    flow->use.as_signed = flow->use.as_signed || g_str_has_suffix(name, "_imagei");
     if (strstr(name, "_image"))
         *(g_str_has_suffix(name, "i") ? &flow->use.as_integers : &flow->use.as_floats) = true;
 }

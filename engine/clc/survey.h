@@ -6,8 +6,8 @@
 typedef struct {
     int dimensions;       /* the highest that it may name in a work-item function, plus one */
     bool knows_only_id;   /* it asks for nothing but get_global_id, and its work-items share nothing */
+    bool knows_groups;    /* it asks about its work-group */
     bool needs_alignment; /* it may count on a pointer being more aligned than its type says */
-    bool has_loop;
 } KernelSurvey;
 
 /* Without a tree, the worst is assumed. */
@@ -16,7 +16,7 @@ KernelSurvey survey_kernel(const Entry *entry);
 /* What the kernel's code, and that of the functions it calls, may do through a pointer or image. */
 typedef struct {
     bool reads, writes;
-    bool as_floats, as_integers; /* the pixels of an image */
+    bool as_floats, as_integers, as_signed; /* the pixels of an image */
 } ParameterUse;
 
 /* Without a tree, everything. */

@@ -23,6 +23,6 @@ Region view_to_read(Views *views, Scope *before, const Task *owner, const Region
 Region view_to_write(Views *views, Scope *after, const Task *owner, const Region *region, Type type,
                      const Shape *shape);
 
-/* Where a loop's body reads and writes a carry under one view, makes that view the carry. Then forgets the
- * views from `first` on, which are the body's. */
+/* Settles the views from `first` on, which a loop's body made. A carry that is read and written under one
+ * view becomes that view, and a view of what the loop never changes is made before it. */
 void views_leave_loop(Views *views, guint first, Task *loop, Scope *before, Scope *after);

@@ -103,6 +103,7 @@ typedef struct {
 
     /* Set once the argument has been matched with the signature; the arguments are then in its order. */
     const Parameter *parameter;
+    bool steady;          /* every launch stores to the same places of `out`, and loads none */
     bool starts_anywhere; /* the kernel may be handed a pointer to the region's start, wherever that lies */
 } Arg;
 

@@ -13,7 +13,7 @@
 #define READING_TYPE "(m" TREE_TYPE "s)"
 #define CACHE_TREES "trees-1"
 
-enum { SHORT_SOURCE = 6000, FEW_KERNELS = 2 };
+enum { SHORT_SOURCE = 40000, FEW_KERNELS = 2 };
 
 struct Modules {
     GMutex lock;
@@ -51,8 +51,11 @@ static bool binary_is_cheap(const Device *device, const Source *source, const Mo
 {
     if (!device->info->quirks.costly_binaries)
         return true;
+    size_t kernels = 0;
     return strlen(source->text) < SHORT_SOURCE &&
-           (!module->signatures || g_variant_n_children(module->signatures) <= FEW_KERNELS);
+           clGetProgramInfo(module->built, CL_PROGRAM_NUM_KERNELS, sizeof kernels, &kernels, NULL) ==
+               CL_SUCCESS &&
+           kernels <= FEW_KERNELS;
 }
 
 static bool store(const Device *device, const char *key, const Module *module, bool with_binary,
@@ -78,13 +81,18 @@ static bool restore(const Device *device, const Program *program, GVariant *stor
     return g_bytes_get_size(binary) == 0 || compiler_load(device, program, binary, &module->built, error);
 }
 
+static _Thread_local int64_t microseconds_waited;
+
 static Module *module_new(const Device *device, const Program *program, const Source *source, const char *key,
                           Where user, GError **error)
 {
     g_autoptr(Module) module = g_new0(Module, 1);
+    int64_t start = g_get_monotonic_time();
     g_autoptr(GVariant) stored = cache_load(CACHE_PROGRAMS, device->info, key, STORED_TYPE);
     if (stored && !restore(device, program, stored, module, error))
         return NULL;
+    /* Loading from the cache is not compiling. */
+    microseconds_waited -= g_get_monotonic_time() - start;
     if (module->built)
         return g_steal_pointer(&module);
 
@@ -138,8 +146,6 @@ static GVariant *read_program(const Device *device, const Program *program, cons
         cache_store(CACHE_TREES, device->info, key, reading, NULL);
     return reading;
 }
-
-static _Thread_local int64_t microseconds_waited;
 
 double module_seconds_waited(void)
 {

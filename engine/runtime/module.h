@@ -28,5 +28,5 @@ bool module_sign_entry(const Module *module, Entry *entry, Arena *arena, GError 
  * Reports every program that does not compile and every entry that does not exist. */
 bool module_sign_entries(Device *device, const Graph *graph, GError **error);
 
-/* How long the calling thread has waited, in all, for programs to be compiled or loaded. */
+/* How long the calling thread has waited, in all, for programs to be compiled. */
 double module_seconds_waited(void);

@@ -130,18 +130,41 @@ def test_new_writes_a_graph_that_runs(cldag):
         """typedef struct { int a; float b; } Item;
         kernel void scale(global const T *in, global T *out, T gain, int count, local T *tile, float2 v, global Item *n) {
             int i = get_global_id(0);
-            if (i < count) out[i] = gain * in[i] + v.y;
+            if (i < count) out[i] = gain * in[i] + v.y + n[i].a;
         }
         kernel void ramp(global int *o, int width) { o[get_global_id(1) * width + get_global_id(0)] = get_global_id(1); }""",
     )
     cldag.command("new", "a & b/k.cl", "-DT=float", "-o", "graphs/k.xml")
     a = noise(128)
-    got = cldag.run(cldag.folder / "graphs/k.xml", scale_in=a, scale_gain=3, h=2, w=3)
+    items = np.zeros(128, [("a", "i4"), ("b", "f4")])
+    got = cldag.run(
+        cldag.folder / "graphs/k.xml", scale_in=a, scale_n=items, scale_gain=3, ramp_h=2, ramp_width=3
+    )
     assert_same(got["scale_out"], 3 * a + 1)
     assert_same(got["ramp_o"], np.int32([[0, 0, 0], [1, 1, 1]]))
     assert "exists" in cldag.command("new", "a & b/k.cl", "-o", "graphs/k.xml", status=2).stderr
-    assert "k.cl:2: error" in cldag.command("new", "a & b/k.cl", status=2).stderr
+    message = cldag.command("new", "a & b/k.cl", status=2).stderr
+    assert "k.cl:2: error" in message
+    assert "-D T=VALUE" in message
     single = cldag.write(
         "single.xml", cldag.command("new", "a & b/k.cl", "-DT=float", "--entry=scale").stdout
     )
-    assert_same(cldag.run(single, **{"in": a})["out"], a + 1)
+    assert_same(cldag.run(single, n=items, **{"in": a})["out"], a + 1)
+
+
+def test_new_infers_directions_shapes_and_launches(cldag):
+    cldag.write("headers/at.h", "#define AT(p, y, x) p[(y) * columns + (x)]")
+    cldag.write(
+        "k.cl",
+        """#include "at.h"
+        kernel void k(global float *left, global float *right, global float *sum, int columns, int rows, int inner) {
+            int x = get_group_id(0) * 16 + get_local_id(0), y = get_global_id(1);
+            if (x < columns && y < rows)
+                for (int i = 0; i < inner; i++) AT(sum, y, x) += left[y * inner + i] * AT(right, i, x);
+        }""",
+    )
+    assert "-I FOLDER" in cldag.command("new", "k.cl", status=2).stderr
+    cldag.command("new", "k.cl", "-I", "headers", "-o", "graphs/k.xml")
+    left, right, start = noise((5, 7)), noise((7, 37), seed=1), noise((5, 37), seed=2)
+    got = cldag.run(cldag.folder / "graphs/k.xml", left=left, right=right, sum=start)
+    assert_same(got["sum_out"], start + left @ right)

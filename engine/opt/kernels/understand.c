@@ -120,6 +120,7 @@ static bool understand(Understanding *understanding, Task *task, Scope *scope)
         Arg *arg = &kernel->args[i];
         if (arg->clear && arg->out.buffer && region_count(&arg->out) > 0 && launch_fills(execution, i))
             arg->clear = false;
+        arg->steady = arg->clear && !footprint_loads(execution, i) && footprint_is_steady(execution, i);
     }
     return false;
 }
