@@ -108,8 +108,8 @@ static const char *to_type(Writer *writer, const char *value, Scalar from, Scala
 }
 
 /* The position of a subscript that is not linear, inside its box, in the index type. Sets *lanes. */
-static const char *position_text(Writer *writer, const Subscript *at, int64_t extent, Address *address,
-                                 int *lanes)
+static const char *position_text(Writer *writer, const Subscript *at, int64_t extent, bool guarded,
+                                 Address *address, int *lanes)
 {
     int loop = subscript_loop(&writer->at.nest, at);
     bool vector = (loop == writer->at.nest.x && writer->at.lanes > 1) ||
@@ -133,13 +133,21 @@ static const char *position_text(Writer *writer, const Subscript *at, int64_t ex
     }
     const char *position = define(writer, name, sum), *n = size_arg(writer, "extent", extent);
 
+    const char *within = text(writer, "(as_u%1$s(%2$s) < (u%1$s)(%3$s))", name, position, n);
     if (at->border == BORDER_ZERO) {
-        const char *within =
-            text(writer, "(%s >= (%s)(0)) & (%s < (%s)(%s))", position, name, position, name, n);
         within = to_type(writer, within, vector ? type : SCALAR_INT, SCALAR_INT, *lanes);
         const char **present = vector ? &address->lanes_present : &address->present;
         *present = *present ? text(writer, "%s & %s", *present, within) : within;
     }
+    if (at->border == BORDER_ZERO && guarded)
+        return to_type(writer, position, type, writer->index, 1);
+    /* A position from data is seldom outside, and a branch that is foreseen costs a CPU less than a clamp. */
+    if (at->border == BORDER_CLAMP && writer->target->cpu && writer->at.lanes == 1 && at->value >= 0)
+        return to_type(
+            writer,
+            define(writer, name,
+                   text(writer, "RARELY(!%s) ? (%s < 0 ? 0 : %s - 1) : %s", within, position, n, position)),
+            type, writer->index, 1);
     int64_t travel = loop < 0 ? 0 : at->scale * (writer->at.nest.extents[loop] - 1);
     const Instr *rest = at->value < 0 ? &(Instr){0} : instr_at(writer, at->value);
     bool near = (Wide)rest->least + at->offset + MIN(travel, 0) > -extent &&
@@ -148,7 +156,7 @@ static const char *position_text(Writer *writer, const Subscript *at, int64_t ex
                    writer->index, *lanes);
 }
 
-Address address_of(Writer *writer, const Access *access, Scalar type, int offset)
+static Address locate(Writer *writer, const Access *access, Scalar type, int offset, bool guarded)
 {
     const Nest *nest = &writer->at.nest;
     const Region *region = &access->region;
@@ -179,10 +187,18 @@ Address address_of(Writer *writer, const Access *access, Scalar type, int offset
         if (linear && at->value < 0)
             continue;
         int lanes = at->value >= 0 && value_is_vector(writer, at->value) ? writer->at.lanes : 1;
-        const char *position =
-            linear ? to_type(writer, value_text(writer, at->value, false), instr_at(writer, at->value)->type,
-                             writer->index, lanes)
-                   : position_text(writer, at, region->box[axis].hi - region->box[axis].lo, &address, &lanes);
+        const char *position = linear ? to_type(writer, value_text(writer, at->value, false),
+                                                instr_at(writer, at->value)->type, writer->index, lanes)
+                                      : position_text(writer, at, region->box[axis].hi - region->box[axis].lo,
+                                                      guarded, &address, &lanes);
+        /* Neighbouring taps then differ by a constant. */
+        if (guarded && at->border == BORDER_ZERO && at->axis < 0 && at->value >= 0 && stride == 1 &&
+            instr_at(writer, at->value)->type == SCALAR_INT && ABS(at->offset) <= LITERAL_OFFSET &&
+            (Wide)instr_at(writer, at->value)->most + at->offset <= INT32_MAX &&
+            (Wide)instr_at(writer, at->value)->least + at->offset >= INT32_MIN) {
+            position = value_text(writer, at->value, false);
+            distance += at->offset;
+        }
         const char **part = lanes > 1 ? &by_lane : &sum;
         *part = plus(writer, array, *part, position, stride);
     }
@@ -193,15 +209,26 @@ Address address_of(Writer *writer, const Access *access, Scalar type, int offset
         by_lane = plus(writer, array, by_lane, x_lanes(writer), address.step);
     else if (address.step != 0)
         along = plus(writer, array, NULL, "x", address.step);
-    /* Each part is added to the pointer by itself, so that neighbours share a register and differ by a
-     * constant. */
+    /* What is added in 64 bits can become part of an instruction's address, so that neighbours share a
+     * register. */
     const char *parts[] = {rows, along, distance ? number(writer, distance) : NULL};
-    sum = text(writer, "(%s)", sum);
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        sum = parts[i] ? text(writer, "%s + (%s)", sum, parts[i]) : sum;
-    address.pointer = text(writer, "(%s + %s)", address.pointer, sum);
+        if (parts[i])
+            sum =
+                text(writer, writer->target->cpu || i == 2 ? "(long)(%s) + (%s)" : "%s + %s", sum, parts[i]);
+    address.pointer = text(writer, "(%s + (%s))", address.pointer, sum);
     if (by_lane)
         address.lanes = define(writer, lanes_type(writer->index, writer->at.lanes), by_lane);
     address.step_text = step_text(writer, array, address.step);
     return address;
+}
+
+Address address_of(Writer *writer, const Access *access, Scalar type, int offset)
+{
+    return locate(writer, access, type, offset, false);
+}
+
+Address address_if_present(Writer *writer, const Access *access, Scalar type, int offset)
+{
+    return locate(writer, access, type, offset, true);
 }

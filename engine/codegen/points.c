@@ -82,7 +82,7 @@ static const char *misalignment(Writer *writer)
 }
 
 /* From `from` up to `to`, which hold at least one step or none. The first and last steps overlap their
- * neighbours, which is harmless since a stage never reads what it writes. */
+ * neighbours, unless the steps fit exactly, as they do for work in place. */
 static void write_cpu_vectors(Writer *writer, int vectors, bool aligns)
 {
     int step = writer->at.lanes * vectors;
@@ -105,12 +105,16 @@ static void write_cpu_rows(Writer *writer, const char *const *lo, const char *co
 {
     const Schedule *schedule = writer->schedule;
     int x = schedule->nest.x;
-    bool edged = has_edges(schedule, x) || ragged, aligns = writer->at.streams || ragged;
+    bool edged = has_edges(schedule, x) || ragged || schedule->in_place,
+         aligns = writer->at.streams || ragged;
     if (edged) {
         emit_index(writer, "from", "clamp(%s, %s, %s)", size_arg(writer, "lo", schedule->interior[x].lo),
                    lo[x], hi[x]);
         emit_index(writer, "end", "min(%s, %s)", size_arg(writer, "hi", schedule->interior[x].hi), hi[x]);
-        emit_index(writer, "to", "end - from < %d ? from : end", schedule->lanes);
+        emit_index(writer, "to",
+                   schedule->in_place ? "from + max(end - from, (%2$s)0) / %1$d * %1$d"
+                                      : "end - from < %1$d ? from : end",
+                   schedule->lanes * (schedule->in_place ? schedule->vectors : 1), writer->idx);
     } else {
         emit_index(writer, "from", "%s", lo[x]);
         emit_index(writer, "to", "%s", hi[x]);

@@ -94,6 +94,15 @@ static void declare_variables(const Sequence *sequence, const char *size)
     }
 }
 
+enum { TURNS_AHEAD = 64, WHOLLY_UNROLLED = 16 };
+
+/* Whether a GPU has too few work-items to hide the wait for memory. */
+static bool is_starved(const Writer *writer)
+{
+    return !writer->target->cpu && shape_count(&writer->at.nest.stage->domain) <
+                                       (int64_t)writer->target->compute_units * GPU_GROUP * 2;
+}
+
 /* A GPU needs the loads of several turns in flight. */
 static int unrolling(const Sequence *sequence)
 {
@@ -105,7 +114,13 @@ static int unrolling(const Sequence *sequence)
             return 1;
         body += instr->loops >> counter->axis & 1;
     }
-    int most = sequence->writer->target->cpu ? 1 : stage_stores_in_loops(stage) ? 32 : 8;
+    /* Where there is a block, other forms of the stage only serve the edges. */
+    const Stage *block = sequence->writer->schedule->block;
+    if (sequence->writer->target->cpu || (block && block != stage))
+        return 1;
+    if (counter->turns > 0 && counter->turns <= WHOLLY_UNROLLED && counter->turns * body <= MOST_INSTRUCTIONS)
+        return (int)counter->turns;
+    int most = counter->turns < 0 ? 4 : is_starved(sequence->writer) ? 32 : 8;
     while (most > 1 && most * body > 512)
         most /= 2;
     return most;
@@ -178,6 +193,8 @@ void sequential_write(Writer *writer, int end, const bool *needed, unsigned exce
     start_variables(&sequence);
     open_loop(&sequence);
     write_turn(&sequence);
+    if (is_starved(writer) && instr_at(writer, sequence.counter)->turns > TURNS_AHEAD)
+        loads_prefetch_turns(writer, sequence.counter, TURNS_AHEAD);
     emit_end(writer);
     define_results(&sequence);
 }

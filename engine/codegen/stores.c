@@ -28,10 +28,15 @@ static void store_run(Writer *writer, Scalar type, const char *space, const char
         emit_do(writer, "STREAM(%s, %s, %s)", vector, pointer, value);
     else if (writer->target->cpu)
         emit_do(writer, "STORE(%s, %s, %s, %s)", space, vector, pointer, value);
-    else if (aligned)
+    else {
+        emit_if(writer, aligned ? "true" : "(size_t)%s %% sizeof(%s) == 0", pointer, vector);
         emit_set(writer, text(writer, "*(%s %s *)%s", space, vector, pointer), "%s", value);
-    else
-        emit_do(writer, "vstore%d(%s, 0, %s)", lanes, value, pointer);
+        if (!aligned) {
+            emit_else(writer);
+            emit_do(writer, "vstore%d(%s, 0, %s)", lanes, value, pointer);
+        }
+        emit_end(writer);
+    }
 }
 
 static bool is_chosen(const Writer *writer, const Store *store, Stores chosen)
@@ -89,7 +94,8 @@ static bool store_interleaved(Writer *writer, Pending *first, Pending *all, int 
 {
     const Stage *stage = writer->at.nest.stage;
     int step = (int)CLAMP(first->address.step, 0, LONGEST_SHUFFLE + 1), lanes = writer->at.lanes, found = 0;
-    if (!writer->target->cpu || first->address.lanes || step < 2 || step > LONGEST_SHUFFLE)
+    if (first->type == SCALAR_HALF || writer->at.layout != LANES_PACKED || first->address.lanes || step < 2 ||
+        step > LONGEST_SHUFFLE)
         return false;
     const Access *write = &stage->writes[first->store->write];
     Pending *set[LONGEST_SHUFFLE] = {0};

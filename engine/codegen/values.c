@@ -53,6 +53,11 @@ void values_write(Writer *writer, const int *wanted, int count, unsigned except)
         needed[value] = needed[value] && !writer->at.known[value];
         if (needed[value] && writer->supply)
             supplied[value] = writer->supply(writer, value);
+        int chosen = writer->at.choices ? writer->at.choices[value] : value;
+        if (needed[value] && !supplied[value] && chosen != value) {
+            supplied[value] = value_text(writer, chosen, value_is_vector(writer, value));
+            needed[chosen] = true;
+        }
         int inputs[MAX_RANK];
         for (int i = needed[value] && !supplied[value] ? instr_inputs(stage, &stage->code[value], inputs) : 0;
              i-- > 0;)

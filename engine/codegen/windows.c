@@ -2,6 +2,7 @@
  * enough for the later levels, so work-items never wait for each other. Only those near an edge run the code
  * that applies borders. */
 #include "codegen/walk.h"
+#include "ir/bounds.h"
 
 enum { LANES = WINDOW_LANES, GROUP = 128, ITEMS_PER_UNIT = 2048, ROWS_AHEAD = 4 };
 
@@ -215,8 +216,19 @@ void write_window_stencil(Writer *writer)
                       text(writer, "line%d[%d][%d]", index, levels->lines[index].rows,
                            LANES + 2 * halo_of(levels, index)),
                       "{{0}}");
-    emit_if(writer, "warp >= %d && warp + %d <= %s && top >= %d && bottom + %d <= %s", overlap,
-            LANES * WARP + overlap, width, walk->halo.y, walk->halo.y, walk->height);
+    const Stage *stage = writer->at.nest.stage;
+    Span interior[MAX_RANK];
+    stage_interior(stage, interior);
+    for (int axis = 0; axis < stage->domain.rank; axis++)
+        if (axis != levels->axis_x && axis != levels->axis_y)
+            interior[axis] = (Span){0, stage->domain.dims[axis]};
+    Span columns = interior[levels->axis_x],
+         rows = levels->axis_y < 0 ? (Span){0, 1} : interior[levels->axis_y];
+    emit_if(writer, "warp >= %s && warp + %d <= %s && top >= %s && bottom <= %s",
+            size_arg(writer, "left", columns.lo + overlap), LANES * WARP,
+            size_arg(writer, "right", columns.hi - overlap), size_arg(writer, "top", rows.lo + walk->halo.y),
+            size_arg(writer, "bottom", rows.hi - walk->halo.y));
+    writer->at.choices = stage_choices(writer->arena, stage, interior);
     write_walk(&windows, false);
     emit_else(writer);
     write_walk(&windows, true);

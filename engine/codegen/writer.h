@@ -37,7 +37,8 @@ struct Frame {
     unsigned loops; /* the sequential loops that are open */
     int lanes;
     LaneLayout layout;
-    bool streams; /* stores should bypass the cache */
+    bool streams;       /* stores should bypass the cache */
+    const int *choices; /* NULL, or what stage_choices says of the points here */
 };
 
 typedef struct Writer Writer;
@@ -170,6 +171,8 @@ typedef struct {
 } Address;
 
 Address address_of(Writer *writer, const Access *access, Scalar type, int offset);
+/* The same for a load of one lane, whose pointer may be evaluated only where it is `present`. */
+Address address_if_present(Writer *writer, const Access *access, Scalar type, int offset);
 /* A position brought inside 0 to extent - 1. `near` promises that it is less than one extent outside. */
 const char *border_text(Writer *writer, Border border, const char *position, const char *extent, Scalar type,
                         int lanes, bool near);
@@ -181,7 +184,9 @@ const char *load_text(Writer *writer, int value);
  * CPU does not foresee reads across rows or pages, and a GPU's stencil has too few work-items to hide the
  * wait. */
 void access_prefetch(Writer *writer, const Access *access, int loop, const char *distance);
-/* The same for the loads of the statement in hand. */
+/* Asks for what the loads of the statement in hand will touch some turns later in a sequential loop. */
+void loads_prefetch_turns(Writer *writer, int counter, int turns);
+/* access_prefetch for the loads of the statement in hand. */
 void loads_prefetch(Writer *writer, int loop, const char *distance);
 /* Lane l of the result is lane picks[l] % lanes of sources[picks[l] / lanes]. */
 const char *shuffle_text(Writer *writer, Scalar type, const char *const *sources, const int *picks,

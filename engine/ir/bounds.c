@@ -206,6 +206,22 @@ void stage_interior(const Stage *stage, Span *box)
     }
 }
 
+int *stage_choices(Arena *arena, const Stage *stage, const Span *box)
+{
+    int *choices = ARENA_NEW(arena, int, stage->code_count);
+    g_auto(Code) code;
+    begin_within(&code, stage, box);
+    Term **terms = splice_code(&code, &(Splice){stage});
+    for (int value = 0; value < stage->code_count; value++) {
+        const Instr *instr = &stage->code[value];
+        const Term *condition = instr->op == OP_SELECT ? terms[instr->args[0]] : NULL;
+        choices[value] = condition && condition->literal
+                             ? instr->args[number_as_double(condition->value.number) != 0 ? 1 : 2]
+                             : value;
+    }
+    return choices;
+}
+
 Stage *stage_specialise(Arena *arena, const Stage *stage, const Span *box, Copies down, Copies across)
 {
     const Copies both[] = {down, across};

@@ -22,6 +22,10 @@ bool stage_points_for(const Stage *stage, const Access *write, const Span *box, 
  * no effect. */
 void stage_interior(const Stage *stage, Span *box);
 
+/* For each instruction, the number of the one whose value it always has within a box: its own, or for a
+ * choice that the box decides, the chosen one. */
+int *stage_choices(Arena *arena, const Stage *stage, const Span *box);
+
 /* Shrinks the box of each access to what it touches, where no border depends on the box. */
 void stage_tighten(Arena *arena, Stage *stage);
 

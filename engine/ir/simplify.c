@@ -6,6 +6,8 @@
  */
 #include "ir/linear.h"
 
+#include <math.h>
+
 static bool is_literal(const Term *term, int value)
 {
     return term->literal && number_as_double(term->value.number) == value;
@@ -144,6 +146,10 @@ Term *term_simplify(Code *code, const Term *term)
         return b == term->args[2] ? b : !a->literal ? NULL : is_literal(a, 0) ? term->args[2] : b;
     if (op >= OP_CALL)
         return NULL;
+    int exponent;
+    if (op == OP_DIV && b->literal && fabs(frexp(b->value.number.f, &exponent)) == 0.5 && ABS(exponent) < 14)
+        return term_binary(code, OP_MUL, a,
+                           term_const(code, term->type, number_float(1 / b->value.number.f)));
     if (scalar_is_float(term->type))
         return op != OP_MUL ? NULL : is_literal(a, 1) ? b : is_literal(b, 1) ? a : NULL;
     if (op == OP_MIN || op == OP_MAX || (op >= OP_LT && op <= OP_NE))

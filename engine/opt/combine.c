@@ -43,6 +43,24 @@ static Term *load_centre(Code *code, const Instr *load, const Read *read, const 
     return term_load(code, &own, (Part){load->type, (size_t)load->offset});
 }
 
+static bool reaches_all(const Stage *stage, const Access *access, const Subscript *centre)
+{
+    const Region *region = &access->region;
+    const Buffer *buffer = region->buffer;
+    bool computed = buffer->role == BUFFER_TEMPORARY || buffer->role == BUFFER_OUTPUT;
+    for (int axis = 0; axis < buffer->shape.rank && computed; axis++) {
+        Span span = region->reach[axis];
+        for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++)
+            if (read->region.buffer == buffer)
+                span = (Span){MIN(span.lo, read->region.reach[axis].lo),
+                              MAX(span.hi, read->region.reach[axis].hi)};
+        if (centre[axis].border != access->at[axis].border &&
+            (span.lo > region->box[axis].lo || span.hi < region->box[axis].hi))
+            return false;
+    }
+    return true;
+}
+
 static Term *replace_load(Code *code, Splice *splice, int value, const Read *read)
 {
     Combining *combining = splice->data;
@@ -63,6 +81,8 @@ static Term *replace_load(Code *code, Splice *splice, int value, const Read *rea
     }
     if (!written && !combining->window)
         return NULL;
+    if (!written && !reaches_all(splice->stage, access, centre))
+        combining->objection = "one of them reads only to one side";
     if (!combining->window && (offset.dy != 0 || offset.dx != 0))
         combining->objection = "its reader takes other points than its own";
     Plane plane = plane_of(&code->domain);

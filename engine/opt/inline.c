@@ -125,7 +125,9 @@ static bool find_readers(const Inlining *inlining, const Task *task, GPtrArray *
                 g_ptr_array_find(found, reader, NULL))
                 continue;
             Reading reading = reading_of(stage, reader, &places);
-            bool held = inlining->leaves_windows && !stage_has(stage, OP_COUNTER, OP_COUNTER) &&
+            bool held = inlining->leaves_windows && !stage_reads_other_planes(stage) &&
+                        task_open_stage(reader) && !stage_reads_other_planes(reader->stage) &&
+                        !stage_has(stage, OP_COUNTER, OP_COUNTER) &&
                         (reading == READS_NEIGHBOURS || (reading == READS_SOME && reader->stage->reduced &&
                                                          task_joins_window(inlining->usage, task)));
             if (reading == READS_NONE)

@@ -115,5 +115,8 @@ void pass_parts(Pipeline *pipeline);
 
 /* Adds the clearing and copying that kernels and loops expect, and turns plain copies into byte copies. */
 void pass_prepare(Pipeline *pipeline);
+/* Updates carries where they lie, on a CPU.
+ *     repeat { v = u + p }                        ->   repeat { v = u;  v = v + p } */
+void pass_overwrite(Pipeline *pipeline);
 /* Drops a copy by giving both sides one storage, and sets up each loop's ping-pong. */
 void pass_share(Pipeline *pipeline);

@@ -1,6 +1,7 @@
 /* Chooses between the two forms of a reduction. Over axes of the domain, its points are shared among lanes
  * and work-items. As a fold, each result has a loop of its own, so that it fuses like a map and takes
  * register tiles. */
+#include "base/knob.h"
 #include "ir/splice.h"
 #include "ir/usage.h"
 #include "opt/passes.h"
@@ -137,7 +138,8 @@ static bool stores_only_results(const Stage *stage)
 /* Whether there are enough results to keep the device busy with one lane for each. */
 static bool fills_device(const Target *target, int64_t results)
 {
-    return results >= (int64_t)target->compute_units * (target->cpu ? 2 * target_lanes(target) : 96);
+    return results >= (int64_t)target->compute_units *
+                          (target->cpu ? 2 * target_lanes(target) : knob("K_FILL", 2 * GPU_GROUP));
 }
 
 static bool reuses_loads(const Stage *stage, double turns)
@@ -282,16 +284,14 @@ static bool reads_nothing_somewhere(const Stage *stage)
     return false;
 }
 
-/* Whether a stage sums over a larger array whose code is too long to inline into each turn of a loop that is
- * written out. */
-static bool awaits_inlining(const Usage *usage, const Stage *stage)
+static bool awaits_inlining(const Usage *usage, const Stage *stage, int64_t most_turns)
 {
     int64_t results = shape_count(&stage->domain) / MAX(stage_reduced_points(stage), 1);
     for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
         Touches writes = usage_writes(usage, read->region.buffer);
         const Stage *producer = writes.count == 1 ? task_open_stage(writes.at->task) : NULL;
-        if (producer && !producer->reduced &&
-            shape_count(&producer->domain) / MAX(results, 1) * producer->code_count > UNROLLED_INSTRUCTIONS)
+        int64_t turns = producer && !producer->reduced ? shape_count(&producer->domain) / MAX(results, 1) : 0;
+        if (turns > most_turns || (turns > 0 && turns > UNROLLED_INSTRUCTIONS / producer->code_count))
             return true;
     }
     return false;
@@ -299,7 +299,8 @@ static bool awaits_inlining(const Usage *usage, const Stage *stage)
 
 static Stage *normalise(const Pipeline *pipeline, const Usage *usage, Stage *stage)
 {
-    int turns = pipeline->options.reference || awaits_inlining(usage, stage) ? SHORT_AXIS : UNROLLED_TURNS;
+    int turns =
+        pipeline->options.reference || awaits_inlining(usage, stage, SHORT_ROW) ? SHORT_AXIS : UNROLLED_TURNS;
     bool reduces = stage_has(stage, OP_REDUCE_SUM, OP_REDUCE_ARGMAX), plain = pipeline->options.reference;
     if (reduces || stage->reduced) {
         int64_t points = reduces ? stage_reduced_points(stage) : 1;
@@ -317,8 +318,9 @@ static Stage *refold(const Pipeline *pipeline, const Usage *usage, Stage *stage)
 {
     if (stage->reduced && is_better_folded(pipeline->target, stage, true))
         stage = to_folds(pipeline->arena, stage);
-    return stage->reduced || awaits_inlining(usage, stage) ? stage
-                                                           : unroll_loops(pipeline, stage, UNROLLED_TURNS);
+    return stage->reduced || awaits_inlining(usage, stage, INT64_MAX)
+               ? stage
+               : unroll_loops(pipeline, stage, UNROLLED_TURNS);
 }
 
 static void rewrite_stages(Pipeline *pipeline, Stage *(*rewrite)(const Pipeline *, const Usage *, Stage *))

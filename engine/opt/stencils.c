@@ -40,9 +40,7 @@ bool stage_wants_register_tiles(const Target *target, const Stage *stage)
     return cost_seconds(target, cost) > 3 * cost_seconds(target, (Cost){cost.bytes, 0, cost.points});
 }
 
-/* A GPU finds other planes in its cache only if it goes through a volume in order, which a window does not.
- */
-static bool reads_other_planes(const Stage *stage)
+bool stage_reads_other_planes(const Stage *stage)
 {
     int y = plane_of(&stage->domain).y;
     for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++)
@@ -61,8 +59,8 @@ static double window_seconds(const Target *target, const StageGroup *group, cons
         *objection = "none of them reads a neighbour";
     else if (stage && !parameters_fit(target, stage_parameter_bytes(stage)))
         *objection = "the kernel would take too many arguments";
-    else if (stage && !target->cpu && reads_other_planes(stage))
-        *objection = "it reads other planes";
+    else if (stage && !target->cpu && stage_reads_other_planes(stage))
+        *objection = "it reads other planes, which would no longer be in the cache";
     else if (stage && !(*objection = window_cost(target, stage, &cost)))
         return cost_seconds(target, cost);
     return INFINITY;
@@ -105,6 +103,17 @@ static double tiles_seconds(const Target *target, const StageGroup *group, const
     return parameters_fit(target, bytes) ? cost_seconds(target, tiling->cost) / TILES_WORTH : INFINITY;
 }
 
+/* Whether a stage reads each element several times. */
+static bool rereads(const Stage *stage)
+{
+    double bytes = 0;
+    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++)
+        bytes += (double)(MIN(box_count(read->region.buffer->shape.rank, read->region.reach),
+                              shape_count(&stage->domain)) *
+                          (int64_t)type_size(read->region.buffer->type));
+    return bytes > stage_bytes(stage, NULL);
+}
+
 Placement group_place(const Pipeline *pipeline, const StageGroup *group)
 {
     const Target *target = pipeline->target;
@@ -119,7 +128,7 @@ Placement group_place(const Pipeline *pipeline, const StageGroup *group)
     }
     double window = force && *force != 'w' ? INFINITY : window_seconds(target, group, &best.objection);
     /* A window also serves a single stage, whose neighbours it loads only once. */
-    if (window < best.seconds * (group->count == 1 ? 1.25 : 1))
+    if (window < best.seconds * (group->count > 1 ? 1 : rereads(group->stages[0]) ? 1.25 : 0))
         best = (Placement){PLACE_WINDOW, MIN(window, best.seconds)};
     else if (!best.objection)
         best.objection = "computing the overlap of windows twice would cost more than storing it";

@@ -24,3 +24,6 @@ bool task_joins_window(const Usage *usage, const Task *task);
 
 /* Whether a stage's loops take so long that sharing loads among its points matters more than its traffic. */
 bool stage_wants_register_tiles(const Target *target, const Stage *stage);
+
+/* Whether a stage reads neighbours along an axis that lies outside a window. */
+bool stage_reads_other_planes(const Stage *stage);

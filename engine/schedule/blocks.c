@@ -26,6 +26,7 @@ typedef struct {
     Span interior[MAX_RANK];   /* by axis */
     int64_t extents[MAX_RANK]; /* by loop: of the domain or the tile */
     int accumulators;
+    bool calls;
     double turns, edge_operations, bytes;
 
     Schedule best;
@@ -66,6 +67,9 @@ static void consider(Search *search, const Span *box, int row_loop, int rows, in
     Schedule schedule = *search->base;
     const Nest *nest = &schedule.nest;
     int count = rows * vectors;
+    /* A function's constants and partial results fill a CPU's registers. */
+    if (target->cpu && search->calls && count > target->vector_registers / 8)
+        return;
     if (count > 1 && (count * nest->stage->code_count > 2 * MOST_INSTRUCTIONS ||
                       count * search->accumulators * (target->cpu ? 1 : lanes) >
                           (target->cpu ? target->vector_registers * 3 / 4 : GPU_ACCUMULATORS)))
@@ -76,6 +80,7 @@ static void consider(Search *search, const Span *box, int row_loop, int rows, in
     schedule.lanes = lanes;
     for (int loop = 0; loop < nest->count; loop++)
         schedule.interior[loop] = loop_span(nest, box, loop);
+    schedule.streams = schedule_can_stream(&schedule, rows);
     double share = inner_share(search, &schedule);
     if (share == 0)
         return;
@@ -92,8 +97,9 @@ static void consider(Search *search, const Span *box, int row_loop, int rows, in
                              : operations + 40.0 / lanes;
     operations = operations / count + (1 - share) * search->edge_operations;
     double points = (double)shape_count(&nest->stage->domain);
-    double seconds = cost_seconds(
-        target, (Cost){search->bytes, points * operations, points / count / (target->cpu ? 1 : lanes)});
+    double seconds =
+        cost_seconds(target, (Cost){search->bytes * (schedule.streams == search->base->streams ? 1 : 1.3),
+                                    points * operations, points / count / (target->cpu ? 1 : lanes)});
     if (seconds < search->seconds * WORTH) {
         search->best = schedule;
         search->seconds = seconds;
@@ -129,6 +135,7 @@ static void count_loops(Search *search)
     g_autofree double *counts = stage_frequencies(search->target, stage, 1);
     for (int value = 0; value < stage->code_count; value++) {
         const Instr *instr = &stage->code[value];
+        search->calls |= instr->op == OP_CALL && call_is_long(instr->name);
         if (op_folds(instr->op) || instr->op == OP_STATE) {
             search->turns = MAX(search->turns, counts[value]);
             /* An inner loop's sum only passes through the outer loop's. */
@@ -138,13 +145,24 @@ static void count_loops(Search *search)
     }
 }
 
+/* Whether neighbouring points store a few elements apart. Only vectors of such points fill a GPU's sectors.
+ */
+static bool stores_interleave(const Nest *nest)
+{
+    int64_t step;
+    for (int i = 0; i < nest->stage->write_count; i++)
+        if (access_step(nest, &nest->stage->writes[i], nest->x, &step) && step > 1 && step <= 2 * SHORT_AXIS)
+            return true;
+    return false;
+}
+
 void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedule, const Shape *tile)
 {
     const Nest *nest = &schedule->nest;
     const Stage *stage = nest->stage;
     int x = nest->axis_of[nest->x], lanes = schedule->lanes;
     bool loops = stage_has(stage, OP_COUNTER, OP_COUNTER), edges = stage_has_edges(stage);
-    bool aligned = !tile && nest_is_aligned(nest, lanes, false);
+    bool aligned = !tile && (nest_is_aligned(nest, lanes, false) || stores_interleave(nest));
     if (x < 0 || (!loops && !edges && (target->cpu ? nest->count == 1 : aligned)))
         return;
 

@@ -15,7 +15,7 @@ typedef struct {
 } Machine;
 
 static const Machine CPU = {8e-6, 12e9, 100e9, 30e9, 7e9, 32, 1.5, 0, 4, 10, 10, 20, 50, 3};
-static const Machine GPU = {4e-6, 20e9, 4e12, 35e9, 190e9, 768, 4, 3, 8, 8, 9, 20, 25, 1};
+static const Machine GPU = {4e-6, 20e9, 4e12, 35e9, 190e9, 768, 4, 5, 8, 8, 9, 20, 25, 1};
 
 /* What a loop with bounds from data is taken to run. */
 enum { UNKNOWN_TURNS = 16, NEAR_STRIDE = 4 };
@@ -60,13 +60,16 @@ static double access_operations(const Machine *machine, const Stage *stage, cons
     return operations;
 }
 
+bool call_is_long(const char *name)
+{
+    static const char *const simple[] = {"floor", "ceil", "rint",     "trunc", "fma",   "mad",
+                                         "fmin",  "fmax", "copysign", "sqrt",  "rsqrt", NULL};
+    return !g_strv_contains(simple, name);
+}
+
 static double call_operations(const Machine *machine, const char *name)
 {
-    static const char *const simple[] = {"floor", "ceil", "rint", "trunc",    "fma",
-                                         "mad",   "fmin", "fmax", "copysign", NULL};
-    return g_strv_contains(simple, name)    ? 1
-           : g_str_has_suffix(name, "sqrt") ? machine->divide
-                                            : machine->call;
+    return call_is_long(name) ? machine->call : g_str_has_suffix(name, "sqrt") ? machine->divide : 1;
 }
 
 double instr_operations(const Target *target, const Stage *stage, int value, const unsigned *variation)

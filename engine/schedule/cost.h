@@ -29,6 +29,9 @@ double *stage_frequencies(const Target *target, const Stage *stage, int lanes);
 /* The operations of one instruction. `variation` is what stage_variation gave. */
 double instr_operations(const Target *target, const Stage *stage, int value, const unsigned *variation);
 
+/* Whether a built-in function is a polynomial or the like, not an instruction. */
+bool call_is_long(const char *name);
+
 /* What a stage moves of one buffer, or of all if that is NULL. An element counts once however often it is
  * read. */
 double stage_bytes(const Stage *stage, const Buffer *buffer);

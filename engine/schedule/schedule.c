@@ -181,11 +181,36 @@ static bool worth_streaming(const Target *target, const Stage *stage)
     return target->cpu && knob("K_STREAM", bytes > target->cache_bytes / 2);
 }
 
+/* Lines that are only partly stored wait in a few buffers. If one is pushed out early, that costs far more
+ * than fetching it would have. */
+bool schedule_can_stream(const Schedule *schedule, int rows)
+{
+    const Nest *nest = &schedule->nest;
+    double streams = 0;
+    for (const Access *write = nest->stage->writes; write < nest->stage->writes + nest->stage->write_count;
+         write++) {
+        int64_t step;
+        streams += access_step(nest, write, nest->x, &step) && step > 0 ? (double)rows / (double)step : 0;
+    }
+    return schedule->streams && (streams <= knob("K_WC", 2) || schedule->lanes * sizeof(float) >= CACHE_LINE);
+}
+
+static bool overwrites(const Stage *stage)
+{
+    for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
+        for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++)
+            if (read->region.buffer == write->region.buffer &&
+                box_intersect(read->region.buffer->shape.rank, read->region.reach, write->region.reach, NULL))
+                return true;
+    return false;
+}
+
 Schedule schedule_choose(Arena *arena, const Target *target, const Stage *stage, Constraints constraints)
 {
     Schedule schedule = {.nest = nest_new(arena, stage, constraints.tile ? MAX_RANK : constraints.parted),
                          .lanes = 1,
                          .streams = !constraints.plain && worth_streaming(target, stage),
+                         .in_place = overwrites(stage),
                          .parted = constraints.parted,
                          .row = stage,
                          .row_loop = -1,
@@ -200,11 +225,14 @@ Schedule schedule_choose(Arena *arena, const Target *target, const Stage *stage,
         schedule.interior[loop] = (Span){0, nest->extents[loop]};
     if (!constraints.plain && !loops_differ_along_x(nest)) {
         schedule.lanes = target_lanes(target);
-        if (schedule.form == FORM_POINTS && !constraints.tile && choose_transposed(arena, target, &schedule))
+        if (schedule.form == FORM_POINTS && !constraints.tile && !schedule.in_place &&
+            choose_transposed(arena, target, &schedule))
             schedule.form = FORM_TRANSPOSED;
         else if (schedule.form != FORM_WINDOW)
             schedule.lanes = (target->cpu ? cpu_lanes : gpu_lanes)(&schedule, schedule.lanes);
     }
+    schedule.streams = schedule_can_stream(&schedule, 1) && !schedule.in_place &&
+                       (schedule.form != FORM_ROWS || nest_is_aligned(nest, schedule.lanes, false));
     if (schedule.form != FORM_POINTS)
         return schedule;
     if (target->cpu && schedule.lanes > 1 && !constraints.tile && stage_has(stage, OP_COUNTER, OP_COUNTER) &&

@@ -19,9 +19,10 @@ typedef enum {
 typedef struct {
     Form form;
     Nest nest;
-    int lanes;    /* of a vector along x */
-    bool streams; /* stores should bypass the cache */
-    bool parted;  /* loop 0 numbers equal parts of the reduced points */
+    int lanes;     /* of a vector along x */
+    bool streams;  /* stores should bypass the cache */
+    bool in_place; /* it reads what it overwrites, so no point may be computed twice */
+    bool parted;   /* loop 0 numbers equal parts of the reduced points */
 
     /* FORM_POINTS. Within the interior, `block` computes a register tile of `rows` points along `row_loop` by
      * `vectors` along x. Elsewhere a CPU uses `row`, which has no edges along x, wherever it can. */
@@ -52,6 +53,9 @@ Schedule schedule_choose(Arena *arena, const Target *target, const Stage *stage,
 
 /* The distance between the vectors of a register tile: on a GPU those of a whole warp lie between. */
 int64_t schedule_vector_step(const Target *target, int lanes);
+
+/* Whether a CPU can still bypass its cache when it stores this many rows side by side. */
+bool schedule_can_stream(const Schedule *schedule, int rows);
 
 /* blocks.c: chooses the interior and the register tile of FORM_POINTS. */
 void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedule, const Shape *tile);

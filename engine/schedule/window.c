@@ -1,5 +1,6 @@
 #include "schedule/window.h"
 
+#include "base/knob.h"
 #include "ir/queries.h"
 #include "schedule/levels.h"
 #include "schedule/limits.h"
@@ -120,6 +121,8 @@ const char *window_cost(const Target *target, const Stage *stage, Cost *cost)
         operations += overlap * counts[value] * instr_operations(target, stage, value, variation);
     }
     operations += target->cpu ? 2.0 * levels->line_count + 4.0 * levels->count : 0;
+    /* With few registers, the last three vectors of each line spill. */
+    operations *= target->cpu && target->vector_registers < 32 ? knob("K_SPILL", 20) / 10.0 : 1;
     *cost = (Cost){stage_bytes(stage, NULL), 1.125 * points * operations, points / WINDOW_LANES};
     return objection_to(target, stage, levels);
 }
