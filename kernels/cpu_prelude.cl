@@ -8,9 +8,9 @@ typedef uchar uchar32 __attribute__((ext_vector_type(32))), uchar64 __attribute_
 typedef short short32 __attribute__((ext_vector_type(32)));
 typedef ushort ushort32 __attribute__((ext_vector_type(32)));
 
-/* Stores past the cache, where the vector is aligned. */
-#define STREAM(type, pointer, value) \
-    if ((size_t)(pointer) % sizeof(type) == 0) \
+/* Stores past the cache, where the vector is aligned and all of its line will go the same way. */
+#define STREAM(type, pointer, value, whole_line) \
+    if ((whole_line) && (size_t)(pointer) % sizeof(type) == 0) \
         __builtin_nontemporal_store(value, (global type *)(pointer)); \
     else \
         STORE(global, type, pointer, value)

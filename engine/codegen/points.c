@@ -1,6 +1,6 @@
 /* Stages whose points are all computed by themselves. The interior goes to the schedule's register tiles, and
  * the edges to forms of the stage that still have their borders. */
-#include "base/knob.h"
+
 #include "codegen/writer.h"
 
 static bool has_edges(const Schedule *schedule, int loop)
@@ -62,7 +62,8 @@ static void open_rows(Writer *writer, const char *const *hi)
             ->unroll = 1;
 }
 
-/* How far before `from` the first store is aligned. Only aligned vectors can bypass the cache. */
+/* How far before `from` the first store is aligned. A line may bypass the cache only if aligned vectors store
+ * all of it, which leaves out those at the ends. */
 static const char *misalignment(Writer *writer)
 {
     const Stage *stage = writer->at.nest.stage;
@@ -75,10 +76,14 @@ static const char *misalignment(Writer *writer)
     emit_variable(writer, writer->idx, "early", NULL);
     emit_block(writer);
     emit_index(writer, "x", "from");
+    int lanes = writer->at.lanes, line = MAX(CACHE_LINE / (int)scalar_size(type), lanes);
     emit_set(writer, "early", "(size_t)%s / %zu %% %d", address_of(writer, write, type, 0).pointer,
-             scalar_size(type), writer->at.lanes);
+             scalar_size(type), line);
     emit_end(writer);
-    return "early";
+    emit_index(writer, "lines", "from - early + ((early + %d) & -%d)", lanes + line - 1, line);
+    emit_index(writer, "streamed", "max(to - %d - lines, (%s)0) & -%d", lanes, writer->idx, line);
+    writer->at.whole_line = text(writer, "(u%1$s)(x - lines) < (u%1$s)streamed", writer->idx);
+    return text(writer, "early %% %d", lanes);
 }
 
 /* From `from` up to `to`, which hold at least one step or none. The first and last steps overlap their
@@ -91,11 +96,15 @@ static void write_cpu_vectors(Writer *writer, int vectors, bool aligns)
         emit_for(writer, "x", "from", "to", "1");
     } else {
         const char *early = aligns && writer->at.lanes > 1 ? misalignment(writer) : NULL;
-        emit_for(writer, "at", early ? "from < to ? from - early : to" : "from", "to", number(writer, step));
+        writer->at.streams &= early || !has_edges(writer->schedule, writer->at.nest.x);
+        emit_for(writer, "at", early ? text(writer, "from < to ? from - %s : to", early) : "from", "to",
+                 number(writer, step));
         emit_index(writer, "x", early ? "min(max(at, from), to - %d)" : "min(at, to - %d)", step);
     }
     stores_write(writer, (Stores){0});
-    if (step > 1 && !writer->at.loops && knob("K_PRE", 1))
+    /* Neighbouring rows and a tile's arrays are in the cache already. */
+    if (step > 1 && !writer->at.loops && !writer->schedule->block && !writer->schedule->tiled &&
+        !stage_has_edges(writer->schedule->nest.stage))
         loads_prefetch(writer, writer->at.nest.x, CPU_AHEAD);
     emit_end(writer);
 }

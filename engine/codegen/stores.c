@@ -25,7 +25,8 @@ static void store_run(Writer *writer, Scalar type, const char *space, const char
     if (type == SCALAR_HALF)
         emit_do(writer, "vstore_half%d_rte(%s, 0, %s)", lanes, value, pointer);
     else if (writer->at.streams && *space == 'g' && scalar_size(type) * (size_t)lanes >= CACHE_LINE / 2)
-        emit_do(writer, "STREAM(%s, %s, %s)", vector, pointer, value);
+        emit_do(writer, "STREAM(%s, %s, %s, %s)", vector, pointer, value,
+                writer->at.whole_line ? writer->at.whole_line : "true");
     else if (writer->target->cpu)
         emit_do(writer, "STORE(%s, %s, %s, %s)", space, vector, pointer, value);
     else {

@@ -37,8 +37,9 @@ struct Frame {
     unsigned loops; /* the sequential loops that are open */
     int lanes;
     LaneLayout layout;
-    bool streams;       /* stores should bypass the cache */
-    const int *choices; /* NULL, or what stage_choices says of the points here */
+    bool streams;           /* stores should bypass the cache */
+    const char *whole_line; /* NULL, or the condition on which they may */
+    const int *choices;     /* NULL, or what stage_choices says of the points here */
 };
 
 typedef struct Writer Writer;

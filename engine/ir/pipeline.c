@@ -142,7 +142,6 @@ void task_visit(Task *task, RegionVisitor *visit, void *data)
     case TASK_STAGE: node = (Node){.kind = NODE_MAP, .stage = task->stage}; break;
     case TASK_KERNEL: node = (Node){.kind = NODE_KERNEL, .kernel = task->kernel}; break;
     case TASK_BUILTIN: node = (Node){.kind = NODE_BUILTIN, .builtin = task->builtin}; break;
-    case TASK_LIBRARY: node = (Node){.kind = NODE_LIBRARY, .call = task->call}; break;
     case TASK_LOOP: loop_visit(task->loop, visit, data); return;
     default:
         region_offer(&task->bytes.from, false, visit, data);

@@ -6,15 +6,7 @@
 #include "ir/options.h"
 #include "ir/queries.h"
 
-typedef enum {
-    TASK_STAGE,
-    TASK_KERNEL,
-    TASK_BUILTIN,
-    TASK_LIBRARY,
-    TASK_LOOP,
-    TASK_COPY,
-    TASK_FILL
-} TaskKind;
+typedef enum { TASK_STAGE, TASK_KERNEL, TASK_BUILTIN, TASK_LOOP, TASK_COPY, TASK_FILL } TaskKind;
 
 struct Task {
     TaskKind kind;
@@ -29,7 +21,6 @@ struct Task {
         Stage *stage;
         Kernel *kernel;
         Builtin *builtin;
-        LibraryCall *call;
         Loop *loop;
         struct {
             Region from, to; /* dense and still; a fill has only `to` */

@@ -40,7 +40,8 @@ static Task *find_overwriter(const Usage *usage, const Scope *body, const Carrie
     int x = last_long_axis(&stage->domain, stage->domain.rank);
     bool plain = x >= 0 && (!stage->reduced || stage->reduced >> x & 1) &&
                  !stage_has(stage, OP_SHIFT, OP_SHIFT) && !stage_has(stage, OP_COUNTER, OP_COUNTER) &&
-                 region_count(&carry->next) >= shape_count(&stage->domain) / 2;
+                 region_count(&carry->next) * (task->parted ? stage->domain.dims[0] : 1) ==
+                     shape_count(&stage->domain);
     return plain && reads_only_where_it_writes(stage, carry->current.buffer, touch_access(writes.at)) ? task
                                                                                                       : NULL;
 }

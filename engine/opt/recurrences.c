@@ -190,6 +190,8 @@ static Stage *recur(Pipeline *pipeline, const Usage *usage, const Loop *loop)
 
 void pass_recurrences(Pipeline *pipeline)
 {
+    if (pipeline->target->most_turns)
+        return;
     g_autoptr(Usage) usage = usage_new(pipeline);
     GPtrArray *scopes = pipeline_scopes(pipeline);
     FOR_EACH (Scope, scope, scopes) {

@@ -12,7 +12,7 @@
 #include <string.h>
 
 /* Tiles take long to plan and to compile, so they must gain this much, and this many seconds. */
-static const double TILES_WORTH = 0.85, TILES_LEAST_SECONDS = 1e-4;
+static const double TILES_WORTH = 0.9, TILES_LEAST_SECONDS = 1e-4;
 
 bool task_joins_window(const Usage *usage, const Task *task)
 {

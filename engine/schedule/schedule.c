@@ -1,6 +1,5 @@
 #include "schedule/schedule.h"
 
-#include "base/knob.h"
 #include "ir/queries.h"
 #include "schedule/cost.h"
 #include "schedule/limits.h"
@@ -178,7 +177,7 @@ static bool worth_streaming(const Target *target, const Stage *stage)
     size_t bytes = 0;
     for (int i = 0; i < stage->write_count; i++)
         bytes += region_bytes(&stage->writes[i].region);
-    return target->cpu && knob("K_STREAM", bytes > target->cache_bytes / 2);
+    return target->cpu && bytes > target->cache_bytes / 2;
 }
 
 /* Lines that are only partly stored wait in a few buffers. If one is pushed out early, that costs far more
@@ -192,7 +191,8 @@ bool schedule_can_stream(const Schedule *schedule, int rows)
         int64_t step;
         streams += access_step(nest, write, nest->x, &step) && step > 0 ? (double)rows / (double)step : 0;
     }
-    return schedule->streams && (streams <= knob("K_WC", 2) || schedule->lanes * sizeof(float) >= CACHE_LINE);
+    return schedule->streams && nest->extents[nest->x] >= NARROW_ROW &&
+           (streams <= 2 || schedule->lanes * sizeof(float) >= CACHE_LINE);
 }
 
 static bool overwrites(const Stage *stage)
@@ -211,6 +211,7 @@ Schedule schedule_choose(Arena *arena, const Target *target, const Stage *stage,
                          .lanes = 1,
                          .streams = !constraints.plain && worth_streaming(target, stage),
                          .in_place = overwrites(stage),
+                         .tiled = constraints.tile,
                          .parted = constraints.parted,
                          .row = stage,
                          .row_loop = -1,
@@ -231,8 +232,10 @@ Schedule schedule_choose(Arena *arena, const Target *target, const Stage *stage,
         else if (schedule.form != FORM_WINDOW)
             schedule.lanes = (target->cpu ? cpu_lanes : gpu_lanes)(&schedule, schedule.lanes);
     }
-    schedule.streams = schedule_can_stream(&schedule, 1) && !schedule.in_place &&
-                       (schedule.form != FORM_ROWS || nest_is_aligned(nest, schedule.lanes, false));
+    schedule.streams =
+        (schedule.form == FORM_POINTS || schedule.form == FORM_ROWS ? schedule_can_stream(&schedule, 1)
+                                                                    : schedule.streams) &&
+        !schedule.in_place && (schedule.form != FORM_ROWS || nest_is_aligned(nest, schedule.lanes, false));
     if (schedule.form != FORM_POINTS)
         return schedule;
     if (target->cpu && schedule.lanes > 1 && !constraints.tile && stage_has(stage, OP_COUNTER, OP_COUNTER) &&

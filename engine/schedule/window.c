@@ -1,6 +1,5 @@
 #include "schedule/window.h"
 
-#include "base/knob.h"
 #include "ir/queries.h"
 #include "schedule/levels.h"
 #include "schedule/limits.h"
@@ -122,7 +121,12 @@ const char *window_cost(const Target *target, const Stage *stage, Cost *cost)
     }
     operations += target->cpu ? 2.0 * levels->line_count + 4.0 * levels->count : 0;
     /* With few registers, the last three vectors of each line spill. */
-    operations *= target->cpu && target->vector_registers < 32 ? knob("K_SPILL", 20) / 10.0 : 1;
+    int vectors = 0;
+    for (const Line *line = levels->lines; line < levels->lines + levels->line_count; line++)
+        vectors += line->radius_x > 0 ? 4 : 0;
+    operations *= target->cpu ? CLAMP(2.0 * vectors / target->vector_registers, 1,
+                                      target->vector_registers < 32 ? 2 : 1.2)
+                              : 1;
     *cost = (Cost){stage_bytes(stage, NULL), 1.125 * points * operations, points / WINDOW_LANES};
     return objection_to(target, stage, levels);
 }
