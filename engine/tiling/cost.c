@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* Seconds on one core, for each byte or each run of bytes that follow one another in a file. */
-static const double READ_BYTE = 0.25e-9, READ_RUN = 2e-6, WRITE_BYTE = 0.7e-9, WRITE_RUN = 4e-6;
+static const double READ_BYTE = 0.25e-9, READ_RUN = 3e-6, WRITE_BYTE = 0.7e-9, WRITE_RUN = 5e-6;
 static const double DECODE_BYTE = 3e-9, DECODE_CHUNK = 20e-6, COMBINE_BYTE = 0.2e-9;
 /* Memory is slow to touch or pin for the first time. */
 static const double FRESH_BYTE = 0.4e-9;
@@ -93,6 +93,7 @@ TileCost tile_cost(const Tile *tile, GPtrArray *to_decode)
         const Sink *sink = &g_array_index(tile->sinks, Sink, i);
         double bytes = bytes_in(&sink->piece);
         cost.bytes_written += bytes;
+        cost.bytes_combined += sink->combine ? bytes : 0;
         cost.writing +=
             sink->combine ? bytes * COMBINE_BYTE : bytes * WRITE_BYTE + runs_in(&sink->piece) * WRITE_RUN;
         cost.totals += sink->combine ? (double)totals_bytes(sink->piece.buffer) : 0;

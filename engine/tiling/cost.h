@@ -7,6 +7,7 @@
 typedef struct {
     double computing, reading, writing;
     double bytes_read, bytes_written; /* its ports */
+    double bytes_combined;            /* of those written */
     double temporaries;               /* its other buffers, before the planner fuses or reuses any */
     double largest;                   /* of its arrays */
     double totals;                    /* the memory for the results that it adds to */

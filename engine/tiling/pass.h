@@ -39,8 +39,8 @@ typedef struct {
     unsigned axes;        /* those that may be cut */
     int lanes;            /* tiles in flight for each device */
     Estimate estimate;
-    guint stored_count; /* of buffers, when its shape was chosen */
-    GPtrArray *reads;   /* Buffer: the stored ones */
+    bool measured;    /* the planner has seen its tiles */
+    GPtrArray *reads; /* Buffer: the stored ones */
 
     int64_t steps;       /* PASS_LOOP: how many at a time */
     const Passes *first; /* PASS_LOOP: the passes for the first of them */
@@ -51,6 +51,8 @@ struct Passes {
     const Flow *flow;
     GHashTable *chunks;       /* from a compressed input to the Shape of its chunks */
     GHashTable *ready;        /* from each buffer that is stored by a pass to the position of that pass */
+    uintptr_t mark;           /* changes with `ready`, and comes back with it */
+    GHashTable *costs;        /* the TileCost of each shape that was tried */
     GPtrArray *list;          /* Pass, in order */
     const Unrolled *unrolled; /* if they are for some steps of a loop */
 };

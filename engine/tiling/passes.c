@@ -15,10 +15,23 @@ enum {
     MOST_UNROLLED = 256,   /* nodes of a loop's steps */
 };
 
+/* A negative position takes the buffer out of the stored ones. */
+static void set_ready(Passes *passes, const Buffer *buffer, int position)
+{
+    void *old;
+    uintptr_t scrambled = (uintptr_t)buffer * UINT64_C(0x9e3779b97f4a7c15);
+    scrambled ^= scrambled >> 29;
+    if (g_hash_table_steal_extended(passes->ready, buffer, NULL, &old))
+        passes->mark -= scrambled * (GPOINTER_TO_UINT(old) + 1U);
+    if (position < 0)
+        return;
+    g_hash_table_insert(passes->ready, (void *)buffer, GINT_TO_POINTER(position));
+    passes->mark += scrambled * ((guint)position + 1U);
+}
+
 static void store(Passes *passes, const Buffer *buffer)
 {
-    g_hash_table_insert(passes->ready, (void *)buffer,
-                        GINT_TO_POINTER(flow_last_writer(passes->flow, buffer)->position));
+    set_ready(passes, buffer, flow_last_writer(passes->flow, buffer)->position);
 }
 
 static void store_all(Passes *passes, const GPtrArray *buffers)
@@ -128,7 +141,7 @@ static double try_storing(Passes *passes, Pass *pass, const GPtrArray *buffers, 
         seconds += MAX(unstored->computing - whole_cost(pass).computing, 0) + unstored->reading;
     FOR_EACH (const Buffer, buffer, buffers) {
         seconds += cost_of_storing(buffer);
-        g_hash_table_remove(passes->ready, buffer);
+        set_ready(passes, buffer, -1);
     }
     return seconds;
 }
@@ -173,7 +186,7 @@ static bool choose_axes(Passes *passes, Pass *pass)
     pass->axes = best ? best_axes : cuttable;
     if (best)
         store_all(passes, best);
-    return best != NULL;
+    return best && pass_guess_shape(pass);
 }
 
 /* Where a pass does not fit, takes some of its work away. Returns false if it has only its own left. */
@@ -283,7 +296,9 @@ static bool plan_pass(Passes *passes, Pass *pass, GError **error)
             store(passes, buffer);
     const Unit *unit = pass_root(pass, 0)->unit;
     g_autoptr(GError) refusal = NULL;
-    for (int attempt = 0; !choose_axes(passes, pass) || !pass_fit_shape(pass, &refusal); attempt++) {
+    for (int attempt = 0;
+         !choose_axes(passes, pass) || !(pass_surely_fits(pass) || pass_fit_shape(pass, &refusal));
+         attempt++) {
         if (store_more(passes, pass, attempt))
             continue;
         if (unit && unit->node->kind == NODE_LOOP)
@@ -329,7 +344,6 @@ static bool plan_results(Passes *passes, const Unit *unit, const GArray *targets
             store_all(passes, results);
             if (!plan_pass(passes, pass, error))
                 return false;
-            pass->stored_count = g_hash_table_size(passes->ready);
             g_ptr_array_insert(passes->list, 0, pass);
             if (pass_root(pass, 0)->unit)
                 return true;
@@ -373,11 +387,11 @@ static bool try_merging(Passes *passes, Pass *pass, const Pass *later)
         double apart = pass->estimate.seconds + later->estimate.seconds;
         g_autoptr(GError) refusal = NULL;
         if ((merged.axes || single) && pass_guess_shape(&merged) && merged.estimate.seconds < apart &&
-            pass_fit_shape(&merged, &refusal) && merged.estimate.seconds < apart) {
+            pass_fit_shape(&merged, &refusal)) {
             *pass = merged;
             g_autoptr(GPtrArray) results = pass_results(later);
             FOR_EACH (const Buffer, buffer, results)
-                g_hash_table_insert(passes->ready, (void *)buffer, GINT_TO_POINTER(pass->position));
+                set_ready(passes, buffer, pass->position);
             return true;
         }
     }
@@ -434,7 +448,12 @@ static Passes *plan_all(Arena *arena, const Flow *flow, const GArray *targets, G
                         const GPtrArray *kept, GError **error)
 {
     Passes *passes = ARENA_NEW(arena, Passes, 1);
-    *passes = (Passes){arena, flow, chunks, arena_table(arena, NULL, NULL), arena_list(arena)};
+    *passes = (Passes){arena,
+                       flow,
+                       chunks,
+                       arena_table(arena, NULL, NULL),
+                       .costs = arena_table(arena, g_bytes_hash, g_bytes_equal),
+                       .list = arena_list(arena)};
     store_all(passes, kept);
     for (guint i = 0; i < targets->len; i++)
         if (flow_last_writer(flow, g_array_index(targets, Piece, i).buffer))
@@ -444,15 +463,17 @@ static Passes *plan_all(Arena *arena, const Flow *flow, const GArray *targets, G
             return NULL;
 
     /* An earlier pass may have come to store what a later one was going to compute. */
-    guint stored = g_hash_table_size(passes->ready);
+    FOR_EACH (Pass, pass, passes->list)
+        if (pass->kind == PASS_TILES)
+            pass_guess_shape(pass);
+    merge_passes(passes);
     FOR_EACH (Pass, pass, passes->list) {
         g_autoptr(GError) refusal = NULL;
-        if (pass->kind == PASS_TILES && pass->stored_count != stored && !pass_fit_shape(pass, &refusal)) {
+        if (pass->kind == PASS_TILES && !pass->measured && !pass_fit_shape(pass, &refusal)) {
             refuse(pass, refusal, error);
             return NULL;
         }
     }
-    merge_passes(passes);
     find_reads(passes);
     return passes;
 }
@@ -467,12 +488,17 @@ static const Buffer *find_recomputed(const Passes *passes, int *position)
         if (pass->kind != PASS_TILES || pass_tile_count(pass) == 1)
             continue;
         g_autoptr(GPtrArray) buffers = storable_buffers(pass);
-        double computing = whole_cost(pass).computing;
+        TileCost whole = whole_cost(pass);
+        double computing = whole.computing * pass->estimate.bytes_read / MAX(whole.bytes_read, 1);
+        FOR_EACH (const Buffer, input, pass->reads)
+            computing += g_hash_table_contains(passes->chunks, input)
+                             ? cost_of_decoding(passes->flow->limits, input)
+                             : 0;
         FOR_EACH (const Buffer, buffer, buffers) {
             int at = flow_last_writer(passes->flow, buffer)->position;
             if (!g_hash_table_add(seen, (void *)buffer) && at < *position && at > last &&
                 limits_find_large(passes->flow->limits, buffer_bytes(buffer)) &&
-                computing > cost_of_storing(buffer) / passes->flow->limits->cores) {
+                computing > cost_of_storing(buffer)) {
                 found = buffer;
                 last = at;
             }

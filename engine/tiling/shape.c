@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { MOST_LANES = 12, SAMPLED_TILES = 12, MOST_ATTEMPTS = 8 };
+enum { MOST_LANES = 12, SAMPLED_TILES = 6, MOST_ATTEMPTS = 8 };
 
 /* How the memory of a tile follows from its cost. */
 typedef struct {
@@ -47,7 +47,7 @@ static Estimate estimate(const Pass *pass, const TileCost *cost, Scale scale, in
         .host_bytes = (size_t)(in_flight * (limits->target.shares_memory ? lane : ports) + cost->totals),
         .device_bytes = (size_t)(MIN(lanes, count) * lane),
         .bytes_read = count * cost->bytes_read,
-        .bytes_written = cost->totals > 0 ? cost->bytes_written : count * cost->bytes_written,
+        .bytes_written = cost->bytes_combined + count * (cost->bytes_written - cost->bytes_combined),
     };
 }
 
@@ -60,11 +60,29 @@ static bool fits(const Pass *pass, const TileCost *cost, Scale scale, const Esti
            scale.skew * cost->largest <= (double)limits->target.allocation_bytes;
 }
 
+/* The search comes back to the same shapes many times. */
+static TileCost middle_cost(const Pass *pass)
+{
+    const Passes *passes = pass->all;
+    uintptr_t words[MAX_RANK + 2] = {(uintptr_t)pass->roots, passes->mark};
+    for (int axis = 0; axis < pass->space.rank; axis++)
+        words[axis + 2] = (uintptr_t)pass->lengths.dims[axis];
+    g_autoptr(GBytes) key = g_bytes_new(words, sizeof words);
+    TileCost *cost = g_hash_table_lookup(passes->costs, key);
+    if (!cost) {
+        g_autoptr(Tile) tile = tile_numbered(pass, pass_middle_tile(pass));
+        *(cost = ARENA_NEW(passes->arena, TileCost, 1)) = tile_cost(tile, NULL);
+        g_hash_table_insert(passes->costs,
+                            arena_adopt(passes->arena, g_steal_pointer(&key), (GDestroyNotify)g_bytes_unref),
+                            cost);
+    }
+    return *cost;
+}
+
 static Trial try_lengths(Pass *pass, Scale scale, const Shape *lengths)
 {
     pass->lengths = *lengths;
-    g_autoptr(Tile) tile = tile_numbered(pass, pass_middle_tile(pass));
-    Trial trial = {*lengths, tile_cost(tile, NULL)};
+    Trial trial = {*lengths, middle_cost(pass)};
     trial.seconds = cost_of_pass(pass, &trial.cost, 2);
     trial.memory = trial.cost.bytes_read + trial.cost.bytes_written + trial.cost.totals +
                    MAX(scale.fill, 0.05) * scalable_bytes(&trial.cost) + 1;
@@ -89,14 +107,14 @@ static bool is_better(const Trial *trial, const Trial *best)
 }
 
 /* Shortens, to the next power of two, the axis that frees the most memory for the least time. */
-static bool shorten(Pass *pass, Scale scale, Trial *trial)
+static bool shorten(Pass *pass, Scale scale, unsigned axes, Trial *trial)
 {
     Trial from = *trial;
     pass->lengths = from.lengths;
     double least = INFINITY, before = cost_of_pass(pass, &from.cost, 2);
     for (int axis = 0; axis < pass->space.rank; axis++) {
         Shape lengths = from.lengths;
-        if (!(pass->axes >> axis & 1) || lengths.dims[axis] < 2)
+        if (!(axes >> axis & 1) || lengths.dims[axis] < 2)
             continue;
         lengths.dims[axis] = (int64_t)1 << (g_bit_storage((gulong)(lengths.dims[axis] * 3 / 4)) - 1);
         Trial shorter = try_lengths(pass, scale, &lengths);
@@ -129,14 +147,29 @@ static void refine(Pass *pass, Scale scale, Trial *best)
         }
 }
 
-static bool choose(Pass *pass, Scale scale)
+/* Shortens the tiles along some axes until they fit and get no quicker. */
+static Trial descend(Pass *pass, Scale scale, unsigned axes, Trial trial)
 {
-    Trial trial = try_lengths(pass, scale, &pass->space), best = trial;
-    for (int worse = 0; worse < 2 && shorten(pass, scale, &trial);) {
+    Trial best = trial;
+    for (int worse = 0; worse < 2 && shorten(pass, scale, axes, &trial);) {
         if (is_better(&trial, &best))
             best = trial;
         else
             worse += best.lanes > 0;
+    }
+    return best;
+}
+
+static bool choose(Pass *pass, Scale scale)
+{
+    /* Slabs of the first axis follow one another in the files. Other shapes can only save on halos. */
+    unsigned first = pass->axes & -pass->axes;
+    Trial whole = try_lengths(pass, scale, &pass->space), best = descend(pass, scale, first, whole);
+    double read =
+        best.cost.bytes_read * (double)shape_count(&pass->space) / (double)shape_count(&best.lengths);
+    if (pass->axes != first && (best.lanes < 2 || read > 1.05 * whole.cost.bytes_read)) {
+        Trial other = descend(pass, scale, pass->axes, whole);
+        best = is_better(&other, &best) ? other : best;
     }
     if (best.lanes)
         refine(pass, scale, &best);
@@ -148,7 +181,31 @@ static bool choose(Pass *pass, Scale scale)
 
 bool pass_guess_shape(Pass *pass)
 {
+    pass->measured = false;
     return choose(pass, (Scale){0.5, 1}) || choose(pass, (Scale){0, 1});
+}
+
+/* Whether the middle tile stands for all: each of its buffers has one writer, and that is no loop. */
+static bool is_uniform(const Pass *pass)
+{
+    g_autoptr(Tile) tile = tile_numbered(pass, pass_middle_tile(pass));
+    FOR_EACH (const Unit, unit, tile->units)
+        for (guint i = 0; i < unit->writes->len; i++)
+            if (unit->node->kind == NODE_LOOP ||
+                !flow_sole_writer(pass->all->flow, g_array_index(unit->writes, Piece, i).buffer))
+                return false;
+    return true;
+}
+
+bool pass_surely_fits(const Pass *pass)
+{
+    enum { MARGIN = 6 };
+    Pass copy = *pass;
+    Scale scale = {0.5, MARGIN};
+    for (Trial trial = try_lengths(&copy, scale, &pass->lengths); !trial.lanes;)
+        if (!shorten(&copy, scale, pass->axes, &trial))
+            return false;
+    return pass_tile_count(pass) > 1 && is_uniform(pass);
 }
 
 /* The share of a tile's temporaries that its plan keeps room for, or a negative number if it has no plan. */
@@ -198,6 +255,7 @@ static bool measure(Pass *pass, Scale *scale, GError **error)
 bool pass_fit_shape(Pass *pass, GError **refusal)
 {
     Scale scale = {0.5, 1};
+    pass->measured = true;
     if (!choose(pass, scale) && !choose(pass, scale = (Scale){0, 1}))
         return false;
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
