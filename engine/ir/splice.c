@@ -92,6 +92,19 @@ static Term *unroll(Code *code, Splice *splice, int end, int64_t turns)
     return total ? total : term_const(code, instr->type, number_float(empty));
 }
 
+/* Copies of a long loop would compete for the registers that its register tile needs. */
+static bool holds_long_loop(const Splice *splice, int end)
+{
+    const Stage *stage = splice->stage;
+    int counter = loop_counter(stage, end);
+    for (const Instr *instr = stage->code + counter; instr < stage->code + end; instr++)
+        if (op_ends_loop(instr->op) && instr->loops >> stage->code[counter].axis & 1 &&
+            stage->code[loop_counter(stage, (int)(instr - stage->code))].turns > splice->unrolled &&
+            stage->code[counter].turns > 1)
+            return true;
+    return false;
+}
+
 static Term *copy_loop(Code *code, Splice *splice, int value, Term *a, Term *b, Term *c)
 {
     const Instr *instr = &splice->stage->code[value];
@@ -102,7 +115,8 @@ static Term *copy_loop(Code *code, Splice *splice, int value, Term *a, Term *b, 
     if (instr->op == OP_UPDATE)
         return term_update(code, a, b, c);
     int64_t turns = counter_turns(instr->op == OP_RESULT ? a->args[0] : a);
-    if (turns >= 0 && turns <= splice->unrolled && !stage_stores_in_loops(splice->stage))
+    if (turns >= 0 && turns <= splice->unrolled && !stage_stores_in_loops(splice->stage) &&
+        !holds_long_loop(splice, value))
         return unroll(code, splice, value, turns);
     return instr->op == OP_RESULT ? term_result(code, a, b) : term_fold(code, instr->op, a, b);
 }

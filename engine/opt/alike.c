@@ -43,6 +43,11 @@ static Set *join_set(Gathering *gathering, Task *task)
     return set;
 }
 
+static int fewest(const Likeness *likeness)
+{
+    return likeness->fewest ? likeness->fewest : FEWEST_MERGED;
+}
+
 static void merge_scope(Pipeline *pipeline, const Likeness *likeness, Scope *scope)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -59,7 +64,7 @@ static void merge_scope(Pipeline *pipeline, const Likeness *likeness, Scope *sco
         Set *set = sets[task_at];
         Task *const *members = set ? (Task *const *)set->tasks->pdata : NULL;
         int count = set ? (int)set->tasks->len : 0;
-        if (count >= FEWEST_MERGED && task == members[0] &&
+        if (count >= fewest(likeness) && task == members[0] &&
             (set->merged = likeness->merge(pipeline, members, count, likeness->data))) {
             task_join_nodes(pipeline, set->merged, members, count);
             pipeline_note(pipeline, task, "is one launch with %d others like it", count - 1);
@@ -75,6 +80,6 @@ void merge_alike(Pipeline *pipeline, const Likeness *likeness)
 {
     GPtrArray *scopes = pipeline_scopes(pipeline);
     FOR_EACH (Scope, scope, scopes)
-        if (scope->tasks->len >= FEWEST_MERGED)
+        if (scope->tasks->len >= (guint)fewest(likeness))
             merge_scope(pipeline, likeness, scope);
 }

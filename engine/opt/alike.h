@@ -11,6 +11,7 @@ typedef struct {
     /* One task for all of them, or NULL to leave them. */
     Task *(*merge)(Pipeline *pipeline, Task *const *tasks, int count, void *data);
     void *data;
+    int fewest; /* that are worth merging; 0 stands for FEWEST_MERGED */
 } Likeness;
 
 /* Replaces each large set with one task, where its last member stood. */

@@ -9,6 +9,8 @@
 
 /* A larger stage keeps the device busy for much longer than its launch takes. */
 enum { MOST_POINTS = 1 << 20 };
+/* Stages so small that their launches are most of their cost are merged even if they are few. */
+enum { TINY_POINTS = 1 << 10, FEWEST_TINY = 6 };
 
 static bool eligible(const Task *task, void *data)
 {
@@ -20,6 +22,11 @@ static bool eligible(const Task *task, void *data)
         if (stage_access(task->stage, i)->region.moves)
             return false;
     return true;
+}
+
+static bool is_tiny(const Task *task, void *data)
+{
+    return eligible(task, data) && shape_count(&task->stage->domain) <= TINY_POINTS;
 }
 
 static guint hash(const void *key)
@@ -155,4 +162,5 @@ static Task *merge(Pipeline *pipeline, Task *const *tasks, int count, void *data
 void pass_merge(Pipeline *pipeline)
 {
     merge_alike(pipeline, &(Likeness){eligible, hash, equal, merge});
+    merge_alike(pipeline, &(Likeness){is_tiny, hash, equal, merge, .fewest = FEWEST_TINY});
 }
