@@ -66,7 +66,8 @@ static bool write_slices(Worker *worker, Span span, int64_t limit G_GNUC_UNUSED,
     const Outputs *outputs = worker->batch->outputs;
     FOR_EACH (const Sink, sink, outputs->stacks) {
         const Socket *socket = variant_output(worker->lane.variant, sink->name);
-        if (!stack_put(outputs, sink, span, lane_data(&worker->lane, socket, span.lo), error))
+        if (lane_holds(&worker->lane, socket) &&
+            !stack_put(outputs, sink, span, lane_data(&worker->lane, socket, span.lo), error))
             return false;
         size_t bytes = socket->bytes * (size_t)(span.hi - span.lo);
         committer_note_slices(worker->batch->committer, bytes);

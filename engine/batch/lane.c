@@ -41,7 +41,7 @@ bool lane_holds(const Lane *lane, const Socket *socket)
     g_autofree char *path =
         socket->feed ? inputs_path(lane->variants->inputs, socket->feed, lane->outputs->items->first) : NULL;
     FOR_EACH (const Sink, sink, lane->outputs->sinks)
-        if (sink->kind == SINK_FILE && g_str_equal(sink->name, socket->buffer->name))
+        if (sink_takes_files(lane->outputs, sink) && g_str_equal(sink->name, socket->buffer->name))
             return false;
     return socket->is_on_host && !path;
 }

@@ -57,6 +57,12 @@ uint64_t outputs_stamp_of(const Outputs *outputs, const Digest *files);
 /* Whether other items write to the file at an item's path, as to the datasets of one HDF5 file. */
 bool sink_shares_file(const Sink *sink, const char *path);
 
+/* Whether an item that runs in tiles writes this output to a file, and not to memory. */
+static inline bool sink_takes_files(const Outputs *outputs, const Sink *sink)
+{
+    return sink->kind == SINK_FILE || (sink->kind == SINK_STACK && outputs->token);
+}
+
 /* Removes the temporary files that killed runs have left where the outputs go. */
 void outputs_clear_stale(const Outputs *outputs);
 

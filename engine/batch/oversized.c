@@ -1,6 +1,9 @@
 #include "batch/oversized.h"
 
+#include "batch/stacks.h"
+
 #include <string.h>
+#include <unistd.h>
 
 static bool bind_text(cldag_job *job, const char *name, char *text, cldag_error **error)
 {
@@ -22,6 +25,12 @@ static bool is_output(const Variant *variant, const Socket *socket)
     return g_ptr_array_find(variant->graph->outputs, socket->buffer, NULL);
 }
 
+static char *output_path(const Outputs *outputs, const Sink *sink, int64_t index)
+{
+    return sink->kind == SINK_FILE ? items_text(outputs->items, sink->column, index)
+                                   : stack_slice_path(outputs, sink, index);
+}
+
 static bool bind_item(cldag_job *job, const Lane *lane, int64_t index, cldag_error **error)
 {
     const Inputs *inputs = lane->variants->inputs;
@@ -32,8 +41,8 @@ static bool bind_item(cldag_job *job, const Lane *lane, int64_t index, cldag_err
         if (!bind_text(job, feed->column->name, inputs_path(inputs, feed, index), error))
             return false;
     FOR_EACH (const Sink, sink, lane->outputs->sinks)
-        if (sink->kind == SINK_FILE &&
-            !bind_text(job, sink->name, items_text(inputs->items, sink->column, index), error))
+        if (sink_takes_files(lane->outputs, sink) &&
+            !bind_text(job, sink->name, output_path(lane->outputs, sink, index), error))
             return false;
     FOR_EACH (const Socket, socket, lane->variant->sockets)
         if (lane_holds(lane, socket) && (socket->feed || is_output(lane->variant, socket)) &&
@@ -73,5 +82,12 @@ bool oversized_run(const Lane *lane, int64_t index, const cldag_batch_options *o
                 fail(error, (ErrorCode)cause->kind, "%s", cause->message);
     cldag_error_free(cause);
     cldag_job_free(job);
+    FOR_EACH (const Sink, sink, lane->outputs->stacks) {
+        if (!sink_takes_files(lane->outputs, sink))
+            continue;
+        g_autofree char *path = output_path(lane->outputs, sink, index);
+        done = done && stack_put_file(lane->outputs, sink, index, path, error);
+        unlink(path);
+    }
     return done;
 }

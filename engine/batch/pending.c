@@ -51,6 +51,7 @@ PendingFile *pending_add(PendingFiles *files, ArrayWriter *writer, const char *p
     int fd = writer ? array_writer_fd(writer) : -1;
     if (fd < 0) {
         location_stat(path, &file->status);
+        file->replaces = writer && array_writer_is_waiting(writer);
         return file;
     }
     struct stat old = {0};

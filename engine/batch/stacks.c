@@ -2,6 +2,7 @@
 
 #include "batch/digest.h"
 #include "io/location.h"
+#include "io/read.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -89,12 +90,15 @@ static void delete_idle_drafts(const Sink *sink)
     g_autofree char *folder = g_path_get_dirname(sample), *name = g_path_get_basename(sample);
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     for (const char *other; listing && (other = g_dir_read_name(listing));) {
-        if (strlen(other) != strlen(name) || strncmp(other, name, strlen(name) - strlen(DRAFT_ENDING)) != 0 ||
-            !g_str_has_suffix(other, ".draft"))
+        size_t length = strlen(name);
+        if (strlen(other) < length || strncmp(other, name, length - strlen(DRAFT_ENDING)) != 0 ||
+            !g_str_has_prefix(other + length - strlen(".draft"), ".draft"))
             continue;
+        /* A slice's own file goes with its draft. */
         g_autofree char *path = g_build_filename(folder, other, NULL);
-        File file = {path, open(path, O_RDWR | O_CLOEXEC)};
-        if (file.fd >= 0 && (flock(file.fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK))
+        g_autofree char *draft = g_strdup_printf("%s/%.*s", folder, (int)length, other);
+        File file = {draft, open(draft, O_RDWR | O_CLOEXEC)};
+        if (file.fd < 0 ? errno == ENOENT : flock(file.fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
             unlink(path);
         file_close(&file);
     }
@@ -228,6 +232,32 @@ bool stack_put(const Outputs *outputs, const Sink *sink, Span items, const void 
         return file_write(&sink->spool.file, items.lo * (int64_t)bytes, slices,
                           (size_t)(items.hi - items.lo) * bytes, error);
     return put_slices(sink, (Span){items.lo - outputs->part.lo, items.hi - outputs->part.lo}, slices, error);
+}
+
+char *stack_slice_path(const Outputs *outputs, const Sink *sink, int64_t index)
+{
+    g_autofree char *draft = draft_path(sink, outputs->token);
+    return g_strdup_printf("%s.%" PRId64 ".npy", draft, index);
+}
+
+bool stack_put_file(const Outputs *outputs, const Sink *sink, int64_t index, const char *path, GError **error)
+{
+    const Shape *shape = &sink->shape;
+    g_autoptr(Reader) reader = reader_open(path, &(Declared){sink->type}, error);
+    Shape piece = shape_leading_part(shape, COPY_BYTES / (int64_t)type_size(sink->type));
+    g_autoptr(Array) data = reader ? array_new(sink->type, &piece, error) : NULL;
+    Span whole[MAX_RANK] = {{index - outputs->part.lo, index - outputs->part.lo + 1}}, *box = whole + 1;
+    for (int64_t done = 0; data && done < shape_count(shape); done += box_count(shape->rank, box)) {
+        int64_t rest = done;
+        for (int axis = shape->rank - 1; axis >= 0; rest /= shape->dims[axis--]) {
+            int64_t at = rest % shape->dims[axis];
+            box[axis] = (Span){at, MIN(at + piece.dims[axis], shape->dims[axis])};
+        }
+        if (!reader_read_box(reader, box, NULL, data->data, error) ||
+            !array_writer_put(sink->stack, whole, data->data, error))
+            return false;
+    }
+    return data != NULL;
 }
 
 bool stacks_sync(const Outputs *outputs, GError **error)

@@ -25,6 +25,12 @@ void stacks_print_receipts(GString *lines, const Outputs *outputs, const Pending
 
 /* Writes the slices of neighbouring items. Thread-safe. */
 bool stack_put(const Outputs *outputs, const Sink *sink, Span items, const void *slices, GError **error);
+/* For a slice that does not fit in memory, if the draft has a token: where it can be written as a file, which
+ * the next run clears if this one is killed; and copying it from there. Free the path with g_free. */
+char *stack_slice_path(const Outputs *outputs, const Sink *sink, int64_t index);
+bool stack_put_file(const Outputs *outputs, const Sink *sink, int64_t index, const char *path,
+                    GError **error);
+
 /* Returns when the slices so far are on the disk. */
 bool stacks_sync(const Outputs *outputs, GError **error);
 /* Whether an older file is at the path of one of them. */

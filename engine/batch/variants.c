@@ -12,8 +12,10 @@ enum {
     MOST_IDLE_VARIANTS = 8,
     /* An upload, a computation and a download at once, and one to spare. */
     INSTANCES_ON_A_GPU = 4,
-    /* A group stays in a core's cache, and a batch has several. */
-    GROUP_BYTES = 1 << 20,
+    /* A group stays in the processor's cache, and a batch has several. It is smaller where some of its places
+     * may stay empty: if items differ in form, or a pipe is slow. */
+    GROUP_BYTES = 4 << 20,
+    SPARSE_GROUP_BYTES = 1 << 20,
     GROUP_BYTES_INSIDE = 64 << 20,
     LEAST_GROUPS = 8,
 };
@@ -148,9 +150,10 @@ static int64_t best_group(const Variants *variants, const Variant *variant)
     double inside = bytes_inside(variant->graph);
     size_t limit = variants->options->memory;
     double room = limit ? MIN((double)limit / LEAST_GROUPS, GROUP_BYTES_INSIDE) : GROUP_BYTES_INSIDE;
-    int64_t group = LARGEST_GROUP;
-    while (group > 1 && (variant->host_bytes > (size_t)(GROUP_BYTES / group) ||
-                         inside * (double)group > room || group * LEAST_GROUPS > items->count))
+    bool is_full = variants->inputs->uniform && !variants->inputs->has_pipes;
+    int64_t group = LARGEST_GROUP, bytes = is_full ? GROUP_BYTES : SPARSE_GROUP_BYTES;
+    while (group > 1 && (variant->host_bytes > (size_t)(bytes / group) || inside * (double)group > room ||
+                         group * LEAST_GROUPS > items->count))
         group /= 2;
     return group;
 }

@@ -317,6 +317,11 @@ def test_items_that_do_not_fit_run_in_tiles(cldag):
         tops = [line.split(",")[-1] for line in (cldag.folder / "top.csv").read_text().splitlines()[-2:]]
         assert_same(np.array(tops, "f4"), (3 * items + shared).max((1, 2)))
     assert "2 already finished" in batch(cldag, graph, *words).stderr
+    cldag.write("out/.o.npy.0123456789abcdef.draft.1.npy", b"left by a run that was killed")
+    large = noise((3, 500, 901))
+    batch(cldag, graph, *cldag.bind(a=large), "b=1", "--sweep=k=2,3", "o=out/o.npy", "--memory=2M")
+    assert_same(load(cldag, "out/o.npy"), np.stack([2 * large + 1, 3 * large + 1]))
+    assert [path.name for path in cldag.folder.glob("out/.*")] == [".cldag-journal"]
 
 
 @pytest.mark.parametrize("target", ["o.h5:/data/o", "o.zarr", "o.fits", "o.h5:/{index}"])
