@@ -88,5 +88,7 @@ size_t machine_memory(void)
 
 size_t machine_unwritten_bytes(void)
 {
-    return (size_t)(1024 * fmax(read_number("/proc", "meminfo", "\nDirty:"), 0));
+    double kibibytes =
+        read_number("/proc", "meminfo", "\nDirty:") + read_number("/proc", "meminfo", "\nWriteback:");
+    return (size_t)(1024 * fmax(kibibytes, 0));
 }

@@ -154,6 +154,8 @@ static bool write_item(Worker *worker, const Member *member, GError **error)
     const Outputs *outputs = worker->batch->outputs;
     g_autoptr(ItemResult) result = item_result_new(member->index, member->receipt);
     FOR_EACH (const Sink, sink, outputs->sinks) {
+        if (sink->kind == SINK_STACK || sink->kind == SINK_PIPE)
+            continue;
         if (sink->kind == SINK_FILE && worker->lane.variant->is_oversized) {
             add_written_file(worker, sink, result);
             continue;
@@ -162,7 +164,7 @@ static bool write_item(Worker *worker, const Member *member, GError **error)
         array.calibration = member->calibrations ? &member->calibrations[sink_at] : NULL;
         if (sink->kind == SINK_TABLE)
             tables_append_cells(result->cells, sink, &array);
-        else if (sink->kind == SINK_FILE && !draft_file(worker, sink, &array, result, error))
+        else if (!draft_file(worker, sink, &array, result, error))
             return false;
     }
     if (outputs->sinks->len == 0)

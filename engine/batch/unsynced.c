@@ -63,22 +63,24 @@ void unsynced_add(Unsynced *unsynced, const char *path, int fd, const struct sta
     g_hash_table_insert(unsynced->systems, GSIZE_TO_POINTER(status->st_dev), written_new(path, fd));
 }
 
-static double seconds_by_files(const Unsynced *unsynced)
+/* `unwritten` is what the whole machine has yet to write. Much of the batch's data may have gone already. */
+static double seconds_by_files(const Unsynced *unsynced, size_t unwritten)
 {
-    return unsynced->is_listed
-               ? unsynced->files->len * SECONDS_A_SYNC + (double)unsynced->bytes / BYTES_A_SECOND
-               : INFINITY;
+    if (!unsynced->is_listed)
+        return INFINITY;
+    return unsynced->files->len * SECONDS_A_SYNC + (double)MIN(unsynced->bytes, unwritten) / BYTES_A_SECOND;
 }
 
 /* One call then serves all files, but it also waits for what other programs have written. */
-static double seconds_by_systems(const Unsynced *unsynced)
+static double seconds_by_systems(size_t unwritten)
 {
-    return 2 * SECONDS_A_SYNC + (double)MAX(machine_unwritten_bytes(), unsynced->bytes) / BYTES_A_SECOND;
+    return 2 * SECONDS_A_SYNC + (double)unwritten / BYTES_A_SECOND;
 }
 
 double unsynced_seconds(const Unsynced *unsynced)
 {
-    return fmin(seconds_by_files(unsynced), seconds_by_systems(unsynced));
+    size_t unwritten = machine_unwritten_bytes();
+    return fmin(seconds_by_files(unsynced, unwritten), seconds_by_systems(unwritten));
 }
 
 static bool sync_one(const Written *written, bool with_system, GError **error)
@@ -97,7 +99,8 @@ static bool sync_one(const Written *written, bool with_system, GError **error)
 
 bool unsynced_sync(const Unsynced *unsynced, GError **error)
 {
-    if (seconds_by_files(unsynced) <= seconds_by_systems(unsynced)) {
+    size_t unwritten = machine_unwritten_bytes();
+    if (seconds_by_files(unsynced, unwritten) <= seconds_by_systems(unwritten)) {
         FOR_EACH (const Written, written, unsynced->files)
             if (!sync_one(written, false, error))
                 return false;

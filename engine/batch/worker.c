@@ -99,9 +99,10 @@ static bool read_files(Worker *worker, int64_t index, GError **error)
     Lane *lane = &worker->lane;
     size_t bytes = 0;
     FOR_EACH (const Socket, socket, lane->variant->sockets) {
-        if (!socket->feed || socket->feed->kind != FEED_EACH || !lane_holds(lane, socket))
+        if (!socket->feed || socket->feed->kind != FEED_EACH)
             continue;
-        if (!cursor_read(worker->cursor, socket->feed, socket->buffer, lane_data(lane, socket, index), error))
+        if (lane_holds(lane, socket) &&
+            !cursor_read(worker->cursor, socket->feed, socket->buffer, lane_data(lane, socket, index), error))
             return false;
         bytes += socket->bytes;
     }

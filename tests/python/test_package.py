@@ -269,3 +269,16 @@ def test_an_intermediate_can_be_saved(tmp_path):
     assert_array_equal(graph.run(x=X, t=tmp_path / "t.npy")["y"], 2 * (X + 1))
     assert_array_equal(np.load(tmp_path / "t.npy"), X + 1)
     assert list(graph.run(x=X)) == ["y"]
+
+
+def test_an_array_may_be_updated_in_place():
+    graph = cldag.parse("""<graph><input name="x"/> <output name="y"/>
+      <map out="y" index="i, j">x[i - 1, j] + 1</map></graph>""")
+    x, want = cldag.empty(X.shape), np.vstack([X[:1], X[:-1]]) + 1
+    x[...] = X
+    assert_array_equal(graph.run(x=x)["y"], want)
+    assert_array_equal(x, X)
+    assert graph.run(x=x, y=x)["y"] is x
+    assert_array_equal(x, want)
+    graph.run(x=x)
+    assert_array_equal(x, want)

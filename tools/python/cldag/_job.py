@@ -120,6 +120,7 @@ class Job:
         self._described: dict[str, library.Array] = {}
         self._rooms: dict[str, Room] = {}  # for each output; emptied when a form changes
         self._counted: list[str] = []  # the outputs that are declared with `rows`
+        self._given_up: set[str] = set()
         self._held: list[Any] = []  # keeps this call's memory alive
         self._events: list[Any] = []
         self._on_device: Any = None
@@ -155,6 +156,7 @@ class Job:
             self.bind(values, queue)
             if not self._rooms:
                 self._learn_outputs()
+            self._give_up_updated(values)
             results = {
                 name: self._bind_output(name, values.get(name), queue)
                 for name in self._rooms
@@ -206,6 +208,18 @@ class Job:
         self._counted = [
             name for name in self._rooms if library.job_output_has_rows(self.address, name.encode())
         ]
+
+    def _give_up_updated(self, values: Mapping[str, Any]) -> None:
+        """An array that is passed for an input and for an output is updated in place."""
+        filled = {id(values[name]) for name in self._rooms if name in values}
+        updated = {
+            name
+            for name, value in values.items()
+            if id(value) in filled and name not in self._rooms and not isinstance(value, (str, os.PathLike))
+        }
+        for name in updated ^ self._given_up:
+            library.job_give_up(self.address, name.encode(), name in updated)
+            self._given_up ^= {name}
 
     def _run_after(self, queue: Any) -> None:
         events = [sys.modules["pyopencl"].enqueue_marker(queue), *self._events]
