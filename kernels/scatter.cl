@@ -9,13 +9,27 @@
     global const IN *restrict in, global const AT *restrict at, long count, long width, long step, long places, \
         long copies
 
+/* How many rows to pass over from one whose place is outside. A mask's background comes in long stretches. */
+INLINE long stretch_of(global const AT *at, long most)
+{
+    long length = 0;
+#if CPU
+    for (; length + 16 <= most; length += 16) {
+        ulong others = lane_bits(convert_char16(SIXTEEN(global, AT, at + length) != *at));
+        if (others)
+            return length + __builtin_ctzl(others);
+    }
+#endif
+    return max(length, 1L);
+}
+
 /* Takes one column of the rows from `first` to `end`. Neighbours often go to one place, so each run of them is
  * combined first, and then flushed to its `slot`. */
 #define GATHER_RUNS(T, first, end, column, term, combine, flush)                                             \
     for (long i = first; i < (end);) {                                                                       \
         AT place = at[i];                                                                                    \
         if ((ulong)place >= (ulong)places) {                                                                 \
-            i++;                                                                                             \
+            i += stretch_of(at + i, (end) - i);                                                                                             \
             continue;                                                                                        \
         }                                                                                                    \
         long slot = place * width + (column);                                                                \

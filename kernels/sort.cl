@@ -189,6 +189,39 @@ KERNEL sort_tiles(global const T *in, global T *out, long rows, long length, lon
     }
 }
 
+/* Sorts along the middle axis of an (outer, length, inner) array instead, with a line in each lane. A task takes `abreast`
+ * packs of lines, so that it reads more than one cache line of each row. Each is filled up to 2^levels. */
+KERNEL sort_columns(global const T *in, global T *out, long outer, long length, long inner, long levels, long abreast)
+{
+    Keys tile[TILE / 16];
+    long strips = ceil_div(inner, 16 * abreast);
+    int count = 1 << levels;
+    FOR_TASKS (task, outer * strips) {
+        long first = task % strips * 16 * abreast, start = task / strips * length * inner;
+        int packs = min(ceil_div(inner - first, 16), abreast);
+        for (int i = 0; i < count; i++)
+            for (int k = 0; k < packs; k++) {
+                PREFETCH(in + start + (i + 4) * inner + first + 16 * k);
+                tile[k * count + i] = load_keys(in + start + i * inner, first + 16 * k, i < length ? inner : 0);
+            }
+        for (Keys *lines = tile; lines < tile + packs * count; lines += count) {
+            merge_near(lines, count, 4, levels, true);
+            for (int level = 5; level <= levels; level++) {
+                merge_far(lines, count, level);
+                merge_near(lines, count, level, levels, false);
+            }
+        }
+        for (int i = 0; i < length; i++)
+            for (int k = 0; k < packs; k++) {
+                long x = first + 16 * k;
+                if (x + 16 <= inner)
+                    STREAM(T, VALUES_OF(tile[k * count + i]), out + start + i * inner + x, outer * length * inner);
+                else
+                    store_keys(tile[k * count + i], out + start + i * inner, x, inner);
+            }
+    }
+}
+
 #define BLOCK_STAGES 3
 #define BLOCK (1 << BLOCK_STAGES)
 

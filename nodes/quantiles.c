@@ -72,34 +72,52 @@ static void add_by_network(Steps *steps, Region out, Region in, unsigned mask, c
     add_map(steps, out, body->str, names);
 }
 
-/* For each row, the values that are not NaN. */
-static Ingredient count_numbers(Steps *steps, Region rows)
+/* The input with three axes, of which the middle one is reduced. Unless the lines can be sorted where they
+ * lie, they become rows. */
+static Region as_lines(Steps *steps, Region in, unsigned mask)
 {
-    Shape shape = region_shape(&rows);
-    if (!scalar_is_float(rows.buffer->type.scalar))
+    in = as_scalars(steps, in);
+    unsigned up_to_last = (1U << g_bit_storage(mask)) - 1;
+    Shape reduced = part_of_shape(&in, mask, false), after = part_of_shape(&in, ~up_to_last, false);
+    Lines lines = {0, shape_count(&reduced), shape_count(&after)};
+    bool adjacent = mask && (mask | (mask - 1)) == up_to_last;
+    if (adjacent && suits_column_sort(steps, in.buffer->type.scalar, lines)) {
+        in = without_half(steps, in);
+    } else {
+        in = with_axes_last(steps, in, mask);
+        lines.inner = 1;
+    }
+    return reshaped(steps, in, in.buffer->type,
+                    &(Shape){3, {region_count(&in) / lines.length / lines.inner, lines.length, lines.inner}});
+}
+
+/* For each line, the values that are not NaN. */
+static Ingredient count_numbers(Steps *steps, Region lines)
+{
+    Shape shape = region_shape(&lines);
+    if (!scalar_is_float(lines.buffer->type.scalar))
         return typed_named("numbers", number_int(shape.dims[1]), SCALAR_LONG);
-    Region numbers = new_list(steps, "numbers", SCALAR_LONG, shape.dims[0]);
-    add_reduction(steps, numbers, rows, 2,
+    Region numbers =
+        new_array(steps, "numbers", type_of(SCALAR_LONG), &(Shape){2, {shape.dims[0], shape.dims[2]}});
+    add_reduction(steps, numbers, lines, 2,
                   shape.dims[1] > INT32_MAX ? "reduce_sum(long(a == a))" : "reduce_sum(int(a == a))");
     return array_named("numbers", numbers);
 }
 
-/* Longer lines become rows, from which the two values beside each quantile are picked. Places are worked out
+/* From longer lines, the two values beside each quantile are picked. Places are worked out
  * in fixed point, since a float cannot count a long row and a device may have no doubles. The fractions are
  * rounded up, and the bits that this spoils are dropped, so that a whole place gets a weight of exactly 0. */
 static void add_by_ranks(Steps *steps, Region out, Region in, unsigned mask, const Quantiles *quantiles)
 {
-    Shape reduced = part_of_shape(&in, mask, false);
-    int64_t length = shape_count(&reduced), count = quantiles->count;
-    Region moved = with_axes_last(steps, as_scalars(steps, in), mask);
-    int64_t row_count = region_count(&moved) / length;
-    Region rows = reshaped(steps, moved, moved.buffer->type, &(Shape){2, {row_count, length}});
+    Region lines = as_lines(steps, in, mask);
+    Shape whole = region_shape(&lines);
+    int64_t outer = whole.dims[0], length = whole.dims[1], inner = whole.dims[2], count = quantiles->count;
 
     g_autofree uint64_t *fractions = g_new(uint64_t, (size_t)count);
     for (int i = 0; i < count; i++)
         fractions[i] = (uint64_t)ceill(
             ldexpl(quantiles->percents ? number_as_double(quantiles->percents[i]) : 50, 63) / 100);
-    Ingredient numbers = count_numbers(steps, rows);
+    Ingredient numbers = count_numbers(steps, lines);
     Ingredient fraction =
         array_named("fractions", new_table(steps, "fractions", SCALAR_ULONG, count, fractions));
     Ingredient spoilt = typed_named("spoilt", number_int(g_bit_storage((gulong)length) + 1), SCALAR_ULONG);
@@ -107,21 +125,21 @@ static void add_by_ranks(Steps *steps, Region out, Region in, unsigned mask, con
         TEXT(steps,
              "n = %s; twice = ulong(2 * max(n - 1, 0)); rank = long(mul_hi(twice, fractions[q])); "
              "rest = twice * fractions[q] >> spoilt << spoilt; ",
-             numbers.region.buffer ? "numbers[r]" : "numbers");
+             numbers.region.buffer ? "numbers[o, i]" : "numbers");
 
-    Shape shape = {3, {row_count, count, 2}};
+    Shape shape = {4, {outer, count, 2, inner}};
     Region ranks = new_array(steps, "ranks", type_of(SCALAR_LONG), &shape);
     add_recipe(steps, (Recipe){.body = TEXT(steps, "%srank + where(rest != 0, side, 0)", place),
                                .names = NAMES(numbers, fraction, spoilt),
                                .out = ranks,
-                               .index = "r, q, side"});
-    Region picked = new_array(steps, "picked", rows.buffer->type, &shape);
-    add_ranked_values(steps, picked, rows, ranks);
+                               .index = "o, q, side, i"});
+    Region picked = new_array(steps, "picked", lines.buffer->type, &shape);
+    add_ranked_values(steps, picked, lines, ranks);
 
     Scalar real = working_scalar(out.buffer->type.scalar);
     const char *body =
         TEXT(steps,
-             "%slow = picked[r, q, 0]; high = picked[r, q, 1]; t = %s(rest) / 18446744073709551616.0; "
+             "%slow = picked[o, q, 0, i]; high = picked[o, q, 1, i]; t = %s(rest) / 18446744073709551616.0; "
              "where(n < least, nan, (%s))",
              place, scalar_name(real), between_text(steps, quantiles, real));
     Ingredient least = typed_named("least", number_int(quantiles->skips_nans ? 1 : length), SCALAR_LONG);
@@ -129,8 +147,8 @@ static void add_by_ranks(Steps *steps, Region out, Region in, unsigned mask, con
                (Recipe){.body = body,
                         .names = NAMES(numbers, fraction, spoilt, least, array_named("picked", picked)),
                         .out = reshaped(steps, out, type_of(out.buffer->type.scalar),
-                                        &(Shape){2, {count, row_count}}),
-                        .index = "q, r"});
+                                        &(Shape){3, {count, outer, inner}}),
+                        .index = "q, o, i"});
 }
 
 void add_quantiles(Steps *steps, Region out, Region in, unsigned mask, const Quantiles *quantiles)

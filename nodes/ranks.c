@@ -40,22 +40,25 @@ static void add_rank_search(Steps *steps, Region out, Region rows, Region ranks)
     }
 }
 
-void add_ranked_values(Steps *steps, Region out, Region rows, Region ranks)
+void add_ranked_values(Steps *steps, Region out, Region lines, Region ranks)
 {
-    Shape shape = region_shape(&rows), wanted = region_shape(&ranks);
+    Shape shape = region_shape(&lines), wanted = region_shape(&ranks);
     bool has_room = steps->target->cpu || steps->target->local_bytes > (MOST_TARGETS * sizeof(uint32_t))
                                                                            << RANK_DIGIT_BITS;
-    if (!steps->plain && has_room && shape.dims[1] >= LEAST_SEARCHED_ROW &&
+    if (!steps->plain && shape.dims[2] == 1 && has_room && shape.dims[1] >= LEAST_SEARCHED_ROW &&
         wanted.dims[1] * wanted.dims[2] <= MOST_SEARCHED_RANKS) {
         for (int64_t first = 0, each = MOST_TARGETS / wanted.dims[2]; first < wanted.dims[1]; first += each) {
             int64_t end = MIN(first + each, wanted.dims[1]);
-            add_rank_search(steps, region_slice(steps->arena, &out, 1, first, end), rows,
+            add_rank_search(steps, region_slice(steps->arena, &out, 1, first, end), lines,
                             region_slice(steps->arena, &ranks, 1, first, end));
         }
         return;
     }
-    Region sorted = new_array(steps, "sorted", rows.buffer->type, &shape);
-    add_row_sort(steps, sorted, rows, shape.dims[1]);
-    add_indexed(steps, out, BORDER_NONE, "sorted[i0, ranks[i0, i1, i2]]",
+    Region sorted = new_array(steps, "sorted", lines.buffer->type, &shape);
+    if (shape.dims[2] > 1)
+        add_column_sort(steps, sorted, lines, lines_along(&shape, 1));
+    else
+        add_row_sort(steps, sorted, lines, shape.dims[1]);
+    add_indexed(steps, out, BORDER_NONE, "sorted[i0, ranks[i0, i1, i2, i3], i3]",
                 NAMES(array_named("sorted", sorted), array_named("ranks", ranks)));
 }

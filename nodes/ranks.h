@@ -3,6 +3,6 @@
 
 #include "steps.h"
 
-/* `rows` has two axes and `ranks`, of longs, has three. out[r, i, j] is what sorting row r puts at ranks[r,
- * i, j]. */
-void add_ranked_values(Steps *steps, Region out, Region rows, Region ranks);
+/* out[o, q, side, i] is what sorting lines[o, :, i] puts at ranks[o, q, side, i], a long. Unless the last
+ * axis has a length of 1, the lines suit add_column_sort. */
+void add_ranked_values(Steps *steps, Region out, Region lines, Region ranks);

@@ -1,4 +1,5 @@
-/* <sort>: moves the axis to the end, sorts rows, and moves it back. */
+/* <sort>: unless the lines can be sorted where they lie, moves the axis to the end, sorts rows, and moves it
+ * back. */
 #include "node.h"
 #include "sorting.h"
 
@@ -47,15 +48,23 @@ static bool lower(const Builtin *node, Lowering *lowering, GError **error)
     Steps steps = steps_begin(node, lowering, error);
     Region in = node->values[IN].region, out = node->values[OUT].region, order = node->values[ORDER].region;
     int axis = axis_at(&node->values[AXIS], 0, in.rank);
-    int64_t length = region_shape(&in).dims[axis];
-    Region rows = with_axes_last(&steps, as_scalars(&steps, in), 1U << axis);
+    in = as_scalars(&steps, in);
     out = out.buffer ? as_scalars(&steps, out) : out;
+    Shape shape = region_shape(&in);
+    Lines lines = lines_along(&shape, axis);
+    if (!order.buffer && suits_column_sort(&steps, in.buffer->type.scalar, lines)) {
+        Region result = begin_result(&steps, out);
+        add_column_sort(&steps, result, without_half(&steps, in), lines);
+        finish_result(&steps, out, result);
+        return steps.ok;
+    }
+    Region rows = with_axes_last(&steps, in, 1U << axis);
     order = order.buffer ? as_scalars(&steps, order) : order;
     Region sorted = rows_for(&steps, out, &rows, axis), places = rows_for(&steps, order, &rows, axis);
     if (order.buffer)
-        add_row_order(&steps, places, sorted, rows, length);
+        add_row_order(&steps, places, sorted, rows, lines.length);
     else
-        add_row_sort(&steps, sorted, rows, length);
+        add_row_sort(&steps, sorted, rows, lines.length);
     put_axis_back(&steps, out, sorted, axis);
     put_axis_back(&steps, order, places, axis);
     return steps.ok;

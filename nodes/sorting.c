@@ -11,6 +11,9 @@ enum {
     CPU_TILE_BYTES = 1 << 18,
     GPU_ITEM_KEYS = 16,
     LEAST_GPU_RUN = 16,
+    CPU_LANES = 16,
+    MOST_ABREAST = 8,
+    LONGEST_TURNED_ROW = 128, /* a CPU fills rows up to 256, so shorter ones are quicker as columns */
     DIGITS = 256,
     LEAST_CPU_RADIX_ROW = 512,    /* for one pass */
     RADIX_LOCAL_BYTES = 32 << 10, /* for keys of up to 4 bytes */
@@ -24,6 +27,36 @@ static int64_t tile_length(const Steps *steps, Scalar scalar)
     while ((tile + tile / 16) * size > (int64_t)steps->target->local_bytes)
         tile /= 2;
     return tile;
+}
+
+bool suits_column_sort(const Steps *steps, Scalar scalar, Lines lines)
+{
+    return steps->target->cpu && !steps->plain && lines.inner >= CPU_LANES / 2 &&
+           lines.length <= tile_length(steps, working_scalar(scalar)) / CPU_LANES;
+}
+
+void add_column_sort(Steps *steps, Region out, Region in, Lines lines)
+{
+    Scalar scalar = in.buffer->type.scalar;
+    int64_t tile = tile_length(steps, scalar),
+            levels = g_bit_storage((gulong)MAX(lines.length, CPU_LANES) - 1);
+    int64_t abreast = MIN(tile / CPU_LANES >> levels, MOST_ABREAST), strip = CPU_LANES * abreast;
+    add_launch(steps, key_program(steps, "sort", scalar, DEFINES("TILE", number_word(steps, tile))),
+               "sort_columns",
+               groups_for(steps, lines.outer * ceil_div(lines.inner, strip), 4 * strip << levels),
+               ARGS(reads(steps, in), writes(steps, out), LINES_ARGS(steps, lines), long_arg(steps, levels),
+                    long_arg(steps, abreast)));
+}
+
+static void add_turned_sort(Steps *steps, Region out, Region in, int64_t length)
+{
+    Type type = in.buffer->type;
+    Shape rows = {2, {region_count(&in) / length, length}};
+    Region columns = with_axes_last(steps, reshaped(steps, in, type, &rows), 1);
+    Region sorted = new_array(steps, "columns", type, &columns.buffer->shape);
+    add_column_sort(steps, sorted, columns, (Lines){1, length, rows.dims[0]});
+    add_indexed(steps, reshaped(steps, out, type, &rows), BORDER_NONE, "a[i1, i0]",
+                NAMES(array_named("a", sorted)));
 }
 
 static void add_merge_sort(Steps *steps, Region out, Region in, int64_t length)
@@ -90,7 +123,11 @@ static bool suits_radix_sort(const Steps *steps, Scalar scalar, int64_t length, 
 /* Only the bits from `low` up to `high` are out of order. */
 static void add_sort_by_bits(Steps *steps, Region out, Region in, int64_t length, int low, int high)
 {
-    if (suits_radix_sort(steps, in.buffer->type.scalar, length, (high - low) / 8))
+    Scalar scalar = in.buffer->type.scalar;
+    if (length <= LONGEST_TURNED_ROW &&
+        suits_column_sort(steps, scalar, (Lines){1, length, region_count(&in) / length}))
+        add_turned_sort(steps, out, in, length);
+    else if (suits_radix_sort(steps, scalar, length, (high - low) / 8))
         add_radix_sort(steps, out, in, length, low, high);
     else
         add_merge_sort(steps, out, in, length);

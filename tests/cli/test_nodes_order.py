@@ -105,6 +105,9 @@ def test_percentiles(cldag, style, dtype):
         want = (np.nanpercentile if skipnan == "yes" else np.percentile)(a.astype("f8"), q, 1)
         want = want.astype(dtype if a.dtype.kind == "f" else "f8")
         cases.add("reduce", want, op="percentile", of=a, q=q, axis=1, skipnan=skipnan)
+    a = signed_noise((2, 6, 10, 21), dtype)
+    want = np.percentile(a.astype("f8"), (20, 50), (1, 2)).astype(dtype if a.dtype.kind == "f" else "f8")
+    cases.add("reduce", want, op="percentile", of=a, q=(20, 50), axis=(1, 2))
     cases.check()
 
 
@@ -174,6 +177,9 @@ def test_sort(cldag, style, dtype):
         cases.add("sort", np.sort(a), tolerance=0, of=a)
     falling = np.sort(signed_noise(140_000, dtype))[::-1]
     cases.add("sort", falling[::-1], tolerance=0, of=falling)
+    for shape in [(2, 100, 133), (1, 1030, 9)]:
+        a = signed_noise(shape, dtype)
+        cases.add("sort", np.sort(a, 1), tolerance=0, of=a, axis=1)
     a = signed_noise((19, 6, 4), dtype)
     cases.add("sort", np.sort(a, 0), tolerance=0, of=cases.input(a, vector=True), axis=0)
     cases.check()
