@@ -1,3 +1,4 @@
+/* Points the readers of a copy at the original: see pass_forward. */
 #include "ir/copies.h"
 #include "ir/roles.h"
 #include "ir/writers.h"

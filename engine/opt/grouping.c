@@ -59,7 +59,7 @@ static bool find_readers(const Grouping *grouping, const Task *task, Readers *re
             Cluster *cluster = leader_of(&grouping->clusters[outer->position]);
             const char *objection = outer->kind == TASK_LOOP    ? "a loop lies between them"
                                     : outer->kind != TASK_STAGE ? "its reader is not a map"
-                                    : !cluster->state           ? "its reader is a fused stencil already"
+                                    : !cluster->state           ? "its reader has a schedule of its own"
                                     : grouping->policy->check_read
                                         ? grouping->policy->check_read(task, write, outer, touch_access(read))
                                         : NULL;

@@ -1,3 +1,4 @@
+/* Finds the tasks that a batch need run only once: see pass_hoist. */
 #include "ir/usage.h"
 #include "opt/passes.h"
 

@@ -1,3 +1,4 @@
+/* Lists the inputs of a plan, with the box of each that is read: see pass_list_inputs. */
 #include "ir/roles.h"
 #include "ir/writers.h"
 #include "opt/passes.h"

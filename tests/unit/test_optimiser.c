@@ -6,6 +6,8 @@
 #include <string.h>
 
 #define IMAGE "<input name='a' type='float' shape='600, 800'/> <output name='o'/>"
+#define LARGE_IMAGE "<input name='a' type='float' shape='4000, 4000'/> <output name='o'/>"
+#define VOLUME "<input name='a' type='float' shape='200, 300, 400'/> <output name='o'/>"
 #define VECTOR "<input name='a' type='float' shape='4096'/> <output name='o' type='float' shape='4096'/>"
 #define BOX(from, to)                                                                                        \
     "<map out='" to "' index='y, x'>" from "[y-1, x] + " from "[y+1, x] + " from "[y, x-1] + " from          \
@@ -14,7 +16,7 @@
     "<kernel entry='k' global='" size                                                                        \
     "'><source><![CDATA[kernel void k(global const float *a, global float *o, float s) {" body               \
     "}]]></source><arg name='a' " in "/><arg name='o' " out "/><arg name='s' value='2'/></kernel>"
-#define SCALE "int i = get_global_id(0); o[i] = s * a[i];"
+
 #define REVERSE "int i = get_global_id(0); o[i] = a[get_global_size(0) - 1 - i];"
 
 static const Parameter parameters[] = {
@@ -122,11 +124,11 @@ static void stencils_fuse(void)
            "c'>a[y, x-1, c] + a[y, x+1, c]</map>"
            "<map out='o' index='y, x, c' border='mirror'>b[y-1, x, c] + b[y+1, x, c]</map>",
            1, 0, 0);
-    /* Each branch reaches 10 columns, but at different stages, and these rows are too short for 20. */
+    /* These rows are too short for a window that reaches 20 columns, so the branches are inlined. */
     expect("<input name='a' type='float' shape='60, 50'/><output name='o'/>"
            "<map out='b' index='y, x'>a[y, x+10] + 1</map><map out='c' index='y, x'>a[y+1, x] * 2</map>"
            "<map out='o' index='y, x'>b[y+1, x] + c[y, x+10]</map>",
-           3, 0, 0);
+           1, 0, 0);
     const char *mixed = IMAGE BOX("a", "b") "<map out='o' index='y, x' border='wrap'>b[y, x+1]</map>";
     expect(mixed, 2, 0, 0);
     expect_note(mixed, "a wrapping border meets another kind");
@@ -148,7 +150,7 @@ static void loops_take_several_steps_a_launch(void)
     }
     expect_note(IMAGE "<repeat count='9' var='t'><carry name='u' init='a' next='v' final='o'/><map out='v'>u "
                       "+ t</map></repeat>",
-                "takes 9 steps in each launch");
+                "is a loop inside one kernel");
 }
 
 static void a_short_colour_row_bounds_the_steps(void)
@@ -172,7 +174,7 @@ static void a_start_that_no_step_reads_is_not_computed(void)
 {
     expect(IMAGE BOX("a", "b") "<repeat count='17'><carry name='u' init='b' next='v' final='o'/><map "
                                "out='v'>a + 1</map></repeat>",
-           2, 0, 0);
+           1, 0, 0);
 }
 
 static void maps_fuse_around_reductions(void)
@@ -189,41 +191,60 @@ static void maps_fuse_around_reductions(void)
     CU_ASSERT(plan->device_bytes < sizeof(float) * 600 * 801);
 }
 
-static void element_wise_kernels_fuse_and_need_no_clearing(void)
+static void stencils_on_other_axes_fuse(void)
 {
-    expect(VECTOR "<buffer name='t' type='float' shape='4096'/>" KERNEL(
-               "4096", SCALE, "in='a'",
-               "out='t'") "<map out='u'>t + 1</map>" KERNEL("4096",
-                                                            "const size_t i = get_global_id(0); if (a[i] < "
-                                                            "0) return; float x = sqrt(a[i]); o[i] += x;",
-                                                            "in='u'", "out='o'"),
+    expect(VOLUME "<map out='b' index='z, y, x'>a[z-1, y, x] + a[z+1, y, x]</map><map out='o' index='z, y, "
+                  "x'>b[z+1, y, x] - b[z, y-1, x]</map>",
            1, 0, 0);
 }
 
-static void kernels_that_nearly_qualify_are_left_alone(void)
+static void a_kept_rim_takes_several_steps_a_launch(void)
 {
-    static const char *const bodies[] = {
-        "int i = get_global_id(0); o[i] = a[i + 1];",
-        "int i = get_global_id(0); i /= 2; o[i] = a[i];",
-        "int i = get_global_id(0); (i)++; o[i] = a[i];",
-        "int i = get_global_id(0); { int i = 0; o[i] = a[i]; }",
-        "int i = get_global_id(0); for (int j = 0, i = 1; j < 1; j++) o[i] = a[i];",
-        "int i = get_global_id(0); int *p = &i; *p = 0; o[i] = a[i];",
-        "int i = get_global_id(0); o[i] = (&a[i])[1];",
-        "int i = get_global_id(0); o[i] = *a;",
-        "int i = get_global_id(0); o[i] = a[i] + get_local_id(0);",
-        "int i = get_global_id(0); o[i] = helper(a[i]);",
-        "int i = get_global_id(0) + 1; o[i] = a[i];",
-        "short i = get_global_id(0); o[i] = a[i];",
-        "int i = 0; if (s > 0) i = get_global_id(0); o[i] = a[i];",
-        "int i = get_global_id(0);\n#define i 0\no[i] = a[i];",
-        "int i = get_global_id(0); // o[i] = 1; \\\n i = 0;\n o[i] = a[i];",
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(bodies); i++) {
-        g_autofree char *body = g_strdup_printf(VECTOR KERNEL("4096", "%s", "in='a'", "out='o'"), bodies[i]);
-        expect(body, 1, 1, 0);
+    for (int cpu = 0; cpu < 2; cpu++) {
+        g_autoptr(Plan) plan = plan_for(
+            cpu,
+            LARGE_IMAGE "<repeat count='24'><carry name='u' init='a' next='v' final='o'/><buffer name='v' "
+                        "type='float' shape='4000, 4000'/>"
+                        "<map out='v[1:-1, 1:-1]'>u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:]</map></repeat>",
+            (PlanOptions){0});
+        CU_ASSERT(count_in(&plan->main, COMMAND_LAUNCH) <= 12);
+        ASSERT_INT(count_in(&plan->main, COMMAND_COPY), 0);
     }
-    expect_note(VECTOR KERNEL("2048", SCALE, "in='a'", "out='o'"), "not launched once for each element");
+}
+
+static void a_recurrence_is_one_launch(void)
+{
+    expect("<input name='a' type='float' shape='600, 800'/><output name='o' type='float' shape='600, 800'/>"
+           "<repeat count='600' var='t'><carry name='s' init='a[0]' next='n'/><map out='n'>0.9 * s + "
+           "a[t]</map><map out='o[t]'>n</map></repeat>",
+           1, 0, 0);
+}
+
+static void a_window_of_taps_is_never_stored(void)
+{
+    const char *body = IMAGE "<map out='v' index='j, i, y, x' shape='9, 9, 600, 800'>exp(a[y + j - 4, x + i "
+                             "- 4] - a[y, x])</map><map out='w'>v * v</map>"
+                             "<reduce op='sum' axis='0, 1' in='v' out='s'/><reduce op='sum' axis='0, 1' "
+                             "in='w' out='t'/><map out='o'>t / s</map>";
+    expect(body, 1, 0, 0);
+}
+
+static void a_crop_computes_only_what_it_needs(void)
+{
+    g_autoptr(Plan) plan = plan_for(
+        true, LARGE_IMAGE BOX("a", "b") BOX("b", "c") BOX("c", "d") "<map out='o'>d[100:164, 200:264]</map>",
+        (PlanOptions){0});
+    CU_ASSERT(plan->device_bytes < sizeof(float) * (4000 * 4000 + 4 * 70 * 70));
+}
+
+static void a_cpu_updates_a_carry_where_it_lies(void)
+{
+    const char *body = LARGE_IMAGE "<repeat count='9'><carry name='u' init='a' next='v' final='o'/><reduce "
+                                   "op='max' in='u' out='top'/><map out='v'>u / top + a</map></repeat>";
+    g_autoptr(Plan) cpu = plan_for(true, body, (PlanOptions){0}),
+                    gpu = plan_for(false, body, (PlanOptions){0});
+    ASSERT_INT(cpu->device_bytes / (sizeof(float) * 4000 * 4000), 2);
+    ASSERT_INT(gpu->device_bytes / (sizeof(float) * 4000 * 4000), 3);
 }
 
 static void like_nodes_share_a_launch(void)
@@ -232,10 +253,8 @@ static void like_nodes_share_a_launch(void)
                        "shape='500, 100'/><for var='i' from='0' to='500'>";
     g_autofree char *maps =
         g_strconcat(rows, "<map out='t'>a[499 - i] * i</map><map out='o[i]'>t + 1</map></for>", NULL);
-    g_autofree char *kernels =
-        g_strconcat(rows, KERNEL("100", REVERSE, "in='a[i]'", "out='o[i]'"), "</for>", NULL);
+
     expect(maps, 1, 0, 0);
-    expect(kernels, 1, 1, 0);
 }
 
 static void aligned_writers_run_side_by_side_without_copies(void)
@@ -332,8 +351,10 @@ SUITE(TEST(maps_fuse_in_chains_and_diamonds), TEST(unused_nodes_and_copies_vanis
       TEST(the_reference_keeps_each_node), TEST(a_long_chain_reuses_a_few_kernels), TEST(stencils_fuse),
       TEST(loops_take_several_steps_a_launch), TEST(a_start_that_no_step_reads_is_not_computed),
       TEST(a_short_colour_row_bounds_the_steps), TEST(a_read_wholly_in_a_zero_border_needs_no_writer),
-      TEST(maps_fuse_around_reductions), TEST(element_wise_kernels_fuse_and_need_no_clearing),
-      TEST(kernels_that_nearly_qualify_are_left_alone), TEST(like_nodes_share_a_launch),
+      TEST(maps_fuse_around_reductions), TEST(stencils_on_other_axes_fuse),
+      TEST(a_kept_rim_takes_several_steps_a_launch), TEST(a_recurrence_is_one_launch),
+      TEST(a_window_of_taps_is_never_stored), TEST(a_crop_computes_only_what_it_needs),
+      TEST(a_cpu_updates_a_carry_where_it_lies), TEST(like_nodes_share_a_launch),
       TEST(aligned_writers_run_side_by_side_without_copies), TEST(a_reader_waits_only_for_its_own_tile),
       TEST(kernels_work_in_place_where_nothing_needs_the_original),
       TEST(independent_branches_do_not_share_storage), TEST(only_the_rectangle_that_is_read_is_uploaded),

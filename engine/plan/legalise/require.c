@@ -1,3 +1,4 @@
+/* Refuses what the device cannot compute: types that it lacks, and loops that it would cut short. */
 #include "opt/passes.h"
 
 static bool has(const Pipeline *pipeline, const Task *task, Scalar scalar, GError **error)
