@@ -156,9 +156,10 @@ def test_a_loop_inside_a_kernel_counts_its_steps(cldag):
 def test_a_prime_number_of_work_items_each_run_once(cldag):
     got = cldag.run(
         """<output name="o" type="int" shape="16414"/><kernel global="16411" offset="2">
-        <source>kernel void k(global int *o) { o[get_global_id(0) + 1] += get_global_id(0); }</source>
+        <source>kernel void k(global int *o) { atomic_add(o + get_global_id(0) + 1, get_global_id(0)); }</source>
         <arg name="o" out="o"/></kernel>"""
     )
+    assert got.stats["launches"] == 2
     assert_identical(got["o"], np.pad(np.arange(2, 16413, dtype="i4"), (3, 0)))
 
 
