@@ -14,7 +14,7 @@ struct Frame {
     const Frame *parent;
     const Frame *like; /* the first copy that a <for> made of it; often itself */
     bool open;         /* a <for> whose number of copies is not known */
-    bool stock;        /* a <use> of the library, whose inside matters less */
+    bool in_library;   /* a <use> of the library, whose inside matters less */
     int copies;        /* of the first copy: how many there are */
 };
 
@@ -45,14 +45,14 @@ typedef struct {
     int rows, columns;
     double *heights, *widths; /* each sums to 1 */
     Patch *patches;           /* row by row */
-} Patchwork;
+} WriterMap;
 
 typedef struct {
     int id;
     Look look;
     const char *title;
     GPtrArray *lines; /* char, below the title */
-    const Patchwork *patchwork;
+    const WriterMap *writer_map;
     const Frame *frame;
     const char *family; /* NULL, or the same for boxes that are copies of one another; those in like frames
                            can fold */

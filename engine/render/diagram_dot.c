@@ -1,3 +1,4 @@
+/* Writes a diagram in the DOT language of Graphviz. */
 #include "render/diagram.h"
 
 #include "trace/words.h"
@@ -104,16 +105,16 @@ static void write_patch(Writer *writer, const Patch *patch, int width, int heigh
         g_string_append(writer->dot, "></td>");
 }
 
-static void write_patchwork(Writer *writer, const Patchwork *work)
+static void write_writer_map(Writer *writer, const WriterMap *map)
 {
-    double width = 132, height = work->rows > 1 ? 72 : 22;
+    double width = 132, height = map->rows > 1 ? 72 : 22;
     g_string_append(writer->dot, "<tr><td cellpadding=\"3\"><table border=\"1\" color=\"#7b8794\" "
                                  "cellborder=\"0\" cellspacing=\"0\" cellpadding=\"0\">");
-    for (int row = 0; row < work->rows; row++) {
+    for (int row = 0; row < map->rows; row++) {
         g_string_append(writer->dot, "<tr>");
-        for (int column = 0; column < work->columns; column++)
-            write_patch(writer, &work->patches[row * work->columns + column],
-                        (int)lround(work->widths[column] * width), (int)lround(work->heights[row] * height));
+        for (int column = 0; column < map->columns; column++)
+            write_patch(writer, &map->patches[row * map->columns + column],
+                        (int)lround(map->widths[column] * width), (int)lround(map->heights[row] * height));
         g_string_append(writer->dot, "</tr>");
     }
     g_string_append(writer->dot, "</table></td></tr>");
@@ -127,8 +128,8 @@ static void write_box_label(Writer *writer, const Box *box)
               box->fault ? FAULT : INK);
     FOR_EACH (const char, line, box->lines)
         write_row(writer, escaped(arena, line, LINE_LENGTH), 11, "#3e4c59");
-    if (box->patchwork)
-        write_patchwork(writer, box->patchwork);
+    if (box->writer_map)
+        write_writer_map(writer, box->writer_map);
     if (box->look == LOOK_SEVERAL && !box->uncounted)
         write_row(writer, words_count(arena, box->count, writer->diagram->unit), 12, INK);
     else if (box->count > 1 && !box->uncounted)

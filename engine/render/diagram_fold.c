@@ -5,11 +5,13 @@
 
 enum {
     MOST_BOXES = 100,
-    MOST_ARROWS = 200,    /* Graphviz's time depends on these more than on boxes */
-    MOST_RUNS = 16,       /* they say little about themselves, so few of them read better */
-    MOST_WITH_STOCK = 24, /* boxes, beyond which each graph of the library is one */
-    MOST_COPIES = 8,      /* of one element, drawn apart when there is room */
-    MOST_FAULTS = 24,     /* boxes in red that never fold */
+    MOST_ARROWS = 200,      /* Graphviz's time depends on these more than on boxes */
+    MOST_RUNS = 16,         /* they say little about themselves, so few of them read better */
+    MOST_WITH_LIBRARY = 24, /* boxes, beyond which each graph of the library is one */
+    MOST_COPIES = 8,        /* of one element, drawn apart when there is room */
+    MOST_ROWS = 12,         /* boxes above one another, each some 150 pixels, before all copies fold */
+    MOST_ROWS_OPEN = 24,    /* and before sub-graphs close */
+    MOST_FAULTS = 24,       /* boxes in red that never fold */
     MOST_LABELS = 3,
 };
 
@@ -35,9 +37,9 @@ static const Frame *closed_frame(const Folding *folding, const Box *box)
     if (folding->level >= FOLD_SUBGRAPHS)
         return folding->level < FOLD_RUNS ? frame_outermost(box->frame, FRAME_USE) : NULL;
     const Frame *found = NULL;
-    for (const Frame *frame = box->frame; frame && folding->diagram->boxes->len > MOST_WITH_STOCK;
+    for (const Frame *frame = box->frame; frame && folding->diagram->boxes->len > MOST_WITH_LIBRARY;
          frame = frame->parent)
-        found = frame->stock ? frame : found;
+        found = frame->in_library ? frame : found;
     return found;
 }
 
@@ -137,6 +139,28 @@ static GPtrArray *sort_arrows(const Folding *folding)
     return g_steal_pointer(&bundles);
 }
 
+/* The most boxes on one path down the picture. */
+static int count_rows(const Folding *folding, const GPtrArray *bundles)
+{
+    int above[MOST_BOXES] = {0}, most = 0;
+    for (int box = 0; box < MOST_BOXES; box++) {
+        FOR_EACH (const GPtrArray, bundle, bundles) {
+            const Arrow *arrow = bundle->pdata[0];
+            int from = folding->into[arrow->from->id];
+            if (folding->into[arrow->to->id] == box && from < box)
+                above[box] = MAX(above[box], above[from] + 1);
+        }
+        most = MAX(most, above[box] + 1);
+    }
+    return most;
+}
+
+static bool is_too_tall(const Folding *folding, const GPtrArray *bundles)
+{
+    return folding->level < FOLD_NAMES &&
+           count_rows(folding, bundles) > (folding->level == FOLD_MANY_COPIES ? MOST_ROWS : MOST_ROWS_OPEN);
+}
+
 static bool frame_holds(const Frame *outer, const Frame *inner)
 {
     while (inner && inner->like != outer)
@@ -170,7 +194,7 @@ static void name_folded_box(const Folding *folding, Box *box, const GPtrArray *m
     if (use || folding->level >= FOLD_RUNS) {
         box->look = use || box->look >= LOOK_MAP ? LOOK_SEVERAL : box->look;
         box->lines = arena_list(arena);
-        box->patchwork = NULL;
+        box->writer_map = NULL;
     }
 }
 
@@ -279,7 +303,7 @@ Diagram *diagram_fold(const Diagram *diagram, int *into)
         int count = sort_boxes(&folding);
         int room = folding.level >= FOLD_RUNS ? MOST_RUNS + (folding.spare_faults ? faults : 0) : MOST_BOXES;
         g_autoptr(GPtrArray) bundles = count <= room ? sort_arrows(&folding) : NULL;
-        if (bundles)
+        if (bundles && !is_too_tall(&folding, bundles))
             return build_folded(&folding, count, bundles);
     }
 }

@@ -1,3 +1,4 @@
+/* The table that --profile prints. */
 #include "render/profile.h"
 
 #include "render/findings.h"

@@ -1,12 +1,17 @@
 """`cldag draw` and `cldag plan`. Pictures are checked as the SVG that Graphviz makes of them."""
 
+import base64
+import io
+import json
 import random
 import re
 from xml.etree import ElementTree
 from xml.sax.saxutils import quoteattr
 
+import numpy as np
 import pytest
 from harness import GRAPHS, WORKLOADS
+from PIL import Image
 
 pytestmark = pytest.mark.needs("dot")
 
@@ -133,8 +138,8 @@ def test_library_graphs_close_in_a_crowded_picture(cldag):
     picture = draw(cldag, GRAPHS / "pipelines" / "harris.xml")
     assert picture.text.count("use gaussian") == 3
     assert ("use sobel", "product0") in picture.arrows
-    assert "bell" not in picture.boxes
-    assert "bell" in draw(cldag, GRAPHS / "library" / "unsharp.xml").boxes
+    assert "pass0" not in picture.boxes
+    assert "pass0" in draw(cldag, GRAPHS / "library" / "unsharp.xml").boxes
 
 
 def tangle(count):
@@ -243,7 +248,7 @@ def test_plan_as_text(cldag):
     text = cldag.command("plan", WORKLOADS / "jacobi.xml", "h=64", "w=64", "--reference").stdout
     assert "96 launches on 1 in-order queue" in text
     assert "start: float (64, 64), 16.0 KiB" in text
-    assert re.search(r"96 steps of\n +#\d+ v  \[launch", text)
+    assert re.search(r"96 steps of.*\n +#\d+ v  \[launch", text)
     assert "kernel void" not in text
     assert "kernel void" in cldag.command("plan", WORKLOADS / "jacobi.xml", "--source").stdout
 
@@ -258,3 +263,64 @@ def test_plan_as_json(cldag):
     assert launches[0]["global"] == [1024]
     assert "source" not in plan["programs"][launches[0]["program"]]
     assert plan["device_bytes"] == sum(storage["bytes"] for storage in plan["storages"])
+
+
+def test_draw_gives_the_lengths_that_rest_on_no_guess(cldag):
+    graph = """<input name="a" type="float" shape="h, w"/><output name="counts"/><output name="thin"/>
+      <map out="b">a * a</map><histogram in="b" bins="1000" out="counts"/><map out="thin">b[:, :w // 32]</map>"""
+    dot = cldag.command("draw", cldag.graph(graph), "h=512").stdout
+    assert set(re.findall(r"(?:float|long) \(.*?\)", dot)) == {
+        "float (512, w)",
+        "float (512, ?)",
+        "long (1000)",
+    }
+
+
+def test_a_tall_chain_of_few_copies_folds(cldag):
+    graph = """<input name="a0" type="float" shape="9"/><output name="o"/><map out="o">a8</map>
+      <for var="i" to="8"><map out="b">a{i} + 1</map><map out="c">b * b</map><map out="a{i + 1}">c / 3</map></for>"""
+    assert len(set(re.findall(r'id="box\d+"', cldag.command("draw", cldag.graph(graph)).stdout))) <= 6
+
+
+def previews_in(path):
+    data = re.search(r'<script id="data"[^>]*>(.*?)</script>', path.read_text(), re.DOTALL)[1]
+    return json.loads(data)["previews"]
+
+
+def pixels_of(preview):
+    return np.asarray(Image.open(io.BytesIO(base64.b64decode(preview["picture"].split(",")[1]))))
+
+
+def test_the_report_shows_each_input_and_output(cldag):
+    a = np.tile(np.arange(20, dtype="f4"), (3, 10, 1))
+    a[1, 2, 3], a[0, 0, 0], a[2, 0, 0] = np.nan, np.inf, -7
+    graph = """<input name="a"/><output name="row"/><output name="one"/>
+      <map out="row">a[1, 2]</map><map out="one">a[2, 0, 0]</map>"""
+    cldag.run(graph, "--report", "r.html", a=a)
+    shown = {preview["name"]: preview for preview in previews_in(cldag.folder / "r.html")}
+    assert (shown["a"]["range"], shown["a"]["part"]) == ("-7 to 19, 1 NaN, 1 infinite", "[1, :, :]")
+    pixels = pixels_of(shown["a"])
+    assert pixels[2, 3].tolist() == [255, 0, 255]
+    assert pixels[0, :, 0].tolist() == np.rint(np.arange(20) * 255 / 19).tolist()
+    assert shown["row"]["series"][::2] == [0, 1, 2, None, *range(4, 20)]
+    assert float(shown["one"]["text"]) == -7
+
+
+def test_the_report_of_a_run_in_tiles_shows_the_middle_slice(cldag):
+    a = np.arange(40, dtype="f4")[:, None, None] * np.ones((128, 128), "f4")
+    cldag.run(
+        '<input name="a"/><output name="o"/><map out="o">-a</map>', "--memory=1M", "--report", "r.html", a=a
+    )
+    ranges = {preview["name"]: preview["range"] for preview in previews_in(cldag.folder / "r.html")}
+    assert ranges == {"a": "20 to 20, no NaN in what is shown", "o": "-20 to -20, no NaN in what is shown"}
+
+
+def test_the_report_of_a_sweep_has_a_contact_sheet(cldag):
+    graph = '<param name="k" type="float"/><input name="a"/><output name="o"/><map out="o">k * a</map>'
+    words = cldag.bind(a=np.eye(300, dtype="f4"), o="o{k}.npy")
+    cldag.command("batch", cldag.graph(graph), *words, "--sweep", "k=1:4", "--report", "r.html")
+    sheet = sorted(
+        (p for p in previews_in(cldag.folder / "r.html") if p["name"] == "o"), key=lambda p: p["item"]
+    )
+    assert [preview["range"] for preview in sheet] == [f"0 to {k}, no NaN" for k in (1, 2, 3)]
+    assert pixels_of(sheet[0]).shape == (128, 128)

@@ -1,13 +1,23 @@
-"""The pipelines of graphs/pipelines on the inputs that samples.xml makes, and the demo."""
+"""The pipelines of graphs/pipelines on the inputs that the samples there make, and the demo."""
 
+import runpy
+from types import SimpleNamespace
+
+import h5py
 import numpy as np
 import pytest
-from harness import GRAPHS, Cldag, assert_same
+import scipy
+import tifffile
+from astropy.io import fits
+from harness import GRAPHS, ROOT, Cldag, assert_same
 from PIL import Image
 from scipy import fft, ndimage, signal, sparse
+from scipy.io import wavfile
 from scipy.sparse.linalg import spsolve
+from skimage.transform import iradon
 
 PIPELINES = GRAPHS / "pipelines"
+PEER = SimpleNamespace(**runpy.run_path(ROOT / "tools" / "bench" / "peers" / "by_job.py"))
 pytestmark = pytest.mark.large
 
 
@@ -22,7 +32,9 @@ def grey(samples):
 
 
 def test_every_pipeline_has_a_test():
-    assert all(f"test_{path.stem}" in globals() for path in PIPELINES.glob("*.xml") if path.stem != "samples")
+    assert all(
+        f"test_{path.stem}" in globals() for path in PIPELINES.glob("*.xml") if "sample" not in path.stem
+    )
 
 
 def test_flat_field(cldag, samples):
@@ -113,3 +125,90 @@ def test_demo_draws_the_mandelbrot_set(cldag):
     assert picture.shape == (90, 160, 3)
     assert picture[ndimage.binary_erosion(abs(z) < 2, iterations=2)].max() < 60
     assert len(np.unique(picture.reshape(-1, 3), axis=0)) > 2000
+
+
+def test_tomography(cldag):
+    parts = {"projections": "data", "flats": "data_white", "darks": "data_dark", "theta": "theta"}
+    scan = [f"{name}=scan.h5:/exchange/{dataset}" for name, dataset in parts.items()]
+    cldag.command("run", "sample-scan", *scan, "columns=80", "rows=16", "centre=42.5")
+    files = "volume=slices/{index:02}.tif", "axis=axis.npy", "limits=limits.npy"
+    cldag.command("run", "tomography", *scan, *cldag.bind(**PEER.PHASE), *files)
+    axis, limits = (np.load(cldag.folder / f"{name}.npy") for name in ("axis", "limits"))
+    assert abs(axis - 42.5) < 0.3
+
+    with h5py.File(cldag.folder / "scan.h5") as file:
+        counts, flats, darks, theta = (file["exchange"][dataset][:] for dataset in parts.values())
+    absorption = PEER.without_stripes(
+        scipy, PEER.absorption_of(np, scipy, counts, darks.mean(0), np.median(flats, 0))
+    )
+    assert abs(axis - PEER.centre_of(absorption[0, 1::2], absorption[-1, 1::2])) < 0.03
+    # iradon has its axis at the middle column, so the filtered rays are sampled here instead.
+    rays = PEER.ramp_filtered(np, scipy, absorption)
+    y, x = np.indices((80, 80)) - 40
+    want = sum(
+        np.stack(
+            [
+                np.interp(axis + x * np.cos(t) - y * np.sin(t), np.arange(-1, 81), np.pad(row, 1))
+                for row in view
+            ]
+        )
+        for view, t in zip(rays, np.deg2rad(theta), strict=True)
+    ) * (x * x + y * y <= 1600)
+    assert_same(limits, np.float32(np.percentile(want[1::2], [0.1, 99.9])), 1e-3)
+    got = np.stack([tifffile.imread(cldag.folder / f"slices/{z:02}.tif") for z in range(16)])
+    np.testing.assert_allclose(got, np.clip((want - limits[0]) / np.ptp(limits), 0, 1) * 65535, atol=150)
+    centred = ndimage.shift(absorption[:, 8], (0, 40 - axis), order=3, mode="nearest")
+    assert np.abs(iradon(centred.T, theta) - want[8])[x * x + y * y < 1200].max() < 0.03 * limits[1]
+
+
+def test_microscopy(cldag):
+    stack = cldag.run(PIPELINES / "sample-cells.xml", side=120)["stack"]
+    stacks = {"a": (stack, (1, 0.5, 0.5)), "b": (stack[:, :, ::-1].copy(), (2, 0.25, 0.3))}
+    stacks["b"][0][:, :, 80:] = stack[:1, :, :1]
+    for name, (data, voxel) in stacks.items():
+        sizes = {f"PhysicalSize{axis}": size for axis, size in zip("ZYX", voxel, strict=True)}
+        tifffile.imwrite(cldag.folder / f"{name}.ome.tif", data, metadata={"axes": "ZCYX", **sizes})
+    files = "voxel={stem}.tif@spacing", "labels=labels/{stem}.tif", "objects=objects.csv"
+    cldag.command("batch", "microscopy", "--each", "stack=*.ome.tif", *files)
+    table = np.loadtxt(cldag.folder / "objects.csv", str, delimiter=",")
+    assert table[0, :6].tolist() == [
+        "item",
+        *(f"objects.{name}" for name in ("label", "volume", "z", "y", "x")),
+    ]
+    for (name, (data, voxel)), count in zip(stacks.items(), (9, 6), strict=True):
+        labels, rows = PEER.objects_of(data, voxel)
+        assert len(rows) == count
+        assert_same(tifffile.imread(cldag.folder / f"labels/{name}.ome.tif"), labels)
+        np.testing.assert_allclose(table[table[:, 0] == f"{name}.ome.tif", 1:].astype(float), rows, 1e-5)
+
+
+def test_astronomy(cldag):
+    masters = "dark=dark.fits", "flat=flat.fits"
+    cldag.command("run", "sample-sky", "frames=in/{index:02}.fits", *masters, "drifts=drifts.npy", "side=128")
+    cldag.command("run", "astronomy", "frames=in/*.fits", *masters, "stacked=o.fits", "shifts=shifts.npy")
+    frames = [lambda path=path: fits.getdata(path) for path in sorted(cldag.folder.glob("in/*.fits"))]
+    want, shifts = PEER.stack_of(
+        frames, *(fits.getdata(cldag.folder / f"{name}.fits") for name in ("dark", "flat"))
+    )
+    got = fits.getdata(cldag.folder / "o.fits")
+    np.testing.assert_allclose(np.load(cldag.folder / "shifts.npy"), shifts, atol=0.051)
+    np.testing.assert_allclose(shifts, -np.load(cldag.folder / "drifts.npy"), atol=0.2)
+    assert np.mean(np.abs(got - want) < 1) > 0.99
+    assert got[16:-16, 16:-16].max() < 4000  # no cosmic ray is left
+
+
+@pytest.mark.parametrize("is_iq", [False, True])
+def test_signals(cldag, is_iq):
+    cldag.command("run", "sample-recording", "samples=night.wav:48000", "seconds=3")
+    samples, files = wavfile.read(cldag.folder / "night.wav")[1], ["samples=night.wav", "rate=night.wav@rate"]
+    if is_iq:
+        samples, files = np.complex64(signal.hilbert(samples).conj()), ["samples=night.cf32", "rate=48000"]
+        cldag.write("night.cf32", samples.tobytes())
+    cldag.command("run", "signals", *files, "power=power.npy", "peaks=peaks.csv")
+    power, peaks = PEER.spectrogram_of(samples, 48000)
+    assert_same(10 ** (np.load(cldag.folder / "power.npy") / 20), 10 ** (power / 20), 1e-4)
+    got = np.loadtxt(cldag.folder / "peaks.csv", delimiter=",", skiprows=1)
+    loud, wanted = got[got[:, 2] > 60], peaks[peaks[:, 2] > 60]
+    np.testing.assert_allclose(loud, wanted, 1e-5)
+    assert loud[:, 1].tolist() == [hertz * (-1 if is_iq else 1) for hertz in (500, 1000, 1500)]
+    assert abs(len(got) - len(peaks)) <= 0.01 * len(peaks)

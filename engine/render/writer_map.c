@@ -1,4 +1,4 @@
-#include "render/patchwork.h"
+#include "render/writer_map.h"
 
 #include "base/order.h"
 
@@ -11,9 +11,9 @@ typedef struct {
     double *sizes;
 } Strips;
 
-static const Share *share_at(const GArray *shares, guint index)
+static const WrittenPart *share_at(const GArray *shares, guint index)
 {
-    return &g_array_index(shares, Share, index);
+    return &g_array_index(shares, WrittenPart, index);
 }
 
 static bool is_divided(const Shape *shape, const GArray *shares, int axis)
@@ -61,36 +61,36 @@ static int owner(int rank, const GArray *shares, const Span *point)
     return found;
 }
 
-static double patch_area(const Patchwork *work, int index)
+static double patch_area(const WriterMap *map, int index)
 {
-    return work->heights[index / work->columns] * work->widths[index % work->columns];
+    return map->heights[index / map->columns] * map->widths[index % map->columns];
 }
 
 /* Puts each name in its share's largest patch. */
-static void name_patches(Patchwork *work, const GArray *shares)
+static void name_patches(WriterMap *map, const GArray *shares)
 {
-    int count = work->rows * work->columns;
+    int count = map->rows * map->columns;
     for (int i = 0; i < count; i++) {
-        int colour = work->patches[i].colour;
+        int colour = map->patches[i].colour;
         bool largest = colour >= 0;
         for (int j = 0; j < count && largest; j++)
-            if (j != i && work->patches[j].colour == colour)
-                largest = j < i ? patch_area(work, j) < patch_area(work, i)
-                                : patch_area(work, j) <= patch_area(work, i);
+            if (j != i && map->patches[j].colour == colour)
+                largest = j < i ? patch_area(map, j) < patch_area(map, i)
+                                : patch_area(map, j) <= patch_area(map, i);
         if (largest)
-            work->patches[i].label = share_at(shares, (guint)colour)->name;
+            map->patches[i].label = share_at(shares, (guint)colour)->name;
     }
 }
 
 /* Where shares are too many to name, colours only have to tell neighbours apart. */
-static void chequer_patches(Patchwork *work)
+static void chequer_patches(WriterMap *map)
 {
-    for (int i = 0; i < work->rows * work->columns; i++)
-        if (work->patches[i].colour >= 0)
-            work->patches[i].colour = (i / work->columns + i % work->columns) % 2;
+    for (int i = 0; i < map->rows * map->columns; i++)
+        if (map->patches[i].colour >= 0)
+            map->patches[i].colour = (i / map->columns + i % map->columns) % 2;
 }
 
-const Patchwork *patchwork_new(Arena *arena, const Shape *shape, const GArray *shares, const Span *focus)
+const WriterMap *writer_map_new(Arena *arena, const Shape *shape, const GArray *shares, const Span *focus)
 {
     int axes[2] = {-1, -1}, found = 0;
     Span point[MAX_RANK];
@@ -104,16 +104,16 @@ const Patchwork *patchwork_new(Arena *arena, const Shape *shape, const GArray *s
     Strips rows = cut_strips(arena, shape, shares, across ? -1 : axes[0], focus);
     Strips columns = cut_strips(arena, shape, shares, across ? axes[0] : axes[1], focus);
 
-    Patchwork *work = ARENA_NEW(arena, Patchwork, 1);
-    *work = (Patchwork){rows.count, columns.count, rows.sizes, columns.sizes,
-                        ARENA_NEW(arena, Patch, (size_t)rows.count * columns.count)};
+    WriterMap *map = ARENA_NEW(arena, WriterMap, 1);
+    *map = (WriterMap){rows.count, columns.count, rows.sizes, columns.sizes,
+                       ARENA_NEW(arena, Patch, (size_t)rows.count * columns.count)};
     for (int i = 0; i < rows.count * columns.count; i++) {
         int64_t y = rows.starts[i / columns.count], x = columns.starts[i % columns.count];
         if (rows.axis >= 0)
             point[rows.axis] = (Span){y, y + 1};
         if (columns.axis >= 0)
             point[columns.axis] = (Span){x, x + 1};
-        Patch *patch = &work->patches[i];
+        Patch *patch = &map->patches[i];
         patch->colour = owner(shape->rank, shares, point);
         if (focus && box_contains(shape->rank, focus, point) && patch->colour < 0) {
             bool corner = (rows.axis < 0 || y == focus[rows.axis].lo) &&
@@ -122,8 +122,8 @@ const Patchwork *patchwork_new(Arena *arena, const Shape *shape, const GArray *s
         }
     }
     if (rows.count <= MOST_NAMED_ROWS && columns.count <= MOST_NAMED_COLUMNS)
-        name_patches(work, shares);
+        name_patches(map, shares);
     else if (shares->len > MOST_STRIPS)
-        chequer_patches(work);
-    return work;
+        chequer_patches(map);
+    return map;
 }

@@ -1,0 +1,66 @@
+<!-- A parallel-beam scan to a volume of 16-bit slices.
+     cldag run tomography projections=scan.h5:/exchange/data flats=scan.h5:/exchange/data_white
+         darks=scan.h5:/exchange/data_dark theta=scan.h5:/exchange/theta 'volume=slices/{index:04}.tif' -->
+<graph name="tomography">
+  <param name="hot" type="float" default="0.2"/>       <!-- a hot pixel's excess, as a share of the beam -->
+  <param name="distance" type="double" default="0"/>   <!-- to the detector, in mm; 0 for no phase retrieval -->
+  <param name="energy" type="double" default="20"/>    <!-- in keV -->
+  <param name="pixel" type="double" default="1"/>      <!-- in micrometres -->
+  <param name="ratio" type="double" default="100"/>    <!-- the material's delta over beta -->
+  <param name="rings" type="int" default="11"/>        <!-- over twice the width of a stripe; 1 leaves them -->
+  <param name="centre" type="float" default="-1"/>     <!-- the column of the axis; -1 finds it -->
+  <param name="clip" type="double" default="0.1"/>     <!-- the percentage beyond each end of the grey scale -->
+  <input name="projections" shape="angles, rows, columns"/>
+  <input name="flats" type="float" shape="flat_count, rows, columns"/>
+  <input name="darks" type="float" shape="dark_count, rows, columns"/>
+  <input name="theta" type="float" shape="angles"/>    <!-- in degrees -->
+  <output name="volume" type="ushort"/>
+  <output name="axis"/>                                <!-- the centre that was used -->
+  <output name="limits"/>                              <!-- the absorption in a pixel that 0 and 65535 stand for -->
+
+  <reduce op="mean" in="darks" axis="0" out="dark"/>
+  <reduce op="median" in="flats" axis="0" out="flat"/>
+  <map out="lit">flat - dark</map>
+  <reduce op="mean" in="lit" out="beam"/>
+  <use graph="remove-outliers">
+    <arg name="in" in="projections"/> <arg name="excess" value="hot * beam"/> <arg name="out" out="counts"/>
+  </use>
+  <use graph="flat-field">
+    <arg name="in" in="counts"/> <arg name="dark" in="dark"/> <arg name="flat" in="flat"/> <arg name="out" out="corrected"/>
+  </use>
+  <if test="distance > 0">
+    <use graph="paganin">
+      <arg name="energy" value="energy"/> <arg name="distance" value="distance"/> <arg name="pixel" value="pixel"/>
+      <arg name="ratio" value="ratio"/> <arg name="in" in="corrected"/> <arg name="out" out="transmission"/>
+    </use>
+    <else><map out="transmission">corrected</map></else>
+  </if>
+  <map out="striped">-log(max(transmission, 1e-6))</map>
+  <use graph="remove-stripes">
+    <arg name="in" in="striped"/> <arg name="size" value="rings"/> <arg name="out" out="absorption"/>
+  </use>
+
+  <!-- A few rows settle the centre and the grey scale, so that each slice can be saved as soon as it is made. -->
+  <let name="gap" value="max(rows // 8, 1)"/>
+  <map out="few">absorption[:, gap // 2::gap]</map>
+  <if test="centre >= 0">
+    <map out="axis">centre</map>
+    <else>
+      <map out="miss">abs(abs(theta - theta[0]) - 180)</map>
+      <reduce op="argmin" in="miss" out="across"/>
+      <map out="opposite" index="z, x" shape="dim(few, 1), columns">few[across, z, x]</map>
+      <use graph="find-centre">
+        <arg name="first" in="few[0]"/> <arg name="opposite" in="opposite"/> <arg name="centre" out="axis"/>
+      </use>
+    </else>
+  </if>
+  <use name="trial" graph="fbp">
+    <arg name="in" in="few"/> <arg name="theta" in="theta"/> <arg name="centre" value="axis"/> <arg name="out" out="trial"/>
+  </use>
+  <reduce op="percentile" q="clip, 100 - clip" in="trial" out="limits"/>
+
+  <use graph="fbp">
+    <arg name="in" in="absorption"/> <arg name="theta" in="theta"/> <arg name="centre" value="axis"/> <arg name="out" out="slices"/>
+  </use>
+  <map out="volume">65535 * (slices - limits[0]) / (limits[1] - limits[0])</map>
+</graph>
