@@ -72,12 +72,44 @@ static bool has_steps(const Calibration *calibration)
     return false;
 }
 
+bool attribute_is_local(const char *name)
+{
+    static const char *const names[] = {"axis_steps",
+                                        "axis_units",
+                                        "axis_positions",
+                                        "element_size_um",
+                                        "DIMENSION_LABELS",
+                                        "DIMENSION_LIST",
+                                        "REFERENCE_LIST",
+                                        "CLASS",
+                                        "NAME",
+                                        "target",
+                                        "scale_factor",
+                                        "add_offset",
+                                        "missing_value",
+                                        NULL};
+    return *name == '_' || g_strv_contains(names, name);
+}
+
+void calibration_keep(Calibration *calibration)
+{
+    calibration->cards = g_strdup(calibration->cards);
+    calibration->attributes = g_strdup(calibration->attributes);
+}
+
+void calibration_release(Calibration *calibration)
+{
+    g_free((char *)calibration->cards);
+    g_free((char *)calibration->attributes);
+}
+
 bool calibration_is_empty(const Calibration *calibration)
 {
     for (int axis = 0; axis < calibration->rank; axis++)
         if (*calibration->axes[axis].name)
             return false;
-    return !has_steps(calibration) && !calibration->orientation && !calibration->cards;
+    return !has_steps(calibration) && !calibration->orientation && !calibration->cards &&
+           !calibration->attributes;
 }
 
 Calibration calibration_with_axis(const Calibration *calibration, int axis)
@@ -168,7 +200,7 @@ Calibration calibration_pass(const Shape *output, const Calibrated *inputs, size
         }
     }
     Calibration passed = best ? fit_axes(best, output) : (Calibration){0};
-    passed.cards = NULL;
+    passed.cards = passed.attributes = NULL;
     passed.rate_is_unsure = has_rate && !best;
     for (int axis = 0; axis < passed.rank; axis++)
         passed.axes[axis].position = 0;

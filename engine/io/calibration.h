@@ -20,10 +20,11 @@ typedef struct {
 typedef struct {
     int rank; /* 0, or the array's, with a vector's lanes as a last axis */
     AxisScale axes[MAX_RANK];
-    int orientation;     /* Exif's number, if the picture is yet to be turned; else 0 */
-    bool rate_is_unsure; /* an input has a sample rate, but it need not be this array's */
-    const char *cards;   /* a FITS header, borrowed from the reader; or NULL */
-    int card_axes;       /* how many axes those describe */
+    int orientation;        /* Exif's number, if the picture is yet to be turned; else 0 */
+    bool rate_is_unsure;    /* an input has a sample rate, but it need not be this array's */
+    const char *cards;      /* a FITS header, borrowed from the reader; or NULL */
+    const char *attributes; /* likewise, a JSON object of the notes in other formats */
+    int card_axes;          /* how many axes the cards describe */
 } Calibration;
 
 /* Names an axis and gives its step. Texts that are too long, or not UTF-8, are left out. */
@@ -35,6 +36,13 @@ char axis_letter(const AxisScale *axis);
 double axis_metres(const AxisScale *axis);
 /* The same in seconds. */
 double axis_seconds(const AxisScale *axis);
+
+/* Whether an attribute of that name stays behind: it says how an array's values or axes are stored. */
+bool attribute_is_local(const char *name);
+
+/* Makes copies of the texts that it borrows, and frees such copies. */
+void calibration_keep(Calibration *calibration);
+void calibration_release(Calibration *calibration);
 
 bool calibration_is_empty(const Calibration *calibration);
 /* For a stack of such arrays, and for one slice of a stack. */

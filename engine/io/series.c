@@ -12,7 +12,7 @@
 #define PLACEHOLDER "{index"
 
 struct Series {
-    char *name, *cards;
+    char *name;
     int64_t count;
     Array slice; /* the first */
     Calibration calibration;
@@ -65,7 +65,7 @@ Series *series_new(const char *name, const Array *array, GError **error)
     *series = (Series){g_strdup(name), .count = array->shape.dims[0], .folder.fd = -1};
     if (array->calibration)
         series->calibration = calibration_without_axis(array->calibration, 0);
-    series->calibration.cards = series->cards = g_strdup(series->calibration.cards);
+    calibration_keep(&series->calibration);
     series->slice = (Array){array->type, shape_without_axis(&array->shape, 0), array->data,
                             .calibration = &series->calibration};
     g_autofree char *first = series_name(name, 0);
@@ -82,7 +82,7 @@ void series_free(Series *series)
         remove_tree(series->draft);
     file_close(&series->folder);
     g_free(series->name);
-    g_free(series->cards);
+    calibration_release(&series->calibration);
     g_free(series->draft);
     g_free(series);
 }

@@ -19,7 +19,6 @@ struct ArrayWriter {
     Type type;
     Shape shape;
     Origin stored; /* the array as files hold it, in memory or in the plain draft */
-    char *cards;
     char *named;   /* the path of the plain draft, if it has one */
     Draft plain;   /* only its file, if it is named */
     Draft encoded; /* open if the plain draft is not to become the file */
@@ -68,7 +67,7 @@ static ArrayWriter *writer_new(const Array *array, const char *path, GError **er
     const Calibration *calibration = array->calibration;
     if (calibration && (calibration->rank == 0 || calibration->rank == stored->shape.rank)) {
         stored->calibration = *calibration;
-        stored->calibration.cards = writer->cards = g_strdup(calibration->cards);
+        calibration_keep(&stored->calibration);
     }
     g_autofree char *reason = refusal(writer);
     if (reason) {
@@ -334,7 +333,7 @@ void array_writer_free(ArrayWriter *writer)
     draft_close(&writer->plain);
     draft_close(&writer->encoded);
     location_clear(&writer->location);
-    g_free(writer->cards);
+    calibration_release(&writer->stored.calibration);
     g_free(writer->named);
     g_free(writer);
 }

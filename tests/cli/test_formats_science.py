@@ -227,6 +227,19 @@ def test_calibration_passes_through_every_format(h5py, zarr, fits):
     assert [fits.getval("a.fits", key) for key in ("CDELT1", "CDELT3", "CUNIT1")] == [0.25, 2.5, "um"]
 
 
+def test_attributes_pass_between_hdf5_and_zarr(h5py, zarr):
+    notes = {"units": "µm", "exposure": 0.5, "run": 2**60, "binning": [2, 2], "names": ["a", "b"]}
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("d", data=COUNTS).attrs.update(notes, scale_factor=2)
+    copy("a.h5", "b.zarr")
+    assert zarr.open("b.zarr").attrs.asdict() == notes
+    zarr.open("b.zarr").attrs["nested"] = {"a": None}
+    copy("b.zarr", "c.h5")
+    with h5py.File("c.h5") as file:
+        got = {name: np.asarray(value).tolist() for name, value in file["data"].attrs.items()}
+    assert got == {**notes, "nested": '{"a": null}'}
+
+
 @pytest.mark.parametrize("dtype", TYPES)
 def test_zarr_of_every_type(zarr, dtype):
     array = noise((5, 7), dtype)

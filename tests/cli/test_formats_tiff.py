@@ -240,6 +240,23 @@ def test_resolution_passes_between_kinds_of_picture():
         assert Image.open("c.png").info["dpi"] == pytest.approx((300, 150), rel=1e-3)
 
 
+def test_a_crop_of_a_map_keeps_its_place():
+    keys = (1, 1, 0, 2, 1024, 0, 1, 1, 1026, 34737, 4, 0)
+    tags = [
+        (33550, "d", 3, (30, 30, 0)),
+        (33922, "d", 6, (0, 0, 0, 5e5, 4e6, 0)),
+        (34735, "H", 12, keys),
+        (34737, "s", 0, "UTM|"),
+    ]
+    tifffile.imwrite("a.tif", noise((20, 30)), extratags=tags)
+    copy("a.tif[5:, 7:]", "b.tif")
+    copy("a.tif[::2]", "c.tif")
+    with tifffile.TiffFile("b.tif") as crop, tifffile.TiffFile("c.tif") as thinned:
+        place = crop.geotiff_metadata
+        assert (place["ModelTiepoint"], place["ModelPixelScale"]) == ([-7, -5, 0, 5e5, 4e6, 0], [30, 30, 0])
+        assert (place["GTCitationGeoKey"], thinned.is_geotiff) == ("UTM", False)
+
+
 def test_the_series_of_an_ome_file():
     first, second = noise((2, 5, 6, 7), "u2"), noise((3, 8, 9), "u1")
     with tifffile.TiffWriter("a.ome.tif") as file:

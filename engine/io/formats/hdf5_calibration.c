@@ -1,7 +1,8 @@
 /* A dataset's axes: HDF5's own labels, NeXus's axes, the element_size_um of Fiji and ilastik, and cldag's
- * attributes for what those cannot say. */
+ * attributes for what those cannot say. Its other attributes pass to an output that is like it. */
 #include "io/formats/hdf5.h"
 
+#include <jansson.h>
 #include <math.h>
 #include <string.h>
 
@@ -81,6 +82,38 @@ static void read_nexus_axes(Hdf5Turn *turn, hid_t file, const char *path, Origin
                              &origin->calibration.axes[axis]);
 }
 
+typedef struct {
+    Hdf5Turn *turn;
+    json_t *notes;
+} Noting;
+
+/* Only texts and numbers, alone or in a short list, are taken. */
+static herr_t note_attribute(hid_t object, const char *name, const H5A_info_t *info G_GNUC_UNUSED, void *data)
+{
+    const Noting *noting = data;
+    Hdf5Turn *turn = noting->turn;
+    size_t count = 0;
+    hid_t attribute = open_attribute(turn, object, name, &count);
+    int rank = h5.H5Sget_simple_extent_ndims(hdf5_hold(turn, h5.H5Aget_space(attribute)));
+    H5T_class_t kind = h5.H5Tget_class(hdf5_hold(turn, h5.H5Aget_type(attribute)));
+    if (count == 0 || rank > 1 || attribute_is_local(name))
+        return 0;
+    g_auto(GStrv) texts = hdf5_texts(turn, object, name);
+    int64_t integers[MOST_VALUES];
+    double reals[MOST_VALUES];
+    bool has_integers = kind == H5T_INTEGER && h5.H5Aread(attribute, *h5.H5T_NATIVE_INT64_g, integers) >= 0;
+    bool has_reals = kind == H5T_FLOAT && read_numbers(turn, object, name, reals);
+    json_auto_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list, *texts         ? json_string(texts[i])
+                                    : has_integers ? json_integer(integers[i])
+                                    : has_reals    ? json_real(reals[i])
+                                                   : NULL);
+    if (json_array_size(list) == count)
+        json_object_set(noting->notes, name, rank ? list : json_array_get(list, 0));
+    return 0;
+}
+
 static bool may_be_length(const AxisScale *axis)
 {
     return !axis_letter(axis) || strchr("ZYX", axis_letter(axis));
@@ -90,6 +123,10 @@ void hdf5_read_calibration(Hdf5Turn *turn, hid_t file, const char *path, hid_t d
 {
     AxisScale *axes = origin->calibration.axes;
     int rank = origin->shape.rank;
+    json_auto_t *notes = json_object();
+    h5.H5Aiterate2(dataset, H5_INDEX_NAME, H5_ITER_INC, NULL, note_attribute, &(Noting){turn, notes});
+    if (json_object_size(notes))
+        origin->calibration.attributes = arena_adopt(origin->arena, json_dumps(notes, 0), free);
     read_nexus_axes(turn, file, path, origin);
     g_auto(GStrv) labels = hdf5_texts(turn, dataset, "DIMENSION_LABELS");
     for (int axis = 0; (int)g_strv_length(labels) == rank && axis < rank; axis++)
@@ -110,12 +147,38 @@ void hdf5_read_calibration(Hdf5Turn *turn, hid_t file, const char *path, hid_t d
             axis_describe(&axes[axis], axes[axis].name, steps[--sizes], "um");
 }
 
+/* A count of 0 is one value with no axis. */
 static bool write_attribute(Hdf5Turn *turn, hid_t dataset, const char *name, hid_t type, int count,
                             const void *values)
 {
-    hid_t space = hdf5_hold(turn, h5.H5Screate_simple(1, &(hsize_t){(hsize_t)count}, NULL));
+    hid_t space = hdf5_hold(turn, h5.H5Screate_simple(count > 0, &(hsize_t){(hsize_t)count}, NULL));
     hid_t attribute = hdf5_hold(turn, h5.H5Acreate2(dataset, name, type, space, H5P_DEFAULT, H5P_DEFAULT));
     return attribute >= 0 && h5.H5Awrite(attribute, type, values) >= 0;
+}
+
+/* What is not one value or a list of one kind is written as its JSON. */
+static bool write_note(Hdf5Turn *turn, hid_t dataset, const char *name, const json_t *value, hid_t text_type)
+{
+    size_t listed = json_array_size(value), count = listed ? listed : 1, texts = 0, integers = 0, numbers = 0;
+    const char *as_texts[MOST_VALUES];
+    int64_t as_integers[MOST_VALUES];
+    double as_reals[MOST_VALUES];
+    for (size_t i = 0; i < MIN(count, MOST_VALUES); i++) {
+        const json_t *item = listed ? json_array_get(value, i) : value;
+        texts += (as_texts[i] = json_string_value(item)) != NULL;
+        as_integers[i] = json_integer_value(item);
+        as_reals[i] = json_number_value(item);
+        integers += json_is_integer(item);
+        numbers += json_is_number(item);
+    }
+    if (texts == count)
+        return write_attribute(turn, dataset, name, text_type, (int)listed, as_texts);
+    if (numbers == count)
+        return integers == count
+                   ? write_attribute(turn, dataset, name, *h5.H5T_NATIVE_INT64_g, (int)listed, as_integers)
+                   : write_attribute(turn, dataset, name, *h5.H5T_NATIVE_DOUBLE_g, (int)listed, as_reals);
+    g_autofree char *json = json_dumps(value, JSON_ENCODE_ANY);
+    return write_attribute(turn, dataset, name, text_type, 0, &json);
 }
 
 bool hdf5_write_calibration(Hdf5Turn *turn, hid_t dataset, const Origin *array)
@@ -140,6 +203,15 @@ bool hdf5_write_calibration(Hdf5Turn *turn, hid_t dataset, const Origin *array)
     if (has_labels && !write_attribute(turn, dataset, "DIMENSION_LABELS", text, rank, labels))
         return false;
     h5.H5Tset_cset(text, H5T_CSET_UTF8);
+    json_auto_t *notes =
+        array->calibration.attributes ? json_loads(array->calibration.attributes, 0, NULL) : NULL;
+    const char *name;
+    json_t *value;
+    json_object_foreach(notes, name, value)
+    {
+        if (*name && !write_note(turn, dataset, name, value, text))
+            return false;
+    }
     return (!size_count || write_attribute(turn, dataset, "element_size_um", number, size_count, sizes)) &&
            (!has_steps || (write_attribute(turn, dataset, "axis_steps", number, rank, steps) &&
                            write_attribute(turn, dataset, "axis_units", text, rank, units) &&

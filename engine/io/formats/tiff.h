@@ -92,6 +92,11 @@ char *tiff_describe(const Origin *array, const TiffLayout *layout, double *resol
 /* NULL if OME-TIFF cannot hold the array. */
 char *tiff_describe_ome(const Origin *array, const TiffLayout *layout);
 
+/* The page's GeoTIFF tags as a calibration's attributes, which live in the arena; or NULL. */
+const char *tiff_read_geography(Arena *arena, TIFF *tiff);
+/* Sets them again, unless the pixels have been thinned out or turned. */
+void tiff_write_geography(TIFF *tiff, const Calibration *calibration, int y_axis);
+
 /* An open series of pages. */
 typedef struct {
     GArray *pages;

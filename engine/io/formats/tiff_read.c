@@ -329,6 +329,7 @@ static void calibrate(const Opening *opening, const char *letters)
     calibrate_side(tiff, TIFFTAG_YRESOLUTION, &notes->y, "", &calibration->axes[y]);
     calibrate_side(tiff, TIFFTAG_XRESOLUTION, &notes->x, "", &calibration->axes[y + 1]);
     calibration->rank = origin->shape.rank;
+    calibration->attributes = tiff_read_geography(origin->arena, tiff);
     bool is_colour = origin->has_planes && first_page(opening->series)->photometric == PHOTOMETRIC_RGB;
     if (calibration_is_empty(calibration) && !is_colour)
         return;

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { DATA_START = 4096, DIRECTORY_ROOM = 512, MOST_CHANNELS = 4 };
+enum { DATA_START = 4096, DIRECTORY_ROOM = 512, NOTES_ROOM = 1 << 24, MOST_CHANNELS = 4 };
 
 /* A short last axis is colour, unless it is known to be the columns. */
 static TiffLayout layout_of(const Origin *array)
@@ -102,7 +102,7 @@ static bool surround(const File *file, const Origin *array, GError **error)
     g_autofree char *description = tiff_describe(array, &layout, &unit);
     int64_t plane_bytes = (int64_t)tiff_row_bytes(pixels, pixels->width) * pixels->height;
     int64_t end = DATA_START + (int64_t)origin_bytes(array), planes = (end - DATA_START) / plane_bytes;
-    bool is_big = end + planes * DIRECTORY_ROOM + (int64_t)strlen(description) > UINT32_MAX;
+    bool is_big = end + planes * DIRECTORY_ROOM + (int64_t)strlen(description) + NOTES_ROOM > UINT32_MAX;
 
     TiffStream stream;
     bool written = tiff_stream_open(&stream, file, end, is_big ? "w8" : "w") &&
@@ -113,6 +113,8 @@ static bool surround(const File *file, const Origin *array, GError **error)
             describe_page(stream.tiff, pixels, array->calibration.orientation);
             set_resolution(stream.tiff, y, y + 1, unit);
         }
+        if (plane == 0)
+            tiff_write_geography(stream.tiff, &array->calibration, layout.y);
         stream.placed_strip = DATA_START + plane * plane_bytes;
         written = TIFFWriteRawStrip(stream.tiff, strip, &stream, plane_bytes) == plane_bytes;
         stream.placed_strip = 0;

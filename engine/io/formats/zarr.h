@@ -44,7 +44,6 @@ bool zarr_decode(const Origin *origin, const Span *box, void *into, GError **err
 void zarr_read_calibration(const json_t *attributes, const json_t *names, Origin *origin);
 /* The same from an OME-Zarr group's description of its levels. */
 void zarr_read_ome_calibration(const json_t *multiscale, Origin *origin);
-/* NULL if there is nothing to say. */
 json_t *zarr_attributes(const Origin *array);
 
 char *zarr_refuse(const Origin *array);

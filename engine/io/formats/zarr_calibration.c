@@ -13,6 +13,16 @@ static const char *text_at(const json_t *list, int axis)
 
 void zarr_read_calibration(const json_t *attributes, const json_t *names, Origin *origin)
 {
+    json_auto_t *notes = json_object();
+    const char *key;
+    json_t *value;
+    json_object_foreach((json_t *)attributes, key, value)
+    {
+        if (!attribute_is_local(key))
+            json_object_set(notes, key, value);
+    }
+    if (json_object_size(notes))
+        origin->calibration.attributes = arena_adopt(origin->arena, json_dumps(notes, 0), free);
     for (int i = 0; i < origin->shape.rank; i++) {
         AxisScale *axis = &origin->calibration.axes[i];
         axis_describe(axis, text_at(names ? names : json_object_get(attributes, "_ARRAY_DIMENSIONS"), i),
@@ -64,10 +74,11 @@ json_t *zarr_attributes(const Origin *array)
         json_array_append_new(units, json_string(axis->unit));
         json_array_append_new(positions, json_real(axis->position));
     }
-    json_t *attributes = has_steps   ? json_pack("{sOsOsO}", "axis_steps", steps, "axis_units", units,
-                                                 "axis_positions", positions)
-                         : has_names ? json_object()
-                                     : NULL;
+    json_t *attributes =
+        json_loads(array->calibration.attributes ? array->calibration.attributes : "{}", 0, NULL);
+    if (has_steps)
+        json_object_update_new(attributes, json_pack("{sOsOsO}", "axis_steps", steps, "axis_units", units,
+                                                     "axis_positions", positions));
     if (has_names)
         json_object_set(attributes, "_ARRAY_DIMENSIONS", names);
     return attributes;
