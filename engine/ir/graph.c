@@ -43,10 +43,6 @@ static void visit_side(const Node *node, const Visit *visit)
         for (int i = 0; i < node->loop->carry_count; i++)
             offer(visit, writes ? &node->loop->carries[i].final : &node->loop->carries[i].init);
         break;
-    case NODE_LIBRARY:
-        for (int i = 0; i < (writes ? 1 : LIBRARY_INPUTS); i++)
-            offer(visit, writes ? &node->call->out : &node->call->in[i]);
-        break;
     }
 }
 

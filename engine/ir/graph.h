@@ -13,7 +13,6 @@ typedef enum {
     NODE_KERNEL,
     NODE_BUILTIN,
     NODE_LOOP,
-    NODE_LIBRARY, /* only after lowering */
 } NodeKind;
 
 /* All four buffers have one type and element count; `current` and `next` have one shape. */
@@ -82,7 +81,6 @@ struct Node {
         Kernel *kernel;
         Builtin *builtin;
         LoopNode *loop;
-        LibraryCall *call;
     };
 };
 

@@ -17,6 +17,7 @@ typedef struct {
     Region spare; /* the other half of the ping-pong; no buffer before `share`, or for work in place */
     bool keeps;   /* as in Carry, until `prepare` */
     bool primed;  /* from `prepare` on: both halves of the ping-pong must start as copies of `init` */
+    bool zeroed;  /* or, if this is set too, as zeros */
 } Carried;
 
 typedef struct {

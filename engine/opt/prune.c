@@ -1,3 +1,4 @@
+/* Drops tasks whose results nothing needs: see pass_prune. */
 #include "opt/passes.h"
 
 typedef struct {

@@ -100,11 +100,6 @@ typedef struct {
     size_t from_offset, to_offset, bytes;
 } Move;
 
-typedef struct {
-    Routine routine;
-    const View *in[LIBRARY_INPUTS], *out; /* each array starts at the start of its view */
-} LibraryLaunch;
-
 /* Step 0 reads `init`, and every later step what the step before wrote. Steps write to `final` and `spare` in
  * turn, such that the last step of the count writes `final`; a loop that ends elsewhere copies its value to
  * `final`. Without a `spare` the body works in place: `current` and `next` are one storage, which stands for
@@ -140,7 +135,6 @@ typedef enum {
     COMMAND_LAUNCH,
     COMMAND_FILL, /* with zeros */
     COMMAND_COPY, /* between buffers, or between a buffer and an image */
-    COMMAND_LIBRARY,
     COMMAND_REPEAT,
     COMMAND_JOIN, /* does nothing; keeps wait lists short */
 } CommandKind;
@@ -193,7 +187,6 @@ struct Command {
     union {
         Launch *launch;
         Move *move;
-        LibraryLaunch *library;
         LoopCommand *repeat;
     };
 };

@@ -1,3 +1,4 @@
+/* A plan as JSON, for `cldag plan --json`. */
 #include "render/listing.h"
 
 #include "trace/describe.h"

@@ -1,3 +1,4 @@
+/* A plan as text, for `cldag plan`. */
 #include "render/listing.h"
 
 #include "render/captions.h"

@@ -1,3 +1,4 @@
+/* The picture of a plan: its commands in a lane for each queue, and their waits. */
 #include "render/views.h"
 
 #include "trace/describe.h"

@@ -25,12 +25,6 @@ def check(cldag, graph, wanted, **values):
             assert_same(got[name], want)
 
 
-def commands(block):
-    for command in block:
-        yield command
-        yield from commands(command.get("commands", []))
-
-
 def loop(name, count, body, init="a"):
     return f'<repeat count="{count}" var="t"><carry name="m" init="{init}" next="n" final="{name}"/>{body}</repeat>'
 
@@ -97,6 +91,11 @@ PARTIAL = {
         '<if test="m[t, 0] > 1"><map out="n[t + 1]">m[t] + 1</map></if>',
         lambda t, m, n: m[t, 0] > 1 and put(n, t + 1, m[t] + 1),
     ),
+    "read_back": (
+        4,
+        '<if test="t % 2"><map out="n[0]">m[1]</map></if><map out="n[1]">n[0] + n[2]</map>',
+        lambda t, m, n: (t % 2 and put(n, 0, m[1]), put(n, 1, n[0] + n[2])),
+    ),
     "guarded": (
         6,
         '<if test="t &lt; 5"><map out="n[t + 1]">m[t] + 1</map></if>',
@@ -127,6 +126,24 @@ def test_no_step_copies_the_rest(cldag, name):
     plan = cldag.plan(A + '<output name="o"/>' + loop("o", count, body), h=1000, w=1000)
     (repeat,) = (command for command in plan["commands"] if command["kind"] == "repeat")
     assert sum(command["traffic_bytes"] for command in repeat["commands"]) < 100_000
+
+
+def test_gaps_that_stay_zero_are_cleared_once(cldag):
+    source = """kernel void k(global const float *p, global float *q) {
+      int i = get_global_id(0); barrier(CLK_LOCAL_MEM_FENCE); if (i % 5 != 0) q[i] = p[i - 1] + 1; }"""
+    body = '<buffer name="b" type="float" shape="h, w"/>' + "".join(
+        kernel(source, 'global="h * w"', p=f'in="{p}"', q=f'out="{q}"') for p, q in ("mb", "bn")
+    )
+    want = a
+    for _ in range(2 * 3):
+        want = np.pad(want[:, :-1] + 1, ((0, 0), (1, 0)))
+    check(cldag, A + loop("o", 3, body), {"o": want}, a=a)
+    (repeat,) = (
+        command
+        for command in cldag.plan(cldag.folder / "graph.xml", a=a)["commands"]
+        if command["kind"] == "repeat"
+    )
+    assert [command["kind"] for command in repeat["commands"]] == ["launch", "launch"]
 
 
 BRANCHES = """<input name="a" type="float" shape="h, w"/><input name="k" type="int" shape=""/>

@@ -33,7 +33,7 @@ def test_sums_minima_and_maxima(cldag):
     check_maps(
         cldag,
         [
-            ('index="y, x" shape="7, 4"', "sum(a[y, k] * b[k, x] for k in range(10))", a @ b),
+            ('index="y, x"', "sum(a[y, k] * b[k, x] for k in range(10))", a @ b),
             (rows, "sum(a[y, k] for k in range(9, 0, -2))", a[:, 9:0:-2].sum(1)),
             (rows, "sum(a[y, k] for k in range(y + 1))", np.tril(a).sum(1)),
             (rows, "sum(a[y, k] for k in range(10) if a[y, k] > 1)", (a * (a > 1)).sum(1)),

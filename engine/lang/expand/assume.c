@@ -226,7 +226,50 @@ static char *describe(const Guess *guess)
     return g_string_free(text, FALSE);
 }
 
-Graph *guess_search(Attempt *attempt, void *data, const char *text, GError **error)
+/* `other` is the same buffer under other guesses. A length that is the same there does not rest on them. */
+static void label_known_lengths(Arena *arena, Buffer *buffer, const Buffer *other, GHashTable *guessed)
+{
+    g_auto(GStrv) lengths = g_regex_split_simple(",\\s*", buffer->shape_label, 0, 0);
+    if ((int)g_strv_length(lengths) != buffer->shape.rank || other->shape.rank != buffer->shape.rank)
+        return;
+    GString *label = g_string_new(NULL);
+    for (int axis = 0; axis < buffer->shape.rank; axis++) {
+        const char *length = lengths[axis];
+        g_string_append(label, axis ? ", " : "");
+        if (buffer->shape.dims[axis] == other->shape.dims[axis] && !g_hash_table_contains(guessed, length))
+            g_string_append_printf(label, "%" PRId64, buffer->shape.dims[axis]);
+        else
+            g_string_append(label, length[strspn(length, G_CSET_DIGITS)] ? length : "?");
+    }
+    buffer->shape_label = arena_adopt(arena, g_string_free(label, FALSE), g_free);
+}
+
+/* Expands again with larger sizes and values. Short axes stay, since the graph may insist on them. */
+static void find_known_lengths(const Search *search)
+{
+    g_autoptr(GHashTable) chosen = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    FOR_EACH (const Made, made, search->best.made) {
+        bool grows = made->kind == GUESS_VALUE || (made->kind == GUESS_SIZE && made->value >= SIZE_UNIT / 8);
+        int64_t value = made->value * (grows ? 11 : 1);
+        g_hash_table_insert(chosen, made->name, g_memdup2(&value, sizeof value));
+    }
+    g_autoptr(GPtrArray) made = g_ptr_array_new_with_free_func(made_free);
+    g_autoptr(GError) ignored = NULL;
+    Graph *larger =
+        search->attempt(search->data, &(Guess){chosen, .most_work = MOST_WORK, .made = made}, &ignored);
+    if (!larger)
+        return;
+    g_autoptr(GHashTable) others = g_hash_table_new(g_str_hash, g_str_equal);
+    FOR_EACH (Buffer, buffer, larger->buffers)
+        g_hash_table_insert(others, (char *)buffer->name, buffer);
+    FOR_EACH (Buffer, buffer, search->graph->buffers)
+        if (buffer->shape_label && g_hash_table_contains(others, buffer->name))
+            label_known_lengths(search->graph->arena, buffer, g_hash_table_lookup(others, buffer->name),
+                                chosen);
+    arena_free(larger->arena);
+}
+
+Graph *guess_search(Attempt *attempt, void *data, const char *text, bool to_draw, GError **error)
 {
     g_autoptr(GHashTable) chosen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     Search search = {attempt, data, {chosen}};
@@ -236,6 +279,8 @@ Graph *guess_search(Attempt *attempt, void *data, const char *text, GError **err
         vary_all(&search, sizes);
         vary_each(&search, sizes);
     }
+    if (to_draw && search.graph && search.best.made->len)
+        find_known_lengths(&search);
     g_autofree char *assumed = describe(&search.best);
     if (search.graph && *assumed)
         search.graph->assumed = arena_printf(search.graph->arena, "%s", assumed);

@@ -34,5 +34,6 @@ const char *guess_label(const Guess *guess, Arena *arena, const Shape *shape);
 
 typedef Graph *Attempt(void *data, Guess *guess, GError **error);
 
-/* The outcome of the attempt with the fewest faults. `text` is searched for sizes worth trying. */
-Graph *guess_search(Attempt *attempt, void *data, const char *text, GError **error);
+/* The outcome of the attempt with the fewest faults. `text` is searched for sizes worth trying. With
+ * `to_draw`, the labels of shapes give every length that does not rest on a guess. */
+Graph *guess_search(Attempt *attempt, void *data, const char *text, bool to_draw, GError **error);

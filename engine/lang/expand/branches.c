@@ -36,7 +36,7 @@ static void enter_branch(Expansion *expansion, ElementTask *task, Node *node, Co
     block->nest = node_open_loop(expansion, node, task->block->nest, &loop);
     Group *group = (Group *)add_group(
         expansion, task,
-        arena_printf(expansion->graph->arena, control.kind == LOOP_THEN ? "%s" : "not %s", test));
+        arena_printf(expansion->graph->arena, control.kind == LOOP_THEN ? "%s" : "(not %s)", test));
     group->element = element->tag;
     group->where = element->where;
     block->group = group;

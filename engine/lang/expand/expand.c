@@ -207,13 +207,15 @@ Graph *graph_expand(const Document *document, const Bindings *bindings, ExpandMo
 {
     if (bindings && !check_values(document, bindings, error))
         return NULL;
-    return guess_search(attempt, &(Request){document, bindings, mode}, document->file->text, error);
+    return guess_search(attempt, &(Request){document, bindings, mode}, document->file->text,
+                        mode == EXPAND_DRAW, error);
 }
 
 void document_check_rest(const Document *document, GError **error)
 {
     g_autoptr(GError) known = g_steal_pointer(error);
-    guess_search(attempt, &(Request){document, NULL, EXPAND_CHECK, known}, document->file->text, error);
+    guess_search(attempt, &(Request){document, NULL, EXPAND_CHECK, known}, document->file->text, false,
+                 error);
 }
 
 bool document_input_form(const Document *document, const Bindings *bindings, const char *name,

@@ -161,6 +161,9 @@ void tasks_walk(Expansion *expansion, ElementBlock *block, void (*visit)(Expansi
 const char *task_name(Expansion *expansion, const ElementTask *task);
 const char *task_label(Expansion *expansion, const ElementTask *task);
 
+/* Whether what was evaluated since the last call rests on something assumed. */
+bool take_assumed(Context *context, const ElementTask *task);
+
 /* stalls.c */
 
 /* Explains why the tasks that still wait do so. */
@@ -265,6 +268,9 @@ int nest_depth(const LoopScope *nest);
 
 /* selections.c */
 extern const Surroundings expansion_surroundings;
+
+/* launches.c */
+bool evaluate_launch(Expansion *expansion, ElementTask *task, Kernel *kernel);
 
 /* programs.c */
 const Entry *kernel_entry(Expansion *expansion, const ElementTask *task);

@@ -207,3 +207,10 @@ const char *task_label(Expansion *expansion, const ElementTask *task)
     const char *tag = task->element->tag, *name = task_name(expansion, task);
     return arena_printf(expansion->context.scratch, name != tag ? "%s '%s'" : "<%s>%.0s", tag, name);
 }
+
+bool take_assumed(Context *context, const ElementTask *task)
+{
+    bool assumed = context->assumed;
+    context->assumed = task->assumed;
+    return assumed;
+}

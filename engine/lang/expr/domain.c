@@ -57,26 +57,49 @@ static bool source_shape(Context *context, const Expr *base, Shape *shape)
     return true;
 }
 
+/* Whether an array is given by its name, perhaps with a field, so that its shape depends on no sum's
+ * variable. */
+static bool is_named(const Expr *array)
+{
+    return array->kind == EXPR_FIELD ? is_named(array->args[0]) : array->kind == EXPR_WORD;
+}
+
 /* The first read that follows `indices`; or if that is NULL, the first that ends with "...". */
-static const Expr *find_kind(const Expr *expr, ExprKind kind, const Expr *indices, int *axes)
+static const Expr *find_kind(const Expr *expr, ExprKind kind, const Expr *indices, bool in_sum, int *axes)
 {
     bool samples = expr->kind == EXPR_CALL && expr->function == function_of(DO_SAMPLE) && expr->count > 0;
-    if (expr->kind == kind && (samples || kind == EXPR_SUBSCRIPT) &&
+    if (expr->kind == kind && (samples || kind == EXPR_SUBSCRIPT) && (!in_sum || is_named(expr->args[0])) &&
         (!indices ? expr_is_open(expr)
                   : (expr->args[0]->kind == EXPR_WORD || count_indices(expr->args[0], indices) == 0) &&
                         follows_indices(expr, indices, axes)))
         return expr;
     const Expr *read = NULL;
     for (int i = 0; i < expr->count && !read; i++)
-        read = expr->args[i] ? find_kind(expr->args[i], kind, indices, axes) : NULL;
+        read = expr->args[i] ? find_kind(expr->args[i], kind, indices, in_sum || expr_is_fold(expr), axes)
+                             : NULL;
     return read;
 }
 
 /* A sample counts only where no subscript does. */
 static const Expr *find_read(const Expr *expr, const Expr *indices, int *axes)
 {
-    const Expr *read = find_kind(expr, EXPR_SUBSCRIPT, indices, axes);
-    return read ? read : find_kind(expr, EXPR_CALL, indices, axes);
+    const Expr *read = find_kind(expr, EXPR_SUBSCRIPT, indices, false, axes);
+    return read ? read : find_kind(expr, EXPR_CALL, indices, false, axes);
+}
+
+/* The first read inside a sum that has `index` alone as a subscript, and the axis of that. */
+static const Expr *find_summed(const Expr *expr, const Expr *index, bool in_sum, int *axis)
+{
+    for (int i = 1; in_sum && expr->kind == EXPR_SUBSCRIPT && is_named(expr->args[0]) && i < expr->count;
+         i++) {
+        *axis = i - 1;
+        if (is_index(expr->args[i], index))
+            return expr;
+    }
+    const Expr *read = NULL;
+    for (int i = 0; i < expr->count && !read; i++)
+        read = expr->args[i] ? find_summed(expr->args[i], index, in_sum || expr_is_fold(expr), axis) : NULL;
+    return read;
 }
 
 static bool infer_named_axes(Body *body, const Expr *expr, bool *found)
@@ -87,13 +110,16 @@ static bool infer_named_axes(Body *body, const Expr *expr, bool *found)
         return false;
     int axes[MAX_RANK];
     const Expr *read = named.count ? find_read(expr, &named, axes) : NULL;
-    Shape shape = {0};
-    *found = read || named.count == 0;
-    if (read && !source_shape(body->context, read->args[0], &shape))
-        return false;
-    /* A wrong number of subscripts is reported when the body is compiled. */
-    for (body->domain.rank = 0; read && body->domain.rank < named.count; body->domain.rank++)
-        body->domain.dims[body->domain.rank] = shape.dims[MIN(axes[body->domain.rank], MAX_RANK - 1)];
+    for (body->domain.rank = 0; body->domain.rank < named.count; body->domain.rank++) {
+        int *axis = &axes[body->domain.rank];
+        const Expr *source = read ? read : find_summed(expr, named.args[body->domain.rank], false, axis);
+        Shape shape;
+        *found = source != NULL;
+        if (!source || !source_shape(body->context, source->args[0], &shape))
+            return !source;
+        /* A wrong number of subscripts is reported when the body is compiled. */
+        body->domain.dims[body->domain.rank] = shape.dims[MIN(*axis, MAX_RANK - 1)];
+    }
     return true;
 }
 

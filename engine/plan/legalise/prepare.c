@@ -7,14 +7,15 @@
 /* A fill of up to this many bytes costs no more than its launch. */
 enum { SMALL_FILL = 1 << 16 };
 
-static bool wants_clearing(const Touch *write)
+/* The argument whose region must start as zeros, if the write is one. */
+static Arg *cleared_arg(const Touch *write)
 {
     for (int i = 0; write->task->kind == TASK_KERNEL && i < write->task->kernel->arg_count; i++) {
-        const Arg *arg = &write->task->kernel->args[i];
+        Arg *arg = &write->task->kernel->args[i];
         if (&arg->out == write->region)
-            return arg->clear && !arg->in.buffer;
+            return arg->clear && !arg->in.buffer ? arg : NULL;
     }
-    return false;
+    return NULL;
 }
 
 /* One fill serves all of a small buffer's writers if each wants its region cleared. */
@@ -24,7 +25,7 @@ static bool is_cleared_whole(const Pipeline *pipeline, const Buffer *buffer, Tou
         buffer_bytes(buffer) / (size_t)writes.count > SMALL_FILL)
         return false;
     for (int i = 0; i < writes.count; i++)
-        if (!wants_clearing(&writes.at[i]) || writes.at[i].region->moves ||
+        if (!cleared_arg(&writes.at[i]) || writes.at[i].region->moves ||
             writes.at[i].task->scope != writes.at[0].task->scope)
             return false;
     return true;
@@ -96,15 +97,51 @@ static Task *first_of_unfinished(Pipeline *pipeline, const Buffer *buffer, Touch
     return task_within(writes.at[0].task, home);
 }
 
-/* Whether the buffer is the `next` of a carry that keeps what is not written. */
-static bool keeps_its_rest(const Usage *usage, const Buffer *buffer)
+/* The carry of which the buffer is the `next`, or NULL. */
+static Carried *carry_of(const Usage *usage, const Buffer *buffer)
 {
     Touches reads = usage_reads(usage, buffer);
     const Task *last = reads.count ? reads.at[reads.count - 1].task : NULL;
     for (int i = 0; last && last->kind == TASK_LOOP && i < last->loop->carry_count; i++)
         if (last->loop->carries[i].next.buffer == buffer)
-            return last->loop->carries[i].keeps;
-    return false;
+            return &last->loop->carries[i];
+    return NULL;
+}
+
+/* Whether a read only copies a whole buffer, which pass_share might save by handing its storage on. */
+static bool takes_over(const Touch *read)
+{
+    const Task *task = read->task;
+    bool copies = task->kind == TASK_LOOP || (task->kind == TASK_COPY && region_is_whole(&task->bytes.to)) ||
+                  (task->kind == TASK_STAGE && stage_is_copy(task->stage) &&
+                   region_is_whole(&task->stage->writes->region));
+    for (int i = 0; task->kind == TASK_KERNEL && i < task->kernel->arg_count; i++)
+        copies |= read->region == &task->kernel->args[i].in && task->kernel->args[i].out.buffer;
+    return copies && region_is_whole(read->region);
+}
+
+/* Where a loop's kernels store to the same places at every step, the gaps stay zero once they have been
+ * cleared. Returns the task to clear the buffer before, or NULL; a carry's `next` is cleared by its loop. */
+static Task *clear_once(const Usage *usage, const Buffer *buffer, bool *cleared)
+{
+    Touches writes = usage_writes(usage, buffer), reads = usage_reads(usage, buffer);
+    Task *loop = writes.count ? writes.at[0].task->scope->loop : NULL;
+    Carried *carry = carry_of(usage, buffer);
+    bool wanted = false;
+    if (!loop || loop->loop->count <= 2)
+        return NULL;
+    for (int i = 0; i < writes.count; i++) {
+        const Arg *arg = cleared_arg(&writes.at[i]);
+        if (writes.at[i].task->scope->loop != loop || writes.at[i].region->moves || (arg && !arg->steady))
+            return NULL;
+        wanted |= arg != NULL;
+    }
+    for (int i = 0; i < reads.count && !carry; i++)
+        wanted &= !takes_over(&reads.at[i]);
+    if (!(*cleared = wanted) || !carry)
+        return wanted ? loop : NULL;
+    carry->primed = carry->zeroed = true;
+    return NULL;
 }
 
 /* Maps each task to the buffers that are cleared whole before it, and marks those whose writers then need no
@@ -114,12 +151,16 @@ static GHashTable *find_whole_fills(Pipeline *pipeline, const Usage *usage, bool
     GHashTable *before = g_hash_table_new(NULL, NULL);
     FOR_EACH (const Buffer, buffer, pipeline->buffers) {
         Touches writes = usage_writes(usage, buffer);
-        if (keeps_its_rest(usage, buffer))
+        const Carried *carry = carry_of(usage, buffer);
+        if (carry && carry->keeps)
             continue;
-        cleared[buffer->id] = is_cleared_whole(pipeline, buffer, writes);
-        Task *first = cleared[buffer->id]
-                          ? writes.at[0].task
-                          : first_of_unfinished(pipeline, buffer, writes, usage_reads(usage, buffer));
+        Task *first = pipeline->options.reference ? NULL : clear_once(usage, buffer, &cleared[buffer->id]);
+        if (!cleared[buffer->id]) {
+            cleared[buffer->id] = is_cleared_whole(pipeline, buffer, writes);
+            first = cleared[buffer->id]
+                        ? writes.at[0].task
+                        : first_of_unfinished(pipeline, buffer, writes, usage_reads(usage, buffer));
+        }
         if (!first)
             continue;
         if (!g_hash_table_contains(before, first))

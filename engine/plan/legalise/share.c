@@ -154,10 +154,12 @@ static void start_carry(Share *share, Scope *scope, const Task *task, Carried *c
         return;
     }
     carry->spare = task->loop->count > 1 ? pipeline_buffer_like(pipeline, &carry->current) : carry->final;
-    if (carry->primed)
-        scope_add_byte_copy(pipeline, scope, task, &carry->init, &carry->final);
-    if (carry->primed && task->loop->count > 1)
-        scope_add_byte_copy(pipeline, scope, task, &carry->init, &carry->spare);
+    const Region *halves[] = {&carry->final, &carry->spare};
+    for (int i = 0; carry->primed && i < MIN(task->loop->count, 2); i++)
+        if (carry->zeroed)
+            scope_add_zeros(pipeline, scope, task, halves[i]);
+        else
+            scope_add_byte_copy(pipeline, scope, task, &carry->init, halves[i]);
 }
 
 static void share_scope(Share *share, Scope *scope)
