@@ -114,7 +114,13 @@ def test_a_carry_keeps_what_is_not_written(cldag):
     graph += """<output name="sums" type="float" shape="3"/><buffer name="outer" type="float" shape="h, w"/>
       <repeat count="3" var="t"><carry name="m" init="a" next="outer"/>
         <map out="outer[t]">0</map><reduce op="sum" in="outer" out="sums[t]"/></repeat>"""
-    wanted = {name: stepped(count, step) for name, (count, _, step) in PARTIAL.items()}
+    graph += """<map out="low">0.0</map><output name="bests" type="float" shape="h"/>
+      <repeat count="h" var="t"><carry name="best" init="low" next="better"/><carry name="sum" init="low" next="more" final="rest"/>
+        <if test="a[t, 0] > best"><map out="better">a[t, 0]</map><else><map out="more">sum + 1</map></else></if>
+        <map out="bests[t]">better</map></repeat>"""
+    bests = np.maximum.accumulate(a[:, 0])
+    wanted = {"bests": bests, "rest": np.float32((np.diff(bests) == 0).sum())}
+    wanted |= {name: stepped(count, step) for name, (count, _, step) in PARTIAL.items()}
     check(cldag, graph, wanted | {"sums": np.float32([a[t + 1 :].sum() for t in range(3)])}, a=a)
 
 

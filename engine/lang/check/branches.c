@@ -30,7 +30,7 @@ typedef struct {
     Graph *graph;
     Arena *scratch;
     GHashTable *counts; /* for each buffer, of its reads and writes in the graph */
-    GHashTable *nexts;  /* those of the loops around the <if> at hand */
+    GHashTable *nexts;  /* the `current` of each `next` of the loops around the <if> at hand */
     GHashTable *excused;
     GError **error;
     int error_count;
@@ -155,14 +155,17 @@ static void make_own(Join *join, Shared *shared, int which)
     }
 }
 
-/* Hands out a box that both branches write. */
-static void add_carries(Join *join, const Shared *shared, const Span *box)
+/* Hands out a box that the branches write. If only one does, `otherwise` is its value when that is skipped.
+ */
+static void add_carries(Join *join, const Shared *shared, const Span *box, Region otherwise)
 {
     Graph *graph = join->graph;
     const Buffer *buffer = shared->buffer;
-    Region out = region_boxed(graph->arena, buffer, box), between = {0};
+    Region out = region_boxed(graph->arena, buffer, box), between = otherwise;
     Shape shape = region_shape(&out);
     for (int which = 0; which < 2; which++) {
+        if (!shared->sides[which].own)
+            continue;
         LoopNode *loop = join->branches[which]->loop;
         Region part = region_boxed(graph->arena, shared->sides[which].own, box), next = part;
         if (!region_is_whole(&part)) {
@@ -171,11 +174,13 @@ static void add_carries(Join *join, const Shared *shared, const Span *box)
         }
         Buffer *current = (Buffer *)graph_add_temporary(graph, buffer->name, buffer, &shape).buffer;
         current->role = BUFFER_CARRY;
-        Carry carry = {current, next.buffer, between,
-                       which ? out : graph_add_temporary(graph, buffer->name, buffer, &shape)};
+        Carry carry = {
+            current, next.buffer, between,
+            which || !shared->sides[1].own ? out : graph_add_temporary(graph, buffer->name, buffer, &shape)};
         between = carry.final;
         counts_of(join, between.buffer)[true]++;
-        counts_of(join, between.buffer)[false] += !which;
+        if (carry.init.buffer)
+            counts_of(join, carry.init.buffer)[false]++;
         loop_add_carry(graph->arena, loop, &carry);
     }
 }
@@ -186,7 +191,7 @@ static void join_buffer(Join *join, Shared *shared)
     const Side *sides = shared->sides;
     const int *counts = counts_of(join, buffer);
     int rank = buffer->shape.rank;
-    bool carried = g_hash_table_contains(join->nexts, buffer);
+    const Buffer *carried = g_hash_table_lookup(join->nexts, buffer);
     bool both = sides[0].writes->len > 0 && sides[1].writes->len > 0;
     bool written_outside = counts[true] > sides[0].counts[true] + sides[1].counts[true];
     bool used = carried || buffer->role == BUFFER_OUTPUT ||
@@ -195,8 +200,13 @@ static void join_buffer(Join *join, Shared *shared)
     /* What nothing else touches belongs to its branch already, as the `next` of a loop there does. */
     bool private = !used && !written_outside && other->counts[false] + other->counts[true] == 0;
     if (only->writes->len == 0 || private ||
-        (carried && !(writes_all(&sides[0], buffer) && writes_all(&sides[1], buffer))))
+        (carried && rank > 0 && !(writes_all(&sides[0], buffer) && writes_all(&sides[1], buffer))))
         return;
+    if (carried && !both) {
+        make_own(join, shared, only != sides);
+        add_carries(join, shared, only->bounds, region_whole(join->graph->arena, carried));
+        return;
+    }
     if (!both && !written_outside && (used || other->counts[false] > 0) &&
         g_hash_table_add(join->excused, (void *)buffer)) {
         fail_at(join->error, ERROR_GRAPH, join->branches[0]->where,
@@ -218,7 +228,7 @@ static void join_buffer(Join *join, Shared *shared)
         Span box[MAX_RANK];
         if (box_intersect(rank, parted ? ((const Region *)parted->writes->pdata[i])->reach : sides[0].bounds,
                           sides[parted != &sides[1]].bounds, box))
-            add_carries(join, shared, box);
+            add_carries(join, shared, box, (Region){0});
     }
 }
 
@@ -242,7 +252,7 @@ static void join_within(Join *join, const GPtrArray *nodes)
     FOR_EACH (const Node, node, nodes) {
         const LoopNode *loop = node->kind == NODE_LOOP ? node->loop : NULL;
         for (int i = 0; loop && i < loop->carry_count; i++)
-            g_hash_table_add(join->nexts, (void *)loop->carries[i].next);
+            g_hash_table_insert(join->nexts, (void *)loop->carries[i].next, (void *)loop->carries[i].current);
         if (loop)
             join_within(join, loop->body);
         for (int i = 0; loop && i < loop->carry_count; i++)

@@ -57,6 +57,26 @@ void check_updates(Dataflow *flow)
     }
 }
 
+typedef struct {
+    Arena *arena;
+    const Buffer *next;
+} Pinning;
+
+/* The optimiser takes a region that stands still to be written for certain, and would hand its values
+ * straight to the readers. So one that a branch may skip gets a formula for its start. */
+static void make_uncertain(Region *region, bool writes, void *data)
+{
+    const Pinning *pinning = data;
+    if (!writes || region->buffer != pinning->next || region->moves)
+        return;
+    int64_t start = region->box[0].lo;
+    const Formula **moves = ARENA_NEW(pinning->arena, const Formula *, region->buffer->shape.rank);
+    moves[0] = quantity_checked(pinning->arena, (Quantity){number_int(start)}, (Extremes){start, start}, "",
+                                (Where){0})
+                   .formula;
+    region->moves = moves;
+}
+
 static void keep_rest(Dataflow *flow, const Node *loop, Carry *carry)
 {
     const BufferInfo *info = &flow->buffers[carry->next->id];
@@ -68,6 +88,8 @@ static void keep_rest(Dataflow *flow, const Node *loop, Carry *carry)
     for (const Piece *piece = pieces; piece < pieces + info->count; piece++) {
         rest -= piece->loose ? 0 : lattice_count(rank, piece->at);
         carry->keeps |= piece->loose;
+        if (piece->loose && info->read && rank > 0)
+            node_visit_regions(piece->write->node, make_uncertain, &(Pinning){arena, carry->next});
         by_maps &= piece->write->node->kind == NODE_MAP && piece->write->unit == piece->write->node &&
                    !piece->at.steps;
     }

@@ -133,7 +133,10 @@ static bool try_sharing(Share *share, const Task *task, const Region *from, cons
 /* What a skipped branch leaves is about to be copied, so it must hold something. */
 static void clear_before_writer(Share *share, const Region *region)
 {
-    Task *writer = usage_writes(share->usage, region->buffer).at[0].task;
+    Touches writes = usage_writes(share->usage, region->buffer);
+    if (writes.count == 0)
+        return;
+    Task *writer = writes.at[0].task;
     Scope fill = {arena_list(share->pipeline->arena)};
     guint place = 0;
     scope_add_zeros(share->pipeline, &fill, writer, region);
@@ -148,7 +151,7 @@ static void start_carry(Share *share, Scope *scope, const Task *task, Carried *c
     if (works_in_place(share, carry)) {
         if (!carry->init.buffer || try_sharing(share, task, &carry->init, &carry->final))
             return;
-        if (task->loop->control.kind == LOOP_ELSE)
+        if (task->loop->control.kind == LOOP_ELSE && carry->init.buffer->role == BUFFER_TEMPORARY)
             clear_before_writer(share, &carry->init);
         scope_add_byte_copy(pipeline, scope, task, &carry->init, &carry->final);
         return;
