@@ -4,14 +4,14 @@
 
 #include "base/embedded.h"
 #include "render/captions.h"
-#include "render/patchwork.h"
+#include "render/writer_map.h"
 #include "trace/words.h"
 
 #include <string.h>
 
 typedef struct {
     const Buffer *buffer;
-    GArray *shares; /* Share: one for each write; NULL if there is none */
+    GArray *shares; /* WrittenPart: one for each write; NULL if there is none */
     const Node *writer;
     const Fault *fault;
     Box *own;      /* NULL if it is only arrows */
@@ -65,8 +65,8 @@ static void note_write(Region *region, bool writes, void *data)
     if (!writes)
         return;
     if (!state->shares)
-        state->shares = arena_array(builder->arena, sizeof(Share));
-    Share share = {region->reach, builder->node->name};
+        state->shares = arena_array(builder->arena, sizeof(WrittenPart));
+    WrittenPart share = {region->reach, builder->node->name};
     g_array_append_val(state->shares, share);
     state->writer = builder->node;
 }
@@ -132,7 +132,7 @@ static void add_nodes(Builder *builder, const GPtrArray *nodes)
     }
 }
 
-static bool needs_patchwork(const BufferState *state)
+static bool needs_writer_map(const BufferState *state)
 {
     return state->fault || (state->shares && state->shares->len > 1);
 }
@@ -143,16 +143,17 @@ static void place_buffer(Builder *builder, BufferState *state)
     const Buffer *buffer = state->buffer;
     if (buffer->role == BUFFER_CONST || (buffer->role == BUFFER_OUTPUT && !state->own)) {
         add_buffer_box(builder, buffer, buffer->role == BUFFER_CONST ? LOOK_CONST : LOOK_OUTPUT, NULL);
-    } else if (!state->own && (needs_patchwork(state) || state->joined)) {
+    } else if (!state->own && (needs_writer_map(state) || state->joined)) {
         const Frame *frame = state->writer ? frame_of(builder, state->writer->group) : NULL;
         while (frame && frame->kind == FRAME_FOR)
             frame = frame->parent;
         add_buffer_box(builder, buffer, LOOK_BUFFER, frame);
     }
-    if (needs_patchwork(state)) {
-        const GArray *shares = state->shares ? state->shares : arena_array(builder->arena, sizeof(Share));
-        state->own->patchwork = patchwork_new(builder->arena, &buffer->shape, shares,
-                                              state->fault ? state->fault->region.reach : NULL);
+    if (needs_writer_map(state)) {
+        const GArray *shares =
+            state->shares ? state->shares : arena_array(builder->arena, sizeof(WrittenPart));
+        state->own->writer_map = writer_map_new(builder->arena, &buffer->shape, shares,
+                                                state->fault ? state->fault->region.reach : NULL);
         state->own->fault = state->fault != NULL;
     }
 }
@@ -166,7 +167,7 @@ static void connect_write(Builder *builder, Box *from, const Region *region)
         return;
     Arrow *arrow = diagram_add_arrow(builder->diagram, ARROW_DATA, from, state->own);
     arrow->label = region_is_whole(region) ? NULL : caption_region(builder->arena, region);
-    arrow->colour = state->own->patchwork ? state->connected++ : PATCH_EMPTY;
+    arrow->colour = state->own->writer_map ? state->connected++ : PATCH_EMPTY;
 }
 
 /* The label leaves out what the box at the arrow's start says already. */
