@@ -107,7 +107,7 @@ static void add_node(Builder *builder, const Node *node)
 {
     Frame *frame = frame_of(builder, node->group);
     if (frame && frame->kind == FRAME_USE && !node->implied)
-        frame->stock = embedded_file(node->where.file->path) != NULL;
+        frame->in_library = embedded_file(node->where.file->path) != NULL;
     Look look = node->implied                                             ? LOOK_HELPER
                 : node->kind == NODE_MAP && !strcmp(node->element, "map") ? LOOK_MAP
                 : node->kind == NODE_KERNEL                               ? LOOK_KERNEL
