@@ -5,7 +5,8 @@
 
 enum {
     LARGEST_STAGE = 6000, /* values */
-    SHORTEST_ROW = 8,     /* a smaller stride is a step along a row, and not the start of the next */
+    DEEPEST_TEST = 3,
+    SHORTEST_ROW = 8, /* a smaller stride is a step along a row, and not the start of the next */
 };
 
 typedef struct {
@@ -18,17 +19,30 @@ typedef struct {
     Region *outputs;
 } Translation;
 
+/* Adds the strides of at least `least` with which indices and counters move a place, on any side of a test.
+ */
+static void add_strides(Sym *place, int64_t scale, int64_t least, int depth, GArray *strides)
+{
+    Addend single;
+    int count;
+    const Addend *addends = sym_addends(place, &single, &count);
+    for (int i = 0; i < count && ABS(scale) <= G_MAXINT && ABS(addends[i].factor) <= G_MAXUINT; i++) {
+        Sym *atom = addends[i].atom;
+        int64_t stride = ABS(scale * addends[i].factor);
+        bool chooses = atom->kind == SYM_SELECT ||
+                       (atom->kind == SYM_EXACT && (atom->op == OP_MIN || atom->op == OP_MAX));
+        if (stride >= least)
+            g_array_append_val(strides, stride);
+        for (int side = 0; side < 2 && chooses && depth > 0; side++)
+            add_strides(atom->args[side + (atom->kind == SYM_SELECT)], stride, least, depth - 1, strides);
+    }
+}
+
 static bool is_plain(Sym *position)
 {
-    int indices = 0;
-    for (int i = 0; i < position->addend_count; i++) {
-        if (position->addends[i].atom->depends & ON_DATA)
-            continue;
-        indices++;
-        if (ABS(position->addends[i].factor) > 1)
-            return false;
-    }
-    return indices <= 2;
+    g_autoptr(GArray) strides = g_array_new(false, false, sizeof(int64_t));
+    add_strides(position, 1, 2, DEEPEST_TEST, strides);
+    return strides->len == 0;
 }
 
 /* Sets the positions of a load, and says whether they are there at all and whether they step by ones. */
@@ -64,9 +78,7 @@ static GArray *layouts_for(const Translation *translation, const Arg *arg, Sym *
     Sym *offset = load->args[0];
     Type type = layout_find_part(&own, offset, load->type, &(Part){0}) ? own.type : type_of(load->type);
     g_autoptr(GArray) strides = g_array_new(true, false, sizeof(int64_t));
-    for (int i = 0; i < offset->addend_count; i++)
-        if (ABS(offset->addends[i].factor) >= SHORTEST_ROW * (int64_t)type_size(type))
-            g_array_append_vals(strides, &(int64_t){ABS(offset->addends[i].factor)}, 1);
+    add_strides(offset, 1, SHORTEST_ROW * (int64_t)type_size(type), DEEPEST_TEST, strides);
     g_array_append_vals(
         layouts,
         (Layout[]){layout_refine(&own, type, (const int64_t *)strides->data), layout_flat(&own, type)}, 2);

@@ -23,7 +23,7 @@ static const char *compare_numbers(const Comparison *comparison, const char *nam
                          scalar_is_float(part.scalar) != scalar_is_float(scalar)))
             return arena_printf(
                 comparison->arena,
-                "the kernel's '%s' has a %s at byte %zu, where the graph has a %s at byte %zu", name,
+                "the kernel's '%s' has the type %s at byte %zu, where the graph has %s at byte %zu", name,
                 scalar_name(scalar), offset, scalar_name(part.scalar), part.offset);
     }
     return NULL;
