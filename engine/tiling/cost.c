@@ -13,8 +13,8 @@ static const double FRESH_BYTE = 0.4e-9;
 
 static const double TRANSFER_BYTE = 0.04e-9; /* to or from a device with memory of its own */
 static const double TILE = 200e-6, NODE = 20e-6;
-/* The tiles at the ends of a cut axis have plans of their own. */
-static const double CUT_AXIS = 10e-3;
+/* Each kind of tile has a plan and a program, which take this long even with the caches warm. */
+static const double PROGRAM = 50e-3;
 
 static double bytes_in(const Piece *piece)
 {
@@ -113,11 +113,9 @@ TileCost tile_cost(const Tile *tile, GPtrArray *to_decode)
 double cost_of_pass(const Pass *pass, const TileCost *cost, int lanes)
 {
     const Limits *limits = pass->all->flow->limits;
-    double tiles = 1, seconds = 0, count = (double)pass_tile_count(pass);
-    for (int axis = 0; axis < pass->space.rank; axis++) {
+    double tiles = 1, count = (double)pass_tile_count(pass);
+    for (int axis = 0; axis < pass->space.rank; axis++)
         tiles *= (double)pass->space.dims[axis] / (double)pass->lengths.dims[axis];
-        seconds += pass->lengths.dims[axis] < pass->space.dims[axis] ? CUT_AXIS : 0;
-    }
     double workers = pass_ordered_axis(pass) >= 0 ? 1 : limits->devices * limits->ranks;
     double rounds = tiles / count * ceil(count / workers), busy = MIN(lanes, ceil(count / workers));
     double moving = cost->reading + cost->writing;
@@ -125,5 +123,6 @@ double cost_of_pass(const Pass *pass, const TileCost *cost, int lanes)
     /* A CPU device and the threads that read and write share the cores. */
     double each = limits->target.cpu ? cost->computing + moving / threads
                                      : MAX(cost->computing, (cost->computing + moving) / threads);
-    return seconds + rounds * each + moving + busy * (cost->bytes_read + cost->bytes_written) * FRESH_BYTE;
+    return PROGRAM * pass_kinds_of_tile(pass) + rounds * each + moving +
+           busy * (cost->bytes_read + cost->bytes_written) * FRESH_BYTE;
 }

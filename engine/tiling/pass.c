@@ -87,3 +87,49 @@ int64_t pass_middle_tile(const Pass *pass)
     }
     return number;
 }
+
+int pass_kinds_of_tile(const Pass *pass)
+{
+    int kinds = 1;
+    for (int axis = 0; axis < pass->space.rank; axis++)
+        kinds *= (int)MIN(count_along(&pass->space, &pass->lengths, axis), 3);
+    return kinds;
+}
+
+/* Sets `places` to the tiles of one kind along each axis: the first, the last, or those between. */
+static void find_kind(const Pass *pass, int kind, Span *places)
+{
+    for (int axis = pass->space.rank - 1; axis >= 0; axis--) {
+        int64_t count = count_along(&pass->space, &pass->lengths, axis);
+        int kinds = (int)MIN(count, 3), own = kind % kinds;
+        places[axis] = own == 0           ? (Span){0, 1}
+                       : own == kinds - 1 ? (Span){count - 1, count}
+                                          : (Span){1, count - 1};
+        kind /= kinds;
+    }
+}
+
+void pass_box_of_kind(const Pass *pass, int kind, Span *box)
+{
+    find_kind(pass, kind, box);
+    for (int axis = 0; axis < pass->space.rank; axis++) {
+        int64_t lo = box[axis].lo * pass->lengths.dims[axis];
+        box[axis] = (Span){lo, MIN(lo + pass->lengths.dims[axis], pass->space.dims[axis])};
+    }
+}
+
+int64_t pass_tile_at_turn(const Pass *pass, int64_t turn)
+{
+    int rank = pass->space.rank;
+    if (pass_ordered_axis(pass) >= 0)
+        return turn;
+    Span places[MAX_RANK];
+    for (int kind = 0; find_kind(pass, kind, places), turn >= box_count(rank, places); kind++)
+        turn -= box_count(rank, places);
+    int64_t number = 0, stride = 1;
+    for (int axis = rank - 1; axis >= 0; stride *= count_along(&pass->space, &pass->lengths, axis--)) {
+        number += (places[axis].lo + turn % (places[axis].hi - places[axis].lo)) * stride;
+        turn /= places[axis].hi - places[axis].lo;
+    }
+    return number;
+}

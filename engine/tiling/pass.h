@@ -39,8 +39,9 @@ typedef struct {
     unsigned axes;        /* those that may be cut */
     int lanes;            /* tiles in flight for each device */
     Estimate estimate;
-    bool measured;    /* the planner has seen its tiles */
-    GPtrArray *reads; /* Buffer: the stored ones */
+    bool measured;     /* the planner has seen its tiles */
+    GHashTable *plans; /* by Device: see plans.h */
+    GPtrArray *reads;  /* Buffer: the stored ones */
 
     int64_t steps;       /* PASS_LOOP: how many at a time */
     const Passes *first; /* PASS_LOOP: the passes for the first of them */
@@ -77,5 +78,12 @@ int64_t pass_tile_count(const Pass *pass);
 int pass_ordered_axis(const Pass *pass);
 /* A tile's box of the space. */
 void pass_tile_box(const Pass *pass, int64_t number, Span *box);
+/* The number of the tile that runs at some turn. Tiles at the same ends of the axes run together, since they
+ * have one plan. */
+int64_t pass_tile_at_turn(const Pass *pass, int64_t turn);
+/* How many such kinds of tile there are. */
+int pass_kinds_of_tile(const Pass *pass);
+/* The box of the first tile of a kind. */
+void pass_box_of_kind(const Pass *pass, int kind, Span *box);
 /* The number of a whole tile near the middle. */
 int64_t pass_middle_tile(const Pass *pass);

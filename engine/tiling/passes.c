@@ -429,6 +429,7 @@ static void find_reads(Passes *passes)
         Pass *pass = passes->list->pdata[i];
         g_autoptr(Tile) whole = whole_tile(pass);
         pass->reads = arena_list(passes->arena);
+        pass->plans = arena_table(passes->arena, NULL, NULL);
         FOR_EACH (const Windows, windows, whole->windows)
             if (windows->origin == ORIGIN_STORED)
                 g_ptr_array_add(pass->reads, (void *)windows->buffer);

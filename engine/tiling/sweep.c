@@ -1,16 +1,15 @@
 /* Running the tiles of one pass. Each of several threads takes a tile through reading, computing and writing,
  * so the three overlap. */
-#include "runtime/fit.h"
 #include "runtime/host_memory.h"
 #include "runtime/instance.h"
 #include "tiling/edit.h"
+#include "tiling/plans.h"
 #include "tiling/store.h"
-#include "tiling/tile_graph.h"
 #include "tiling/totals.h"
 
 #include <string.h>
 
-enum { PAGE = 4096, MOST_PLANS = 32, CHECK_IN_MICROSECONDS = 20000 };
+enum { PAGE = 4096, CHECK_IN_MICROSECONDS = 20000 };
 
 typedef struct {
     Run *run;
@@ -27,30 +26,15 @@ typedef struct {
     GError *error;
 } Sweep;
 
-/* The plan for all the tiles that have one key. It keeps the first of them, whose graph it is. */
-typedef struct {
-    Tile *tile;
-    TileGraph graph;
-    Plan *plan;
-} TilePlan;
-
 typedef struct {
     Sweep *sweep;
     Device *device;
     int number;
-    GHashTable *plans; /* TilePlan, by key */
-    const TilePlan *plan;
+    TilePlan *plan;
     Instance *instance; /* of that plan */
     HostMemory *memory; /* for its ports, one after another */
     int64_t clock;
 } Lane;
-
-static void tile_plan_free(TilePlan *plan)
-{
-    plan_free(plan->plan);
-    tile_free(plan->tile);
-    g_free(plan);
-}
 
 static const TilePort *port_at(const TileGraph *graph, guint index)
 {
@@ -92,31 +76,14 @@ static bool is_stopped(void *run)
     return atomic_load(&((Run *)run)->stopped);
 }
 
-/* Takes the tile from *tile if it is the first with its key. */
-static const TilePlan *find_plan(Lane *lane, Tile **tile, const TileGraph *graph, GError **error)
-{
-    TilePlan *found = g_hash_table_lookup(lane->plans, graph->key);
-    if (found)
-        return found;
-    if (g_hash_table_size(lane->plans) >= MOST_PLANS)
-        g_hash_table_remove_all(lane->plans);
-    Plan *plan = plan_fitted(lane->device, graph->graph,
-                             &(PlanOptions){.reference = lane->sweep->run->limits->reference}, error);
-    if (!plan)
-        return NULL;
-    found = g_new(TilePlan, 1);
-    *found = (TilePlan){g_steal_pointer(tile), *graph, plan};
-    g_hash_table_insert(lane->plans, graph->key, found);
-    return found;
-}
-
 static bool make_ready(Lane *lane, Tile **tile, const TileGraph *graph, GError **error)
 {
     if (lane->instance && g_bytes_equal(lane->plan->graph.key, graph->key))
         return true;
     Run *run = lane->sweep->run;
     g_clear_pointer(&lane->instance, instance_free);
-    if (!(lane->plan = find_plan(lane, tile, graph, error)))
+    g_clear_pointer(&lane->plan, tile_plan_release);
+    if (!(lane->plan = tile_plan_find(lane->device, tile, graph, error)))
         return false;
     size_t bytes = port_offset(graph, graph->ports->len);
     if (!lane->memory || lane->memory->bytes < bytes) {
@@ -227,7 +194,7 @@ static bool compute(Lane *lane, const TileGraph *graph, int64_t number, GError *
 
 static bool run_tile(Lane *lane, int64_t number, GError **error)
 {
-    g_autoptr(Tile) tile = tile_numbered(lane->sweep->pass, number);
+    g_autoptr(Tile) tile = tile_numbered(lane->sweep->pass, pass_tile_at_turn(lane->sweep->pass, number));
     if (tile->unsound)
         return fail(error, ERROR_DEVICE,
                     "the steps of '%s' write regions that cannot be cut into tiles\n  allow more memory",
@@ -243,7 +210,6 @@ static void *work(void *data)
     Sweep *sweep = lane->sweep;
     Run *run = sweep->run;
     GError *error = NULL;
-    lane->plans = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, NULL, (GDestroyNotify)tile_plan_free);
     lane->clock = timeline_now();
     g_mutex_lock(&run->lock);
     while (sweep->tiles.lo < sweep->tiles.hi && !is_stopped(run)) {
@@ -263,7 +229,7 @@ static void *work(void *data)
     g_clear_error(&error);
     g_clear_pointer(&lane->instance, instance_free);
     g_clear_pointer(&lane->memory, host_memory_free);
-    g_hash_table_unref(lane->plans);
+    g_clear_pointer(&lane->plan, tile_plan_release);
 
     g_mutex_lock(&run->lock);
     sweep->working--;
