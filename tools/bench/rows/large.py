@@ -38,7 +38,7 @@ def beside_whole(bench: Bench, work: str, nodes: str, limit: int, within: float 
 
 @row()
 def volume_in_tiles(bench: Bench) -> Iterator[Line]:
-    shape = bench.size(cpu=(500, 520, 510), gpu=(1000, 1030, 1020), small=(60, 50, 70))
+    shape = bench.size(cpu=(800, 810, 790), gpu=(1000, 1030, 1020), small=(60, 50, 70))
     limit = write_volume(bench, shape) * (3 if bench.small else 1)
     size = " × ".join(map(str, shape))  # noqa: RUF001
     nodes = (
