@@ -162,10 +162,10 @@ static void add_stencil(Steps *steps, Region out, Region in, const Filter *filte
             value = TEXT(steps, "where(%s != 0, %s, 0)", name, value);
         if (taps == 0)
             g_string_append_printf(body, "s = %s * %s; ", value, name);
+        else if (out.buffer->type.kind == TYPE_COMPLEX)
+            g_string_append_printf(body, "s = %s * %s + s; ", value, name);
         else
-            g_string_append_printf(
-                body, out.buffer->type.kind == TYPE_COMPLEX ? "s = %s * %s + s; " : "s = mad(%s, %s, s); ",
-                value, name);
+            g_string_append_printf(body, "s = %s(%s, %s, s); ", multiply_add(steps), value, name);
         taps++;
     }
     g_string_append(body, taps ? "s" : "0");

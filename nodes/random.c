@@ -45,6 +45,39 @@ static const char *fraction_text(Steps *steps, const char *value, int bits, Scal
                 bits < 32 ? "int" : "long", value, 64 - bits, more, scalar_name(real), (int64_t)1 << bits);
 }
 
+/* By Horner's rule, from the highest power down. */
+static const char *polynomial_text(Steps *steps, const char *x, const double *coefficients, size_t count)
+{
+    char digits[NUMBER_TEXT_SIZE];
+    const char *text = NULL;
+    for (size_t i = 0; i < count; i++) {
+        number_text(number_float(coefficients[i]), SCALAR_FLOAT, digits);
+        text = text ? TEXT(steps, "%s(%s, %s, %s)", multiply_add(steps), text, x, digits)
+                    : TEXT(steps, "%s", digits);
+    }
+    return text;
+}
+
+/* sqrt(-2 log u) sin(pi v), with u and v from the halves of z. Neither is ever a special case, so polynomials
+ * do with half the instructions of the general functions. They are least-squares fits at Chebyshev points,
+ * within 3e-8. */
+static const char *float_normal_text(Steps *steps)
+{
+    /* -2 log(1 + m) / m, where u is (1 + m) 2^e, and 1 + m lies within a factor of sqrt(2) of 1. */
+    static const double logarithm[] = {-0.174878907, 0.287546611,  -0.29898191, 0.33121392, -0.39913955,
+                                       0.500043069,  -0.666683667, 0.999999741, -2};
+    /* sin(pi v) / v, in v * v. */
+    static const double sine[] = {0.0776576603, -0.598291286, 2.55007752, -5.16771008, 3.14159264};
+    return TEXT(steps,
+                "bits = as_int(%s) - 0x3f3504f3; m = as_float((bits & 0x7fffff) + 0x3f3504f3) - 1; "
+                "e = as_float((bits >> 23) + 0x4b400000) - 12582912; "
+                "v = as_float(uint(z) >> uint(9) | uint(0x3f800000)) - 1.5 + 1 / 16777216; "
+                "sqrt(e * -1.38629436 + %s * m) * (%s * v)",
+                fraction_text(steps, "z", 31, SCALAR_FLOAT, " + 0.5"),
+                polynomial_text(steps, "m", logarithm, G_N_ELEMENTS(logarithm)),
+                polynomial_text(steps, "v * v", sine, G_N_ELEMENTS(sine)));
+}
+
 /* The number that the random bits `z` stand for. */
 static const char *value_text(Steps *steps, Scalar scalar, int distribution)
 {
@@ -54,12 +87,11 @@ static const char *value_text(Steps *steps, Scalar scalar, int distribution)
     int digits = scalar == SCALAR_HALF ? 11 : scalar == SCALAR_FLOAT ? 24 : 53;
     if (distribution == UNIFORM)
         return fraction_text(steps, "z", digits, real, "");
-    /* Box and Muller's transform. A float's radius and angle fit in one hash. */
-    bool wide = real == SCALAR_DOUBLE;
-    return TEXT(steps, "%ssqrt(-2 * log(%s)) * sinpi(%s - 0.5)",
-                wide ? hash_text(steps, "w", "z") : "w = z << ulong(32); ",
-                fraction_text(steps, "z", wide ? 53 : 31, real, " + 0.5"),
-                fraction_text(steps, "w", wide ? 52 : 23, real, " + 0.5"));
+    /* Box and Muller's transform. */
+    if (real == SCALAR_FLOAT)
+        return float_normal_text(steps);
+    return TEXT(steps, "%ssqrt(-2 * log(%s)) * sinpi(%s - 0.5)", hash_text(steps, "w", "z"),
+                fraction_text(steps, "z", 53, real, " + 0.5"), fraction_text(steps, "w", 52, real, " + 0.5"));
 }
 
 static bool lower(const Builtin *node, Lowering *lowering, GError **error)

@@ -15,6 +15,11 @@ Scalar widest_float(const Steps *steps)
     return steps->target->has_double ? SCALAR_DOUBLE : SCALAR_FLOAT;
 }
 
+const char *multiply_add(const Steps *steps)
+{
+    return steps->target->has_fma ? "fma" : "mad";
+}
+
 static Region new_buffer(Steps *steps, const char *role, Type type, const Shape *shape, const void *data)
 {
     return lowering_buffer(steps->lowering, TEXT(steps, "%s_%s", steps->node->type->name, role), type, shape,

@@ -23,6 +23,9 @@ Steps steps_begin(const Builtin *node, Lowering *lowering, GError **error);
 /* double, if the device has it. */
 Scalar widest_float(const Steps *steps);
 
+/* The function for a * b + c in a recipe: fused, where that is one instruction. */
+const char *multiply_add(const Steps *steps);
+
 Region new_array(Steps *steps, const char *role, Type type, const Shape *shape);
 Region new_list(Steps *steps, const char *role, Scalar scalar, int64_t count);
 /* A const with a copy of `data`. */

@@ -114,27 +114,3 @@ extern const NodeType *const node_types[];
 char *node_manual(const char *name, GError **error);
 /* The manuals of all nodes as one Markdown page. */
 char *node_reference(void);
-
-typedef enum { LIBRARY_MATMUL, LIBRARY_FFT } LibraryKind;
-
-/* What a library needs besides its arrays, which are dense. */
-typedef struct {
-    LibraryKind kind;
-    Type type;
-    struct {
-        int64_t batches, rows, inner, columns;
-        bool a_shared, b_shared; /* one matrix serves every batch */
-    } matmul;
-    struct {
-        Shape shape;
-        unsigned axes;
-        bool inverse;
-    } fft;
-} Routine;
-
-enum { LIBRARY_INPUTS = 2 };
-
-typedef struct {
-    Routine routine;
-    Region in[LIBRARY_INPUTS], out; /* an input that is not needed has no buffer */
-} LibraryCall;

@@ -26,6 +26,15 @@ def test_uniform_numbers(cldag):
     cases.check()
 
 
+def test_normal_floats_are_the_transform_of_the_uniform_bits(cldag):
+    cases, bits = Cases(cldag), split_mix(3, 2000)
+    radius = ((bits >> 33).astype("f4") + np.float32(0.5)).astype("f8") / 2**31
+    angle = (((bits & 0xFFFFFFFF) >> 9) + 0.5) / 2**23 - 0.5
+    want = np.sqrt(-2 * np.log(radius)) * np.sin(np.pi * angle)
+    cases.add("random", want.astype("f4"), tolerance=4e-7, seed=3, shape=2000, distribution="normal")
+    cases.check()
+
+
 @pytest.mark.large
 @pytest.mark.parametrize("dtype", types("f4", every=["f4", "f8"]))
 def test_normal_numbers_differ_at_each_step(cldag, dtype):
