@@ -65,10 +65,10 @@ INLINE Complex load(const Pass *pass, uint line, uint point)
 {
     if (pass->takes_over)
         return oriented(SLOT(line, point), !CHIRPED && pass->inverse);
-    if (CHIRPED && point >= LENGTH)
+    if (line >= pass->count || (CHIRPED && point >= LENGTH))
         return complex_of(0, 0);
     bool mirrored = pass->kind == TO_REALS && point > LENGTH / 2;
-    long place = place_of(pass, min(line, (uint)pass->count - 1), mirrored ? LENGTH - point : point,
+    long place = place_of(pass, line, mirrored ? LENGTH - point : point,
                           points_in(pass->kind, LENGTH), IN_ROWS, pass->in_stride);
     Pair pair = !LOADS                     ? hooked(pass, HOOK_BEFORE, place, 0, pass->kind == FROM_PAIRS)
                 : pass->kind == FROM_REALS ? (Pair)(((global const T *)pass->in)[place], 0)
@@ -166,8 +166,9 @@ INLINE void stage(const Pass *pass, Complex *v, int radix, int done)
                 SLOT(share.line, point) = (Pair)(own[r].re, own[r].im);
         }
     }
+    /* A pass in place stores where other work-items have loaded. */
     if (writes_tile)
-        SYNCHRONISE();
+        barrier(loads ? CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE : CLK_LOCAL_MEM_FENCE);
 }
 
 /* The end of a forward transform of reals. The middle term, if there is one, is its own partner. */
