@@ -86,6 +86,12 @@ def test_fft(cldag, flags):
     cases.check(*flags)
 
 
+def test_no_compiler_speaks(cldag):
+    cldag.env |= {"CLDAG_STYLE": "gpu", "XDG_CACHE_HOME": str(cldag.folder / "cache")}
+    graph = cldag.graph('<input name="a"/> <output name="o"/> <matmul a="a" b="a" out="o"/>')
+    assert cldag.command("run", graph, *cldag.bind(a=signed_noise((32, 32), "f4")), "o=o.npy").stderr == ""
+
+
 def test_fft_on_a_gpu(cldag):
     cases = Cases(cldag, "gpu")
     add_transform(cases, "rfftn", (12, 64), "f4", (0, 1))
