@@ -100,7 +100,7 @@ def test_every_call_of_a_batch_may_fail(cldag):
     fail_each_call(cldag, words, wanted, **HOSTILE_DEVICES["gpu"])
 
 
-def test_a_graph_too_large_for_the_device_is_refused_before_it_runs(cldag):
+def test_a_graph_too_large_for_the_device_runs_within_its_memory(cldag):
     graph = """<param name="n" type="int"/>
       <output name="huge" type="float" shape="n"/> <map out="huge">1</map>
       <output name="b" type="float" shape="n - 1"/> <map out="b">2</map>
@@ -108,11 +108,11 @@ def test_a_graph_too_large_for_the_device_is_refused_before_it_runs(cldag):
       <output name="d" type="float" shape="n - 3"/> <map out="d">4</map>
       <output name="e" type="float" shape="n - 4"/> <map out="e">5</map>"""
     cldag.use_hostile_driver(memory=4 << 20)
-    for n, limit in ((300_000, "1.0 MiB"), (250_000, "4.0 MiB")):  # one buffer, then all of them together
-        message = cldag.error(graph, verb="run", status=1, n=n, huge="huge.npy")
-        assert "huge" in message and limit in " ".join(message.split()), message
-        assert not (cldag.folder / "huge.npy").exists()
-    assert_same(cldag.run(graph, n=200_000)["huge"], np.ones(200_000, "f4"))
+    for n in (300_000, 250_000):  # one buffer is too large, and then all of them together
+        got = cldag.run(graph, n=n)
+        assert_same(got["huge"], np.ones(n, "f4"))
+        assert_same(got["e"], np.full(n - 4, 5, "f4"))
+        assert got.stats["device_bytes"] <= 4 << 20
 
 
 @pytest.mark.large
