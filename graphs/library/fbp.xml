@@ -33,9 +33,7 @@
   <map out="cosine">cospi(theta / 180)</map>
   <map out="sine">sinpi(theta / 180)</map>
   <map out="sums" index="y, x, z" shape="n, n, rows">
-    sum((s = clamp(centre + 1 + (x - n // 2) * cosine[a] - (y - n // 2) * sine[a], 0, n + 1);
-         i = clamp(int(s), 0, n);
-         mix(rays[a, i, z], rays[a, i + 1, z], s - i)) for a in range(angles))
+    sum(sample(rays[a, :, z], centre + 1 + (x - n // 2) * cosine[a] - (y - n // 2) * sine[a]) for a in range(angles))
   </map>
   <map out="slices" index="z, y, x" shape="rows, n, n">
     where((y - n // 2) ** 2 + (x - n // 2) ** 2 &lt;= (n // 2) ** 2, sums[y, x, z], 0)

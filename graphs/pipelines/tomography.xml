@@ -42,7 +42,8 @@
 
   <!-- A few rows settle the centre and the grey scale, so that each slice can be saved as soon as it is made. -->
   <let name="gap" value="max(rows // 8, 1)"/>
-  <map out="few">absorption[:, gap // 2::gap]</map>
+  <buffer name="few" type="float" shape="angles, ceil_div(rows - gap // 2, gap), columns"/>
+  <for var="j" to="dim(few, 1)"><map out="few[:, j]">absorption[:, gap // 2 + j * gap]</map></for>
   <if test="centre >= 0">
     <map out="axis">centre</map>
     <else>
