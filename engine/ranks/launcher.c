@@ -20,17 +20,21 @@ static GStrv read_texts(pid_t process, const char *name)
     return g_strv_builder_end(texts);
 }
 
-/* Open MPI says what it ran. Programs such as time or numactl may stand before this one. */
-static bool has_launched_arguments(const char *launched)
+/* Programs that run the rest of their command line once, on every rank. A script may do anything with it. */
+static const char *const wrappers[] = {"apptainer", "env",  "hwloc-bind",  "nice",    "nsys", "numactl",
+                                       "perf",      "time", "singularity", "taskset", NULL};
+
+/* Open MPI says what it ran: a program's name without its folder, and the arguments. */
+static bool is_launched_command(const char *program, const char *launched)
 {
     g_auto(GStrv) words = read_texts(getpid(), "cmdline");
     if (!*words || g_strcmp0(g_getenv("OMPI_NUM_APP_CTX"), "1") != 0)
         return false;
-    g_autofree char *arguments = g_strjoinv(" ", words + 1);
-    /* A shell's script may end with this command and still run it on one rank only. */
-    bool is_script = g_regex_match_simple("^(ba|da|z|k|t?c|fi)?sh$", g_getenv("OMPI_COMMAND"), 0, 0) &&
-                     g_regex_match_simple("^(-\\S+ )*-\\w*c ", launched, G_REGEX_RAW, 0);
-    return !is_script && g_str_has_suffix(launched, arguments);
+    g_autofree char *name = g_path_get_basename(*words), *arguments = g_strjoinv(" ", words + 1);
+    g_autofree char *command = g_strjoin(" ", name, arguments, NULL);
+    return g_strv_contains(wrappers, program)
+               ? g_str_has_suffix(launched, command)
+               : g_str_equal(program, name) && g_str_equal(launched, arguments);
 }
 
 /* Of other launchers we know only that they set the variables for their own children. */
@@ -49,13 +53,12 @@ Launcher launcher_find(void)
         const char *size = g_getenv(size_variables[i]);
         if (!size)
             continue;
-        bool names_command = g_getenv("OMPI_COMMAND") != NULL;
-        bool is_uniform =
-            names_command && has_launched_arguments(g_getenv("OMPI_ARGV") ? g_getenv("OMPI_ARGV") : "");
+        const char *program = g_getenv("OMPI_COMMAND"), *arguments = g_getenv("OMPI_ARGV");
+        bool is_uniform = program && is_launched_command(program, arguments ? arguments : "");
         return (Launcher){
             .size = (int)CLAMP(g_ascii_strtoll(size, NULL, 10), 1, G_MAXINT),
             .offers_mpi = g_getenv("PMIX_RANK") || g_getenv("PMI_RANK"),
-            .is_direct = names_command ? is_uniform : is_child_of_launcher(size_variables[i]),
+            .is_direct = program ? is_uniform : is_child_of_launcher(size_variables[i]),
             .is_uniform = is_uniform,
         };
     }
