@@ -284,7 +284,7 @@ void worker_run_group(Worker *worker)
     for (; worker->members > 0; worker->members--) {
         Calibration *calibrations = worker->group[worker->members - 1].calibrations;
         for (guint i = 0; calibrations && i < worker->batch->outputs->sinks->len; i++)
-            g_free((char *)calibrations[i].cards);
+            calibration_release(&calibrations[i]);
         g_free(calibrations);
     }
     tally_publish(&worker->tally);

@@ -38,6 +38,8 @@ static void calibrate_stack(Outputs *outputs, Sink *sink, const Socket *socket, 
     Calibration slice = cursor_calibration(cursor, socket->buffer, &socket->shape);
     sink->calibration = calibration_with_axis(&slice, 0);
     sink->calibration.cards = slice.cards ? arena_printf(outputs->arena, "%s", slice.cards) : NULL;
+    sink->calibration.attributes =
+        slice.attributes ? arena_printf(outputs->arena, "%s", slice.attributes) : NULL;
     if (sink->calibration.rank == 0 || outputs->items->sweeps->len > 0)
         return;
     AxisScale *axis = &sink->calibration.axes[0];

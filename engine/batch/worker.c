@@ -122,7 +122,7 @@ static Calibration *copy_calibrations(const Worker *worker)
     FOR_EACH (const Sink, sink, outputs->sinks) {
         const Socket *socket = variant_output(worker->lane.variant, sink->name);
         calibrations[sink_at] = cursor_calibration(worker->cursor, socket->buffer, &socket->shape);
-        calibrations[sink_at].cards = g_strdup(calibrations[sink_at].cards);
+        calibration_keep(&calibrations[sink_at]);
     }
     return calibrations;
 }

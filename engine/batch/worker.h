@@ -9,7 +9,7 @@ typedef struct {
     int64_t index;
     Receipt receipt;
     bool is_out;               /* it failed, or was dropped because one before it did */
-    Calibration *calibrations; /* for each sink, with cards of its own; NULL if no sink is a file */
+    Calibration *calibrations; /* for each sink, with texts of its own; NULL if no sink is a file */
 } Member;
 
 typedef struct {
