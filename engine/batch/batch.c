@@ -286,7 +286,10 @@ static bool await_first_arrivals(Supervisor *supervisor, const Document *documen
         return false;
     arena_free(graph->arena);
     batch->arrivals = arrivals_new(batch->items);
-    bool found = await_arrivals(supervisor, error);
+    bool found;
+    do
+        found = await_arrivals(supervisor, error);
+    while (found && batch_drop_unreadable_items(batch));
     supervisor->summary->stopped = !found && !*error;
     return found;
 }

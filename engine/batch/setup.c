@@ -88,6 +88,28 @@ bool batch_find_items(Batch *batch, const Document *document, GError **error)
            (batch->inputs = inputs_new(document, batch->items, error));
 }
 
+bool batch_drop_unreadable_items(Batch *batch)
+{
+    Variants *variants = variants_new(batch->inputs, batch->options, NULL);
+    Worker *worker = worker_new(batch, variants, 0);
+    g_autoptr(GPtrArray) causes = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
+    bool are_unreadable = true;
+    for (int64_t i = 0; are_unreadable && i < batch->items->count; i++) {
+        GError *cause = NULL;
+        are_unreadable = !worker_open(worker, i, &cause) && cause->code == ERROR_DATA;
+        if (cause)
+            g_ptr_array_add(causes, cause);
+    }
+    worker_free(worker);
+    variants_free(variants);
+    if (!are_unreadable)
+        return false;
+    FOR_EACH (const GError, cause, causes)
+        batch_tell(batch, CLDAG_ITEM_FAILED, cause_at, cause->message);
+    batch->items->count = 0;
+    return true;
+}
+
 /* What streams cannot do. */
 static bool check_streams(const Batch *batch, GError **error)
 {

@@ -77,5 +77,8 @@ void batch_tell(Batch *batch, cldag_batch_event event, int64_t index, const char
  * and drafts. */
 bool batch_find_items(Batch *batch, const Document *document, GError **error);
 bool batch_set_up(Batch *batch, const Document *document, Terms *terms, GError **error);
-/* The part of that which must be done again for items that arrive later. */
+/* Between them, for a watch: if no item so far has usable files, reports them, forgets them and returns true.
+ * The outputs are laid out after the first that has. */
+bool batch_drop_unreadable_items(Batch *batch);
+/* The part of the set-up which must be done again for items that arrive later. */
 bool batch_check_destinations(const Batch *batch, GError **error);

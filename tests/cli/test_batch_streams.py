@@ -215,6 +215,15 @@ def test_a_watch_takes_each_file_once_it_is_whole(cldag):
     assert "4 already finished" in batch(cldag, graph, *words[:-1], "--resume").stderr
 
 
+def test_a_watch_outlives_a_bad_first_file(cldag):
+    cldag.write("in/bad.npy", noise(3))
+    with running(cldag, ROWS, "--each", "a=in/*.npy", "o=all.csv", "--watch", "-q") as process:
+        assert b"in/bad.npy" in process.stderr.readline()
+        cldag.write("in/good.npy", np.array([[2, 1], [5, 6], [7, 8]], "f4"))
+        wait_until((cldag.folder / "all.csv").exists, process)
+    assert table(cldag, "all.csv")[1:] == [["in/good.npy", "2", "1"], ["in/good.npy", "5", "6"]]
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
