@@ -147,9 +147,22 @@ KERNEL search_lines(global const int *restrict in, global float *restrict out, l
 
 #else
 
+typedef struct {
+    int place;
+    float square;
+} Found;
+
+/* With FROM_MASK, g is 0 at a zero of the input, and else infinite. */
+INLINE void try_place(Found *found, IN value, int j, int x, float spacing)
+{
+    float apart = (j - x) * spacing, square = apart * apart + (!FROM_MASK ? value : value != 0 ? INFINITY : 0);
+    found->place = square < found->square ? j : found->place;
+    found->square = fmin(found->square, square);
+}
+
 /* The best j never falls as x rises. So a first launch finds it for a few places, and each later one for places FAN
  * times as close, looking only between the answers on either side. These places are 2^level apart. Level 0 gives the
- * distances, and the others give the j. With FROM_MASK, g is 0 at a zero of `in`, and else infinite. */
+ * distances, and the others give the j. */
 KERNEL search_level(global const IN *restrict in, global const int *restrict coarse, global int *restrict fine,
                     global float *restrict out, long outer, long length, long inner, float spacing, long level)
 {
@@ -163,21 +176,26 @@ KERNEL search_level(global const IN *restrict in, global const int *restrict coa
             first = *beside;
             last = place % FAN == 0 ? first : place / FAN + 1 < coarse_places ? max(beside[inner], first) : last;
         }
-        int start = clamp(x, first, last), nearest = start;
-        float best = INFINITY;
-        for (int side = 1; side >= -1; side -= 2)
-            for (int j = side > 0 ? start : start - 1; j >= first && j <= last; j += side) {
-                float apart = (j - x) * spacing, square = apart * apart;
-                if (square >= best)
-                    break;
-                square += !FROM_MASK ? g[j * inner] : g[j * inner] != 0 ? INFINITY : 0;
-                nearest = square < best ? j : nearest;
-                best = fmin(best, square);
-            }
+        /* What has been found bounds how far the best can be. So three likely places come first, and then ever wider
+         * windows, whose reads do not wait for each other. */
+        Found found = {clamp(x, first, last), INFINITY};
+        int likely[] = {found.place, first, last};
+        UNROLLED (int i = 0; i < 3; i++)
+            try_place(&found, g[likely[i] * inner], likely[i], x, spacing);
+        float needed = sqrt(found.square) / spacing * 1.001f;
+        for (long searched = 0; first + 1 < last && searched < (long)fmin(needed, (float)length);) {
+            searched = fmin(needed, fmin(FAN * (searched + 4.0f), length));
+            int from = max(first + 1L, x - searched), to = min(last - 1L, x + searched);
+            global const IN *at = g + from * inner;
+#pragma unroll 8
+            for (int j = from; j <= to; j++, at += inner)
+                try_place(&found, *at, j, x, spacing);
+            needed = sqrt(found.square) / spacing * 1.001f;
+        }
         if (fine)
-            fine[task] = nearest;
+            fine[task] = found.place;
         else
-            out[task] = ROOT ? sqrt(best) : best;
+            out[task] = ROOT ? sqrt(found.square) : found.square;
     }
 }
 

@@ -94,10 +94,10 @@ static void add_gpu_pass(Steps *steps, const Pass *pass)
         steps, "distance",
         DEFINES("IN", scalar_name(pass->in.buffer->type.scalar), "FAN", number_word(steps, 1 << FAN_BITS),
                 "FROM_MASK", number_word(steps, pass->number == 0), "ROOT", number_word(steps, pass->last)));
-    require_turns(steps, lines.length + 8);
+    require_turns(steps, 2 * lines.length);
     Region none = {0}, coarse = none;
     int level = 0;
-    while (lines.length >> level > 1 << 2 * FAN_BITS)
+    while (lines.length >> level > 2 << FAN_BITS)
         level += FAN_BITS;
     for (; level >= 0; level -= FAN_BITS) {
         int64_t count = lines.outer * (((lines.length - 1) >> level) + 1) * lines.inner;
