@@ -3,6 +3,9 @@
  * CPU is 1 where a few work-items, each a group of its own, should do long runs with vectors of 16. It is 0
  * where groups of GROUP work-items should take neighbouring elements. Code for CPUs uses Clang's
  * extensions, on which their drivers are all built. */
+/* Some compilers ignore -w, and count their warnings on the terminal. */
+#pragma clang diagnostic ignored "-Weverything"
+
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif

@@ -183,8 +183,8 @@ KERNEL search_level(global const IN *restrict in, global const int *restrict coa
         UNROLLED (int i = 0; i < 3; i++)
             try_place(&found, g[likely[i] * inner], likely[i], x, spacing);
         float needed = sqrt(found.square) / spacing * 1.001f;
-        for (long searched = 0; first + 1 < last && searched < (long)fmin(needed, (float)length);) {
-            searched = fmin(needed, fmin(FAN * (searched + 4.0f), length));
+        for (long searched = 0; first + 1 < last && searched < (long)fmin(needed, 2.0f * length);) {
+            searched = fmin(needed, fmin(FAN * (searched + 4.0f), 2.0f * length));
             int from = max(first + 1L, x - searched), to = min(last - 1L, x + searched);
             global const IN *at = g + from * inner;
 #pragma unroll 8
