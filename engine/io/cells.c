@@ -38,19 +38,61 @@ static inline const char *take_many_digits(const char *at, uint64_t *value)
     return take_digits(at, value);
 }
 
-/* Reads a cell that is one plain decimal, several times faster than strtod, or returns false. Where the
- * digits and their power of ten are exact in a double, so is the rounding of their product. Up to 19 digits
- * are exact in a long double, whose product rounds to the right double unless it lies next to halfway between
- * two. */
+/* The double nearest to digits * 10^power, for a power of up to MOST_POWER either way. That is digits *
+ * 5^power
+ * * 2^power, and a quotient's last bit is set if it is not exact, so that it rounds as the true one would. */
+enum { MOST_POWER = 27 };
+static double scale_by_ten(uint64_t digits, int power)
+{
+    static const uint64_t fives[MOST_POWER + 1] = {1,
+                                                   5,
+                                                   25,
+                                                   125,
+                                                   625,
+                                                   3125,
+                                                   15625,
+                                                   78125,
+                                                   390625,
+                                                   1953125,
+                                                   9765625,
+                                                   48828125,
+                                                   244140625,
+                                                   1220703125,
+                                                   6103515625,
+                                                   30517578125,
+                                                   152587890625,
+                                                   762939453125,
+                                                   3814697265625,
+                                                   19073486328125,
+                                                   95367431640625,
+                                                   476837158203125,
+                                                   2384185791015625,
+                                                   11920928955078125,
+                                                   59604644775390625,
+                                                   298023223876953125,
+                                                   1490116119384765625,
+                                                   7450580596923828125};
+    __extension__ typedef unsigned __int128 Wide;
+    uint64_t five = fives[ABS(power)];
+    if (power < 0 && (digits | five) >> DBL_MANT_DIG == 0)
+        return (double)(int64_t)digits / ((double)(int64_t)five * (double)(1 << -power));
+    if (power >= 0 || digits == 0)
+        return (double)((Wide)digits * five) * (double)(1 << ABS(power));
+    /* The quotient has 62 or 63 bits. */
+    int shift = 62 + __builtin_clzll(digits) - __builtin_clzll(five);
+    Wide scaled = (Wide)digits << shift;
+    uint64_t quotient = (uint64_t)(scaled / five);
+    union {
+        uint64_t bits;
+        double value;
+    } two = {(uint64_t)(DBL_MAX_EXP - 1 + power - shift) << (DBL_MANT_DIG - 1)};
+    return (double)(int64_t)(quotient | ((uint64_t)scaled != quotient * five)) * two.value;
+}
+
+/* Reads a cell that is one plain decimal, several times faster than strtod, or returns false. */
 static bool read_plain_decimal(const char *cell, char mark, Number *number)
 {
     enum { MOST_DIGITS = 19 };
-    static const long double powers[] = {1e0L,  1e1L,  1e2L,  1e3L,  1e4L,  1e5L,  1e6L,  1e7L,  1e8L,  1e9L,
-                                         1e10L, 1e11L, 1e12L, 1e13L, 1e14L, 1e15L, 1e16L, 1e17L, 1e18L, 1e19L,
-                                         1e20L, 1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L};
-    static const double small_powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                          1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
-                                          1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
     const char *start = cell + (*cell == '-');
     uint64_t value = 0, exponent = 0;
     const char *point = take_digits(start, &value),
@@ -71,19 +113,11 @@ static bool read_plain_decimal(const char *cell, char mark, Number *number)
             return false;
         power += first[-1] == '-' ? -(int64_t)exponent : (int64_t)exponent;
     }
-    if (!*end && value >> DBL_MANT_DIG == 0 && ABS(power) < (int64_t)G_N_ELEMENTS(small_powers)) {
-        double exact = (double)(int64_t)value;
-        exact = power < 0 ? exact / small_powers[-power] : exact * small_powers[power];
-        *number = (Number){NUMBER_FLOAT, .f = *cell == '-' ? -exact : exact};
-        return true;
-    }
-    if (*end || ABS(power) >= (int64_t)G_N_ELEMENTS(powers) || LDBL_MANT_DIG < 64)
+    if (*end || ABS(power) > MOST_POWER)
         return false;
-    long double product =
-        power < 0 ? (long double)value / powers[-power] : (long double)value * powers[power];
-    double rounded = (double)(product * (1 - 0x1p-62L));
-    *number = number_float(*cell == '-' ? -rounded : rounded);
-    return rounded == (double)(product * (1 + 0x1p-62L));
+    double size = scale_by_ten(value, (int)power);
+    *number = (Number){NUMBER_FLOAT, .f = *cell == '-' ? -size : size};
+    return true;
 }
 
 /* Reads the number at *at and steps past it. Integers stay exact. */

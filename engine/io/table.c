@@ -4,26 +4,57 @@
 #include "io/parallel.h"
 
 #include <csv.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #define LINE_ENDS "\r\n"
 
-static char *load_text(const File *file, int64_t size, GError **error)
+enum { RUN_BYTES = 256 << 10 };
+
+typedef struct {
+    const File *file;
+    char *bytes;
+    int64_t size;
+    atomic_bool has_zeros, has_quotes;
+} Loading;
+
+/* Each run is searched while it is in the cache. */
+static bool load_run(void *data, int64_t run, GError **error)
+{
+    Loading *loading = data;
+    char *into = loading->bytes + run * RUN_BYTES;
+    size_t size = (size_t)MIN(RUN_BYTES, loading->size - run * RUN_BYTES);
+    if (!file_read(loading->file, run * RUN_BYTES, into, size, error))
+        return false;
+    if (memchr(into, '\0', size))
+        loading->has_zeros = true;
+    if (memchr(into, '"', size))
+        loading->has_quotes = true;
+    return true;
+}
+
+/* Sets where the text ends, and its last quote if it has one. */
+static char *load_text(const File *file, int64_t size, char **end, char **last_quote, GError **error)
 {
     if (size > LARGEST_TABLE) {
         file_fail(file, error, "a text file may have up to %d bytes\nsave the data as .npy", LARGEST_TABLE);
         return NULL;
     }
-    g_autofree char *bytes = file_load(file, 0, (size_t)size, error);
-    if (!bytes)
+    g_autofree char *bytes = scratch_new((size_t)size + 1, error);
+    Loading loading = {file, bytes, size};
+    if (!bytes || !parallel_for(ceil_div(size, RUN_BYTES), (size_t)size, load_run, &loading, error))
         return NULL;
+    bytes[size] = '\0';
     /* Excel's "Unicode text" is UTF-16 with a byte order mark. */
     gsize length = (gsize)size;
-    g_autofree char *text = g_str_has_prefix(bytes, "\xff\xfe") || g_str_has_prefix(bytes, "\xfe\xff")
-                                ? g_convert(bytes, size, "UTF-8", "UTF-16", NULL, &length, NULL)
-                                : g_steal_pointer(&bytes);
-    if (text && strlen(text) == length)
+    bool is_wide = size >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0);
+    g_autofree char *text =
+        is_wide ? g_convert(bytes, size, "UTF-8", "UTF-16", NULL, &length, NULL) : g_steal_pointer(&bytes);
+    if (text && (!loading.has_zeros || strlen(text) == length)) {
+        *end = text + length;
+        *last_quote = loading.has_quotes ? memrchr(text, '"', length) : NULL;
         return g_steal_pointer(&text);
+    }
     file_fail(file, error, "this is not UTF-8 text\nsave it as \"CSV UTF-8\"");
     return NULL;
 }
@@ -40,7 +71,7 @@ static bool is_comment(const Table *table, const char *line)
         line++;
     if (table->has_words)
         return *line == '#' && strchr(" #" LINE_ENDS, line[1]);
-    if (*line != '#' || g_str_has_prefix(line, "#N/A"))
+    if (*line != '#' || strncmp(line, "#N/A", 4) == 0)
         return false;
     size_t word = strspn(line + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
     return word == 0 || (line[1 + word] != '!' && line[1 + word] != '?');
@@ -269,11 +300,9 @@ static bool join_runs(Table *table, const Builder *builders, size_t count, GErro
     return to != NULL;
 }
 
-static bool split_text(Table *table, char *text, GError **error)
+static bool split_text(Table *table, char *text, char *end, char *last_quote, GError **error)
 {
-    enum { RUN_BYTES = 256 << 10 };
-    size_t size = strlen(text);
-    char *end = text + size, *last_quote = memrchr(text, '"', size);
+    size_t size = (size_t)(end - text);
     g_autofree Builder *builders = g_new0(Builder, size / RUN_BYTES + 1);
     size_t count = 0;
     for (char *start = text; start < end; start = builders[count++].end) {
@@ -297,7 +326,9 @@ Table *table_read(const char *path, bool has_words, GError **error)
 {
     File file;
     int64_t size = 0;
-    g_autofree char *whole = file_open(&file, path, &size, error) ? load_text(&file, size, error) : NULL;
+    char *end = NULL, *last_quote = NULL;
+    g_autofree char *whole =
+        file_open(&file, path, &size, error) ? load_text(&file, size, &end, &last_quote, error) : NULL;
     file_close(&file);
     if (!whole)
         return NULL;
@@ -306,9 +337,9 @@ Table *table_read(const char *path, bool has_words, GError **error)
     *table = (Table){arena, arena_printf(arena, "%s", path), .has_words = has_words};
 
     char *text = arena_adopt(arena, g_steal_pointer(&whole), g_free);
-    text += g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0;
+    text += strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     /* Excel's way to name the separator. */
-    if (g_str_has_prefix(text, "sep=") && text[4] && strchr(LINE_ENDS, text[5])) {
+    if (strncmp(text, "sep=", 4) == 0 && text[4] && strchr(LINE_ENDS, text[5])) {
         table->separator = text[4];
         memset(text, '#', strlen("sep="));
     } else {
@@ -316,7 +347,7 @@ Table *table_read(const char *path, bool has_words, GError **error)
     }
     if (table->separator == ' ')
         g_strdelimit(text, "\t", ' ');
-    return split_text(table, text, error) ? g_steal_pointer(&table) : NULL;
+    return split_text(table, text, end, last_quote, error) ? g_steal_pointer(&table) : NULL;
 }
 
 void table_free(Table *table)

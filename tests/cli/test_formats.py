@@ -422,6 +422,11 @@ def test_decimals_round_as_python_does():
     halfway = [f"{2**53 + 2 * i + 1}.0" for i in range(50)] + [
         "0.000" + "9" * 19,
         "1e-400",
+        "9.999999999999999999",
+        "999999999999999999.9",
+        "1e-27",
+        "0.0",
+        "9007199254740993e0",
         "12345678901234567890e-3",
     ]
     cells = [form % value for form in ("%r", "%.18e", "%.6f") for value in values.tolist()] + halfway
