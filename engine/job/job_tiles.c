@@ -41,6 +41,7 @@ static Limits find_limits(const cldag_job *job)
     FOR_EACH (const Device, device, engine->devices) {
         const Target *target = &device->info->target;
         limits.target.allocation_bytes = MIN(limits.target.allocation_bytes, target->allocation_bytes);
+        limits.single_threaded |= device->info->quirks.single_threaded;
         limits.target.shares_memory &= target->shares_memory;
         limits.device_bytes = MIN(limits.device_bytes, (size_t)((double)target->global_bytes * USABLE_SHARE));
     }
@@ -93,7 +94,16 @@ static void count_read(Region *region, bool writes, void *counts)
 static void count_reads(const GPtrArray *nodes, double *counts)
 {
     FOR_EACH (const Node, node, nodes) {
-        node_visit_regions(node, count_read, counts);
+        /* A map with a step reads less than the box around it. */
+        for (int i = 0; node->kind == NODE_MAP && i < node->stage->read_count; i++) {
+            const Access *read = &node->stage->reads[i];
+            double count = (double)box_count(read->region.buffer->shape.rank, read->region.reach);
+            for (int axis = 0; axis < read->region.buffer->shape.rank; axis++)
+                count /= read->at[axis].value < 0 ? (double)MAX(ABS(read->at[axis].scale), 1) : 1;
+            counts[read->region.buffer->id] += count;
+        }
+        if (node->kind != NODE_MAP)
+            node_visit_regions(node, count_read, counts);
         if (node->kind == NODE_LOOP)
             count_reads(node->loop->body, counts);
     }

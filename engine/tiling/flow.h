@@ -11,6 +11,7 @@ typedef struct {
     bool reference;
     size_t host_bytes, device_bytes; /* the most for arrays */
     int devices, ranks, cores;       /* the devices and cores are those of one rank */
+    bool single_threaded;            /* a driver takes calls from only one thread at a time */
 } Limits;
 
 /* The most that a tile can hope to have. */

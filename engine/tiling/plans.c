@@ -6,6 +6,9 @@
 /* Tiles whose code uses their position each have a key of their own. */
 enum { MOST_PLANS = 64 };
 
+/* Each takes the memory of a compiler. */
+enum { MOST_COMPILERS = 4 };
+
 G_LOCK_DEFINE_STATIC(plans);
 
 static void clear(void *data)
@@ -94,9 +97,11 @@ static void push_tiles(GThreadPool *pool, const Passes *passes)
 
 bool passes_compile(const Passes *passes, Device *device, GError **error)
 {
+    const Limits *limits = passes->flow->limits;
     Compilation compilation = {device};
     GThreadPool *pool =
-        g_thread_pool_new(compile_tile, &compilation, MIN(passes->flow->limits->cores, 4), true, NULL);
+        g_thread_pool_new(compile_tile, &compilation,
+                          limits->single_threaded ? 1 : MIN(limits->cores, MOST_COMPILERS), true, NULL);
     push_tiles(pool, passes);
     g_thread_pool_free(pool, false, true);
     if (compilation.error)

@@ -87,7 +87,9 @@ static Trial try_lengths(Pass *pass, Scale scale, const Shape *lengths)
     trial.memory = trial.cost.bytes_read + trial.cost.bytes_written + trial.cost.totals +
                    MAX(scale.fill, 0.05) * scalable_bytes(&trial.cost) + 1;
     const Limits *limits = pass->all->flow->limits;
-    int64_t most = MIN(CLAMP(limits->cores / limits->devices, 2, MOST_LANES), pass_tile_count(pass));
+    int64_t most = limits->single_threaded
+                       ? 1
+                       : MIN(CLAMP(limits->cores / limits->devices, 2, MOST_LANES), pass_tile_count(pass));
     for (int lanes = 1; lanes <= most; lanes++) {
         Estimate needs = estimate(pass, &trial.cost, scale, lanes);
         /* A second lane also hides waits for the disk, which the costs know nothing of. */
@@ -162,12 +164,10 @@ static Trial descend(Pass *pass, Scale scale, unsigned axes, Trial trial)
 
 static bool choose(Pass *pass, Scale scale)
 {
-    /* Slabs of the first axis follow one another in the files. Other shapes can only save on halos. */
+    /* Slabs of the first axis follow one another in the files. The wider search can miss them. */
     unsigned first = pass->axes & -pass->axes;
     Trial whole = try_lengths(pass, scale, &pass->space), best = descend(pass, scale, first, whole);
-    double read =
-        best.cost.bytes_read * (double)shape_count(&pass->space) / (double)shape_count(&best.lengths);
-    if (pass->axes != first && (best.lanes < 2 || read > 1.05 * whole.cost.bytes_read)) {
+    if (pass->axes != first) {
         Trial other = descend(pass, scale, pass->axes, whole);
         best = is_better(&other, &best) ? other : best;
     }
