@@ -134,6 +134,20 @@ def test_no_step_copies_the_rest(cldag, name):
     assert sum(command["traffic_bytes"] for command in repeat["commands"]) < 100_000
 
 
+def test_recurrences_work_in_place(cldag):
+    wide = noise((12, 1003))
+    shifted = loop("shifted", "h - 1", '<map out="n[t + 1, 1:]">m[t, :-1] / 2</map>')
+    graph = A + shifted + loop("summed", "h - 1", '<map out="n[t + 1, 1:]">m[t + 1, 1:] + m[t, :-1]</map>')
+    graph += loop("blocks", 3, '<map out="n[t:t + 7]">m[t:t + 7] * m[-1]</map>')
+    wanted = {name: wide.copy() for name in ("shifted", "summed", "blocks")}
+    for t in range(11):
+        wanted["shifted"][t + 1, 1:] = wanted["shifted"][t, :-1] / 2
+        wanted["summed"][t + 1, 1:] += wanted["summed"][t, :-1]
+        wanted["blocks"][t : t + 7] *= wide[-1] if t < 3 else 1
+    check(cldag, graph, wanted, a=wide)
+    assert cldag.plan(A + '<output name="shifted"/>' + shifted, a=wide)["launches"] == 11
+
+
 def test_gaps_that_stay_zero_are_cleared_once(cldag):
     source = """kernel void k(global const float *p, global float *q) {
       int i = get_global_id(0); barrier(CLK_LOCAL_MEM_FENCE); if (i % 5 != 0) q[i] = p[i - 1] + 1; }"""
@@ -257,6 +271,22 @@ def test_a_value_out_of_range_fails_the_run(cldag, k, culprit):
     files = {name: f"{name}.npy" for name in ("doubled", "history", "window", "placed", "launched", "groups")}
     assert f"{culprit} is out of range" in cldag.error(
         graph, verb="run", status=1, a=a, k=np.int32(k), **files
+    )
+
+
+def test_a_triangle_and_a_list_that_grows(cldag):
+    graph = f"""{A}<output name="upper" type="int" shape="4, 4"/><output name="bright" type="float" shape="h"/>
+      <repeat count="4" var="y"><repeat count="4 - y" var="x"><map out="upper[y, y + x]">x + 1</map></repeat></repeat>
+      <map out="zero">0</map>
+      <repeat count="h" var="t"><carry name="end" init="zero" next="later"/>
+        <if test="a[t, 0] > 1"><map out="bright[end]">a[t, 0]</map><map out="later">end + 1</map></if></repeat>"""
+    y, x = np.mgrid[:4, :4]
+    bright = a[:, 0][a[:, 0] > 1]
+    check(
+        cldag,
+        graph,
+        {"upper": np.triu(x - y + 1).astype("i4"), "bright": np.pad(bright, (0, 6 - len(bright)))},
+        a=a,
     )
 
 

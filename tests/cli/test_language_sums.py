@@ -200,6 +200,16 @@ def test_mistakes(cldag, text, message):
     assert message in cldag.error(graph)
 
 
+def test_many_copies_that_differ_in_braces_share_their_code(cldag):
+    graph = '<input name="a" type="float" shape="40, 64"/><output name="o" type="float" shape="40, 64"/>'
+    graph += '<for var="i" to="40"><map out="o[{i}]">a[{i}] ** {1 + i // 39} * {i} + {i / 7}</map></for>'
+    rows, k = noise((40, 64)), np.arange(40)[:, None]
+    got = cldag.run(graph, a=rows)
+    assert_same(got["o"], (rows ** (1 + k // 39) * k + k / 7).astype("f4"))
+    plan = cldag.plan(graph, "--reference")
+    assert len({command["entry"] for command in plan["commands"]}) <= 4
+
+
 def test_rows_and_like(cldag):
     graph = '<input name="a"/><input name="n"/><output name="o" rows="n" like="a"/><map out="o">a</map>'
     assert_same(cldag.run(graph, a=a, n=np.array(3))["o"], a[:3])

@@ -217,7 +217,8 @@ typedef struct {
     Checker checker;
     int **owners; /* by storage, for each byte: UNWRITTEN, ANY_BUFFER, or 1 + the contents */
     int64_t steps[MAX_VARIABLES];
-    bool least; /* whatever data decides takes its least value, rather than its greatest */
+    bool by_data; /* some loop's steps depended on data */
+    bool least;   /* whatever data decides takes its least value, rather than its greatest */
 } Follower;
 
 static void follow_block(Follower *follower, const Block *block);
@@ -292,6 +293,7 @@ static void follow_repeat(Follower *follower, const Command *command)
     const LoopCommand *repeat = command->repeat;
     const PingPong *end = repeat->carries + repeat->carry_count;
     Span steps = choose_steps(follower, repeat);
+    follower->by_data |= repeat->until || repeat->given.view;
     int64_t last = repeat->until && follower->least ? MIN(steps.hi, 1) : steps.hi;
     for (const PingPong *carry = repeat->carries; carry < end; carry++)
         checker->stands_for[carry->next->id] = resolve(checker, carry->init);
@@ -346,6 +348,8 @@ static char *check_contents(const Plan *plan)
         FOR_EACH (const Port, port, plan->outputs)
             if (!fault && !is_written(&follower, port->storage, buffer_bytes(port->buffer)))
                 fault = g_strdup_printf("the output %s is not all written", port->buffer->name);
+        if (!follower.by_data)
+            break;
     }
     return fault;
 }

@@ -3,6 +3,7 @@
 #include "ir/bounds.h"
 #include "ir/copies.h"
 #include "ir/formula.h"
+#include "ir/queries.h"
 #include "ir/roles.h"
 
 /* A part up to this share of the carry is cheap to write aside and copy in. */
@@ -209,10 +210,61 @@ static void free_blocks(Pipeline *pipeline, Scope *body, Carried *carry)
     }
 }
 
+static Quantity start_of(const Region *region, int axis)
+{
+    return (Quantity){number_int(region->box[axis].lo), region->moves ? region->moves[axis] : NULL};
+}
+
+/* Whether no point of a stage reads an element that another point writes, at any step. On a GPU a point may
+ * be computed twice, so there it must not read even its own. */
+static bool is_harmless(const Pipeline *pipeline, const Access *read, const Access *write)
+{
+    Arena *arena = pipeline->arena;
+    bool same = pipeline->target->cpu;
+    for (int axis = 0; axis < write->region.buffer->shape.rank; axis++) {
+        Quantity starts[] = {start_of(&read->region, axis), start_of(&write->region, axis)}, ahead;
+        quantity_apply(arena, function_of(DO_SUB), starts, (Where){0}, &ahead);
+        Extremes by = {ahead.number.i, ahead.number.i};
+        if (ahead.formula && !formula_equal(starts[0].formula, starts[1].formula) &&
+            !formula_extremes(ahead.formula, &by, NULL))
+            return false;
+        Span from = read->region.box[axis], to = write->region.box[axis];
+        if (by.least >= to.hi - to.lo || by.most <= from.lo - from.hi)
+            return true;
+        Subscript a = read->at[axis], b = write->at[axis];
+        same &= by.least == 0 && by.most == 0 && a.value < 0 && b.value < 0 && a.border == BORDER_NONE &&
+                a.axis == b.axis && a.scale == b.scale && a.offset == b.offset;
+    }
+    return same;
+}
+
+/* If the first task to write `next` is a stage that could do so over `current`, points its reads at `next`.
+ */
+static void read_in_place(Pipeline *pipeline, Scope *body, Carried *carry)
+{
+    g_autoptr(Usage) usage = usage_new(pipeline);
+    Touches uses = usage_reads(usage, carry->current.buffer),
+            writes = usage_writes(usage, carry->next.buffer);
+    const Task *task = writes.count && uses.count ? writes.at[0].task : NULL;
+    if (!task || task != uses.at[uses.count - 1].task || task->scope != body || task->kind != TASK_STAGE ||
+        task->tiling || task->stage->reduced || stage_has(task->stage, OP_SHIFT, OP_SHIFT) ||
+        stage_has(task->stage, OP_COUNTER, OP_COUNTER) || stage_is_copy(task->stage))
+        return;
+    for (const Touch *use = uses.at; use < uses.at + uses.count; use++)
+        for (int i = 0; use->task == task && i < writes.count && writes.at[i].task == task; i++)
+            if (!is_harmless(pipeline, touch_access(use), touch_access(&writes.at[i])))
+                return;
+    for (const Touch *use = uses.at; use < uses.at + uses.count; use++)
+        if (use->task == task)
+            use->region->buffer = carry->next.buffer;
+}
+
 static void prepare_update(Pipeline *pipeline, Scope *body, Carried *carry)
 {
-    if (!pipeline->options.reference)
+    if (!pipeline->options.reference) {
         free_blocks(pipeline, body, carry);
+        read_in_place(pipeline, body, carry);
+    }
     g_autoptr(Usage) usage = usage_new(pipeline);
     Update update = {body, carry, usage_reads(usage, carry->current.buffer),
                      usage_writes(usage, carry->next.buffer), -1};
