@@ -186,9 +186,3 @@ INLINE Complex responded(Complex z, global const Pair *table, int n, int point)
 {
     return conjugate(times(z, spread(table[2 * n + point])));
 }
-
-/* Where a line starts in an array whose lines have `points` points that lie `stride` apart. */
-INLINE long line_start(long line, int points, long stride)
-{
-    return line + quotient(line, stride) * stride * (points - 1);
-}

@@ -50,7 +50,8 @@ typedef struct {
 
 INLINE global T *start_of(const Lines *lines, int lane, int parts)
 {
-    return lines->array + parts * line_start(lines->first + lane, lines->points, lines->stride);
+    long line = lines->first + lane;
+    return lines->array + parts * (line + quotient(line, lines->stride) * lines->stride * (lines->points - 1));
 }
 
 INLINE bool are_rows(const Lines *lines)

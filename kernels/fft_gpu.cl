@@ -5,7 +5,8 @@
  * STAGES lists STAGE(radix, done) for each stage. IN_ROWS and OUT_ROWS say that a line's points are neighbours
  * in that array; otherwise neighbouring lines are. TURNS says that points first get their long twiddles.
  * The pass that is CHAINED to one is its inverse, which takes the lines over in local memory. So does the
- * second transform of a CHIRPED pass, whose lines have a LENGTH below N. */
+ * second transform of a CHIRPED pass, whose lines have a LENGTH below N. INDEX is uint where that can number
+ * the array's scalars, which saves many registers. */
 
 /* The padding keeps the work-items of a warp on different banks. */
 #define SLOT(line, point) pass->tile[(line) * PITCH + (point) + (point) / 16]
@@ -14,7 +15,7 @@ typedef struct {
     global const Pair *in, *table;
     global Pair *out;
     local Pair *tile;
-    long first, in_stride, out_stride, inner;
+    INDEX first, in_stride, out_stride, inner;
     int count, low_bits; /* the group has `count` lines, from `first` on */
     int kind;
     bool inverse, takes_over, hands_over;
@@ -40,14 +41,14 @@ INLINE int rounds(int jobs)
     return (LINES * jobs + GROUP - 1) / GROUP;
 }
 
-INLINE long place_of(const Pass *pass, uint line, uint point, int points, bool rows, long stride)
+INLINE INDEX place_of(const Pass *pass, uint line, uint point, int points, bool rows, INDEX stride)
 {
-    return rows ? pass->first * points + (line * points + point)
-                : line_start(pass->first + line, points, stride) + point * stride;
+    INDEX number = pass->first + min(line, (uint)pass->count - 1);
+    return rows ? number * points + point : number + (number / stride * (points - 1) + point) * stride;
 }
 
 /* Puts what lies at `place` through a hook. If it is `paired`, that is two real elements. */
-INLINE Pair hooked(const Pass *pass, int hook, long place, Pair pair, bool paired)
+INLINE Pair hooked(const Pass *pass, int hook, INDEX place, Pair pair, bool paired)
 {
     T parts[2] = {pair.x, pair.y};
     run_hook(hook, &pass->extras, paired ? 2 * place : place, parts);
@@ -61,22 +62,25 @@ INLINE Complex oriented(Pair z, bool conjugated)
     return complex_of(z.x, conjugated ? -z.y : z.y);
 }
 
+/* This takes no branch, so that all of a work-item's loads can be in flight together. Lines past the
+ * array's end are computed too, from numbers that no one is writing. */
 INLINE Complex load(const Pass *pass, uint line, uint point)
 {
     if (pass->takes_over)
         return oriented(SLOT(line, point), !CHIRPED && pass->inverse);
-    if (line >= pass->count || (CHIRPED && point >= LENGTH))
-        return complex_of(0, 0);
-    bool mirrored = pass->kind == TO_REALS && point > LENGTH / 2;
-    long place = place_of(pass, line, mirrored ? LENGTH - point : point,
-                          points_in(pass->kind, LENGTH), IN_ROWS, pass->in_stride);
+    uint inside = CHIRPED ? min(point, LENGTH - 1U) : point;
+    bool mirrored = pass->kind == TO_REALS && inside > LENGTH / 2;
+    INDEX place = place_of(pass, line, mirrored ? LENGTH - inside : inside, points_in(pass->kind, LENGTH), IN_ROWS,
+                           pass->in_stride);
     Pair pair = !LOADS                     ? hooked(pass, HOOK_BEFORE, place, 0, pass->kind == FROM_PAIRS)
                 : pass->kind == FROM_REALS ? (Pair)(((global const T *)pass->in)[place], 0)
-                                           : pass->in[place];
+                                           : *(line < pass->count ? pass->in + place : pass->table);
     Complex z = oriented(pair, pass->inverse != mirrored);
-    return CHIRPED ? chirped(z, pass->table, N, point) : z;
+    z = CHIRPED ? chirped(z, pass->table, N, inside) : z;
+    return complex_of(point == inside ? z.re : 0, point == inside ? z.im : 0);
 }
 
+/* Unless the pass hands its results over, the line must exist. */
 INLINE void store(const Pass *pass, uint line, uint point, Complex z)
 {
     if (CHIRPED && pass->hands_over) {
@@ -89,16 +93,14 @@ INLINE void store(const Pass *pass, uint line, uint point, Complex z)
         return;
     z = CHIRPED ? chirped(conjugate(z), pass->table, N, point) : z;
     Pair pair = (Pair)(z.re, pass->kind == TO_REALS ? 0 : z.im) * (pass->inverse ? (Pair)(1, -1) / LENGTH : (Pair)(1));
-    long place = place_of(pass, line, point, points, OUT_ROWS, pass->out_stride);
-    if (line < pass->count) {
-        pair = hooked(pass, pass->hands_over ? HOOK_BETWEEN : HOOK_AFTER, place, pair, pass->kind == TO_PAIRS);
-        if (STORES && !pass->hands_over && pass->kind == TO_REALS)
-            ((global T *)pass->out)[place] = pair.x;
-        else if (STORES && !pass->hands_over)
-            pass->out[place] = pair;
-    }
+    INDEX place = place_of(pass, line, point, points, OUT_ROWS, pass->out_stride);
+    pair = hooked(pass, pass->hands_over ? HOOK_BETWEEN : HOOK_AFTER, place, pair, pass->kind == TO_PAIRS);
     if (pass->hands_over)
         SLOT(line, point) = pair;
+    else if (STORES && pass->kind == TO_REALS)
+        ((global T *)pass->out)[place] = pair.x;
+    else if (STORES)
+        pass->out[place] = pair;
 }
 
 /* Point `point` of the complex transform that stands for a real inverse. */
@@ -114,13 +116,12 @@ INLINE Complex load_tangled(const Pass *pass, uint line, uint point)
 /* Gives the points of a first butterfly their long twiddles. Only those for powers of two are looked up. */
 INLINE void turn(const Pass *pass, Complex *v, int radix, Share share)
 {
-    long line = pass->first + share.line;
-    long k = quotient(line - quotient(line, pass->out_stride) * pass->out_stride, pass->inner);
+    INDEX k = (pass->first + share.line) % pass->out_stride / pass->inner;
     Complex w[LARGEST_RADIX];
     int top = 0;
     UNROLLED (int r = 0; r < radix; r++) {
         top = r & (r - 1) ? top : r;
-        long power = k * (r ? top * (N / radix) : share.job);
+        INDEX power = k * (r ? top * (N / radix) : share.job);
         Complex factor = spread(long_twiddle(pass->table, N, pass->low_bits, power));
         w[r] = r ? times(w[r - top], factor) : factor;
         v[r] = times(v[r], w[r]);
@@ -155,7 +156,7 @@ INLINE void stage(const Pass *pass, Complex *v, int radix, int done)
     UNROLLED (int round = 0; round < rounds(jobs); round++) {
         Share share = share_of(round, jobs, along_rows);
         Complex *own = v + round * radix;
-        if (!share.exists)
+        if (!share.exists || (!writes_tile && share.line >= pass->count))
             continue;
         butterfly(own, radix, pass->table, N);
         UNROLLED (int r = 0; r < radix; r++) {
@@ -178,7 +179,7 @@ INLINE void store_untangled(const Pass *pass)
     UNROLLED (int round = 0; round < rounds(jobs); round++) {
         Share share = share_of(round, jobs, true);
         uint k = share.job;
-        if (!share.exists)
+        if (!share.exists || share.line >= pass->count)
             continue;
         Complex low = spread(SLOT(share.line, k)), high = spread(SLOT(share.line, k ? N - k : 0));
         untangle(&low, &high, pass->table, N, k);

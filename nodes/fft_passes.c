@@ -12,7 +12,9 @@ enum {
     CPU_LONG_LINE = 1024,
     CPU_CHIRP_TILES = 3, /* how much longer a chirped pass may be, since the alternative is several passes */
     GPU_LARGEST_PRIME = 31,
-    GPU_ITEM_POINTS = 16,   /* that a work-item holds, unless one line needs more */
+    GPU_ITEM_POINTS = 8, /* that a work-item holds, unless the lines need more */
+    GPU_MOST_ITEM_POINTS = 32,
+    LARGEST_EVEN_RADIX = 8,
     GPU_LEAST_SEGMENT = 32, /* bytes of neighbouring lines that a group reads together */
 };
 
@@ -85,7 +87,7 @@ static int64_t most_points(const Steps *steps, Scalar scalar, bool rows)
         return CPU_TILE_BYTES / (cpu_width(steps, scalar) * pair_bytes(scalar));
     /* A kernel may be given a little less local memory than the device has, and lines are padded. */
     int64_t room = ((int64_t)steps->target->local_bytes - 1024) / pair_bytes(scalar) * 16 / 17;
-    int64_t points = MIN(room, 2 * GPU_ITEM_POINTS * group_size(steps));
+    int64_t points = MIN(room, GPU_MOST_ITEM_POINTS * group_size(steps));
     return MAX(rows ? points : points * pair_bytes(scalar) / tunable("FFT_SEGMENT", GPU_LEAST_SEGMENT),
                GPU_LARGEST_PRIME);
 }
@@ -112,11 +114,14 @@ static Factors split_evenly(int64_t length, int count, int64_t most)
 }
 
 /* Powers of two come first, and then the odd primes. */
-static Factors choose_radices(const Steps *steps, int64_t points)
+static Factors choose_radices(const Steps *steps, const Pass *pass)
 {
-    int64_t even = points & -points;
-    Factors radices = split_evenly(even, 1, steps->target->cpu ? 8 : tunable("FFT_RADIX", 16)),
-            odd = prime_factors(points / even);
+    int64_t points = pass->points, even = points & -points,
+            most = steps->target->cpu ? 8 : tunable("FFT_RADIX", LARGEST_EVEN_RADIX);
+    /* A GPU reads a short row in whole segments only if several work-items share it. */
+    if (!steps->target->cpu && (pass->in_stride == 1 || pass->out_stride == 1))
+        most = CLAMP(points / 4, 2, most);
+    Factors radices = split_evenly(even, 1, most), odd = prime_factors(points / even);
     for (int i = 0; i < odd.count; i++) {
         /* A GPU's stages cost more than its arithmetic. */
         int64_t *last = radices.count ? &radices.at[radices.count - 1] : NULL;
@@ -176,11 +181,13 @@ static const Program *gpu_program(Steps *steps, const Pass *pass, int64_t lines)
         stages = TEXT(steps, "%s STAGE(%" PRId64 ", %" PRId64 ")", stages, pass->radices.at[i], done);
     return pass_program(
         steps, pass,
-        DEFINES("N", number_word(steps, pass->points), "LENGTH", number_word(steps, pass->length), "LINES",
-                number_word(steps, lines), "PITCH", number_word(steps, gpu_pitch(pass, lines)), "STAGES",
-                stages, "KIND", number_word(steps, pass->kind), "IN_ROWS",
-                number_word(steps, pass->in_stride == 1), "OUT_ROWS",
-                number_word(steps, pass->out_stride == 1), "TURNS", number_word(steps, pass->done > 1)));
+        DEFINES("N", number_word(steps, pass->points), "INDEX",
+                pass->lines * (pass->length + 1) <= INT32_MAX / 2 ? "uint" : "ulong", "LENGTH",
+                number_word(steps, pass->length), "LINES", number_word(steps, lines), "PITCH",
+                number_word(steps, gpu_pitch(pass, lines)), "STAGES", stages, "KIND",
+                number_word(steps, pass->kind), "IN_ROWS", number_word(steps, pass->in_stride == 1),
+                "OUT_ROWS", number_word(steps, pass->out_stride == 1), "TURNS",
+                number_word(steps, pass->done > 1)));
 }
 
 static const char *chain_key(Steps *steps, const Pass *pass, bool inverse)
@@ -205,7 +212,7 @@ static Hooks hooks_of(Steps *steps, const Pass *pass)
 static void add_pass(Steps *steps, Pass pass, Region out, Region in, bool in_place)
 {
     pass.points = needs_chirp(steps, pass.length) ? fft_chirp_length(pass.length) : pass.length;
-    pass.radices = choose_radices(steps, pass.points);
+    pass.radices = choose_radices(steps, &pass);
     Arg args[13] = {
         reads(steps, in_place ? (Region){0} : in),
         writes(steps, out),

@@ -10,8 +10,9 @@ enum {
     CPU_DEPTH = 256,
     CPU_BLOCK_BYTES = 256 << 10,
     CPU_LEAST_TASK = 1 << 19, /* multiplications that are worth waking a thread for */
-    TURNS_PER_TERM = 32,      /* of a work-item's loops, at most */
-    LEAST_PART = 256,         /* terms */
+    GPU_DEPTH = 16,
+    TURNS_PER_TERM = 32, /* of a work-item's loops, at most */
+    LEAST_PART = 256,    /* terms */
 };
 
 /* How a launch divides a product. */
@@ -20,11 +21,6 @@ typedef struct {
     int64_t rows, columns; /* of a block */
     int64_t wanted;        /* blocks that keep the device busy */
 } Blocking;
-
-static int64_t tunable(const char *name, int64_t usual)
-{
-    return g_getenv(name) ? atoi(g_getenv(name)) : usual;
-}
 
 static int64_t block_count(const Product *product, const Blocking *blocking)
 {
@@ -71,22 +67,26 @@ static Blocking cpu_blocking(Steps *steps, const Product *product, Scalar scalar
     return blocking;
 }
 
+static bool fills_gpu(const Product *product, const Blocking *blocking)
+{
+    return block_count(product, blocking) * MAX(product->inner / LEAST_PART, 1) >= blocking->wanted;
+}
+
+/* Blocks are as large as the product allows, since larger ones read less for each multiplication. */
 static Blocking gpu_blocking(Steps *steps, const Product *product, Scalar scalar)
 {
     const Target *target = steps->target;
     int64_t items = group_size(steps), across = (int64_t)1 << (g_bit_storage((gulong)items) / 2);
     while (across > 4 && 2 * across >= product->columns && product->rows > 4 * items / across)
         across /= 2;
-    int64_t down = items / across, high = tunable("MM_HIGH", 2), broad = tunable("MM_BROAD", 2);
+    int64_t down = items / across, high = 2, broad = 2;
     Blocking blocking = {
         .rows = 4 * high * down, .columns = 4 * broad * across, .wanted = target->compute_units};
-    if (block_count(product, &blocking) * tunable("MM_FILL", 1) < blocking.wanted - 8 ||
-        2 * product->rows <= blocking.rows)
+    if (!fills_gpu(product, &blocking) || 2 * product->rows <= blocking.rows)
         blocking.rows = 4 * (high = 1) * down;
-    if (block_count(product, &blocking) * tunable("MM_FILL", 1) < blocking.wanted - 8 ||
-        2 * product->columns <= blocking.columns)
+    if (!fills_gpu(product, &blocking) || 2 * product->columns <= blocking.columns)
         blocking.columns = 4 * (broad = 1) * across;
-    int64_t depth = tunable("MM_DEPTH", 16);
+    int64_t depth = GPU_DEPTH;
     while (depth > 4 && 2 * depth * (blocking.rows + 4 + blocking.columns) * (int64_t)scalar_size(scalar) >=
                             (int64_t)target->local_bytes)
         depth /= 2;
@@ -97,8 +97,6 @@ static Blocking gpu_blocking(Steps *steps, const Product *product, Scalar scalar
                              number_word(steps, broad), "DEPTH", number_word(steps, depth), "A_ALIGNED",
                              number_word(steps, product->inner % 4 == 0), "B_ALIGNED",
                              number_word(steps, product->columns % 4 == 0)));
-    if (g_getenv("MM_OPTIONS"))
-        ((Program *)blocking.program)->options = g_getenv("MM_OPTIONS");
     return blocking;
 }
 

@@ -13,9 +13,8 @@ Quirks quirks_of(const char *platform, const char *device, const char *driver, c
         .native_clang = (pocl && cpu) || intel_cpu,
         .wraps_any_address = pocl,
         /* Oclgrind miscomputes the vectors of booleans that its own optimiser makes. Without the optimiser it
-         * cannot run what inlining leaves behind. It also ignores -w, and counts its warnings on the
-         * terminal. */
-        .build_options = oclgrind ? " -cl-opt-disable -Dalways_inline=noinline -Wno-everything" : "",
+         * cannot run what inlining leaves behind. */
+        .build_options = oclgrind ? " -cl-opt-disable -Dalways_inline=noinline" : "",
         .most_turns = g_str_has_prefix(device, "llvmpipe") ? 65535 : 0,
         .understates_group_size = nvidia,
         .out_of_order_deadlocks = intel_cpu,
