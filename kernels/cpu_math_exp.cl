@@ -213,6 +213,13 @@ realN cldag_pow(realN x, realN y)
     return SELDOM(!done) ? (done ? result : driver_pow(x, y)) : result;
 }
 
+/* It is exp(y log(x)), and so has no value wherever that product has none. */
+realN cldag_powr(realN x, realN y)
+{
+    const realN edge = (x == 0) | (x == INFINITY) ? y : fabs(y) == INFINITY ? x - 1 : (realN)(1);
+    return (x >= 0) & (y == y) & (edge != 0) ? cldag_pow(fabs(x), y) : (realN)(NAN);
+}
+
 /* A step of Newton's method mends the digits that the logarithm loses. */
 realN cldag_cbrt(realN x)
 {

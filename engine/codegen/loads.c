@@ -229,32 +229,3 @@ void loads_prefetch(Writer *writer, int loop, const char *distance)
             access_prefetch(writer, load_access(writer, i), loop, distance);
     }
 }
-
-/* How much a value grows with each turn, if it is the counter give or take something that stays; else 0. */
-static int growth(const Writer *writer, int value, int counter)
-{
-    if (value < 0 || value == counter)
-        return value == counter;
-    const Instr *instr = instr_at(writer, value);
-    if (instr->op == OP_ADD || instr->op == OP_SUB)
-        return growth(writer, instr->args[0], counter) +
-               (instr->op == OP_ADD ? 1 : -1) * growth(writer, instr->args[1], counter);
-    return instr->op == OP_CAST ? growth(writer, instr->args[0], counter) : 0;
-}
-
-void loads_prefetch_turns(Writer *writer, int counter, int turns)
-{
-    for (guint i = 0; i < writer->at.loads->len; i++) {
-        const Access *read = load_access(writer, i);
-        const Buffer *buffer = read->region.buffer;
-        int64_t step = 0;
-        for (int axis = 0; axis < buffer->shape.rank; axis++)
-            step += growth(writer, read->at[axis].value, counter) * shape_stride(&buffer->shape, axis);
-        Address address = address_of(writer, read, type_part(buffer->type, 0).scalar, 0);
-        if (ABS(step) >= CACHE_LINE && *address.space == 'g')
-            emit_do(writer, "PREFETCH((global const char *)%s + (long)%s * (%s + %d < %s ? %d : 0))",
-                    address.pointer, size_arg(writer, "step", step), value_text(writer, counter, false),
-                    turns, value_text(writer, instr_at(writer, counter)->args[1], false),
-                    turns * (int)type_size(buffer->type));
-    }
-}

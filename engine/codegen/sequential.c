@@ -94,13 +94,14 @@ static void declare_variables(const Sequence *sequence, const char *size)
     }
 }
 
-enum { TURNS_AHEAD = 64, WHOLLY_UNROLLED = 16 };
+enum { LOADS_IN_FLIGHT = 64, WHOLLY_UNROLLED = 16 };
 
 /* Whether a GPU has too few work-items to hide the wait for memory. */
 static bool is_starved(const Writer *writer)
 {
-    return !writer->target->cpu && shape_count(&writer->at.nest.stage->domain) <
-                                       (int64_t)writer->target->compute_units * GPU_GROUP * 2;
+    return !writer->target->cpu && !writer->schedule->plain &&
+           shape_count(&writer->at.nest.stage->domain) <
+               (int64_t)writer->target->compute_units * GPU_GROUP * 2;
 }
 
 /* A GPU needs the loads of several turns in flight. */
@@ -120,25 +121,31 @@ static int unrolling(const Sequence *sequence)
         return 1;
     if (counter->turns > 0 && counter->turns <= WHOLLY_UNROLLED && counter->turns * body <= MOST_INSTRUCTIONS)
         return (int)counter->turns;
-    int most = counter->turns < 0 ? 4 : is_starved(sequence->writer) ? 32 : 8;
+    int most = counter->turns < 0 ? 4 : 8;
     while (most > 1 && most * body > 512)
         most /= 2;
     return most;
 }
 
-static void open_loop(const Sequence *sequence)
+static void enter_turn(const Sequence *sequence)
+{
+    Writer *writer = sequence->writer;
+    writer->at.known[sequence->counter] = true;
+    writer->at.loops |= 1U << instr_at(writer, sequence->counter)->axis;
+}
+
+/* From `from`, or if that is NULL from the first turn. */
+static void open_loop(const Sequence *sequence, const char *from)
 {
     Writer *writer = sequence->writer;
     const Instr *counter = instr_at(writer, sequence->counter);
     values_write(writer, counter->args, 2, 0);
-    int unroll = unrolling(sequence);
-    Statement *loop =
-        emit_for(writer, text(writer, "v%d", sequence->counter), value_text(writer, counter->args[0], false),
-                 value_text(writer, counter->args[1], false), "1");
+    Statement *loop = emit_for(writer, text(writer, "v%d", sequence->counter),
+                               from ? from : value_text(writer, counter->args[0], false),
+                               value_text(writer, counter->args[1], false), "1");
     loop->type = scalar_name(counter->type);
-    loop->unroll = unroll;
-    writer->at.known[sequence->counter] = true;
-    writer->at.loops |= 1U << counter->axis;
+    loop->unroll = from ? 1 : unrolling(sequence);
+    enter_turn(sequence);
 }
 
 static void define_from_variable(const Sequence *sequence, int value, int held)
@@ -182,6 +189,78 @@ static void define_results(const Sequence *sequence)
                                  stage->code[value].op == OP_RESULT ? stage->code[value].args[0] : value);
 }
 
+/* Lists the loads of a turn that do not wait for an earlier one. There are none if a loop lies within. */
+static GArray *early_loads(const Sequence *sequence)
+{
+    Writer *writer = sequence->writer;
+    const Stage *stage = writer->at.nest.stage;
+    int loop = stage->code[sequence->counter].axis;
+    GArray *loads = arena_array(writer->arena, sizeof(int));
+    bool *needed = ARENA_NEW(writer->arena, bool, stage->code_count),
+         *waits = ARENA_NEW(writer->arena, bool, stage->code_count);
+    for (guint i = 0; i < sequence->variables->len; i++)
+        needed[stage->code[variable_at(sequence, i)].args[1]] = true;
+    stage_mark_inputs(stage, needed);
+    for (int value = 0, inputs[MAX_RANK]; value < stage->code_count; value++) {
+        const Instr *instr = &stage->code[value];
+        if (instr->op == OP_COUNTER && value != sequence->counter)
+            return g_array_set_size(loads, 0);
+        waits[value] = instr->op == OP_STATE;
+        for (int i = instr_inputs(stage, instr, inputs); i-- > 0;)
+            waits[value] = waits[value] || waits[inputs[i]];
+        if (instr->op == OP_LOAD && needed[value] && !waits[value] && instr->loops >> loop & 1)
+            g_array_append_val(loads, value);
+    }
+    return loads;
+}
+
+/* With few work-items, each must have many loads in flight. So it takes its turns in batches, and loads for a
+ * whole batch first. Returns the first turn that is left over, or NULL if it took none. */
+static const char *write_batches(const Sequence *sequence)
+{
+    Writer *writer = sequence->writer;
+    const Instr *counter = instr_at(writer, sequence->counter);
+    const GArray *loads = early_loads(sequence);
+    int turns = MIN(LOADS_IN_FLIGHT / MAX((int)loads->len * writer->at.lanes, 1),
+                    MOST_INSTRUCTIONS / writer->at.nest.stage->code_count);
+    if (loads->len == 0 || turns <= WHOLLY_UNROLLED / 2 || counter->turns < 4 * turns ||
+        counter->type != writer->index)
+        return NULL;
+    values_write(writer, counter->args, 2, 0);
+    const char *from = value_text(writer, counter->args[0], false),
+               *to = value_text(writer, counter->args[1], false);
+    const char *end =
+        define(writer, writer->idx, text(writer, "%1$s - (%1$s - %2$s) %% %3$d", to, from, turns));
+    emit_for(writer, "batch", from, end, number(writer, turns))->unroll = 1;
+    const int *values = (const int *)loads->data;
+    for (guint i = 0; i < loads->len; i++)
+        emit_variable(writer, value_type(writer, values[i]), text(writer, "early%d[%d]", values[i], turns),
+                      NULL);
+    for (int loading = 1; loading >= 0; loading--) {
+        emit_for(writer, "turn", "0", number(writer, turns), "1")->unroll = UNROLL_FULLY;
+        enter_turn(sequence);
+        emit_index(writer, text(writer, "v%d", sequence->counter), "batch + turn");
+        values_write(writer, values, loading ? (int)loads->len : 0, 0);
+        for (guint i = 0; i < loads->len; i++) {
+            const char *early = text(writer, "early%d[turn]", values[i]),
+                       *name = text(writer, "v%d", values[i]);
+            if (loading)
+                emit_set(writer, early, "%s", name);
+            else
+                emit_let(writer, value_type(writer, values[i]), name, "%s", early);
+            writer->at.known[values[i]] = true;
+        }
+        if (!loading)
+            write_turn(sequence);
+        emit_end(writer);
+        /* Otherwise NVIDIA's compiler moves each load down to its use, to save registers. */
+        if (loading)
+            emit_do(writer, "mem_fence(CLK_GLOBAL_MEM_FENCE)");
+    }
+    emit_end(writer);
+    return end;
+}
+
 void sequential_write(Writer *writer, int end, const bool *needed, unsigned except)
 {
     Sequence sequence = gather(writer, end, needed, except);
@@ -191,10 +270,9 @@ void sequential_write(Writer *writer, int end, const bool *needed, unsigned exce
     prepare_turn(&sequence, 0);
     declare_variables(&sequence, sequence.subscript);
     start_variables(&sequence);
-    open_loop(&sequence);
+    open_loop(&sequence, is_starved(writer) ? write_batches(&sequence) : NULL);
     write_turn(&sequence);
-    if (is_starved(writer) && instr_at(writer, sequence.counter)->turns > TURNS_AHEAD)
-        loads_prefetch_turns(writer, sequence.counter, TURNS_AHEAD);
+
     emit_end(writer);
     define_results(&sequence);
 }
@@ -222,7 +300,7 @@ void sequential_write_strip(Writer *writer, const char *from, const char *to)
     start_variables(&sequence);
     emit_end(writer);
 
-    open_loop(&sequence);
+    open_loop(&sequence, NULL);
     prepare_turn(&sequence, 1U << writer->at.nest.x);
     open_vectors(writer, from, to);
     write_turn(&sequence);

@@ -185,8 +185,7 @@ const char *load_text(Writer *writer, int value);
  * CPU does not foresee reads across rows or pages, and a GPU's stencil has too few work-items to hide the
  * wait. */
 void access_prefetch(Writer *writer, const Access *access, int loop, const char *distance);
-/* Asks for what the loads of the statement in hand will touch some turns later in a sequential loop. */
-void loads_prefetch_turns(Writer *writer, int counter, int turns);
+
 /* access_prefetch for the loads of the statement in hand. */
 void loads_prefetch(Writer *writer, int loop, const char *distance);
 /* Lane l of the result is lane picks[l] % lanes of sources[picks[l] / lanes]. */

@@ -12,6 +12,9 @@
 
 enum {
     MOST_READERS = 16,
+    /* Each inlining builds its reader again, so the more tasks there are, the shorter their readers must
+       stay. */
+    MOST_WORK = 1 << 20,
     /* Work this small is over before a launch of its own would have begun. */
     TRIFLING_OPERATIONS = 1 << 17,
 };
@@ -22,6 +25,7 @@ typedef struct {
     Readers *readers;
     GHashTable *removed; /* tasks */
     bool leaves_windows;
+    int longest; /* of a reader */
 } Inlining;
 
 /* One evaluation of the producer. */
@@ -132,7 +136,8 @@ static bool find_readers(const Inlining *inlining, const Task *task, GPtrArray *
                                                          task_joins_window(inlining->usage, task)));
             if (reading == READS_NONE)
                 continue;
-            if (reading == READS_BEYOND || held || reader->scope != task->scope ||
+            if (reading == READS_BEYOND || held || reader->stage->code_count > inlining->longest ||
+                reader->scope != task->scope ||
                 (int64_t)places * stage->code_count / stage->write_count > 4 * MOST_INSTRUCTIONS) {
                 all = false;
                 continue;
@@ -209,6 +214,7 @@ static void inline_stages(Pipeline *pipeline, bool leaves_windows)
     GPtrArray *scopes = pipeline_scopes(pipeline);
     FOR_EACH (Scope, scope, scopes) {
         g_autoptr(GPtrArray) tasks = scope_take(scope);
+        inlining.longest = MOST_WORK / MAX((int)tasks->len, 1);
         for (guint i = tasks->len; i-- > 0;)
             if (try_inlining(&inlining, tasks->pdata[i]))
                 g_hash_table_add(inlining.removed, tasks->pdata[i]);

@@ -117,7 +117,7 @@ static bool rereads(const Stage *stage)
 Placement group_place(const Pipeline *pipeline, const StageGroup *group)
 {
     const Target *target = pipeline->target;
-    const char *force = g_getenv("CLDAG_PLACE");
+
     Placement best = {PLACE_MEMORY};
     double traffic = 0;
     for (int i = 0; i < group->count; i++) {
@@ -126,13 +126,13 @@ Placement group_place(const Pipeline *pipeline, const StageGroup *group)
         traffic +=
             cost_seconds(target, (Cost){cost.bytes, 0, cost.points}) - cost_seconds(target, (Cost){0, 0, 1});
     }
-    double window = force && *force != 'w' ? INFINITY : window_seconds(target, group, &best.objection);
+    double window = window_seconds(target, group, &best.objection);
     /* A window also serves a single stage, whose neighbours it loads only once. */
     if (window < best.seconds * (group->count > 1 ? 1 : rereads(group->stages[0]) ? 1.25 : 0))
         best = (Placement){PLACE_WINDOW, MIN(window, best.seconds)};
     else if (!best.objection)
         best.objection = "computing the overlap of windows twice would cost more than storing it";
-    if (group->count > 1 && traffic > TILES_LEAST_SECONDS && !(force && *force != 't')) {
+    if (group->count > 1 && traffic * (double)(1 + group->repeats) > TILES_LEAST_SECONDS) {
         const char *objection;
         double tiles = tiles_seconds(target, group, &objection);
         best = tiles < best.seconds ? (Placement){PLACE_TILES, tiles} : best;

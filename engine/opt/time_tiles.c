@@ -1,6 +1,6 @@
 /* A loop of stencils takes several steps in each launch. Its body is written out that many times, and the
  * copies then share a window or tiles like any other stages. */
-#include "base/knob.h"
+
 #include "opt/passes.h"
 #include "opt/stencils.h"
 #include "schedule/limits.h"
@@ -41,7 +41,7 @@ static StageGroup write_out(const Stepping *steps, Arena *arena, Stretch stretch
 {
     const Loop *loop = steps->loop;
     StageGroup group = {ARENA_NEW(arena, const Stage *, stretch.count * loop->body.tasks->len), 0,
-                        arena_table(arena, NULL, NULL)};
+                        arena_table(arena, NULL, NULL), loop->count / stretch.count - 1};
     GHashTable *before = NULL;
     for (int step = 0; step < stretch.count; step++) {
         GHashTable *names = arena_table(arena, NULL, NULL);
@@ -128,7 +128,7 @@ static int choose_steps(const Stepping *steps, Stretch stretch, const char **obj
             break;
         }
     }
-    return (int)ceil_div(total, ceil_div(total, knob("K_STEPS", best)));
+    return (int)ceil_div(total, ceil_div(total, best));
 }
 
 static Task *stretch_task(const Stepping *steps, Stretch stretch)

@@ -1,5 +1,6 @@
 /* Chooses the register tile of a parallel stage. Each candidate is built, so that the cost model sees the
  * loads and the arithmetic that its points really share. */
+
 #include "base/knob.h"
 #include "ir/bounds.h"
 #include "ir/queries.h"
@@ -14,6 +15,7 @@ enum {
     TURN_LATENCY = 10,
     LOOP_OPERATIONS = 4, /* of the loop along x */
     GPU_ACCUMULATORS = 64,
+    UNROLLED_TURNS = 25,
 };
 
 /* A larger block must gain this much, to pay for its compiling. */
@@ -27,6 +29,7 @@ typedef struct {
     int64_t extents[MAX_RANK]; /* by loop: of the domain or the tile */
     int accumulators;
     bool calls;
+    int64_t innermost; /* the turns of the last of the deepest loops */
     double turns, edge_operations, bytes;
 
     Schedule best;
@@ -61,7 +64,8 @@ static double inner_share(const Search *search, const Schedule *schedule)
     return share;
 }
 
-static void consider(Search *search, const Span *box, int row_loop, int rows, int vectors, int lanes)
+static void consider(Search *search, const Span *box, int row_loop, int rows, int vectors, int lanes,
+                     int unrolled)
 {
     const Target *target = search->target;
     Schedule schedule = *search->base;
@@ -70,9 +74,10 @@ static void consider(Search *search, const Span *box, int row_loop, int rows, in
     /* A function's constants and partial results fill a CPU's registers. */
     if (target->cpu && search->calls && count > target->vector_registers / 8)
         return;
-    if (count > 1 && (count * nest->stage->code_count > 2 * MOST_INSTRUCTIONS ||
-                      count * search->accumulators * (target->cpu ? 1 : lanes) >
-                          (target->cpu ? target->vector_registers * 3 / 4 : GPU_ACCUMULATORS)))
+    if (count > 1 &&
+        (count * nest->stage->code_count * (unrolled ? search->innermost / 2 : 1) > 2 * MOST_INSTRUCTIONS ||
+         count * search->accumulators * (target->cpu ? 1 : lanes) >
+             (target->cpu ? target->vector_registers * 3 / 4 : GPU_ACCUMULATORS)))
         return;
     schedule.row_loop = rows > 1 ? row_loop : -1;
     schedule.rows = rows;
@@ -85,7 +90,7 @@ static void consider(Search *search, const Span *box, int row_loop, int rows, in
     if (share == 0)
         return;
     schedule.block = stage_specialise(
-        search->arena, nest->stage, box, (Copies){rows > 1 ? nest->axis_of[row_loop] : 0, rows, 1},
+        search->arena, nest->stage, box, (Copies){rows > 1 ? nest->axis_of[row_loop] : 0, rows, 1, unrolled},
         (Copies){nest->axis_of[nest->x], vectors, schedule_vector_step(target, lanes)});
     Nest inner = nest_around(search->arena, nest, schedule.block);
     if (!target->cpu && lanes > 1 &&
@@ -114,18 +119,16 @@ static void consider_shapes(Search *search, const Span *box, int lanes)
     bool loops = search->turns > 0, cpu = search->target->cpu;
     for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) {
         int rows = shapes[i][0], vectors = shapes[i][1];
-        if (knob("K_BLOCK", 0)) {
-            if (knob("K_BLOCK", 0) == rows * 10 + vectors) {
-                search->seconds = INFINITY;
-                consider(search, box, nest->x - 1 - knob("K_LOOP", 0), rows, vectors, lanes);
-            }
-            continue;
-        }
+
         if (!loops &&
             (cpu ? rows * vectors > 4 : rows * vectors > 8 || (vectors > 1 && (rows > 1 || lanes > 1))))
             continue;
-        for (int loop = nest->x - 1; loop >= (rows > 1 ? MAX(nest->x - 2, 0) : nest->x - 1); loop--)
-            consider(search, box, loop, rows, vectors, lanes);
+        for (int loop = nest->x - 1; loop >= (rows > 1 ? MAX(nest->x - 2, 0) : nest->x - 1); loop--) {
+            consider(search, box, loop, rows, vectors, lanes, 0);
+            if (!cpu && knob("K_UNROLL", 1) && rows > 1 && search->innermost > 1 &&
+                search->innermost <= UNROLLED_TURNS && search->target->has_fma)
+                consider(search, box, loop, rows, vectors, lanes, UNROLLED_TURNS);
+        }
     }
 }
 
@@ -133,8 +136,13 @@ static void count_loops(Search *search)
 {
     const Stage *stage = search->base->nest.stage;
     g_autofree double *counts = stage_frequencies(search->target, stage, 1);
+    int deepest = 0;
     for (int value = 0; value < stage->code_count; value++) {
         const Instr *instr = &stage->code[value];
+        if (instr->op == OP_COUNTER && instr->axis >= deepest) {
+            deepest = instr->axis;
+            search->innermost = instr->turns;
+        }
         search->calls |= instr->op == OP_CALL && call_is_long(instr->name);
         if (op_folds(instr->op) || instr->op == OP_STATE) {
             search->turns = MAX(search->turns, counts[value]);

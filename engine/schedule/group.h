@@ -7,6 +7,7 @@ typedef struct {
     const Stage **stages; /* in an order that can run */
     int count;
     GHashTable *kept; /* the set of their writes that must reach memory */
+    int64_t repeats;  /* how many more times than once they run, where that is known */
 } StageGroup;
 
 /* Whether two accesses may touch an element in common. */

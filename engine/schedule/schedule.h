@@ -22,6 +22,7 @@ typedef struct {
     int lanes;     /* of a vector along x */
     bool streams;  /* stores should bypass the cache */
     bool in_place; /* it reads what it overwrites, so no point may be computed twice */
+    bool plain;    /* as in Constraints */
     bool tiled;    /* it is one of the stages of a tile */
     bool parted;   /* loop 0 numbers equal parts of the reduced points */
 
