@@ -273,13 +273,36 @@ static void write_group(Worker *worker)
                      worker->tally.counts.bytes_written - before, worker->group[0].index);
 }
 
+/* For the report's contact sheets: the items' own inputs, or their outputs. */
+static void add_previews(const Worker *worker, bool of_inputs)
+{
+    const Batch *batch = worker->batch;
+    const Lane *lane = &worker->lane;
+    for (const Member *member = worker->group; member < worker->group + worker->members; member++) {
+        if (!batch->timeline || member->is_out)
+            continue;
+        g_autofree char *name = items_name(batch->items, member->index);
+        FOR_EACH (const Socket, socket, lane->variant->sockets) {
+            const Buffer *buffer = socket->buffer;
+            if (buffer->role != (of_inputs ? BUFFER_INPUT : BUFFER_OUTPUT) || !lane_holds(lane, socket))
+                continue;
+            Array array = of_inputs
+                              ? (Array){buffer->type, socket->shape, lane_data(lane, socket, member->index)}
+                              : lane_output(lane, buffer->name, member->index);
+            timeline_add_array(batch->timeline, buffer, &array, member->index, name);
+        }
+    }
+}
+
 void worker_run_group(Worker *worker)
 {
     if (worker->members == 0)
         return;
     if (worker->batch->inputs->first_stack)
         step_by_spans(worker, read_slices);
+    add_previews(worker, true);
     compute_group(worker);
+    add_previews(worker, false);
     write_group(worker);
     for (; worker->members > 0; worker->members--) {
         Calibration *calibrations = worker->group[worker->members - 1].calibrations;

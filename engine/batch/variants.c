@@ -350,10 +350,14 @@ static Instance *add_instance(const Variants *variants, Variant *variant, const 
     if (!instance)
         return NULL;
     if (!leader) {
-        FOR_EACH (const Buffer, input, variant->graph->inputs)
-            if (variant->shared[input_at])
-                instance_bind_host(instance, input,
-                                   feed_shared_data(inputs_feed(variants->inputs, input), input));
+        FOR_EACH (const Buffer, input, variant->graph->inputs) {
+            if (!variant->shared[input_at])
+                continue;
+            void *data = feed_shared_data(inputs_feed(variants->inputs, input), input);
+            instance_bind_host(instance, input, data);
+            timeline_add_array(variants->timeline, input, &(Array){input->type, input->shape, data}, NO_ITEM,
+                               NULL);
+        }
         if (!instance_run(instance, PHASE_SHARED, error))
             return NULL;
     }
