@@ -1,3 +1,5 @@
+/* Reading arrays of unequal size, from the files of a pattern, the rows of a text or the slices of one file.
+ */
 #include "io/format.h"
 #include "io/pattern.h"
 #include "io/read.h"
