@@ -3,9 +3,9 @@
 /* exp(r) - 1 for |r| <= log(2) / 2. */
 floatN cldag_exp_near_zero(floatN r)
 {
-    const floatN p = (((r * 0x1.6a2436p-10f + 0x1.1239e0p-7f) * r + 0x1.5558f2p-5f) * r + 0x1.555492p-3f) * r +
-        0x1.fffffcp-2f;
-    return p * (r * r) + r;
+    const floatN z = r * r, low = r * 0x1.555492p-3f + 0x1.fffffcp-2f;
+    const floatN high = z * 0x1.6a2436p-10f + (r * 0x1.1239e0p-7f + 0x1.5558f2p-5f);
+    return (high * z + low) * z + r;
 }
 
 doubleN cldag_exp_near_zero(doubleN r)
@@ -30,9 +30,9 @@ realN cldag_exp_of_sum(realN x, realN rest)
 {
     const realN held = cldag_within(x, PICK(-104.0f, -746.0), PICK(89.0f, 710.0)), shift = ROUNDER + 2 * BIAS;
     const realN rounded = held * PICK(M_LOG2E_F, M_LOG2E) + shift, n = rounded - shift;
-    const realN r = (n * -LN2_HIGH + held) + (n * -LN2_LOW + rest);
+    const realN r = n * -LN2_LOW + (n * -LN2_HIGH + held) + rest;
     const ubitsN first = as_ubitsN(rounded) >> 1 << FRACTION, second = (as_ubitsN(rounded) << FRACTION) - first;
-    return (cldag_exp_near_zero(r) + 1) * as_realN(first) * as_realN(second);
+    return (cldag_exp_near_zero(r) * as_realN(first) + as_realN(first)) * as_realN(second);
 }
 
 realN cldag_exp(realN x)
@@ -227,14 +227,15 @@ realN cldag_cbrt(realN x)
     return (a > 0) & (a < INFINITY) ? copysign((a / (y * y) - y) * PICK(1.0f / 3, 1.0 / 3) + y, x) : x;
 }
 
+/* A rational function fitted up to 3.92, from where the value rounds to 1. */
 floatN cldag_erf(floatN x)
 {
     const floatN a = cldag_within(fabs(x), 0, 4), z = a * a;
-    const floatN small = (((((z * 0x1.4c344ep-14f - 0x1.a50b0ep-11f) * z + 0x1.542e1p-8f) * z - 0x1.b7fe9p-6f) * z +
-        0x1.ce2d5p-4f) * z - 0x1.81274p-2f) * z + 0x1.06eba8p-3f;
-    const floatN log_of_rest = (((((a * 0x1.5d8adp-13f - 0x1.69d52ep-9f) * a + 0x1.59ec0ap-6f) * a -
-        0x1.a05164p-4f) * a - 0x1.479184p-1f) * a - 0x1.204a38p0f) * a - 0x1.2b084ep-11f;
-    return copysign(a < 1 ? small * a + a : 1 - cldag_exp(log_of_rest), x);
+    const floatN above = ((((z * 0x1.b909cep-18f + 0x1.a8fa02p-12f) * z + 0x1.12b8e4p-8f) * z + 0x1.c7381ep-5f) * z +
+        0x1.8a15e2p-3f) * z + 0x1.20dd76p0f;
+    const floatN below = (((((z * 0x1.0a582ep-22f + 0x1.29c382p-14f) * z + 0x1.70af3ap-10f) * z + 0x1.0986dcp-6f) * z +
+        0x1.e00e32p-4f) * z + 0x1.01faap-1f) * z + 0x1p0f;
+    return copysign(a > 3.92f ? 1 : cldag_within(above / below * a, 0, 1), x);
 }
 
 floatN cldag_erfc(floatN x)
