@@ -210,6 +210,14 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
             if (x_has_edges)
                 consider_shapes(&search, search.interior, vector ? lanes : 1);
         }
+        /* Rows too short for a warp of vectors make no block, but a vector's lanes still share a loop's work.
+         */
+        if (loops && !tile && lanes > 1 && nest->extents[nest->x] < schedule_vector_step(target, lanes) &&
+            nest->extents[nest->x] % lanes == 0 && nest_is_aligned(nest, lanes, false)) {
+            double operations = stage_operations(target, stage, lanes) + 40.0 / lanes;
+            if (cost_seconds(target, (Cost){0, points * operations, points / lanes}) < search.seconds)
+                search.best = *schedule;
+        }
     }
     *schedule = search.best;
 }
