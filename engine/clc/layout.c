@@ -156,13 +156,6 @@ Sym *layout_offset(Symbols *symbols, const Layout *layout, Sym *const *positions
     return offset;
 }
 
-static Sym *with_value(Symbols *symbols, Sym *sym, Sym *variable, Sym *value)
-{
-    g_autoptr(GHashTable) replaced = g_hash_table_new(NULL, NULL);
-    g_hash_table_insert(replaced, (void *)variable, (void *)value);
-    return sym_substitute(symbols, sym, replaced);
-}
-
 /* For a position that is outside by less than the extent. */
 static Wide bordered(Border border, Wide position, int64_t extent)
 {
@@ -177,14 +170,14 @@ static Border try_border(Symbols *symbols, Sym **position, int64_t extent, Sym *
 {
     static const Border borders[] = {BORDER_CLAMP, BORDER_WRAP, BORDER_MIRROR, BORDER_REFLECT};
     Wide last = index->range.most;
-    Sym *middle = with_value(symbols, *position, index, sym_integer(symbols, last / 2, false));
+    Sym *middle = sym_with(symbols, *position, index, sym_integer(symbols, last / 2, false));
     Wide shift = middle->constant - last / 2;
     Interval inside = {MAX(-shift, 0), MIN(last, extent - 1 - shift)};
     if (!middle->known || inside.least >= inside.most ||
         inside.least + last - inside.most > MIN(WIDEST_BORDER, extent - 1))
         return BORDER_NONE;
     Sym *within = sym_variable(symbols, inside, ON_IDS);
-    if (!sym_is(sym_add(symbols, with_value(symbols, *position, index, within), -1, within), shift))
+    if (!sym_is(sym_add(symbols, sym_with(symbols, *position, index, within), -1, within), shift))
         return BORDER_NONE;
     for (size_t i = 0; i < G_N_ELEMENTS(borders); i++) {
         bool agrees = true;
@@ -192,7 +185,7 @@ static Border try_border(Symbols *symbols, Sym **position, int64_t extent, Sym *
             if (at == inside.least)
                 at = inside.most;
             else
-                agrees = sym_is(with_value(symbols, *position, index, sym_integer(symbols, at, false)),
+                agrees = sym_is(sym_with(symbols, *position, index, sym_integer(symbols, at, false)),
                                 bordered(borders[i], at + shift, extent));
         }
         if (agrees) {

@@ -315,6 +315,9 @@ static void count_turns(Summary *summary)
     FOR_EACH (Sym, conjunct, conjuncts) {
         Sym *holds = conjunct, *turns = turns_allowed(summary, conjunct, &holds);
         summary->within = sym_all(symbols, summary->within, holds);
+        /* Bounds that are far apart may differ by more than a long can hold, so they are compared first. */
+        if (turns && !interval_within(turns->range, scalar_range(SCALAR_LONG)))
+            enters = sym_all(symbols, enters, sym_with(symbols, conjunct, summary->counter, symbols->no));
         if (turns && none_wraps(summary, sym_plus(symbols, turns, tests_last)))
             summary->turns = summary->turns ? sym_exact(symbols, OP_MIN, summary->turns, turns) : turns;
         else if (conjunct->depends & summary->own)
@@ -322,6 +325,7 @@ static void count_turns(Summary *summary)
         else
             enters = sym_all(symbols, enters, conjunct);
     }
+    summary->within = sym_all(symbols, summary->within, enters);
     if (sym_is(enters, 0))
         summary->turns = symbols->no;
     if (summary->turns) {
@@ -345,11 +349,10 @@ static void run_general_turn(Summary *summary)
     if (summary->trouble) {
         within = sym_truth(symbols, sym_opaque(symbols, SCALAR_INT, summary->trouble, summary->node));
     } else {
-        g_autoptr(GHashTable) replaced = g_hash_table_new(NULL, NULL);
         counter = sym_variable(symbols, (Interval){0, MAX(turns->range.most - 1, 1)}, 1U << (in->depth - 1));
-        g_hash_table_insert(replaced, (void *)summary->counter, (void *)counter);
-        within = summary->node->flags & AST_TESTS_LAST ? sym_compare(symbols, OP_LT, counter, turns)
-                                                       : sym_substitute(symbols, summary->within, replaced);
+        within = summary->node->flags & AST_TESTS_LAST
+                     ? sym_compare(symbols, OP_LT, counter, turns)
+                     : sym_with(symbols, summary->within, summary->counter, counter);
     }
     in->counters[in->depth - 1] = summary->counter = counter;
     double repeats = in->repeats;

@@ -143,8 +143,13 @@ static Sym *real_function(const Lane *lane, int index)
     const char *name = rough ? strchr(call->name, '_') + 1 : call->name;
     if (rough && among(name, " divide recip "))
         return op(lane, C_DIV, b ? a : real(lane, 1), b ? b : a);
-    if (among(name, " pow pown ") && b->known && number_as_double(sym_known_number(b)) == 2)
-        return op(lane, C_MUL, a, a);
+    double power = among(name, " pow pown ") && b->known ? number_as_double(sym_known_number(b)) : 0;
+    if (power == 2 || power == 3 || power == 4) {
+        Sym *square = op(lane, C_MUL, a, a);
+        return power == 2 ? square : op(lane, C_MUL, square, power == 3 ? a : square);
+    }
+    if (is(call, "pown") && interval_within(b->range, (Interval){-(1 << 24), 1 << 24}))
+        return apply(lane, "pow", a, c_convert(lane->in, b, SCALAR_INT, lane->type));
     if (!among(name, plain))
         return (result = real_common(lane)) ? result : real_pair(lane, index);
     add_work(lane->in, among(name, cheap) ? 1 : CALL_WORK);
@@ -169,7 +174,9 @@ static Sym *integer_function(const Lane *lane)
     if (among(call->name, " clz popcount mul_hi rotate ") && size >= sizeof(int32_t))
         return c_call(in, g_intern_string(call->name), lane->type, a, b, NULL);
     if (is(call, "abs_diff"))
-        return sym_add(symbols, sym_exact(symbols, OP_MAX, a, b), -1, sym_exact(symbols, OP_MIN, a, b));
+        return sym_wrap(
+            symbols, sym_add(symbols, sym_exact(symbols, OP_MAX, a, b), -1, sym_exact(symbols, OP_MIN, a, b)),
+            call->type->scalar, false);
     if (is(call, "upsample"))
         return sym_add(symbols, b, INT64_C(1) << 8 * size, a);
     /* The rest need a wider type. */

@@ -259,3 +259,10 @@ Sym *sym_substitute(Symbols *symbols, Sym *sym, GHashTable *replaced)
     g_hash_table_insert(replaced, (void *)sym, (void *)made);
     return made;
 }
+
+Sym *sym_with(Symbols *symbols, Sym *sym, Sym *variable, Sym *value)
+{
+    g_autoptr(GHashTable) replaced = g_hash_table_new(NULL, NULL);
+    g_hash_table_insert(replaced, (void *)variable, (void *)value);
+    return sym_substitute(symbols, sym, replaced);
+}

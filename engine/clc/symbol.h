@@ -192,3 +192,5 @@ Sym *sym_result(Symbols *symbols, const SymLoop *loop, int index);
 /* Makes a value anew, with what `replaced` maps in place of its keys. Adds all that it makes to `replaced`.
  */
 Sym *sym_substitute(Symbols *symbols, Sym *sym, GHashTable *replaced);
+/* The same for one variable. */
+Sym *sym_with(Symbols *symbols, Sym *sym, Sym *variable, Sym *value);

@@ -94,6 +94,7 @@ CASES = {
     "loops": Case(
         f"""{INSIDE} global const float *p = flat + y * w; float best = 0; int where = -1, j = 0;
         for (uint i = 0; i < w; i++) {{ AT(o, y, x) += *p++ * a[i]; }}
+        for (ulong i = (ulong)x - 1; i < u[y] % 4 + 300; i++) best += 1e-6f, where--;
         while (j <= x) {{ if (a[j] > best) {{ best = a[j]; where = j; }} j += 2; }}
         for (int i = u[x] % 50; i > 0; i--) for (int m = 0; m < w; m++) best += TAPS[(i + m) % 7] * 0.01f;
         AT(o, y, x) += best + where + j + (p - flat);""",
