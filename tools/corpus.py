@@ -68,8 +68,9 @@ def plain_kernels(file: Path) -> list[str]:
 
 
 def find_defines(folder: Path, file: Path) -> list[str] | None:
-    """Gives 16 for each macro that `cldag new` asks for. None if the file still does not compile."""
-    defines: list[str] = []
+    """The options of `cldag new`, with 16 for each macro that it asks for. None if the file still does not compile."""
+    defines = ["-I", "."]
+    (folder / "for_eclipse.h").touch()  # pyFAI and silx cut this #include out as they load a file
     while (answer := call(folder, "new", file, *defines)).returncode:
         wanted = [f"-D{name}=16" for name in re.findall(r"-D ([A-Z_0-9]+)=VALUE", answer.stderr)]
         if not set(wanted) - set(defines):

@@ -198,6 +198,8 @@ static void guess_global(Guesser *guesser)
         if (!guess->guarded[dim] &&
             !(execution && factorise(guesser, room_of(execution, dim), size) && size->count > 0))
             *size = named(likely_name(guesser, dim));
+        if (survey_kernel(guesser->entry).dimensions == 0 && !guess->local[0])
+            *size = (GuessedSize){1};
     }
 }
 

@@ -1,6 +1,9 @@
 /* The least and greatest values of symbolic integers, by themselves and where a condition holds. */
 #include "clc/symbol.h"
 
+#include <math.h>
+#include <string.h>
+
 /* A range that passes this is taken to be anything. It is far outside every type, so the value is wrapped
  * before it is used. */
 static const Wide far = (Wide)1 << 80;
@@ -154,9 +157,42 @@ void sym_conjuncts(Sym *condition, GPtrArray *conjuncts)
     }
 }
 
+static bool is_call(Sym *sym, const char *name)
+{
+    return sym->kind == SYM_MACHINE && sym->op == OP_CALL && strcmp(sym->name, name) == 0;
+}
+
+/* Whole numbers around a float that was clamped to known ones, which is then not NaN either. */
+static Interval real_range(Sym *sym, int depth)
+{
+    Interval anything = {-far, far};
+    if (sym->known && fabs(sym->real) < 0x1p62)
+        return (Interval){(Wide)floor(sym->real), (Wide)ceil(sym->real)};
+    if (is_call(sym, "floor") || is_call(sym, "ceil") || is_call(sym, "rint") || is_call(sym, "round") ||
+        is_call(sym, "trunc"))
+        return real_range(sym->args[0], depth);
+    if (depth == 0 || (!is_call(sym, "fmin") && !is_call(sym, "fmax")) ||
+        (!sym->args[0]->known && !sym->args[1]->known))
+        return anything;
+    return exact_range(is_call(sym, "fmin") ? OP_MIN : OP_MAX, real_range(sym->args[0], depth - 1),
+                       real_range(sym->args[1], depth - 1));
+}
+
+/* A cast rounds towards zero, so it stays below a limit that is a fraction. */
+static Interval cast_range(Sym *real, Interval all)
+{
+    Interval range = real_range(real, DEEPEST_LOOK);
+    Sym *limit = is_call(real, "fmin") ? real->args[!real->args[0]->known] : NULL;
+    if (limit && limit->known && limit->real >= 0 && limit->real < 0x1p62)
+        range.most = MIN(range.most, (Wide)limit->real);
+    return interval_within(range, all) ? range : all;
+}
+
 static Interval machine_range(Sym *sym)
 {
     Interval all = scalar_range(sym->type);
+    if (sym->op == OP_CAST)
+        return cast_range(sym->args[0], all);
     if (sym->op != OP_AND && sym->op != OP_OR && sym->op != OP_XOR && sym->op != OP_SHR)
         return all;
     Interval a = sym->args[0]->range, b = sym->args[1]->range, natural = {0, all.most};

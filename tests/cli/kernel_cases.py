@@ -112,7 +112,8 @@ CASES = {
     ),
     "gather": Case(
         """int column = (int)(a[y * w + x] * 30) - 10, row = u[y * w + x] % h;
-        AT(o, y, x) = (column >= 0 && column < w ? AT(a, row, column) : 0) + a[u[x]];"""
+        AT(o, y, x) = (column >= 0 && column < w ? AT(a, row, column) : 0) + a[u[x]]
+            + AT(a, y, (int)clamp(flat[x] * 70 - 50, 0.0f, w - 1.001f) + 1);"""
     ),
     "offset_and_unchosen_groups": Case(
         "o[y * w + get_group_id(0) * get_local_size(0) + get_local_id(0)] = x + y;",
