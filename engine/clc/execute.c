@@ -27,9 +27,10 @@ void lose_track(Interpreter *in, const Ast *where, const char *reason)
 
 void add_work(Interpreter *in, double operations)
 {
-    in->findings->work += operations * in->repeats;
-    if (in->state.path && in->state.path->by_data)
-        in->findings->skippable += operations * in->repeats;
+    const Path *path = in->state.path;
+    if (path && operations > 0)
+        g_array_append_vals(in->execution->work, &(Work){path->all, path->by_data, operations * in->repeats},
+                            1);
 }
 
 /* There is always a first leaf, so that a value of a type that is not known can be used like any other. */
@@ -144,6 +145,7 @@ Execution *execute_launch(Arena *arena, const Kernel *kernel, const ImageForm *i
     Execution *execution = ARENA_NEW(arena, Execution, 1);
     *execution = (Execution){.kernel = kernel,
                              .variables = arena_list(arena),
+                             .work = arena_array(arena, sizeof(Work)),
                              .uses = arena_array(arena, sizeof(MemoryUse)),
                              .results = arena_array(arena, sizeof(MemoryUse))};
     Symbols *symbols = &execution->symbols;

@@ -34,10 +34,15 @@ typedef struct {
     Objection objection; /* the first */
     bool lost;           /* it did something that could touch any memory, so nothing else here holds */
     bool reloads;        /* it loads what it has stored */
-    double work;         /* a rough count of a work-item's operations, on all branches */
-    double skippable;    /* those of them that a test of data may skip */
     int length;          /* of the code, in nodes */
 } Findings;
+
+/* A rough count of the operations that a work-item makes under one condition. */
+typedef struct {
+    Sym *condition;
+    bool by_data; /* a test of data led there */
+    double operations;
+} Work;
 
 typedef struct {
     Symbols symbols;
@@ -46,6 +51,7 @@ typedef struct {
     GPtrArray *variables; /* Sym: what tells work-items apart, which is the ids or their digits */
     GArray *uses;    /* MemoryUse: each store, and each load that may see what the array held at the launch */
     GArray *results; /* MemoryUse: what each place that is stored to holds in the end */
+    GArray *work;    /* Work */
     Findings findings;
     Objection conflict; /* why work-items, or turns of a loop, may see one another's stores */
 } Execution;

@@ -38,6 +38,9 @@ static void split_variable(Execution *execution, Sym *variable, int64_t base)
     g_hash_table_insert(replaced, (void *)variable, (void *)whole);
     for (int dim = 0; dim < 3; dim++)
         execution->ids[dim] = sym_substitute(symbols, execution->ids[dim], replaced);
+    for (Work *work = (Work *)execution->work->data;
+         work && work < (Work *)execution->work->data + execution->work->len; work++)
+        work->condition = sym_substitute(symbols, work->condition, replaced);
     GArray *lists[] = {execution->uses, execution->results};
     for (int list = 0; list < 2; list++) {
         FOR_USES (use, lists[list]) {

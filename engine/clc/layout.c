@@ -217,7 +217,7 @@ Border position_border(Symbols *symbols, Sym **position, int64_t extent, Sym *co
     bool linear = true;
     for (int i = 0; i < count; i++)
         linear = linear && addends[i].atom->kind == SYM_VARIABLE;
-    for (; !border && !linear && (*position)->depends == ON_IDS && *indices; indices++)
+    for (; !border && !linear && ((*position)->depends & ~ON_AXES) == ON_IDS && *indices; indices++)
         border = (*indices)->known ? BORDER_NONE : try_border(symbols, position, extent, *indices);
     return border;
 }

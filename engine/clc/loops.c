@@ -20,7 +20,7 @@ static const int64_t turn_limit = 1 << 30;
 typedef struct {
     State state;
     Findings findings;
-    guint uses, results, breaks, continues, returns;
+    guint uses, results, work, breaks, continues, returns;
     int clock;
 } Checkpoint;
 
@@ -54,6 +54,7 @@ static Checkpoint checkpoint_take(Interpreter *in)
                         *in->findings,
                         in->execution->uses->len,
                         in->execution->results->len,
+                        in->execution->work->len,
                         in->breaks->len,
                         in->continues->len,
                         in->returns->len,
@@ -67,6 +68,7 @@ static void checkpoint_restore(Interpreter *in, const Checkpoint *point)
     *in->findings = point->findings;
     g_array_set_size(in->execution->uses, point->uses);
     g_array_set_size(in->execution->results, point->results);
+    g_array_set_size(in->execution->work, point->work);
     g_array_set_size(in->breaks, point->breaks);
     g_array_set_size(in->continues, point->continues);
     g_array_set_size(in->returns, point->returns);

@@ -135,7 +135,8 @@ static void find_domain(Cutter *cutter, Piece *piece, int rank)
     *domain = (Domain){{rank}, .substitutions = arena_list(symbols->arena)};
     for (int axis = 0; axis < rank; axis++) {
         domain->shape.dims[axis] = piece->box[axis].hi - piece->box[axis].lo;
-        domain->indices[axis] = sym_variable(symbols, (Interval){0, domain->shape.dims[axis] - 1}, ON_IDS);
+        domain->indices[axis] = sym_variable(symbols, (Interval){0, domain->shape.dims[axis] - 1},
+                                             ON_IDS | ON_FIRST_AXIS << axis);
     }
     g_ptr_array_add(cutter->domains, domain);
     join_domain(symbols, piece, rank, domain);

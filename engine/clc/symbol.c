@@ -201,8 +201,10 @@ static const SymLoop *substitute_loop(Symbols *symbols, const SymLoop *old, GHas
     g_hash_table_insert(replaced, (void *)old, loop);
     loop->turns = sym_substitute(symbols, old->turns, replaced);
     /* Where nothing is given, the bounds may be any numbers at all. */
-    if (!loop->turns->known)
-        loop->turns = sym_select(symbols, symbols->given, loop->turns, symbols->no);
+    if (loop->turns->range.most > old->turns->range.most || (loop->turns->depends & ON_DATA))
+        loop->turns =
+            sym_select(symbols, sym_weaken(symbols, symbols->given, ON_AXES & ~loop->turns->depends),
+                       loop->turns, symbols->no);
     loop->counter =
         sym_variable(symbols, (Interval){0, MAX(loop->turns->range.most - 1, 1)}, 1U << loop->depth);
     g_hash_table_insert(replaced, (void *)old->counter, (void *)loop->counter);

@@ -42,6 +42,8 @@ enum {
     ON_IDS = 1 << 16,
     ON_DATA = 1 << 17,
     ON_STEPS = 1 << 18,
+    ON_FIRST_AXIS = 1 << 19, /* and a bit for each further axis of a stage, whose indices count as ids too */
+    ON_AXES = 0xff << 19,
 };
 
 /* The counters and states of the loops at `depth` and deeper. */

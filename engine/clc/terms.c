@@ -17,6 +17,24 @@ static void object(TermWriter *writer, const char *reason, const Ast *where)
         writer->objection = (Objection){reason, where};
 }
 
+Shape domain_shape_for(const Domain *domain, Sym *sym)
+{
+    Shape shape = domain->shape;
+    for (int axis = 0; axis < shape.rank; axis++)
+        shape.dims[axis] = sym->depends & ON_FIRST_AXIS << axis ? shape.dims[axis] : 1;
+    return shape;
+}
+
+/* A work-item that sums a row and then scales it has become a point for each element of the row. */
+static bool is_repeated(const TermWriter *writer, Sym *sym)
+{
+    enum { FEW_POINTS = 4 };
+    if (sym->kind != SYM_RESULT || (sym->depends & on_loops_from(0)))
+        return false;
+    Shape own = domain_shape_for(writer->domain, sym);
+    return shape_count(&writer->domain->shape) / shape_count(&own) >= FEW_POINTS;
+}
+
 static void announce_result(TermWriter *writer, const SymLoop *loop, int index)
 {
     g_hash_table_insert(writer->loops, (void *)loop->counter, (void *)loop);
@@ -28,7 +46,7 @@ static void announce_result(TermWriter *writer, const SymLoop *loop, int index)
 
 void term_writer_announce(TermWriter *writer, Sym *sym)
 {
-    if (!g_hash_table_add(writer->needed, (void *)sym))
+    if (!g_hash_table_add(writer->needed, (void *)sym) || is_repeated(writer, sym))
         return;
     const SymLoop *loop = g_hash_table_lookup(writer->loops, sym);
     if (sym->kind == SYM_OPAQUE)
@@ -37,7 +55,7 @@ void term_writer_announce(TermWriter *writer, Sym *sym)
         object(writer, "it takes a pointer for a number", NULL);
     else if (sym->kind == SYM_RESULT)
         announce_result(writer, sym->data, sym->index);
-    else if (!loop && (sym->kind == SYM_STATE || (sym->kind == SYM_VARIABLE && sym->depends != ON_IDS)))
+    else if (!loop && (sym->kind == SYM_STATE || (sym->kind == SYM_VARIABLE && !(sym->depends & ON_IDS))))
         object(writer, "what it stores in each turn of a loop depends on the turn before", NULL);
     for (int i = 0; loop && i < loop->carry_count; i++) {
         if (loop->carries[i].state == sym) {
@@ -221,7 +239,7 @@ static Term *write_in(TermWriter *writer, Sym *sym, Scalar type)
         return term_select(code, parts[0], parts[1], parts[2]);
     case SYM_VARIABLE:
     case SYM_STATE: return write_variable(writer, sym);
-    case SYM_RESULT: return write_result(writer, sym);
+    case SYM_RESULT: return (is_repeated(writer, sym) ? writer->hoist : write_result)(writer, sym);
     default: return write_condition(writer, sym);
     }
 }

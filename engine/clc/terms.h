@@ -12,7 +12,8 @@ struct TermWriter {
     Pipeline *pipeline;
     Code *code;
     const Domain *domain;
-    Term *(*load)(TermWriter *writer, Sym *load); /* gives a term of the load's type */
+    Term *(*load)(TermWriter *writer, Sym *load);    /* gives a term of the load's type */
+    Term *(*hoist)(TermWriter *writer, Sym *result); /* the same for a loop that many points would repeat */
     void *data;
 
     Objection objection; /* the first; the terms then mean nothing */
@@ -21,6 +22,9 @@ struct TermWriter {
     GHashTable *loops;   /* each state and counter, to its SymLoop */
     GHashTable *updates; /* a SymLoop to its last update */
 };
+
+/* The extents of the axes along which a value may change, and ones for the others. */
+Shape domain_shape_for(const Domain *domain, Sym *sym);
 
 /* The members above `objection` are set already. */
 void term_writer_start(TermWriter *writer, Arena *arena);

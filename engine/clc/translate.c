@@ -143,6 +143,34 @@ static Term *write_load(TermWriter *writer, Sym *load)
                                      : term_op(writer->code, OP_BITCAST, load->type, value, NULL, NULL);
 }
 
+/* Computes a value in a stage of its own, over only the axes that it depends on, and reads it from there. */
+static Term *write_apart(TermWriter *outer, Sym *sym)
+{
+    Translation *translation = outer->data;
+    Pipeline *pipeline = outer->pipeline;
+    Domain domain = *outer->domain;
+    domain.shape = domain_shape_for(&domain, sym);
+    g_auto(Code) code;
+    code_begin(&code, &domain.shape);
+    TermWriter writer = {pipeline, &code, &domain, write_load, write_apart, translation};
+    term_writer_start(&writer, code.arena);
+    term_writer_announce(&writer, sym);
+    Region region =
+        pipeline_buffer(pipeline, translation->task->nodes[0]->name, type_of(sym->type), &domain.shape);
+    if (!writer.objection.reason) {
+        code_store(&code, code_access(&code, &region, NULL, NULL), 0, term_write(&writer, sym, sym->type),
+                   NULL);
+        g_ptr_array_add(translation->scope->tasks,
+                        task_new_stage(pipeline, code_build(&code, pipeline->arena), translation->task));
+    }
+    outer->objection = outer->objection.reason ? outer->objection : writer.objection;
+    Term *positions[MAX_RANK];
+    for (int axis = 0; axis < domain.shape.rank; axis++)
+        positions[axis] =
+            domain.shape.dims[axis] > 1 ? term_axis(outer->code, axis) : term_size(outer->code, 0);
+    return term_read(outer->code, &region, positions, NULL, (Part){sym->type});
+}
+
 static void store_piece(TermWriter *writer, const Piece *piece)
 {
     const Translation *translation = writer->data;
@@ -170,7 +198,7 @@ static Objection add_stage(Translation *translation, const Domain *domain)
     Pipeline *pipeline = translation->views->pipeline;
     g_auto(Code) code;
     code_begin(&code, &domain->shape);
-    TermWriter writer = {pipeline, &code, domain, write_load, translation};
+    TermWriter writer = {pipeline, &code, domain, write_load, write_apart, translation};
     term_writer_start(&writer, code.arena);
     GPtrArray *pieces = arena_list(code.arena);
     for (int i = 0; i < translation->execution->kernel->arg_count; i++) {

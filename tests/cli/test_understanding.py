@@ -43,6 +43,16 @@ def test_a_loop_over_flat_arrays_takes_several_steps_in_a_launch(cldag):
     assert_same(*(cldag.run(PROGRAMS / "chip.xml", *flags, **values)["o"] for flags in ([], ["--reference"])))
 
 
+def test_a_kernel_is_not_made_to_do_work_that_it_would_skip(cldag):
+    def note(test):
+        body = f"float v = p[i]; if ({test}) for (int j = 0; j < 99; j++) v = sin(v); q[i] = v;"
+        return cldag.command("plan", cldag.graph(simple(body))).stdout
+
+    assert "is understood" in note("i > 0")
+    assert "may skip most of its work" in note("i == 0")
+    assert "may skip most of its work" in note("v > 1")
+
+
 def test_check_finds_certain_faults_and_no_others(cldag):
     assert "writes to 'p', which is an `in`" in cldag.error(simple("if (i == 9) p[i] = 0;"))
     assert "writes q[64], which is outside" in cldag.error(simple("q[i] = 1;", 'global="65"'), verb="plan")

@@ -1,6 +1,7 @@
 /* Runs each of the user's kernels symbolically. A certain fault is refused. A launch that is understood, and
  * would gain, becomes stages; any other is spared the clearing that it does not need. */
 #include "clc/footprint.h"
+#include "clc/gain.h"
 #include "clc/pieces.h"
 #include "clc/translate.h"
 #include "opt/kernels/images.h"
@@ -8,15 +9,15 @@
 
 #include <inttypes.h>
 
-/* A stage does the work of every branch. This many operations that data could skip cost less than is gained.
- */
-enum { SKIPPABLE_ON_CPU = 1500, SKIPPABLE_ON_GPU = 200 };
+/* A kernel that is launched more often than this is not followed each time, but merged with its likes. */
+enum { MOST_LAUNCHES = 2000 };
 
 typedef struct {
     Pipeline *pipeline;
     Views views;
     GHashTable *refused; /* the lines of the graph that have been */
     GError **error;
+    GHashTable *launches; /* an Entry to their number */
 } Understanding;
 
 static const char *place_of(Arena *arena, const Entry *entry, const Ast *where)
@@ -58,21 +59,14 @@ static Execution *execute(Arena *arena, const Target *target, const Kernel *kern
     return execute_launch(arena, kernel, images);
 }
 
-static Objection objection_to_cost(const Target *target, const Findings *findings)
-{
-    if (findings->skippable > (target->cpu ? SKIPPABLE_ON_CPU : SKIPPABLE_ON_GPU) &&
-        2 * findings->skippable > findings->work)
-        return (Objection){"tests of data may skip most of its work, which a stage would do everywhere"};
-    return (Objection){0};
-}
-
 static Objection try_stages(Understanding *understanding, const Task *task, Execution *execution,
                             Scope *scope)
 {
     guint tasks = scope->tasks->len, views = understanding->views.known->len;
     Objection objection = translate_launch(&understanding->views, task, execution, scope);
-    if (!objection.reason)
-        objection = objection_to_cost(understanding->pipeline->target, &execution->findings);
+    if (!objection.reason && !stages_would_gain(execution, understanding->pipeline->target))
+        objection =
+            (Objection){"its tests may skip most of its work, which generated code would do everywhere"};
     if (objection.reason) {
         g_ptr_array_set_size(scope->tasks, (int)tasks);
         g_array_set_size(understanding->views.known, views);
@@ -95,9 +89,11 @@ static bool understand(Understanding *understanding, Task *task, Scope *scope)
     const PlanOptions *options = &pipeline->options;
     const Kernel *kernel = task->kernel;
     const Entry *entry = kernel->entry;
-    if (!entry->tree && entry->unread && !options->reference)
-        pipeline_note(pipeline, task, "is launched as it is: %s", entry->unread);
-    if (!entry->tree || launches_nothing(kernel))
+    bool often = GPOINTER_TO_INT(g_hash_table_lookup(understanding->launches, entry)) > MOST_LAUNCHES;
+    if ((entry->unread || often) && !options->reference)
+        pipeline_note(pipeline, task, "is launched as it is: %s",
+                      often ? "it has too many launches to follow each" : entry->unread);
+    if (!entry->tree || often || launches_nothing(kernel))
         return false;
 
     g_autoptr(Arena) arena = arena_new();
@@ -144,9 +140,17 @@ static void understand_scope(Understanding *understanding, Scope *scope)
 
 bool pass_understand(Pipeline *pipeline, GError **error)
 {
-    g_autoptr(GHashTable) refused = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) refused = g_hash_table_new(NULL, NULL), launches = g_hash_table_new(NULL, NULL);
+    GPtrArray *scopes = pipeline_scopes(pipeline);
+    FOR_EACH (Scope, scope, scopes) {
+        FOR_EACH (Task, task, scope->tasks) {
+            void *entry = task->kind == TASK_KERNEL ? (void *)task->kernel->entry : NULL;
+            g_hash_table_insert(launches, entry,
+                                GINT_TO_POINTER(GPOINTER_TO_INT(g_hash_table_lookup(launches, entry)) + 1));
+        }
+    }
     Understanding understanding = {
-        pipeline, {pipeline, arena_array(pipeline->arena, sizeof(View))}, refused, error};
+        pipeline, {pipeline, arena_array(pipeline->arena, sizeof(View))}, refused, error, launches};
     understand_scope(&understanding, &pipeline->main);
     return g_hash_table_size(refused) == 0;
 }

@@ -1,4 +1,4 @@
-<!-- A chain of `depth` kernels that cannot fuse, since each reverses its array. -->
+<!-- A chain of `depth` kernels that cannot fuse: the goto, which costs nothing, keeps each launched as it is. -->
 <graph name="kernel-chain">
   <param name="depth" type="int" default="8"/>
   <input name="v0" type="float" shape="n"/>
@@ -10,6 +10,8 @@
       <source>
         kernel void link(global const float *a, global float *out)
         {
+            goto reverse;
+        reverse:
             out[get_global_id(0)] = a[get_global_size(0) - 1 - get_global_id(0)] * 0.99f + 0.5f;
         }
       </source>
