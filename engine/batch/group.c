@@ -194,10 +194,14 @@ static void charge_execution(Worker *worker, int64_t first)
     cldag_batch_summary *counts = &worker->tally.counts;
     double seconds = 0;
     worker_end_stage(worker, NULL, &seconds, 0, first);
-    double compiling = worker->executions == 1 ? MAX(worker->first_seconds - seconds, 0) : 0;
+    double compiling = worker->executions == 0 ? MIN(seconds, worker->lane.variant->late_compiling)
+                       : worker->executions == 1
+                           ? MAX(worker->first_seconds - seconds, 0) - worker->first_compiling
+                           : 0;
     counts->compute_seconds += seconds - compiling;
     counts->compile_seconds += compiling;
     worker->first_seconds = seconds;
+    worker->first_compiling = compiling;
     worker->executions = MIN(worker->executions + 1, 2);
 }
 

@@ -3,7 +3,6 @@
 #include "batch/resume.h"
 #include "batch/worker.h"
 #include "io/format.h"
-#include "runtime/module.h"
 #include "runtime/source.h"
 
 #include <math.h>
@@ -314,15 +313,14 @@ bool batch_set_up(Batch *batch, const Document *document, Terms *terms, GError *
     hand_over_devices(batch, devices, count_threads(batch, terms, description.item_bytes, devices));
 
     int64_t start = timeline_now();
-    double waited = module_seconds_waited();
     g_autoptr(Worker) worker = worker_new(batch, batch->devices->pdata[0], 0);
     Variant *sample = NULL;
     if (!find_sample(batch, worker, &sample, error))
         return false;
     /* No thread could start before this was over. */
-    batch->counts.compile_seconds = (module_seconds_waited() - waited) * batch->counts.threads;
-    batch->counts.plan_seconds =
-        (double)(timeline_now() - start) / 1e9 * batch->counts.threads - batch->counts.compile_seconds;
+    if (sample)
+        variant_charge_wait(sample, (double)(timeline_now() - start) / 1e9 * batch->counts.threads,
+                            &batch->counts);
     if (batch->timeline)
         timeline_add_stage(batch->timeline, "compile", 0, (Interval){start, timeline_now(), NO_ITEM, 0});
     bool runs = !batch->options->dry_run, leads = seat->rank == 0;

@@ -18,6 +18,9 @@ enum {
     SPARSE_GROUP_BYTES = 1 << 20,
     GROUP_BYTES_INSIDE = 64 << 20,
     LEAST_GROUPS = 8,
+    /* A CPU's driver compiles each kernel again as it is first launched, and does not say for how long. That
+     * takes up to this many times as long as building the programs did. */
+    LATE_COMPILING = 4,
 };
 
 Variants *variants_new(Inputs *inputs, const cldag_batch_options *options, Timeline *timeline)
@@ -358,8 +361,10 @@ static Instance *add_instance(const Variants *variants, Variant *variant, const 
             timeline_add_array(variants->timeline, input, &(Array){input->type, input->shape, data}, NO_ITEM,
                                NULL);
         }
+        int64_t start = timeline_now();
         if (!instance_run(instance, PHASE_SHARED, error))
             return NULL;
+        variant->shared_seconds = (double)(timeline_now() - start) / 1e9;
     }
     g_ptr_array_add(instances, instance);
     return g_steal_pointer(&instance);
@@ -384,12 +389,11 @@ static void offer_to_lend(Variants *variants, Variant *variant, const Instance *
     variants->once = g_bytes_ref(once);
 }
 
-bool variant_prepare(Variants *variants, Variant *variant, GError **error)
+static bool prepare(Variants *variants, Variant *variant, GError **error)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&variant->lock);
-    if (!variant->plan && !variant->is_oversized && !make_plan(variants, variant, error))
+    if (!variant->plan && !make_plan(variants, variant, error))
         return false;
-    if (variant->instances->len > 0 || variant->is_oversized)
+    if (variant->is_oversized)
         return true;
     if (!inputs_load(variants->inputs, error))
         return false;
@@ -400,6 +404,32 @@ bool variant_prepare(Variants *variants, Variant *variant, GError **error)
     offer_to_lend(variants, variant, first, once);
     variant_give_back(variant, first);
     return true;
+}
+
+bool variant_prepare(Variants *variants, Variant *variant, GError **error)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&variant->lock);
+    if (variant->instances->len > 0 || variant->is_oversized)
+        return true;
+    int64_t start = timeline_now();
+    double building = -module_seconds_waited();
+    if (!prepare(variants, variant, error))
+        return false;
+    building += module_seconds_waited();
+    double seconds = (double)(timeline_now() - start + 1) / 1e9;
+    double late = variants->device->info->target.cpu ? LATE_COMPILING * building : 0;
+    double late_in_shared = MIN(late, variant->shared_seconds);
+    variant->compiling = (building + late_in_shared) / seconds;
+    variant->computing = (variant->shared_seconds - late_in_shared) / seconds;
+    variant->late_compiling = late - late_in_shared;
+    return true;
+}
+
+void variant_charge_wait(const Variant *variant, double seconds, cldag_batch_summary *counts)
+{
+    counts->compile_seconds += seconds * variant->compiling;
+    counts->compute_seconds += seconds * variant->computing;
+    counts->plan_seconds += seconds * MAX(1 - variant->compiling - variant->computing, 0);
 }
 
 Instance *variant_take(const Variants *variants, Variant *variant, GError **error)

@@ -28,6 +28,11 @@ typedef struct {
     bool is_oversized; /* see oversized.h; that is known once it is prepared */
     Plan *plan;        /* NULL until it is prepared */
 
+    /* How the time of preparing it was spent, as shares; the rest was planning. */
+    double compiling, computing;
+    double shared_seconds; /* of the work that depends only on shared inputs */
+    double late_compiling; /* the most seconds that the driver may yet compile for, in the first execution */
+
     char *form;
     bool *shared; /* for each input of the graph */
     int users;
@@ -75,6 +80,9 @@ const Socket *variant_output(const Variant *variant, const char *name);
 
 /* Plans, compiles, and runs what depends only on shared inputs, unless that is done already. */
 bool variant_prepare(Variants *variants, Variant *variant, GError **error);
+
+/* Adds time that was spent waiting for that to the stages that it went on. */
+void variant_charge_wait(const Variant *variant, double seconds, cldag_batch_summary *counts);
 
 /* An instance of a prepared variant, which may mean waiting for another thread to give one back. Nothing may
  * be bound to it when it is given back. */

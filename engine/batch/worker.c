@@ -1,7 +1,6 @@
 #include "batch/worker.h"
 
 #include "batch/resume.h"
-#include "runtime/module.h"
 
 Worker *worker_new(Batch *batch, Variants *variants, int number)
 {
@@ -57,12 +56,13 @@ static bool make_room(Worker *worker, int64_t index, GError **error)
     Lane *lane = &worker->lane;
     if (lane->has_memory)
         return true;
-    double compiling = -module_seconds_waited();
-    bool made = variant_prepare(lane->variants, lane->variant, error) && lane_allocate(lane, error);
-    compiling += module_seconds_waited();
+    if (!variant_prepare(lane->variants, lane->variant, error))
+        return false;
+    double waited = 0;
+    worker_end_stage(worker, "plan", &waited, 0, index);
+    variant_charge_wait(lane->variant, waited, &worker->tally.counts);
+    bool made = lane_allocate(lane, error);
     worker_end_stage(worker, "plan", &worker->tally.counts.plan_seconds, 0, index);
-    worker->tally.counts.plan_seconds -= compiling;
-    worker->tally.counts.compile_seconds += compiling;
     return made;
 }
 

@@ -23,9 +23,9 @@ typedef struct {
 
     int64_t clock; /* when the last stage ended */
     Tally tally;
-    /* A driver may compile as a kernel is first launched. The second execution shows how long that took. */
-    int executions; /* of the lane's variant */
-    double first_seconds;
+    /* How much of a variant's first execution went on compiling is a guess, until a second one shows it. */
+    int executions;
+    double first_seconds, first_compiling;
 } Worker;
 
 /* `number` counts from 1; the main thread's is 0. */

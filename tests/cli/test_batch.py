@@ -353,3 +353,13 @@ def test_an_intermediate_is_saved_for_each_item(cldag):
     graph = '<input name="a"/> <output name="o"/> <map out="t">a + 1</map> <map out="o">t * 2</map>'
     batch(cldag, graph, "--each", "a=in/*.npy", "t=out/{stem}.npy")
     assert_same(load(cldag, "out/p1.npy"), items[1] + 1)
+
+
+@pytest.mark.large
+def test_the_summary_names_compiling_when_that_took_longest(cldag):
+    cldag.env |= {
+        name: str(cldag.folder / name) for name in ("XDG_CACHE_HOME", "POCL_CACHE_DIR", "CUDA_CACHE_PATH")
+    }
+    write_items(cldag, 2)
+    words = ["a=in/p0.npy", "b=b.npy", "--sweep=k=1,2", "o=o.npy"]
+    assert "limited by compiling" in batch(cldag, SCALE, *words).stderr
