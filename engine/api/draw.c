@@ -1,3 +1,4 @@
+/* Pictures of a job's graph and of its schedule. */
 #include "io/file.h"
 #include "job/job.h"
 #include "render/graphviz.h"

@@ -1,3 +1,4 @@
+/* Loading graphs, and asking what they declare. */
 #include "job/handles.h"
 
 G_STATIC_ASSERT((int)CLDAG_PARAM == DECLARED_PARAM && (int)CLDAG_OUTPUT == DECLARED_OUTPUT);

@@ -1,3 +1,4 @@
+/* Profiles, as the caller sees them. */
 #include "job/handles.h"
 
 #include "render/profile.h"

@@ -166,10 +166,10 @@ bool job_choose_plan(cldag_job *job, ExpandMode mode, const PlanOptions *options
     Device *device = job->engine->device;
     bool tiles = may_tile(job), shared = tiles && job->ranks.seat.size > 1 && mode == EXPAND_RUN;
     g_autoptr(GError) refusal = NULL;
-    g_autoptr(Plan) plan = shared ? NULL
-                           : mode == EXPAND_RUN
-                               ? plan_fitted(device, job->graph, options, &refusal)
-                               : plan_new(job->graph, &device->info->target, options, &refusal);
+    bool may_run_whole = mode == EXPAND_RUN && !(tiles && job->memory && port_bytes(job) > job->memory);
+    g_autoptr(Plan) plan = shared          ? NULL
+                           : may_run_whole ? plan_fitted(device, job->graph, options, &refusal)
+                                           : plan_new(job->graph, &device->info->target, options, &refusal);
     if (refusal && (!tiles || refusal->code != ERROR_DEVICE || !is_only_too_large(job, options))) {
         g_propagate_error(error, g_steal_pointer(&refusal));
         return false;

@@ -281,7 +281,6 @@ static bool open_stores(Run *run, const Passes *passes, GHashTable *own, GHashTa
     return true;
 }
 
-/* All files are finished before any takes its place. */
 static bool commit_outputs(Run *run, GHashTable *stores, GError **error)
 {
     const Graph *graph = run->limits->graph;

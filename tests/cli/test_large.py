@@ -49,7 +49,8 @@ KERNEL = (
 )
 SHAPED = '<buffer name="b" type="float" shape="48, 20, 32"/><map out="o">b</map>'
 
-# The input, the nodes and the result. Each takes a few compilations, so those with a star run by default.
+# The input, the nodes and the result. Each takes a few compilations, so those with a star run by default
+# and the others with CLDAG_THOROUGH.
 CASES = {
     "*halo and global maximum": (
         VOLUME,
@@ -57,7 +58,7 @@ CASES = {
         '<reduce op="max" in="b" out="top"/><map out="o">b / top</map>',
         lambda a: (b := np.roll(a, 2, 0) + np.roll(a, -1, 0)) / b.max(),
     ),
-    "*one axis and then another": (
+    "one axis and then another": (
         VOLUME,
         '<scan in="a" axis="0" out="b"/><reduce op="mean" axis="1, 2" keepdims="yes" in="b" out="m"/><map out="o">b - m</map>',
         lambda a: (b := a.cumsum(0)) - b.mean((1, 2), keepdims=True),
@@ -137,7 +138,19 @@ CASES = {
         )
         for border in ("wrap", "mirror")
     },
-    "median filter": (VOLUME, '<median in="a" out="o"/>', lambda a: ndimage.median_filter(a, 3)),
+    **{
+        f"long filter {border}": (
+            LINE,
+            f'<map out="k" index="i" shape="100">i / 100</map><convolve in="a" weights="k" border="{border}" out="o"/>',
+            lambda a, border=border: ndimage.convolve(a, np.arange(100) / 100, mode=border),
+        )
+        for border in ("wrap", "reflect")
+    },
+    "median filter": (
+        VOLUME,
+        '<median in="a" size="5, 3, 3" out="o"/>',
+        lambda a: ndimage.median_filter(a, (5, 3, 3)),
+    ),
     "sorts": (
         VOLUME,
         '<sort in="a" axis="1" out="b"/><sort in="b" axis="2" out="c"/><sort in="c" axis="0" out="o"/>',

@@ -1,3 +1,4 @@
+/* cldag check. */
 #include "cli.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* cldag devices. */
 #include "cli.h"
 
 int command_devices(const Command *command, char **words)

@@ -1,3 +1,4 @@
+/* cldag draw. */
 #include "cli.h"
 
 int command_draw(const Command *command, char **words)

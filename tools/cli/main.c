@@ -1,3 +1,4 @@
+/* The table of commands, and the choice of one. */
 #include "cli.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* cldag nodes. */
 #include "cli.h"
 
 int command_nodes(const Command *command, char **words)

@@ -1,3 +1,4 @@
+/* cldag plan. */
 #include "cli.h"
 
 int command_plan(const Command *command, char **words)

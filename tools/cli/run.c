@@ -1,3 +1,4 @@
+/* cldag run. */
 #include "cli.h"
 #include "progress.h"
 
