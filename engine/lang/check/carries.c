@@ -59,19 +59,32 @@ void check_updates(Dataflow *flow)
 
 typedef struct {
     Arena *arena;
-    const Buffer *next;
-} Pinning;
+    const Carry *carry;
+    const Piece *pieces; /* of its `next` */
+    int count;
+} Update;
+
+/* What no node writes of `next` is as in `current`. */
+static void read_kept(Region *region, bool writes, void *data)
+{
+    const Update *update = data;
+    bool kept = !writes && region->buffer == update->carry->next;
+    for (int i = 0; kept && i < update->count; i++)
+        kept = !box_intersect(region->buffer->shape.rank, region->reach, update->pieces[i].at.box, NULL);
+    if (kept)
+        region->buffer = update->carry->current;
+}
 
 /* The optimiser takes a region that stands still to be written for certain, and would hand its values
  * straight to the readers. So one that a branch may skip gets a formula for its start. */
 static void make_uncertain(Region *region, bool writes, void *data)
 {
-    const Pinning *pinning = data;
-    if (!writes || region->buffer != pinning->next || region->moves)
+    const Update *update = data;
+    if (!writes || region->buffer != update->carry->next || region->moves)
         return;
     int64_t start = region->box[0].lo;
-    const Formula **moves = ARENA_NEW(pinning->arena, const Formula *, region->buffer->shape.rank);
-    moves[0] = quantity_checked(pinning->arena, (Quantity){number_int(start)}, (Extremes){start, start}, "",
+    const Formula **moves = ARENA_NEW(update->arena, const Formula *, region->buffer->shape.rank);
+    moves[0] = quantity_checked(update->arena, (Quantity){number_int(start)}, (Extremes){start, start}, "",
                                 (Where){0})
                    .formula;
     region->moves = moves;
@@ -84,14 +97,20 @@ static void keep_rest(Dataflow *flow, const Node *loop, Carry *carry)
     int rank = carry->next->shape.rank;
     int64_t whole = shape_count(&carry->next->shape), rest = whole;
     const Piece *pieces = (const Piece *)flow->pieces->data + info->first;
+    Update update = {arena, carry, pieces, info->count};
     bool by_maps = info->count > 0;
     for (const Piece *piece = pieces; piece < pieces + info->count; piece++) {
         rest -= piece->loose ? 0 : lattice_count(rank, piece->at);
         carry->keeps |= piece->loose;
         if (piece->loose && info->read && rank > 0)
-            node_visit_regions(piece->write->node, make_uncertain, &(Pinning){arena, carry->next});
+            node_visit_regions(piece->write->node, make_uncertain, &update);
         by_maps &= piece->write->node->kind == NODE_MAP && piece->write->unit == piece->write->node &&
                    !piece->at.steps;
+    }
+    for (guint i = 0; info->read && rest > 0 && i < flow->reads->len; i++) {
+        const NodeAccess *read = &g_array_index(flow->reads, NodeAccess, i);
+        if (read->region.buffer == carry->next)
+            node_visit_regions(read->node, read_kept, &update);
     }
     if (carry->keeps || rest == 0)
         return;
