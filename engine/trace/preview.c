@@ -52,9 +52,9 @@ static double value_at(const Array *array, int64_t index)
     int lanes = lanes_of(type);
     size_t size = scalar_size(type.scalar);
     const char *at =
-        (const char *)array->data + (type_is_scalar(type) ? (size_t)index * size
-                                                          : (size_t)(index / lanes) * type_size(type) +
-                                                                (size_t)(index % lanes) * size);
+        (const char *)array->data +
+        (type_is_scalar(type) ? (size_t)index * size
+                              : (size_t)(index / lanes) * type_size(type) + (size_t)(index % lanes) * size);
     double value = number_as_double(number_load(type.scalar, at));
     return type.kind == TYPE_COMPLEX ? hypot(value, number_as_double(number_load(type.scalar, at + size)))
                                      : value;
@@ -200,8 +200,13 @@ static char *first_values(const Array *array)
     if (array->type.kind != TYPE_RECORD)
         return array_text(&head);
     GString *text = g_string_new(NULL);
-    for (int i = 0; i < array->type.record->field_count; i++)
-        g_string_append_printf(text, "%s%s", i ? "\t" : "", array->type.record->fields[i].name);
+    const Record *record = array->type.record;
+    for (const Field *field = record->fields; field < record->fields + record->field_count; field++) {
+        g_string_append(text, field->name);
+        for (int cell = field->count * (field->type.kind == TYPE_COMPLEX ? 1 : type_part_count(field->type));
+             cell > 0; cell--)
+            g_string_append_c(text, '\t');
+    }
     for (int64_t i = 0; i < MIN(shape_count(&head.shape), MOST_TABLE_ROWS); i++)
         append_cells(g_string_append_c(text, '\n'), array->type,
                      (const char *)array->data + (size_t)i * type_size(array->type), "\t");
@@ -213,7 +218,7 @@ Preview *preview_new(const Array *array, int side)
     Preview *preview = g_new(Preview, 1);
     *preview = (Preview){.least = INFINITY, .most = -INFINITY};
     const Shape *shape = &array->shape;
-    if (array->type.kind != TYPE_RECORD)
+    if (array->type.kind != TYPE_RECORD && shape->rank > 0)
         find_range(preview, array);
     if (array->type.kind == TYPE_RECORD || shape_count(shape) * lanes_of(array->type) <= MOST_IN_WORDS) {
         preview->text = first_values(array);

@@ -4,6 +4,7 @@
   <param name="channel" type="int" default="0"/>                        <!-- the one that shows the objects -->
   <param name="sigma" type="double" list="yes" default="1, 2, 2"/>      <!-- of the blur against noise, in voxels -->
   <param name="background" type="int" list="yes" default="1, 41, 41"/>  <!-- wider than any object, in voxels -->
+  <param name="strict" type="float" default="1"/>                       <!-- the threshold, as a multiple of Otsu's -->
   <param name="speck" type="int" list="yes" default="3"/>               <!-- anything thinner is dropped -->
   <param name="capacity" type="int" default="65535"/>                   <!-- the most objects in one volume -->
   <input name="stack" shape="depth, channels, height, width"/>
@@ -23,7 +24,8 @@
   <use graph="top-hat">
     <arg name="in" in="smooth"/> <arg name="size" value="background"/> <arg name="out" out="foreground"/>
   </use>
-  <use graph="otsu"><arg name="in" in="foreground"/> <arg name="out" out="bright"/></use>
+  <use graph="otsu"><arg name="in" in="foreground"/> <arg name="level" out="level"/></use>
+  <map out="bright">foreground > strict * level</map>
   <use graph="opening"><arg name="in" in="bright"/> <arg name="size" value="speck"/> <arg name="out" out="mask"/></use>
   <label in="mask" out="labels"/>
 

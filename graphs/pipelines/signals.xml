@@ -8,11 +8,11 @@
   <param name="above" type="float" default="20"/>   <!-- how many decibels a peak must be above the mean -->
   <param name="apart" type="int" list="yes" default="9"/>  <!-- the rows and columns in which it is the highest -->
   <input name="samples"/>                           <!-- several channels are averaged -->
-  <input name="rate" type="double" shape=""/>       <!-- in Hz -->
+  <input name="rate" type="float" shape=""/>       <!-- in Hz -->
   <output name="power"/>                            <!-- in decibels: a row for each time, and rising frequencies -->
   <output name="peaks" type="Peak" rows="count"/>
   <struct name="Peak">
-    <field name="seconds" type="double"/> <field name="hertz" type="double"/> <field name="decibels" type="float"/>
+    <field name="seconds" type="float"/> <field name="hertz" type="float"/> <field name="decibels" type="float"/>
   </struct>
 
   <if test="rank(samples) == 1">
