@@ -28,12 +28,14 @@
   <fft in="weighted" real="yes" inverse="yes" n="padded" out="filtered"/>
 
   <!-- A ray meets every slice at the same place. With the slices as the last axis, they are read as vectors.
-       Each end has a column of zeros, for rays that miss the detector. -->
-  <map out="rays" index="a, s, z" shape="angles, n + 2, rows" border="zero">filtered[:, :, :n][a, z, s - 1]</map>
+       Both ends have columns of zeros, for rays that miss the detector. -->
+  <map out="rays" index="a, s, z" shape="angles, n + 3, rows" border="zero">filtered[:, :, :n][a, z, s - 1]</map>
   <map out="cosine">cospi(theta / 180)</map>
   <map out="sine">sinpi(theta / 180)</map>
   <map out="sums" index="y, x, z" shape="n, n, rows">
-    sum(sample(rays[a, :, z], centre + 1 + (x - n // 2) * cosine[a] - (y - n // 2) * sine[a]) for a in range(angles))
+    sum((s = fmin(fmax(fma(x - n // 2, cosine[a], fma(n // 2 - y, sine[a], centre + 1)), 0), {n + 1});
+         i = int(s);
+         fma(s - i, rays[a, i + 1, z], (1 - (s - i)) * rays[a, i, z])) for a in range(angles))
   </map>
   <map out="slices" index="z, y, x" shape="rows, n, n">
     where((y - n // 2) ** 2 + (x - n // 2) ** 2 &lt;= (n // 2) ** 2, sums[y, x, z], 0)

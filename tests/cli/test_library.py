@@ -25,7 +25,7 @@ FRAMES = np.float32([np.fft.ifft2(ndimage.fourier_shift(np.fft.fft2(SCENE), -by)
 STACK = np.float32(np.random.default_rng(0).standard_t(2, (21, 5, 9)))
 STACK[::4, 1], STACK[3, 2], STACK[:, 0, 0] = np.nan, np.inf, np.nan
 THETA = np.linspace(0, 180, 10, endpoint=False, dtype="f4")
-VIEWS, WAVES = noise((10, 5, 17)), noise((70, 2), "c8")
+VIEWS, WAVES = noise((10, 8, 17)), noise((70, 2), "c8")
 BUMPS = [
     np.float32(np.exp(-((side * (np.arange(40) - 21.3) - 5) ** 2) / 9) * SCENE[:6, :1]) for side in (1, -1)
 ]
@@ -208,7 +208,7 @@ FAMILIES = {
         ),
         "find-centre": case(None, {"centre": np.float32(21.3)}, 0.002, first=BUMPS[0], opposite=BUMPS[1]),
         "fbp": case(
-            VIEWS, np.float32([transform.iradon(VIEWS[:, z].T, THETA) for z in range(5)]), theta=THETA
+            VIEWS, np.float32([transform.iradon(VIEWS[:, z].T, THETA) for z in range(8)]), theta=THETA
         ),
     },
 }

@@ -44,7 +44,7 @@ def tomography(bench: Bench) -> Iterator[Line]:
 def microscopy(bench: Bench) -> Iterator[Line]:
     import tifffile
 
-    count, depth, side = bench.size(cpu=(6, 48, 512), gpu=(32, 48, 1024), small=(2, 16, 80))
+    count, depth, side = bench.size(cpu=(6, 48, 512), gpu=(32, 48, 512), small=(2, 16, 80))
     (bench.folder / "in").mkdir()
     sizes = {"axes": "ZCYX", "PhysicalSizeZ": 1.0, "PhysicalSizeY": 0.5, "PhysicalSizeX": 0.5}
     bench.command("run", "sample-cells", "stack=cells.npy", *bench.bind(depth=depth, side=side))
