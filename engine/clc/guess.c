@@ -83,6 +83,12 @@ static bool recognise(const Guesser *guesser, Wide value, GuessedSize *size)
     return value > 0 && (value <= LARGEST_FACTOR || (value <= 1 << 16 && !(value & (value - 1))));
 }
 
+static bool recognise_exactly(const Guesser *guesser, Wide value, GuessedSize *size)
+{
+    return factorise(guesser, value, size) ||
+           (recognise(guesser, value, size) && size_value(guesser, *size) == value);
+}
+
 static Execution *try_launch(const Guesser *guesser, const int64_t *global)
 {
     Arena *arena = guesser->arena;
@@ -224,7 +230,7 @@ static bool shape_by(const Guesser *guesser, const Digits *digits, int64_t eleme
         int64_t stride = i < digits->count ? ABS(digits->at[i].factor) / element : 1;
         if (stride == 0 || stride == outer || stride >= count + (stride == 1))
             continue;
-        bool fits = outer ? outer % stride == 0 && factorise(guesser, outer / stride, &size)
+        bool fits = outer ? outer % stride == 0 && recognise_exactly(guesser, outer / stride, &size)
                           : recognise(guesser, (count + stride - 1) / stride, &size);
         if (!fits || array->rank >= MAX_RANK - 1)
             return false;
@@ -232,6 +238,20 @@ static bool shape_by(const Guesser *guesser, const Digits *digits, int64_t eleme
         outer = stride;
     }
     return true;
+}
+
+/* As many times the launch as it takes to hold that many elements. */
+static bool shape_by_launch(const Guesser *guesser, Wide count, GuessedArray *array)
+{
+    const Guess *guess = &guesser->guess;
+    for (int dim = 0; dim < guess->dims; dim++)
+        count = (count - 1) / size_value(guesser, guess->global[dim]) + 1;
+    array->rank = 0;
+    if (count > 1)
+        array->shape[array->rank++] = (GuessedSize){(int)count};
+    for (int dim = guess->dims - 1; dim >= 0; dim--)
+        array->shape[array->rank++] = guess->global[dim];
+    return count <= LARGEST_FACTOR;
 }
 
 static bool guess_shape(const Guesser *guesser, const Execution *execution, int index, GuessedArray *array)
@@ -250,9 +270,10 @@ static bool guess_shape(const Guesser *guesser, const Execution *execution, int 
             richest = use;
     }
     Digits digits = richest ? footprint_digits(execution, richest) : (Digits){0};
-    return richest && count < ROOM &&
-           (shape_by(guesser, &digits, element, count, array) ||
-            shape_by(guesser, &(Digits){0}, element, count, array));
+    if (!richest || count >= ROOM)
+        return false;
+    return shape_by(guesser, &digits, element, count, array) ||
+           shape_by(guesser, &(Digits){0}, element, count, array) || shape_by_launch(guesser, count, array);
 }
 
 static void guess_array(const Guesser *guesser, const Execution *execution, int index)
