@@ -30,3 +30,25 @@ typedef ushort ushort32 __attribute__((ext_vector_type(32)));
 #else
 #define ANY_SET(comparison) any(comparison)
 #endif
+
+/* Gives each work-item of a launch a different number. The numbers are cut into a share for each core, and a work-item
+ * takes the next of its own core's share, or else of another's. So a core meets the same elements in launch after launch.
+ * There is a counter for each share and one for all, a cache line apart. They start at zero, and are left so. */
+static uint claim_work(volatile global uint *counters, uint cores)
+{
+    const uint all = get_global_size(0);
+    uint core = get_global_id(0), number = 0;
+#ifdef __x86_64__
+    __builtin_ia32_rdtscp(&core);
+#endif
+    for (uint turn = 0; turn < cores; turn++) {
+        const ulong share = (core % 4096 + turn) % cores;
+        number = share * all / cores + atomic_inc(counters + 16 * share);
+        if (number < (share + 1) * all / cores)
+            break;
+    }
+    if (atomic_inc(counters + 16 * cores) == all - 1)
+        for (uint share = 0; share <= cores; share++)
+            counters[16 * share] = 0;
+    return number;
+}

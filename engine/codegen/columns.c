@@ -74,7 +74,7 @@ static void place_item(Strip *strip)
     writer->groups = ceil_div(items, writer->group_size);
 
     strip->across = size_arg(writer, "across", across);
-    emit_index(writer, "item", "get_global_id(0)");
+    emit_index(writer, "item", "%s", writer->item);
     emit_index(writer, "strip", "item %% %s", strip->across);
     emit_index(writer, "from", "strip * %d", (int)width);
     emit_return_if(writer, text(writer, "item >= %s", size_arg(writer, "items", items)));

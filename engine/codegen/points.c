@@ -173,7 +173,7 @@ static void write_for_cpu(Writer *writer)
 {
     const Schedule *schedule = writer->schedule;
     const Nest *nest = &schedule->nest;
-    const char *lo[MAX_RANK], *hi[MAX_RANK], *position = define(writer, writer->idx, "get_global_id(0)");
+    const char *lo[MAX_RANK], *hi[MAX_RANK], *position = define(writer, writer->idx, writer->item);
     writer->groups = writer->group_size = 1;
     for (int loop = nest->count; loop-- > 0;) {
         int64_t spare = loop == nest->x ? schedule->lanes * schedule->vectors - 1 : 0;

@@ -204,7 +204,7 @@ static void start_items(Writer *writer, int64_t results, int64_t points)
     writer->groups = ceil_div(results, each);
     writer->group_size = 1;
     const char *band = size_arg(writer, "band", each);
-    emit_index(writer, "top", "get_global_id(0) * %s", band);
+    emit_index(writer, "top", "%s * %s", writer->item, band);
     emit_index(writer, "bottom", "min(top + %s, %s)", band, size_arg(writer, "results", results));
     emit_let(writer, "bool", "live", "true");
     emit_for(writer, "result", "top", "bottom", "1");

@@ -57,7 +57,8 @@ void write_tiles(Writer *writer, const Tiling *tiling)
 {
     writer->groups = shape_count(&tiling->grid);
     writer->group_size = writer->target->cpu ? 1 : gpu_group_size(writer, 2 * GPU_GROUP);
-    const char *position = define(writer, writer->idx, "get_group_id(0)");
+    const char *position =
+        define(writer, writer->idx, writer->target->cpu ? writer->item : "get_group_id(0)");
     for (int axis = tiling->grid.rank; axis-- > 0;) {
         const char *count = size_arg(writer, text(writer, "tiles %d", axis), tiling->grid.dims[axis]);
         emit_index(writer, text(writer, "tile%d", axis), "%s %% %s", position, count);

@@ -119,9 +119,8 @@ static void write_for_cpu(const Tiles *tiles)
 
     int lanes = writer->schedule->lanes;
     writer->group_size = 1;
-    writer->groups =
-        place_tile(tiles, "get_global_id(0)", CPU_TILE_X * (int)MAX(sizeof(float) / tiles->bytes, 1),
-                   CPU_TILE_Y, lanes - 1);
+    writer->groups = place_tile(tiles, writer->item, CPU_TILE_X * (int)MAX(sizeof(float) / tiles->bytes, 1),
+                                CPU_TILE_Y, lanes - 1);
     emit_for(writer, "at_y", "top", "bottom", number(writer, lanes));
     emit_for(writer, "at_x", "left", "right", number(writer, lanes));
     emit_index(writer, "block_y", "min(at_y, bottom - %d)", lanes);

@@ -94,6 +94,10 @@ Generated unit_add(Unit *unit, const Work *work)
                        pointer->first};
         g_array_append_val(writer.arrays, array);
     }
+    writer.item = work->claims ? define(&writer, "size_t",
+                                        text(&writer, "claim_work(p%d, %d)", work->pointer_count - 1,
+                                             unit->target->compute_units))
+                               : "get_global_id(0)";
     Schedule schedule = {.nest.index = SCALAR_INT};
     if (!work->tiling) {
         schedule =

@@ -23,6 +23,7 @@ typedef struct {
     bool parted;          /* axis 0 of the domain numbers equal parts of the reduced points */
     const Pointer *pointers;
     int pointer_count;
+    bool claims; /* the last pointer is to the counters for claim_work */
 } Work;
 
 typedef struct {

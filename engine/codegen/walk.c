@@ -50,7 +50,7 @@ int64_t walk_place(Walk *walk, int64_t strips, int64_t wanted, int64_t least, in
 
     const char *across = size_arg(writer, "strips", strips), *down = size_arg(writer, "bands", bands);
     const char *rows = size_arg(writer, "band", band);
-    emit_index(writer, "id", "get_global_id(0)");
+    emit_index(writer, "id", "%s", writer->item);
     emit_return_if(writer, text(writer, "id >= %s", size_arg(writer, "items", columns * bands)));
     emit_index(writer, "item", "%s",
                writer->target->cpu ? "id" : edges_first(writer, strips, columns / strips * bands));

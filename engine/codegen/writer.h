@@ -58,6 +58,7 @@ struct Writer {
     GArray *uniforms;    /* Uniform */
     GPtrArray *meanings; /* what each stands for: equal meanings and values are one parameter */
     int64_t groups, group_size;
+    const char *item; /* the number of the work that this work-item does */
 
     /* May give an expression for a value, whose arguments are then not needed. */
     const char *(*supply)(Writer *writer, int value);

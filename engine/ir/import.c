@@ -112,7 +112,6 @@ Pipeline *pipeline_new(Arena *arena, const Graph *graph, const Target *target, c
                            .notes = arena_list(arena),
                            .noted = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     arena_adopt(arena, pipeline->noted, (GDestroyNotify)g_hash_table_unref);
-    pipeline->habits = arena_adopt(arena, g_hash_table_new(NULL, NULL), (GDestroyNotify)g_hash_table_unref);
     g_ptr_array_extend(pipeline->buffers, graph->buffers, NULL, NULL);
     import_nodes(pipeline, graph->nodes, &pipeline->main);
     return pipeline;

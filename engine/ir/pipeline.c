@@ -139,7 +139,11 @@ void task_visit(Task *task, RegionVisitor *visit, void *data)
 {
     Node node;
     switch (task->kind) {
-    case TASK_STAGE: node = (Node){.kind = NODE_MAP, .stage = task->stage}; break;
+    case TASK_STAGE:
+        region_offer(&task->claims, false, visit, data);
+        node_visit_regions(&(Node){.kind = NODE_MAP, .stage = task->stage}, visit, data);
+        region_offer(&task->claims, true, visit, data);
+        return;
     case TASK_KERNEL: node = (Node){.kind = NODE_KERNEL, .kernel = task->kernel}; break;
     case TASK_BUILTIN: node = (Node){.kind = NODE_BUILTIN, .builtin = task->builtin}; break;
     case TASK_LOOP: loop_visit(task->loop, visit, data); return;

@@ -33,6 +33,8 @@ struct Task {
      */
     const struct Tiling *tiling;
     bool parted; /* a reducing stage whose axis 0 numbers equal parts of the reduced points */
+    Region
+        claims; /* of a stage: any counters by which its work-items choose their work; no Access holds it */
 };
 
 /* An input that some task reads. */
@@ -50,11 +52,11 @@ typedef struct Pipeline {
     PlanOptions options;
     GPtrArray *buffers; /* Buffer, by id: the graph's, then the planner's own */
     Scope once, main;
-    GPtrArray *inputs;  /* Input */
-    GPtrArray *notes;   /* Note */
-    GHashTable *noted;  /* the notes' places and texts */
-    GHashTable *habits; /* Entry to its Habits */
-    int *holders;       /* from `share` on: for each buffer, the id of the one whose storage it lives in */
+    GPtrArray *inputs; /* Input */
+    GPtrArray *notes;  /* Note */
+    GHashTable *noted; /* the notes' places and texts */
+
+    int *holders; /* from `share` on: for each buffer, the id of the one whose storage it lives in */
 } Pipeline;
 
 /* Copies the graph, so that no pass changes it. */

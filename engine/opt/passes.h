@@ -118,5 +118,9 @@ void pass_prepare(Pipeline *pipeline);
 /* Updates carries where they lie, on a CPU.
  *     repeat { v = u + p }                        ->   repeat { v = u;  v = v + p } */
 void pass_overwrite(Pipeline *pipeline);
+/* Keeps each of a CPU's cores to its own part of a loop's arrays.
+ *     repeat { v = f(u) }                         ->   claims = 0;  repeat { v = f(u), shared out by claims }
+ */
+void pass_affinity(Pipeline *pipeline);
 /* Drops a copy by giving both sides one storage, and sets up each loop's ping-pong. */
 void pass_share(Pipeline *pipeline);

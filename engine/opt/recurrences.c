@@ -190,13 +190,16 @@ static Stage *recur(Pipeline *pipeline, const Usage *usage, const Loop *loop)
 
 void pass_recurrences(Pipeline *pipeline)
 {
-    if (pipeline->target->most_turns)
-        return;
+    /* Where a driver limits a work-item's turns, most are left for loops inside the step. */
+    int most_turns = pipeline->target->most_turns;
+    int64_t most_steps = most_turns ? most_turns / 1024 : INT64_MAX;
     g_autoptr(Usage) usage = usage_new(pipeline);
     GPtrArray *scopes = pipeline_scopes(pipeline);
     FOR_EACH (Scope, scope, scopes) {
         FOR_EACH (Task, task, scope->tasks) {
-            Stage *stage = task->kind == TASK_LOOP ? recur(pipeline, usage, task->loop) : NULL;
+            Stage *stage = task->kind == TASK_LOOP && task->loop->count <= most_steps
+                               ? recur(pipeline, usage, task->loop)
+                               : NULL;
             if (!stage)
                 continue;
             const GPtrArray *body = task->loop->body.tasks;

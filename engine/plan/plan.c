@@ -68,6 +68,7 @@ static const Pass passes[] = {
     PASS(parts),
     PASS(prepare),
     OPTIMISATION(overwrite),
+    OPTIMISATION(affinity),
     PASS(share),
 };
 // clang-format on

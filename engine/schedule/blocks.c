@@ -171,6 +171,10 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
     int x = nest->axis_of[nest->x], lanes = schedule->lanes;
     bool loops = stage_has(stage, OP_COUNTER, OP_COUNTER), edges = stage_has_edges(stage);
     bool aligned = !tile && (nest_is_aligned(nest, lanes, false) || stores_interleave(nest));
+    if (!target->cpu && knob("K_GL", 0)) {
+        schedule->lanes = knob("K_GL", 0);
+        return;
+    }
     if (x < 0 || (!loops && !edges && (target->cpu ? nest->count == 1 : aligned)))
         return;
 

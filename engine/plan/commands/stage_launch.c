@@ -29,6 +29,9 @@ bool builder_add_stage(Builder *builder, GError **error)
     for (int i = 0; i < stage->write_count; i++)
         widen(arena, footprints, &stage->writes[i].region, true);
 
+    if (task->claims.buffer)
+        widen(arena, footprints, &task->claims, true);
+
     int count = (int)footprints->len;
     g_autofree Pointer *pointers = g_new(Pointer, count + 1);
     g_autofree const View **views = g_new(const View *, count + 1);
@@ -48,7 +51,8 @@ bool builder_add_stage(Builder *builder, GError **error)
             (double)shape_count(&stage->domain) / (task->parted ? (double)stage->domain.dims[0] : 1);
     builder->traffic = (size_t)stage_bytes(stage, NULL);
 
-    Generated kernel = unit_add(builder->unit, &(Work){stage, task->tiling, task->parted, pointers, count});
+    Generated kernel = unit_add(
+        builder->unit, &(Work){stage, task->tiling, task->parted, pointers, count, task->claims.buffer});
     if (kernel.parameter_bytes > builder->plan->target.parameter_bytes)
         return fail_at(error, ERROR_DEVICE, task->nodes[0]->where,
                        "'%s' names more arrays and values than one kernel of the device '%s' can take\n"
