@@ -59,7 +59,10 @@ static bool make_room(Worker *worker, int64_t index, GError **error)
     if (!variant_prepare(lane->variants, lane->variant, error))
         return false;
     double waited = 0;
-    worker_end_stage(worker, "plan", &waited, 0, index);
+    const char *stage = lane->variant->compiling > 0.5   ? "compile"
+                        : lane->variant->computing > 0.5 ? NULL
+                                                         : "plan";
+    worker_end_stage(worker, stage, &waited, 0, index);
     variant_charge_wait(lane->variant, waited, &worker->tally.counts);
     bool made = lane_allocate(lane, error);
     worker_end_stage(worker, "plan", &worker->tally.counts.plan_seconds, 0, index);
