@@ -93,7 +93,7 @@ def bind_inputs(folder: Path, graph: ElementTree.Element) -> list[str]:
             return []
         dtype = SCALARS[kind[2]].replace("i", kind[1] or "i")
         shape += [int(kind[3])] if kind[3] else []
-        data = generator.uniform(*((0.5, 1.5) if "f" in dtype else (0, 8)), shape)
+        data = generator.uniform(0.5, 1.5 if "f" in dtype else 8, shape)
         np.save(folder / f"{name}.npy", data.astype(dtype))
         words.append(f"{name}={name}.npy")
     return words
