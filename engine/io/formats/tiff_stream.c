@@ -1,3 +1,4 @@
+/* libtiff's way to a file's bytes, and the catching of its errors. */
 #include "io/formats/tiff.h"
 
 #include <string.h>
