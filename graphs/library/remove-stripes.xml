@@ -5,6 +5,7 @@
   <param name="size" type="int" default="11"/>
   <input name="in"/>
   <output name="out"/>
+  <output name="stripes"/>
   <assert test="rank(in) >= 2">a sinogram has two axes</assert>
 
   <map out="values">in * 1.0</map>

@@ -28,17 +28,24 @@
   <use graph="flat-field">
     <arg name="in" in="counts"/> <arg name="dark" in="dark"/> <arg name="flat" in="flat"/> <arg name="out" out="corrected"/>
   </use>
-  <if test="distance > 0">
-    <use graph="paganin">
-      <arg name="energy" value="energy"/> <arg name="distance" value="distance"/> <arg name="pixel" value="pixel"/>
-      <arg name="ratio" value="ratio"/> <arg name="in" in="corrected"/> <arg name="out" out="transmission"/>
-    </use>
-    <else><map out="transmission">corrected</map></else>
-  </if>
-  <map out="striped">-log(max(transmission, 1e-6))</map>
+  <map out="striped">-log(max(corrected, 1e-6))</map>
   <use graph="remove-stripes">
-    <arg name="in" in="striped"/> <arg name="size" value="rings"/> <arg name="out" out="absorption"/>
+    <arg name="in" in="striped"/> <arg name="size" value="rings"/> <arg name="stripes" out="stripes"/>
   </use>
+
+  <!-- Phase retrieval spreads the stripes, so they are found before it and spread alike. -->
+  <if test="distance > 0">
+    <map out="sharp0">corrected</map>
+    <map out="sharp1">stripes</map>
+    <for var="i" to="2">
+      <use graph="paganin">
+        <arg name="energy" value="energy"/> <arg name="distance" value="distance"/> <arg name="pixel" value="pixel"/>
+        <arg name="ratio" value="ratio"/> <arg name="in" in="sharp{i}"/> <arg name="out" out="spread{i}"/>
+      </use>
+    </for>
+    <map out="absorption">-log(max(spread0, 1e-6)) - spread1</map>
+    <else><map out="absorption">striped - stripes</map></else>
+  </if>
 
   <!-- A few rows settle the centre and the grey scale, so that each slice can be saved as soon as it is made. -->
   <let name="gap" value="max(rows // 8, 1)"/>

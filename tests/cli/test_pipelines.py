@@ -138,9 +138,8 @@ def test_tomography(cldag):
 
     with h5py.File(cldag.folder / "scan.h5") as file:
         counts, flats, darks, theta = (file["exchange"][dataset][:] for dataset in parts.values())
-    absorption = PEER.without_stripes(
-        scipy, PEER.absorption_of(np, scipy, counts, darks.mean(0), np.median(flats, 0))
-    )
+    striped, total = PEER.absorption_of(np, scipy, counts, darks.mean(0), np.median(flats, 0))
+    absorption = striped - PEER.stripes_of(np, scipy, total / len(theta))
     assert abs(axis - PEER.centre_of(absorption[0, 1::2], absorption[-1, 1::2])) < 0.03
     # iradon has its axis at the middle column, so the filtered rays are sampled here instead.
     rays = PEER.ramp_filtered(np, scipy, absorption)

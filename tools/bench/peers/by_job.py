@@ -25,24 +25,29 @@ PHASE = {"distance": 10, "energy": 20, "pixel": 1, "ratio": 100}
 # ---- Tomography: `xp` is NumPy or CuPy, and `tools` is SciPy or CuPy's copy of it ----
 
 
-def absorption_of(xp: Any, tools: Any, counts: Array, dark: Array, flat: Array) -> Array:
-    """Hot pixels, flat fields and Paganin's filter, for some projections."""
-    usual = tools.ndimage.median_filter(counts, (1, 3, 3))
-    counts = xp.where(counts.astype("f4") - usual > 0.2 * (flat - dark).mean(), usual, counts)
+def retrieved(xp: Any, tools: Any, pages: Array) -> Array:
+    """Paganin's filter."""
+    shape = pages.shape[1:]
     strength = np.pi * 1.23984198 / PHASE["energy"] * PHASE["distance"] * PHASE["ratio"] / PHASE["pixel"] ** 2
     margin = int(8 * np.sqrt(strength) / (2 * np.pi)) + 8
-    room = [tools.fft.next_fast_len(n + 2 * margin, True) for n in dark.shape]
-    widths = [(margin, wide - n - margin) for wide, n in zip(room, dark.shape, strict=True)]
-    wide = xp.pad((counts - dark) / (flat - dark), [(0, 0), *widths], "edge")
+    room = [tools.fft.next_fast_len(n + 2 * margin, True) for n in shape]
+    widths = [(margin, wide - n - margin) for wide, n in zip(room, shape, strict=True)]
     squares = xp.fft.fftfreq(room[0])[:, None] ** 2 + xp.fft.rfftfreq(room[1]) ** 2
-    smooth = tools.fft.irfft2(tools.fft.rfft2(wide) * (1 / (1 + strength * squares)).astype("f4"), room)
-    inside = smooth[:, margin : margin + dark.shape[0], margin : margin + dark.shape[1]]
-    return -xp.log(xp.maximum(inside, 1e-6))  # type: ignore[no-any-return]
+    terms = tools.fft.rfft2(xp.pad(pages, [(0, 0), *widths], "edge"))
+    smooth: Array = tools.fft.irfft2(terms * (1 / (1 + strength * squares)).astype("f4"), room)
+    return smooth[:, margin : margin + shape[0], margin : margin + shape[1]]
 
 
-def without_stripes(tools: Any, sinograms: Array) -> Array:
-    profile = sinograms.mean(0)
-    return sinograms - (profile - tools.ndimage.median_filter(profile, (1, 11)))  # type: ignore[no-any-return]
+def absorption_of(xp: Any, tools: Any, counts: Array, dark: Array, flat: Array) -> tuple[Array, Array]:
+    """Of some projections, with their stripes; and its sum without phase retrieval, for finding those."""
+    usual = tools.ndimage.median_filter(counts, (1, 3, 3))
+    counts = xp.where(counts.astype("f4") - usual > 0.2 * (flat - dark).mean(), usual, counts)
+    sharp = (counts - dark) / (flat - dark)
+    return -xp.log(xp.maximum(retrieved(xp, tools, sharp), 1e-6)), -xp.log(xp.maximum(sharp, 1e-6)).sum(0)
+
+
+def stripes_of(xp: Any, tools: Any, profile: Array) -> Array:
+    return retrieved(xp, tools, (profile - tools.ndimage.median_filter(profile, (1, 11)))[None])
 
 
 def centre_of(first: Array, opposite: Array) -> float:
@@ -70,7 +75,10 @@ def by_algotom() -> Backprojector:
 
     one = numba.njit(nogil=True, cache=True)(back_projection_cpu.py_func)
     return lambda rays, radians, centre: np.stack(
-        [one(np.ascontiguousarray(rays[:, z]), radians, centre, False) for z in range(rays.shape[1])]
+        [
+            one(np.pad(row, [(0, 0), (1, 1)]), radians, centre + 1, False)[1:-1, 1:-1]
+            for row in rays.swapaxes(0, 1)
+        ]
     )
 
 
@@ -130,12 +138,14 @@ def tomography(on_gpu: bool = False) -> None:
     angles, rows, n = absorption.shape
     circle = xp.asarray(np.add.outer(*2 * [(np.arange(n) - n // 2) ** 2]) <= (n // 2) ** 2)
 
-    def correct(at: int) -> None:
-        counts = xp.asarray(scan["data"][at : at + chunk])
-        absorption[at : at + chunk] = to_host(absorption_of(xp, tools, counts, dark, flat))
+    def correct(at: int) -> Array:
+        part, total = absorption_of(xp, tools, xp.asarray(scan["data"][at : at + chunk]), dark, flat)
+        absorption[at : at + chunk] = to_host(part)
+        return total
 
     def sinograms_of(part: slice) -> Array:
-        return without_stripes(tools, xp.asarray(np.ascontiguousarray(absorption[:, part])))
+        sinograms: Array = xp.asarray(np.ascontiguousarray(absorption[:, part])) - stripes[:, part]
+        return sinograms
 
     def reconstruct(sinograms: Array) -> Array:
         return backproject(ramp_filtered(xp, tools, sinograms), radians, centre) * circle  # type: ignore[no-any-return]
@@ -146,7 +156,7 @@ def tomography(on_gpu: bool = False) -> None:
             tifffile.imwrite(f"out/{z:04}.tif", page)
 
     with ThreadPoolExecutor(CORES) as pool:
-        list(pool.map(correct, range(0, angles, chunk)))
+        stripes = stripes_of(xp, tools, sum(pool.map(correct, range(0, angles, chunk))) / angles)
         gap = max(rows // 8, 1)
         few = sinograms_of(slice(gap // 2, None, gap))
         centre = centre_of(to_host(few[0]), to_host(few[-1]))
