@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { MOST_LANES = 12, SAMPLED_TILES = 6, MOST_ATTEMPTS = 8 };
+enum { MOST_LANES = 12, SAMPLED_TILES = 6, MOST_ATTEMPTS = 8, DEEP_CUT = 8 };
 
 /* How the memory of a tile follows from its cost. */
 typedef struct {
@@ -120,6 +120,11 @@ static bool shorten(Pass *pass, Scale scale, unsigned axes, Trial *trial)
             continue;
         lengths.dims[axis] = (int64_t)1 << (g_bit_storage((gulong)(lengths.dims[axis] * 3 / 4)) - 1);
         Trial shorter = try_lengths(pass, scale, &lengths);
+        /* The first cut may cost more in halos and copies than it saves, where a deeper one pays. */
+        if (shorter.memory >= from.memory && from.lengths.dims[axis] == pass->space.dims[axis]) {
+            lengths.dims[axis] = MAX(lengths.dims[axis] / DEEP_CUT, 1);
+            shorter = try_lengths(pass, scale, &lengths);
+        }
         double gain = log(from.memory / shorter.memory);
         double loss = log(cost_of_pass(pass, &shorter.cost, 2) / before);
         double price = MIN(loss, 0) + (MAX(loss, 0) + 0.005) / gain;

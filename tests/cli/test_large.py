@@ -14,7 +14,8 @@ import numpy as np
 import pytest
 import tifffile
 from harness import PROGRAM, assert_same, noise
-from scipy import ndimage, signal as filters
+from scipy import ndimage
+from scipy import signal as filters
 
 THOROUGH = "CLDAG_THOROUGH" in os.environ
 IO = '<input name="a"/><output name="o"/>'
@@ -140,7 +141,7 @@ CASES = {
     },
     **{
         f"long filter {border}": (
-            LINE,
+            np.tile(LINE, 50),
             f'<map out="k" index="i" shape="100">i / 100</map><convolve in="a" weights="k" border="{border}" out="o"/>',
             lambda a, border=border: ndimage.convolve(a, np.arange(100) / 100, mode=border),
         )
@@ -243,16 +244,16 @@ def mpirun(ranks):
     return ["mpirun", "--allow-run-as-root", "--oversubscribe", *settings, "-n", str(ranks)]
 
 
-def start(cldag, graph, *words, launcher=(), **options):
+def start(cldag, graph, *words, a=VOLUME, launcher=(), **options):
     command = [
         *launcher,
         PROGRAM,
         "run",
         cldag.graph(graph),
-        *cldag.bind(a=VOLUME),
+        *cldag.bind(a=a),
         "o=o.npy",
         "--memory",
-        "40K",
+        str(a.nbytes // 3),
         *words,
     ]
     return subprocess.Popen(
@@ -310,13 +311,13 @@ def test_only_the_part_of_a_file_that_is_needed_is_read(cldag):
 
 def test_compressed_pages_are_decoded_once_to_be_cut_across(cldag):
     tifffile.imwrite(cldag.folder / "a.tif", VOLUME, compression="zlib", photometric="minisblack")
-    graph = IO + reduce('op="median" axis="0"')
+    graph = IO + '<sort in="a" axis="0" out="o"/>'
     assert [one["kind"] for one in cldag.plan(graph, "--memory", "20K", a="a.tif")["passes"]] == [
         "decode",
         "tiles",
     ]
     if THOROUGH:
-        assert_same(cldag.run(graph, "--memory", "20K", a="a.tif")["o"], np.median(VOLUME, 0))
+        assert_same(cldag.run(graph, "--memory", "20K", a="a.tif")["o"], np.sort(VOLUME, 0))
 
 
 def test_counted_rows_and_assertions_hold_in_tiles(cldag):
@@ -386,8 +387,11 @@ def test_a_signal_leaves_nothing_and_keeps_the_old_output(cldag, number):
 
 def test_a_scratch_file_that_cannot_grow_is_a_clear_error(cldag):
     graph = ENDLESS.replace('final="o"', 'final="w"') + reduce('op="max"').replace('"a"', '"w"')
-    limit = (VOLUME.nbytes // 2,) * 2
-    with start(cldag, graph, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit)) as process:
+    a = np.zeros((48, 200, 320), "f4")  # large, so that the compiler's files stay below the limit
+    limit = (a.nbytes // 2,) * 2
+    with start(
+        cldag, graph, a=a, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit)
+    ) as process:
         message = process.communicate()[1]
     assert process.returncode == 1
     assert re.search(r"the scratch file for '\w+' in \.: cannot write: File too large", message), message
