@@ -211,7 +211,7 @@ static void add_pieces(Dataflow *flow, const NodeAccess *write)
     /* In a step of the carrier it may be elsewhere in its reach, or be skipped. */
     for (const Node *loop = flow->loops[write->node->id]; carrier && loop && loop != carrier;
          loop = flow->loops[loop->id])
-        piece.loose |= loop->loop->control.formula || loop->loop->until;
+        piece.loose |= loop->loop->control.formula != NULL;
     piece.loose |= carrier && region_moves_with(region, 0, carrier->loop->depth);
     if (!region->moves || open || piece.loose) {
         g_array_append_val(flow->pieces, piece);
