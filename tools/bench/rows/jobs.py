@@ -26,7 +26,7 @@ def both(
 def tomography(bench: Bench) -> Iterator[Line]:
     import tifffile
 
-    angles, rows, columns = bench.size(cpu=(400, 64, 511), gpu=(1024, 1024, 1024), small=(40, 12, 65))
+    angles, rows, columns = bench.size(cpu=(400, 32, 511), gpu=(1024, 1024, 1024), small=(40, 12, 65))
     parts = {"projections": "data", "flats": "data_white", "darks": "data_dark", "theta": "theta"}
     scan = [f"{name}=scan.h5:/exchange/{dataset}" for name, dataset in parts.items()]
     bench.command("run", "sample-scan", *scan, *bench.bind(angles=angles, rows=rows, columns=columns))
@@ -68,7 +68,7 @@ def microscopy(bench: Bench) -> Iterator[Line]:
 def astronomy(bench: Bench) -> Iterator[Line]:
     from astropy.io import fits
 
-    count, side = bench.size(cpu=(200, 640), gpu=(200, 2048), small=(20, 96))
+    count, side = bench.size(cpu=(200, 512), gpu=(200, 2048), small=(20, 96))
     files = ["dark=dark.fits", "flat=flat.fits"]
     bench.command(
         "run", "sample-sky", "frames=in/{index:03}.fits", *files, *bench.bind(count=count, side=side)
