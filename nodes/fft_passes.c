@@ -12,16 +12,12 @@ enum {
     CPU_LONG_LINE = 1024,
     CPU_CHIRP_TILES = 3, /* how much longer a chirped pass may be, since the alternative is several passes */
     GPU_LARGEST_PRIME = 31,
-    GPU_ITEM_POINTS = 8, /* that a work-item holds, unless the lines need more */
+    GPU_ITEM_POINTS = 16, /* that a work-item holds, unless the lines need more */
     GPU_MOST_ITEM_POINTS = 32,
-    LARGEST_EVEN_RADIX = 8,
+    CPU_EVEN_RADIX = 8,
+    GPU_EVEN_RADIX = 16,
     GPU_LEAST_SEGMENT = 32, /* bytes of neighbouring lines that a group reads together */
 };
-
-static int64_t tunable(const char *name, int64_t usual)
-{
-    return g_getenv(name) ? atoi(g_getenv(name)) : usual;
-}
 
 /* In rising order. */
 static Factors prime_factors(int64_t number)
@@ -88,8 +84,7 @@ static int64_t most_points(const Steps *steps, Scalar scalar, bool rows)
     /* A kernel may be given a little less local memory than the device has, and lines are padded. */
     int64_t room = ((int64_t)steps->target->local_bytes - 1024) / pair_bytes(scalar) * 16 / 17;
     int64_t points = MIN(room, GPU_MOST_ITEM_POINTS * group_size(steps));
-    return MAX(rows ? points : points * pair_bytes(scalar) / tunable("FFT_SEGMENT", GPU_LEAST_SEGMENT),
-               GPU_LARGEST_PRIME);
+    return MAX(rows ? points : points * pair_bytes(scalar) / GPU_LEAST_SEGMENT, GPU_LARGEST_PRIME);
 }
 
 /* Splits a length into the fewest factors, but at least `count`, that are about equal and at most `most`. */
@@ -117,7 +112,7 @@ static Factors split_evenly(int64_t length, int count, int64_t most)
 static Factors choose_radices(const Steps *steps, const Pass *pass)
 {
     int64_t points = pass->points, even = points & -points,
-            most = steps->target->cpu ? 8 : tunable("FFT_RADIX", LARGEST_EVEN_RADIX);
+            most = steps->target->cpu ? CPU_EVEN_RADIX : GPU_EVEN_RADIX;
     /* A GPU reads a short row in whole segments only if several work-items share it. */
     if (!steps->target->cpu && (pass->in_stride == 1 || pass->out_stride == 1))
         most = CLAMP(points / 4, 2, most);
@@ -161,10 +156,8 @@ static const Program *cpu_program(Steps *steps, const Pass *pass)
 static int64_t gpu_lines(const Steps *steps, const Pass *pass)
 {
     bool rows = pass->in_stride == 1 && pass->out_stride == 1;
-    int64_t lines = 1,
-            least = rows ? 1 : tunable("FFT_SEGMENT", GPU_LEAST_SEGMENT) / pair_bytes(pass->scalar);
-    int64_t room = MIN(most_points(steps, pass->scalar, true),
-                       tunable("FFT_POINTS", GPU_ITEM_POINTS) * group_size(steps));
+    int64_t lines = 1, least = rows ? 1 : GPU_LEAST_SEGMENT / pair_bytes(pass->scalar);
+    int64_t room = MIN(most_points(steps, pass->scalar, true), GPU_ITEM_POINTS * group_size(steps));
     while (lines < least ||
            (2 * lines * pass->points <= room && pass->lines / (2 * lines) >= steps->target->compute_units &&
             2 * lines * gpu_pitch(pass, 2 * lines) * pair_bytes(pass->scalar) <

@@ -94,7 +94,7 @@ def test_no_compiler_speaks(cldag):
 
 def test_fft_on_a_gpu(cldag):
     cases = Cases(cldag, "gpu")
-    add_transform(cases, "rfftn", (12, 64), "f4", (0, 1))
+    add_transform(cases, "rfftn", (16, 256), "f4", (0, 1))
     add_transform(cases, "irfftn", (3, 21), "c8", n=37)
     cases.check()
 
