@@ -172,6 +172,11 @@ static bool choose(Pass *pass, Scale scale)
     /* Slabs of the first axis follow one another in the files. The wider search can miss them. */
     unsigned first = pass->axes & -pass->axes;
     Trial whole = try_lengths(pass, scale, &pass->space), best = descend(pass, scale, first, whole);
+    /* So can it miss slabs that follow the chunks of a compressed input. */
+    for (int axis = 0; axis < pass->space.rank && g_hash_table_size(pass->all->chunks) > 0; axis++) {
+        Trial slabs = descend(pass, scale, pass->axes & ~first & 1U << axis, whole);
+        best = is_better(&slabs, &best) ? slabs : best;
+    }
     if (pass->axes != first) {
         Trial other = descend(pass, scale, pass->axes, whole);
         best = is_better(&other, &best) ? other : best;

@@ -310,14 +310,15 @@ def test_only_the_part_of_a_file_that_is_needed_is_read(cldag):
 
 
 def test_compressed_pages_are_decoded_once_to_be_cut_across(cldag):
-    tifffile.imwrite(cldag.folder / "a.tif", VOLUME, compression="zlib", photometric="minisblack")
+    a = np.tile(WHOLE, (1, 8, 16))
+    tifffile.imwrite(cldag.folder / "a.tif", a, compression="zlib", photometric="minisblack")
+    kinds = [one["kind"] for one in cldag.plan(DOUBLING, "--memory", "2M", a="a.tif")["passes"]]
+    assert kinds == ["tiles"], "the pages can be taken one at a time"
     graph = IO + '<sort in="a" axis="0" out="o"/>'
-    assert [one["kind"] for one in cldag.plan(graph, "--memory", "20K", a="a.tif")["passes"]] == [
-        "decode",
-        "tiles",
-    ]
+    kinds = [one["kind"] for one in cldag.plan(graph, "--memory", "1M", a="a.tif")["passes"]]
+    assert kinds == ["decode", "tiles"]
     if THOROUGH:
-        assert_same(cldag.run(graph, "--memory", "20K", a="a.tif")["o"], np.sort(VOLUME, 0))
+        assert_same(cldag.run(graph, "--memory", "1M", a="a.tif")["o"], np.sort(a, 0))
 
 
 def test_counted_rows_and_assertions_hold_in_tiles(cldag):
