@@ -26,7 +26,7 @@ def both(
 def tomography(bench: Bench) -> Iterator[Line]:
     import tifffile
 
-    angles, rows, columns = bench.size(cpu=(400, 32, 511), gpu=(1024, 1024, 1024), small=(40, 12, 65))
+    angles, rows, columns = bench.size(cpu=(400, 32, 511), gpu=(1024, 512, 1024), small=(40, 12, 65))
     parts = {"projections": "data", "flats": "data_white", "darks": "data_dark", "theta": "theta"}
     scan = [f"{name}=scan.h5:/exchange/{dataset}" for name, dataset in parts.items()]
     bench.command("run", "sample-scan", *scan, *bench.bind(angles=angles, rows=rows, columns=columns))
@@ -44,7 +44,7 @@ def tomography(bench: Bench) -> Iterator[Line]:
 def microscopy(bench: Bench) -> Iterator[Line]:
     import tifffile
 
-    count, depth, side = bench.size(cpu=(6, 48, 512), gpu=(32, 48, 512), small=(2, 16, 80))
+    count, depth, side = bench.size(cpu=(6, 48, 512), gpu=(16, 48, 512), small=(2, 16, 80))
     (bench.folder / "in").mkdir()
     sizes = {"axes": "ZCYX", "PhysicalSizeZ": 1.0, "PhysicalSizeY": 0.5, "PhysicalSizeX": 0.5}
     bench.command("run", "sample-cells", "stack=cells.npy", *bench.bind(depth=depth, side=side))
