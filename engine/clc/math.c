@@ -46,6 +46,12 @@ static Sym *apply(const Lane *lane, const char *name, Sym *a, Sym *b)
     return c_call(lane->in, name, lane->type, a, b, NULL);
 }
 
+static Sym *multiply_add(const Lane *lane, Sym *a, Sym *b, Sym *c)
+{
+    add_work(lane->in, 1);
+    return c_call(lane->in, "mad", lane->type, a, b, c);
+}
+
 static Sym *clamped(const Lane *lane, Sym *value, Sym *low, Sym *high)
 {
     return apply(lane, "fmin", apply(lane, "fmax", value, low), high);
@@ -86,9 +92,9 @@ static Sym *real_common(const Lane *lane)
     if (is(call, "clamp"))
         return clamped(lane, a, b, c);
     if (is(call, "mad"))
-        return c_call(lane->in, "mad", lane->type, a, b, c);
+        return multiply_add(lane, a, b, c);
     if (is(call, "mix"))
-        return op(lane, C_ADD, a, op(lane, C_MUL, op(lane, C_SUB, b, a), c));
+        return multiply_add(lane, op(lane, C_SUB, b, a), c, a);
     if (is(call, "step"))
         return pick(lane, op(lane, C_LT, b, a), real(lane, 0), real(lane, 1));
     if (is(call, "smoothstep")) {
@@ -245,7 +251,7 @@ static Sym *dot(const Lane *lane, Leaves a, Leaves b)
 {
     Sym *sum = op(lane, C_MUL, a.at[0], b.at[0]);
     for (int i = 1; i < a.count; i++)
-        sum = op(lane, C_ADD, sum, op(lane, C_MUL, a.at[i], b.at[i]));
+        sum = multiply_add(lane, a.at[i], b.at[i], sum);
     return sum;
 }
 
