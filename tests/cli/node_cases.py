@@ -25,6 +25,16 @@ def types(*quick, every=REAL):
     return list(every if THOROUGH else quick)
 
 
+def forms_and_types(*quick, every=REAL, once=("plain",)):
+    """Every form with each of the types, except that by default the forms in `once` take only the first."""
+    pairs = [
+        pytest.param(style, dtype, id=f"{dtype}-{style or 'native'}")
+        for style in ("", "gpu", "plain")
+        for dtype in types(*quick[: 1 if style in once else None], every=every)
+    ]
+    return pytest.mark.parametrize(("style", "dtype"), pairs)
+
+
 def type_name(array):
     return NAMES[array.dtype.str[1:]]
 

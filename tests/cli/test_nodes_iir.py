@@ -2,14 +2,13 @@
 
 import numpy as np
 import pytest
-from node_cases import THOROUGH, Cases, all_forms, signed_noise, types
+from node_cases import THOROUGH, Cases, forms_and_types, signed_noise
 from scipy import signal
 
 pytestmark = pytest.mark.large
 
 
-@all_forms
-@pytest.mark.parametrize("dtype", types("f8", every=["f4", "f8", "c8", "i2"]))
+@forms_and_types("f8", every=["f4", "f8", "c8", "i2"])
 def test_iir(cldag, style, dtype):
     cases, real = Cases(cldag, style), "f8" if dtype == "f8" else "f4"
     result = np.result_type(dtype, real)

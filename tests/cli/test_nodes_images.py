@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from node_cases import NAMES, THOROUGH, Cases, all_forms, signed_noise, types
+from node_cases import NAMES, THOROUGH, Cases, forms_and_types, signed_noise, types
 from scipy import ndimage
 
 MODES = {"reflect": "reflect", "mirror": "mirror", "wrap": "wrap", "zero": "constant", "clamp": "nearest"}
@@ -49,8 +49,7 @@ def test_zero_weights_do_not_spread_nans(cldag):
 
 
 @pytest.mark.large
-@all_forms
-@pytest.mark.parametrize("dtype", types("f4", every=NAMES))
+@forms_and_types("f4", every=NAMES)
 def test_large_convolutions(cldag, style, dtype):
     cases, a = Cases(cldag, style), signed_noise((41, 150), dtype)
     name, rough = cases.input(a), signed_noise((9, 10), "f4")
@@ -98,8 +97,7 @@ def filtered(a, size, border="reflect"):
 
 
 @pytest.mark.large
-@all_forms
-@pytest.mark.parametrize("dtype", types("f4", "i1"))
+@forms_and_types("f4", "i1")
 def test_median(cldag, style, dtype):
     cases, a = Cases(cldag, style), signed_noise((23, 150), dtype)
     if a.dtype.kind == "f":
@@ -145,8 +143,7 @@ RESIZINGS = [
 
 
 @pytest.mark.large
-@all_forms
-@pytest.mark.parametrize("dtype", types("f4", every=["f2", "f4", "f8", "c8", "c16"]))
+@forms_and_types("f4", every=["f2", "f4", "f8", "c8", "c16"])
 def test_resize_floats(cldag, style, dtype):
     cases = Cases(cldag, style)
     for old, new in [*RESIZINGS, ((6, 7, 8), (9, 3, 11)), ((4, 5), (4, 5))]:
@@ -163,8 +160,7 @@ def test_resize_floats(cldag, style, dtype):
 
 
 @pytest.mark.large
-@all_forms
-@pytest.mark.parametrize("dtype", types("u1", every=["i1", "u1", "i2", "u2", "i4", "u4"]))
+@forms_and_types("u1", every=["i1", "u1", "i2", "u2", "i4", "u4"])
 def test_resize_rounds_integers(cldag, style, dtype):
     cases, wanted = Cases(cldag, style), {}
     for old, new in RESIZINGS:

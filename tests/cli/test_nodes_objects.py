@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from node_cases import NAMES, Cases, all_forms, signed_noise, types
+from node_cases import NAMES, THOROUGH, Cases, all_forms, forms_and_types, signed_noise, types
 from scipy import ndimage
 
 pytestmark = pytest.mark.large
@@ -12,8 +12,7 @@ def specks(shape, share, dtype="u1"):
     return ((np.random.default_rng(3).random(shape) < share) * -2).astype("i1").astype(dtype)
 
 
-@all_forms
-@pytest.mark.parametrize("dtype", types("u1"))
+@forms_and_types("u1")
 def test_label(cldag, style, dtype):
     cases, comb = Cases(cldag, style), np.zeros((300, 257), dtype)
     comb[:, ::2] = comb[-1] = 1
@@ -33,22 +32,35 @@ def test_label(cldag, style, dtype):
     cases.check()
 
 
-@all_forms
-@pytest.mark.parametrize("dtype", types("u1"))
+@forms_and_types("u1")
 def test_distance(cldag, style, dtype):
     cases = Cases(cldag, style)
     for shape, share, sampling in [
         ((130, 201), 0.97, None),
         ((90, 700), 0.9999, None),
         ((9, 300, 21), 0.9999, (0.5, 1.25, 3)),
-        ((20, 33, 3), 0.99, 2),
-        ((1, 5000), 0.999, (9, 0.5)),
+        *[((20, 33, 3), 0.99, 2), ((1, 5000), 0.999, (9, 0.5))] * THOROUGH,
     ]:
         mask = specks(shape, share, dtype)
         want = ndimage.distance_transform_edt(mask != 0, sampling).astype("f4")
         cases.add("distance", want, tolerance=3e-7, of=mask, sampling=sampling)
     cases.add("distance", np.full((3, 80), np.inf, "f4"), of=np.ones((3, 80), dtype))
     cases.check()
+
+
+SCATTERS = types(
+    ("", "sum", "f4"),
+    ("gpu", "sum", "f4"),
+    ("plain", "sum", "f4"),
+    ("gpu", "min", "f8"),
+    every=[
+        (style, op, dtype)
+        for style in ("", "gpu", "plain")
+        for op in ("sum", "min", "max")
+        for dtype in NAMES
+        if dtype[0] != "c" or op == "sum"
+    ],
+)
 
 
 def scattered(op, a, at, places):
@@ -62,15 +74,7 @@ def scattered(op, a, at, places):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@all_forms
-@pytest.mark.parametrize(
-    ("op", "dtype"),
-    types(
-        ("sum", "f4"),
-        ("min", "f8"),
-        every=[(op, t) for op in ("sum", "min", "max") for t in NAMES if t[0] != "c" or op == "sum"],
-    ),
-)
+@pytest.mark.parametrize(("style", "op", "dtype"), SCATTERS)
 def test_scatter(cldag, style, op, dtype):
     cases, generator = Cases(cldag, style), np.random.default_rng(4)
     for shape, further, places in [
@@ -91,7 +95,7 @@ def test_scatter(cldag, style, op, dtype):
     cases.check()
 
 
-@pytest.mark.parametrize("style", ["", "gpu"])
+@pytest.mark.parametrize("style", ["gpu", *[""] * THOROUGH])
 def test_scatter_keeps_small_terms_beside_large_ones(cldag, style):
     cases, at = Cases(cldag, style), np.repeat(np.arange(3, dtype="i4"), 100_000)
     a = np.repeat(np.array([1e-30, 1e30, 3e-8], "f4"), 100_000)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from node_cases import NAMES, THOROUGH, Cases, all_forms, both_paths, signed_noise, types
+from node_cases import NAMES, THOROUGH, Cases, forms_and_types, both_paths, signed_noise, types
 
 OPERATIONS = ["sum", "mean", "min", "max", "argmin", "argmax", "std", "median"]
 
@@ -89,14 +89,12 @@ def test_products_tests_and_spreads_of_large_integers(cldag):
 
 @pytest.mark.large
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@all_forms
-@pytest.mark.parametrize("dtype", types("f4"))
+@forms_and_types("f4")
 def test_percentiles(cldag, style, dtype):
     cases = Cases(cldag, style)
     for shape, q, skipnan in [
-        ((3, 40_001), (0, 1, 50, 99.9), "yes"),
-        ((3, 101), (7, 100), "no"),
-        ((3, 9), 30, "no"),
+        ((3, 40_001), (0, 1, 50, 99.9) if THOROUGH else (1, 99.9), "yes"),
+        *[((3, 101), (7, 100), "no"), ((3, 9), 30, "no")] * (THOROUGH or not style),
     ]:
         a = signed_noise(shape, dtype)
         a[2, ::2] = a[2, 0]
@@ -121,8 +119,7 @@ def test_reduce_vectors_and_declared_types(cldag):
 
 
 @pytest.mark.large
-@all_forms
-@pytest.mark.parametrize("dtype", types("f4", "i2", every=NAMES))
+@forms_and_types("f4", "i2", every=NAMES)
 def test_scan(cldag, style, dtype):
     cases = Cases(cldag, style)
     shapes = [((1,), 0), ((300_001,), 0), ((3, 70_001), 1), ((901, 7), 1), ((37, 300), -1), ((11, 5000), 1)]
@@ -151,8 +148,7 @@ def test_scan(cldag, style, dtype):
 
 
 @pytest.mark.large
-@all_forms
-@pytest.mark.parametrize("dtype", types("f4"))
+@forms_and_types("f4")
 def test_sort(cldag, style, dtype):
     cases = Cases(cldag, style)
     shapes = [
@@ -186,8 +182,7 @@ def test_sort(cldag, style, dtype):
 
 
 @pytest.mark.large
-@all_forms
-@pytest.mark.parametrize("dtype", types("f8", "i2"))
+@forms_and_types("f8", "i2", once=("gpu", "plain"))
 def test_the_order_of_a_sort_is_stable(cldag, style, dtype):
     cases = Cases(cldag, style)
     for shape, axis in [((3, 700), -1), ((70, 4), 0), ((1, 270_007), 1)][
@@ -205,7 +200,7 @@ def test_the_order_of_a_sort_is_stable(cldag, style, dtype):
 
 
 @pytest.mark.large
-@pytest.mark.parametrize("style", ["", "gpu", "modest-gpu"])
+@pytest.mark.parametrize("style", ["", "gpu", *["modest-gpu"] * THOROUGH])
 @pytest.mark.parametrize("dtype", types("f4", "u1"))
 def test_histogram(cldag, style, dtype):
     style = "plain" if (style, dtype) == ("modest-gpu", "f8") else style
@@ -233,7 +228,7 @@ def test_histogram(cldag, style, dtype):
     cases.check()
 
 
-@pytest.mark.parametrize("style", ["", "modest-gpu"])
+@pytest.mark.parametrize("style", ["", "modest-gpu", *["plain"] * THOROUGH])
 def test_histogram_is_exact_for_large_integers_and_takes_limits_from_buffers(cldag, style):
     cases, generator = Cases(cldag, style), np.random.default_rng(2)
     for first, span, dtype in [(2**30 + 1, 999, "i4"), (1_700_000_000 * 10**9, 10**6, "i8")]:
