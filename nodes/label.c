@@ -94,7 +94,7 @@ static void list_neighbours(Steps *steps, Image *image, const Shape *shape, int6
 
 static int64_t word_groups(const Steps *steps, const Image *image)
 {
-    return steps->target->cpu ? groups_for(steps, image->rows, image->width)
+    return steps->target->cpu ? groups_for(steps, image->rows, 16 * image->words)
                               : groups_for(steps, image->rows * image->words, 1);
 }
 

@@ -48,7 +48,7 @@ static void add_selection(Steps *steps, Region out, Region count, Region in, Reg
     }
     int64_t most = steps->target->cpu ? CPU_TILE_UNITS : GPU_ITEM_ROWS * group_size(steps);
     int64_t tile = ceil_div(most, ceil_div(width, 4)), tasks = ceil_div(rows, tile);
-    int64_t groups = steps->target->cpu ? groups_for(steps, tasks, tile * width) : tasks;
+    int64_t groups = steps->target->cpu ? groups_for(steps, tasks, ceil_div(tile * width, 4)) : tasks;
     const Program *program = load_program(steps, "select",
                                           DEFINES("UNIT", scalar_name(unit), "WIDTH",
                                                   number_word(steps, width <= MOST_FIXED_WIDTH ? width : 0)));

@@ -17,7 +17,7 @@ def test_label(cldag, style, dtype):
     cases, comb = Cases(cldag, style), np.zeros((300, 257), dtype)
     comb[:, ::2] = comb[-1] = 1
     masks = [
-        specks(shape, share, dtype) for shape, share in [((301, 333), 0.55), ((40, 128), 0.97), ((500,), 0.5)]
+        specks(shape, share, dtype) for shape, share in [((601, 333), 0.55), ((40, 128), 0.97), ((500,), 0.5)]
     ]
     masks += [specks(shape, 0.2, dtype) for shape in [(41, 30, 70), (5, 1, 4, 6, 3), (70, 1)]]
     for mask in [*masks, comb, comb * 0]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from node_cases import NAMES, THOROUGH, Cases, forms_and_types, both_paths, signed_noise, types
+from node_cases import NAMES, THOROUGH, Cases, both_paths, forms_and_types, signed_noise, types
 
 OPERATIONS = ["sum", "mean", "min", "max", "argmin", "argmax", "std", "median"]
 
