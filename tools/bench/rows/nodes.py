@@ -26,7 +26,6 @@ class Work:
     shape: Callable[[int], tuple[int, ...]] = lambda n: (n, n)
     others: dict[str, Array] = field(default_factory=dict)
     streams: bool = False
-    library: bool = False
     tolerance: float = 1e-4
     data: Callable[[tuple[int, ...], str], Array] = noise
     beside: Callable[[Array], dict[str, Array]] = lambda _: {}  # more inputs, made to suit `a`
@@ -74,7 +73,7 @@ def compare(bench: Bench, *works: Work) -> Iterator[Line]:
         ours = bench.cldag(work.graph(side, inputs), "o", runs=11, **inputs)
         label = f"{work.name}, {' × '.join(map(str, a.shape))} {a.dtype.name}"
         is_large = side != SMALL_SIDE
-        faster = 1 if is_large and not work.library else None
+        faster = 1 if is_large else None
         yield Line(label, ours, timed(bench, *peers), faster=faster, tolerance=work.tolerance)
         if one_pass and work.streams and is_large:
             floor = copy_time(timed(bench, one_pass)[0], 2 * copied.nbytes, a, ours)
@@ -284,8 +283,7 @@ def node_random(bench: Bench) -> Iterator[Line]:
         for side in (line.ours, *line.peers):
             assert side.answer is not None
             check(np.array([side.answer.mean(), side.answer.std()]), wanted, 0.05, f"{side.name}'s spread")
-            side.answer = None
-        yield line
+        yield replace(line, checked=True)
 
 
 def convolution(name: str, weights: Array, const: bool, **options: Any) -> Work:
@@ -347,7 +345,7 @@ def node_resize(bench: Bench) -> Iterator[Line]:
 def node_matmul(bench: Bench) -> Iterator[Line]:
     yield from compare(
         bench,
-        Work("matmul", '<matmul a="a" b="a" out="o"/>', calls.MATMUL, shrink=2, library=True),
+        Work("matmul", '<matmul a="a" b="a" out="o"/>', calls.MATMUL, shrink=2),
         Work("matrix × vector", '<matmul a="a" b="a[0]" out="o"/>', calls.MATVEC),
     )
 
@@ -356,8 +354,6 @@ def node_matmul(bench: Bench) -> Iterator[Line]:
 def node_fft(bench: Bench) -> Iterator[Line]:
     yield from compare(
         bench,
-        Work(
-            "fft, 2-D", '<fft in="a" axes="0, 1" out="o"/>', calls.fft("fft2"), "c8", shrink=2, library=True
-        ),
-        Work("real fft of rows", '<fft in="a" real="yes" out="o"/>', calls.fft("rfft"), library=True),
+        Work("fft, 2-D", '<fft in="a" axes="0, 1" out="o"/>', calls.fft("fft2"), "c8", shrink=2),
+        Work("real fft of rows", '<fft in="a" real="yes" out="o"/>', calls.fft("rfft")),
     )
