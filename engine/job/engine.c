@@ -1,3 +1,4 @@
+/* An engine: the devices that it opens when they are first needed, and the host memory that it hands out. */
 #include "job/handles.h"
 #include "runtime/host_memory.h"
 

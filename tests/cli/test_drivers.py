@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 import pytest
-from harness import WORKLOADS, assert_same, noise
+from harness import assert_same, noise
 
 GROUPS = """<param name="local" type="int"/> <output name="o" type="int" shape="1024"/>
   <kernel global="1024" local="local"><arg name="o" out="o"/><source>
@@ -46,7 +46,10 @@ def test_our_kernels_fit_a_limit_below_the_devices(cldag):
 @pytest.mark.large
 def test_only_overlap_that_pays_takes_other_queues(cldag):
     cldag.use_hostile_driver(gpu=100)
-    assert cldag.plan(WORKLOADS / "wide.xml", rows=8, w=128)["queues"] == 8
+    narrow = """<for var="r" to="8"><output name="o{r}" type="int" shape="1"/>
+      <kernel global="1"><source>kernel void k(global int *o) { while (atomic_inc(o) != 1000000); }</source>
+        <arg name="o" out="o{r}"/></kernel></for>"""
+    assert cldag.plan(narrow)["queues"] == 8
     two_maps = """<input name="a" type="float" shape="n"/> <output name="o"/> <output name="p"/>
       <map out="o">a + 1</map> <map out="p">a[1:] * 2</map>"""
     for n in (100, 10_000_000):  # too short, and each wide enough for the device

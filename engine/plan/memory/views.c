@@ -1,3 +1,4 @@
+/* Chooses the buffer or sub-buffer through which a command reaches a region. */
 #include "plan/commands/builder.h"
 #include "schedule/limits.h"
 
