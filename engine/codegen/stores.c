@@ -29,15 +29,10 @@ static void store_run(Writer *writer, Scalar type, const char *space, const char
                 writer->at.whole_line ? writer->at.whole_line : "true");
     else if (writer->target->cpu)
         emit_do(writer, "STORE(%s, %s, %s, %s)", space, vector, pointer, value);
-    else {
-        emit_if(writer, aligned ? "true" : "(size_t)%s %% sizeof(%s) == 0", pointer, vector);
+    else if (aligned)
         emit_set(writer, text(writer, "*(%s %s *)%s", space, vector, pointer), "%s", value);
-        if (!aligned) {
-            emit_else(writer);
-            emit_do(writer, "vstore%d(%s, 0, %s)", lanes, value, pointer);
-        }
-        emit_end(writer);
-    }
+    else
+        emit_do(writer, "vstore%d(%s, 0, %s)", lanes, value, pointer);
 }
 
 static bool is_chosen(const Writer *writer, const Store *store, Stores chosen)
@@ -95,8 +90,7 @@ static bool store_interleaved(Writer *writer, Pending *first, Pending *all, int 
 {
     const Stage *stage = writer->at.nest.stage;
     int step = (int)CLAMP(first->address.step, 0, LONGEST_SHUFFLE + 1), lanes = writer->at.lanes, found = 0;
-    if (first->type == SCALAR_HALF || writer->at.layout != LANES_PACKED || first->address.lanes || step < 2 ||
-        step > LONGEST_SHUFFLE)
+    if (!writer->target->cpu || first->address.lanes || step < 2 || step > LONGEST_SHUFFLE)
         return false;
     const Access *write = &stage->writes[first->store->write];
     Pending *set[LONGEST_SHUFFLE] = {0};

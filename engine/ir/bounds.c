@@ -245,8 +245,7 @@ Stage *stage_specialise(Arena *arena, const Stage *stage, const Span *box, Copie
                     term_sum(&code, indices[both[i].axis], 1,
                              term_const(&code, SCALAR_INT, number_int(place * both[i].step)));
         }
-        splice_stage(&code, &(Splice){stage, indices, .unrolled = down.unrolled, .innermost = true,
-                                      .contracts = down.unrolled > 0});
+        splice_stage(&code, &(Splice){stage, indices});
     }
     return code_build(&code, arena);
 }

@@ -40,8 +40,7 @@ bool access_fills(const Stage *stage, const Access *write);
 typedef struct {
     int axis, count;
     int64_t step;
-    int unrolled; /* innermost loops of up to this many turns are written out, so that one's turn can serve
-                     another's next */
+
 } Copies;
 
 /* The stage for use only where all its points lie within `box`, which spares it the borders that cannot apply

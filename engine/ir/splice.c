@@ -99,8 +99,7 @@ static bool holds_long_loop(const Splice *splice, int end)
     int counter = loop_counter(stage, end);
     for (const Instr *instr = stage->code + counter; instr < stage->code + end; instr++)
         if (op_ends_loop(instr->op) && instr->loops >> stage->code[counter].axis & 1 &&
-            stage->code[loop_counter(stage, (int)(instr - stage->code))].turns >
-                (splice->innermost ? 0 : splice->unrolled) &&
+            stage->code[loop_counter(stage, (int)(instr - stage->code))].turns > splice->unrolled &&
             stage->code[counter].turns > 1)
             return true;
     return false;

@@ -17,8 +17,8 @@ struct Splice {
     void *data;
     int first_loop; /* the loops that a replacement may belong to; those of `indices` are counted anyway */
     int unrolled;   /* loops of up to this many turns are written out */
-    bool innermost; /* but only those that hold no other */
-    bool contracts; /* and products are then contracted into their sums */
+
+    bool contracts;     /* and products are then contracted into their sums */
     const bool *wanted; /* NULL, or the instructions to copy */
 
     Term **terms; /* the result, by instruction; the code owns it */

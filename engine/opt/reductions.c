@@ -276,49 +276,6 @@ static Stage *try_lifting(const Pipeline *pipeline, Stage *stage)
     return code_build(&code, pipeline->arena);
 }
 
-/* The axis of the domain along which a loop slides its reads, as j does in a[y + j, x]; or -1. */
-static int slides_along(const Stage *stage, int counter)
-{
-    g_autofree unsigned *variation = stage_variation(stage);
-    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++)
-        for (const Subscript *at = read->at; at < read->at + read->region.buffer->shape.rank; at++)
-            if (at->axis >= 0 && at->value >= 0 && !variation[at->value] &&
-                stage->code[at->value].loops == 1U << stage->code[counter].axis)
-                return at->axis;
-    return -1;
-}
-
-static Term *swap_loops(Code *code, Splice *splice, int value, const Read *read G_GNUC_UNUSED)
-{
-    const int *pair = splice->data;
-    const Instr *instr = &splice->stage->code[value];
-    for (int i = 0; i < 2; i++) {
-        if (value == pair[i])
-            return term_counter(code, splice->stage->code[pair[1 - i]].axis, splice->terms[instr->args[0]],
-                                splice->terms[instr->args[1]]);
-        if (op_folds(instr->op) && instr->args[0] == pair[i])
-            return term_fold(code, instr->op, splice->terms[pair[1 - i]], splice->terms[instr->args[1]]);
-    }
-    return NULL;
-}
-
-/* Makes the loop down a window's rows the innermost. The rows of a GPU's register tile can then share what it
- * loads. */
-static Stage *interchange(const Pipeline *pipeline, Stage *stage)
-{
-    Lifting nest = stage_stores_in_loops(stage) || !stage_has(stage, OP_FOLD_SUM, OP_FOLD_MAX)
-                       ? (Lifting){0}
-                       : find_nest(stage);
-    int *pair = &nest.counters[MAX(nest.count - 2, 0)],
-        x = last_long_axis(&stage->domain, stage->domain.rank), counters = 0;
-    for (const Instr *instr = stage->code; instr < stage->code + stage->code_count; instr++)
-        counters += instr->op == OP_COUNTER;
-    bool swaps = !pipeline->target->cpu && nest.count >= 2 && counters == nest.count && x > 0 &&
-                 slides_along(stage, pair[1]) == x && slides_along(stage, pair[0]) == x - 1;
-    return swaps ? splice_alone(pipeline->arena, (Splice){stage, .replace = swap_loops, .data = pair})
-                 : stage;
-}
-
 static bool reads_nothing_somewhere(const Stage *stage)
 {
     for (int i = 0; i < stage->read_count; i++)
@@ -363,7 +320,7 @@ static Stage *refold(const Pipeline *pipeline, const Usage *usage, Stage *stage)
         stage = to_folds(pipeline->arena, stage);
     return stage->reduced || awaits_inlining(usage, stage, INT64_MAX)
                ? stage
-               : interchange(pipeline, unroll_loops(pipeline, stage, UNROLLED_TURNS));
+               : unroll_loops(pipeline, stage, UNROLLED_TURNS);
 }
 
 static void rewrite_stages(Pipeline *pipeline, Stage *(*rewrite)(const Pipeline *, const Usage *, Stage *))

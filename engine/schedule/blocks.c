@@ -1,7 +1,6 @@
 /* Chooses the register tile of a parallel stage. Each candidate is built, so that the cost model sees the
  * loads and the arithmetic that its points really share. */
 
-#include "base/knob.h"
 #include "ir/bounds.h"
 #include "ir/queries.h"
 #include "schedule/cost.h"
@@ -15,7 +14,7 @@ enum {
     TURN_LATENCY = 10,
     LOOP_OPERATIONS = 4, /* of the loop along x */
     GPU_ACCUMULATORS = 64,
-    UNROLLED_TURNS = 25,
+    WIDE_ROW = 1024, /* in a narrower one, too many of a GPU's warps lie at an end */
 };
 
 /* A larger block must gain this much, to pay for its compiling. */
@@ -29,7 +28,7 @@ typedef struct {
     int64_t extents[MAX_RANK]; /* by loop: of the domain or the tile */
     int accumulators;
     bool calls;
-    int64_t innermost; /* the turns of the last of the deepest loops */
+
     double turns, edge_operations, bytes;
 
     Schedule best;
@@ -64,8 +63,7 @@ static double inner_share(const Search *search, const Schedule *schedule)
     return share;
 }
 
-static void consider(Search *search, const Span *box, int row_loop, int rows, int vectors, int lanes,
-                     int unrolled)
+static void consider(Search *search, const Span *box, int row_loop, int rows, int vectors, int lanes)
 {
     const Target *target = search->target;
     Schedule schedule = *search->base;
@@ -74,10 +72,9 @@ static void consider(Search *search, const Span *box, int row_loop, int rows, in
     /* A function's constants and partial results fill a CPU's registers. */
     if (target->cpu && search->calls && count > target->vector_registers / 8)
         return;
-    if (count > 1 &&
-        (count * nest->stage->code_count * (unrolled ? search->innermost / 2 : 1) > 2 * MOST_INSTRUCTIONS ||
-         count * search->accumulators * (target->cpu ? 1 : lanes) >
-             (target->cpu ? target->vector_registers * 3 / 4 : GPU_ACCUMULATORS)))
+    if (count > 1 && (count * nest->stage->code_count > 2 * MOST_INSTRUCTIONS ||
+                      count * search->accumulators * (target->cpu ? 1 : lanes) >
+                          (target->cpu ? target->vector_registers * 3 / 4 : GPU_ACCUMULATORS)))
         return;
     schedule.row_loop = rows > 1 ? row_loop : -1;
     schedule.rows = rows;
@@ -90,7 +87,7 @@ static void consider(Search *search, const Span *box, int row_loop, int rows, in
     if (share == 0)
         return;
     schedule.block = stage_specialise(
-        search->arena, nest->stage, box, (Copies){rows > 1 ? nest->axis_of[row_loop] : 0, rows, 1, unrolled},
+        search->arena, nest->stage, box, (Copies){rows > 1 ? nest->axis_of[row_loop] : 0, rows, 1},
         (Copies){nest->axis_of[nest->x], vectors, schedule_vector_step(target, lanes)});
     Nest inner = nest_around(search->arena, nest, schedule.block);
     if (!target->cpu && lanes > 1 &&
@@ -123,12 +120,8 @@ static void consider_shapes(Search *search, const Span *box, int lanes)
         if (!loops &&
             (cpu ? rows * vectors > 4 : rows * vectors > 8 || (vectors > 1 && (rows > 1 || lanes > 1))))
             continue;
-        for (int loop = nest->x - 1; loop >= (rows > 1 ? MAX(nest->x - 2, 0) : nest->x - 1); loop--) {
-            consider(search, box, loop, rows, vectors, lanes, 0);
-            if (!cpu && knob("K_UNROLL", 1) && rows > 1 && search->innermost > 1 &&
-                search->innermost <= UNROLLED_TURNS && search->target->has_fma)
-                consider(search, box, loop, rows, vectors, lanes, UNROLLED_TURNS);
-        }
+        for (int loop = nest->x - 1; loop >= (rows > 1 ? MAX(nest->x - 2, 0) : nest->x - 1); loop--)
+            consider(search, box, loop, rows, vectors, lanes);
     }
 }
 
@@ -136,13 +129,10 @@ static void count_loops(Search *search)
 {
     const Stage *stage = search->base->nest.stage;
     g_autofree double *counts = stage_frequencies(search->target, stage, 1);
-    int deepest = 0;
+
     for (int value = 0; value < stage->code_count; value++) {
         const Instr *instr = &stage->code[value];
-        if (instr->op == OP_COUNTER && instr->axis >= deepest) {
-            deepest = instr->axis;
-            search->innermost = instr->turns;
-        }
+
         search->calls |= instr->op == OP_CALL && call_is_long(instr->name);
         if (op_folds(instr->op) || instr->op == OP_STATE) {
             search->turns = MAX(search->turns, counts[value]);
@@ -153,13 +143,14 @@ static void count_loops(Search *search)
     }
 }
 
-/* Whether neighbouring points store a few elements apart. Only vectors of such points fill a GPU's sectors.
- */
+/* Whether neighbouring points store several words apart. Lanes or rows would spread a warp's stores further
+ * still. */
 static bool stores_interleave(const Nest *nest)
 {
     int64_t step;
     for (int i = 0; i < nest->stage->write_count; i++)
-        if (access_step(nest, &nest->stage->writes[i], nest->x, &step) && step > 1 && step <= 2 * SHORT_AXIS)
+        if (access_step(nest, &nest->stage->writes[i], nest->x, &step) && step <= 2 * SHORT_AXIS &&
+            step > 2 && type_size(nest->stage->writes[i].region.buffer->type) >= sizeof(float))
             return true;
     return false;
 }
@@ -170,11 +161,12 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
     const Stage *stage = nest->stage;
     int x = nest->axis_of[nest->x], lanes = schedule->lanes;
     bool loops = stage_has(stage, OP_COUNTER, OP_COUNTER), edges = stage_has_edges(stage);
-    bool aligned = !tile && (nest_is_aligned(nest, lanes, false) || stores_interleave(nest));
-    if (!target->cpu && knob("K_GL", 0)) {
-        schedule->lanes = knob("K_GL", 0);
+    bool aligned = !tile && nest_is_aligned(nest, lanes, false);
+    if (!target->cpu && !loops && stores_interleave(nest)) {
+        schedule->lanes = 1;
         return;
     }
+
     if (x < 0 || (!loops && !edges && (target->cpu ? nest->count == 1 : aligned)))
         return;
 
@@ -211,7 +203,7 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
         search.best.lanes = 1;
         for (int vector = 0; vector <= (lanes > 1 && !tile); vector++) {
             consider_shapes(&search, rows_only, vector ? lanes : 1);
-            if (x_has_edges)
+            if (x_has_edges && (loops || tile || nest->extents[nest->x] >= WIDE_ROW))
                 consider_shapes(&search, search.interior, vector ? lanes : 1);
         }
         /* Rows too short for a warp of vectors make no block, but a vector's lanes still share a loop's work.

@@ -11,6 +11,8 @@ enum {
     MOST_TILES = 2048, /* along one axis */
     MOST_STAGES = 48,
     ROW_OPERATIONS = 300, /* what a CPU spends on starting a row and on its ends */
+
+    GPU_SLOWDOWN = 2, /* from barriers, idle work-items and the few groups that fit a compute unit */
     SHRINKINGS = 24,
 };
 
@@ -328,7 +330,7 @@ static void weigh(const Cutting *cutting)
         double points = tiles * (double)shape_count(&part->most),
                overlap = points / (double)shape_count(&stage->domain);
         tiling->cost.operations +=
-            overlap * stage_cost(target, stage).operations +
+            overlap * stage_cost(target, stage).operations * (target->cpu ? 1 : GPU_SLOWDOWN) +
             points *
                 (target->cpu ? ROW_OPERATIONS * 8.0 / (double)part->most.dims[part->most.rank - 1] + 2 : 10);
         for (int i = 0; i < stage->read_count + stage->write_count; i++) {

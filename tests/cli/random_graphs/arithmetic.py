@@ -118,6 +118,9 @@ def expression(random, terms, probe):
     result, *rest = terms if len(terms) > 1 else [terms[0], literal(random.choice([3, 7, 0.5]))]
     for term in rest:
         result = combine(random, result, term, all(t.value(probe).dtype.kind in "iu" for t in (result, term)))
+        # The language would widen what might overflow an int, where NumPy wraps.
+        if result.value(probe).dtype == np.int32:
+            result = Term(f"int({result.text})", result.value)
     return result
 
 
