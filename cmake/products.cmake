@@ -3,8 +3,8 @@ set(public_header $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/engine/include> $<INST
 set(system_libraries ${CLDAG_DEPS_LINK_LIBRARIES} csv m ${CMAKE_DL_LIBS})
 
 add_library(cldag_shared SHARED $<TARGET_OBJECTS:cldag_engine>)
-set_target_properties(cldag_shared PROPERTIES EXPORT_NAME cldag VERSION ${PROJECT_VERSION}
-                                              SOVERSION ${PROJECT_VERSION_MAJOR})
+# The number goes up whenever a struct in cldag.h changes.
+set_target_properties(cldag_shared PROPERTIES EXPORT_NAME cldag SOVERSION 1)
 target_link_libraries(cldag_shared PRIVATE ${system_libraries})
 target_link_options(cldag_shared PRIVATE LINKER:--as-needed)
 

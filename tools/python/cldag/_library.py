@@ -97,7 +97,7 @@ class Array(Structure):
 def _load() -> ctypes.CDLL:
     """The library that $CLDAG_LIBRARY names, or the wheel's own, or the system's."""
     own = Path(__file__).with_name("libcldag.so")
-    return ctypes.CDLL(os.environ.get("CLDAG_LIBRARY") or (str(own) if own.exists() else "libcldag.so.0"))
+    return ctypes.CDLL(os.environ.get("CLDAG_LIBRARY") or (str(own) if own.exists() else "libcldag.so.1"))
 
 
 _LIBRARY = _load()  # ctypes releases the GIL for the length of each call
