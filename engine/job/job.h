@@ -35,7 +35,8 @@ struct cldag_job {
     int64_t *rows;        /* for each output, receives its count of rows if the graph has one */
     Plan *plan;
     Instance *instance;
-    Passes *passes; /* in place of the last two, for a run in tiles */
+    Passes *passes;  /* in place of the last two, for a run in tiles */
+    bool fits_whole; /* although there are passes */
     bool prepared;
 
     bool destinations_checked;

@@ -204,7 +204,14 @@ bool job_time(cldag_job *job, int repeat, cldag_stats *stats, GError **error)
 {
     if (repeat < 1)
         return fail(error, ERROR_USAGE, "a graph cannot be repeated %d times; the least is 1", repeat);
-    if (!finish(job, error) || !job_load(job, error))
+    if (!finish(job, error) || !job_prepare(job, error))
+        return false;
+    /* Repeating is for timing the device, and tiles would bring in the files. */
+    if (repeat > 1 && job->passes && job->fits_whole && job->engine->devices->len == 1) {
+        job->whole = true;
+        job_invalidate(job);
+    }
+    if (!job_load(job, error))
         return false;
     for (int i = 0; job->passes && i < repeat; i++)
         if (!job_run_tiles(job, stats, error))

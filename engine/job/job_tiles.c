@@ -4,6 +4,7 @@
 #include "io/place.h"
 #include "job/job.h"
 #include "runtime/fit.h"
+#include "tiling/cost.h"
 #include "tiling/tiling.h"
 
 enum {
@@ -140,16 +141,28 @@ static Passes *plan_tiles(const cldag_job *job, const Limits *limits, GError **e
     return tiling_plan(limits, readers, error);
 }
 
-/* For a graph that fits, tiles pay if they read much less, or keep several devices busy. */
+/* For a graph that fits, tiles pay if they keep several devices busy, or leave out much of the files that
+ * they read. A loop is quickest where its carries stay on the device, so none may be cut. */
 static bool tiles_pay(const cldag_job *job, const Passes *passes)
 {
-    double bytes = 0;
+    g_autoptr(GHashTable) inputs = g_hash_table_new(NULL, NULL);
+    double read = 0, whole = 0;
+    bool shared = false;
     FOR_EACH (const Pass, pass, passes->list) {
-        if (passes->flow->limits->devices > 1 && pass->kind == PASS_TILES && pass_tile_count(pass) > 1)
-            return true;
-        bytes += pass->estimate.bytes_read;
+        if (pass->kind != PASS_TILES || pass_ordered_axis(pass) >= 0)
+            return false;
+        shared |= passes->flow->limits->devices > 1 && pass_tile_count(pass) > 1;
+        FOR_EACH (const Buffer, buffer, pass->reads)
+            if (buffer->role == BUFFER_INPUT && link_of(job, buffer) && link_of(job, buffer)->reader &&
+                g_hash_table_add(inputs, (void *)buffer))
+                whole += (double)buffer_bytes(buffer);
     }
-    return bytes < file_bytes(job) * 0.6;
+    FOR_EACH (const Pass, pass, passes->list)
+        for (int64_t number = 0; !shared && number < pass_tile_count(pass) && read < whole; number++) {
+            g_autoptr(Tile) tile = tile_numbered(pass, number);
+            read += tile_cost(tile, NULL).bytes_read;
+        }
+    return shared || (read < whole * 0.6 && whole - read >= WORTH_SKIPPING);
 }
 
 /* Whether the planner refuses a graph for its size alone. */
@@ -165,6 +178,7 @@ bool job_choose_plan(cldag_job *job, ExpandMode mode, const PlanOptions *options
 {
     Device *device = job->engine->device;
     bool tiles = may_tile(job), shared = tiles && job->ranks.seat.size > 1 && mode == EXPAND_RUN;
+    job->fits_whole = false;
     g_autoptr(GError) refusal = NULL;
     bool may_run_whole = mode == EXPAND_RUN && !(tiles && job->memory && port_bytes(job) > job->memory);
     g_autoptr(Plan) plan = shared          ? NULL
@@ -183,7 +197,7 @@ bool job_choose_plan(cldag_job *job, ExpandMode mode, const PlanOptions *options
         if (!plan || !plan_fits(job, plan, &limits))
             return (job->passes = plan_tiles(job, &limits, error));
         Passes *passes = limits.devices > 1 || may_skip_data(job) ? plan_tiles(job, &limits, NULL) : NULL;
-        if (passes && tiles_pay(job, passes))
+        if ((job->fits_whole = passes && tiles_pay(job, passes)))
             return (job->passes = passes);
         if (passes)
             arena_free(passes->arena);

@@ -98,11 +98,19 @@ TileCost tile_cost(const Tile *tile, GPtrArray *to_decode)
             sink->combine ? bytes * COMBINE_BYTE : bytes * WRITE_BYTE + runs_in(&sink->piece) * WRITE_RUN;
         cost.totals += sink->combine ? (double)totals_bytes(sink->piece.buffer) : 0;
     }
-    cost.temporaries = MAX(cost.temporaries - cost.bytes_written, 0);
+    /* A state passes through the host, as the ports at the ends of its axis do. */
     for (guint i = 0; i < tile->parts.states->len; i++) {
         const State *state = &g_array_index(tile->parts.states, State, i);
-        cost.totals += state->in || state->out ? (double)buffer_bytes(state->in ? state->in : state->out) : 0;
+        double in = state->in ? (double)buffer_bytes(state->in) : 0,
+               out = state->out ? (double)buffer_bytes(state->out) : 0;
+        cost.bytes_read += in;
+        cost.bytes_written += out;
+        cost.temporaries -= in;
+        cost.reading += in * READ_BYTE;
+        cost.writing += out * READ_BYTE;
+        cost.totals += MAX(in, out);
     }
+    cost.temporaries = MAX(cost.temporaries - cost.bytes_written, 0);
     double ports = cost.bytes_read + cost.bytes_written;
     cost.computing =
         TILE + NODE * tile->parts.nodes->len + (limits->target.shares_memory ? 0 : ports * TRANSFER_BYTE) +

@@ -307,6 +307,22 @@ def test_only_the_part_of_a_file_that_is_needed_is_read(cldag):
     graph = IO + '<map out="b">a + 1</map><map out="o">b[5] * b[-1]</map>'
     assert [one["bytes_read"] for one in cldag.plan(graph, a="a.npy")["passes"]] == [2 * 64 * 64 * 4]
     assert_same(cldag.run(graph, a="a.npy")["o"], np.full((64, 64), 16, "f4"))
+    if THOROUGH:
+        assert cldag.run(graph, "--repeat", 2, a="a.npy").stats["device_bytes"] >= 2000 * 64 * 64 * 4
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        '<repeat count="20"><carry name="u" init="a" next="v" final="o"/><map out="unread">u</map>'
+        '<map out="v">u + unread[0]</map></repeat>',
+        '<random shape="2000, 64, 64" out="o"/>',
+    ],
+    ids=["a loop", "an input that is never read"],
+)
+def test_a_graph_that_fits_and_skips_no_part_of_a_file_runs_whole(cldag, nodes):
+    np.lib.format.open_memmap(cldag.folder / "a.npy", "w+", "f4", (2000, 64, 64))
+    assert "passes" not in cldag.plan(IO + nodes, a="a.npy")
 
 
 def test_compressed_pages_are_decoded_once_to_be_cut_across(cldag):
