@@ -16,7 +16,7 @@ typedef struct {
     bool whole_inputs; /* inputs are on the device already: do not crop them */
     /* NULL, or of Buffer: inputs that the plan may overwrite, where that saves a copy. */
     GPtrArray *given_up;
-    GString *passes;   /* NULL, or receives the pipeline as text after each pass */
+    GString *passes; /* NULL, or receives the pipeline as text after each pass */
     Refusals refuses;
 } PlanOptions;
 

@@ -48,8 +48,9 @@ static double access_operations(const Machine *machine, const Stage *stage, cons
 {
     int x = last_long_axis(&stage->domain, stage->domain.rank);
     const Shape *shape = &access->region.buffer->shape;
-    double operations = machine->load, stride = 1;
-    for (int axis = shape->rank; axis-- > 0 && x >= 0; stride *= (double)shape->dims[axis]) {
+    double operations = machine->load;
+    for (int axis = shape->rank; axis-- > 0 && x >= 0;) {
+        double stride = (double)shape_stride(shape, axis);
         const Subscript *at = &access->at[axis];
         double step = at->axis == x ? fabs((double)at->scale) * stride : 0;
         if ((at->value >= 0 && variation[at->value] >> x & 1) || step > NEAR_STRIDE)

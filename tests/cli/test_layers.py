@@ -35,6 +35,7 @@ def test_every_file_opens_by_saying_what_it_does():
         str(source.relative_to(ROOT))
         for folder in layers().values()
         for source in folder.rglob("*.[ch]")
-        if not source.read_text().startswith("/*") and (source.suffix == ".h" or not source.with_suffix(".h").exists())
+        if not source.read_text().startswith("/*")
+        and (source.suffix == ".h" or not source.with_suffix(".h").exists())
     ]
     assert silent == []

@@ -36,7 +36,7 @@ def single_pass(
         for name in libraries:
             if name == "c":
                 peers += [
-                    compiled.beside_graph(bench, graph, *data, like=like),
+                    compiled.beside_graph(bench, graph, next(iter(data)), like),
                     arrays.on_jax(formula, *data),
                 ]
             else:
