@@ -132,9 +132,9 @@ static json_t *preview_json(Arena *arena, const PortPreview *port)
     if (preview->png) {
         g_autofree char *digits =
             g_base64_encode(g_bytes_get_data(preview->png, NULL), g_bytes_get_size(preview->png));
-        json_object_update_new(entry, json_pack("{ss+ s[oo]}", "picture", "data:image/png;base64,", digits,
-                                                "scale", finite_json(preview->black),
-                                                finite_json(preview->white)));
+        json_object_update_new(entry,
+                               json_pack("{ss+ s[oo]}", "picture", "data:image/png;base64,", digits, "scale",
+                                         finite_json(preview->black), finite_json(preview->white)));
     }
     if (preview->series) {
         json_t *series = json_array();

@@ -85,7 +85,7 @@ struct Timeline {
     int64_t finished, failed;  /* batch items; `finished` includes `failed` */
     GArray *failures;          /* Failure: the first ones */
 
-    GArray *previews;          /* PortPreview; NULL unless they are kept */
+    GArray *previews; /* PortPreview; NULL unless they are kept */
 
     /* The window of detail. */
     GArray *activities; /* Activity */

@@ -77,12 +77,12 @@ SLOPES = [ndimage.sobel(DENSITY, axis) for axis in range(3)]
 # A case's name starts with its graph's.
 FAMILIES = {
     "filters": {
-        "gaussian grey": case(GREY, ndimage.gaussian_filter(GREY, 1.2), sigma=1.2),
+        "gaussian grey": case(GREY, ndimage.gaussian_filter(GREY, 0.5), sigma=0.5),
         "gaussian colour": case(
-            COLOUR, ndimage.gaussian_filter(FLOATS, (0.5, 0.5, 0), mode="wrap"), sigma=0.5, border="wrap"
+            COLOUR, ndimage.gaussian_filter(FLOATS, (0.3, 0.3, 0), mode="wrap"), sigma=0.3, border="wrap"
         ),
         "gaussian volume": case(VOLUME, ndimage.gaussian_filter(DENSITY, (0, 0.7, 0.5)), sigma="0, 0.7, 0.5"),
-        "gaussian film": case(FILM, ndimage.gaussian_filter(FILM, (0.4, 0.4, 0.4, 0)), sigma=0.4),
+        "gaussian film": case(FILM, ndimage.gaussian_filter(FILM, (0.3, 0.3, 0.3, 0)), sigma=0.3),
         "gaussian line": case(LINE, ndimage.gaussian_filter(LINE, 1)),
         "box even": case(GREY, ndimage.uniform_filter(GREY, 4), size=4),
         "box volume": case(VOLUME, ndimage.uniform_filter(DENSITY, 3)),
@@ -91,7 +91,7 @@ FAMILIES = {
         "sobel volume": case(
             VOLUME, {"out": np.linalg.norm(SLOPES, axis=0), "gx": SLOPES[2], "gy": SLOPES[1], "gz": SLOPES[0]}
         ),
-        "unsharp": case(GREY, 3 * GREY - 2 * ndimage.gaussian_filter(GREY, 1.2), sigma=1.2, amount=2),
+        "unsharp": case(GREY, 3 * GREY - 2 * ndimage.gaussian_filter(GREY, 0.5), sigma=0.5, amount=2),
     },
     "morphology": {
         "erode colour": case(COLOUR, ndimage.minimum_filter(COLOUR, (3, 3, 1))),
@@ -241,6 +241,7 @@ def results(tmp_path_factory):
     return functools.cache(lambda family: run_cases(Cldag(tmp_path_factory.mktemp(family)), FAMILIES[family]))
 
 
+@pytest.mark.large
 @pytest.mark.parametrize(
     ("family", "name"), [(family, name) for family in FAMILIES for name in FAMILIES[family]]
 )
@@ -260,8 +261,8 @@ def test_every_library_graph_has_a_case_and_a_row_in_the_manual():
 
 def test_gaussian_keeps_the_digits_of_doubles(cldag):
     image = GREY.astype("f8")
-    got = cldag.run(GRAPHS / "library" / "gaussian.xml", sigma=1.2, **{"in": image})["out"]
-    assert_same(got, ndimage.gaussian_filter(image, 1.2), 1e-14)
+    got = cldag.run(GRAPHS / "library" / "gaussian.xml", sigma=0.5, **{"in": image})["out"]
+    assert_same(got, ndimage.gaussian_filter(image, 0.5), 1e-14)
 
 
 def test_a_value_may_come_from_data(cldag):

@@ -182,8 +182,7 @@ static int count_events(const json_t *trace, const char *phase, const char *name
     size_t index;
     json_t *event;
     int count = 0;
-    json_array_foreach(json_object_get(trace, "traceEvents"), index, event)
-    {
+    json_array_foreach (json_object_get(trace, "traceEvents"), index, event) {
         count += strcmp(json_string_value(json_object_get(event, "ph")), phase) == 0 &&
                  strcmp(json_string_value(json_object_get(event, "name")), name) == 0;
     }
