@@ -169,6 +169,16 @@ Read *read_intern(Code *code, const Read *read)
         g_ptr_array_add(code->reads, shared);
         g_hash_table_add(code->read_set, shared);
     }
+    /* A reach may hold for only some points, as that of one piece of an array does. A shared read serves all.
+     */
+    int rank = read->region.buffer->shape.rank;
+    const Span *had = shared->region.reach, *own = read->region.reach;
+    if (had != own && box_count(rank, own) > 0 && !box_contains(rank, had, own)) {
+        Span *both = ARENA_COPY(code->arena, Span, own, rank);
+        for (int axis = 0; axis < rank && box_count(rank, had) > 0; axis++)
+            both[axis] = (Span){MIN(had[axis].lo, own[axis].lo), MAX(had[axis].hi, own[axis].hi)};
+        shared->region.reach = both;
+    }
     return shared;
 }
 

@@ -151,7 +151,8 @@ static bool is_better_folded(const Target *target, const Stage *stage, bool fuse
 {
     int64_t points = stage_reduced_points(stage), results = shape_count(&stage->domain) / MAX(points, 1);
     bool along_rows = stage->reduced >> last_long_axis(&stage->domain, stage->domain.rank) & 1;
-    if (!fills_device(target, results) || points > LONGEST_FOLD || !stores_only_results(stage))
+    if ((points > UNROLLED_TURNS && !fills_device(target, results)) || points > LONGEST_FOLD ||
+        !stores_only_results(stage))
         return false;
     if (points <= (along_rows ? SHORT_ROW * fused : SHORT_COLUMN))
         return true;

@@ -2,6 +2,7 @@
 
 #include "ir/bounds.h"
 #include "ir/queries.h"
+#include "schedule/nest.h"
 
 #include <math.h>
 

@@ -192,7 +192,7 @@ bool schedule_can_stream(const Schedule *schedule, int rows)
         streams += access_step(nest, write, nest->x, &step) && step > 0 ? (double)rows / (double)step : 0;
     }
     return schedule->streams && nest->extents[nest->x] >= NARROW_ROW &&
-           (streams <= 2 || schedule->lanes * sizeof(float) >= CACHE_LINE);
+           (streams <= (rows > 1 ? 1 : 2) || schedule->lanes * sizeof(float) >= CACHE_LINE);
 }
 
 static bool overwrites(const Stage *stage)

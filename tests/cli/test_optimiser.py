@@ -227,3 +227,15 @@ def test_carries_that_are_updated_where_they_lie_see_each_step_once(cldag):
         v = v + u.max()
     assert_identical(got["o"], u)
     assert_identical(got["p"], v)
+
+
+def test_pieces_that_share_a_read_each_get_all_of_it(cldag):
+    a = noise(300)
+    got = cldag.run(
+        """<input name="a"/><output name="o" type="float" shape="300"/>
+        <map out="b" index="x" border="mirror">a[x + 2] * 2</map>
+        <map out="o[:288]">b[:288] + 1</map><map out="o[288:]">b[288:] - b[:12]</map>""",
+        a=a,
+    )
+    b = np.pad(a, (0, 2), "reflect")[2:] * 2
+    assert_identical(got["o"], np.concatenate([b[:288] + 1, b[288:] - b[:12]]))
