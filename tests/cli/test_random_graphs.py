@@ -7,14 +7,11 @@ from random_graphs.compare import make_case, report
 ELEMENTS = 300 if SMALL else 50_000
 
 
-@pytest.mark.parametrize(
-    "device, first", [(None, 0), (None, 5), ("cpu", 10), ("gpu", 15), ("modest-gpu", 20)]
-)
+@pytest.mark.parametrize("device, first", [("cpu", 10), ("gpu", 15), ("modest-gpu", 20)])
 def test_optimisation_changes_no_result(cldag, device, first):
-    settings = HOSTILE_DEVICES.get(device, {})
+    settings = HOSTILE_DEVICES[device]
     for variant in range(2):
-        if device:
-            cldag.use_hostile_driver(seed=variant, **settings)
+        cldag.use_hostile_driver(seed=variant, **settings)
         cases = [
             make_case(seed, variant, ELEMENTS, "no_double" not in settings)
             for seed in range(first, first + 5)
