@@ -241,7 +241,7 @@ static bool imply_values(Expansion *expansion, const ElementTask *task, const GA
     g_autoptr(GArray) implied = g_array_new(FALSE, FALSE, sizeof(Arg));
     context->assumed = task->assumed;
     for (const Scope *scope = context->scope; scope; scope = scope->parent) {
-        for (const Symbol *symbol = scope->symbols; symbol; symbol = symbol->next) {
+        for (const Symbol *symbol = scope->values; symbol; symbol = symbol->next_value) {
             bool wanted = symbol->kind == SYMBOL_NUMBER &&
                           scope_find(context->scope, symbol->name) == symbol &&
                           program_may_name(expansion, kernel->entry->program, symbol->name);

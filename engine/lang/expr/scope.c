@@ -30,6 +30,10 @@ void scope_add(Scope *scope, Arena *arena, Symbol *symbol)
     }
     symbol->next = scope->symbols;
     scope->symbols = symbol;
+    if (symbol->kind != SYMBOL_ARRAY) {
+        symbol->next_value = scope->values;
+        scope->values = symbol;
+    }
     if (scope->table)
         g_hash_table_insert(scope->table, (char *)symbol->name, symbol);
 }

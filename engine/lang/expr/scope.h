@@ -33,7 +33,7 @@ struct Symbol {
     };
     const struct Value *value; /* inside a map, what its own names stand for */
     const void *owner;         /* the Body that has that value */
-    Symbol *next;              /* in its scope */
+    Symbol *next, *next_value; /* in its scope */
 };
 
 const Quantity *symbol_parts(const Symbol *symbol);
@@ -43,6 +43,7 @@ typedef struct Scope Scope;
 struct Scope {
     Scope *parent;
     Symbol *symbols; /* the newest first */
+    Symbol *values;  /* the same without the buffers, of which there may be very many */
     int count;
     GHashTable *table; /* once there are many */
 };
