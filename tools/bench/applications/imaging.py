@@ -95,7 +95,13 @@ def enlarged(lib: Library, a: Any) -> Any:
     )
 
 
-@application(inputs=lambda h, w: {"a": noise((h, w)) - 0.5}, cpu=(1536, 2048), gpu=(4096, 4096), multiple=8)
+@application(
+    inputs=lambda h, w: {"a": noise((h, w)) - 0.5},
+    cpu=(1536, 2048),
+    gpu=(4096, 4096),
+    multiple=8,
+    peers=("c", "cuda", "jax"),  # torch.compile fails on it
+)
 def local_laplacian(lib: Library, a: Any) -> Any:
     def chosen(planes: Any, grey: Any) -> Any:
         k = lib.xp.clip(lib.cast(7 * grey, "int32"), 0, 6)
