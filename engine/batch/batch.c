@@ -69,6 +69,8 @@ static void *work(void *data)
     for (guint i = 0; thread->is_second_turn && i < batch->suspects->len; i++) {
         int64_t index = g_array_index(batch->suspects, Suspect, i).index;
         worker_run(thread->worker, (Span){index, index + 1}, true);
+        /* The next may crash the process before this one is recorded. */
+        committer_drain(batch->committer);
     }
     /* The last one waits for the disk, so that the main thread can go on serving the other ranks. */
     g_mutex_lock(&batch->lock);
