@@ -54,5 +54,8 @@ foreach(name IN ITEMS python install)
   set_tests_properties(${name} PROPERTIES LABELS ${name} ENVIRONMENT "${users_environment}")
 endforeach()
 
+# The longest start first, so that no core waits for them at the end.
+set_tests_properties(install cli_nodes_order PROPERTIES COST 100)
+
 add_subdirectory(fuzz)
 add_subdirectory(races)
