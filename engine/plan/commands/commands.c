@@ -38,7 +38,10 @@ static void note_element_use(Region *region, bool writes, void *data)
     const Builder *builder = data;
     int id = region->buffer->id;
     ElementUse use = {builder->homes[id], builder->pipeline->holders[id], *region,
-                      builder->task->kind == TASK_STAGE ? ((const Access *)region)->at : NULL, writes};
+                      builder->task->kind == TASK_STAGE && region != &builder->task->claims
+                          ? ((const Access *)region)->at
+                          : NULL,
+                      writes};
     if (region_count(region) > 0)
         g_array_append_val(builder->element_uses, use);
 }
