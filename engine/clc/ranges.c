@@ -30,11 +30,6 @@ Scalar range_type(Interval range)
                                                                                           : SCALAR_LONG;
 }
 
-Wide wide_floor_div(Wide a, Wide b)
-{
-    return a / b - (a % b != 0 && (a < 0) != (b < 0));
-}
-
 static Wide magnitude(Interval range)
 {
     return MAX(ABS(range.least), ABS(range.most));

@@ -123,7 +123,6 @@ static inline bool sym_is(Sym *sym, Wide value)
 
 Interval scalar_range(Scalar type);
 bool interval_within(Interval inner, Interval outer);
-Wide wide_floor_div(Wide a, Wide b);
 
 /* ranges.c */
 

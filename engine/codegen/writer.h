@@ -195,7 +195,7 @@ const char *shuffle_text(Writer *writer, Scalar type, const char *const *sources
 const char *lane_offset(Writer *writer, const Address *address, int lane);
 
 /* On a CPU, lanes up to this far apart are moved as whole vectors and shuffled. */
-enum { LONGEST_SHUFFLE = 8, CACHE_LINE = 64 };
+enum { LONGEST_SHUFFLE = 8 };
 
 /* stores.c */
 

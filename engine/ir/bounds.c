@@ -96,15 +96,11 @@ Stage *stage_restrict(Arena *arena, const Stage *stage, const Span *box)
     return part;
 }
 
-static Wide floored(Wide a, Wide b)
-{
-    return a / b - (a % b != 0 && (a < 0) != (b < 0));
-}
-
 /* Narrows *span to the x for which least <= scale * x <= most. */
 static void solve(Span *span, Wide scale, Wide least, Wide most)
 {
-    Wide lo = -floored(scale > 0 ? -least : -most, scale), hi = floored(scale > 0 ? most : least, scale) + 1;
+    Wide lo = -wide_floor_div(scale > 0 ? -least : -most, scale),
+         hi = wide_floor_div(scale > 0 ? most : least, scale) + 1;
     *span = (Span){(int64_t)CLAMP(lo, span->lo, span->hi), (int64_t)CLAMP(hi, span->lo, span->hi)};
 }
 

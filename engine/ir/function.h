@@ -79,6 +79,11 @@ const char *function_apply(const Function *function, const Number *args, Number 
 /* Holds every long and every ulong. */
 __extension__ typedef __int128 Wide;
 
+static inline Wide wide_floor_div(Wide a, Wide b)
+{
+    return a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
+
 Wide number_wide(Number integer);
 bool number_is_true(Number number);
 /* False for a fraction, and for what a long cannot hold. */

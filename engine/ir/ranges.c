@@ -21,11 +21,6 @@ bool scalar_holds(Scalar type, Wide least, Wide most)
     return !scalar_is_float(type) && least >= least_of(type) && most <= most_of(type);
 }
 
-static Wide floored(Wide a, Wide b)
-{
-    return a / b - (a % b < 0);
-}
-
 /* The least of 0, 1, 3, 7, … that is not below `value`. */
 static Wide ones_over(Wide value)
 {
@@ -65,8 +60,8 @@ static bool bound(const Term *term, Wide *least, Wide *most)
     case OP_MUL: return bound_product(a, b, least, most);
     case OP_FLOOR_DIV:
         if (b->least > 0)
-            return BETWEEN(floored(a->least, a->least < 0 ? b->least : b->most),
-                           floored(a->most, a->most < 0 ? b->most : b->least));
+            return BETWEEN(wide_floor_div(a->least, a->least < 0 ? b->least : b->most),
+                           wide_floor_div(a->most, a->most < 0 ? b->most : b->least));
         return b->least == 0 ? BETWEEN(MIN(a->least, 0), MAX(a->most, 0))
                              : BETWEEN(MIN(a->least, -a->most), MAX(a->most, -a->least));
     case OP_MOD:

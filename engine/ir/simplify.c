@@ -74,11 +74,6 @@ static Term *compare(Code *code, const Term *term)
     return answer < 0 ? NULL : term_const(code, SCALAR_UCHAR, number_int(answer));
 }
 
-static Wide floored(Wide a, Wide b)
-{
-    return a / b - (a % b < 0);
-}
-
 static Term *divide(Code *code, const Term *term)
 {
     Term *a = term->args[0], *b = term->args[1];
@@ -95,7 +90,7 @@ static Term *divide(Code *code, const Term *term)
             return NULL;
         sum.scales[i] /= by;
     }
-    int64_t whole = (int64_t)floored(sum.constant, by);
+    int64_t whole = (int64_t)wide_floor_div(sum.constant, by);
     return term_cast(code,
                      term->op == OP_MOD ? term_size(code, sum.constant - whole * by)
                                         : term_plus(code, linear_rest(code, &sum), whole),

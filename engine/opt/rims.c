@@ -32,9 +32,8 @@ static void subtract(GArray *boxes, int rank, const Span *hole)
     }
 }
 
-/* Adds the copies to `copies`. */
-static void try_completing(Pipeline *pipeline, const Usage *usage, const Scope *body, Carried *carry,
-                           Scope *copies)
+/* Adds the copies to `body`. */
+static void try_completing(Pipeline *pipeline, const Usage *usage, Scope *body, Carried *carry)
 {
     const Buffer *next = carry->next.buffer;
     Touches writes = usage_writes(usage, next);
@@ -55,7 +54,7 @@ static void try_completing(Pipeline *pipeline, const Usage *usage, const Scope *
         Region to = region_boxed(pipeline->arena, next, g_array_index(boxes, Box, i).at), from = to;
         from.buffer = carry->current.buffer;
         Stage *copy = stage_squeeze(pipeline->arena, stage_copying(pipeline->arena, &from, &to));
-        g_ptr_array_add(copies->tasks, task_new_stage(pipeline, copy, body->loop));
+        g_ptr_array_add(body->tasks, task_new_stage(pipeline, copy, body->loop));
     }
     carry->keeps = false;
 }
@@ -69,7 +68,7 @@ void pass_rims(Pipeline *pipeline)
             continue;
         g_autoptr(GPtrArray) tasks = scope_take(scope);
         for (int i = 0; i < scope->loop->loop->carry_count; i++)
-            try_completing(pipeline, usage, scope, &scope->loop->loop->carries[i], scope);
+            try_completing(pipeline, usage, scope, &scope->loop->loop->carries[i]);
         g_ptr_array_extend(scope->tasks, tasks, NULL, NULL);
     }
 }

@@ -14,6 +14,8 @@ enum {
     FEWEST_MERGED = 33,
     /* A last axis up to this long is a pixel's channels, not a row. */
     SHORT_AXIS = 4,
+    /* The bytes that a cache moves at a time. */
+    CACHE_LINE = 64,
     /* The columns that a CPU's work-item reduces together. */
     CPU_STRIP = 2048,
     /* The work-items that a GPU runs in step, and those of a usual work-group. */

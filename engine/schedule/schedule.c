@@ -10,7 +10,6 @@ enum {
     LEAST_OPERATIONS = 1 << 16,
     ITEMS_PER_UNIT = 48,
     NARROW_ROW = 1024,
-    CACHE_LINE = 64,
     STRIP_VECTORS = 256,
 };
 
