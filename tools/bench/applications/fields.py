@@ -154,3 +154,43 @@ def tridiagonal(lib: Library, a: Any, k: Any) -> Any:
 
     rows = scan(down, (0 * a[0], 0 * a[0]), (a, k))[1]
     return scan(lambda below, row: (row[1] - row[0] * below,) * 2, 0 * a[0], rows, reverse=True)[1]
+
+
+@application(
+    inputs=plane, cpu=(1500, 1500), gpu=(4096, 4096), steps=20, start=lambda lib, a: (a, 0 * a, 0 * a)
+)
+def shallow_water(lib: Library, d: Any, u: Any, v: Any) -> Any:
+    def moved(a: Any, across: Any, down: Any) -> Any:
+        f, g = shifts(lib, across, 1, "wrap"), shifts(lib, down, 1, "wrap")
+        return around(lib.pad(a, 1, "wrap")) / 4 - 0.05 * (f(0, 1) - f(0, -1) + g(1, 0) - g(-1, 0))
+
+    uv, pressure = u * v / d, 4.9 * d * d
+    return moved(d, u, v), moved(u, u * u / d + pressure, uv), moved(v, uv, v * v / d + pressure)
+
+
+@application(
+    inputs=lambda h, w: {"a": noise((h, w)) / 2, "b": noise((h, w), seed=1) / 4},
+    cpu=(2000, 2000),
+    gpu=(6000, 6000),
+    steps=30,
+)
+def gray_scott(lib: Library, u: Any, v: Any) -> Any:
+    lu, lv = (around(lib.pad(a, 1, "wrap")) - 4 * a for a in (u, v))
+    return u + 0.16 * lu - u * v**2 + 0.035 * (1 - u), v + 0.08 * lv + u * v**2 - 0.1 * v
+
+
+@application(inputs=lambda h, w: {"a": noise((h, w)) - 1}, cpu=(3072, 3072), gpu=(8192, 8192), multiple=16)
+def multigrid(lib: Library, a: Any) -> Any:
+    def residual(f: Any, u: Any) -> Any:
+        return f - 4 * u + around(lib.pad(u, 1, "constant"))
+
+    levels = [a]
+    for _ in range(4):
+        r = residual(levels[-1], 0.2 * levels[-1])
+        levels.append(lib.stored(r[::2, ::2] + r[::2, 1::2] + r[1::2, ::2] + r[1::2, 1::2]))
+    e = 0.2 * levels.pop()
+    for f in levels[::-1]:
+        h, w = e.shape
+        v = 0.2 * f + lib.xp.broadcast_to(e[:, None, :, None], (h, 2, w, 2)).reshape(f.shape)
+        e = lib.stored(v + 0.2 * residual(f, v))
+    return e

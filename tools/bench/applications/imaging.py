@@ -1,4 +1,4 @@
-"""Applications that filter or reconstruct pictures."""
+"""Applications that filter, compare, draw or reconstruct pictures."""
 
 import math
 from itertools import product
@@ -129,3 +129,76 @@ def demosaic(lib: Library, raw: Any) -> Any:
     return lib.xp.stack(
         [where(low, other, of_row), where(green, own, (across + down) / 2), where(low, of_row, other)], 2
     )
+
+
+@application(
+    inputs=lambda angles, n: {"a": noise((n, n)), "theta": np.linspace(0, np.pi, angles, False, dtype="f4")},
+    cpu=(180, 512),
+    gpu=(720, 2048),
+    degree=3,
+    steps=lambda angles, n: n,
+    start=lambda lib, a, theta: (lib.xp.zeros((len(theta), len(a)), "f4"), a, theta[:, None], 0),
+    peers=("c", "cuda", "jax"),
+    tolerance=3e-4,
+)
+def forward_projection(lib: Library, total: Any, a: Any, theta: Any, k: Any) -> Any:
+    from jax.scipy.ndimage import map_coordinates
+
+    c, co, si = (len(a) - 1) / 2, lib.xp.cos(theta), lib.xp.sin(theta)
+    d = lib.arange(len(a)) - c
+    return (
+        total + map_coordinates(a, [c + d * si + (k - c) * co, c + d * co - (k - c) * si], 1),
+        a,
+        theta,
+        k + 1,
+    )
+
+
+def window_sum(lib: Library, a: Any, reach: int) -> Any:
+    """Over the last two axes."""
+    (h, w), padded = a.shape[-2:], lib.pad(a, (0,) * (a.ndim - 2) + (reach, reach), "edge")
+    down = lib.stored(sum(padded[..., j : j + h, :] for j in range(2 * reach + 1)))
+    return sum(down[..., i : i + w] for i in range(2 * reach + 1))
+
+
+@application(
+    inputs=lambda h, w: {"a": (a := noise((h, w))), "b": a + noise((h, w), seed=1) / 2},
+    cpu=(2160, 3840),
+    gpu=(8192, 8192),
+    tolerance=3e-4,
+)
+def ssim(lib: Library, a: Any, b: Any) -> Any:
+    p, q, squares, products = (window_sum(lib, it, 3) / 49 for it in (a, b, a * a + b * b, a * b))
+    power = p * p + q * q
+    return (
+        (2 * p * q + 1e-4) * (2 * (products - p * q) + 9e-4) / ((power + 1e-4) * (squares - power + 9e-4))
+    ).mean()
+
+
+@application(
+    inputs=lambda h, w: {"a": noise((h, w), "u1"), "b": noise((h, w), "u1", 1)},
+    cpu=(1080, 1920),
+    gpu=(2160, 3840),
+)
+def stereo(lib: Library, a: Any, b: Any) -> Any:
+    at = shifts(lib, lib.cast(b, "int16"), (0, 15))
+    apart = lib.xp.stack([abs(lib.cast(a, "int16") - at(0, -d)) for d in range(16)])
+    return lib.cast(window_sum(lib, apart, 2).argmin(0), "int32")
+
+
+@application(
+    inputs=lambda h, w: {
+        "re": np.linspace(-2, 0.6, w, dtype="f4"),
+        "im": np.linspace(-1.2, 1.2, h, dtype="f4"),
+    },
+    cpu=(1200, 1600),
+    gpu=(6000, 8000),
+    outliers=1e-3,
+)
+def mandelbrot(lib: Library, re: Any, im: Any) -> Any:
+    a, b, count = re, im[:, None], 0
+    for _ in range(40):
+        near = a * a + b * b < 4
+        a, b = lib.xp.where(near, a * a - b * b + re, a), lib.xp.where(near, 2 * a * b + im[:, None], b)
+        count = count + lib.cast(near, "int32")
+    return count

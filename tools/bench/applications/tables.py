@@ -1,4 +1,4 @@
-"""Applications on rows of numbers: products, all pairs, clusters and layers."""
+"""Applications on rows of numbers: products, all pairs, paths, clusters and layers."""
 
 from typing import Any
 
@@ -89,3 +89,47 @@ def layer_norm(lib: Library, a: Any, b: Any, gain: Any) -> Any:
 )
 def dense_layer(lib: Library, a: Any, b: Any, bias: Any) -> Any:
     return lib.xp.clip(a @ b + bias, 0, None)
+
+
+@application(inputs=lambda days, n: {"shocks": noise((days, n)) - 1}, cpu=(250, 60_000), gpu=(250, 400_000))
+def monte_carlo(lib: Library, shocks: Any) -> Any:
+    return lib.xp.clip((100 * lib.xp.exp((0.0002 + 0.05 * shocks).cumsum(0))).mean(0) - 100, 0, None)
+
+
+@application(
+    inputs=lambda n: {"a": noise((n, n)) - 0.499},
+    cpu=(768,),
+    gpu=(2048,),
+    degree=3,
+    steps=lambda n: n,
+    start=lambda lib, a: (a, 0),
+    peers=("c", "cuda", "jax"),
+)
+def floyd_warshall(lib: Library, d: Any, k: Any) -> Any:
+    return lib.xp.minimum(d, d[:, k][:, None] + d[k]), k + 1
+
+
+@application(
+    inputs=lambda n, h, w: {"a": noise((n, 64, h, w)), "gain": noise(64, seed=1)},
+    cpu=(32, 64, 64),
+    gpu=(128, 96, 96),
+    peers=NO_CUDA,
+)
+def group_norm(lib: Library, a: Any, gain: Any) -> Any:
+    x = a.reshape(len(a), 8, -1)
+    x = x - x.mean(axis=2, keepdims=True)
+    z = (x / lib.xp.sqrt((x * x).mean(axis=2, keepdims=True) + 1e-5)).reshape(a.shape) * gain[:, None, None]
+    return z / (1 + lib.xp.exp(-z))
+
+
+@application(
+    inputs=lambda h, w: {"a": noise((h, w, 32)) - 1, "weights": noise((3, 3, 32, 32), seed=1) - 1},
+    cpu=(258, 258),
+    gpu=(1026, 1026),
+    peers=("c", "jax"),
+)
+def conv_layer(lib: Library, a: Any, weights: Any) -> Any:
+    from jax.lax import conv_general_dilated
+
+    sums = conv_general_dilated(a[None], weights, (1, 1), "VALID", dimension_numbers=("NHWC", "HWIO", "NHWC"))
+    return lib.xp.maximum(sums[0], 0)
