@@ -160,11 +160,32 @@ INLINE void try_place(Found *found, IN value, int j, int x, float spacing)
     found->square = fmin(found->square, square);
 }
 
+INLINE void try_places(Found *found, global const IN *g, long inner, int from, int to, int x, float spacing)
+{
+    global const IN *at = g + from * inner;
+#pragma unroll 8
+    for (int j = from; j <= to; j++, at += inner)
+        try_place(found, *at, j, x, spacing);
+}
+
+/* `floors` has the least g of each BLOCK places, which rules out most of a long stretch. */
+INLINE void try_blocks(Found *found, global const IN *g, global const float *floors, long inner, int from, int to,
+                       int x, float spacing)
+{
+    for (int block = from / BLOCK; block <= to / BLOCK; block++) {
+        int first = max(block * BLOCK, from), last = min(block * BLOCK + BLOCK - 1, to);
+        float apart = (clamp(x, first, last) - x) * spacing;
+        if (apart * apart + floors[block * inner] < found->square)
+            try_places(found, g, inner, first, last, x, spacing);
+    }
+}
+
 /* The best j never falls as x rises. So a first launch finds it for a few places, and each later one for places FAN
  * times as close, looking only between the answers on either side. These places are 2^level apart. Level 0 gives the
  * distances, and the others give the j. */
-KERNEL search_level(global const IN *restrict in, global const int *restrict coarse, global int *restrict fine,
-                    global float *restrict out, long outer, long length, long inner, float spacing, long level)
+KERNEL search_level(global const IN *restrict in, global const float *restrict floors,
+                    global const int *restrict coarse, global int *restrict fine, global float *restrict out,
+                    long outer, long length, long inner, float spacing, long level)
 {
     int places = ((length - 1) >> level) + 1, coarse_places = (places - 1) / FAN + 1;
     FOR_TASKS (task, outer * places * inner) {
@@ -177,19 +198,21 @@ KERNEL search_level(global const IN *restrict in, global const int *restrict coa
             last = place % FAN == 0 ? first : place / FAN + 1 < coarse_places ? max(beside[inner], first) : last;
         }
         /* What has been found bounds how far the best can be. So three likely places come first, and then ever wider
-         * windows, whose reads do not wait for each other. */
-        Found found = {clamp(x, first, last), INFINITY};
-        int likely[] = {found.place, first, last};
+         * windows, whose reads do not wait for each other. Along a line of infinities every answer is 0, which leaves
+         * later launches nothing to search. */
+        Found found = {first, INFINITY};
+        int likely[] = {clamp(x, first, last), first, last};
         UNROLLED (int i = 0; i < 3; i++)
             try_place(&found, g[likely[i] * inner], likely[i], x, spacing);
         float needed = sqrt(found.square) / spacing * 1.001f;
         for (long searched = 0; first + 1 < last && searched < (long)fmin(needed, 2.0f * length);) {
             searched = fmin(needed, fmin(FAN * (searched + 4.0f), 2.0f * length));
             int from = max(first + 1L, x - searched), to = min(last - 1L, x + searched);
-            global const IN *at = g + from * inner;
-#pragma unroll 8
-            for (int j = from; j <= to; j++, at += inner)
-                try_place(&found, *at, j, x, spacing);
+            if (floors && to - from > 2 * BLOCK)
+                try_blocks(&found, g, floors + line * ceil_div(length, BLOCK) * inner + column, inner, from, to, x,
+                           spacing);
+            else
+                try_places(&found, g, inner, from, to, x, spacing);
             needed = sqrt(found.square) / spacing * 1.001f;
         }
         if (fine)

@@ -9,6 +9,8 @@ enum {
     FAR = 1 << 30, /* more steps than any axis has */
     CPU_REACH = 64,
     FAN_BITS = 3,
+    BLOCK = 16,
+    LEAST_BLOCKED_LINE = 1024,
 };
 
 static double spacing_of(const Builtin *node, int axis)
@@ -87,15 +89,40 @@ static void add_cpu_pass(Steps *steps, const Pass *pass)
                     writes(steps, new_list(steps, "starts", widest_float(steps), groups * lines.length))));
 }
 
+/* The pass's g at a place along the line, in a map over (outer, length, inner). */
+static const char *square_text(Steps *steps, const Pass *pass, const char *place)
+{
+    return TEXT(steps, pass->number ? "a[i0, %s, i2]" : "where(a[i0, %s, i2] != 0, inf, 0)", place);
+}
+
+static Ingredient lines_named(Steps *steps, const Pass *pass)
+{
+    Shape shape = {3, {pass->lines.outer, pass->lines.length, pass->lines.inner}};
+    return array_named("a", reshaped(steps, pass->in, pass->in.buffer->type, &shape));
+}
+
+static Region new_floors(Steps *steps, const Pass *pass)
+{
+    Lines lines = pass->lines;
+    Region floors = new_array(steps, "floors", type_of(SCALAR_FLOAT),
+                              &(Shape){3, {lines.outer, ceil_div(lines.length, BLOCK), lines.inner}});
+    add_indexed(steps, floors, BORDER_CLAMP,
+                TEXT(steps, "min(%s for j in range(block))", square_text(steps, pass, "block * i1 + j")),
+                NAMES(lines_named(steps, pass), integer_named("block", BLOCK)));
+    return floors;
+}
+
 static void add_gpu_pass(Steps *steps, const Pass *pass)
 {
     Lines lines = pass->lines;
     const Program *program = load_program(
         steps, "distance",
         DEFINES("IN", scalar_name(pass->in.buffer->type.scalar), "FAN", number_word(steps, 1 << FAN_BITS),
-                "FROM_MASK", number_word(steps, pass->number == 0), "ROOT", number_word(steps, pass->last)));
+                "BLOCK", number_word(steps, BLOCK), "FROM_MASK", number_word(steps, pass->number == 0),
+                "ROOT", number_word(steps, pass->last)));
     require_turns(steps, 2 * lines.length);
-    Region none = {0}, coarse = none;
+    Region none = {0}, coarse = none,
+           floors = lines.length >= LEAST_BLOCKED_LINE ? new_floors(steps, pass) : none;
     int level = 0;
     while (lines.length >> level > 2 << FAN_BITS)
         level += FAN_BITS;
@@ -103,9 +130,9 @@ static void add_gpu_pass(Steps *steps, const Pass *pass)
         int64_t count = lines.outer * (((lines.length - 1) >> level) + 1) * lines.inner;
         Region fine = level ? new_list(steps, "nearest", SCALAR_INT, count) : none;
         add_launch(steps, program, "search_level", groups_for(steps, count, 1),
-                   ARGS(reads(steps, pass->in), reads(steps, coarse), writes(steps, fine),
-                        writes(steps, level ? none : pass->out), LINES_ARGS(steps, lines),
-                        float_arg(steps, pass->spacing), long_arg(steps, level)));
+                   ARGS(reads(steps, pass->in), reads(steps, floors), reads(steps, coarse),
+                        writes(steps, fine), writes(steps, level ? none : pass->out),
+                        LINES_ARGS(steps, lines), float_arg(steps, pass->spacing), long_arg(steps, level)));
         coarse = fine;
     }
 }
@@ -115,11 +142,10 @@ static void add_plain_pass(Steps *steps, const Pass *pass)
 {
     Shape shape = {3, {pass->lines.outer, pass->lines.length, pass->lines.inner}};
     const char *least = TEXT(steps, "min((d = float(i1 - j) * spacing; d * d + %s) for j in range(0, n))",
-                             pass->number ? "a[i0, j, i2]" : "where(a[i0, j, i2] != 0, inf, 0)");
+                             square_text(steps, pass, "j"));
     add_indexed(steps, reshaped(steps, pass->out, type_of(SCALAR_FLOAT), &shape), BORDER_NONE,
                 pass->last ? TEXT(steps, "sqrt(%s)", least) : least,
-                NAMES(array_named("a", reshaped(steps, pass->in, pass->in.buffer->type, &shape)),
-                      integer_named("n", pass->lines.length),
+                NAMES(lines_named(steps, pass), integer_named("n", pass->lines.length),
                       typed_named("spacing", number_float(pass->spacing), SCALAR_FLOAT)));
 }
 
