@@ -9,41 +9,6 @@
     global const IN *restrict in, global const AT *restrict at, long count, long width, long step, long places, \
         long copies
 
-/* How many rows to pass over from one whose place is outside. A mask's background comes in long stretches. */
-INLINE long stretch_of(global const AT *at, long most)
-{
-    long length = 0;
-#if CPU
-    for (; length + 16 <= most; length += 16) {
-        ulong others = lane_bits(convert_char16(SIXTEEN(global, AT, at + length) != *at));
-        if (others)
-            return length + __builtin_ctzl(others);
-    }
-#endif
-    return max(length, 1L);
-}
-
-/* Takes one column of the rows from `first` to `end`. Neighbours often go to one place, so each run of them is
- * combined first, and then flushed to its `slot`. */
-#define GATHER_RUNS(T, first, end, column, term, combine, flush)                                             \
-    for (long i = first; i < (end);) {                                                                       \
-        AT place = at[i];                                                                                    \
-        if ((ulong)place >= (ulong)places) {                                                                 \
-            i += stretch_of(at + i, (end) - i);                                                                                             \
-            continue;                                                                                        \
-        }                                                                                                    \
-        long slot = place * width + (column);                                                                \
-        IN x = in[i * step + (column)];                                                                      \
-        T total = term;                                                                                      \
-        while (++i < (end) && at[i] == place) {                                                              \
-            x = in[i * step + (column)];                                                                     \
-            total = combine(total, term);                                                                    \
-        }                                                                                                    \
-        flush;                                                                                               \
-    }
-
-#define PLUS(a, b) ((a) + (b))
-
 #ifdef TOTAL
 
 /* For CPUs: each work-item has a copy, of type TOTAL, to itself, and adds to it in order. */
@@ -53,14 +18,36 @@ INLINE TOTAL combined(TOTAL a, TOTAL b)
     return OP == SUM ? a + b : (OP == LEAST ? b < a : b > a) | (b != b) ? b : a;
 }
 
+/* How many rows to pass over from one whose place is outside. A mask's background comes in long stretches. */
+INLINE long stretch_of(global const AT *at, long most)
+{
+    long length = 0;
+    for (; length + 16 <= most; length += 16) {
+        ulong others = lane_bits(convert_char16(SIXTEEN(global, AT, at + length) != *at));
+        if (others)
+            return length + __builtin_ctzl(others);
+    }
+    return max(length, 1L);
+}
+
 KERNEL scatter_in_order(SCATTER_PARAMETERS, global TOTAL *restrict tables)
 {
     long copy = get_global_id(0) % copies, strip = get_global_id(0) / copies, strips = get_global_size(0) / copies;
     long first = share(count, copy, copies), end = share(count, copy + 1, copies);
     global TOTAL *table = tables + copy * places * width;
     if (width == 1) {
-        const long width = 1;
-        GATHER_RUNS(TOTAL, first, end, 0, x, combined, table[slot] = combined(table[slot], total))
+        for (long i = first; i < end;) {
+            AT place = at[i];
+            if ((ulong)place >= (ulong)places) {
+                i += stretch_of(at + i, end - i);
+                continue;
+            }
+            /* Neighbours often go to one place. */
+            TOTAL total = in[i * step];
+            while (++i < end && at[i] == place)
+                total = combined(total, in[i * step]);
+            table[place] = combined(table[place], total);
+        }
         return;
     }
     long left = share(width, strip, strips), right = share(width, strip + 1, strips);
@@ -77,16 +64,44 @@ KERNEL scatter_in_order(SCATTER_PARAMETERS, global TOTAL *restrict tables)
  *   extremes     the greatest upper half of the values' keys, then the greatest lower half beside it
  *   integer sums as they are
  *   float sums   the greatest magnitude, then sums in fixed point below it, in two limbs of `digits` bits
+ *   exact sums   of floats into few places, in one pass: a limb for every DIGITS exponents
  *
- * The tables start as zeros. A work-item takes one column of RUN rows. */
+ * The tables start as zeros. Each has `layers` arrays like the result. */
 #define SIGN (1UL << 63)
+#define PLUS(a, b) ((a) + (b))
 
-#define SCATTER(T, term, combine, flush)                                                                     \
+/* A work-item takes one column of RUN rows. Each value `x` makes a `term` for its `slot` in one `layer`. Neighbours
+ * often go to one place, so each run of them is combined into a `total` first, and then flushed to the `target`. */
+#define SCATTER_IN_LAYERS(T, layers, layer, term, combine, flush)                                            \
     FOR_TASKS (task, ceil_div(count, RUN) * width) {                                                         \
-        long run = quotient(task, width), column = task - run * width, end = min(count, run * RUN + RUN);    \
-        long copy = (get_group_id(0) & (copies - 1)) * places * width;                                       \
-        GATHER_RUNS(T, run *RUN, end, column, term, combine, flush)                                          \
+        long run = quotient(task, width), column = task - run * width, size = places * width;                \
+        long slots[RUN], target = -1;                                                                        \
+        IN values[RUN];                                                                                      \
+        UNROLLED (int k = 0; k < RUN; k++) {                                                                 \
+            long i = min(run * RUN + k, count - 1);                                                          \
+            ulong place = at[i];                                                                             \
+            slots[k] = run * RUN + k < count && place < places ? place * width + column : -1;                \
+            values[k] = in[i * step + column];                                                               \
+        }                                                                                                    \
+        T total = 0;                                                                                         \
+        UNROLLED (int k = 0; k < RUN; k++) {                                                                 \
+            long slot = slots[k];                                                                            \
+            IN x = values[k];                                                                                \
+            if (slot < 0)                                                                                    \
+                continue;                                                                                    \
+            long next = ((get_group_id(0) & (copies - 1)) * (layers) + (layer)) * size + slot;               \
+            if (next != target && target >= 0) {                                                             \
+                flush;                                                                                       \
+                total = 0;                                                                                   \
+            }                                                                                                \
+            target = next;                                                                                   \
+            total = combine(total, term);                                                                    \
+        }                                                                                                    \
+        if (target >= 0) {                                                                                   \
+            flush;                                                                                           \
+        }                                                                                                    \
     }
+#define SCATTER(T, term, combine, flush) SCATTER_IN_LAYERS(T, 1, 0, term, combine, flush)
 
 /* A value's bits at the top of a ulong, and back. */
 #define BITS_OF(x) ((ulong)AS(BITS)(x) << (64 - 8 * sizeof(IN)))
@@ -111,13 +126,13 @@ INLINE IN value_of(ulong key)
 
 KERNEL find_upper(SCATTER_PARAMETERS, global uint *tables)
 {
-    SCATTER(uint, (uint)(key_of(x) >> 32), max, atomic_max(tables + copy + slot, total))
+    SCATTER(uint, (uint)(key_of(x) >> 32), max, atomic_max(tables + target, total))
 }
 
 KERNEL find_lower(SCATTER_PARAMETERS, global uint *tables, global const uint *restrict upper)
 {
     SCATTER(uint, key_of(x) >> 32 == upper[slot] ? (uint)key_of(x) : 0U, max,
-            if (total) atomic_max(tables + copy + slot, total))
+            if (total) atomic_max(tables + target, total))
 }
 
 KERNEL finish_extremes(global const uint *upper, global const uint *lower, global IN *out, long size)
@@ -143,7 +158,7 @@ INLINE void add_atomically(global ulong *sum, ulong term)
 #endif
 }
 
-#if FLOATS
+#if FLOATS && !defined LAYERS
 
 #define INFINITE_KEY (uint)(key_of(INFINITY) >> 32)
 
@@ -164,8 +179,8 @@ INLINE long2 limbs_of(IN x, uint upper, int digits)
 
 KERNEL add_floats(SCATTER_PARAMETERS, global ulong *tables, global const uint *restrict upper, long digits)
 {
-    SCATTER(long2, limbs_of(x, upper[slot], digits), PLUS, add_atomically(tables + 2 * (copy + slot), total.x);
-            add_atomically(tables + 2 * (copy + slot) + 1, total.y))
+    SCATTER(long2, limbs_of(x, upper[slot], digits), PLUS, add_atomically(tables + 2 * target, total.x);
+            add_atomically(tables + 2 * target + 1, total.y))
 }
 
 KERNEL finish_floats(global const uint *upper, global const long2 *limbs, global IN *out, long size, long digits)
@@ -181,11 +196,57 @@ KERNEL finish_floats(global const uint *upper, global const long2 *limbs, global
     }
 }
 
+#elif FLOATS
+
+/* The last three layers count NaNs, and infinities of each sign. */
+INLINE int layer_of(float x)
+{
+    uint exponent = as_uint(x) >> 23 & 0xff;
+    return exponent < 0xff ? exponent / DIGITS : LAYERS - (x != x ? 1 : x > 0 ? 2 : 3);
+}
+
+/* In units of 2^(layer * DIGITS - 150). */
+INLINE long exact_limb_of(float x)
+{
+    uint exponent = as_uint(x) >> 23 & 0xff, fraction = as_uint(x) & 0x7fffff;
+    long size = (long)(exponent ? fraction | 0x800000 : 2 * fraction) << exponent % DIGITS;
+    return exponent == 0xff ? 1 : as_int(x) < 0 ? -size : size;
+}
+
+KERNEL add_exactly(SCATTER_PARAMETERS, global ulong *tables)
+{
+    SCATTER_IN_LAYERS(long, LAYERS, layer_of(x), exact_limb_of(x), PLUS, add_atomically(tables + target, total))
+}
+
+/* Carries leave a small number in each limb, so that no rounding comes before a cancellation. */
+KERNEL finish_exactly(global const long *limbs, global float *out, long size)
+{
+    FOR_TASKS (slot, size) {
+        long carry = 0;
+        float sum = 0;
+        int unit = 0; /* of the sum, as a power of two */
+        for (int layer = 0; layer < LAYERS - 3 || carry; layer++) {
+            long limb = carry + (layer < LAYERS - 3 ? limbs[layer * size + slot] : 0);
+            carry = (limb + (1L << (DIGITS - 1))) >> DIGITS;
+            int rest = limb - carry * (1L << DIGITS);
+            if (rest) {
+                sum = rest + ldexp(sum, unit - layer * DIGITS);
+                unit = layer * DIGITS;
+            }
+        }
+        global const long *counts = limbs + (LAYERS - 3) * size + slot;
+        out[slot] = counts[2 * size] || (counts[0] && counts[size]) ? NAN
+                    : counts[size]                                  ? INFINITY
+                    : counts[0]                                     ? -INFINITY
+                                                                    : ldexp(sum, unit - 150);
+    }
+}
+
 #else
 
 KERNEL add_integers(SCATTER_PARAMETERS, global ulong *tables)
 {
-    SCATTER(ulong, (ulong)x, PLUS, add_atomically(tables + copy + slot, total))
+    SCATTER(ulong, (ulong)x, PLUS, add_atomically(tables + target, total))
 }
 
 #endif

@@ -2,12 +2,16 @@
 
 #include "node.h"
 
+#include <float.h>
+
 enum { OP, IN, AT, OUT, SHAPE };
 
 enum {
-    RUN = 8,           /* neighbouring rows that a work-item takes before its atomics */
-    MOST_COPIES = 64,  /* of the result, over which atomics are spread */
-    LEAST_STRIP = 256, /* columns that are worth a CPU's thread */
+    RUN = 8,               /* neighbouring rows that a work-item takes before its atomics */
+    MOST_COPIES = 64,      /* of the result, over which atomics are spread */
+    LEAST_STRIP = 256,     /* columns that are worth a CPU's thread */
+    FLOAT_EXPONENTS = 255, /* of finite floats */
+    MOST_DIGITS = 16,
 };
 
 /* The axes of `in` after those of `at`. */
@@ -52,6 +56,7 @@ typedef struct {
     ScatterOp op;
     Region in, at;
     int64_t count, width, step, places, copies;
+    int64_t digits, layers; /* of an exact sum; 0 for any other method */
 } Scatter;
 
 static const Program *scatter_program(Steps *steps, const Scatter *s, const char *file,
@@ -114,8 +119,12 @@ static void add_in_order(Steps *steps, Scatter *s, Region out)
 static const Program *atomic_program(Steps *steps, const Scatter *s)
 {
     Scalar bits = scalar_integer(scalar_size(s->in.buffer->type.scalar), false);
-    return scatter_program(steps, s, "scatter",
-                           DEFINES("BITS", scalar_name(bits), "RUN", number_word(steps, RUN)));
+    const char *const *defines = DEFINES("BITS", scalar_name(bits), "RUN", number_word(steps, RUN));
+    if (s->layers)
+        defines = joined_defines(
+            steps, defines,
+            DEFINES("DIGITS", number_word(steps, s->digits), "LAYERS", number_word(steps, s->layers)));
+    return scatter_program(steps, s, "scatter", defines);
 }
 
 /* One pass of atomics into tables of `size` each. It returns them combined. The arguments follow the tables.
@@ -136,12 +145,33 @@ static Region add_atomic_pass(Steps *steps, const Scatter *s, const char *entry,
     return combined;
 }
 
+/* A limb must hold the sum of all the values. Where the limbs of all places take no more memory than the
+ * values and their places, they save a pass. */
+static void choose_exact_sum(Scatter *s)
+{
+    int64_t digits = MIN(62 - FLT_MANT_DIG - (int64_t)g_bit_storage((gulong)s->count), MOST_DIGITS);
+    int64_t layers = ceil_div(FLOAT_EXPONENTS, MAX(digits, 1)) + 3;
+    if (s->op != SCATTER_SUM || s->in.buffer->type.scalar != SCALAR_FLOAT || digits < 2 ||
+        layers * s->places > s->count)
+        return;
+    s->digits = digits;
+    s->layers = layers;
+}
+
 static void add_with_atomics(Steps *steps, Scatter *s, Region out)
 {
     Scalar in = s->in.buffer->type.scalar;
     int64_t size = region_count(&out), groups = groups_for(steps, size, 1);
-    for (s->copies = 1; s->copies < MOST_COPIES && s->copies * s->places * RUN * RUN < s->count;)
+    choose_exact_sum(s);
+    for (s->copies = 1;
+         s->copies < MOST_COPIES && s->copies * s->places * RUN * MAX(RUN, 2 * s->layers) < s->count;)
         s->copies *= 2;
+    if (s->layers) {
+        Region limbs = add_atomic_pass(steps, s, "add_exactly", SCALAR_LONG, s->layers * size, NULL, 0);
+        add_launch(steps, atomic_program(steps, s), "finish_exactly", groups,
+                   ARGS(reads(steps, limbs), writes(steps, out), long_arg(steps, size)));
+        return;
+    }
     if (s->op == SCATTER_SUM && !scalar_is_float(in)) {
         add_copy(steps, out,
                  add_atomic_pass(steps, s, "add_integers", out.buffer->type.scalar, size, NULL, 0));

@@ -37,8 +37,8 @@ def test_distance(cldag, style, dtype):
     cases = Cases(cldag, style)
     for shape, share, sampling in [
         ((130, 201), 0.97, None),
-        ((90, 700), 0.9999, None),
-        ((9, 300, 21), 0.9999, (0.5, 1.25, 3)),
+        ((90, 1101), 0.9999, None),
+        ((2, 1030, 21), 0.9999, (0.5, 1.25, 3)),
         *[((20, 33, 3), 0.99, 2), ((1, 5000), 0.999, (9, 0.5))] * THOROUGH,
     ]:
         mask = specks(shape, share, dtype)
@@ -102,6 +102,17 @@ def test_scatter_keeps_small_terms_beside_large_ones(cldag, style):
     a[-1] = 1
     name = cases.add("scatter", None, of=a, at=at, shape=3)
     np.testing.assert_allclose(cases.check()[name], scattered("sum", a, at, 3), rtol=2e-7)
+
+
+def test_a_gpu_sums_floats_into_few_places_exactly(cldag):
+    most, least = np.finfo("f4").max, np.float32(2**-126)
+    terms = [[1e30, 3, -1e30], [most, most, -most], [most, most, 0], [least, 2 * least, 0], [-1, 2**-24, 0]]
+    a = np.pad(np.array(terms, "f4"), [(0, 0), (0, 40)])
+    at = np.indices(a.shape, "i4")[0]
+    cases = Cases(cldag, "gpu")
+    want = np.array([3, most, np.inf, 3 * least, 2**-24 - 1], "f4")
+    cases.add("scatter", want, tolerance=0, of=a, at=at, shape=len(a))
+    cases.check()
 
 
 @all_forms
