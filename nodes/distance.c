@@ -149,21 +149,24 @@ static void add_plain_pass(Steps *steps, const Pass *pass)
                       typed_named("spacing", number_float(pass->spacing), SCALAR_FLOAT)));
 }
 
-static bool lower(const Builtin *node, Lowering *lowering, GError **error)
+/* The passes for the axes from `first` up to `end`. */
+static bool lower_axes(const Builtin *node, int first, int end, Lowering *lowering, GError **error)
 {
     Steps steps = steps_begin(node, lowering, error);
     Region out = node->values[OUT].region;
     Shape shape = region_shape(&out);
-    Pass pass = {without_half(&steps, node->values[IN].region)};
+    Pass pass = {without_half(&steps, node->values[IN].region), .previous_spacing = spacing_of(node, 0),
+                 .number = first};
     if (shape_count(&shape) == 1)
         add_map(&steps, out, "where(a != 0, inf, 0)", NAMES(array_named("a", pass.in)));
-    for (int axis = 0; axis < shape.rank; axis++) {
+    for (int axis = first; axis < end; axis++) {
         if (shape.dims[axis] == 1)
             continue;
         pass.lines = lines_along(&shape, axis);
         pass.spacing = spacing_of(node, axis);
-        pass.last = pass.lines.inner == 1;
-        pass.out = pass.last ? out : new_array(&steps, "squares", type_of(SCALAR_FLOAT), &shape);
+        pass.last = pass.lines.inner == 1 && end == shape.rank;
+        pass.out =
+            pass.last || axis + 1 == end ? out : new_array(&steps, "squares", type_of(SCALAR_FLOAT), &shape);
         if (steps.plain)
             add_plain_pass(&steps, &pass);
         else if (!steps.target->cpu)
@@ -174,6 +177,42 @@ static bool lower(const Builtin *node, Lowering *lowering, GError **error)
     }
     return steps.ok;
 }
+
+static bool lower(const Builtin *node, Lowering *lowering, GError **error)
+{
+    return lower_axes(node, 0, node->values[IN].region.rank, lowering, error);
+}
+
+static bool lower_first_axis(const Builtin *node, Lowering *lowering, GError **error)
+{
+    return lower_axes(node, 0, 1, lowering, error);
+}
+
+static bool lower_other_axes(const Builtin *node, Lowering *lowering, GError **error)
+{
+    return lower_axes(node, 1, node->values[IN].region.rank, lowering, error);
+}
+
+static void divide_first_axis(const Builtin *node, Division *division)
+{
+    divide_like(node, IN, division, 20);
+    follow_domain(node, OUT, division);
+    division->whole = 1;
+}
+
+static void divide_other_axes(const Builtin *node, Division *division)
+{
+    divide_first_axis(node, division);
+    division->whole = (1U << division->domain.rank) - 2;
+}
+
+static const Attribute attributes[] = {
+    [IN] = {"in", ATTRIBUTE_IN, "Real numbers.", .required = true},
+    [OUT] = {"out", ATTRIBUTE_OUT, "The distances, as floats.", .required = true},
+    [SAMPLING] = {"sampling", ATTRIBUTE_NUMBERS,
+                  "The spacing of the elements: one for all axes, or one for each.", .fallback = "1"},
+    {0},
+};
 
 const NodeType distance_node = {
     .name = "distance",
@@ -186,14 +225,12 @@ const NodeType distance_node = {
                "  <output name=\"depth\"/>\n"
                "  <distance in=\"mask\" sampling=\"2, 0.5, 0.5\" out=\"depth\"/>\n"
                "</graph>\n",
-    .attributes =
-        (const Attribute[]){
-            [IN] = {"in", ATTRIBUTE_IN, "Real numbers.", .required = true},
-            [OUT] = {"out", ATTRIBUTE_OUT, "The distances, as floats.", .required = true},
-            [SAMPLING] = {"sampling", ATTRIBUTE_NUMBERS,
-                          "The spacing of the elements: one for all axes, or one for each.", .fallback = "1"},
-            {0},
-        },
+    .attributes = attributes,
     .infer = infer,
     .lower = lower,
+    .halves =
+        (const NodeType[]){
+            {"distance", .attributes = attributes, .lower = lower_first_axis, .divide = divide_first_axis},
+            {"distance", .attributes = attributes, .lower = lower_other_axes, .divide = divide_other_axes},
+        },
 };

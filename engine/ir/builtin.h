@@ -105,6 +105,10 @@ struct NodeType {
     /* Fills in a division, which arrives as zeros but for a `follows` of -1 throughout. NULL if the node
      * needs all of its arrays at once. */
     void (*divide)(const Builtin *node, Division *division);
+
+    /* NULL, or the two halves of a node that cannot be cut as a whole. They have its attributes, and the
+     * second takes the first's `out`, of the same type and shape as the node's, for its `in`. */
+    const NodeType *halves;
 };
 
 /* Every built-in node but <map>, NULL-terminated. */
