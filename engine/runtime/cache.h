@@ -5,7 +5,7 @@
 #include "runtime/device.h"
 
 /* A folder of the cache. Its name ends with the version of what it holds. */
-#define CACHE_PROGRAMS "programs-1"
+#define CACHE_PROGRAMS "programs-2"
 #define CACHE_TUNING "tuning-2"
 
 /* The value stored under `key` for this device and driver. NULL if there is none, or it is damaged. */

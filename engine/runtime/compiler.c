@@ -78,7 +78,7 @@ cl_program compiler_build(const Device *device, const Program *program, const So
                           const char *appendix, Where user, GError **error)
 {
     cl_int status;
-    g_autofree char *text = g_strconcat(source->text, appendix, NULL);
+    g_autofree char *text = g_strconcat(device->info->quirks.preamble, source->text, appendix, NULL);
     cl_program built = clCreateProgramWithSource(device->context, 1, (const char **)&text, NULL, &status);
     if (!opencl_ok(status, "clCreateProgramWithSource", error))
         return NULL;

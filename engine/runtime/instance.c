@@ -95,6 +95,8 @@ Instance *instance_new(Device *device, const Plan *plan, const InstanceOptions *
         follow(instance, options->leader);
     if (options->timeline && !(instance->profiler = profiler_new(device, options, error)))
         return NULL;
+    if (device->info->quirks.most_turns && !(instance->loop_limit = loop_limit_new(device, error)))
+        return NULL;
 
     g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) kernel_table = launch_new_kernel_table();
@@ -126,6 +128,7 @@ void instance_free(Instance *instance)
     g_ptr_array_unref(instance->samplers);
     g_byte_array_unref(instance->value);
     reload_guard_free(instance->guard);
+    g_clear_pointer(&instance->loop_limit, loop_limit_free);
     g_clear_pointer(&instance->profiler, profiler_free);
     memory_clear(&instance->memory);
     ports_clear(instance);
@@ -232,12 +235,20 @@ static bool submit(Instance *instance, Phase phases, const Fence *fence, GError 
            (!fence->done || signal_caller(instance, fence->done, error));
 }
 
+static bool check_loops(Instance *instance, GError **error)
+{
+    return !instance->loop_limit ||
+           loop_limit_check(instance->loop_limit, instance->stream.queues->handle, error);
+}
+
 bool instance_submit(Instance *instance, Phase phases, const Fence *fence, GError **error)
 {
     if (submit(instance, phases, fence ? fence : &(Fence){0}, error) &&
         (instance->stream.may_block || stream_flush(&instance->stream, error)))
         return true;
     abandon(instance);
+    /* That may be the cause, and it must not fail the next execution. */
+    check_loops(instance, error);
     return false;
 }
 
@@ -268,6 +279,7 @@ static bool check_assertions(const Instance *instance, GError **error)
 bool instance_wait(Instance *instance, GError **error)
 {
     bool ok = stream_finish(&instance->stream, error) && check_frontier(instance, error) &&
+              check_loops(instance, error) &&
               (!instance->profiler || profiler_collect(instance->profiler, true, error)) &&
               (!instance->downloaded || check_assertions(instance, error));
     abandon(instance);

@@ -89,7 +89,10 @@ static BoundKernel *bind_kernel(Instance *instance, const Command *command, cons
 {
     const Launch *launch = command->launch;
     BoundKernel *bound = ARENA_NEW(instance->arena, BoundKernel, 1);
-    if (!(bound->kernel = opencl_new_kernel(module->built, launch->entry, error)))
+    bound->kernel = instance->loop_limit
+                        ? loop_limit_kernel(instance->loop_limit, module->built, command, error)
+                        : opencl_new_kernel(module->built, launch->entry, error);
+    if (!bound->kernel)
         return NULL;
     g_ptr_array_add(instance->kernels, bound->kernel);
     bound->serials = ARENA_NEW(instance->arena, uint64_t, launch->arg_count);

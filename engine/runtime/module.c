@@ -2,6 +2,7 @@
 
 #include "clc/clang.h"
 #include "runtime/cache.h"
+#include "runtime/loop_limit.h"
 #include "runtime/signature.h"
 
 #include <string.h>
@@ -101,6 +102,13 @@ static Module *module_new(const Device *device, const Program *program, const So
     if (user.file && !module->signatures &&
         !(module->signatures = signatures_probe(device, program, source, module->built, user, error)))
         return NULL;
+    if (device->info->quirks.most_turns) {
+        cl_program bare = module->built;
+        module->built = loop_limit_build(device, program, source, bare, user, error);
+        clReleaseProgram(bare);
+        if (!module->built)
+            return NULL;
+    }
     if (source->repeatable && (!stored || binary_is_cheap(device, source, module)) &&
         !store(device, key, module, binary_is_cheap(device, source, module), error))
         return NULL;

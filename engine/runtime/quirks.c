@@ -9,14 +9,22 @@ Quirks quirks_of(const char *platform, const char *device, const char *driver, c
     bool nvidia = g_str_has_prefix(platform, "NVIDIA");
     bool intel_cpu = cpu && g_str_has_prefix(platform, "Intel");
     bool oclgrind = g_str_equal(platform, "Oclgrind");
+    bool llvmpipe = g_str_has_prefix(device, "llvmpipe");
     return (Quirks){
         .native_clang = (pocl && cpu) || intel_cpu,
         .wraps_any_address = pocl,
         /* Oclgrind miscomputes the vectors of booleans that its own optimiser makes. Without the optimiser it
          * cannot run what inlining leaves behind. */
-        .build_options = oclgrind ? " -cl-opt-disable -Dalways_inline=noinline" : "",
-        .most_turns = g_str_has_prefix(device, "llvmpipe") ? 65535 : 0,
-        .understates_group_size = nvidia,
+        .build_options = oclgrind   ? " -cl-opt-disable -Dalways_inline=noinline"
+                         : llvmpipe ? " -cl-kernel-arg-info"
+                                    : "",
+        /* llvmpipe takes a fence for a barrier, and drops the work-items that wait at one which others skip.
+         */
+        .preamble = llvmpipe ? "#define mem_fence(flags) (void)0\n#define read_mem_fence mem_fence\n#define "
+                               "write_mem_fence mem_fence\n"
+                             : "",
+        .most_turns = llvmpipe ? 65535 : 0,
+        .understates_group_size = nvidia || llvmpipe,
         .out_of_order_deadlocks = intel_cpu,
         .ignores_other_queues = g_str_equal(platform, "rusticl"),
         .single_threaded = oclgrind,

@@ -11,8 +11,8 @@ typedef struct {
     bool native_clang;
     bool wraps_any_address;    /* host memory need not start on a page to have sub-buffers */
     const char *build_options; /* added to every build: empty, or starting with a space */
-    /* 0, or the turns of all loops together after which a work-item silently leaves each further loop. */
-    int most_turns;
+    const char *preamble;      /* put before every source */
+    int most_turns;            /* 0, or see loop_limit.h */
 
     bool understates_group_size; /* CL_KERNEL_WORK_GROUP_SIZE is less than what it launches */
     bool out_of_order_deadlocks; /* when several threads wait for such queues */

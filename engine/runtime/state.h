@@ -1,6 +1,7 @@
 /* The inside of an instance, for the files that make it up. */
 #pragma once
 
+#include "runtime/loop_limit.h"
 #include "runtime/memory.h"
 #include "runtime/module.h"
 #include "runtime/profiler.h"
@@ -56,8 +57,9 @@ struct Instance {
     Memory memory;
     Inspector *inspector; /* or NULL */
     bool wants_poison;
-    Profiler *profiler; /* or NULL */
-    ReloadGuard *guard; /* or NULL */
+    Profiler *profiler;    /* or NULL */
+    ReloadGuard *guard;    /* or NULL */
+    LoopLimit *loop_limit; /* or NULL */
 
     Slot *slots;         /* by command id */
     GPtrArray *kernels;  /* cl_kernel, in the order made */

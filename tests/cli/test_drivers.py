@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 
 import numpy as np
 import pytest
@@ -84,3 +85,26 @@ def test_tuned_values_are_used_at_the_sizes_where_they_were_checked(cldag):
     cldag.write(f"cache/cldag/tuning-1/{stored.name}", record + hashlib.md5(record).hexdigest().encode())
     stored.unlink()
     assert "not using each=16" in run_tuned(cldag, 40)
+
+
+LONG_LOOPS = {
+    "kernel": """<output name="o" type="long" shape=""/><kernel global="4" local="4"><arg name="o" out="o"/>
+        <arg name="turns" in="turns"/><source>kernel void k(global long *o, global const int *turns) {
+          local long sums[4]; long sum = 0;
+          for (int i = 0; i != *turns; i++) sum += i;
+          sums[get_local_id(0)] = sum; barrier(CLK_LOCAL_MEM_FENCE);
+          if (get_local_id(0)) return;
+          *o = sums[3]; }</source></kernel>""",
+    "map": '<output name="o"/><map out="o">sum(k for k in range(turns))</map>',
+}
+
+
+@pytest.mark.skipif("RUSTICL_ENABLE" not in os.environ, reason="only llvmpipe limits loops")
+@pytest.mark.parametrize("kind", LONG_LOOPS)
+def test_a_loop_that_the_driver_cuts_short_fails_its_item_alone(cldag, kind):
+    graph = cldag.graph('<input name="turns" type="int" shape=""/>' + LONG_LOOPS[kind])
+    words = ["--frames", *cldag.bind(turns=np.int32([60_000, 2_000_000, 50_000])), "o={index}.npy"]
+    said = cldag.command("batch", graph, *words, status=1).stderr
+    assert said.count("loops more than the 65535 times") == 1
+    assert [np.load(cldag.folder / f"{i}.npy") for i in (0, 2)] == [sum(range(60_000)), sum(range(50_000))]
+    assert not (cldag.folder / "1.npy").exists()
