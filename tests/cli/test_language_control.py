@@ -1,5 +1,6 @@
 """Carries that are written in part, branches, and counts, sizes and positions that come from data."""
 
+from functools import partial
 from xml.sax.saxutils import escape
 
 import numpy as np
@@ -122,6 +123,31 @@ def test_a_carry_keeps_what_is_not_written(cldag):
     wanted = {"bests": bests, "rest": np.float32((np.diff(bests) == 0).sum())}
     wanted |= {name: stepped(count, step) for name, (count, _, step) in PARTIAL.items()}
     check(cldag, graph, wanted | {"sums": np.float32([a[t + 1 :].sum() for t in range(3)])}, a=a)
+
+
+def test_of_writes_that_meet_the_last_in_the_file_stays(cldag):
+    pick = '<map out="p">int(m[0, 0] > -1) + t - t % 2</map>'  # equals t at odd steps
+    bodies = {
+        "maps": '<map out="n[p]">m[0] + 1</map><map out="n[t]">m[5] + 2</map>',
+        "turned": '<map out="n[t]">m[0] + 1</map><map out="n[p]">m[5] + 2</map>',
+        "late": '<map out="n[p]">slow + 1</map><map out="n[t]">m[5] + 2</map><reduce op="max" in="m[:1]" axis="0" out="slow"/>',
+        "read": '<map out="seen[t]">n[5]</map><map out="n[t]">m[0] + 1</map><map out="n[p]">m[5] + 2</map>',
+        "branch": '<if test="p > 0"><map out="n[p]">m[0] + 1</map></if><map out="n[t]">m[5] + 2</map>',
+        "skipped": '<map out="n[p]">m[0] + 1</map><if test="p > 0"><map out="n[t]">m[5] + 2</map></if>',
+    }
+
+    def step(t, m, n, turned):
+        first, second = (t, 1 + t - t % 2)[:: 1 if turned else -1]
+        n[first], n[second] = m[0] + 1, m[5] + 2
+
+    graph = A + '<output name="seen" type="float" shape="4, w"/>'
+    graph += "".join(loop(name, 4, pick + body) for name, body in bodies.items())
+    check(
+        cldag,
+        graph,
+        {name: stepped(4, partial(step, turned=name in ("turned", "read"))) for name in bodies},
+        a=a,
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ typedef enum { UNSEEN, OPEN, PLACED } Progress;
 typedef struct {
     Progress progress;
     int read, piece;
-    bool wanted; /* something reads a buffer that it writes */
+    bool wanted;  /* something reads a buffer that it writes */
+    bool updates; /* it writes to a `next` where its writes may meet others */
 } Unit;
 
 typedef struct {
@@ -116,12 +117,18 @@ void order_nodes(Dataflow *flow)
         Unit *unit = &walk.units[write->unit->id];
         walk.next_piece[i - 1] = unit->piece;
         unit->piece = i;
-        unit->wanted |= flow->buffers[write->region.buffer->id].read;
+        const BufferInfo *info = &flow->buffers[write->region.buffer->id];
+        unit->wanted |= info->read;
+        unit->updates |= info->carrier && info->uneven && info->count > 1;
     }
     g_ptr_array_set_size(flow->graph->nodes, 0);
     for (int id = 0; id < count; id++)
         if (flow->nodes[id]->kind == NODE_LOOP)
             g_ptr_array_set_size(flow->nodes[id]->loop->body, 0);
+    /* Where writes to a `next` meet, the last one counts, so they keep the order of the file. */
+    for (int id = 0; id < count; id++)
+        if (walk.units[id].updates)
+            visit(&walk, flow->nodes[id]);
     for (int id = 0; id < count; id++)
         if (!walk.units[id].wanted)
             visit(&walk, flow->nodes[id]);
