@@ -35,9 +35,7 @@ Team *team_join(const cldag_batch_options *options, GError **error)
                                           : JOIN_IF_LAUNCHED;
     Ranks ranks;
     if (!ranks_join(&ranks, rule, error)) {
-        fail(error, ERROR_USAGE,
-             "build cldag with this machine's MPI, or give each rank its own --shard I/%d",
-             launcher_find().size);
+        fail(error, ERROR_USAGE, "without MPI, give each rank its own --shard I/%d", launcher_find().size);
         return NULL;
     }
     Team *team = g_new(Team, 1);

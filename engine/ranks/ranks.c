@@ -7,11 +7,11 @@
 
 #define MODULE "cldag-mpi.so"
 
-enum { NAP_MICROSECONDS = 200 };
+enum { NAP_MICROSECONDS = 200, PATIENCE_SECONDS = 20, RANKS_A_SECOND = 10 };
 
 /* The module lies beside the program in a build, and under its prefix once installed. Returns what is wrong,
  * or NULL. */
-static const char *start_mpi(Ranks *ranks)
+static const char *start_mpi(Ranks *ranks, int seconds)
 {
     g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *folder = g_path_get_dirname(program ? program : "/");
@@ -24,7 +24,12 @@ static const char *start_mpi(Ranks *ranks)
     ranks->transport = module ? dlsym(module, TRANSPORT_SYMBOL) : NULL;
     if (!ranks->transport)
         return dlerror();
-    if (!ranks->transport->open(&ranks->seat))
+    Opening opening = ranks->transport->open(&ranks->seat, seconds);
+    if (opening == OPENING_TIMED_OUT)
+        return "not every rank has started it\n"
+               "if a script runs cldag on some ranks only, leave out its 'exec'; if they are just slow, add "
+               "--mpi";
+    if (opening == OPENING_LACKS_THREADS)
         return "it does not support threads";
     return ranks->seat.size > 1 ? NULL : "it does not know this launcher; try srun --mpi=pmix";
 }
@@ -39,8 +44,12 @@ bool ranks_join(Ranks *ranks, JoinRule rule, GError **error)
         ranks->unshared = launcher.size;
         return true;
     }
+    /* What looks like the launcher's own command may be a script's `exec`, which other ranks never reach. */
+    int seconds = rule == JOIN_ALWAYS || launcher.is_uniform
+                      ? G_MAXINT
+                      : PATIENCE_SECONDS + launcher.size / RANKS_A_SECOND;
     const char *obstacle = launcher.offers_mpi || rule == JOIN_ALWAYS
-                               ? start_mpi(ranks)
+                               ? start_mpi(ranks, seconds)
                                : "the launcher offers none; try srun --mpi=pmix";
     return !obstacle || fail(error, ERROR_USAGE, "%d ranks were started, but MPI cannot be used: %s",
                              launcher.size, obstacle);

@@ -252,6 +252,17 @@ def test_scripts_under_mpirun(cldag):
     assert_same(most, items.max((1, 2)))
 
 
+@pytest.mark.skipif("CLDAG_THOROUGH" not in os.environ, reason="it waits for 20 seconds")
+@pytest.mark.needs("mpirun")
+def test_a_rank_does_not_wait_for_ever_for_those_that_never_call(cldag):
+    write_items(cldag, 2)
+    # Without this variable the launcher is like MPICH's and Slurm's, which do not say what they ran.
+    script = 'unset OMPI_COMMAND; [ $OMPI_COMM_WORLD_RANK = 0 ] && exec "$@"; exec sleep 100'
+    with start(cldag, *EACH, launcher=[*mpirun(2), "sh", "-c", script, "sh"]) as process:
+        assert "not every rank has started it" in process.communicate(timeout=60)[1]
+    assert process.returncode == 2
+
+
 @pytest.mark.needs("taskset")
 def test_threads_follow_the_affinity_mask(cldag):
     write_items(cldag, 1)

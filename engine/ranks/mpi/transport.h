@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#define TRANSPORT_SYMBOL "cldag_transport_2"
+#define TRANSPORT_SYMBOL "cldag_transport_3"
 
 enum { ANY_RANK = -1 };
 
@@ -13,11 +13,13 @@ typedef struct {
     int host_rank, host_size; /* among the ranks of this machine */
 } Seat;
 
+typedef enum { OPENING_DONE, OPENING_LACKS_THREADS, OPENING_TIMED_OUT } Opening;
+
 /* Any thread may call these, one at a time. MPI ends the whole job at any failure. */
 typedef struct {
-    /* Starts MPI unless it is running; it then runs until the process exits. False if this MPI cannot be used
-     * from several threads. */
-    bool (*open)(Seat *seat);
+    /* Starts MPI unless it is running, and waits so long for the other ranks to do the same. MPI then runs
+     * until the process exits. */
+    Opening (*open)(Seat *seat, int seconds);
     void (*send)(int rank, const void *message, int bytes);
     /* The sender and size of a message from `rank` that has come, or at once -1. */
     int (*probe)(int rank, int *bytes);
