@@ -207,7 +207,10 @@ static void run_items(Supervisor *supervisor, const Terms *terms)
 
 static bool commit_stacks(Batch *batch, int64_t count, GError **error)
 {
-    g_autoptr(GPtrArray) files = pending_new();
+    g_autoptr(GPtrArray) paths = g_ptr_array_new(), files = pending_new();
+    FOR_EACH (const Sink, sink, batch->outputs->stacks)
+        g_ptr_array_add(paths, (char *)sink->path);
+    G_GNUC_UNUSED g_autoptr(GPtrArray) reserved = pending_reserve(paths);
     if (!stacks_finish(batch->outputs, count, files, error))
         return false;
     g_autoptr(Unsynced) unsynced = unsynced_new();

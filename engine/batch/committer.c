@@ -38,6 +38,7 @@ void item_result_free(ItemResult *result)
 {
     g_string_free(result->cells, TRUE);
     g_ptr_array_unref(result->files);
+    g_clear_pointer(&result->reserved, g_ptr_array_unref);
     g_free(result);
 }
 

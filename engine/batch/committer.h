@@ -15,6 +15,7 @@ typedef struct {
     Receipt receipt;
     GString *cells; /* its part of the tables */
     PendingFiles *files;
+    GPtrArray *reserved; /* NULL, or from pending_reserve */
 } ItemResult;
 
 ItemResult *item_result_new(int64_t index, Receipt receipt);

@@ -2,6 +2,7 @@
 #include "batch/oversized.h"
 #include "batch/resume.h"
 #include "batch/worker.h"
+#include "io/place.h"
 #include "io/print.h"
 
 #include <string.h>
@@ -149,10 +150,28 @@ static void add_written_file(Worker *worker, const Sink *sink, ItemResult *resul
     worker->tally.counts.bytes_written += file->bytes;
 }
 
-static bool write_item(Worker *worker, const Member *member, GError **error)
+static void reserve_files(const Worker *worker, Member *member)
+{
+    const Outputs *outputs = worker->batch->outputs;
+    if (member->reserved || !outputs->has_files)
+        return;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    FOR_EACH (const Sink, sink, outputs->sinks) {
+        g_autofree char *path =
+            sink->kind == SINK_FILE ? items_text(outputs->items, sink->column, member->index) : NULL;
+        if (path &&
+            (worker->lane.variant->is_oversized || (path_is_part(path) && !sink_shares_file(sink, path))))
+            g_ptr_array_add(paths, g_steal_pointer(&path));
+    }
+    member->reserved = pending_reserve(paths);
+}
+
+static bool write_item(Worker *worker, Member *member, GError **error)
 {
     const Outputs *outputs = worker->batch->outputs;
     g_autoptr(ItemResult) result = item_result_new(member->index, member->receipt);
+    reserve_files(worker, member);
+    result->reserved = g_steal_pointer(&member->reserved);
     FOR_EACH (const Sink, sink, outputs->sinks) {
         if (sink->kind == SINK_STACK || sink->kind == SINK_PIPE)
             continue;
@@ -209,8 +228,10 @@ static bool execute(Worker *worker, int64_t first, cldag_stats *stats, GError **
 {
     Batch *batch = worker->batch;
     Lane *lane = &worker->lane;
-    if (lane->variant->is_oversized)
+    if (lane->variant->is_oversized) {
+        reserve_files(worker, worker->group);
         return announce(worker, error) && oversized_run(lane, first, batch->options, error);
+    }
     bool done = lane_connect(lane, error) && announce(worker, error) &&
                 (!batch->carries || carries_bind(batch->carries, lane, error)) &&
                 lane_execute(lane, first, batch->options->measure, stats, error) &&
@@ -313,6 +334,7 @@ void worker_run_group(Worker *worker)
         for (guint i = 0; calibrations && i < worker->batch->outputs->sinks->len; i++)
             calibration_release(&calibrations[i]);
         g_free(calibrations);
+        g_clear_pointer(&worker->group[worker->members - 1].reserved, g_ptr_array_unref);
     }
     tally_publish(&worker->tally);
 }

@@ -4,7 +4,7 @@
  * now, then those outputs hold what its graph makes of its params and inputs. Whatever goes wrong, the worst
  * outcome is that an item runs again. Each kind of output keeps the invariant in its own way:
  *
- * - A file's stamp is taken from its draft, and no two versions of it share one (pending.h).
+ * - A file's stamp is taken from its draft or under a lock, and no two versions of it share one (pending.h).
  * - A slice's stamp has the token of one run, which alone writes to the draft of that token and never
  * overwrites a slice that it has vouched for (stacks.h, resume.c).
  * - A table's cells are in the receipt itself, and a table is written from the run's own results (tables.h).

@@ -2,6 +2,9 @@
 
 #include "io/file.h"
 #include "io/location.h"
+#include "io/lock.h"
+#include "io/pattern.h"
+#include "io/place.h"
 #include "io/read.h"
 
 #include <fcntl.h>
@@ -83,9 +86,34 @@ bool pending_commit(PendingFiles *files, GError **error)
     FOR_EACH (const PendingFile, file, files)
         if (file->writer && !array_writer_commit(file->writer, error))
             return false;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    FOR_EACH (const PendingFile, file, files) {
+        g_autofree char *placed = file->has_status ? NULL : location_file(file->path);
+        if (placed)
+            utimensat(AT_FDCWD, placed, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, now}, 0);
+    }
     FOR_EACH (PendingFile, file, files)
         file->has_status = file->has_status || location_stat(file->path, &file->status);
     return true;
+}
+
+/* All runs take their locks in one order, so none can wait for another that waits for it. */
+GPtrArray *pending_reserve(const GPtrArray *paths)
+{
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    FOR_EACH (const char, path, paths) {
+        g_autofree char *file = location_file(path), *target = path_follow(file);
+        g_autofree char *folder = g_path_get_dirname(target), *name = g_path_get_basename(target);
+        g_autofree char *real = create_folder_of(target, NULL) ? realpath(folder, NULL) : NULL;
+        g_ptr_array_add(files, g_build_filename(real ? real : folder, name, NULL));
+    }
+    g_ptr_array_sort(files, compare_naturally);
+    GPtrArray *locks = g_ptr_array_new_with_free_func((GDestroyNotify)path_unlock);
+    FOR_EACH (const char, file, files)
+        if (file_at == 0 || !g_str_equal(file, files->pdata[file_at - 1]))
+            g_ptr_array_add(locks, path_lock(file, "reserved"));
+    return locks;
 }
 
 void status_of_contents(const Array *array, struct stat *status)

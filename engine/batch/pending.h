@@ -27,6 +27,11 @@ bool pending_replaces(const PendingFiles *files);
 void pending_list_unsynced(const PendingFiles *files, Unsynced *unsynced);
 bool pending_commit(PendingFiles *files, GError **error);
 
+/* HDF5 datasets, Zarr arrays and the files of a tiled run are placed by their writers, so their status can
+ * only be taken from the path. This keeps other batches from those paths until the result is freed, which
+ * must be after pending_commit. */
+GPtrArray *pending_reserve(const GPtrArray *paths);
+
 /* An array in a file that holds other items' arrays too has no size and time of its own. These put its size
  * and a checksum in their place. The second reads the array back, and is false if it cannot. */
 void status_of_contents(const Array *array, struct stat *status);

@@ -10,6 +10,7 @@ typedef struct {
     Receipt receipt;
     bool is_out;               /* it failed, or was dropped because one before it did */
     Calibration *calibrations; /* for each sink, with texts of its own; NULL if no sink is a file */
+    GPtrArray *reserved;       /* NULL, or from pending_reserve */
 } Member;
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "io/file.h"
 
 #include "io/array.h"
+#include "io/lock.h"
 #include "io/place.h"
 
 #include <errno.h>
@@ -141,11 +142,12 @@ char *draft_folder_open(const char *target, File *folder)
     g_autofree char *parent = g_path_get_dirname(target), *name = g_path_get_basename(target);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_MD5, name, -1);
     char *draft = g_strdup_printf("%s/.cldag-%.16s.tmp", parent, digest);
+    /* Until the folder is locked, another run would take it for a stale one. */
+    g_autoptr(PathLock) turn = path_lock(target, "draft");
     File stale = {draft, open(draft, O_RDONLY | O_NOFOLLOW | O_CLOEXEC)};
     if (stale.fd >= 0 && flock(stale.fd, LOCK_EX | LOCK_NB) == 0)
         remove_tree(draft);
     file_close(&stale);
-    g_mkdir_with_parents(parent, 0777);
     while (mkdir(draft, 0777) != 0) {
         if (errno != EEXIST)
             return draft;

@@ -1,5 +1,6 @@
 """cldag batch: the journal never vouches for the wrong data, whatever kills, edits and other runs do."""
 
+import fcntl
 import os
 import random
 import re
@@ -226,3 +227,32 @@ def test_the_temporary_files_of_killed_runs_are_cleared(cldag):
         os.utime(path, (0, 0))
     batch(cldag, SCALE, "--each", "a=in/*.npy", "b=b.npy", "o=out/{stem}/o.npy")
     assert not any(map(Path.exists, stale))
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [("o{index}.h5", []), ("o{index}.zarr", []), ("o.h5", []), ("o{index}.npy", ["--memory=1M"])],
+)
+def test_a_rival_cannot_slip_in_between_a_file_and_its_receipt(cldag, name, flags):
+    graph = cldag.graph(GRAPH)
+    cldag.write("a.npy", np.ones((1, 700, 700), "f4"))
+    words = [PROGRAM, "batch", graph, "--frames", "a=a.npy", "b=1", f"o={name}", "-q", *flags]
+    mine = [*words, "k=2", "p=" + ("p{index}.h5" if "{" in name else "p.h5")]
+    first = cldag.folder / name.format(index=0)
+    # Holding the lock of the second output stops the batch just after it has placed the first.
+    with open(cldag.folder / (".p0.h5.lock" if "{" in name else ".p.h5.lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        process = subprocess.Popen(mine, cwd=cldag.folder)
+        while process.poll() is None and not first.exists():
+            time.sleep(0.01)
+        rival = subprocess.Popen([*words, "k=3", "--journal=rival"], cwd=cldag.folder)
+        while rival.poll() is None and not is_waiting_for_a_lock(rival):
+            time.sleep(0.01)
+    assert (process.wait(60), rival.wait(60)) == (0, 0)
+    subprocess.run([*mine, "--resume"], cwd=cldag.folder, check=True)
+    assert set(cldag.run('<input name="a"/><output name="o"/><map out="o">a</map>', a=first)["o"].flat) == {3}
+    assert sorted(path.name for path in cldag.folder.glob(".*")) == [".cldag-journal"]
+
+
+def is_waiting_for_a_lock(process):
+    return re.search(rf"-> FLOCK +\w+ +WRITE +{process.pid} ", Path("/proc/locks").read_text())

@@ -1,6 +1,7 @@
 /* Adding or replacing a dataset. The library can ruin a file if it is stopped while changing it, so it
  * changes a copy, which then takes the file's place. Writers of one file take turns. */
 #include "io/formats/hdf5.h"
+#include "io/lock.h"
 #include "io/place.h"
 
 #include <errno.h>
@@ -14,25 +15,6 @@ char *hdf5_refuse(const Origin *array)
     g_autofree char *path = g_canonicalize_filename(array->part ? array->part : HDF5_USUAL_PATH, "/");
     return path[strspn(path, "/")] ? NULL
                                    : g_strdup("name a dataset after the colon, such as :" HDF5_USUAL_PATH);
-}
-
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
-/* The lock is a file that its holder removes, so a waiter must see that the one it has is still in place. */
-static int take_lock(const char *path)
-{
-    for (;;) {
-        int lock = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-        struct stat held, named;
-        if (lock < 0 || (flock(lock, LOCK_EX) != 0 && errno != EINTR) ||
-            (flock(lock, LOCK_EX | LOCK_NB) == 0 && fstat(lock, &held) == 0 && stat(path, &named) == 0 &&
-             is_same_file(&held, &named)))
-            return lock;
-        close(lock);
-    }
 }
 
 /* A link to another file would let the library change that one in place. */
@@ -170,7 +152,7 @@ static bool write_copy(const Origin *const *arrays, size_t count, Draft *draft, 
     written = written && (old.fd < 0 || file_sync(copy, error));
     stat(draft->target, &after);
     written = written &&
-              ((is_same_file(&before, &after) &&
+              ((status_is_same_file(&before, &after) &&
                 memcmp(&before.st_mtim, &after.st_mtim, sizeof after.st_mtim) == 0) ||
                file_fail(copy, error, "cannot write: another program changed it meanwhile")) &&
               draft_commit(draft, error);
@@ -188,15 +170,9 @@ bool hdf5_save_together(const Origin *const *arrays, size_t count, GError **erro
     Draft draft;
     if (!draft_open(&draft, arrays[0]->file.path, error))
         return false;
-    g_autofree char *folder = g_path_get_dirname(draft.target), *name = g_path_get_basename(draft.target);
-    g_autofree char *lock_path = g_strdup_printf("%s/.%s.lock", folder, name);
-    int lock = draft.direct ? -1 : take_lock(lock_path);
+    g_autoptr(PathLock) lock = draft.direct ? NULL : path_lock(draft.target, "lock");
     bool saved = draft.direct ? file_fail(&draft.file, error, "cannot write: it is not a regular file")
                               : write_copy(arrays, count, &draft, error);
     draft_close(&draft);
-    if (lock >= 0) {
-        unlink(lock_path);
-        close(lock);
-    }
     return saved;
 }

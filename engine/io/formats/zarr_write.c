@@ -1,6 +1,8 @@
-/* Writing a Zarr array of version 2. Its folder is made under a hidden name, and then takes its place. */
+/* Writing a Zarr array of version 2. Its folder is made under a hidden name, and then takes its place.
+ * Writers of one array take turns. */
 #include "io/formats/npy.h"
 #include "io/formats/zarr.h"
+#include "io/lock.h"
 #include "io/parallel.h"
 #include "io/place.h"
 
@@ -185,6 +187,7 @@ bool zarr_save(const Origin *array, GError **error)
     g_autofree char *folder = zarr_folder(array), *target = path_follow(folder), *reason = zarr_refuse(array);
     if (reason)
         return file_fail(&array->file, error, "%s", reason);
+    g_autoptr(PathLock) lock = path_lock(target, "lock");
     struct stat old;
     Writing writing = {array, {array->file.path, -1}, stat(target, &old) == 0};
     g_autofree char *draft = draft_folder_open(target, &writing.folder);
