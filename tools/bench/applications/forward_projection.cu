@@ -1,16 +1,11 @@
 /* The picture is padded with zeros first, so that the inner loop has no test. */
-#ifdef __CUDACC__
-#define RAYS(...) EACH(t, ANGLES, d, N, __VA_ARGS__)
-#else
-#define RAYS(...) EACH(ray, ANGLES * N, once, 1, int t = ray / N, d = ray % N; __VA_ARGS__)
-#endif
-
 RUN(float a[N][N], float *theta, float o[ANGLES][N])
 {
     enum { RIM = N / 4 + 2, WIDTH = N + 2 * RIM };
     SCRATCH(float, p, WIDTH * WIDTH, );
     EACH(y, WIDTH, x, WIDTH, p[y * WIDTH + x] = y >= RIM && y < RIM + N && x >= RIM && x < RIM + N ? a[y - RIM][x - RIM] : 0);
-    RAYS({
+    ITEMS(ray, ANGLES * N, {
+        int t = ray / N, d = ray % N;
         float c = (N - 1) / 2.f, co = cosf(theta[t]), si = sinf(theta[t]), total = 0;
         for (int k = 0; k < N; k++) {
             float y = RIM + c + (d - c) * si + (k - c) * co, x = RIM + c + (d - c) * co - (k - c) * si;

@@ -1,17 +1,18 @@
-/* For CPUs only: each group is finished while it is in the cache. */
-RUN(float a[restrict N * 8][8 * H * W], float *restrict gain, float o[restrict N * 8][8 * H * W])
+/* Each group is finished before the next is read. */
+RUN(float a[N * 8][8 * H * W], float *gain, float o[N * 8][8 * H * W])
 {
-#pragma omp parallel for
-    for (int g = 0; g < N * 8; g++) {
-        float centre = 0, variance = 0;
-        for (int i = 0; i < 8 * H * W; i++)
-            centre += a[g][i] / (8 * H * W);
-        for (int i = 0; i < 8 * H * W; i++)
-            variance += (a[g][i] - centre) * (a[g][i] - centre) / (8 * H * W);
-        for (int c = 0; c < 8; c++)
-            for (int i = c * H * W; i < (c + 1) * H * W; i++) {
-                float z = (a[g][i] - centre) / sqrtf(variance + 1e-5f) * gain[g % 8 * 8 + c];
-                o[g][i] = z / (1 + expf(-z));
+    BY_ROW(g, N * 8, {
+        float total = 0, squares = 0;
+        ALONG(i, 8 * H * W) total += a[g][i];
+        float centre = TOTAL(total) / (8 * H * W);
+        ALONG(i, 8 * H * W) squares += (a[g][i] - centre) * (a[g][i] - centre);
+        float scale = rsqrtf(TOTAL(squares) / (8 * H * W) + 1e-5f);
+        for (int c = 0; c < 8; c++) {
+            float factor = scale * gain[g % 8 * 8 + c];
+            ALONG(i, H * W) {
+                float z = (a[g][c * H * W + i] - centre) * factor;
+                o[g][c * H * W + i] = z / (1 + expf(-z));
             }
-    }
+        }
+    });
 }

@@ -4,6 +4,10 @@
  *   EACH(y, h, x, w, BODY)              BODY for every y and x, in parallel
  *   STENCIL(y, h, x, w, reach, BODY)    the same; EDGE is false where x is known to be `reach` from both ends
  *   SUM(total, y, h, x, w, reach, BODY) the same, and *total becomes what BODY added to `sum`
+ *   LINE(x, w, BODY)                    BODY for every x, in parallel
+ *   ITEMS(i, n, BODY)                   the same, but on a CPU the loops inside BODY become the vector code
+ *   BY_ROW(y, h, BODY)                  the same, but on a GPU a block of threads shares each y. They divide each
+ *                                       loop ALONG(x, w), and TOTAL(value) or GREATEST(value) combines their parts
  *   TAPS(k, from, to)                   a short loop, unrolled */
 #define _GNU_SOURCE 1
 #include <math.h>
@@ -13,7 +17,7 @@
 #ifdef __CUDACC__
 #define RUN extern "C" void run
 #define FUNCTION static __device__ inline
-#define TAPS(k, from, to) for (int k = from; k < (to); k++)
+#define TAPS(k, from, to) _Pragma("unroll") for (int k = from; k < (to); k++)
 #define COPY(to, from, bytes) cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice)
 enum { EDGE = 1 };
 
@@ -64,10 +68,42 @@ template <class Body> void sum_each(double *total, int h, int w, Body body)
     sum_kernel<<<dim3((w + 255) / 256, (h + 31) / 32), 256>>>(total, h, w, body);
 }
 
+template <class Body> __global__ void row_kernel(Body body)
+{
+    body(blockIdx.x);
+}
+
+template <class Body> void each_row(int h, Body body)
+{
+    row_kernel<<<h, 256>>>(body);
+}
+
+/* Every thread of a block of 256 gets the sum, or the greatest, of their values. */
+template <bool greatest> __device__ float combined(float value)
+{
+    __shared__ float warps[8];
+    auto both = [](float a, float b) { return greatest ? fmaxf(a, b) : a + b; };
+    for (int apart = 16; apart; apart /= 2)
+        value = both(value, __shfl_xor_sync(~0u, value, apart));
+    if (threadIdx.x % 32 == 0)
+        warps[threadIdx.x / 32] = value;
+    __syncthreads();
+    value = warps[0];
+    for (int warp = 1; warp < 8; warp++)
+        value = both(value, warps[warp]);
+    __syncthreads();
+    return value;
+}
+
 #define STENCIL(y, h, x, w, reach, ...) each(h, w, [=] __device__(int y, int x) { __VA_ARGS__; })
 #define SUM(total, y, h, x, w, reach, ...) \
     sum_each(total, h, w, [=] __device__(int y, int x, float &sum) { __VA_ARGS__; })
 #define LINE(x, w, ...) EACH(only_row, 1, x, w, __VA_ARGS__)
+#define ITEMS LINE
+#define BY_ROW(y, h, ...) each_row(h, [=] __device__(int y) { __VA_ARGS__; })
+#define ALONG(i, w) for (int i = threadIdx.x; i < (w); i += 256)
+#define TOTAL combined<false>
+#define GREATEST combined<true>
 
 #else
 #include <omp.h>
@@ -152,6 +188,11 @@ static void *allocate(size_t bytes)
         *(total) = rows; \
     }
 #define LINE(x, w, ...) _Pragma("omp parallel for simd") for (int x = 0; x < (w); x++) { __VA_ARGS__; }
+#define ITEMS(i, n, ...) _Pragma("omp parallel for") for (int i = 0; i < (n); i++) { __VA_ARGS__; }
+#define BY_ROW ITEMS
+#define ALONG(x, w) _Pragma("GCC ivdep") for (int x = 0; x < (w); x++)
+#define TOTAL(value) (value)
+#define GREATEST(value) (value)
 
 /* Each thread takes a share of the columns, from `left` to `right`. ACROSS is a loop over them. */
 #define COLUMNS(w) \

@@ -8,8 +8,6 @@ from peers.arrays import Library
 
 from applications import application
 
-NO_CUDA = ("c", "jax", "torch")  # a thread for each element would be no match for the array compilers
-
 
 def banded_matrix(n: int) -> dict[str, Any]:
     """Rows of 4 to 28 terms, within 2,000 columns of the diagonal."""
@@ -47,7 +45,6 @@ def n_body(lib: Library, p: Any, mass: Any) -> Any:
     gpu=(4_000_000,),
     steps=5,
     start=lambda lib, p: (p[:16] + 0, p),
-    peers=NO_CUDA,
     tolerance=3e-3,
 )
 def k_means(lib: Library, centres: Any, p: Any) -> Any:
@@ -72,7 +69,6 @@ def black_scholes(lib: Library, price: Any, strike: Any, years: Any) -> Any:
     inputs=lambda n, w: {"a": noise((n, w)), "b": noise((n, w), seed=1), "gain": noise(w, seed=2)},
     cpu=(8192, 1024),
     gpu=(32768, 2048),
-    peers=NO_CUDA,
 )
 def layer_norm(lib: Library, a: Any, b: Any, gain: Any) -> Any:
     x = a + b
@@ -85,7 +81,6 @@ def layer_norm(lib: Library, a: Any, b: Any, gain: Any) -> Any:
     inputs=lambda n, m, w: {"a": noise((n, m)) - 1, "b": noise((m, w), seed=1) - 1, "bias": noise(w, seed=2)},
     cpu=(2048, 512, 512),
     gpu=(16384, 1024, 1024),
-    peers=NO_CUDA,
 )
 def dense_layer(lib: Library, a: Any, b: Any, bias: Any) -> Any:
     return lib.xp.clip(a @ b + bias, 0, None)
@@ -113,7 +108,6 @@ def floyd_warshall(lib: Library, d: Any, k: Any) -> Any:
     inputs=lambda n, h, w: {"a": noise((n, 64, h, w)), "gain": noise(64, seed=1)},
     cpu=(32, 64, 64),
     gpu=(128, 96, 96),
-    peers=NO_CUDA,
 )
 def group_norm(lib: Library, a: Any, gain: Any) -> Any:
     x = a.reshape(len(a), 8, -1)
@@ -126,7 +120,7 @@ def group_norm(lib: Library, a: Any, gain: Any) -> Any:
     inputs=lambda h, w: {"a": noise((h, w, 32)) - 1, "weights": noise((3, 3, 32, 32), seed=1) - 1},
     cpu=(258, 258),
     gpu=(1026, 1026),
-    peers=("c", "jax"),
+    peers=("c", "cuda", "jax"),
 )
 def conv_layer(lib: Library, a: Any, weights: Any) -> Any:
     from jax.lax import conv_general_dilated
