@@ -120,7 +120,6 @@ static void add_gpu_pass(Steps *steps, const Pass *pass)
         DEFINES("IN", scalar_name(pass->in.buffer->type.scalar), "FAN", number_word(steps, 1 << FAN_BITS),
                 "BLOCK", number_word(steps, BLOCK), "FROM_MASK", number_word(steps, pass->number == 0),
                 "ROOT", number_word(steps, pass->last)));
-    require_turns(steps, 2 * lines.length);
     Region none = {0}, coarse = none,
            floors = lines.length >= LEAST_BLOCKED_LINE ? new_floors(steps, pass) : none;
     int level = 0;

@@ -131,7 +131,6 @@ static void add_cascade(Steps *steps, const Cascade *c)
                    ARGS(sections, writes(steps, matrix), long_arg(steps, piece)));
         starts = add_carries(steps, &carrier, matrix, ends, pieces);
     }
-    require_turns(steps, 2 * c->count * c->lines.length);
     add_launch(steps, carrier.program, "filter_pieces", groups,
                ARGS(in, sections, initial, reads(steps, starts), writes(steps, none), writes(steps, c->out),
                     writes(steps, c->final), LINES_ARGS(steps, c->lines), long_arg(steps, piece),

@@ -171,7 +171,6 @@ static void add_labelling(Steps *steps, Region out, Region count, Region in, int
 static void add_plain_labelling(Steps *steps, Region out, Region count, Region in, int64_t connectivity)
 {
     Shape shape = squeezed(&in);
-    require_turns(steps, region_count(&in) * (shape.rank + 2) << 2 * shape.rank);
     add_launch(
         steps, load_program(steps, "plain_label", DEFINES("IN", scalar_name(in.buffer->type.scalar))),
         "plain_label", 1,

@@ -27,16 +27,6 @@ int64_t groups_for(const Steps *steps, int64_t tasks, int64_t elements)
     return MIN(MIN(tasks, enough_groups(steps)), ceil_div(tasks * elements, LEAST_SHARE));
 }
 
-void require_turns(Steps *steps, int64_t turns)
-{
-    int most = steps->target->most_turns;
-    if (steps->ok && most && turns > most)
-        steps->ok = fail_at(steps->error, ERROR_DEVICE, steps->node->where,
-                            "<%s> is too large for the device '%s', which ends loops after %d turns\nchoose "
-                            "another device with --device",
-                            steps->node->type->name, steps->target->name, most);
-}
-
 const char *const *joined_defines(Steps *steps, const char *const *first, const char *const *second)
 {
     GStrvBuilder *all = g_strv_builder_new();

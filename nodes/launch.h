@@ -38,6 +38,3 @@ Kernel *add_launch(Steps *steps, const Program *program, const char *entry, int6
 
 /* The groups for a kernel that loops with FOR_TASKS over `tasks` of about `elements` each. */
 int64_t groups_for(const Steps *steps, int64_t tasks, int64_t elements);
-
-/* Fails on a device that would cut a work-item's loops short, where they may take so many turns in all. */
-void require_turns(Steps *steps, int64_t turns);

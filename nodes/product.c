@@ -34,7 +34,6 @@ void add_product(Steps *steps, Region out, Region in, unsigned mask, bool skips)
                              DEFINES("IN", factor_name(steps, type, in.buffer->type.scalar), "OUT",
                                      factor_name(steps, type, product), "COMPLEX", number_word(steps, pairs),
                                      "SKIPS_NANS", number_word(steps, skips)));
-            require_turns(steps, 2 * lines.length / shape.dims[axis]);
             add_launch(steps, program, "multiply",
                        groups_for(steps, lines.outer * ceil_div(width, lanes), lanes * FACTORS),
                        ARGS(reads(steps, in), writes(steps, products), long_arg(steps, lines.outer),

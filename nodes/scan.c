@@ -124,7 +124,6 @@ static void add_plain_scan(Steps *steps, Region out, Region in, Lines lines)
         load_program(steps, "plain_sum",
                      DEFINES("IN", scalar_name(in.buffer->type.scalar), "OUT", scalar_name(sum), "FLOATS",
                              number_word(steps, scalar_is_float(sum))));
-    require_turns(steps, 2 * lines.length);
     add_launch(steps, program, "plain_scan", groups_for(steps, lines.outer * lines.inner, lines.length),
                ARGS(reads(steps, in), writes(steps, out), LINES_ARGS(steps, lines)));
 }

@@ -85,7 +85,6 @@ static void add_plain_scatter(Steps *steps, const Scatter *s, Region out)
     Scalar scalar = out.buffer->type.scalar;
     Region empty = new_list(steps, "empty", scalar, region_count(&out));
     add_empty(steps, s->op, empty);
-    require_turns(steps, 2 * s->count);
     add_launch(steps, scatter_program(steps, s, "plain_sum", DEFINES("OUT", scalar_name(scalar))),
                "plain_scatter", groups_for(steps, s->width, s->count),
                ARGS(SCATTER_ARGS(steps, s), updates(steps, empty, out),

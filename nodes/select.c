@@ -39,7 +39,6 @@ static void add_selection(Steps *steps, Region out, Region count, Region in, Reg
     int64_t rows = region_count(&keep), width = (int64_t)(region_bytes(&in) / scalar_size(unit)) / rows;
     Arg rows_arg = long_arg(steps, rows), width_arg = long_arg(steps, width);
     if (steps->plain) {
-        require_turns(steps, 2 * rows);
         add_launch(steps, load_program(steps, "plain_select", DEFINES("UNIT", scalar_name(unit))),
                    "plain_select", groups_for(steps, width, rows),
                    ARGS(reads(steps, in), reads(steps, keep), adds_to(steps, out), rows_arg, width_arg));

@@ -142,7 +142,6 @@ static void add_plain_sort(Steps *steps, Region order, Region out, Region in, in
 {
     Scalar scalar = in.buffer->type.scalar;
     int64_t count = region_count(&in);
-    require_turns(steps, 4 * length);
     add_launch(steps, load_program(steps, "plain_sort", DEFINES("T", scalar_name(scalar))), "plain_sort",
                count / length,
                ARGS(reads(steps, in),
