@@ -10,7 +10,7 @@
   <assert test="min(sigma[j] for j in range(size(sigma))) >= 0">sigma cannot be negative</assert>
 
   <!-- An empty array, only for its type: double for an image of doubles, and float for any other. -->
-  <map out="precision">abs(length(in[:0]))</map>
+  <map out="precision">length(1.0 * abs(in[:0]))</map>
   <map out="pass0">in</map>
   <for var="axis" to="max(axes, size(sigma))">
     <let name="radius" value="int(4 * abs(sigma[axis % size(sigma)]) + 0.5)"/>

@@ -4,7 +4,7 @@
      a volume of 0. -->
 <graph name="measure">
   <param name="spacing" list="yes" default="1"/>
-  <param name="capacity" type="int" default="min(size(labels), 65535)"/>
+  <param name="capacity" type="int" default="65535"/>
   <input name="labels"/>
   <input name="in"/>
   <output name="count"/>
@@ -16,9 +16,10 @@
   <let name="axes" value="rank(labels)"/>
   <assert test="size(spacing) == 1 or size(spacing) == axes">spacing takes one number, or one for each axis</assert>
 
-  <reduce op="max" in="labels" out="count"/>
-  <assert test="count &lt;= capacity">there are more objects than there is room for: raise the param capacity</assert>
-  <map out="row">labels - 1</map>
+  <reduce op="max" in="labels" out="last"/>
+  <assert test="last &lt;= capacity">there are more objects than there is room for: raise the param capacity</assert>
+  <map out="count">int(clamp(last, 0, capacity))</map>
+  <map out="row">int(labels) - 1</map>
   <const name="one" shape="">1</const>
   <scatter in="one" at="row" shape="capacity" out="elements"/>
 

@@ -1,16 +1,24 @@
-<!-- The level that best splits the values in two, as skimage.filters.threshold_otsu of floats. `out` is a uchar
-     mask of the values above `level`. Values that are not finite do not count towards the level. -->
+<!-- The level that best splits the values in two, as skimage.filters.threshold_otsu. `out` is a uchar mask of the
+     values above `level`. Values that are not finite do not count towards the level. Integers get a bin each, if
+     there are enough bins. -->
 <graph name="otsu">
-  <param name="bins" type="int" default="256"/>
+  <let name="whole" value="{type(in)}(0.5) == 0"/>
+  <param name="bins" type="int" default="65536 if whole and {type(in)}(256) == 256 else 256"/>
   <input name="in"/>
   <output name="out"/>
   <output name="level"/>
   <assert test="bins >= 2">bins must be at least 2</assert>
 
-  <map out="for_least">where(isfinite(in), in, inf)</map>
-  <map out="for_most">where(isfinite(in), in, -inf)</map>
-  <reduce op="min" in="for_least" out="least"/>
-  <reduce op="max" in="for_most" out="most"/>
+  <if test="whole">
+    <reduce op="min" in="in" out="least"/>
+    <reduce op="max" in="in" out="greatest"/>
+    <map out="most">max(greatest, least + bins)</map>
+    <else>
+      <map out="finite">where(isfinite(in), in, nan)</map>
+      <reduce op="min" in="finite" skipnan="yes" out="least"/>
+      <reduce op="max" in="finite" skipnan="yes" out="most"/>
+    </else>
+  </if>
   <histogram in="in" bins="bins" min="least" max="most" out="counts"/>
 
   <!-- For a cut after each bin, the variance between the two classes. -->
@@ -23,6 +31,6 @@
     where(count > 0 and above > 0, gap * gap * count * above, 0)
   </map>
   <reduce op="argmax" in="variance" out="best"/>
-  <map out="level">least + (best + 0.5) * ((most - least) / bins)</map>
+  <map out="level">width = (1.0 * most - least) / bins; least + where(whole and most - least == bins, best, (best + 0.5) * width)</map>
   <map out="out">in > level</map>
 </graph>

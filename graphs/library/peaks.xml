@@ -10,7 +10,10 @@
   <output name="places" rows="count"/>
   <output name="heights" type="{type(in)}" rows="count"/>
 
-  <map out="high">where(in > level, in, level)</map>
+  <buffer name="bottom" type="{type(in)}"/>
+  <buffer name="high" type="{type(in)}"/>
+  <map out="bottom">-inf</map>
+  <map out="high">where(in > level, in, bottom)</map>
   <use graph="dilate"><arg name="in" in="high"/> <arg name="size" value="size"/> <arg name="out" out="top"/></use>
   <map out="is_peak">in > level and high == top</map>
 

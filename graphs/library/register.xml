@@ -1,6 +1,7 @@
 <!-- Finds the shift that lays an image on a reference, as skimage.registration.phase_cross_correlation. `in` has
      the shape of `reference`, or is a stack of such. `shift` has a number for each axis, to 1 / `upsample` of a
-     pixel. With whiten=0 it correlates the images themselves, which suits noisy ones better than their phases. -->
+     pixel. With whiten=0 it correlates the images themselves, which suits noisy ones better than their phases.
+     An image with a NaN gets a shift of NaN. -->
 <graph name="register">
   <param name="upsample" type="int" default="20"/>
   <param name="whiten" type="int" default="1"/>
@@ -22,7 +23,7 @@
   <!-- The mean says nothing about the shift, and would take the digits of the rest. -->
   <map out="product" index="f, i{j} for j in range(axes)" shape="dim(moving, j) for j in range(axes + 1)">
     p = fixed[i{j} for j in range(axes)] * (1 / size(reference)) * conj(moving[f, i{j} for j in range(axes)]);
-    p * (1 / max(abs(p), 1e-20) if {whiten} else 1) * (sum(i{j} for j in range({axes})) > 0)
+    p * (1 / max(abs(p), 1e-37) if {whiten} else 1) * (sum(i{j} for j in range({axes})) > 0)
   </map>
   <fft in="product" real="yes" inverse="yes" axes="last" n="dim(reference, -1)" out="match"/>
   <reduce op="argmax" in="match" axis="last" out="best"/>
@@ -47,8 +48,10 @@
     </map>
     <matmul a="line" b="sinc" out="fine"/>
     <reduce op="argmax" in="fine" axis="1" out="finest"/>
-    <map out="shifts[:, axis]">
-      where(peak{axis} > n // 2, peak{axis} - n, peak{axis}) + (n > 1) * (finest - upsample + 1) / upsample
+    <map out="shifts[:, axis]" index="f">
+      top = fine[f, finest[f]];
+      part = (n > 1 and top > fine[f, upsample - 1]) * (finest[f] - upsample + 1) / upsample;
+      where(isfinite(top), peak{axis}[f] - n * (peak{axis}[f] > n // 2) + part, nan)
     </map>
   </for>
   <if test="stacked"><map out="shift">shifts</map> <else><map out="shift">shifts[0]</map></else></if>

@@ -9,7 +9,9 @@
   <assert test="window >= 2 and hop >= 1">window must be at least 2, and hop at least 1</assert>
   <assert test="dim(in, 0) >= window">the signal is shorter than one window</assert>
 
-  <map out="hann" index="i" shape="window">sinpi(i / window) ** 2 * (2 / window)</map>
+  <!-- An empty array, only for its type: double for doubles, and float for others. -->
+  <map out="precision">1.0 * abs(in[:0])</map>
+  <map out="hann" index="i" shape="window">2 * sinpi({type(precision)}(i) / window) ** 2 / window</map>
   <let name="channels" value="dim(in, j) for j in range(1, rank(in))"/>
   <map out="pieces" index="t, i, c{j} for j in range(size(channels))"
        shape="max((dim(in, 0) - window) // max(hop, 1) + 1, 0), window, channels">

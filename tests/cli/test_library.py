@@ -83,6 +83,7 @@ FAMILIES = {
         ),
         "gaussian volume": case(VOLUME, ndimage.gaussian_filter(DENSITY, (0, 0.7, 0.5)), sigma="0, 0.7, 0.5"),
         "gaussian film": case(FILM, ndimage.gaussian_filter(FILM, (0.3, 0.3, 0.3, 0)), sigma=0.3),
+        "gaussian complex": case(WAVES[:, 0], ndimage.gaussian_filter(WAVES[:, 0], 0.5), sigma=0.5),
         "gaussian line": case(LINE, ndimage.gaussian_filter(LINE, 1)),
         "box even": case(GREY, ndimage.uniform_filter(GREY, 4), size=4),
         "box volume": case(VOLUME, ndimage.uniform_filter(DENSITY, 3)),
@@ -119,6 +120,7 @@ FAMILIES = {
             angle=25,
         ),
         "shift": case(SCENE, ndimage.shift(SCENE, MOVES[0], order=1), shift=MOVES[0]),
+        "shift colour": case(COLOUR, ndimage.shift(FLOATS, (*MOVES[0], 0), order=1), shift=MOVES[0]),
         "shift stack": case(
             FRAMES,
             np.float32(
@@ -148,6 +150,7 @@ FAMILIES = {
             flat=FLAT,
         ),
         "flat-field counts": case(BIG, np.float32([1.4, 0, -0.6]), dark=BIG[1:2], flat=BIG[1:2] + 5),
+        "otsu counts": case(VOLUME // 64, {"level": np.float32(filters.threshold_otsu(VOLUME // 64))}, 0),
         "otsu": case(
             SCENE,
             {"level": filters.threshold_otsu(SCENE), "out": np.uint8(filters.threshold_otsu(SCENE) < SCENE)},
@@ -169,10 +172,15 @@ FAMILIES = {
             labels=LABELS,
             spacing="2, 0.5, 0.25",
         ),
+        "measure a crop": case(LINE[:3], {"volume": np.float32([0] * 8 + [2])}, labels=np.float32([9, -1, 9])),
+        "peaks of large integers": case(BIG, {"places": np.int64([[0]])}, level=0.5),
         "sigma-clip": case(STACK, clipped(sigma=2, maxiters=3), sigma=2, steps=3),
         "peaks": case(GREY, found_peaks(GREY, 1.3), level=1.3),
     },
     "transforms": {
+        "register nothing": case(
+            np.float32([LINE * 0, LINE * np.nan]), {"shift": np.float32([[0], [np.nan]])}, reference=LINE
+        ),
         "richardson-lucy": case(
             DENSITY, restoration.richardson_lucy(DENSITY, PSF, 3, clip=False), 1e-4, psf=PSF, steps=3
         ),
@@ -227,7 +235,7 @@ def run_cases(cldag, cases):
                 if is_input
                 else f'<arg name="{key}" value="{value}"/>'
             )
-        rows = f' rows="count{number}"' if name in ("measure", "peaks") else ""
+        rows = f' rows="count{number}"' if name.split()[0] in ("measure", "peaks") else ""
         for key in [*wanted, *["count"] * bool(rows)]:
             graph += f'<output name="{key}{number}"{rows * (key != "count")}/>'
             wires += f'<arg name="{key}" out="{key}{number}"/>'
