@@ -6,8 +6,8 @@
   <param name="sigma" type="float" default="3"/>   <!-- the deviations beyond which a value is an outlier -->
   <param name="steps" type="int" default="5"/>     <!-- of clipping -->
   <input name="frames" shape="count, height, width"/>
-  <input name="dark" type="float" shape="height, width"/>  <!-- exposed as long as a frame -->
-  <input name="flat" type="float" shape="height, width"/>  <!-- with its own dark taken away, on any scale -->
+  <input name="dark" type="float"/>                <!-- exposed as long as a frame; or a number -->
+  <input name="flat" type="float"/>                <!-- with its own dark taken away, on any scale; or 1 -->
   <output name="stacked" like="frames"/>
   <output name="shifts"/>                          <!-- for each frame, how far it was moved along y and x -->
 

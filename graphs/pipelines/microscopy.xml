@@ -1,4 +1,4 @@
-<!-- Finds the bright objects in a volume with several channels, and measures them in micrometres.
+<!-- Finds the bright objects in a volume or an image, with or without channels, and measures them in micrometres.
      cldag run microscopy stack=cells.ome.tif voxel=cells.ome.tif@spacing labels=labels.tif objects=objects.csv -->
 <graph name="microscopy">
   <param name="channel" type="int" default="0"/>                        <!-- the one that shows the objects -->
@@ -7,8 +7,19 @@
   <param name="strict" type="float" default="1"/>                       <!-- the threshold, as a multiple of Otsu's -->
   <param name="speck" type="int" list="yes" default="3"/>               <!-- anything thinner is dropped -->
   <param name="capacity" type="int" default="65535"/>                   <!-- the most objects in one volume -->
-  <input name="stack" shape="depth, channels, height, width"/>
-  <input name="voxel" type="float" shape="3"/>                          <!-- its size along z, y and x -->
+  <input name="stack"/>
+  <input name="voxel" type="float" shape="axes"/>                       <!-- its size along z, y and x, or y and x -->
+  <assert test="2 &lt;= axes &lt;= 3 and axes &lt;= rank(stack) &lt;= axes + 1">
+    the stack needs two or three axes, with a voxel size for each, and may have one more for channels
+  </assert>
+  <!-- Channels come just before y, unless an axis of up to 4 at either end is shorter. -->
+  <param name="channel_axis" type="int" default="-1 if dim(stack, -1) &lt;= min(4, dim(stack, max(-3, -rank(stack))) - 1) else
+                                                 0 if dim(stack, 0) &lt;= 4 &lt; dim(stack, 1) else axes - 2"/>
+  <let name="c" value="channel_axis % rank(stack) if rank(stack) > axes else rank(stack)"/>
+  <let name="channels" value="dim(stack, c) if c &lt; rank(stack) else 1"/>
+  <assert test="0 &lt;= channel &lt; channels">the stack has no such channel: they count from 0</assert>
+  <let name="places" value="j + (j >= c) for j in range(axes)"/>
+  <let name="sides" value="dim(stack, places[j]) for j in range(axes)"/>
   <output name="labels" like="stack"/>
   <output name="objects" type="Object" rows="count"/>
   <struct name="Object">
@@ -18,8 +29,12 @@
     <field name="mean" type="float" count="channels"/>
   </struct>
 
+  <map out="colours" index="z, y, x, k" shape="sides[0] if axes == 3 else 1, sides[-2], sides[-1], channels">
+    stack[k if j == c else x if j == places[-1] else y if j == places[-2] else z for j in range(rank(stack))]
+  </map>
+  <map out="chosen">colours[..., channel % channels]</map>
   <use graph="gaussian">
-    <arg name="in" in="stack[:, channel]"/> <arg name="sigma" value="sigma"/> <arg name="out" out="smooth"/>
+    <arg name="in" in="chosen"/> <arg name="sigma" value="sigma"/> <arg name="out" out="smooth"/>
   </use>
   <use graph="top-hat">
     <arg name="in" in="smooth"/> <arg name="size" value="background"/> <arg name="out" out="foreground"/>
@@ -27,15 +42,16 @@
   <use graph="otsu"><arg name="in" in="foreground"/> <arg name="level" out="level"/></use>
   <map out="bright">foreground > strict * level</map>
   <use graph="opening"><arg name="in" in="bright"/> <arg name="size" value="speck"/> <arg name="out" out="mask"/></use>
-  <label in="mask" out="labels"/>
+  <label in="mask" out="numbered"/>
+  <reshape in="numbered" shape="sides" out="labels"/>
 
-  <use graph="transpose"><arg name="in" in="stack"/> <arg name="order" value="0, 2, 3, 1"/> <arg name="out" out="colours"/></use>
   <use graph="measure">
-    <arg name="labels" in="labels"/> <arg name="in" in="colours"/> <arg name="capacity" value="capacity"/>
+    <arg name="labels" in="numbered"/> <arg name="in" in="colours"/> <arg name="capacity" value="capacity"/>
     <arg name="count" out="count"/> <arg name="volume" out="voxels"/> <arg name="centre" out="centre"/> <arg name="mean" out="mean"/>
   </use>
+  <map out="step" index="j" shape="3">where(j &lt; 3 - axes, 1, voxel[j - 3 + axes])</map>
   <map out="objects" index="i" shape="capacity">
-    Object(i + 1, voxels[i] * voxel[0] * voxel[1] * voxel[2],
-           centre[i, j] * voxel[j] for j in range(3), mean[i, c] for c in range(channels))
+    Object(i + 1, voxels[i] * step[0] * step[1] * step[2],
+           centre[i, j] * step[j] for j in range(3), mean[i, k] for k in range(channels))
   </map>
 </graph>

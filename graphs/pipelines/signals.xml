@@ -7,6 +7,7 @@
   <param name="hop" type="int" default="window // 2"/>
   <param name="above" type="float" default="20"/>   <!-- how many decibels a peak must be above the mean -->
   <param name="apart" type="int" list="yes" default="9"/>  <!-- the rows and columns in which it is the highest -->
+  <param name="iq" type="int" default="0"/>         <!-- 1 if two channels are I and Q -->
   <input name="samples"/>                           <!-- several channels are averaged -->
   <input name="rate" type="float" shape=""/>       <!-- in Hz -->
   <output name="power"/>                            <!-- in decibels: a row for each time, and rising frequencies -->
@@ -15,9 +16,12 @@
     <field name="seconds" type="float"/> <field name="hertz" type="float"/> <field name="decibels" type="float"/>
   </struct>
 
-  <if test="rank(samples) == 1">
-    <map out="mono">samples</map>
-    <else><map out="mono">sum(samples[:, c] for c in range({dim(samples, 1)})) / dim(samples, 1)</map></else>
+  <assert test="not iq or (rank(samples) == 2 and dim(samples, -1) == 2)">with iq=1 the samples need two channels</assert>
+  <assert test="0 &lt;= 2 * cutoff * factor &lt; rate">cutoff must be from 0 up to half the lowered sample rate</assert>
+  <if test="rank(samples) == 1"><map out="mono">samples</map></if>
+  <if test="rank(samples) > 1 and iq"><map out="mono">complex(samples[:, 0], samples[:, 1])</map></if>
+  <if test="rank(samples) > 1 and not iq">
+    <map out="mono">sum(samples[:, c] for c in range({dim(samples, 1)})) / dim(samples, 1)</map>
   </if>
   <use graph="decimate"><arg name="in" in="mono"/> <arg name="factor" value="factor"/> <arg name="out" out="slow"/></use>
 
@@ -33,7 +37,7 @@
   <use graph="stft">
     <arg name="in" in="filtered"/> <arg name="window" value="window"/> <arg name="hop" value="hop"/> <arg name="out" out="terms"/>
   </use>
-  <let name="negative" value="window // 2 if iscomplex(samples) else 0"/>
+  <let name="negative" value="window // 2 if iscomplex(mono) else 0"/>
   <map out="power" index="t, f" shape="dim(terms, 0), dim(terms, 1)" border="wrap">
     z = terms[t, f - negative];
     10 * log10(real(z) ** 2 + imag(z) ** 2 + 1e-20)

@@ -18,15 +18,25 @@
   <output name="axis"/>                                <!-- the centre that was used -->
   <output name="limits"/>                              <!-- the absorption in a pixel that 0 and 65535 stand for -->
 
+  <map out="turned">abs(theta - theta[0])</map>
+  <reduce op="max" in="turned" out="span"/>
+  <assert test="span > 7">the angles are all within 7 degrees: theta must be in degrees, not radians</assert>
+
   <reduce op="mean" in="darks" axis="0" out="dark"/>
   <reduce op="median" in="flats" axis="0" out="flat"/>
   <map out="lit">flat - dark</map>
-  <reduce op="mean" in="lit" out="beam"/>
-  <use graph="remove-outliers">
-    <arg name="in" in="projections"/> <arg name="excess" value="hot * beam"/> <arg name="out" out="counts"/>
-  </use>
+  <reduce op="mean" in="lit" skipnan="yes" out="beam"/>
+
+  <!-- The median around a pixel stands in for it where it is hot or NaN, and always if it is dead. -->
+  <median in="projections" size="1, 3, 3" out="usual"/>
+  <median in="dark" out="usual_dark"/>
+  <median in="flat" out="usual_flat"/>
+  <map out="alive">lit > 0.1 * (usual_flat - usual_dark)</map>
+  <map out="counts">where(alive and 1.0 * projections - usual &lt;= hot * beam, projections, usual)</map>
+  <map out="black">where(alive, dark, usual_dark)</map>
+  <map out="white">where(alive, flat, usual_flat)</map>
   <use graph="flat-field">
-    <arg name="in" in="counts"/> <arg name="dark" in="dark"/> <arg name="flat" in="flat"/> <arg name="out" out="corrected"/>
+    <arg name="in" in="counts"/> <arg name="dark" in="black"/> <arg name="flat" in="white"/> <arg name="out" out="corrected"/>
   </use>
   <map out="striped">-log(max(corrected, 1e-6))</map>
   <use graph="remove-stripes">
@@ -54,8 +64,9 @@
   <if test="centre >= 0">
     <map out="axis">centre</map>
     <else>
-      <map out="miss">abs(abs(theta - theta[0]) - 180)</map>
+      <map out="miss">abs(turned - 180)</map>
       <reduce op="argmin" in="miss" out="across"/>
+      <assert test="miss[across] &lt;= max(5, 1.5 * 180 / angles)">no projection is opposite the first: give the param centre</assert>
       <map out="opposite" index="z, x" shape="dim(few, 1), columns">few[across, z, x]</map>
       <use graph="find-centre">
         <arg name="first" in="few[0]"/> <arg name="opposite" in="opposite"/> <arg name="centre" out="axis"/>

@@ -10,6 +10,7 @@ import scipy
 import tifffile
 from astropy.io import fits
 from harness import GRAPHS, ROOT, Cldag, assert_same
+from node_cases import THOROUGH
 from PIL import Image
 from scipy import fft, ndimage, signal, sparse
 from scipy.io import wavfile
@@ -159,6 +160,18 @@ def test_tomography(cldag):
     centred = ndimage.shift(absorption[:, 8], (0, 40 - axis), order=3, mode="nearest")
     assert np.abs(iradon(centred.T, theta) - want[8])[x * x + y * y < 1200].max() < 0.03 * limits[1]
 
+    def run_with(**datasets):
+        with h5py.File(cldag.folder / "scan.h5", "r+") as file:
+            for name, values in datasets.items():
+                file["exchange"][name][:] = values
+        return ["run", "tomography", *scan, *cldag.bind(**PEER.PHASE), "volume=volume.npy"]
+
+    counts[:, 7, 30] = flats[:, 7, 30] = 0
+    cldag.command(*run_with(data=counts, data_white=flats))
+    assert np.abs(np.load(cldag.folder / "volume.npy") - got.astype(int)).max() < 1000
+    assert "not radians" in cldag.command(*run_with(theta=np.deg2rad(theta)), status=1).stderr
+    assert "give the param centre" in cldag.command(*run_with(theta=theta / 2), status=1).stderr
+
 
 def test_microscopy(cldag):
     stack = cldag.run(PIPELINES / "sample-cells.xml", side=120)["stack"]
@@ -179,6 +192,18 @@ def test_microscopy(cldag):
         assert len(rows) == count
         assert_same(tifffile.imread(cldag.folder / f"labels/{name}.ome.tif"), labels)
         np.testing.assert_allclose(table[table[:, 0] == f"{name}.ome.tif", 1:].astype(float), rows, 1e-5)
+
+
+@pytest.mark.parametrize("axes", ["CZYX", *["YX", "ZYX", "CYX"] * THOROUGH])
+def test_microscopy_with_other_axes(cldag, axes):
+    stack = cldag.run(PIPELINES / "sample-cells.xml", side=120)["stack"]
+    stack = stack[slice(None) if "Z" in axes else slice(7, 8), : 1 + ("C" in axes)]
+    labels, rows = PEER.objects_of(stack, (1, 0.5, 0.5))
+    voxel = np.float32([1, 0.5, 0.5])["Z" not in axes :]
+    got = cldag.run(PIPELINES / "microscopy.xml", stack=stack.swapaxes(0, 1).squeeze(), voxel=voxel)
+    assert_same(got["labels"], labels.squeeze())
+    np.testing.assert_allclose(got["objects"]["volume"], rows[:, 1])
+    np.testing.assert_allclose(got["objects"]["mean"].reshape(9, -1), rows[:, 5:], 1e-5)
 
 
 def test_astronomy(cldag):
