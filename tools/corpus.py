@@ -6,6 +6,7 @@ barrier, an atomic or an image are left out, as are files that do not compile al
 """
 
 import argparse
+import math
 import os
 import re
 import subprocess
@@ -14,9 +15,11 @@ import tempfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
+from numpy.typing import NDArray
 
 PROGRAM = Path(os.environ.get("CLDAG", Path(__file__).resolve().parents[1] / "build" / "cldag")).absolute()
 FOLDERS = (
@@ -79,24 +82,81 @@ def find_defines(folder: Path, file: Path) -> list[str] | None:
     return defines
 
 
-def bind_inputs(folder: Path, graph: ElementTree.Element) -> list[str]:
-    """Small data, whose integers are fit to be indices. Structs are all zeros."""
+def element_type(graph: ElementTree.Element, name: str) -> np.dtype[Any]:
+    if (struct := graph.find(f"struct[@name='{name}']")) is not None:
+        fields = [(field.attrib, element_type(graph, field.attrib["type"])) for field in struct]
+        return np.dtype(
+            [(it["name"], kind, int(it["count"]) if "count" in it else ()) for it, kind in fields]
+        )
+    sign, scalar, lanes = re.findall(r"(u?)([a-z]+)(\d*)", name)[0]
+    return np.dtype((SCALARS[scalar].replace("i", sign or "i"), int(lanes) if lanes else ()))
+
+
+def fill(data: NDArray[Any], generator: np.random.Generator, plain: bool) -> None:
+    """Integers are small enough to be indices."""
+    for field in data.dtype.names or ():
+        fill(data[field], generator, plain)
+    if data.dtype.kind == "f":
+        data[...] = generator.uniform(0.5 if plain else -0.5, 1.5, data.shape)
+    elif not data.dtype.names:
+        data[...] = generator.integers(0, 2 if plain else 8, data.shape)
+
+
+def make_up(folder: Path, graph: ElementTree.Element, plain: bool) -> list[str]:
+    """Binds the inputs and params. Sizes are odd and all differ unless `plain`, which suits more kernels."""
     generator, words = np.random.default_rng(0), []
+    is_square = plain or graph.find("kernel[@local]") is not None
+    sizes: dict[str, int] = {}
+
+    def size(name: str) -> int:
+        if name.isdigit():
+            return int(name)
+        return sizes.setdefault(name, 65536 if "_count" in name else 64 if is_square else 77 - 6 * len(sizes))
+
     for element in graph.iterfind("input"):
-        axes = element.attrib["shape"].split(",") if element.attrib["shape"] else []
-        sizes = [
-            re.sub(r"[A-Za-z_]\w*", lambda name: "65536" if "_count" in name[0] else "64", a) for a in axes
-        ]
-        shape = [sum(int(np.prod([int(n) for n in term.split("*")])) for term in s.split("+")) for s in sizes]
-        name, kind = element.attrib["name"], re.fullmatch(r"(u?)([a-z]+)(\d*)", element.attrib["type"])
-        if not kind or kind[2] not in SCALARS:
-            return []
-        dtype = SCALARS[kind[2]].replace("i", kind[1] or "i")
-        shape += [int(kind[3])] if kind[3] else []
-        data = generator.uniform(0.5, 1.5 if "f" in dtype else 8, shape)
-        np.save(folder / f"{name}.npy", data.astype(dtype))
+        name, axes = element.attrib["name"], re.findall("[^,]+", element.attrib["shape"].replace(" ", ""))
+        shape = [sum(math.prod(map(size, term.split("*"))) for term in axis.split("+")) for axis in axes]
+        data = np.empty(shape, element_type(graph, element.attrib["type"]))
+        fill(data, generator, plain)
+        np.save(folder / f"{name}.npy", data)
         words.append(f"{name}={name}.npy")
+    for element in [] if plain else graph.iterfind("param"):
+        name = element.attrib["name"]
+        if element.attrib["type"] == "float":
+            words.append(f"{name}={generator.uniform(0.2, 1.2):.3f}")
+        elif element.attrib["default"] == "64":
+            words.append(f"{name}={size(name)}")
     return words
+
+
+def objection(folder: Path, words: list[str]) -> str:
+    """Why the kernel is launched as it is, if it is."""
+    plan = call(folder, "plan", "graph.xml", *words)
+    if plan.returncode:
+        return "the starter graph is refused (" + " ".join(plan.stderr.splitlines()[:1]) + ")"
+    return "".join(re.findall("is launched as it is: (.*)", plan.stdout))
+
+
+def compare(folder: Path, graph: ElementTree.Element) -> str:
+    """A launch that leaves its arrays, or stores only zeros, shows nothing, so it gets plainer data."""
+    outputs = [element.attrib["name"] for element in graph.iterfind("output")]
+    trouble = ""
+    for plain in False, True:
+        words = make_up(folder, graph, plain)
+        if not plain and objection(folder, words):
+            continue
+        verdict = call(folder, "verify", "graph.xml", *words)
+        trouble = "".join(verdict.stderr.splitlines()[:1])
+        if "differ between" in trouble:
+            return f"WRONG ({trouble})"
+        if verdict.returncode == 0:
+            call(folder, "run", "graph.xml", *words, *(f"{name}={name}.raw" for name in outputs))
+            if any(np.fromfile(folder / f"{name}.raw", "u1").any() for name in outputs):
+                return f"{UNDERSTOOD}, and agrees"
+            trouble = ""
+    if not trouble:
+        return f"{UNDERSTOOD}, and agrees, but stores only zeros"
+    return f"{UNDERSTOOD}, but the made-up data does not suit it ({trouble})"
 
 
 def judge(folder: Path, file: Path, defines: list[str], name: str, verify: bool) -> str:
@@ -105,19 +165,9 @@ def judge(folder: Path, file: Path, defines: list[str], name: str, verify: bool)
     if starter.returncode:
         return ""
     (folder / "graph.xml").write_text(starter.stdout)
-    inputs = bind_inputs(folder, ElementTree.fromstring(starter.stdout))
-    plan = call(folder, "plan", "graph.xml", *inputs)
-    if plan.returncode:
-        return "the starter graph is refused (" + " ".join(plan.stderr.splitlines()[:1]) + ")"
-    if refusal := re.search("is launched as it is: (.*)", plan.stdout):
-        return refusal[1]
-    if not verify:
-        return UNDERSTOOD
-    verdict = call(folder, "verify", "graph.xml", *inputs)
-    if "differ between" in verdict.stderr:
-        return "WRONG (" + verdict.stderr.splitlines()[0] + ")"
-    return f"{UNDERSTOOD}, " + (
-        "but the made-up data does not suit it" if verdict.returncode else "and agrees"
+    graph = ElementTree.fromstring(starter.stdout)
+    return objection(folder, make_up(folder, graph, True)) or (
+        compare(folder, graph) if verify else UNDERSTOOD
     )
 
 
@@ -135,11 +185,13 @@ def judge_file(file: Path, verify: bool) -> list[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="?", default="", help="a regular expression for the files' paths")
     parser.add_argument("--root", type=Path, default=Path("/"), help="where the packages are unpacked")
     parser.add_argument("--verify", action="store_true", help="run each beside its ordinary launch")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
     files = sorted(file for folder in FOLDERS for file in (options.root / folder).absolute().rglob("*.cl"))
+    files = [file for file in files if re.search(options.only, str(file))]
     with ThreadPoolExecutor(options.jobs) as pool:
         verdicts = sum(pool.map(lambda file: judge_file(file, options.verify), files), [])
     if not verdicts:
