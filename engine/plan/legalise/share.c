@@ -122,7 +122,12 @@ static bool try_sharing(Share *share, const Task *task, const Region *from, cons
     const AliasSet *sink = &share->sets[holder(share, to->buffer)];
     bool changed = task->kind == TASK_LOOP || usage_writes(share->usage, to->buffer).count > 1;
     bool own = !source->pinned && source->home == task->scope;
-    if (share->pipeline->options.reference || source->looped || sink->looped ||
+    /* A carry in place stays as it is until its last reader takes it over. */
+    Touches reads = usage_reads(share->usage, from->buffer);
+    const Task *heir = reads.count ? reads.at[reads.count - 1].task : task;
+    bool outlasts = !changed && !sink->pinned && sink->home == task->scope && heir->scope == task->scope &&
+                    sink->last < heir->position;
+    if (share->pipeline->options.reference || (source->looped && !outlasts) || sink->looped ||
         ((sink->pinned || changed) && !own) || (changed && source->last > task->position) ||
         (task->kind == TASK_LOOP && !only_starts(share, task, from->buffer)))
         return false;
@@ -158,6 +163,11 @@ static void start_carry(Share *share, Scope *scope, const Task *task, Carried *c
     }
     carry->spare = task->loop->count > 1 ? pipeline_buffer_like(pipeline, &carry->current) : carry->final;
     const Region *halves[] = {&carry->final, &carry->spare};
+    /* A start that is not needed again can lie in the half that the second step writes. */
+    if (task->loop->count > 1 && loop_is_plain(task->loop) && !carry->primed) {
+        share->sets[carry->spare.buffer->id] = (AliasSet){scope, task->position};
+        try_sharing(share, task, &carry->init, halves[task->loop->count % 2]);
+    }
     for (int i = 0; carry->primed && i < MIN(task->loop->count, 2); i++)
         if (carry->zeroed)
             scope_add_zeros(pipeline, scope, task, halves[i]);
@@ -180,14 +190,16 @@ static void share_scope(Share *share, Scope *scope)
 void pass_share(Pipeline *pipeline)
 {
     g_autoptr(Usage) usage = usage_new(pipeline);
-    g_autofree AliasSet *sets = g_new(AliasSet, pipeline->buffers->len + 1);
-    Share share = {pipeline, usage, sets};
     GPtrArray *scopes = pipeline_scopes(pipeline);
     guint room = pipeline->buffers->len;
+    FOR_EACH (Scope, scope, scopes)
+        room += scope->loop ? (guint)scope->loop->loop->carry_count : 0;
+    g_autofree AliasSet *sets = g_new(AliasSet, room + 1);
+    Share share = {pipeline, usage, sets};
     FOR_EACH (const Buffer, buffer, pipeline->buffers)
         sets[buffer->id] = survey(pipeline, usage, buffer);
     FOR_EACH (Scope, scope, scopes)
-        for (int i = 0; scope->loop && i < scope->loop->loop->carry_count; i++, room++)
+        for (int i = 0; scope->loop && i < scope->loop->loop->carry_count; i++)
             sets[scope->loop->loop->carries[i].next.buffer->id].pinned = true;
     pipeline->holders = ARENA_NEW(pipeline->arena, int, room);
     for (guint id = 0; id < room; id++)
