@@ -13,8 +13,7 @@ static Sym *find_division(const Execution *execution)
         const Addend *addends = sym_addends(result->offset, &single, &count);
         for (int i = 0; i < count; i++) {
             Sym *atom = addends[i].atom;
-            while (atom->kind == SYM_EXACT && (atom->op == OP_MOD || atom->op == OP_FLOOR_DIV) &&
-                   atom->args[1]->known && atom->args[1]->constant > 1) {
+            while (sym_is_division(atom) && atom->args[1]->known && atom->args[1]->constant > 1) {
                 if (g_ptr_array_find(execution->variables, atom->args[0], NULL))
                     return atom;
                 atom = atom->args[0];
@@ -22,6 +21,70 @@ static Sym *find_division(const Execution *execution)
         }
     }
     return NULL;
+}
+
+/* All that the launch works out from its ids. */
+static GPtrArray *list_parts(const Execution *execution)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    GPtrArray *parts = arena_list(execution->symbols.arena);
+    FOR_USES (use, execution->uses) {
+        sym_list_parts(use->offset, seen, parts);
+        sym_list_parts(use->condition, seen, parts);
+    }
+    FOR_USES (result, execution->results)
+        sym_list_parts(result->value, seen, parts);
+    return parts;
+}
+
+/* Whether each `out` is flat, or has rows of this length. */
+static bool suits_outputs(const Kernel *kernel, Wide row)
+{
+    for (const Arg *arg = kernel->args; arg < kernel->args + kernel->arg_count; arg++) {
+        Shape shape = arg->out.buffer ? region_shape(&arg->out) : (Shape){0};
+        if (shape.rank > 1 ? shape.dims[shape.rank - 1] != row
+                           : shape_count(&shape) > 1 && shape.dims[0] % row)
+            return false;
+    }
+    return true;
+}
+
+/* The length of the rows into which a flat id is taken apart anywhere, or 0. */
+static int64_t find_row_length(const Execution *execution)
+{
+    Sym *id = execution->variables->len == 1 ? execution->variables->pdata[0] : NULL;
+    const GPtrArray *parts = id ? list_parts(execution) : NULL;
+    for (guint i = 0; parts && i < parts->len; i++) {
+        Sym *part = parts->pdata[i];
+        Wide row = sym_is_division(part) && part->args[1]->known ? part->args[1]->constant : 0;
+        if (row >= SHORTEST_ROW && id->range.most >= 2 * row && sym_factor_of(part->args[0], id) == 1 &&
+            sym_is_linear(part->args[0]) && !(part->depends & ON_COUNTERS) &&
+            suits_outputs(execution->kernel, row))
+            return (int64_t)row;
+    }
+    return 0;
+}
+
+/* The sum that a value amounts to for every `digit`, however it is spelt; or else the value. A column may be
+ * (i + 1) % n - 1, say, with a correction at the end of a row. */
+static Sym *straighten(Symbols *symbols, Sym *value, Sym *digit)
+{
+    Wide ends[] = {0, digit->range.most};
+    if (ends[1] < SHORTEST_ROW - 1 || sym_is_linear(value))
+        return value;
+    Sym *inner = sym_variable(symbols, (Interval){1, ends[1] - 1}, ON_IDS),
+        *line = sym_with(symbols, value, digit, inner);
+    if (!sym_is_linear(line))
+        return value;
+    line = sym_with(symbols, line, inner, digit);
+    for (int i = 0; i < 2; i++) {
+        Sym *end = sym_integer(symbols, ends[i], false);
+        if (!sym_is(sym_add(symbols, sym_with(symbols, value, digit, end), -1,
+                            sym_with(symbols, line, digit, end)),
+                    0))
+            return value;
+    }
+    return line;
 }
 
 static void split_variable(Execution *execution, Sym *variable, int64_t base)
@@ -36,6 +99,12 @@ static void split_variable(Execution *execution, Sym *variable, int64_t base)
     g_ptr_array_add(execution->variables, (void *)low);
     g_autoptr(GHashTable) replaced = g_hash_table_new(NULL, NULL);
     g_hash_table_insert(replaced, (void *)variable, (void *)whole);
+    const GPtrArray *parts = list_parts(execution);
+    FOR_EACH (Sym, part, parts)
+        if (part->depends == ON_IDS && !sym_is_real(part) &&
+            (part->kind == SYM_SELECT || part->kind == SYM_EXACT || part->kind == SYM_SUM))
+            g_hash_table_insert(replaced, (void *)part,
+                                (void *)straighten(symbols, sym_substitute(symbols, part, replaced), low));
     for (int dim = 0; dim < 3; dim++)
         execution->ids[dim] = sym_substitute(symbols, execution->ids[dim], replaced);
     for (Work *work = (Work *)execution->work->data;
@@ -79,6 +148,14 @@ Digits footprint_digits(const Execution *execution, const MemoryUse *use)
     qsort(digits.at, (size_t)digits.count, sizeof(Digit), compare_digits);
     digits.linear = found == (use->offset->kind == SYM_SUM ? use->offset->addend_count : 1);
     return digits;
+}
+
+double digits_count(const Digits *digits)
+{
+    double count = 1;
+    for (const Digit *digit = digits->at; digit < digits->at + digits->count; digit++)
+        count *= (double)MAX(digit->range.most - digit->range.least + 1, 0);
+    return count;
 }
 
 Wide digits_span(const Digits *digits, int first, Scalar type)
@@ -171,6 +248,9 @@ void footprint_analyse(Execution *execution)
     for (Sym *division;
          execution->variables->len < MOST_DIGITS - DEEPEST_LOOP && (division = find_division(execution));)
         split_variable(execution, division->args[0], (int64_t)division->args[1]->constant);
+    int64_t row = find_row_length(execution);
+    if (row)
+        split_variable(execution, execution->variables->pdata[0], row);
     execution->conflict = find_conflict(execution);
 }
 

@@ -3,8 +3,8 @@
 
 #include "clc/execute.h"
 
-/* Sets the execution's `conflict`. Before that, an id whose quotient and remainder go different ways in a
- * store is replaced by those two digits. */
+/* Sets the execution's `conflict`. Before that, an id that is taken apart into a quotient and a
+ * remainder is replaced by those two digits. */
 void footprint_analyse(Execution *execution);
 
 /* Whether the conditions and places in `uses` and `results` are those of the real launch. */
@@ -17,7 +17,10 @@ typedef struct {
     int64_t factor; /* in the offset */
 } Digit;
 
-enum { MOST_DIGITS = 16 };
+enum {
+    MOST_DIGITS = 16,
+    SHORTEST_ROW = 8, /* a smaller stride is a step along a row, and not the start of the next */
+};
 
 typedef struct {
     Digit at[MOST_DIGITS]; /* by falling size of factor */
@@ -26,6 +29,8 @@ typedef struct {
 } Digits;
 
 Digits footprint_digits(const Execution *execution, const MemoryUse *use);
+/* How many values they take together. */
+double digits_count(const Digits *digits);
 /* The bytes from the first place to the end of the last, as the digits from `first` on run. */
 Wide digits_span(const Digits *digits, int first, Scalar type);
 

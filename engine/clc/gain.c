@@ -1,5 +1,7 @@
 #include "clc/gain.h"
 
+#include "clc/footprint.h"
+
 enum { SAMPLES = 16 };
 
 /* The share of work-items that a test of data lets through. It is a low guess, since a loss must be avoided.
@@ -35,7 +37,7 @@ static bool is_point(const Execution *execution, GHashTable *ids)
     return false;
 }
 
-bool stages_would_gain(Execution *execution, const Target *target)
+static bool skips_most_work(Execution *execution, const Target *target)
 {
     /* How much faster a stage does an operation, and the operations that a trip to memory is worth. */
     double speed = target->cpu ? 6 : 2, free_work = target->cpu ? 200 : 100, all = 0, taken = 0;
@@ -50,5 +52,29 @@ bool stages_would_gain(Execution *execution, const Target *target)
             if (!sym_is(sym_substitute(&execution->symbols, work[i].condition, ids), 0))
                 taken += work[i].operations * (work[i].by_data ? passing : 1);
     }
-    return points == 0 || all <= free_work + speed * taken / points;
+    return points > 0 && all > free_work + speed * taken / points;
+}
+
+/* A stage writes all of an array, where a launch may touch a few of its elements in place. */
+static bool changes_little(const Execution *execution, int argument)
+{
+    const Arg *arg = &execution->kernel->args[argument];
+    if (!arg->in.buffer || !arg->out.buffer)
+        return false;
+    double bytes = 0;
+    FOR_USES (result, execution->results) {
+        Digits digits = footprint_digits(execution, result);
+        bytes += result->argument == argument ? digits_count(&digits) * (double)scalar_size(result->type) : 0;
+    }
+    return 4 * bytes < (double)region_bytes(&arg->out);
+}
+
+const char *why_stages_lose(Execution *execution, const Target *target)
+{
+    for (int i = 0; i < execution->kernel->arg_count; i++)
+        if (changes_little(execution, i))
+            return "it changes so little of an array that it is quicker in place";
+    return skips_most_work(execution, target)
+               ? "its tests may skip most of its work, which generated code would do everywhere"
+               : NULL;
 }

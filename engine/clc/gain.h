@@ -5,4 +5,5 @@
 #include "base/target.h"
 #include "clc/execute.h"
 
-bool stages_would_gain(Execution *execution, const Target *target);
+/* NULL if they would, or else a clause that says why not. */
+const char *why_stages_lose(Execution *execution, const Target *target);

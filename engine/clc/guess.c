@@ -54,13 +54,22 @@ static bool is_called(const Guesser *guesser, int name, int kind)
     return g_strv_contains(words[kind], word);
 }
 
-/* The names are in the order of the parameters, but for a width, which comes last. */
+/* 0 for most names, and 1 to 3 for a depth, a height and a width. */
+static int axis_order(const Guesser *guesser, int name)
+{
+    int kind = 3;
+    while (kind > 0 && !is_called(guesser, name, kind))
+        kind--;
+    return (4 - kind) % 4;
+}
+
+/* The names are in that order, and otherwise in the order of the parameters. */
 static bool factorise(const Guesser *guesser, Wide value, GuessedSize *size)
 {
     *size = (GuessedSize){0};
-    for (int at = 0; at < 2 * (guesser->count + 3) && value > 0; at++) {
+    for (int at = 0; at < 4 * (guesser->count + 3) && value > 0; at++) {
         int name = at % (guesser->count + 3);
-        int64_t prime = at == name && is_called(guesser, name, 1) ? 1 : guesser->values[name];
+        int64_t prime = at / (guesser->count + 3) == axis_order(guesser, name) ? guesser->values[name] : 1;
         for (; prime > 1 && value % prime == 0 && size->count < (int)G_N_ELEMENTS(size->names);
              value /= prime)
             size->names[size->count++] = name;
@@ -273,7 +282,8 @@ static bool guess_shape(const Guesser *guesser, const Execution *execution, int 
     if (!richest || count >= ROOM)
         return false;
     return shape_by(guesser, &digits, element, count, array) ||
-           shape_by(guesser, &(Digits){0}, element, count, array) || shape_by_launch(guesser, count, array);
+           shape_by(guesser, &(Digits){0}, element, count, array) ||
+           (array->is_written && shape_by_launch(guesser, count, array));
 }
 
 static void guess_array(const Guesser *guesser, const Execution *execution, int index)
@@ -325,6 +335,30 @@ static void guess_sizes(Guesser *guesser)
     }
 }
 
+/* Whether the launch stores anything, and into how many digits it takes its ids apart. */
+static guint richness(const Guesser *guesser)
+{
+    int64_t global[3];
+    for (int dim = 0; dim < guesser->guess.dims; dim++)
+        global[dim] = size_value(guesser, guesser->guess.global[dim]);
+    const Execution *execution = try_launch(guesser, global);
+    return execution && execution->results->len > 0 ? 1 + execution->variables->len : 0;
+}
+
+/* What is in no shape becomes 1, which may leave the other sizes plainer. It stays a size if the kernel would
+ * then do less, as it would without a bound or the length of a row. */
+static void drop_other_names(Guesser *guesser)
+{
+    guint before = richness(guesser);
+    for (int name = guesser->count + 2; name >= 0; name--) {
+        int64_t value = guesser->values[name];
+        bool is_tried = name < guesser->count && value > 1 && !guesser->guess.is_size[name];
+        guesser->values[name] = is_tried ? 1 : value;
+        if ((guesser->guess.is_size[name] = is_tried && richness(guesser) < before))
+            guesser->values[name] = value;
+    }
+}
+
 Guess guess_launch(Arena *arena, const Entry *entry)
 {
     int count = entry->signature->parameter_count;
@@ -344,11 +378,7 @@ Guess guess_launch(Arena *arena, const Entry *entry)
     }
     guess_groups(&guesser);
     guess_sizes(&guesser);
-    /* What turned out to be no size will be 1, which may leave the other sizes plainer. */
-    for (int name = 0; name < count + 3; name++) {
-        guesser.values[name] = name >= count || guesser.guess.is_size[name] ? guesser.values[name] : 1;
-        guesser.guess.is_size[name] = false;
-    }
+    drop_other_names(&guesser);
     guess_sizes(&guesser);
     return guesser.guess;
 }

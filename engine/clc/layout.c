@@ -211,13 +211,8 @@ Border position_border(Symbols *symbols, Sym **position, int64_t extent, Sym *co
         *position = sym_plain(symbols, at->args[0]);
         border = BORDER_CLAMP;
     }
-    Addend single;
-    int count;
-    const Addend *addends = sym_addends(*position, &single, &count);
-    bool linear = true;
-    for (int i = 0; i < count; i++)
-        linear = linear && addends[i].atom->kind == SYM_VARIABLE;
-    for (; !border && !linear && ((*position)->depends & ~ON_AXES) == ON_IDS && *indices; indices++)
+    for (; !border && !sym_is_linear(*position) && ((*position)->depends & ~ON_AXES) == ON_IDS && *indices;
+         indices++)
         border = (*indices)->known ? BORDER_NONE : try_border(symbols, position, extent, *indices);
     return border;
 }

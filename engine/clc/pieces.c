@@ -37,9 +37,7 @@ static const char *add_site(Cutter *cutter, const MemoryUse *use)
         return NULL;
     if (!layout_find_part(layout, use->offset, use->type, &site.part))
         return "it stores an array's bytes as several types";
-    double count = 1;
-    for (int i = 0; i < site.digits.count; i++)
-        count *= (double)MAX(site.digits.at[i].range.most - site.digits.at[i].range.least + 1, 0);
+    double count = digits_count(&site.digits);
     Sym *positions[MAX_RANK];
     symbols->given = use->condition;
     bool apart = layout_positions(symbols, layout, use->offset, positions);
@@ -56,7 +54,6 @@ static const char *add_site(Cutter *cutter, const MemoryUse *use)
     }
     if (count > 0)
         g_ptr_array_add(cutter->sites, ARENA_COPY(symbols->arena, Site, &site, 1));
-    cutter->cutting->share += count / (double)shape_count(&shape) / type_part_count(layout->type);
     return NULL;
 }
 
@@ -306,29 +303,17 @@ static const char *cut_output(Execution *execution, int argument, const Layout *
     return NULL;
 }
 
-/* The divisions of indices that a value still needs, once quotients and remainders have met again. */
-static int count_divisions(Sym *sym, GHashTable *seen)
-{
-    if (!(sym->depends & ON_IDS) || !g_hash_table_add(seen, (void *)sym))
-        return 0;
-    int count = sym->kind == SYM_EXACT && (sym->op == OP_FLOOR_DIV || sym->op == OP_MOD);
-    for (int i = 0; i < (sym->kind == SYM_LOAD ? 1 : 3) && sym->args[i]; i++)
-        count += count_divisions(sym->args[i], seen);
-    for (int i = 0; i < sym->addend_count; i++)
-        count += count_divisions(sym->addends[i].atom, seen);
-    const SymLoop *loop = sym->kind == SYM_RESULT ? sym->data : NULL;
-    for (int i = 0; loop && i < loop->carry_count; i++)
-        count += count_divisions(loop->carries[i].start, seen) + count_divisions(loop->carries[i].next, seen);
-    return count;
-}
-
+/* Counts the divisions of indices that are left, once quotients and remainders have met again. */
 static int cutting_cost(const Cutting *cutting)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    int cost = cutting->contended;
+    g_autoptr(GPtrArray) parts = g_ptr_array_new();
     for (guint i = 0; i < cutting->pieces->len; i++)
         for (int part = 0; part < type_part_count(cutting->layout.type); part++)
-            cost += count_divisions(g_array_index(cutting->pieces, Piece, i).values[part], seen);
+            sym_list_parts(g_array_index(cutting->pieces, Piece, i).values[part], seen, parts);
+    int cost = cutting->contended;
+    FOR_EACH (Sym, part, parts)
+        cost += sym_is_division(part);
     return cost;
 }
 

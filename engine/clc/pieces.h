@@ -28,7 +28,6 @@ typedef struct {
     bool covered;   /* every byte is certainly stored to */
     bool divides;   /* finding the work-item takes a division */
     bool contended; /* one part of an element has several stores to try */
-    double share;   /* of the elements that may be stored to */
 } Cutting;
 
 /* Cuts the `out` of an argument, in its own layout if the stores suit that and else in one that follows them.

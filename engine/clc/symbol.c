@@ -192,6 +192,30 @@ Sym *sym_result(Symbols *symbols, const SymLoop *loop, int index)
                                              .depends = depends & ~on_loops_from(loop->depth)});
 }
 
+void sym_list_parts(Sym *sym, GHashTable *seen, GPtrArray *parts)
+{
+    if (!sym || !(sym->depends & ON_IDS) || !g_hash_table_add(seen, (void *)sym))
+        return;
+    for (int i = 0; i < (sym->kind == SYM_LOAD ? 1 : 3); i++)
+        sym_list_parts(sym->args[i], seen, parts);
+    for (int i = 0; i < sym->addend_count; i++)
+        sym_list_parts(sym->addends[i].atom, seen, parts);
+    const SymLoop *loop = sym->kind == SYM_RESULT ? sym->data : NULL;
+    for (int i = 0; loop && i < loop->carry_count; i++) {
+        sym_list_parts(loop->carries[i].start, seen, parts);
+        sym_list_parts(loop->carries[i].next, seen, parts);
+    }
+    g_ptr_array_add(parts, (void *)sym);
+}
+
+bool sym_is_linear(Sym *sym)
+{
+    for (int i = 0; i < sym->addend_count; i++)
+        if (sym->addends[i].atom->kind != SYM_VARIABLE)
+            return false;
+    return sym->kind == SYM_SUM || sym->kind == SYM_VARIABLE;
+}
+
 static const SymLoop *substitute_loop(Symbols *symbols, const SymLoop *old, GHashTable *replaced)
 {
     SymLoop *loop = g_hash_table_lookup(replaced, old);

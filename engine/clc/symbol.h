@@ -121,6 +121,11 @@ static inline bool sym_is(Sym *sym, Wide value)
     return sym->kind == SYM_SUM && sym->known && sym->constant == value;
 }
 
+static inline bool sym_is_division(Sym *sym)
+{
+    return sym->kind == SYM_EXACT && (sym->op == OP_FLOOR_DIV || sym->op == OP_MOD);
+}
+
 Interval scalar_range(Scalar type);
 bool interval_within(Interval inner, Interval outer);
 
@@ -189,6 +194,11 @@ Sym *sym_pointer(Symbols *symbols, const void *memory, Sym *offset);
 Sym *sym_opaque(Symbols *symbols, Scalar type, const char *reason, const Ast *where);
 Sym *sym_state(Symbols *symbols, Scalar type, Interval range, int depth);
 Sym *sym_result(Symbols *symbols, const SymLoop *loop, int index);
+
+/* Adds to `parts` those that depend on the ids and are not yet `seen`, each after its own parts. */
+void sym_list_parts(Sym *sym, GHashTable *seen, GPtrArray *parts);
+/* Whether an integer is a sum of multiples of variables. */
+bool sym_is_linear(Sym *sym);
 
 /* Makes a value anew, with what `replaced` maps in place of its keys. Adds all that it makes to `replaced`.
  */

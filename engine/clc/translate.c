@@ -6,7 +6,6 @@
 enum {
     LARGEST_STAGE = 6000, /* values */
     DEEPEST_TEST = 3,
-    SHORTEST_ROW = 8, /* a smaller stride is a step along a row, and not the start of the next */
 };
 
 typedef struct {
@@ -239,11 +238,7 @@ static const char *cut(Translation *translation, int argument, GPtrArray *domain
         return trouble;
     if (cutting->pieces->len > 1 && arg->out.moves)
         return "it stores to parts of a region that moves";
-    if (cutting->contended && cutting->divides)
-        return "its stores do not fall into boxes of the array";
-    return arg->in.buffer && cutting->share < 0.25
-               ? "it changes so little of an array that it is quicker in place"
-               : NULL;
+    return cutting->contended && cutting->divides ? "its stores do not fall into boxes of the array" : NULL;
 }
 
 Objection translate_launch(Views *views, const Task *task, Execution *execution, Scope *scope)

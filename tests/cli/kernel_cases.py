@@ -60,6 +60,13 @@ CASES = {
         launch=FLAT,
         shape="3, h, w",
     ),
+    "rows_of_a_flat_array": Case(
+        """int column = (x + 1) % w - 1, row = (x + 1) / w, nearly = column;
+        if ((x + 1) % w == 0) { column = w - 1; nearly = w - 2; row--; }
+        if (x < h * w) o[x] = flat[row * w + u[column] % w] + 2 * flat[u[row] % h * w + column] + flat[row * w + nearly];""",
+        launch=FLAT,
+        shape="h * w",
+    ),
     "transposed_from_a_flat_id": Case(
         "if (x < h * w) o[x % w * h + x / w] = flat[x];", launch=FLAT, shape="w, h"
     ),

@@ -111,8 +111,14 @@ class Writer:
             ('global="w, h"', "X = x, Y = y;"),
             (ROUNDED, "X = get_group_id(0) * 16 + get_local_id(0), Y = y; if (X >= w || Y >= h) return;"),
             (FLAT, "X = x % w, Y = x / w; if (x >= h * w) return;"),
+            (
+                FLAT,
+                f"X = (x + 1) % w - 1, Y = (x + 1) / w; if (x >= h * w) return;"
+                f"if ((x + 1) % w == 0) {{ X = w - 1; Y--; }} if (Y >= h || X >= w) return;",
+            ),
         )
         place = self.pick("Y * w + X", "Y * w + X", "X * h + Y", "(h - 1 - Y) * w + X", "Y * w + w - 1 - X")
+        place = self.pick(place, "x") if launch == FLAT else place
         rim = self.pick("", "", "if (X > 0 && Y + 1 < h)", "if (X != 3)")
         statements = "\n".join(self.statement(2) for _ in range(4))
         body = f"{kind} {ids} uint r = 1, t = 0;\n{statements}\n{rim} OUT ^= r + t;".replace(

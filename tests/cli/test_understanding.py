@@ -53,6 +53,14 @@ def test_a_kernel_is_not_made_to_do_work_that_it_would_skip(cldag):
     assert "may skip most of its work" in note("v > 1")
 
 
+def test_every_one_of_thousands_of_launches_is_followed(cldag):
+    source = "kernel void k(global float *q, int i) { q[i / 2999] = i; }"
+    node = kernel(source, 'global="1"', q='out="o[i:i + 1]"', i='value="i"')
+    graph = f'<output name="o" type="float" shape="n"/><param name="n" type="int"/><for var="i" to="n">{node}</for>'
+    assert "is understood" in cldag.command("plan", cldag.graph(graph), "n=2999").stdout
+    assert "writes q[1], which is outside" in cldag.error(graph, verb="plan", n=3000)
+
+
 def test_check_finds_certain_faults_and_no_others(cldag):
     assert "writes to 'p', which is an `in`" in cldag.error(simple("if (i == 9) p[i] = 0;"))
     assert "writes q[64], which is outside" in cldag.error(simple("q[i] = 1;", 'global="65"'), verb="plan")

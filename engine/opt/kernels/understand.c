@@ -1,5 +1,5 @@
-/* Runs each of the user's kernels symbolically. A certain fault is refused. A launch that is understood, and
- * would gain, becomes stages; any other is spared the clearing that it does not need. */
+#include "opt/kernels/understand.h"
+
 #include "clc/footprint.h"
 #include "clc/gain.h"
 #include "clc/pieces.h"
@@ -9,15 +9,12 @@
 
 #include <inttypes.h>
 
-/* A kernel that is launched more often than this is not followed each time, but merged with its likes. */
-enum { MOST_LAUNCHES = 2000 };
-
 typedef struct {
     Pipeline *pipeline;
     Views views;
     GHashTable *refused; /* the lines of the graph that have been */
     GError **error;
-    GHashTable *launches; /* an Entry to their number */
+    bool insists; /* on stages, even if they gain nothing */
 } Understanding;
 
 static const char *place_of(Arena *arena, const Entry *entry, const Ast *where)
@@ -64,9 +61,8 @@ static Objection try_stages(Understanding *understanding, const Task *task, Exec
 {
     guint tasks = scope->tasks->len, views = understanding->views.known->len;
     Objection objection = translate_launch(&understanding->views, task, execution, scope);
-    if (!objection.reason && !stages_would_gain(execution, understanding->pipeline->target))
-        objection =
-            (Objection){"its tests may skip most of its work, which generated code would do everywhere"};
+    if (!objection.reason && !understanding->insists)
+        objection.reason = why_stages_lose(execution, understanding->pipeline->target);
     if (objection.reason) {
         g_ptr_array_set_size(scope->tasks, (int)tasks);
         g_array_set_size(understanding->views.known, views);
@@ -89,11 +85,9 @@ static bool understand(Understanding *understanding, Task *task, Scope *scope)
     const PlanOptions *options = &pipeline->options;
     const Kernel *kernel = task->kernel;
     const Entry *entry = kernel->entry;
-    bool often = GPOINTER_TO_INT(g_hash_table_lookup(understanding->launches, entry)) > MOST_LAUNCHES;
-    if ((entry->unread || often) && !options->reference)
-        pipeline_note(pipeline, task, "is launched as it is: %s",
-                      often ? "it has too many launches to follow each" : entry->unread);
-    if (!entry->tree || often || launches_nothing(kernel))
+    if (entry->unread && !options->reference)
+        pipeline_note(pipeline, task, "is launched as it is: %s", entry->unread);
+    if (!entry->tree || launches_nothing(kernel))
         return false;
 
     g_autoptr(Arena) arena = arena_new();
@@ -138,19 +132,16 @@ static void understand_scope(Understanding *understanding, Scope *scope)
     }
 }
 
-bool pass_understand(Pipeline *pipeline, GError **error)
+bool understand_kernels(Pipeline *pipeline, bool insists, GError **error)
 {
-    g_autoptr(GHashTable) refused = g_hash_table_new(NULL, NULL), launches = g_hash_table_new(NULL, NULL);
-    GPtrArray *scopes = pipeline_scopes(pipeline);
-    FOR_EACH (Scope, scope, scopes) {
-        FOR_EACH (Task, task, scope->tasks) {
-            void *entry = task->kind == TASK_KERNEL ? (void *)task->kernel->entry : NULL;
-            g_hash_table_insert(launches, entry,
-                                GINT_TO_POINTER(GPOINTER_TO_INT(g_hash_table_lookup(launches, entry)) + 1));
-        }
-    }
+    g_autoptr(GHashTable) refused = g_hash_table_new(NULL, NULL);
     Understanding understanding = {
-        pipeline, {pipeline, arena_array(pipeline->arena, sizeof(View))}, refused, error, launches};
+        pipeline, {pipeline, arena_array(pipeline->arena, sizeof(View))}, refused, error, insists};
     understand_scope(&understanding, &pipeline->main);
     return g_hash_table_size(refused) == 0;
+}
+
+bool pass_understand(Pipeline *pipeline, GError **error)
+{
+    return understand_kernels(pipeline, false, error);
 }
