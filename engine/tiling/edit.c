@@ -81,6 +81,20 @@ static size_t attribute_count(const Builtin *builtin)
     return count;
 }
 
+AttributeValue *builtin_value(const Builtin *node, const char *attribute)
+{
+    int place = 0;
+    while (!g_str_equal(node->type->attributes[place].name, attribute))
+        place++;
+    return &node->values[place];
+}
+
+const char *builtin_choice(const Builtin *node, const char *attribute)
+{
+    const AttributeValue *value = builtin_value(node, attribute);
+    return node->type->attributes[value - node->values].choices[value->choice];
+}
+
 Node *node_copy(Arena *arena, const Node *node)
 {
     Node *copy = ARENA_COPY(arena, Node, node, 1);

@@ -19,6 +19,10 @@ bool region_moves_freely(const Region *region);
 /* Moves a region to a buffer that holds the box `held` of its own. */
 void region_rebase(Arena *arena, Region *region, const Buffer *buffer, const Span *held);
 
+/* The value of an attribute that the node has, and the word of an ATTRIBUTE_CHOICE. */
+AttributeValue *builtin_value(const Builtin *node, const char *attribute);
+const char *builtin_choice(const Builtin *node, const char *attribute);
+
 /* A copy whose regions may be changed, as may those of a loop's body. */
 Node *node_copy(Arena *arena, const Node *node);
 

@@ -5,6 +5,7 @@
 #include "schedule/cost.h"
 #include "tiling/edit.h"
 #include "tiling/rewrite.h"
+#include "tiling/stitch.h"
 
 #include <string.h>
 
@@ -36,6 +37,11 @@ static Division division_of(const Target *target, const Node *node)
     } else {
         node_visit_regions(node, add_bytes, &division.work);
         division.work *= WORK_PER_BYTE;
+    }
+    if (node_is_stitched(node)) {
+        division.domain = (Shape){1, {region_shape(&builtin_value(node->builtin, "in")->region).dims[0]}};
+        division.ordered = 1;
+        division.work /= (double)MAX(division.domain.dims[0], 1);
     }
     return division;
 }

@@ -5,6 +5,7 @@
 #include "ir/splice.h"
 #include "tiling/edit.h"
 #include "tiling/steps.h"
+#include "tiling/stitch.h"
 
 #include <string.h>
 
@@ -263,6 +264,13 @@ static void add_steps(Parts *parts, const Unit *unit, Span steps)
     g_ptr_array_add(parts->nodes, node);
 }
 
+static void add_slab(Parts *parts, const Node *node, Span slab)
+{
+    State state;
+    g_ptr_array_add(parts->nodes, stitch_slab(parts->arena, node, slab, &state));
+    g_array_append_val(parts->states, state);
+}
+
 /* Only the part of an array that a map in a loop reaches needs to be there. */
 static void crop_accesses(Arena *arena, const Node *node)
 {
@@ -281,6 +289,8 @@ void part_add(Parts *parts, const Unit *unit, const Span *points)
         g_string_append_len(parts->key, (const char *)&unit->position, sizeof unit->position);
     if (node->kind == NODE_MAP)
         add_stage(parts, node, node->stage, points);
+    else if (node_is_stitched(node) && points->hi - points->lo < unit->division.domain.dims[0])
+        add_slab(parts, node, *points);
     else if (node->kind == NODE_BUILTIN)
         add_builtin(parts, unit, points);
     else if (node->kind == NODE_LOOP && points->hi - points->lo < node->loop->count)

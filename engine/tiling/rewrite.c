@@ -3,8 +3,10 @@
 #include "ir/lowering.h"
 #include "ir/pipeline.h"
 #include "lang/expand/expand.h"
+#include "opt/kernels/understand.h"
 #include "opt/passes.h"
 #include "tiling/edit.h"
+#include "tiling/stitch.h"
 
 #include <inttypes.h>
 
@@ -14,19 +16,6 @@ void sketch_add(Sketch *sketch, const char *format, ...)
     va_start(args, format);
     g_string_append_vprintf(sketch->xml, format, args);
     va_end(args);
-}
-
-static int attribute_place(const Builtin *node, const char *attribute)
-{
-    int place = 0;
-    while (!g_str_equal(node->type->attributes[place].name, attribute))
-        place++;
-    return place;
-}
-
-const AttributeValue *builtin_value(const Builtin *node, const char *attribute)
-{
-    return &node->values[attribute_place(node, attribute)];
 }
 
 static const char *join(const Sketch *sketch, unsigned mask, const char *prefix, const char *others)
@@ -117,7 +106,7 @@ static const GPtrArray *rewrite_histogram(Sketch *sketch, const Node *owner)
     Type type = sketch->in.buffer->type;
     for (int is_max = 0; is_max < 2; is_max++) {
         const char *end = is_max ? "max" : "min";
-        AttributeValue *value = &node->builtin->values[attribute_place(node->builtin, end)];
+        AttributeValue *value = builtin_value(node->builtin, end);
         if (value->present)
             continue;
         sketch->out = region_whole(sketch->arena, buffer_like(sketch->arena, sketch->in.buffer, &(Shape){0}));
@@ -187,6 +176,24 @@ static bool sketch_flat_scan(Sketch *sketch)
            !builtin_value(sketch->node, "final")->present;
 }
 
+static const GPtrArray *as_halves(Arena *arena, const Node *owner)
+{
+    const Region *out = &builtin_value(owner->builtin, "out")->region;
+    Shape shape = region_shape(out);
+    if (shape.rank < 2 || shape.dims[0] == 1 || shape.dims[0] == shape_count(&shape))
+        return NULL;
+    Region between = region_whole(arena, buffer_like(arena, out->buffer, &shape));
+    ((Buffer *)between.buffer)->name = arena_printf(arena, "%s.part", owner->name);
+    GPtrArray *nodes = arena_list(arena);
+    for (int half = 0; half < 2; half++) {
+        Node *node = node_copy(arena, owner);
+        node->builtin->type = &owner->builtin->type->halves[half];
+        builtin_value(node->builtin, half ? "in" : "out")->region = between;
+        g_ptr_array_add(nodes, node);
+    }
+    return nodes;
+}
+
 /* A graph of one node, in which buffers have other ids. */
 typedef struct {
     Graph graph;
@@ -207,8 +214,9 @@ static void take_buffer(Region *region, G_GNUC_UNUSED bool writes, void *data)
 }
 
 /* The stages that the planner would make of a node, or NULL if it makes anything else. */
-static const GPtrArray *as_stages(Arena *arena, const Limits *limits, const Node *owner)
+static const GPtrArray *as_stages(Arena *arena, const Limits *limits, const Unit *unit)
 {
+    const Node *owner = unit->node;
     Alone alone = {*limits->graph, arena_table(arena, NULL, NULL), arena_table(arena, NULL, NULL)};
     alone.graph.arena = arena;
     GPtrArray **lists[] = {&alone.graph.buffers, &alone.graph.inputs, &alone.graph.outputs,
@@ -222,7 +230,9 @@ static const GPtrArray *as_stages(Arena *arena, const Limits *limits, const Node
 
     Pipeline *pipeline =
         pipeline_new(arena, &alone.graph, &limits->target, &(PlanOptions){.reference = limits->reference});
-    if (!pass_match(pipeline, NULL) || !pass_understand(pipeline, NULL) || !pass_lower(pipeline, NULL))
+    if (!pass_match(pipeline, NULL) ||
+        !understand_kernels(pipeline, unit->bytes > limits_least(limits) / 2, NULL) ||
+        !pass_lower(pipeline, NULL))
         return NULL;
     GPtrArray *nodes = arena_list(arena);
     FOR_EACH (const Task, task, pipeline->main.tasks) {
@@ -259,10 +269,14 @@ static bool has_halo(const Unit *unit)
 const GPtrArray *rewrite_for_tiles(Arena *arena, const Limits *limits, const Unit *unit)
 {
     const Node *node = unit->node;
+    if (node->kind == NODE_BUILTIN && node->builtin->type->halves)
+        return as_halves(arena, node);
+    if (node_is_stitched(node))
+        return NULL;
     /* A map reads its halo without computing it, and fuses with its neighbours. */
     if (node->kind == NODE_KERNEL ||
         (node->kind == NODE_BUILTIN && (!node->builtin->type->divide || has_halo(unit))))
-        return as_stages(arena, limits, node);
+        return as_stages(arena, limits, unit);
     unsigned whole = unit->division.whole;
     if (node->kind != NODE_BUILTIN || !whole || shape_count(&unit->division.domain) == 0)
         return NULL;
@@ -281,10 +295,8 @@ const GPtrArray *rewrite_for_tiles(Arena *arena, const Limits *limits, const Uni
     bool too_large = least_piece(unit) > (double)limits_least(limits) / 8 ||
                      (whole + 1 == 1U << unit->division.domain.rank && limits->devices * limits->ranks > 1);
     /* A mean over the first axis is quicker along that axis, since each file or page is then read once. */
-    bool is_mean = g_str_equal(name, "reduce") && whole & 1 &&
-                   g_str_equal(node->builtin->type->attributes[attribute_place(node->builtin, "op")]
-                                   .choices[builtin_value(node->builtin, "op")->choice],
-                               "mean");
+    bool is_mean =
+        g_str_equal(name, "reduce") && whole & 1 && g_str_equal(builtin_choice(node->builtin, "op"), "mean");
     if (!too_large && !is_mean)
         return NULL;
     if (g_str_equal(name, "histogram"))

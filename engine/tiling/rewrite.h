@@ -20,7 +20,6 @@ typedef struct {
 } Sketch;
 
 void sketch_add(Sketch *sketch, const char *format, ...) G_GNUC_PRINTF(2, 3);
-const AttributeValue *builtin_value(const Builtin *node, const char *attribute);
 /* "0, 2" for a mask of axes. */
 const char *sketch_axes(const Sketch *sketch, unsigned mask);
 /* "i0, i1, i2", with `others` in place of the indices that are not in the mask, or without them if it is

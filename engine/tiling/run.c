@@ -132,8 +132,7 @@ static bool run_loop(Run *run, const Pass *pass, GHashTable *stores, double shar
             ok = store_copy(value_of(&stepping, carry), store_of(stores, carry->final.buffer),
                             rows_of(carry->current), error);
     if (ok && loop->steps)
-        ok = run_agree(run, store_write(store_of(stores, loop->steps), (Span[MAX_RANK]){{0}}, &taken, error),
-                       error);
+        ok = store_set(store_of(stores, loop->steps), &taken, error);
     g_hash_table_unref(stepping.values);
     return ok;
 }

@@ -1,5 +1,6 @@
 /* Means, deviations, places of extremes and percentiles, from sums, extremes and counts, whose pieces
  * combine. */
+#include "tiling/edit.h"
 #include "tiling/rewrite.h"
 
 #include <inttypes.h>
@@ -228,16 +229,10 @@ static bool add_percentiles(const Reduction *r)
 bool sketch_reduction(Sketch *sketch, unsigned mask)
 {
     const Builtin *node = sketch->node;
-    const AttributeValue *op = builtin_value(node, "op");
     Scalar out = sketch->out.buffer->type.scalar;
-    Reduction r = {sketch,
-                   mask,
-                   node->type->attributes[op - node->values].choices[op->choice],
-                   sketch_axes(sketch, mask),
-                   1,
-                   1,
-                   .type = sketch->in.buffer->type,
-                   .real = out == SCALAR_HALF ? SCALAR_FLOAT : out};
+    Reduction r = {
+        sketch, mask, builtin_choice(node, "op"),      sketch_axes(sketch, mask),
+        1,      1,    .type = sketch->in.buffer->type, .real = out == SCALAR_HALF ? SCALAR_FLOAT : out};
     r.skips = builtin_value(node, "skipnan")->choice && scalar_is_float(r.type.scalar);
     Shape shape = region_shape(&sketch->in);
     for (int axis = 0; axis < shape.rank; axis++)

@@ -204,6 +204,14 @@ bool store_publish(BufferStore *store, GError **error)
     return run_agree(store->run, synced, error);
 }
 
+bool store_set(BufferStore *store, const void *from, GError **error)
+{
+    Span all[MAX_RANK];
+    box_of_shape(&store->buffer->shape, all);
+    return run_agree(store->run, seat_of(store)->rank > 0 || store_write(store, all, from, error), error) &&
+           store_publish(store, error);
+}
+
 /* A box of whole chunks, as long as the memory allows from the last axis back. */
 static Shape copying_lengths(const BufferStore *from, const Shape *shape)
 {
@@ -218,29 +226,47 @@ static Shape copying_lengths(const BufferStore *from, const Shape *shape)
     return lengths;
 }
 
-bool store_copy(const BufferStore *from, BufferStore *to, int64_t rows, GError **error)
+static bool copy_boxes(const BufferStore *from, BufferStore *to, const Shape *shape, ElementChanger *change,
+                       void *data, GError **error)
 {
     Run *run = from->run;
-    Shape shape = from->buffer->shape;
-    shape.dims[0] = rows;
-    if (shape_count(&shape) == 0)
+    if (shape_count(shape) == 0)
         return true;
-    Shape lengths = copying_lengths(from, &shape);
-    int64_t count = grid_count(&shape, &lengths);
-    g_autofree void *data = scratch_new((size_t)shape_count(&lengths) * type_size(from->buffer->type), error);
-    bool ok = data != NULL;
-    for (int64_t first = 0; first < count && !atomic_load(&run->stopped); first += seat_of(from)->size) {
-        Span box[MAX_RANK];
-        grid_box(&shape, &lengths, first + seat_of(from)->rank, -1, box);
-        int64_t start = timeline_now();
-        ok = ok && (first + seat_of(from)->rank >= count || store_read(from, box, data, error));
-        int64_t middle = timeline_now();
-        ok = ok && (first + seat_of(from)->rank >= count || store_write(to, box, data, error));
-        run->progress.reading += (double)(middle - start) / 1e9;
-        run->progress.writing += (double)(timeline_now() - middle) / 1e9;
+    Shape lengths = copying_lengths(from, shape);
+    int64_t count = grid_count(shape, &lengths);
+    int rank = seat_of(from)->rank, copiers = change ? 1 : seat_of(from)->size;
+    g_autofree void *elements =
+        scratch_new((size_t)shape_count(&lengths) * type_size(from->buffer->type), error);
+    bool ok = elements != NULL;
+    for (int64_t first = 0; first < count && !atomic_load(&run->stopped); first += copiers) {
+        if (ok && rank < copiers && first + rank < count) {
+            Span box[MAX_RANK];
+            grid_box(shape, &lengths, first + rank, -1, box);
+            int64_t start = timeline_now();
+            ok = store_read(from, box, elements, error);
+            int64_t middle = timeline_now();
+            if (ok && change)
+                change(elements, box_count(shape->rank, box), data);
+            ok = ok && store_write(to, box, elements, error);
+            run->progress.reading += (double)(middle - start) / 1e9;
+            run->progress.writing += (double)(timeline_now() - middle) / 1e9;
+        }
         if (!ok)
             atomic_store(&run->stopped, true);
         run_check_in(run, true);
     }
     return run_agree(run, ok, error) && store_publish(to, error);
+}
+
+bool store_copy(const BufferStore *from, BufferStore *to, int64_t rows, GError **error)
+{
+    Shape shape = from->buffer->shape;
+    shape.dims[0] = rows;
+    return copy_boxes(from, to, &shape, NULL, NULL, error);
+}
+
+bool store_copy_changed(const BufferStore *from, BufferStore *to, ElementChanger *change, void *data,
+                        GError **error)
+{
+    return copy_boxes(from, to, &from->buffer->shape, change, data, error);
 }

@@ -41,5 +41,12 @@ bool store_write(const BufferStore *store, const Span *box, const void *from, GE
 /* Makes what each rank has written visible to all. */
 bool store_publish(BufferStore *store, GError **error);
 
+/* Writes all of the buffer as the first rank has it, and publishes it. */
+bool store_set(BufferStore *store, const void *from, GError **error);
+
 /* Copies the first `rows` of one store to another, and publishes them. A scalar has one row. */
 bool store_copy(const BufferStore *from, BufferStore *to, int64_t rows, GError **error);
+/* The same for all rows. The first rank copies them alone, and changes the elements on their way. */
+typedef void ElementChanger(void *elements, int64_t count, void *data);
+bool store_copy_changed(const BufferStore *from, BufferStore *to, ElementChanger *change, void *data,
+                        GError **error);

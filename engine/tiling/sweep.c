@@ -4,7 +4,7 @@
 #include "runtime/instance.h"
 #include "tiling/edit.h"
 #include "tiling/plans.h"
-#include "tiling/store.h"
+#include "tiling/stitch.h"
 #include "tiling/totals.h"
 
 #include <string.h>
@@ -18,6 +18,7 @@ typedef struct {
     GHashTable *totals; /* by Buffer */
     GPtrArray *states;  /* the bytes that the last tile handed on */
     bool is_ordered;
+    Stitcher *stitcher; /* or NULL; it writes the results */
 
     GCond changed; /* with the run's lock, over what follows */
     Span tiles;    /* those of this rank that nobody has taken */
@@ -163,6 +164,19 @@ static void move_states(const Lane *lane, const TileGraph *graph, bool outputs)
     }
 }
 
+static bool stitch(Lane *lane, const TileGraph *graph, int64_t number, GError **error)
+{
+    Sweep *sweep = lane->sweep;
+    guint out = 0;
+    while (!port_at(graph, out)->is_output)
+        out++;
+    bool ok = stitcher_add(sweep->stitcher, sweep->states->pdata[0], port_at(graph, out)->place.piece.box,
+                           port_data(lane, out), error);
+    end_stage(lane, "write", &sweep->run->progress.writing, buffer_bytes(port_at(graph, out)->buffer),
+              number);
+    return ok;
+}
+
 /* Tiles take their states, and add to the totals, in the order of their numbers. So the results are the same
  * from run to run. */
 static bool compute(Lane *lane, const TileGraph *graph, int64_t number, GError **error)
@@ -177,6 +191,8 @@ static bool compute(Lane *lane, const TileGraph *graph, int64_t number, GError *
         return false;
     move_states(lane, graph, true);
     end_stage(lane, NULL, &progress->computing, 0, number);
+    if (sweep->stitcher && !stitch(lane, graph, number, error))
+        return false;
     if (g_hash_table_size(sweep->totals) == 0 && !sweep->is_ordered)
         return true;
     if (!sweep->is_ordered && !await_turn(lane, number))
@@ -201,7 +217,8 @@ static bool run_tile(Lane *lane, int64_t number, GError **error)
                     pass_root(lane->sweep->pass, 0)->unit->node->name);
     TileGraph graph = tile_graph_new(tile);
     return make_ready(lane, &tile, &graph, error) && move_boxes(lane, &graph, false, number, error) &&
-           compute(lane, &graph, number, error) && move_boxes(lane, &graph, true, number, error);
+           compute(lane, &graph, number, error) &&
+           (lane->sweep->stitcher || move_boxes(lane, &graph, true, number, error));
 }
 
 static void *work(void *data)
@@ -299,13 +316,14 @@ bool run_sweep(Run *run, const Pass *pass, GHashTable *stores, GError **error)
     if (!run_agree(run, ok, error))
         return false;
 
-    Sweep sweep = {run,
-                   pass,
-                   stores,
-                   totals,
-                   states,
-                   pass_ordered_axis(pass) >= 0,
-                   .tiles = share_of(pass, &ranks->seat)};
+    bool is_ordered = pass_ordered_axis(pass) >= 0;
+    const Node *node = is_ordered ? pass_root(pass, 0)->unit->node : NULL;
+    g_autoptr(Stitcher) stitcher = NULL;
+    if (node && node_is_stitched(node) && !(stitcher = stitcher_new(run, node, stores, error)))
+        return false;
+
+    Sweep sweep = {run,    pass,       stores,   totals,
+                   states, is_ordered, stitcher, .tiles = share_of(pass, &ranks->seat)};
     sweep.turn = sweep.tiles.lo;
     run->progress.tiles = pass_tile_count(pass);
     run->progress.tiles_done = 0;
@@ -316,15 +334,13 @@ bool run_sweep(Run *run, const Pass *pass, GHashTable *stores, GError **error)
         g_propagate_error(error, sweep.error);
     if (!run_agree(run, !sweep.error, error))
         return false;
+    if (stitcher)
+        return stitcher_finish(stitcher, error);
 
     FOR_EACH (const Buffer, buffer, results) {
         BufferStore *store = g_hash_table_lookup(stores, buffer);
         Totals *total = g_hash_table_lookup(totals, buffer);
-        const void *data = total ? totals_finish(total, ranks) : NULL;
-        Span all[MAX_RANK];
-        box_of_shape(&buffer->shape, all);
-        if (!run_agree(run, !data || ranks->seat.rank > 0 || store_write(store, all, data, error), error) ||
-            !store_publish(store, error))
+        if (!(total ? store_set(store, totals_finish(total, ranks), error) : store_publish(store, error)))
             return false;
     }
     return true;

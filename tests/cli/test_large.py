@@ -72,6 +72,32 @@ CASES = {
     ),
     "*loop of stencils": (VOLUME, repeat("clamp", 5), lambda a: relax(a, 5, "nearest")),
     "*median of everything": (WHOLE, reduce('op="median"'), np.median),
+    "*objects": (
+        VOLUME,
+        '<map out="m">a > 1.2</map><label in="m" out="l" count="n"/><map out="o">l + 1000 * n</map>',
+        lambda a: (found := ndimage.label(a > 1.2))[0] + 1000 * found[1],
+    ),
+    "objects that touch at corners": (
+        VOLUME.reshape(160, -1),
+        '<map out="m">a > 1.05</map><label in="m" connectivity="2" out="o"/>',
+        lambda a: ndimage.label(a > 1.05, np.ones((3, 3)))[0],
+    ),
+    "*selection": (
+        VOLUME,
+        '<map out="m">a[:, :, 0] > 1</map><select in="a" where="m" out="o"/>',
+        lambda a: np.pad(kept := a[a[:, :, 0] > 1], ((0, 48 * 20 - len(kept)), (0, 0))),
+    ),
+    "distances": (
+        VOLUME,
+        '<map out="m">a > 0.51</map><distance in="m" sampling="2, 1, 3" out="o"/>',
+        lambda a: ndimage.distance_transform_edt(a > 0.51, (2, 1, 3)).astype("f4"),
+    ),
+    "kernel that is quicker in place": (
+        LINE,
+        '<kernel global="400"><source>kernel void k(global float *x) { x[100 * get_global_id(0)] = 0; }</source>'
+        '<arg name="x" in="a" out="o"/></kernel>',
+        lambda a: a * (np.arange(a.size) % 100 > 0),
+    ),
     "loop of stencils that wrap": (VOLUME, repeat("wrap", 9), lambda a: relax(a, 9, "wrap")),
     "loop until": (
         VOLUME,
