@@ -30,6 +30,38 @@ static int64_t fixed_start(const Writer *writer, const Access *access)
     return start;
 }
 
+/* The largest power of two, up to `most`, that is known to divide a value. */
+static int64_t known_factor(const Writer *writer, int value, int64_t most)
+{
+    const Instr *instr = instr_at(writer, value);
+    int64_t own =
+        instr->op == OP_CONST || (instr->op == OP_UNIFORM && !instr->value.formula) ? instr->least | most : 1;
+    if (instr->op == OP_MUL)
+        return MIN(known_factor(writer, instr->args[0], most) * known_factor(writer, instr->args[1], most),
+                   most);
+    if (instr->op == OP_ADD || instr->op == OP_SUB)
+        return MIN(known_factor(writer, instr->args[0], most), known_factor(writer, instr->args[1], most));
+    return own & -own;
+}
+
+bool access_starts_aligned(const Writer *writer, const Access *access, Scalar type, int offset, int count)
+{
+    const Region *region = &access->region;
+    const Array *array = array_of(writer, region->buffer);
+    int64_t size = (int64_t)scalar_size(type), scale = (int64_t)type_size(region->buffer->type) / size;
+    bool aligned = !array->origin && array->first * scale % count == 0 &&
+                   (fixed_start(writer, access) * scale + offset / size) % count == 0;
+    for (int axis = 0; aligned && axis < array->layout->rank; axis++) {
+        const Subscript *at = &access->at[axis];
+        int64_t stride = shape_stride(array->layout, axis) * scale;
+        bool anywhere = at->border != BORDER_NONE || (region->moves && region->moves[axis]);
+        aligned = stride % count == 0 ||
+                  (!anywhere && (at->axis < 0 || at->scale * stride % count == 0) &&
+                   (at->value < 0 || known_factor(writer, at->value, count) * stride % count == 0));
+    }
+    return aligned;
+}
+
 const char *border_text(Writer *writer, Border border, const char *position, const char *extent, Scalar type,
                         int lanes, bool near)
 {
@@ -107,17 +139,15 @@ static const char *to_type(Writer *writer, const char *value, Scalar from, Scala
     return from == to ? value : text(writer, "convert_%s(%s)", lanes_type(to, lanes), value);
 }
 
-/* The position of a subscript that is not linear, inside its box, in the index type. Sets *lanes. */
-static const char *position_text(Writer *writer, const Subscript *at, int64_t extent, bool guarded,
-                                 Address *address, int *lanes)
+Position subscript_position(Writer *writer, const Subscript *at)
 {
     int loop = subscript_loop(&writer->at.nest, at);
     bool vector = (loop == writer->at.nest.x && writer->at.lanes > 1) ||
                   (at->value >= 0 && value_is_vector(writer, at->value));
-    *lanes = vector ? writer->at.lanes : 1;
+    int lanes = vector ? writer->at.lanes : 1;
     Scalar held = at->value < 0 ? writer->index : instr_at(writer, at->value)->type;
     Scalar type = scalar_size(held) > sizeof(int32_t) ? SCALAR_LONG : writer->index;
-    const char *name = lanes_type(type, *lanes);
+    const char *name = lanes_type(type, lanes);
 
     const char *sum = ABS(at->offset) <= LITERAL_OFFSET ? text(writer, "%" PRId64, at->offset)
                                                         : size_arg(writer, "offset", at->offset);
@@ -126,12 +156,24 @@ static const char *position_text(Writer *writer, const Subscript *at, int64_t ex
                    at->scale);
     bool sum_is_vector = vector && loop == writer->at.nest.x;
     sum =
-        text(writer, "(%s)(%s)", name, to_type(writer, sum, writer->index, type, sum_is_vector ? *lanes : 1));
+        text(writer, "(%s)(%s)", name, to_type(writer, sum, writer->index, type, sum_is_vector ? lanes : 1));
     if (at->value >= 0) {
-        const char *value = to_type(writer, value_text(writer, at->value, vector), held, type, *lanes);
-        sum = loop < 0 && at->offset == 0 ? value : sum_text(writer, type, *lanes, sum, value);
+        const char *value = to_type(writer, value_text(writer, at->value, vector), held, type, lanes);
+        sum = loop < 0 && at->offset == 0 ? value : sum_text(writer, type, lanes, sum, value);
     }
-    const char *position = define(writer, name, sum), *n = size_arg(writer, "extent", extent);
+    return (Position){define(writer, name, sum), type, lanes};
+}
+
+/* The position of a subscript that is not linear, inside its box, in the index type. Sets *lanes. */
+static const char *position_text(Writer *writer, const Subscript *at, int64_t extent, bool guarded,
+                                 Address *address, int *lanes)
+{
+    Position asked = subscript_position(writer, at);
+    Scalar type = asked.type;
+    int loop = subscript_loop(&writer->at.nest, at);
+    bool vector = (*lanes = asked.lanes) > 1;
+    const char *position = asked.text, *name = lanes_type(type, *lanes),
+               *n = size_arg(writer, "extent", extent);
 
     const char *within = text(writer, "(as_u%1$s(%2$s) < (u%1$s)(%3$s))", name, position, n);
     if (at->border == BORDER_ZERO) {

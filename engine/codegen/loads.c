@@ -33,19 +33,20 @@ static const char *load_one(Writer *writer, Scalar type, const char *pointer, co
                                : text(writer, "%s[%s]", pointer, offset);
 }
 
-static const char *load_run(Writer *writer, Scalar type, const char *space, const char *pointer, bool aligned)
+const char *load_run(Writer *writer, Scalar type, int lanes, const char *space, const char *pointer,
+                     bool aligned)
 {
     /* PoCL's vload_half8 and vstore_half8 crash unless the vector is aligned, which a private copy is. */
     if (writer->target->cpu && type == SCALAR_HALF) {
-        const char *bits = lanes_type(SCALAR_USHORT, writer->at.lanes);
-        return text(writer, "vload_half%d(0, (private const half *)&%s)", writer->at.lanes,
+        const char *bits = lanes_type(SCALAR_USHORT, lanes);
+        return text(writer, "vload_half%d(0, (private const half *)&%s)", lanes,
                     define(writer, bits, text(writer, "LOAD(%s, %s, %s)", space, bits, pointer)));
     }
     if (writer->target->cpu)
-        return text(writer, "LOAD(%s, %s, %s)", space, lanes_type(type, writer->at.lanes), pointer);
+        return text(writer, "LOAD(%s, %s, %s)", space, lanes_type(type, lanes), pointer);
     if (aligned && type != SCALAR_HALF)
-        return text(writer, "*(%s const %s *)%s", space, lanes_type(type, writer->at.lanes), pointer);
-    return text(writer, "vload%s%d(0, %s)", type == SCALAR_HALF ? "_half" : "", writer->at.lanes, pointer);
+        return text(writer, "*(%s const %s *)%s", space, lanes_type(type, lanes), pointer);
+    return text(writer, "vload%s%d(0, %s)", type == SCALAR_HALF ? "_half" : "", lanes, pointer);
 }
 
 /* Reads nothing beyond the first and last lane. */
@@ -57,8 +58,8 @@ static const char *load_shuffled(Writer *writer, Scalar type, const Address *add
     for (int run = 0; low + run * lanes <= high; run++) {
         starts[run] = MIN(low + run * lanes, high - lanes + 1);
         const char *pointer = text(writer, "(%s + %d)", address->pointer, starts[run]);
-        runs[run] =
-            define(writer, lanes_type(type, lanes), load_run(writer, type, address->space, pointer, false));
+        runs[run] = define(writer, lanes_type(type, lanes),
+                           load_run(writer, type, lanes, address->space, pointer, false));
     }
     for (int lane = 0; lane < lanes; lane++) {
         int run = (lane * step - low) / lanes;
@@ -71,7 +72,7 @@ static const char *load_lanes(Writer *writer, const Instr *load, const Address *
 {
     if (!address->lanes && address->step == 1)
         return load_run(
-            writer, load->type, address->space, address->pointer,
+            writer, load->type, writer->at.lanes, address->space, address->pointer,
             access_is_aligned(&writer->at.nest, &writer->at.nest.stage->reads[load->read], writer->at.lanes));
     if (!address->lanes && writer->target->cpu && address->step != 0 && ABS(address->step) <= LONGEST_SHUFFLE)
         return load_shuffled(writer, load->type, address);
@@ -83,101 +84,24 @@ static const char *load_lanes(Writer *writer, const Instr *load, const Address *
     return vector_of(writer, load->type, items, writer->at.lanes);
 }
 
-static const char *load_anywhere(Writer *writer, const Instr *load, int lanes)
-{
-    Address address = (lanes > 1 ? address_of : address_if_present)(
-        writer, &writer->at.nest.stage->reads[load->read], load->type, load->offset);
-    const char *type = lanes_type(load->type, lanes);
-    const char *value =
-        lanes > 1 ? load_lanes(writer, load, &address) : load_one(writer, load->type, address.pointer, "0");
-    if (address.lanes_present)
-        value = text(writer, "%s ? %s : (%s)(0)",
-                     mask_text(writer, address.lanes_present, SCALAR_INT, load->type, lanes),
-                     define(writer, type, value), type);
-    if (address.present)
-        value = text(writer, "(%s) ? %s : (%s)(0)", address.present,
-                     lanes > 1 ? define(writer, type, value) : value, type);
-    return value;
-}
-
-/* Whether a value is worked out from indices alone, so that neighbouring lanes are likely to be close. */
-static bool follows_from_indices(const Writer *writer, int value)
-{
-    const Stage *stage = writer->at.nest.stage;
-    g_autofree bool *needed = g_new0(bool, stage->code_count);
-    needed[value] = true;
-    stage_mark_inputs(stage, needed);
-    for (int input = 0; input <= value; input++)
-        if (needed[input] && value_is_vector(writer, input) &&
-            (stage->code[input].op == OP_LOAD || stage->code[input].op >= OP_STATE))
-            return false;
-    return true;
-}
-
-/* Whether a CPU's gather runs along a row, at positions that resampling has made. */
-static bool gathers_nearby(const Writer *writer, const Instr *load)
-{
-    const Access *read = &writer->at.nest.stage->reads[load->read];
-    const Buffer *buffer = read->region.buffer;
-    int last = buffer->shape.rank - 1;
-    if (!writer->target->cpu || last < 0 || !type_is_scalar(buffer->type) ||
-        scalar_size(load->type) != sizeof(float) || writer->at.lanes < 8 || writer->index != SCALAR_INT ||
-        writer->at.layout != LANES_PACKED)
-        return false;
-    for (int axis = 0; axis <= last; axis++) {
-        const Subscript *at = &read->at[axis];
-        if (subscript_loop(&writer->at.nest, at) == writer->at.nest.x ||
-            (at->value >= 0 && value_is_vector(writer, at->value)) != (axis == last) ||
-            (axis == last && at->axis >= 0))
-            return false;
-    }
-    return instr_at(writer, read->at[last].value)->type == SCALAR_INT &&
-           ABS(read->at[last].offset) <= LITERAL_OFFSET &&
-           read->region.box[last].hi - read->region.box[last].lo >= writer->at.lanes &&
-           follows_from_indices(writer, read->at[last].value);
-}
-
-/* Where all lanes fall within one vector's length of the row, one load and one shuffle serve them, and need
- * no border. */
-static const char *load_nearby(Writer *writer, const Instr *load)
-{
-    const Access *read = &writer->at.nest.stage->reads[load->read];
-    int lanes = writer->at.lanes, last = read->region.buffer->shape.rank - 1;
-    const char *type = lanes_type(load->type, lanes), *places = lanes_type(SCALAR_UINT, lanes);
-    const char *position = value_text(writer, read->at[last].value, true),
-               *result = text(writer, "t%d", writer->temporaries++);
-    const char *least = define(
-        writer, "uint",
-        text(writer, "min(%s, %s)", lane_of(writer, position, 0), lane_of(writer, position, lanes - 1)));
-    const char *picks = define(writer, places, text(writer, "as_%s(%s) - %s", places, position, least));
-    const char *from = define(writer, "uint", text(writer, "%s + (%d)", least, (int)read->at[last].offset));
-    /* Only the reach is sure to lie within the array. */
-    Span box = read->region.box[last], reach = read->region.moves ? box : read->region.reach[last];
-    emit_variable(writer, type, result, NULL);
-    emit_if(writer, "RARELY(%s - %s >= (uint)%s || ANY_SET(%s >= %dU))", from,
-            size_arg(writer, "least", reach.lo - box.lo),
-            size_arg(writer, "starts", MAX(reach.hi - reach.lo - lanes + 1, 0)), picks, lanes);
-    emit_set(writer, result, "%s", load_anywhere(writer, load, lanes));
-    emit_else(writer);
-    Subscript at[MAX_RANK];
-    for (int axis = 0; axis <= last; axis++)
-        at[axis] = axis < last ? read->at[axis] : (Subscript){-1, -1};
-    Address row = address_of(writer, &(Access){read->region, at}, load->type, 0);
-    const char *run =
-        load_run(writer, load->type, row.space, text(writer, "%s + %s", row.pointer, from), false);
-    emit_set(writer, result, "(%s) ? __builtin_shufflevector(%s, %s) : (%s)(0)",
-             row.present ? row.present : "1", define(writer, type, run), picks, type);
-    emit_end(writer);
-    return result;
-}
-
 const char *load_text(Writer *writer, int value)
 {
     const Instr *load = instr_at(writer, value);
-    if (value_is_vector(writer, value) && gathers_nearby(writer, load))
-        return load_nearby(writer, load);
+    int lanes = value_is_vector(writer, value) ? writer->at.lanes : 1;
     g_array_append_val(writer->at.loads, value);
-    return load_anywhere(writer, load, value_is_vector(writer, value) ? writer->at.lanes : 1);
+    Address address = (lanes > 1 ? address_of : address_if_present)(
+        writer, &writer->at.nest.stage->reads[load->read], load->type, load->offset);
+    const char *type = lanes_type(load->type, lanes);
+    const char *loaded =
+        lanes > 1 ? load_lanes(writer, load, &address) : load_one(writer, load->type, address.pointer, "0");
+    if (address.lanes_present)
+        loaded = text(writer, "%s ? %s : (%s)(0)",
+                      mask_text(writer, address.lanes_present, SCALAR_INT, load->type, lanes),
+                      define(writer, type, loaded), type);
+    if (address.present)
+        loaded = text(writer, "(%s) ? %s : (%s)(0)", address.present,
+                      lanes > 1 ? define(writer, type, loaded) : loaded, type);
+    return loaded;
 }
 
 /* Whether two reads run along the same row of a buffer, a few elements apart at most. */

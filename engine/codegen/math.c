@@ -15,8 +15,8 @@ static const char *const files[] = {"kernels/cpu_math_basic.cl", "kernels/cpu_ma
                                     "kernels/cpu_math_angles.cl"};
 
 /* These are an instruction or a few, and treat every lane alike. */
-static const char *const plain[] = {"ceil", "copysign", "fabs",  "floor", "fma",   "fmax",
-                                    "fmin", "rint",     "round", "sqrt",  "trunc", NULL};
+static const char *const plain[] = {"ceil", "copysign", "fabs",  "floor", "fma",   "fmax", "fmin",
+                                    "mad",  "rint",     "round", "sqrt",  "trunc", NULL};
 
 static const char *const constants[][2] = {
     {"FRACTION", "PICK(23, 52)"},             /* bits of a number's fraction */

@@ -200,11 +200,38 @@ static const char *half_value(const Operation *op, const char *bits)
     return text(op->writer, "vload_half%s(0, (private const half *)&%s)", width, bits);
 }
 
+/* Whether a value is the floor of a float, as an int that a float's fraction has room for. A GPU converts
+ * slowly, but adding 1.5 * 2^23 leaves that int in the last bits. */
+static bool is_small_floor(const Writer *writer, const Instr *instr)
+{
+    const Instr *floored = instr_at(writer, instr->args[0]);
+    return !writer->target->cpu && !writer->schedule->plain && instr->op == OP_CAST &&
+           instr->type == SCALAR_INT && instr->exact && MAX(-instr->least, instr->most) < 1 << 22 &&
+           floored->type == SCALAR_FLOAT && floored->op == OP_CALL && g_str_equal(floored->name, "floor") &&
+           writer->at.known[floored->args[0]];
+}
+
+static const char *small_floor(const Operation *op)
+{
+    Writer *writer = op->writer;
+    const char *number = value_text(writer, instr_at(writer, op->instr->args[0])->args[0], op->lanes > 1),
+               *items[OPENCL_LANES];
+    for (int lane = 0; lane < op->lanes; lane++)
+        items[lane] = text(writer, "small_floor(%s)",
+                           op->lanes > 1 ? lane_of(writer, text(writer, "(%s)", number), lane) : number);
+    return vector_of(writer, SCALAR_INT, items, op->lanes);
+}
+
 static const char *conversion(const Operation *op)
 {
     Scalar to = op->instr->type;
     if (op->from == to)
         return op->a;
+    if (is_small_floor(op->writer, op->instr))
+        return small_floor(op);
+    if (op->instr->op == OP_CAST && to == SCALAR_FLOAT &&
+        is_small_floor(op->writer, instr_at(op->writer, op->instr->args[0])))
+        return text(op->writer, "as_%s(%s + 0x4B400000) - 0x1.8p23f", op->type, op->a);
     if (op->instr->op == OP_BITCAST && to == SCALAR_HALF)
         return half_value(op, half_bits(op, op->a, true));
     if (op->instr->op == OP_BITCAST)
@@ -229,9 +256,25 @@ static const char *comparison(const Operation *op, const char *symbol)
                    text(op->writer, "%s(%s %s %s)", op->lanes > 1 ? "-" : "", op->a, symbol, op->b));
 }
 
+/* Whether a float is known not to be NaN. */
+static bool is_number(const Writer *writer, int value)
+{
+    const Instr *instr = instr_at(writer, value);
+    if (instr->op == OP_CALL && (g_str_equal(instr->name, "fmin") || g_str_equal(instr->name, "fmax")))
+        return is_number(writer, instr->args[0]) || is_number(writer, instr->args[1]);
+    return instr->op == OP_CONST && !isnan(number_as_double(instr->value.number));
+}
+
 static const char *call(const Operation *op)
 {
     const char *list = op->a, *name = op->instr->name;
+    /* A CPU's one instruction passes over a NaN on one side only. */
+    for (int side = 0;
+         side < 2 && op->writer->target->cpu && (g_str_equal(name, "fmin") || g_str_equal(name, "fmax"));
+         side++)
+        if (is_number(op->writer, op->instr->args[side]))
+            return text(op->writer, "%1$s %3$c %2$s ? %1$s : %2$s", side ? op->a : op->b,
+                        side ? op->b : op->a, g_str_equal(name, "fmin") ? '<' : '>');
     if (g_str_equal(name, "mad") && op->writer->target->has_fma)
         name = "fma";
     for (int i = 1; i < op->instr->arg_count; i++)

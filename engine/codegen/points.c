@@ -97,15 +97,23 @@ static void write_cpu_vectors(Writer *writer, int vectors, bool aligns)
     } else {
         const char *early = aligns && writer->at.lanes > 1 ? misalignment(writer) : NULL;
         writer->at.streams &= early || !has_edges(writer->schedule, writer->at.nest.x);
-        emit_for(writer, "at", early ? text(writer, "from < to ? from - %s : to", early) : "from", "to",
-                 number(writer, step));
-        emit_index(writer, "x", early ? "min(max(at, from), to - %d)" : "min(at, to - %d)", step);
+        emit_variable(writer, writer->idx, "at",
+                      early ? text(writer, "from < to ? from - %s : to", early) : "from");
+        /* Only a plain loop lets the compiler step its pointers, so a step that overlaps is a run of its own.
+         */
+        emit_for(writer, "run", "0", "3", "1")->unroll = 1;
+        emit_index(writer, "first", "min(max(at, from), to - %d)", step);
+        emit_index(writer, "stop", "at >= to ? first : first != at ? first + 1 : to - %d", step - 1);
+        emit_set(writer, "at", "at + (stop - first + %1$d - 1) / %1$d * %1$d", step);
+        emit_for(writer, "x", "first", "stop", number(writer, step))->unroll = 1;
     }
     stores_write(writer, (Stores){0});
     /* Neighbouring rows and a tile's arrays are in the cache already. */
     if (step > 1 && !writer->at.loops && !writer->schedule->block && !writer->schedule->tiled &&
         !stage_has_edges(writer->schedule->nest.stage))
         loads_prefetch(writer, writer->at.nest.x, CPU_AHEAD);
+    if (step > 1)
+        emit_end(writer);
     emit_end(writer);
 }
 

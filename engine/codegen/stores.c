@@ -74,16 +74,6 @@ typedef struct {
     Address address;
 } Pending;
 
-/* Whether two accesses lie a fixed distance apart. */
-static bool move_alike(const Access *a, const Access *b)
-{
-    bool alike = a->region.buffer == b->region.buffer && a->region.moves == b->region.moves;
-    for (int axis = 0; alike && axis < a->region.buffer->shape.rank; axis++)
-        alike = a->at[axis].axis == b->at[axis].axis && a->at[axis].scale == b->at[axis].scale &&
-                a->at[axis].value == b->at[axis].value;
-    return alike;
-}
-
 /* Writes the channels of a pixel, or the parts of an element, as whole vectors if `first` starts a full set.
  */
 static bool store_interleaved(Writer *writer, Pending *first, Pending *all, int count)
@@ -97,7 +87,7 @@ static bool store_interleaved(Writer *writer, Pending *first, Pending *all, int 
     for (Pending *other = all; other < all + count; other++) {
         int64_t place = other->address.start - first->address.start;
         if (other->store && other->type == first->type &&
-            move_alike(write, &stage->writes[other->store->write]) && place >= 0 && place < step) {
+            accesses_move_alike(write, &stage->writes[other->store->write]) && place >= 0 && place < step) {
             set[place] = other;
             found++;
         }

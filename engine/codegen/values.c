@@ -72,6 +72,8 @@ void values_write(Writer *writer, const int *wanted, int count, unsigned except)
             sequential_write(writer, value, needed, except);
             continue;
         }
+        if (instr->op == OP_LOAD && !supplied[value] && gather_write(writer, value))
+            continue;
         emit_let(writer, value_type(writer, value), text(writer, "v%d", value), "%s",
                  supplied[value] ? supplied[value] : expression(writer, value));
         writer->at.known[value] = true;

@@ -157,10 +157,15 @@ const char *lane_of(Writer *writer, const char *vector, int lane)
 
 const char *vector_of(Writer *writer, Scalar scalar, const char *const *items, int count)
 {
+    return joined_text(writer, scalar, count, items, count);
+}
+
+const char *joined_text(Writer *writer, Scalar scalar, int lanes, const char *const *items, int count)
+{
     g_autoptr(GString) list = g_string_new(NULL);
     for (int i = 0; i < count; i++)
         g_string_append_printf(list, "%s%s", i ? ", " : "", items[i]);
-    return text(writer, "(%s)(%s)", lanes_type(scalar, count), list->str);
+    return text(writer, "(%s)(%s)", lanes_type(scalar, lanes), list->str);
 }
 
 int64_t gpu_group_size(const Writer *writer, int64_t wanted)

@@ -108,6 +108,8 @@ const char *lanes_type(Scalar scalar, int lanes);
 const char *lane_of(Writer *writer, const char *vector, int lane);
 /* "(type)(items[0], items[1], …)". */
 const char *vector_of(Writer *writer, Scalar scalar, const char *const *items, int count);
+/* The same from shorter vectors. */
+const char *joined_text(Writer *writer, Scalar scalar, int lanes, const char *const *items, int count);
 
 const char *loop_name(Writer *writer, int loop);
 const char *loop_extent(Writer *writer, int loop);
@@ -172,9 +174,20 @@ typedef struct {
         *lanes_present; /* NULL, or an int or a vector of them that is 0 where a border gives zero */
 } Address;
 
+/* What a subscript asks for, counted from the start of its box, before any border. */
+typedef struct {
+    const char *text;
+    Scalar type;
+    int lanes;
+} Position;
+
+Position subscript_position(Writer *writer, const Subscript *at);
+
 Address address_of(Writer *writer, const Access *access, Scalar type, int offset);
 /* The same for a load of one lane, whose pointer may be evaluated only where it is `present`. */
 Address address_if_present(Writer *writer, const Access *access, Scalar type, int offset);
+/* Whether every point's address is a multiple of `count` scalars from the start of the array. */
+bool access_starts_aligned(const Writer *writer, const Access *access, Scalar type, int offset, int count);
 /* A position brought inside 0 to extent - 1. `near` promises that it is less than one extent outside. */
 const char *border_text(Writer *writer, Border border, const char *position, const char *extent, Scalar type,
                         int lanes, bool near);
@@ -182,6 +195,10 @@ const char *border_text(Writer *writer, Border border, const char *position, con
 /* loads.c */
 
 const char *load_text(Writer *writer, int value);
+
+/* `lanes` neighbouring elements. A GPU moves them in one instruction only if they are `aligned`. */
+const char *load_run(Writer *writer, Scalar type, int lanes, const char *space, const char *pointer,
+                     bool aligned);
 /* Asks for what an access will touch `distance` steps further along a loop; with a loop of -1, for nothing. A
  * CPU does not foresee reads across rows or pages, and a GPU's stencil has too few work-items to hide the
  * wait. */
@@ -196,6 +213,11 @@ const char *lane_offset(Writer *writer, const Address *address, int lane);
 
 /* On a CPU, lanes up to this far apart are moved as whole vectors and shuffled. */
 enum { LONGEST_SHUFFLE = 8 };
+
+/* gathers.c */
+
+/* Defines a load together with its neighbours, and returns whether that was worth doing. */
+bool gather_write(Writer *writer, int value);
 
 /* stores.c */
 

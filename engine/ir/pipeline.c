@@ -105,6 +105,18 @@ GPtrArray *scope_take(Scope *scope)
     return tasks;
 }
 
+void pipeline_prefix_tasks(Pipeline *pipeline, void (*visit)(Pipeline *pipeline, Scope *scope, Task *task))
+{
+    GPtrArray *scopes = pipeline_scopes(pipeline);
+    FOR_EACH (Scope, scope, scopes) {
+        g_autoptr(GPtrArray) tasks = scope_take(scope);
+        FOR_EACH (Task, task, tasks) {
+            visit(pipeline, scope, task);
+            g_ptr_array_add(scope->tasks, task);
+        }
+    }
+}
+
 Task *task_new(Pipeline *pipeline, TaskKind kind, const Task *like)
 {
     Task *task = ARENA_NEW(pipeline->arena, Task, 1);

@@ -79,6 +79,10 @@ GPtrArray *pipeline_scopes(Pipeline *pipeline);
 /* Empties a scope and returns its tasks, for a pass to put back those it keeps and add others. */
 GPtrArray *scope_take(Scope *scope);
 
+/* Shows each task to `visit`, which may change it and add tasks to the scope. Those then run just before it.
+ */
+void pipeline_prefix_tasks(Pipeline *pipeline, void (*visit)(Pipeline *pipeline, Scope *scope, Task *task));
+
 /* A task that does work of the same nodes as `like`. */
 Task *task_new(Pipeline *pipeline, TaskKind kind, const Task *like);
 Task *task_new_stage(Pipeline *pipeline, Stage *stage, const Task *like);

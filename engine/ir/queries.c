@@ -214,3 +214,12 @@ Shape box_shape(const Region *region)
         shape.dims[axis] = region->box[axis].hi - region->box[axis].lo;
     return shape;
 }
+
+bool accesses_move_alike(const Access *a, const Access *b)
+{
+    bool alike = a->region.buffer == b->region.buffer && a->region.moves == b->region.moves;
+    for (int axis = 0; alike && axis < a->region.buffer->shape.rank; axis++)
+        alike = a->at[axis].axis == b->at[axis].axis && a->at[axis].scale == b->at[axis].scale &&
+                a->at[axis].value == b->at[axis].value;
+    return alike;
+}

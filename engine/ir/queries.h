@@ -21,11 +21,20 @@ static inline bool op_finds_place(Op op)
     return op == OP_REDUCE_ARGMIN || op == OP_REDUCE_ARGMAX;
 }
 
+/* Whether an operation gives 0 when all its arguments are 0, as they are beyond a zero border. */
+static inline bool op_keeps_zero(Op op)
+{
+    return op == OP_ADD || op == OP_SUB || op == OP_MUL || op == OP_CAST || (op >= OP_ABS && op <= OP_XOR);
+}
+
 /* The reads, then the writes. */
 static inline const Access *stage_access(const Stage *stage, int i)
 {
     return i < stage->read_count ? &stage->reads[i] : &stage->writes[i - stage->read_count];
 }
+
+/* Whether two accesses lie a fixed distance apart, borders aside. */
+bool accesses_move_alike(const Access *a, const Access *b);
 
 bool instr_equal(const Instr *a, const Instr *b);
 

@@ -262,15 +262,19 @@ Stage *stage_squeeze(Arena *arena, Stage *stage)
     return single ? stage_unroll_axes(arena, stage, single) : stage;
 }
 
+void code_copy(Code *code, const Read *from, const Read *to)
+{
+    for (int i = 0; i < type_part_count(to->region.buffer->type); i++) {
+        Part part = type_part(to->region.buffer->type, i);
+        code_store(code, to, (int)part.offset, term_load(code, from, part), NULL);
+    }
+}
+
 Stage *stage_copying(Arena *arena, const Region *from, const Region *to)
 {
     Shape domain = box_shape(to);
     g_auto(Code) code;
     code_begin(&code, &domain);
-    for (int i = 0; i < type_part_count(to->buffer->type); i++) {
-        Part part = type_part(to->buffer->type, i);
-        code_store(&code, code_access(&code, to, NULL, NULL), (int)part.offset,
-                   term_read(&code, from, NULL, NULL, part), NULL);
-    }
+    code_copy(&code, code_access(&code, from, NULL, NULL), code_access(&code, to, NULL, NULL));
     return code_build(&code, arena);
 }

@@ -53,6 +53,8 @@ int64_t counter_turns(const Term *counter);
 
 /* The stage without some axes of its domain, with a copy of its code for each of their points. */
 Stage *stage_unroll_axes(Arena *arena, const Stage *stage, unsigned axes);
+/* Stores all parts of an element that is read. */
+void code_copy(Code *code, const Read *from, const Read *to);
 /* The stage that copies one box to another of its shape. */
 Stage *stage_copying(Arena *arena, const Region *from, const Region *to);
 /* The stage without its axes of one point; the stage itself if it has none. */

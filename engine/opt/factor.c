@@ -38,13 +38,6 @@ typedef struct {
     const bool *chosen; /* by instruction */
 } Factoring;
 
-/* Beyond a zero border the shifted result is 0, so the operation must give 0 for zeros. */
-static bool keeps_zero(const Instr *instr)
-{
-    Op op = instr->op;
-    return op == OP_ADD || op == OP_SUB || op == OP_MUL || op == OP_CAST || (op >= OP_MIN && op <= OP_XOR);
-}
-
 static Shifted form_of(Code *code, const Factoring *factoring, const Instr *instr, Term *own)
 {
     if (instr->op == OP_SHIFT && own->axis == factoring->axis_y)
@@ -65,7 +58,8 @@ static Shifted form_of(Code *code, const Factoring *factoring, const Instr *inst
             alike && arg.dy != 0 && (shared.dy == 0 || (shared.dy == arg.dy && shared.border == arg.border));
         shared = (Shifted){NULL, arg.dy, arg.border, .cost = shared.cost + arg.cost};
     }
-    if (!alike || shared.dy == 0 || (shared.border == BORDER_ZERO && !(all_shifted && keeps_zero(instr))))
+    if (!alike || shared.dy == 0 ||
+        (shared.border == BORDER_ZERO && !(all_shifted && op_keeps_zero(instr->op))))
         return form;
     shared.base = instr->op == OP_CALL
                       ? term_call(code, instr->name, instr->type, bases[0], bases[1], bases[2])

@@ -8,10 +8,13 @@
 #include "schedule/limits.h"
 #include "schedule/window.h"
 
+#include "base/knob.h"
+#include <math.h>
 #include <string.h>
 
 enum {
     MOST_READERS = 16,
+    MANY_TIMES = 3,
     /* Each inlining builds its reader again, so the more tasks there are, the shorter their readers must
        stay. */
     MOST_WORK = 1 << 20,
@@ -167,6 +170,33 @@ static double seconds(const Target *target, const Stage *stage, double slowdown)
     return cost_seconds(target, cost);
 }
 
+/* The seconds of a producer and its readers in one window or in tiles, where they would compute each point
+ * many times over; otherwise infinity. */
+static double seconds_together(const Inlining *inlining, const Task *task, const GPtrArray *readers)
+{
+    g_autoptr(Arena) arena = arena_new();
+    StageGroup group = {ARENA_NEW(arena, const Stage *, readers->len + 1), 1, arena_table(arena, NULL, NULL)};
+    double loads = 0;
+    group.stages[0] = task->stage;
+    FOR_EACH (const Task, reader, readers) {
+        const Stage *stage = group.stages[group.count++] = reader->stage;
+        g_autofree double *counts = stage_frequencies(&(Target){0}, stage, 1);
+        if (stage->reduced)
+            return INFINITY;
+        for (int value = 0; value < stage->code_count; value++)
+            if (stage->code[value].op == OP_LOAD &&
+                write_holding(task->stage, &stage->reads[stage->code[value].read].region))
+                loads += counts[value] * (double)shape_count(&stage->domain);
+        for (int i = 0; i < stage->write_count; i++)
+            g_hash_table_add(group.kept, &stage->writes[i]);
+    }
+    if (loads <
+        knob("K_MANY", MANY_TIMES) * (double)shape_count(&task->stage->domain) * task->stage->store_count)
+        return INFINITY;
+    Placement placement = group_place(inlining->pipeline, &group);
+    return placement.place == PLACE_MEMORY ? INFINITY : placement.seconds;
+}
+
 /* Returns whether the task is no longer needed. */
 static bool try_inlining(Inlining *inlining, Task *task)
 {
@@ -181,7 +211,7 @@ static bool try_inlining(Inlining *inlining, Task *task)
     g_autoptr(Arena) arena = arena_new();
     bool trifling = operations < TRIFLING_OPERATIONS,
          tiled = !trifling && stage_wants_register_tiles(target, task->stage);
-    double gain = trifling ? 1 : seconds(target, task->stage, 1);
+    double apart = trifling ? 1 : seconds(target, task->stage, 1), inlined = 0;
     FOR_EACH (const Task, reader, readers) {
         const Stage *stage = substitute(arena, task->stage, reader->stage);
         if (stage->code_count > MOST_INSTRUCTIONS || !parameters_fit(target, stage_parameter_bytes(stage)))
@@ -191,9 +221,11 @@ static bool try_inlining(Inlining *inlining, Task *task)
         double slowdown = scalar && target->cpu && !stage_has_uneven_loops(task->stage) ? 4
                           : tiled && stage->reduced                                     ? 3
                                                                                         : 1;
-        gain += trifling ? 0 : seconds(target, reader->stage, 1) - seconds(target, stage, slowdown);
+        apart += trifling ? 0 : seconds(target, reader->stage, 1);
+        inlined += trifling ? 0 : seconds(target, stage, slowdown);
     }
-    if (gain <= 0)
+    if (apart <= inlined ||
+        (!trifling && inlining->leaves_windows && seconds_together(inlining, task, readers) < inlined))
         return false;
     FOR_EACH (Task, reader, readers) {
         reader->stage = substitute(pipeline->arena, task->stage, reader->stage);

@@ -122,6 +122,7 @@ static Stage *second_round(Split *split)
 static void add_in_parts(Pipeline *pipeline, Scope *scope, Task *task)
 {
     for (int64_t parts;
+         task->kind == TASK_STAGE && task->stage->reduced &&
          (parts = reduction_parts(pipeline->target, &task->stage->domain, task->stage->reduced)) > 1;) {
         const Stage *stage = task->stage;
         int x = last_long_axis(&stage->domain, stage->domain.rank);
@@ -143,19 +144,9 @@ static void add_in_parts(Pipeline *pipeline, Scope *scope, Task *task)
         g_ptr_array_add(scope->tasks, first);
         task->stage = second_round(&split);
     }
-    g_ptr_array_add(scope->tasks, task);
 }
 
 void pass_parts(Pipeline *pipeline)
 {
-    GPtrArray *scopes = pipeline_scopes(pipeline);
-    FOR_EACH (Scope, scope, scopes) {
-        g_autoptr(GPtrArray) tasks = scope_take(scope);
-        FOR_EACH (Task, task, tasks) {
-            if (task->kind == TASK_STAGE && task->stage->reduced)
-                add_in_parts(pipeline, scope, task);
-            else
-                g_ptr_array_add(scope->tasks, task);
-        }
-    }
+    pipeline_prefix_tasks(pipeline, add_in_parts);
 }

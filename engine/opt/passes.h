@@ -21,6 +21,11 @@ void pass_prune(Pipeline *pipeline);
  *     v = sum((a - sum(a) / n) ** 2)              ->   t = sum(a);  v = sum((a - t / n) ** 2) */
 void pass_phases(Pipeline *pipeline);
 
+/* Computes once, in a stage of its own, what many points or turns have in common.
+ *     sum(a[y + j, x + i] for j … for i …)        ->   t = sum(a[y, x + i] for i …);  sum(t[y + j, x] for j
+ * …) sum(a[k, x] * cos(b[k]) for k …)            ->   t = cos(b);  sum(a[k, x] * t[k] for k …) */
+void pass_tabulate(Pipeline *pipeline);
+
 /* Drops axes of one point, writes out short loops, and gives each reduction the form that suits its length.
  *     reduce a[3, h, w] over axis 0               ->   a[0, y, x] + a[1, y, x] + a[2, y, x]
  *     sum(a[k] * b[k] for k in range(n))          ->   reduce a * b over axis 0 */
@@ -68,6 +73,10 @@ void pass_inline_rest(Pipeline *pipeline);
  *     o[y, x, c] = a[y, x, c] * w[c]              ->   o[y, x, 0] = a[y, x, 0] * w[0];  o[y, x, 1] = … */
 void pass_unroll(Pipeline *pipeline);
 
+/* Stores an array whose short last axis has been written out as one plane for each place along it.
+ *     repeat { v[y, x, 0] = u[y - 1, x, 0];  … }   ->   repeat { v[0, y, x] = u[0, y - 1, x];  … } */
+void pass_planes(Pipeline *pipeline);
+
 /* Turns a reduction whose results share their loads into a loop for each result.
  *     reduce a[i, k] * b[k, j] over k             ->   sum(a[i, k] * b[k, j] for k in range(n)) */
 void pass_fold(Pipeline *pipeline);
@@ -89,7 +98,7 @@ void pass_invariants(Pipeline *pipeline);
  *     repeat t { s = 0.9 * s + a[t] }             ->   for each x: for t: s = 0.9 * s + a[t, x] */
 void pass_recurrences(Pipeline *pipeline);
 
-/* Transposes what a stage's loop reads across rows.
+/* Copies what a stage's loop reads many times: transposed if it reads across rows, and padded if it gathers.
  *     sum(a[i, k] * b[j, k] for k …)              ->   t = b transposed;  sum(a[i, k] * t[k, j] for k …) */
 void pass_pack(Pipeline *pipeline);
 

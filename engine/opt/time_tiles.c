@@ -172,6 +172,8 @@ static bool try_tiling(const Stepping *steps, Scope *scope, Stretch stretch)
 
 static void tile(Pipeline *pipeline, Scope *scope, Task *task)
 {
+    if (task->kind != TASK_LOOP)
+        return;
     Loop *loop = task->loop;
     Stepping steps = {pipeline, task, loop};
     g_autofree Region *currents = g_new(Region, loop->carry_count + 1),
@@ -193,13 +195,5 @@ static void tile(Pipeline *pipeline, Scope *scope, Task *task)
 
 void pass_time_tiles(Pipeline *pipeline)
 {
-    GPtrArray *scopes = pipeline_scopes(pipeline);
-    FOR_EACH (Scope, scope, scopes) {
-        g_autoptr(GPtrArray) tasks = scope_take(scope);
-        FOR_EACH (Task, task, tasks) {
-            if (task->kind == TASK_LOOP)
-                tile(pipeline, scope, task);
-            g_ptr_array_add(scope->tasks, task);
-        }
-    }
+    pipeline_prefix_tasks(pipeline, tile);
 }

@@ -51,7 +51,8 @@ static int short_axis(Readers *readers, const Stage *stage)
     g_autofree unsigned *variation = NULL;
     for (int axis = 0; axis <= last; axis++) {
         int64_t extent = domain->dims[axis];
-        if (extent == 1 || extent > (axis == last ? LONGEST_LAST_AXIS : LONGEST_AXIS) ||
+        if (extent == 1 ||
+            extent > (axis == last && extent % LONGEST_LAST_AXIS == 0 ? LONGEST_LAST_AXIS : LONGEST_AXIS) ||
             stage->reduced >> axis & 1 || extent * stage->code_count > MOST_INSTRUCTIONS ||
             shape_count(domain) < extent * FEWEST_POINTS)
             continue;

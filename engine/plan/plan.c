@@ -1,5 +1,6 @@
 #include "plan/plan.h"
 
+#include "base/knob.h"
 #include "ir/lowering.h"
 #include "ir/print.h"
 #include "ir/verify.h"
@@ -27,6 +28,7 @@ static const Pass passes[] = {
     CHECK(require),
     PASS(prune),
     PASS(phases),
+    OPTIMISATION(tabulate),
     PASS(normalise),
     PASS(hoist),
     OPTIMISATION(wrap),
@@ -55,7 +57,11 @@ static const Pass passes[] = {
     OPTIMISATION(invariants),
     OPTIMISATION(recurrences),
     OPTIMISATION(inline),
+    OPTIMISATION(tabulate),
+    OPTIMISATION(fold),
+    OPTIMISATION(planes),
     OPTIMISATION(pack),
+    OPTIMISATION(invariants),
     OPTIMISATION(prune),
     OPTIMISATION(hook_maps),
     PASS(list_inputs),
@@ -101,6 +107,17 @@ Plan *plan_new(const Graph *graph, const Target *target, const PlanOptions *opti
     g_autoptr(Plan) plan = ARENA_NEW(arena, Plan, 1);
     *plan = (Plan){arena, graph, *target, options->reference};
 
+    if (knob("K_H100", 0)) {
+        Target *t = &plan->target;
+        t->cpu = false;
+        t->compute_units = 132;
+        t->local_bytes = 48 << 10;
+        t->cache_bytes = 4325376;
+        t->group_size = t->group_dims[0] = 1024;
+        t->parameter_bytes = 32764;
+        t->global_bytes = (size_t)80 << 30;
+        t->allocation_bytes = (size_t)20 << 30;
+    }
     Pipeline *pipeline = pipeline_new(arena, graph, &plan->target, options);
     if (!run_passes(pipeline, error))
         return NULL;

@@ -55,7 +55,8 @@ static double access_operations(const Machine *machine, const Stage *stage, cons
         const Subscript *at = &access->at[axis];
         double step = at->axis == x ? fabs((double)at->scale) * stride : 0;
         if ((at->value >= 0 && variation[at->value] >> x & 1) || step > NEAR_STRIDE)
-            return machine->gather * (stride > NEAR_STRIDE ? 2 : 1);
+            return machine->gather * (stride > NEAR_STRIDE ? 2 : 1) +
+                   (at->border != BORDER_NONE ? machine->gather / 2 : 0);
         operations = step > 1 ? machine->strided : operations;
         operations += at->axis == x && at->border != BORDER_NONE ? machine->bordered : 0;
     }

@@ -1,5 +1,6 @@
 #include "schedule/nest.h"
 
+#include "ir/function.h"
 #include "ir/queries.h"
 
 /* Borders double a position, and lanes run a little past the end. */
@@ -149,7 +150,7 @@ bool access_is_aligned(const Nest *nest, const Access *access, int lanes)
     return start % lanes == 0;
 }
 
-static bool is_gathered(const Nest *nest, const Access *access)
+bool access_is_gathered(const Nest *nest, const Access *access)
 {
     for (const Subscript *at = access->at; at < access->at + access->region.buffer->shape.rank; at++)
         if (at->value >= 0 && nest->varies[at->value] >> nest->x & 1)
@@ -164,16 +165,11 @@ bool nest_is_aligned(const Nest *nest, int lanes, bool borders)
         const Access *access = stage_access(stage, i);
         int64_t step;
         bool excused = i < stage->read_count && !access_step(nest, access, nest->x, &step) &&
-                       (borders || is_gathered(nest, access));
+                       (borders || access_is_gathered(nest, access));
         if (access_loops(nest, access) >> nest->x & 1 && !excused && !access_is_aligned(nest, access, lanes))
             return false;
     }
     return true;
-}
-
-static int64_t floor_div(int64_t a, int64_t b)
-{
-    return a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
 
 Span nest_inner_span(const Nest *nest)
@@ -189,8 +185,8 @@ Span nest_inner_span(const Nest *nest)
             int64_t last = read->region.box[axis].hi - read->region.box[axis].lo - 1;
             int64_t low = (at->scale > 0 ? 0 : last) - at->offset,
                     high = (at->scale > 0 ? last : 0) - at->offset;
-            span = (Span){MAX(span.lo, -floor_div(-low, at->scale)),
-                          MIN(span.hi, floor_div(high, at->scale) + 1)};
+            span = (Span){MAX(span.lo, (int64_t)-wide_floor_div(-low, at->scale)),
+                          MIN(span.hi, (int64_t)wide_floor_div(high, at->scale) + 1)};
         }
     }
     return span;

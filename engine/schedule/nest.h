@@ -39,6 +39,8 @@ int64_t access_linear_step(const Nest *nest, const Access *access, const Shape *
 bool access_step(const Nest *nest, const Access *access, int loop, int64_t *elements);
 /* The part of a position along a buffer's axis that is the same at every point and step. */
 int64_t access_fixed_position(const Nest *nest, const Access *access, int axis);
+/* Whether a computed subscript changes along x. */
+bool access_is_gathered(const Nest *nest, const Access *access);
 /* Whether each row of an access runs through memory from a multiple of `lanes` elements. */
 bool access_is_aligned(const Nest *nest, const Access *access, int lanes);
 /* Whether every access that changes along x does. Gathers do not count, nor with `borders` reads that have

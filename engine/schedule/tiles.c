@@ -4,6 +4,7 @@
 #include "ir/queries.h"
 #include "ir/splice.h"
 #include "schedule/limits.h"
+#include "schedule/unwrap.h"
 
 #include <string.h>
 
@@ -408,7 +409,8 @@ Tiling *tiling_new(Arena *arena, const Target *target, const StageGroup *group, 
                    const char **objection)
 {
     Tiling *tiling = ARENA_NEW(arena, Tiling, 1);
-    if ((*objection = list_stages(arena, group, tiling)))
+    StageGroup unwrapped = group_unwrap(arena, group);
+    if ((*objection = list_stages(arena, &unwrapped, tiling)))
         return NULL;
     Cutting cutting = {arena,
                        target,

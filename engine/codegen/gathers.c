@@ -1,0 +1,305 @@
+/* Loads whose lanes lie far apart, but which lie close to each other: the taps of an interpolation, or the
+ * coordinates of a point. They are a family, and are written together. Each lane loads a run of neighbours at
+ * once, and the runs are transposed. On a CPU one test finds whether any member needs its border, which few
+ * do. */
+#include "codegen/writer.h"
+
+#include <string.h>
+
+enum { MOST_MEMBERS = 64, LONGEST_RUN = 4, NEAR = 64 };
+
+typedef struct {
+    int value;
+    Access inside; /* its read, without the borders that are tested for */
+    int64_t place; /* among the scalars of the buffer, from the first member */
+} Member;
+
+typedef struct {
+    Writer *writer;
+    Scalar type;
+    int lanes, count;
+    const Access *first;
+    Member members[MOST_MEMBERS]; /* by place */
+    Span offsets[MAX_RANK];       /* from the first's, of the members whose border there is tested for */
+} Family;
+
+static const Access *read_of(const Writer *writer, int value)
+{
+    return &writer->at.nest.stage->reads[instr_at(writer, value)->read];
+}
+
+static int64_t offset_between(const Access *a, const Access *b, int axis)
+{
+    return b->region.box[axis].lo + b->at[axis].offset - a->region.box[axis].lo - a->at[axis].offset;
+}
+
+static bool is_related(const Access *a, const Access *b)
+{
+    bool related = accesses_move_alike(a, b);
+    for (int axis = 0; related && axis < a->region.buffer->shape.rank; axis++)
+        related = ABS(offset_between(a, b, axis)) <= NEAR &&
+                  ((a->at[axis].border == BORDER_NONE && b->at[axis].border == BORDER_NONE) ||
+                   (a->region.box[axis].lo == b->region.box[axis].lo &&
+                    a->region.box[axis].hi == b->region.box[axis].hi));
+    return related;
+}
+
+static void add_member(Family *family, int value)
+{
+    Writer *writer = family->writer;
+    const Access *read = read_of(writer, value);
+    const Buffer *buffer = read->region.buffer;
+    int64_t size = (int64_t)scalar_size(family->type);
+    Member member = {value,
+                     {read->region, ARENA_COPY(writer->arena, Subscript, read->at, buffer->shape.rank)},
+                     instr_at(writer, value)->offset / size};
+    for (int axis = 0; axis < buffer->shape.rank; axis++) {
+        int64_t offset = offset_between(family->first, read, axis);
+        member.place += offset * shape_stride(&buffer->shape, axis) * (int64_t)type_size(buffer->type) / size;
+        Border *border = &member.inside.at[axis].border;
+        if (*border == BORDER_NONE || (!writer->target->cpu && *border != BORDER_ZERO))
+            continue;
+        *border = BORDER_NONE;
+        Span *span = &family->offsets[axis];
+        *span = span->lo == span->hi ? (Span){offset, offset + 1}
+                                     : (Span){MIN(span->lo, offset), MAX(span->hi, offset + 1)};
+    }
+    int at = family->count++;
+    for (; at > 0 && family->members[at - 1].place > member.place; at--)
+        family->members[at] = family->members[at - 1];
+    family->members[at] = member;
+}
+
+/* Whether a member lies `steps` scalars after another in every array that may hold them: a tile's has shorter
+ * rows. */
+static bool lies_after(const Member *a, const Member *b, int steps)
+{
+    bool after = b->place - a->place == steps;
+    for (int axis = 0, last = a->inside.region.buffer->shape.rank - 1; after && axis <= last; axis++)
+        after = a->inside.at[axis].border == b->inside.at[axis].border &&
+                (offset_between(&a->inside, &b->inside, axis) == 0 ||
+                 (axis == last && a->inside.at[axis].border == BORDER_NONE));
+    return after;
+}
+
+/* How many members from this one on can be loaded at once. */
+static int run_length(const Family *family, int member)
+{
+    const Writer *writer = family->writer;
+    const Member *first = &family->members[member];
+    int length = 1, most = (int)MIN(LONGEST_RUN * sizeof(float) / scalar_size(family->type), LONGEST_RUN);
+    while (length < most && member + length < family->count && lies_after(first, first + length, length))
+        length++;
+    length -= length == 3;
+    while (length > 1 && !writer->target->cpu &&
+           !access_starts_aligned(writer, &first->inside, family->type,
+                                  instr_at(writer, first->value)->offset, length))
+        length /= 2;
+    return length;
+}
+
+static void set_member(const Family *family, int member, const char *value)
+{
+    emit_set(family->writer, text(family->writer, "v%d", family->members[member].value), "%s", value);
+}
+
+/* Of each four lanes of `a` and then of `b`, the even or the odd ones: one instruction. */
+static const char *alternate(const Family *family, const char *a, const char *b, int odd)
+{
+    int picks[MOST_LANES];
+    for (int lane = 0; lane < family->lanes; lane++)
+        picks[lane] = lane / 2 % 2 * family->lanes + lane / 4 * 4 + lane % 2 * 2 + odd;
+    return shuffle_text(family->writer, family->type, (const char *[]){a, b}, picks, family->lanes);
+}
+
+static void write_run(const Family *family, int member, int length)
+{
+    Writer *writer = family->writer;
+    const Member *first = &family->members[member];
+    Address address =
+        address_of(writer, &first->inside, family->type, instr_at(writer, first->value)->offset);
+    const char *pointer = define(
+        writer, text(writer, "%s const %s *", address.space, scalar_name(family->type)), address.pointer);
+    const char *runs[MOST_LANES], *items[MOST_LANES], *vectors[LONGEST_RUN];
+    for (int lane = 0; lane < family->lanes; lane++) {
+        const char *start = text(writer, "(%s + %s)", pointer, lane_offset(writer, &address, lane));
+        runs[lane] = define(writer, lanes_type(family->type, length),
+                            length > 1 ? load_run(writer, family->type, length, address.space, start, true)
+                                       : text(writer, "*%s", start));
+    }
+    /* A GPU's lanes are registers of their own, so it picks them for nothing. */
+    bool picks = !writer->target->cpu || length == 1;
+    for (int i = 0, each = LONGEST_RUN / length; i < length; i++) {
+        int count = picks ? family->lanes : family->lanes / length;
+        for (int item = 0; item < count; item++)
+            items[item] = length == 1 ? runs[item]
+                          : picks     ? lane_of(writer, runs[item], i)
+                                      : runs[item / each * 4 + i * each + item % each];
+        vectors[i] = define(writer, lanes_type(family->type, family->lanes),
+                            joined_text(writer, family->type, family->lanes, items, count));
+    }
+    for (int round = 1; round < length && !picks; round *= 2) {
+        const char *next[LONGEST_RUN];
+        for (int i = 0; i < length; i++)
+            next[i] = alternate(family, vectors[i % (length / 2) * 2], vectors[i % (length / 2) * 2 + 1],
+                                i / (length / 2));
+        memcpy(vectors, next, sizeof next);
+    }
+    for (int i = 0; i < length; i++)
+        set_member(family, member + i, vectors[i]);
+}
+
+/* The condition on which some lane of some member lies outside its box; NULL if none can. */
+static const char *any_outside(const Family *family)
+{
+    Writer *writer = family->writer;
+    const Access *first = family->first;
+    const char *outside = NULL;
+    for (int axis = 0; axis < first->region.buffer->shape.rank; axis++) {
+        Span span = family->offsets[axis], box = first->region.box[axis];
+        if (span.lo == span.hi)
+            continue;
+        Subscript lowest = first->at[axis];
+        lowest.offset += span.lo;
+        Position position = subscript_position(writer, &lowest);
+        const char *test = text(
+            writer, "as_u%1$s(%2$s) >= (u%1$s)(%3$s)", lanes_type(position.type, position.lanes),
+            position.text, size_arg(writer, "starts", MAX(box.hi - box.lo - (span.hi - span.lo) + 1, 0)));
+        test = position.lanes > 1 ? text(writer, "ANY_SET(%s)", test) : test;
+        outside = outside ? text(writer, "%s || %s", outside, test) : test;
+    }
+    return outside;
+}
+
+/* Whether a value is worked out from indices alone, so that neighbouring lanes are likely to be close. */
+static bool follows_from_indices(const Writer *writer, int value)
+{
+    const Stage *stage = writer->at.nest.stage;
+    g_autofree bool *needed = g_new0(bool, stage->code_count);
+    needed[value] = true;
+    stage_mark_inputs(stage, needed);
+    for (int input = 0; input <= value; input++)
+        if (needed[input] && value_is_vector(writer, input) &&
+            (stage->code[input].op == OP_LOAD || stage->code[input].op >= OP_STATE))
+            return false;
+    return true;
+}
+
+/* Whether a CPU's lanes differ only along a row, at positions that resampling has made. */
+static bool lies_nearby(const Family *family)
+{
+    const Writer *writer = family->writer;
+    const Access *read = family->first;
+    const Buffer *buffer = read->region.buffer;
+    int last = buffer->shape.rank - 1;
+    if (!writer->target->cpu || !type_is_scalar(buffer->type) || scalar_size(family->type) != sizeof(float) ||
+        family->lanes < 8 || writer->index != SCALAR_INT)
+        return false;
+    for (int axis = 0; axis <= last; axis++) {
+        const Subscript *at = &read->at[axis];
+        if (subscript_loop(&writer->at.nest, at) == writer->at.nest.x ||
+            (at->value >= 0 && value_is_vector(writer, at->value)) != (axis == last) ||
+            (axis == last && at->axis >= 0))
+            return false;
+    }
+    return instr_at(writer, read->at[last].value)->type == SCALAR_INT &&
+           ABS(read->at[last].offset) <= LITERAL_OFFSET &&
+           read->region.box[last].hi - read->region.box[last].lo >= family->lanes &&
+           follows_from_indices(writer, read->at[last].value);
+}
+
+/* Where all lanes fall within one vector's length of the row, a load and a shuffle serve each member, and
+ * need no border along it. Leaves open the branch for where they do not. */
+static void write_nearby(const Family *family)
+{
+    Writer *writer = family->writer;
+    int lanes = family->lanes, last = family->first->region.buffer->shape.rank - 1;
+    const char *type = lanes_type(family->type, lanes), *places = lanes_type(SCALAR_UINT, lanes);
+    const char *position = value_text(writer, family->first->at[last].value, true);
+    const char *least = define(
+        writer, "int",
+        text(writer, "min(%s, %s)", lane_of(writer, position, 0), lane_of(writer, position, lanes - 1)));
+    const char *picks = define(
+        writer, places, text(writer, "as_%s(%s) - %s", places, position, text(writer, "(uint)%s", least)));
+    /* Only the reach is sure to lie within the array. */
+    Span starts = {INT32_MIN, INT32_MAX};
+    for (const Member *member = family->members; member < family->members + family->count; member++) {
+        const Region *region = &member->inside.region;
+        Span reach = region->moves ? region->box[last] : region->reach[last];
+        int64_t origin = region->box[last].lo + member->inside.at[last].offset;
+        starts = (Span){MAX(starts.lo, reach.lo - origin), MIN(starts.hi, reach.hi - origin - lanes + 1)};
+    }
+    emit_if(writer, "!RARELY((uint)%s - %s >= (uint)%s || ANY_SET(%s >= %dU))", least,
+            size_arg(writer, "least", starts.lo), size_arg(writer, "starts", MAX(starts.hi - starts.lo, 0)),
+            picks, lanes);
+    for (int member = 0; member < family->count; member++) {
+        const Access *read = read_of(writer, family->members[member].value);
+        Subscript at[MAX_RANK];
+        for (int axis = 0; axis <= last; axis++)
+            at[axis] = axis < last ? read->at[axis] : (Subscript){-1, -1, .offset = read->at[axis].offset};
+        Address row = address_of(writer, &(Access){read->region, at}, family->type, 0);
+        const char *run = load_run(writer, family->type, lanes, row.space,
+                                   text(writer, "%s + %s", row.pointer, least), false);
+        set_member(family, member,
+                   text(writer, "(%s) ? __builtin_shufflevector(%s, %s) : (%s)(0)",
+                        row.present ? row.present : "1", define(writer, type, run), picks, type));
+    }
+    emit_else(writer);
+}
+
+/* A CPU shuffles whole vectors for short steps, and a GPU's work-item has its vectors loaded whole. */
+static bool lanes_lie_apart(const Writer *writer, int value)
+{
+    const Access *read = read_of(writer, value);
+    int64_t step;
+    if (writer->target->cpu &&
+        (!value_is_vector(writer, value) || writer->at.lanes % 4 != 0 || writer->at.lanes > OPENCL_LANES))
+        return false;
+    if (!access_step(&writer->at.nest, read, writer->at.nest.x, &step))
+        return !writer->target->cpu || access_is_gathered(&writer->at.nest, read);
+    step = ABS(step) *
+           (int64_t)(type_size(read->region.buffer->type) / scalar_size(instr_at(writer, value)->type));
+    return writer->target->cpu ? step >= LONGEST_RUN : step != 1;
+}
+
+bool gather_write(Writer *writer, int value)
+{
+    const Stage *stage = writer->at.nest.stage;
+    const Instr *load = &stage->code[value];
+    if (writer->schedule->plain || writer->at.layout != LANES_PACKED || load->type == SCALAR_HALF ||
+        read_of(writer, value)->region.buffer->shape.rank == 0 || !lanes_lie_apart(writer, value))
+        return false;
+    Family family = {writer, load->type, value_is_vector(writer, value) ? writer->at.lanes : 1,
+                     .first = read_of(writer, value)};
+    for (int other = value; other < stage->code_count && family.count < MOST_MEMBERS; other++)
+        if (stage->code[other].op == OP_LOAD && stage->code[other].type == load->type &&
+            !writer->at.known[other] && is_related(family.first, read_of(writer, other)))
+            add_member(&family, other);
+    bool nearby = lies_nearby(&family), runs = false, bordered = false;
+    for (int member = 0; member < family.count; member++)
+        runs = runs || run_length(&family, member) > 1;
+    for (int axis = 0; axis < family.first->region.buffer->shape.rank; axis++)
+        bordered = bordered || family.offsets[axis].lo < family.offsets[axis].hi;
+    if (!nearby && (!runs || (bordered && !writer->target->cpu)))
+        return false;
+
+    for (const Member *member = family.members; member < family.members + family.count; member++)
+        emit_variable(writer, value_type(writer, member->value), text(writer, "v%d", member->value), NULL);
+    if (nearby)
+        write_nearby(&family);
+    else
+        emit_block(writer);
+    emit_if(writer, bordered ? "!RARELY(%s)" : "true", any_outside(&family));
+    for (int member = 0, length; member < family.count; member += length)
+        write_run(&family, member, length = run_length(&family, member));
+    if (bordered)
+        emit_else(writer);
+    for (int member = 0; member < family.count && bordered; member++)
+        set_member(&family, member, load_text(writer, family.members[member].value));
+    emit_end(writer);
+    emit_end(writer);
+    for (const Member *member = family.members; member < family.members + family.count; member++)
+        writer->at.known[member->value] = true;
+    g_array_append_val(writer->at.loads, value);
+    return true;
+}
