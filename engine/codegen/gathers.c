@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { MOST_MEMBERS = 64, LONGEST_RUN = 4, NEAR = 64 };
+enum { MOST_MEMBERS = 64, NEAR = 64 };
 
 typedef struct {
     int value;

@@ -31,10 +31,11 @@ static const char *within(Writer *writer, const char *condition, int loop, const
 }
 
 /* The condition for a block's outer loops, whose row loop is at `top`; NULL if there is none. */
-static const char *rows_within(Writer *writer, const char *const *hi)
+static const char *rows_within(Writer *writer, const char *const *lo, const char *const *hi)
 {
     const Schedule *schedule = writer->schedule;
-    const char *condition = NULL;
+    const char *condition =
+        lo && schedule->periodic_rows ? text(writer, "top >= %s", lo[schedule->row_loop]) : NULL;
     for (int loop = 0; loop < schedule->nest.x; loop++)
         condition = loop == schedule->row_loop
                         ? within(writer, condition, loop, "top", schedule->rows, hi ? hi[loop] : NULL)
@@ -45,19 +46,21 @@ static const char *rows_within(Writer *writer, const char *const *hi)
 static void enter_block(Writer *writer)
 {
     if (writer->schedule->row_loop >= 0)
-        emit_index(writer, loop_name(writer, writer->schedule->row_loop), "top");
+        emit_index(writer, loop_name(writer, writer->schedule->row_loop), "top / %d",
+                   writer->schedule->periodic_rows ? writer->schedule->rows : 1);
     writer_use(writer, writer->schedule->block, writer->schedule->lanes);
 }
 
-/* Opens a statement that runs for each row of a block, but none from `hi` on. */
-static void open_rows(Writer *writer, const char *const *hi)
+/* Opens a statement that runs for each row of a block, from `lo` up to `hi`. Either may be NULL. */
+static void open_rows(Writer *writer, const char *const *lo, const char *const *hi)
 {
     const Schedule *schedule = writer->schedule;
     const char *end = text(writer, "top + %d", schedule->rows);
     if (schedule->row_loop < 0)
         emit_block(writer);
     else
-        emit_for(writer, loop_name(writer, schedule->row_loop), "top",
+        emit_for(writer, loop_name(writer, schedule->row_loop),
+                 lo && schedule->periodic_rows ? text(writer, "max(top, %s)", lo[schedule->row_loop]) : "top",
                  hi ? text(writer, "min(%s, %s)", end, hi[schedule->row_loop]) : end, "1")
             ->unroll = 1;
 }
@@ -90,12 +93,12 @@ static const char *misalignment(Writer *writer)
  * neighbours, unless the steps fit exactly, as they do for work in place. */
 static void write_cpu_vectors(Writer *writer, int vectors, bool aligns)
 {
-    int step = writer->at.lanes * vectors;
+    int step = writer->at.lanes * vectors, period = writer->schedule->periodic_x ? vectors : 1;
     stores_prepare(writer, (Stores){0}, 1U << writer->at.nest.x);
     if (step == 1) {
         emit_for(writer, "x", "from", "to", "1");
     } else {
-        const char *early = aligns && writer->at.lanes > 1 ? misalignment(writer) : NULL;
+        const char *early = aligns && writer->at.lanes > 1 && period == 1 ? misalignment(writer) : NULL;
         writer->at.streams &= early || !has_edges(writer->schedule, writer->at.nest.x);
         emit_variable(writer, writer->idx, "at",
                       early ? text(writer, "from < to ? from - %s : to", early) : "from");
@@ -105,7 +108,9 @@ static void write_cpu_vectors(Writer *writer, int vectors, bool aligns)
         emit_index(writer, "first", "min(max(at, from), to - %d)", step);
         emit_index(writer, "stop", "at >= to ? first : first != at ? first + 1 : to - %d", step - 1);
         emit_set(writer, "at", "at + (stop - first + %1$d - 1) / %1$d * %1$d", step);
-        emit_for(writer, "x", "first", "stop", number(writer, step))->unroll = 1;
+        emit_for(writer, "x", text(writer, "first / %d", period),
+                 text(writer, "(stop + %d) / %d", period - 1, period), number(writer, step / period))
+            ->unroll = 1;
     }
     stores_write(writer, (Stores){0});
     /* Neighbouring rows and a tile's arrays are in the cache already. */
@@ -122,12 +127,14 @@ static void write_cpu_rows(Writer *writer, const char *const *lo, const char *co
 {
     const Schedule *schedule = writer->schedule;
     int x = schedule->nest.x;
-    bool edged = has_edges(schedule, x) || ragged || schedule->in_place,
+    bool edged = has_edges(schedule, x) || ragged || schedule->in_place || schedule->periodic_x,
          aligns = writer->at.streams || ragged;
     if (edged) {
-        emit_index(writer, "from", "clamp(%s, %s, %s)", size_arg(writer, "lo", schedule->interior[x].lo),
-                   lo[x], hi[x]);
-        emit_index(writer, "end", "min(%s, %s)", size_arg(writer, "hi", schedule->interior[x].hi), hi[x]);
+        int period = schedule->periodic_x ? schedule->vectors : 1;
+        emit_index(writer, "from", "min((max(%1$s, %2$s) + %4$d - 1) / %4$d * %4$d, %3$s)",
+                   size_arg(writer, "lo", schedule->interior[x].lo), lo[x], hi[x], period);
+        emit_index(writer, "end", "min(%1$s, %2$s) / %3$d * %3$d",
+                   size_arg(writer, "hi", schedule->interior[x].hi), hi[x], period);
         emit_index(writer, "to",
                    schedule->in_place ? "from + max(end - from, (%2$s)0) / %1$d * %1$d"
                                       : "end - from < %1$d ? from : end",
@@ -138,14 +145,14 @@ static void write_cpu_rows(Writer *writer, const char *const *lo, const char *co
     }
     if (schedule->block) {
         emit_let(writer, "bool", "inner", "%s",
-                 both(writer, rows_within(writer, hi),
+                 both(writer, rows_within(writer, lo, hi),
                       text(writer, "to - from >= %d", schedule->lanes * schedule->vectors)));
         emit_if(writer, "inner");
         enter_block(writer);
         write_cpu_vectors(writer, schedule->vectors, aligns);
         emit_end(writer);
     }
-    open_rows(writer, hi);
+    open_rows(writer, lo, hi);
     emit_if(writer, schedule->block ? "!inner" : "true");
     writer_use(writer, schedule->row, schedule->lanes);
     if (schedule->strip)
@@ -168,8 +175,11 @@ static void write_cpu_box(Writer *writer, const char *const *lo, const char *con
     const Schedule *schedule = writer->schedule;
     for (int loop = 0; loop < schedule->nest.x; loop++) {
         bool blocked = loop == schedule->row_loop;
-        emit_for(writer, blocked ? "top" : loop_name(writer, loop), lo[loop], hi[loop],
-                 number(writer, blocked ? schedule->rows : 1));
+        emit_for(writer, blocked ? "top" : loop_name(writer, loop),
+                 blocked && schedule->periodic_rows
+                     ? text(writer, "%1$s - %1$s %% %2$d", lo[loop], schedule->rows)
+                     : lo[loop],
+                 hi[loop], number(writer, blocked ? schedule->rows : 1));
     }
     write_cpu_rows(writer, lo, hi, ragged);
     for (int loop = 0; loop < schedule->nest.x; loop++)
@@ -205,18 +215,18 @@ static void write_gpu_block(Writer *writer, const char *const *hi)
 {
     const Schedule *schedule = writer->schedule;
     int x = schedule->nest.x, lanes = schedule->lanes,
-        step = (int)schedule_vector_step(writer->target, lanes);
-    const char *inner = within(writer, rows_within(writer, hi), x, "left",
+        step = (int)schedule_vector_step(writer->target, schedule);
+    const char *inner = within(writer, rows_within(writer, NULL, hi), x, "left",
                                (schedule->vectors - 1) * step + lanes, hi ? hi[x] : NULL);
     emit_if(writer, "%s", !schedule->block ? "false" : inner ? inner : "true");
     if (schedule->block) {
-        emit_index(writer, "x", "left");
+        emit_index(writer, "x", "left / %d", schedule->periodic_x ? schedule->vectors : 1);
         enter_block(writer);
         stores_write(writer, (Stores){0});
     }
     if (inner || !schedule->block) {
         emit_else(writer);
-        open_rows(writer, hi);
+        open_rows(writer, NULL, hi);
         emit_for(writer, "point", "0", number(writer, schedule->vectors * lanes), "1")->unroll = 1;
         emit_index(writer, "x", "left + point / %1$d * %2$d + point %% %1$d", lanes, step);
         emit_if(writer, hi ? "x < %s" : "true", hi ? hi[x] : "");
@@ -228,12 +238,14 @@ static void write_gpu_block(Writer *writer, const char *const *hi)
 }
 
 /* A warp takes a block's rows of neighbouring columns, and the last of each row or column steps back to end
- * with the domain. The warps of a group lie one above the other where they have reads in common. */
+ * with the domain, unless it must keep to a period. The warps of a group lie one above the other where they
+ * have reads in common. */
 static void write_gpu_blocks(Writer *writer)
 {
     const Schedule *schedule = writer->schedule;
     const Nest *nest = &schedule->nest;
-    int64_t width = schedule_vector_step(writer->target, schedule->lanes) * schedule->vectors;
+    int64_t width = schedule_block_width(writer->target, schedule);
+    bool periodic = schedule->periodic_rows || schedule->periodic_x;
     int64_t across = ceil_div(nest->extents[nest->x], width), rows = 1;
     for (int loop = 0; loop < nest->x; loop++)
         rows *= ceil_div(nest->extents[loop], loop == schedule->row_loop ? schedule->rows : 1);
@@ -247,23 +259,28 @@ static void write_gpu_blocks(Writer *writer)
     emit_let(writer, type, "warp", "get_global_id(0) / %d", WARP);
     emit_let(writer, type, "row", "warp / %1$d / %2$s * %1$d + warp %% %1$d", stack, columns);
     emit_return_if(writer, text(writer, "row >= %s", size_arg(writer, "rows", rows)));
-    emit_index(writer, "left", "min((%s)(warp / %d %% %s) * %d, %s - %d) + (%s)(get_global_id(0) %% %d) * %d",
-               writer->idx, stack, columns, (int)width, loop_extent(writer, nest->x), (int)width, writer->idx,
-               WARP, schedule->lanes);
-    const char *position = "row";
+    const char *position = "row", *hi[MAX_RANK],
+               *left = text(writer, "(%s)(warp / %d %% %s) * %d", writer->idx, stack, columns, (int)width);
+    hi[nest->x] = loop_extent(writer, nest->x);
+    emit_index(writer, "left", "%s + (%s)(get_global_id(0) %% %d) * %d",
+               periodic ? left : text(writer, "min(%s, %s - %d)", left, hi[nest->x], (int)width), writer->idx,
+               WARP, schedule->periodic_x ? schedule->vectors : schedule->lanes);
     for (int loop = nest->x; loop-- > 0;) {
         int each = loop == schedule->row_loop ? schedule->rows : 1;
         const char *count = each > 1 ? size_arg(writer, "down", ceil_div(nest->extents[loop], each))
                                      : loop_extent(writer, loop);
         const char *place = loop == 0 ? position : text(writer, "%s %% %s", position, count);
-        if (each > 1)
+        hi[loop] = loop_extent(writer, loop);
+        if (each > 1 && periodic)
+            emit_index(writer, "top", "(%s) * %d", place, each);
+        else if (each > 1)
             emit_index(writer, "top", "min((%s)(%s) * %d, %s - %d)", writer->idx, place, each,
                        loop_extent(writer, loop), each);
         else
             emit_index(writer, loop_name(writer, loop), "%s", place);
         position = define(writer, type, text(writer, "%s / %s", position, count));
     }
-    write_gpu_block(writer, NULL);
+    write_gpu_block(writer, periodic ? hi : NULL);
 }
 
 /* A work-item takes one point, or one aligned vector. */
@@ -294,11 +311,29 @@ static void write_gpu_vectors(Writer *writer)
     emit_end(writer);
 }
 
+/* A work-group takes a stretch of one row, and the last steps back to end with it. So every work-item has a
+ * point, and they can all wait for each other. */
+static void write_gpu_stretches(Writer *writer)
+{
+    const Nest *nest = &writer->schedule->nest;
+    int64_t per_row = ceil_div(nest->extents[nest->x], GPU_GROUP);
+    writer->group_size = GPU_GROUP;
+    writer->groups = per_row * nest_points(nest, nest_outer(nest));
+    const char *across = size_arg(writer, "across", per_row);
+    emit_index(writer, "group", "get_group_id(0)");
+    emit_let(writer, "int", "member", "get_local_id(0)");
+    emit_index(writer, "x", "min(group %% %1$s * %2$d, %3$s - %2$d) + member", across, GPU_GROUP,
+               loop_extent(writer, nest->x));
+    loops_decode(writer, nest_outer(nest), text(writer, "group / %s", across));
+    stores_write(writer, (Stores){0});
+}
+
 void write_points(Writer *writer)
 {
-    (writer->target->cpu       ? write_for_cpu
-     : writer->schedule->block ? write_gpu_blocks
-                               : write_gpu_vectors)(writer);
+    (writer->target->cpu        ? write_for_cpu
+     : writer->schedule->staged ? write_gpu_stretches
+     : writer->schedule->block  ? write_gpu_blocks
+                                : write_gpu_vectors)(writer);
 }
 
 void write_box(Writer *writer, const char *const *lo, const char *const *hi, const Shape *most)

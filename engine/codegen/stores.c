@@ -10,10 +10,9 @@ static void store_one(Writer *writer, Scalar type, const char *pointer, const ch
 }
 
 /* A GPU moves a vector in one instruction only if it is `aligned`. */
-static void store_run(Writer *writer, Scalar type, const char *space, const char *pointer, const char *value,
-                      bool aligned)
+static void store_run(Writer *writer, Scalar type, int lanes, const char *space, const char *pointer,
+                      const char *value, bool aligned)
 {
-    int lanes = writer->at.lanes;
     if (writer->target->cpu && type == SCALAR_HALF) {
         const char *bits = text(writer, "t%d", writer->temporaries++);
         type = SCALAR_USHORT;
@@ -74,16 +73,51 @@ typedef struct {
     Address address;
 } Pending;
 
-/* Writes the channels of a pixel, or the parts of an element, as whole vectors if `first` starts a full set.
- */
-static bool store_interleaved(Writer *writer, Pending *first, Pending *all, int count)
+static void store_shuffled(Writer *writer, const Pending *first, const char *const *sources)
+{
+    int step = (int)first->address.step, lanes = writer->at.lanes;
+    for (int run = 0; run < step; run++) {
+        int picks[MOST_LANES];
+        for (int lane = 0; lane < lanes; lane++)
+            picks[lane] = (run * lanes + lane) % step * lanes + (run * lanes + lane) / step;
+        store_run(writer, first->type, lanes, first->address.space,
+                  text(writer, "(%s + %d)", first->address.pointer, run * lanes),
+                  shuffle_text(writer, first->type, sources, picks, lanes), false);
+    }
+}
+
+/* The work-items of a group pass their values through local memory, so that neighbours store neighbouring
+ * words. */
+static void store_staged(Writer *writer, const Pending *first, const char *const *sources)
+{
+    int step = (int)first->address.step;
+    const char *staging = text(writer, "t%d", writer->temporaries++);
+    emit_variable(writer, text(writer, "local %s", scalar_name(first->type)),
+                  text(writer, "%s[%d]", staging, step * GPU_GROUP), NULL);
+    for (int i = 0; i < step; i++)
+        emit_set(writer, text(writer, "%s[member * %d + %d]", staging, step, i), "%s", sources[i]);
+    emit_barrier(writer);
+    for (int i = 0; i < step; i++)
+        store_one(writer, first->type, first->address.pointer,
+                  text(writer, "%d - member * %d", i * GPU_GROUP, step - 1),
+                  text(writer, "%s[%d + member]", staging, i * GPU_GROUP));
+}
+
+/* Writes the channels of a pixel, or the parts of an element, together if `first` starts a full set. *room is
+ * what is left of local memory. */
+static void store_interleaved(Writer *writer, Pending *first, Pending *all, int count, size_t *room)
 {
     const Stage *stage = writer->at.nest.stage;
-    int step = (int)CLAMP(first->address.step, 0, LONGEST_SHUFFLE + 1), lanes = writer->at.lanes, found = 0;
-    if (!writer->target->cpu || first->address.lanes || step < 2 || step > LONGEST_SHUFFLE)
-        return false;
     const Access *write = &stage->writes[first->store->write];
-    Pending *set[LONGEST_SHUFFLE] = {0};
+    int step = (int)CLAMP(first->address.step, 0, LONGEST_SET + 1), lanes = writer->at.lanes, found = 0;
+    if (first->address.lanes || step < 2 || step > LONGEST_SET || (lanes == 1) == writer->target->cpu)
+        return;
+    size_t bytes = (size_t)step * scalar_size(first->type);
+    bool whole = !writer->target->cpu && (step == 2 || step == LONGEST_RUN) &&
+                 bytes <= LONGEST_RUN * sizeof(float) &&
+                 access_starts_aligned(writer, write, first->type, first->store->offset, step);
+    bool staged = !whole && writer->schedule->staged && bytes * GPU_GROUP <= *room;
+    Pending *set[LONGEST_SET] = {0};
     for (Pending *other = all; other < all + count; other++) {
         int64_t place = other->address.start - first->address.start;
         if (other->store && other->type == first->type &&
@@ -92,23 +126,20 @@ static bool store_interleaved(Writer *writer, Pending *first, Pending *all, int 
             found++;
         }
     }
-    if (found != step)
-        return false;
-    const char *sources[LONGEST_SHUFFLE];
+    if (found != step || (!writer->target->cpu && (first->type == SCALAR_HALF || !(whole || staged))))
+        return;
+    const char *sources[LONGEST_SET];
     for (int i = 0; i < step; i++) {
         sources[i] =
             define(writer, lanes_type(first->type, lanes), value_text(writer, set[i]->store->value, true));
         set[i]->store = NULL;
     }
-    for (int run = 0; run < step; run++) {
-        int picks[MOST_LANES];
-        for (int lane = 0; lane < lanes; lane++)
-            picks[lane] = (run * lanes + lane) % step * lanes + (run * lanes + lane) / step;
-        store_run(writer, first->type, first->address.space,
-                  text(writer, "(%s + %d)", first->address.pointer, run * lanes),
-                  shuffle_text(writer, first->type, sources, picks, lanes), false);
-    }
-    return true;
+    *room -= staged ? bytes * GPU_GROUP : 0;
+    if (whole)
+        store_run(writer, first->type, step, first->address.space, first->address.pointer,
+                  vector_of(writer, first->type, sources, step), true);
+    else
+        (staged ? store_staged : store_shuffled)(writer, first, sources);
 }
 
 static void store_alone(Writer *writer, const Pending *pending)
@@ -119,7 +150,8 @@ static void store_alone(Writer *writer, const Pending *pending)
     if (writer->at.lanes == 1) {
         store_one(writer, pending->type, address->pointer, "0", value_text(writer, value, false));
     } else if (!address->lanes && address->step == 1) {
-        store_run(writer, pending->type, address->space, address->pointer, value_text(writer, value, true),
+        store_run(writer, pending->type, writer->at.lanes, address->space, address->pointer,
+                  value_text(writer, value, true),
                   access_is_aligned(&writer->at.nest, write, writer->at.lanes));
     } else {
         for (int lane = 0; lane < writer->at.lanes; lane++) {
@@ -145,9 +177,10 @@ void stores_write(Writer *writer, Stores chosen)
             pending[i] =
                 (Pending){store, type, address_of(writer, &stage->writes[store->write], type, store->offset)};
     }
-    for (int i = 0; i < stage->store_count && writer->at.lanes > 1; i++)
+    size_t room = TURNED_BYTES;
+    for (int i = 0; i < stage->store_count && !writer->schedule->plain; i++)
         if (pending[i].store)
-            store_interleaved(writer, &pending[i], pending, stage->store_count);
+            store_interleaved(writer, &pending[i], pending, stage->store_count, &room);
     for (int i = 0; i < stage->store_count; i++)
         if (pending[i].store)
             store_alone(writer, &pending[i]);

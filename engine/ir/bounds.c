@@ -144,6 +144,21 @@ static bool prefer(Interior *interior, Linear sum, Wide least, Wide most)
 {
     int64_t scale;
     const Term *index = linear_take_index(&sum, &scale);
+    for (int i = 0; !index && i < sum.count; i++) {
+        /* A quotient is within bounds where its dividend is within `by` times them. */
+        Term *quotient = sum.terms[i], *by = quotient->args[1];
+        Linear dividend = {0};
+        if (quotient->op != OP_FLOOR_DIV || !by->known || by->least < 1 || by->least > LITERAL_OFFSET ||
+            !linear_add(&dividend, 1, quotient->args[0]))
+            continue;
+        Wide low, high;
+        scale = sum.scales[i];
+        sum.scales[i] = 0;
+        linear_range(&sum, &low, &high);
+        Span span = {(int64_t)quotient->least, (int64_t)quotient->most + 1};
+        solve(&span, scale, least - low, most - high);
+        return prefer(interior, dividend, span.lo * by->least, span.hi * by->least - 1);
+    }
     if (!index)
         return false;
     Wide low, high;
@@ -163,7 +178,7 @@ static void prefer_decided(Interior *interior, const Term *term)
     Linear sum = {0};
     if (!b || scalar_is_float(a->type) || !linear_add(&sum, 1, a))
         return;
-    if (term->op == OP_MOD && b->known)
+    if (term->op == OP_MOD && b->known && b->least > LITERAL_OFFSET / 2)
         prefer(interior, sum, 0, b->least - 1);
     bool picks = term->op == OP_MIN || term->op == OP_MAX;
     if ((picks || (term->op >= OP_LT && term->op <= OP_NE)) && linear_add(&sum, -1, b) &&
@@ -224,7 +239,10 @@ Stage *stage_specialise(Arena *arena, const Stage *stage, const Span *box, Copie
     Span firsts[MAX_RANK];
     memcpy(firsts, box, (size_t)stage->domain.rank * sizeof(Span));
     for (int i = 0; i < 2; i++)
-        if (both[i].count > 1 && stage_axis_matters(stage, both[i].axis))
+        if (both[i].whole)
+            firsts[both[i].axis] =
+                (Span){ceil_div(box[both[i].axis].lo, both[i].count), box[both[i].axis].hi / both[i].count};
+        else if (both[i].count > 1 && stage_axis_matters(stage, both[i].axis))
             firsts[both[i].axis].hi -= (both[i].count - 1) * both[i].step;
     g_auto(Code) code;
     begin_within(&code, stage, firsts);
@@ -236,6 +254,8 @@ Stage *stage_specialise(Arena *arena, const Stage *stage, const Span *box, Copie
             indices[axis] = term_axis(&code, axis);
         for (int i = 0; i < 2; i++) {
             int64_t place = i == 0 ? copy / MAX(across.count, 1) : copy % MAX(across.count, 1);
+            if (both[i].whole)
+                indices[both[i].axis] = term_sum(&code, NULL, both[i].count, indices[both[i].axis]);
             if (place > 0)
                 indices[both[i].axis] =
                     term_sum(&code, indices[both[i].axis], 1,

@@ -40,7 +40,8 @@ bool access_fills(const Stage *stage, const Access *write);
 typedef struct {
     int axis, count;
     int64_t step;
-
+    bool
+        whole; /* the index along the axis counts whole sets of copies, which start at multiples of `count` */
 } Copies;
 
 /* The stage for use only where all its points lie within `box`, which spares it the borders that cannot apply

@@ -145,12 +145,23 @@ Term *term_simplify(Code *code, const Term *term)
     if (op == OP_DIV && b->literal && fabs(frexp(b->value.number.f, &exponent)) == 0.5 && ABS(exponent) < 14)
         return term_binary(code, OP_MUL, a,
                            term_const(code, term->type, number_float(1 / b->value.number.f)));
+    /* Adding 0 changes only -0, which no sum with another number is. */
+    if (op == OP_ADD && is_literal(b, 0) && a->op == OP_ADD && a->args[1]->literal &&
+        !is_literal(a->args[1], 0))
+        return a;
     if (scalar_is_float(term->type))
         return op != OP_MUL ? NULL : is_literal(a, 1) ? b : is_literal(b, 1) ? a : NULL;
     if (op == OP_MIN || op == OP_MAX || (op >= OP_LT && op <= OP_NE))
         simpler = compare(code, term);
     else if (op == OP_FLOOR_DIV || op == OP_MOD)
         simpler = divide(code, term);
+    else if ((op == OP_SHR || op == OP_AND) && b->literal && b->least > 0 && b->least < 4 &&
+             !(op == OP_AND && b->least == 2) && term->type >= SCALAR_INT)
+        simpler = divide(
+            code, &(Term){op == OP_SHR ? OP_FLOOR_DIV : OP_MOD,
+                          term->type,
+                          {a, term_const(code, term->type,
+                                         number_int(op == OP_SHR ? 1 << b->least : (int64_t)b->least + 1))}});
     if (!simpler && (op == OP_CAST || op == OP_ROUND || (op >= OP_MIN && op <= OP_XOR)))
         simpler = keep_narrow(code, term);
     return simpler ? simpler : identity(code, term);

@@ -49,26 +49,34 @@ static bool *find_body(const Stage *stage, int end)
     return body;
 }
 
+/* One more term of a sum that may be contracted. If it is no product yet, it may become one when a load is
+ * inlined. */
+static Term *accumulate(Code *code, Term *total, Term *value)
+{
+    if (value->op == OP_MUL)
+        return term_call(code, "fma", value->type, value->args[0], value->args[1], total);
+    return term_intern(code, &(Term){OP_ADD, value->type, {total, value}, .offset = value->op == OP_LOAD});
+}
+
 static Term *fold_step(Code *code, const Splice *splice, Op op, Term *total, Term *value)
 {
-    if (total && splice->contracts && op == OP_FOLD_SUM && value->op == OP_MUL &&
-        scalar_is_float(value->type))
-        return term_call(code, "fma", value->type, value->args[0], value->args[1], total);
+    if (total && splice->contracts && op == OP_FOLD_SUM && scalar_is_float(value->type))
+        return accumulate(code, total, value);
     Op step = op == OP_FOLD_SUM ? OP_ADD : op == OP_FOLD_MIN ? OP_MIN : OP_MAX;
     return total ? term_binary(code, step, total, value) : value;
 }
 
-static Term *unroll(Code *code, Splice *splice, int end, int64_t turns)
+/* Writes out `turns` turns, from the one at `first`. A fold goes on from `total`, unless that is NULL. */
+static Term *unroll(Code *code, Splice *splice, int end, Term *first, int64_t turns, Term *total)
 {
     const Stage *stage = splice->stage;
     const Instr *all = stage->code, *instr = &all[end];
     g_autofree bool *body = find_body(stage, end);
     /* The copy is not the last word on the loop: another result may follow, with a body that overlaps. */
     Splice turn = *splice;
-    Term **terms = turn.terms = ARENA_COPY(code->arena, Term *, splice->terms, stage->code_count),
-         *total = NULL;
+    Term **terms = turn.terms = ARENA_COPY(code->arena, Term *, splice->terms, stage->code_count);
     int counter = loop_counter(stage, end), last = instr->op == OP_RESULT ? instr->args[1] : 0;
-    Term *first = terms[all[counter].args[0]];
+
     for (int64_t at = 0; at <= turns; at++) {
         for (int u = last; u; u = all[u].args[2])
             terms[u] = terms[at == 0 ? all[all[u].args[0]].args[1] : all[u].args[1]];
@@ -117,7 +125,17 @@ static Term *copy_loop(Code *code, Splice *splice, int value, Term *a, Term *b, 
     int64_t turns = counter_turns(instr->op == OP_RESULT ? a->args[0] : a);
     if (turns >= 0 && turns <= splice->unrolled && !stage_stores_in_loops(splice->stage) &&
         !holds_long_loop(splice, value))
-        return unroll(code, splice, value, turns);
+        return unroll(code, splice, value, (instr->op == OP_RESULT ? a->args[0] : a)->args[0], turns, NULL);
+    if (instr->op == OP_FOLD_SUM && splice->stride > 1 && turns > splice->stride &&
+        turns % splice->stride == 0 && !holds_long_loop(splice, value)) {
+        Term *strides =
+            term_counter(code, a->axis, term_size(code, 0), term_size(code, turns / splice->stride));
+        Term *sum = term_state(code, strides, term_const(code, instr->type, number_int(0)));
+        Term *first = term_sum(code, a->args[0]->literal && a->args[0]->least == 0 ? NULL : a->args[0],
+                               splice->stride, strides);
+        return term_result(
+            code, sum, term_update(code, sum, unroll(code, splice, value, first, splice->stride, sum), NULL));
+    }
     return instr->op == OP_RESULT ? term_result(code, a, b) : term_fold(code, instr->op, a, b);
 }
 
@@ -129,6 +147,8 @@ Term *splice_instr(Code *code, Splice *splice, int value, const Read *read)
         args[i] = splice->terms[instr->args[i]];
     if (instr->op >= OP_COUNTER && instr->op <= OP_RESULT)
         return copy_loop(code, splice, value, args[0], args[1], args[2]);
+    if (instr->op == OP_ADD && instr->offset)
+        return accumulate(code, args[0], args[1]);
     switch (instr->op) {
     case OP_CONST: return term_const(code, instr->type, instr->value.number);
     case OP_UNIFORM: return term_host(code, instr->name, instr->value, type_of(instr->type));
@@ -210,6 +230,7 @@ Stage *splice_alone(Arena *arena, Splice splice)
     g_auto(Code) code;
     code_begin(&code, &splice.stage->domain);
     code.reduced = splice.stage->reduced;
+    code.overruns = splice.overruns;
     splice_stage(&code, &splice);
     return code_build(&code, arena);
 }

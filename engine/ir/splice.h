@@ -18,7 +18,9 @@ struct Splice {
     int first_loop; /* the loops that a replacement may belong to; those of `indices` are counted anyway */
     int unrolled;   /* loops of up to this many turns are written out */
 
+    int stride;         /* above 1: innermost folds take this many turns at a time, where it divides theirs */
     bool contracts;     /* and products are then contracted into their sums */
+    bool overruns;      /* for splice_alone: as in Code */
     const bool *wanted; /* NULL, or the instructions to copy */
 
     Term **terms; /* the result, by instruction; the code owns it */

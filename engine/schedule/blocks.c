@@ -1,8 +1,10 @@
 /* Chooses the register tile of a parallel stage. Each candidate is built, so that the cost model sees the
  * loads and the arithmetic that its points really share. */
 
+#include "base/knob.h"
 #include "ir/bounds.h"
 #include "ir/queries.h"
+#include "ir/splice.h"
 #include "schedule/cost.h"
 #include "schedule/limits.h"
 #include "schedule/schedule.h"
@@ -14,6 +16,7 @@ enum {
     TURN_LATENCY = 10,
     LOOP_OPERATIONS = 4, /* of the loop along x */
     GPU_ACCUMULATORS = 64,
+    LONGEST_PERIOD = 16,
     WIDE_ROW = 1024, /* in a narrower one, too many of a GPU's warps lie at an end */
 };
 
@@ -27,7 +30,7 @@ typedef struct {
     Span interior[MAX_RANK];   /* by axis */
     int64_t extents[MAX_RANK]; /* by loop: of the domain or the tile */
     int accumulators;
-    bool calls;
+    bool calls, tiled;
 
     double turns, edge_operations, bytes;
 
@@ -53,7 +56,7 @@ static double inner_share(const Search *search, const Schedule *schedule)
         double extent = (double)nest->extents[loop], lost = extent - (double)(span.hi - span.lo);
         double block = loop == schedule->row_loop ? schedule->rows : 1;
         if (loop == nest->x)
-            block = (double)schedule_vector_step(search->target, schedule->lanes) * schedule->vectors;
+            block = (double)schedule_block_width(search->target, schedule);
         if (block > (double)MIN(span.hi - span.lo, round_up(search->extents[loop], WARP)))
             return 0;
         if (!search->target->cpu)
@@ -63,8 +66,14 @@ static double inner_share(const Search *search, const Schedule *schedule)
     return share;
 }
 
-static void consider(Search *search, const Span *box, int row_loop, int rows, int vectors, int lanes)
+typedef struct {
+    int rows, vectors;
+    bool periodic_rows, periodic_x;
+} Block;
+
+static void consider(Search *search, const Span *box, int row_loop, Block block, int lanes)
 {
+    int rows = block.rows, vectors = block.vectors;
     const Target *target = search->target;
     Schedule schedule = *search->base;
     const Nest *nest = &schedule.nest;
@@ -80,6 +89,8 @@ static void consider(Search *search, const Span *box, int row_loop, int rows, in
     schedule.rows = rows;
     schedule.vectors = vectors;
     schedule.lanes = lanes;
+    schedule.periodic_rows = block.periodic_rows;
+    schedule.periodic_x = block.periodic_x;
     for (int loop = 0; loop < nest->count; loop++)
         schedule.interior[loop] = loop_span(nest, box, loop);
     schedule.streams = schedule_can_stream(&schedule, rows);
@@ -87,8 +98,9 @@ static void consider(Search *search, const Span *box, int row_loop, int rows, in
     if (share == 0)
         return;
     schedule.block = stage_specialise(
-        search->arena, nest->stage, box, (Copies){rows > 1 ? nest->axis_of[row_loop] : 0, rows, 1},
-        (Copies){nest->axis_of[nest->x], vectors, schedule_vector_step(target, lanes)});
+        search->arena, nest->stage, box,
+        (Copies){rows > 1 ? nest->axis_of[row_loop] : 0, rows, 1, block.periodic_rows},
+        (Copies){nest->axis_of[nest->x], vectors, schedule_vector_step(target, &schedule), block.periodic_x});
     Nest inner = nest_around(search->arena, nest, schedule.block);
     if (!target->cpu && lanes > 1 &&
         (!nest_is_aligned(&inner, lanes, false) || nest->extents[nest->x] % lanes != 0))
@@ -108,6 +120,44 @@ static void consider(Search *search, const Span *box, int row_loop, int rows, in
     }
 }
 
+/* The largest divisor of `most` by which a sum of multiples is known to move at each step along an axis. */
+static int64_t common_factor(const Stage *stage, int value, int axis, int64_t most)
+{
+    const Instr *instr = &stage->code[value], *by = &stage->code[instr->args[1]];
+    if (instr->op == OP_ADD || instr->op == OP_SUB)
+        return MIN(common_factor(stage, instr->args[0], axis, most),
+                   common_factor(stage, instr->args[1], axis, most));
+    if (instr->op == OP_MUL && by->op == OP_CONST && by->least > 0 && most % by->least == 0)
+        return by->least * common_factor(stage, instr->args[0], axis, most / by->least);
+    return instr->op <= OP_UNIFORM || instr->op == OP_COUNTER ||
+                   (instr->op == OP_INDEX && instr->axis != axis)
+               ? most
+               : 1;
+}
+
+/* After how many steps of a loop the quotients and remainders of its index by small numbers repeat their
+ * pattern. */
+static int period_along(const Nest *nest, int loop)
+{
+    const Stage *stage = nest->stage;
+    int period = 1, axis = nest->axis_of[loop];
+    for (int value = 0;
+         value < stage->code_count && axis >= 0 && nest->extents[loop] == stage->domain.dims[axis]; value++) {
+        const Instr *instr = &stage->code[value], *by = &stage->code[instr->args[1]];
+        if (!(nest->varies[value] >> loop & 1) || scalar_is_float(instr->type) || instr->arg_count != 2 ||
+            by->op != OP_CONST || by->least < 1 || by->least > LONGEST_PERIOD ||
+            !stage_axis_matters(stage, axis))
+            continue;
+        int64_t own = instr->op == OP_FLOOR_DIV || instr->op == OP_MOD ? by->least
+                      : instr->op == OP_SHR                            ? 1 << by->least
+                      : instr->op == OP_AND                            ? by->least + 1
+                                                                       : 1;
+        own /= own > 1 ? common_factor(stage, instr->args[0], axis, own) : 1;
+        period = own <= SHORT_AXIS ? MAX(period, (int)own) : period;
+    }
+    return period;
+}
+
 static void consider_shapes(Search *search, const Span *box, int lanes)
 {
     static const int shapes[][2] = {{1, 1}, {2, 1}, {1, 2}, {4, 1}, {2, 2}, {1, 4}, {4, 2},
@@ -121,8 +171,17 @@ static void consider_shapes(Search *search, const Span *box, int lanes)
             (cpu ? rows * vectors > 4 : rows * vectors > 8 || (vectors > 1 && (rows > 1 || lanes > 1))))
             continue;
         for (int loop = nest->x - 1; loop >= (rows > 1 ? MAX(nest->x - 2, 0) : nest->x - 1); loop--)
-            consider(search, box, loop, rows, vectors, lanes);
+            if (!knob("K_R", 0) ||
+                (rows == knob("K_R", 0) && vectors == knob("K_V", 1) && lanes == knob("K_L", lanes)))
+                consider(search, box, loop, (Block){rows, vectors}, lanes);
     }
+    int down = nest->x > 0 ? period_along(nest, nest->x - 1) : 1, across = period_along(nest, nest->x);
+    if (down * across == 1 || (!cpu && (lanes > 1 || search->tiled)) || search->base->in_place ||
+        knob("K_NP", 0))
+        return;
+    consider(search, box, nest->x - 1, (Block){1, across, false, across > 1}, lanes);
+    for (int rows = down; rows > 1 && rows <= (cpu ? down : 8); rows *= 2)
+        consider(search, box, nest->x - 1, (Block){rows, across, true, across > 1}, lanes);
 }
 
 static void count_loops(Search *search)
@@ -149,9 +208,22 @@ static bool stores_interleave(const Nest *nest)
 {
     int64_t step;
     for (int i = 0; i < nest->stage->write_count; i++)
-        if (access_step(nest, &nest->stage->writes[i], nest->x, &step) && step <= 2 * SHORT_AXIS &&
-            step > 2 && type_size(nest->stage->writes[i].region.buffer->type) >= sizeof(float))
+        if (access_step(nest, &nest->stage->writes[i], nest->x, &step) && step <= LONGEST_SET && step > 2 &&
+            type_size(nest->stage->writes[i].region.buffer->type) >= sizeof(float))
             return true;
+    return false;
+}
+
+/* Whether a loop walks along a row that all of a warp reads. Several turns could then share one load. */
+static bool loads_along_loop(const Schedule *schedule)
+{
+    const Stage *stage = schedule->nest.stage;
+    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
+        int last = read->region.buffer->shape.rank - 1;
+        if (last >= 0 && read->at[last].value >= 0 && stage->code[read->at[last].value].op == OP_COUNTER &&
+            !(access_loops(&schedule->nest, read) >> schedule->nest.x & 1))
+            return true;
+    }
     return false;
 }
 
@@ -164,13 +236,16 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
     bool aligned = !tile && nest_is_aligned(nest, lanes, false);
     if (!target->cpu && !loops && stores_interleave(nest)) {
         schedule->lanes = 1;
+        schedule->staged = !tile && !schedule->in_place && nest->extents[nest->x] >= GPU_GROUP &&
+                           !knob("K_NS", 0) && MIN(target->group_size, target->group_dims[0]) >= GPU_GROUP &&
+                           target->local_bytes >= TURNED_BYTES;
         return;
     }
 
     if (x < 0 || (!loops && !edges && (target->cpu ? nest->count == 1 : aligned)))
         return;
 
-    Search search = {arena, target, schedule, .seconds = INFINITY};
+    Search search = {arena, target, schedule, .tiled = tile, .seconds = INFINITY};
     Span rows_only[MAX_RANK], x_only[MAX_RANK];
     stage_interior(stage, search.interior);
     for (int axis = 0; axis < stage->domain.rank; axis++) {
@@ -203,12 +278,13 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
         search.best.lanes = 1;
         for (int vector = 0; vector <= (lanes > 1 && !tile); vector++) {
             consider_shapes(&search, rows_only, vector ? lanes : 1);
-            if (x_has_edges && (loops || tile || nest->extents[nest->x] >= WIDE_ROW))
+            if (x_has_edges &&
+                (loops || tile || period_along(nest, nest->x) > 1 || nest->extents[nest->x] >= WIDE_ROW))
                 consider_shapes(&search, search.interior, vector ? lanes : 1);
         }
         /* Rows too short for a warp of vectors make no block, but a vector's lanes still share a loop's work.
          */
-        if (loops && !tile && lanes > 1 && nest->extents[nest->x] < schedule_vector_step(target, lanes) &&
+        if (loops && !tile && lanes > 1 && nest->extents[nest->x] < (int64_t)WARP * lanes &&
             nest->extents[nest->x] % lanes == 0 && nest_is_aligned(nest, lanes, false)) {
             double operations = stage_operations(target, stage, lanes) + 40.0 / lanes;
             if (cost_seconds(target, (Cost){0, points * operations, points / lanes}) < search.seconds)
@@ -216,4 +292,7 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
         }
     }
     *schedule = search.best;
+    if (!target->cpu && schedule->block && loads_along_loop(schedule) && !knob("K_NU", 0))
+        schedule->block = splice_alone(arena, (Splice){schedule->block, .stride = LONGEST_RUN,
+                                                       .contracts = target->has_fma, .overruns = true});
 }

@@ -16,6 +16,10 @@ enum {
     SHORT_AXIS = 4,
     /* The bytes that a cache moves at a time. */
     CACHE_LINE = 64,
+    /* The scalars that a GPU moves in one instruction. */
+    LONGEST_RUN = 4,
+    /* The most stores, a word apart, that are put in order together. */
+    LONGEST_SET = 9,
     /* The columns that a CPU's work-item reduces together. */
     CPU_STRIP = 2048,
     /* The work-items that a GPU runs in step, and those of a usual work-group. */
