@@ -45,9 +45,10 @@ INLINE long share(long count, long part, long parts)
     return min(count, ceil_div(count, parts) * part);
 }
 
-/* The 16 elements of T from a pointer on, to read or assign. PoCL's vload16 and vstore16 work in pieces. */
-#define SIXTEEN(space, T, at)                                                                                \
-    (((space struct __attribute__((packed, may_alias)) { WIDE(T) lanes; } *)(at))->lanes)
+/* The vector, or the 16 elements of T, from a pointer on, to read or assign. PoCL's vload16 and vstore16 work in
+ * pieces. */
+#define VECTOR_AT(space, V, at) (((space struct __attribute__((packed, may_alias)) { V lanes; } *)(at))->lanes)
+#define SIXTEEN(space, T, at) VECTOR_AT(space, WIDE(T), at)
 
 /* PACK(T) is what one work-item computes with at a time: PACKED elements of T.
  * SHARED is the memory of a group, whose work-items SYNCHRONISE.

@@ -3,7 +3,7 @@
  * A task copies a block of b into strips of COLUMNS columns, which stay in the second-level cache. It then takes
  * ROWS rows of a at a time along the strips, with their ROWS by COLUMNS sums in registers. */
 #define COLUMNS (VECTORS * WIDTH)
-#define AT(space, at) (((space struct __attribute__((packed, may_alias)) { V lanes; } *)(at))->lanes)
+#define AT(space, at) VECTOR_AT(space, V, at)
 #define ROLLED _Pragma("nounroll") for
 
 /* Copies `count` elements, and fills the last vector with zeros. */

@@ -112,62 +112,104 @@ KERNEL resize_points(RESIZE_PARAMETERS)
 typedef WIDE(REAL) Reals;
 
 #define ROWS 4    /* that share one reading of the boxes */
-#define WINDOW 32 /* elements that one permute picks from */
-#define MOST_WINDOWS 3 /* that are quicker to search than reading lane by lane */
-#define LINE_STEP (LINE + MOST_WINDOWS * WINDOW)
 
-/* The boxes of 16 neighbouring outputs, which lie within so many `windows` from `base`. */
+/* One permute picks a PART of the 16 lanes from a WINDOW of neighbouring elements. */
+#if defined __AVX512F__ && REAL_BYTES == 4
+#define PART 16
+#define WINDOW 32
+#define PERMUTE(at, places)                                                                                  \
+    __builtin_ia32_vpermi2varps512(SIXTEEN(private, REAL, at), places, SIXTEEN(private, REAL, at + 16))
+#elif defined __AVX2__ && REAL_BYTES == 4
+#define PART 8
+#define WINDOW 8
+#define PERMUTE(at, places) __builtin_ia32_permvarsf256(VECTOR_AT(private, float8, at), places)
+#else
+#define PART 8
+#define WINDOW 8
+#endif
+#define MOST_WINDOWS 4 /* that are quicker to search than reading lane by lane */
+#define LINE_STEP (LINE + MOST_WINDOWS * WINDOW + 32)
+
+typedef JOIN(REAL, PART) Part;
+typedef JOIN(int, PART) PartPlaces;
+
+/* Places in a line, as offsets from the least of each part. */
 typedef struct {
-    int16 first, last;
+    PartPlaces offsets[16 / PART];
+    int bases[16 / PART];
+} Places;
+
+/* The boxes of 16 neighbouring outputs. The offsets lie within so many `windows`. */
+typedef struct {
+    Places first, last;
+    int16 more;
     Reals head, tail;
-    int base, windows, most;
+    int windows, most;
 } Boxes;
 
-INLINE Boxes gather_boxes(global const Box *columns, long x, long end, int inner, long origin)
+/* Returns the windows that they need. */
+INLINE int set_places(Places *places, const int *lanes)
+{
+    int furthest = 0;
+    for (int part = 0; part < 16 / PART; part++, lanes += PART) {
+        int base = lanes[0];
+        for (int lane = 1; lane < PART; lane++)
+            base = min(base, lanes[lane]);
+        for (int lane = 0; lane < PART; lane++)
+            furthest = max(furthest, lanes[lane] - base);
+        places->bases[part] = base;
+        places->offsets[part] = VECTOR_AT(private, PartPlaces, lanes) - base;
+    }
+    return furthest / WINDOW + 1;
+}
+
+INLINE void gather_boxes(Boxes *b, global const Box *columns, long x, long end, int inner, long origin)
 {
     int first[16], last[16];
-    REAL head[16], tail[16];
-    long pixel = quotient(x, inner), base = columns[pixel].first * inner;
-    int channel = x - pixel * inner, furthest = 0, most = 0;
+    long pixel = quotient(x, inner);
+    int channel = x - pixel * inner;
+    b->most = 0;
     for (int lane = 0; lane < 16; lane++) {
         Box box = columns[pixel];
-        first[lane] = box.first * inner + channel - base;
+        first[lane] = box.first * inner + channel - origin;
         last[lane] = first[lane] + box.more * inner;
-        head[lane] = box.head;
-        tail[lane] = box.tail;
-        furthest = max(furthest, last[lane]);
-        most = max(most, box.more);
+        ((int *)&b->more)[lane] = box.more;
+        ((REAL *)&b->head)[lane] = box.head;
+        ((REAL *)&b->tail)[lane] = box.tail;
+        b->most = max(b->most, box.more);
         if (x + lane + 1 < end && ++channel == inner) {
             channel = 0;
             pixel++;
         }
     }
-    return (Boxes){SIXTEEN(private, int, first),
-                   SIXTEEN(private, int, last),
-                   SIXTEEN(private, REAL, head),
-                   SIXTEEN(private, REAL, tail),
-                   base - origin,
-                   furthest / WINDOW + 1,
-                   most};
+    b->windows = max(set_places(&b->first, first), set_places(&b->last, last));
 }
 
-INLINE Reals pick(const REAL *line, int16 places, int windows)
+INLINE Part pick_part(const REAL *line, PartPlaces offsets, int windows)
 {
-#if defined __AVX512F__ && REAL_BYTES == 4
-#define PERMUTE(at)                                                                                          \
-    __builtin_ia32_vpermi2varps512(SIXTEEN(private, REAL, at), places, SIXTEEN(private, REAL, at + 16))
+    Part v;
+#ifdef PERMUTE
     if (windows <= MOST_WINDOWS) {
-        Reals v = PERMUTE(line);
+        v = PERMUTE(line, offsets);
         UNROLLED (int k = 1; k < MOST_WINDOWS; k++)
             if (k < windows)
-                v = places >= WINDOW * k ? PERMUTE(line + WINDOW * k) : v;
+                v = offsets >= WINDOW * k ? PERMUTE(line + WINDOW * k, offsets) : v;
         return v;
     }
 #endif
-    Reals v;
-    UNROLLED (int lane = 0; lane < 16; lane++)
-        v[lane] = line[places[lane]];
+    UNROLLED (int lane = 0; lane < PART; lane++)
+        v[lane] = line[offsets[lane]];
     return v;
+}
+
+INLINE Reals pick(const REAL *line, const Places *places, int windows)
+{
+#define PICKED(part) pick_part(line + places->bases[part], places->offsets[part], windows)
+#if PART == 16
+    return PICKED(0);
+#else
+    return (Reals)(PICKED(0), PICKED(1));
+#endif
 }
 
 /* Stores what there is `room` for of 16 outputs, in each of so many rows. */
@@ -175,17 +217,14 @@ INLINE void mean_across(const REAL *lines, const Boxes *b, int windows, int most
                         global OUT *out, long step, int rows, int room, long all)
 {
     Reals sums[ROWS];
-    lines += b->base;
     UNROLLED (int y = 0; y < ROWS; y++)
-        sums[y] = b->head * pick(lines + y * LINE_STEP, b->first, windows) +
-                  b->tail * pick(lines + y * LINE_STEP, b->last, windows);
-    for (int i = 1; i < most; i++) {
-        int16 places = min(b->first + i * inner, b->last);
+        sums[y] = b->head * pick(lines + y * LINE_STEP, &b->first, windows) +
+                  b->tail * pick(lines + y * LINE_STEP, &b->last, windows);
+    for (int i = 1; i < most; i++)
         UNROLLED (int y = 0; y < ROWS; y++)
-            sums[y] = CONVERT(WIDE(MASK))(places < b->last)
-                          ? sums[y] + middle * pick(lines + y * LINE_STEP, places, windows)
+            sums[y] = CONVERT(WIDE(MASK))(b->more > i)
+                          ? sums[y] + middle * pick(lines + y * LINE_STEP + i * inner, &b->first, windows)
                           : sums[y];
-    }
     UNROLLED (int y = 0; y < ROWS; y++)
         if (y < rows && room >= 16)
             STREAM(OUT, RESULT(16, sums[y]), out + y * step, all);
@@ -193,19 +232,31 @@ INLINE void mean_across(const REAL *lines, const Boxes *b, int windows, int most
             STORE_SOME(OUT, RESULT(16, sums[y]), out + y * step, room);
 }
 
-INLINE void mean_down(global const IN *in, long step, Box rows, REAL middle, REAL *line, int count)
+/* Fills ROWS lines, of which those past the last of `rows` repeat it. Memory is quickest with several streams. */
+INLINE void mean_down(global const IN *in, long step, global const Box *boxes, int rows, REAL middle, REAL *lines,
+                      int count)
 {
-#define ROW_AT(i) CONVERT(WIDE(REAL))(SIXTEEN(global, IN, in + (i) * step + x))
-    int x = 0;
-    for (; rows.more <= 1 && x + 16 <= count; x += 16)
-        SIXTEEN(private, REAL, line + x) = rows.head * ROW_AT(0) + rows.tail * ROW_AT(rows.more);
-    for (; x + 16 <= count; x += 16) {
-        Reals sum;
-        MEAN(sum, rows, middle, ROW_AT);
-        SIXTEEN(private, REAL, line + x) = sum;
+    Box box[ROWS];
+    global const IN *from[ROWS];
+    int x = 0, most = 0;
+    UNROLLED (int y = 0; y < ROWS; y++) {
+        box[y] = boxes[min(y, rows - 1)];
+        from[y] = in + box[y].first * step;
+        most = max(most, box[y].more);
     }
-    for (; x < count; x++)
-        line[x] = mean_along(in + x, step, rows, middle);
+#define ROW_AT(i) CONVERT(WIDE(REAL))(SIXTEEN(global, IN, from[y] + (i) * step + x))
+    for (; most <= 1 && x + 16 <= count; x += 16)
+        UNROLLED (int y = 0; y < ROWS; y++)
+            SIXTEEN(private, REAL, lines + y * LINE_STEP + x) = box[y].head * ROW_AT(0) + box[y].tail * ROW_AT(box[y].more);
+    for (int y = 0, start = x; y < ROWS; y++) {
+        for (x = start; x + 16 <= count; x += 16) {
+            Reals sum;
+            MEAN(sum, box[y], middle, ROW_AT);
+            SIXTEEN(private, REAL, lines + y * LINE_STEP + x) = sum;
+        }
+        for (; x < count; x++)
+            lines[y * LINE_STEP + x] = mean_along(from[y] + x, step, box[y], middle);
+    }
 }
 
 /* A task is `strip` elements of a row, in `band` rows. The part of the input that they cover fits in LINE. */
@@ -224,18 +275,20 @@ KERNEL resize_strips(RESIZE_PARAMETERS)
         long origin = columns[left / inner].first * inner;
         int covered = (last.first + last.more + 1) * inner - origin, count = right - left;
         for (int x = 0; x < count; x += 16)
-            wanted[x / 16] = gather_boxes(columns, left + x, right, inner, origin);
+            gather_boxes(&wanted[x / 16], columns, left + x, right, inner, origin);
         for (long y = top, end = min(top + band, new_height); y < end; y += ROWS) {
             int rows = min(end - y, (long)ROWS);
-            for (int i = 0; i < rows; i++)
-                mean_down(in + (plane * height + boxes[y + i].first) * width * inner + origin, width * inner,
-                          boxes[y + i], down, lines + i * LINE_STEP, covered);
+            mean_down(in + plane * height * width * inner + origin, width * inner, boxes + y, rows, down, lines,
+                      covered);
             global OUT *to = out + (plane * new_height + y) * length + left;
             for (int x = 0; x < count; x += 16) {
                 const Boxes *b = &wanted[x / 16];
                 /* Enlarging and halving get code without loops or tests. */
-                if (b->windows == 1 && b->most <= 1 && rows == ROWS && count - x >= 16)
+                bool simple = b->most <= 1 && rows == ROWS && count - x >= 16;
+                if (simple && b->windows == 1)
                     mean_across(lines, b, 1, 1, inner, across, to + x, length, ROWS, 16, all);
+                else if (simple && b->windows == 2)
+                    mean_across(lines, b, 2, 1, inner, across, to + x, length, ROWS, 16, all);
                 else
                     mean_across(lines, b, b->windows, b->most, inner, across, to + x, length, rows, count - x,
                                 all);
