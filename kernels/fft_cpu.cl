@@ -2,7 +2,6 @@
  * vector arithmetic whatever the axis. Points are loaded in digit-reversed order and transformed in place.
  *
  * What is seldom needed is compiled only for ODD_RADICES, for UNPAIRED reals and for CHIRPED passes. */
-#define AT(space, type, at) (((space struct __attribute__((packed, may_alias)) { type lanes; } *)(at))->lanes)
 #define ROLLED _Pragma("nounroll") for
 #define LANE(vector, lane) ((T *)&(vector))[lane]
 
@@ -70,77 +69,104 @@ INLINE void prefetch_scalars(global T *at, int count)
         PREFETCH(at + i);
 }
 
-/* Each of the next two also asks for the same part of the next tile. */
-INLINE void load_tile(Complex *tile, const Lines *lines, int parts, global const int *places, T sign)
+/* Between a tile and an array, in one direction. A load puts each point at its place, and a store takes them in
+ * order. Real parts are multiplied by `re` on the way, and imaginary ones by `im`. */
+typedef struct {
+    bool loads;
+    int parts;
+    T re, im;
+    Complex *tile;
+    global const int *places;
+} Move;
+
+/* A point's `parts` vectors. */
+INLINE void put_point(const Move *move, int point, const V *v)
 {
-    global T *at = start_of(lines, 0, parts);
-    long stride = parts * lines->stride;
-    int point = 0, points = lines->points;
-    if (are_side_by_side(lines)) {
-        ROLLED (; point < points; point++, at += stride) {
-            prefetch_scalars(at + 2 * parts * WIDTH - 1, parts * WIDTH);
-            V a = AT(global, V, at), b = AT(global, V, at + (parts - 1) * WIDTH);
-            tile[places[point]] = parts == 1 ? complex_of(a, 0) : complex_of(unzip(a, b, 0), unzip(a, b, 1) * sign);
-        }
-    } else if (are_rows(lines)) {
-        ROLLED (; point + QUAD / parts <= points; point += QUAD / parts) {
-            prefetch_scalars(at + parts * WIDTH * (points + point), WIDTH * QUAD);
-            V v[QUAD];
-            UNROLLED (int lane = 0; lane < WIDTH; lane++) {
-                Quad quad = AT(global, Quad, at + parts * (lane * points + point));
-                UNROLLED (int i = 0; i < QUAD; i++)
-                    v[lane % QUAD][lane / QUAD * QUAD + i] = quad[i];
-            }
-            transpose_quads(v);
-            UNROLLED (int i = 0; i < QUAD / parts; i++)
-                tile[places[point + i]] = complex_of(v[parts * i], parts == 1 ? (V)(0) : v[parts * i + parts - 1] * sign);
-        }
-    }
-    /* Spare lanes repeat the last line, since garbage could hold slow subnormal numbers. */
-    ROLLED (int lane = 0; point < points && lane < WIDTH; lane++) {
-        at = start_of(lines, min(lane, lines->count - 1), parts);
-        ROLLED (int p = point; p < points; p++) {
-            LANE(tile[places[p]].re, lane) = at[p * stride];
-            LANE(tile[places[p]].im, lane) = parts == 1 ? 0 : at[p * stride + 1] * sign;
-        }
-    }
+    move->tile[move->places[point]] = complex_of(v[0] * move->re, move->parts == 1 ? (V)(0) : v[1] * move->im);
 }
 
-/* Multiplies real parts by `re` and imaginary ones by `im`. */
-INLINE void store_tile(const Complex *tile, const Lines *lines, int parts, T re, T im)
+INLINE void take_point(const Move *move, int point, V *v)
 {
+    UNROLLED (int part = 0; part < move->parts; part++)
+        v[part] = part ? move->tile[point].im * move->im : move->tile[point].re * move->re;
+}
+
+/* One point of lines that lie side by side. */
+INLINE void move_abreast(const Move *move, int point, global T *at)
+{
+    V v[2];
+    if (move->loads) {
+        V a = VECTOR_AT(global, V, at), b = VECTOR_AT(global, V, at + (move->parts - 1) * WIDTH);
+        UNROLLED (int part = 0; part < move->parts; part++)
+            v[part] = move->parts == 1 ? a : unzip(a, b, part);
+        put_point(move, point, v);
+        return;
+    }
+    take_point(move, point, v);
+    UNROLLED (int part = 0; part < move->parts; part++)
+        VECTOR_AT(global, V, at + part * WIDTH) = move->parts == 1 ? v[0] : zip(v[0], v[1], WIDTH, part);
+}
+
+/* A quad of each of WIDTH rows, which lie `pitch` apart. */
+INLINE void move_quads(const Move *move, int point, global T *at, int pitch)
+{
+    V v[QUAD];
+    UNROLLED (int i = 0; !move->loads && i < QUAD; i += move->parts)
+        take_point(move, point + i / move->parts, v + i);
+    if (!move->loads)
+        transpose_quads(v);
+    UNROLLED (int lane = 0; lane < WIDTH; lane++) {
+        Quad quad = move->loads ? VECTOR_AT(global, Quad, at + lane * pitch) : (Quad)(0);
+        UNROLLED (int i = 0; i < QUAD; i++) {
+            if (move->loads)
+                v[lane % QUAD][lane / QUAD * QUAD + i] = quad[i];
+            else
+                quad[i] = v[lane % QUAD][lane / QUAD * QUAD + i];
+        }
+        if (!move->loads)
+            VECTOR_AT(global, Quad, at + lane * pitch) = quad;
+    }
+    if (move->loads)
+        transpose_quads(v);
+    UNROLLED (int i = 0; move->loads && i < QUAD; i += move->parts)
+        put_point(move, point + i / move->parts, v + i);
+}
+
+INLINE void move_element(const Move *move, int point, int lane, global T *at)
+{
+    Complex *z = move->tile + (move->loads ? move->places[point] : point);
+    if (move->loads) {
+        LANE(z->re, lane) = at[0] * move->re;
+        LANE(z->im, lane) = move->parts == 1 ? 0 : at[1] * move->im;
+        return;
+    }
+    at[0] = LANE(z->re, lane) * move->re;
+    if (move->parts == 2)
+        at[1] = LANE(z->im, lane) * move->im;
+}
+
+/* It also asks for the same part of the next tile. */
+INLINE void move_tile(Move move, const Lines *lines)
+{
+    int parts = move.parts, point = 0, points = lines->points;
     global T *at = start_of(lines, 0, parts);
     long stride = parts * lines->stride;
-    int point = 0, points = lines->points;
     if (are_side_by_side(lines)) {
         ROLLED (; point < points; point++, at += stride) {
             prefetch_scalars(at + 2 * parts * WIDTH - 1, parts * WIDTH);
-            Complex z = scaled(tile[point], re, im);
-            UNROLLED (int part = 0; part < parts; part++)
-                AT(global, V, at + part * WIDTH) = parts == 1 ? z.re : zip(z.re, z.im, WIDTH, part);
+            move_abreast(&move, point, at);
         }
     } else if (are_rows(lines)) {
         ROLLED (; point + QUAD / parts <= points; point += QUAD / parts) {
             prefetch_scalars(at + parts * WIDTH * (points + point), WIDTH * QUAD);
-            V v[QUAD];
-            UNROLLED (int i = 0; i < QUAD; i++)
-                v[i] = i % parts ? tile[point + i / parts].im * im : tile[point + i / parts].re * re;
-            transpose_quads(v);
-            UNROLLED (int lane = 0; lane < WIDTH; lane++) {
-                Quad quad;
-                UNROLLED (int i = 0; i < QUAD; i++)
-                    quad[i] = v[lane % QUAD][lane / QUAD * QUAD + i];
-                AT(global, Quad, at + parts * (lane * points + point)) = quad;
-            }
+            move_quads(&move, point, at + parts * point, parts * points);
         }
     }
-    ROLLED (int lane = 0; point < points && lane < lines->count; lane++) {
-        at = start_of(lines, lane, parts);
-        ROLLED (int p = point; p < points; p++) {
-            at[p * stride] = LANE(tile[p].re, lane) * re;
-            if (parts == 2)
-                at[p * stride + 1] = LANE(tile[p].im, lane) * im;
-        }
+    /* A load's spare lanes repeat the last line, since garbage could hold slow subnormal numbers. */
+    ROLLED (int lane = 0; point < points && lane < (move.loads ? WIDTH : lines->count); lane++) {
+        at = start_of(lines, min(lane, lines->count - 1), parts);
+        ROLLED (int p = point; p < points; p++)
+            move_element(&move, p, lane, at + p * stride);
     }
 }
 
@@ -225,9 +251,9 @@ KERNEL fft_pass(global T *in, global T *out, global const Pair *table, long line
         Lines from = {in ? in : out, task * WIDTH, in_stride, count, points_in(kind, length)};
         Lines to = {out, task * WIDTH, out_stride, count, points_out(kind, length)};
         if (UNPAIRED && kind == FROM_REALS)
-            load_tile(tile, &from, 1, places, sign);
+            move_tile((Move){true, 1, 1, 0, tile, places}, &from);
         else
-            load_tile(tile, &from, 2, places, sign);
+            move_tile((Move){true, 2, 1, sign, tile, places}, &from);
         if (low_bits > 0)
             turn_tile(tile, &to, inner, table, low_bits, places);
         if (kind == TO_PAIRS) {
@@ -249,8 +275,8 @@ KERNEL fft_pass(global T *in, global T *out, global const Pair *table, long line
                 untangle(&tile[k], &tile[n - k], table, n, k);
         }
         if (UNPAIRED && kind == TO_REALS)
-            store_tile(tile, &to, 1, scale, 0);
+            move_tile((Move){false, 1, scale, 0, tile}, &to);
         else
-            store_tile(tile, &to, 2, scale, scale * sign);
+            move_tile((Move){false, 2, scale, scale * sign, tile}, &to);
     }
 }
