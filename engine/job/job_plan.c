@@ -4,7 +4,6 @@
 #include "runtime/module.h"
 #include "runtime/tuning.h"
 #include "tiling/listing.h"
-#include "tiling/plans.h"
 #include "tiling/tiling.h"
 
 #include <string.h>
@@ -187,11 +186,9 @@ bool job_prepare(cldag_job *job, GError **error)
         return job_check_destinations(job, error);
     int64_t start = timeline_now();
     const Ranks *ranks = &job->ranks;
-    job->prepared =
-        join_ranks(job, error) && ranks_agree(ranks, get_ready_to_plan(job, error), error) &&
-        ranks_agree(ranks, job_plan(job, EXPAND_RUN, error), error) &&
-        (job->passes ? ranks_agree(ranks, passes_compile(job->passes, job->engine->device, error), error)
-                     : make_instance(job, error));
+    job->prepared = join_ranks(job, error) && ranks_agree(ranks, get_ready_to_plan(job, error), error) &&
+                    ranks_agree(ranks, job_plan(job, EXPAND_RUN, error), error) &&
+                    (job->passes || make_instance(job, error));
     job->prepare_ns = timeline_now() - start;
     job_record(job, "compile", 0, start);
     return job->prepared;

@@ -6,9 +6,6 @@
 /* Tiles whose code uses their position each have a key of their own. */
 enum { MOST_PLANS = 64 };
 
-/* Each takes the memory of a compiler. */
-enum { MOST_COMPILERS = 4 };
-
 G_LOCK_DEFINE_STATIC(plans);
 
 static void clear(void *data)
@@ -59,52 +56,28 @@ TilePlan *tile_plan_find(Device *device, Tile **tile, const TileGraph *graph, GE
     return found;
 }
 
-/* The work that several threads share. */
-typedef struct {
-    Device *device;
-    GError *error; /* the first, under the lock */
-} Compilation;
-
-static void compile_tile(void *item, void *data)
+static void compile_tile(const Pass *pass, int kind, Device *device)
 {
-    Compilation *compilation = data;
-    g_autoptr(Tile) tile = item;
-    g_autoptr(GError) error = NULL;
+    Span box[MAX_RANK];
+    pass_box_of_kind(pass, kind, box);
+    g_autoptr(Tile) tile = tile_new(pass, box);
     TileGraph graph = tile_graph_new(tile);
-    TilePlan *plan = tile_plan_find(compilation->device, &tile, &graph, &error);
-    for (guint i = 0; plan && !error && i < plan->plan->programs->len; i++)
-        module_get(compilation->device, plan->plan->programs->pdata[i], &error);
-    g_clear_pointer(&plan, tile_plan_release);
-    G_LOCK(plans);
-    if (!compilation->error)
-        compilation->error = g_steal_pointer(&error);
-    G_UNLOCK(plans);
+    TilePlan *plan = tile->unsound ? NULL : tile_plan_find(device, &tile, &graph, NULL);
+    if (!plan)
+        return;
+    FOR_EACH (const Program, program, plan->plan->programs)
+        module_get(device, program, NULL);
+    tile_plan_release(plan);
 }
 
-/* A branch, or a loop whose count data decides, may never run. */
-static void push_tiles(GThreadPool *pool, const Passes *passes)
+void passes_compile(const Passes *passes, Device *device, const atomic_bool *stopped)
 {
     FOR_EACH (const Pass, pass, passes->list) {
+        /* A branch, or a loop whose count data decides, may never run. */
         if (pass->first && !pass_root(pass, 0)->unit->node->loop->control.formula)
-            push_tiles(pool, pass->first);
-        for (int kind = 0; pass->kind == PASS_TILES && kind < pass_kinds_of_tile(pass); kind++) {
-            Span box[MAX_RANK];
-            pass_box_of_kind(pass, kind, box);
-            g_thread_pool_push(pool, tile_new(pass, box), NULL);
-        }
+            passes_compile(pass->first, device, stopped);
+        for (int kind = 0; pass->kind == PASS_TILES && kind < pass_kinds_of_tile(pass); kind++)
+            if (!atomic_load(stopped))
+                compile_tile(pass, kind, device);
     }
-}
-
-bool passes_compile(const Passes *passes, Device *device, GError **error)
-{
-    const Limits *limits = passes->flow->limits;
-    Compilation compilation = {device};
-    GThreadPool *pool =
-        g_thread_pool_new(compile_tile, &compilation,
-                          limits->single_threaded ? 1 : MIN(limits->cores, MOST_COMPILERS), true, NULL);
-    push_tiles(pool, passes);
-    g_thread_pool_free(pool, false, true);
-    if (compilation.error)
-        g_propagate_error(error, compilation.error);
-    return !compilation.error;
 }

@@ -6,6 +6,8 @@
 #include "runtime/device.h"
 #include "tiling/tile_graph.h"
 
+#include <stdatomic.h>
+
 /* It keeps the first tile with its key, whose graph it is a plan of. */
 typedef struct {
     Tile *tile;
@@ -18,5 +20,6 @@ typedef struct {
 TilePlan *tile_plan_find(Device *device, Tile **tile, const TileGraph *graph, GError **error);
 void tile_plan_release(TilePlan *plan);
 
-/* Plans and compiles a tile of each kind in each pass. */
-bool passes_compile(const Passes *passes, Device *device, GError **error);
+/* Plans and compiles a tile of each kind in each pass, in the order in which they will run, until it is
+ * `stopped`. What fails is left for the tile itself to report. */
+void passes_compile(const Passes *passes, Device *device, const atomic_bool *stopped);

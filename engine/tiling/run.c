@@ -1,6 +1,7 @@
 /* Running passes one after another, and giving each buffer a store for as long as it needs one. */
 #include "ir/formula.h"
 #include "tiling/edit.h"
+#include "tiling/plans.h"
 #include "tiling/store.h"
 
 #include <inttypes.h>
@@ -306,10 +307,17 @@ static bool commit_outputs(Run *run, GHashTable *stores, GError **error)
     return run_agree(run, ok, error);
 }
 
+static void *compile_ahead(void *data)
+{
+    Run *run = data;
+    passes_compile(run->passes, run->options->devices->pdata[0], &run->stopped);
+    return NULL;
+}
+
 bool tiling_run(const Passes *passes, const TilingOptions *options, cldag_progress *work, GError **error)
 {
     const Limits *limits = passes->flow->limits;
-    Run run = {options, limits, .progress.passes = (int)passes->list->len, .start = timeline_now()};
+    Run run = {options, passes, limits, .progress.passes = (int)passes->list->len, .start = timeline_now()};
     size_t tiles = 0;
     FOR_EACH (const Pass, pass, passes->list)
         tiles = MAX(tiles, pass->estimate.host_bytes);
@@ -319,6 +327,7 @@ bool tiling_run(const Passes *passes, const TilingOptions *options, cldag_progre
     GHashTable *own = new_stores(), *stores = g_hash_table_new(NULL, NULL);
     GError *cause = NULL;
     run_check_in(&run, true);
+    GThread *compiler = limits->single_threaded ? NULL : g_thread_new("cldag compiler", compile_ahead, &run);
     bool ok = open_stores(&run, passes, own, stores, &cause) && run_passes(&run, passes, stores, 1, &cause) &&
               commit_outputs(&run, stores, &cause);
     g_hash_table_unref(stores);
@@ -327,6 +336,8 @@ bool tiling_run(const Passes *passes, const TilingOptions *options, cldag_progre
         run_check_in(&run, true);
     else
         g_propagate_error(error, cause);
+    atomic_store(&run.stopped, true);
+    g_clear_pointer(&compiler, g_thread_join);
     g_mutex_clear(&run.lock);
     *work = run.reported;
     return ok;

@@ -8,6 +8,7 @@
 
 typedef struct {
     const TilingOptions *options;
+    const Passes *passes;
     const Limits *limits;
     int64_t room; /* the host's memory that stored buffers may still take */
     GMutex lock;  /* over `progress`, which counts this rank's work */
