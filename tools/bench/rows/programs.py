@@ -4,7 +4,7 @@ clearing, and arguments set in advance. The kernels and graphs are in programs/.
 from collections.abc import Iterator
 
 import numpy as np
-from measure import ROOT, Array, Bench, Line, noise, row
+from measure import ROOT, Array, Bench, Line, Measured, noise, row
 from peers import timed
 from peers.host import Buffer, Host
 
@@ -18,16 +18,20 @@ def host_of(bench: Bench, name: str) -> Host:
 
 def compare(
     bench: Bench, name: str, host: Host, result: Buffer, understood: bool = True, **values: Array | int
-) -> Line:
+) -> Iterator[Line]:
     peer = host.peer("its host", result)
     bench.run(PROGRAMS / f"{name}.xml", "o", *bench.bind(**values))
     ours = bench.cldag(PROGRAMS / f"{name}.xml", "o", runs=5, **values)
     work = f"`{name}`, {' × '.join(map(str, np.shape(values['a'])))}"
     peers = timed(bench, peer, runs=5)
-    if not understood:
-        return Line(work, ours, peers, within=1 / 0.97)
-    # A rounding may tip a test, or a conversion to an integer.
-    return Line(work, ours, peers, faster=2 if bench.gpu else 3, outliers=1e-3)
+    if understood:  # a rounding may tip a test, or a conversion to an integer
+        yield Line(work, ours, peers, faster=2 if bench.gpu else 3, outliers=1e-3)
+    else:
+        yield Line(work, ours, peers, within=1 / 0.97)
+    arrays = [buffer.like for buffer in host.buffers] + [np.asarray(value) for value in values.values()]
+    allowed = Measured("its host and the inputs", sum(array.nbytes for array in arrays) / 2**20)
+    taken = Measured("cldag", ours.stats["device_bytes"] / 2**20)
+    yield Line(f"`{name}`, memory", taken, [allowed], within=1.01, unit="MiB", checked=True)
 
 
 def picture(bench: Bench, cpu: int, gpu: int) -> tuple[int, int]:
@@ -41,7 +45,7 @@ def plate(bench: Bench) -> Iterator[Line]:
     u, spare = host.upload(a), host.buffer(a)
     for name in ("smooth", "keep") * 40:
         host.launch(name, a.shape, u, spare, *a.shape, local=TILE)
-    yield compare(bench, "plate", host, u, a=a)
+    yield from compare(bench, "plate", host, u, a=a)
 
 
 @row()
@@ -53,7 +57,7 @@ def develop(bench: Bench) -> Iterator[Line]:
     host.launch("repair", shape, one, other, 0.4)
     host.launch("absorb", shape, other, one)
     host.launch("quantise", shape, one, out, 1000.0)
-    yield compare(bench, "develop", host, out, a=a, b=b)
+    yield from compare(bench, "develop", host, out, a=a, b=b)
 
 
 @row()
@@ -72,7 +76,7 @@ def mesh(bench: Bench) -> Iterator[Line]:
             )
             host.launch("advance", [n], start, flow, step, state, stage, n, local=[128])
         start, state = state, start
-    yield compare(bench, "mesh", host, start, a=a)
+    yield from compare(bench, "mesh", host, start, a=a)
 
 
 @row()
@@ -82,7 +86,7 @@ def product(bench: Bench) -> Iterator[Line]:
     right, once, twice = host.upload(b), host.buffer(a), host.buffer(a)
     host.launch("product", a.shape, host.upload(a), right, once, n, local=TILE)
     host.launch("product", a.shape, once, right, twice, n, local=TILE)
-    yield compare(bench, "product", host, twice, a=a, b=b)
+    yield from compare(bench, "product", host, twice, a=a, b=b)
 
 
 def step(
@@ -104,7 +108,7 @@ def chip(bench: Bench) -> Iterator[Line]:
     for _ in range(40):
         host.launch("conduct", (h, w), power, now, then, w, h, local=TILE)
         now, then = then, now
-    yield compare(bench, "chip", host, now, a=a, b=b, w=w)
+    yield from compare(bench, "chip", host, now, a=a, b=b, w=w)
 
 
 @row()
@@ -113,7 +117,7 @@ def speckle(bench: Bench) -> Iterator[Line]:
     arrays = [host.upload(a), *(host.buffer(a) for _ in range(5))]
     for name in ("gradients", "diffuse") * 10:
         host.launch(name, [a.size], *arrays, *a.shape, local=RUN)
-    yield compare(bench, "speckle", host, arrays[0], a=a)
+    yield from compare(bench, "speckle", host, arrays[0], a=a)
 
 
 @row()
@@ -125,13 +129,13 @@ def fields(bench: Bench) -> Iterator[Line]:
         host.launch("push_y", shape, ey, hz, t, *shape, local=TILE)
         host.launch("push_x", shape, ex, hz, *shape, local=TILE)
         host.launch("turn", shape, ex, ey, hz, *shape, local=TILE)
-    yield compare(bench, "fields", host, hz, a=a, b=b)
+    yield from compare(bench, "fields", host, hz, a=a, b=b)
 
 
 @row()
 def block(bench: Bench) -> Iterator[Line]:
     host, a = host_of(bench, "block"), noise(bench.size((120, 200, 250), (300, 400, 500), (9, 20, 40)))
-    yield compare(bench, "block", host, step(host, "relax", 12, a, *a.shape, local=(1, 4, 32)), a=a)
+    yield from compare(bench, "block", host, step(host, "relax", 12, a, *a.shape, local=(1, 4, 32)), a=a)
 
 
 @row()
@@ -141,7 +145,7 @@ def sharpen(bench: Bench) -> Iterator[Line]:
     host.launch("along_rows", a.shape, image, rows, taps, 5, *a.shape, local=TILE)
     host.launch("along_columns", a.shape, rows, soft, taps, 5, *a.shape, local=TILE)
     host.launch("boost", [a.size], image, soft, rows, *a.shape, local=RUN)
-    yield compare(bench, "sharpen", host, rows, a=a, b=b)
+    yield from compare(bench, "sharpen", host, rows, a=a, b=b)
 
 
 @row()
@@ -151,7 +155,7 @@ def options(bench: Bench) -> Iterator[Line]:
     call, put, both = (host.buffer(np.empty(n, "f4")) for _ in range(3))
     host.launch("value", [n // 4], host.upload(a), call, put, n, local=RUN)
     host.launch("straddle", [n], call, put, both, n, local=RUN)
-    yield compare(bench, "options", host, both, a=a)
+    yield from compare(bench, "options", host, both, a=a)
 
 
 @row()
@@ -159,7 +163,7 @@ def bodies(bench: Bench) -> Iterator[Line]:
     host, a = host_of(bench, "bodies"), noise((bench.size(6000, 100_000, 300), 4))
     pulls = host.buffer(a)
     host.launch("pull", [len(a)], host.upload(a), pulls, len(a), local=RUN)
-    yield compare(bench, "bodies", host, pulls, a=a)
+    yield from compare(bench, "bodies", host, pulls, a=a)
 
 
 @row()
@@ -169,7 +173,7 @@ def clusters(bench: Bench) -> Iterator[Line]:
     planes, member = host.buffer(a), host.buffer(np.empty(n, "i4"))
     host.launch("to_planes", [n], host.upload(a), planes, n, features, local=RUN)
     host.launch("nearest", [n], planes, host.upload(b), member, n, count, features, local=RUN)
-    yield compare(bench, "clusters", host, member, a=a, b=b)
+    yield from compare(bench, "clusters", host, member, a=a, b=b)
 
 
 @row()
@@ -180,7 +184,7 @@ def flow(bench: Bench) -> Iterator[Line]:
     for _ in range(10):
         host.launch("stream", shape, f, moved, *shape, local=TILE)
         host.launch("collide", shape, moved, f, *shape, local=TILE)
-    yield compare(bench, "flow", host, f, a=a)
+    yield from compare(bench, "flow", host, f, a=a)
 
 
 @row()
@@ -190,7 +194,7 @@ def normal(bench: Bench) -> Iterator[Line]:
     matrix, between, y = host.upload(a), host.buffer(np.empty(h, "f4")), host.buffer(b)
     host.launch("by_rows", [h], matrix, host.upload(b), between, h, w, local=RUN)
     host.launch("by_columns", [w], matrix, between, y, h, w, local=RUN)
-    yield compare(bench, "normal", host, y, a=a, b=b)
+    yield from compare(bench, "normal", host, y, a=a, b=b)
 
 
 @row()
@@ -204,13 +208,13 @@ def projections(bench: Bench) -> Iterator[Line]:
     )
     out = host.buffer(np.empty((w, w), "f4"))
     host.launch("project_back", (w, w), host.upload(a), host.upload(b), out, angles, w)
-    yield compare(bench, "projections", host, out, a=a, b=b)
+    yield from compare(bench, "projections", host, out, a=a, b=b)
 
 
 @row()
 def cells(bench: Bench) -> Iterator[Line]:
     host, a = host_of(bench, "cells"), noise(picture(bench, 1000, 8000), "u1") & 1
-    yield compare(bench, "cells", host, step(host, "live", 20, a, *a.shape), a=a)
+    yield from compare(bench, "cells", host, step(host, "live", 20, a, *a.shape), a=a)
 
 
 @row()
@@ -221,14 +225,14 @@ def grade(bench: Bench) -> Iterator[Line]:
     host.launch("expose", shape, host.upload(a), image, *shape, local=TILE)
     host.launch("saturate", shape, image, *shape, local=TILE)
     host.launch("tone", shape, image, out, *shape, local=TILE)
-    yield compare(bench, "grade", host, out, a=a)
+    yield from compare(bench, "grade", host, out, a=a)
 
 
 @row()
 def tiles(bench: Bench) -> Iterator[Line]:
     n = bench.size(2000, 8000, 70)
     host, a = host_of(bench, "tiles"), noise((n, n))
-    yield compare(bench, "tiles", host, step(host, "transpose", 10, a, n, n, local=(16, 16)), False, a=a)
+    yield from compare(bench, "tiles", host, step(host, "transpose", 10, a, n, n, local=(16, 16)), False, a=a)
 
 
 @row()
@@ -239,4 +243,4 @@ def elimination(bench: Bench) -> Iterator[Line]:
     for k in range(n - 1):
         host.launch("multipliers", [n], m, n, k, local=RUN)
         host.launch("eliminate", a.shape, m, n, k, local=TILE)
-    yield compare(bench, "elimination", host, m, False, a=a)
+    yield from compare(bench, "elimination", host, m, False, a=a)
