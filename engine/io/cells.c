@@ -1,6 +1,8 @@
 #include "io/cells.h"
 
 #include "base/number.h"
+#include "base/shape.h"
+#include "io/parallel.h"
 
 #include <errno.h>
 #include <float.h>
@@ -11,99 +13,111 @@
 
 enum { LONGEST_NUMBER = 400 };
 
+__extension__ typedef unsigned __int128 Wide;
+
+/* The powers of five that fit in 64 bits, and the first 63 bits of each one's reciprocal. */
+enum { MOST_POWER = 27 };
+#define FOUR_FROM(X, n) X(n) X((n)*5) X((n)*25) X((n)*125)
+#define TWELVE_FROM(X, n) FOUR_FROM(X, n) FOUR_FROM(X, (n)*625) FOUR_FROM(X, (n)*390625)
+#define POWERS(X) FOUR_FROM(X, 1ULL) TWELVE_FROM(X, 625ULL) TWELVE_FROM(X, 152587890625ULL)
+#define ITSELF(n) n,
+#define RECIPROCAL(n) (uint64_t)(((Wide)1 << (126 - __builtin_clzll(n))) / (n)),
+static const uint64_t fives[MOST_POWER + 1] = {POWERS(ITSELF)}, fifths[MOST_POWER + 1] = {POWERS(RECIPROCAL)};
+
+/* Numbers are read eight characters at a time, so that no branch depends on how many digits they have. */
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+
+/* The bytes at a place in a table's cell, the first lowest. Digits become their values. */
+static inline uint64_t load_word(const char *at)
+{
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return GUINT64_FROM_LE(word) ^ '0' * EACH_BYTE;
+}
+
+static inline int count_digits(uint64_t word)
+{
+    uint64_t others = (word | (word + (0x80 - 10) * EACH_BYTE)) & 0x80 * EACH_BYTE;
+    return others ? __builtin_ctzll(others) / 8 : 8;
+}
+
+/* Of a word's first 1 to 8 digits. */
+static inline uint64_t value_of_digits(uint64_t word, int count)
+{
+    word <<= 64 - 8 * count;
+    word = (word * (1 + (10 << 8)) >> 8) & 0x00ff00ff00ff00ff;
+    word = (word * (1 + (100 << 16)) >> 16) & 0x0000ffff0000ffff;
+    return word * (1 + (UINT64_C(10000) << 32)) >> 32;
+}
+
+/* Appends digits to a value, and returns their end. */
 static inline const char *take_digits(const char *at, uint64_t *value)
 {
-    uint64_t sum = *value;
-    for (; (unsigned)(*at - '0') < 10; at++)
-        sum = sum * 10 + (unsigned)(*at - '0');
-    *value = sum;
+    for (int count = 8; count == 8 && (count = count_digits(load_word(at))) > 0; at += count)
+        *value = *value * (fives[count] << count) + value_of_digits(load_word(at), count);
     return at;
 }
 
-/* The same, eight at a time while there are so many, as in a long fraction. */
-static inline const char *take_many_digits(const char *at, uint64_t *value)
+/* Most cells are a sign and one word of digits, with or without a mark among them. */
+static inline bool read_short_decimal(const char *cell, char mark, Number *number)
 {
-    const uint64_t ones = 0x0101010101010101, pairs = 0x000000ff000000ff;
-    for (size_t left = strlen(at); left >= 8; left -= 8, at += 8) {
-        uint64_t word;
-        memcpy(&word, at, sizeof word);
-        word = GUINT64_FROM_LE(word) - '0' * ones;
-        if ((word | (word + (0x80 - 10) * ones)) & 0x80 * ones)
-            break;
-        word = word * 10 + (word >> 8);
-        *value = *value * 100000000 + (((word & pairs) * (100 + (UINT64_C(1000000) << 32)) +
-                                        (word >> 16 & pairs) * (1 + (UINT64_C(10000) << 32))) >>
-                                       32);
+    static const double tens[2][8] = {{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7},
+                                      {-1, -1e1, -1e2, -1e3, -1e4, -1e5, -1e6, -1e7}};
+    bool is_negative = *cell == '-';
+    const char *start = cell + is_negative;
+    uint64_t word = load_word(start);
+    int whole = count_digits(word);
+    if (whole > 0 && !start[whole]) {
+        int64_t value = (int64_t)value_of_digits(word, whole);
+        *number = (Number){NUMBER_INT, .i = is_negative ? -value : value};
+        return value != 0 || !is_negative;
     }
-    return take_digits(at, value);
+    if (whole == 0 || whole == 8 || start[whole] != mark)
+        return false;
+    uint64_t before = (UINT64_C(1) << 8 * whole) - 1;
+    word = (word & before) | (load_word(start + 1) & ~before);
+    int digits = count_digits(word);
+    if (start[digits + 1])
+        return false;
+    *number = (Number){NUMBER_FLOAT, .f = (double)(int64_t)value_of_digits(word, digits) /
+                                          tens[is_negative][digits - whole]};
+    return true;
 }
 
-/* The double nearest to digits * 10^power, for a power of up to MOST_POWER either way. That is digits *
- * 5^power
- * * 2^power, and a quotient's last bit is set if it is not exact, so that it rounds as the true one would. */
-enum { MOST_POWER = 27 };
-static double scale_by_ten(uint64_t digits, int power)
+/* Finds the double nearest to digits * 5^power * 2^power, unless it lies too close between two to tell. */
+static inline bool scale_by_ten(uint64_t digits, int power, double *result)
 {
-    static const uint64_t fives[MOST_POWER + 1] = {1,
-                                                   5,
-                                                   25,
-                                                   125,
-                                                   625,
-                                                   3125,
-                                                   15625,
-                                                   78125,
-                                                   390625,
-                                                   1953125,
-                                                   9765625,
-                                                   48828125,
-                                                   244140625,
-                                                   1220703125,
-                                                   6103515625,
-                                                   30517578125,
-                                                   152587890625,
-                                                   762939453125,
-                                                   3814697265625,
-                                                   19073486328125,
-                                                   95367431640625,
-                                                   476837158203125,
-                                                   2384185791015625,
-                                                   11920928955078125,
-                                                   59604644775390625,
-                                                   298023223876953125,
-                                                   1490116119384765625,
-                                                   7450580596923828125};
-    __extension__ typedef unsigned __int128 Wide;
-    uint64_t five = fives[ABS(power)];
-    if (power < 0 && (digits | five) >> DBL_MANT_DIG == 0)
-        return (double)(int64_t)digits / ((double)(int64_t)five * (double)(1 << -power));
-    if (power >= 0 || digits == 0)
-        return (double)((Wide)digits * five) * (double)(1 << ABS(power));
-    /* The quotient has 62 or 63 bits. */
-    int shift = 62 + __builtin_clzll(digits) - __builtin_clzll(five);
-    Wide scaled = (Wide)digits << shift;
-    uint64_t quotient = (uint64_t)(scaled / five);
+    if (power >= 0 || digits == 0) {
+        *result = (double)((Wide)digits * fives[ABS(power)]) * (double)(1 << ABS(power));
+        return true;
+    }
+    /* The true product is less than 2 above this one. */
+    int shift = __builtin_clzll(digits);
+    int64_t product = (int64_t)((Wide)(digits << shift) * fifths[-power] >> 64);
     union {
         uint64_t bits;
         double value;
-    } two = {(uint64_t)(DBL_MAX_EXP - 1 + power - shift) << (DBL_MANT_DIG - 1)};
-    return (double)(int64_t)(quotient | ((uint64_t)scaled != quotient * five)) * two.value;
+    } two = {(uint64_t)(DBL_MAX_EXP - 1 + power - shift - 62 + __builtin_clzll(fives[-power]))
+             << (DBL_MANT_DIG - 1)};
+    *result = (double)product * two.value;
+    return (double)product == (double)(product + 2);
 }
 
-/* Reads a cell that is one plain decimal, several times faster than strtod, or returns false. */
-static bool read_plain_decimal(const char *cell, char mark, Number *number)
+/* Reads a table's cell if it is one plain decimal, several times faster than strtod. */
+static inline bool read_plain_decimal(const char *cell, char mark, Number *number)
 {
     enum { MOST_DIGITS = 19 };
     const char *start = cell + (*cell == '-');
     uint64_t value = 0, exponent = 0;
     const char *point = take_digits(start, &value),
-               *end = *point == mark ? take_many_digits(point + 1, &value) : point;
+               *end = *point == mark ? take_digits(point + 1, &value) : point;
     int64_t power = end > point ? point + 1 - end : 0, digits = point - start - power;
     for (const char *at = start; digits > MOST_DIGITS && (*at == '0' || *at == mark); at++)
         digits -= *at == '0';
     if (point == start || digits > MOST_DIGITS)
         return false;
     if (end == point && !*end) {
-        *number = number_int((int64_t)(*cell == '-' ? -value : value));
+        *number = (Number){NUMBER_INT, .u = *cell == '-' ? -value : value};
         return digits < MOST_DIGITS && (value != 0 || *cell != '-');
     }
     if (*end == 'e' || *end == 'E') {
@@ -113,9 +127,9 @@ static bool read_plain_decimal(const char *cell, char mark, Number *number)
             return false;
         power += first[-1] == '-' ? -(int64_t)exponent : (int64_t)exponent;
     }
-    if (*end || ABS(power) > MOST_POWER)
+    double size;
+    if (*end || ABS(power) > MOST_POWER || !scale_by_ten(value, (int)power, &size))
         return false;
-    double size = scale_by_ten(value, (int)power);
     *number = (Number){NUMBER_FLOAT, .f = *cell == '-' ? -size : size};
     return true;
 }
@@ -144,8 +158,6 @@ static bool take_number(const char **at, Number *number)
 static int parse(const char *text, bool decimal_comma, Number parts[2])
 {
     parts[1] = (Number){NUMBER_INT};
-    if (read_plain_decimal(text, decimal_comma ? ',' : '.', parts))
-        return 1;
     char copy[LONGEST_NUMBER];
     if (decimal_comma && g_strlcpy(copy, text, sizeof copy) < sizeof copy)
         text = g_strdelimit(copy, ",", '.');
@@ -257,25 +269,66 @@ static bool check_other_mark(const Table *table, const Mark *comma, const Mark *
                       other->cell);
 }
 
-bool cells_survey(Cells *cells, const Table *table, size_t first, const GArray *columns, GError **error)
+/* What some rows show. */
+typedef struct {
+    Mark comma, point;
+    bool all_integers;
+    int empty_line;
+} Findings;
+
+typedef struct {
+    const Cells *cells;
+    const GArray *columns;
+    Findings *pieces;
+} Survey;
+
+enum { ROWS_SURVEYED_TOGETHER = 1 << 12, COST_OF_A_ROW = 64 };
+
+static bool survey_rows(void *data, int64_t piece, GError **error G_GNUC_UNUSED)
 {
-    *cells = (Cells){table, table->rows + first, table->row_count - first, .all_integers = true};
-    Mark comma = {0}, point = {0};
-    for (const Row *row = cells->rows; row < cells->rows + cells->row_count; row++) {
-        if (row->empty_line && row > cells->rows)
-            return table_fail(table, &(Row){.line = row->empty_line}, error,
-                              "this row of empty cells may be a spacer or may be missing values\n"
-                              "delete it, or write nan in each cell (in pandas, na_rep=\"nan\")");
-        if (point.is_decimal && !table->has_commas)
+    const Survey *survey = data;
+    const Cells *cells = survey->cells;
+    const GArray *columns = survey->columns;
+    size_t first = (size_t)piece * ROWS_SURVEYED_TOGETHER,
+           end = MIN(first + ROWS_SURVEYED_TOGETHER, cells->row_count);
+    Findings found = {.all_integers = true};
+    for (const Row *row = cells->rows + first; row < cells->rows + end && !found.empty_line; row++) {
+        found.empty_line = row > cells->rows ? row->empty_line : 0;
+        if (found.point.is_decimal && !cells->table->has_commas)
             continue;
         for (int i = 0; i < (columns ? (int)columns->len : row->count); i++) {
             const char *cell = row_cell(row, columns ? g_array_index(columns, int, i) : i);
-            if (is_long(cell))
+            if (found.all_integers && (found.all_integers = is_long(cell)))
                 continue;
-            cells->all_integers = false;
-            look_for(&comma, ',', row, cell);
-            look_for(&point, '.', row, cell);
+            look_for(&found.comma, ',', row, cell);
+            look_for(&found.point, '.', row, cell);
         }
+    }
+    survey->pieces[piece] = found;
+    return true;
+}
+
+static Mark merge_marks(Mark earlier, Mark later)
+{
+    return earlier.row ? (Mark){earlier.row, earlier.cell, earlier.is_decimal || later.is_decimal} : later;
+}
+
+bool cells_survey(Cells *cells, const Table *table, size_t first, const GArray *columns, GError **error)
+{
+    *cells = (Cells){table, table->rows + first, table->row_count - first, .all_integers = true};
+    int64_t count = ceil_div((int64_t)cells->row_count, ROWS_SURVEYED_TOGETHER);
+    g_autofree Findings *pieces = g_new(Findings, (size_t)count);
+    parallel_for(count, cells->row_count * COST_OF_A_ROW, survey_rows, &(Survey){cells, columns, pieces},
+                 NULL);
+    Mark comma = {0}, point = {0};
+    for (int64_t i = 0; i < count; i++) {
+        if (pieces[i].empty_line)
+            return table_fail(table, &(Row){.line = pieces[i].empty_line}, error,
+                              "this row of empty cells may be a spacer or may be missing values\n"
+                              "delete it, or write nan in each cell (in pandas, na_rep=\"nan\")");
+        cells->all_integers &= pieces[i].all_integers;
+        comma = merge_marks(comma, pieces[i].comma);
+        point = merge_marks(point, pieces[i].point);
     }
     cells->has_decimal_commas = comma.row != NULL;
     return comma.row && point.row ? fail_both_marks(table, &comma, &point, error)
@@ -335,7 +388,8 @@ static bool fail_no_number(const Cells *cells, const Row *row, int column, GErro
                       cell, column + 1, cells->table->path);
 }
 
-bool cells_store(const Cells *cells, const Row *row, int column, Type type, void *into, GError **error)
+G_GNUC_NO_INLINE static bool store_any(const Cells *cells, const Row *row, int column, Type type, void *into,
+                                       GError **error)
 {
     const char *cell = row_cell(row, column);
     Number parts[2];
@@ -345,10 +399,6 @@ bool cells_store(const Cells *cells, const Row *row, int column, Type type, void
         return fail_no_number(cells, row, column, error);
     if (count == 0)
         parts[0] = number_float(NAN);
-    if (count == 1 && type.kind == TYPE_NUMBER && type.scalar == SCALAR_DOUBLE && parts->kind == NUMBER_FLOAT)
-        return memcpy(into, &parts->f, sizeof parts->f) != NULL;
-    if (count == 1 && type.kind == TYPE_NUMBER && number_store(parts[0], type.scalar, into))
-        return true;
     if (count > type_part_count(type))
         return table_fail(cells->table, row, error,
                           "'%.40s' in column %d is complex\ndeclare the input as cfloat or cdouble", cell,
@@ -359,5 +409,40 @@ bool cells_store(const Cells *cells, const Row *row, int column, Type type, void
                               "column %d is %.40s, which %s cannot hold exactly\n"
                               "declare a type that can, such as double, and round or clamp it in a <map>",
                               column + 1, cell, type_name(type));
+    return true;
+}
+
+/* As number_store, without a call in the usual cases. */
+static inline bool store_number(Number number, Scalar scalar, void *into)
+{
+    if (scalar == SCALAR_DOUBLE && number.kind == NUMBER_FLOAT)
+        memcpy(into, &number.f, sizeof number.f);
+    else if (scalar == SCALAR_FLOAT && number.kind == NUMBER_FLOAT)
+        memcpy(into, &(float){(float)number.f}, sizeof(float));
+    else if (scalar == SCALAR_LONG && number.kind == NUMBER_INT)
+        memcpy(into, &number.i, sizeof number.i);
+    else
+        return number_store(number, scalar, into);
+    return true;
+}
+
+static inline bool store(const Cells *cells, const Row *row, int column, const Type *type, void *into,
+                         GError **error)
+{
+    const char *cell = row_cell(row, column);
+    char mark = cells->has_decimal_commas ? ',' : '.';
+    Number number;
+    return (type->kind == TYPE_NUMBER &&
+            (read_short_decimal(cell, mark, &number) || read_plain_decimal(cell, mark, &number)) &&
+            store_number(number, type->scalar, into)) ||
+           store_any(cells, row, column, *type, into, error);
+}
+
+bool cells_store_row(const Cells *cells, const Row *row, const CellPlace *places, size_t count, char *into,
+                     GError **error)
+{
+    for (const CellPlace *place = places; place < places + count; place++)
+        if (!store(cells, row, place->column, &place->type, into + place->offset, error))
+            return false;
     return true;
 }

@@ -21,8 +21,16 @@ bool cell_is_data(const char *cell);
  * commas and points could be read in two ways, or if a row of empty cells lies between them. */
 bool cells_survey(Cells *cells, const Table *table, size_t first, const GArray *columns, GError **error);
 
-/* Stores a cell as a scalar or a complex number. */
-bool cells_store(const Cells *cells, const Row *row, int column, Type type, void *into, GError **error);
+/* Where the cell in one column goes, as a scalar or a complex number. */
+typedef struct {
+    char *heading; /* or NULL */
+    Type type;
+    size_t offset;
+    int column;
+} CellPlace;
+
+bool cells_store_row(const Cells *cells, const Row *row, const CellPlace *places, size_t count, char *into,
+                     GError **error);
 
 /* For the numbers in a manifest, where each may have a decimal comma or a point. Fails, as a survey does, if
  * one of their marks might group thousands. */

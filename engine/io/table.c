@@ -3,7 +3,6 @@
 #include "io/format.h"
 #include "io/parallel.h"
 
-#include <csv.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -15,7 +14,7 @@ typedef struct {
     const File *file;
     char *bytes;
     int64_t size;
-    atomic_bool has_zeros, has_quotes;
+    atomic_bool has_zeros;
 } Loading;
 
 /* Each run is searched while it is in the cache. */
@@ -28,35 +27,32 @@ static bool load_run(void *data, int64_t run, GError **error)
         return false;
     if (memchr(into, '\0', size))
         loading->has_zeros = true;
-    if (memchr(into, '"', size))
-        loading->has_quotes = true;
     return true;
 }
 
-/* Sets where the text ends, and its last quote if it has one. */
-static char *load_text(const File *file, int64_t size, char **end, char **last_quote, GError **error)
+/* The text has CELL_SLACK zeros after its `end`. */
+static char *load_text(const File *file, int64_t size, char **end, GError **error)
 {
     if (size > LARGEST_TABLE) {
         file_fail(file, error, "a text file may have up to %d bytes\nsave the data as .npy", LARGEST_TABLE);
         return NULL;
     }
-    g_autofree char *bytes = scratch_new((size_t)size + 1, error);
+    g_autofree char *bytes = scratch_new((size_t)size + CELL_SLACK, error);
     Loading loading = {file, bytes, size};
     if (!bytes || !parallel_for(ceil_div(size, RUN_BYTES), (size_t)size, load_run, &loading, error))
         return NULL;
-    bytes[size] = '\0';
     /* Excel's "Unicode text" is UTF-16 with a byte order mark. */
     gsize length = (gsize)size;
     bool is_wide = size >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0);
     g_autofree char *text =
         is_wide ? g_convert(bytes, size, "UTF-8", "UTF-16", NULL, &length, NULL) : g_steal_pointer(&bytes);
-    if (text && (!loading.has_zeros || strlen(text) == length)) {
-        *end = text + length;
-        *last_quote = loading.has_quotes ? memrchr(text, '"', length) : NULL;
-        return g_steal_pointer(&text);
+    if (!text || (loading.has_zeros && memchr(text, '\0', length))) {
+        file_fail(file, error, "this is not UTF-8 text\nsave it as \"CSV UTF-8\"");
+        return NULL;
     }
-    file_fail(file, error, "this is not UTF-8 text\nsave it as \"CSV UTF-8\"");
-    return NULL;
+    text = is_wide ? g_realloc(text, length + CELL_SLACK) : text;
+    *end = memset(text + length, 0, CELL_SLACK);
+    return g_steal_pointer(&text);
 }
 
 static bool starts_like_a_number(const char *line)
@@ -130,19 +126,20 @@ static char find_separator(const Table *table, const char *text)
     return separators[best] == '\t' && counted[strchr(separators, ' ') - separators] ? ' ' : separators[best];
 }
 
-/* A run of whole lines. Runs are split side by side, and count their lines from 1 until they are joined. */
+/* A run of whole lines, which is cut into cells where it lies. Runs are split side by side, and count their
+ * lines from 1 until they are joined. */
 typedef struct {
     Table *table;
     char *start, *end;
-    GStringChunk *texts; /* of the first run, which has all the quotes; else NULL */
-    const char **cells;
-    size_t cell_count, cell_room, row_start;
+    size_t most_cells, most_rows;
+    const char **cells; /* where the next row's go */
     Row *rows;
-    size_t row_count, row_room;
+    size_t row_count;
     int line, empty_line, margin;
-    bool has_quotes; /* in the present row */
+    int open_quote; /* the line of a quote that the run does not close, or 0 */
+    bool is_plain;  /* it has none of the typographic characters */
     bool has_commas;
-} Builder;
+} Run;
 
 /* The length of the blank at the start of the text: a space, a tab, or a space that does not break. */
 static size_t blank_length(const char *text)
@@ -161,8 +158,8 @@ static void restore_minus(char *cell)
                 *(char *)memmove(at, at + 2, strlen(at + 2) + 1) = '-';
 }
 
-/* Takes the text up to `end`, where it puts a zero. Plain text has none of the typographic characters. */
-static inline void add_cell(Builder *builder, char *cell, char *end, bool is_plain)
+/* Takes the text up to `end`, where it puts a zero. */
+static char *trim_cell(char *cell, char *end, bool is_plain)
 {
     while (end > cell &&
            (g_ascii_isspace(end[-1]) || (!is_plain && end - cell > 1 && blank_length(end - 2) == 2)))
@@ -172,50 +169,107 @@ static inline void add_cell(Builder *builder, char *cell, char *end, bool is_pla
         cell += blank_length(cell);
     if (!is_plain)
         restore_minus(cell);
-    if (!*cell && builder->table->separator == ' ')
+    return cell;
+}
+
+/* The first separator, line end or zero. */
+static inline char *find_stop(char *at, char separator)
+{
+    const uint64_t ones = 0x0101010101010101;
+    for (;; at += sizeof ones) {
+        uint64_t word;
+        memcpy(&word, at, sizeof word);
+        word = GUINT64_FROM_LE(word);
+        uint64_t apart = word ^ (unsigned char)separator * ones;
+        uint64_t found = (((word - ('\r' + 1) * ones) & ~word) | ((apart - ones) & ~apart)) & 0x80 * ones;
+        for (; found; found &= found - 1) {
+            char *stop = at + __builtin_ctzll(found) / 8;
+            if (*stop == separator || *stop == '\n' || *stop == '\r' || !*stop)
+                return stop;
+        }
+    }
+}
+
+static char *skip_blanks(char *at, char separator)
+{
+    while ((*at == ' ' || *at == '\t') && *at != separator)
+        at++;
+    return at;
+}
+
+/* Moves a quoted cell's text over its opening quote, and sets where that ends. Returns the separator or line
+ * end after the cell. Two quotes stand for one, and so does a quote that does not end the cell. */
+static char *unquote(Run *run, char *quote, char **end)
+{
+    char separator = run->table->separator, *to = quote;
+    int line = run->line;
+    for (char *at = quote + 1; at < run->end; at++) {
+        char *after = *at == '"' ? skip_blanks(at + 1, separator) : NULL;
+        if (after && (*after == separator || strchr(LINE_ENDS, *after))) {
+            *end = to;
+            return after;
+        }
+        at += after && at[1] == '"';
+        run->line += *at == '\n' || (*at == '\r' && at[1] != '\n');
+        run->has_commas |= *at == ',';
+        *to++ = *at;
+    }
+    run->open_quote = line;
+    return NULL;
+}
+
+static void add_row(Run *run, int width, bool has_quotes)
+{
+    Row row = {run->cells, width, width, run->line, run->empty_line};
+    while (row.count > 0 && !*row.cells[row.count - 1])
+        row.count--;
+    if (row.count == 0) {
+        if (!run->empty_line && (width > 1 || has_quotes))
+            run->empty_line = run->line;
         return;
-    if (builder->cell_count == builder->cell_room)
-        builder->cells =
-            g_renew(const char *, builder->cells, builder->cell_room = 2 * builder->cell_room + 64);
-    builder->cells[builder->cell_count++] = cell;
+    }
+    int margin = 0;
+    while (margin < run->margin && !*row.cells[margin])
+        margin++;
+    run->margin = margin;
+    run->rows[run->row_count++] = row;
+    run->cells += row.count;
+    run->empty_line = 0;
 }
 
-static void on_cell(void *text, size_t length, void *data)
+static char *next_line(char *line_end)
 {
-    Builder *builder = data;
-    char *cell = g_string_chunk_insert_len(builder->texts, length ? text : "", (gssize)length);
-    builder->has_commas |= strchr(cell, ',') != NULL;
-    builder->has_quotes = true;
-    add_cell(builder, cell, cell + length, false);
+    return line_end + (line_end[0] == '\r' && line_end[1] == '\n' ? 2 : *line_end != '\0');
 }
 
-static void on_row(int terminator G_GNUC_UNUSED, void *data)
+/* Returns the start of the next line, or NULL if a quote is never closed. */
+static char *split_row(Run *run, char *at)
 {
-    Builder *builder = data;
-    int width = (int)(builder->cell_count - builder->row_start);
-    while (builder->cell_count > builder->row_start && !*builder->cells[builder->cell_count - 1])
-        builder->cell_count--;
-    Row row = {NULL, (int)(builder->cell_count - builder->row_start), width, builder->line,
-               builder->empty_line};
-    if (builder->row_count == builder->row_room)
-        builder->rows = g_renew(Row, builder->rows, builder->row_room = 2 * builder->row_room + 64);
-    builder->rows[builder->row_count] = row;
-    builder->row_count += row.count > 0;
-    bool has_empty_cells = width > 1 || builder->has_quotes;
-    builder->empty_line = row.count > 0                             ? 0
-                          : builder->empty_line || !has_empty_cells ? builder->empty_line
-                                                                    : row.line;
-    builder->row_start = builder->cell_count;
-    builder->has_quotes = false;
-}
-
-/* A line without quotes is cut where it lies, which is several times faster than libcsv's copying. */
-static void split_line(Builder *builder, char *line, char *end, bool is_plain)
-{
-    for (char *stop; (stop = memchr(line, builder->table->separator, (size_t)(end - line))); line = stop + 1)
-        add_cell(builder, line, stop, is_plain);
-    add_cell(builder, line, end, is_plain);
-    on_row(0, builder);
+    const char separator = run->table->separator;
+    const bool is_plain = run->is_plain;
+    const char **cells = run->cells;
+    char *next = NULL;
+    int width = 0;
+    bool has_quotes = false;
+    for (char *stop, *end; !next; at = stop + 1) {
+        at = skip_blanks(at, separator);
+        if (*at != '"') {
+            end = stop = find_stop(at, separator);
+        } else {
+            char *moved_end = NULL;
+            if (!(stop = unquote(run, at, &moved_end)))
+                return NULL;
+            end = moved_end;
+            has_quotes = true;
+        }
+        next = *stop == separator ? NULL : next_line(stop);
+        bool is_bare = is_plain && end > at && *at > ' ' && end[-1] > ' ';
+        *end = '\0';
+        cells[width] = is_bare ? at : trim_cell(at, end, is_plain);
+        width += is_bare || *cells[width] || separator != ' ';
+    }
+    add_row(run, width, has_quotes);
+    return next;
 }
 
 static Row split_comment(const Table *table, const char *text, size_t length, int line)
@@ -230,66 +284,60 @@ static Row split_comment(const Table *table, const char *text, size_t length, in
     return row;
 }
 
-static void attach_cells(Builder *builder)
+/* Finds the room that a run can need. */
+static bool measure_run(void *runs, int64_t index, GError **error G_GNUC_UNUSED)
 {
-    const char **cells = builder->cells;
-    builder->margin = G_MAXINT;
-    for (Row *row = builder->rows; row < builder->rows + builder->row_count; cells += row++->count) {
-        row->cells = cells;
-        int empty = 0;
-        while (empty < builder->margin && !*cells[empty])
-            empty++;
-        builder->margin = empty;
-    }
-}
-
-/* libcsv is fed a line at a time, to count lines and drop comments. */
-static bool split_run(void *builders, int64_t index, GError **error)
-{
-    Builder *builder = (Builder *)builders + index;
-    Table *table = builder->table;
-    char *text = builder->start;
-    size_t size = (size_t)(builder->end - text);
-    bool is_plain = !memchr(text, '\xc2', size) && !memchr(text, '\xe2', size);
-    builder->has_commas = table->separator != ',' && memchr(text, ',', size);
-    struct csv_parser parser;
-    csv_init(&parser, 0);
-    csv_set_delim(&parser, (unsigned char)table->separator);
-    Row quote = {0};
-    for (; text < builder->end; builder->line++) {
-        size_t content = strcspn(text, LINE_ENDS);
-        size_t length =
-            content + (text[content] == '\r' && text[content + 1] == '\n' ? 2 : text[content] != '\0');
-        if (!parser.quoted && is_comment(table, text)) {
-            if (table->has_words && index == 0 && builder->row_count == 0)
-                table->remark = split_comment(table, text, length, builder->line);
-        } else if (builder->texts && (parser.quoted || memchr(text, '"', content))) {
-            quote.line = parser.quoted ? quote.line : builder->line;
-            csv_parse(&parser, text, length, on_cell, on_row, builder);
-        } else {
-            split_line(builder, text, text + content, is_plain);
+    enum { BLOCK = 240 }; /* counts of one byte let the compiler use whole vectors */
+    Run *run = (Run *)runs + index;
+    char separator = run->table->separator, *text = run->start;
+    size_t size = (size_t)(run->end - text), cells = 1, rows = 1;
+    for (size_t i = 0; separator == ' ' && i < size; i++)
+        text[i] = (char)(text[i] == '\t' ? ' ' : text[i]);
+    for (size_t start = 0; start < size; start += BLOCK) {
+        uint8_t stops = 0, ends = 0;
+        for (size_t i = start, end = MIN(start + BLOCK, size); i < end; i++) {
+            stops += text[i] == separator;
+            ends += (text[i] == '\n') | (text[i] == '\r');
         }
-        text += length;
+        cells += (size_t)stops + ends;
+        rows += ends;
     }
-    builder->line--;
-    csv_set_opts(&parser, CSV_STRICT | CSV_STRICT_FINI);
-    bool closed = csv_fini(&parser, on_cell, on_row, builder) == 0;
-    csv_free(&parser);
-    attach_cells(builder);
-    return closed || table_fail(table, &quote, error, "a quote is never closed");
+    run->most_cells = cells;
+    run->most_rows = rows;
+    run->is_plain = !memchr(text, '\xc2', size) && !memchr(text, '\xe2', size);
+    run->has_commas = separator != ',' && memchr(text, ',', size);
+    return true;
 }
 
-static bool join_runs(Table *table, const Builder *builders, size_t count, GError **error)
+static bool split_run(void *runs, int64_t index, GError **error G_GNUC_UNUSED)
+{
+    Run run = ((Run *)runs)[index]; /* neighbours would share a cache line */
+    Table *table = run.table;
+    for (char *text = run.start; text && text < run.end;) {
+        run.line++;
+        if (!is_comment(table, text)) {
+            text = split_row(&run, text);
+            continue;
+        }
+        size_t length = strcspn(text, LINE_ENDS);
+        if (table->has_words && index == 0 && run.row_count == 0)
+            table->remark = split_comment(table, text, length, run.line);
+        text = next_line(text + length);
+    }
+    ((Run *)runs)[index] = run;
+    return true;
+}
+
+static void join_runs(Table *table, const Run *runs, size_t count)
 {
     int margin = G_MAXINT, lines = 0, empty_line = 0;
-    for (const Builder *run = builders; run < builders + count; run++) {
+    for (const Run *run = runs; run < runs + count; run++) {
         table->row_count += run->row_count;
         table->has_commas |= run->has_commas;
         margin = MIN(margin, run->margin);
     }
-    Row *to = table->rows =
-        arena_adopt(table->arena, scratch_new(table->row_count * sizeof(Row), error), g_free);
-    for (const Builder *run = builders; to && run < builders + count; lines += run++->line) {
+    Row *to = table->rows;
+    for (const Run *run = runs; run < runs + count; lines += run++->line) {
         for (const Row *row = run->rows; row < run->rows + run->row_count; row++, empty_line = 0)
             *to++ = (Row){row->cells + margin, row->count - margin, row->width - margin, lines + row->line,
                           empty_line || !row->empty_line ? empty_line : lines + row->empty_line};
@@ -297,68 +345,80 @@ static bool join_runs(Table *table, const Builder *builders, size_t count, GErro
     }
     if (margin > 0 && table->row_count > 0)
         table->remark.count = 0; /* its cells may not line up */
-    return to != NULL;
 }
 
-static bool split_text(Table *table, char *text, char *end, char *last_quote, GError **error)
+/* Sets *open_quote to the line, in its run, of a quote that the run does not close. */
+static bool split_text(Table *table, char *text, char *end, int64_t run_bytes, int *open_quote,
+                       GError **error)
 {
-    size_t size = (size_t)(end - text);
-    g_autofree Builder *builders = g_new0(Builder, size / RUN_BYTES + 1);
-    size_t count = 0;
-    for (char *start = text; start < end; start = builders[count++].end) {
-        char *reach = MAX(start + MIN(RUN_BYTES, end - start), last_quote ? last_quote : start);
-        char *line_end = memchr(reach, '\n', (size_t)(end - reach));
-        builders[count] = (Builder){table, start, line_end ? line_end + 1 : end, .line = 1};
+    size_t size = (size_t)(end - text), count = 0, most_cells = 0, most_rows = 0;
+    g_autofree Run *runs = g_new0(Run, size / (size_t)run_bytes + 1);
+    for (char *start = text; start < end; start = runs[count++].end) {
+        char *reach = start + MIN(run_bytes, end - start),
+             *line_end = memchr(reach, '\n', (size_t)(end - reach));
+        runs[count] = (Run){table, start, line_end ? line_end + 1 : end, .margin = G_MAXINT};
     }
-    if (last_quote)
-        builders->texts =
-            arena_adopt(table->arena, g_string_chunk_new(1 << 16), (GDestroyNotify)g_string_chunk_free);
-    bool done = parallel_for((int64_t)count, size, split_run, builders, error) &&
-                join_runs(table, builders, count, error);
-    for (size_t i = 0; i < count; i++) {
-        arena_adopt(table->arena, builders[i].cells, g_free);
-        g_free(builders[i].rows);
+    parallel_for((int64_t)count, size, measure_run, runs, NULL);
+    for (const Run *run = runs; run < runs + count; run++) {
+        most_cells += run->most_cells;
+        most_rows += run->most_rows;
     }
-    return done;
+    const char **cells = arena_adopt(table->arena, scratch_new(most_cells * sizeof *cells, error), g_free);
+    Row *rows =
+        cells ? arena_adopt(table->arena, scratch_new(most_rows * sizeof *rows, error), g_free) : NULL;
+    if (!(table->rows = rows))
+        return false;
+    for (Run *run = runs; run < runs + count; cells += run->most_cells, rows += run++->most_rows) {
+        run->cells = cells;
+        run->rows = rows;
+    }
+    parallel_for((int64_t)count, size, split_run, runs, NULL);
+    for (const Run *run = runs; run < runs + count; run++)
+        if ((*open_quote = run->open_quote))
+            return false;
+    join_runs(table, runs, count);
+    return true;
 }
 
-Table *table_read(const char *path, bool has_words, GError **error)
+static Table *read_in_runs(const char *path, bool has_words, int64_t run_bytes, int *open_quote,
+                           GError **error)
 {
     File file;
     int64_t size = 0;
-    char *end = NULL, *last_quote = NULL;
-    g_autofree char *whole =
-        file_open(&file, path, &size, error) ? load_text(&file, size, &end, &last_quote, error) : NULL;
+    char *end = NULL;
+    char *text = file_open(&file, path, &size, error) ? load_text(&file, size, &end, error) : NULL;
     file_close(&file);
-    if (!whole)
+    if (!text)
         return NULL;
     Arena *arena = arena_new();
     g_autoptr(Table) table = ARENA_NEW(arena, Table, 1);
     *table = (Table){arena, arena_printf(arena, "%s", path), .has_words = has_words};
-
-    char *text = arena_adopt(arena, g_steal_pointer(&whole), g_free);
+    arena_adopt(arena, text, g_free);
     text += strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     /* Excel's way to name the separator. */
-    if (strncmp(text, "sep=", 4) == 0 && text[4] && strchr(LINE_ENDS, text[5])) {
+    if (strncmp(text, "sep=", 4) == 0 && !strchr("\"" LINE_ENDS, text[4]) && strchr(LINE_ENDS, text[5])) {
         table->separator = text[4];
         memset(text, '#', strlen("sep="));
     } else {
         table->separator = find_separator(table, text);
     }
-    if (table->separator == ' ')
-        g_strdelimit(text, "\t", ' ');
-    return split_text(table, text, end, last_quote, error) ? g_steal_pointer(&table) : NULL;
+    return split_text(table, text, end, run_bytes, open_quote, error) ? g_steal_pointer(&table) : NULL;
+}
+
+Table *table_read(const char *path, bool has_words, GError **error)
+{
+    int open_quote = 0;
+    Table *table = read_in_runs(path, has_words, RUN_BYTES, &open_quote, error);
+    /* A quoted cell may have a line break just where a run ended. */
+    if (open_quote && !(table = read_in_runs(path, has_words, G_MAXINT, &open_quote, error)) && open_quote)
+        fail(error, ERROR_DATA, "%s:%d: a quote is never closed", path, open_quote);
+    return table;
 }
 
 void table_free(Table *table)
 {
     if (table)
         arena_free(table->arena);
-}
-
-const char *row_cell(const Row *row, int column)
-{
-    return column < row->count ? row->cells[column] : "";
 }
 
 bool table_fail(const Table *table, const Row *row, GError **error, const char *format, ...)
@@ -378,11 +438,11 @@ const char *table_separator(const char *path)
 
 void append_text_cell(GString *out, const char *text)
 {
-    size_t length = strlen(text), end = out->len;
     if (!strpbrk(text, "\t; ,\"#" LINE_ENDS)) {
         g_string_append(out, text);
         return;
     }
-    g_string_set_size(out, end + csv_write(NULL, 0, text, length));
-    csv_write(out->str + end, out->len - end, text, length);
+    g_autoptr(GString) inner = g_string_new(text);
+    g_string_replace(inner, "\"", "\"\"", 0);
+    g_string_append_printf(out, "\"%s\"", inner->str);
 }

@@ -6,6 +6,8 @@
 #include "base/error.h"
 
 enum { LARGEST_TABLE = 1 << 30 };
+/* So many bytes may be read from any place in a cell of `rows`, up to its closing zero. */
+enum { CELL_SLACK = 8 };
 
 /* Cells have no quotes or spaces around them, and a number's minus is ASCII's. A row has no empty cells at
  * its end, and at least one cell. */
@@ -35,7 +37,11 @@ void table_free(Table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 
 /* "" past the end of the row. */
-const char *row_cell(const Row *row, int column);
+static inline const char *row_cell(const Row *row, int column)
+{
+    static const char empty[CELL_SLACK];
+    return column < row->count ? row->cells[column] : empty;
+}
 
 /* Records an ERROR_DATA that begins with the file and the row's line, and returns false. */
 bool table_fail(const Table *table, const Row *row, GError **error, const char *format, ...)

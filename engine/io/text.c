@@ -7,16 +7,9 @@
 
 #include <string.h>
 
-/* One cell of an element: a scalar or a complex number. */
-typedef struct {
-    char *heading;
-    Type type;
-    size_t offset;
-} Column;
-
 static void clear_column(void *column)
 {
-    g_free(((Column *)column)->heading);
+    g_free(((CellPlace *)column)->heading);
 }
 
 static void add_columns(GArray *columns, Type type, const char *name, size_t offset)
@@ -28,7 +21,7 @@ static void add_columns(GArray *columns, Type type, const char *name, size_t off
             char *heading = lanes == 1   ? g_strdup(name)
                             : lanes <= 4 ? g_strdup_printf("%s.%c", name, "xyzw"[lane])
                                          : g_strdup_printf("%s[%d]", name, lane);
-            Column column = {heading, type, offset + (size_t)lane * type_size(type)};
+            CellPlace column = {heading, type, offset + (size_t)lane * type_size(type)};
             g_array_append_val(columns, column);
         }
         return;
@@ -48,7 +41,7 @@ static void add_columns(GArray *columns, Type type, const char *name, size_t off
 
 static GArray *new_columns(void)
 {
-    GArray *columns = g_array_new(FALSE, TRUE, sizeof(Column));
+    GArray *columns = g_array_new(FALSE, TRUE, sizeof(CellPlace));
     g_array_set_clear_func(columns, clear_column);
     return columns;
 }
@@ -94,14 +87,14 @@ static const Row *find_header(const Table *table, const GArray *columns, GArray 
         const Row *row = r < rows ? &table->rows[r] : &table->remark;
         guint named = 0;
         for (guint i = 0; i < columns->len; i++)
-            named += find_heading(row, g_array_index(columns, Column, i).heading) != ABSENT;
+            named += find_heading(row, g_array_index(columns, CellPlace, i).heading) != ABSENT;
         if (named > most) {
             most = named;
             header = row;
         }
     }
     for (guint i = 0; i < columns->len; i++) {
-        const char *heading = g_array_index(columns, Column, i).heading;
+        const char *heading = g_array_index(columns, CellPlace, i).heading;
         int place = find_heading(header, heading);
         if (place < 0) {
             g_autoptr(GString) headings = g_string_new(NULL);
@@ -119,9 +112,9 @@ static const Row *find_header(const Table *table, const GArray *columns, GArray 
 /* The cells of each row, and where they go in an array. Rows are converted on all cores. */
 typedef struct {
     Cells cells;
-    const GArray *columns; /* of one row's elements */
-    const GArray *places;  /* of those among a row's cells, or NULL if they are in order */
-    const Row *header;     /* or NULL */
+    GArray *columns;      /* of one row's elements */
+    const GArray *places; /* of those among a row's cells, or NULL if they are in order */
+    const Row *header;    /* or NULL */
     char *data;
     size_t row_bytes, rows_together;
 } RowJob;
@@ -137,12 +130,9 @@ static bool convert_rows(void *data, int64_t piece, GError **error)
         if (job->header && row->count > job->header->width)
             return table_fail(job->cells.table, row, error, "this row has %d cells, but the header has %d",
                               row->count, job->header->width);
-        for (guint i = 0; i < job->columns->len; i++) {
-            const Column *column = &g_array_index(job->columns, Column, i);
-            if (!cells_store(&job->cells, row, job->places ? g_array_index(job->places, int, i) : (int)i,
-                             column->type, job->data + r * job->row_bytes + column->offset, error))
-                return false;
-        }
+        if (!cells_store_row(&job->cells, row, (const CellPlace *)job->columns->data, job->columns->len,
+                             job->data + r * job->row_bytes, error))
+            return false;
     }
     return true;
 }
@@ -151,6 +141,9 @@ static bool convert(RowJob *job, Array *array, GError **error)
 {
     enum { CELLS_TOGETHER = 1 << 13, COST_OF_A_CELL = 64 };
     size_t rows = job->cells.row_count, columns = job->columns->len;
+    for (guint i = 0; i < columns; i++)
+        g_array_index(job->columns, CellPlace, i).column =
+            job->places ? g_array_index(job->places, int, i) : (int)i;
     job->data = array->data = pages_new(array_bytes(array), error);
     job->row_bytes = array_bytes(array) / MAX(rows, 1);
     job->rows_together = MAX(CELLS_TOGETHER / columns, 1);
@@ -173,7 +166,7 @@ static bool lay_out_grid(RowJob *job, GArray *columns, int count, Array *array, 
                           lanes);
     g_array_set_size(columns, 0);
     for (int i = 0; i < count; i++) {
-        Column column = {
+        CellPlace column = {
             NULL, each, (size_t)(i / lanes) * type_size(array->type) + (size_t)(i % lanes) * type_size(each)};
         g_array_append_val(columns, column);
     }
@@ -193,7 +186,7 @@ static bool parse_headed(const Table *table, const char *headings, Array *array,
                     g_strv_length(names), type_name(array->type), columns->len);
     g_array_set_size(columns, MAX(columns->len, g_strv_length(names)));
     for (guint i = 0; names[i]; i++) {
-        Column *column = &g_array_index(columns, Column, i);
+        CellPlace *column = &g_array_index(columns, CellPlace, i);
         g_free(column->heading);
         column->heading = g_strdup(g_strstrip(names[i]));
     }
@@ -268,7 +261,8 @@ static bool parse_rows(const Table *table, Array *array, GArray *lengths, GError
     memset(element, 0, array_bytes(array));
     for (const Row *row = cells.rows; row < cells.rows + cells.row_count; row++) {
         for (int i = 0; i < row->count; i++) {
-            if (!cells_store(&cells, row, i, each, element + (size_t)(i % lanes) * type_size(each), error))
+            CellPlace place = {NULL, each, (size_t)(i % lanes) * type_size(each), i};
+            if (!cells_store_row(&cells, row, &place, 1, element, error))
                 return false;
             element += (i + 1) % lanes ? 0 : type_size(array->type);
         }
@@ -330,7 +324,8 @@ void append_headings(GString *out, Type type, const char *name, const char *sepa
 {
     g_autoptr(GArray) columns = columns_of(type, name);
     for (guint i = 0; i < columns->len; i++)
-        append_text_cell(g_string_append(out, i ? separator : ""), g_array_index(columns, Column, i).heading);
+        append_text_cell(g_string_append(out, i ? separator : ""),
+                         g_array_index(columns, CellPlace, i).heading);
 }
 
 static char *refuse(const Origin *array)

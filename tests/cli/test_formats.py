@@ -414,6 +414,9 @@ def test_a_long_table_keeps_its_rows_and_line_numbers():
         save("a.csv", "\n".join([*lines[:90_000], *[","] * 300_000, "1,2"]))
     )
     assert "a.csv:100002: 'x'" in refusal(save("a.csv", "\n".join([*lines, "1,x"])))
+    noted = ["x,note", *(f'{i},"7,""a""\n8,b\n9"' for i in range(40_000))]
+    equal(read(save("a.csv", "\n".join(noted)) + ":x"), np.arange(40_000))
+    assert "a.csv:120002: a quote is never closed" in refusal(save("a.csv", "\n".join([*noted, '1,"a'])))
 
 
 def test_decimals_round_as_python_does():
@@ -429,7 +432,9 @@ def test_decimals_round_as_python_does():
         "9007199254740993e0",
         "12345678901234567890e-3",
     ]
-    cells = [form % value for form in ("%r", "%.18e", "%.6f") for value in values.tolist()] + halfway
+    cells = [
+        form % value for form in ("%r", "%.18e", "%.6f", "%.2f", "%.8g") for value in values.tolist()
+    ] + halfway
     equal(read(save("a.csv", "\n".join(cells))), np.array([float(cell) for cell in cells]))
 
 
