@@ -42,8 +42,9 @@
   <use graph="otsu"><arg name="in" in="foreground"/> <arg name="level" out="level"/></use>
   <map out="bright">foreground > strict * level</map>
   <use graph="opening"><arg name="in" in="bright"/> <arg name="size" value="speck"/> <arg name="out" out="mask"/></use>
-  <label in="mask" out="numbered"/>
-  <reshape in="numbered" shape="sides" out="labels"/>
+  <reshape in="mask" shape="sides" out="found"/>
+  <label in="found" out="labels"/>
+  <reshape in="labels" shape="-1, sides[-2], sides[-1]" out="numbered"/>
 
   <use graph="measure">
     <arg name="labels" in="numbered"/> <arg name="in" in="colours"/> <arg name="capacity" value="capacity"/>
