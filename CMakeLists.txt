@@ -40,7 +40,7 @@ list(FILTER engine_sources EXCLUDE REGEX /mpi/)
 add_library(cldag_engine STATIC ${engine_sources} embedded_files.c)
 target_include_directories(cldag_engine PUBLIC engine engine/include)
 target_compile_definitions(cldag_engine PUBLIC _GNU_SOURCE CL_TARGET_OPENCL_VERSION=120 CLDAG_VERSION="${PROJECT_VERSION}")
-target_link_libraries(cldag_engine PUBLIC PkgConfig::CLDAG_DEPS csv m ${CMAKE_DL_LIBS})
+target_link_libraries(cldag_engine PUBLIC PkgConfig::CLDAG_DEPS m ${CMAKE_DL_LIBS})
 include(cmake/formats.cmake)
 
 include(cmake/products.cmake)

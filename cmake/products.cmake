@@ -1,6 +1,6 @@
 # What users get: the two libraries, which export only what cldag.h declares, and the program.
 set(public_header $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/engine/include> $<INSTALL_INTERFACE:include>)
-set(system_libraries ${CLDAG_DEPS_LINK_LIBRARIES} csv m ${CMAKE_DL_LIBS})
+set(system_libraries ${CLDAG_DEPS_LINK_LIBRARIES} m ${CMAKE_DL_LIBS})
 
 add_library(cldag_shared SHARED $<TARGET_OBJECTS:cldag_engine>)
 # The number goes up whenever a struct in cldag.h changes.
@@ -18,7 +18,7 @@ add_custom_command(
 add_library(cldag_static STATIC cldag_whole.o)
 set_target_properties(cldag_static PROPERTIES EXPORT_NAME static)
 target_link_libraries(cldag_static INTERFACE $<BUILD_INTERFACE:${system_libraries}>)
-foreach(library IN LISTS CLDAG_DEPS_LIBRARIES ITEMS csv m ${CMAKE_DL_LIBS})
+foreach(library IN LISTS CLDAG_DEPS_LIBRARIES ITEMS m ${CMAKE_DL_LIBS})
   target_link_libraries(cldag_static INTERFACE $<INSTALL_INTERFACE:${library}>)
 endforeach()
 
