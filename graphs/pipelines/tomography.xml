@@ -66,7 +66,8 @@
     <else>
       <map out="miss">abs(turned - 180)</map>
       <reduce op="argmin" in="miss" out="across"/>
-      <assert test="miss[across] &lt;= max(5, 1.5 * 180 / angles)">no projection is opposite the first: give the param centre</assert>
+      <reduce op="min" in="miss" out="least_miss"/>
+      <assert test="least_miss &lt;= max(5, 1.5 * 180 / angles)">no projection is opposite the first: give the param centre</assert>
       <map out="opposite" index="z, x" shape="dim(few, 1), columns">few[across, z, x]</map>
       <use graph="find-centre">
         <arg name="first" in="few[0]"/> <arg name="opposite" in="opposite"/> <arg name="centre" out="axis"/>
