@@ -14,6 +14,7 @@ const char *point_statements(Arena *arena, const Target *target, const Stage *st
                      target,
                      arena,
                      .at = {.statement = ARENA_NEW(arena, Statement, 1), .nest = nest_new(arena, stage, 0)},
+                     .schedule = ARENA_NEW(arena, Schedule, 1),
                      .supply = supply,
                      .supplier = (void *)supplied};
     writer_use(&writer, stage, 1);
