@@ -9,7 +9,7 @@
 enum { MOST_NAMES = 6, LISTING_VERSION = 1 };
 
 static const char *const kind_names[] = {
-    [PASS_TILES] = "tiles", [PASS_DECODE] = "decode", [PASS_LOOP] = "loop"};
+    [PASS_TILES] = "tiles", [PASS_DECODE] = "decode", [PASS_LOOP] = "loop", [PASS_FETCH] = "fetch"};
 
 static const char *names_of(Arena *arena, const GPtrArray *buffers)
 {
@@ -30,6 +30,8 @@ static const char *method_of(Arena *arena, const Pass *pass)
 {
     if (pass->kind == PASS_DECODE)
         return "decoded once, so that tiles can cut across its chunks";
+    if (pass->kind == PASS_FETCH)
+        return "fetched by the host, from places that data decides";
     if (pass->kind == PASS_LOOP)
         return arena_printf(arena, "a loop of %s, %" PRId64 " at a time",
                             words_count(arena, pass->space.dims[0], "step"), pass->steps);

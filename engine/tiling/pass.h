@@ -25,6 +25,7 @@ typedef enum {
     PASS_TILES,
     PASS_DECODE, /* copies a compressed input to a scratch file, where tiles can cut it any way */
     PASS_LOOP,   /* takes a loop a few steps at a time, each few with passes of their own */
+    PASS_FETCH,  /* the host reads the elements that a map gathers: see fetch.h */
 } PassKind;
 
 typedef struct Passes Passes;

@@ -2,6 +2,7 @@
 
 #include "tiling/cost.h"
 #include "tiling/edit.h"
+#include "tiling/fetch.h"
 #include "tiling/shape.h"
 
 #include <math.h>
@@ -12,6 +13,7 @@ enum {
     MERGE_REACH = 8,       /* how many later passes may join one */
     MOST_SECOND_TRIES = 3, /* of storing a buffer that several passes compute */
     LIKELY_STEPS = 64,     /* of a loop whose count comes from data */
+    FETCH_COST = 10,       /* of an element, over that of storing it */
     MOST_UNROLLED = 256,   /* nodes of a loop's steps */
 };
 
@@ -38,6 +40,14 @@ static void store_all(Passes *passes, const GPtrArray *buffers)
 {
     FOR_EACH (const Buffer, buffer, buffers)
         store(passes, buffer);
+}
+
+/* Those of the pieces' buffers that are not stored from the start. */
+static void store_written(Passes *passes, const GArray *pieces)
+{
+    for (guint i = 0; i < pieces->len; i++)
+        if (flow_last_writer(passes->flow, g_array_index(pieces, Piece, i).buffer))
+            store(passes, g_array_index(pieces, Piece, i).buffer);
 }
 
 static bool is_stored(const Passes *passes, const Buffer *buffer)
@@ -259,9 +269,7 @@ static bool choose_steps(Passes *passes, Pass *pass, GError **error)
     pass->kind = PASS_LOOP;
     pass->lengths = pass->space;
     pass->estimate = (Estimate){0};
-    for (guint i = 0; i < unit->reads->len; i++)
-        if (flow_last_writer(passes->flow, g_array_index(unit->reads, Piece, i).buffer))
-            store(passes, g_array_index(unit->reads, Piece, i).buffer);
+    store_written(passes, unit->reads);
 
     int64_t most = loop->until || loop->control.kind != LOOP_REPEAT
                        ? 1
@@ -288,11 +296,29 @@ static bool choose_steps(Passes *passes, Pass *pass, GError **error)
     return true;
 }
 
+/* It is taken to read the array once. Scattered places take longer. */
+static void plan_fetch(Passes *passes, Pass *pass, const Unit *unit)
+{
+    store_written(passes, unit->reads);
+    const Buffer *values = pass_root(pass, 0)->buffer;
+    pass->kind = PASS_FETCH;
+    pass->estimate = (Estimate){.seconds = FETCH_COST * cost_of_storing(values),
+                                .host_bytes = passes->flow->limits->host_bytes / 2,
+                                .bytes_read = (double)(unit->bytes - buffer_bytes(values)),
+                                .bytes_written = (double)buffer_bytes(values)};
+}
+
 static bool plan_pass(Passes *passes, Pass *pass, GError **error)
 {
+    const Unit *last = passes->flow->units->pdata[pass->position];
+    if (node_is_fetch(last->node)) {
+        plan_fetch(passes, pass, last);
+        return true;
+    }
     g_autoptr(GPtrArray) behind = storable_buffers(pass);
     FOR_EACH (const Buffer, buffer, behind)
-        if (reduces_first_axis(passes->flow, buffer))
+        if (reduces_first_axis(passes->flow, buffer) ||
+            node_is_fetch(flow_last_writer(passes->flow, buffer)->node))
             store(passes, buffer);
     const Unit *unit = pass_root(pass, 0)->unit;
     g_autoptr(GError) refusal = NULL;
@@ -456,9 +482,7 @@ static Passes *plan_all(Arena *arena, const Flow *flow, const GArray *targets, G
                        .costs = arena_table(arena, g_bytes_hash, g_bytes_equal),
                        .list = arena_list(arena)};
     store_all(passes, kept);
-    for (guint i = 0; i < targets->len; i++)
-        if (flow_last_writer(flow, g_array_index(targets, Piece, i).buffer))
-            store(passes, g_array_index(targets, Piece, i).buffer);
+    store_written(passes, targets);
     for (guint i = flow->units->len; i-- > 0;)
         if (!plan_results(passes, flow->units->pdata[i], targets, error))
             return NULL;

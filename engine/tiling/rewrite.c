@@ -6,6 +6,7 @@
 #include "opt/kernels/understand.h"
 #include "opt/passes.h"
 #include "tiling/edit.h"
+#include "tiling/fetch.h"
 #include "tiling/stitch.h"
 
 #include <inttypes.h>
@@ -271,7 +272,9 @@ const GPtrArray *rewrite_for_tiles(Arena *arena, const Limits *limits, const Uni
     const Node *node = unit->node;
     if (node->kind == NODE_BUILTIN && node->builtin->type->halves)
         return as_halves(arena, node);
-    if (node_is_stitched(node))
+    if (node->kind == NODE_MAP)
+        return fetch_rewrite(arena, limits, node);
+    if (node_is_stitched(node) || node_is_fetch(node))
         return NULL;
     /* A map reads its halo without computing it, and fuses with its neighbours. */
     if (node->kind == NODE_KERNEL ||

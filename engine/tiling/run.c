@@ -1,6 +1,7 @@
 /* Running passes one after another, and giving each buffer a store for as long as it needs one. */
 #include "ir/formula.h"
 #include "tiling/edit.h"
+#include "tiling/fetch.h"
 #include "tiling/plans.h"
 #include "tiling/store.h"
 
@@ -181,8 +182,10 @@ static bool run_pass(Run *run, const Passes *passes, guint index, GHashTable *st
             return false;
     }
     run->share = share;
-    if (!(pass->kind == PASS_LOOP ? run_loop(run, pass, stores, share, error)
-                                  : run_sweep(run, pass, stores, error)) ||
+    const Unit *last = passes->flow->units->pdata[pass->position];
+    if (!(pass->kind == PASS_LOOP    ? run_loop(run, pass, stores, share, error)
+          : pass->kind == PASS_FETCH ? fetch_run(last->node, stores, error)
+                                     : run_sweep(run, pass, stores, error)) ||
         !check_assertions(run, results, stores, error))
         return false;
     FOR_EACH (const Buffer, buffer, pass->reads)

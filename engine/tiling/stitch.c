@@ -163,7 +163,7 @@ static int32_t final_number(const Stitcher *stitcher, int32_t draft)
     return root - (int32_t)low;
 }
 
-static void renumber(void *elements, int64_t count, void *stitcher)
+static bool renumber(void *elements, int64_t count, void *stitcher, G_GNUC_UNUSED GError **error)
 {
     enum { REMEMBERED = 1 << 12 };
     int32_t *labels = elements, drafts[REMEMBERED] = {0}, finals[REMEMBERED] = {0};
@@ -173,6 +173,7 @@ static void renumber(void *elements, int64_t count, void *stitcher)
             finals[slot] = final_number(stitcher, drafts[slot] = labels[i]);
         labels[i] = finals[slot];
     }
+    return true;
 }
 
 static void list_number(void *number, G_GNUC_UNUSED void *parent, void *list)
@@ -194,6 +195,6 @@ bool stitcher_finish(Stitcher *stitcher, GError **error)
     if (stitcher->count && !store_set(stitcher->count, &count, error))
         return false;
     return is_label(stitcher->node)
-               ? store_copy_changed(stitcher->drafts, stitcher->out, renumber, stitcher, error)
+               ? store_convert(stitcher->drafts, stitcher->out, &(Converter){renumber, stitcher, true}, error)
                : store_publish(stitcher->out, error);
 }

@@ -219,22 +219,22 @@ static Shape copying_lengths(const BufferStore *from, const Shape *shape)
     for (int axis = 0; axis < shape->rank; axis++)
         lengths.dims[axis] = from->reader ? reader_chunk(from->reader).dims[axis] : 1;
     int64_t most =
-        (int64_t)(MIN(from->run->limits->host_bytes / 2, MOST_COPIED_BYTES) / type_size(from->buffer->type));
+        (int64_t)(MIN(from->run->limits->host_bytes / 4, MOST_COPIED_BYTES) / type_size(from->buffer->type));
     for (int axis = shape->rank - 1; axis >= 0; axis--)
         lengths.dims[axis] =
             MIN(lengths.dims[axis] * MAX(most / shape_count(&lengths), 1), shape->dims[axis]);
     return lengths;
 }
 
-static bool copy_boxes(const BufferStore *from, BufferStore *to, const Shape *shape, ElementChanger *change,
-                       void *data, GError **error)
+static bool copy_boxes(const BufferStore *from, BufferStore *to, const Shape *shape,
+                       const Converter *converter, GError **error)
 {
     Run *run = from->run;
     if (shape_count(shape) == 0)
         return true;
     Shape lengths = copying_lengths(from, shape);
     int64_t count = grid_count(shape, &lengths);
-    int rank = seat_of(from)->rank, copiers = change ? 1 : seat_of(from)->size;
+    int rank = seat_of(from)->rank, copiers = converter && converter->alone ? 1 : seat_of(from)->size;
     g_autofree void *elements =
         scratch_new((size_t)shape_count(&lengths) * type_size(from->buffer->type), error);
     bool ok = elements != NULL;
@@ -245,8 +245,8 @@ static bool copy_boxes(const BufferStore *from, BufferStore *to, const Shape *sh
             int64_t start = timeline_now();
             ok = store_read(from, box, elements, error);
             int64_t middle = timeline_now();
-            if (ok && change)
-                change(elements, box_count(shape->rank, box), data);
+            ok = ok && (!converter ||
+                        converter->convert(elements, box_count(shape->rank, box), converter->data, error));
             ok = ok && store_write(to, box, elements, error);
             run->progress.reading += (double)(middle - start) / 1e9;
             run->progress.writing += (double)(timeline_now() - middle) / 1e9;
@@ -262,11 +262,10 @@ bool store_copy(const BufferStore *from, BufferStore *to, int64_t rows, GError *
 {
     Shape shape = from->buffer->shape;
     shape.dims[0] = rows;
-    return copy_boxes(from, to, &shape, NULL, NULL, error);
+    return copy_boxes(from, to, &shape, NULL, error);
 }
 
-bool store_copy_changed(const BufferStore *from, BufferStore *to, ElementChanger *change, void *data,
-                        GError **error)
+bool store_convert(const BufferStore *from, BufferStore *to, const Converter *converter, GError **error)
 {
-    return copy_boxes(from, to, &from->buffer->shape, change, data, error);
+    return copy_boxes(from, to, &from->buffer->shape, converter, error);
 }

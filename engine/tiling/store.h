@@ -46,7 +46,13 @@ bool store_set(BufferStore *store, const void *from, GError **error);
 
 /* Copies the first `rows` of one store to another, and publishes them. A scalar has one row. */
 bool store_copy(const BufferStore *from, BufferStore *to, int64_t rows, GError **error);
-/* The same for all rows. The first rank copies them alone, and changes the elements on their way. */
-typedef void ElementChanger(void *elements, int64_t count, void *data);
-bool store_copy_changed(const BufferStore *from, BufferStore *to, ElementChanger *change, void *data,
-                        GError **error);
+
+/* Turns elements of one store into those of another, where they lie. The new ones are no larger. */
+typedef struct {
+    bool (*convert)(void *elements, int64_t count, void *data, GError **error);
+    void *data;
+    bool alone; /* only the first rank can */
+} Converter;
+
+/* Copies all of a store through a converter. */
+bool store_convert(const BufferStore *from, BufferStore *to, const Converter *converter, GError **error);

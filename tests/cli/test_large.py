@@ -87,6 +87,16 @@ CASES = {
         '<map out="m">a[:, :, 0] > 1</map><select in="a" where="m" out="o"/>',
         lambda a: np.pad(kept := a[a[:, :, 0] > 1], ((0, 48 * 20 - len(kept)), (0, 0))),
     ),
+    "*gather": (
+        LINE,
+        '<map out="o" index="i" border="zero">a[int(a[i] * 32768) - 20000] + a[i]</map>',
+        lambda a: np.pad(a, 20000)[(a * 32768).astype(int)] + a,
+    ),
+    "gather between pixels": (
+        VOLUME,
+        '<map out="o" index="z, y, x">sample(a, z + 4 * a[z, y, x], y - a[z, y, x], x + a[z, y, x])</map>',
+        lambda a: ndimage.map_coordinates(a, np.indices(a.shape) + [4 * a, -a, a], order=1, mode="nearest"),
+    ),
     "distances": (
         VOLUME,
         '<map out="m">a > 0.51</map><distance in="m" sampling="2, 1, 3" out="o"/>',
