@@ -238,7 +238,9 @@ static bool gather(Supervisor *supervisor, GError **error)
         return false;
     if (summary->stopped || batch->options->dry_run)
         return true;
-    if (batch->tables && !tables_commit(batch->tables, error))
+    /* A table of nothing but failures must not replace a good one. */
+    if (batch->tables && (summary->failed == 0 || summary->failed < count) &&
+        !tables_commit(batch->tables, error))
         return false;
     if (batch->is_finished || batch->outputs->stacks->len == 0)
         return true;

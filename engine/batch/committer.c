@@ -2,11 +2,13 @@
 
 #include "batch/digest.h"
 
+#include <unistd.h>
+
 enum {
     /* While one syncs a group of files, the others rename those of earlier groups. That frees the old files,
      * which may wait for the disk too. */
-    THREADS = 3,
-    MOST_WAITING_FILES = 64, /* each holds a descriptor */
+    THREADS = 6,
+    MOST_HELD_FILES = 2048,
     CONFIRM_MICROSECONDS = 30 * G_USEC_PER_SEC,
 };
 
@@ -19,9 +21,9 @@ struct Committer {
 
     GMutex lock; /* over what follows */
     GCond changed;
-    GQueue waiting; /* ItemResult */
-    guint waiting_files;
-    int busy; /* threads that hold items */
+    GQueue waiting;                    /* ItemResult */
+    guint held_files, most_held_files; /* waiting, or with a thread */
+    int busy;                          /* threads that hold items */
     bool is_syncing, is_stopping;
     int64_t next_confirm;
     Unsynced *unsynced;
@@ -111,7 +113,6 @@ static bool begin_sync(Committer *committer, GQueue *results, bool *confirms)
     }
     *results = committer->waiting;
     g_queue_init(&committer->waiting);
-    committer->waiting_files = 0;
     committer->busy += results->length > 0;
     committer->is_syncing = true;
     g_cond_broadcast(&committer->changed);
@@ -129,9 +130,13 @@ static void end_sync(Committer *committer, bool confirmed)
 
 static void commit_group(Committer *committer, GQueue *results, const GError *cause, Tally *tally)
 {
-    for (ItemResult *result; (result = g_queue_pop_head(results)); tally_publish(tally))
+    guint files = 0;
+    for (ItemResult *result; (result = g_queue_pop_head(results)); tally_publish(tally)) {
+        files += result->files->len;
         commit(committer, result, cause, tally);
+    }
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&committer->lock);
+    committer->held_files -= files;
     committer->busy--;
     g_cond_broadcast(&committer->changed);
 }
@@ -163,6 +168,8 @@ Committer *committer_new(Batch *batch)
     Committer *committer = g_new(Committer, 1);
     *committer = (Committer){batch, .waiting = G_QUEUE_INIT, .unsynced = unsynced_new(),
                              .next_confirm = g_get_monotonic_time() + CONFIRM_MICROSECONDS};
+    /* Each file holds a descriptor or two. */
+    committer->most_held_files = (guint)CLAMP(sysconf(_SC_OPEN_MAX) / 4, 1, MOST_HELD_FILES);
     g_mutex_init(&committer->lock);
     g_cond_init(&committer->changed);
     for (int i = 0; i < THREADS; i++)
@@ -177,9 +184,9 @@ void committer_take(Committer *committer, ItemResult *result, Tally *tally)
         return;
     }
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&committer->lock);
-    while (committer->waiting_files >= MOST_WAITING_FILES)
+    while (committer->held_files >= committer->most_held_files)
         g_cond_wait(&committer->changed, &committer->lock);
-    committer->waiting_files += result->files->len;
+    committer->held_files += result->files->len;
     g_queue_push_tail(&committer->waiting, result);
     g_cond_broadcast(&committer->changed);
 }

@@ -1,7 +1,7 @@
 /* Output files that are written but not yet in their places: those of one item, or a batch's stacks. */
 #pragma once
 
-#include "batch/unsynced.h"
+#include "io/unsynced.h"
 #include "io/write.h"
 
 typedef struct {

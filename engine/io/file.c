@@ -64,12 +64,17 @@ bool file_read(const File *file, int64_t offset, void *into, size_t bytes, GErro
 
 bool file_write(const File *file, int64_t offset, const void *from, size_t bytes, GError **error)
 {
+    enum { LONG_WRITE = 256 << 10, PIECE = 4 << 20 };
+    bool hurries = file->will_sync && offset != AT_THE_END && bytes >= LONG_WRITE;
     for (size_t done = 0; done < bytes;) {
+        size_t piece = hurries ? MIN(bytes - done, PIECE) : bytes - done;
         const char *rest = (const char *)from + done;
-        ssize_t put = offset == AT_THE_END ? write(file->fd, rest, bytes - done)
-                                           : pwrite(file->fd, rest, bytes - done, offset + (int64_t)done);
+        ssize_t put = offset == AT_THE_END ? write(file->fd, rest, piece)
+                                           : pwrite(file->fd, rest, piece, offset + (int64_t)done);
         if (put < 0 && errno != EINTR)
             return file_fail_errno(file, error, "write");
+        if (hurries && put > 0)
+            sync_file_range(file->fd, offset + (int64_t)done, put, SYNC_FILE_RANGE_WRITE);
         done += (size_t)MAX(put, 0);
     }
     return true;
@@ -218,7 +223,7 @@ static bool start(Draft *draft, GError **error)
     }
     if (draft->file.fd < 0)
         return file_fail_errno(&draft->file, error, "write");
-    draft->replaces = exists && !draft->direct;
+    draft->replaces = draft->file.will_sync = exists && !draft->direct;
     if (draft->replaces)
         fchmod(draft->file.fd, old.st_mode & 0777);
     return true;

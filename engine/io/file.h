@@ -8,6 +8,7 @@
 typedef struct {
     const char *path; /* borrowed */
     int fd;
+    bool will_sync; /* so the disk should start on each long write at once */
 } File;
 
 /* Records an ERROR_DATA that begins with the file's name, and returns false. */

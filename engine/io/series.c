@@ -3,6 +3,7 @@
 #include "io/file.h"
 #include "io/location.h"
 #include "io/parallel.h"
+#include "io/unsynced.h"
 #include "io/write.h"
 
 #include <fcntl.h>
@@ -133,23 +134,61 @@ bool series_put(const Series *series, const Span *box, const void *data, GError 
                         &putting, error);
 }
 
-static bool commit_slice(void *data, int64_t index, GError **error)
+/* Slices that are placed after one wait for the disk. Each holds a descriptor or two meanwhile. */
+enum { GROUP = 128 };
+
+typedef struct {
+    const Series *series;
+    int64_t first;
+    ArrayWriter *writers[GROUP];
+} Group;
+
+static bool finish_slice(void *data, int64_t piece, GError **error)
 {
-    const Series *series = data;
-    if (series->draft) {
-        g_autoptr(ArrayWriter) writer = open_slice(series, index, error);
-        return writer && array_writer_commit(writer, error);
-    }
+    Group *group = data;
+    const Series *series = group->series;
+    int64_t index = group->first + piece;
+    if (series->draft)
+        return (group->writers[piece] = open_slice(series, index, error)) &&
+               array_writer_finish(group->writers[piece], error);
     g_autofree char *name = series_name(series->name, index);
     Array slice = series->slice;
     slice.data = (char *)slice.data + (size_t)index * array_bytes(&slice);
-    return array_write(&slice, name, error);
+    return (group->writers[piece] = array_draft(&slice, name, error)) != NULL;
+}
+
+static bool sync_replacements(const Group *group, int64_t count, GError **error)
+{
+    g_autoptr(Unsynced) unsynced = unsynced_new();
+    for (int64_t i = 0; i < count; i++) {
+        g_autofree char *name = series_name(group->series->name, group->first + i);
+        int fd = array_writer_fd(group->writers[i]);
+        struct stat old;
+        if (fd >= 0 && location_stat(name, &old))
+            unsynced_add(unsynced, name, fd, &old, array_bytes(&group->series->slice));
+    }
+    return unsynced_sync(unsynced, error);
+}
+
+static bool place_slice(void *data, int64_t piece, GError **error)
+{
+    g_autoptr(ArrayWriter) writer = g_steal_pointer(&((Group *)data)->writers[piece]);
+    return array_writer_commit(writer, error);
 }
 
 bool series_commit(Series *series, GError **error)
 {
-    bool done = parallel_for(series->count, (size_t)series->count * array_bytes(&series->slice), commit_slice,
-                             series, error);
+    enum { COST_OF_A_FILE = 64 << 10 };
+    bool done = true;
+    for (Group group = {series}; done && group.first < series->count; group.first += GROUP) {
+        int64_t count = MIN(GROUP, series->count - group.first);
+        size_t work = (size_t)count * (array_bytes(&series->slice) + COST_OF_A_FILE);
+        done = parallel_for(count, work, finish_slice, &group, error) &&
+               sync_replacements(&group, count, error) &&
+               parallel_for(count, work, place_slice, &group, error);
+        for (int64_t i = 0; i < count; i++)
+            g_clear_pointer(&group.writers[i], array_writer_free);
+    }
     series->owns_draft |= done && series->draft;
     return done;
 }

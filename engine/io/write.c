@@ -109,7 +109,8 @@ static bool open_plain(ArrayWriter *writer, const char *draft, GError **error)
         writer->named = g_strdup(draft);
         if (!create_folder_of(draft, error))
             return false;
-        writer->plain.file = (File){path, open(draft, O_RDWR | O_CREAT | O_CLOEXEC, 0666)};
+        writer->plain.file = (File){path, open(draft, O_RDWR | O_CREAT | O_CLOEXEC, 0666),
+                                    is_plain(writer->format) && access(path, F_OK) == 0};
         return writer->plain.file.fd >= 0 || file_fail_errno(&writer->plain.file, error, "write");
     }
     if (is_plain(writer->format))

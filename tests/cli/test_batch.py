@@ -214,6 +214,9 @@ def test_scalars_go_to_one_table_that_survives_a_resume(cldag):
     assert "5 already finished" in batch(cldag, SUMS, *words, "--resume").stderr
     want = [(item.sum(), item.max()) for item in [*items, items[0]]]
     assert_same(np.array([row[1:] for row in table()[1:]], "f4"), np.array(want))
+    cldag.write("bad/p0.npy", b"")
+    batch(cldag, SUMS, "--each", "a=bad/*.npy", *words[2:], status=1)
+    assert len(table()) == 7
     printed = batch(cldag, SUMS, "--each", "a=in/p1.npy").stdout
     assert printed.startswith("in/p1.npy: total = ")
     assert np.float32(printed.split("most = ")[1]) == items[1].max()

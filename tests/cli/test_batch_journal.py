@@ -207,6 +207,8 @@ def test_data_reaches_the_disk_before_it_replaces_a_file_or_is_confirmed(cldag):
 
     check(events(), lambda line: [f"p{i}.npy" for i in range(3) if '"confirmed ' in line])
     check(events(), lambda line: re.findall(r'rename.*out/(p\d\.npy)"', line))
+    words[1:] = ["run", cldag.graph(SCALE), "a=in/*.npy", "b=b.npy", "o=out/p{index}.npy"]
+    check(events(), lambda line: re.findall(r'rename.*out/(p\d\.npy)"', line))
 
 
 def test_after_a_restart_only_files_that_reached_the_disk_are_believed(cldag):

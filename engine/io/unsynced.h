@@ -1,4 +1,4 @@
-/* What a batch has written that a power cut could still take, to be synced in one go. Its size is bounded.
+/* What was written that a power cut could still take, to be synced in one go. Its size is bounded.
  * Not thread-safe. */
 #pragma once
 

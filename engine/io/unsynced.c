@@ -1,4 +1,4 @@
-#include "batch/unsynced.h"
+#include "io/unsynced.h"
 
 #include "base/arena.h"
 #include "base/machine.h"
@@ -63,7 +63,7 @@ void unsynced_add(Unsynced *unsynced, const char *path, int fd, const struct sta
     g_hash_table_insert(unsynced->systems, GSIZE_TO_POINTER(status->st_dev), written_new(path, fd));
 }
 
-/* `unwritten` is what the whole machine has yet to write. Much of the batch's data may have gone already. */
+/* `unwritten` is what the whole machine has yet to write. Much of our data may have gone already. */
 static double seconds_by_files(const Unsynced *unsynced, size_t unwritten)
 {
     if (!unsynced->is_listed)
