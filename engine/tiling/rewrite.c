@@ -7,9 +7,12 @@
 #include "opt/passes.h"
 #include "tiling/edit.h"
 #include "tiling/fetch.h"
+#include "tiling/slabs.h"
 #include "tiling/stitch.h"
 
 #include <inttypes.h>
+
+enum { SLABS_IN_MEMORY = 12 };
 
 void sketch_add(Sketch *sketch, const char *format, ...)
 {
@@ -214,7 +217,7 @@ static void take_buffer(Region *region, G_GNUC_UNUSED bool writes, void *data)
     g_hash_table_insert(alone->originals, copy, (void *)region->buffer);
 }
 
-/* The stages that the planner would make of a node, or NULL if it makes anything else. */
+/* The stages that the planner would make of a node, or slabs of a kernel that it would launch, or NULL. */
 static const GPtrArray *as_stages(Arena *arena, const Limits *limits, const Unit *unit)
 {
     const Node *owner = unit->node;
@@ -231,10 +234,17 @@ static const GPtrArray *as_stages(Arena *arena, const Limits *limits, const Unit
 
     Pipeline *pipeline =
         pipeline_new(arena, &alone.graph, &limits->target, &(PlanOptions){.reference = limits->reference});
-    if (!pass_match(pipeline, NULL) ||
-        !understand_kernels(pipeline, unit->bytes > limits_least(limits) / 2, NULL) ||
+    bool must_be_cut = unit->bytes > limits_least(limits) / 2;
+    if (!pass_match(pipeline, NULL) || !understand_kernels(pipeline, must_be_cut, NULL) ||
         !pass_lower(pipeline, NULL))
         return NULL;
+    const Task *first = pipeline->main.tasks->len ? pipeline->main.tasks->pdata[0] : NULL;
+    if (must_be_cut && owner->kind == NODE_KERNEL && first && first->kind == TASK_KERNEL) {
+        node->kernel = first->kernel;
+        node_replace_buffers(node, alone.originals);
+        return kernel_in_slabs(arena, node,
+                               (int64_t)(unit->bytes / (limits_least(limits) / SLABS_IN_MEMORY + 1)));
+    }
     GPtrArray *nodes = arena_list(arena);
     FOR_EACH (const Task, task, pipeline->main.tasks) {
         if (task->kind == TASK_STAGE)

@@ -223,6 +223,8 @@ static double measure_fill(Tile *tile, GError **error)
 {
     const Limits *limits = tile->pass->all->flow->limits;
     TileCost cost = tile_cost(tile, NULL);
+    if (cost.unsound)
+        return 0;
     Target roomy = limits->target;
     roomy.global_bytes = (size_t)1 << 60;
     g_autoptr(Plan) plan =

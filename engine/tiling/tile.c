@@ -3,6 +3,7 @@
 #include "ir/formula.h"
 #include "ir/pipeline.h"
 #include "tiling/edit.h"
+#include "tiling/fetch.h"
 
 #include <math.h>
 #include <string.h>
@@ -106,6 +107,7 @@ static GPtrArray *add_part(Tile *tile, const Unit *unit, const Span *points)
     guint known_states = tile->parts.states->len;
     part_add(&tile->parts, unit, points);
     tile->parts.nodes = all;
+    tile->unsound |= node_is_fetch(unit->node);
 
     for (guint i = known_states; i < tile->parts.states->len; i++)
         if (g_array_index(tile->parts.states, State, i).in)

@@ -97,6 +97,20 @@ CASES = {
         '<map out="o" index="z, y, x">sample(a, z + 4 * a[z, y, x], y - a[z, y, x], x + a[z, y, x])</map>',
         lambda a: ndimage.map_coordinates(a, np.indices(a.shape) + [4 * a, -a, a], order=1, mode="nearest"),
     ),
+    "gather beside other work": (
+        LINE,
+        '<map out="b" index="i">a[int(a[i] * 16384)]</map><reduce op="max" in="a" out="top"/><map out="o">b - top</map>',
+        lambda a: a[(a * 16384).astype(int)] - a.max(),
+    ),
+    "*kernel that is launched as it is": (
+        VOLUME,
+        '<buffer name="b" type="float" shape="48, 20, 32"/><map out="o">b</map>'
+        '<kernel global="640, 48" local="32, 1"><source>kernel void k(global float *x, global float *y) {'
+        "int i = get_global_id(0), z = get_group_id(1); float v = x[max(z - 1, 0) * 640 + i];"
+        "while (9 > v) v *= 2; y[z * 640 + i] = v + get_global_size(1); }</source>"
+        '<arg name="x" in="a"/><arg name="y" out="b"/></kernel>',
+        lambda a: (v := a[np.maximum(np.arange(48) - 1, 0)]) * 2 ** np.ceil(np.log2(9 / v)) + 48,
+    ),
     "distances": (
         VOLUME,
         '<map out="m">a > 0.51</map><distance in="m" sampling="2, 1, 3" out="o"/>',

@@ -3,6 +3,7 @@
  * dimension. */
 #include "clc/survey.h"
 #include "opt/alike.h"
+#include "opt/kernels/match.h"
 #include "opt/passes.h"
 #include "schedule/limits.h"
 
@@ -19,22 +20,14 @@ typedef struct {
     GHashTable *entries; /* wrappers, by the wrapped entry and their text */
 } Wrapping;
 
-/* OpenCL leaves it open what a kernel's local variables mean when another kernel calls it. NVIDIA counts 1
- * for none. */
-static bool entry_has_local_variables(const Entry *entry)
-{
-    return entry->signature->local_bytes > 1;
-}
-
 static bool can_wrap(const Task *task)
 {
-    if (task->kind != TASK_KERNEL || task->nodes[0]->kind != NODE_KERNEL ||
-        entry_has_local_variables(task->kernel->entry))
+    if (task->kind != TASK_KERNEL || task->nodes[0]->kind != NODE_KERNEL)
         return false;
-    for (const Arg *arg = task->kernel->args; arg < task->kernel->args + task->kernel->arg_count; arg++)
-        if (arg->alias || arg->parameter->kind == PARAMETER_IMAGE || strchr(arg->parameter->spelling, '('))
+    for (int i = 0; i < task->kernel->arg_count; i++)
+        if (task->kernel->args[i].alias)
             return false;
-    return true;
+    return kernel_can_be_called(task->kernel);
 }
 
 static bool can_offset(const Arg *arg)
@@ -78,24 +71,13 @@ static guint64 *add_column(Wrapper *wrapper, Scalar type, const char **cell)
     return &g_array_index(wrapper->columns, guint64, first);
 }
 
-static const char *add_parameter(Wrapper *wrapper, Arg arg, const char *type)
-{
-    const char *name = arena_printf(wrapper->pipeline->arena, "cldag_%u", wrapper->args->len);
-    g_string_append_printf(wrapper->parameters, "%s %s, ", type, name);
-    g_array_append_val(wrapper->args, arg);
-    return name;
-}
-
 static const char *pass_through(Wrapper *wrapper, Arg arg)
 {
-    static const char *const forms[] = {[PARAMETER_VALUE] = "%s",
-                                        [PARAMETER_GLOBAL] = "global %s *",
-                                        [PARAMETER_CONSTANT] = "constant %s *",
-                                        [PARAMETER_LOCAL] = "local %s *",
-                                        [PARAMETER_SAMPLER] = "sampler_t"};
-    return add_parameter(
-        wrapper, arg,
-        arena_printf(wrapper->pipeline->arena, forms[arg.parameter->kind], arg.parameter->spelling));
+    Arena *arena = wrapper->pipeline->arena;
+    const char *name = arena_printf(arena, "cldag_%u", wrapper->args->len);
+    g_string_append_printf(wrapper->parameters, "%s %s, ", parameter_type_text(arena, arg.parameter), name);
+    g_array_append_val(wrapper->args, arg);
+    return name;
 }
 
 /* Passes the whole buffer, and returns a pointer to the bytes of each kernel's own region. */
