@@ -70,9 +70,16 @@ static int find_heading(const Row *row, const char *heading)
 {
     int found = ABSENT;
     for (int exact = 1; exact >= 0 && found == ABSENT; exact--)
-        for (int i = 0; i < row->count; i++)
-            if (exact ? strcmp(row->cells[i], heading) == 0 : headings_agree(row->cells[i], heading))
+        for (int i = 0; i < row->count; i++) {
+            /* Excel's plain "CSV" is in the code page of Windows. */
+            g_autofree char *converted =
+                g_utf8_validate(row->cells[i], -1, NULL)
+                    ? NULL
+                    : g_convert(row->cells[i], -1, "UTF-8", "CP1252", NULL, NULL, NULL);
+            const char *cell = converted ? converted : row->cells[i];
+            if (exact ? strcmp(cell, heading) == 0 : headings_agree(cell, heading))
                 found = found == ABSENT ? i : TWICE;
+        }
     return found;
 }
 

@@ -389,6 +389,7 @@ def test_text_is_never_guessed_at(content, cause):
 
 
 def test_columns_by_their_headings():
+    equal(read(save("a.csv", "b;µm\n1;2\n3;4".encode("cp1252")) + ":µm"), np.array([2, 4]))
     save("a.csv", 'Run 5\nname,Left,time (s),right\n,mm,[s],m/s^2\n"Smith, J.",1,0.5,2\nSt. Anne,3,1.5,4\n')
     equal(read("a.csv:right,left"), np.array([[2, 1], [4, 3]]))
     equal(read("a.csv:time (s)[::-1]"), np.array([1.5, 0.5]))

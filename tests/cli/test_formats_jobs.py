@@ -92,6 +92,36 @@ def test_an_input_is_never_replaced_under_another_name(cldag):
     assert "would replace" in call(cldag, "batch", COPY, "--each", "a=tw?.h5", "o={stem}.h5:x", status=2)
 
 
+def test_a_resume_sees_changes_in_the_files_behind_a_dataset(cldag):
+    h5py = pytest.importorskip("h5py")
+
+    def fill(last):
+        for name, frames in (("0.h5", COUNTS[:3]), ("1.h5", last)):
+            with h5py.File(name, "w") as file:
+                file["x"] = frames
+        last.tofile("x.bin")
+
+    fill(COUNTS[3:])
+    with h5py.File("links.h5", "w") as file:
+        file["linked"] = h5py.ExternalLink("1.h5", "/x")
+        file.create_dataset("raw", (3, 8, 9), "i2", external="x.bin")
+        layout = h5py.VirtualLayout((3, 8, 9), "i2")
+        layout[:] = h5py.VirtualSource(".", "linked", (3, 8, 9))
+        file.create_virtual_dataset("virtual", layout)
+        space = h5py.h5s.create_simple((0, 8, 9), (h5py.h5s.UNLIMITED, 8, 9))
+        space.select_hyperslab((0, 0, 0), (h5py.h5s.UNLIMITED, 1, 1), (3, 1, 1), (3, 8, 9))
+        series = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+        series.set_virtual(space, b"%b.h5", b"x", h5py.h5s.create_simple((3, 8, 9)))
+        h5py.h5d.create(file.id, b"series", h5py.h5t.NATIVE_INT16, space, series)
+    for last in (COUNTS[3:], ~COUNTS[3:]):
+        fill(last)
+        for name in ("linked", "raw", "virtual", "series"):
+            call(cldag, "batch", COPY, "--frames", f"a=links.h5:{name}", f"o={name}.npy", "--resume")
+            equal(np.load(f"{name}.npy")[-3:], last)
+    last[:2].tofile("x.bin")
+    assert "x.bin, which is missing or truncated" in call(cldag, "run", COPY, "a=links.h5:raw", status=1)
+
+
 @pytest.mark.parametrize("flags", [[], ["--memory", "1M"]], ids=["whole", "in tiles"])
 def test_a_run_writes_a_file_for_each_slice(cldag, flags):
     np.save("s3.npy", array := noise((12, 200, 300), "i2"))

@@ -267,6 +267,41 @@ def test_the_series_of_an_ome_file():
     assert "no series 2" in refusal("a.ome.tif:2")
 
 
+def test_ome_axes_that_stand_for_two():
+    array = noise((2, 3, 2, 4, 6, 7), "u2")
+    tifffile.imwrite("a.ome.tif", array, photometric="minisblack", metadata={"axes": "THCEYX"})
+    equal(read("a.ome.tif"), array)
+
+
+def test_each_file_of_an_ome_set_gives_its_own_part():
+    def write_set(*files):
+        """Each file is a list of planes, as series, T, Z and C."""
+        images = [""] * 2
+        for number, planes in enumerate(files):
+            for page, (series, t, z, c) in enumerate(planes):
+                images[series] += (
+                    f'<TiffData IFD="{page}" FirstT="{t}" FirstZ="{z}" FirstC="{c}"><UUID>{number}</UUID></TiffData>'
+                )
+        pixels = '<Pixels DimensionOrder="XYCZT" SizeT="2" SizeZ="3" SizeC="2">'
+        images = "".join(f"<Image>{pixels}{image}</Pixels></Image>" for image in images)
+        for number, planes in enumerate(files):
+            pages = [array[plane] for plane in planes]
+            notes = f'<OME UUID="{number}">{images}</OME>'
+            tifffile.imwrite(
+                f"{number}.tif", np.stack(pages), photometric="minisblack", description=notes, metadata=None
+            )
+
+    array = noise((2, 2, 3, 2, 6, 7), "u2")
+    planes = list(np.ndindex(2, 2, 3, 2))
+    write_set(planes[:6], planes[6:12], planes[:11:-1])
+    equal(read("[01].tif"), array[0])
+    equal(read("2.tif"), array[1])
+    assert "other files of its OME set" in refusal("2.tif:0")
+    write_set(planes[:7], planes[7:])
+    assert "other files of its OME set" in refusal("0.tif")
+    equal(read("0.tif", shape="-1,-1,-1"), array.reshape(-1, 6, 7)[:7])
+
+
 def cut_chain(name, pages):
     with tifffile.TiffFile(name) as file:
         page = file.pages[pages - 1]

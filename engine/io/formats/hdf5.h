@@ -25,10 +25,10 @@
     X(H5Iget_type) X(H5Iinc_ref) X(H5Ldelete) X(H5Lexists) X(H5Lvisit) X(H5Oopen) \
     X(H5P_CLS_DATASET_ACCESS_ID_g) X(H5P_CLS_DATASET_CREATE_ID_g) X(H5P_CLS_FILE_ACCESS_ID_g) \
     X(H5P_CLS_LINK_CREATE_ID_g) X(H5P_LST_FILE_ACCESS_ID_g) X(H5Pcreate) X(H5Pget_chunk) \
-    X(H5Pget_chunk_opts) X(H5Pget_external_count) X(H5Pget_fill_value) X(H5Pget_filter2) X(H5Pget_layout) \
+    X(H5Pget_chunk_opts) X(H5Pget_external) X(H5Pget_external_count) X(H5Pget_fill_value) X(H5Pget_filter2) X(H5Pget_layout) \
     X(H5Pget_nfilters) X(H5Pget_userblock) X(H5Pget_virtual_count) X(H5Pget_virtual_dsetname) \
     X(H5Pget_virtual_filename) X(H5Pget_virtual_srcspace) X(H5Pget_virtual_vspace) X(H5Pset_alloc_time) \
-    X(H5Pset_create_intermediate_group) X(H5Pset_elink_cb) X(H5Pset_fapl_stdio) X(H5Pset_file_locking) \
+    X(H5Pset_create_intermediate_group) X(H5Pget_efile_prefix) X(H5Dget_access_plist) X(H5Pset_elink_cb) X(H5Pset_fapl_stdio) X(H5Pset_file_locking) \
     X(H5Pset_fill_time) X(H5Rcreate) X(H5Rget_name) X(H5Screate_simple) X(H5Sget_regular_hyperslab) \
     X(H5Sget_select_type) X(H5Sget_simple_extent_dims) X(H5Sget_simple_extent_ndims) \
     X(H5Sget_simple_extent_npoints) X(H5Sget_simple_extent_type) X(H5Sis_regular_hyperslab) \

@@ -13,6 +13,7 @@ typedef struct {
     bool is_decoded_here; /* chunk by chunk with `codecs`, or from the mosaic's sources */
     Codecs codecs;
     Hdf5Mosaic *mosaic;
+    GPtrArray *raw_files; /* the paths of any plain files that hold its bytes */
 } Dataset;
 
 static void close_dataset(void *data)
@@ -136,6 +137,33 @@ static bool open_contiguous(Origin *origin, const char *path, haddr_t offset, GE
     return flat_check(origin, error);
 }
 
+/* The library would take what a raw file lacks for zeros. */
+static bool check_raw_files(Hdf5Turn *turn, Origin *origin, Dataset *dataset, hid_t properties)
+{
+    char folder[PATH_MAX] = "";
+    h5.H5Pget_efile_prefix(hdf5_hold(turn, h5.H5Dget_access_plist(dataset->id)), folder, sizeof folder);
+    hsize_t left =
+        (hsize_t)shape_count(&origin->shape) * h5.H5Tget_size(hdf5_hold(turn, h5.H5Dget_type(dataset->id)));
+    for (int i = 0; left > 0 && i < h5.H5Pget_external_count(properties); i++) {
+        char name[PATH_MAX] = "";
+        off_t offset = 0;
+        hsize_t size = 0;
+        h5.H5Pget_external(properties, (unsigned)i, sizeof name - 1, name, &offset, &size);
+        char *path = arena_adopt(
+            origin->arena, g_build_filename(g_path_is_absolute(name) ? "" : folder, name, NULL), g_free);
+        struct stat status;
+        size = MIN(size, left);
+        left -= size;
+        if (stat(path, &status) != 0 || status.st_size < offset || (hsize_t)(status.st_size - offset) < size)
+            return file_fail(turn->file, turn->error,
+                             "%s keeps its data in %s, which is missing or truncated\n"
+                             "HDF5_EXTFILE_PREFIX names the folder of such files",
+                             dataset->path, path);
+        g_ptr_array_add(dataset->raw_files, path);
+    }
+    return true;
+}
+
 static bool plan_reading(Hdf5Turn *turn, Origin *origin, Dataset *dataset, bool has_plain_type)
 {
     hid_t properties = hdf5_hold(turn, h5.H5Dget_create_plist(dataset->id));
@@ -167,7 +195,7 @@ static bool plan_reading(Hdf5Turn *turn, Origin *origin, Dataset *dataset, bool 
     }
     if (!dataset->is_decoded_here)
         hdf5_lend_codecs();
-    return true;
+    return check_raw_files(turn, origin, dataset, properties);
 }
 
 static bool open_dataset(Origin *origin, GError **error)
@@ -183,7 +211,8 @@ static bool open_dataset(Origin *origin, GError **error)
         return false;
     origin->part = path;
     Dataset *dataset = origin->state = arena_adopt(origin->arena, g_new0(Dataset, 1), close_dataset);
-    *dataset = (Dataset){path, h5.H5Dopen2(file, path, H5P_DEFAULT), H5I_INVALID_HID};
+    *dataset = (Dataset){path, h5.H5Dopen2(file, path, H5P_DEFAULT), H5I_INVALID_HID,
+                         .raw_files = arena_list(origin->arena)};
     if (dataset->id < 0)
         return hdf5_fail(&turn, "%s is damaged, or is a link to something that is missing", path);
     hid_t stored = hdf5_hold(&turn, h5.H5Dget_type(dataset->id));
@@ -264,6 +293,8 @@ static void list_sources(const Origin *origin, GPtrArray *names)
     const Dataset *dataset = origin->state;
     if (dataset->mosaic)
         hdf5_list_mosaic(dataset->mosaic, names);
+    FOR_EACH (const char, raw_file, dataset->raw_files)
+        g_ptr_array_add(names, g_strdup(raw_file));
     g_auto(Hdf5Turn) turn = {0};
     hobj_ref_t reference;
     char path[PATH_MAX];

@@ -94,17 +94,21 @@ static char *find_file(const char *holder, const char *name)
     return g_path_is_absolute(name) ? g_strdup(name) : g_build_filename(beside, name, NULL);
 }
 
-/* In these names %% is a percent sign, and %b counts the files of a series, of which this takes the first. */
+/* In these names %% is a percent sign, and %b counts the files of a series. */
 static const char *mapping_name(Arena *arena, ssize_t (*get)(hid_t, size_t, char *, size_t), hid_t properties,
-                                size_t index)
+                                size_t index, int block)
 {
     size_t size = (size_t)MAX(get(properties, index, NULL, 0), 0) + 1;
-    char *name = ARENA_NEW(arena, char, size), *to = name;
-    get(properties, index, name, size);
-    for (const char *at = name; *at; at++)
-        *to++ = *at != '%' || !at[1] ? *at : *++at == 'b' ? '0' : *at;
-    *to = '\0';
-    return name;
+    g_autofree char *stored = g_malloc0(size);
+    get(properties, index, stored, size);
+    GString *name = g_string_new(NULL);
+    for (const char *at = stored; *at; at++) {
+        if (*at == '%' && at[1] && *++at == 'b')
+            g_string_append_printf(name, "%d", block);
+        else
+            g_string_append_c(name, *at);
+    }
+    return arena_adopt(arena, g_string_free(name, FALSE), g_free);
 }
 
 /* False if the selection is not one slice of each axis. */
@@ -176,14 +180,11 @@ static void choose_chunk(Origin *origin, const Mapping *mapping)
     }
 }
 
-static bool add_mapping(Hdf5Turn *outer, Hdf5Mosaic *mosaic, Origin *origin, const char *holder,
-                        hid_t properties, size_t index, bool *is_plain)
+static Source *find_source(Hdf5Mosaic *mosaic, const char *holder, hid_t properties, size_t index, int block)
 {
-    g_auto(Hdf5Turn) turn = {0};
-    hdf5_begin(&turn, outer->file, outer->error);
-    Arena *arena = origin->arena;
-    const char *file = mapping_name(arena, h5.H5Pget_virtual_filename, properties, index);
-    const char *path = mapping_name(arena, h5.H5Pget_virtual_dsetname, properties, index);
+    Arena *arena = mosaic->origin->arena;
+    const char *file = mapping_name(arena, h5.H5Pget_virtual_filename, properties, index, block);
+    const char *path = mapping_name(arena, h5.H5Pget_virtual_dsetname, properties, index, block);
     char *key = arena_printf(arena, "%zu:%s%s", strlen(file), file, path);
     Source *source = g_hash_table_lookup(mosaic->sources, key);
     if (!source) {
@@ -191,6 +192,27 @@ static bool add_mapping(Hdf5Turn *outer, Hdf5Mosaic *mosaic, Origin *origin, con
         *source = (Source){arena_adopt(arena, find_file(holder, file), g_free), path};
         g_hash_table_insert(mosaic->sources, key, source);
     }
+    return source;
+}
+
+/* As for the library, a series ends at the first source that is missing. */
+static void add_series(Hdf5Mosaic *mosaic, const char *holder, hid_t properties, size_t index,
+                       const Source *first)
+{
+    Source *next;
+    for (int block = 1; (next = find_source(mosaic, holder, properties, index, block)) != first &&
+                        use_source(mosaic, next, NULL);
+         block++)
+        leave_source(mosaic, next);
+}
+
+static bool add_mapping(Hdf5Turn *outer, Hdf5Mosaic *mosaic, Origin *origin, const char *holder,
+                        hid_t properties, size_t index, bool *is_plain)
+{
+    g_auto(Hdf5Turn) turn = {0};
+    hdf5_begin(&turn, outer->file, outer->error);
+    Source *source = find_source(mosaic, holder, properties, index, 0);
+    add_series(mosaic, holder, properties, index, source);
     if (!use_source(mosaic, source, turn.error))
         return false;
     source->shape = source->origin->shape;
@@ -208,7 +230,7 @@ static bool add_mapping(Hdf5Turn *outer, Hdf5Mosaic *mosaic, Origin *origin, con
     g_array_append_val(mosaic->mappings, mapping);
     return !is_short ||
            file_fail(turn.file, turn.error, "%s:%s lacks a part of what the virtual dataset %s takes from it",
-                     source->file, path, origin->part);
+                     source->file, source->path, origin->part);
 }
 
 Hdf5Mosaic *hdf5_open_mosaic(Hdf5Turn *turn, Origin *origin, const char *path, hid_t properties,

@@ -65,7 +65,7 @@ typedef struct {
     Shape shape;             /* of the array that tifffile or cldag saved, or no axes */
     char axes[MAX_RANK + 1]; /* its letters, or "" */
     Shape stack;             /* or else the axes that the pages run through, slowest first, or none */
-    char stack_axes[4];      /* T, Z and C in some order */
+    char stack_axes[7];      /* T, Z and C in some order; OME may split each in two */
     GArray *order;           /* NULL, or for each place in the stack the number of its page */
     int series_count;        /* of an OME file */
     bool has_signed_values;  /* ImageJ has added 32768 to them */

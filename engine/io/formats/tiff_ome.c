@@ -3,9 +3,12 @@
 
 #include <inttypes.h>
 #include <libxml/parser.h>
+#include <math.h>
 #include <string.h>
 
 #define MICROMETRE "\u00b5m"
+
+enum { STACK_AXES = 3 }; /* Z, C and T */
 
 static const xmlNode *next_named(const xmlNode *node, const char *name)
 {
@@ -30,12 +33,17 @@ static int64_t count_of(const xmlNode *node, const char *word, char letter, int6
     return CLAMP(count, 0, INT32_MAX);
 }
 
+static double number_of(const xmlNode *node, const char *name, double otherwise)
+{
+    const char *text = attribute(node, name, NULL);
+    return text ? g_ascii_strtod(text, NULL) : otherwise;
+}
+
 static void read_step(const xmlNode *pixels, const char *key, const char *name, const char *usual_unit,
                       AxisScale *axis)
 {
     g_autofree char *unit_key = g_strconcat(key, "Unit", NULL);
-    axis_describe(axis, name, g_ascii_strtod(attribute(pixels, key, "0"), NULL),
-                  attribute(pixels, unit_key, usual_unit));
+    axis_describe(axis, name, number_of(pixels, key, 0), attribute(pixels, unit_key, usual_unit));
 }
 
 static const char *file_id(const xmlNode *data)
@@ -52,41 +60,129 @@ static bool is_elsewhere(const xmlNode *root, const xmlNode *data)
     return file_id(data) && g_strcmp0(own, file_id(data)) != 0;
 }
 
-/* Finds the page of each plane. A set of files that share their planes is read one file at a time, as pages.
- */
+/* The first TiffData from `node` on whose planes are in this file, or with `elsewhere`, in another. */
+static const xmlNode *next_data(const xmlNode *root, const xmlNode *node, bool elsewhere)
+{
+    while ((node = next_named(node, "TiffData")) && is_elsewhere(root, node) != elsewhere)
+        node = node->next;
+    return node;
+}
+
+typedef struct {
+    int64_t at[STACK_AXES], page;
+} Plane;
+
+/* Adds planes in the stack's order, up to `most` in all. */
+static void add_planes(const xmlNode *data, const TiffNotes *notes, size_t most, GArray *planes)
+{
+    const int64_t *dims = notes->stack.dims;
+    Plane plane = {.page = count_of(data, "IFD", '\0', 0)};
+    for (int axis = 0; axis < STACK_AXES; axis++)
+        if ((plane.at[axis] = count_of(data, "First", notes->stack_axes[axis], 0)) >= dims[axis])
+            return;
+    int64_t count = count_of(data, "NumPlanes", '\0', attribute(data, "IFD", NULL) ? 1 : 0);
+    count = count_of(data, "PlaneCount", '\0', count);
+    for (int64_t i = 0; (i < count || count == 0) && plane.at[0] < dims[0] && planes->len < most;
+         i++, plane.page++) {
+        g_array_append_val(planes, plane);
+        for (int axis = STACK_AXES - 1; ++plane.at[axis] == dims[axis] && axis > 0; axis--)
+            plane.at[axis] = 0;
+    }
+}
+
+/* Narrows the stack to the box around the planes, and sets where that starts. */
+static void narrow_stack(const GArray *planes, Shape *stack, int64_t *corner)
+{
+    for (int axis = 0; axis < STACK_AXES; axis++) {
+        Span held = {stack->dims[axis], 0};
+        for (guint i = 0; i < planes->len; i++) {
+            int64_t at = g_array_index(planes, Plane, i).at[axis];
+            held = (Span){MIN(held.lo, at), MAX(held.hi, at + 1)};
+        }
+        corner[axis] = held.lo;
+        stack->dims[axis] = MAX(held.hi - held.lo, 0);
+    }
+}
+
+/* Finds the page of each plane. Of an image that is spread over several files, each gives its own part. */
 static bool read_order(const Origin *origin, const xmlNode *root, const xmlNode *pixels, TiffNotes *notes,
                        GError **error)
 {
     enum { SMALLEST_DIRECTORY = 64 };
-    size_t planes = 0;
-    bool is_possible = shape_bytes(&notes->stack, 1, &planes) && planes > 0 &&
-                       planes <= (size_t)origin->file_size / SMALLEST_DIRECTORY;
-    for (const xmlNode *data = pixels->children; (data = next_named(data, "TiffData")); data = data->next) {
-        if (is_elsewhere(root, data)) {
-            notes->stack.rank = 0;
-            notes->order = NULL;
-            return true;
-        }
-        if (!is_possible)
-            continue;
-        if (!notes->order) {
-            notes->order = g_array_set_size(arena_array(origin->arena, sizeof(int64_t)), (guint)planes);
-            memset(notes->order->data, 0xff, planes * sizeof(int64_t));
-        }
-        int64_t first = 0, page = count_of(data, "IFD", '\0', 0);
-        for (int axis = 0; axis < notes->stack.rank; axis++)
-            first = first * notes->stack.dims[axis] +
-                    MIN(count_of(data, "First", notes->stack_axes[axis], 0), notes->stack.dims[axis]);
-        int64_t count = count_of(data, "NumPlanes", '\0', attribute(data, "IFD", NULL) ? 1 : (int64_t)planes);
-        count = count_of(data, "PlaneCount", '\0', count);
-        for (int64_t i = 0; i < (count ? count : (int64_t)planes) && first + i < (int64_t)planes; i++)
-            g_array_index(notes->order, int64_t, first + i) = page + i;
+    size_t most = (size_t)origin->file_size / SMALLEST_DIRECTORY, count = 0;
+    g_autoptr(GArray) planes = g_array_new(FALSE, FALSE, sizeof(Plane));
+    for (const xmlNode *data = pixels->children; (data = next_data(root, data, false)); data = data->next)
+        add_planes(data, notes, most, planes);
+    bool is_part = next_data(root, pixels->children, true);
+    int64_t corner[STACK_AXES] = {0};
+    if (is_part)
+        narrow_stack(planes, &notes->stack, corner);
+    bool is_possible = shape_bytes(&notes->stack, 1, &count) && count > 0 && count <= most;
+    if (is_part && planes->len > 0 && count != planes->len && origin->declared.has_shape) {
+        notes->stack.rank = 0;
+        return true;
     }
-    return is_possible ||
-           file_fail(&origin->file, error,
-                     "the file is truncated: its description promises more pages than it can hold\n"
-                     "to read those that it has, name it as %s:pages",
-                     origin->file.path);
+    if (!is_possible || (is_part && count != planes->len))
+        return file_fail(&origin->file, error, "%s\nto read the pages that it has, name it as %s:pages",
+                         is_part
+                             ? "other files of its OME set hold planes that this image needs"
+                             : "the file is truncated: its description promises more pages than it can hold",
+                         origin->file.path);
+    if (!next_named(pixels->children, "TiffData"))
+        return true;
+    notes->order = g_array_set_size(arena_array(origin->arena, sizeof(int64_t)), (guint)count);
+    memset(notes->order->data, 0xff, count * sizeof(int64_t));
+    for (guint i = 0; i < planes->len; i++) {
+        const Plane *plane = &g_array_index(planes, Plane, i);
+        int64_t place = 0;
+        for (int axis = 0; axis < STACK_AXES; axis++)
+            place = place * notes->stack.dims[axis] + plane->at[axis] - corner[axis];
+        g_array_index(notes->order, int64_t, place) = plane->page;
+    }
+    return true;
+}
+
+/* An axis such as C may stand for two, of which the faster is a wavelength, an angle or the like. */
+static void split_axis(const xmlNode *along, char letter, TiffNotes *notes)
+{
+    static const char *const kinds[][2] = {
+        {"angle", "A"}, {"phase", "P"}, {"tile", "R"}, {"lifetime", "H"}, {"lambda", "E"}};
+    char inner = 'Q', *outer = strchr(notes->stack_axes, letter);
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+        if (g_str_equal(attribute(along, "Type", ""), kinds[i][0]))
+            inner = *kinds[i][1];
+    double length = 0;
+    for (const xmlNode *label = along->children; (label = next_named(label, "Label")); label = label->next)
+        length++;
+    if (attribute(along, "Start", NULL))
+        length = 1 + round((number_of(along, "End", 0) - number_of(along, "Start", 0)) /
+                           number_of(along, "Step", 1));
+    int axis = (int)(outer - notes->stack_axes);
+    int64_t *whole = &notes->stack.dims[axis];
+    if (!(length >= 1 && length <= (double)*whole) || *whole % (int64_t)length)
+        return;
+    *whole /= (int64_t)length;
+    notes->stack = shape_with_axis(&notes->stack, axis + 1, (int64_t)length);
+    memmove(outer + 2, outer + 1, strlen(outer + 1) + 1);
+    outer[1] = inner;
+}
+
+static const xmlNode *child_named(const xmlNode *node, const char *name)
+{
+    return node ? next_named(node->children, name) : NULL;
+}
+
+static const xmlNode *find_modulo(const xmlNode *root, const xmlNode *image)
+{
+    const xmlNode *note = child_named(child_named(root, "StructuredAnnotations"), "XMLAnnotation");
+    for (; note; note = next_named(note->next, "XMLAnnotation")) {
+        const xmlNode *modulo = child_named(child_named(note, "Value"), "Modulo");
+        for (const xmlNode *use = image->children; modulo && (use = next_named(use, "AnnotationRef"));
+             use = use->next)
+            if (g_str_equal(attribute(use, "ID", ""), attribute(note, "ID", "")))
+                return modulo;
+    }
+    return NULL;
 }
 
 static bool read_image(const Origin *origin, const xmlNode *root, const xmlNode *pixels, const TiffPage *page,
@@ -98,8 +194,8 @@ static bool read_image(const Origin *origin, const xmlNode *root, const xmlNode 
         return true;
     int64_t samples =
         count_of(next_named(pixels->children, "Channel"), "SamplesPerPixel", '\0', page->pixels.samples);
-    notes->stack.rank = 3;
-    for (int axis = 0; axis < 3; axis++) {
+    notes->stack.rank = STACK_AXES;
+    for (int axis = 0; axis < STACK_AXES; axis++) {
         char letter = notes->stack_axes[axis] = order[4 - axis];
         int64_t length = count_of(pixels, "Size", letter, 1);
         notes->stack.dims[axis] = letter == 'C' ? MAX(length / MAX(samples, 1), 1) : length;
@@ -108,7 +204,15 @@ static bool read_image(const Origin *origin, const xmlNode *root, const xmlNode 
     read_step(pixels, "PhysicalSizeY", "Y", MICROMETRE, &notes->y);
     read_step(pixels, "PhysicalSizeZ", "Z", MICROMETRE, &notes->z);
     read_step(pixels, "TimeIncrement", "T", "s", &notes->time);
-    return read_order(origin, root, pixels, notes, error);
+    if (!read_order(origin, root, pixels, notes, error))
+        return false;
+    const xmlNode *modulo = notes->stack.rank ? find_modulo(root, pixels->parent) : NULL;
+    for (const char *letter = "ZCT"; *letter; letter++) {
+        g_autofree char *name = g_strdup_printf("ModuloAlong%c", *letter);
+        if (child_named(modulo, name))
+            split_axis(child_named(modulo, name), *letter, notes);
+    }
+    return true;
 }
 
 bool tiff_read_ome(const Origin *origin, const char *description, const TiffPage *page, int series,
@@ -122,9 +226,12 @@ bool tiff_read_ome(const Origin *origin, const char *description, const TiffPage
                          "its OME description is damaged\nto read it without, name it as %s:pages",
                          origin->file.path);
     const xmlNode *root = xmlDocGetRootElement(document), *pixels = NULL;
-    for (const xmlNode *image = root->children; (image = next_named(image, "Image")); image = image->next)
-        if (notes->series_count++ == MAX(series, 0))
-            pixels = next_named(image->children, "Pixels");
+    for (const xmlNode *image = root->children; (image = next_named(image, "Image")); image = image->next) {
+        const xmlNode *own = child_named(image, "Pixels");
+        bool is_absent = own && child_named(own, "TiffData") && !next_data(root, own->children, false);
+        if (notes->series_count++ == series || (series < 0 && !pixels && !is_absent))
+            pixels = own;
+    }
     bool done = !pixels || read_image(origin, root, pixels, page, notes, error);
     xmlFreeDoc(document);
     return done;
