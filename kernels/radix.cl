@@ -1,6 +1,6 @@
 /* One pass of a radix sort of each row of a (rows, length) array. It orders the keys by the byte at `shift`, and keeps
- * the order of those that agree there. A group takes a `part` of a row: count_digits fills a (rows, DIGITS, parts)
- * table, and move_by_digit gets its running sum as `ends`. */
+ * the order of those that agree there. A group takes a tile: count_digits fills a (rows, DIGITS, tiles) table, and
+ * move_by_digit gets its running sum as `ends`. */
 #define DIGITS 256
 
 INLINE uint digit_of(KEY key, int shift)
@@ -9,38 +9,39 @@ INLINE uint digit_of(KEY key, int shift)
 }
 
 typedef struct {
-    long start, size;
+    long start;
     long entry; /* of digit 0 in the table */
-} Part;
+    int size;
+} Tile;
 
-INLINE Part part_of(long length, long part)
+INLINE Tile tile_of(long length, long tiles)
 {
-    long parts = ceil_div(length, part), row = quotient(get_group_id(0), parts), column = get_group_id(0) - row * parts;
-    return (Part){row * length + column * part, min(length - column * part, part), row * DIGITS * parts + column};
+    long row = quotient(get_group_id(0), tiles), column = get_group_id(0) - row * tiles;
+    return (Tile){row * length + column * TILE, row * DIGITS * tiles + column, min(length - column * TILE, (long)TILE)};
 }
 
 #if CPU
 
 /* Only for integers. */
 
-KERNEL count_digits(global const T *restrict in, global uint *restrict counts, long length, long part, long shift)
+KERNEL count_digits(global const T *restrict in, global uint *restrict counts, long length, long tiles, long shift)
 {
-    Part own = part_of(length, part);
+    Tile tile = tile_of(length, tiles);
     uint seen[DIGITS] = {0};
-    for (long i = own.start; i < own.start + own.size; i++)
+    for (long i = tile.start; i < tile.start + tile.size; i++)
         seen[digit_of(in[i], shift)]++;
     for (int digit = 0; digit < DIGITS; digit++)
-        counts[own.entry + digit * ceil_div(length, part)] = seen[digit];
+        counts[tile.entry + digit * tiles] = seen[digit];
 }
 
 KERNEL move_by_digit(global const T *restrict in, global const long *restrict ends, global T *restrict out,
-                     long length, long part, long shift)
+                     long length, long tiles, long shift)
 {
-    Part own = part_of(length, part);
+    Tile tile = tile_of(length, tiles);
     long places[DIGITS];
     for (int digit = 0; digit < DIGITS; digit++)
-        places[digit] = ends[own.entry + digit * ceil_div(length, part)];
-    for (long i = own.start + own.size - 1; i >= own.start; i--) {
+        places[digit] = ends[tile.entry + digit * tiles];
+    for (long i = tile.start + tile.size - 1; i >= tile.start; i--) {
         T key = in[i];
         long place = --places[digit_of(key, shift)];
         PREFETCH(out + place - 16);
@@ -69,29 +70,27 @@ INLINE void load_tile(KEY *keys, global const T *in, int size)
 }
 
 /* The gap at the end of a row's last tile holds the last digit. */
-INLINE uint without_gap(uint count, long size)
+INLINE uint without_gap(uint count, int size)
 {
-    return get_local_id(0) == DIGITS - 1 ? count - (-size & (TILE - 1)) : count;
+    return get_local_id(0) == DIGITS - 1 ? count - (TILE - size) : count;
 }
 
-KERNEL count_digits(global const T *restrict in, global uint *restrict counts, long length, long part, long shift)
+KERNEL count_digits(global const T *restrict in, global uint *restrict counts, long length, long tiles, long shift)
 {
     local uint seen[DIGITS];
-    Part own = part_of(length, part);
+    Tile tile = tile_of(length, tiles);
+    KEY keys[EACH];
+    load_tile(keys, in + tile.start, tile.size);
     seen[get_local_id(0)] = 0;
     SYNCHRONISE();
-    for (long at = 0; at < own.size; at += TILE) {
-        KEY keys[EACH];
-        load_tile(keys, in + own.start + at, min(own.size - at, (long)TILE));
-        UNROLLED (int k = 0; k < EACH; k++)
-            atomic_inc(&seen[digit_of(keys[k], shift)]);
-    }
+    UNROLLED (int k = 0; k < EACH; k++)
+        atomic_inc(&seen[digit_of(keys[k], shift)]);
     SYNCHRONISE();
-    counts[own.entry + get_local_id(0) * ceil_div(length, part)] = without_gap(seen[get_local_id(0)], own.size);
+    counts[tile.entry + get_local_id(0) * tiles] = without_gap(seen[get_local_id(0)], tile.size);
 }
 
 /* rank_in_team sets each key's rank among its team's keys of the same digit, and counts those in `seen`.
- * sum_digits adds the counts of the work-items before to a work-item's own. */
+ * sum_digits adds the counts of the work-items before to a work-item's tile. */
 #ifdef __NV_CL_C_VERSION
 
 /* A team is a warp, whose work-items can vote on each bit of their digits, and need not wait for the group. */
@@ -168,10 +167,9 @@ INLINE int sum_digits(int count, local int *sums)
 
 #endif
 
-/* Takes the part's tiles from the last to the first. Keys are put in order within a tile, so that they leave it in
- * runs. */
+/* Keys are put in order within the tile first, so that they leave it in runs. */
 KERNEL move_by_digit(global const T *restrict in, global const long *restrict ends, global T *restrict out,
-                     long length, long part, long shift)
+                     long length, long tiles, long shift)
 {
     local union {
         uint holders[TEAMS * DIGITS]; /* of each digit */
@@ -180,36 +178,31 @@ KERNEL move_by_digit(global const T *restrict in, global const long *restrict en
     local int seen[TEAMS][DIGITS], sums[GROUP];
     local long moves[DIGITS];
     int id = get_local_id(0), team = id / TEAM, ranks[EACH];
-    Part own = part_of(length, part);
-    long end = ends[own.entry + id * ceil_div(length, part)];
-    for (int at = (own.size - 1) / TILE * TILE; at >= 0; at -= TILE) {
-        int size = min((int)own.size - at, TILE);
-        KEY keys[EACH];
-        load_tile(keys, in + own.start + at, size);
-        SYNCHRONISE();
-        UNROLLED (int t = 0; t < TEAMS; t++)
-            room.holders[t * DIGITS + id] = seen[t][id] = 0;
-        SYNCHRONISE();
-        rank_in_team(keys, ranks, shift, room.holders + team * DIGITS, seen[team]);
+    Tile tile = tile_of(length, tiles);
+    KEY keys[EACH];
+    load_tile(keys, in + tile.start, tile.size);
+    long end = ends[tile.entry + id * tiles];
+    UNROLLED (int t = 0; t < TEAMS; t++)
+        room.holders[t * DIGITS + id] = seen[t][id] = 0;
+    SYNCHRONISE();
+    rank_in_team(keys, ranks, shift, room.holders + team * DIGITS, seen[team]);
 
-        int count = 0;
-        UNROLLED (int t = 0; t < TEAMS; t++)
-            count += seen[t][id];
-        int place = sum_digits(count, sums);
-        moves[id] = end - without_gap(place, size);
-        end -= without_gap(count, size);
-        UNROLLED (int t = TEAMS - 1; t >= 0; t--)
-            seen[t][id] = place -= seen[t][id];
-        SYNCHRONISE();
-        UNROLLED (int k = 0; k < EACH; k++)
-            room.keys[seen[team][digit_of(keys[k], shift)] + ranks[k]] = keys[k];
-        SYNCHRONISE();
-        UNROLLED (int k = 0; k < EACH; k++) {
-            int i = k * GROUP + id;
-            KEY key = room.keys[i];
-            if (i < size)
-                out[moves[digit_of(key, shift)] + i] = VALUES_OF(key);
-        }
+    int place = 0;
+    UNROLLED (int t = 0; t < TEAMS; t++)
+        place += seen[t][id];
+    place = sum_digits(place, sums);
+    moves[id] = end - without_gap(place, tile.size);
+    UNROLLED (int t = TEAMS - 1; t >= 0; t--)
+        seen[t][id] = place -= seen[t][id];
+    SYNCHRONISE();
+    UNROLLED (int k = 0; k < EACH; k++)
+        room.keys[seen[team][digit_of(keys[k], shift)] + ranks[k]] = keys[k];
+    SYNCHRONISE();
+    UNROLLED (int k = 0; k < EACH; k++) {
+        int i = k * GROUP + id;
+        KEY key = room.keys[i];
+        if (i < tile.size)
+            out[moves[digit_of(key, shift)] + i] = VALUES_OF(key);
     }
 }
 

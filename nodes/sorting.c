@@ -15,7 +15,6 @@ enum {
     MOST_ABREAST = 8,
     LONGEST_TURNED_ROW = 128, /* a CPU fills rows up to 256, so shorter ones are quicker as columns */
     DIGITS = 256,
-    MOST_PART_TILES = 8,
     LEAST_CPU_RADIX_ROW = 512,    /* for one pass */
     RADIX_LOCAL_BYTES = 32 << 10, /* for keys of up to 4 bytes */
 };
@@ -91,23 +90,20 @@ static void add_merge_sort(Steps *steps, Region out, Region in, int64_t length)
 static void add_radix_sort(Steps *steps, Region out, Region in, int64_t length, int low, int high)
 {
     Scalar scalar = in.buffer->type.scalar;
-    int64_t count = region_count(&in), tile = tile_length(steps, scalar);
-    /* A GPU's group takes several tiles where there are plenty, which keeps the table small. */
-    int64_t part =
-        steps->target->cpu ? tile : tile * CLAMP(count / tile / enough_groups(steps) / 2, 1, MOST_PART_TILES);
-    int64_t groups = count / length * ceil_div(length, part);
+    int64_t count = region_count(&in), tile = tile_length(steps, scalar), tiles = ceil_div(length, tile);
+    int64_t groups = count / length * tiles;
     const Program *program = key_program(steps, "radix", scalar, DEFINES("TILE", number_word(steps, tile)));
-    Arg length_arg = long_arg(steps, length), part_arg = long_arg(steps, part);
+    Arg length_arg = long_arg(steps, length), tiles_arg = long_arg(steps, tiles);
     for (int64_t shift = low; shift < high; shift += 8) {
         Region counts = new_list(steps, "counts", SCALAR_UINT, groups * DIGITS);
         Region ends = new_list(steps, "ends", SCALAR_LONG, groups * DIGITS);
         Region moved = shift + 8 < high ? new_list(steps, "moved", scalar, count) : out;
         Arg shift_arg = long_arg(steps, shift);
         add_launch(steps, program, "count_digits", groups,
-                   ARGS(reads(steps, in), writes(steps, counts), length_arg, part_arg, shift_arg));
+                   ARGS(reads(steps, in), writes(steps, counts), length_arg, tiles_arg, shift_arg));
         add_scan(steps, ends, counts, (Lines){1, groups * DIGITS, 1});
         add_launch(steps, program, "move_by_digit", groups,
-                   ARGS(reads(steps, in), reads(steps, ends), writes(steps, moved), length_arg, part_arg,
+                   ARGS(reads(steps, in), reads(steps, ends), writes(steps, moved), length_arg, tiles_arg,
                         shift_arg));
         in = moved;
     }
