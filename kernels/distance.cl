@@ -160,7 +160,7 @@ INLINE void try_place(Found *found, IN value, int j, int x, float spacing)
     found->square = fmin(found->square, square);
 }
 
-INLINE void try_places(Found *found, global const IN *g, long inner, int from, int to, int x, float spacing)
+INLINE void try_places(Found *found, global const IN *g, INDEX inner, int from, int to, int x, float spacing)
 {
     global const IN *at = g + from * inner;
 #pragma unroll 8
@@ -169,56 +169,78 @@ INLINE void try_places(Found *found, global const IN *g, long inner, int from, i
 }
 
 /* `floors` has the least g of each BLOCK places, which rules out most of a long stretch. */
-INLINE void try_blocks(Found *found, global const IN *g, global const float *floors, long inner, int from, int to,
+INLINE void try_blocks(Found *found, global const IN *g, global const float *floors, INDEX inner, int from, int to,
                        int x, float spacing)
 {
-    for (int block = from / BLOCK; block <= to / BLOCK; block++) {
-        int first = max(block * BLOCK, from), last = min(block * BLOCK + BLOCK - 1, to);
-        float apart = (clamp(x, first, last) - x) * spacing;
-        if (apart * apart + floors[block * inner] < found->square)
-            try_places(found, g, inner, first, last, x, spacing);
+    for (int start = from / BLOCK, end = to / BLOCK + 1; start < end; start += 8) {
+        uint hopeful = 0;
+        UNROLLED (int i = 0; i < 8; i++) {
+            int block = min(start + i, end - 1);
+            float apart = (clamp(x, block * BLOCK, block * BLOCK + BLOCK - 1) - x) * spacing;
+            hopeful |= (start + i < end && apart * apart + floors[block * inner] < found->square) << i;
+        }
+        for (; hopeful; hopeful &= hopeful - 1) {
+            int first = (start + 31 - clz(hopeful & -hopeful)) * BLOCK;
+            try_places(found, g, inner, max(first, from), min(first + BLOCK - 1, to), x, spacing);
+        }
     }
+}
+
+/* Between `first` and `last`. What has been found bounds how far the best can be. So three likely places come first,
+ * and then ever wider windows, whose reads do not wait for each other. Along a line of infinities every answer is 0,
+ * which leaves later launches nothing to search. */
+INLINE Found search(global const IN *g, global const float *floors, INDEX inner, int first, int last, int x,
+                    float spacing)
+{
+    Found found = {first, INFINITY};
+    int likely[] = {clamp(x, first, last), first, last}, furthest = max(x - first, last - x);
+    UNROLLED (int i = 0; i < 3; i++)
+        try_place(&found, g[likely[i] * inner], likely[i], x, spacing);
+    for (int searched = 0; first + 1 < last;) {
+        int needed = fmin(native_divide(native_sqrt(found.square), spacing) * 1.001f, furthest * 1.001f);
+        if (searched >= needed)
+            break;
+        searched = min((long)needed, FAN * (searched + 4L));
+        int from = max(first + 1, x - searched), to = x + min(last - 1 - x, searched);
+        if (floors && to - from > 2 * BLOCK)
+            try_blocks(&found, g, floors, inner, from, to, x, spacing);
+        else
+            try_places(&found, g, inner, from, to, x, spacing);
+    }
+    return found;
 }
 
 /* The best j never falls as x rises. So a first launch finds it for a few places, and each later one for places FAN
  * times as close, looking only between the answers on either side. These places are 2^level apart. Level 0 gives the
- * distances, and the others give the j. */
+ * distances, and the others give the j. A work-item takes `each` places, which is 1 or FAN. INDEX is uint where that
+ * can number the array. */
 KERNEL search_level(global const IN *restrict in, global const float *restrict floors,
                     global const int *restrict coarse, global int *restrict fine, global float *restrict out,
-                    long outer, long length, long inner, float spacing, long level)
+                    long outer, long length, long all_inner, float spacing, long level, long each)
 {
-    int places = ((length - 1) >> level) + 1, coarse_places = (places - 1) / FAN + 1;
-    FOR_TASKS (task, outer * places * inner) {
-        long row = quotient(task, inner), column = task - row * inner, line = quotient(row, places);
-        int place = row - line * places, x = place << level, first = 0, last = length - 1;
-        global const IN *g = in + line * length * inner + column;
+    INDEX inner = ROOT ? 1 : all_inner;
+    uint places = ((length - 1) >> level) + 1, coarse_places = (places - 1) / FAN + 1;
+    uint runs = each == 1 ? places : coarse_places;
+    FOR_TASKS (task, outer * runs * inner) {
+        INDEX row = (INDEX)task / inner, column = (INDEX)task - row * inner, line = row / runs;
+        uint start = (row - line * runs) * (uint)each, end = min(start + (uint)each, places);
+        int first = 0, last = length - 1;
         if (coarse) {
-            global const int *beside = coarse + (line * coarse_places + place / FAN) * inner + column;
+            global const int *beside = coarse + ((line * coarse_places + start / FAN) * inner + column);
             first = *beside;
-            last = place % FAN == 0 ? first : place / FAN + 1 < coarse_places ? max(beside[inner], first) : last;
+            last = start / FAN + 1 < coarse_places ? max(beside[inner], first) : last;
         }
-        /* What has been found bounds how far the best can be. So three likely places come first, and then ever wider
-         * windows, whose reads do not wait for each other. Along a line of infinities every answer is 0, which leaves
-         * later launches nothing to search. */
-        Found found = {first, INFINITY};
-        int likely[] = {clamp(x, first, last), first, last};
-        UNROLLED (int i = 0; i < 3; i++)
-            try_place(&found, g[likely[i] * inner], likely[i], x, spacing);
-        float needed = sqrt(found.square) / spacing * 1.001f;
-        for (long searched = 0; first + 1 < last && searched < (long)fmin(needed, 2.0f * length);) {
-            searched = fmin(needed, fmin(FAN * (searched + 4.0f), 2.0f * length));
-            int from = max(first + 1L, x - searched), to = min(last - 1L, x + searched);
-            if (floors && to - from > 2 * BLOCK)
-                try_blocks(&found, g, floors + line * ceil_div(length, BLOCK) * inner + column, inner, from, to, x,
-                           spacing);
+        for (uint place = start; place < end; place++) {
+            Found found = search(in + (line * (INDEX)length * inner + column),
+                                 floors ? floors + (line * (((INDEX)length - 1) / BLOCK + 1) * inner + column) : 0,
+                                 inner, first, coarse && place % FAN == 0 ? first : last, place << level, spacing);
+            INDEX at = (line * places + place) * inner + column;
+            first = found.place;
+            if (fine)
+                fine[at] = found.place;
             else
-                try_places(&found, g, inner, from, to, x, spacing);
-            needed = sqrt(found.square) / spacing * 1.001f;
+                out[at] = ROOT ? sqrt(found.square) : found.square;
         }
-        if (fine)
-            fine[task] = found.place;
-        else
-            out[task] = ROOT ? sqrt(found.square) : found.square;
     }
 }
 

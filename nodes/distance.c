@@ -10,6 +10,7 @@ enum {
     CPU_REACH = 64,
     FAN_BITS = 3,
     BLOCK = 16,
+    LEAST_ABREAST = 32,
     LEAST_BLOCKED_LINE = 1024,
 };
 
@@ -118,20 +119,28 @@ static void add_gpu_pass(Steps *steps, const Pass *pass)
     const Program *program = load_program(
         steps, "distance",
         DEFINES("IN", scalar_name(pass->in.buffer->type.scalar), "FAN", number_word(steps, 1 << FAN_BITS),
-                "BLOCK", number_word(steps, BLOCK), "FROM_MASK", number_word(steps, pass->number == 0),
-                "ROOT", number_word(steps, pass->last)));
+                "INDEX", region_count(&pass->out) <= INT32_MAX ? "uint" : "ulong", "BLOCK",
+                number_word(steps, BLOCK), "FROM_MASK", number_word(steps, pass->number == 0), "ROOT",
+                number_word(steps, pass->last)));
     Region none = {0}, coarse = none,
            floors = lines.length >= LEAST_BLOCKED_LINE ? new_floors(steps, pass) : none;
     int level = 0;
     while (lines.length >> level > 2 << FAN_BITS)
         level += FAN_BITS;
     for (; level >= 0; level -= FAN_BITS) {
-        int64_t count = lines.outer * (((lines.length - 1) >> level) + 1) * lines.inner;
+        int64_t places = ((lines.length - 1) >> level) + 1, count = lines.outer * places * lines.inner;
+        /* Work-items that lie across lines can each take a run of places, if enough are left to fill the
+         * device. */
+        int64_t each =
+            lines.inner >= LEAST_ABREAST && groups_for(steps, count >> FAN_BITS, 1) >= enough_groups(steps)
+                ? 1 << FAN_BITS
+                : 1;
         Region fine = level ? new_list(steps, "nearest", SCALAR_INT, count) : none;
-        add_launch(steps, program, "search_level", groups_for(steps, count, 1),
-                   ARGS(reads(steps, pass->in), reads(steps, floors), reads(steps, coarse),
-                        writes(steps, fine), writes(steps, level ? none : pass->out),
-                        LINES_ARGS(steps, lines), float_arg(steps, pass->spacing), long_arg(steps, level)));
+        add_launch(
+            steps, program, "search_level", groups_for(steps, count / places * ceil_div(places, each), 1),
+            ARGS(reads(steps, pass->in), reads(steps, floors), reads(steps, coarse), writes(steps, fine),
+                 writes(steps, level ? none : pass->out), LINES_ARGS(steps, lines),
+                 float_arg(steps, pass->spacing), long_arg(steps, level), long_arg(steps, each)));
         coarse = fine;
     }
 }
