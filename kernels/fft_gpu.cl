@@ -47,13 +47,28 @@ INLINE INDEX place_of(const Pass *pass, uint line, uint point, int points, bool 
     return rows ? number * points + point : number + (number / stride * (points - 1) + point) * stride;
 }
 
-/* Puts what lies at `place` through a hook. If it is `paired`, that is two real elements. */
-INLINE Pair hooked(const Pass *pass, int hook, INDEX place, Pair pair, bool paired)
+/* Where a pair lies in an array, and what a hook reads for it. If it is `paired`, that is two real elements. */
+typedef struct {
+    int hook;
+    bool paired;
+    INDEX place;
+    Fetched fetched[2];
+} Site;
+
+INLINE Site site_at(const Pass *pass, int hook, INDEX place, bool paired)
+{
+    Site site = {hook, paired, place, {fetch_for_hook(hook, &pass->extras, paired ? 2 * place : place)}};
+    if (paired)
+        site.fetched[1] = fetch_for_hook(hook, &pass->extras, 2 * place + 1);
+    return site;
+}
+
+INLINE Pair hooked(const Pass *pass, const Site *site, Pair pair)
 {
     T parts[2] = {pair.x, pair.y};
-    run_hook(hook, &pass->extras, paired ? 2 * place : place, parts);
-    if (paired)
-        run_hook(hook, &pass->extras, 2 * place + 1, parts + 1);
+    run_hook(site->hook, &pass->extras, site->paired ? 2 * site->place : site->place, site->fetched[0], parts);
+    if (site->paired)
+        run_hook(site->hook, &pass->extras, 2 * site->place + 1, site->fetched[1], parts + 1);
     return (Pair)(parts[0], parts[1]);
 }
 
@@ -72,7 +87,8 @@ INLINE Complex load(const Pass *pass, uint line, uint point)
     bool mirrored = pass->kind == TO_REALS && inside > LENGTH / 2;
     INDEX place = place_of(pass, line, mirrored ? LENGTH - inside : inside, points_in(pass->kind, LENGTH), IN_ROWS,
                            pass->in_stride);
-    Pair pair = !LOADS                     ? hooked(pass, HOOK_BEFORE, place, 0, pass->kind == FROM_PAIRS)
+    Site site = site_at(pass, HOOK_BEFORE, place, pass->kind == FROM_PAIRS);
+    Pair pair = !LOADS                     ? hooked(pass, &site, 0)
                 : pass->kind == FROM_REALS ? (Pair)(((global const T *)pass->in)[place], 0)
                                            : *(line < pass->count ? pass->in + place : pass->table);
     Complex z = oriented(pair, pass->inverse != mirrored);
@@ -80,8 +96,15 @@ INLINE Complex load(const Pass *pass, uint line, uint point)
     return complex_of(point == inside ? z.re : 0, point == inside ? z.im : 0);
 }
 
+INLINE Site result_site(const Pass *pass, uint line, uint point)
+{
+    uint points = points_out(pass->kind, LENGTH);
+    INDEX place = place_of(pass, line, points < N ? min(point, points - 1) : point, points, OUT_ROWS, pass->out_stride);
+    return site_at(pass, pass->hands_over ? HOOK_BETWEEN : HOOK_AFTER, place, pass->kind == TO_PAIRS);
+}
+
 /* Unless the pass hands its results over, the line must exist. */
-INLINE void store(const Pass *pass, uint line, uint point, Complex z)
+INLINE void store(const Pass *pass, uint line, uint point, Site site, Complex z)
 {
     if (CHIRPED && pass->hands_over) {
         z = responded(z, pass->table, N, point);
@@ -93,14 +116,13 @@ INLINE void store(const Pass *pass, uint line, uint point, Complex z)
         return;
     z = CHIRPED ? chirped(conjugate(z), pass->table, N, point) : z;
     Pair pair = (Pair)(z.re, pass->kind == TO_REALS ? 0 : z.im) * (pass->inverse ? (Pair)(1, -1) / LENGTH : (Pair)(1));
-    INDEX place = place_of(pass, line, point, points, OUT_ROWS, pass->out_stride);
-    pair = hooked(pass, pass->hands_over ? HOOK_BETWEEN : HOOK_AFTER, place, pair, pass->kind == TO_PAIRS);
+    pair = hooked(pass, &site, pair);
     if (pass->hands_over)
         SLOT(line, point) = pair;
     else if (STORES && pass->kind == TO_REALS)
-        ((global T *)pass->out)[place] = pair.x;
+        ((global T *)pass->out)[site.place] = pair.x;
     else if (STORES)
-        pass->out[place] = pair;
+        pass->out[site.place] = pair;
 }
 
 /* Point `point` of the complex transform that stands for a real inverse. */
@@ -158,11 +180,15 @@ INLINE void stage(const Pass *pass, Complex *v, int radix, int done)
         Complex *own = v + round * radix;
         if (!share.exists || (!writes_tile && share.line >= pass->count))
             continue;
+        uint first = share.job / done * done * radix + share.job % done;
+        Site sites[LARGEST_RADIX];
+        UNROLLED (int r = 0; stores && r < radix; r++)
+            sites[r] = result_site(pass, share.line, first + r * done);
         butterfly(own, radix, pass->table, N);
         UNROLLED (int r = 0; r < radix; r++) {
-            uint point = share.job / done * done * radix + share.job % done + r * done;
+            uint point = first + r * done;
             if (stores)
-                store(pass, share.line, point, own[r]);
+                store(pass, share.line, point, sites[r], own[r]);
             else
                 SLOT(share.line, point) = (Pair)(own[r].re, own[r].im);
         }
@@ -170,6 +196,11 @@ INLINE void stage(const Pass *pass, Complex *v, int radix, int done)
     /* A pass in place stores where other work-items have loaded. */
     if (writes_tile)
         barrier(loads ? CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE : CLK_LOCAL_MEM_FENCE);
+}
+
+INLINE void store_alone(const Pass *pass, uint line, uint point, Complex z)
+{
+    store(pass, line, point, result_site(pass, line, point), z);
 }
 
 /* The end of a forward transform of reals. The middle term, if there is one, is its own partner. */
@@ -183,10 +214,10 @@ INLINE void store_untangled(const Pass *pass)
             continue;
         Complex low = spread(SLOT(share.line, k)), high = spread(SLOT(share.line, k ? N - k : 0));
         untangle(&low, &high, pass->table, N, k);
-        store(pass, share.line, k, low);
-        store(pass, share.line, N - k, high);
+        store_alone(pass, share.line, k, low);
+        store_alone(pass, share.line, N - k, high);
         if (N % 2 == 0 && k == 0)
-            store(pass, share.line, N / 2, conjugate(spread(SLOT(share.line, N / 2))));
+            store_alone(pass, share.line, N / 2, conjugate(spread(SLOT(share.line, N / 2))));
     }
 }
 

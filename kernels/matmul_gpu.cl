@@ -14,7 +14,7 @@ typedef JOIN(T, 4) Quad;
 
 /* The slice of a is transposed, and padded so that writing it meets few bank conflicts. */
 typedef struct {
-    Quad a[DEPTH][BLOCK_ROWS / 4 + 1], b[DEPTH][BLOCK_COLUMNS / 4];
+    Quad a[DEPTH][BLOCK_ROWS / 4 + 1], b[DEPTH][BLOCK_COLUMNS / 4 + TENSOR];
 } Slices;
 
 /* Four elements, of which the first `room` exist. The others are zeros. */
@@ -31,7 +31,7 @@ INLINE void store_quad(global T *c, long at, Quad quad, int room, const Extras *
     UNROLLED (int i = 0; i < 4; i++) {
         if (room <= (B_ALIGNED ? 0 : i))
             continue;
-        run_hook(HOOK_AFTER, extras, at + i, lanes + i);
+        run_hook(HOOK_AFTER, extras, at + i, fetch_for_hook(HOOK_AFTER, extras, at + i), lanes + i);
         if (STORES && !B_ALIGNED)
             c[at + i] = lanes[i];
     }
@@ -43,6 +43,83 @@ INLINE T lane_of(Quad quad, int lane)
 {
     return lane == 0 ? quad.x : lane == 1 ? quad.y : lane == 2 ? quad.z : quad.w;
 }
+
+/* The row of a square whose sums a work-item keeps as number r. With tensor cores, neighbours start at different
+ * halves, which lie in different banks. */
+INLINE uint row_in_square(int r, uint y)
+{
+    return TENSOR ? r ^ (y % 2 * 2) : r;
+}
+
+#if TENSOR
+
+/* NVIDIA's tensor cores multiply 16 by 4 doubles with 4 by 8 for a whole warp, which covers 8 by 4 work-items. Each
+ * brings one term of two of its rows and of one column, and gets the sums of those rows in two columns. */
+INLINE uint column_of(uint item)
+{
+    return item % 4 + item / 32 % (ACROSS / 4) * 4;
+}
+
+INLINE uint row_of(uint item)
+{
+    return item / 4 % 8 + item / (8 * ACROSS) * 8;
+}
+
+INLINE void multiply_in_warp(Quad *upper, Quad *lower, int odd, T a0, T a1, T b)
+{
+    T s[4] = {lane_of(*upper, odd), lane_of(*upper, odd + 2), lane_of(*lower, odd), lane_of(*lower, odd + 2)};
+    asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+                 : "+d"(s[0]), "+d"(s[1]), "+d"(s[2]), "+d"(s[3]) : "d"(a0), "d"(a1), "d"(b));
+    *upper = odd ? (Quad)(upper->x, s[0], upper->z, s[1]) : (Quad)(s[0], upper->y, s[1], upper->w);
+    *lower = odd ? (Quad)(lower->x, s[2], lower->z, s[3]) : (Quad)(s[2], lower->y, s[3], lower->w);
+}
+
+INLINE void multiply_slices(Quad sums[4 * HIGH][BROAD], local const Slices *slice, uint x, uint y)
+{
+    UNROLLED (int k = 0; k < DEPTH; k += 4) {
+        double2 row[BROAD];
+        UNROLLED (int q = 0; q < BROAD; q++)
+            row[q] = ((local const double2 *)&slice->b[k + x % 4][x / 4 * 4 + q * ACROSS])[y % 8];
+        UNROLLED (int h = 0; h < HIGH; h++)
+            UNROLLED (int r = 0; r < 4; r += 2) {
+                double2 column = ((local const double2 *)&slice->a[k + x % 4][y + h * DOWN])[row_in_square(r, y) / 2];
+                UNROLLED (int q = 0; q < BROAD; q++)
+                    UNROLLED (int odd = 0; odd < 2; odd++)
+                        multiply_in_warp(&sums[4 * h + r][q], &sums[4 * h + r + 1][q], odd, column.x, column.y,
+                                         odd ? row[q].y : row[q].x);
+            }
+    }
+}
+
+#else
+
+/* A warp covers 4 by 8 work-items, which read the fewest different quads. */
+INLINE uint column_of(uint item)
+{
+    return ACROSS < 16 ? item % ACROSS : item % 8 + item / 32 % (ACROSS / 8) * 8;
+}
+
+INLINE uint row_of(uint item)
+{
+    return ACROSS < 16 ? item / ACROSS : item / 8 % 4 + item / (4 * ACROSS) * 4;
+}
+
+INLINE void multiply_slices(Quad sums[4 * HIGH][BROAD], local const Slices *slice, uint x, uint y)
+{
+    UNROLLED (int k = 0; k < DEPTH; k++) {
+        Quad row[BROAD];
+        UNROLLED (int q = 0; q < BROAD; q++)
+            row[q] = slice->b[k][x + q * ACROSS];
+        UNROLLED (int h = 0; h < HIGH; h++) {
+            Quad column = slice->a[k][y + h * DOWN];
+            UNROLLED (int r = 0; r < 4; r++)
+                UNROLLED (int q = 0; q < BROAD; q++)
+                    sums[4 * h + r][q] += lane_of(column, r) * row[q];
+        }
+    }
+}
+
+#endif
 
 KERNEL matmul(global const T *restrict a, global const T *restrict b, global T *restrict c, long batches, long m,
               long inner, long n, long a_step, long b_step, long parts EXTRA_PARAMETERS)
@@ -56,10 +133,7 @@ KERNEL matmul(global const T *restrict a, global const T *restrict b, global T *
     long first = matrix % (uint)parts * each;
     int rows = min((long)BLOCK_ROWS, m - top), columns = min((long)BLOCK_COLUMNS, n - left);
     int terms = min(each, inner - first);
-
-    /* A warp covers 4 by 8 work-items, which read the fewest different quads. */
-    uint x = ACROSS < 16 ? item % ACROSS : item % 8 + item / 32 % (ACROSS / 8) * 8;
-    uint y = ACROSS < 16 ? item / ACROSS : item / 8 % 4 + item / (4 * ACROSS) * 4;
+    uint x = column_of(item), y = row_of(item);
 
     global const T *a_at[A_ROUNDS], *b_at[B_ROUNDS];
     UNROLLED (int i = 0; i < A_ROUNDS; i++) {
@@ -105,22 +179,12 @@ KERNEL matmul(global const T *restrict a, global const T *restrict b, global T *
         SYNCHRONISE();
         terms -= DEPTH;
         FETCH()
-        UNROLLED (int k = 0; k < DEPTH; k++) {
-            Quad row[BROAD];
-            UNROLLED (int q = 0; q < BROAD; q++)
-                row[q] = slice->b[k][x + q * ACROSS];
-            UNROLLED (int h = 0; h < HIGH; h++) {
-                Quad column = slice->a[k][y + h * DOWN];
-                UNROLLED (int r = 0; r < 4; r++)
-                    UNROLLED (int q = 0; q < BROAD; q++)
-                        sums[4 * h + r][q] += lane_of(column, r) * row[q];
-            }
-        }
+        multiply_slices(sums, slice, x, y);
     }
 
     UNROLLED (int r = 0; r < 4 * HIGH; r++)
         UNROLLED (int q = 0; q < BROAD; q++) {
-            int row = (y + r / 4 * DOWN) * 4 + r % 4, column = (x + q * ACROSS) * 4;
+            int row = (y + r / 4 * DOWN) * 4 + row_in_square(r % 4, y), column = (x + q * ACROSS) * 4;
             if (row < rows)
                 store_quad(c, (matrix * m + top + row) * n + left + column, sums[r][q], columns - column, &extras);
         }

@@ -21,6 +21,31 @@ static void add_extras(GString *text, const Kernel *kernel)
         fields->str, parameters->str, values->str);
 }
 
+static void add_functions(GString *text, const Hooks *hooks)
+{
+    g_autoptr(GString) fields = g_string_new(NULL);
+    g_autoptr(GString) fetches = g_string_new(NULL);
+    g_autoptr(GString) work = g_string_new(NULL);
+    for (int hook = 0; hook < HOOK_COUNT; hook++) {
+        const HookBody *body = hooks->bodies[hook];
+        if (!body)
+            continue;
+        g_string_append(fields, body->fields);
+        g_string_append_printf(fetches, "    if (hook == %d) {\n%s    }\n", hook, body->fetches);
+        g_string_append_printf(work, "    if (hook == %d) {\n%s    }\n", hook, body->work);
+    }
+    g_string_append_printf(
+        text,
+        "typedef struct { int none;%s } Fetched;\n"
+        "static inline __attribute__((always_inline))\n"
+        "Fetched fetch_for_hook(int hook, const Extras *extras, long at)\n"
+        "{\n    Fetched fetched = {0};\n%s    return fetched;\n}\n"
+        "static inline __attribute__((always_inline))\n"
+        "void run_hook(int hook, const Extras *extras, long at, Fetched fetched, T *parts)\n"
+        "{\n#pragma OPENCL FP_CONTRACT OFF\n%s}\n",
+        fields->str, fetches->str, work->str);
+}
+
 void hooks_apply(Arena *arena, Kernel *kernel)
 {
     const Hooks *hooks = kernel->hooks;
@@ -29,15 +54,10 @@ void hooks_apply(Arena *arena, Kernel *kernel)
     g_string_append_printf(text, "#define LOADS %d\n#define STORES %d\n#define CHAINED %d\n",
                            !hooks->bodies[HOOK_BEFORE], kernel->args[hooks->out].kind == ARG_BUFFER,
                            hooks->chained);
-    g_string_append(text, "static inline __attribute__((always_inline))\n"
-                          "void run_hook(int hook, const Extras *extras, long at, T *parts)\n{\n"
-                          "#pragma OPENCL FP_CONTRACT OFF\n");
-    for (int hook = 0; hook < HOOK_COUNT; hook++)
-        if (hooks->bodies[hook])
-            g_string_append_printf(text, "    if (hook == %d) {\n%s    }\n", hook, hooks->bodies[hook]);
+    add_functions(text, hooks);
 
     Program *program = ARENA_COPY(arena, Program, kernel->entry->program, 1);
-    program->text = arena_printf(arena, "%s}\n\n%s", text->str, hooks->text);
+    program->text = arena_printf(arena, "%s\n%s", text->str, hooks->text);
     Entry *entry = ARENA_COPY(arena, Entry, kernel->entry, 1);
     entry->program = program;
     kernel->entry = entry;

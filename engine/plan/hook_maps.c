@@ -124,11 +124,23 @@ static const char *scalar_text(const Splice *splice, const Access *access, const
     return arena_printf(arena, "%s[(%s) * %d + %d]", array, place_text(splice, access), slots, slot);
 }
 
-static const char *hook_body(const Splice *splice)
+/* Adds a load from an array to what a hook fetches, and returns its name there. */
+static const char *add_fetch(const Splice *splice, HookBody *body, const Instr *load, const char *text)
+{
+    Arena *arena = splice->pipeline->arena;
+    const char *field =
+        arena_printf(arena, "x%d_%td", splice->kernel->hooks->extra_count, load - splice->stage->code);
+    body->fields = arena_printf(arena, "%s %s %s;", body->fields, scalar_name(load->type), field);
+    body->fetches = arena_printf(arena, "%s        fetched.%s = %s;\n", body->fetches, field, text);
+    return arena_printf(arena, "fetched.%s", field);
+}
+
+static const HookBody *hook_body(const Splice *splice)
 {
     Arena *arena = splice->pipeline->arena;
     const Stage *stage = splice->stage;
     const char *arrays[MOST_ACCESSES], *supplied[MOST_CODE] = {0};
+    HookBody body = {"", ""};
     for (int i = 0; i < stage->read_count + stage->write_count; i++)
         arrays[i] = add_array(splice, stage_access(stage, i), i >= stage->read_count);
     for (int i = 0; i < stage->code_count; i++) {
@@ -136,6 +148,8 @@ static const char *hook_body(const Splice *splice)
         if (instr->op == OP_LOAD) {
             supplied[i] =
                 scalar_text(splice, &stage->reads[instr->read], arrays[instr->read], instr->offset, true);
+            if (arrays[instr->read])
+                supplied[i] = add_fetch(splice, &body, instr, supplied[i]);
         } else if (instr->op == OP_INDEX) {
             supplied[i] = index_text(splice, instr->axis);
         } else if (instr->op == OP_UNIFORM) {
@@ -144,13 +158,13 @@ static const char *hook_body(const Splice *splice)
             supplied[i] = add_extra(splice, arg, instr->type == SCALAR_HALF ? SCALAR_FLOAT : instr->type);
         }
     }
-    const char *body = point_statements(arena, splice->pipeline->target, stage, supplied);
+    body.work = point_statements(arena, splice->pipeline->target, stage, supplied);
     for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
-        body = arena_printf(arena, "%s        %s = v%d;\n", body,
-                            scalar_text(splice, &stage->writes[store->write],
-                                        arrays[stage->read_count + store->write], store->offset, false),
-                            store->value);
-    return body;
+        body.work = arena_printf(arena, "%s        %s = v%d;\n", body.work,
+                                 scalar_text(splice, &stage->writes[store->write],
+                                             arrays[stage->read_count + store->write], store->offset, false),
+                                 store->value);
+    return ARENA_COPY(arena, HookBody, &body, 1);
 }
 
 static Hooks *hooks_of(const Task *task)
