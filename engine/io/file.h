@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #include <stdint.h>
+#include <sys/stat.h>
 
 typedef struct {
     const char *path; /* borrowed */
@@ -35,6 +36,17 @@ bool file_copy(const File *from, int64_t from_offset, const File *to, int64_t to
 /* Returns when what was written is on the disk. */
 bool file_sync(const File *file, GError **error);
 void file_close(File *file);
+
+static inline bool status_is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static inline bool status_is_unchanged(const struct stat *a, const struct stat *b)
+{
+    return status_is_same_file(a, b) && a->st_size == b->st_size && a->st_mtim.tv_sec == b->st_mtim.tv_sec &&
+           a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
 
 bool create_folder_of(const char *path, GError **error);
 

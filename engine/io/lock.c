@@ -1,5 +1,7 @@
 #include "io/lock.h"
 
+#include "io/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>

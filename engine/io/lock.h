@@ -2,8 +2,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
-#include <sys/stat.h>
 
 typedef struct PathLock PathLock;
 
@@ -12,8 +10,3 @@ typedef struct PathLock PathLock;
 PathLock *path_lock(const char *path, const char *purpose);
 void path_unlock(PathLock *lock);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PathLock, path_unlock)
-
-static inline bool status_is_same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}

@@ -175,6 +175,8 @@ def test_a_mask_is_never_ignored(scale):
         with pytest.raises(cldag.UsageError, match="masked elements"):
             scale.run(**values)
     with pytest.raises(cldag.UsageError, match="masked elements"):
+        scale.run(x=pytest.importorskip("astropy.nddata").CCDData(X, unit="adu", mask=X > 5))
+    with pytest.raises(cldag.UsageError, match="masked elements"):
         cldag.Ragged([masked])
     assert_array_equal(scale.run(x=np.ma.masked_less(X, 0))["y"], 2 * X)
 
@@ -282,3 +284,23 @@ def test_an_array_may_be_updated_in_place():
     assert_array_equal(x, want)
     graph.run(x=x)
     assert_array_equal(x, want)
+
+
+COPY = '<graph><input name="a"/><output name="o"/><map out="o">a</map></graph>'
+
+
+@pytest.mark.parametrize("name", ["a.h5:/d", "a.zarr", "a.fits", "a.wav", "a.flac"])
+def test_files_of_the_optional_formats(tmp_path, name):
+    graph, sound = cldag.parse(COPY), (X[:, :2] - 999).astype("i2")
+    for array in (sound, sound[5:]):
+        assert graph.run(a=array, o=tmp_path / name) == {}
+        assert_array_equal(graph.run(a=f"{tmp_path / name}[3:9]")["o"], array[3:9])
+
+
+def test_an_hdf5_file_that_was_rewritten_is_read_afresh(tmp_path):
+    h5py = pytest.importorskip("h5py")
+    graphs = [cldag.parse(COPY) for _ in range(3)]
+    for length, graph in enumerate(graphs, 5):
+        with h5py.File(tmp_path / "a.h5", "w") as file:
+            file.create_dataset("d", data=X[:length], compression="gzip")
+        assert_array_equal(graph.run(a=tmp_path / "a.h5")["o"], X[:length])

@@ -14,14 +14,42 @@ typedef struct {
     Codecs codecs;
     Hdf5Mosaic *mosaic;
     GPtrArray *raw_files; /* the paths of any plain files that hold its bytes */
+    const char *holder;   /* the file that it is in, where a link may have led */
+    struct stat opened;   /* that file's status at the time */
+    GList link;
 } Dataset;
+
+/* The library shares what it knows of a file among all who have it open. So a dataset that stays open while
+ * another program rewrites its file would mislead every later reader, and is closed first. */
+static GQueue open_datasets = G_QUEUE_INIT;
+
+static void release(Dataset *dataset)
+{
+    if (!dataset->link.data)
+        return;
+    g_queue_unlink(&open_datasets, &dataset->link);
+    h5.H5Idec_ref(dataset->id);
+    dataset->link.data = NULL;
+}
+
+static void release_outdated(void)
+{
+    for (GList *link = open_datasets.head, *next; link; link = next) {
+        Dataset *dataset = link->data;
+        struct stat now;
+        next = link->next;
+        if (stat(dataset->holder, &now) == 0 && status_is_same_file(&now, &dataset->opened) &&
+            !status_is_unchanged(&now, &dataset->opened))
+            release(dataset);
+    }
+}
 
 static void close_dataset(void *data)
 {
     Dataset *dataset = data;
     g_auto(Hdf5Turn) turn = {0};
     if (hdf5_begin(&turn, NULL, NULL)) {
-        hdf5_hold(&turn, dataset->id);
+        release(dataset);
         hdf5_hold(&turn, dataset->memory_type);
     }
     g_free(dataset);
@@ -117,7 +145,6 @@ static bool read_shape(Hdf5Turn *turn, const Dataset *dataset, Shape *shape)
            file_fail(turn->file, turn->error, "%s claims an impossible shape", dataset->path);
 }
 
-/* A link may have led to another file. */
 static const char *holding_file(Arena *arena, hid_t dataset)
 {
     size_t size = (size_t)MAX(h5.H5Fget_name(dataset, NULL, 0), 0) + 1;
@@ -168,7 +195,7 @@ static bool plan_reading(Hdf5Turn *turn, Origin *origin, Dataset *dataset, bool 
 {
     hid_t properties = hdf5_hold(turn, h5.H5Dget_create_plist(dataset->id));
     H5D_layout_t layout = h5.H5Pget_layout(properties);
-    const char *path = holding_file(origin->arena, dataset->id);
+    const char *path = dataset->holder;
     haddr_t offset = layout == H5D_CONTIGUOUS ? h5.H5Dget_offset(dataset->id) : HADDR_UNDEF;
     if (has_plain_type && offset <= INT64_MAX && h5.H5Pget_external_count(properties) == 0)
         return open_contiguous(origin, path, offset, turn->error);
@@ -203,6 +230,7 @@ static bool open_dataset(Origin *origin, GError **error)
     g_auto(Hdf5Turn) turn = {0};
     if (!hdf5_begin(&turn, &origin->file, error))
         return false;
+    release_outdated();
     hid_t file = hdf5_hold(&turn, h5.H5Fopen(origin->file.path, H5F_ACC_RDONLY, hdf5_file_access(&turn)));
     const char *path = NULL;
     if (file < 0)
@@ -215,6 +243,10 @@ static bool open_dataset(Origin *origin, GError **error)
                          .raw_files = arena_list(origin->arena)};
     if (dataset->id < 0)
         return hdf5_fail(&turn, "%s is damaged, or is a link to something that is missing", path);
+    dataset->holder = holding_file(origin->arena, dataset->id);
+    stat(dataset->holder, &dataset->opened);
+    dataset->link.data = dataset;
+    g_queue_push_tail_link(&open_datasets, &dataset->link);
     hid_t stored = hdf5_hold(&turn, h5.H5Dget_type(dataset->id));
     dataset->memory_type = hdf5_match_type(&turn, origin->arena, stored, &origin->type);
     if (dataset->memory_type < 0)
@@ -260,6 +292,8 @@ static bool decode(const Origin *origin, const Span *box, void *into, GError **e
     g_auto(Hdf5Turn) turn = {0};
     if (!hdf5_begin(&turn, &origin->file, error))
         return false;
+    if (!dataset->link.data)
+        return file_fail(&origin->file, error, "the file changed while it was being read");
     /* The library also knows what to put in a chunk that was never written. */
     if (!dataset->is_decoded_here || h5.H5Dget_chunk_storage_size(dataset->id, corner, &size) < 0 ||
         size == 0)
@@ -301,7 +335,7 @@ static void list_sources(const Origin *origin, GPtrArray *names)
     if (hdf5_begin(&turn, &origin->file, NULL) &&
         h5.H5Rcreate(&reference, dataset->id, ".", H5R_OBJECT, H5I_INVALID_HID) >= 0 &&
         h5.H5Rget_name(dataset->id, H5R_OBJECT, &reference, path, sizeof path) > 0)
-        g_ptr_array_add(names, g_strconcat(holding_file(origin->arena, dataset->id), ":", path, NULL));
+        g_ptr_array_add(names, g_strconcat(dataset->holder, ":", path, NULL));
 }
 
 const Format hdf5_format = {

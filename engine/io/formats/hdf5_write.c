@@ -152,8 +152,7 @@ static bool write_copy(const Origin *const *arrays, size_t count, Draft *draft, 
     written = written && (old.fd < 0 || file_sync(copy, error));
     stat(draft->target, &after);
     written = written &&
-              ((status_is_same_file(&before, &after) &&
-                memcmp(&before.st_mtim, &after.st_mtim, sizeof after.st_mtim) == 0) ||
+              (status_is_unchanged(&before, &after) ||
                file_fail(copy, error, "cannot write: another program changed it meanwhile")) &&
               draft_commit(draft, error);
     file_close(&old);

@@ -117,8 +117,8 @@ def maker(shape: Shape, dtype: np.dtype[Any]) -> Callable[[], NDArray[Any]]:
 def _is_masked(value: Any) -> bool:
     if isinstance(value, (list, tuple)):
         return any(_is_masked(part) for part in value if not isinstance(part, (int, float)))
-    mask = getattr(value, "mask", None) if isinstance(value, np.ndarray) else None
-    return mask is not None and bool(np.ascontiguousarray(mask).view("u1").any())
+    mask = getattr(value, "mask", None)  # NumPy's masked arrays have one, and so have astropy's images
+    return isinstance(mask, (np.ndarray, np.bool_)) and bool(np.ascontiguousarray(mask).view("u1").any())
 
 
 def is_host_tensor(value: Any) -> bool:
