@@ -42,6 +42,8 @@ KERNEL scatter_in_order(SCATTER_PARAMETERS, global TOTAL *restrict tables)
                 i += stretch_of(at + i, end - i);
                 continue;
             }
+            if (places > CACHED_PLACES)
+                PREFETCH((size_t)table + sizeof(TOTAL) * (size_t)at[min(i + 48, end - 1)]);
             /* Neighbours often go to one place. */
             TOTAL total = in[i * step];
             while (++i < end && at[i] == place)

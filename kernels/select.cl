@@ -47,9 +47,16 @@ KERNEL move_kept(SELECT_PARAMETERS)
         Task t = task_of(task, ends, rows, tile);
         global UNIT *to = out + t.to * width;
         long i = t.first;
-        for (; i + 64 <= t.first + t.rows; i += 64)
-            for (ulong bits = NONZERO_BITS(uchar, keep + i); bits; bits &= bits - 1, to += width)
+        for (; i + 64 <= t.first + t.rows; i += 64) {
+            ulong bits = NONZERO_BITS(uchar, keep + i);
+            if (bits == ~0UL) {
+                for (long x = 0; x < 64 * width; x += 16, to += 16)
+                    SIXTEEN(global, UNIT, to) = SIXTEEN(global, UNIT, in + i * width + x);
+                continue;
+            }
+            for (; bits; bits &= bits - 1, to += width)
                 copy_row(to, in + (i + __builtin_ctzl(bits)) * width, width);
+        }
         for (; i < t.first + t.rows; i++)
             if (keep[i]) {
                 copy_row(to, in + i * width, width);

@@ -145,7 +145,9 @@ static bool suits_tiles(const Steps *steps, const Sizes *s, Type type)
 {
     double product = (double)shape_count(&s->batch) * (double)s->rows * (double)s->inner * (double)s->columns;
     bool narrow = s->columns > 1 && MIN(s->rows, s->inner) >= LONG_SIDE; /* too narrow for a map's vectors */
-    int64_t least = narrow ? 0 : steps->target->cpu ? LEAST_CPU_SIDE : LEAST_GPU_SIDE;
+    /* A map would read all of b again for each row. */
+    bool flat = steps->target->cpu && s->rows > 2 && MIN(s->inner, s->columns) >= LONG_SIDE;
+    int64_t least = narrow || flat ? 0 : steps->target->cpu ? LEAST_CPU_SIDE : LEAST_GPU_SIDE;
     return !lowering_is_reference(steps->lowering) &&
            (scalar_is_float(type.scalar) || scalar_size(type.scalar) >= 4) &&
            MIN(MIN(s->rows, s->columns), s->inner) >= least && product >= LEAST_PRODUCT;

@@ -109,9 +109,13 @@ static void add_in_order(Steps *steps, Scatter *s, Region out)
     Region empty = new_array(steps, "empty", type_of(total), &shape),
            tables = new_array(steps, "tables", type_of(total), &shape);
     add_empty(steps, s->op, empty);
-    add_launch(steps, scatter_program(steps, s, "scatter", DEFINES("TOTAL", scalar_name(total))),
-               "scatter_in_order", s->copies * strips,
-               ARGS(SCATTER_ARGS(steps, s), long_arg(steps, s->copies), updates(steps, empty, tables)));
+    add_launch(
+        steps,
+        scatter_program(steps, s, "scatter",
+                        DEFINES("TOTAL", scalar_name(total), "CACHED_PLACES",
+                                number_word(steps, (int64_t)(steps->target->l2_bytes / scalar_size(total))))),
+        "scatter_in_order", s->copies * strips,
+        ARGS(SCATTER_ARGS(steps, s), long_arg(steps, s->copies), updates(steps, empty, tables)));
     add_combination(steps, s->op, out, tables);
 }
 
