@@ -15,3 +15,20 @@ static int small_floor(float x)
     return (int)floor(x);
 #endif
 }
+
+/* The 32 work-items of a group pass words along: all offer, meet, take from the one `distance` further, and meet again.
+ * On NVIDIA they are a warp, which does that in one instruction. */
+#ifdef __NV_CL_C_VERSION
+#define OFFER(slot, word)
+#define MEET()
+#define TAKE(slot, word, distance) shuffle_warp(word, get_local_id(0) + (distance))
+static uint shuffle_warp(uint word, uint lane)
+{
+    asm volatile("shfl.sync.idx.b32 %0, %1, %2, 31, -1;" : "=r"(word) : "r"(word), "r"(lane));
+    return word;
+}
+#else
+#define OFFER(slot, word) slot[get_local_id(0)] = (word)
+#define MEET() barrier(CLK_LOCAL_MEM_FENCE)
+#define TAKE(slot, word, distance) slot[(get_local_id(0) + (distance)) % 32]
+#endif

@@ -426,8 +426,10 @@ void write_line_stencil(Writer *writer)
     int64_t width = writer->at.nest.extents[writer->at.nest.x], spare = width % lines.lanes;
     int64_t end = spare == 0 ? width : width - spare - lines.overlap, strips = ceil_div(end, lines.strip);
     writer->group_size = 1;
-    writer->groups = walk_place(walk, strips, (int64_t)ITEMS_PER_UNIT * writer->target->compute_units,
-                                16 * walk->halo.y + 16, 1024);
+    writer->groups = walk_place(walk, strips,
+                                CLAMP(nest_points(&writer->at.nest, nest_outer(&writer->at.nest)) * strips /
+                                          ((int64_t)ITEMS_PER_UNIT * writer->target->compute_units),
+                                      16 * walk->halo.y + 16, 1024));
     declare_rings(&lines);
     write_strips(&lines, strips, end);
 }

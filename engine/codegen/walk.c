@@ -2,12 +2,10 @@
 
 void walk_begin(Walk *walk, Writer *writer, const Levels *levels, const char *(*supply)(Writer *, int))
 {
-    *walk =
-        (Walk){writer, levels, .loop_y = levels->axis_y < 0 ? -1 : writer->at.nest.loop_of[levels->axis_y]};
+    *walk = (Walk){writer, levels, .halo = levels->halo,
+                   .loop_y = levels->axis_y < 0 ? -1 : writer->at.nest.loop_of[levels->axis_y]};
     walk->height = walk->loop_y < 0 ? "1" : loop_extent(writer, walk->loop_y);
-    for (int level = 0; level < levels->count; level++)
-        walk->halo =
-            (Halo){MAX(walk->halo.y, levels->halos[level].y), MAX(walk->halo.x, levels->halos[level].x)};
+
     for (int value = 0; value < writer->at.nest.stage->code_count; value++) {
         /* What comes from a line is always a vector, and so is all that follows from it. */
         int inputs[MAX_RANK];
@@ -38,14 +36,13 @@ static const char *edges_first(Writer *writer, int64_t strips, int64_t bands)
                 WARP);
 }
 
-int64_t walk_place(Walk *walk, int64_t strips, int64_t wanted, int64_t least, int64_t most)
+int64_t walk_place(Walk *walk, int64_t strips, int64_t tallest)
 {
     Writer *writer = walk->writer;
     unsigned planes = nest_outer(&writer->at.nest) & ~(walk->loop_y < 0 ? 0 : 1U << walk->loop_y);
     int64_t height = walk->loop_y < 0 ? 1 : writer->at.nest.extents[walk->loop_y],
             columns = strips * nest_points(&writer->at.nest, planes);
-    int64_t bands = ceil_div(height, CLAMP(height / ceil_div(wanted, columns), least, most)),
-            band = ceil_div(height, bands);
+    int64_t bands = ceil_div(height, tallest), band = ceil_div(height, bands);
     bands = ceil_div(height, band);
 
     const char *across = size_arg(writer, "strips", strips), *down = size_arg(writer, "bands", bands);

@@ -18,8 +18,8 @@ typedef struct {
 void walk_begin(Walk *walk, Writer *writer, const Levels *levels, const char *(*supply)(Writer *, int));
 
 /* Defines `strip`, the band from `top` to `bottom`, and the outer indices; returns the number of work-items.
- * Bands are as tall as leaves `wanted` work-items, between `least` and `most` rows. */
-int64_t walk_place(Walk *walk, int64_t strips, int64_t wanted, int64_t least, int64_t most);
+ * Bands are equally tall. */
+int64_t walk_place(Walk *walk, int64_t strips, int64_t tallest);
 
 /* Defines the row index of the domain for the level's row `r`, brought inside it if `edged`. */
 void walk_enter_row(const Walk *walk, bool edged);

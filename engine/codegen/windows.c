@@ -1,28 +1,32 @@
-/* Stencils on a GPU. A work-item takes four columns and keeps each level's last rows in registers, wide
- * enough for the later levels, so work-items never wait for each other. Only those near an edge run the code
- * that applies borders. */
+/* Stencils on a GPU. A work-item takes a few columns and keeps each level's last rows in registers. It either
+ * computes them wide enough for the later levels, or gets the neighbouring columns from the others of its
+ * warp: see WindowCut. Only warps near an edge run the code that applies borders. */
+#include "base/knob.h"
 #include "codegen/walk.h"
 #include "ir/bounds.h"
+#include "ir/function.h"
+#include "schedule/window.h"
 
-enum { LANES = WINDOW_LANES, GROUP = 128, ITEMS_PER_UNIT = 2048, ROWS_AHEAD = 4 };
+enum { GROUP = 128, ROWS_AHEAD = 4 };
 
 typedef struct {
     Walk walk;
+    WindowCut cut;
     int first; /* the column of the vector being written, relative to the work-item's own */
 } Windows;
 
-static int halo_of(const Levels *levels, int index)
+static int halo_of(const Windows *windows, int index)
 {
-    return levels->halos[levels->lines[index].level].x;
+    return window_halo(windows->cut, windows->walk.levels, &windows->walk.levels->lines[index]);
 }
 
 /* A cell of a line, by rows back from the newest and by column; NULL if the line has none there. */
-static const char *cell(const Walk *walk, int index, int behind, int column)
+static const char *cell(const Windows *windows, int index, int behind, int column)
 {
-    int halo = halo_of(walk->levels, index);
-    if (column < -halo || column >= LANES + halo)
+    int halo = halo_of(windows, index);
+    if (column < -halo || column >= windows->cut.lanes + halo)
         return NULL;
-    return text(walk->writer, "line%d[%d][%d]", index, behind, column + halo);
+    return text(windows->walk.writer, "line%d[%d][%d]", index, behind, column + halo);
 }
 
 static int rows_behind(const Walk *walk, int index)
@@ -37,34 +41,35 @@ static const char *supply(Writer *writer, int value)
     const Tap *tap = levels_tap(walk->levels, walk->level, value);
     if (!tap || !(writer->at.nest.varies[value] >> writer->at.nest.x & 1))
         return NULL;
-    const char *items[LANES];
-    for (int lane = 0; lane < LANES; lane++) {
+    const char *items[WINDOW_LANES];
+    for (int lane = 0; lane < windows->cut.lanes; lane++) {
         items[lane] =
-            cell(walk, tap->line, rows_behind(walk, tap->line) - tap->dy, windows->first + lane + tap->dx);
+            cell(windows, tap->line, rows_behind(walk, tap->line) - tap->dy, windows->first + lane + tap->dx);
         items[lane] =
             items[lane] ? items[lane] : text(writer, "(%s)0", lanes_type(instr_at(writer, value)->type, 1));
     }
-    return vector_of(writer, instr_at(writer, value)->type, items, LANES);
+    return vector_of(writer, instr_at(writer, value)->type, items, windows->cut.lanes);
 }
 
 /* Fills the rows of a line that lie beyond the domain, before the level reads them. */
-static void fix_rows(const Walk *walk, int index)
+static void fix_rows(const Windows *windows, int index)
 {
+    const Walk *walk = &windows->walk;
     Writer *writer = walk->writer;
     Border border = walk->levels->lines[index].border_y;
-    int radius = levels_radius_y(walk->levels, walk->level, index), halo = halo_of(walk->levels, index);
+    int radius = levels_radius_y(walk->levels, walk->level, index), halo = halo_of(windows, index);
     for (int outwards = -1; outwards <= 1; outwards += 2) {
         for (int gap = 0; gap < radius; gap++) {
             emit_if(writer, "r == %s",
                     outwards < 0 ? text(writer, "%d", gap) : text(writer, "%s - %d", walk->height, gap + 1));
             for (int distance = 1; gap + distance <= radius; distance++) {
                 int edge = rows_behind(walk, index) - outwards * gap;
-                for (int column = -halo; column < LANES + halo; column++)
-                    emit_set(
-                        writer, cell(walk, index, edge - outwards * distance, column), "%s",
-                        border == BORDER_ZERO
-                            ? "0"
-                            : cell(walk, index, edge + outwards * border_source(border, distance), column));
+                for (int column = -halo; column < windows->cut.lanes + halo; column++)
+                    emit_set(writer, cell(windows, index, edge - outwards * distance, column), "%s",
+                             border == BORDER_ZERO
+                                 ? "0"
+                                 : cell(windows, index, edge + outwards * border_source(border, distance),
+                                        column));
             }
             emit_end(writer);
         }
@@ -72,21 +77,22 @@ static void fix_rows(const Walk *walk, int index)
 }
 
 /* Fills the cells of a line's newest row that lie beyond the domain. */
-static void fix_columns(const Walk *walk, int index)
+static void fix_columns(const Windows *windows, int index)
 {
+    const Walk *walk = &windows->walk;
     Writer *writer = walk->writer;
     const Line *kept = &walk->levels->lines[index];
-    int halo = halo_of(walk->levels, index);
+    int halo = halo_of(windows, index);
     for (int outwards = -1; outwards <= 1; outwards += 2) {
-        for (int edge = -halo; edge < LANES + halo; edge++) {
-            if (outwards < 0 ? edge > 0 || edge % LANES != 0 : edge < 0)
+        for (int edge = -halo; edge < windows->cut.lanes + halo; edge++) {
+            if (outwards < 0 ? edge > 0 || edge % windows->cut.lanes != 0 : edge < 0)
                 continue;
             for (int distance = 1; distance <= kept->radius_x; distance++) {
-                const char *to = cell(walk, index, 0, edge + outwards * distance);
+                const char *to = cell(windows, index, 0, edge + outwards * distance);
                 const char *from =
                     kept->border_x == BORDER_ZERO
                         ? "0"
-                        : cell(walk, index, 0, edge - outwards * border_source(kept->border_x, distance));
+                        : cell(windows, index, 0, edge - outwards * border_source(kept->border_x, distance));
                 if (!to || !from)
                     continue;
                 emit_if(writer, "%s == %d", outwards < 0 ? "-left" : "right", edge);
@@ -105,12 +111,13 @@ static void place_vector(const Windows *windows, bool edged)
         emit_index(writer, "x", "left + %d", windows->first);
         return;
     }
-    const char *type = lanes_type(writer->index, LANES);
-    emit_let(writer, type, "at", "left + %d + (%s)(0, 1, 2, 3)", windows->first, type);
+    const char *type = lanes_type(writer->index, windows->cut.lanes);
+    emit_let(writer, type, "at", "left + %d + (%s)(0, 1%s)", windows->first, type,
+             windows->cut.lanes > 2 ? ", 2, 3" : "");
     Border border = windows->walk.levels->wraps_x ? BORDER_WRAP : BORDER_CLAMP;
     emit_let(writer, type, "x", "%s",
-             border_text(writer, border, "at", loop_extent(writer, writer->at.nest.x), writer->index, LANES,
-                         false));
+             border_text(writer, border, "at", loop_extent(writer, writer->at.nest.x), writer->index,
+                         windows->cut.lanes, false));
 }
 
 static void write_vectors(Windows *windows, bool edged)
@@ -118,17 +125,19 @@ static void write_vectors(Windows *windows, bool edged)
     const Walk *walk = &windows->walk;
     Writer *writer = walk->writer;
     const Levels *levels = walk->levels;
-    int overlap = (int)round_up(levels->halos[walk->level].x, LANES);
+    int overlap =
+        windows->cut.exchanges ? 0 : (int)round_up(levels->halos[walk->level].x, windows->cut.lanes);
     bool last = walk->level == levels->count - 1;
-    for (windows->first = -overlap; windows->first <= overlap; windows->first += LANES) {
-        emit_if(writer, last ? "y >= top" : "true");
+    for (windows->first = -overlap; windows->first <= overlap; windows->first += windows->cut.lanes) {
+        emit_if(writer, last ? "y >= top && stores" : "true");
         place_vector(windows, edged);
 
         walk_compute(walk, 0);
         for (int index = 0; index < levels->line_count; index++) {
             int value = levels->lines[index].value;
-            for (int lane = 0; lane < LANES && levels->lines[index].level == walk->level; lane++) {
-                const char *to = cell(walk, index, 0, windows->first + lane),
+            for (int lane = 0; lane < windows->cut.lanes && levels->lines[index].level == walk->level;
+                 lane++) {
+                const char *to = cell(windows, index, 0, windows->first + lane),
                            *from = value_text(writer, value, false);
                 if (to)
                     emit_set(writer, to, "%s",
@@ -138,9 +147,73 @@ static void write_vectors(Windows *windows, bool edged)
         if (last)
             stores_write(writer, (Stores){0});
         if (!edged && windows->first == 0)
-            loads_prefetch(writer, walk->loop_y,
-                           text(writer, "(int)min(bottom - 1 - y, (%s)%d)", writer->idx, ROWS_AHEAD));
+            loads_prefetch(
+                writer, walk->loop_y,
+                text(writer, "(int)min(bottom - 1 - y, (%s)%d)", writer->idx, knob("K_AHEAD", ROWS_AHEAD)));
         emit_end(writer);
+    }
+}
+
+/* Whether any level reads a line this far along the row. */
+static bool is_read_at(const Levels *levels, int index, int dx)
+{
+    for (int value = 0; value < levels->stage->code_count; value++)
+        if (levels->taps[value].line == index && levels->taps[value].dx * dx >= dx * dx)
+            return true;
+    return false;
+}
+
+static int word_count(const Windows *windows, int index)
+{
+    return scalar_size(instr_at(windows->walk.writer, windows->walk.levels->lines[index].value)->type) >
+                   sizeof(uint32_t)
+               ? 2
+               : 1;
+}
+
+/* Offers the cell that a neighbour wants in `column`, or takes that column from the neighbour. */
+static void exchange_cell(const Windows *windows, int index, int column, bool takes)
+{
+    Writer *writer = windows->walk.writer;
+    Scalar scalar = instr_at(writer, windows->walk.levels->lines[index].value)->type;
+    int distance = (int)wide_floor_div(column, windows->cut.lanes),
+        source = column - distance * windows->cut.lanes, words = word_count(windows, index);
+    const char *own = cell(windows, index, 0, source), *type = lanes_type(scalar, 1), *taken[2];
+    bool narrow = scalar < SCALAR_INT;
+    for (int word = 0; word < words; word++) {
+        const char *slot = text(writer, "passed%d[%d]", index, source * words + word);
+        const char *bits = text(writer,
+                                words > 1 ? "as_uint2(%s).s%d"
+                                : narrow  ? "(uint)%s"
+                                          : "as_uint(%s)",
+                                own, word);
+        taken[word] = text(writer, "TAKE(%s, %s, %d)", slot, bits, distance);
+        if (!takes)
+            emit_do(writer, "OFFER(%s, %s)", slot, bits);
+    }
+    if (takes)
+        emit_set(writer, cell(windows, index, 0, column), narrow ? "(%s)%s" : "as_%s(%s)", type,
+                 vector_of(writer, SCALAR_UINT, taken, words));
+}
+
+/* A border may want a cell on a side that no level reads. */
+static void exchange(const Windows *windows, bool edged)
+{
+    const Levels *levels = windows->walk.levels;
+    for (int takes = 0; takes < 2; takes++) {
+        bool any = false;
+        for (int index = 0; index < levels->line_count; index++) {
+            const Line *kept = &levels->lines[index];
+            for (int dx = -kept->radius_x; dx <= kept->radius_x && kept->level == windows->walk.level; dx++) {
+                if (dx == 0 ||
+                    !(is_read_at(levels, index, dx) || (edged && kept->border_x >= BORDER_REFLECT)))
+                    continue;
+                exchange_cell(windows, index, dx < 0 ? dx : windows->cut.lanes - 1 + dx, takes);
+                any = true;
+            }
+        }
+        if (any)
+            emit_do(windows->walk.writer, "MEET()");
     }
 }
 
@@ -155,23 +228,25 @@ static void write_level(Windows *windows, bool edged)
     emit_index(writer, "r", "max(y + %d, top - %d)", ahead, ahead);
     walk_enter_row(walk, edged);
     for (int index = 0; index < levels->line_count; index++) {
-        int halo = halo_of(levels, index);
+        int halo = halo_of(windows, index);
         for (int behind = levels->lines[index].rows;
              levels->lines[index].level == walk->level && --behind > 0;)
-            for (int column = -halo; column < LANES + halo; column++)
-                emit_set(writer, cell(walk, index, behind, column), "%s",
-                         cell(walk, index, behind - 1, column));
+            for (int column = -halo; column < windows->cut.lanes + halo; column++)
+                emit_set(writer, cell(windows, index, behind, column), "%s",
+                         cell(windows, index, behind - 1, column));
         if (edged && !levels->wraps_y) {
             emit_if(writer, "r == y + %d", ahead);
-            fix_rows(walk, index);
+            fix_rows(windows, index);
             emit_end(writer);
         }
     }
     walk_compute(walk, 1U << writer->at.nest.x);
     write_vectors(windows, edged);
+    if (windows->cut.exchanges)
+        exchange(windows, edged);
     for (int index = 0; index < levels->line_count && edged && !levels->wraps_x; index++)
         if (levels->lines[index].level == walk->level)
-            fix_columns(walk, index);
+            fix_columns(windows, index);
     emit_end(writer);
 }
 
@@ -181,42 +256,51 @@ static void write_walk(Windows *windows, bool edged)
     Writer *writer = walk->writer;
     /* Three is the usual height of a line, whose rows then never move. */
     emit_for(writer, "y", text(writer, "top - %d", 2 * walk->halo.y), "bottom", "1")->unroll =
-        edged ? UNROLL_FREELY : 3;
+        edged ? 1 : knob("K_UNR", 3);
     for (walk->level = 0; walk->level < walk->levels->count; walk->level++)
         write_level(windows, edged);
     emit_end(writer);
 }
 
-void write_window_stencil(Writer *writer)
+static void declare_lines(const Windows *windows)
 {
-    g_autoptr(Levels) levels =
-        levels_new(writer->at.nest.stage,
-                   last_long_axis(&writer->at.nest.stage->domain, writer->at.nest.stage->domain.rank));
-    Windows windows;
-    Walk *walk = &windows.walk;
-    writer->at.lanes = LANES;
-    walk_begin(walk, writer, levels, supply);
-
-    /* A warp never spans two bands, so that all of it takes the same branch. */
-    int64_t strips = round_up(ceil_div(writer->at.nest.extents[writer->at.nest.x], LANES), WARP);
-    int64_t most = 16 * MAX(walk->halo.y, 1);
-    int64_t items = walk_place(walk, strips, (int64_t)ITEMS_PER_UNIT * writer->target->compute_units,
-                               MIN(2 * walk->halo.y + 2, most), most);
-    writer->group_size = gpu_group_size(writer, GROUP);
-    writer->groups = ceil_div(items, writer->group_size);
-
-    const char *width = loop_extent(writer, writer->at.nest.x);
-    int overlap = (int)round_up(walk->halo.x, LANES);
-    emit_index(writer, "left", "strip * %d", LANES);
-    emit_index(writer, "right", "%s - 1 - left", width);
-    emit_index(writer, "warp", "left / %d * %d", LANES * WARP, LANES * WARP);
-    emit_return_if(writer, "right < 0");
-    for (int index = 0; index < levels->line_count; index++)
+    Writer *writer = windows->walk.writer;
+    const Levels *levels = windows->walk.levels;
+    for (int index = 0; index < levels->line_count; index++) {
         emit_variable(writer, lanes_type(instr_at(writer, levels->lines[index].value)->type, 1),
                       text(writer, "line%d[%d][%d]", index, levels->lines[index].rows,
-                           LANES + 2 * halo_of(levels, index)),
+                           windows->cut.lanes + 2 * halo_of(windows, index)),
                       "{{0}}");
+        if (windows->cut.exchanges && levels->lines[index].radius_x > 0)
+            emit_variable(writer, "local uint",
+                          text(writer, "passed%d[%d][%d]", index,
+                               windows->cut.lanes * word_count(windows, index), WARP),
+                          NULL);
+    }
+}
+
+void write_window_stencil(Writer *writer)
+{
     const Stage *stage = writer->at.nest.stage;
+    g_autoptr(Levels) levels = levels_new(stage, last_long_axis(&stage->domain, stage->domain.rank));
+    Windows windows = {.cut = window_cut(writer->target, levels)};
+    Walk *walk = &windows.walk;
+    int lanes = writer->at.lanes = windows.cut.lanes, overlap = windows.cut.overlap;
+    walk_begin(walk, writer, levels, supply);
+    declare_lines(&windows);
+
+    /* A warp never spans two bands, so that all of it takes the same branch. */
+    int64_t items = walk_place(walk, windows.cut.warps * WARP, windows.cut.band);
+    writer->group_size = gpu_group_size(writer, windows.cut.exchanges ? knob("K_GRP", WARP) : GROUP);
+    writer->groups = ceil_div(items, writer->group_size);
+    emit_index(writer, "warp", "strip / %d * %d - %d", WARP, lanes * WARP - 2 * overlap, overlap);
+    emit_index(writer, "left", "warp + strip %% %d * %d", WARP, lanes);
+    emit_index(writer, "right", "%s - 1 - left", loop_extent(writer, writer->at.nest.x));
+    emit_let(writer, "bool", "stores", "left >= warp + %d && left < warp + %d", overlap,
+             lanes * WARP - overlap);
+    if (!windows.cut.exchanges)
+        emit_return_if(writer, "right < 0");
+
     Span interior[MAX_RANK];
     stage_interior(stage, interior);
     for (int axis = 0; axis < stage->domain.rank; axis++)
@@ -224,9 +308,10 @@ void write_window_stencil(Writer *writer)
             interior[axis] = (Span){0, stage->domain.dims[axis]};
     Span columns = interior[levels->axis_x],
          rows = levels->axis_y < 0 ? (Span){0, 1} : interior[levels->axis_y];
+    int64_t halo = round_up(walk->halo.x, lanes) * !windows.cut.exchanges;
     emit_if(writer, "warp >= %s && warp + %d <= %s && top >= %s && bottom <= %s",
-            size_arg(writer, "left", columns.lo + overlap), LANES * WARP,
-            size_arg(writer, "right", columns.hi - overlap), size_arg(writer, "top", rows.lo + walk->halo.y),
+            size_arg(writer, "left", columns.lo + halo), lanes * WARP,
+            size_arg(writer, "right", columns.hi - halo), size_arg(writer, "top", rows.lo + walk->halo.y),
             size_arg(writer, "bottom", rows.hi - walk->halo.y));
     writer->at.choices = stage_choices(writer->arena, stage, interior);
     write_walk(&windows, false);

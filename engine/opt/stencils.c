@@ -1,5 +1,6 @@
 #include "opt/stencils.h"
 
+#include "base/knob.h"
 #include "ir/roles.h"
 #include "opt/combine.h"
 #include "opt/grouping.h"
@@ -135,7 +136,8 @@ Placement group_place(const Pipeline *pipeline, const StageGroup *group)
     if (group->count > 1 && traffic * (double)(1 + group->repeats) > TILES_LEAST_SECONDS) {
         const char *objection;
         double tiles = tiles_seconds(target, group, &objection);
-        best = tiles < best.seconds ? (Placement){PLACE_TILES, tiles} : best;
+        best = knob("K_TILES", tiles < best.seconds) && tiles < INFINITY ? (Placement){PLACE_TILES, tiles}
+                                                                         : best;
     }
     return best;
 }

@@ -1,6 +1,7 @@
 /* A loop of stencils takes several steps in each launch. Its body is written out that many times, and the
  * copies then share a window or tiles like any other stages. */
 
+#include "base/knob.h"
 #include "opt/passes.h"
 #include "opt/stencils.h"
 #include "schedule/limits.h"
@@ -128,7 +129,7 @@ static int choose_steps(const Stepping *steps, Stretch stretch, const char **obj
             break;
         }
     }
-    return (int)ceil_div(total, ceil_div(total, best));
+    return knob("K_T", (int)ceil_div(total, ceil_div(total, best)));
 }
 
 static Task *stretch_task(const Stepping *steps, Stretch stretch)

@@ -144,6 +144,8 @@ static void measure(Levels *levels, const GArray *readings)
                 *halo = (Halo){MAX(halo->y, reader.y + ABS(reading.tap.dy)),
                                MAX(halo->x, reader.x + ABS(reading.tap.dx))};
         }
+        levels->halo =
+            (Halo){MAX(levels->halo.y, levels->halos[level].y), MAX(levels->halo.x, levels->halos[level].x)};
     }
     for (guint i = 0; i < readings->len; i++) {
         Reading reading = g_array_index(readings, Reading, i);
@@ -211,13 +213,4 @@ int levels_radius_y(const Levels *levels, int level, int line)
         if (levels->taps[value].line == line && levels->level_of[value] == level)
             radius = MAX(radius, ABS(levels->taps[value].dy));
     return radius;
-}
-
-int levels_registers(const Levels *levels)
-{
-    int words = 0;
-    for (const Line *line = levels->lines; line < levels->lines + levels->line_count; line++)
-        words += (line->rows - 1) * (WINDOW_LANES + 2 * levels->halos[line->level].x) *
-                 (scalar_size(levels->stage->code[line->value].type) > sizeof(float) ? 2 : 1);
-    return words;
 }

@@ -28,7 +28,7 @@ typedef struct {
     int axis_x, axis_y; /* of the domain; axis_y is -1 if nothing shifts along it */
     bool wraps_x, wraps_y;
     int count;
-    Halo *halos;
+    Halo *halos, halo; /* by level; the largest */
     Line *lines;
     int line_count;
     int *level_of; /* by instruction; -1 if only a part of a shift */
@@ -59,6 +59,3 @@ static inline int64_t narrowest_stencil(int lanes, int halo)
 {
     return lanes + 2 * round_up(halo, lanes);
 }
-
-/* The words that a GPU's work-item keeps in registers from row to row. */
-int levels_registers(const Levels *levels);

@@ -1,14 +1,18 @@
 #include "schedule/window.h"
 
+#include "base/knob.h"
+#include "ir/bounds.h"
 #include "ir/queries.h"
-#include "schedule/levels.h"
+
 #include "schedule/limits.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
     /* Beyond this a GPU runs too few work-items at once to hide its latency. */
     MOST_REGISTERS = 136,
+    GPU_ITEMS_PER_UNIT = 2048,
     /* Beyond this a CPU's lines outgrow its caches. */
     MOST_CPU_WINDOW = 4000,
 };
@@ -79,7 +83,7 @@ bool read_follows(const Shape *domain, const Access *read, const Access *write, 
     return true;
 }
 
-static const char *objection_to(const Target *target, const Stage *stage, const Levels *levels)
+static const char *objection_to(const Stage *stage, const Levels *levels)
 {
     Plane plane = plane_of(&stage->domain);
     unsigned wraps = 0, ends = 0;
@@ -88,19 +92,113 @@ static const char *objection_to(const Target *target, const Stage *stage, const 
             *(instr->border == BORDER_WRAP ? &wraps : &ends) |= 1U << instr->axis;
     if (wraps & ends)
         return "a wrapping border meets another kind along the same axis";
-    Halo halo = {0};
-    for (int level = 0; level < levels->count; level++)
-        halo = (Halo){MAX(halo.y, levels->halos[level].y), MAX(halo.x, levels->halos[level].x)};
-    if (halo.x > (target->cpu ? WIDEST_HALO : 4 * WINDOW_LANES) || halo.y > WIDEST_HALO ||
+    Halo halo = levels->halo;
+    if (halo.x > WIDEST_HALO || halo.y > WIDEST_HALO ||
         (halo.y > 0 && 2 * halo.y > stage->domain.dims[plane.y]) ||
         stage->domain.dims[plane.x] < narrowest_stencil(halo.x < 4   ? 4
                                                         : halo.x < 8 ? 8
                                                                      : 16,
                                                         halo.x))
         return "the windows would overlap too much";
-    if (levels_registers(levels) > (target->cpu ? MOST_CPU_WINDOW : MOST_REGISTERS))
-        return target->cpu ? "their rows would not fit the cache" : "their rows would not fit the registers";
     return NULL;
+}
+
+/* The words that a work-item keeps from row to row. */
+static int kept_words(const Levels *levels, WindowCut cut)
+{
+    int words = 0;
+    for (const Line *line = levels->lines; line < levels->lines + levels->line_count; line++)
+        words += (line->rows - 1) * (cut.lanes + (cut.exchanges ? 1 : 2) * window_halo(cut, levels, line)) *
+                 (scalar_size(levels->stage->code[line->value].type) > sizeof(float) ? 2 : 1);
+    return words;
+}
+
+/* For one point, with `spread` more for each column of a level's halo. */
+static double level_operations(const Target *target, const Levels *levels, double spread)
+{
+    const Stage *stage = levels->stage;
+    g_autofree unsigned *variation = stage_variation(stage);
+    g_autofree double *counts = stage_frequencies(target, stage, target_lanes(target));
+    double operations = 2.0 * stage->store_count;
+    Span interior[MAX_RANK];
+    g_autoptr(Arena) arena = arena_new();
+    g_autofree bool *needed = g_new0(bool, stage->code_count);
+    /* A GPU has code of its own for the interior, without the choices of the rim. */
+    const int *choices = NULL;
+    if (!target->cpu && stage_has(stage, OP_SELECT, OP_SELECT)) {
+        stage_interior(stage, interior);
+        choices = stage_choices(arena, stage, interior);
+    }
+    for (int i = 0; i < stage->store_count; i++)
+        needed[stage->stores[i].value] = true;
+    for (int value = stage->code_count, inputs[MAX_RANK]; value-- > 0;) {
+        int level = levels->level_of[value];
+        if (needed[value] && choices && choices[value] != value) {
+            needed[choices[value]] = true;
+            continue;
+        }
+        for (int i = needed[value] ? instr_inputs(stage, &stage->code[value], inputs) : 0; i-- > 0;)
+            needed[inputs[i]] = true;
+        if (needed[value] && level >= 0)
+            operations += (1 + spread * levels->halos[level].x) * counts[value] *
+                          instr_operations(target, stage, value, variation);
+    }
+    return operations;
+}
+
+static Cost cpu_cost(const Target *target, const Levels *levels)
+{
+    double points = (double)shape_count(&levels->stage->domain);
+    double operations = level_operations(target, levels, 0) + 2.0 * levels->line_count + 4.0 * levels->count;
+    /* With few registers, the last three vectors of each line spill. */
+    int vectors = 0;
+    for (const Line *line = levels->lines; line < levels->lines + levels->line_count; line++)
+        vectors += line->radius_x > 0 ? 4 : 0;
+    operations *= CLAMP(2.0 * vectors / target->vector_registers, 1, target->vector_registers < 32 ? 2 : 1.2);
+    return (Cost){stage_bytes(levels->stage, NULL), 1.125 * points * operations, points / WINDOW_LANES};
+}
+
+/* Completes the cut. Bands are as tall as leaves enough work-items. */
+static Cost gpu_cost(const Target *target, const Levels *levels, WindowCut *cut)
+{
+    const Shape *domain = &levels->stage->domain;
+    int64_t width = domain->dims[levels->axis_x], rows = shape_count(domain) / width, halo = levels->halo.y;
+    cut->overlap = cut->exchanges ? (int)round_up(levels->halo.x, WINDOW_LANES) : 0;
+    int useful = WARP * cut->lanes - 2 * cut->overlap;
+    if (kept_words(levels, *cut) > knob("K_REG", MOST_REGISTERS) || 2 * useful < WARP * cut->lanes ||
+        (cut->exchanges ? MIN(target->group_size, target->group_dims[0]) < WARP
+                        : levels->halo.x > 4 * WINDOW_LANES))
+        return (Cost){INFINITY, INFINITY, 1};
+    cut->warps = ceil_div(width, useful);
+    int64_t most = knob("K_TALL", 16) * MAX(halo, 1),
+            wanted = (int64_t)knob("K_IU", GPU_ITEMS_PER_UNIT) * target->compute_units;
+    cut->band =
+        levels->axis_y < 0 ? 1 : CLAMP(rows * cut->warps * WARP / wanted, MIN(2 * halo + 2, most), most);
+    double operations =
+        level_operations(target, levels, cut->exchanges ? 0 : 2.0 / cut->lanes) + 8.0 / cut->lanes;
+    for (const Line *line = levels->lines; line < levels->lines + levels->line_count && cut->exchanges;
+         line++)
+        operations += 4.0 * line->radius_x / cut->lanes;
+    double points =
+        (double)(rows * cut->warps * WARP * cut->lanes) * (1 + 2.0 * (double)halo / (double)cut->band);
+    /* Most of what neighbours both read is still in the cache. */
+    return (Cost){stage_bytes(levels->stage, NULL) * (0.8 + 0.2 * points / (double)shape_count(domain)),
+                  points * operations, points / WINDOW_LANES};
+}
+
+WindowCut window_cut(const Target *target, const Levels *levels)
+{
+    WindowCut cuts[] = {{WINDOW_LANES}, {WINDOW_LANES, true}, {WINDOW_LANES / 2, true}};
+    int best = 0;
+    double least = INFINITY;
+    for (int i = 0; i < (levels->halo.x > 0 ? (int)G_N_ELEMENTS(cuts) : 1); i++) {
+        double seconds = cost_seconds(target, gpu_cost(target, levels, &cuts[i]));
+        if (seconds < least && (knob("K_CUT", i) == i || levels->halo.x == 0)) {
+            least = seconds;
+            best = i;
+        }
+    }
+    return cuts[best];
 }
 
 const char *window_cost(const Target *target, const Stage *stage, Cost *cost)
@@ -110,23 +208,16 @@ const char *window_cost(const Target *target, const Stage *stage, Cost *cost)
     if (stage_has(stage, OP_REDUCE_SUM, OP_RESULT))
         return "a window holds no reduction or loop";
     g_autoptr(Levels) levels = levels_new(stage, plane_of(&stage->domain).x);
-    g_autofree unsigned *variation = stage_variation(stage);
-    g_autofree double *counts = stage_frequencies(target, stage, target_lanes(target));
-    double points = (double)shape_count(&stage->domain), operations = 2.0 * stage->store_count;
-    for (int value = 0; value < stage->code_count; value++) {
-        int level = levels->level_of[value];
-        /* A GPU's work-item computes its own halo. */
-        double overlap = level < 0 ? 0 : target->cpu ? 1 : 1 + 2.0 * levels->halos[level].x / WINDOW_LANES;
-        operations += overlap * counts[value] * instr_operations(target, stage, value, variation);
+    const char *objection = objection_to(stage, levels);
+    if (objection)
+        return objection;
+    if (target->cpu) {
+        *cost = cpu_cost(target, levels);
+        return kept_words(levels, (WindowCut){WINDOW_LANES}) > MOST_CPU_WINDOW
+                   ? "their rows would not fit the cache"
+                   : NULL;
     }
-    operations += target->cpu ? 2.0 * levels->line_count + 4.0 * levels->count : 0;
-    /* With few registers, the last three vectors of each line spill. */
-    int vectors = 0;
-    for (const Line *line = levels->lines; line < levels->lines + levels->line_count; line++)
-        vectors += line->radius_x > 0 ? 4 : 0;
-    operations *= target->cpu ? CLAMP(2.0 * vectors / target->vector_registers, 1,
-                                      target->vector_registers < 32 ? 2 : 1.2)
-                              : 1;
-    *cost = (Cost){stage_bytes(stage, NULL), 1.125 * points * operations, points / WINDOW_LANES};
-    return objection_to(target, stage, levels);
+    WindowCut cut = window_cut(target, levels);
+    *cost = gpu_cost(target, levels, &cut);
+    return isinf(cost->bytes) ? "their rows would not fit the registers" : NULL;
 }

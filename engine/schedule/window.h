@@ -3,6 +3,7 @@
 #pragma once
 
 #include "schedule/cost.h"
+#include "schedule/levels.h"
 
 /* The axes along which a domain's window slides. */
 typedef struct {
@@ -23,6 +24,24 @@ bool read_offset(const Shape *domain, const Access *read, Offset *offset, Subscr
 
 /* Whether a read is of what `write` stores at the same point or at such a neighbour. */
 bool read_follows(const Shape *domain, const Access *read, const Access *write, Offset *offset);
+
+/* How a GPU shares out a window. A work-item takes `lanes` columns of a band of rows. */
+typedef struct {
+    int lanes;
+    /* Whether the work-items of a warp pass each other their neighbouring columns. Only the warp's ends, each
+     * `overlap` columns wide, are then computed twice; otherwise each work-item computes its own halo. */
+    bool exchanges;
+    int overlap;
+    int64_t warps, band; /* across a row; rows */
+} WindowCut;
+
+WindowCut window_cut(const Target *target, const Levels *levels);
+
+/* The columns that a work-item keeps of a line on either side of its own. */
+static inline int window_halo(WindowCut cut, const Levels *levels, const Line *line)
+{
+    return cut.exchanges ? line->radius_x : levels->halos[line->level].x;
+}
 
 /* For a stage with shifts: NULL and its cost if the target can run it as a window, else why not. */
 const char *window_cost(const Target *target, const Stage *stage, Cost *cost);
