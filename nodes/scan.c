@@ -1,5 +1,6 @@
 #include "scan.h"
 
+#include "ir/running_sums.h"
 #include "node.h"
 
 enum { IN, OUT, AXIS, INITIAL, FINAL };
@@ -9,6 +10,7 @@ enum {
     MOST_CPU_STRIP = 4096,
     CPU_PIECE = 1 << 16, /* elements */
     GPU_STRIP = 32,
+    LONGEST_LOOP = 4096, /* a longer sum in one variable would lose digits */
     GPU_ITEM_BYTES = 64, /* of the sums that a work-item holds */
 };
 
@@ -128,6 +130,16 @@ static void add_plain_scan(Steps *steps, Region out, Region in, Lines lines)
                ARGS(reads(steps, in), writes(steps, out), LINES_ARGS(steps, lines)));
 }
 
+/* Where there are columns enough to fill the device, each is a loop in a stage, which the maps around it can
+ * join. */
+static bool is_better_as_loop(const Steps *steps, const Region *in, Lines lines)
+{
+    const Target *target = steps->target;
+    return !steps->plain && type_is_scalar(in->buffer->type) && lines.length > 1 &&
+           lines.length <= LONGEST_LOOP && lines.inner >= LEAST_CPU_STRIP &&
+           lines.outer * lines.inner >= (int64_t)target->compute_units * LEAST_CPU_STRIP;
+}
+
 static bool lower(const Builtin *node, Lowering *lowering, GError **error)
 {
     Steps steps = steps_begin(node, lowering, error);
@@ -145,7 +157,11 @@ static bool lower(const Builtin *node, Lowering *lowering, GError **error)
 
     Region result = begin_result(&steps, out),
            sums = initial.buffer ? new_array(&steps, "sums", type, &shape) : result;
-    (steps.plain ? add_plain_scan : add_scan)(&steps, sums, in, lines);
+    if (node->values[AXIS].present && sums.buffer->type.scalar >= SCALAR_INT &&
+        sums.buffer->type.scalar != SCALAR_HALF && is_better_as_loop(&steps, &in, lines))
+        lowering_add_stage(lowering, stage_running_sums(steps.arena, &sums, &in, axis));
+    else
+        (steps.plain ? add_plain_scan : add_scan)(&steps, sums, in, lines);
     if (initial.buffer) {
         initial = converted(&steps, initial, type);
         add_map(&steps, result, "a + start",

@@ -28,16 +28,11 @@ static const Access *read_of(const Writer *writer, int value)
     return &writer->at.nest.stage->reads[instr_at(writer, value)->read];
 }
 
-static int64_t offset_between(const Access *a, const Access *b, int axis)
-{
-    return b->region.box[axis].lo + b->at[axis].offset - a->region.box[axis].lo - a->at[axis].offset;
-}
-
 static bool is_related(const Access *a, const Access *b)
 {
     bool related = accesses_move_alike(a, b);
     for (int axis = 0; related && axis < a->region.buffer->shape.rank; axis++)
-        related = ABS(offset_between(a, b, axis)) <= NEAR &&
+        related = ABS(access_offset_between(a, b, axis)) <= NEAR &&
                   ((a->at[axis].border == BORDER_NONE && b->at[axis].border == BORDER_NONE) ||
                    (a->region.box[axis].lo == b->region.box[axis].lo &&
                     a->region.box[axis].hi == b->region.box[axis].hi));
@@ -54,7 +49,7 @@ static void add_member(Family *family, int value)
                      {read->region, ARENA_COPY(writer->arena, Subscript, read->at, buffer->shape.rank)},
                      instr_at(writer, value)->offset / size};
     for (int axis = 0; axis < buffer->shape.rank; axis++) {
-        int64_t offset = offset_between(family->first, read, axis);
+        int64_t offset = access_offset_between(family->first, read, axis);
         member.place += offset * shape_stride(&buffer->shape, axis) * (int64_t)type_size(buffer->type) / size;
         Border *border = &member.inside.at[axis].border;
         if (*border == BORDER_NONE || (!writer->target->cpu && *border != BORDER_ZERO))
@@ -77,7 +72,7 @@ static bool lies_after(const Member *a, const Member *b, int steps)
     bool after = b->place - a->place == steps;
     for (int axis = 0, last = a->inside.region.buffer->shape.rank - 1; after && axis <= last; axis++)
         after = a->inside.at[axis].border == b->inside.at[axis].border &&
-                (offset_between(&a->inside, &b->inside, axis) == 0 ||
+                (access_offset_between(&a->inside, &b->inside, axis) == 0 ||
                  (axis == last && a->inside.at[axis].border == BORDER_NONE));
     return after;
 }

@@ -110,8 +110,7 @@ static bool share_row(const Writer *writer, const Access *a, const Access *b)
     const Buffer *buffer = a->region.buffer;
     bool within_row = false;
     for (int axis = 0; axis < buffer->shape.rank && b->region.buffer == buffer; axis++) {
-        int64_t gap =
-            a->region.box[axis].lo + a->at[axis].offset - b->region.box[axis].lo - b->at[axis].offset;
+        int64_t gap = access_offset_between(a, b, axis);
         within_row = within_row || (a->at[axis].axis >= 0 &&
                                     writer->at.nest.loop_of[a->at[axis].axis] == writer->at.nest.x);
         if (a->at[axis].axis != b->at[axis].axis || a->at[axis].value != b->at[axis].value ||

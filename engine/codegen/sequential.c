@@ -2,8 +2,6 @@
  * loop, and whatever does not depend on the counter is computed there too. */
 #include "codegen/accumulate.h"
 
-#include <math.h>
-
 /* The ends that share one loop. */
 typedef struct {
     Writer *writer;
@@ -77,11 +75,11 @@ static void start_variables(const Sequence *sequence)
     for (guint i = 0; i < sequence->variables->len; i++) {
         int held = held_by(writer, variable_at(sequence, i));
         const Instr *instr = instr_at(writer, held);
-        double empty = instr->op == OP_FOLD_SUM ? 0 : instr->op == OP_FOLD_MIN ? INFINITY : -INFINITY;
+
         values_write(writer, &instr->args[1], instr->op == OP_STATE, 0);
         emit_set(writer, variable_name(sequence, held), "%s",
                  instr->op == OP_STATE ? value_text(writer, instr->args[1], false)
-                                       : literal_text(writer, instr->type, number_float(empty)));
+                                       : literal_text(writer, instr->type, fold_start(instr->op)));
     }
 }
 

@@ -266,7 +266,7 @@ Term *term_counter(Code *code, int loop, Term *from, Term *to)
 
 Term *term_fold(Code *code, Op op, Term *counter, Term *value)
 {
-    return term_intern(code, &(Term){op, value->type, {counter, value}});
+    return term_op(code, op, value->type, counter, value, NULL);
 }
 
 Term *term_state(Code *code, Term *counter, Term *start)

@@ -105,15 +105,31 @@ GPtrArray *scope_take(Scope *scope)
     return tasks;
 }
 
-void pipeline_prefix_tasks(Pipeline *pipeline, void (*visit)(Pipeline *pipeline, Scope *scope, Task *task))
+static void list_written(const Scope *scope, GPtrArray *buffers)
+{
+    FOR_EACH (const Task, task, scope->tasks) {
+        if (task->kind == TASK_LOOP)
+            list_written(&task->loop->body, buffers);
+        for (int i = 0; task_open_stage(task) && i < task->stage->write_count; i++)
+            g_ptr_array_add(buffers, (void *)task->stage->writes[i].region.buffer);
+    }
+}
+
+GPtrArray *pipeline_stage_results(const Pipeline *pipeline)
+{
+    GPtrArray *buffers = g_ptr_array_new();
+    list_written(&pipeline->once, buffers);
+    list_written(&pipeline->main, buffers);
+    return buffers;
+}
+
+void pipeline_rewrite(Pipeline *pipeline, void (*rewrite)(Pipeline *pipeline, Scope *scope, Task *task))
 {
     GPtrArray *scopes = pipeline_scopes(pipeline);
     FOR_EACH (Scope, scope, scopes) {
         g_autoptr(GPtrArray) tasks = scope_take(scope);
-        FOR_EACH (Task, task, tasks) {
-            visit(pipeline, scope, task);
-            g_ptr_array_add(scope->tasks, task);
-        }
+        FOR_EACH (Task, task, tasks)
+            rewrite(pipeline, scope, task);
     }
 }
 

@@ -76,12 +76,16 @@ void pipeline_note(Pipeline *pipeline, const Task *task, const char *format, ...
 /* Every scope, each loop's body before the scope that holds the loop. */
 GPtrArray *pipeline_scopes(Pipeline *pipeline);
 
+/* The buffer of each write of each open stage, in the order of running. The caller frees the list. */
+GPtrArray *pipeline_stage_results(const Pipeline *pipeline);
+
 /* Empties a scope and returns its tasks, for a pass to put back those it keeps and add others. */
 GPtrArray *scope_take(Scope *scope);
 
-/* Shows each task to `visit`, which may change it and add tasks to the scope. Those then run just before it.
+/* Empties each scope, and hands its tasks in turn to `rewrite`, which adds to the scope whatever is to run in
+ * their place.
  */
-void pipeline_prefix_tasks(Pipeline *pipeline, void (*visit)(Pipeline *pipeline, Scope *scope, Task *task));
+void pipeline_rewrite(Pipeline *pipeline, void (*rewrite)(Pipeline *pipeline, Scope *scope, Task *task));
 
 /* A task that does work of the same nodes as `like`. */
 Task *task_new(Pipeline *pipeline, TaskKind kind, const Task *like);

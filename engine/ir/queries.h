@@ -3,6 +3,8 @@
 
 #include "ir/stage.h"
 
+#include <math.h>
+
 /* Offsets up to this belong to a pattern of access, not to a size, and are written into the source. */
 enum { LITERAL_OFFSET = 32 };
 
@@ -14,6 +16,17 @@ static inline bool op_reduces(Op op)
 static inline bool op_folds(Op op)
 {
     return op >= OP_FOLD_SUM && op <= OP_FOLD_MAX;
+}
+
+/* What a fold does at each turn, and what it gives over no turns. */
+static inline Op fold_operation(Op fold)
+{
+    return fold == OP_FOLD_SUM ? OP_ADD : fold == OP_FOLD_MIN ? OP_MIN : OP_MAX;
+}
+
+static inline Number fold_start(Op fold)
+{
+    return number_float(fold == OP_FOLD_SUM ? 0 : fold == OP_FOLD_MIN ? INFINITY : -INFINITY);
 }
 
 static inline bool op_finds_place(Op op)
@@ -35,6 +48,12 @@ static inline const Access *stage_access(const Stage *stage, int i)
 
 /* Whether two accesses lie a fixed distance apart, borders aside. */
 bool accesses_move_alike(const Access *a, const Access *b);
+
+/* How far the second of two such accesses lies beyond the first, along an axis of their buffer. */
+static inline int64_t access_offset_between(const Access *a, const Access *b, int axis)
+{
+    return b->region.box[axis].lo + b->at[axis].offset - a->region.box[axis].lo - a->at[axis].offset;
+}
 
 bool instr_equal(const Instr *a, const Instr *b);
 

@@ -53,6 +53,12 @@ static bool bound(const Term *term, Wide *least, Wide *most)
         return a->bounded && MAX(-a->low, a->high) < 0x1p62 &&
                BETWEEN((int64_t)floor(a->low), (int64_t)ceil(a->high));
     case OP_COUNTER: return BETWEEN(a->least, MAX(b->most - 1, a->least));
+    case OP_FOLD_SUM: {
+        Wide turns = MAX(a->args[1]->most - a->args[0]->least, 0);
+        return turns <= INT32_MAX && BETWEEN(turns * MIN(b->least, 0), turns * MAX(b->most, 0));
+    }
+    case OP_FOLD_MIN:
+    case OP_FOLD_MAX: return a->args[0]->most < a->args[1]->least && BETWEEN(b->least, b->most);
     case OP_SHIFT: return BETWEEN(MIN(a->least, 0), MAX(a->most, 0));
     case OP_NEG: return BETWEEN(-a->most, -a->least);
     case OP_ADD: return BETWEEN(a->least + b->least, a->most + b->most);

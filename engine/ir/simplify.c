@@ -5,6 +5,7 @@
  *     table[2], of a const             ->   its value
  */
 #include "ir/linear.h"
+#include "ir/queries.h"
 
 #include <math.h>
 
@@ -107,6 +108,32 @@ static Term *keep_narrow(Code *code, const Term *term)
     return b ? term_cast(code, term_binary(code, term->op, a, b), SCALAR_INT) : a;
 }
 
+/* The language sums integers as longs. Where the ranges allow, ints do the work at twice the speed or better.
+ */
+static Term *keep_int(Code *code, const Term *term)
+{
+    bool compares = term->op >= OP_LT && term->op <= OP_NE, widened = false;
+    int first = term->op == OP_SELECT || op_folds(term->op);
+    Term narrow = {term->op, compares ? term->type : SCALAR_INT, {term->args[0]}}, wide = *term;
+    if (term->args[first]->type != SCALAR_LONG)
+        return NULL;
+    for (int i = first; i < 3 && term->args[i]; i++) {
+        Term *arg = term->args[i];
+        bool cast = arg->op == OP_CAST && arg->args[0]->type <= SCALAR_INT;
+        if (!cast && !(arg->literal && scalar_holds(SCALAR_INT, arg->least, arg->most)))
+            return NULL;
+        widened = widened || cast;
+    }
+    term_analyse(&wide);
+    if (!widened || !wide.exact || !scalar_holds(SCALAR_INT, wide.least, wide.most))
+        return NULL;
+    for (int i = first; i < 3 && term->args[i]; i++)
+        narrow.args[i] = term_cast(code, term->args[i], SCALAR_INT);
+    return term_cast(code,
+                     term_op(code, narrow.op, narrow.type, narrow.args[0], narrow.args[1], narrow.args[2]),
+                     term->type);
+}
+
 static Term *identity(Code *code, const Term *term)
 {
     Term *a = term->args[0], *b = term->args[1];
@@ -137,6 +164,15 @@ Term *term_simplify(Code *code, const Term *term)
     Term *a = term->args[0], *b = term->args[1], *simpler = NULL;
     if (op == OP_LOAD)
         return load(code, term);
+    if ((op >= OP_ADD && op <= OP_MUL) || (op >= OP_ABS && op <= OP_SELECT) || op_folds(op))
+        simpler = keep_int(code, term);
+    if (simpler)
+        return simpler;
+    /* A cast that loses nothing need not come before another. */
+    if ((op == OP_CAST || op == OP_ROUND) && a->op == OP_CAST && a->exact &&
+        !scalar_is_float(a->args[0]->type) && (a->type > SCALAR_UINT || a->args[0]->type == SCALAR_INT))
+        return op == OP_CAST ? term_cast(code, a->args[0], term->type)
+                             : term_convert(code, a->args[0], term->type);
     if (op == OP_SELECT)
         return b == term->args[2] ? b : !a->literal ? NULL : is_literal(a, 0) ? term->args[2] : b;
     if (op >= OP_CALL)

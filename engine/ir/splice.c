@@ -3,8 +3,6 @@
 #include "ir/linear.h"
 #include "ir/queries.h"
 
-#include <math.h>
-
 static Term *index_of(Code *code, const Splice *splice, int axis)
 {
     return splice->indices ? splice->indices[axis] : term_axis(code, axis);
@@ -62,8 +60,8 @@ static Term *fold_step(Code *code, const Splice *splice, Op op, Term *total, Ter
 {
     if (total && splice->contracts && op == OP_FOLD_SUM && scalar_is_float(value->type))
         return accumulate(code, total, value);
-    Op step = op == OP_FOLD_SUM ? OP_ADD : op == OP_FOLD_MIN ? OP_MIN : OP_MAX;
-    return total ? term_binary(code, step, total, value) : value;
+
+    return total ? term_binary(code, fold_operation(op), total, value) : value;
 }
 
 /* Writes out `turns` turns, from the one at `first`. A fold goes on from `total`, unless that is NULL. */
@@ -96,8 +94,8 @@ static Term *unroll(Code *code, Splice *splice, int end, Term *first, int64_t tu
     }
     if (last)
         return terms[instr->args[0]];
-    double empty = instr->op == OP_FOLD_SUM ? 0 : instr->op == OP_FOLD_MIN ? INFINITY : -INFINITY;
-    return total ? total : term_const(code, instr->type, number_float(empty));
+
+    return total ? total : term_const(code, instr->type, fold_start(instr->op));
 }
 
 /* Copies of a long loop would compete for the registers that its register tile needs. */
@@ -107,7 +105,8 @@ static bool holds_long_loop(const Splice *splice, int end)
     int counter = loop_counter(stage, end);
     for (const Instr *instr = stage->code + counter; instr < stage->code + end; instr++)
         if (op_ends_loop(instr->op) && instr->loops >> stage->code[counter].axis & 1 &&
-            stage->code[loop_counter(stage, (int)(instr - stage->code))].turns > splice->unrolled &&
+            stage->code[loop_counter(stage, (int)(instr - stage->code))].turns >
+                (splice->stride ? 0 : splice->unrolled) &&
             stage->code[counter].turns > 1)
             return true;
     return false;

@@ -1,8 +1,11 @@
 /* Where a stage reads an array many times over, a copy in a better layout pays: transposed, so that reads
- * across its rows become whole vectors; or padded, so that gathers need no border. */
+ * across its rows become whole vectors; padded, so that gathers need no border; and on a GPU with the taps of
+ * an interpolation side by side, so that one load takes them all. */
+#include "base/knob.h"
 #include "ir/splice.h"
 #include "opt/passes.h"
 #include "schedule/cost.h"
+#include "schedule/limits.h"
 
 enum { LEAST_REUSE = 8, FEWEST_LOADS = 1 << 16, WIDEST_PADDING = 8 };
 
@@ -12,6 +15,10 @@ typedef struct {
     int order[MAX_RANK];
     Span spans[MAX_RANK];
     Border borders[MAX_RANK];
+    /* NULL, or a read whose neighbours are copied beside each element, along one more axis: `taps` of them
+     * along each axis, from `lowest` on. */
+    const Access *tapped;
+    int64_t taps[MAX_RANK], lowest[MAX_RANK];
 } Layout;
 
 /* The axis of the buffer along which a read's lanes lie far apart; or -1. */
@@ -67,82 +74,201 @@ static bool include(Layout *layout, const Stage *stage, const Access *read)
     return true;
 }
 
-static Stage *copy_into(Arena *arena, const Layout *layout, const Region *to)
+/* Finds whether the reads are two or four taps around one position. */
+static void find_taps(Layout *layout, const GPtrArray *reads)
 {
-    g_auto(Code) code;
-    code_begin(&code, &to->buffer->shape);
-    Term *positions[MAX_RANK];
-    for (int axis = 0; axis < code.domain.rank; axis++)
-        positions[layout->order[axis]] =
-            term_plus(&code, term_axis(&code, axis), layout->spans[layout->order[axis]].lo);
-    code_copy(&code, code_access(&code, &layout->source, positions, layout->borders),
-              code_access(&code, to, NULL, NULL));
-    return code_build(&code, arena);
+    const Access *first = reads->pdata[0];
+    int rank = first->region.buffer->shape.rank;
+    int64_t count = 1;
+    for (int axis = rank; axis-- > 0;) {
+        Span span = {0, 1};
+        FOR_EACH (const Access, read, reads) {
+            int64_t offset = access_offset_between(first, read, axis);
+            span = (Span){MIN(span.lo, offset), MAX(span.hi, offset + 1)};
+            if (!accesses_move_alike(first, read))
+                return;
+        }
+        bool joins = count * (span.hi - span.lo) <= knob("K_TAPS", LONGEST_RUN) && span.hi - span.lo != 3;
+        layout->lowest[axis] = span.lo;
+        count *= layout->taps[axis] = joins ? span.hi - span.lo : 1;
+    }
+    if (count == 1 || rank == MAX_RANK || type_size(first->region.buffer->type) > sizeof(float))
+        return;
+    layout->tapped = first;
+    for (int axis = 0; axis < rank; axis++)
+        layout->spans[axis].hi -= layout->taps[axis] - 1;
 }
 
-static Access read_of_copy(Arena *arena, const Layout *layout, const Access *read, const Region *copy)
+static Shape copy_shape(const Layout *layout)
+{
+    int rank = layout->source.buffer->shape.rank;
+    Shape shape = {rank + (layout->tapped != NULL)};
+    int64_t taps = 1;
+    for (int axis = 0; axis < rank; axis++) {
+        shape.dims[axis] = layout->spans[layout->order[axis]].hi - layout->spans[layout->order[axis]].lo;
+        taps *= layout->tapped ? layout->taps[axis] : 1;
+    }
+    if (layout->tapped)
+        shape.dims[rank] = taps;
+    return shape;
+}
+
+/* The stage that fills the copy, or with `back` that fills the source from it. */
+static Stage *copying(Arena *arena, const Layout *layout, const Region *copy, bool back)
+{
+    int rank = layout->source.buffer->shape.rank;
+    Shape domain = copy->buffer->shape;
+    for (int axis = 0; axis < rank && back; axis++)
+        domain.dims[layout->order[axis]] = copy->buffer->shape.dims[axis];
+    g_auto(Code) code;
+    code_begin(&code, &domain);
+    Term *in_source[MAX_RANK], *in_copy[MAX_RANK], *tap = layout->tapped ? term_axis(&code, rank) : NULL;
+    in_copy[domain.rank - 1] = tap;
+    for (int axis = rank; axis-- > 0;) {
+        int from = layout->order[axis];
+        in_copy[axis] = term_axis(&code, back ? from : axis);
+        in_source[from] = term_plus(&code, in_copy[axis], layout->spans[from].lo);
+        if (tap) {
+            Term *taps = term_size(&code, layout->taps[from]);
+            in_source[from] = term_sum(&code, in_source[from], 1, term_binary(&code, OP_MOD, tap, taps));
+            tap = term_binary(&code, OP_FLOOR_DIV, tap, taps);
+        }
+    }
+    const Read *sides[] = {code_access(&code, &layout->source, in_source, layout->borders),
+                           code_access(&code, copy, in_copy, NULL)};
+    code_copy(&code, sides[back], sides[!back]);
+    Stage *stage = code_build(&code, arena);
+    return layout->tapped ? stage_unroll_axes(arena, stage, 1U << rank) : stage;
+}
+
+static Access access_of_copy(Arena *arena, const Layout *layout, const Access *was, const Region *copy)
 {
     Access access = {*copy, ARENA_NEW(arena, Subscript, copy->buffer->shape.rank)};
-    for (int axis = 0; axis < copy->buffer->shape.rank; axis++) {
+    int rank = was->region.buffer->shape.rank;
+    int64_t tap = 0;
+    for (int axis = 0; axis < rank; axis++) {
         int from = layout->order[axis];
-        access.at[axis] = read->at[from];
+        int64_t own = layout->tapped && layout->taps[from] > 1
+                          ? access_offset_between(layout->tapped, was, from) - layout->lowest[from]
+                          : 0;
+        access.at[axis] = was->at[from];
         access.at[axis].offset +=
-            read->region.box[from].lo - layout->source.box[from].lo - layout->spans[from].lo;
+            was->region.box[from].lo - layout->source.box[from].lo - layout->spans[from].lo - own;
         access.at[axis].border = BORDER_NONE;
+        tap = tap * layout->taps[from] + own;
     }
+    if (layout->tapped)
+        access.at[rank] = (Subscript){-1, -1, .offset = tap};
     return access;
 }
 
-/* Serves all reads like this one from a copy, if they are made often enough. */
-static void pack(Pipeline *pipeline, Scope *scope, Task *task, const Access *like, double loads)
+static Layout layout_for(Arena *arena, const Access *like, int turned)
 {
-    Stage *stage = task->stage;
-    g_autofree unsigned *variation = stage_variation(stage);
-    int turned = strided_axis(stage, like, variation), rank = like->region.buffer->shape.rank;
-    if (like->region.moves || (turned < 0 && !gathers_past_border(stage, like, variation)))
-        return;
+    int rank = like->region.buffer->shape.rank;
     Layout layout = {like->region};
-    Span *box = ARENA_COPY(pipeline->arena, Span, like->region.box, rank);
+    Span *box = ARENA_COPY(arena, Span, like->region.box, rank);
     for (int axis = 0; axis < rank; axis++) {
         layout.order[axis] = turned < 0 || axis < turned ? axis : axis < rank - 1 ? axis + 1 : turned;
         box[axis] = like->at[axis].border == BORDER_NONE ? (Span){0, like->region.buffer->shape.dims[axis]}
                                                          : box[axis];
     }
     layout.source.box = layout.source.reach = box;
+    return layout;
+}
+
+/* Whether each of a GPU's work-items goes along a row of its own, so that a warp uses a word of each line it
+ * moves. */
+static bool walks_apart(const Target *target, const Stage *stage, const Access *access)
+{
+    const Buffer *buffer = access->region.buffer;
+    int value = access->at[buffer->shape.rank - 1].value;
+    return !target->cpu && value >= 0 && stage->code[value].loops && stage_has(stage, OP_STATE, OP_STATE) &&
+           buffer->shape.dims[buffer->shape.rank - 1] >= WARP;
+}
+
+static Region add_copy(Pipeline *pipeline, GPtrArray *tasks, const Task *task, const Layout *layout,
+                       bool back)
+{
+    Shape shape = copy_shape(layout);
+    Region copy = pipeline_buffer(pipeline, layout->source.buffer->name, layout->source.buffer->type, &shape);
+    Task *made = task_new_stage(pipeline, copying(pipeline->arena, layout, &copy, back), task);
+    made->helps = true;
+    g_ptr_array_add(tasks, made);
+    return copy;
+}
+
+/* Serves all reads like this one from a copy, if they are made often enough. */
+static void pack_read(Pipeline *pipeline, Scope *scope, Task *task, const Access *like, double loads)
+{
+    Stage *stage = task->stage;
+    g_autofree unsigned *variation = stage_variation(stage);
+    int turned = strided_axis(stage, like, variation);
+    if (like->region.moves || (turned < 0 && !gathers_past_border(stage, like, variation)))
+        return;
+    Layout layout = layout_for(pipeline->arena, like, turned);
     g_autoptr(GPtrArray) served = g_ptr_array_new();
     for (Access *read = stage->reads; read < stage->reads + stage->read_count; read++)
         if (read->region.buffer == like->region.buffer && !read->region.moves &&
             !region_reaches_nothing(&read->region) && strided_axis(stage, read, variation) == turned &&
             include(&layout, stage, read))
             g_ptr_array_add(served, read);
-    Shape shape = {rank};
-    for (int axis = 0; axis < rank; axis++)
-        shape.dims[axis] = layout.spans[layout.order[axis]].hi - layout.spans[layout.order[axis]].lo;
-    if (!g_ptr_array_find(served, like, NULL) || loads < LEAST_REUSE * (double)shape_count(&shape))
+    if (!g_ptr_array_find(served, like, NULL))
         return;
-    Region copy = pipeline_buffer(pipeline, like->region.buffer->name, like->region.buffer->type, &shape);
-    Task *copying = task_new_stage(pipeline, copy_into(pipeline->arena, &layout, &copy), task);
-    copying->helps = true;
-    g_ptr_array_add(scope->tasks, copying);
+    if (turned < 0 && !pipeline->target->cpu)
+        find_taps(&layout, served);
+    Shape shape = copy_shape(&layout);
+    if (loads < (turned >= 0 && walks_apart(pipeline->target, stage, like) ? 0.5 : LEAST_REUSE) *
+                    (double)shape_count(&shape) ||
+        (double)shape_count(&shape) * (double)type_size(like->region.buffer->type) >
+            (double)pipeline->target->allocation_bytes / 4)
+        return;
+    Region copy = add_copy(pipeline, scope->tasks, task, &layout, false);
+    Access tapped = layout.tapped ? *layout.tapped : (Access){0};
+    layout.tapped = layout.tapped ? &tapped : NULL;
     FOR_EACH (Access, read, served)
-        *read = read_of_copy(pipeline->arena, &layout, read, &copy);
+        *read = access_of_copy(pipeline->arena, &layout, read, &copy);
 }
 
-static void pack_reads(Pipeline *pipeline, Scope *scope, Task *task)
+/* A write goes through a copy only if it stores all of its box. */
+static void pack_write(Pipeline *pipeline, GPtrArray *after, Task *task, Access *write, double stores)
 {
-    const Stage *stage = task_open_stage(task);
-    if (!stage || stage_has_uneven_loops(stage) ||
-        (!stage->reduced && !stage_has(stage, OP_COUNTER, OP_COUNTER) && stage->domain.rank < 2))
+    const Stage *stage = task->stage;
+    g_autofree unsigned *variation = stage_variation(stage);
+    int turned = strided_axis(stage, write, variation);
+    if (write->region.moves || turned < 0 || !walks_apart(pipeline->target, stage, write) ||
+        stores != (double)box_count(write->region.buffer->shape.rank, write->region.reach))
         return;
-    g_autofree double *counts = stage_frequencies(&(Target){0}, stage, 1);
-    for (int value = 0; value < stage->code_count; value++)
-        if (stage->code[value].op == OP_LOAD &&
-            counts[value] * (double)shape_count(&stage->domain) >= FEWEST_LOADS)
-            pack(pipeline, scope, task, &stage->reads[stage->code[value].read],
-                 counts[value] * (double)shape_count(&stage->domain));
+    Layout layout = layout_for(pipeline->arena, write, turned);
+    if (include(&layout, stage, write)) {
+        Region copy = add_copy(pipeline, after, task, &layout, true);
+        *write = access_of_copy(pipeline->arena, &layout, write, &copy);
+    }
+}
+
+static void pack(Pipeline *pipeline, Scope *scope, Task *task)
+{
+    Stage *stage = task_open_stage(task);
+    g_autoptr(GPtrArray) after = g_ptr_array_new();
+    if (stage && !stage_has_uneven_loops(stage) &&
+        (stage->reduced || stage->domain.rank > 1 || stage_has(stage, OP_COUNTER, OP_COUNTER))) {
+        g_autofree double *counts = stage_frequencies(&(Target){0}, stage, 1);
+        double points = (double)shape_count(&stage->domain);
+        for (int value = 0; value < stage->code_count; value++)
+            if (stage->code[value].op == OP_LOAD && counts[value] * points >= FEWEST_LOADS)
+                pack_read(pipeline, scope, task, &stage->reads[stage->code[value].read],
+                          counts[value] * points);
+        for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++) {
+            double stores =
+                store->during ? points * (double)stage->code[loop_counter(stage, store->during)].turns : 0;
+            if (stores >= FEWEST_LOADS)
+                pack_write(pipeline, after, task, &stage->writes[store->write], stores);
+        }
+    }
+    g_ptr_array_add(scope->tasks, task);
+    g_ptr_array_extend(scope->tasks, after, NULL, NULL);
 }
 
 void pass_pack(Pipeline *pipeline)
 {
-    pipeline_prefix_tasks(pipeline, pack_reads);
+    pipeline_rewrite(pipeline, pack);
 }

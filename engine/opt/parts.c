@@ -144,9 +144,10 @@ static void add_in_parts(Pipeline *pipeline, Scope *scope, Task *task)
         g_ptr_array_add(scope->tasks, first);
         task->stage = second_round(&split);
     }
+    g_ptr_array_add(scope->tasks, task);
 }
 
 void pass_parts(Pipeline *pipeline)
 {
-    pipeline_prefix_tasks(pipeline, add_in_parts);
+    pipeline_rewrite(pipeline, add_in_parts);
 }

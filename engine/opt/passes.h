@@ -21,6 +21,10 @@ void pass_prune(Pipeline *pipeline);
  *     v = sum((a - sum(a) / n) ** 2)              ->   t = sum(a);  v = sum((a - t / n) ** 2) */
 void pass_phases(Pipeline *pipeline);
 
+/* Puts the readers of what a loop stores into that loop.
+ *     for t: s += a[t], b[t] = s;  o = sum(exp(b))  ->   for t: s += a[t], o += exp(s) */
+void pass_follow(Pipeline *pipeline);
+
 /* Computes once, in a stage of its own, what many points or turns have in common.
  *     sum(a[y + j, x + i] for j … for i …)        ->   t = sum(a[y, x + i] for i …);  sum(t[y + j, x] for j
  * …) sum(a[k, x] * cos(b[k]) for k …)            ->   t = cos(b);  sum(a[k, x] * t[k] for k …) */
@@ -72,6 +76,10 @@ void pass_inline_rest(Pipeline *pipeline);
 /* Writes out short axes.
  *     o[y, x, c] = a[y, x, c] * w[c]              ->   o[y, x, 0] = a[y, x, 0] * w[0];  o[y, x, 1] = … */
 void pass_unroll(Pipeline *pipeline);
+
+/* Gives temporaries of integers the narrowest type that their values need.
+ *     long b = a[:-1] + a[1:], of bytes           ->   ushort b = a[:-1] + a[1:] */
+void pass_narrow(Pipeline *pipeline);
 
 /* Stores an array whose short last axis has been written out as one plane for each place along it.
  *     repeat { v[y, x, 0] = u[y - 1, x, 0];  … }   ->   repeat { v[0, y, x] = u[0, y - 1, x];  … } */

@@ -42,18 +42,17 @@ static Task *peel(Pipeline *pipeline, Task *task, const int *phases)
     return task_new_stage(pipeline, code_build(&code, pipeline->arena), task);
 }
 
+static void peel_all(Pipeline *pipeline, Scope *scope, Task *task)
+{
+    for (int most = 2; task->kind == TASK_STAGE && task->stage->reduced && most > 1;) {
+        g_autofree int *phases = stage_phases(task->stage, &most);
+        if (most > 1)
+            g_ptr_array_add(scope->tasks, peel(pipeline, task, phases));
+    }
+    g_ptr_array_add(scope->tasks, task);
+}
+
 void pass_phases(Pipeline *pipeline)
 {
-    GPtrArray *scopes = pipeline_scopes(pipeline);
-    FOR_EACH (Scope, scope, scopes) {
-        g_autoptr(GPtrArray) tasks = scope_take(scope);
-        FOR_EACH (Task, task, tasks) {
-            for (int most = 2; task->kind == TASK_STAGE && task->stage->reduced && most > 1;) {
-                g_autofree int *phases = stage_phases(task->stage, &most);
-                if (most > 1)
-                    g_ptr_array_add(scope->tasks, peel(pipeline, task, phases));
-            }
-            g_ptr_array_add(scope->tasks, task);
-        }
-    }
+    pipeline_rewrite(pipeline, peel_all);
 }

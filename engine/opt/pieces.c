@@ -270,22 +270,11 @@ static const Buffer *try_embedding(Pipeline *pipeline, const Usage *usage, const
     return to.buffer;
 }
 
-static void list_written(const Scope *scope, GPtrArray *buffers)
-{
-    FOR_EACH (const Task, task, scope->tasks) {
-        if (task->kind == TASK_LOOP)
-            list_written(&task->loop->body, buffers);
-        for (int i = 0; task_open_stage(task) && i < task->stage->write_count; i++)
-            g_ptr_array_add(buffers, (void *)task->stage->writes[i].region.buffer);
-    }
-}
-
 void pass_pieces(Pipeline *pipeline)
 {
-    g_autoptr(GPtrArray) buffers = g_ptr_array_new();
+    g_autoptr(GPtrArray) buffers = pipeline_stage_results(pipeline);
     g_autoptr(GHashTable) embedded = g_hash_table_new(NULL, NULL), tried = g_hash_table_new(NULL, NULL);
-    list_written(&pipeline->once, buffers);
-    list_written(&pipeline->main, buffers);
+
     Usage *usage = usage_new(pipeline);
     int64_t work = 0;
     for (guint turn = 0; turn < 2 * buffers->len && work < MOST_WORK; turn++) {

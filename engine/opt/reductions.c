@@ -2,6 +2,7 @@
  * and work-items. As a fold, each result has a loop of its own, so that it fuses like a map and takes
  * register tiles. */
 
+#include "base/knob.h"
 #include "ir/splice.h"
 #include "ir/usage.h"
 #include "opt/passes.h"
@@ -22,6 +23,18 @@ enum {
     LEAST_REUSE = 8,
 };
 
+/* Whether a counter moves a read along an axis of the domain, or picks from a table of offsets that may.
+ * Written out, such reads are neighbours, which windows and register tiles share. */
+static bool loops_over_neighbours(const Stage *stage)
+{
+    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++)
+        for (const Subscript *at = read->at; at < read->at + read->region.buffer->shape.rank; at++)
+            if (at->value >= 0 && stage->code[at->value].loops &&
+                (at->axis >= 0 || read->region.buffer->role == BUFFER_CONST))
+                return true;
+    return false;
+}
+
 static Stage *unroll_loops(const Pipeline *pipeline, Stage *stage, int most)
 {
     if (!stage_has(stage, OP_COUNTER, OP_COUNTER))
@@ -41,7 +54,11 @@ static Stage *unroll_loops(const Pipeline *pipeline, Stage *stage, int most)
             deepest = MAX(deepest, instr->axis);
         }
     }
-    bool all = longest <= most && instructions <= UNROLLED_INSTRUCTIONS && deepest < 4;
+    bool all = longest <= most &&
+               instructions <= (loops_over_neighbours(stage) || longest <= SHORT_AXIS
+                                    ? UNROLLED_INSTRUCTIONS
+                                    : knob("K_UI", UNROLLED_INSTRUCTIONS / 4)) &&
+               deepest < 4;
     int turns = all ? most
                 : deepest < 3 && stage->code_count << 2 * MAX(deepest, 1) <= UNROLLED_INSTRUCTIONS
                     ? MIN(SHORT_AXIS, most)

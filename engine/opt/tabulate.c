@@ -226,7 +226,7 @@ static bool try_table(const Search *search, int value, Dimension skewed)
     Task *made = task_new_stage(pipeline, filling(pipeline->arena, &table), search->task);
     search->task->stage = splice_alone(pipeline->arena, (Splice){stage, .replace = look_up, .data = &table});
     tabulate(pipeline, search->scope, made);
-    g_ptr_array_add(search->scope->tasks, made);
+
     return true;
 }
 
@@ -288,9 +288,10 @@ static void tabulate(Pipeline *pipeline, Scope *scope, Task *task)
     if (stage && stage->code_count <= MOST_INSTRUCTIONS && stage_has(stage, OP_CALL, OP_RESULT))
         for (int made = 0; made < MOST_TABLES && make_table(pipeline, scope, task);)
             made++;
+    g_ptr_array_add(scope->tasks, task);
 }
 
 void pass_tabulate(Pipeline *pipeline)
 {
-    pipeline_prefix_tasks(pipeline, tabulate);
+    pipeline_rewrite(pipeline, tabulate);
 }

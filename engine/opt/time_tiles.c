@@ -173,8 +173,7 @@ static bool try_tiling(const Stepping *steps, Scope *scope, Stretch stretch)
 
 static void tile(Pipeline *pipeline, Scope *scope, Task *task)
 {
-    if (task->kind != TASK_LOOP)
-        return;
+
     Loop *loop = task->loop;
     Stepping steps = {pipeline, task, loop};
     g_autofree Region *currents = g_new(Region, loop->carry_count + 1),
@@ -194,7 +193,14 @@ static void tile(Pipeline *pipeline, Scope *scope, Task *task)
         pipeline_note(pipeline, task, "takes one step at a time: %s", objection);
 }
 
+static void rewrite(Pipeline *pipeline, Scope *scope, Task *task)
+{
+    if (task->kind == TASK_LOOP)
+        tile(pipeline, scope, task);
+    g_ptr_array_add(scope->tasks, task);
+}
+
 void pass_time_tiles(Pipeline *pipeline)
 {
-    pipeline_prefix_tasks(pipeline, tile);
+    pipeline_rewrite(pipeline, rewrite);
 }

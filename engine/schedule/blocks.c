@@ -17,6 +17,7 @@ enum {
     LOOP_OPERATIONS = 4, /* of the loop along x */
     GPU_ACCUMULATORS = 64,
     LONGEST_PERIOD = 16,
+    LONGEST_UNROLLED = 24,
     WIDE_ROW = 1024, /* in a narrower one, too many of a GPU's warps lie at an end */
 };
 
@@ -31,6 +32,7 @@ typedef struct {
     int64_t extents[MAX_RANK]; /* by loop: of the domain or the tile */
     int accumulators;
     bool calls, tiled;
+    const Stage *along_rows; /* for a GPU, NULL or the stage with its innermost loops written out */
 
     double turns, edge_operations, bytes;
 
@@ -69,6 +71,7 @@ static double inner_share(const Search *search, const Schedule *schedule)
 typedef struct {
     int rows, vectors;
     bool periodic_rows, periodic_x;
+    const Stage *stage; /* NULL, or the form of the stage to make it from */
 } Block;
 
 static void consider(Search *search, const Span *box, int row_loop, Block block, int lanes)
@@ -77,11 +80,12 @@ static void consider(Search *search, const Span *box, int row_loop, Block block,
     const Target *target = search->target;
     Schedule schedule = *search->base;
     const Nest *nest = &schedule.nest;
+    const Stage *source = block.stage ? block.stage : nest->stage;
     int count = rows * vectors;
     /* A function's constants and partial results fill a CPU's registers. */
     if (target->cpu && search->calls && count > target->vector_registers / 8)
         return;
-    if (count > 1 && (count * nest->stage->code_count > 2 * MOST_INSTRUCTIONS ||
+    if (count > 1 && (count * source->code_count > 2 * MOST_INSTRUCTIONS ||
                       count * search->accumulators * (target->cpu ? 1 : lanes) >
                           (target->cpu ? target->vector_registers * 3 / 4 : GPU_ACCUMULATORS)))
         return;
@@ -98,7 +102,7 @@ static void consider(Search *search, const Span *box, int row_loop, Block block,
     if (share == 0)
         return;
     schedule.block = stage_specialise(
-        search->arena, nest->stage, box,
+        search->arena, source, box,
         (Copies){rows > 1 ? nest->axis_of[row_loop] : 0, rows, 1, block.periodic_rows},
         (Copies){nest->axis_of[nest->x], vectors, schedule_vector_step(target, &schedule), block.periodic_x});
     Nest inner = nest_around(search->arena, nest, schedule.block);
@@ -175,6 +179,11 @@ static void consider_shapes(Search *search, const Span *box, int lanes)
                 (rows == knob("K_R", 0) && vectors == knob("K_V", 1) && lanes == knob("K_L", lanes)))
                 consider(search, box, loop, (Block){rows, vectors}, lanes);
     }
+    /* Neighbouring columns share what they read along a row, once the loop along it is written out. */
+    for (int rows = 1; rows <= (nest->x > 0 ? 4 : 1) && search->along_rows && lanes == 1; rows *= 2)
+        if (!knob("K_R", 0) || (knob("K_R", 0) == rows && knob("K_V", 0) == 0))
+            consider(search, box, nest->x - 1, (Block){rows, LONGEST_RUN, rows > 1, true, search->along_rows},
+                     1);
     int down = nest->x > 0 ? period_along(nest, nest->x - 1) : 1, across = period_along(nest, nest->x);
     if (down * across == 1 || (!cpu && (lanes > 1 || search->tiled)) || search->base->in_place ||
         knob("K_NP", 0))
@@ -212,6 +221,30 @@ static bool stores_interleave(const Nest *nest)
             type_size(nest->stage->writes[i].region.buffer->type) >= sizeof(float))
             return true;
     return false;
+}
+
+/* Whether points read their neighbours along x, and so have loads in common. */
+static bool reads_along_rows(const Nest *nest)
+{
+    const Stage *stage = nest->stage;
+    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
+        int last = read->region.buffer->shape.rank - 1;
+        if (last < 0 || subscript_loop(nest, &read->at[last]) != nest->x || read->at[last].scale != 1)
+            continue;
+        if (read->at[last].value >= 0)
+            return !access_is_gathered(nest, read);
+        for (const Access *other = stage->reads; other < read; other++)
+            if (accesses_move_alike(read, other) && access_offset_between(read, other, last) != 0)
+                return true;
+    }
+    return false;
+}
+
+/* Writes out innermost loops of up to `most` turns, and has longer sums take a run's worth at a time. */
+static const Stage *unroll_innermost(Arena *arena, const Target *target, const Stage *stage, int most)
+{
+    return splice_alone(arena, (Splice){stage, .unrolled = most, .stride = LONGEST_RUN,
+                                        .contracts = target->has_fma, .overruns = true});
 }
 
 /* Whether a loop walks along a row that all of a warp reads. Several turns could then share one load. */
@@ -276,6 +309,9 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
         search.edge_operations = 2 * stage_operations(target, stage, 1) + 40;
         search.best = *schedule;
         search.best.lanes = 1;
+        if (!tile && !schedule->in_place && nest->extents[nest->x] == stage->domain.dims[x] &&
+            reads_along_rows(nest) && !knob("K_NW", 0))
+            search.along_rows = unroll_innermost(arena, target, stage, LONGEST_UNROLLED);
         for (int vector = 0; vector <= (lanes > 1 && !tile); vector++) {
             consider_shapes(&search, rows_only, vector ? lanes : 1);
             if (x_has_edges &&
@@ -293,6 +329,5 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
     }
     *schedule = search.best;
     if (!target->cpu && schedule->block && loads_along_loop(schedule) && !knob("K_NU", 0))
-        schedule->block = splice_alone(arena, (Splice){schedule->block, .stride = LONGEST_RUN,
-                                                       .contracts = target->has_fma, .overruns = true});
+        schedule->block = unroll_innermost(arena, target, schedule->block, 0);
 }

@@ -2,6 +2,7 @@
 
 #include "ir/bounds.h"
 #include "ir/queries.h"
+#include "schedule/limits.h"
 #include "schedule/nest.h"
 
 #include <math.h>
@@ -57,7 +58,11 @@ static double access_operations(const Machine *machine, const Stage *stage, cons
         if ((at->value >= 0 && variation[at->value] >> x & 1) || step > NEAR_STRIDE)
             return machine->gather * (stride > NEAR_STRIDE ? 2 : 1) +
                    (at->border != BORDER_NONE ? machine->gather / 2 : 0);
-        operations = step > 1 ? machine->strided : operations;
+        /* A GPU loads an aligned run of neighbours at once. */
+        bool runs = machine == &GPU && stride == 1 && (step == 2 || step == LONGEST_RUN) &&
+                    shape->dims[axis] % (int64_t)step == 0 && at->border == BORDER_NONE &&
+                    (at->value < 0 || stage->code[at->value].op == OP_MUL);
+        operations = runs ? machine->load / 2 : step > 1 ? machine->strided : operations;
         operations += at->axis == x && at->border != BORDER_NONE ? machine->bordered : 0;
     }
     return operations;
