@@ -90,13 +90,14 @@ static Blocking gpu_blocking(Steps *steps, const Product *product, Scalar scalar
     while (depth > 4 && 2 * depth * (blocking.rows + 8 + blocking.columns) * (int64_t)scalar_size(scalar) >=
                             (int64_t)target->local_bytes)
         depth /= 2;
-    blocking.program = load_program(
-        steps, "matmul_gpu",
-        DEFINES("T", kernel_type(scalar), "ACROSS", number_word(steps, across), "DOWN",
-                number_word(steps, down), "HIGH", number_word(steps, high), "BROAD",
-                number_word(steps, broad), "DEPTH", number_word(steps, depth), "TENSOR",
-                number_word(steps, 0 /* TENSOR */), "A_ALIGNED", number_word(steps, product->inner % 4 == 0),
-                "B_ALIGNED", number_word(steps, product->columns % 4 == 0)));
+    blocking.program =
+        load_program(steps, "matmul_gpu",
+                     DEFINES("T", kernel_type(scalar), "ACROSS", number_word(steps, across), "DOWN",
+                             number_word(steps, down), "HIGH", number_word(steps, high), "BROAD",
+                             number_word(steps, broad), "DEPTH", number_word(steps, depth), "TENSOR",
+                             number_word(steps, scalar == SCALAR_DOUBLE && target->has_double_mma),
+                             "A_ALIGNED", number_word(steps, product->inner % 4 == 0), "B_ALIGNED",
+                             number_word(steps, product->columns % 4 == 0)));
     return blocking;
 }
 
