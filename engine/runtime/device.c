@@ -4,6 +4,7 @@
 #include "runtime/module.h"
 #include "runtime/reloads.h"
 
+#include <CL/cl_ext.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -97,6 +98,8 @@ static void probe_features(Query *query, Target *target)
     cl_ulong floats = ask_ulong(query, CL_DEVICE_SINGLE_FP_CONFIG);
     target->has_fma = floats & CL_FP_FMA;
     target->exact_divide = floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+    target->has_double_mma = strstr(extensions, "cl_nv_device_attribute_query") &&
+                             ask_uint(query, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) == 9;
 }
 
 static const char *why_unusable(Query *query, const DeviceInfo *info)
