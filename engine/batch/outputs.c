@@ -52,8 +52,13 @@ static void calibrate_stack(Outputs *outputs, Sink *sink, const Socket *socket, 
 static void narrow_root(Outputs *outputs, const char *path)
 {
     size_t common = 0, fixed = MIN(placeholders_start(path), (size_t)(location_suffix(path) - path));
-    for (size_t i = 0; i < fixed && (!outputs->root || outputs->root[i] == path[i]); i++)
+    for (size_t i = 0; i < fixed && (!outputs->root || outputs->root[i] == path[i]); i++) {
+        /* Zarr's readers complain of a journal inside a store. */
+        const Format *format = path[i] == '/' ? format_by_name(path, i) : NULL;
+        if (format && format->is_folder)
+            break;
         common = path[i] == '/' ? i + 1 : common;
+    }
     if (!outputs->root || outputs->root[common])
         outputs->root = arena_printf(outputs->arena, "%.*s", (int)common, path);
 }

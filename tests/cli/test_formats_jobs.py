@@ -130,6 +130,13 @@ def test_a_run_writes_a_file_for_each_slice(cldag, flags):
     equal(read("out/*"), array)
 
 
+def test_a_zarr_store_holds_no_journal(cldag):
+    np.save("a.npy", COUNTS)
+    call(cldag, "batch", COPY, "--frames", "a=a.npy", "o=o.zarr/frames/{index}")
+    equal(read("o.zarr/frames/5"), COUNTS[5])
+    assert list(cldag.folder.rglob(".cldag*")) == [cldag.folder / ".cldag-journal"]
+
+
 def test_a_dataset_for_each_item_in_one_file(cldag):
     h5py = pytest.importorskip("h5py")
     write(array := noise((60, 8, 9), "i2"), "a.h5:/frames")

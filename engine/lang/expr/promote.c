@@ -1,7 +1,10 @@
 /* The number rules of the device: which type each operation works in, and the instructions that do it. */
 #include "ir/builder.h"
 
-enum { UNROLLED_POWER = 32 };
+#include <float.h>
+#include <math.h>
+
+enum { UNROLLED_POWER = 32, EXACT_IN_FLOAT = 1 << FLT_MANT_DIG };
 
 Scalar common_type(Term *const *terms, int count)
 {
@@ -35,6 +38,12 @@ static Term *integer(Code *code, Scalar type, int64_t value)
     return term_const(code, type, number_int(value));
 }
 
+/* The name under which a known value is passed at launch; NULL for a literal. */
+static const char *launch_name(const Term *term)
+{
+    return term->literal ? NULL : term->name ? term->name : "value";
+}
+
 static Term *binary(Code *code, Op op, Scalar type, Term *a, Term *b)
 {
     bool compares = op >= OP_LT && op <= OP_NE;
@@ -48,8 +57,24 @@ static Term *choose(Code *code, Scalar type, Term *condition, Term *yes, Term *n
                    term_cast(code, no, type));
 }
 
+/* As floats, large integers would seem equal to a bound near them. So a large literal or let that is compared
+ * with an integer becomes the integer that gives the same answers. */
+static Term *whole_bound(Code *code, Term *bound, const Term *other, Op op, bool is_first)
+{
+    if (!bound->weak || !bound->known || scalar_is_float(other->type))
+        return bound;
+    double value = number_as_double(bound->value.number),
+           whole = (op == OP_LT) == is_first ? floor(value) : ceil(value);
+    if (!(fabs(value) >= EXACT_IN_FLOAT && fabs(value) < 0x1p63) ||
+        (whole != value && op != OP_LT && op != OP_LE))
+        return bound;
+    return term_host(code, launch_name(bound), (Quantity){number_int((int64_t)whole)}, type_of(SCALAR_LONG));
+}
+
 static Term *compare(Code *code, Op op, Term *a, Term *b)
 {
+    a = whole_bound(code, a, b, op, true);
+    b = whole_bound(code, b, a, op, false);
     Scalar type = common_type((Term *[]){a, b}, 2);
     if (type != SCALAR_LONG || (a->most <= INT64_MAX && b->most <= INT64_MAX))
         return binary(code, op, type, a, b);
@@ -142,6 +167,21 @@ static Term *logic(Code *code, Operation operation, Term *const *args)
     return choose(code, common_type(args, 2), a, operation == DO_AND ? b : a, operation == DO_AND ? a : b);
 }
 
+/* A ulong that a long cannot hold, divided by what may be negative. The quotient and remainder are longs. */
+static Term *divide_ulong(Code *code, Op op, Term *a, Term *b)
+{
+    Term *zero = integer(code, SCALAR_LONG, 0), *is_negative = binary(code, OP_LT, SCALAR_LONG, b, zero);
+    Term *size = choose(code, SCALAR_ULONG, is_negative, binary(code, OP_SUB, SCALAR_LONG, zero, b), b);
+    Term *rest = binary(code, OP_MOD, SCALAR_ULONG, a, size),
+         *plain = binary(code, op, SCALAR_ULONG, a, size);
+    Term *is_inexact = binary(code, OP_NE, SCALAR_LONG, rest, zero);
+    Term *turned =
+        op == OP_MOD
+            ? choose(code, SCALAR_LONG, is_inexact, binary(code, OP_ADD, SCALAR_LONG, rest, b), zero)
+            : binary(code, OP_SUB, SCALAR_LONG, binary(code, OP_SUB, SCALAR_LONG, zero, plain), is_inexact);
+    return choose(code, SCALAR_LONG, is_negative, turned, plain);
+}
+
 static Term *call(Code *code, const Function *function, Scalar type, Term *const *args)
 {
     Term *cast[3] = {0};
@@ -158,6 +198,12 @@ static Term *emit(Code *code, const Function *function, Term *const *args)
     if (scalar_is_float(type) &&
         ((operation >= DO_BIT_OR && operation <= DO_SHR) || operation == DO_INVERT || operation == DO_BITS))
         return NULL;
+    bool loses_ulong = type == SCALAR_LONG && (a->most > INT64_MAX || b->most > INT64_MAX);
+    if (loses_ulong && (operation == DO_MIN || operation == DO_MAX))
+        return operation == DO_MIN ? choose(code, SCALAR_LONG, compare(code, OP_LT, a, b), a, b)
+                                   : choose(code, SCALAR_ULONG, compare(code, OP_LT, a, b), b, a);
+    if (loses_ulong && a->most > INT64_MAX && (operation == DO_MOD || operation == DO_FLOOR_DIV))
+        return divide_ulong(code, function->op, a, b);
     switch (operation) {
     case DO_OR:
     case DO_AND: return logic(code, operation, args);
@@ -199,7 +245,7 @@ static Term *fold(Code *code, const Function *function, Term *const *args, Term 
             return result;
         numbers[i] = args[i]->value.number;
         fractions |= args[i]->weak;
-        name = name || args[i]->literal ? name : args[i]->name ? args[i]->name : "value";
+        name = name ? name : launch_name(args[i]);
     }
     uint64_t bytes;
     if (!function_is_computable(function) || function_apply(function, numbers, &number))
@@ -221,6 +267,10 @@ static Term *fold(Code *code, const Function *function, Term *const *args, Term 
 
 Term *term_apply(Code *code, const Function *function, Term *const *args)
 {
+    /* An integer is whole already, and a float would lose a large one's digits. */
+    if (function->operation == DO_ROUNDING && !scalar_is_float(args[0]->type) &&
+        (args[0]->least < -EXACT_IN_FLOAT || args[0]->most > EXACT_IN_FLOAT))
+        return args[0];
     Term *result = emit(code, function, args);
     return result ? fold(code, function, args, result) : NULL;
 }
