@@ -1,6 +1,6 @@
 /* One pass of a radix sort of each row of a (rows, length) array. It orders the keys by the byte at `shift`, and keeps
  * the order of those that agree there. A group takes a tile: count_digits fills a (rows, DIGITS, tiles) table, and
- * move_by_digit gets its running sum as `ends`. */
+ * move_by_digit gets its running sum as `ends`. It stores only the `kept` bits of each key. */
 #define DIGITS 256
 
 INLINE uint digit_of(KEY key, int shift)
@@ -35,7 +35,7 @@ KERNEL count_digits(global const T *restrict in, global uint *restrict counts, l
 }
 
 KERNEL move_by_digit(global const T *restrict in, global const long *restrict ends, global T *restrict out,
-                     long length, long tiles, long shift)
+                     long length, long tiles, long shift, long kept)
 {
     Tile tile = tile_of(length, tiles);
     long places[DIGITS];
@@ -45,7 +45,7 @@ KERNEL move_by_digit(global const T *restrict in, global const long *restrict en
         T key = in[i];
         long place = --places[digit_of(key, shift)];
         PREFETCH(out + place - 16);
-        out[place] = key;
+        out[place] = key & (T)kept;
     }
 }
 
@@ -169,7 +169,7 @@ INLINE int sum_digits(int count, local int *sums)
 
 /* Keys are put in order within the tile first, so that they leave it in runs. */
 KERNEL move_by_digit(global const T *restrict in, global const long *restrict ends, global T *restrict out,
-                     long length, long tiles, long shift)
+                     long length, long tiles, long shift, long kept)
 {
     local union {
         uint holders[TEAMS * DIGITS]; /* of each digit */
@@ -202,7 +202,7 @@ KERNEL move_by_digit(global const T *restrict in, global const long *restrict en
         int i = k * GROUP + id;
         KEY key = room.keys[i];
         if (i < tile.size)
-            out[moves[digit_of(key, shift)] + i] = VALUES_OF(key);
+            out[moves[digit_of(key, shift)] + i] = VALUES_OF((KEY)(key & kept));
     }
 }
 

@@ -86,8 +86,9 @@ static void add_merge_sort(Steps *steps, Region out, Region in, int64_t length)
     }
 }
 
-/* A stable sort by the bits of the keys from `low` up to `high`. */
-static void add_radix_sort(Steps *steps, Region out, Region in, int64_t length, int low, int high)
+/* A stable sort by the bits of the keys from `low` up to `high`. The result has only the `kept` bits. */
+static void add_radix_sort(Steps *steps, Region out, Region in, int64_t length, int low, int high,
+                           int64_t kept)
 {
     Scalar scalar = in.buffer->type.scalar;
     int64_t count = region_count(&in), tile = tile_length(steps, scalar), tiles = ceil_div(length, tile);
@@ -104,7 +105,7 @@ static void add_radix_sort(Steps *steps, Region out, Region in, int64_t length, 
         add_scan(steps, ends, counts, (Lines){1, groups * DIGITS, 1});
         add_launch(steps, program, "move_by_digit", groups,
                    ARGS(reads(steps, in), reads(steps, ends), writes(steps, moved), length_arg, tiles_arg,
-                        shift_arg));
+                        shift_arg, long_arg(steps, shift + 8 < high ? -1 : kept)));
         in = moved;
     }
 }
@@ -128,7 +129,7 @@ static void add_sort_by_bits(Steps *steps, Region out, Region in, int64_t length
         suits_column_sort(steps, scalar, (Lines){1, length, region_count(&in) / length}))
         add_turned_sort(steps, out, in, length);
     else if (suits_radix_sort(steps, scalar, length, (high - low) / 8))
-        add_radix_sort(steps, out, in, length, low, high);
+        add_radix_sort(steps, out, in, length, low, high, -1);
     else
         add_merge_sort(steps, out, in, length);
 }
@@ -190,12 +191,16 @@ void add_row_order(Steps *steps, Region order, Region out, Region in, int64_t le
                  scalar_is_float(scalar) ? " + 0" : "", type, type, "long", key_text(steps, "x", scalar),
                  done, type, width - bits, flips ? top : TEXT(steps, "%s(0)", type), type, here);
         Ingredient earlier = done ? array_named("before", before) : (Ingredient){0};
-        Region keys = new_array(steps, "keys", type_of(packed), &shape),
-               sorted = new_array(steps, "sorted", type_of(packed), &shape);
+        Region keys = new_array(steps, "keys", type_of(packed), &shape);
         add_indexed(steps, keys, BORDER_NONE, body, NAMES(array_named("a", in), earlier));
+        int64_t places = ((int64_t)1 << MIN(width - bits, 32)) - 1;
+        if (bits == key_bits && packed == SCALAR_LONG && suits_radix_sort(steps, packed, length, bits / 8)) {
+            add_radix_sort(steps, order, keys, length, width - bits, width, places);
+            break;
+        }
+        Region sorted = new_array(steps, "sorted", type_of(packed), &shape);
         add_sort_by_bits(steps, sorted, keys, length, width - bits, width);
-        const char *place = TEXT(steps, "%s & %" PRId64, at_text(steps, "sorted", rank, here),
-                                 ((int64_t)1 << MIN(width - bits, 32)) - 1);
+        const char *place = TEXT(steps, "%s & %" PRId64, at_text(steps, "sorted", rank, here), places);
         before = last ? order : new_array(steps, "order", type_of(SCALAR_UINT), &shape);
         add_indexed(steps, before, BORDER_NONE, done ? at_text(steps, "before", rank, place) : place,
                     NAMES(array_named("sorted", sorted), earlier));

@@ -196,6 +196,8 @@ def test_the_order_of_a_sort_is_stable(cldag, style, dtype):
                 a.flat[place::23] = odd
         want = {"order": np.argsort(a, axis, kind="stable")} | ({} if axis else {"out": np.sort(a, axis)})
         cases.add("sort", want, tolerance=0, of=a, axis=axis)
+    a = signed_noise(70_001, "i2")
+    cases.add("sort", {"order": np.argsort(a, kind="stable")}, tolerance=0, of=a)
     cases.check()
 
 
