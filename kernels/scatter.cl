@@ -181,14 +181,14 @@ INLINE long2 limbs_of(IN x, uint upper, int digits)
 
 KERNEL add_floats(SCATTER_PARAMETERS, global ulong *tables, global const uint *restrict upper, long digits)
 {
-    SCATTER(long2, limbs_of(x, upper[slot], digits), PLUS, add_atomically(tables + 2 * target, total.x);
-            add_atomically(tables + 2 * target + 1, total.y))
+    SCATTER_IN_LAYERS(long2, 2, 0, limbs_of(x, upper[slot], digits), PLUS, add_atomically(tables + target, total.x);
+                      add_atomically(tables + target + size, total.y))
 }
 
-KERNEL finish_floats(global const uint *upper, global const long2 *limbs, global IN *out, long size, long digits)
+KERNEL finish_floats(global const uint *upper, global const long *limbs, global IN *out, long size, long digits)
 {
     FOR_TASKS (slot, size) {
-        long2 sum = limbs[slot];
+        long2 sum = (long2)(limbs[slot], limbs[size + slot]);
         long carry = (sum.y + (1L << (digits - 1))) >> digits;
         IN scaled = (IN)(sum.x + carry) + (IN)(sum.y - carry * (1L << digits)) / (1L << digits);
         out[slot] = upper[slot] < INFINITE_KEY                       ? ldexp(scaled, -scale_of(upper[slot], digits))

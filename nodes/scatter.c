@@ -7,10 +7,11 @@
 enum { OP, IN, AT, OUT, SHAPE };
 
 enum {
-    RUN = 8,               /* neighbouring rows that a work-item takes before its atomics */
-    MOST_COPIES = 64,      /* of the result, over which atomics are spread */
-    LEAST_STRIP = 256,     /* columns that are worth a CPU's thread */
-    FLOAT_EXPONENTS = 255, /* of finite floats */
+    RUN = 8,                 /* neighbouring rows that a work-item takes before its atomics */
+    MOST_COPIES = 64,        /* of the result, over which atomics are spread */
+    SPREAD_PLACES = 1 << 15, /* that the copies of a small result have together */
+    LEAST_STRIP = 256,       /* columns that are worth a CPU's thread */
+    FLOAT_EXPONENTS = 255,   /* of finite floats */
     MOST_DIGITS = 16,
 };
 
@@ -166,8 +167,8 @@ static void add_with_atomics(Steps *steps, Scatter *s, Region out)
     Scalar in = s->in.buffer->type.scalar;
     int64_t size = region_count(&out), groups = groups_for(steps, size, 1);
     choose_exact_sum(s);
-    for (s->copies = 1;
-         s->copies < MOST_COPIES && s->copies * s->places * RUN * MAX(RUN, 2 * s->layers) < s->count;)
+    for (s->copies = 1; s->copies < MAX(MOST_COPIES, SPREAD_PLACES / size) &&
+                        s->copies * s->places * RUN * MAX(RUN, 2 * s->layers) < s->count;)
         s->copies *= 2;
     if (s->layers) {
         Region limbs = add_atomic_pass(steps, s, "add_exactly", SCALAR_LONG, s->layers * size, NULL, 0);
