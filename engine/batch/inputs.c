@@ -52,6 +52,16 @@ static bool fail_for_rank(const Feed *feed, const InputForm *form, const Shape *
                 feed->link->path, text, shape->rank - 1, feed->link->name, form->shape.rank);
 }
 
+/* Blocks that end where compressed chunks do are decoded in place, with no copy kept for the next block. */
+static int64_t best_block(const Feed *feed)
+{
+    const Reader *reader = feed->link->reader;
+    int64_t fitting = (int64_t)(BLOCK_BYTES / MAX(feed_slice_bytes(feed), 1));
+    int64_t block = MAX(MIN(fitting, reader_shape(reader)->dims[feed->axis] / LEAST_BLOCKS), 1);
+    int64_t side = MAX(reader_chunk(reader).dims[feed->axis], 1);
+    return side <= 2 * block ? MAX(block / side, 1) * side : block;
+}
+
 static bool open_stack(Inputs *inputs, Feed *feed, const InputForm *form, GError **error)
 {
     Link *link = feed->link;
@@ -73,10 +83,8 @@ static bool open_stack(Inputs *inputs, Feed *feed, const InputForm *form, GError
     Shape slice = shape_without_axis(shape, feed->axis);
     g_autofree char *source = g_strdup_printf("each frame of %s", link->path);
     bindings_set_input(inputs->bindings, link->name, reader_type(link->reader), &slice, source);
-    int64_t fitting = (int64_t)(BLOCK_BYTES / MAX(feed_slice_bytes(feed), 1));
     if (reader_scatters(link->reader, feed->axis))
-        inputs->block = CLAMP(MIN(fitting, shape->dims[feed->axis] / LEAST_BLOCKS), 1,
-                              inputs->block ? inputs->block : INT64_MAX);
+        inputs->block = MIN(best_block(feed), inputs->block ? inputs->block : INT64_MAX);
     return true;
 }
 

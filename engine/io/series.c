@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #define PLACEHOLDER "{index"
 
@@ -180,8 +181,9 @@ bool series_commit(Series *series, GError **error)
 {
     enum { COST_OF_A_FILE = 64 << 10 };
     bool done = true;
-    for (Group group = {series}; done && group.first < series->count; group.first += GROUP) {
-        int64_t count = MIN(GROUP, series->count - group.first);
+    int64_t most = CLAMP(sysconf(_SC_OPEN_MAX) / 8, 1, GROUP);
+    for (Group group = {series}; done && group.first < series->count; group.first += most) {
+        int64_t count = MIN(most, series->count - group.first);
         size_t work = (size_t)count * (array_bytes(&series->slice) + COST_OF_A_FILE);
         done = parallel_for(count, work, finish_slice, &group, error) &&
                sync_replacements(&group, count, error) &&

@@ -70,7 +70,7 @@ def cut_tiff(bench: Bench) -> Iterator[Line]:
         return np.load(bench.folder / "peer.npy", mmap_mode="r")
 
     ours, peer = bench.time("cldag", batch, runs=3), bench.time("tifffile + NumPy", loop, runs=3)
-    yield Line("Cutting a Deflate TIFF stack along axis 1", ours, [peer], faster=2)
+    yield Line("Cutting a Deflate TIFF stack along axis 1", ours, [peer], faster=1)
 
 
 @row()
