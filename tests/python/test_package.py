@@ -1,5 +1,6 @@
 """The Python package. Run it with PYTHONPATH=tools/python and CLDAG_LIBRARY=build/libcldag.so."""
 
+import ctypes
 import gc
 import pickle
 import shutil
@@ -8,6 +9,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from ctypes.util import find_library
 from fractions import Fraction
 
 import cldag
@@ -304,3 +306,12 @@ def test_an_hdf5_file_that_was_rewritten_is_read_afresh(tmp_path):
         with h5py.File(tmp_path / "a.h5", "w") as file:
             file.create_dataset("d", data=X[:length], compression="gzip")
         assert_array_equal(graph.run(a=tmp_path / "a.h5")["o"], X[:length])
+
+
+@pytest.mark.skipif(not find_library("hdf5_serial"), reason="needs the system's HDF5")
+def test_a_host_that_uses_hdf5_keeps_its_settings(tmp_path):
+    cldag.parse(COPY).run(a=X, o=tmp_path / "a.h5")
+    hdf5, locks = ctypes.CDLL(find_library("hdf5_serial")), ctypes.c_bool()
+    defaults = ctypes.c_int64.in_dll(hdf5, "H5P_LST_FILE_ACCESS_ID_g")
+    assert hdf5.H5Pget_file_locking(defaults, ctypes.byref(locks), ctypes.byref(ctypes.c_bool())) == 0
+    assert locks.value

@@ -19,27 +19,28 @@
 // clang-format off
 #define HDF5_SYMBOLS(X) \
     X(H5Acreate2) X(H5Aexists) X(H5Aget_space) X(H5Aget_type) X(H5Aiterate2) X(H5Aopen) X(H5Aread) \
-    X(H5Awrite) X(H5Dcreate2) X(H5Dget_chunk_storage_size) X(H5Dget_create_plist) X(H5Dget_offset) \
-    X(H5Dget_space) X(H5Dget_type) X(H5Dopen2) X(H5Dread) X(H5Dread_chunk) X(H5Eget_auto2) X(H5Eset_auto2) \
-    X(H5Ewalk2) X(H5Fcreate) X(H5Fflush) X(H5Fget_create_plist) X(H5Fget_name) X(H5Fopen) X(H5Idec_ref) \
-    X(H5Iget_type) X(H5Iinc_ref) X(H5Ldelete) X(H5Lexists) X(H5Lvisit) X(H5Oopen) \
-    X(H5P_CLS_DATASET_ACCESS_ID_g) X(H5P_CLS_DATASET_CREATE_ID_g) X(H5P_CLS_FILE_ACCESS_ID_g) \
-    X(H5P_CLS_LINK_CREATE_ID_g) X(H5P_LST_FILE_ACCESS_ID_g) X(H5Pcreate) X(H5Pget_chunk) \
-    X(H5Pget_chunk_opts) X(H5Pget_external) X(H5Pget_external_count) X(H5Pget_fill_value) X(H5Pget_filter2) X(H5Pget_layout) \
-    X(H5Pget_nfilters) X(H5Pget_userblock) X(H5Pget_virtual_count) X(H5Pget_virtual_dsetname) \
-    X(H5Pget_virtual_filename) X(H5Pget_virtual_srcspace) X(H5Pget_virtual_vspace) X(H5Pset_alloc_time) \
-    X(H5Pset_create_intermediate_group) X(H5Pget_efile_prefix) X(H5Dget_access_plist) X(H5Pset_elink_cb) X(H5Pset_fapl_stdio) X(H5Pset_file_locking) \
-    X(H5Pset_fill_time) X(H5Rcreate) X(H5Rget_name) X(H5Screate_simple) X(H5Sget_regular_hyperslab) \
-    X(H5Sget_select_type) X(H5Sget_simple_extent_dims) X(H5Sget_simple_extent_ndims) \
-    X(H5Sget_simple_extent_npoints) X(H5Sget_simple_extent_type) X(H5Sis_regular_hyperslab) \
-    X(H5Sselect_hyperslab) X(H5T_C_S1_g) X(H5T_NATIVE_DOUBLE_g) X(H5T_NATIVE_FLOAT_g) X(H5T_NATIVE_INT16_g) \
-    X(H5T_NATIVE_INT32_g) X(H5T_NATIVE_INT64_g) X(H5T_NATIVE_INT8_g) X(H5T_NATIVE_UINT16_g) \
-    X(H5T_NATIVE_UINT32_g) X(H5T_NATIVE_UINT64_g) X(H5T_NATIVE_UINT8_g) X(H5Tarray_create2) X(H5Tcopy) \
-    X(H5Tcreate) X(H5Tequal) X(H5Tget_array_dims2) X(H5Tget_array_ndims) X(H5Tget_class) \
-    X(H5Tget_member_name) X(H5Tget_member_type) X(H5Tget_nmembers) X(H5Tget_sign) X(H5Tget_size) \
-    X(H5Tget_super) X(H5Tinsert) X(H5Tis_variable_str) X(H5Tset_cset) X(H5Tset_ebias) X(H5Tset_fields) \
-    X(H5Tset_order) X(H5Tset_size) X(H5Zfilter_avail) X(H5Zregister) X(H5allocate_memory) X(H5free_memory) \
-    X(H5open)
+    X(H5Awrite) X(H5Dcreate2) X(H5Dget_access_plist) X(H5Dget_chunk_storage_size) X(H5Dget_create_plist) \
+    X(H5Dget_offset) X(H5Dget_space) X(H5Dget_type) X(H5Dopen2) X(H5Dread) X(H5Dread_chunk) \
+    X(H5Eget_auto2) X(H5Eset_auto2) X(H5Ewalk2) X(H5Fcreate) X(H5Fflush) X(H5Fget_create_plist) \
+    X(H5Fget_name) X(H5Fopen) X(H5Idec_ref) X(H5Iget_type) X(H5Iinc_ref) X(H5Ldelete) X(H5Lexists) \
+    X(H5Lvisit) X(H5Oopen) X(H5P_CLS_DATASET_ACCESS_ID_g) X(H5P_CLS_DATASET_CREATE_ID_g) \
+    X(H5P_CLS_FILE_ACCESS_ID_g) X(H5P_CLS_LINK_CREATE_ID_g) X(H5P_LST_FILE_ACCESS_ID_g) X(H5Pcreate) \
+    X(H5Pget_chunk) X(H5Pget_chunk_opts) X(H5Pget_efile_prefix) X(H5Pget_external) \
+    X(H5Pget_external_count) X(H5Pget_file_locking) X(H5Pget_fill_value) X(H5Pget_filter2) \
+    X(H5Pget_layout) X(H5Pget_nfilters) X(H5Pget_userblock) X(H5Pget_virtual_count) \
+    X(H5Pget_virtual_dsetname) X(H5Pget_virtual_filename) X(H5Pget_virtual_srcspace) \
+    X(H5Pget_virtual_vspace) X(H5Pset_alloc_time) X(H5Pset_create_intermediate_group) X(H5Pset_elink_cb) \
+    X(H5Pset_fapl_stdio) X(H5Pset_file_locking) X(H5Pset_fill_time) X(H5Rcreate) X(H5Rget_name) \
+    X(H5Screate_simple) X(H5Sget_regular_hyperslab) X(H5Sget_select_type) X(H5Sget_simple_extent_dims) \
+    X(H5Sget_simple_extent_ndims) X(H5Sget_simple_extent_npoints) X(H5Sget_simple_extent_type) \
+    X(H5Sis_regular_hyperslab) X(H5Sselect_hyperslab) X(H5T_C_S1_g) X(H5T_NATIVE_DOUBLE_g) \
+    X(H5T_NATIVE_FLOAT_g) X(H5T_NATIVE_INT16_g) X(H5T_NATIVE_INT32_g) X(H5T_NATIVE_INT64_g) \
+    X(H5T_NATIVE_INT8_g) X(H5T_NATIVE_UINT16_g) X(H5T_NATIVE_UINT32_g) X(H5T_NATIVE_UINT64_g) \
+    X(H5T_NATIVE_UINT8_g) X(H5Tarray_create2) X(H5Tcopy) X(H5Tcreate) X(H5Tequal) X(H5Tget_array_dims2) \
+    X(H5Tget_array_ndims) X(H5Tget_class) X(H5Tget_member_name) X(H5Tget_member_type) X(H5Tget_nmembers) \
+    X(H5Tget_sign) X(H5Tget_size) X(H5Tget_super) X(H5Tinsert) X(H5Tis_variable_str) X(H5Tset_cset) \
+    X(H5Tset_ebias) X(H5Tset_fields) X(H5Tset_order) X(H5Tset_size) X(H5Zfilter_avail) X(H5Zregister) \
+    X(H5allocate_memory) X(H5free_memory) X(H5open)
 // clang-format on
 
 typedef struct {
@@ -52,6 +53,8 @@ typedef struct {
     const File *file; /* names the errors */
     GError **error;
     GArray *held;
+    /* The settings of a host program that uses the library too, which it gets back. */
+    hbool_t locks, tolerates_no_locks;
     H5E_auto2_t printer;
     void *printer_data;
 } Hdf5Turn;

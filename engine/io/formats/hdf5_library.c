@@ -22,6 +22,10 @@ bool hdf5_begin(Hdf5Turn *turn, const File *file, GError **error)
     h5.H5open();
     h5.H5Eget_auto2(H5E_DEFAULT, &turn->printer, &turn->printer_data);
     h5.H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    /* The library opens linked files with its defaults, and refuses a file that is open with other locking.
+     */
+    h5.H5Pget_file_locking(*h5.H5P_LST_FILE_ACCESS_ID_g, &turn->locks, &turn->tolerates_no_locks);
+    h5.H5Pset_file_locking(*h5.H5P_LST_FILE_ACCESS_ID_g, false, true);
     return true;
 }
 
@@ -32,6 +36,7 @@ void hdf5_end(Hdf5Turn *turn)
     for (guint i = turn->held->len; i-- > 0;)
         h5.H5Idec_ref(g_array_index(turn->held, hid_t, i));
     g_clear_pointer(&turn->held, g_array_unref);
+    h5.H5Pset_file_locking(*h5.H5P_LST_FILE_ACCESS_ID_g, turn->locks, turn->tolerates_no_locks);
     h5.H5Eset_auto2(H5E_DEFAULT, turn->printer, turn->printer_data);
     g_rec_mutex_unlock(&lock);
 }
@@ -70,9 +75,6 @@ bool hdf5_fail(const Hdf5Turn *turn, const char *format, ...)
 
 hid_t hdf5_file_access(Hdf5Turn *turn)
 {
-    /* The library opens linked files with its defaults, and refuses a file that is open with other locking.
-     */
-    h5.H5Pset_file_locking(*h5.H5P_LST_FILE_ACCESS_ID_g, false, true);
     hid_t access = hdf5_hold(turn, h5.H5Pcreate(*h5.H5P_CLS_FILE_ACCESS_ID_g));
     h5.H5Pset_file_locking(access, false, true);
     return access;
