@@ -69,11 +69,48 @@ static bool changes_little(const Execution *execution, int argument)
     return 4 * bytes < (double)region_bytes(&arg->out);
 }
 
+/* Whether a work-item loads at an index that it has itself loaded in the same loop. */
+static bool is_indirect(const MemoryUse *use)
+{
+    for (int i = 0; !use->writes && use->offset && i < use->offset->addend_count; i++) {
+        Sym *atom = use->offset->addends[i].atom;
+        atom = atom->kind == SYM_MACHINE && atom->op == OP_CAST ? atom->args[0] : atom;
+        if (atom->kind == SYM_LOAD && (atom->depends & ON_COUNTERS))
+            return true;
+    }
+    return false;
+}
+
+static bool has_loop_of_own_length(const Execution *execution)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) parts = g_ptr_array_new();
+    FOR_USES (result, execution->results)
+        sym_list_parts(result->value, seen, parts);
+    FOR_EACH (Sym, part, parts)
+        if (part->kind == SYM_RESULT &&
+            !(~((const SymLoop *)part->data)->turns->depends & (ON_IDS | ON_DATA)))
+            return true;
+    return false;
+}
+
+/* As over a sparse row or a list of neighbours. Work-items then share no loads, which is what a GPU's stage
+ * lives on, and a CPU's lanes keep in step only if their lists are equally long. */
+static bool follows_lists(const Execution *execution, const Target *target)
+{
+    FOR_USES (use, execution->uses)
+        if (is_indirect(use) && (use->offset->depends & ON_IDS))
+            return !target->cpu || has_loop_of_own_length(execution);
+    return false;
+}
+
 const char *why_stages_lose(Execution *execution, const Target *target)
 {
     for (int i = 0; i < execution->kernel->arg_count; i++)
         if (changes_little(execution, i))
             return "it changes so little of an array that it is quicker in place";
+    if (follows_lists(execution, target))
+        return "each work-item follows a list of its own, which generated code does no faster";
     return skips_most_work(execution, target)
                ? "its tests may skip most of its work, which generated code would do everywhere"
                : NULL;

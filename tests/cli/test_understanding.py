@@ -53,6 +53,11 @@ def test_a_kernel_is_not_made_to_do_work_that_it_would_skip(cldag):
     assert "may skip most of its work" in note("v > 1")
 
 
+def test_a_kernel_that_follows_sparse_rows_is_launched_as_it_is(cldag):
+    body = "float s = 0; for (int j = 0; j < (int)p[i]; j++) s += p[(int)p[i / 2 + j]]; q[i] = s;"
+    assert "follows a list of its own" in cldag.command("plan", cldag.graph(simple(body))).stdout
+
+
 def test_every_one_of_thousands_of_launches_is_followed(cldag):
     source = "kernel void k(global float *q, int i) { q[i / 2999] = i; }"
     node = kernel(source, 'global="1"', q='out="o[i:i + 1]"', i='value="i"')
@@ -120,6 +125,15 @@ def test_an_image_that_is_read_both_ways_needs_the_graph_to_choose(cldag):
 
     assert 'normalised="yes"' in cldag.error(graph(""))
     assert_same(cldag.run(graph('normalised="yes"'))["o"], np.float32(0.2))
+
+
+@pytest.mark.parametrize(("call", "held"), [("read_imageui", "float"), ("read_imagef", "int")])
+def test_an_image_is_refused_if_its_calls_are_for_another_type(cldag, call, held):
+    source = f"kernel void k(read_only image2d_t p, global float *q) {{ q[0] = {call}(p, (int2)(0)).x; }}"
+    arrays = f'<input name="a" type="{held}" shape="4, 4"/><output name="o" type="float" shape=""/>'
+    assert f"the image holds {held}" in cldag.error(
+        arrays + kernel(source, 'global="1"', p='in="a"', q='out="o"')
+    )
 
 
 def test_a_struct_must_have_the_kernels_layout(cldag):

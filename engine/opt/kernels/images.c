@@ -16,12 +16,20 @@ static bool decide_normalized(const Kernel *kernel, const Arg *arg, ImageForm *i
     const Entry *entry = kernel->entry;
     bool can = scalar_size(image->pixel.scalar) < 4 && !scalar_is_float(image->pixel.scalar);
     image->normalized = arg->normalised == NORMALISED_YES;
+    ParameterUse use = survey_parameter(entry, (int)(arg->parameter - entry->signature->parameters));
+    bool holds_floats = scalar_is_float(image->pixel.scalar);
+    if (!can && use.as_floats != use.as_integers && use.as_floats != holds_floats &&
+        arg->kind == ARG_BUFFER && !arg->assumed)
+        return fail_at(error, ERROR_GRAPH, arg->where,
+                       "the kernel '%s' takes the pixels of '%s' as %s, but the image holds %s\n"
+                       "convert the array with a <map>, or use %s",
+                       entry->name, arg->name, use.as_floats ? "floats" : "integers", type_name(image->pixel),
+                       holds_floats ? "read_imagef and write_imagef" : "the functions for integer images");
     if (arg->normalised || !can)
         return can || !image->normalized ||
                fail_at(error, ERROR_GRAPH, arg->where,
                        "only an image of 8- or 16-bit integers can be normalised, and '%s' holds %s",
                        arg->name, type_name(image->pixel));
-    ParameterUse use = survey_parameter(entry, (int)(arg->parameter - entry->signature->parameters));
     image->normalized = use.as_floats;
     return !use.as_floats || !use.as_integers ||
            fail_at(error, ERROR_GRAPH, arg->where,
