@@ -1,5 +1,6 @@
 /* Loading graphs, and asking what they declare. */
 #include "job/handles.h"
+#include "lang/expand/file_cache.h"
 
 G_STATIC_ASSERT((int)CLDAG_PARAM == DECLARED_PARAM && (int)CLDAG_OUTPUT == DECLARED_OUTPUT);
 
@@ -42,6 +43,19 @@ void cldag_graph_free(cldag_graph *graph)
 const char *cldag_graph_name(const cldag_graph *graph)
 {
     return document_name(graph->document);
+}
+
+int cldag_graph_node_count(const cldag_graph *graph)
+{
+    const Element *root = graph->document->root;
+    int count = 0;
+    for (int i = 0; i < root->child_count; i++) {
+        ElementKind kind = root->children[i]->kind;
+        if (kind == ELEMENT_FOR || kind == ELEMENT_REPEAT || kind == ELEMENT_IF || kind == ELEMENT_USE)
+            return -1;
+        count += kind == ELEMENT_MAP || kind == ELEMENT_KERNEL || kind == ELEMENT_BUILTIN;
+    }
+    return count;
 }
 
 const cldag_declaration *cldag_graph_declaration(const cldag_graph *graph, int index)

@@ -101,6 +101,8 @@ cldag_graph *cldag_graph_parse(const char *xml, const char *path, cldag_error **
 void cldag_graph_free(cldag_graph *graph);
 
 const char *cldag_graph_name(const cldag_graph *graph);
+/* The nodes that are written in it, or -1 if it has a loop, a branch or a <use>. */
+int cldag_graph_node_count(const cldag_graph *graph);
 
 typedef enum cldag_role { CLDAG_PARAM, CLDAG_DIMENSION, CLDAG_INPUT, CLDAG_OUTPUT } cldag_role;
 

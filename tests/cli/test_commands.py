@@ -48,6 +48,8 @@ def test_the_manual_and_completion_know_every_command_and_option(cldag):
         ("run graph.xml a.npy", 2, "NAME=VALUE"),
         ("run graph.xml a=", 2, "nothing follows"),
         ("run graph.xml a=a.npy a=a.npy", 2, "twice"),
+        ("batch graph.xml --manifest a.csv --manifest b.csv", 2, "--manifest is given twice"),
+        ("batch graph.xml --each a=*.npy --shard 0/2 --shard 1/2", 2, "--shard is given twice"),
         ("run graph.xml n=3", 2, "a=FILE"),
         ("run graph.xml a=a.npy --device nonesuch", 2, "no OpenCL device matches"),
         ("run graph.xml a=absent.npy", 1, "absent.npy"),

@@ -151,10 +151,10 @@ static int run_batch(const Session *session, cldag_batch_options *options, Profi
 int command_batch(const Command *command, char **words)
 {
     cldag_batch_options batch = {.mpi = true};
-    g_auto(GStrv) each = NULL, sweeps = NULL, carries = NULL;
+    g_auto(GStrv) each = NULL, sweeps = NULL, carries = NULL, manifests = NULL, shards = NULL;
     g_autoptr(GPtrArray) frame_words = frames.words = g_ptr_array_new_null_terminated(0, g_free, TRUE);
     g_autoptr(GArray) axes = frames.axes = g_array_new(FALSE, TRUE, sizeof(int));
-    g_autofree char *manifest = NULL, *shard = NULL, *journal = NULL, *stats_path = NULL;
+    g_autofree char *journal = NULL, *stats_path = NULL;
     gboolean resume = FALSE, dry_run = FALSE, quiet = FALSE, watch = FALSE, force_mpi = FALSE;
     g_auto(Profiling) profiling = {0};
     const GOptionEntry options[] = {
@@ -164,7 +164,8 @@ int command_batch(const Command *command, char **words)
          "An item for each slice of a stack, or raw frame from - or a FIFO", "NAME=FILE"},
         {"axis", 0, 0, G_OPTION_ARG_CALLBACK, add_axis,
          "The axis of all --frames (default: 0); if repeated, of the one before it", "N"},
-        {"manifest", 0, 0, G_OPTION_ARG_FILENAME, &manifest, "An item for each row of a table", "FILE.csv"},
+        {"manifest", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &manifests, "An item for each row of a table",
+         "FILE.csv"},
         {"sweep", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &sweeps, "An item for each value of 1:3:0.5 or 1,2,4",
          "NAME=VALUES"},
         {"watch", 0, 0, G_OPTION_ARG_NONE, &watch, "Go on with the files of --each as they arrive"},
@@ -172,7 +173,7 @@ int command_batch(const Command *command, char **words)
          "INPUT=OUTPUT"},
         {"resume", 0, 0, G_OPTION_ARG_NONE, &resume, "Skip the items that are finished and unchanged"},
         {"dry-run", 'n', 0, G_OPTION_ARG_NONE, &dry_run, "List what would run, and why"},
-        {"shard", 0, 0, G_OPTION_ARG_FILENAME, &shard, "Take only part I of N, counted from 0", "I/N"},
+        {"shard", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &shards, "Take only part I of N, counted from 0", "I/N"},
         {"mpi", 0, 0, G_OPTION_ARG_NONE, &force_mpi, "Share the items among the ranks, even from a script"},
         {"journal", 0, 0, G_OPTION_ARG_FILENAME, &journal,
          "Keep the journal here (default: beside the outputs)", "FOLDER"},
@@ -190,9 +191,12 @@ int command_batch(const Command *command, char **words)
     int status = session_parse(&session, command, words, options);
     if (status != STATUS_OK)
         return status;
-    if (shard && !parse_shard(shard, &batch))
+    if ((manifests && manifests[1]) || (shards && shards[1]))
+        return complain(STATUS_MISTAKE, "--%s is given twice\n  run a batch for each",
+                        shards && shards[1] ? "shard" : "manifest");
+    if (shards && !parse_shard(*shards, &batch))
         return complain(STATUS_MISTAKE, "'%s' is not a shard\n  write I/N, such as 0/4 for the first of four",
-                        shard);
+                        *shards);
     if (frames.axis_count > 1 && frames.is_misplaced)
         return complain(STATUS_MISTAKE, "of several --axis, each must follow a --frames of its own\n"
                                         "  write --frames a=a.tif --axis 1 --frames b=b.tif --axis 0");
@@ -204,7 +208,7 @@ int command_batch(const Command *command, char **words)
     batch.carries = (const char *const *)carries;
     batch.watch = watch;
     batch.force_mpi = force_mpi;
-    batch.manifest = manifest;
+    batch.manifest = manifests ? *manifests : NULL;
     batch.journal = journal;
     batch.resume = resume;
     batch.dry_run = dry_run;

@@ -53,6 +53,15 @@ static void pin_cpu_threads(void)
         g_setenv("POCL_AFFINITY", "1", false);
 }
 
+/* NVIDIA's driver opens eight channels, and each takes 7 MiB of the host's memory. They let queues overlap,
+ * which a graph of two nodes does not need, and which counts for less than a tight limit on memory. */
+static void spare_gpu_channels(const Session *session)
+{
+    int nodes = cldag_graph_node_count(session->graph);
+    if ((nodes >= 0 && nodes <= 2) || (session->memory && session->memory <= 256 << 20))
+        g_setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", false);
+}
+
 /* A run in tiles, as it is watched. */
 typedef struct {
     const Session *session;
@@ -121,6 +130,7 @@ int command_run(const Command *command, char **words)
                                                              .data = &watch});
     if (status != STATUS_OK)
         return status;
+    spare_gpu_channels(&session);
 
     cldag_error *error = NULL;
     cldag_stats stats;
