@@ -99,12 +99,14 @@ def fill(data: NDArray[Any], generator: np.random.Generator, plain: bool) -> Non
     if data.dtype.kind == "f":
         data[...] = generator.uniform(0.5 if plain else -0.5, 1.5, data.shape)
     elif not data.dtype.names:
-        data[...] = generator.integers(0, 2 if plain else 8, data.shape)
+        data[...] = generator.integers(0, 2 if plain else 8, data.shape) * generator.integers(
+            0, 2, data.shape
+        )
 
 
-def make_up(folder: Path, graph: ElementTree.Element, plain: bool) -> list[str]:
-    """Binds the inputs and params. Sizes are odd and all differ unless `plain`, which suits more kernels."""
-    generator, words = np.random.default_rng(0), []
+def make_up(folder: Path, graph: ElementTree.Element, seed: int) -> list[str]:
+    """Binds the inputs and params. Sizes are odd and all differ but for seed 0, which suits more kernels."""
+    generator, words, plain = np.random.default_rng(seed), [], seed == 0
     is_square = plain or graph.find("kernel[@local]") is not None
     sizes: dict[str, int] = {}
 
@@ -123,7 +125,7 @@ def make_up(folder: Path, graph: ElementTree.Element, plain: bool) -> list[str]:
     for element in [] if plain else graph.iterfind("param"):
         name = element.attrib["name"]
         if element.attrib["type"] == "float":
-            words.append(f"{name}={generator.uniform(0.2, 1.2):.3f}")
+            words.append(f"{name}={1.3 * generator.random() ** 2 + 0.01:.3f}")
         elif element.attrib["default"] == "64":
             words.append(f"{name}={size(name)}")
     return words
@@ -138,12 +140,12 @@ def objection(folder: Path, words: list[str]) -> str:
 
 
 def compare(folder: Path, graph: ElementTree.Element) -> str:
-    """A launch that leaves its arrays, or stores only zeros, shows nothing, so it gets plainer data."""
+    """A launch that leaves its arrays, or stores only zeros, shows nothing, so it gets other data."""
     outputs = [element.attrib["name"] for element in graph.iterfind("output")]
-    trouble = ""
-    for plain in False, True:
-        words = make_up(folder, graph, plain)
-        if not plain and objection(folder, words):
+    trouble, agrees = "", False
+    for seed in 1, 0, 2, 3:
+        words = make_up(folder, graph, seed)
+        if seed and objection(folder, words):
             continue
         verdict = call(folder, "verify", "graph.xml", *words)
         trouble = "".join(verdict.stderr.splitlines()[:1])
@@ -153,8 +155,8 @@ def compare(folder: Path, graph: ElementTree.Element) -> str:
             call(folder, "run", "graph.xml", *words, *(f"{name}={name}.raw" for name in outputs))
             if any(np.fromfile(folder / f"{name}.raw", "u1").any() for name in outputs):
                 return f"{UNDERSTOOD}, and agrees"
-            trouble = ""
-    if not trouble:
+            agrees = True
+    if agrees:
         return f"{UNDERSTOOD}, and agrees, but stores only zeros"
     return f"{UNDERSTOOD}, but the made-up data does not suit it ({trouble})"
 
@@ -166,9 +168,7 @@ def judge(folder: Path, file: Path, defines: list[str], name: str, verify: bool)
         return ""
     (folder / "graph.xml").write_text(starter.stdout)
     graph = ElementTree.fromstring(starter.stdout)
-    return objection(folder, make_up(folder, graph, True)) or (
-        compare(folder, graph) if verify else UNDERSTOOD
-    )
+    return objection(folder, make_up(folder, graph, 0)) or (compare(folder, graph) if verify else UNDERSTOOD)
 
 
 def judge_file(file: Path, verify: bool) -> list[str]:
