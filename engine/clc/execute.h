@@ -35,6 +35,7 @@ typedef struct {
     bool lost;           /* it did something that could touch any memory, so nothing else here holds */
     bool reloads;        /* it loads what it has stored */
     int length;          /* of the code, in nodes */
+    double picks;        /* the selects that stand for subscripts of private arrays, for each work-item */
 } Findings;
 
 /* A rough count of the operations that a work-item makes under one condition. */

@@ -37,13 +37,16 @@ static bool is_point(const Execution *execution, GHashTable *ids)
     return false;
 }
 
-static bool skips_most_work(Execution *execution, const Target *target)
+static const char *why_more_work(Execution *execution, const Target *target)
 {
     /* How much faster a stage does an operation, and the operations that a trip to memory is worth. */
     double speed = target->cpu ? 6 : 2, free_work = target->cpu ? 200 : 100, all = 0, taken = 0;
     const Work *work = (const Work *)execution->work->data;
     for (guint i = 0; i < execution->work->len; i++)
         all += work[i].operations;
+    /* A GPU gains nothing on arithmetic that would pay for selects. */
+    if (execution->findings.picks > free_work + (target->cpu ? (speed - 1) * all : 0))
+        return "it picks among a private array's elements, which generated code would try one by one";
     int points = 0;
     for (int sample = 0; sample < SAMPLES && all > free_work; sample++) {
         GHashTable *ids = sample_work_item(execution, sample);
@@ -52,7 +55,9 @@ static bool skips_most_work(Execution *execution, const Target *target)
             if (!sym_is(sym_substitute(&execution->symbols, work[i].condition, ids), 0))
                 taken += work[i].operations * (work[i].by_data ? passing : 1);
     }
-    return points > 0 && all > free_work + speed * taken / points;
+    return points > 0 && all > free_work + speed * taken / points
+               ? "its tests may skip most of its work, which generated code would do everywhere"
+               : NULL;
 }
 
 /* A stage writes all of an array, where a launch may touch a few of its elements in place. */
@@ -111,7 +116,5 @@ const char *why_stages_lose(Execution *execution, const Target *target)
             return "it changes so little of an array that it is quicker in place";
     if (follows_lists(execution, target))
         return "each work-item follows a list of its own, which generated code does no faster";
-    return skips_most_work(execution, target)
-               ? "its tests may skip most of its work, which generated code would do everywhere"
-               : NULL;
+    return why_more_work(execution, target);
 }

@@ -261,7 +261,7 @@ static Sym *load_private(Interpreter *in, Sym *pointer, Leaf wanted, const Ast *
         value = sym_select(in->symbols, is_choice(in, &choices, leaf),
                            leaf_value(in, choices.memory, leaf, wanted), value);
     }
-    add_work(in, choices.count - 1);
+    in->findings->picks += MAX(choices.count - 1, 0) * in->repeats;
     return value;
 }
 
@@ -282,7 +282,7 @@ static void store_private(Interpreter *in, Sym *pointer, Leaf given, Sym *value,
                                   sym_reinterpret(in->symbols, value, given.scalar, type),
                                   slot_get(in, &in->state, slot)));
     }
-    add_work(in, choices.count - 1);
+    in->findings->picks += MAX(choices.count - 1, 0) * in->repeats;
 }
 
 static const Memory *memory_of(Interpreter *in, Sym *pointer, const Ast *where)
