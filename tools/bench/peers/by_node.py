@@ -45,6 +45,13 @@ def reduce(op: str, axis: int | None) -> Calls:
     return Calls(on_host, lambda cp, a: getattr(cp, op)(a, axis), with_torch)
 
 
+def skipping_nans(op: str, axis: int | None) -> Calls:
+    def call(xp: Any, a: Any) -> Any:
+        return getattr(xp, f"nan{op}")(a, axis)
+
+    return Calls(lambda a: {"NumPy": lambda: call(np, a)}, call)
+
+
 def transpose_on_host(a: Array) -> HostCalls:
     out = np.empty_like(a)
     return {"OpenCV": lambda: cv2.transpose(a, out)}

@@ -44,7 +44,7 @@ def tomography(bench: Bench) -> Iterator[Line]:
 def microscopy(bench: Bench) -> Iterator[Line]:
     import tifffile
 
-    count, depth, side = bench.size(cpu=(6, 48, 512), gpu=(16, 48, 512), small=(2, 16, 80))
+    count, depth, side = bench.size(cpu=(6, 48, 512), gpu=(32, 48, 512), small=(2, 16, 80))
     (bench.folder / "in").mkdir()
     sizes = {"axes": "ZCYX", "PhysicalSizeZ": 1.0, "PhysicalSizeY": 0.5, "PhysicalSizeX": 0.5}
     bench.command("run", "sample-cells", "stack=cells.npy", *bench.bind(depth=depth, side=side))
@@ -68,7 +68,7 @@ def microscopy(bench: Bench) -> Iterator[Line]:
 def astronomy(bench: Bench) -> Iterator[Line]:
     from astropy.io import fits
 
-    count, side = bench.size(cpu=(200, 512), gpu=(200, 2048), small=(20, 96))
+    count, side = bench.size(cpu=(200, 512), gpu=(200, 1024), small=(20, 96))
     files = ["dark=dark.fits", "flat=flat.fits"]
     bench.command(
         "run", "sample-sky", "frames=in/{index:03}.fits", *files, *bench.bind(count=count, side=side)

@@ -114,6 +114,20 @@ def node_reduce_median(bench: Bench) -> Iterator[Line]:
 
 
 @row()
+def node_skipnan(bench: Bench) -> Iterator[Line]:
+    def with_nans(shape: tuple[int, ...], dtype: str) -> Array:
+        a = noise(shape, dtype)
+        return np.where(a > 1.4, np.nan, a)
+
+    def work(name: str, op: str, axis: int | None) -> Work:
+        along = "" if axis is None else f' axis="{axis}"'
+        node = f'<reduce op="{op}" skipnan="yes" in="a"{along} out="o"/>'
+        return Work(f"{name} without NaNs", node, calls.skipping_nans(op, axis), shrink=2, data=with_nans)
+
+    yield from compare(bench, work("mean", "mean", None), work("median of rows", "median", 1))
+
+
+@row()
 def node_transpose(bench: Bench) -> Iterator[Line]:
     node = '<map out="o" index="y, x" shape="{n}, {n}">a[x, y]</map>'
     yield from compare(bench, Work("transpose", node, calls.TRANSPOSE, streams=True))
@@ -346,6 +360,7 @@ def node_matmul(bench: Bench) -> Iterator[Line]:
     yield from compare(
         bench,
         Work("matmul", '<matmul a="a" b="a" out="o"/>', calls.MATMUL, shrink=2),
+        Work("matmul", '<matmul a="a" b="a" out="o"/>', calls.MATMUL, "f8", shrink=4),
         Work("matrix × vector", '<matmul a="a" b="a[0]" out="o"/>', calls.MATVEC),
     )
 
