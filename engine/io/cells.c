@@ -237,12 +237,18 @@ static void look_for(Mark *mark, char character, const Row *row, const char *cel
         *mark = (Mark){mark->row ? mark->row : row, mark->row ? mark->cell : cell, !may_group(cell, found)};
 }
 
-static bool is_long(const char *cell)
+enum { FITS_LONG = 1, FITS_ULONG = 2 };
+
+static int integer_types(const char *cell)
 {
-    static const char most[] = "9223372036854775807";
+    static const char most_long[] = "9223372036854775807", most_ulong[] = "18446744073709551615";
     const char *digits = cell + (*cell == '-' || *cell == '+'), *end = take_digits(digits, &(uint64_t){0});
     size_t length = (size_t)(end - digits);
-    return !*end && (length < strlen(most) || (length == strlen(most) && strcmp(digits, most) <= 0));
+    bool is_long =
+        length < strlen(most_long) || (length == strlen(most_long) && strcmp(digits, most_long) <= 0);
+    bool is_ulong =
+        length < strlen(most_ulong) || (length == strlen(most_ulong) && strcmp(digits, most_ulong) <= 0);
+    return *end ? 0 : is_long * FITS_LONG | (is_ulong && *cell != '-') * FITS_ULONG;
 }
 
 static bool fail_both_marks(const Table *table, const Mark *comma, const Mark *point, GError **error)
@@ -272,7 +278,7 @@ static bool check_other_mark(const Table *table, const Mark *comma, const Mark *
 /* What some rows show. */
 typedef struct {
     Mark comma, point;
-    bool all_integers;
+    int integer_types; /* that hold every cell */
     int empty_line;
 } Findings;
 
@@ -291,14 +297,14 @@ static bool survey_rows(void *data, int64_t piece, GError **error G_GNUC_UNUSED)
     const GArray *columns = survey->columns;
     size_t first = (size_t)piece * ROWS_SURVEYED_TOGETHER,
            end = MIN(first + ROWS_SURVEYED_TOGETHER, cells->row_count);
-    Findings found = {.all_integers = true};
+    Findings found = {.integer_types = FITS_LONG | FITS_ULONG};
     for (const Row *row = cells->rows + first; row < cells->rows + end && !found.empty_line; row++) {
         found.empty_line = row > cells->rows ? row->empty_line : 0;
         if (found.point.is_decimal && !cells->table->has_commas)
             continue;
         for (int i = 0; i < (columns ? (int)columns->len : row->count); i++) {
             const char *cell = row_cell(row, columns ? g_array_index(columns, int, i) : i);
-            if (found.all_integers && (found.all_integers = is_long(cell)))
+            if (found.integer_types && (found.integer_types &= integer_types(cell)))
                 continue;
             look_for(&found.comma, ',', row, cell);
             look_for(&found.point, '.', row, cell);
@@ -315,21 +321,23 @@ static Mark merge_marks(Mark earlier, Mark later)
 
 bool cells_survey(Cells *cells, const Table *table, size_t first, const GArray *columns, GError **error)
 {
-    *cells = (Cells){table, table->rows + first, table->row_count - first, .all_integers = true};
+    *cells = (Cells){table, table->rows + first, table->row_count - first};
     int64_t count = ceil_div((int64_t)cells->row_count, ROWS_SURVEYED_TOGETHER);
     g_autofree Findings *pieces = g_new(Findings, (size_t)count);
     parallel_for(count, cells->row_count * COST_OF_A_ROW, survey_rows, &(Survey){cells, columns, pieces},
                  NULL);
     Mark comma = {0}, point = {0};
+    int types = FITS_LONG | FITS_ULONG;
     for (int64_t i = 0; i < count; i++) {
         if (pieces[i].empty_line)
             return table_fail(table, &(Row){.line = pieces[i].empty_line}, error,
                               "this row of empty cells may be a spacer or may be missing values\n"
                               "delete it, or write nan in each cell (in pandas, na_rep=\"nan\")");
-        cells->all_integers &= pieces[i].all_integers;
+        types &= pieces[i].integer_types;
         comma = merge_marks(comma, pieces[i].comma);
         point = merge_marks(point, pieces[i].point);
     }
+    cells->scalar = types & FITS_LONG ? SCALAR_LONG : types ? SCALAR_ULONG : SCALAR_DOUBLE;
     cells->has_decimal_commas = comma.row != NULL;
     return comma.row && point.row ? fail_both_marks(table, &comma, &point, error)
                                   : check_other_mark(table, &comma, &point, error);

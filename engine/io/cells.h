@@ -10,7 +10,7 @@ typedef struct {
     const Row *rows;
     size_t row_count;
     bool has_decimal_commas;
-    bool all_integers;
+    Scalar scalar;       /* the first of long, ulong and double that holds them all */
     bool allows_missing; /* empty cells, NA, N/A and #N/A are NaN; for the caller to set */
 } Cells;
 

@@ -158,19 +158,31 @@ static bool convert(RowJob *job, Array *array, GError **error)
                                        rows * columns * COST_OF_A_CELL, convert_rows, job, error);
 }
 
+/* Settles the array's type, and returns that of each cell. */
+static Type cell_type(Cells *cells, Array *array)
+{
+    cells->allows_missing = array->type.kind != TYPE_UNKNOWN;
+    if (array->type.kind == TYPE_UNKNOWN)
+        array->type = type_of(cells->scalar);
+    Type each = array->type;
+    each.lanes = 1;
+    return each;
+}
+
+static bool check_lanes(const Cells *cells, const Row *row, int count, Type type, GError **error)
+{
+    return count % type.lanes == 0 ||
+           table_fail(cells->table, row, error, "this row has %d numbers, but each %s takes %d", count,
+                      type_name(type), type.lanes);
+}
+
 /* Makes the array a grid whose rows have that many cells, and lays their columns out. */
 static bool lay_out_grid(RowJob *job, GArray *columns, int count, Array *array, GError **error)
 {
-    job->cells.allows_missing = array->type.kind != TYPE_UNKNOWN;
-    if (array->type.kind == TYPE_UNKNOWN)
-        array->type = type_of(job->cells.all_integers ? SCALAR_LONG : SCALAR_DOUBLE);
-    Type each = array->type;
-    int lanes = each.lanes;
-    each.lanes = 1;
-    if (count % lanes)
-        return table_fail(job->cells.table, job->header ? job->header : job->cells.rows, error,
-                          "this row has %d numbers, but each %s takes %d", count, type_name(array->type),
-                          lanes);
+    Type each = cell_type(&job->cells, array);
+    int lanes = array->type.lanes;
+    if (!check_lanes(&job->cells, job->header ? job->header : job->cells.rows, count, array->type, error))
+        return false;
     g_array_set_size(columns, 0);
     for (int i = 0; i < count; i++) {
         CellPlace column = {
@@ -219,7 +231,7 @@ static bool parse_grid(const Table *table, const Declared *declared, Array *arra
     const Row *first = job.cells.rows, *end = first + job.cells.row_count, *widest = first;
     for (const Row *row = first; row < end; row++)
         widest = row->count > widest->count ? row : widest;
-    bool may_be_decimal = table->separator == ',' && job.cells.all_integers && widest->count <= 2;
+    bool may_be_decimal = table->separator == ',' && job.cells.scalar != SCALAR_DOUBLE && widest->count <= 2;
     const char *hint =
         may_be_decimal ? "if its commas are decimal, put sep=; on a line above, or use points" : NULL;
     for (const Row *row = first; row < end; row++) {
@@ -246,18 +258,12 @@ static bool parse_rows(const Table *table, Array *array, GArray *lengths, GError
     Cells cells;
     if (!find_data_rows(table, &cells, error))
         return false;
-    cells.allows_missing = array->type.kind != TYPE_UNKNOWN;
-    if (array->type.kind == TYPE_UNKNOWN)
-        array->type = type_of(cells.all_integers ? SCALAR_LONG : SCALAR_DOUBLE);
-    Type each = array->type;
-    int lanes = each.lanes;
-    each.lanes = 1;
-
+    Type each = cell_type(&cells, array);
+    int lanes = array->type.lanes;
     array->shape = (Shape){1};
     for (const Row *row = cells.rows; row < cells.rows + cells.row_count; row++) {
-        if (row->count % lanes)
-            return table_fail(table, row, error, "this row has %d numbers, but each %s takes %d", row->count,
-                              type_name(array->type), lanes);
+        if (!check_lanes(&cells, row, row->count, array->type, error))
+            return false;
         int64_t length = row->count / lanes;
         g_array_append_val(lengths, length);
         array->shape.dims[0] += length;

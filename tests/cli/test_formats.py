@@ -240,6 +240,12 @@ def test_pgm_both_ways():
     assert "pixel 3" in refusal(save("a.pgm", "P2 2 2 255 1 2 3 \n"))
 
 
+def test_a_jpeg_of_inks():
+    Image.frombytes("CMYK", (11, 9), noise(9 * 11 * 4, "u1").tobytes()).save("a.jpg")
+    equal(read("a.jpg"), np.asarray(Image.open("a.jpg")))
+    assert abs(read("a.jpg", channels=3) - np.asarray(Image.open("a.jpg").convert("RGB"), int)).max() <= 1
+
+
 def test_jpeg_with_padding():
     Image.fromarray(photo()).save("a.jpg")
     whole, want = load("a.jpg"), read("a.jpg")
@@ -418,6 +424,11 @@ def test_a_long_table_keeps_its_rows_and_line_numbers():
     noted = ["x,note", *(f'{i},"7,""a""\n8,b\n9"' for i in range(40_000))]
     equal(read(save("a.csv", "\n".join(noted)) + ":x"), np.arange(40_000))
     assert "a.csv:120002: a quote is never closed" in refusal(save("a.csv", "\n".join([*noted, '1,"a'])))
+
+
+def test_text_keeps_the_digits_of_large_integers():
+    equal(read(save("a.csv", f"{2**64 - 1}\n{2**53 + 1}")), np.uint64([2**64 - 1, 2**53 + 1]))
+    equal(read(save("a.csv", f"{2**64}\n1")), np.float64([2**64, 1]))
 
 
 def test_decimals_round_as_python_does():

@@ -63,6 +63,11 @@ static struct jpeg_error_mgr *catch_errors(Stream *stream)
     return &stream->errors;
 }
 
+static bool has_inks(j_decompress_ptr jpeg)
+{
+    return jpeg->out_color_space == JCS_CMYK;
+}
+
 static bool describe(j_decompress_ptr jpeg, Origin *origin, GError **error)
 {
     for (jpeg_saved_marker_ptr marker = jpeg->marker_list; marker && !origin->must_turn;
@@ -76,7 +81,23 @@ static bool describe(j_decompress_ptr jpeg, Origin *origin, GError **error)
     picture_calibrate(origin, jpeg->density_unit ? jpeg->X_density : 0, jpeg->Y_density,
                       jpeg->density_unit == 1 ? "inch" : "cm");
     return origin_set_image(origin, type_of(SCALAR_UCHAR), jpeg->image_height, jpeg->image_width,
-                            jpeg->num_components, error);
+                            has_inks(jpeg) && origin_wants_picture(origin) ? 3 : jpeg->num_components, error);
+}
+
+/* Adobe's files hold 255 less each ink. */
+static void read_inks(j_decompress_ptr jpeg, bool as_picture, JSAMPLE *into)
+{
+    JSAMPARRAY row = jpeg->mem->alloc_sarray((j_common_ptr)jpeg, JPOOL_IMAGE, 4 * jpeg->output_width, 1);
+    int to_inks = jpeg->saw_Adobe_marker ? UINT8_MAX : 0, to_light = UINT8_MAX ^ to_inks;
+    while (jpeg->output_scanline < jpeg->output_height) {
+        jpeg_read_scanlines(jpeg, row, 1);
+        for (const JSAMPLE *pixel = *row; pixel < *row + (size_t)4 * jpeg->output_width; pixel += 4)
+            for (int i = 0; i < 4 - as_picture; i++)
+                *into++ =
+                    (JSAMPLE)(as_picture ? ((pixel[i] ^ to_light) * (pixel[3] ^ to_light) + UINT8_MAX / 2) /
+                                               UINT8_MAX
+                                         : pixel[i] ^ to_inks);
+    }
 }
 
 /* Reads the header into `described`, or if that is NULL, the pixels. */
@@ -89,11 +110,14 @@ static bool read_stream(Stream *stream, j_decompress_ptr jpeg, const Origin *ori
     jpeg_mem_src(jpeg, origin->state, (unsigned long)origin->file_size);
     jpeg_save_markers(jpeg, JPEG_APP0 + 1, described ? UINT16_MAX : 0);
     jpeg_read_header(jpeg, TRUE);
-    if (jpeg->out_color_space != JCS_GRAYSCALE && jpeg->out_color_space != JCS_RGB)
-        return file_fail(stream->file, stream->error, "holds CMYK or other inks\nsave it as RGB or grey");
+    if (jpeg->out_color_space != JCS_GRAYSCALE && jpeg->out_color_space != JCS_RGB && !has_inks(jpeg))
+        return file_fail(stream->file, stream->error,
+                         "holds colours of an unknown kind\nsave it as RGB or grey");
     if (described)
         return describe(jpeg, described, stream->error);
     jpeg_start_decompress(jpeg);
+    if (has_inks(jpeg))
+        read_inks(jpeg, origin_wants_picture(origin), into);
     while (jpeg->output_scanline < jpeg->output_height) {
         JSAMPROW row =
             into + (size_t)jpeg->output_scanline * jpeg->output_width * (size_t)jpeg->output_components;
