@@ -362,6 +362,23 @@ def test_fits_scaling(fits, dtype, cards):
     assert_reads("a.fits", native(fits.getdata("a.fits")))
 
 
+@pytest.mark.parametrize("matrix", ["CD", "PC"])
+def test_fits_pixel_size_in_a_matrix(fits, matrix):
+    cards = {f"{matrix}{place}": value for place, value in {"1_1": 3, "2_1": 4, "1_2": -8, "2_2": 6}.items()}
+    cards |= {"CUNIT1": "um", "CUNIT2": "um"} | ({"CDELT1": 1, "CDELT2": 1} if matrix == "PC" else {})
+    fits.writeto("a.fits", COUNTS[0], fits.Header(cards))
+    equal(read("a.fits@spacing"), np.float64([10, 5]))
+
+
+def test_compressed_fits_of_many_axes(fits):
+    array = noise((2, 3, 2, 3, 2, 5), "i2")
+    write(array[0], "a.fz")
+    equal(fits.getdata("a.fz"), array[0])
+    assert "up to 5 axes" in write(array, "a.fz", status=2)
+    fits.CompImageHDU(array).writeto("b.fz")
+    assert "more than 5 axes" in refusal("b.fz")
+
+
 def test_fits_extensions_and_compression(fits):
     large = np.tile(COUNTS, (1, 8, 6))
     table = fits.BinTableHDU(np.zeros(2, [("x", "f4")]))

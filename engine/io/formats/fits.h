@@ -20,6 +20,8 @@ typedef struct {
 } Cfitsio;
 extern Cfitsio cfitsio;
 
+/* The library accepts one more, but mixes up the pixels. */
+enum { MOST_COMPRESSED_AXES = 5 };
 enum { FITS_CARD = 80, FITS_BLOCK = 2880 };
 
 bool fits_load(const File *file, GError **error);

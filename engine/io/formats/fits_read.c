@@ -150,6 +150,26 @@ static void read_scaling(Origin *origin, Image *image, fitsfile *handle, int bit
                                                            : SCALAR_DOUBLE);
 }
 
+/* How far one pixel goes along an axis. That is the length of a column of CD, or of PC scaled by CDELT. */
+static double read_step(fitsfile *handle, int rank, int column)
+{
+    double step = 0, sign = 1;
+    bool is_given = false;
+    for (int row = 1; row <= rank; row++) {
+        g_autofree char *cd = g_strdup_printf("CD%d_", row), *pc = g_strdup_printf("PC%d_", row);
+        double part = row == column, scale = 1;
+        if (read_key(handle, TDOUBLE, cd, column, &part)) {
+            is_given = true;
+        } else {
+            is_given |= read_key(handle, TDOUBLE, pc, column, &part);
+            is_given |= read_key(handle, TDOUBLE, "CDELT", row, &scale) && row == column;
+        }
+        step = hypot(step, part * scale);
+        sign = row == column ? part * scale : sign;
+    }
+    return is_given ? copysign(step, sign) : 0;
+}
+
 static void read_calibration(Origin *origin, fitsfile *handle)
 {
     Calibration *calibration = &origin->calibration;
@@ -159,9 +179,8 @@ static void read_calibration(Origin *origin, fitsfile *handle)
     cfitsio.fits_free_memory(cards, &(int){0});
     calibration->card_axes = origin->shape.rank;
     for (int number = 1; number <= origin->shape.rank; number++) {
-        double step = 0, value = 0, pixel = 0;
+        double step = read_step(handle, origin->shape.rank, number), value = 0, pixel = 0;
         char unit[FLEN_VALUE] = "";
-        read_key(handle, TDOUBLE, "CDELT", number, &step);
         read_key(handle, TSTRING, "CUNIT", number, unit);
         AxisScale *axis = &calibration->axes[origin->shape.rank - number];
         axis_describe(axis, NULL, step, unit);
@@ -225,6 +244,10 @@ static bool open_image(Origin *origin, GError **error)
         return file_fail(&origin->file, error, "the file claims an impossible shape");
     if (cfitsio.fits_is_compressed_image(handle, &(int){0}))
         plan_chunks(origin, handle);
+    if (origin->is_chunked && origin->shape.rank > MOST_COMPRESSED_AXES)
+        return file_fail(&origin->file, error,
+                         "the image is compressed and has more than %d axes\nsave it uncompressed",
+                         MOST_COMPRESSED_AXES);
     int64_t needed =
         origin->is_chunked ? end - FITS_BLOCK : start_of_data + shape_count(&origin->shape) * ABS(bits) / 8;
     return needed <= origin->file_size || file_fail(&origin->file, error, "the file is truncated");

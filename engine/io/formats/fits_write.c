@@ -22,8 +22,8 @@ char *fits_refuse(const Origin *array)
     if (array->shape.rank == 0)
         return g_strdup("a FITS image has at least one axis\nwrite a .npy or .csv file");
     if (is_compressed(array) && (fits_stored_scalar(type.scalar) == SCALAR_LONG ||
-                                 array->shape.rank > MAX_COMPRESS_DIM || shape_count(&array->shape) == 0))
-        return g_strdup("a compressed FITS image has up to 6 axes, none of them empty, and no 64-bit "
+                                 array->shape.rank > MOST_COMPRESSED_AXES || shape_count(&array->shape) == 0))
+        return g_strdup("a compressed FITS image has up to 5 axes, none of them empty, and no 64-bit "
                         "integers\nwrite a .fits file");
     return NULL;
 }
