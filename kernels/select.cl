@@ -1,20 +1,21 @@
 /* Moves the rows of a (rows, width) array of UNIT whose byte in `keep` is not 0 to the front, and writes zeros after
- * them. A task is `tile` rows. count_kept comes first, and `ends` is the running sum of its counts. Each task writes
- * as many rows of zeros as it drops. */
+ * them. A task is `tile` rows. count_kept comes first, and move_kept also gives their number. Each task writes as
+ * many rows of zeros as it drops. */
 
 #define SELECT_PARAMETERS                                                                                    \
-    global const UNIT *restrict in, global const uchar *restrict keep, global const long *restrict ends,     \
-        global UNIT *restrict out, long rows, long width, long tile
+    global const UNIT *restrict in, global const uchar *restrict keep, global UNIT *restrict out,            \
+        global long *restrict count, long rows, long width, long tile
 
 typedef struct {
     long first, rows;
     long to, kept, zeros; /* where its rows go, how many they are, and where its zeros go */
 } Task;
 
-INLINE Task task_of(long task, global const long *ends, long rows, long tile)
+/* Of `all` the kept rows, it has those from number `to` up to `end`. */
+INLINE Task task_of(long task, long to, long end, long all, long rows, long tile)
 {
-    long first = task * tile, to = task ? ends[task - 1] : 0;
-    return (Task){first, min(tile, rows - first), to, ends[task] - to, ends[ceil_div(rows, tile) - 1] + first - to};
+    long first = task * tile;
+    return (Task){first, min(tile, rows - first), to, end - to, all + first - to};
 }
 
 #if CPU
@@ -36,15 +37,24 @@ KERNEL count_kept(global const uchar *restrict keep, global int *restrict counts
 
 INLINE void copy_row(global UNIT *restrict to, global const UNIT *restrict from, long width)
 {
-    for (long x = 0; x < (WIDTH ? WIDTH : width); x++)
+    for (long x = 0; x < width; x++)
         to[x] = from[x];
 }
 
-/* WIDTH is `width` where that is small, and else 0. */
-KERNEL move_kept(SELECT_PARAMETERS)
+/* WIDTH is `width` where that is small, and else 0. The counts are so few that each work-item sums them itself. */
+KERNEL move_kept(SELECT_PARAMETERS, global const int *restrict counts)
 {
-    FOR_TASKS (task, ceil_div(rows, tile)) {
-        Task t = task_of(task, ends, rows, tile);
+    long tasks = ceil_div(rows, tile), own = share(tasks, get_global_id(0), get_global_size(0)), before = 0, all = 0;
+    for (long task = 0; task < tasks; task++) {
+        before += task < own ? counts[task] : 0;
+        all += counts[task];
+    }
+    if (get_global_id(0) == 0)
+        *count = all;
+    width = WIDTH ? WIDTH : width;
+    FOR_TASKS (task, tasks) {
+        Task t = task_of(task, before, before + counts[task], all, rows, tile);
+        before += t.kept;
         global UNIT *to = out + t.to * width;
         long i = t.first;
         for (; i + 64 <= t.first + t.rows; i += 64) {
@@ -54,7 +64,8 @@ KERNEL move_kept(SELECT_PARAMETERS)
                     SIXTEEN(global, UNIT, to) = SIXTEEN(global, UNIT, in + i * width + x);
                 continue;
             }
-            for (; bits; bits &= bits - 1, to += width)
+            /* A loop of known length ends with a branch that the processor can settle early. */
+            _Pragma("nounroll") for (int left = popcount(bits); left > 0; left--, bits &= bits - 1, to += width)
                 copy_row(to, in + (i + __builtin_ctzl(bits)) * width, width);
         }
         for (; i < t.first + t.rows; i++)
@@ -97,11 +108,15 @@ KERNEL count_kept(global const uchar *restrict keep, global int *restrict counts
         counts[get_group_id(0)] = count;
 }
 
-KERNEL move_kept(SELECT_PARAMETERS)
+/* `ends` is the running sum of the counts. */
+KERNEL move_kept(SELECT_PARAMETERS, global const long *restrict ends)
 {
     local int sums[GROUP];
     local ushort sources[16 * GROUP];
-    Task t = task_of(get_group_id(0), ends, rows, tile);
+    long task = get_group_id(0), all = ends[get_num_groups(0) - 1];
+    if (get_global_id(0) == 0)
+        *count = all;
+    Task t = task_of(task, task ? ends[task - 1] : 0, ends[task], all, rows, tile);
     uint bits = kept_bits(keep + t.first, t.rows);
     int end = popcount(bits);
     SUM_ITEMS(end, sums, 0, 1);

@@ -51,15 +51,16 @@ static void add_selection(Steps *steps, Region out, Region count, Region in, Reg
     const Program *program = load_program(steps, "select",
                                           DEFINES("UNIT", scalar_name(unit), "WIDTH",
                                                   number_word(steps, width <= MOST_FIXED_WIDTH ? width : 0)));
-    Region counts = new_list(steps, "counts", SCALAR_INT, tasks),
-           ends = new_list(steps, "ends", SCALAR_LONG, tasks);
+    Region counts = new_list(steps, "counts", SCALAR_INT, tasks), sums = counts;
     add_launch(steps, program, "count_kept", groups,
                ARGS(reads(steps, keep), writes(steps, counts), rows_arg, long_arg(steps, tile)));
-    add_scan(steps, ends, counts, (Lines){1, tasks, 1});
+    if (!steps->target->cpu) {
+        sums = new_list(steps, "ends", SCALAR_LONG, tasks);
+        add_scan(steps, sums, counts, (Lines){1, tasks, 1});
+    }
     add_launch(steps, program, "move_kept", groups,
-               ARGS(reads(steps, in), reads(steps, keep), reads(steps, ends), writes(steps, out), rows_arg,
-                    width_arg, long_arg(steps, tile)));
-    add_copy(steps, count, region_pick(steps->arena, &ends, 0, tasks - 1));
+               ARGS(reads(steps, in), reads(steps, keep), writes(steps, out), writes(steps, count), rows_arg,
+                    width_arg, long_arg(steps, tile), reads(steps, sums)));
 }
 
 static bool lower(const Builtin *node, Lowering *lowering, GError **error)
