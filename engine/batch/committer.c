@@ -9,6 +9,7 @@ enum {
      * which may wait for the disk too. */
     THREADS = 6,
     MOST_HELD_FILES = 2048,
+    SLICE_BYTES_A_SYNC = 16 << 20,
     CONFIRM_MICROSECONDS = 30 * G_USEC_PER_SEC,
 };
 
@@ -18,6 +19,7 @@ enum {
 struct Committer {
     Batch *batch;
     GThread *threads[THREADS];
+    bool replaces_stack;
 
     GMutex lock; /* over what follows */
     GCond changed;
@@ -26,6 +28,7 @@ struct Committer {
     int busy;                          /* threads that hold items */
     bool is_syncing, is_stopping;
     int64_t next_confirm;
+    size_t slice_bytes; /* since they last brought a sync forward */
     Unsynced *unsynced;
 };
 
@@ -55,6 +58,12 @@ void committer_note_slices(Committer *committer, size_t bytes)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&committer->lock);
     unsynced_add(committer->unsynced, NULL, -1, NULL, bytes);
+    /* A stack that replaces a file must be synced in the end, and little should be left for then. */
+    if (committer->replaces_stack && (committer->slice_bytes += bytes) >= SLICE_BYTES_A_SYNC) {
+        committer->slice_bytes = 0;
+        committer->next_confirm = 0;
+        g_cond_broadcast(&committer->changed);
+    }
 }
 
 /* Fails the item if there is a cause already. */
@@ -166,7 +175,8 @@ static void *serve(void *data)
 Committer *committer_new(Batch *batch)
 {
     Committer *committer = g_new(Committer, 1);
-    *committer = (Committer){batch, .waiting = G_QUEUE_INIT, .unsynced = unsynced_new(),
+    *committer = (Committer){batch, .replaces_stack = stacks_replace_files(batch->outputs),
+                             .waiting = G_QUEUE_INIT, .unsynced = unsynced_new(),
                              .next_confirm = g_get_monotonic_time() + CONFIRM_MICROSECONDS};
     /* Each file holds a descriptor or two. */
     committer->most_held_files = (guint)CLAMP(sysconf(_SC_OPEN_MAX) / 4, 1, MOST_HELD_FILES);
