@@ -1,8 +1,10 @@
 /* What generated kernels use on GPUs. NVIDIA ignores OpenCL's own prefetch. */
 #ifdef __NV_CL_C_VERSION
 #define PREFETCH(pointer) asm volatile("prefetch.global.L2 [%0];" ::"l"(pointer))
+#define BRANCH() asm volatile("") /* keeps a branch that is seldom taken from being turned into selects */
 #else
 #define PREFETCH(pointer) prefetch(pointer, 1)
+#define BRANCH()
 #endif
 
 /* The floor of a number below 2^22 in size, without the slow unit for conversions where a sum can be rounded down. */

@@ -83,6 +83,14 @@ const char *sum_text(Writer *writer, Scalar type, int lanes, const char *a, cons
 const char *accumulation_text(Writer *writer, int value, int lanes, const char *total)
 {
     const Instr *instr = instr_at(writer, value);
+    /* A sum that has been written out goes on from the total, and so needs no addition of its own. A CPU
+     * would wait for the longer chain. */
+    if (!writer->target->cpu && instr->op == OP_CALL && instr->offset && writer->at.known[instr->args[0]] &&
+        writer->at.known[instr->args[1]] && writer->at.known[instr->args[2]])
+        return text(writer, "%s(%s, %s, %s)", unit_built_in(writer->unit, "fma", instr->type, lanes),
+                    value_text(writer, instr->args[0], lanes > 1),
+                    value_text(writer, instr->args[1], lanes > 1),
+                    accumulation_text(writer, instr->args[2], lanes, total));
     if (instr->op != OP_MUL || !scalar_is_float(instr->type) || !writer->target->has_fma ||
         !writer->at.known[instr->args[0]] || !writer->at.known[instr->args[1]])
         return sum_text(writer, instr->type, lanes, total, value_text(writer, value, lanes > 1));

@@ -1,6 +1,7 @@
 /* Stages whose points are all computed by themselves. The interior goes to the schedule's register tiles, and
  * the edges to forms of the stage that still have their borders. */
 
+#include "base/knob.h"
 #include "codegen/writer.h"
 
 static bool has_edges(const Schedule *schedule, int loop)
@@ -214,8 +215,7 @@ static void write_for_cpu(Writer *writer)
 static void write_gpu_block(Writer *writer, const char *const *hi)
 {
     const Schedule *schedule = writer->schedule;
-    int x = schedule->nest.x, lanes = schedule->lanes,
-        step = (int)schedule_vector_step(writer->target, schedule);
+    int x = schedule->nest.x, lanes = schedule->lanes, step = (int)schedule_vector_step(schedule);
     const char *inner = within(writer, rows_within(writer, NULL, hi), x, "left",
                                (schedule->vectors - 1) * step + lanes, hi ? hi[x] : NULL);
     emit_if(writer, "%s", !schedule->block ? "false" : inner ? inner : "true");
@@ -244,19 +244,20 @@ static void write_gpu_blocks(Writer *writer)
 {
     const Schedule *schedule = writer->schedule;
     const Nest *nest = &schedule->nest;
-    int64_t width = schedule_block_width(writer->target, schedule);
+    int64_t width = schedule_block_width(schedule);
     bool periodic = schedule->periodic_rows || schedule->periodic_x;
     int64_t across = ceil_div(nest->extents[nest->x], width), rows = 1;
     for (int loop = 0; loop < nest->x; loop++)
         rows *= ceil_div(nest->extents[loop], loop == schedule->row_loop ? schedule->rows : 1);
-    int stack = rows >= 16 && stage_has(nest->stage, OP_COUNTER, OP_COUNTER) ? GPU_GROUP / WARP : 1;
-    int64_t items = across * round_up(rows, stack) * WARP;
+    int span = schedule->span, group = knob("K_G", GPU_GROUP),
+        stack = rows >= 2 * group / span && stage_has(nest->stage, OP_COUNTER, OP_COUNTER) ? group / span : 1;
+    int64_t items = across * round_up(rows, stack) * span;
     writer->group_size = gpu_group_size(
-        writer, items < (int64_t)writer->target->compute_units * GPU_GROUP * 2 ? 2 * WARP : GPU_GROUP);
+        writer, items < (int64_t)writer->target->compute_units * GPU_GROUP * 2 ? 2 * WARP : group);
     writer->groups = ceil_div(items, writer->group_size);
 
     const char *columns = size_arg(writer, "across", across), *type = text(writer, "u%s", writer->idx);
-    emit_let(writer, type, "warp", "get_global_id(0) / %d", WARP);
+    emit_let(writer, type, "warp", "get_global_id(0) / %d", span);
     emit_let(writer, type, "row", "warp / %1$d / %2$s * %1$d + warp %% %1$d", stack, columns);
     emit_return_if(writer, text(writer, "row >= %s", size_arg(writer, "rows", rows)));
     const char *position = "row", *hi[MAX_RANK],
@@ -264,7 +265,7 @@ static void write_gpu_blocks(Writer *writer)
     hi[nest->x] = loop_extent(writer, nest->x);
     emit_index(writer, "left", "%s + (%s)(get_global_id(0) %% %d) * %d",
                periodic ? left : text(writer, "min(%s, %s - %d)", left, hi[nest->x], (int)width), writer->idx,
-               WARP, schedule->periodic_x ? schedule->vectors : schedule->lanes);
+               span, schedule->periodic_x ? schedule->vectors : schedule->lanes);
     for (int loop = nest->x; loop-- > 0;) {
         int each = loop == schedule->row_loop ? schedule->rows : 1;
         const char *count = each > 1 ? size_arg(writer, "down", ceil_div(nest->extents[loop], each))

@@ -76,10 +76,12 @@ static void start_variables(const Sequence *sequence)
         int held = held_by(writer, variable_at(sequence, i));
         const Instr *instr = instr_at(writer, held);
 
+        const char *seed = writer->at.seeds ? writer->at.seeds[held] : NULL;
         values_write(writer, &instr->args[1], instr->op == OP_STATE, 0);
         emit_set(writer, variable_name(sequence, held), "%s",
-                 instr->op == OP_STATE ? value_text(writer, instr->args[1], false)
-                                       : literal_text(writer, instr->type, fold_start(instr->op)));
+                 seed                    ? seed
+                 : instr->op == OP_STATE ? value_text(writer, instr->args[1], false)
+                                         : literal_text(writer, instr->type, fold_start(instr->op)));
     }
 }
 
@@ -92,7 +94,7 @@ static void declare_variables(const Sequence *sequence, const char *size)
     }
 }
 
-enum { LOADS_IN_FLIGHT = 64, WHOLLY_UNROLLED = 16 };
+enum { LOADS_IN_FLIGHT = 64, WHOLLY_UNROLLED = 16, LONGEST_CHAIN = 4096 /* of one sum, for its rounding */ };
 
 /* Whether a GPU has too few work-items to hide the wait for memory. */
 static bool is_starved(const Writer *writer)
@@ -111,7 +113,11 @@ static int unrolling(const Sequence *sequence)
     for (const Instr *instr = stage->code; instr < stage->code + stage->code_count; instr++) {
         if (instr->op == OP_COUNTER && instr->axis > counter->axis)
             return 1;
-        body += instr->loops >> counter->axis & 1;
+        body += instr->loops >> counter->axis & 1
+                    ? value_is_vector(sequence->writer, (int)(instr - stage->code))
+                          ? sequence->writer->at.lanes
+                          : 1
+                    : 0;
     }
     /* Where there is a block, other forms of the stage only serve the edges. */
     const Stage *block = sequence->writer->schedule->block;
@@ -154,9 +160,33 @@ static void define_from_variable(const Sequence *sequence, int value, int held)
     writer->at.known[value] = true;
 }
 
+/* Whether a fold takes only the result of a like loop inside it, which can then go on in the same variable.
+ * Returns the value that the inner loop's variable holds, or -1. */
+static int inner_total(const Writer *writer, int fold)
+{
+    const Stage *stage = writer->at.nest.stage;
+    const Instr *outer = &stage->code[fold], *inner = &stage->code[outer->args[1]];
+    if (!op_folds(outer->op) || inner->op != outer->op || writer->schedule->plain ||
+        writer->at.known[outer->args[1]] || !(inner->loops >> stage->code[outer->args[0]].axis & 1) ||
+        stage_use_count(stage, outer->args[1]) != 1 ||
+        value_is_vector(writer, fold) != value_is_vector(writer, outer->args[1]))
+        return -1;
+    double turns = 1;
+    for (const Instr *instr = outer; instr->op == outer->op; instr = &stage->code[instr->args[1]])
+        turns *=
+            stage->code[instr->args[0]].turns < 0 ? LONGEST_CHAIN : (double)stage->code[instr->args[0]].turns;
+    return turns <= LONGEST_CHAIN ? outer->args[1] : -1;
+}
+
 static void write_turn(const Sequence *sequence)
 {
     Writer *writer = sequence->writer;
+    const char **seeds = ARENA_NEW(writer->arena, const char *, writer->at.nest.stage->code_count);
+    for (guint i = 0; i < sequence->variables->len; i++)
+        if (inner_total(writer, variable_at(sequence, i)) >= 0)
+            seeds[inner_total(writer, variable_at(sequence, i))] =
+                variable_name(sequence, variable_at(sequence, i));
+    writer->at.seeds = seeds;
     for (guint i = 0; i < sequence->variables->len; i++) {
         int variable = variable_at(sequence, i), held = held_by(writer, variable);
         if (held != variable)
@@ -171,7 +201,7 @@ static void write_turn(const Sequence *sequence)
         const char *name = variable_name(sequence, held),
                    *next = value_text(writer, instr->args[1], lanes > 1);
         emit_set(writer, name, "%s",
-                 instr->op == OP_UPDATE ? next
+                 instr->op == OP_UPDATE || seeds[instr->args[1]] ? next
                  : instr->op == OP_FOLD_SUM
                      ? accumulation_text(writer, instr->args[1], lanes, name)
                      : running_extreme(writer, instr->op == OP_FOLD_MAX, instr->type, lanes, name, next));

@@ -7,12 +7,13 @@
 #include "ir/function.h"
 #include "schedule/window.h"
 
-enum { GROUP = 128, ROWS_AHEAD = 4 };
+enum { GROUP = 128, ROWS_AHEAD = 2 };
 
 typedef struct {
     Walk walk;
     WindowCut cut;
-    int first; /* the column of the vector being written, relative to the work-item's own */
+    bool whole; /* each vector lies wholly inside the domain or wholly outside */
+    int first;  /* the column of the vector being written, relative to the work-item's own */
 } Windows;
 
 static int halo_of(const Windows *windows, int index)
@@ -62,6 +63,7 @@ static void fix_rows(const Windows *windows, int index)
         for (int gap = 0; gap < radius; gap++) {
             emit_if(writer, "r == %s",
                     outwards < 0 ? text(writer, "%d", gap) : text(writer, "%s - %d", walk->height, gap + 1));
+            emit_do(writer, "BRANCH()");
             for (int distance = 1; gap + distance <= radius; distance++) {
                 int edge = rows_behind(walk, index) - outwards * gap;
                 for (int column = -halo; column < windows->cut.lanes + halo; column++)
@@ -85,7 +87,8 @@ static void fix_columns(const Windows *windows, int index)
     int halo = halo_of(windows, index);
     for (int outwards = -1; outwards <= 1; outwards += 2) {
         for (int edge = -halo; edge < windows->cut.lanes + halo; edge++) {
-            if (outwards < 0 ? edge > 0 || edge % windows->cut.lanes != 0 : edge < 0)
+            if (outwards < 0 ? edge > 0 || edge % windows->cut.lanes != 0
+                             : edge < 0 || (windows->whole && (edge + 1) % windows->cut.lanes != 0))
                 continue;
             for (int distance = 1; distance <= kept->radius_x; distance++) {
                 const char *to = cell(windows, index, 0, edge + outwards * distance);
@@ -103,21 +106,29 @@ static void fix_columns(const Windows *windows, int index)
     }
 }
 
-static void place_vector(const Windows *windows, bool edged)
+/* Returns the condition on which the vector may be stored. */
+static const char *place_vector(const Windows *windows, bool edged)
 {
     Writer *writer = windows->walk.writer;
-    writer->at.layout = edged ? LANES_SPREAD : LANES_PACKED;
-    if (!edged) {
-        emit_index(writer, "x", "left + %d", windows->first);
-        return;
+    int lanes = windows->cut.lanes;
+    const char *width = loop_extent(writer, writer->at.nest.x), *type = lanes_type(writer->index, lanes);
+    bool wraps = windows->walk.levels->wraps_x,
+         near = writer->at.nest.extents[writer->at.nest.x] >= 2 * WARP * lanes;
+    writer->at.layout = edged && !windows->whole ? LANES_SPREAD : LANES_PACKED;
+    if (writer->at.layout == LANES_SPREAD) {
+        emit_let(writer, type, "at", "left + %d + (%s)(0, 1%s)", windows->first, type,
+                 lanes > 2 ? ", 2, 3" : "");
+        emit_let(
+            writer, type, "x", "%s",
+            border_text(writer, wraps ? BORDER_WRAP : BORDER_CLAMP, "at", width, writer->index, lanes, near));
+        return "true";
     }
-    const char *type = lanes_type(writer->index, windows->cut.lanes);
-    emit_let(writer, type, "at", "left + %d + (%s)(0, 1%s)", windows->first, type,
-             windows->cut.lanes > 2 ? ", 2, 3" : "");
-    Border border = windows->walk.levels->wraps_x ? BORDER_WRAP : BORDER_CLAMP;
-    emit_let(writer, type, "x", "%s",
-             border_text(writer, border, "at", loop_extent(writer, writer->at.nest.x), writer->index,
-                         windows->cut.lanes, false));
+    emit_index(writer, "at", "left + %d", windows->first);
+    emit_index(writer, "x", "%s",
+               !edged  ? "at"
+               : wraps ? border_text(writer, BORDER_WRAP, "at", width, writer->index, 1, near)
+                       : text(writer, "clamp(at, (%s)0, %s - %d)", writer->idx, width, lanes));
+    return "x == at";
 }
 
 static void write_vectors(Windows *windows, bool edged)
@@ -129,8 +140,8 @@ static void write_vectors(Windows *windows, bool edged)
         windows->cut.exchanges ? 0 : (int)round_up(levels->halos[walk->level].x, windows->cut.lanes);
     bool last = walk->level == levels->count - 1;
     for (windows->first = -overlap; windows->first <= overlap; windows->first += windows->cut.lanes) {
-        emit_if(writer, last ? "y >= top && stores" : "true");
-        place_vector(windows, edged);
+        emit_block(writer);
+        const char *placed = place_vector(windows, edged);
 
         walk_compute(walk, 0);
         for (int index = 0; index < levels->line_count; index++) {
@@ -144,12 +155,15 @@ static void write_vectors(Windows *windows, bool edged)
                              value_is_vector(writer, value) ? lane_of(writer, from, lane) : from);
             }
         }
-        if (last)
+        if (last) {
+            emit_if(writer, "y >= top && y < bottom && stores && %s", placed);
             stores_write(writer, (Stores){0});
-        if (!edged && windows->first == 0)
-            loads_prefetch(
-                writer, walk->loop_y,
-                text(writer, "(int)min(bottom - 1 - y, (%s)%d)", writer->idx, knob("K_AHEAD", ROWS_AHEAD)));
+            emit_end(writer);
+        }
+        if (windows->first == 0 && (!edged || (windows->whole && !walk->levels->wraps_y)))
+            loads_prefetch(writer, walk->loop_y,
+                           text(writer, "(int)min(%s - 1 - r, (%s)%d)", walk->height, writer->idx,
+                                knob("K_AHEAD", ROWS_AHEAD)));
         emit_end(writer);
     }
 }
@@ -224,8 +238,8 @@ static void write_level(Windows *windows, bool edged)
     const Levels *levels = walk->levels;
     int ahead = levels->halos[walk->level].y;
     emit_block(writer);
-    /* Before its first useful row a level repeats that one, which is cheaper than a branch. */
-    emit_index(writer, "r", "max(y + %d, top - %d)", ahead, ahead);
+    /* Outside its useful rows a level repeats the nearest, which is cheaper than a branch. */
+    emit_index(writer, "r", "clamp(y + %1$d, top - %1$d, bottom - 1 + %1$d)", ahead);
     walk_enter_row(walk, edged);
     for (int index = 0; index < levels->line_count; index++) {
         int halo = halo_of(windows, index);
@@ -254,11 +268,15 @@ static void write_walk(Windows *windows, bool edged)
 {
     Walk *walk = &windows->walk;
     Writer *writer = walk->writer;
-    /* Three is the usual height of a line, whose rows then never move. */
-    emit_for(writer, "y", text(writer, "top - %d", 2 * walk->halo.y), "bottom", "1")->unroll =
-        edged ? 1 : knob("K_UNR", 3);
+    /* Three is the usual height of a line, whose rows then never move. A compiler unrolls a loop with an
+     * exchange in it only if no turns are left over. */
+    const char *turns = number(writer, edged || walk->halo.y == 0 ? 1 : knob("K_UNR", 3));
+    emit_for(writer, "upper", text(writer, "top - %d", 2 * walk->halo.y), "bottom", turns)->unroll = 1;
+    emit_for(writer, "turn", "0", turns, "1")->unroll = UNROLL_FULLY;
+    emit_index(writer, "y", "upper + turn");
     for (walk->level = 0; walk->level < walk->levels->count; walk->level++)
         write_level(windows, edged);
+    emit_end(writer);
     emit_end(writer);
 }
 
@@ -284,6 +302,7 @@ void write_window_stencil(Writer *writer)
     const Stage *stage = writer->at.nest.stage;
     g_autoptr(Levels) levels = levels_new(stage, last_long_axis(&stage->domain, stage->domain.rank));
     Windows windows = {.cut = window_cut(writer->target, levels)};
+    windows.whole = stage->domain.dims[levels->axis_x] % windows.cut.lanes == 0;
     Walk *walk = &windows.walk;
     int lanes = writer->at.lanes = windows.cut.lanes, overlap = windows.cut.overlap;
     walk_begin(walk, writer, levels, supply);

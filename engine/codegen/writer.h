@@ -39,6 +39,7 @@ struct Frame {
     LaneLayout layout;
     bool streams;           /* stores should bypass the cache */
     const char *whole_line; /* NULL, or the condition on which they may */
+    const char **seeds;     /* NULL, or by instruction what a fold starts from, unless that is NULL */
     const int *choices;     /* NULL, or what stage_choices says of the points here */
 };
 

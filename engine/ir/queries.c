@@ -223,3 +223,14 @@ bool accesses_move_alike(const Access *a, const Access *b)
                 a->at[axis].value == b->at[axis].value;
     return alike;
 }
+
+int stage_use_count(const Stage *stage, int value)
+{
+    int uses = 0, inputs[MAX_RANK];
+    for (const Instr *instr = stage->code + value; instr < stage->code + stage->code_count; instr++)
+        for (int i = instr_inputs(stage, instr, inputs); i-- > 0;)
+            uses += inputs[i] == value;
+    for (int i = 0; i < stage->store_count; i++)
+        uses += stage->stores[i].value == value;
+    return uses;
+}

@@ -60,6 +60,9 @@ bool instr_equal(const Instr *a, const Instr *b);
 /* The values that an instruction needs: its arguments, or a load's subscripts. Returns how many. */
 int instr_inputs(const Stage *stage, const Instr *instr, int inputs[MAX_RANK]);
 
+/* The instructions and stores that take a value. */
+int stage_use_count(const Stage *stage, int value);
+
 /* In an array by instruction, sets those that an access's subscripts use; and all that those set need in
  * turn. */
 void access_mark_values(const Access *access, bool *marks);

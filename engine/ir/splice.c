@@ -52,7 +52,10 @@ static bool *find_body(const Stage *stage, int end)
 static Term *accumulate(Code *code, Term *total, Term *value)
 {
     if (value->op == OP_MUL)
-        return term_call(code, "fma", value->type, value->args[0], value->args[1], total);
+        return term_intern(
+            code,
+            &(Term){
+                OP_CALL, value->type, {value->args[0], value->args[1], total}, .offset = 1, .name = "fma"});
     return term_intern(code, &(Term){OP_ADD, value->type, {total, value}, .offset = value->op == OP_LOAD});
 }
 
@@ -64,15 +67,16 @@ static Term *fold_step(Code *code, const Splice *splice, Op op, Term *total, Ter
     return total ? term_binary(code, fold_operation(op), total, value) : value;
 }
 
-/* Writes out `turns` turns, from the one at `first`. A fold goes on from `total`, unless that is NULL. */
-static Term *unroll(Code *code, Splice *splice, int end, Term *first, int64_t turns, Term *total)
+/* Writes out `turns` turns, from the one at `first`.  */
+static Term *unroll(Code *code, Splice *splice, int end, Term *first, int64_t turns)
 {
     const Stage *stage = splice->stage;
     const Instr *all = stage->code, *instr = &all[end];
     g_autofree bool *body = find_body(stage, end);
     /* The copy is not the last word on the loop: another result may follow, with a body that overlaps. */
     Splice turn = *splice;
-    Term **terms = turn.terms = ARENA_COPY(code->arena, Term *, splice->terms, stage->code_count);
+    Term **terms = turn.terms = ARENA_COPY(code->arena, Term *, splice->terms, stage->code_count),
+         *total = NULL;
     int counter = loop_counter(stage, end), last = instr->op == OP_RESULT ? instr->args[1] : 0;
 
     for (int64_t at = 0; at <= turns; at++) {
@@ -124,16 +128,14 @@ static Term *copy_loop(Code *code, Splice *splice, int value, Term *a, Term *b, 
     int64_t turns = counter_turns(instr->op == OP_RESULT ? a->args[0] : a);
     if (turns >= 0 && turns <= splice->unrolled && !stage_stores_in_loops(splice->stage) &&
         !holds_long_loop(splice, value))
-        return unroll(code, splice, value, (instr->op == OP_RESULT ? a->args[0] : a)->args[0], turns, NULL);
+        return unroll(code, splice, value, (instr->op == OP_RESULT ? a->args[0] : a)->args[0], turns);
     if (instr->op == OP_FOLD_SUM && splice->stride > 1 && turns > splice->stride &&
         turns % splice->stride == 0 && !holds_long_loop(splice, value)) {
         Term *strides =
             term_counter(code, a->axis, term_size(code, 0), term_size(code, turns / splice->stride));
-        Term *sum = term_state(code, strides, term_const(code, instr->type, number_int(0)));
         Term *first = term_sum(code, a->args[0]->literal && a->args[0]->least == 0 ? NULL : a->args[0],
                                splice->stride, strides);
-        return term_result(
-            code, sum, term_update(code, sum, unroll(code, splice, value, first, splice->stride, sum), NULL));
+        return term_fold(code, OP_FOLD_SUM, strides, unroll(code, splice, value, first, splice->stride));
     }
     return instr->op == OP_RESULT ? term_result(code, a, b) : term_fold(code, instr->op, a, b);
 }
@@ -154,7 +156,12 @@ Term *splice_instr(Code *code, Splice *splice, int value, const Read *read)
     case OP_INDEX: return term_cast(code, index_of(code, splice, instr->axis), instr->type);
     case OP_LOAD: return term_load(code, read, (Part){instr->type, (size_t)instr->offset});
     case OP_CAST: return term_cast(code, args[0], instr->type);
-    case OP_CALL: return term_call(code, instr->name, instr->type, args[0], args[1], args[2]);
+    case OP_CALL:
+        return term_intern(code, &(Term){OP_CALL,
+                                         instr->type,
+                                         {args[0], args[1], args[2]},
+                                         .offset = instr->offset,
+                                         .name = instr->name});
     case OP_SHIFT:
         return term_shift(code, args[0], index_of(code, splice, instr->axis)->axis, instr->offset,
                           instr->border);

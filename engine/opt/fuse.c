@@ -33,7 +33,7 @@ static void *start(Grouping *grouping, const Task *task)
     budget.parallel =
         !budget.serial && target->cpu && stage_has(stage, OP_CALL, OP_RESULT) && !stage->reduced;
     if (reach != FUSE_MAPS && !stage->reduced)
-        budget.alone = stage_wants_register_tiles(target, stage) ||
+        budget.alone = task->apart || stage_wants_register_tiles(target, stage) ||
                        (reach != FUSE_ALL && task_joins_window(grouping->usage, task));
     return ARENA_COPY(grouping->arena, Budget, &budget, 1);
 }

@@ -140,8 +140,7 @@ static bool find_readers(const Inlining *inlining, const Task *task, GPtrArray *
             if (reading == READS_NONE)
                 continue;
             if (reading == READS_BEYOND || held || reader->stage->code_count > inlining->longest ||
-                reader->scope != task->scope ||
-                (task->helps && !reader->helps && reader->nodes[0] == task->nodes[0]) ||
+                reader->scope != task->scope || task->apart ||
                 (int64_t)places * stage->code_count / stage->write_count > 4 * MOST_INSTRUCTIONS) {
                 all = false;
                 continue;

@@ -193,6 +193,7 @@ static Region add_copy(Pipeline *pipeline, GPtrArray *tasks, const Task *task, c
     Region copy = pipeline_buffer(pipeline, layout->source.buffer->name, layout->source.buffer->type, &shape);
     Task *made = task_new_stage(pipeline, copying(pipeline->arena, layout, &copy, back), task);
     made->helps = true;
+    made->apart = !back;
     g_ptr_array_add(tasks, made);
     return copy;
 }

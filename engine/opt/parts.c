@@ -43,16 +43,24 @@ typedef struct {
     Partial *partials;    /* by instruction */
 } Split;
 
-static Region store_partial(const Split *split, Code *code, Term *value)
+/* `count` parts from number `first` on. Unless `axis` is -1 they lie along it, from `start` on, each of
+ * `length` points; otherwise the code generator shares out all the reduced points. */
+typedef struct {
+    int64_t first, count;
+    int axis;
+    int64_t start, length;
+} Parts;
+
+static void store_partial(const Split *split, Code *code, Parts parts, Term *value, Region *region)
 {
-    Region region = pipeline_buffer(split->pipeline, "parts", type_of(value->type), &split->shape);
+    if (!region->buffer)
+        *region = pipeline_buffer(split->pipeline, "parts", type_of(value->type), &split->shape);
     Term *positions[MAX_RANK];
-    positions[split->part_axis] = term_axis(code, 0);
+    positions[split->part_axis] = term_plus(code, term_axis(code, 0), parts.first);
     for (int axis = 0; axis < split->stage->domain.rank; axis++)
         if (split->places[axis] >= 0)
             positions[split->places[axis]] = term_axis(code, axis + 1);
-    code_store(code, code_access(code, &region, positions, NULL), 0, value, NULL);
-    return region;
+    code_store(code, code_access(code, region, positions, NULL), 0, value, NULL);
 }
 
 static void copy_stores(Code *code, const Splice *splice, bool after_reducing)
@@ -64,12 +72,18 @@ static void copy_stores(Code *code, const Splice *splice, bool after_reducing)
             splice_store(code, splice, store);
 }
 
-static Stage *first_round(const Split *split)
+static Stage *first_round(const Split *split, Parts parts)
 {
     const Stage *stage = split->stage;
+    Stage part = *stage;
     Term *indices[MAX_RANK];
     g_auto(Code) code;
-    code_begin_with_first_axis(&code, stage, split->shape.dims[split->part_axis], indices);
+    if (parts.axis >= 0)
+        part.domain.dims[parts.axis] = parts.length;
+    code_begin_with_first_axis(&code, &part, parts.count, indices);
+    Term *start = term_sum(&code, term_size(&code, parts.start), parts.length, term_axis(&code, 0));
+    if (parts.axis >= 0)
+        indices[parts.axis] = term_sum(&code, start, 1, indices[parts.axis]);
     Splice splice = {stage, indices};
     Term **terms = splice_code(&code, &splice);
     copy_stores(&code, &splice, false);
@@ -78,11 +92,13 @@ static Stage *first_round(const Split *split)
         if (!op_reduces(stage->code[value].op))
             continue;
         if (op_finds_place(total->op)) {
-            split->partials[value].place = store_partial(split, &code, total);
+            store_partial(split, &code, parts,
+                          parts.axis < 0 ? total : term_binary(&code, OP_ADD, total, start),
+                          &split->partials[value].place);
             total = term_op(&code, total->op == OP_REDUCE_ARGMIN ? OP_REDUCE_MIN : OP_REDUCE_MAX,
                             total->args[0]->type, total->args[0], NULL, NULL);
         }
-        split->partials[value].value = store_partial(split, &code, total);
+        store_partial(split, &code, parts, total, &split->partials[value].value);
     }
     return code_build(&code, split->pipeline->arena);
 }
@@ -119,6 +135,32 @@ static Stage *second_round(Split *split)
     return code_build(&code, split->pipeline->arena);
 }
 
+static Split split_begin(Pipeline *pipeline, const Stage *stage, int64_t parts, bool parts_first)
+{
+    Split split = {pipeline,
+                   stage,
+                   {parts_first, {parts}},
+                   .partials = ARENA_NEW(pipeline->arena, Partial, stage->code_count)};
+    for (int axis = 0; axis < stage->domain.rank; axis++) {
+        split.places[axis] = stage->reduced >> axis & 1 ? -1 : split.shape.rank;
+        if (split.places[axis] >= 0)
+            split.shape.dims[split.shape.rank++] = stage->domain.dims[axis];
+    }
+    split.part_axis = parts_first ? 0 : split.shape.rank++;
+    split.shape.dims[split.part_axis] = parts;
+    return split;
+}
+
+void reduction_cut(Pipeline *pipeline, Task *task, int axis, int64_t length, GPtrArray *firsts)
+{
+    int64_t extent = task->stage->domain.dims[axis], count = extent / length, rest = extent % length;
+    Split split = split_begin(pipeline, task->stage, count + (rest > 0), true);
+    g_ptr_array_add(firsts, first_round(&split, (Parts){0, count, axis, 0, length}));
+    if (rest > 0)
+        g_ptr_array_add(firsts, first_round(&split, (Parts){count, 1, axis, extent - rest, rest}));
+    task->stage = second_round(&split);
+}
+
 static void add_in_parts(Pipeline *pipeline, Scope *scope, Task *task)
 {
     for (int64_t parts;
@@ -126,20 +168,9 @@ static void add_in_parts(Pipeline *pipeline, Scope *scope, Task *task)
          (parts = reduction_parts(pipeline->target, &task->stage->domain, task->stage->reduced)) > 1;) {
         const Stage *stage = task->stage;
         int x = last_long_axis(&stage->domain, stage->domain.rank);
-        bool parts_first = !(stage->reduced >> x & 1) && stage->domain.dims[x] >= parts;
-        Split split = {pipeline,
-                       stage,
-                       {parts_first, {parts}},
-                       .partials = ARENA_NEW(pipeline->arena, Partial, stage->code_count)};
-        for (int axis = 0; axis < stage->domain.rank; axis++) {
-            split.places[axis] = stage->reduced >> axis & 1 ? -1 : split.shape.rank;
-            if (split.places[axis] >= 0)
-                split.shape.dims[split.shape.rank++] = stage->domain.dims[axis];
-        }
-        split.part_axis = parts_first ? 0 : split.shape.rank++;
-        split.shape.dims[split.part_axis] = parts;
-
-        Task *first = task_new_stage(pipeline, first_round(&split), task);
+        Split split =
+            split_begin(pipeline, stage, parts, !(stage->reduced >> x & 1) && stage->domain.dims[x] >= parts);
+        Task *first = task_new_stage(pipeline, first_round(&split, (Parts){0, parts, -1}), task);
         first->parted = true;
         g_ptr_array_add(scope->tasks, first);
         task->stage = second_round(&split);

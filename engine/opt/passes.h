@@ -88,6 +88,10 @@ void pass_planes(Pipeline *pipeline);
 /* Turns a reduction whose results share their loads into a loop for each result.
  *     reduce a[i, k] * b[k, j] over k             ->   sum(a[i, k] * b[k, j] for k in range(n)) */
 void pass_fold(Pipeline *pipeline);
+/* The same where the results are few: each part of the reduced points gets its own.
+ *     reduce a[k, i] * b[k, j] over k             ->   t[p, i, j] = sum(… for k in part p);  reduce t over p
+ */
+void pass_fold_parts(Pipeline *pipeline);
 
 /* Writes out the rim that a carry keeps.
  *     repeat { v[1:-1] = f(u) }                   ->   repeat { v[1:-1] = f(u);  v[0] = u[0];  v[-1] = u[-1]

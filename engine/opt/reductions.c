@@ -5,6 +5,7 @@
 #include "base/knob.h"
 #include "ir/splice.h"
 #include "ir/usage.h"
+#include "opt/parts.h"
 #include "opt/passes.h"
 #include "schedule/cost.h"
 #include "schedule/limits.h"
@@ -19,6 +20,7 @@ enum {
     SHORT_ROW = 16,
     /* A longer sum in one variable would lose digits. */
     LONGEST_FOLD = 1 << 16,
+    LONGEST_PART = 1 << 12,
     /* A fold pays where each element that it loads serves this many turns. */
     LEAST_REUSE = 8,
 };
@@ -182,15 +184,6 @@ typedef struct {
     int counters[MAX_RANK], axes[MAX_RANK], count; /* the loops that become axes, outermost first */
 } Lifting;
 
-static int use_count(const Stage *stage, int value)
-{
-    int uses = 0, inputs[MAX_RANK];
-    for (const Instr *instr = stage->code + value; instr < stage->code + stage->code_count; instr++)
-        for (int i = instr_inputs(stage, instr, inputs); i-- > 0;)
-            uses += inputs[i] == value;
-    return uses;
-}
-
 /* Finds the loops around all of a stage's folds, as deep as each holds nothing but the next. */
 static Lifting find_nest(const Stage *stage)
 {
@@ -215,7 +208,7 @@ static Lifting find_nest(const Stage *stage)
         nest.counters[nest.count++] = counter;
         for (int i = 0; i < count; i++) {
             int inner = stage->code[ends[i]].args[1];
-            if (stage->code[inner].op != stage->code[ends[i]].op || use_count(stage, inner) != 1 ||
+            if (stage->code[inner].op != stage->code[ends[i]].op || stage_use_count(stage, inner) != 1 ||
                 !stage->code[inner].loops)
                 return nest;
             ends[i] = inner;
@@ -349,6 +342,57 @@ static void rewrite_stages(Pipeline *pipeline, Stage *(*rewrite)(const Pipeline 
         FOR_EACH (Task, task, scope->tasks)
             if (task_open_stage(task))
                 task->stage = rewrite(pipeline, usage, task->stage);
+}
+
+/* The length of the parts that an axis is cut into: near `wanted`, and if possible one that leaves nothing
+ * over. */
+static int64_t even_length(int64_t extent, int64_t wanted)
+{
+    for (int64_t step = LONGEST_RUN; step > 0; step /= LONGEST_RUN)
+        for (int64_t length = round_up(wanted, step); 2 * length > wanted; length -= step)
+            if (extent % length == 0)
+                return length;
+    return round_up(wanted, LONGEST_RUN);
+}
+
+/* Results that share their loads deserve register tiles even if they are too few for the device. Each part of
+ * the reduced points then has results of its own. */
+static void fold_in_parts(Pipeline *pipeline, Scope *scope, Task *task)
+{
+    const Target *target = pipeline->target;
+    const Stage *stage = task_open_stage(task);
+    int axis = stage ? g_bit_nth_lsf(stage->reduced, -1) : -1, phases = 0;
+    if (axis >= 0)
+        g_free(stage_phases(stage, &phases));
+    if (phases == 1 && stage->domain.rank < MAX_RANK && stores_only_results(stage) && !knob("K_NFP", 0) &&
+        reuses_loads(stage, (double)shape_count(&stage->domain)) && !stage_has_uneven_loops(stage) &&
+        (stage->reduced == 1U << axis || !stage_has(stage, OP_REDUCE_ARGMIN, OP_REDUCE_ARGMAX))) {
+        int64_t points = stage_reduced_points(stage), results = shape_count(&stage->domain) / MAX(points, 1),
+                extent = stage->domain.dims[axis];
+        int64_t wanted = (int64_t)target->compute_units *
+                         (target->cpu ? 64 * target_lanes(target) : knob("K_FPW", 32) * GPU_GROUP);
+        int64_t parts = MIN(MAX(ceil_div(wanted, MAX(results, 1)), ceil_div(points, LONGEST_PART)),
+                            MIN(points / SHORT_COLUMN, extent));
+        if (results >= WARP && parts > 1 && points / parts <= LONGEST_FOLD) {
+            g_autoptr(GPtrArray) firsts = g_ptr_array_new();
+            reduction_cut(pipeline, task, axis, MIN(even_length(extent, ceil_div(extent, parts)), extent),
+                          firsts);
+            FOR_EACH (Stage, first, firsts) {
+                bool folds = first_at == 0 || stage_reduced_points(first) <= UNROLLED_TURNS;
+                Task *made = task_new_stage(
+                    pipeline,
+                    (folds ? to_folds(pipeline->arena, first) : stage_squeeze(pipeline->arena, first)), task);
+                made->apart = true;
+                g_ptr_array_add(scope->tasks, made);
+            }
+        }
+    }
+    g_ptr_array_add(scope->tasks, task);
+}
+
+void pass_fold_parts(Pipeline *pipeline)
+{
+    pipeline_rewrite(pipeline, fold_in_parts);
 }
 
 void pass_normalise(Pipeline *pipeline)

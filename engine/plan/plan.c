@@ -61,6 +61,7 @@ static const Pass passes[] = {
     OPTIMISATION(inline),
     OPTIMISATION(tabulate),
     OPTIMISATION(fold),
+    OPTIMISATION(fold_parts),
     OPTIMISATION(narrow),
     OPTIMISATION(planes),
     OPTIMISATION(pack),

@@ -58,7 +58,7 @@ static double inner_share(const Search *search, const Schedule *schedule)
         double extent = (double)nest->extents[loop], lost = extent - (double)(span.hi - span.lo);
         double block = loop == schedule->row_loop ? schedule->rows : 1;
         if (loop == nest->x)
-            block = (double)schedule_block_width(search->target, schedule);
+            block = (double)schedule_block_width(schedule);
         if (block > (double)MIN(span.hi - span.lo, round_up(search->extents[loop], WARP)))
             return 0;
         if (!search->target->cpu)
@@ -95,6 +95,11 @@ static void consider(Search *search, const Span *box, int row_loop, Block block,
     schedule.lanes = lanes;
     schedule.periodic_rows = block.periodic_rows;
     schedule.periodic_x = block.periodic_x;
+    if (!target->cpu && !search->tiled && search->turns > 0 && nest->x > 0) {
+        schedule.span = knob("K_SPAN", WARP);
+        while (schedule.span > 1 && schedule_block_width(&schedule) > nest->extents[nest->x])
+            schedule.span /= 2;
+    }
     for (int loop = 0; loop < nest->count; loop++)
         schedule.interior[loop] = loop_span(nest, box, loop);
     schedule.streams = schedule_can_stream(&schedule, rows);
@@ -104,7 +109,7 @@ static void consider(Search *search, const Span *box, int row_loop, Block block,
     schedule.block = stage_specialise(
         search->arena, source, box,
         (Copies){rows > 1 ? nest->axis_of[row_loop] : 0, rows, 1, block.periodic_rows},
-        (Copies){nest->axis_of[nest->x], vectors, schedule_vector_step(target, &schedule), block.periodic_x});
+        (Copies){nest->axis_of[nest->x], vectors, schedule_vector_step(&schedule), block.periodic_x});
     Nest inner = nest_around(search->arena, nest, schedule.block);
     if (!target->cpu && lanes > 1 &&
         (!nest_is_aligned(&inner, lanes, false) || nest->extents[nest->x] % lanes != 0))
@@ -113,6 +118,8 @@ static void consider(Search *search, const Span *box, int row_loop, Block block,
     /* A GPU's work-item spends some operations on finding its place, and needs several loads in flight. */
     operations = target->cpu ? MAX(operations, TURN_LATENCY * search->turns) + LOOP_OPERATIONS
                              : operations + 40.0 / lanes;
+    /* A warp's loads are shared less when its work-items lie in fewer columns. */
+    operations *= 1 + (target->cpu ? 0 : knob("K_NARROW", 20) / 100.0 / schedule.span);
     operations = operations / count + (1 - share) * search->edge_operations;
     double points = (double)shape_count(&nest->stage->domain);
     double seconds =
@@ -317,14 +324,6 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
             if (x_has_edges &&
                 (loops || tile || period_along(nest, nest->x) > 1 || nest->extents[nest->x] >= WIDE_ROW))
                 consider_shapes(&search, search.interior, vector ? lanes : 1);
-        }
-        /* Rows too short for a warp of vectors make no block, but a vector's lanes still share a loop's work.
-         */
-        if (loops && !tile && lanes > 1 && nest->extents[nest->x] < (int64_t)WARP * lanes &&
-            nest->extents[nest->x] % lanes == 0 && nest_is_aligned(nest, lanes, false)) {
-            double operations = stage_operations(target, stage, lanes) + 40.0 / lanes;
-            if (cost_seconds(target, (Cost){0, points * operations, points / lanes}) < search.seconds)
-                search.best = *schedule;
         }
     }
     *schedule = search.best;

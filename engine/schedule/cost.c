@@ -13,11 +13,11 @@ typedef struct {
         cached_bandwidth; /* of a compute unit; of all together; of a unit again */
     double rate;          /* of a unit: for each lane on a CPU */
     double busy;          /* the points that keep a unit busy */
-    double load, bordered, strided, gather, divide, call, integer_divide, turn;
+    double load, bordered, strided, gather, far, divide, call, integer_divide, turn;
 } Machine;
 
-static const Machine CPU = {15e-6, 12e9, 100e9, 30e9, 7e9, 32, 1, 0, 4, 10, 10, 20, 50, 3};
-static const Machine GPU = {4e-6, 20e9, 4e12, 35e9, 190e9, 768, 4, 5, 8, 8, 9, 20, 25, 1};
+static const Machine CPU = {15e-6, 12e9, 100e9, 30e9, 7e9, 32, 1, 0, 4, 10, 20, 10, 20, 50, 3};
+static const Machine GPU = {4e-6, 20e9, 4e12, 35e9, 190e9, 768, 4, 5, 8, 8, 48, 9, 20, 25, 1};
 
 /* What a loop with bounds from data is taken to run. */
 enum { UNKNOWN_TURNS = 16, NEAR_STRIDE = 4 };
@@ -56,7 +56,7 @@ static double access_operations(const Machine *machine, const Stage *stage, cons
         const Subscript *at = &access->at[axis];
         double step = at->axis == x ? fabs((double)at->scale) * stride : 0;
         if ((at->value >= 0 && variation[at->value] >> x & 1) || step > NEAR_STRIDE)
-            return machine->gather * (stride > NEAR_STRIDE ? 2 : 1) +
+            return (stride > NEAR_STRIDE ? machine->far : machine->gather) +
                    (at->border != BORDER_NONE ? machine->gather / 2 : 0);
         /* A GPU loads an aligned run of neighbours at once. */
         bool runs = machine == &GPU && stride == 1 && (step == 2 || step == LONGEST_RUN) &&

@@ -13,14 +13,14 @@ enum {
     STRIP_VECTORS = 256,
 };
 
-int64_t schedule_vector_step(const Target *target, const Schedule *schedule)
+int64_t schedule_vector_step(const Schedule *schedule)
 {
-    return schedule->periodic_x ? 1 : schedule_block_width(target, schedule) / schedule->vectors;
+    return schedule->periodic_x ? 1 : schedule_block_width(schedule) / schedule->vectors;
 }
 
-int64_t schedule_block_width(const Target *target, const Schedule *schedule)
+int64_t schedule_block_width(const Schedule *schedule)
 {
-    return (int64_t)(target->cpu ? 1 : WARP) * schedule->lanes * schedule->vectors;
+    return (int64_t)schedule->span * schedule->lanes * schedule->vectors;
 }
 
 static bool is_turned(const Nest *nest, const Instr *instr, int loop)
@@ -150,8 +150,7 @@ static void choose_tile(const Target *target, Schedule *schedule)
     int64_t all = nest_points(nest, ~0U), units = target->compute_units, length = nest->extents[nest->x];
     double operations = stage_operations(target, schedule->row, schedule->lanes);
     int64_t points = MAX((int64_t)(LEAST_OPERATIONS / (operations + 1)) + 1, all / (ITEMS_PER_UNIT * units));
-    int64_t widest = INT64_MAX, block = schedule_block_width(target, schedule),
-            grain = round_up(CACHE_LINE, block);
+    int64_t widest = INT64_MAX, block = schedule_block_width(schedule), grain = round_up(CACHE_LINE, block);
     if (schedule->strip) {
         int64_t pieces =
             round_up(ceil_div(length, (int64_t)schedule->strip * schedule->lanes), nest->x ? 1 : units);
@@ -219,6 +218,7 @@ Schedule schedule_choose(Arena *arena, const Target *target, const Stage *stage,
                          .plain = constraints.plain,
                          .tiled = constraints.tile,
                          .parted = constraints.parted,
+                         .span = target->cpu ? 1 : WARP,
                          .row = stage,
                          .row_loop = -1,
                          .rows = 1,

@@ -35,7 +35,8 @@ typedef struct {
      * its rows; and each of its vectors takes one place in the pattern along x, for as many periods as it has
      * lanes. The block's index then counts blocks or periods. */
     bool periodic_rows, periodic_x;
-    bool staged;            /* a GPU's work-group puts interleaved stores in order, in local memory */
+    int span;    /* of a GPU's warp, the work-items that lie side by side; the others take the blocks below */
+    bool staged; /* a GPU's work-group puts interleaved stores in order, in local memory */
     int64_t tile[MAX_RANK]; /* on a CPU, the points of a work-item along each loop */
     int strip; /* on a CPU, above 0: a sequential loop runs outside this many vectors, with its states in
                   arrays */
@@ -59,9 +60,9 @@ typedef struct {
 Schedule schedule_choose(Arena *arena, const Target *target, const Stage *stage, Constraints constraints);
 
 /* The distance between the vectors of a register tile: on a GPU those of a whole warp lie between. */
-int64_t schedule_vector_step(const Target *target, const Schedule *schedule);
-/* The points along x that the register tiles of a CPU's work-item, or of a GPU's warp, cover. */
-int64_t schedule_block_width(const Target *target, const Schedule *schedule);
+int64_t schedule_vector_step(const Schedule *schedule);
+/* The points along x that the register tiles of a CPU's work-item, or of a row of a GPU's warp, cover. */
+int64_t schedule_block_width(const Schedule *schedule);
 
 /* Whether a CPU can still bypass its cache when it stores this many rows side by side. */
 bool schedule_can_stream(const Schedule *schedule, int rows);

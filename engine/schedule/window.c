@@ -179,6 +179,8 @@ static Cost gpu_cost(const Target *target, const Levels *levels, WindowCut *cut)
     for (const Line *line = levels->lines; line < levels->lines + levels->line_count && cut->exchanges;
          line++)
         operations += 4.0 * line->radius_x / cut->lanes;
+    /* The more registers, the fewer warps there are to hide each other's waits. */
+    operations *= 1 + (double)kept_words(levels, *cut) / knob("K_OCC", 80);
     double points =
         (double)(rows * cut->warps * WARP * cut->lanes) * (1 + 2.0 * (double)halo / (double)cut->band);
     /* Most of what neighbours both read is still in the cache. */
