@@ -34,3 +34,5 @@ static uint shuffle_warp(uint word, uint lane)
 #define MEET() barrier(CLK_LOCAL_MEM_FENCE)
 #define TAKE(slot, word, distance) slot[(get_local_id(0) + (distance)) % 32]
 #endif
+
+#define ANY_SET(comparison) any(comparison)

@@ -23,9 +23,8 @@ static void print(const Statement *s, int depth, GString *out)
         break;
     case STATEMENT_IF: g_string_append_printf(out, "if (%s) ", s->value); break;
     case STATEMENT_ELSE: g_string_append(out, "else "); break;
+    /* A let is not const: Clang would try to fold each use through all the others, in exponential time. */
     case STATEMENT_LET:
-        g_string_append_printf(out, "%s const %s = %s;\n", s->type, s->name, s->value);
-        return;
     case STATEMENT_VARIABLE:
         g_string_append_printf(out, "%s %s%s%s;\n", s->type, s->name, s->value ? " = " : "",
                                s->value ? s->value : "");

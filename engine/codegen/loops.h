@@ -9,7 +9,7 @@ typedef enum {
     STATEMENT_FOR,      /* for (type name = value; name < limit; name += step) */
     STATEMENT_IF,       /* on `value` */
     STATEMENT_ELSE,     /* of the statement before */
-    STATEMENT_LET,      /* const type name = value */
+    STATEMENT_LET,      /* type name = value, for good */
     STATEMENT_VARIABLE, /* type name, and `value` unless that is NULL */
     STATEMENT_SET,      /* name = value */
     STATEMENT_DO,       /* `value`, for its effect: a store, a prefetch, a barrier or a return */

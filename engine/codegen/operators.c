@@ -282,7 +282,8 @@ static const char *call(const Operation *op)
          side++)
         if (is_number(op->writer, op->instr->args[side]))
             return text(op->writer, "%1$s %3$c %2$s ? %1$s : %2$s", side ? op->a : op->b,
-                        side ? op->b : op->a, g_str_equal(name, "fmin") ? '<' : '>');
+                        define(op->writer, op->type, side ? op->b : op->a),
+                        g_str_equal(name, "fmin") ? '<' : '>');
     if (g_str_equal(name, "mad") && op->writer->target->has_fma)
         name = "fma";
     for (int i = 1; i < op->instr->arg_count; i++)

@@ -150,7 +150,8 @@ static void write_cpu_rows(Writer *writer, const char *const *lo, const char *co
                       text(writer, "to - from >= %d", schedule->lanes * schedule->vectors)));
         emit_if(writer, "inner");
         enter_block(writer);
-        write_cpu_vectors(writer, schedule->vectors, aligns);
+        if (schedule->block->store_count > 0)
+            write_cpu_vectors(writer, schedule->vectors, aligns);
         emit_end(writer);
     }
     open_rows(writer, lo, hi);

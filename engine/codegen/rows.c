@@ -2,8 +2,14 @@
  * once for each phase of reductions and once more if something is stored at every point. Later sweeps find
  * the row in the cache. */
 #include "codegen/accumulate.h"
+#include "schedule/cost.h"
 
-enum { POINTS_PER_MEMBER = 16, CPU_ITEM_POINTS = 1 << 15, MOST_CPU_ITEMS = 1 << 15 };
+enum {
+    POINTS_PER_MEMBER = 16,
+    CPU_ITEM_POINTS = 1 << 15,
+    MOST_CPU_ITEMS = 1 << 15,
+    LONGEST_KEPT_ROW = 1 << 14
+};
 
 typedef struct {
     Writer *writer;
@@ -13,7 +19,18 @@ typedef struct {
     const char *span, *spans;  /* a row is cut into `spans` of this length, each summed by itself */
     int *reductions, reduction_count;
     bool stores;
+    int kept;      /* 0, or a costly value that one sweep keeps for the later ones */
+    bool has_kept; /* it has done so */
 } Sweep;
+
+static const char *supply_kept(Writer *writer, int value)
+{
+    const Sweep *sweep = writer->supplier;
+    if (value != sweep->kept || !sweep->has_kept)
+        return NULL;
+    return writer->at.lanes > 1 ? text(writer, "LOAD(private, %s, kept + x)", value_type(writer, value))
+                                : "kept[x]";
+}
 
 /* The body of a loop that is open, which it ends. */
 static void write_turn(const Sweep *sweep, int lanes)
@@ -28,6 +45,9 @@ static void write_turn(const Sweep *sweep, int lanes)
         total_add(writer, sweep->reductions[i], (Total){lanes > 1 ? "lanes" : "block", NULL, lanes}, place);
     if (sweep->stores)
         stores_write(writer, (Stores){writer->at.nest.reduced, true});
+    if (sweep->kept && !sweep->has_kept && writer->at.known[sweep->kept])
+        emit_do(writer, lanes > 1 ? "STORE(private, %1$s, kept + x, v%2$d)" : "kept[x] = (%1$s)v%2$d",
+                value_type(writer, sweep->kept), sweep->kept);
     if (writer->target->cpu && lanes > 1)
         loads_prefetch(writer, writer->at.nest.x, CPU_AHEAD);
 
@@ -147,6 +167,35 @@ static int storing_phase(Writer *writer, const int *phases)
     return phase;
 }
 
+/* Marks what a sweep of this phase computes for its reductions. */
+static bool *needed_for(Writer *writer, const int *phases, int phase)
+{
+    const Stage *stage = writer->at.nest.stage;
+    bool *needed = ARENA_NEW(writer->arena, bool, stage->code_count);
+    for (int value = stage->code_count, inputs[MAX_RANK]; value-- > 0;)
+        if (op_reduces(stage->code[value].op) ? phases[value] == phase : needed[value])
+            for (int i = instr_inputs(stage, &stage->code[value], inputs); i-- > 0;)
+                needed[inputs[i]] = true;
+    return needed;
+}
+
+/* On a CPU, the last long function of the last reductions, where stores follow them, as in a softmax. */
+static int value_to_keep(Writer *writer, const int *phases, int phase)
+{
+    const Nest *nest = &writer->at.nest;
+    if (!writer->target->cpu || writer->schedule->plain || nest->reduced != 1U << nest->x ||
+        nest->extents[nest->x] > LONGEST_KEPT_ROW)
+        return 0;
+    const bool *needed = needed_for(writer, phases, phase);
+    for (int value = nest->stage->code_count; value-- > 0;) {
+        const Instr *instr = &nest->stage->code[value];
+        if (needed[value] && instr->op == OP_CALL && call_is_long(instr->name) && !instr->loops &&
+            nest->varies[value] >> nest->x & 1)
+            return value;
+    }
+    return 0;
+}
+
 static void write_result(Sweep *sweep, int64_t spans)
 {
     Writer *writer = sweep->writer;
@@ -162,11 +211,19 @@ static void write_result(Sweep *sweep, int64_t spans)
     }
     int most;
     g_autofree int *phases = stage_phases(writer->at.nest.stage, &most);
-    int storing = storing_phase(writer, phases);
+    int storing = storing_phase(writer, phases),
+        kept = storing == most ? value_to_keep(writer, phases, most) : 0;
+    if (kept)
+        emit_variable(writer, lanes_type(instr_at(writer, kept)->type, 1),
+                      text(writer, "kept[%d]", LONGEST_KEPT_ROW), NULL);
+    writer->supply = supply_kept;
+    writer->supplier = sweep;
     for (int phase = 1; phase <= MAX(most, storing + 1); phase++) {
         g_autofree int *reductions = reductions_of(writer, phase, &sweep->reduction_count);
         sweep->reductions = reductions;
         sweep->stores = phase == storing + 1;
+        sweep->kept = phase >= most ? kept : 0;
+        sweep->has_kept = kept && phase > most;
         write_sweep(sweep);
     }
     emit_if(writer, "live && %s == 0", sweep->member);

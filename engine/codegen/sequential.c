@@ -1,14 +1,16 @@
 /* A stage's own loops: folds, and loops with states. The variable of a fold or a state is declared before its
  * loop, and whatever does not depend on the counter is computed there too. */
+
 #include "codegen/accumulate.h"
 
 /* The ends that share one loop. */
 typedef struct {
     Writer *writer;
     int counter;
-    bool *ends;            /* by instruction */
-    GArray *variables;     /* int: the folds and the updates of states */
-    const char *subscript; /* of the variables, where they are arrays; else "" */
+    bool *ends;          /* by instruction */
+    GArray *variables;   /* int: the folds and the updates of states */
+    int number;          /* in the names of its variables: a loop may run again for other ends */
+    const char *element; /* "[j]" where they are arrays; else "" */
 } Sequence;
 
 static int variable_at(const Sequence *sequence, guint index)
@@ -24,16 +26,19 @@ static int held_by(const Writer *writer, int variable)
 
 static const char *variable_name(const Sequence *sequence, int held)
 {
-    return text(sequence->writer, "s%d%s", held, sequence->subscript);
+    return text(sequence->writer, "s%d_%d%s", held, sequence->number, sequence->element);
 }
 
 /* An end must wait for a later loop if it needs the result of another with the same counter. */
 static Sequence gather(Writer *writer, int first, const bool *needed, unsigned except)
 {
     const Stage *stage = writer->at.nest.stage;
-    Sequence sequence = {writer, loop_counter(stage, first),
+    Sequence sequence = {writer,
+                         loop_counter(stage, first),
                          ARENA_NEW(writer->arena, bool, stage->code_count),
-                         arena_array(writer->arena, sizeof(int)), ""};
+                         arena_array(writer->arena, sizeof(int)),
+                         writer->temporaries++,
+                         ""};
     g_autofree bool *waits = g_new0(bool, stage->code_count), *listed = g_new0(bool, stage->code_count);
     for (int value = first, inputs[MAX_RANK]; value < stage->code_count; value++) {
         const Instr *instr = &stage->code[value];
@@ -90,11 +95,16 @@ static void declare_variables(const Sequence *sequence, const char *size)
     for (guint i = 0; i < sequence->variables->len; i++) {
         int held = held_by(sequence->writer, variable_at(sequence, i));
         emit_variable(sequence->writer, value_type(sequence->writer, held),
-                      text(sequence->writer, "s%d%s", held, size), NULL);
+                      text(sequence->writer, "s%d_%d%s", held, sequence->number, size), NULL);
     }
 }
 
-enum { LOADS_IN_FLIGHT = 64, WHOLLY_UNROLLED = 16, LONGEST_CHAIN = 4096 /* of one sum, for its rounding */ };
+enum {
+    LOADS_IN_FLIGHT = 64,
+    WHOLLY_UNROLLED = 16,
+    LONGEST_CHAIN = 4096, /* of one sum, for its rounding */
+    REST_TEST = 4,        /* turns between two tests for a loop at rest */
+};
 
 /* Whether a GPU has too few work-items to hide the wait for memory. */
 static bool is_starved(const Writer *writer)
@@ -121,8 +131,14 @@ static int unrolling(const Sequence *sequence)
     }
     /* Where there is a block, other forms of the stage only serve the edges. */
     const Stage *block = sequence->writer->schedule->block;
-    if (sequence->writer->target->cpu || (block && block != stage))
+    if (block && block != stage)
         return 1;
+    if (sequence->writer->target->cpu)
+        return counter->turns > 0 && counter->turns <= WHOLLY_UNROLLED && sequence->writer->at.lanes > 1 &&
+                       !*sequence->element &&
+                       counter->turns * body <= (int64_t)MOST_INSTRUCTIONS / 4 * sequence->writer->at.lanes
+                   ? (int)counter->turns
+                   : 1;
     if (counter->turns > 0 && counter->turns <= WHOLLY_UNROLLED && counter->turns * body <= MOST_INSTRUCTIONS)
         return (int)counter->turns;
     int most = counter->turns < 0 ? 4 : 8;
@@ -160,6 +176,48 @@ static void define_from_variable(const Sequence *sequence, int value, int held)
     writer->at.known[value] = true;
 }
 
+/* Whether a loop may reach a turn that changes nothing, after which no later one can: it has only states, one
+ * of which can choose to stay, and nothing in it looks at the counter. */
+static bool comes_to_rest(const Sequence *sequence)
+{
+    const Writer *writer = sequence->writer;
+    const Stage *stage = writer->at.nest.stage;
+    int uses = stage_use_count(stage, sequence->counter);
+    bool stays = false;
+    for (const Instr *instr = stage->code; instr < stage->code + stage->code_count; instr++)
+        uses -= instr->op == OP_STATE && instr->args[0] == sequence->counter;
+    for (guint i = 0; i < sequence->variables->len; i++) {
+        const Instr *update = instr_at(writer, variable_at(sequence, i)),
+                    *next = instr_at(writer, update->args[1]);
+        stays = stays || (next->op == OP_SELECT &&
+                          (next->args[1] == update->args[0] || next->args[2] == update->args[0]));
+        uses += instr_at(writer, update->args[0])->type == SCALAR_HALF;
+    }
+    return stays && uses == 0 && stage->code[sequence->counter].turns >= 4 * REST_TEST &&
+           !stage_stores_in_loops(stage) && !writer->schedule->plain;
+}
+
+static void stop_at_rest(const Sequence *sequence)
+{
+    Writer *writer = sequence->writer;
+    const char *changes = NULL;
+    int lanes = writer->at.lanes;
+    emit_if(writer, "v%d %% %d == 0", sequence->counter, REST_TEST);
+    for (guint i = 0; i < sequence->variables->len; i++) {
+        const Instr *update = instr_at(writer, variable_at(sequence, i));
+        Scalar bits = scalar_integer(scalar_size(instr_at(writer, update->args[0])->type), true);
+        const char *differs =
+            text(writer, "as_%1$s(%2$s) != as_%1$s(%3$s)", lanes_type(bits, lanes),
+                 value_text(writer, update->args[0], true), value_text(writer, update->args[1], true));
+        differs = mask_text(writer, differs, bits, SCALAR_INT, lanes);
+        changes = changes ? text(writer, "%s | %s", changes, differs) : differs;
+    }
+    emit_if(writer, lanes > 1 ? "!ANY_SET(%s)" : "!(%s)", changes);
+    emit_do(writer, "break");
+    emit_end(writer);
+    emit_end(writer);
+}
+
 /* Whether a fold takes only the result of a like loop inside it, which can then go on in the same variable.
  * Returns the value that the inner loop's variable holds, or -1. */
 static int inner_total(const Writer *writer, int fold)
@@ -194,6 +252,8 @@ static void write_turn(const Sequence *sequence)
     }
     prepare_turn(sequence, 0);
     stores_write(writer, (Stores){.during = sequence->ends});
+    if (!*sequence->element && comes_to_rest(sequence))
+        stop_at_rest(sequence);
     for (guint i = 0; i < sequence->variables->len; i++) {
         const Instr *instr = instr_at(writer, variable_at(sequence, i));
         int held = held_by(writer, variable_at(sequence, i)),
@@ -289,19 +349,57 @@ static const char *write_batches(const Sequence *sequence)
     return end;
 }
 
+/* The condition on which bounds from data keep inside their boxes all reads that follow the counter; NULL if
+ * there are no such reads. */
+static const char *stays_inside(const Sequence *sequence)
+{
+    Writer *writer = sequence->writer;
+    const Stage *stage = writer->at.nest.stage;
+    const Instr *counter = &stage->code[sequence->counter];
+    Span inside = {INT64_MIN, INT64_MAX};
+    if (counter->turns >= 0 || writer->schedule->plain || writer->at.nest.inside_counter ||
+        counter->type != writer->index)
+        return NULL;
+    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
+        for (int axis = 0; axis < read->region.buffer->shape.rank; axis++) {
+            const Subscript *at = &read->at[axis];
+            if (at->value == sequence->counter && at->axis < 0 && at->border != BORDER_NONE)
+                inside = (Span){
+                    MAX(inside.lo, -at->offset),
+                    MIN(inside.hi, read->region.box[axis].hi - read->region.box[axis].lo - at->offset)};
+        }
+    }
+    if (inside.lo >= inside.hi || inside.lo < INT32_MIN || inside.hi > INT32_MAX)
+        return NULL;
+    values_write(writer, counter->args, 2, 0);
+    return text(writer, "%s >= %s && %s <= %s", value_text(writer, counter->args[0], false),
+                size_arg(writer, "lo", inside.lo), value_text(writer, counter->args[1], false),
+                size_arg(writer, "hi", inside.hi));
+}
+
+static void write_loop(const Sequence *sequence)
+{
+    open_loop(sequence, is_starved(sequence->writer) ? write_batches(sequence) : NULL);
+    write_turn(sequence);
+    emit_end(sequence->writer);
+}
+
 void sequential_write(Writer *writer, int end, const bool *needed, unsigned except)
 {
     Sequence sequence = gather(writer, end, needed, except);
-    /* Results of one loop may be asked for at different times, and the loop then runs again under other
-     * names. */
-    sequence.subscript = text(writer, "_%d", writer->temporaries++);
     prepare_turn(&sequence, 0);
-    declare_variables(&sequence, sequence.subscript);
+    declare_variables(&sequence, "");
     start_variables(&sequence);
-    open_loop(&sequence, is_starved(writer) ? write_batches(&sequence) : NULL);
-    write_turn(&sequence);
-
-    emit_end(writer);
+    const char *inside = stays_inside(&sequence);
+    if (inside) {
+        emit_if(writer, "%s", inside);
+        writer->at.nest.inside_counter = sequence.counter;
+        write_loop(&sequence);
+        emit_else(writer);
+    }
+    write_loop(&sequence);
+    if (inside)
+        emit_end(writer);
     define_results(&sequence);
 }
 
@@ -311,32 +409,79 @@ static void open_vectors(Writer *writer, const char *from, const char *to)
     emit_index(writer, "x", "min(%s + j * %d, %s - %d)", from, writer->at.lanes, to, writer->at.lanes);
 }
 
+static const char *supply_kept(Writer *writer, int value)
+{
+    return ((const char **)writer->supplier)[value];
+}
+
+/* Computes into arrays the vectors that the turns take from outside the loop. */
+static void keep_invariants(const Sequence *sequence, const char *size, const char *from, const char *to)
+{
+    Writer *writer = sequence->writer;
+    const Stage *stage = writer->at.nest.stage;
+    const char **kept = writer->supplier;
+    g_autofree bool *needed = g_new0(bool, stage->code_count);
+    g_autoptr(GArray) outside = g_array_new(FALSE, FALSE, sizeof(int));
+    int count;
+    const int *stored = stores_values(writer, (Stores){.during = sequence->ends}, &count);
+    for (int i = 0; i < count + (int)sequence->variables->len; i++)
+        needed[i < count ? stored[i] : stage->code[variable_at(sequence, (guint)(i - count))].args[1]] = true;
+    for (int value = stage->code_count, inputs[MAX_RANK]; value-- > 0;) {
+        const Instr *instr = &stage->code[value];
+        if (needed[value] && !instr->loops && value_is_vector(writer, value) && !kept[value] &&
+            instr->op != OP_INDEX)
+            g_array_append_val(outside, value);
+        for (int i = needed[value] && instr->loops && instr->op != OP_STATE
+                         ? instr_inputs(stage, instr, inputs)
+                         : 0;
+             i-- > 0;)
+            needed[inputs[i]] = true;
+    }
+    const int *values = (const int *)outside->data;
+    for (guint i = 0; i < outside->len; i++)
+        emit_variable(writer, value_type(writer, values[i]), text(writer, "kept%d%s", values[i], size), NULL);
+    open_vectors(writer, from, to);
+    values_write(writer, values, (int)outside->len, 0);
+    for (guint i = 0; i < outside->len; i++)
+        emit_set(writer, kept[values[i]] = text(writer, "kept%d[j]", values[i]), "v%d", values[i]);
+    start_variables(sequence);
+    emit_end(writer);
+}
+
 void sequential_write_strip(Writer *writer, const char *from, const char *to)
 {
     const Stage *stage = writer->at.nest.stage;
-    bool *all = ARENA_NEW(writer->arena, bool, stage->code_count);
-    int first = -1;
-    for (int value = stage->code_count; value-- > 0;) {
-        all[value] = true;
-        first = op_ends_loop(stage->code[value].op) && !stage->code[value].loops ? value : first;
-    }
-    Sequence sequence = gather(writer, first, all, 0);
-    sequence.subscript = "[j]";
+    const char **kept = ARENA_NEW(writer->arena, const char *, stage->code_count),
+               *size = text(writer, "[%d]", writer->schedule->strip + 2);
+    bool *waiting = ARENA_NEW(writer->arena, bool, stage->code_count);
+    for (int value = 0; value < stage->code_count; value++)
+        waiting[value] = op_ends_loop(stage->code[value].op) && !stage->code[value].loops;
+    writer->supply = supply_kept;
+    writer->supplier = kept;
     emit_index(writer, "vectors", "(%s - %s + %d) / %d", to, from, writer->at.lanes - 1, writer->at.lanes);
-    declare_variables(&sequence, text(writer, "[%d]", writer->schedule->strip + 2));
+    for (int first = 0; first < stage->code_count; first++) {
+        if (!waiting[first])
+            continue;
+        Sequence sequence = gather(writer, first, waiting, 0);
+        sequence.element = "[j]";
+        declare_variables(&sequence, size);
+        keep_invariants(&sequence, size, from, to);
+        open_loop(&sequence, NULL);
+        prepare_turn(&sequence, 1U << writer->at.nest.x);
+        open_vectors(writer, from, to);
+        write_turn(&sequence);
+        emit_end(writer);
+        emit_end(writer);
+        for (int value = first; value < stage->code_count; value++) {
+            if (!sequence.ends[value])
+                continue;
+            waiting[value] = false;
+            kept[value] = variable_name(
+                &sequence, stage->code[value].op == OP_RESULT ? stage->code[value].args[0] : value);
+        }
+    }
     open_vectors(writer, from, to);
-    start_variables(&sequence);
-    emit_end(writer);
-
-    open_loop(&sequence, NULL);
-    prepare_turn(&sequence, 1U << writer->at.nest.x);
-    open_vectors(writer, from, to);
-    write_turn(&sequence);
-    emit_end(writer);
-    emit_end(writer);
-
-    open_vectors(writer, from, to);
-    define_results(&sequence);
     stores_write(writer, (Stores){0});
     emit_end(writer);
+    writer->supply = NULL;
 }

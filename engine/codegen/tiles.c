@@ -39,6 +39,8 @@ static void write_stage(Writer *writer, const Tiling *tiling, const TileStage *p
     Schedule schedule =
         schedule_choose(writer->arena, writer->target, part->stage, (Constraints){.tile = &part->most});
     const char *lo[MAX_RANK], *hi[MAX_RANK];
+    if (part->in_place)
+        schedule_leave_interior(writer->arena, &schedule);
     emit_block(writer);
     writer->schedule = &schedule;
     writer->at.nest = schedule.nest;

@@ -68,7 +68,7 @@ void values_write(Writer *writer, const int *wanted, int count, unsigned except)
         if (!needed[value] || writer->at.known[value] || writer->at.nest.varies[value] & except ||
             instr->loops & ~writer->at.loops || instr->op == OP_UPDATE)
             continue;
-        if (op_ends_loop(instr->op)) {
+        if (op_ends_loop(instr->op) && !supplied[value]) {
             sequential_write(writer, value, needed, except);
             continue;
         }

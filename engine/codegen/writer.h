@@ -122,7 +122,7 @@ int64_t gpu_group_size(const Writer *writer, int64_t wanted);
 /* Defines `at` and x for spread lanes: first, first + gap, … */
 void spread_lanes(Writer *writer, const char *first, const char *gap);
 
-enum { OPENCL_LANES = 16, MOST_LANES = 64 };
+enum { MOST_LANES = 64 };
 
 /* How many points ahead a CPU prefetches along a row. */
 #define CPU_AHEAD "1536"
@@ -144,7 +144,7 @@ const char *x_lanes(Writer *writer);
 
 /* Writes one loop for `end`, and for any other ends among `needed` that can share it. */
 void sequential_write(Writer *writer, int end, const bool *needed, unsigned except);
-/* Writes the stage for x from `from` up to `to`, with its one loop outermost. */
+/* Writes the stage for x from `from` up to `to`, with its own loops outermost. */
 void sequential_write_strip(Writer *writer, const char *from, const char *to);
 
 /* operators.c */

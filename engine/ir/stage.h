@@ -130,6 +130,9 @@ typedef struct {
     Access *reads, *writes;
     Store *stores;
     int code_count, read_count, write_count, store_count;
+    /* Its one result is a copy of an array, but for elements near the edges. None of those is needed
+     * for another, so the array may be patched where it lies. */
+    bool patches;
 } Stage;
 
 enum { MAX_LOOPS = 32 }; /* one inside another */

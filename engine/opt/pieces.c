@@ -152,7 +152,9 @@ static Stage *make_layer(Patching *patching, int layer, const Buffer *into)
     for (int i = 0; i < type_part_count(type); i++)
         code_store(&code, code_access(&code, &whole, NULL, NULL), (int)type_part(type, i).offset, values[i],
                    NULL);
-    return stage_squeeze(patching->pipeline->arena, code_build(&code, patching->pipeline->arena));
+    Stage *stage = code_build(&code, patching->pipeline->arena);
+    stage->patches = layer > 0;
+    return stage_squeeze(patching->pipeline->arena, stage);
 }
 
 static bool is_piece(const Patching *patching, const Task *task)

@@ -1,10 +1,12 @@
 /* A change of shape is a copy of bytes, which costs nothing but keeps the stages on either side apart. A
- * stage that goes through all its arrays in order can take any shape, so the copy moves past it to the
- * pipeline's ends. */
+ * stage that goes through its arrays in order, or holds them still along each row, can take another shape, so
+ * the copy moves past it to the pipeline's ends. */
 #include "ir/copies.h"
 #include "ir/splice.h"
 #include "ir/usage.h"
 #include "opt/passes.h"
+#include "schedule/limits.h"
+#include "schedule/nest.h"
 
 enum { ROUNDS = 4 };
 
@@ -15,31 +17,52 @@ static bool is_reshape(const Task *task)
            type_equal(task->bytes.from.buffer->type, task->bytes.to.buffer->type);
 }
 
-static bool is_single(const Access *access)
+static bool is_in_order(const Stage *stage, const Access *access)
 {
+    int next = 0;
     for (const Subscript *at = access->at; at < access->at + access->region.buffer->shape.rank; at++)
-        if (at->axis >= 0 || at->value >= 0)
+        if (at->value >= 0 || (at->axis >= 0 && (at->axis != next++ || at->scale != 1)))
+            return false;
+    return next == stage->domain.rank && region_is_whole(&access->region) &&
+           region_count(&access->region) == shape_count(&stage->domain);
+}
+
+/* Whether a read stays where it is along each row of another shape. */
+static bool is_same_along_rows(const Stage *stage, const Access *read, const Shape *shape)
+{
+    int x = last_long_axis(shape, shape->rank);
+    for (const Subscript *at = read->at; at < read->at + read->region.buffer->shape.rank; at++)
+        if (at->value >= 0 ||
+            (at->axis >= 0 && (x < 0 || shape->dims[x] < NARROWEST_STENCIL ||
+                               shape_stride(&stage->domain, at->axis) % shape->dims[x] != 0)))
             return false;
     return true;
 }
 
-static bool takes_any_shape(const Task *task)
+static bool takes_shape(const Task *task, const Shape *shape)
 {
     const Stage *stage = task_open_stage(task);
-    if (!stage || stage->reduced || stage->domain.rank == 0 || stage_has_edges(stage))
+    if (!stage || stage->reduced || stage->domain.rank == 0 || stage_has_edges(stage) ||
+        shape_count(shape) != shape_count(&stage->domain))
         return false;
-    for (int i = 0; i < stage->read_count + stage->write_count; i++) {
-        const Access *access = stage_access(stage, i);
-        int next = 0;
-        for (const Subscript *at = access->at; at < access->at + access->region.buffer->shape.rank; at++)
-            if (at->value >= 0 || (at->axis >= 0 && (at->axis != next++ || at->scale != 1)))
-                return false;
-        if (!(i < stage->read_count && is_single(access)) &&
-            (next != stage->domain.rank || !region_is_whole(&access->region) ||
-             region_count(&access->region) != shape_count(&stage->domain)))
+    for (int i = 0; i < stage->read_count + stage->write_count; i++)
+        if (!is_in_order(stage, stage_access(stage, i)) &&
+            !(i < stage->read_count && is_same_along_rows(stage, stage_access(stage, i), shape)))
             return false;
-    }
     return true;
+}
+
+/* The index along an axis of the old domain, from those of the new one that can change it. */
+static Term *old_index(Code *code, const Shape *old, int axis)
+{
+    int64_t stride = shape_stride(old, axis), unit = 1;
+    Term *place = term_size(code, 0);
+    for (int own = code->domain.rank; own-- > 0 && stride % shape_stride(&code->domain, own) == 0;)
+        unit = shape_stride(&code->domain, own);
+    for (int own = 0; own < code->domain.rank && shape_stride(&code->domain, own) >= unit; own++)
+        place = term_sum(code, place, shape_stride(&code->domain, own) / unit, term_axis(code, own));
+    return term_binary(code, OP_MOD, term_binary(code, OP_FLOOR_DIV, place, term_size(code, stride / unit)),
+                       term_size(code, old->dims[axis]));
 }
 
 typedef struct {
@@ -68,7 +91,7 @@ static const Region *alias_of(Reshaping *reshaping, const Region *region, bool w
 static Term *read_alias(Code *code, Splice *splice, int value, const Read *read)
 {
     const Instr *load = &splice->stage->code[value];
-    if (!read || is_single(&splice->stage->reads[load->read]))
+    if (!read || !is_in_order(splice->stage, &splice->stage->reads[load->read]))
         return NULL;
     return term_read(code, alias_of(splice->data, &read->region, false), NULL, NULL,
                      (Part){load->type, (size_t)load->offset});
@@ -81,10 +104,10 @@ static void add_reshaped(Pipeline *pipeline, Scope *scope, Task *task, const Sha
     Reshaping reshaping = {
         pipeline, task, shape, arena_table(code.arena, NULL, NULL), scope, {arena_list(code.arena)}};
     const Stage *stage = task->stage;
-    Term *zeros[MAX_RANK];
+    Term *indices[MAX_RANK];
     for (int axis = 0; axis < stage->domain.rank; axis++)
-        zeros[axis] = term_size(&code, 0);
-    Term **terms = splice_code(&code, &(Splice){stage, zeros, read_alias, &reshaping});
+        indices[axis] = old_index(&code, &stage->domain, axis);
+    Term **terms = splice_code(&code, &(Splice){stage, indices, read_alias, &reshaping});
     for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
         code_store(
             &code,
@@ -120,12 +143,12 @@ static void choose_shapes(const Usage *usage, const Task *copy, GHashTable *shap
     if (!writer || !task_open_stage(writer) || writer->scope != copy->scope || !is_read_by_stage(usage, to) ||
         g_hash_table_contains(shapes, writer))
         return;
-    if (takes_any_shape(writer) && !is_read_by_stage(usage, from)) {
+    if (takes_shape(writer, &to->shape) && !is_read_by_stage(usage, from)) {
         g_hash_table_insert(shapes, writer, (void *)&to->shape);
         return;
     }
     for (int i = 0; i < reads.count; i++)
-        if (takes_any_shape(reads.at[i].task) && region_is_whole(reads.at[i].region) &&
+        if (takes_shape(reads.at[i].task, &from->shape) && region_is_whole(reads.at[i].region) &&
             region_count(reads.at[i].region) > 1)
             g_hash_table_insert(shapes, reads.at[i].task, (void *)&from->shape);
 }

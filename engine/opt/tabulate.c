@@ -240,7 +240,8 @@ static bool try_rows(const Search *search, const Instr *fold)
         for (const Subscript *at = read->at; at < read->at + read->region.buffer->shape.rank; at++)
             axes |=
                 at->axis >= 0 && at->value >= 0 && stage->code[at->value].loops & loop ? 1U << at->axis : 0;
-    axes &= stage->code[summand].op != OP_LOAD && stage->code[summand].loops & loop
+    axes &= stage->code[counter].turns >= SHORT_AXIS && stage->code[summand].op != OP_LOAD &&
+                    stage->code[summand].loops & loop
                 ? search->variation[summand]
                 : 0;
     for (int axis = 0; axis < stage->domain.rank; axis++)

@@ -118,6 +118,9 @@ static int choose_steps(const Stepping *steps, Stretch stretch, const char **obj
          i++) {
         stretch.count = counts[i];
         Placement placement = place_steps(steps, stretch);
+        if (knob("K_SHOW", 0))
+            g_printerr("T=%d place %d %g %s\n", counts[i], placement.place,
+                       placement.seconds / counts[i] * (double)total * 1e3, placement.objection);
         if (counts[i] > 1 && placement.place == PLACE_MEMORY) {
             *objection = placement.objection;
             break;

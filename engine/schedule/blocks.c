@@ -330,3 +330,24 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
     if (!target->cpu && schedule->block && loads_along_loop(schedule) && !knob("K_NU", 0))
         schedule->block = unroll_innermost(arena, target, schedule->block, 0);
 }
+
+void schedule_leave_interior(Arena *arena, Schedule *schedule)
+{
+    const Nest *nest = &schedule->nest;
+    Span interior[MAX_RANK];
+    stage_interior(nest->stage, interior);
+    *schedule = (Schedule){FORM_POINTS,
+                           *nest,
+                           schedule->span == 1 ? schedule->lanes : 1,
+                           .tiled = true,
+                           .row = schedule->row,
+                           .row_loop = -1,
+                           .rows = 1,
+                           .vectors = 1,
+                           .span = schedule->span};
+    for (int loop = 0; loop < nest->count; loop++)
+        schedule->interior[loop] = loop_span(nest, interior, loop);
+    Stage *nothing = ARENA_NEW(arena, Stage, 1);
+    nothing->domain = nest->stage->domain;
+    schedule->block = nothing;
+}

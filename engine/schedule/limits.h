@@ -18,6 +18,8 @@ enum {
     CACHE_LINE = 64,
     /* The scalars that a GPU moves in one instruction. */
     LONGEST_RUN = 4,
+    /* Of the widest vector of OpenCL C. */
+    OPENCL_LANES = 16,
     /* The most stores, a word apart, that are put in order together. */
     LONGEST_SET = 9,
     /* The columns that a CPU's work-item reduces together. */

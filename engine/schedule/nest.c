@@ -81,6 +81,7 @@ int subscript_loop(const Nest *nest, const Subscript *at)
 bool subscript_is_linear(const Nest *nest, const Subscript *at)
 {
     return at->border == BORDER_NONE ||
+           (nest->inside_counter && at->value == nest->inside_counter && at->axis < 0) ||
            (at->value < 0 && nest->inside && subscript_loop(nest, at) == nest->x);
 }
 

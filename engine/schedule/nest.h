@@ -13,8 +13,9 @@ typedef struct {
     Scalar index;              /* int or long, for all positions */
 
     const Stage *stage;
-    unsigned *varies; /* by instruction: the loops that it changes along */
-    bool inside;      /* x is so far from the edges that no border along it applies */
+    unsigned *varies;   /* by instruction: the loops that it changes along */
+    bool inside;        /* x is so far from the edges that no border along it applies */
+    int inside_counter; /* 0, or a counter whose own reads need no border here */
 } Nest;
 
 /* Axes before `apart` keep a loop each. */

@@ -58,9 +58,23 @@ static bool choose_transposed(Arena *arena, const Target *target, Schedule *sche
     return bytes > 0 && bytes * TURNED_SIDE * (TURNED_SIDE + 1) <= MIN(target->local_bytes, TURNED_BYTES);
 }
 
+/* Whether a stage only does plain arithmetic on bytes and shorts along its rows. */
+static bool is_narrow_arithmetic(const Nest *nest)
+{
+    const Stage *stage = nest->stage;
+    for (int i = 0; i < stage->read_count; i++)
+        if (type_size(stage->reads[i].region.buffer->type) > sizeof(int16_t) ||
+            access_is_gathered(nest, &stage->reads[i]))
+            return false;
+    for (int i = 0; i < stage->code_count; i++)
+        if (scalar_is_float(stage->code[i].type))
+            return false;
+    return !stage_has(stage, OP_DIV, OP_MOD) && !stage_has(stage, OP_CALL, OP_CALL);
+}
+
 /* OpenCL's vectors stop at 16 lanes, a quarter of a register of bytes. Given a plain loop, the compiler fills
  * it. */
-static bool is_narrow_arithmetic(const Nest *nest)
+static bool suits_plain_loop(const Nest *nest)
 {
     const Stage *stage = nest->stage;
     for (int i = 0; i < stage->read_count + stage->write_count; i++) {
@@ -69,18 +83,14 @@ static bool is_narrow_arithmetic(const Nest *nest)
             !access_step(nest, stage_access(stage, i), nest->x, &step) || step != 1)
             return false;
     }
-    for (int i = 0; i < stage->code_count; i++)
-        if (scalar_is_float(stage->code[i].type))
-            return false;
-    return !stage_has(stage, OP_DIV, OP_MOD) && !stage_has(stage, OP_CALL, OP_RESULT) &&
-           nest->extents[nest->x] >= NARROW_ROW;
+    return !stage_has(stage, OP_CALL, OP_RESULT) && nest->extents[nest->x] >= NARROW_ROW;
 }
 
 static int cpu_lanes(const Schedule *schedule, int lanes)
 {
     const Nest *nest = &schedule->nest;
     if (schedule->form == FORM_POINTS && is_narrow_arithmetic(nest))
-        return 1;
+        lanes = suits_plain_loop(nest) ? 1 : OPENCL_LANES;
     while (lanes > nest->extents[nest->x])
         lanes = nest->count > 1 && lanes > 4 ? lanes / 2 : 1;
     return lanes;
@@ -110,35 +120,40 @@ static bool loops_differ_along_x(const Nest *nest)
     return false;
 }
 
-/* Whether a stage is one sequential loop that goes through far more memory than the cache holds, a row each
- * turn. A few vectors of each row would leave the hardware nothing to prefetch. */
-static bool walks_through_rows(const Target *target, const Nest *nest)
+/* For a stage whose sequential loops go through far more memory than the cache holds, a row each turn: the
+ * vectors of a strip. A few of each row would leave the hardware nothing to prefetch. Otherwise 0. */
+static int strip_vectors(const Target *target, const Nest *nest, int lanes)
 {
     const Stage *stage = nest->stage;
-    int counter = -1;
     double touched = 0;
     g_autofree double *counts = stage_frequencies(target, stage, 1);
     for (int value = 0; value < stage->code_count; value++) {
         const Instr *instr = &stage->code[value];
-        if (op_ends_loop(instr->op) && !instr->loops) {
-            if ((counter >= 0 && counter != loop_counter(stage, value)) ||
-                !(nest->varies[value] >> nest->x & 1))
-                return false;
-            counter = loop_counter(stage, value);
-        }
+        if (op_ends_loop(instr->op) && !instr->loops &&
+            (!(nest->varies[value] >> nest->x & 1) ||
+             stage->code[loop_counter(stage, value)].turns <= 2 * SHORT_AXIS))
+            return 0;
         if (instr->op == OP_LOAD && instr->loops && nest->varies[value] >> nest->x & 1)
             touched += counts[value] * (double)scalar_size(instr->type);
+    }
+    for (int i = 0; i < stage->read_count + stage->write_count; i++) {
+        int64_t step;
+        if (!access_step(nest, stage_access(stage, i), nest->x, &step) || ABS(step) > SHORT_AXIS)
+            return 0;
     }
     int phases;
     g_free(stage_loop_phases(stage, &phases));
     double bytes = stage_bytes(stage, NULL), points = (double)shape_count(&stage->domain);
-    for (int i = 0; i < stage->read_count + stage->write_count; i++) {
-        int64_t step;
-        if (!access_step(nest, stage_access(stage, i), nest->x, &step) || ABS(step) > SHORT_AXIS)
-            return false;
-    }
-    return phases == 1 && stage->code[counter].turns > 2 * SHORT_AXIS && bytes > (double)target->l2_bytes &&
-           (stage_stores_in_loops(stage) || (touched > 0 && touched * points < SHORT_AXIS * bytes));
+    if (bytes <= (double)target->l2_bytes ||
+        !(stage_stores_in_loops(stage) ||
+          (touched > 0 && touched * points < (SHORT_AXIS + phases - 1) * bytes)))
+        return 0;
+    /* Later loops should find the strip in the cache. */
+    int vectors = STRIP_VECTORS;
+    while (phases > 1 && vectors > STRIP_VECTORS / 4 &&
+           2 * vectors * lanes * bytes / points > (double)target->l2_bytes)
+        vectors /= 2;
+    return vectors;
 }
 
 /* Fills a work-item's box from the innermost loop outwards, but keeps it narrow where its rows share what
@@ -190,13 +205,15 @@ bool schedule_can_stream(const Schedule *schedule, int rows)
 {
     const Nest *nest = &schedule->nest;
     double streams = 0;
+    size_t narrowest = sizeof(float);
     for (const Access *write = nest->stage->writes; write < nest->stage->writes + nest->stage->write_count;
          write++) {
         int64_t step;
         streams += access_step(nest, write, nest->x, &step) && step > 0 ? (double)rows / (double)step : 0;
+        narrowest = MIN(narrowest, type_size(write->region.buffer->type));
     }
     return schedule->streams && nest->extents[nest->x] >= NARROW_ROW &&
-           (streams <= (rows > 1 ? 1 : 2) || schedule->lanes * sizeof(float) >= CACHE_LINE);
+           (streams <= (rows > 1 ? 1 : 2) || schedule->lanes * narrowest >= CACHE_LINE);
 }
 
 static bool overwrites(const Stage *stage)
@@ -244,10 +261,9 @@ Schedule schedule_choose(Arena *arena, const Target *target, const Stage *stage,
         !schedule.in_place && (schedule.form != FORM_ROWS || nest_is_aligned(nest, schedule.lanes, false));
     if (schedule.form != FORM_POINTS)
         return schedule;
-    if (target->cpu && schedule.lanes > 1 && !constraints.tile && stage_has(stage, OP_COUNTER, OP_COUNTER) &&
-        walks_through_rows(target, nest))
-        schedule.strip = STRIP_VECTORS;
-    else if (!constraints.plain)
+    if (target->cpu && schedule.lanes > 1 && !constraints.tile && stage_has(stage, OP_COUNTER, OP_COUNTER))
+        schedule.strip = strip_vectors(target, nest, schedule.lanes);
+    if (!constraints.plain && !schedule.strip)
         schedule_choose_block(arena, target, &schedule, constraints.tile);
     if (target->cpu && !constraints.tile)
         choose_tile(target, &schedule);

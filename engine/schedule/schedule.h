@@ -24,7 +24,8 @@ typedef struct {
     bool in_place; /* it reads what it overwrites, so no point may be computed twice */
     bool plain;    /* as in Constraints */
     bool tiled;    /* it is one of the stages of a tile */
-    bool parted;   /* loop 0 numbers equal parts of the reduced points */
+
+    bool parted; /* loop 0 numbers equal parts of the reduced points */
 
     /* FORM_POINTS. Within the interior, `block` computes a register tile of `rows` points along `row_loop` by
      * `vectors` along x. Elsewhere a CPU uses `row`, which has no edges along x, wherever it can. */
@@ -66,6 +67,9 @@ int64_t schedule_block_width(const Schedule *schedule);
 
 /* Whether a CPU can still bypass its cache when it stores this many rows side by side. */
 bool schedule_can_stream(const Schedule *schedule, int rows);
+
+/* For a stage that patches an array in place: gives the schedule a block that does nothing. */
+void schedule_leave_interior(Arena *arena, Schedule *schedule);
 
 /* blocks.c: chooses the interior and the register tile of FORM_POINTS. */
 void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedule, const Shape *tile);

@@ -66,6 +66,27 @@ static Access *renamed(Arena *arena, const Access *accesses, int count, GHashTab
     return copies;
 }
 
+/* The array that stage `number` can patch where it lies, since no later one reads it; or NULL. */
+static const Buffer *patched_array(const StageGroup *group, int number)
+{
+    const Stage *stage = group->stages[number];
+    if (!stage->patches || stage->write_count != 1 || stage->store_count != 1)
+        return NULL;
+    g_autoptr(Arena) arena = arena_new();
+    Span interior[MAX_RANK];
+    stage_interior(stage, interior);
+    const Stage *inside = stage_specialise(arena, stage, interior, (Copies){0}, (Copies){0});
+    const Buffer *buffer =
+        inside->code_count == 1 && inside->read_count == 1 ? inside->reads->region.buffer : NULL;
+    bool copies = buffer && shape_equal(&buffer->shape, &stage->writes->region.buffer->shape);
+    for (int axis = 0; copies && axis < buffer->shape.rank; axis++)
+        copies = inside->reads->at[axis].axis == inside->writes->at[axis].axis &&
+                 inside->reads->at[axis].scale == inside->writes->at[axis].scale &&
+                 access_offset_between(inside->reads, inside->writes, axis) == 0;
+    StageGroup later = {group->stages + number + 1, group->count - number - 1};
+    return copies && !is_read_within(&later, buffer) ? buffer : NULL;
+}
+
 /* A stage that others of the group read writes only arrays of the tile, and a copy takes any that are kept to
  * memory. */
 static const char *list_stages(Arena *arena, const StageGroup *group, Tiling *tiling)
@@ -86,7 +107,11 @@ static const char *list_stages(Arena *arena, const StageGroup *group, Tiling *ti
             if (stage->domain.dims[axis] == 1)
                 return "one of them has an axis of one point";
         stage->reads = renamed(arena, stage->reads, stage->read_count, own);
-        tiling->stages[tiling->stage_count++] = (TileStage){stage, .escapes = !inner};
+        const Buffer *patched = inner ? patched_array(group, i) : NULL;
+        void *array = patched ? g_hash_table_lookup(own, patched) : NULL;
+        if (array)
+            g_hash_table_insert(own, (void *)original->writes->region.buffer, array);
+        tiling->stages[tiling->stage_count++] = (TileStage){stage, .in_place = array, .escapes = !inner};
         for (const Access *write = original->writes;
              write < original->writes + original->write_count && inner; write++) {
             const Buffer *buffer = write->region.buffer;
@@ -331,7 +356,8 @@ static void weigh(const Cutting *cutting)
         double points = tiles * (double)shape_count(&part->most),
                overlap = points / (double)shape_count(&stage->domain);
         tiling->cost.operations +=
-            overlap * stage_cost(target, stage).operations * (target->cpu ? 1 : GPU_SLOWDOWN) +
+            !part->in_place * overlap * stage_cost(target, stage).operations *
+                (target->cpu ? 1 : GPU_SLOWDOWN) +
             points *
                 (target->cpu ? ROW_OPERATIONS * 8.0 / (double)part->most.dims[part->most.rank - 1] + 2 : 10);
         for (int i = 0; i < stage->read_count + stage->write_count; i++) {

@@ -24,6 +24,7 @@ typedef struct {
     const Stage *stage;
     Extent extents[MAX_RANK]; /* of its domain */
     Shape most;               /* the longest of each */
+    bool in_place;            /* it patches an array of the tile, and leaves its interior as it is */
     bool escapes;             /* it writes to memory */
 } TileStage;
 

@@ -54,6 +54,17 @@ static void find_rings(Arena *arena, Unwrapping *unwrapping)
             if (!g_hash_table_contains(written, write->region.buffer))
                 g_hash_table_insert(written, (void *)write->region.buffer, (void *)write);
     }
+    /* A stage that goes past the ends does so with all that it writes. */
+    for (int i = 0; i < group->count; i++) {
+        const Stage *stage = group->stages[i];
+        bool any = false;
+        for (int write = 0; write < stage->write_count; write++)
+            any = any || ring_of(unwrapping, &stage->writes[write]);
+        for (const Access *write = stage->writes; any && write < stage->writes + stage->write_count; write++)
+            if (!ring_of(unwrapping, write))
+                g_hash_table_insert(unwrapping->rings, (void *)write->region.buffer,
+                                    ARENA_COPY(arena, Ring, &(Ring){write}, 1));
+    }
 }
 
 /* Whether an access runs once around its ring along each axis that wraps, and along no other axis of it. */

@@ -4,6 +4,7 @@ Each takes the Generator, and adds a node to it.
 """
 
 import itertools
+import math
 
 import numpy as np
 
@@ -190,6 +191,140 @@ def index_sum(g):
     g.map(first.shape, arith.Term(f"{op}({term.text} {clauses})", value), [first], border)
 
 
+def integer_window(g):
+    """Sums of bytes over a window, twice over, and a test of them."""
+    first, border = g.pick_full(), g.random.choice(BORDERS)
+    last = g.map(
+        first.shape,
+        arith.whole_numbers(python(first.name)),
+        [first],
+        dtype=g.random.choice(["uchar", "char", "short"]),
+    )
+    indices = INDICES[-len(first.shape) :]
+    for _ in range(2):
+        spans = {
+            f"k{index}": range(-g.random.randint(0, 2), g.random.randint(1, 4)) for index in indices[-2:]
+        }
+        tap = arith.read(
+            last.name, [python(index + f" + k{index}" * (f"k{index}" in spans)) for index in indices], border
+        )
+
+        def value(scope, tap=tap, spans=spans):
+            places = itertools.product(*spans.values())
+            return sum(tap.value(scope | dict(zip(spans, ks, strict=True))).astype("i8") for ks in places)
+
+        clauses = " ".join(f"for {k} in range({span.start}, {span.stop})" for k, span in spans.items())
+        last = g.map(
+            first.shape, arith.Term(f"sum({tap.text} {clauses})", value), [last], border, dtype="long"
+        )
+
+
+def resample(g):
+    """Interpolation at quarters of an element, which rounds nothing: once, or summed along a slanting line."""
+    first, border = whole(g, g.pick_full()), g.random.choice(BORDERS)
+    indices, turns = INDICES[-len(first.shape) :], g.random.choice([1, 1, 5, 40])
+    slopes = [0.5, 0.5, 0.25, 0.75, 1, -0.75, 1.25]
+    places = [
+        f"{index} * {g.random.choice(slopes)} + {g.random.randint(-9, 9) / 4}"
+        + f" + {g.random.choice(indices)} * 0.25" * g.chance(0.2)
+        + f" - k * {g.random.choice(slopes)}" * (turns > 1)
+        if g.chance(0.8)
+        else index
+        for index in indices
+    ]
+
+    def value(scope):
+        total = 0
+        for k in range(turns):
+            at = [python(place).value(scope | {"k": k}) for place in places]
+            for corner in itertools.product(*[(0,) if place in indices else (0, 1) for place in places]):
+                taps = {
+                    f"at{i}": np.floor(p).astype("i4") + up
+                    for i, (p, up) in enumerate(zip(at, corner, strict=True))
+                }
+                weight = math.prod(p % 1 if up else 1 - p % 1 for p, up in zip(at, corner, strict=True))
+                total = total + weight * arith.read(first.name, list(map(python, taps)), border).value(
+                    scope | taps
+                )
+        return np.float32(total)
+
+    text = f"sample({first.name}, {', '.join(places)})"
+    g.map(
+        first.shape,
+        arith.Term(f"sum({text} for k in range({turns}))" if turns > 1 else text, value),
+        [first],
+        border,
+    )
+
+
+def running_sum(g):
+    """A scan, a map of it, and perhaps a reduction along the same axis."""
+    first, name = whole(g, g.pick_full()), g.name()
+    axis = g.random.choice([0, g.random.randrange(len(first.shape))])
+    xml = f'<scan in="{first.name}" axis="{axis}" out="{name}"/>'
+    sums = whole(
+        g,
+        g.add(
+            Node(name, first.shape, lambda scope: np.cumsum(scope[first.name], axis), xml, [first], "float")
+        ),
+    )
+    if g.chance(0.7):
+        g.reduce(sums, g.random.choice(["sum", "min", "max"]), axis, keep=False)
+
+
+def products(g):
+    """Of a few columns with each other, reduced over all the rows."""
+    first, name = whole(g, g.pick_full()), g.name()
+    rows, columns = (
+        (first.shape[-2], f"min({first.shape[-1]}, 40)") if len(first.shape) > 1 else (first.shape[0], "1")
+    )
+    plane = f"{first.name}[{'0, ' * (len(first.shape) - 2)}:, {f':{columns}' if len(first.shape) > 1 else 'None'}]"
+    op = g.random.choice(["sum", "sum", "min", "argmax"])
+
+    def value(scope):
+        a = python(plane).value(scope)
+        return getattr(np, op)(a[:, :, None] * (a[:, None, :] + 9) + 1, 0)
+
+    xml = f"""<map out="{name}a" shape="{rows}, {columns}">{plane}</map><map out="{name}p">{name}a[:, :, None] * ({name}a[:, None, :] + 9) + 1</map>
+<reduce op="{op}" axis="0" in="{name}p" out="{name}"/>"""
+    g.add(Node(name, (columns, columns), value, xml, [first], "long" if op == "argmax" else "float"))
+
+
+def channels(g):
+    """A loop whose carry has a short last axis. Each channel moves its own way, and they are mixed."""
+    first, name, border = g.floats(g.pick_full()), g.name(), g.random.choice(["wrap", *BORDERS])
+    indices, count, steps = (
+        INDICES[-len(first.shape) :],
+        g.random.choice([2, 3, 5, 9]),
+        g.random.choice([2, 4, 7]),
+    )
+    tables = {name + index: np.int32(g.random.choices(range(-1, 2), k=count)) for index in indices}
+    moved = [python(f"{index} - {name}{index}[q]") for index in indices]
+    term = arith.weighted_sum(
+        g.random, [arith.read(f"{name}u", [*moved, python(q)], border) for q in ("q", "0")]
+    )
+
+    def value(scope):
+        state = np.stack([scope[first.name] + np.float32(q) for q in range(count)], -1)
+        inner = with_indices(first.shape, scope) | tables
+        for _ in range(steps):
+            planes = [term.value(inner | {f"{name}u": state, "q": q}) for q in range(count)]
+            state = np.stack(planes, -1).astype("f4")
+        return state[..., 1]
+
+    axes = f'index="{", ".join(indices)}, q" shape="{", ".join(first.shape)}, {count}"'
+    lines = [
+        f'<const name="{key}" type="int">{" ".join(map(str, row))}</const>' for key, row in tables.items()
+    ]
+    lines += [
+        f'<map out="{name}s" {axes}>{first.name}[{", ".join(indices)}] + q</map><repeat count="{steps}">'
+    ]
+    lines += [f'<carry name="{name}u" init="{name}s" next="{name}v" final="{name}f"/>']
+    lines += [f'<map out="{name}v" {axes} border="{border}">{term.text}</map></repeat>']
+    lines += [f'<map out="{name}">{name}f[{":, " * len(indices)}1]</map>']
+    g.add(Node(name, first.shape, value, "\n".join(lines), [first], "float"))
+
+
 def pyramid(g):
     """A blur of which every other element is kept, and the difference from that enlarged again."""
     first, border = g.pick_full(), g.random.choice(BORDERS)
@@ -266,6 +401,11 @@ KINDS = [
     table,
     reduced_stencil,
     index_sum,
+    integer_window,
+    resample,
+    running_sum,
+    products,
+    channels,
     pyramid,
     partial_carry,
     sweep_in_place,
