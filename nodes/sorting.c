@@ -86,12 +86,21 @@ static void add_merge_sort(Steps *steps, Region out, Region in, int64_t length)
     }
 }
 
+/* Longer tiles leave a GPU's group in longer runs, where it has room for them and there are enough. */
+static int64_t radix_tile_length(const Steps *steps, Scalar scalar, int64_t count)
+{
+    int64_t tile = tile_length(steps, scalar);
+    bool room = scalar_size(scalar) <= 4 && steps->target->local_bytes >= RADIX_LOCAL_BYTES * 3 / 2;
+    return !steps->target->cpu && room && count / (2 * tile) >= enough_groups(steps) ? 2 * tile : tile;
+}
+
 /* A stable sort by the bits of the keys from `low` up to `high`. The result has only the `kept` bits. */
 static void add_radix_sort(Steps *steps, Region out, Region in, int64_t length, int low, int high,
                            int64_t kept)
 {
     Scalar scalar = in.buffer->type.scalar;
-    int64_t count = region_count(&in), tile = tile_length(steps, scalar), tiles = ceil_div(length, tile);
+    int64_t count = region_count(&in), tile = radix_tile_length(steps, scalar, count),
+            tiles = ceil_div(length, tile);
     int64_t groups = count / length * tiles;
     const Program *program = key_program(steps, "radix", scalar, DEFINES("TILE", number_word(steps, tile)));
     Arg length_arg = long_arg(steps, length), tiles_arg = long_arg(steps, tiles);
