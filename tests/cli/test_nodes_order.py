@@ -60,6 +60,8 @@ def test_reduce_skips_nans(cldag, dtype):
     for op in ["sum", "prod", "mean", "std", "min", "max", "median"]:
         want = getattr(np, f"nan{op}")(wide(a), 1).astype(dtype)
         cases.add("reduce", want, op=op, of=name, axis=1, skipnan="yes")
+    want = np.nanmedian(wide(a[:, 38:]), 1).astype(dtype)  # by a deep network
+    cases.add("reduce", want, op="median", of=a[:, 38:], axis=1, skipnan="yes")
     want = np.append(np.nanargmin(a[:3], 1), -1)
     cases.add("reduce", want, op="argmin", of=name, axis=1, skipnan="yes")
     cases.add("reduce", np.array([1, 1, 1, 0], "u1"), op="any", of=name, axis=1, skipnan="yes")
