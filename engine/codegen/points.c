@@ -1,7 +1,6 @@
 /* Stages whose points are all computed by themselves. The interior goes to the schedule's register tiles, and
  * the edges to forms of the stage that still have their borders. */
 
-#include "base/knob.h"
 #include "codegen/writer.h"
 
 static bool has_edges(const Schedule *schedule, int loop)
@@ -250,8 +249,10 @@ static void write_gpu_blocks(Writer *writer)
     int64_t across = ceil_div(nest->extents[nest->x], width), rows = 1;
     for (int loop = 0; loop < nest->x; loop++)
         rows *= ceil_div(nest->extents[loop], loop == schedule->row_loop ? schedule->rows : 1);
-    int span = schedule->span, group = knob("K_G", GPU_GROUP),
-        stack = rows >= 2 * group / span && stage_has(nest->stage, OP_COUNTER, OP_COUNTER) ? group / span : 1;
+    /* A loop takes many registers, and smaller groups leave fewer of them unused. */
+    bool loops = stage_has(nest->stage, OP_COUNTER, OP_COUNTER);
+    int span = schedule->span, group = loops ? GPU_GROUP / 2 : GPU_GROUP,
+        stack = rows >= 2 * group / span && loops ? group / span : 1;
     int64_t items = across * round_up(rows, stack) * span;
     writer->group_size = gpu_group_size(
         writer, items < (int64_t)writer->target->compute_units * GPU_GROUP * 2 ? 2 * WARP : group);

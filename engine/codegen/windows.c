@@ -1,13 +1,13 @@
 /* Stencils on a GPU. A work-item takes a few columns and keeps each level's last rows in registers. It either
  * computes them wide enough for the later levels, or gets the neighbouring columns from the others of its
  * warp: see WindowCut. Only warps near an edge run the code that applies borders. */
-#include "base/knob.h"
+
 #include "codegen/walk.h"
 #include "ir/bounds.h"
 #include "ir/function.h"
 #include "schedule/window.h"
 
-enum { GROUP = 128, ROWS_AHEAD = 2 };
+enum { GROUP = 128, ROWS_AHEAD = 3, FEW_LOADS = 2 };
 
 typedef struct {
     Walk walk;
@@ -163,7 +163,7 @@ static void write_vectors(Windows *windows, bool edged)
         if (windows->first == 0 && (!edged || (windows->whole && !walk->levels->wraps_y)))
             loads_prefetch(writer, walk->loop_y,
                            text(writer, "(int)min(%s - 1 - r, (%s)%d)", walk->height, writer->idx,
-                                knob("K_AHEAD", ROWS_AHEAD)));
+                                writer->at.loads->len > FEW_LOADS ? 1 : ROWS_AHEAD));
         emit_end(writer);
     }
 }
@@ -270,7 +270,7 @@ static void write_walk(Windows *windows, bool edged)
     Writer *writer = walk->writer;
     /* Three is the usual height of a line, whose rows then never move. A compiler unrolls a loop with an
      * exchange in it only if no turns are left over. */
-    const char *turns = number(writer, edged || walk->halo.y == 0 ? 1 : knob("K_UNR", 3));
+    const char *turns = number(writer, edged || walk->halo.y == 0 ? 1 : 3);
     emit_for(writer, "upper", text(writer, "top - %d", 2 * walk->halo.y), "bottom", turns)->unroll = 1;
     emit_for(writer, "turn", "0", turns, "1")->unroll = UNROLL_FULLY;
     emit_index(writer, "y", "upper + turn");
@@ -310,7 +310,7 @@ void write_window_stencil(Writer *writer)
 
     /* A warp never spans two bands, so that all of it takes the same branch. */
     int64_t items = walk_place(walk, windows.cut.warps * WARP, windows.cut.band);
-    writer->group_size = gpu_group_size(writer, windows.cut.exchanges ? knob("K_GRP", WARP) : GROUP);
+    writer->group_size = gpu_group_size(writer, windows.cut.exchanges ? WARP : GROUP);
     writer->groups = ceil_div(items, writer->group_size);
     emit_index(writer, "warp", "strip / %d * %d - %d", WARP, lanes * WARP - 2 * overlap, overlap);
     emit_index(writer, "left", "warp + strip %% %d * %d", WARP, lanes);

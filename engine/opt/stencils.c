@@ -128,8 +128,13 @@ Placement group_place(const Pipeline *pipeline, const StageGroup *group)
             cost_seconds(target, (Cost){cost.bytes, 0, cost.points}) - cost_seconds(target, (Cost){0, 0, 1});
     }
     double window = window_seconds(target, group, &best.objection);
-    /* A window also serves a single stage, whose neighbours it loads only once. */
-    if (window < best.seconds * (group->count > 1 ? 1 : rereads(group->stages[0]) ? 1.25 : 0))
+    /* A window also serves a single stage, whose neighbours it loads only once, if there are registers to
+     * keep them in. */
+
+    if (window < best.seconds * (group->count > 1                               ? 1
+                                 : !rereads(group->stages[0])                   ? 0
+                                 : target->cpu && target->vector_registers < 32 ? 0.9
+                                                                                : 1.25))
         best = (Placement){PLACE_WINDOW, MIN(window, best.seconds)};
     else if (!best.objection)
         best.objection = "computing the overlap of windows twice would cost more than storing it";

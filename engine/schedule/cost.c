@@ -17,7 +17,7 @@ typedef struct {
 } Machine;
 
 static const Machine CPU = {15e-6, 12e9, 100e9, 30e9, 7e9, 32, 1, 0, 4, 10, 20, 10, 20, 50, 3};
-static const Machine GPU = {4e-6, 20e9, 4e12, 35e9, 190e9, 768, 4, 5, 8, 8, 48, 9, 20, 25, 1};
+static const Machine GPU = {4e-6, 20e9, 4e12, 35e9, 190e9, 768, 4, 5, 8, 8, 48, 14, 20, 25, 1};
 
 /* What a loop with bounds from data is taken to run. */
 enum { UNKNOWN_TURNS = 16, NEAR_STRIDE = 4 };
@@ -50,14 +50,14 @@ static double access_operations(const Machine *machine, const Stage *stage, cons
 {
     int x = last_long_axis(&stage->domain, stage->domain.rank);
     const Shape *shape = &access->region.buffer->shape;
-    double operations = machine->load;
+    double operations = machine->load, gathered = 0;
     for (int axis = shape->rank; axis-- > 0 && x >= 0;) {
         double stride = (double)shape_stride(shape, axis);
         const Subscript *at = &access->at[axis];
         double step = at->axis == x ? fabs((double)at->scale) * stride : 0;
         if ((at->value >= 0 && variation[at->value] >> x & 1) || step > NEAR_STRIDE)
-            return (stride > NEAR_STRIDE ? machine->far : machine->gather) +
-                   (at->border != BORDER_NONE ? machine->gather / 2 : 0);
+            gathered = (stride > NEAR_STRIDE ? machine->far : machine->gather) +
+                       (at->border != BORDER_NONE ? machine->gather / 2 : 0);
         /* A GPU loads an aligned run of neighbours at once. */
         bool runs = machine == &GPU && stride == 1 && (step == 2 || step == LONGEST_RUN) &&
                     shape->dims[axis] % (int64_t)step == 0 && at->border == BORDER_NONE &&
@@ -65,7 +65,7 @@ static double access_operations(const Machine *machine, const Stage *stage, cons
         operations = runs ? machine->load / 2 : step > 1 ? machine->strided : operations;
         operations += at->axis == x && at->border != BORDER_NONE ? machine->bordered : 0;
     }
-    return operations;
+    return gathered > 0 ? gathered : operations;
 }
 
 bool call_is_long(const char *name)

@@ -1,6 +1,5 @@
 #include "schedule/window.h"
 
-#include "base/knob.h"
 #include "ir/bounds.h"
 #include "ir/queries.h"
 
@@ -12,7 +11,9 @@
 enum {
     /* Beyond this a GPU runs too few work-items at once to hide its latency. */
     MOST_REGISTERS = 136,
-    GPU_ITEMS_PER_UNIT = 2048,
+    /* With this many a GPU's arithmetic is taken to run at half speed. */
+    CROWDING_WORDS = 160,
+    GPU_ITEMS_PER_UNIT = 1536,
     /* Beyond this a CPU's lines outgrow its caches. */
     MOST_CPU_WINDOW = 4000,
 };
@@ -165,13 +166,12 @@ static Cost gpu_cost(const Target *target, const Levels *levels, WindowCut *cut)
     int64_t width = domain->dims[levels->axis_x], rows = shape_count(domain) / width, halo = levels->halo.y;
     cut->overlap = cut->exchanges ? (int)round_up(levels->halo.x, WINDOW_LANES) : 0;
     int useful = WARP * cut->lanes - 2 * cut->overlap;
-    if (kept_words(levels, *cut) > knob("K_REG", MOST_REGISTERS) || 2 * useful < WARP * cut->lanes ||
+    if (kept_words(levels, *cut) > MOST_REGISTERS || 2 * useful < WARP * cut->lanes ||
         (cut->exchanges ? MIN(target->group_size, target->group_dims[0]) < WARP
                         : levels->halo.x > 4 * WINDOW_LANES))
         return (Cost){INFINITY, INFINITY, 1};
     cut->warps = ceil_div(width, useful);
-    int64_t most = knob("K_TALL", 16) * MAX(halo, 1),
-            wanted = (int64_t)knob("K_IU", GPU_ITEMS_PER_UNIT) * target->compute_units;
+    int64_t most = 16 * MAX(halo, 1), wanted = (int64_t)GPU_ITEMS_PER_UNIT * target->compute_units;
     cut->band =
         levels->axis_y < 0 ? 1 : CLAMP(rows * cut->warps * WARP / wanted, MIN(2 * halo + 2, most), most);
     double operations =
@@ -180,7 +180,7 @@ static Cost gpu_cost(const Target *target, const Levels *levels, WindowCut *cut)
          line++)
         operations += 4.0 * line->radius_x / cut->lanes;
     /* The more registers, the fewer warps there are to hide each other's waits. */
-    operations *= 1 + (double)kept_words(levels, *cut) / knob("K_OCC", 80);
+    operations *= 1 + (double)kept_words(levels, *cut) / CROWDING_WORDS;
     double points =
         (double)(rows * cut->warps * WARP * cut->lanes) * (1 + 2.0 * (double)halo / (double)cut->band);
     /* Most of what neighbours both read is still in the cache. */
@@ -195,7 +195,7 @@ WindowCut window_cut(const Target *target, const Levels *levels)
     double least = INFINITY;
     for (int i = 0; i < (levels->halo.x > 0 ? (int)G_N_ELEMENTS(cuts) : 1); i++) {
         double seconds = cost_seconds(target, gpu_cost(target, levels, &cuts[i]));
-        if (seconds < least && (knob("K_CUT", i) == i || levels->halo.x == 0)) {
+        if (seconds < least) {
             least = seconds;
             best = i;
         }
