@@ -37,7 +37,11 @@ static void append_wrapper(GString *text, const char *name, const Signature *sig
         append_parameter(text, &signature->parameters[i]);
         g_string_append_printf(text, " cldag_%d, ", i);
     }
-    g_string_append_printf(text, "global int *cldag_report, int cldag_command)\n{\n    %s(", name);
+    /* The spare lanes of llvmpipe's vectors would otherwise loop on zeros, and use up the turns. */
+    g_string_append_printf(text,
+                           "global int *cldag_report, int cldag_command)\n{\n"
+                           "    if (get_local_id(0) < get_local_size(0))\n        %s(",
+                           name);
     for (int i = 0; i < signature->parameter_count; i++)
         g_string_append_printf(text, "%scldag_%d", i ? ", " : "", i);
     g_string_append(text, ");\n"

@@ -2,6 +2,13 @@
 
 #include <glib.h>
 
+/* rusticl's compiler aborts at a barrier whose flags are not a constant. */
+#define FULL_BARRIERS "#define barrier(flags) barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)\n"
+/* llvmpipe takes a fence for a barrier, and drops the work-items that wait at one which others skip. */
+#define NO_FENCES                                                                                            \
+    "#define mem_fence(flags) (void)0\n#define read_mem_fence mem_fence\n#define write_mem_fence "           \
+    "mem_fence\n"
+
 Quirks quirks_of(const char *platform, const char *device, const char *driver, cl_device_type type)
 {
     bool cpu = type == CL_DEVICE_TYPE_CPU || type == (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_DEFAULT);
@@ -9,6 +16,7 @@ Quirks quirks_of(const char *platform, const char *device, const char *driver, c
     bool nvidia = g_str_has_prefix(platform, "NVIDIA");
     bool intel_cpu = cpu && g_str_has_prefix(platform, "Intel");
     bool oclgrind = g_str_equal(platform, "Oclgrind");
+    bool rusticl = g_str_equal(platform, "rusticl");
     bool llvmpipe = g_str_has_prefix(device, "llvmpipe");
     return (Quirks){
         .native_clang = (pocl && cpu) || intel_cpu,
@@ -18,15 +26,13 @@ Quirks quirks_of(const char *platform, const char *device, const char *driver, c
         .build_options = oclgrind   ? " -cl-opt-disable -Dalways_inline=noinline"
                          : llvmpipe ? " -cl-kernel-arg-info"
                                     : "",
-        /* llvmpipe takes a fence for a barrier, and drops the work-items that wait at one which others skip.
-         */
-        .preamble = llvmpipe ? "#define mem_fence(flags) (void)0\n#define read_mem_fence mem_fence\n#define "
-                               "write_mem_fence mem_fence\n"
-                             : "",
+        .preamble = llvmpipe  ? FULL_BARRIERS NO_FENCES
+                    : rusticl ? FULL_BARRIERS
+                              : "",
         .most_turns = llvmpipe ? 65535 : 0,
         .understates_group_size = nvidia || llvmpipe,
         .out_of_order_deadlocks = intel_cpu,
-        .ignores_other_queues = g_str_equal(platform, "rusticl"),
+        .ignores_other_queues = rusticl,
         .single_threaded = oclgrind,
         .miscounts_reloads = pocl && g_ascii_strtoll(driver, NULL, 10) < 7,
         .costly_binaries = pocl,
