@@ -2,18 +2,9 @@
  * loop, and whatever does not depend on the counter is computed there too. */
 
 #include "codegen/accumulate.h"
+#include "codegen/sequence.h"
 
-/* The ends that share one loop. */
-typedef struct {
-    Writer *writer;
-    int counter;
-    bool *ends;          /* by instruction */
-    GArray *variables;   /* int: the folds and the updates of states */
-    int number;          /* in the names of its variables: a loop may run again for other ends */
-    const char *element; /* "[j]" where they are arrays; else "" */
-} Sequence;
-
-static int variable_at(const Sequence *sequence, guint index)
+int sequence_variable(const Sequence *sequence, guint index)
 {
     return g_array_index(sequence->variables, int, index);
 }
@@ -24,13 +15,12 @@ static int held_by(const Writer *writer, int variable)
     return instr_at(writer, variable)->op == OP_UPDATE ? instr_at(writer, variable)->args[0] : variable;
 }
 
-static const char *variable_name(const Sequence *sequence, int held)
+const char *sequence_name(const Sequence *sequence, int held)
 {
     return text(sequence->writer, "s%d_%d%s", held, sequence->number, sequence->element);
 }
 
-/* An end must wait for a later loop if it needs the result of another with the same counter. */
-static Sequence gather(Writer *writer, int first, const bool *needed, unsigned except)
+Sequence sequence_gather(Writer *writer, int first, const bool *needed, unsigned except)
 {
     const Stage *stage = writer->at.nest.stage;
     Sequence sequence = {writer,
@@ -63,45 +53,43 @@ static Sequence gather(Writer *writer, int first, const bool *needed, unsigned e
     return sequence;
 }
 
-/* Defines what the turns need and can have at this point. */
-static void prepare_turn(const Sequence *sequence, unsigned except)
+void sequence_prepare(const Sequence *sequence, unsigned except)
 {
     Writer *writer = sequence->writer;
     g_autofree int *wanted = g_new(int, sequence->variables->len + 1);
     for (guint i = 0; i < sequence->variables->len; i++)
-        wanted[i] = instr_at(writer, variable_at(sequence, i))->args[1];
+        wanted[i] = instr_at(writer, sequence_variable(sequence, i))->args[1];
     values_write(writer, wanted, (int)sequence->variables->len, except);
     stores_prepare(writer, (Stores){.during = sequence->ends}, except);
 }
 
-static void start_variables(const Sequence *sequence)
+void sequence_start(const Sequence *sequence)
 {
     Writer *writer = sequence->writer;
     for (guint i = 0; i < sequence->variables->len; i++) {
-        int held = held_by(writer, variable_at(sequence, i));
+        int held = held_by(writer, sequence_variable(sequence, i));
         const Instr *instr = instr_at(writer, held);
 
         const char *seed = writer->at.seeds ? writer->at.seeds[held] : NULL;
         values_write(writer, &instr->args[1], instr->op == OP_STATE, 0);
-        emit_set(writer, variable_name(sequence, held), "%s",
+        emit_set(writer, sequence_name(sequence, held), "%s",
                  seed                    ? seed
                  : instr->op == OP_STATE ? value_text(writer, instr->args[1], false)
                                          : literal_text(writer, instr->type, fold_start(instr->op)));
     }
 }
 
-static void declare_variables(const Sequence *sequence, const char *size)
+void sequence_declare(const Sequence *sequence, const char *size)
 {
     for (guint i = 0; i < sequence->variables->len; i++) {
-        int held = held_by(sequence->writer, variable_at(sequence, i));
+        int held = held_by(sequence->writer, sequence_variable(sequence, i));
         emit_variable(sequence->writer, value_type(sequence->writer, held),
                       text(sequence->writer, "s%d_%d%s", held, sequence->number, size), NULL);
     }
 }
 
 enum {
-    LOADS_IN_FLIGHT = 64,
-    WHOLLY_UNROLLED = 16,
+
     LONGEST_CHAIN = 4096, /* of one sum, for its rounding */
     REST_TEST = 4,        /* turns between two tests for a loop at rest */
 };
@@ -147,15 +135,14 @@ static int unrolling(const Sequence *sequence)
     return most;
 }
 
-static void enter_turn(const Sequence *sequence)
+void sequence_enter(const Sequence *sequence)
 {
     Writer *writer = sequence->writer;
     writer->at.known[sequence->counter] = true;
     writer->at.loops |= 1U << instr_at(writer, sequence->counter)->axis;
 }
 
-/* From `from`, or if that is NULL from the first turn. */
-static void open_loop(const Sequence *sequence, const char *from)
+void sequence_open(const Sequence *sequence, const char *from)
 {
     Writer *writer = sequence->writer;
     const Instr *counter = instr_at(writer, sequence->counter);
@@ -165,14 +152,14 @@ static void open_loop(const Sequence *sequence, const char *from)
                                value_text(writer, counter->args[1], false), "1");
     loop->type = scalar_name(counter->type);
     loop->unroll = from ? 1 : unrolling(sequence);
-    enter_turn(sequence);
+    sequence_enter(sequence);
 }
 
 static void define_from_variable(const Sequence *sequence, int value, int held)
 {
     Writer *writer = sequence->writer;
     emit_let(writer, value_type(writer, value), text(writer, "v%d", value), "%s",
-             variable_name(sequence, held));
+             sequence_name(sequence, held));
     writer->at.known[value] = true;
 }
 
@@ -187,7 +174,7 @@ static bool comes_to_rest(const Sequence *sequence)
     for (const Instr *instr = stage->code; instr < stage->code + stage->code_count; instr++)
         uses -= instr->op == OP_STATE && instr->args[0] == sequence->counter;
     for (guint i = 0; i < sequence->variables->len; i++) {
-        const Instr *update = instr_at(writer, variable_at(sequence, i)),
+        const Instr *update = instr_at(writer, sequence_variable(sequence, i)),
                     *next = instr_at(writer, update->args[1]);
         stays = stays || (next->op == OP_SELECT &&
                           (next->args[1] == update->args[0] || next->args[2] == update->args[0]));
@@ -204,7 +191,7 @@ static void stop_at_rest(const Sequence *sequence)
     int lanes = writer->at.lanes;
     emit_if(writer, "v%d %% %d == 0", sequence->counter, REST_TEST);
     for (guint i = 0; i < sequence->variables->len; i++) {
-        const Instr *update = instr_at(writer, variable_at(sequence, i));
+        const Instr *update = instr_at(writer, sequence_variable(sequence, i));
         Scalar bits = scalar_integer(scalar_size(instr_at(writer, update->args[0])->type), true);
         const char *differs =
             text(writer, "as_%1$s(%2$s) != as_%1$s(%3$s)", lanes_type(bits, lanes),
@@ -236,29 +223,29 @@ static int inner_total(const Writer *writer, int fold)
     return turns <= LONGEST_CHAIN ? outer->args[1] : -1;
 }
 
-static void write_turn(const Sequence *sequence)
+void sequence_write_turn(const Sequence *sequence)
 {
     Writer *writer = sequence->writer;
     const char **seeds = ARENA_NEW(writer->arena, const char *, writer->at.nest.stage->code_count);
     for (guint i = 0; i < sequence->variables->len; i++)
-        if (inner_total(writer, variable_at(sequence, i)) >= 0)
-            seeds[inner_total(writer, variable_at(sequence, i))] =
-                variable_name(sequence, variable_at(sequence, i));
+        if (inner_total(writer, sequence_variable(sequence, i)) >= 0)
+            seeds[inner_total(writer, sequence_variable(sequence, i))] =
+                sequence_name(sequence, sequence_variable(sequence, i));
     writer->at.seeds = seeds;
     for (guint i = 0; i < sequence->variables->len; i++) {
-        int variable = variable_at(sequence, i), held = held_by(writer, variable);
+        int variable = sequence_variable(sequence, i), held = held_by(writer, variable);
         if (held != variable)
             define_from_variable(sequence, held, held);
     }
-    prepare_turn(sequence, 0);
+    sequence_prepare(sequence, 0);
     stores_write(writer, (Stores){.during = sequence->ends});
     if (!*sequence->element && comes_to_rest(sequence))
         stop_at_rest(sequence);
     for (guint i = 0; i < sequence->variables->len; i++) {
-        const Instr *instr = instr_at(writer, variable_at(sequence, i));
-        int held = held_by(writer, variable_at(sequence, i)),
+        const Instr *instr = instr_at(writer, sequence_variable(sequence, i));
+        int held = held_by(writer, sequence_variable(sequence, i)),
             lanes = value_is_vector(writer, held) ? writer->at.lanes : 1;
-        const char *name = variable_name(sequence, held),
+        const char *name = sequence_name(sequence, held),
                    *next = value_text(writer, instr->args[1], lanes > 1);
         emit_set(writer, name, "%s",
                  instr->op == OP_UPDATE || seeds[instr->args[1]] ? next
@@ -275,78 +262,6 @@ static void define_results(const Sequence *sequence)
         if (sequence->ends[value])
             define_from_variable(sequence, value,
                                  stage->code[value].op == OP_RESULT ? stage->code[value].args[0] : value);
-}
-
-/* Lists the loads of a turn that do not wait for an earlier one. There are none if a loop lies within. */
-static GArray *early_loads(const Sequence *sequence)
-{
-    Writer *writer = sequence->writer;
-    const Stage *stage = writer->at.nest.stage;
-    int loop = stage->code[sequence->counter].axis;
-    GArray *loads = arena_array(writer->arena, sizeof(int));
-    bool *needed = ARENA_NEW(writer->arena, bool, stage->code_count),
-         *waits = ARENA_NEW(writer->arena, bool, stage->code_count);
-    for (guint i = 0; i < sequence->variables->len; i++)
-        needed[stage->code[variable_at(sequence, i)].args[1]] = true;
-    stage_mark_inputs(stage, needed);
-    for (int value = 0, inputs[MAX_RANK]; value < stage->code_count; value++) {
-        const Instr *instr = &stage->code[value];
-        if (instr->op == OP_COUNTER && value != sequence->counter)
-            return g_array_set_size(loads, 0);
-        waits[value] = instr->op == OP_STATE;
-        for (int i = instr_inputs(stage, instr, inputs); i-- > 0;)
-            waits[value] = waits[value] || waits[inputs[i]];
-        if (instr->op == OP_LOAD && needed[value] && !waits[value] && instr->loops >> loop & 1)
-            g_array_append_val(loads, value);
-    }
-    return loads;
-}
-
-/* With few work-items, each must have many loads in flight. So it takes its turns in batches, and loads for a
- * whole batch first. Returns the first turn that is left over, or NULL if it took none. */
-static const char *write_batches(const Sequence *sequence)
-{
-    Writer *writer = sequence->writer;
-    const Instr *counter = instr_at(writer, sequence->counter);
-    const GArray *loads = early_loads(sequence);
-    int turns = MIN(LOADS_IN_FLIGHT / MAX((int)loads->len * writer->at.lanes, 1),
-                    MOST_INSTRUCTIONS / writer->at.nest.stage->code_count);
-    if (loads->len == 0 || turns <= WHOLLY_UNROLLED / 2 || counter->turns < 4 * turns ||
-        counter->type != writer->index)
-        return NULL;
-    values_write(writer, counter->args, 2, 0);
-    const char *from = value_text(writer, counter->args[0], false),
-               *to = value_text(writer, counter->args[1], false);
-    const char *end =
-        define(writer, writer->idx, text(writer, "%1$s - (%1$s - %2$s) %% %3$d", to, from, turns));
-    emit_for(writer, "batch", from, end, number(writer, turns))->unroll = 1;
-    const int *values = (const int *)loads->data;
-    for (guint i = 0; i < loads->len; i++)
-        emit_variable(writer, value_type(writer, values[i]), text(writer, "early%d[%d]", values[i], turns),
-                      NULL);
-    for (int loading = 1; loading >= 0; loading--) {
-        emit_for(writer, "turn", "0", number(writer, turns), "1")->unroll = UNROLL_FULLY;
-        enter_turn(sequence);
-        emit_index(writer, text(writer, "v%d", sequence->counter), "batch + turn");
-        values_write(writer, values, loading ? (int)loads->len : 0, 0);
-        for (guint i = 0; i < loads->len; i++) {
-            const char *early = text(writer, "early%d[turn]", values[i]),
-                       *name = text(writer, "v%d", values[i]);
-            if (loading)
-                emit_set(writer, early, "%s", name);
-            else
-                emit_let(writer, value_type(writer, values[i]), name, "%s", early);
-            writer->at.known[values[i]] = true;
-        }
-        if (!loading)
-            write_turn(sequence);
-        emit_end(writer);
-        /* Otherwise NVIDIA's compiler moves each load down to its use, to save registers. */
-        if (loading)
-            emit_do(writer, "mem_fence(CLK_GLOBAL_MEM_FENCE)");
-    }
-    emit_end(writer);
-    return end;
 }
 
 /* The condition on which bounds from data keep inside their boxes all reads that follow the counter; NULL if
@@ -379,17 +294,17 @@ static const char *stays_inside(const Sequence *sequence)
 
 static void write_loop(const Sequence *sequence)
 {
-    open_loop(sequence, is_starved(sequence->writer) ? write_batches(sequence) : NULL);
-    write_turn(sequence);
+    sequence_open(sequence, is_starved(sequence->writer) ? sequence_write_batches(sequence) : NULL);
+    sequence_write_turn(sequence);
     emit_end(sequence->writer);
 }
 
 void sequential_write(Writer *writer, int end, const bool *needed, unsigned except)
 {
-    Sequence sequence = gather(writer, end, needed, except);
-    prepare_turn(&sequence, 0);
-    declare_variables(&sequence, "");
-    start_variables(&sequence);
+    Sequence sequence = sequence_gather(writer, end, needed, except);
+    sequence_prepare(&sequence, 0);
+    sequence_declare(&sequence, "");
+    sequence_start(&sequence);
     const char *inside = stays_inside(&sequence);
     if (inside) {
         emit_if(writer, "%s", inside);
@@ -401,87 +316,4 @@ void sequential_write(Writer *writer, int end, const bool *needed, unsigned exce
     if (inside)
         emit_end(writer);
     define_results(&sequence);
-}
-
-static void open_vectors(Writer *writer, const char *from, const char *to)
-{
-    emit_for(writer, "j", "0", "vectors", "1");
-    emit_index(writer, "x", "min(%s + j * %d, %s - %d)", from, writer->at.lanes, to, writer->at.lanes);
-}
-
-static const char *supply_kept(Writer *writer, int value)
-{
-    return ((const char **)writer->supplier)[value];
-}
-
-/* Computes into arrays the vectors that the turns take from outside the loop. */
-static void keep_invariants(const Sequence *sequence, const char *size, const char *from, const char *to)
-{
-    Writer *writer = sequence->writer;
-    const Stage *stage = writer->at.nest.stage;
-    const char **kept = writer->supplier;
-    g_autofree bool *needed = g_new0(bool, stage->code_count);
-    g_autoptr(GArray) outside = g_array_new(FALSE, FALSE, sizeof(int));
-    int count;
-    const int *stored = stores_values(writer, (Stores){.during = sequence->ends}, &count);
-    for (int i = 0; i < count + (int)sequence->variables->len; i++)
-        needed[i < count ? stored[i] : stage->code[variable_at(sequence, (guint)(i - count))].args[1]] = true;
-    for (int value = stage->code_count, inputs[MAX_RANK]; value-- > 0;) {
-        const Instr *instr = &stage->code[value];
-        if (needed[value] && !instr->loops && value_is_vector(writer, value) && !kept[value] &&
-            instr->op != OP_INDEX)
-            g_array_append_val(outside, value);
-        for (int i = needed[value] && instr->loops && instr->op != OP_STATE
-                         ? instr_inputs(stage, instr, inputs)
-                         : 0;
-             i-- > 0;)
-            needed[inputs[i]] = true;
-    }
-    const int *values = (const int *)outside->data;
-    for (guint i = 0; i < outside->len; i++)
-        emit_variable(writer, value_type(writer, values[i]), text(writer, "kept%d%s", values[i], size), NULL);
-    open_vectors(writer, from, to);
-    values_write(writer, values, (int)outside->len, 0);
-    for (guint i = 0; i < outside->len; i++)
-        emit_set(writer, kept[values[i]] = text(writer, "kept%d[j]", values[i]), "v%d", values[i]);
-    start_variables(sequence);
-    emit_end(writer);
-}
-
-void sequential_write_strip(Writer *writer, const char *from, const char *to)
-{
-    const Stage *stage = writer->at.nest.stage;
-    const char **kept = ARENA_NEW(writer->arena, const char *, stage->code_count),
-               *size = text(writer, "[%d]", writer->schedule->strip + 2);
-    bool *waiting = ARENA_NEW(writer->arena, bool, stage->code_count);
-    for (int value = 0; value < stage->code_count; value++)
-        waiting[value] = op_ends_loop(stage->code[value].op) && !stage->code[value].loops;
-    writer->supply = supply_kept;
-    writer->supplier = kept;
-    emit_index(writer, "vectors", "(%s - %s + %d) / %d", to, from, writer->at.lanes - 1, writer->at.lanes);
-    for (int first = 0; first < stage->code_count; first++) {
-        if (!waiting[first])
-            continue;
-        Sequence sequence = gather(writer, first, waiting, 0);
-        sequence.element = "[j]";
-        declare_variables(&sequence, size);
-        keep_invariants(&sequence, size, from, to);
-        open_loop(&sequence, NULL);
-        prepare_turn(&sequence, 1U << writer->at.nest.x);
-        open_vectors(writer, from, to);
-        write_turn(&sequence);
-        emit_end(writer);
-        emit_end(writer);
-        for (int value = first; value < stage->code_count; value++) {
-            if (!sequence.ends[value])
-                continue;
-            waiting[value] = false;
-            kept[value] = variable_name(
-                &sequence, stage->code[value].op == OP_RESULT ? stage->code[value].args[0] : value);
-        }
-    }
-    open_vectors(writer, from, to);
-    stores_write(writer, (Stores){0});
-    emit_end(writer);
-    writer->supply = NULL;
 }

@@ -144,7 +144,7 @@ const char *x_lanes(Writer *writer);
 
 /* Writes one loop for `end`, and for any other ends among `needed` that can share it. */
 void sequential_write(Writer *writer, int end, const bool *needed, unsigned except);
-/* Writes the stage for x from `from` up to `to`, with its own loops outermost. */
+/* strips.c: writes the stage for x from `from` up to `to`, with its own loops outermost. */
 void sequential_write_strip(Writer *writer, const char *from, const char *to);
 
 /* operators.c */

@@ -8,7 +8,6 @@
 #include "schedule/limits.h"
 #include "schedule/window.h"
 
-#include "base/knob.h"
 #include <math.h>
 #include <string.h>
 
@@ -190,8 +189,7 @@ static double seconds_together(const Inlining *inlining, const Task *task, const
         for (int i = 0; i < stage->write_count; i++)
             g_hash_table_add(group.kept, &stage->writes[i]);
     }
-    if (loads <
-        knob("K_MANY", MANY_TIMES) * (double)shape_count(&task->stage->domain) * task->stage->store_count)
+    if (loads < MANY_TIMES * (double)shape_count(&task->stage->domain) * task->stage->store_count)
         return INFINITY;
     Placement placement = group_place(inlining->pipeline, &group);
     return placement.place == PLACE_MEMORY ? INFINITY : placement.seconds;

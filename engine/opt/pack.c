@@ -1,7 +1,6 @@
 /* Where a stage reads an array many times over, a copy in a better layout pays: transposed, so that reads
  * across its rows become whole vectors; padded, so that gathers need no border; and on a GPU with the taps of
  * an interpolation side by side, so that one load takes them all. */
-#include "base/knob.h"
 #include "ir/splice.h"
 #include "opt/passes.h"
 #include "schedule/cost.h"
@@ -88,7 +87,7 @@ static void find_taps(Layout *layout, const GPtrArray *reads)
             if (!accesses_move_alike(first, read))
                 return;
         }
-        bool joins = count * (span.hi - span.lo) <= knob("K_TAPS", LONGEST_RUN) && span.hi - span.lo != 3;
+        bool joins = count * (span.hi - span.lo) <= LONGEST_RUN && span.hi - span.lo != 3;
         layout->lowest[axis] = span.lo;
         count *= layout->taps[axis] = joins ? span.hi - span.lo : 1;
     }

@@ -2,7 +2,6 @@
  * and work-items. As a fold, each result has a loop of its own, so that it fuses like a map and takes
  * register tiles. */
 
-#include "base/knob.h"
 #include "ir/splice.h"
 #include "ir/usage.h"
 #include "opt/parts.h"
@@ -56,11 +55,11 @@ static Stage *unroll_loops(const Pipeline *pipeline, Stage *stage, int most)
             deepest = MAX(deepest, instr->axis);
         }
     }
-    bool all = longest <= most &&
-               instructions <= (loops_over_neighbours(stage) || longest <= SHORT_AXIS
-                                    ? UNROLLED_INSTRUCTIONS
-                                    : knob("K_UI", UNROLLED_INSTRUCTIONS / 4)) &&
-               deepest < 4;
+    bool all =
+        longest <= most &&
+        instructions <= (loops_over_neighbours(stage) || longest <= SHORT_AXIS ? UNROLLED_INSTRUCTIONS
+                                                                               : UNROLLED_INSTRUCTIONS / 4) &&
+        deepest < 4;
     int turns = all ? most
                 : deepest < 3 && stage->code_count << 2 * MAX(deepest, 1) <= UNROLLED_INSTRUCTIONS
                     ? MIN(SHORT_AXIS, most)
@@ -364,13 +363,13 @@ static void fold_in_parts(Pipeline *pipeline, Scope *scope, Task *task)
     int axis = stage ? g_bit_nth_lsf(stage->reduced, -1) : -1, phases = 0;
     if (axis >= 0)
         g_free(stage_phases(stage, &phases));
-    if (phases == 1 && stage->domain.rank < MAX_RANK && stores_only_results(stage) && !knob("K_NFP", 0) &&
+    if (phases == 1 && stage->domain.rank < MAX_RANK && stores_only_results(stage) &&
         reuses_loads(stage, (double)shape_count(&stage->domain)) && !stage_has_uneven_loops(stage) &&
         (stage->reduced == 1U << axis || !stage_has(stage, OP_REDUCE_ARGMIN, OP_REDUCE_ARGMAX))) {
         int64_t points = stage_reduced_points(stage), results = shape_count(&stage->domain) / MAX(points, 1),
                 extent = stage->domain.dims[axis];
-        int64_t wanted = (int64_t)target->compute_units *
-                         (target->cpu ? 64 * target_lanes(target) : knob("K_FPW", 32) * GPU_GROUP);
+        int64_t wanted =
+            (int64_t)target->compute_units * (target->cpu ? 64 * target_lanes(target) : 32 * GPU_GROUP);
         int64_t parts = MIN(MAX(ceil_div(wanted, MAX(results, 1)), ceil_div(points, LONGEST_PART)),
                             MIN(points / SHORT_COLUMN, extent));
         if (results >= WARP && parts > 1 && points / parts <= LONGEST_FOLD) {

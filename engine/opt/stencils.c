@@ -1,6 +1,5 @@
 #include "opt/stencils.h"
 
-#include "base/knob.h"
 #include "ir/roles.h"
 #include "opt/combine.h"
 #include "opt/grouping.h"
@@ -141,11 +140,8 @@ Placement group_place(const Pipeline *pipeline, const StageGroup *group)
     if (group->count > 1 && traffic * (double)(1 + group->repeats) > TILES_LEAST_SECONDS) {
         const char *objection;
         double tiles = tiles_seconds(target, group, &objection);
-        if (knob("K_SHOW", 0))
-            g_printerr("  stages %d best %g window %g tiles %g %s\n", group->count, best.seconds * 1e3,
-                       window * 1e3, tiles * 1e3, objection);
-        best = knob("K_TILES", tiles < best.seconds) && tiles < INFINITY ? (Placement){PLACE_TILES, tiles}
-                                                                         : best;
+
+        best = tiles < best.seconds ? (Placement){PLACE_TILES, tiles} : best;
     }
     return best;
 }

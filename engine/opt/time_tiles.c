@@ -1,7 +1,6 @@
 /* A loop of stencils takes several steps in each launch. Its body is written out that many times, and the
  * copies then share a window or tiles like any other stages. */
 
-#include "base/knob.h"
 #include "opt/passes.h"
 #include "opt/stencils.h"
 #include "schedule/limits.h"
@@ -105,8 +104,9 @@ static Placement place_steps(const Stepping *steps, Stretch stretch)
  * those are evenly long. */
 static int choose_steps(const Stepping *steps, Stretch stretch, const char **objection)
 {
-    /* More steps must gain this much, to pay for their compiling. */
-    const double worth = 0.97;
+    /* More steps must gain this much, to pay for their compiling. Steps that are left over take a kernel of
+     * their own. */
+    const double worth = 0.97, leftover = 1.1;
     static const int counts[] = {1, 2, 3, 4, 5, 6, 8, 10, 12};
     int64_t total = steps->loop->count;
     int best = 1, instructions = 0;
@@ -118,21 +118,19 @@ static int choose_steps(const Stepping *steps, Stretch stretch, const char **obj
          i++) {
         stretch.count = counts[i];
         Placement placement = place_steps(steps, stretch);
-        if (knob("K_SHOW", 0))
-            g_printerr("T=%d place %d %g %s\n", counts[i], placement.place,
-                       placement.seconds / counts[i] * (double)total * 1e3, placement.objection);
         if (counts[i] > 1 && placement.place == PLACE_MEMORY) {
             *objection = placement.objection;
             break;
         }
-        if (placement.seconds / counts[i] < least * worth) {
-            least = placement.seconds / counts[i];
+        double seconds = placement.seconds / counts[i] * (total % counts[i] ? leftover : 1);
+        if (seconds < least * worth) {
+            least = seconds;
             best = counts[i];
-        } else if (counts[i] > best + 2) {
+        } else if (counts[i] > 2 * best + 1) {
             break;
         }
     }
-    return knob("K_T", (int)ceil_div(total, ceil_div(total, best)));
+    return (int)ceil_div(total, ceil_div(total, best));
 }
 
 static Task *stretch_task(const Stepping *steps, Stretch stretch)

@@ -1,6 +1,5 @@
 #include "plan/plan.h"
 
-#include "base/knob.h"
 #include "ir/lowering.h"
 #include "ir/print.h"
 #include "ir/verify.h"
@@ -13,12 +12,14 @@ typedef struct {
     void (*run)(Pipeline *pipeline);
     bool (*check)(Pipeline *pipeline, GError **error); /* in place of `run` */
     bool optimises;                                    /* left out of the reference plan */
+    bool needs_stages;                                 /* it has nothing to do in a pipeline without any */
 } Pass;
 
 // clang-format off
 #define CHECK(name) {#name, .check = pass_##name}
 #define PASS(name) {#name, pass_##name}
 #define OPTIMISATION(name) {#name, pass_##name, .optimises = true}
+#define ON_STAGES(name) {#name, pass_##name, .optimises = true, .needs_stages = true}
 
 /* Fusing and inlining come back after each pass that gives stages new shapes. */
 static const Pass passes[] = {
@@ -28,8 +29,8 @@ static const Pass passes[] = {
     CHECK(require),
     PASS(prune),
     PASS(phases),
-    OPTIMISATION(follow),
-    OPTIMISATION(tabulate),
+    ON_STAGES(follow),
+    ON_STAGES(tabulate),
     PASS(normalise),
     PASS(hoist),
     OPTIMISATION(wrap),
@@ -38,43 +39,43 @@ static const Pass passes[] = {
     OPTIMISATION(split),
     OPTIMISATION(forward),
     OPTIMISATION(prune),
-    OPTIMISATION(crop),
-    OPTIMISATION(fuse_maps),
+    ON_STAGES(crop),
+    ON_STAGES(fuse_maps),
     OPTIMISATION(reshapes),
-    OPTIMISATION(inline),
-    OPTIMISATION(unroll),
-    OPTIMISATION(fuse_maps),
-    OPTIMISATION(inline),
-    OPTIMISATION(fuse_reductions),
-    OPTIMISATION(fold),
-    OPTIMISATION(inline),
-    OPTIMISATION(unroll),
+    ON_STAGES(inline),
+    ON_STAGES(unroll),
+    ON_STAGES(fuse_maps),
+    ON_STAGES(inline),
+    ON_STAGES(fuse_reductions),
+    ON_STAGES(fold),
+    ON_STAGES(inline),
+    ON_STAGES(unroll),
     OPTIMISATION(rims),
-    OPTIMISATION(pieces),
-    OPTIMISATION(fuse_maps),
-    OPTIMISATION(inline),
-    OPTIMISATION(merge),
-    OPTIMISATION(fuse_siblings),
-    OPTIMISATION(invariants),
-    OPTIMISATION(recurrences),
-    OPTIMISATION(follow),
-    OPTIMISATION(inline),
-    OPTIMISATION(tabulate),
-    OPTIMISATION(fold),
-    OPTIMISATION(fold_parts),
-    OPTIMISATION(narrow),
-    OPTIMISATION(planes),
-    OPTIMISATION(pack),
-    OPTIMISATION(inline),
+    ON_STAGES(pieces),
+    ON_STAGES(fuse_maps),
+    ON_STAGES(inline),
+    ON_STAGES(merge),
+    ON_STAGES(fuse_siblings),
+    ON_STAGES(invariants),
+    ON_STAGES(recurrences),
+    ON_STAGES(follow),
+    ON_STAGES(inline),
+    ON_STAGES(tabulate),
+    ON_STAGES(fold),
+    ON_STAGES(fold_parts),
+    ON_STAGES(narrow),
+    ON_STAGES(planes),
+    ON_STAGES(pack),
+    ON_STAGES(inline),
     OPTIMISATION(forward),
-    OPTIMISATION(invariants),
+    ON_STAGES(invariants),
     OPTIMISATION(prune),
     OPTIMISATION(hook_maps),
     PASS(list_inputs),
-    OPTIMISATION(time_tiles),
-    OPTIMISATION(stencils),
-    OPTIMISATION(inline_rest),
-    OPTIMISATION(fuse_rest),
+    ON_STAGES(time_tiles),
+    ON_STAGES(stencils),
+    ON_STAGES(inline_rest),
+    ON_STAGES(fuse_rest),
     OPTIMISATION(prune),
     PASS(parts),
     PASS(prepare),
@@ -84,6 +85,14 @@ static const Pass passes[] = {
 };
 // clang-format on
 
+static bool has_stages(const Scope *scope)
+{
+    FOR_EACH (const Task, task, scope->tasks)
+        if (task->kind == TASK_STAGE || (task->kind == TASK_LOOP && has_stages(&task->loop->body)))
+            return true;
+    return false;
+}
+
 static bool run_passes(Pipeline *pipeline, GError **error)
 {
     GString *listing = pipeline->options.passes;
@@ -91,10 +100,12 @@ static bool run_passes(Pipeline *pipeline, GError **error)
     for (const Pass *pass = passes; pass < passes + G_N_ELEMENTS(passes); pass++) {
         if (pass->optimises && pipeline->options.reference)
             continue;
-        if (pass->run)
+
+        if (pass->run && (!pass->needs_stages || has_stages(&pipeline->main) || has_stages(&pipeline->once)))
             pass->run(pipeline);
-        else if (!pass->check(pipeline, error))
+        else if (pass->check && !pass->check(pipeline, error))
             return false;
+
         if (listing) {
             g_string_append_printf(listing, "after %s\n", pass->name);
             pipeline_print(pipeline, listing);
@@ -113,17 +124,6 @@ Plan *plan_new(const Graph *graph, const Target *target, const PlanOptions *opti
     g_autoptr(Plan) plan = ARENA_NEW(arena, Plan, 1);
     *plan = (Plan){arena, graph, *target, options->reference};
 
-    if (knob("K_H100", 0)) {
-        Target *t = &plan->target;
-        t->cpu = false;
-        t->compute_units = 132;
-        t->local_bytes = 48 << 10;
-        t->cache_bytes = 4325376;
-        t->group_size = t->group_dims[0] = 1024;
-        t->parameter_bytes = 32764;
-        t->global_bytes = (size_t)80 << 30;
-        t->allocation_bytes = (size_t)20 << 30;
-    }
     Pipeline *pipeline = pipeline_new(arena, graph, &plan->target, options);
     if (!run_passes(pipeline, error))
         return NULL;

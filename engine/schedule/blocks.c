@@ -1,12 +1,12 @@
 /* Chooses the register tile of a parallel stage. Each candidate is built, so that the cost model sees the
  * loads and the arithmetic that its points really share. */
 
-#include "base/knob.h"
 #include "ir/bounds.h"
 #include "ir/queries.h"
 #include "ir/splice.h"
 #include "schedule/cost.h"
 #include "schedule/limits.h"
+#include "schedule/patterns.h"
 #include "schedule/schedule.h"
 
 #include <math.h>
@@ -16,7 +16,7 @@ enum {
     TURN_LATENCY = 10,
     LOOP_OPERATIONS = 4, /* of the loop along x */
     GPU_ACCUMULATORS = 64,
-    LONGEST_PERIOD = 16,
+
     LONGEST_UNROLLED = 24,
     WIDE_ROW = 1024, /* in a narrower one, too many of a GPU's warps lie at an end */
 };
@@ -96,7 +96,7 @@ static void consider(Search *search, const Span *box, int row_loop, Block block,
     schedule.periodic_rows = block.periodic_rows;
     schedule.periodic_x = block.periodic_x;
     if (!target->cpu && !search->tiled && search->turns > 0 && nest->x > 0) {
-        schedule.span = knob("K_SPAN", WARP);
+
         while (schedule.span > 1 && schedule_block_width(&schedule) > nest->extents[nest->x])
             schedule.span /= 2;
     }
@@ -119,7 +119,7 @@ static void consider(Search *search, const Span *box, int row_loop, Block block,
     operations = target->cpu ? MAX(operations, TURN_LATENCY * search->turns) + LOOP_OPERATIONS
                              : operations + 40.0 / lanes;
     /* A warp's loads are shared less when its work-items lie in fewer columns. */
-    operations *= 1 + (target->cpu ? 0 : knob("K_NARROW", 20) / 100.0 / schedule.span);
+    operations *= 1 + (target->cpu ? 0 : 0.2 / schedule.span);
     operations = operations / count + (1 - share) * search->edge_operations;
     double points = (double)shape_count(&nest->stage->domain);
     double seconds =
@@ -129,44 +129,6 @@ static void consider(Search *search, const Span *box, int row_loop, Block block,
         search->best = schedule;
         search->seconds = seconds;
     }
-}
-
-/* The largest divisor of `most` by which a sum of multiples is known to move at each step along an axis. */
-static int64_t common_factor(const Stage *stage, int value, int axis, int64_t most)
-{
-    const Instr *instr = &stage->code[value], *by = &stage->code[instr->args[1]];
-    if (instr->op == OP_ADD || instr->op == OP_SUB)
-        return MIN(common_factor(stage, instr->args[0], axis, most),
-                   common_factor(stage, instr->args[1], axis, most));
-    if (instr->op == OP_MUL && by->op == OP_CONST && by->least > 0 && most % by->least == 0)
-        return by->least * common_factor(stage, instr->args[0], axis, most / by->least);
-    return instr->op <= OP_UNIFORM || instr->op == OP_COUNTER ||
-                   (instr->op == OP_INDEX && instr->axis != axis)
-               ? most
-               : 1;
-}
-
-/* After how many steps of a loop the quotients and remainders of its index by small numbers repeat their
- * pattern. */
-static int period_along(const Nest *nest, int loop)
-{
-    const Stage *stage = nest->stage;
-    int period = 1, axis = nest->axis_of[loop];
-    for (int value = 0;
-         value < stage->code_count && axis >= 0 && nest->extents[loop] == stage->domain.dims[axis]; value++) {
-        const Instr *instr = &stage->code[value], *by = &stage->code[instr->args[1]];
-        if (!(nest->varies[value] >> loop & 1) || scalar_is_float(instr->type) || instr->arg_count != 2 ||
-            by->op != OP_CONST || by->least < 1 || by->least > LONGEST_PERIOD ||
-            !stage_axis_matters(stage, axis))
-            continue;
-        int64_t own = instr->op == OP_FLOOR_DIV || instr->op == OP_MOD ? by->least
-                      : instr->op == OP_SHR                            ? 1 << by->least
-                      : instr->op == OP_AND                            ? by->least + 1
-                                                                       : 1;
-        own /= own > 1 ? common_factor(stage, instr->args[0], axis, own) : 1;
-        period = own <= SHORT_AXIS ? MAX(period, (int)own) : period;
-    }
-    return period;
 }
 
 static void consider_shapes(Search *search, const Span *box, int lanes)
@@ -182,18 +144,13 @@ static void consider_shapes(Search *search, const Span *box, int lanes)
             (cpu ? rows * vectors > 4 : rows * vectors > 8 || (vectors > 1 && (rows > 1 || lanes > 1))))
             continue;
         for (int loop = nest->x - 1; loop >= (rows > 1 ? MAX(nest->x - 2, 0) : nest->x - 1); loop--)
-            if (!knob("K_R", 0) ||
-                (rows == knob("K_R", 0) && vectors == knob("K_V", 1) && lanes == knob("K_L", lanes)))
-                consider(search, box, loop, (Block){rows, vectors}, lanes);
+            consider(search, box, loop, (Block){rows, vectors}, lanes);
     }
     /* Neighbouring columns share what they read along a row, once the loop along it is written out. */
     for (int rows = 1; rows <= (nest->x > 0 ? 4 : 1) && search->along_rows && lanes == 1; rows *= 2)
-        if (!knob("K_R", 0) || (knob("K_R", 0) == rows && knob("K_V", 0) == 0))
-            consider(search, box, nest->x - 1, (Block){rows, LONGEST_RUN, rows > 1, true, search->along_rows},
-                     1);
+        consider(search, box, nest->x - 1, (Block){rows, LONGEST_RUN, rows > 1, true, search->along_rows}, 1);
     int down = nest->x > 0 ? period_along(nest, nest->x - 1) : 1, across = period_along(nest, nest->x);
-    if (down * across == 1 || (!cpu && (lanes > 1 || search->tiled)) || search->base->in_place ||
-        knob("K_NP", 0))
+    if (down * across == 1 || (!cpu && (lanes > 1 || search->tiled)) || search->base->in_place)
         return;
     consider(search, box, nest->x - 1, (Block){1, across, false, across > 1}, lanes);
     for (int rows = down; rows > 1 && rows <= (cpu ? down : 8); rows *= 2)
@@ -218,53 +175,11 @@ static void count_loops(Search *search)
     }
 }
 
-/* Whether neighbouring points store several words apart. Lanes or rows would spread a warp's stores further
- * still. */
-static bool stores_interleave(const Nest *nest)
-{
-    int64_t step;
-    for (int i = 0; i < nest->stage->write_count; i++)
-        if (access_step(nest, &nest->stage->writes[i], nest->x, &step) && step <= LONGEST_SET && step > 2 &&
-            type_size(nest->stage->writes[i].region.buffer->type) >= sizeof(float))
-            return true;
-    return false;
-}
-
-/* Whether points read their neighbours along x, and so have loads in common. */
-static bool reads_along_rows(const Nest *nest)
-{
-    const Stage *stage = nest->stage;
-    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
-        int last = read->region.buffer->shape.rank - 1;
-        if (last < 0 || subscript_loop(nest, &read->at[last]) != nest->x || read->at[last].scale != 1)
-            continue;
-        if (read->at[last].value >= 0)
-            return !access_is_gathered(nest, read);
-        for (const Access *other = stage->reads; other < read; other++)
-            if (accesses_move_alike(read, other) && access_offset_between(read, other, last) != 0)
-                return true;
-    }
-    return false;
-}
-
 /* Writes out innermost loops of up to `most` turns, and has longer sums take a run's worth at a time. */
 static const Stage *unroll_innermost(Arena *arena, const Target *target, const Stage *stage, int most)
 {
     return splice_alone(arena, (Splice){stage, .unrolled = most, .stride = LONGEST_RUN,
                                         .contracts = target->has_fma, .overruns = true});
-}
-
-/* Whether a loop walks along a row that all of a warp reads. Several turns could then share one load. */
-static bool loads_along_loop(const Schedule *schedule)
-{
-    const Stage *stage = schedule->nest.stage;
-    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
-        int last = read->region.buffer->shape.rank - 1;
-        if (last >= 0 && read->at[last].value >= 0 && stage->code[read->at[last].value].op == OP_COUNTER &&
-            !(access_loops(&schedule->nest, read) >> schedule->nest.x & 1))
-            return true;
-    }
-    return false;
 }
 
 void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedule, const Shape *tile)
@@ -277,7 +192,7 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
     if (!target->cpu && !loops && stores_interleave(nest)) {
         schedule->lanes = 1;
         schedule->staged = !tile && !schedule->in_place && nest->extents[nest->x] >= GPU_GROUP &&
-                           !knob("K_NS", 0) && MIN(target->group_size, target->group_dims[0]) >= GPU_GROUP &&
+                           MIN(target->group_size, target->group_dims[0]) >= GPU_GROUP &&
                            target->local_bytes >= TURNED_BYTES;
         return;
     }
@@ -309,6 +224,7 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
         search.bytes = tile ? 0 : stage_bytes(stage, NULL);
         search.seconds = cost_seconds(target, (Cost){search.bytes, points * search.edge_operations, points});
         search.best = *schedule;
+        search.seconds *= tile ? WORTH : 1; /* tiles hold many stages, and are slow to compile */
         consider_shapes(&search, search.interior, lanes);
     } else {
         /* Traffic is left out: it is the same for all, and would hide the gains that let a GPU reach its
@@ -317,7 +233,7 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
         search.best = *schedule;
         search.best.lanes = 1;
         if (!tile && !schedule->in_place && nest->extents[nest->x] == stage->domain.dims[x] &&
-            reads_along_rows(nest) && !knob("K_NW", 0))
+            reads_along_rows(nest))
             search.along_rows = unroll_innermost(arena, target, stage, LONGEST_UNROLLED);
         for (int vector = 0; vector <= (lanes > 1 && !tile); vector++) {
             consider_shapes(&search, rows_only, vector ? lanes : 1);
@@ -327,7 +243,7 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
         }
     }
     *schedule = search.best;
-    if (!target->cpu && schedule->block && loads_along_loop(schedule) && !knob("K_NU", 0))
+    if (!target->cpu && schedule->block && loads_along_loop(nest))
         schedule->block = unroll_innermost(arena, target, schedule->block, 0);
 }
 

@@ -1,0 +1,18 @@
+/* Patterns in how a stage goes through memory, which suggest shapes of register tile. */
+#pragma once
+
+#include "schedule/nest.h"
+
+/* After how many steps of a loop the quotients and remainders of its index by small numbers repeat their
+ * pattern. */
+int period_along(const Nest *nest, int loop);
+
+/* Whether points read their neighbours along x, and so have loads in common. */
+bool reads_along_rows(const Nest *nest);
+
+/* Whether a loop walks along a row that all of a warp reads. Several turns could then share one load. */
+bool loads_along_loop(const Nest *nest);
+
+/* Whether neighbouring points store several words apart. Lanes or rows would spread a warp's stores further
+ * still. */
+bool stores_interleave(const Nest *nest);
