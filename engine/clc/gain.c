@@ -74,16 +74,16 @@ static bool changes_little(const Execution *execution, int argument)
     return 4 * bytes < (double)region_bytes(&arg->out);
 }
 
-/* Whether a work-item loads at an index that it has itself loaded in the same loop. */
-static bool is_indirect(const MemoryUse *use)
+/* The index of a load, if it is one that the work-item has itself loaded; or NULL. */
+static Sym *loaded_index(const MemoryUse *use)
 {
     for (int i = 0; !use->writes && use->offset && i < use->offset->addend_count; i++) {
         Sym *atom = use->offset->addends[i].atom;
         atom = atom->kind == SYM_MACHINE && atom->op == OP_CAST ? atom->args[0] : atom;
-        if (atom->kind == SYM_LOAD && (atom->depends & ON_COUNTERS))
-            return true;
+        if (atom->kind == SYM_LOAD && (atom->depends & ON_IDS))
+            return atom;
     }
-    return false;
+    return NULL;
 }
 
 static bool has_loop_of_own_length(const Execution *execution)
@@ -99,13 +99,23 @@ static bool has_loop_of_own_length(const Execution *execution)
     return false;
 }
 
-/* As over a sparse row or a list of neighbours. Work-items then share no loads, which is what a GPU's stage
- * lives on, and a CPU's lanes keep in step only if their lists are equally long. */
+/* As over a sparse row or a list of neighbours. A CPU's lanes keep in step only if their lists are equally
+ * long. A GPU's work-items share no loads, so a stage saves no more than a launch, which is nothing to a
+ * large one. */
 static bool follows_lists(const Execution *execution, const Target *target)
 {
-    FOR_USES (use, execution->uses)
-        if (is_indirect(use) && (use->offset->depends & ON_IDS))
+    enum { LARGE_LAUNCH = 1 << 20 };
+    double items = 1;
+    FOR_EACH (Sym, variable, execution->variables)
+        items *= (double)variable->range.most + 1;
+    FOR_USES (use, execution->uses) {
+        Sym *index = loaded_index(use);
+        if (index && (index->depends & ON_COUNTERS))
             return !target->cpu || has_loop_of_own_length(execution);
+        if (index && !target->cpu && items >= LARGE_LAUNCH &&
+            (double)arg_extent(&execution->kernel->args[use->argument]) >= items)
+            return true;
+    }
     return false;
 }
 
@@ -115,6 +125,6 @@ const char *why_stages_lose(Execution *execution, const Target *target)
         if (changes_little(execution, i))
             return "it changes so little of an array that it is quicker in place";
     if (follows_lists(execution, target))
-        return "each work-item follows a list of its own, which generated code does no faster";
+        return "it follows lists of indices, which generated code does no faster";
     return why_more_work(execution, target);
 }

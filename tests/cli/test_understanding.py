@@ -55,7 +55,7 @@ def test_a_kernel_is_not_made_to_do_work_that_it_would_skip(cldag):
 
 def test_a_kernel_that_follows_sparse_rows_is_launched_as_it_is(cldag):
     body = "float s = 0; for (int j = 0; j < (int)p[i]; j++) s += p[(int)p[i / 2 + j]]; q[i] = s;"
-    assert "follows a list of its own" in cldag.command("plan", cldag.graph(simple(body))).stdout
+    assert "follows lists of indices" in cldag.command("plan", cldag.graph(simple(body))).stdout
 
 
 def test_every_one_of_thousands_of_launches_is_followed(cldag):
