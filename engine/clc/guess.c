@@ -288,8 +288,6 @@ static bool guess_shape(const Guesser *guesser, const Execution *execution, int 
 
 static void guess_array(const Guesser *guesser, const Execution *execution, int index)
 {
-    static const int image_axes[] = {
-        [IMAGE_1D] = 1, [IMAGE_2D] = 2, [IMAGE_3D] = 3, [IMAGE_1D_ARRAY] = 2, [IMAGE_2D_ARRAY] = 3};
     const Parameter *parameter = parameter_at(guesser, index);
     const Guess *guess = &guesser->guess;
     GuessedArray *array = &guess->arrays[index];
@@ -305,7 +303,7 @@ static void guess_array(const Guesser *guesser, const Execution *execution, int 
         return;
     array->rank = 0;
     array->any_size = !is_image && array->is_read && followed && use.reads;
-    for (int dim = (is_image ? image_axes[parameter->image] : guess->dims) - 1; dim >= 0 && !array->any_size;
+    for (int dim = (is_image ? image_rank(parameter->image) : guess->dims) - 1; dim >= 0 && !array->any_size;
          dim--)
         array->shape[array->rank++] = guess->global[MIN(dim, guess->dims - 1)];
 }

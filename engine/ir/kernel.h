@@ -23,6 +23,12 @@ typedef enum {
 
 typedef enum { IMAGE_1D, IMAGE_2D, IMAGE_3D, IMAGE_1D_ARRAY, IMAGE_2D_ARRAY } ImageKind;
 
+/* The axes of an image, without its channels. */
+static inline int image_rank(ImageKind kind)
+{
+    return kind == IMAGE_1D ? 1 : kind == IMAGE_2D || kind == IMAGE_1D_ARRAY ? 2 : 3;
+}
+
 typedef struct {
     ImageKind kind;
     Type pixel; /* of 1, 2 or 4 lanes; integers are not normalised unless `normalized` */

@@ -11,6 +11,17 @@ Buffer *buffer_like(Arena *arena, const Buffer *like, const Shape *shape)
     return ARENA_COPY(arena, Buffer, &buffer, 1);
 }
 
+Graph *graph_like(Arena *arena, const Graph *like)
+{
+    Graph *graph = ARENA_COPY(arena, Graph, like, 1);
+    GPtrArray **lists[] = {&graph->buffers, &graph->inputs, &graph->outputs, &graph->nodes,
+                           &graph->assertions};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        *lists[i] = arena_list(arena);
+    graph->arena = arena;
+    return graph;
+}
+
 Shape shape_of_box(int rank, const Span *box)
 {
     Shape shape = {rank};

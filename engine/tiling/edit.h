@@ -6,6 +6,9 @@
 /* A temporary with the name and type of another buffer. It gets its id when it joins a graph. */
 Buffer *buffer_like(Arena *arena, const Buffer *like, const Shape *shape);
 
+/* A graph with the name, entries and files of another, but no buffers or nodes. */
+Graph *graph_like(Arena *arena, const Graph *like);
+
 Shape shape_of_box(int rank, const Span *box);
 void box_of_shape(const Shape *shape, Span *box);
 bool box_equal(int rank, const Span *a, const Span *b);

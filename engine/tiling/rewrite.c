@@ -221,12 +221,8 @@ static void take_buffer(Region *region, G_GNUC_UNUSED bool writes, void *data)
 static const GPtrArray *as_stages(Arena *arena, const Limits *limits, const Unit *unit)
 {
     const Node *owner = unit->node;
-    Alone alone = {*limits->graph, arena_table(arena, NULL, NULL), arena_table(arena, NULL, NULL)};
-    alone.graph.arena = arena;
-    GPtrArray **lists[] = {&alone.graph.buffers, &alone.graph.inputs, &alone.graph.outputs,
-                           &alone.graph.nodes, &alone.graph.assertions};
-    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-        *lists[i] = arena_list(arena);
+    Alone alone = {*graph_like(arena, limits->graph), arena_table(arena, NULL, NULL),
+                   arena_table(arena, NULL, NULL)};
     Node *node = node_copy(arena, owner);
     node_visit_regions(node, take_buffer, &alone);
     node_replace_buffers(node, alone.copies);

@@ -1,5 +1,5 @@
 /* Replacing a node that cannot be cut as it stands by nodes that can: a mean by a sum, a percentile by
- * histograms of digits, a transform of several axes by one for each, a kernel by the maps that it amounts to.
+ * histograms of digits, a transform of several axes by one for each, a kernel by maps or by slabs.
  */
 #pragma once
 

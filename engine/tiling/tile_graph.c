@@ -173,12 +173,7 @@ static void add_sink(Assembly *assembly, const Sink *sink, GHashTable *written)
 TileGraph tile_graph_new(Tile *tile)
 {
     Arena *arena = tile->arena;
-    Graph *graph = ARENA_COPY(arena, Graph, tile->pass->all->flow->limits->graph, 1);
-    GPtrArray **lists[] = {&graph->buffers, &graph->inputs, &graph->outputs, &graph->nodes,
-                           &graph->assertions};
-    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-        *lists[i] = arena_list(arena);
-    graph->arena = arena;
+    Graph *graph = graph_like(arena, tile->pass->all->flow->limits->graph);
     graph->node_count = 0;
     Assembly assembly = {
         tile, {graph, arena_array(arena, sizeof(TilePort))}, arena_table(arena, NULL, NULL), tile->parts.key};

@@ -4,11 +4,6 @@
 
 #include <inttypes.h>
 
-int image_rank(ImageKind kind)
-{
-    return kind == IMAGE_1D ? 1 : kind == IMAGE_2D || kind == IMAGE_1D_ARRAY ? 2 : 3;
-}
-
 /* OpenCL defines read_imagef on 8- and 16-bit pixels only if they are normalised, and read_imagei only if
  * they are not, so the calls that reach the parameter decide. */
 static bool decide_normalized(const Kernel *kernel, const Arg *arg, ImageForm *image, GError **error)

@@ -3,9 +3,6 @@
 
 #include "ir/options.h"
 
-/* The axes of an image, without its channels. */
-int image_rank(ImageKind kind);
-
 /* Describes the image for one of a kernel's image arguments, or says why the region cannot be
  * one. */
 bool image_describe(const Target *target, const Kernel *kernel, const Arg *arg, ImageForm *image,
