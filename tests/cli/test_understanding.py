@@ -62,7 +62,7 @@ def test_every_one_of_thousands_of_launches_is_followed(cldag):
     source = "kernel void k(global float *q, int i) { q[i / 2999] = i; }"
     node = kernel(source, 'global="1"', q='out="o[i:i + 1]"', i='value="i"')
     graph = f'<output name="o" type="float" shape="n"/><param name="n" type="int"/><for var="i" to="n">{node}</for>'
-    assert "is understood" in cldag.command("plan", cldag.graph(graph), "n=2999").stdout
+    assert "clear for" not in cldag.command("plan", cldag.graph(graph), "n=2999").stdout
     assert "writes q[1], which is outside" in cldag.error(graph, verb="plan", n=3000)
 
 

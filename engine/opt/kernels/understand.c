@@ -8,13 +8,26 @@
 #include "opt/passes.h"
 
 #include <inttypes.h>
+#include <string.h>
+
+/* Making stages takes longer than so small a launch, which counts once a kernel has this many. */
+enum { MANY_LAUNCHES = 2000, FEW_ITEMS = 1 << 14 };
+
+/* What is known of one kernel's launches. */
+typedef struct {
+    int count;
+    /* The latest that was followed and stays as it is: before and after its clearing was settled. */
+    Kernel before;
+    const Task *after;
+} Launches;
 
 typedef struct {
     Pipeline *pipeline;
     Views views;
     GHashTable *refused; /* the lines of the graph that have been */
     GError **error;
-    bool insists; /* on stages, even if they gain nothing */
+    GHashTable *launches; /* by Entry */
+    bool insists;         /* on stages, even if they gain nothing */
 } Understanding;
 
 static const char *place_of(Arena *arena, const Entry *entry, const Ast *where)
@@ -56,6 +69,54 @@ static Execution *execute(Arena *arena, const Target *target, const Kernel *kern
     return execute_launch(arena, kernel, images);
 }
 
+static bool regions_alike(const Region *a, const Region *b)
+{
+    if (!a->buffer || !b->buffer || a->moves || b->moves)
+        return !a->buffer && !b->buffer;
+    Shape one = box_shape(a), other = box_shape(b);
+    return type_equal(a->buffer->type, b->buffer->type) && shape_equal(&one, &other);
+}
+
+static bool quantities_alike(Quantity a, Quantity b)
+{
+    return a.formula == b.formula && a.number.kind == b.number.kind && a.number.u == b.number.u;
+}
+
+static bool args_alike(const Arg *a, const Arg *b)
+{
+    if (a->kind != b->kind || a->kind == ARG_SAMPLER || a->parameter->kind == PARAMETER_IMAGE || a->whole ||
+        b->whole || a->clear != b->clear || a->assumed != b->assumed || g_strcmp0(a->alias, b->alias) != 0 ||
+        a->value_count != b->value_count || !regions_alike(&a->in, &b->in) ||
+        !regions_alike(&a->out, &b->out))
+        return false;
+    for (int i = 0; i < a->value_count; i++)
+        if (a->values[i].element.buffer || b->values[i].element.buffer ||
+            !quantities_alike(a->values[i].quantity, b->values[i].quantity))
+            return false;
+    return true;
+}
+
+/* Whether two launches of one kernel differ only in where their arrays lie. */
+static bool launches_alike(const Kernel *a, const Kernel *b)
+{
+    bool alike = a->dims == b->dims && a->assumed_sizes == b->assumed_sizes &&
+                 a->assumed_program == b->assumed_program;
+    for (int dim = 0; dim < a->dims && alike; dim++)
+        alike = quantities_alike(a->global[dim], b->global[dim]) &&
+                quantities_alike(a->offset[dim], b->offset[dim]) && a->local[dim] == b->local[dim];
+    for (int i = 0; i < a->arg_count && alike; i++)
+        alike = args_alike(&a->args[i], &b->args[i]);
+    return alike;
+}
+
+static bool is_one_of_many_small(const Launches *launches, const Kernel *kernel)
+{
+    double items = 1;
+    for (int dim = 0; dim < kernel->dims; dim++)
+        items *= number_as_double(kernel->global[dim].number);
+    return launches->count > MANY_LAUNCHES && items < FEW_ITEMS;
+}
+
 static Objection try_stages(Understanding *understanding, const Task *task, Execution *execution,
                             Scope *scope)
 {
@@ -78,6 +139,15 @@ static bool launches_nothing(const Kernel *kernel)
     return false;
 }
 
+static void remember(Pipeline *pipeline, Launches *launches, const Task *task)
+{
+    Arg *args =
+        launches->after ? launches->before.args : ARENA_NEW(pipeline->arena, Arg, task->kernel->arg_count);
+    launches->before = *task->kernel;
+    launches->before.args = memcpy(args, task->kernel->args, (size_t)task->kernel->arg_count * sizeof *args);
+    launches->after = task;
+}
+
 /* Returns whether it added stages to the scope, in place of the task. */
 static bool understand(Understanding *understanding, Task *task, Scope *scope)
 {
@@ -90,6 +160,18 @@ static bool understand(Understanding *understanding, Task *task, Scope *scope)
     if (!entry->tree || launches_nothing(kernel))
         return false;
 
+    Launches *launches = g_hash_table_lookup(understanding->launches, entry);
+    const Task *like = launches->after;
+    if (like && like->nodes[0]->where.file == task->nodes[0]->where.file &&
+        like->nodes[0]->where.line == task->nodes[0]->where.line &&
+        launches_alike(&launches->before, kernel)) {
+        for (int i = 0; i < kernel->arg_count; i++) {
+            kernel->args[i].clear = like->kernel->args[i].clear;
+            kernel->args[i].steady = like->kernel->args[i].steady;
+        }
+        return false;
+    }
+
     g_autoptr(Arena) arena = arena_new();
     Execution *execution = execute(arena, pipeline->target, kernel);
     CertainFault fault;
@@ -97,15 +179,21 @@ static bool understand(Understanding *understanding, Task *task, Scope *scope)
         (footprint_find_fault(execution, true, &fault) ||
          (options->refuses == FAULTS_ALL && footprint_find_fault(execution, false, &fault))))
         refuse(understanding, arena, kernel, &fault);
-    if (options->reference)
+    if (options->reference) {
+        remember(pipeline, launches, task);
         return false;
-    Objection objection = try_stages(understanding, task, execution, scope);
+    }
+    Objection objection =
+        is_one_of_many_small(launches, kernel) && !understanding->insists
+            ? (Objection){"it has so many small launches that stages would take longer to make"}
+            : try_stages(understanding, task, execution, scope);
     if (!objection.reason) {
         pipeline_note(pipeline, task, "is understood, and runs as generated code");
         return true;
     }
     pipeline_note(pipeline, task, "is launched as it is: %s%s", objection.reason,
                   place_of(arena, entry, objection.where));
+    remember(pipeline, launches, task);
     for (int i = 0; i < kernel->arg_count; i++) {
         Arg *arg = &kernel->args[i];
         if (arg->clear && arg->out.buffer && region_count(&arg->out) > 0 && launch_fills(execution, i))
@@ -134,9 +222,21 @@ static void understand_scope(Understanding *understanding, Scope *scope)
 
 bool understand_kernels(Pipeline *pipeline, bool insists, GError **error)
 {
-    g_autoptr(GHashTable) refused = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) refused = g_hash_table_new(NULL, NULL), launches = g_hash_table_new(NULL, NULL);
+    GPtrArray *scopes = pipeline_scopes(pipeline);
+    FOR_EACH (Scope, scope, scopes) {
+        FOR_EACH (Task, task, scope->tasks) {
+            if (task->kind != TASK_KERNEL)
+                continue;
+            Launches *own = g_hash_table_lookup(launches, task->kernel->entry);
+            if (!own)
+                g_hash_table_insert(launches, (void *)task->kernel->entry,
+                                    own = ARENA_NEW(pipeline->arena, Launches, 1));
+            own->count++;
+        }
+    }
     Understanding understanding = {
-        pipeline, {pipeline, arena_array(pipeline->arena, sizeof(View))}, refused, error, insists};
+        pipeline, {pipeline, arena_array(pipeline->arena, sizeof(View))}, refused, error, launches, insists};
     understand_scope(&understanding, &pipeline->main);
     return g_hash_table_size(refused) == 0;
 }
