@@ -113,8 +113,8 @@ class Writer:
             (FLAT, "X = x % w, Y = x / w; if (x >= h * w) return;"),
             (
                 FLAT,
-                f"X = (x + 1) % w - 1, Y = (x + 1) / w; if (x >= h * w) return;"
-                f"if ((x + 1) % w == 0) {{ X = w - 1; Y--; }} if (Y >= h || X >= w) return;",
+                "X = (x + 1) % w - 1, Y = (x + 1) / w; if (x >= h * w) return;"
+                "if ((x + 1) % w == 0) { X = w - 1; Y--; } if (Y >= h || X >= w) return;",
             ),
         )
         place = self.pick("Y * w + X", "Y * w + X", "X * h + Y", "(h - 1 - Y) * w + X", "Y * w + w - 1 - X")
