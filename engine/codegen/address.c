@@ -30,20 +30,6 @@ static int64_t fixed_start(const Writer *writer, const Access *access)
     return start;
 }
 
-/* The largest power of two, up to `most`, that is known to divide a value. */
-static int64_t known_factor(const Writer *writer, int value, int64_t most)
-{
-    const Instr *instr = instr_at(writer, value);
-    int64_t own =
-        instr->op == OP_CONST || (instr->op == OP_UNIFORM && !instr->value.formula) ? instr->least | most : 1;
-    if (instr->op == OP_MUL)
-        return MIN(known_factor(writer, instr->args[0], most) * known_factor(writer, instr->args[1], most),
-                   most);
-    if (instr->op == OP_ADD || instr->op == OP_SUB)
-        return MIN(known_factor(writer, instr->args[0], most), known_factor(writer, instr->args[1], most));
-    return own & -own;
-}
-
 bool access_starts_aligned(const Writer *writer, const Access *access, Scalar type, int offset, int count)
 {
     const Region *region = &access->region;
@@ -57,7 +43,8 @@ bool access_starts_aligned(const Writer *writer, const Access *access, Scalar ty
         bool anywhere = at->border != BORDER_NONE || (region->moves && region->moves[axis]);
         aligned = stride % count == 0 ||
                   (!anywhere && (at->axis < 0 || at->scale * stride % count == 0) &&
-                   (at->value < 0 || known_factor(writer, at->value, count) * stride % count == 0));
+                   (at->value < 0 ||
+                    stage_known_factor(writer->at.nest.stage, at->value, -1, count) * stride % count == 0));
     }
     return aligned;
 }

@@ -264,12 +264,14 @@ static const char *comparison(const Operation *op, const char *symbol)
                    text(op->writer, "%s(%s %s %s)", op->lanes > 1 ? "-" : "", op->a, symbol, op->b));
 }
 
-/* Whether a float is known not to be NaN. */
-static bool is_number(const Writer *writer, int value)
+/* Whether a float is known not to be NaN. The depth is limited, since a sorting network has very many paths.
+ */
+static bool is_number(const Writer *writer, int value, int depth)
 {
     const Instr *instr = instr_at(writer, value);
-    if (instr->op == OP_CALL && (g_str_equal(instr->name, "fmin") || g_str_equal(instr->name, "fmax")))
-        return is_number(writer, instr->args[0]) || is_number(writer, instr->args[1]);
+    if (depth > 0 && instr->op == OP_CALL &&
+        (g_str_equal(instr->name, "fmin") || g_str_equal(instr->name, "fmax")))
+        return is_number(writer, instr->args[0], depth - 1) || is_number(writer, instr->args[1], depth - 1);
     return instr->op == OP_CONST && !isnan(number_as_double(instr->value.number));
 }
 
@@ -280,7 +282,7 @@ static const char *call(const Operation *op)
     for (int side = 0;
          side < 2 && op->writer->target->cpu && (g_str_equal(name, "fmin") || g_str_equal(name, "fmax"));
          side++)
-        if (is_number(op->writer, op->instr->args[side]))
+        if (is_number(op->writer, op->instr->args[side], 3))
             return text(op->writer, "%1$s %3$c %2$s ? %1$s : %2$s", side ? op->a : op->b,
                         define(op->writer, op->type, side ? op->b : op->a),
                         g_str_equal(name, "fmin") ? '<' : '>');

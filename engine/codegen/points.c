@@ -283,6 +283,8 @@ static void write_gpu_blocks(Writer *writer)
             emit_index(writer, loop_name(writer, loop), "%s", place);
         position = define(writer, type, text(writer, "%s / %s", position, count));
     }
+    if (periodic)
+        emit_return_if(writer, text(writer, "left >= %s", hi[nest->x]));
     write_gpu_block(writer, periodic ? hi : NULL);
 }
 

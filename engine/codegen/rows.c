@@ -48,7 +48,7 @@ static void write_turn(const Sweep *sweep, int lanes)
     if (sweep->kept && !sweep->has_kept && writer->at.known[sweep->kept])
         emit_do(writer, lanes > 1 ? "STORE(private, %1$s, kept + x, v%2$d)" : "kept[x] = (%1$s)v%2$d",
                 value_type(writer, sweep->kept), sweep->kept);
-    if (writer->target->cpu && lanes > 1)
+    if (writer->target->cpu && lanes > 1 && !writer->schedule->block)
         loads_prefetch(writer, writer->at.nest.x, CPU_AHEAD);
 
     emit_end(writer);
@@ -257,14 +257,19 @@ static int64_t start_teams(Sweep *sweep, int64_t results, int64_t length)
 
 static void start_items(Writer *writer, int64_t results, int64_t points)
 {
-    int64_t each = MAX(ceil_div(CPU_ITEM_POINTS, points), ceil_div(results, MOST_CPU_ITEMS));
+    int rows = writer->schedule->rows;
+    int64_t each = round_up(
+        MAX(ceil_div((int64_t)CPU_ITEM_POINTS * rows, points), ceil_div(results, MOST_CPU_ITEMS)), rows);
     writer->groups = ceil_div(results, each);
     writer->group_size = 1;
     const char *band = size_arg(writer, "band", each);
     emit_index(writer, "top", "%s * %s", writer->item, band);
     emit_index(writer, "bottom", "min(top + %s, %s)", band, size_arg(writer, "results", results));
     emit_let(writer, "bool", "live", "true");
-    emit_for(writer, "result", "top", "bottom", "1");
+    emit_for(writer, "next", "top", "bottom", number(writer, rows));
+    emit_index(writer, "result", "min(next, %s - %d)", size_arg(writer, "results", results), rows);
+    if (writer->schedule->block)
+        writer_use(writer, writer->schedule->block, writer->at.lanes);
 }
 
 void write_row_reduction(Writer *writer)

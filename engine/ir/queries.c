@@ -234,3 +234,32 @@ int stage_use_count(const Stage *stage, int value)
         uses += stage->stores[i].value == value;
     return uses;
 }
+
+static int64_t common_divisor(int64_t a, int64_t b)
+{
+    return b == 0 ? a : common_divisor(b, a % b);
+}
+
+/* A value that is used twice is looked at twice, so the depth must be bounded. */
+static int64_t known_factor(const Stage *stage, int value, int axis, int64_t most, int depth)
+{
+    const Instr *instr = &stage->code[value], *by = &stage->code[instr->args[1]];
+    bool fixed = instr->op <= OP_UNIFORM && instr->least == instr->most;
+    if (axis >= 0 && (instr->op <= OP_UNIFORM || instr->op == OP_COUNTER ||
+                      (instr->op == OP_INDEX && instr->axis != axis)))
+        return most;
+    if (fixed || depth == 0)
+        return fixed ? common_divisor(most, ABS(instr->least % most)) : 1;
+    if (instr->op == OP_ADD || instr->op == OP_SUB)
+        return known_factor(stage, instr->args[1], axis,
+                            known_factor(stage, instr->args[0], axis, most, depth - 1), depth - 1);
+    int64_t own =
+        instr->op == OP_MUL && by->op <= OP_UNIFORM ? known_factor(stage, instr->args[1], -1, most, 0) : 1;
+    return own > 1 ? own * known_factor(stage, instr->args[0], axis, most / own, depth - 1) : 1;
+}
+
+int64_t stage_known_factor(const Stage *stage, int value, int axis, int64_t most)
+{
+    enum { DEEPEST = 8 };
+    return known_factor(stage, value, axis, most, DEEPEST);
+}

@@ -63,6 +63,10 @@ int instr_inputs(const Stage *stage, const Instr *instr, int inputs[MAX_RANK]);
 /* The instructions and stores that take a value. */
 int stage_use_count(const Stage *stage, int value);
 
+/* The largest divisor of `most` that is known to divide an integer value; or with an `axis` other than -1,
+ * the steps that it takes along that axis. */
+int64_t stage_known_factor(const Stage *stage, int value, int axis, int64_t most);
+
 /* In an array by instruction, sets those that an access's subscripts use; and all that those set need in
  * turn. */
 void access_mark_values(const Access *access, bool *marks);

@@ -5,21 +5,6 @@
 
 enum { LONGEST_PERIOD = 16 };
 
-/* The largest divisor of `most` by which a sum of multiples is known to move at each step along an axis. */
-static int64_t common_factor(const Stage *stage, int value, int axis, int64_t most)
-{
-    const Instr *instr = &stage->code[value], *by = &stage->code[instr->args[1]];
-    if (instr->op == OP_ADD || instr->op == OP_SUB)
-        return MIN(common_factor(stage, instr->args[0], axis, most),
-                   common_factor(stage, instr->args[1], axis, most));
-    if (instr->op == OP_MUL && by->op == OP_CONST && by->least > 0 && most % by->least == 0)
-        return by->least * common_factor(stage, instr->args[0], axis, most / by->least);
-    return instr->op <= OP_UNIFORM || instr->op == OP_COUNTER ||
-                   (instr->op == OP_INDEX && instr->axis != axis)
-               ? most
-               : 1;
-}
-
 int period_along(const Nest *nest, int loop)
 {
     const Stage *stage = nest->stage;
@@ -35,7 +20,7 @@ int period_along(const Nest *nest, int loop)
                       : instr->op == OP_SHR                            ? 1 << by->least
                       : instr->op == OP_AND                            ? by->least + 1
                                                                        : 1;
-        own /= own > 1 ? common_factor(stage, instr->args[0], axis, own) : 1;
+        own /= own > 1 ? stage_known_factor(stage, instr->args[0], axis, own) : 1;
         period = own <= SHORT_AXIS ? MAX(period, (int)own) : period;
     }
     return period;

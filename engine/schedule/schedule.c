@@ -1,5 +1,6 @@
 #include "schedule/schedule.h"
 
+#include "ir/bounds.h"
 #include "ir/queries.h"
 #include "schedule/cost.h"
 #include "schedule/limits.h"
@@ -11,6 +12,8 @@ enum {
     ITEMS_PER_UNIT = 48,
     NARROW_ROW = 1024,
     STRIP_VECTORS = 256,
+    STREAMS = 4,
+    SHORT_BODY = 12, /* instructions */
 };
 
 int64_t schedule_vector_step(const Schedule *schedule)
@@ -226,6 +229,25 @@ static bool overwrites(const Stage *stage)
     return false;
 }
 
+/* A core reads memory fastest as several streams, and several totals do not wait for each other. */
+static void choose_rows(Arena *arena, Schedule *schedule)
+{
+    const Nest *nest = &schedule->nest;
+    const Stage *stage = nest->stage;
+    int axis = nest->axis_of[0];
+    if (nest->count != 2 || nest->reduced != 1U << nest->x || schedule->parted || schedule->in_place ||
+        nest->extents[0] < 16 * STREAMS || stage_has_edges(stage) || stage_has(stage, OP_CALL, OP_CALL) ||
+        stage_has(stage, OP_REDUCE_ARGMIN, OP_RESULT) || stage->code_count > SHORT_BODY)
+        return;
+    for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
+        if (access_loops(nest, write) & nest->reduced)
+            return;
+    Span all[MAX_RANK];
+    stage_interior(stage, all);
+    schedule->rows = STREAMS;
+    schedule->block = stage_specialise(arena, stage, all, (Copies){axis, STREAMS, 1}, (Copies){0});
+}
+
 Schedule schedule_choose(Arena *arena, const Target *target, const Stage *stage, Constraints constraints)
 {
     Schedule schedule = {.nest = nest_new(arena, stage, constraints.tile ? MAX_RANK : constraints.parted),
@@ -259,6 +281,8 @@ Schedule schedule_choose(Arena *arena, const Target *target, const Stage *stage,
         (schedule.form == FORM_POINTS || schedule.form == FORM_ROWS ? schedule_can_stream(&schedule, 1)
                                                                     : schedule.streams) &&
         !schedule.in_place && (schedule.form != FORM_ROWS || nest_is_aligned(nest, schedule.lanes, false));
+    if (schedule.form == FORM_ROWS && target->cpu && schedule.lanes > 1)
+        choose_rows(arena, &schedule);
     if (schedule.form != FORM_POINTS)
         return schedule;
     if (target->cpu && schedule.lanes > 1 && !constraints.tile && stage_has(stage, OP_COUNTER, OP_COUNTER))

@@ -28,7 +28,8 @@ typedef struct {
     bool parted; /* loop 0 numbers equal parts of the reduced points */
 
     /* FORM_POINTS. Within the interior, `block` computes a register tile of `rows` points along `row_loop` by
-     * `vectors` along x. Elsewhere a CPU uses `row`, which has no edges along x, wherever it can. */
+     * `vectors` along x. Elsewhere a CPU uses `row`, which has no edges along x, wherever it can. A CPU's
+     * FORM_ROWS may have a `block` of `rows` results. */
     Span interior[MAX_RANK];  /* by loop */
     const Stage *block, *row; /* `block` may be NULL */
     int row_loop, rows, vectors;

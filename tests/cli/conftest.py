@@ -20,6 +20,14 @@ def mode(request):
     return request.param
 
 
+@pytest.fixture(params=["own", "gpu"])
+def styled(request, cldag):
+    """Runs a test with the code for the device itself, and with that for GPUs."""
+    if request.param == "gpu":
+        cldag.env["CLDAG_STYLE"] = "gpu"
+    return cldag
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "large: too much work for a simulator such as Oclgrind")
     config.addinivalue_line("markers", "needs(*programs): skipped where one of these programs is missing")

@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("CLDAG", ROOT / "build" / "cldag")).absolute()
 GRAPHS = ROOT / "graphs"
 WORKLOADS = ROOT / "tools" / "bench" / "graphs"
+PADS = {"clamp": "edge", "zero": "constant", "wrap": "wrap", "reflect": "symmetric", "mirror": "reflect"}
 SMALL = "CLDAG_TEST_SMALL" in os.environ  # the driver is a simulator
 
 # Oclgrind reports a kernel's bad access or race, and carries on as if all were well.
@@ -38,6 +39,10 @@ def noise(shape, dtype="f4", seed=0):
     if dtype.kind == "c":
         return np.asarray(generator.random(shape) + 1j * generator.random(shape) + 0.5, dtype)
     return np.asarray(generator.random(shape) + 0.5, dtype)
+
+
+def assert_identical(got, want):
+    np.testing.assert_array_equal(got, want, strict=True)
 
 
 def assert_same(got, want, tolerance=1e-5):

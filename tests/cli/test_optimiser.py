@@ -2,20 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import assert_same, noise
-
-PADS = {"clamp": "edge", "zero": "constant", "wrap": "wrap", "reflect": "symmetric", "mirror": "reflect"}
-
-
-@pytest.fixture(params=["own", "gpu"])
-def styled(request, cldag):
-    if request.param == "gpu":
-        cldag.env["CLDAG_STYLE"] = "gpu"
-    return cldag
-
-
-def assert_identical(got, want):
-    np.testing.assert_array_equal(got, want, strict=True)
+from harness import PADS, assert_identical, assert_same, noise
 
 
 def step(u, border):

@@ -8,6 +8,7 @@ enum {
     /* Floats hold every whole number up to here, with room for a few bits of fraction. */
     EXACT_POSITIONS = 1 << 22,
     FINEST_RATIO = 16,
+    DEEPEST_RATIO = 8,
 };
 
 /* The elements that count along one axis. Their positions differ only in the offset, so that later passes
@@ -66,8 +67,10 @@ static bool interpolate(Body *body, Sampling *sampling, int axis, Value *value)
 
 /* An integer that is exactly `scale` times a float, for one such as x / 2 - 0.25 in which nothing is rounded.
  * Else NULL. */
-static Term *whole_multiple(Code *code, Term *term, double scale)
+static Term *whole_multiple(Code *code, Term *term, double scale, int depth)
 {
+    if (depth == 0)
+        return NULL;
     Term *a = term->args[0], *b = term->args[1], *whole = NULL;
     double product = term->literal ? scale * number_as_double(term->value.number) : 0;
     if (term->literal && product == floor(product) && fabs(product) < EXACT_POSITIONS) {
@@ -77,15 +80,15 @@ static Term *whole_multiple(Code *code, Term *term, double scale)
                     ? term_sum(code, NULL, (int64_t)scale, a)
                     : NULL;
     } else if (term->op == OP_ADD || term->op == OP_SUB) {
-        a = whole_multiple(code, a, scale);
-        b = a ? whole_multiple(code, b, scale) : NULL;
+        a = whole_multiple(code, a, scale, depth - 1);
+        b = a ? whole_multiple(code, b, scale, depth - 1) : NULL;
         whole = b ? term_sum(code, a, term->op == OP_SUB ? -1 : 1, b) : NULL;
     } else if ((term->op == OP_MUL && a->literal != b->literal) || (term->op == OP_DIV && b->literal)) {
         double factor = number_as_double((a->literal ? a : b)->value.number);
         int exponent;
         if (fabs(frexp(factor, &exponent)) == 0.5)
             whole = whole_multiple(code, a->literal ? b : a,
-                                   term->op == OP_MUL ? scale * factor : scale / factor);
+                                   term->op == OP_MUL ? scale * factor : scale / factor, depth - 1);
     }
     return whole && MAX(-whole->least, whole->most) < EXACT_POSITIONS ? whole : NULL;
 }
@@ -96,7 +99,7 @@ static bool split_ratio(Body *body, Term *at, Value *below, Value *fraction)
 {
     Code *code = &body->code;
     for (int parts = 1; parts <= FINEST_RATIO; parts *= 2) {
-        Term *whole = whole_multiple(code, at, parts), *by = term_size(code, parts);
+        Term *whole = whole_multiple(code, at, parts, DEEPEST_RATIO), *by = term_size(code, parts);
         if (!whole)
             continue;
         *below = value_of(body, term_binary(code, OP_FLOOR_DIV, whole, by));
