@@ -169,30 +169,44 @@ static double seconds(const Target *target, const Stage *stage, double slowdown)
     return cost_seconds(target, cost);
 }
 
-/* The seconds of a producer and its readers in one window or in tiles, where they would compute each point
- * many times over; otherwise infinity. */
+/* Whether a reader would compute each of the producer's points many times over. */
+static bool repeats_work(const Stage *producer, const Stage *reader)
+{
+    g_autofree double *counts = stage_frequencies(&(Target){0}, reader, 1);
+    double loads = 0;
+    for (int value = 0; value < reader->code_count; value++)
+        if (reader->code[value].op == OP_LOAD &&
+            write_holding(producer, &reader->reads[reader->code[value].read].region))
+            loads += counts[value] * (double)shape_count(&reader->domain);
+    return loads >= MANY_TIMES * (double)shape_count(&producer->domain) * producer->store_count;
+}
+
+/* The seconds of a producer and its readers in one window or in tiles; infinity if they fit neither. */
 static double seconds_together(const Inlining *inlining, const Task *task, const GPtrArray *readers)
 {
     g_autoptr(Arena) arena = arena_new();
     StageGroup group = {ARENA_NEW(arena, const Stage *, readers->len + 1), 1, arena_table(arena, NULL, NULL)};
-    double loads = 0;
     group.stages[0] = task->stage;
     FOR_EACH (const Task, reader, readers) {
         const Stage *stage = group.stages[group.count++] = reader->stage;
-        g_autofree double *counts = stage_frequencies(&(Target){0}, stage, 1);
         if (stage->reduced)
             return INFINITY;
-        for (int value = 0; value < stage->code_count; value++)
-            if (stage->code[value].op == OP_LOAD &&
-                write_holding(task->stage, &stage->reads[stage->code[value].read].region))
-                loads += counts[value] * (double)shape_count(&stage->domain);
         for (int i = 0; i < stage->write_count; i++)
             g_hash_table_add(group.kept, &stage->writes[i]);
     }
-    if (loads < MANY_TIMES * (double)shape_count(&task->stage->domain) * task->stage->store_count)
-        return INFINITY;
     Placement placement = group_place(inlining->pipeline, &group);
     return placement.place == PLACE_MEMORY ? INFINITY : placement.seconds;
+}
+
+/* Whether a stage reads a temporary as large as its own result, whose writer would be asked for all the same
+ * points. */
+static bool has_large_source(const Stage *stage)
+{
+    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++)
+        if (read->region.buffer->role == BUFFER_TEMPORARY &&
+            shape_count(&read->region.buffer->shape) >= shape_count(&stage->domain))
+            return true;
+    return false;
 }
 
 /* Returns whether the task is no longer needed. */
@@ -210,6 +224,7 @@ static bool try_inlining(Inlining *inlining, Task *task)
     bool trifling = operations < TRIFLING_OPERATIONS,
          tiled = !trifling && stage_wants_register_tiles(target, task->stage);
     double apart = trifling ? 1 : seconds(target, task->stage, 1), inlined = 0;
+    bool repeats = false;
     FOR_EACH (const Task, reader, readers) {
         const Stage *stage = substitute(arena, task->stage, reader->stage);
         if (stage->code_count > MOST_INSTRUCTIONS || !parameters_fit(target, stage_parameter_bytes(stage)))
@@ -219,11 +234,16 @@ static bool try_inlining(Inlining *inlining, Task *task)
         double slowdown = scalar && target->cpu && !stage_has_uneven_loops(task->stage) ? 4
                           : tiled && stage->reduced                                     ? 3
                                                                                         : 1;
+        if (!trifling && repeats_work(task->stage, reader->stage)) {
+            repeats = true;
+            slowdown *=
+                task->stage->domain.rank > stage->domain.rank && has_large_source(task->stage) ? 2 : 1;
+        }
         apart += trifling ? 0 : seconds(target, reader->stage, 1);
         inlined += trifling ? 0 : seconds(target, stage, slowdown);
     }
     if (apart <= inlined ||
-        (!trifling && inlining->leaves_windows && seconds_together(inlining, task, readers) < inlined))
+        (repeats && inlining->leaves_windows && seconds_together(inlining, task, readers) < inlined))
         return false;
     FOR_EACH (Task, reader, readers) {
         reader->stage = substitute(pipeline->arena, task->stage, reader->stage);

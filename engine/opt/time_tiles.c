@@ -122,9 +122,9 @@ static int choose_steps(const Stepping *steps, Stretch stretch, const char **obj
             *objection = placement.objection;
             break;
         }
-        double seconds = placement.seconds / counts[i] * (total % counts[i] ? leftover : 1);
+        double seconds = placement.seconds / counts[i] * (best > 1 && total % counts[i] ? leftover : 1);
         if (seconds < least * worth) {
-            least = seconds;
+            least = placement.seconds / counts[i] * (total % counts[i] ? leftover : 1);
             best = counts[i];
         } else if (counts[i] > 2 * best + 1) {
             break;
