@@ -6,6 +6,7 @@
  * Borders cost almost nothing. A row beyond the domain is just another line of the ring. Vectors are laid out
  * from the edge that a strip touches, so one beyond that edge is a fixed shuffle of its neighbour. */
 #include "codegen/walk.h"
+#include "schedule/window.h"
 
 enum {
     LINE_BYTES = 26 << 10, /* for all lines, leaving room in a first-level cache for what streams by */
@@ -429,7 +430,7 @@ void write_line_stencil(Writer *writer)
     writer->groups = walk_place(walk, strips,
                                 CLAMP(nest_points(&writer->at.nest, nest_outer(&writer->at.nest)) * strips /
                                           ((int64_t)ITEMS_PER_UNIT * writer->target->compute_units),
-                                      16 * walk->halo.y + 16, 1024));
+                                      window_least_band(levels), 1024));
     declare_rings(&lines);
     write_strips(&lines, strips, end);
 }

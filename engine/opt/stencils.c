@@ -123,8 +123,8 @@ Placement group_place(const Pipeline *pipeline, const StageGroup *group)
     for (int i = 0; i < group->count; i++) {
         Cost cost = stage_cost(target, group->stages[i]);
         best.seconds += cost_seconds(target, cost);
-        traffic +=
-            cost_seconds(target, (Cost){cost.bytes, 0, cost.points}) - cost_seconds(target, (Cost){0, 0, 1});
+        traffic += cost_seconds(target, (Cost){cost.bytes, 0, cost.points}) -
+                   (group->repeats ? 0 : cost_seconds(target, (Cost){0, 0, 1}));
     }
     double window = window_seconds(target, group, &best.objection);
     /* A window also serves a single stage, whose neighbours it loads only once, if there are registers to

@@ -16,7 +16,7 @@ typedef struct {
     double load, bordered, strided, gather, far, divide, call, integer_divide, turn;
 } Machine;
 
-static const Machine CPU = {25e-6, 12e9, 100e9, 30e9, 7e9, 32, 1, 0, 4, 10, 20, 10, 20, 50, 3};
+static const Machine CPU = {25e-6, 12e9, 100e9, 30e9, 7e9, CPU_ITEM_WORTH, 1, 0, 4, 10, 20, 10, 20, 50, 3};
 static const Machine GPU = {4e-6, 20e9, 4e12, 35e9, 190e9, 768, 4, 5, 8, 8, 48, 14, 20, 25, 1};
 
 /* What a loop with bounds from data is taken to run. */

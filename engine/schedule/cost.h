@@ -14,6 +14,9 @@ typedef struct {
     double points;     /* that can be worked on side by side */
 } Cost;
 
+/* The points that one work-item of a CPU counts for, where it has a core to itself. */
+enum { CPU_ITEM_WORTH = 32 };
+
 /* Of one launch. */
 double cost_seconds(const Target *target, Cost cost);
 

@@ -6,6 +6,7 @@
 #include "schedule/limits.h"
 #include "schedule/unwrap.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -15,6 +16,7 @@ enum {
 
     GPU_SLOWDOWN = 2, /* from barriers, idle work-items and the few groups that fit a compute unit */
     SHRINKINGS = 24,
+    LEAST_CPU_TILE = 1 << 15, /* points */
 };
 
 /* Spans by probe and axis. A probe is one place along one axis of the grid, with all of the other axes. */
@@ -349,7 +351,8 @@ static void weigh(const Cutting *cutting)
     double tiles = 1;
     for (int axis = 0; axis < cutting->frame.rank; axis++)
         tiles *= (double)cutting->frame.dims[axis] / (double)cutting->tile.dims[axis];
-    tiling->cost = (Cost){.points = (double)shape_count(&tiling->grid) * (target->cpu ? 8 : GPU_GROUP)};
+    tiling->cost =
+        (Cost){.points = (double)shape_count(&tiling->grid) * (target->cpu ? CPU_ITEM_WORTH : GPU_GROUP)};
     g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
     for (const TileStage *part = tiling->stages; part < tiling->stages + tiling->stage_count; part++) {
         const Stage *stage = part->stage;
@@ -408,7 +411,9 @@ static bool fit(Cutting *cutting)
     const Target *target = cutting->target;
     double room = target->cpu ? MIN((double)target->l2_bytes * 0.7, 1 << 20)
                               : MIN((double)target->local_bytes - 1024, 46 << 10);
-    double wanted = (target->cpu ? 8.0 : 4.0) * target->compute_units;
+    /* Small arrays get as few tiles as there are cores, since smaller ones would be mostly overlap. */
+    double each = (double)shape_count(&cutting->frame) / target->compute_units;
+    double wanted = (target->cpu ? CLAMP(floor(each / LEAST_CPU_TILE), 1, 8) : 4.0) * target->compute_units;
     int last = cutting->frame.rank - 1;
     cutting->tile.rank = last + 1;
     for (int axis = 0; axis <= last; axis++) {

@@ -16,6 +16,8 @@ enum {
     GPU_ITEMS_PER_UNIT = 1536,
     /* Beyond this a CPU's lines outgrow its caches. */
     MOST_CPU_WINDOW = 4000,
+    USUAL_STRIP = 1024,
+
 };
 
 Plane plane_of(const Shape *domain)
@@ -156,7 +158,13 @@ static Cost cpu_cost(const Target *target, const Levels *levels)
     for (const Line *line = levels->lines; line < levels->lines + levels->line_count; line++)
         vectors += line->radius_x > 0 ? 4 : 0;
     operations *= CLAMP(2.0 * vectors / target->vector_registers, 1, target->vector_registers < 32 ? 2 : 1.2);
-    return (Cost){stage_bytes(levels->stage, NULL), 1.125 * points * operations, points / WINDOW_LANES};
+    /* Each level runs a vector or two behind the last, and each band starts above its own rows. */
+    double width = (double)levels->stage->domain.dims[levels->axis_x], strip = MIN(width, USUAL_STRIP);
+    double band = MIN(points / width, (double)window_least_band(levels));
+    operations *=
+        (1 + 1.5 * (levels->count - 1) * target_lanes(target) / strip) * (1 + 2.0 * levels->halo.y / band);
+    return (Cost){stage_bytes(levels->stage, NULL), points * operations,
+                  CPU_ITEM_WORTH * points / (strip * band)};
 }
 
 /* Completes the cut. Bands are as tall as leaves enough work-items. */

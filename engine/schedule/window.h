@@ -25,6 +25,12 @@ bool read_offset(const Shape *domain, const Access *read, Offset *offset, Subscr
 /* Whether a read is of what `write` stores at the same point or at such a neighbour. */
 bool read_follows(const Shape *domain, const Access *read, const Access *write, Offset *offset);
 
+/* The rows that a CPU's work-item takes at least, so that few are computed twice. */
+static inline int window_least_band(const Levels *levels)
+{
+    return 16 * levels->halo.y + 16;
+}
+
 /* How a GPU shares out a window. A work-item takes `lanes` columns of a band of rows. */
 typedef struct {
     int lanes;
