@@ -63,7 +63,7 @@ static bool fits(const Joining *joining)
     if (!shape_equal(&rest, &leader->domain) ||
         follower->domain.dims[joining->along] != leader->code[joining->counter].turns ||
         (follower->reduced && follower->reduced != 1U << joining->along) || phases > 1 ||
-        stage_has(follower, OP_REDUCE_ARGMIN, OP_SHIFT))
+        stage_reduced_points(follower) > LONGEST_FOLD || stage_has(follower, OP_REDUCE_ARGMIN, OP_SHIFT))
         return false;
     for (const Instr *instr = follower->code; instr < follower->code + follower->code_count; instr++)
         if (instr->op == OP_LOAD && writes_to(leader, follower->reads[instr->read].region.buffer) &&

@@ -17,8 +17,7 @@ enum {
        alone. */
     SHORT_COLUMN = 128,
     SHORT_ROW = 16,
-    /* A longer sum in one variable would lose digits. */
-    LONGEST_FOLD = 1 << 16,
+
     LONGEST_PART = 1 << 12,
     /* A fold pays where each element that it loads serves this many turns. */
     LEAST_REUSE = 8,

@@ -10,6 +10,8 @@ enum {
     NARROW_LAUNCH = 1 << 16,
     /* Longer kernels compile slowly and gain nothing more. */
     MOST_INSTRUCTIONS = 1200,
+    /* A longer sum in one variable would lose digits. */
+    LONGEST_FOLD = 1 << 16,
     /* Like tasks become one launch when there are more of them than queues to run them on. */
     FEWEST_MERGED = 33,
     /* A last axis up to this long is a pixel's channels, not a row. */
