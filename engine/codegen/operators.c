@@ -130,8 +130,25 @@ static const char *float_division(const Operation *op, bool remainder)
                 constant(op, op->from, number_int(1)), whole);
 }
 
+/* LLVM 15 narrows a vector's division of bytes, and can then take its result for 0. A product is exact here.
+ */
+static const char *byte_division(const Operation *op, bool remainder)
+{
+    const Instr *dividend = instr_at(op->writer, op->instr->args[0]),
+                *divisor = instr_at(op->writer, op->instr->args[1]);
+    if (!op->writer->target->cpu || op->lanes == 1 || dividend->least < 0 || dividend->most > UINT8_MAX ||
+        divisor->op != OP_CONST || divisor->least < 1 || divisor->least > UINT8_MAX)
+        return NULL;
+    const char *quotient =
+        text(op->writer, "((%s * %d) >> 16)", op->a, (int)((1 << 16) / divisor->least + 1));
+    return remainder ? text(op->writer, "%s - %s * %s", op->a, quotient, op->b) : quotient;
+}
+
 static const char *integer_division(const Operation *op, bool remainder)
 {
+    const char *of_bytes = byte_division(op, remainder);
+    if (of_bytes)
+        return of_bytes;
     Writer *writer = op->writer;
     const char *type = op->type, *a = op->a, *b = op->b;
     const char *zero = constant(op, op->from, number_int(0)), *one = constant(op, op->from, number_int(1));
