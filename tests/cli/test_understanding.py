@@ -5,7 +5,7 @@ import os
 import numpy as np
 import pytest
 from harness import ROOT, assert_same, noise
-from kernel_cases import CASES, compare
+from kernel_cases import CASES, Case, compare
 from seeded_kernels import seeded_cases
 
 PROGRAMS = ROOT / "tools" / "bench" / "programs"
@@ -33,6 +33,12 @@ def test_kernels_give_what_their_ordinary_launches_give(cldag):
 def test_seeded_kernels_give_what_their_ordinary_launches_give(cldag, batch):
     notes = compare(cldag, seeded_cases(range(batch * BATCH, (batch + 1) * BATCH)))
     assert batch > 0 or any("is understood" in note for note in notes.values())
+
+
+def test_a_remainder_of_reversed_bytes_survives_the_drivers_compiler(cldag):
+    body = """uchar p = u[y * w + x] % 7 * ((short)(64 * a[y * w + x]) << u[x]);
+      o[y * w + w - 1 - x] = (p != (y != 2)) + 2 * (p != (y != 3));"""
+    compare(cldag, {"bytes": Case(body, type="int")})
 
 
 def test_a_loop_over_flat_arrays_takes_several_steps_in_a_launch(cldag):
