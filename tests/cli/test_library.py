@@ -172,7 +172,9 @@ FAMILIES = {
             labels=LABELS,
             spacing="2, 0.5, 0.25",
         ),
-        "measure a crop": case(LINE[:3], {"volume": np.float32([0] * 8 + [2])}, labels=np.float32([9, -1, 9])),
+        "measure a crop": case(
+            LINE[:3], {"volume": np.float32([0] * 8 + [2])}, labels=np.float32([9, -1, 9])
+        ),
         "peaks of large integers": case(BIG, {"places": np.int64([[0]])}, level=0.5),
         "sigma-clip": case(STACK, clipped(sigma=2, maxiters=3), sigma=2, steps=3),
         "peaks": case(GREY, found_peaks(GREY, 1.3), level=1.3),
