@@ -249,9 +249,10 @@ static void write_gpu_blocks(Writer *writer)
     int64_t across = ceil_div(nest->extents[nest->x], width), rows = 1;
     for (int loop = 0; loop < nest->x; loop++)
         rows *= ceil_div(nest->extents[loop], loop == schedule->row_loop ? schedule->rows : 1);
-    /* A loop takes many registers, and smaller groups leave fewer of them unused. */
+    /* A loop over a large block takes many registers, and smaller groups leave fewer of them unused. */
     bool loops = stage_has(nest->stage, OP_COUNTER, OP_COUNTER);
-    int span = schedule->span, group = loops ? GPU_GROUP / 2 : GPU_GROUP,
+    int span = schedule->span,
+        group = loops && schedule->rows * schedule->vectors * schedule->lanes > 1 ? GPU_GROUP / 2 : GPU_GROUP,
         stack = rows >= 2 * group / span && loops ? group / span : 1;
     int64_t items = across * round_up(rows, stack) * span;
     writer->group_size = gpu_group_size(
