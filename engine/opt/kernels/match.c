@@ -360,3 +360,17 @@ bool pass_match(Pipeline *pipeline, GError **error)
     }
     return g_hash_table_size(wrong) == 0;
 }
+
+bool quantities_alike(Quantity a, Quantity b)
+{
+    return a.formula == b.formula && a.number.kind == b.number.kind && a.number.u == b.number.u;
+}
+
+bool kernel_sizes_alike(const Kernel *a, const Kernel *b)
+{
+    bool alike = a->dims == b->dims;
+    for (int dim = 0; dim < a->dims && alike; dim++)
+        alike = quantities_alike(a->global[dim], b->global[dim]) &&
+                quantities_alike(a->offset[dim], b->offset[dim]) && a->local[dim] == b->local[dim];
+    return alike;
+}

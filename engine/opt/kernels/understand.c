@@ -5,6 +5,8 @@
 #include "clc/pieces.h"
 #include "clc/translate.h"
 #include "opt/kernels/images.h"
+#include "opt/kernels/match.h"
+
 #include "opt/passes.h"
 
 #include <inttypes.h>
@@ -77,11 +79,6 @@ static bool regions_alike(const Region *a, const Region *b)
     return type_equal(a->buffer->type, b->buffer->type) && shape_equal(&one, &other);
 }
 
-static bool quantities_alike(Quantity a, Quantity b)
-{
-    return a.formula == b.formula && a.number.kind == b.number.kind && a.number.u == b.number.u;
-}
-
 static bool args_alike(const Arg *a, const Arg *b)
 {
     if (a->kind != b->kind || a->kind == ARG_SAMPLER || a->parameter->kind == PARAMETER_IMAGE || a->whole ||
@@ -99,11 +96,9 @@ static bool args_alike(const Arg *a, const Arg *b)
 /* Whether two launches of one kernel differ only in where their arrays lie. */
 static bool launches_alike(const Kernel *a, const Kernel *b)
 {
-    bool alike = a->dims == b->dims && a->assumed_sizes == b->assumed_sizes &&
+    bool alike = kernel_sizes_alike(a, b) && a->assumed_sizes == b->assumed_sizes &&
                  a->assumed_program == b->assumed_program;
-    for (int dim = 0; dim < a->dims && alike; dim++)
-        alike = quantities_alike(a->global[dim], b->global[dim]) &&
-                quantities_alike(a->offset[dim], b->offset[dim]) && a->local[dim] == b->local[dim];
+
     for (int i = 0; i < a->arg_count && alike; i++)
         alike = args_alike(&a->args[i], &b->args[i]);
     return alike;

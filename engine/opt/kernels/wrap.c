@@ -290,10 +290,8 @@ static bool args_alike(const Arg *a, const Arg *b)
 static gboolean equal(const void *p, const void *q)
 {
     const Kernel *a = ((const Task *)p)->kernel, *b = ((const Task *)q)->kernel;
-    bool alike = a->entry == b->entry && a->dims == b->dims;
-    for (int dim = 0; dim < a->dims && alike; dim++)
-        alike = same_quantity(a->global[dim], b->global[dim]) &&
-                same_quantity(a->offset[dim], b->offset[dim]) && a->local[dim] == b->local[dim];
+    bool alike = a->entry == b->entry && kernel_sizes_alike(a, b);
+
     for (int i = 0; i < a->arg_count && alike; i++)
         alike = args_alike(&a->args[i], &b->args[i]);
     return alike;
