@@ -194,3 +194,62 @@ def multigrid(lib: Library, a: Any) -> Any:
         v = 0.2 * f + lib.xp.broadcast_to(e[:, None, :, None], (h, 2, w, 2)).reshape(f.shape)
         e = lib.stored(v + 0.2 * residual(f, v))
     return e
+
+
+@application(
+    inputs=lambda d, h, w: {"a": noise((d, h, w)), "speed": noise((d, h, w), seed=1)},
+    cpu=(200, 200, 200),
+    gpu=(380, 380, 380),
+    steps=8,
+    start=lambda lib, a, speed: (a, a + 0, speed),
+)
+def seismic(lib: Library, u: Any, before: Any, speed: Any) -> Any:
+    def at(axis: int, by: int) -> Any:
+        return u[tuple(slice(4 + by * (j == axis), n - 4 + by * (j == axis)) for j, n in enumerate(u.shape))]
+
+    core, lap = (slice(4, -4),) * 3, -3 * 205 / 72 * at(0, 0)
+    for r, weight in enumerate([8 / 5, -1 / 5, 8 / 315, -1 / 560], 1):
+        lap = lap + weight * sum(at(axis, -r) + at(axis, r) for axis in range(3))
+    return lib.put(u, core, 2 * u[core] - before[core] + (0.2 * speed[core]) ** 2 * lap), u, speed
+
+
+@application(
+    inputs=lambda d, h, w: {
+        "a": noise((d, h, w)),
+        "u": noise((d, h, w), seed=1) - 1,
+        "v": noise((d, h, w), seed=2) - 1,
+    },
+    cpu=(48, 360, 360),
+    gpu=(64, 720, 720),
+    steps=6,
+)
+def advection(lib: Library, q: Any, u: Any, v: Any) -> Any:
+    at = shifts(lib, q, (0, 2, 2), "wrap")
+
+    def outflow(wind: Any, dy: int, dx: int) -> Any:
+        far, behind, ahead = (at(0, n * dy, n * dx) for n in (-2, -1, 1))
+        flux = (wind * (7 * (q + behind) - (ahead + far)) + abs(wind) * (ahead - far - 3 * (q - behind))) / 12
+        return lib.xp.roll(flux, (-dy, -dx), (1, 2)) - flux
+
+    settling = shifts(lib, q, (1, 0, 0))(1) - q
+    return q - 0.2 * (outflow(u, 0, 1) + outflow(v, 1, 0)) + 0.05 * settling, u, v
+
+
+@application(inputs=lambda h, w: {"a": noise((h, w)) - 1}, cpu=(2000, 2000), gpu=(6000, 6000), steps=20)
+def cahn_hilliard(lib: Library, c: Any) -> Any:
+    mu = lib.stored(c**3 - c - 0.5 * (cross(lib, c) - 4 * c))
+    return (c + 0.02 * (cross(lib, mu) - 4 * mu),)
+
+
+@application(
+    inputs=lambda h, w: {"a": noise((h, w)), "f": noise((h, w), seed=1) - 1},
+    cpu=(2000, 2000),
+    gpu=(6000, 6000),
+    steps=12,
+)
+def red_black(lib: Library, u: Any, f: Any) -> Any:
+    colours = (lib.arange(u.shape[0] - 2)[:, None] + lib.arange(u.shape[1] - 2)) % 2
+    for colour in (0, 1):
+        relaxed = -0.5 * u[IN, IN] + 0.375 * (around(u) - f[IN, IN])
+        u = lib.stored(lib.put(u, (IN, IN), lib.xp.where(colours == colour, relaxed, u[IN, IN])))
+    return u, f

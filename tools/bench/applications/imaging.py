@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from measure import noise
 from peers.arrays import Library
-from peers.formulas import shifts
+from peers.formulas import shifts, sobel, to_uchar
 
 from applications import application
 from applications.fields import IN, plane
@@ -202,3 +202,120 @@ def mandelbrot(lib: Library, re: Any, im: Any) -> Any:
         a, b = lib.xp.where(near, a * a - b * b + re, a), lib.xp.where(near, 2 * a * b + im[:, None], b)
         count = count + lib.cast(near, "int32")
     return count
+
+
+def holed_picture(h: int, w: int) -> dict[str, Any]:
+    planes = noise((4, h, w))
+    planes[3] = planes[3] > 1.2
+    planes[:3] *= planes[3]
+    return {"a": planes}
+
+
+@application(inputs=holed_picture, cpu=(1536, 2560), gpu=(4096, 6144), multiple=32)
+def fill_holes(lib: Library, a: Any) -> Any:
+    levels = [a]
+    for _ in range(5):
+        p = lib.pad(levels[-1], (0, 1, 1), "edge")
+        p = p[:, :-2:2] + 2 * p[:, 1:-1:2] + p[:, 2::2]
+        levels.append(lib.stored((p[..., :-2:2] + 2 * p[..., 1:-1:2] + p[..., 2::2]) / 16))
+    filled = levels.pop()
+    for level in levels[::-1]:
+        p = lib.pad(filled, (0, 1, 1), "edge")
+        p = lib.xp.stack([p[:, IN], (p[:, IN] + p[:, 2:]) / 2], 2).reshape(4, level.shape[1], -1)
+        p = lib.xp.stack([p[..., IN], (p[..., IN] + p[..., 2:]) / 2], 3).reshape(level.shape)
+        filled = lib.stored(level + (1 - level[3]) * p)
+    return filled[:3] / filled[3]
+
+
+BELL = [math.exp(-k * k / 2) / sum(math.exp(-j * j / 2) for j in range(-4, 5)) for k in range(-4, 5)]
+
+
+@application(
+    inputs=lambda h, w: {"a": noise((h, w), "u1")}, cpu=(2160, 3840), gpu=(8192, 8192), outliers=1e-3
+)
+def canny(lib: Library, a: Any) -> Any:
+    soft, where = lib.cast(a, "float32"), lib.xp.where
+    for dy, dx in ((1, 0), (0, 1)):
+        at = shifts(lib, soft, (4 * dy, 4 * dx))
+        soft = lib.stored(sum(weight * at(k * dy, k * dx) for k, weight in enumerate(BELL, -4)))
+    gx, gy = sobel(lib, soft)
+    m = lib.stored(lib.xp.sqrt(gx * gx + gy * gy))
+    at = shifts(lib, m)
+    level, upright, falling, rising = (
+        lib.xp.maximum(at(j, i), at(-j, -i)) for j, i in ((0, 1), (1, 0), (1, 1), (1, -1))
+    )
+    steep = where(abs(gx) < 0.41421356 * abs(gy), upright, where(gx * gy > 0, falling, rising))
+    rival = where(abs(gy) < 0.41421356 * abs(gx), level, steep)
+    return lib.cast(m >= rival, "uint8") * (lib.cast(m > 60, "uint8") + lib.cast(m > 120, "uint8"))
+
+
+@application(
+    inputs=lambda h, w: {"a": noise((h, w)) - 0.5, "pattern": noise((11, 11), seed=1)},
+    cpu=(2000, 2000),
+    gpu=(6000, 6000),
+)
+def template_match(lib: Library, a: Any, pattern: Any) -> Any:
+    h, w = a.shape[0] - 10, a.shape[1] - 10
+
+    def totals(values: Any) -> Any:
+        down = lib.stored(sum(values[j : j + h] for j in range(11)))
+        return sum(down[:, i : i + w] for i in range(11))
+
+    unit = pattern - pattern.mean()
+    unit = unit / lib.xp.sqrt((unit * unit).sum())
+    alike = sum(a[j : j + h, i : i + w] * unit[j, i] for j, i in product(range(11), range(11)))
+    return alike / lib.xp.sqrt(totals(a * a) - totals(a) ** 2 / 121)
+
+
+@application(
+    inputs=lambda n, h, w: {"a": noise((n, h, w))},
+    cpu=(32, 720, 1280),
+    gpu=(96, 720, 1280),
+    peers=("c", "cuda", "jax"),
+)
+def seam_costs(lib: Library, a: Any) -> Any:
+    from jax.lax import scan
+
+    def down(above: Any, row: Any) -> Any:
+        near = shifts(lib, above, (0, 1))
+        return (row + lib.xp.minimum(lib.xp.minimum(near(0, -1), above), near(0, 1)),) * 2
+
+    at = shifts(lib, a, (0, 1, 1))
+    energy = abs(at(0, 0, 1) - at(0, 0, -1)) + abs(at(0, 1, 0) - at(0, -1, 0))
+    return scan(down, 0 * a[:, 0], energy.swapaxes(0, 1), unroll=8)[1].swapaxes(0, 1)
+
+
+@application(
+    inputs=lambda h, w: {"a": noise((h, w, 3), "u1")},
+    cpu=(2160, 3840),
+    gpu=(6000, 8000),
+    tolerance=2.5 / 255,  # a float holds a place in a wide picture only to a thousandth of a pixel
+)
+def undistort(lib: Library, a: Any) -> Any:
+    cy, cx = (a.shape[0] - 1) / 2, (a.shape[1] - 1) / 2
+    y, x = lib.arange(a.shape[0])[:, None] - cy, lib.arange(a.shape[1]) - cx
+    r2 = (y * y + x * x) / (cy * cy + cx * cx)
+    scale = 0.85 + 0.1 * r2 + 0.03 * r2 * r2
+    y, x = cy + y * scale, cx + x * scale
+    j, i = lib.cast(y, "int32"), lib.cast(x, "int32")
+
+    def along(row: Any) -> Any:
+        left, right = lib.cast(a[row, i], "float32"), lib.cast(a[row, i + 1], "float32")
+        return left + (x - i)[..., None] * (right - left)
+
+    top = along(j)
+    return to_uchar(lib, top + (y - j)[..., None] * (along(j + 1) - top))
+
+
+def picture_and_tables(h: int, w: int) -> dict[str, Any]:
+    k = np.arange(8)
+    basis = np.cos(np.pi * k[:, None] * (k + 0.5) / 8) / np.where(k, 2, 8**0.5)[:, None]
+    steps = 16 + 6 * (k[:, None] + k)
+    return {"a": 255 * (noise((h, w)) - 1), "basis": basis.astype("f4"), "steps": steps.astype("f4")}
+
+
+@application(inputs=picture_and_tables, cpu=(3000, 4000), gpu=(8000, 8000), multiple=8, outliers=5e-3)
+def block_cosines(lib: Library, a: Any, basis: Any, steps: Any) -> Any:
+    blocks = a.reshape(len(a) // 8, 8, -1, 8).swapaxes(1, 2)
+    kept = lib.xp.round(basis @ blocks @ basis.T / steps) * steps
+    return (basis.T @ kept @ basis).swapaxes(1, 2).reshape(a.shape)

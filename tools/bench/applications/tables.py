@@ -1,4 +1,4 @@
-"""Applications on rows of numbers: products, all pairs, paths, clusters and layers."""
+"""Applications on rows of numbers: products, all pairs, paths, clusters and fits."""
 
 from typing import Any
 
@@ -65,27 +65,6 @@ def black_scholes(lib: Library, price: Any, strike: Any, years: Any) -> Any:
     return price * held - strike * lib.xp.exp(-0.02 * years) * owed
 
 
-@application(
-    inputs=lambda n, w: {"a": noise((n, w)), "b": noise((n, w), seed=1), "gain": noise(w, seed=2)},
-    cpu=(8192, 1024),
-    gpu=(32768, 2048),
-)
-def layer_norm(lib: Library, a: Any, b: Any, gain: Any) -> Any:
-    x = a + b
-    x = x - x.mean(axis=1, keepdims=True)
-    z = x / lib.xp.sqrt((x * x).mean(axis=1, keepdims=True) + 1e-5) * gain
-    return 0.5 * z * (1 + lib.xp.tanh(0.7978846 * (z + 0.044715 * z**3)))
-
-
-@application(
-    inputs=lambda n, m, w: {"a": noise((n, m)) - 1, "b": noise((m, w), seed=1) - 1, "bias": noise(w, seed=2)},
-    cpu=(2048, 512, 512),
-    gpu=(16384, 1024, 1024),
-)
-def dense_layer(lib: Library, a: Any, b: Any, bias: Any) -> Any:
-    return lib.xp.clip(a @ b + bias, 0, None)
-
-
 @application(inputs=lambda days, n: {"shocks": noise((days, n)) - 1}, cpu=(250, 60_000), gpu=(250, 400_000))
 def monte_carlo(lib: Library, shocks: Any) -> Any:
     return lib.xp.clip((100 * lib.xp.exp((0.0002 + 0.05 * shocks).cumsum(0))).mean(0) - 100, 0, None)
@@ -105,25 +84,63 @@ def floyd_warshall(lib: Library, d: Any, k: Any) -> Any:
 
 
 @application(
-    inputs=lambda n, h, w: {"a": noise((n, 64, h, w)), "gain": noise(64, seed=1)},
-    cpu=(32, 64, 64),
-    gpu=(128, 96, 96),
+    inputs=lambda m, n: {
+        "queries": noise((m, 4)),
+        "places": noise((n, 4), seed=1),
+        "values": noise(n, seed=2),
+    },
+    cpu=(8000, 5000),
+    gpu=(65536, 16384),
 )
-def group_norm(lib: Library, a: Any, gain: Any) -> Any:
-    x = a.reshape(len(a), 8, -1)
-    x = x - x.mean(axis=2, keepdims=True)
-    z = (x / lib.xp.sqrt((x * x).mean(axis=2, keepdims=True) + 1e-5)).reshape(a.shape) * gain[:, None, None]
-    return z / (1 + lib.xp.exp(-z))
+def kernel_regression(lib: Library, queries: Any, places: Any, values: Any) -> Any:
+    weights = lib.xp.exp(-8 * sum((queries[:, None, axis] - places[:, axis]) ** 2 for axis in range(4)))
+    return (weights * values).sum(1) / weights.sum(1)
+
+
+def labelled_rows(n: int, m: int) -> dict[str, Any]:
+    a = noise((n, m)) - 1
+    return {"a": a, "labels": (a @ (noise(m, seed=1) - 1) > 0).astype("f4")}
 
 
 @application(
-    inputs=lambda h, w: {"a": noise((h, w, 32)) - 1, "weights": noise((3, 3, 32, 32), seed=1) - 1},
-    cpu=(258, 258),
-    gpu=(1026, 1026),
+    inputs=labelled_rows,
+    cpu=(25_000, 500),
+    gpu=(100_000, 1000),
+    steps=10,
+    start=lambda lib, a, labels: (0 * a[0], a, labels),
+)
+def logistic_regression(lib: Library, weights: Any, a: Any, labels: Any) -> Any:
+    miss = 1 / (1 + lib.xp.exp(-(a @ weights))) - labels
+    return weights - 4 * (miss @ a) / len(a), a, labels
+
+
+def web(n: int) -> dict[str, Any]:
+    """Sixteen links a page on average and at least one, in the order of their sources, to pages at random."""
+    generator = np.random.default_rng(0)
+    sources = np.sort(np.r_[np.arange(n, dtype="i4"), generator.integers(0, n, 15 * n, "i4")])
+    return {"start": noise(n), "sources": sources, "targets": generator.integers(0, n, 16 * n, "i4")}
+
+
+@application(
+    inputs=web,
+    cpu=(200_000,),
+    gpu=(1_500_000,),
+    steps=10,
+    start=lambda lib, score, sources, targets: (score, (0 * score).at[sources].add(1), sources, targets),
     peers=("c", "cuda", "jax"),
 )
-def conv_layer(lib: Library, a: Any, weights: Any) -> Any:
-    from jax.lax import conv_general_dilated
+def page_rank(lib: Library, score: Any, degree: Any, sources: Any, targets: Any) -> Any:
+    received = lib.xp.zeros_like(score).at[targets].add((score / degree)[sources])
+    return 0.15 + 0.85 * received, degree, sources, targets
 
-    sums = conv_general_dilated(a[None], weights, (1, 1), "VALID", dimension_numbers=("NHWC", "HWIO", "NHWC"))
-    return lib.xp.maximum(sums[0], 0)
+
+@application(
+    inputs=lambda n, m: {"a": noise((n, m)) + noise((n, 1), seed=1)},
+    cpu=(4000, 500),
+    gpu=(16000, 1000),
+    degree=3,
+)
+def correlation(lib: Library, a: Any) -> Any:
+    z = a - a.mean(0)
+    z = z / lib.xp.sqrt((z * z).mean(0))
+    return z.T @ z / len(a)

@@ -2,5 +2,5 @@
 
 from importlib import import_module
 
-for module in ("fields", "imaging", "tables", "held_out.formulas"):
+for module in ("fields", "imaging", "tables", "layers"):
     import_module(f"applications.{module}")

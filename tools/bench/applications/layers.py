@@ -1,0 +1,82 @@
+"""Applications that are layers of neural networks."""
+
+from itertools import product
+from typing import Any
+
+from measure import noise
+from peers.arrays import Library
+from peers.formulas import shifts
+
+from applications import application
+
+
+@application(
+    inputs=lambda n, w: {"a": noise((n, w)), "b": noise((n, w), seed=1), "gain": noise(w, seed=2)},
+    cpu=(8192, 1024),
+    gpu=(32768, 2048),
+)
+def layer_norm(lib: Library, a: Any, b: Any, gain: Any) -> Any:
+    x = a + b
+    x = x - x.mean(axis=1, keepdims=True)
+    z = x / lib.xp.sqrt((x * x).mean(axis=1, keepdims=True) + 1e-5) * gain
+    return 0.5 * z * (1 + lib.xp.tanh(0.7978846 * (z + 0.044715 * z**3)))
+
+
+@application(
+    inputs=lambda n, m, w: {"a": noise((n, m)) - 1, "b": noise((m, w), seed=1) - 1, "bias": noise(w, seed=2)},
+    cpu=(2048, 512, 512),
+    gpu=(16384, 1024, 1024),
+)
+def dense_layer(lib: Library, a: Any, b: Any, bias: Any) -> Any:
+    return lib.xp.clip(a @ b + bias, 0, None)
+
+
+@application(
+    inputs=lambda n, h, w: {"a": noise((n, 64, h, w)), "gain": noise(64, seed=1)},
+    cpu=(32, 64, 64),
+    gpu=(128, 96, 96),
+)
+def group_norm(lib: Library, a: Any, gain: Any) -> Any:
+    x = a.reshape(len(a), 8, -1)
+    x = x - x.mean(axis=2, keepdims=True)
+    z = (x / lib.xp.sqrt((x * x).mean(axis=2, keepdims=True) + 1e-5)).reshape(a.shape) * gain[:, None, None]
+    return z / (1 + lib.xp.exp(-z))
+
+
+@application(
+    inputs=lambda h, w: {"a": noise((h, w, 32)) - 1, "weights": noise((3, 3, 32, 32), seed=1) - 1},
+    cpu=(258, 258),
+    gpu=(1026, 1026),
+    peers=("c", "cuda", "jax"),
+)
+def conv_layer(lib: Library, a: Any, weights: Any) -> Any:
+    from jax.lax import conv_general_dilated
+
+    sums = conv_general_dilated(a[None], weights, (1, 1), "VALID", dimension_numbers=("NHWC", "HWIO", "NHWC"))
+    return lib.xp.maximum(sums[0], 0)
+
+
+@application(
+    inputs=lambda heads, n: {
+        name: 4 * (noise((heads, n, 64), seed=seed) - 1) for seed, name in enumerate("qkv")
+    },
+    cpu=(12, 600),
+    gpu=(48, 1200),
+    degree=3,
+)
+def attention(lib: Library, q: Any, k: Any, v: Any) -> Any:
+    scores = q @ k.swapaxes(1, 2) / 8
+    e = lib.xp.exp(scores - lib.xp.amax(scores, axis=2, keepdims=True))
+    return (e / e.sum(axis=2, keepdims=True)) @ v
+
+
+def layer_inputs(n: int, h: int, w: int) -> dict[str, Any]:
+    shapes = {"a": (n, h, w, 32), "taps": (3, 3, 32), "shift": (32,), "weights": (32, 64), "bias": (64,)}
+    return {name: 2 * (noise(shape, seed=seed) - 1) for seed, (name, shape) in enumerate(shapes.items())}
+
+
+@application(inputs=layer_inputs, cpu=(16, 112, 112), gpu=(128, 112, 112))
+def separable_layer(lib: Library, a: Any, taps: Any, shift: Any, weights: Any, bias: Any) -> Any:
+    at = shifts(lib, a, (0, 1, 1, 0), "constant")
+    filtered = sum(at(0, j - 1, i - 1) * taps[j, i] for j, i in product(range(3), range(3)))
+    return lib.xp.clip(lib.xp.clip(filtered + shift, 0, 6) @ weights + bias, 0, 6)
