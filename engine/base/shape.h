@@ -1,6 +1,7 @@
 /* Shapes of row-major arrays, and boxes inside them. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -25,6 +26,14 @@ char *shape_text(const Shape *shape);
 typedef struct {
     int64_t lo, hi;
 } Span;
+
+/* The least span that holds both. An empty one adds nothing. */
+static inline Span span_union(Span a, Span b)
+{
+    if (a.lo >= a.hi || b.lo >= b.hi)
+        return a.lo >= a.hi ? b : a;
+    return (Span){MIN(a.lo, b.lo), MAX(a.hi, b.hi)};
+}
 
 int64_t box_count(int rank, const Span *box);
 bool box_contains(int rank, const Span *outer, const Span *inner);
