@@ -71,7 +71,7 @@ static void multiply_tile(global T *c, long pitch, const T *a, const V *strip, i
 }
 
 KERNEL matmul(global const T *all_a, global const T *all_b, global T *all_c, long batches, long m, long inner, long n,
-              long a_step, long b_step, long parts, long block_rows, long block_columns)
+              long a_step, long b_step, long parts, long symmetric, long block_rows, long block_columns)
 {
     V strips[DEPTH * MOST_COLUMNS / WIDTH];
     T packed[ROWS * DEPTH] __attribute__((aligned(64)));
@@ -82,7 +82,8 @@ KERNEL matmul(global const T *all_a, global const T *all_b, global T *all_c, lon
         long left = (block - matrix * across) * block_columns, part = matrix - batch * parts;
         long first = share(inner, part, parts), last = share(inner, part + 1, parts);
         int columns = min(block_columns, n - left);
-        for (long k = first; k < last; k += DEPTH) {
+        bottom = symmetric ? min(bottom, left + columns) : bottom;
+        for (long k = first; k < last && top < bottom; k += DEPTH) {
             int depth = min((long)DEPTH, last - k);
             pack_strips(strips, all_b + batch * b_step + k * n + left, n, depth, columns);
             for (long row = top; row < bottom; row += ROWS) {
@@ -91,7 +92,7 @@ KERNEL matmul(global const T *all_a, global const T *all_b, global T *all_c, lon
                 ROLLED (int r = 0; r < ROWS; r++)
                     copy_padded(packed + r * DEPTH, a + min(r, rows - 1) * inner, depth);
                 int ahead = 0;
-                ROLLED (int at = 0; at < columns; at += COLUMNS) {
+                ROLLED (int at = symmetric ? max(row - left, 0L) / COLUMNS * COLUMNS : 0; at < columns; at += COLUMNS) {
                     /* Each tile fetches its share of the next rows of a. */
                     ROLLED (; ahead < depth && ahead * MOST_COLUMNS <= at * DEPTH; ahead += 64 / sizeof(T))
                         UNROLLED (int r = 0; r < ROWS; r++)

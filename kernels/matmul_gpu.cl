@@ -122,7 +122,7 @@ INLINE void multiply_slices(Quad sums[4 * HIGH][BROAD], local const Slices *slic
 #endif
 
 KERNEL matmul(global const T *restrict a, global const T *restrict b, global T *restrict c, long batches, long m,
-              long inner, long n, long a_step, long b_step, long parts EXTRA_PARAMETERS)
+              long inner, long n, long a_step, long b_step, long parts, long symmetric EXTRA_PARAMETERS)
 {
     local Slices slices[2];
     const Extras extras = EXTRAS;
@@ -132,7 +132,7 @@ KERNEL matmul(global const T *restrict a, global const T *restrict b, global T *
     long batch = matrix / (uint)parts, each = ceil_div(ceil_div(inner, DEPTH), parts) * DEPTH;
     long first = matrix % (uint)parts * each;
     int rows = min((long)BLOCK_ROWS, m - top), columns = min((long)BLOCK_COLUMNS, n - left);
-    int terms = min(each, inner - first);
+    int terms = symmetric && top >= left + columns ? 0 : min(each, inner - first);
     uint x = column_of(item), y = row_of(item);
 
     global const T *a_at[A_ROUNDS], *b_at[B_ROUNDS];

@@ -11,7 +11,10 @@
 
 #ifdef TOTAL
 
-/* For CPUs: each work-item has a copy, of type TOTAL, to itself, and adds to it in order. */
+/* For CPUs: each work-item has a copy, of type TOTAL, to itself, and adds to it in order. STEP is 1 unless
+ * `step` is 0. */
+#define BATCH 8  /* scattered values that are taken without a look for runs */
+#define AHEAD 32 /* how far ahead their places are fetched, if a copy OUTGROWS_CACHE */
 
 INLINE TOTAL combined(TOTAL a, TOTAL b)
 {
@@ -30,33 +33,63 @@ INLINE long stretch_of(global const AT *at, long most)
     return max(length, 1L);
 }
 
-KERNEL scatter_in_order(SCATTER_PARAMETERS, global TOTAL *restrict tables)
+/* What a place holds if nothing goes there. */
+INLINE TOTAL empty_total(void)
 {
+#if FLOATS
+    return OP == SUM ? 0 : OP == LEAST ? INFINITY : -INFINITY;
+#else
+    ulong most = ~0UL >> (64 - 8 * sizeof(TOTAL) + ((TOTAL)-1 < 0));
+    return OP == SUM ? 0 : OP == LEAST ? most : ~most;
+#endif
+}
+
+INLINE IN element(global const IN *in, const Extras *extras, long i)
+{
+    IN x = LOADS ? in[i] : 0;
+    run_hook(HOOK_BEFORE, extras, i, fetch_for_hook(HOOK_BEFORE, extras, i), &x);
+    return x;
+}
+
+KERNEL scatter_in_order(SCATTER_PARAMETERS, global TOTAL *restrict tables EXTRA_PARAMETERS)
+{
+    const Extras extras = EXTRAS;
     long copy = get_global_id(0) % copies, strip = get_global_id(0) / copies, strips = get_global_size(0) / copies;
     long first = share(count, copy, copies), end = share(count, copy + 1, copies);
     global TOTAL *table = tables + copy * places * width;
     if (width == 1) {
+        for (long place = 0; place < places; place++)
+            table[place] = empty_total();
         for (long i = first; i < end;) {
             AT place = at[i];
             if ((ulong)place >= (ulong)places) {
                 i += stretch_of(at + i, end - i);
-                continue;
+            } else if (i + BATCH + AHEAD <= end && at[i + 1] != place && at[i + 2] != at[i + 3]) {
+                UNROLLED (int k = 0; k < BATCH; k++, i++) {
+                    if (OUTGROWS_CACHE)
+                        PREFETCH((size_t)table + sizeof(TOTAL) * (size_t)at[i + AHEAD]);
+                    AT target = at[i];
+                    if (__builtin_expect((ulong)target < (ulong)places, 1))
+                        table[target] = combined(table[target], element(in, &extras, i * STEP));
+                }
+            } else {
+                /* Neighbours often go to one place. */
+                TOTAL total = element(in, &extras, i * STEP);
+                while (++i < end && at[i] == place)
+                    total = combined(total, element(in, &extras, i * STEP));
+                table[place] = combined(table[place], total);
             }
-            if (places > CACHED_PLACES)
-                PREFETCH((size_t)table + sizeof(TOTAL) * (size_t)at[min(i + 48, end - 1)]);
-            /* Neighbours often go to one place. */
-            TOTAL total = in[i * step];
-            while (++i < end && at[i] == place)
-                total = combined(total, in[i * step]);
-            table[place] = combined(table[place], total);
         }
         return;
     }
     long left = share(width, strip, strips), right = share(width, strip + 1, strips);
+    for (long row = 0; row < places * width; row += width)
+        for (long column = left; column < right; column++)
+            table[row + column] = empty_total();
     for (long i = first; i < end; i++)
         if ((ulong)at[i] < (ulong)places)
             for (long column = left, row = at[i] * width; column < right; column++)
-                table[row + column] = combined(table[row + column], in[i * step + column]);
+                table[row + column] = combined(table[row + column], element(in, &extras, i * step + column));
 }
 
 #else
@@ -65,7 +98,8 @@ KERNEL scatter_in_order(SCATTER_PARAMETERS, global TOTAL *restrict tables)
  *
  *   extremes     the greatest upper half of the values' keys, then the greatest lower half beside it
  *   integer sums as they are
- *   float sums   the greatest magnitude, then sums in fixed point below it, in two limbs of `digits` bits
+ *   float sums   the greatest magnitude, then sums in fixed point below it, in two limbs of `digits` bits. If two limbs
+ *                below the greatest of all values hold every value exactly, the first pass is left out.
  *   exact sums   of floats into few places, in one pass: a limb for every DIGITS exponents
  *
  * The tables start as zeros. Each has `layers` arrays like the result. */
@@ -126,8 +160,24 @@ INLINE IN value_of(ulong key)
     return OF_BITS(FLOATS && !(key & SIGN) ? ~key : (IN)-1 < 0 ? key ^ SIGN : key);
 }
 
-KERNEL find_upper(SCATTER_PARAMETERS, global uint *tables)
+#define SCALE_PARAMETERS global const IN *greatest, global const IN *least, long digits
+
+/* The upper half of the greatest magnitude's key, if that serves every place; otherwise 0. `least` is the least
+ * magnitude above 0. Both pointers may be null. */
+INLINE uint common_upper(SCALE_PARAMETERS)
 {
+#if FLOATS
+    int spare = 2 * digits - (sizeof(IN) == 4 ? 24 : 53) - 1;
+    if (greatest && isfinite(*greatest) && ldexp(*least, spare) >= *greatest)
+        return key_of(*greatest) >> 32;
+#endif
+    return 0;
+}
+
+KERNEL find_upper(SCATTER_PARAMETERS, global uint *tables, SCALE_PARAMETERS)
+{
+    if (common_upper(greatest, least, digits))
+        return;
     SCATTER(uint, (uint)(key_of(x) >> 32), max, atomic_max(tables + target, total))
 }
 
@@ -179,22 +229,25 @@ INLINE long2 limbs_of(IN x, uint upper, int digits)
     return (long2)(whole, rint((scaled - whole) * (1L << digits)));
 }
 
-KERNEL add_floats(SCATTER_PARAMETERS, global ulong *tables, global const uint *restrict upper, long digits)
+KERNEL add_floats(SCATTER_PARAMETERS, global ulong *tables, global const uint *restrict upper, SCALE_PARAMETERS)
 {
-    SCATTER_IN_LAYERS(long2, 2, 0, limbs_of(x, upper[slot], digits), PLUS, add_atomically(tables + target, total.x);
-                      add_atomically(tables + target + size, total.y))
+    uint common = common_upper(greatest, least, digits);
+    SCATTER_IN_LAYERS(long2, 2, 0, limbs_of(x, common ? common : upper[slot], digits), PLUS,
+                      add_atomically(tables + target, total.x); add_atomically(tables + target + size, total.y))
 }
 
-KERNEL finish_floats(global const uint *upper, global const long *limbs, global IN *out, long size, long digits)
+KERNEL finish_floats(global const uint *uppers, global const long *limbs, global IN *out, long size, SCALE_PARAMETERS)
 {
+    uint common = common_upper(greatest, least, digits);
     FOR_TASKS (slot, size) {
+        uint upper = common ? common : uppers[slot];
         long2 sum = (long2)(limbs[slot], limbs[size + slot]);
         long carry = (sum.y + (1L << (digits - 1))) >> digits;
         IN scaled = (IN)(sum.x + carry) + (IN)(sum.y - carry * (1L << digits)) / (1L << digits);
-        out[slot] = upper[slot] < INFINITE_KEY                       ? ldexp(scaled, -scale_of(upper[slot], digits))
-                    : upper[slot] > INFINITE_KEY || (sum.x && sum.y) ? NAN
-                    : sum.x                                          ? INFINITY
-                                                                     : -INFINITY;
+        out[slot] = upper < INFINITE_KEY                       ? ldexp(scaled, -scale_of(upper, digits))
+                    : upper > INFINITE_KEY || (sum.x && sum.y) ? NAN
+                    : sum.x                                    ? INFINITY
+                                                               : -INFINITY;
     }
 }
 

@@ -1,4 +1,5 @@
 /* <matmul>: NumPy's rules for shapes and types, and the choice between tiles and a plain sum. */
+#include "ir/pipeline.h"
 #include "matmul_tiles.h"
 #include "node.h"
 
@@ -6,6 +7,8 @@ enum { A, B, OUT };
 
 /* Below these, tiles would be mostly padding or cost more to launch than a map, which can also fuse. */
 enum { LEAST_CPU_SIDE = 8, LEAST_GPU_SIDE = 12, LONG_SIDE = 64, LEAST_PRODUCT = 1 << 14 };
+/* From here on, sparing half of a symmetric product is worth a pass to mirror the rest. */
+enum { LEAST_MIRRORED = 192 };
 
 static size_t float_size_for(Scalar scalar)
 {
@@ -125,11 +128,41 @@ static Region operand(Steps *steps, Region region, Type type, Shape all, bool *s
     return spread;
 }
 
+/* Whether `turned` is a copy of `original` with its last two axes swapped. */
+static bool is_transpose(const Steps *steps, const Region *turned, const Region *original)
+{
+    int rank = turned->rank;
+    if (rank < 2 || !region_is_whole(turned) || !region_is_whole(original) || original->rank != rank ||
+        turned->buffer->shape.rank != rank || original->buffer->shape.rank != rank ||
+        !type_is_scalar(turned->buffer->type) || !type_equal(turned->buffer->type, original->buffer->type))
+        return false;
+    const Stage *maker = lowering_maker(steps->lowering, turned);
+    if (!maker || maker->store_count != 1 || maker->code[maker->stores->value].op != OP_LOAD)
+        return false;
+    const Access *read = &maker->reads[maker->code[maker->stores->value].read], *write = maker->writes;
+    bool same = read->region.buffer == original->buffer && region_is_whole(&read->region);
+    for (int axis = 0; same && axis < rank; axis++) {
+        int other = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
+        const Subscript *from = &read->at[other], *to = &write->at[axis];
+        same = turned->buffer->shape.dims[axis] == original->buffer->shape.dims[other] &&
+               subscript_is_plain(from) && subscript_is_plain(to) && from->axis == to->axis &&
+               from->offset == to->offset;
+    }
+    return same;
+}
+
+static bool is_worth_mirroring(const Steps *steps, const Region *a, const Region *b, const Sizes *s)
+{
+    return MIN(s->rows, s->inner) >= LEAST_MIRRORED &&
+           (is_transpose(steps, a, b) || is_transpose(steps, b, a));
+}
+
 static void add_tiled(Steps *steps, Region out, Region a, Region b, const Sizes *s)
 {
     Region result = begin_result(steps, out);
     Type type = result.buffer->type;
-    Product product = {shape_count(&s->batch), s->rows, s->inner, s->columns};
+    Product product = {shape_count(&s->batch), s->rows, s->inner, s->columns,
+                       .symmetric = is_worth_mirroring(steps, &a, &b, s)};
     a = operand(steps, a, type, with_sides(s->batch, s->rows, s->inner), &product.a_shared);
     b = operand(steps, b, type, with_sides(s->batch, s->inner, s->columns), &product.b_shared);
     /* With one b, the matrices of a are one tall matrix. */
@@ -141,6 +174,14 @@ static void add_tiled(Steps *steps, Region out, Region a, Region b, const Sizes 
     finish_result(steps, out, result);
 }
 
+/* A CPU's map has register tiles too, and needs no packed copy of a b that stays in the cache. */
+static bool suits_cpu_map(const Target *target, const Sizes *s, Type type)
+{
+    int64_t row_bytes = s->columns * (int64_t)type_size(type);
+    return target->cpu && type_is_scalar(type) && s->inner <= (int64_t)target->l2_bytes / 2 / row_bytes &&
+           row_bytes >= (s->inner < LONG_SIDE ? 1 : 2) * target->vector_bytes;
+}
+
 static bool suits_tiles(const Steps *steps, const Sizes *s, Type type)
 {
     double product = (double)shape_count(&s->batch) * (double)s->rows * (double)s->inner * (double)s->columns;
@@ -148,7 +189,7 @@ static bool suits_tiles(const Steps *steps, const Sizes *s, Type type)
     /* A map would read all of b again for each row. */
     bool flat = steps->target->cpu && s->rows > 2 && MIN(s->inner, s->columns) >= LONG_SIDE;
     int64_t least = narrow || flat ? 0 : steps->target->cpu ? LEAST_CPU_SIDE : LEAST_GPU_SIDE;
-    return !lowering_is_reference(steps->lowering) &&
+    return !steps->plain && !suits_cpu_map(steps->target, s, type) &&
            (scalar_is_float(type.scalar) || scalar_size(type.scalar) >= 4) &&
            MIN(MIN(s->rows, s->columns), s->inner) >= least && product >= LEAST_PRODUCT;
 }
@@ -206,7 +247,8 @@ const NodeType matmul_node = {
             "left and "
             "a column on the right. The result has NumPy's type, in which integers wrap; declare a wider "
             "`out` to "
-            "keep their whole sums. Small and thin products are maps, and fuse with their neighbours.",
+            "keep their whole sums. Small and thin products are maps, and fuse with their neighbours. "
+            "A large matrix times its own transpose takes half the time.",
     .example = "<graph name=\"layer\">\n"
                "  <input name=\"x\" type=\"float\" shape=\"n, k\"/>\n"
                "  <input name=\"weights\" type=\"float\" shape=\"k, m\"/>\n"

@@ -20,12 +20,24 @@ typedef struct {
     const Program *program;
     int64_t rows, columns; /* of a block */
     int64_t wanted;        /* blocks that keep the device busy */
+    int64_t least_parts;   /* 0, or the threads that each take a part of the inner axis */
 } Blocking;
 
 static int64_t block_count(const Product *product, const Blocking *blocking)
 {
     return product->batches * ceil_div(product->rows, blocking->rows) *
            ceil_div(product->columns, blocking->columns);
+}
+
+/* Those that have work to do. */
+static int64_t busy_block_count(const Product *product, const Blocking *blocking)
+{
+    if (!product->symmetric)
+        return block_count(product, blocking);
+    int64_t count = 0;
+    for (int64_t left = 0; left < product->columns; left += blocking->columns)
+        count += ceil_div(MIN(left + blocking->columns, product->rows), blocking->rows);
+    return product->batches * count;
 }
 
 /* Signed sums wrap as unsigned ones do, whose overflow C defines. */
@@ -58,9 +70,17 @@ static Blocking cpu_blocking(Steps *steps, const Product *product, Scalar scalar
         .columns = ceil_div(ceil_div(product->columns, ceil_div(product->columns, most)), strip) * strip,
         .wanted = CLAMP(multiplications(product) / CPU_LEAST_TASK, 1, target->compute_units),
     };
+    /* The blocks of a symmetric product are uneven, so the threads share its inner axis if it is the longer.
+     */
+    if (product->symmetric && product->inner >= blocking.wanted * MAX(product->rows / 2, LEAST_PART)) {
+        blocking.least_parts = blocking.wanted;
+        return blocking;
+    }
     /* Each block copies its columns of b, so rows are cut only until the threads get even shares. */
     int64_t uncut = block_count(product, &blocking), cuts = 1;
-    while (ceil_div(uncut * cuts, blocking.wanted) * blocking.wanted * 10 > uncut * cuts * 11 &&
+    while ((product->symmetric
+                ? uncut * cuts < 8 * blocking.wanted
+                : ceil_div(uncut * cuts, blocking.wanted) * blocking.wanted * 10 > uncut * cuts * 11) &&
            product->rows / (cuts + 1) >= 4 * CPU_ROWS)
         cuts++;
     blocking.rows = ceil_div(ceil_div(product->rows, cuts), CPU_ROWS) * CPU_ROWS;
@@ -69,7 +89,7 @@ static Blocking cpu_blocking(Steps *steps, const Product *product, Scalar scalar
 
 static bool fills_gpu(const Product *product, const Blocking *blocking)
 {
-    return block_count(product, blocking) * MAX(product->inner / LEAST_PART, 1) >= blocking->wanted;
+    return busy_block_count(product, blocking) * MAX(product->inner / LEAST_PART, 1) >= blocking->wanted;
 }
 
 /* Blocks are as large as the product allows, since larger ones read less for each multiplication. */
@@ -108,11 +128,12 @@ static void add_real_product(Steps *steps, Region out, Region a, Region b, const
     Blocking blocking = (cpu ? cpu_blocking : gpu_blocking)(steps, p, scalar);
     int64_t blocks = block_count(p, &blocking);
     int64_t most_terms = steps->target->most_turns ? steps->target->most_turns / TURNS_PER_TERM : 1 << 30;
-    int64_t parts = MAX(MIN(blocking.wanted * (cpu ? 1 : 2) / blocks, p->inner / LEAST_PART),
-                        ceil_div(p->inner, most_terms));
+    int64_t parts =
+        MIN(blocking.wanted * (cpu ? 1 : 2) / busy_block_count(p, &blocking), p->inner / LEAST_PART);
+    parts = MAX(MAX(parts, blocking.least_parts), ceil_div(p->inner, most_terms));
     parts = ceil_div(p->inner, ceil_div(p->inner, parts));
-    Shape shape = {3, {p->batches, parts, p->rows * p->columns}};
-    Region sums = parts > 1 ? new_array(steps, "parts", type_of(scalar), &shape) : out;
+    Shape shape = {4, {p->batches, parts, p->rows, p->columns}};
+    Region sums = parts > 1 || p->symmetric ? new_array(steps, "parts", type_of(scalar), &shape) : out;
     const Arg args[] = {
         reads(steps, a),
         reads(steps, b),
@@ -124,11 +145,14 @@ static void add_real_product(Steps *steps, Region out, Region a, Region b, const
         long_arg(steps, p->a_shared ? 0 : p->rows * p->inner),
         long_arg(steps, p->b_shared ? 0 : p->inner * p->columns),
         long_arg(steps, parts),
+        long_arg(steps, p->symmetric),
         /* Only a CPU's kernel takes these. */
         long_arg(steps, blocking.rows),
         long_arg(steps, blocking.columns),
     };
-    int64_t groups = cpu ? MIN(blocks * parts, blocking.wanted * 8) : blocks * parts;
+    int64_t groups = blocking.least_parts ? parts
+                     : cpu                ? MIN(blocks * parts, blocking.wanted * 8)
+                                          : blocks * parts;
     Kernel *kernel = add_launch(steps, blocking.program, "matmul", cpu && blocking.wanted == 1 ? 1 : groups,
                                 args, G_N_ELEMENTS(args) - (cpu ? 0 : 2));
     if (!cpu)
@@ -136,10 +160,16 @@ static void add_real_product(Steps *steps, Region out, Region a, Region b, const
     /* The kernel would hand a hook halves of complex numbers, or signed integers as unsigned. */
     if (!scalar_is_float(scalar) || !type_is_scalar(out.buffer->type))
         kernel->hooks = NULL;
-    if (parts > 1)
-        add_reduction(steps,
-                      reshaped(steps, out, type_of(scalar), &(Shape){2, {p->batches, p->rows * p->columns}}),
-                      sums, 1U << 1, TEXT(steps, "%s(reduce_sum(a))", scalar_name(scalar)));
+    if (sums.buffer == out.buffer)
+        return;
+    out = reshaped(steps, out, type_of(scalar), &(Shape){3, {p->batches, p->rows, p->columns}});
+    if (p->symmetric)
+        add_indexed(steps, out, BORDER_NONE,
+                    TEXT(steps, "%s(sum(a[i0, k, min(i1, i2), max(i1, i2)] for k in range(parts)))",
+                         scalar_name(scalar)),
+                    NAMES(array_named("a", sums), integer_named("parts", parts)));
+    else
+        add_reduction(steps, out, sums, 1U << 1, TEXT(steps, "%s(reduce_sum(a))", scalar_name(scalar)));
 }
 
 /* With their parts side by side, complex a and out are real matrices of twice as many columns. The real b

@@ -1,5 +1,6 @@
 #include "scatter.h"
 
+#include "ir/hooks.h"
 #include "node.h"
 
 #include <float.h>
@@ -13,6 +14,7 @@ enum {
     LEAST_STRIP = 256,       /* columns that are worth a CPU's thread */
     FLOAT_EXPONENTS = 255,   /* of finite floats */
     MOST_DIGITS = 16,
+    LEAST_RANGED = 1 << 17, /* values for which a pass of atomics takes longer than finding their range */
 };
 
 /* The axes of `in` after those of `at`. */
@@ -107,16 +109,15 @@ static void add_in_order(Steps *steps, Scatter *s, Region out)
     int64_t strips = CLAMP(s->width / LEAST_STRIP, 1, threads);
     s->copies = CLAMP(s->count / s->places / 2, 1, threads / strips);
     Shape shape = {2, {s->copies, region_count(&out)}};
-    Region empty = new_array(steps, "empty", type_of(total), &shape),
-           tables = new_array(steps, "tables", type_of(total), &shape);
-    add_empty(steps, s->op, empty);
-    add_launch(
-        steps,
-        scatter_program(steps, s, "scatter",
-                        DEFINES("TOTAL", scalar_name(total), "CACHED_PLACES",
-                                number_word(steps, (int64_t)(steps->target->l2_bytes / scalar_size(total))))),
-        "scatter_in_order", s->copies * strips,
-        ARGS(SCATTER_ARGS(steps, s), long_arg(steps, s->copies), updates(steps, empty, tables)));
+    Region tables = new_array(steps, "tables", type_of(total), &shape);
+    bool outgrows = (size_t)s->places * scalar_size(total) > steps->target->l2_bytes;
+    const char *const *defines =
+        DEFINES("TOTAL", scalar_name(total), "T", scalar_name(s->in.buffer->type.scalar), "STEP",
+                s->step ? "1" : "0", "OUTGROWS_CACHE", outgrows ? "1" : "0");
+    Kernel *kernel = add_launch(
+        steps, scatter_program(steps, s, "scatter", defines), "scatter_in_order", s->copies * strips,
+        ARGS(SCATTER_ARGS(steps, s), long_arg(steps, s->copies), writes(steps, tables)));
+    hooks_add(steps->arena, kernel, (Hooks){.in = 0, .out = 7, .only_gathers = true});
     add_combination(steps, s->op, out, tables);
 }
 
@@ -137,7 +138,7 @@ static Region add_atomic_pass(Steps *steps, const Scatter *s, const char *entry,
                               const Arg *more, size_t count)
 {
     Region tables = new_array(steps, "tables", type_of(scalar), &(Shape){2, {s->copies, size}});
-    Arg args[10] = {SCATTER_ARGS(steps, s), long_arg(steps, s->copies), adds_to(steps, tables)};
+    Arg args[12] = {SCATTER_ARGS(steps, s), long_arg(steps, s->copies), adds_to(steps, tables)};
     for (size_t i = 0; i < count; i++)
         args[8 + i] = more[i];
     add_launch(steps, atomic_program(steps, s), entry,
@@ -162,6 +163,32 @@ static void choose_exact_sum(Scatter *s)
     s->layers = layers;
 }
 
+/* The magnitudes of the values, as `reduction` combines them, or nothing if the values are few. */
+static Arg magnitude_arg(Steps *steps, const Scatter *s, const char *reduction)
+{
+    Region found = {0};
+    if (s->count * s->width >= LEAST_RANGED) {
+        found = new_array(steps, "magnitude", type_of(s->in.buffer->type.scalar), &(Shape){0});
+        add_reduction(steps, found, s->in, (1U << s->in.rank) - 1, reduction);
+    }
+    return reads(steps, found);
+}
+
+static void add_float_sums(Steps *steps, const Scatter *s, Region out)
+{
+    int64_t size = region_count(&out);
+    Arg greatest = magnitude_arg(steps, s, "reduce_max(abs(a))"),
+        least = magnitude_arg(steps, s, "reduce_min(where(a == 0, inf, abs(a)))"),
+        digits = long_arg(steps, 62 - (int64_t)g_bit_storage((gulong)s->count));
+    Arg upper = reads(
+        steps, add_atomic_pass(steps, s, "find_upper", SCALAR_UINT, size, ARGS(greatest, least, digits)));
+    Region limbs =
+        add_atomic_pass(steps, s, "add_floats", SCALAR_LONG, 2 * size, ARGS(upper, greatest, least, digits));
+    add_launch(
+        steps, atomic_program(steps, s), "finish_floats", groups_for(steps, size, 1),
+        ARGS(upper, reads(steps, limbs), writes(steps, out), long_arg(steps, size), greatest, least, digits));
+}
+
 static void add_with_atomics(Steps *steps, Scatter *s, Region out)
 {
     Scalar in = s->in.buffer->type.scalar;
@@ -181,14 +208,13 @@ static void add_with_atomics(Steps *steps, Scatter *s, Region out)
                  add_atomic_pass(steps, s, "add_integers", out.buffer->type.scalar, size, NULL, 0));
         return;
     }
-    Arg upper = reads(steps, add_atomic_pass(steps, s, "find_upper", SCALAR_UINT, size, NULL, 0));
     if (s->op == SCATTER_SUM) {
-        Arg digits = long_arg(steps, 62 - (int64_t)g_bit_storage((gulong)s->count));
-        Region limbs = add_atomic_pass(steps, s, "add_floats", SCALAR_LONG, 2 * size, ARGS(upper, digits));
-        add_launch(steps, atomic_program(steps, s), "finish_floats", groups,
-                   ARGS(upper, reads(steps, limbs), writes(steps, out), long_arg(steps, size), digits));
+        add_float_sums(steps, s, out);
         return;
     }
+    Arg none = reads(steps, (Region){0});
+    Arg upper = reads(steps, add_atomic_pass(steps, s, "find_upper", SCALAR_UINT, size,
+                                             ARGS(none, none, long_arg(steps, 0))));
     Region lower = {0};
     if (scalar_size(in) > sizeof(uint32_t))
         lower = add_atomic_pass(steps, s, "find_lower", SCALAR_UINT, size, ARGS(upper));

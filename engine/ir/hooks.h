@@ -26,6 +26,8 @@ typedef struct Hooks {
      */
     int in, out;
     const char *feeds, *follows; /* either may be NULL */
+    /* It takes only a map before it that gathers. On a CPU, any other is quicker alone, with vectors. */
+    bool only_gathers;
 
     /* Set by the engine. */
     const char *text;                   /* of the program, as it was written */

@@ -45,6 +45,23 @@ Region lowering_reshape(Lowering *lowering, const Region *region, Type type, con
     return reshape.alias;
 }
 
+const Stage *lowering_maker(const Lowering *lowering, const Region *region)
+{
+    const GPtrArray *tasks = lowering->scope->tasks;
+    for (guint i = region->buffer->role == BUFFER_INPUT ? 0 : tasks->len; i-- > 0;) {
+        const Stage *stage = task_open_stage(tasks->pdata[i]);
+        if (!stage || stage->write_count != 1 || stage->writes->region.buffer != region->buffer)
+            continue;
+        if (!region_is_whole(&stage->writes->region))
+            return NULL;
+        if (!stage_is_copy(stage) || !region_is_whole(&stage->reads->region) ||
+            !shape_equal(&stage->reads->region.buffer->shape, &region->buffer->shape))
+            return stage;
+        region = &stage->reads->region;
+    }
+    return NULL;
+}
+
 /* A reshape is a copy, which later passes drop. Its first use shows which way the copy goes. */
 static void connect_reshapes(Region *region, bool writes, void *data)
 {

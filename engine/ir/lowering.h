@@ -20,6 +20,10 @@ Region lowering_buffer(Lowering *lowering, const char *name, Type type, const Sh
 /* The same bytes as `region` under another shape and type. Costs a copy only if the region is not whole. */
 Region lowering_reshape(Lowering *lowering, const Region *region, Type type, const Shape *shape);
 
+/* The stage that writes all of a region's buffer and nothing else, if one does so earlier in the node's own
+ * scope; a plain copy gives way to the maker of its original. Otherwise NULL. */
+const Stage *lowering_maker(const Lowering *lowering, const Region *region);
+
 /* The arena must own what is added. A kernel's arguments are in the order of its parameters, each with its
  * `parameter` set (kind, type and size suffice); its entry needs no signature. Equal programs are merged. */
 void lowering_add_stage(Lowering *lowering, Stage *stage);

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 
 /* A hook is written out for each of a work-item's elements, so only short maps are worth it. */
-enum { MOST_CODE = 60, MOST_ACCESSES = 8 };
+enum { MOST_CODE = 60, MOST_SCALAR_CODE = 10, MOST_ACCESSES = 8 };
 
 /* One map on its way into one kernel. */
 typedef struct {
@@ -23,15 +23,41 @@ static bool is_in_order(const Stage *stage, const Access *access)
     bool same = shape_equal(&stage->domain, &access->region.buffer->shape);
     for (int axis = 0; same && axis < stage->domain.rank; axis++) {
         const Subscript *at = &access->at[axis];
-        same = stage->domain.dims[axis] == 1 || (at->axis == axis && at->scale == 1 && at->offset == 0);
+        same = stage->domain.dims[axis] == 1 ||
+               (at->axis == axis && at->scale == 1 && at->offset == 0 && at->value < 0);
     }
     return same;
 }
 
+static bool is_gathered(const Access *access)
+{
+    for (int axis = 0; axis < access->region.buffer->shape.rank; axis++)
+        if (access->at[axis].value >= 0)
+            return true;
+    return false;
+}
+
+static bool is_cheap_gather(const Stage *stage)
+{
+    bool gathers = false;
+    for (int i = 0; i < stage->read_count; i++)
+        gathers = gathers || is_gathered(&stage->reads[i]);
+    return gathers && stage->code_count <= MOST_SCALAR_CODE && !stage_has(stage, OP_CALL, OP_CALL) &&
+           !stage_has(stage, OP_INDEX, OP_INDEX);
+}
+
+/* A computed position, which is known to be inside or is clamped. */
+static bool subscript_is_computed(const Subscript *at)
+{
+    return at->value >= 0 && at->axis < 0 && (at->border == BORDER_NONE || at->border == BORDER_CLAMP);
+}
+
 /* `joint` is the array that the map shares with the kernel. */
-static bool fits_a_hook(const Task *task, const Buffer *joint)
+static bool fits_a_hook(const Task *task, const Hooks *hooks, const Buffer *joint)
 {
     const Stage *stage = task->stage;
+    if (hooks->only_gathers && !is_cheap_gather(stage))
+        return false;
     if (task->tiling || stage->reduced || stage->code_count > MOST_CODE ||
         stage->read_count + stage->write_count > MOST_ACCESSES || stage_has(stage, OP_CALL + 1, G_MAXINT))
         return false;
@@ -43,7 +69,8 @@ static bool fits_a_hook(const Task *task, const Buffer *joint)
             ((buffer == joint || i >= stage->read_count) && !is_in_order(stage, access)))
             return false;
         for (int axis = 0; axis < buffer->shape.rank; axis++)
-            if (!subscript_is_plain(&access->at[axis]))
+            if (!subscript_is_plain(&access->at[axis]) &&
+                !(hooks->only_gathers && subscript_is_computed(&access->at[axis])))
                 return false;
     }
     return true;
@@ -83,18 +110,27 @@ static const char *index_text(const Splice *splice, int axis)
                                     domain->dims[axis]);
 }
 
+static const char *position_text(const Splice *splice, const Subscript *at, int64_t extent)
+{
+    Arena *arena = splice->pipeline->arena;
+    const char *moving = at->value >= 0 ? arena_printf(arena, "(long)v%d", at->value)
+                         : at->axis < 0 ? "0"
+                                        : index_text(splice, at->axis);
+    const char *position = arena_printf(arena, "%" PRId64 " + %s", at->offset, moving);
+    return at->border == BORDER_CLAMP
+               ? arena_printf(arena, "clamp(%s, 0L, %" PRId64 "L)", position, extent - 1)
+               : position;
+}
+
 static const char *place_text(const Splice *splice, const Access *access)
 {
     if (is_in_order(splice->stage, access))
         return "at";
     const Shape *shape = &access->region.buffer->shape;
     const char *place = "0L";
-    for (int axis = 0; axis < shape->rank; axis++) {
-        const Subscript *at = &access->at[axis];
-        place =
-            arena_printf(splice->pipeline->arena, "(%s) * %" PRId64 " + %" PRId64 " + %s", place,
-                         shape->dims[axis], at->offset, at->axis < 0 ? "0" : index_text(splice, at->axis));
-    }
+    for (int axis = 0; axis < shape->rank; axis++)
+        place = arena_printf(splice->pipeline->arena, "(%s) * %" PRId64 " + %s", place, shape->dims[axis],
+                             position_text(splice, &access->at[axis], shape->dims[axis]));
     return place;
 }
 
@@ -148,7 +184,7 @@ static const HookBody *hook_body(const Splice *splice)
         if (instr->op == OP_LOAD) {
             supplied[i] =
                 scalar_text(splice, &stage->reads[instr->read], arrays[instr->read], instr->offset, true);
-            if (arrays[instr->read])
+            if (arrays[instr->read] && !is_gathered(&stage->reads[instr->read]))
                 supplied[i] = add_fetch(splice, &body, instr, supplied[i]);
         } else if (instr->op == OP_INDEX) {
             supplied[i] = index_text(splice, instr->axis);
@@ -232,7 +268,7 @@ static Task *take_map_before(Pipeline *pipeline, const Usage *usage, Task *task)
     Kernel *kernel = task->kernel;
     const Buffer *joint = source_of(kernel)->buffer;
     Task *map = private_writer(usage, source_of(kernel), task);
-    if (!map || map->kind != TASK_STAGE || map->stage->write_count != 1 || !fits_a_hook(map, joint))
+    if (!map || map->kind != TASK_STAGE || map->stage->write_count != 1 || !fits_a_hook(map, hooks, joint))
         return NULL;
     leave_place(kernel);
     leave_unused(&kernel->args[hooks->in]);
@@ -247,8 +283,8 @@ static Task *join_kernel_before(Pipeline *pipeline, const Usage *usage, Task *ta
         const Buffer *joint = stage->reads[i].region.buffer;
         Task *maker = private_writer(usage, &stage->reads[i].region, task);
         Hooks *hooks = hooks_of(maker);
-        if (!hooks || hooks->bodies[HOOK_AFTER] || maker->kernel->args[hooks->out].out.buffer != joint ||
-            !fits_a_hook(task, joint))
+        if (!hooks || hooks->only_gathers || hooks->bodies[HOOK_AFTER] ||
+            maker->kernel->args[hooks->out].out.buffer != joint || !fits_a_hook(task, hooks, joint))
             continue;
         /* A result of the kernel's own type leaves as the kernel's did. */
         const Region *result = NULL;

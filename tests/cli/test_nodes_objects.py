@@ -104,6 +104,31 @@ def test_scatter_keeps_small_terms_beside_large_ones(cldag, style):
     np.testing.assert_allclose(cases.check()[name], scattered("sum", a, at, 3), rtol=2e-7)
 
 
+def test_a_gpu_sums_floats_of_any_range_into_many_places(cldag):
+    """The first range lets all places share a scale."""
+    cases, generator, checks = Cases(cldag, "gpu"), np.random.default_rng(5), {}
+    at = generator.integers(0, 50_000, 140_000, "i4")
+    for powers, stray in [(40, 0), (100, 0), (4, np.inf)]:
+        a = np.ldexp(1 + generator.random(at.size), at % powers - powers // 2).astype("f4")
+        a[7] = stray
+        checks[cases.add("scatter", None, of=a, at=at, shape=50_000)] = scattered("sum", a, at, 50_000)
+    got = cases.check()
+    for name, want in checks.items():
+        np.testing.assert_allclose(got[name], want, rtol=2e-7)
+
+
+def test_a_cpu_scatters_what_it_gathers_in_one_launch(cldag):
+    generator, table = np.random.default_rng(6), signed_noise(300, "f4")
+    sources, targets = generator.integers(-5, 305, (2, 5000), "i4")
+    graph = """<input name="table"/> <input name="sources"/> <input name="targets"/> <output name="o"/>
+      <map out="sent" index="k" shape="5000">2 * table[sources[k]]</map>
+      <scatter in="sent" at="targets" shape="300" out="o"/>"""
+    got = cldag.run(graph, table=table, sources=sources, targets=targets)
+    want = scattered("sum", 2 * table[sources.clip(0, 299)], targets, 300)
+    np.testing.assert_allclose(got["o"], want, rtol=2e-7)
+    assert got.stats["launches"] == 2  # the second rounds the sums
+
+
 def test_a_gpu_sums_floats_into_few_places_exactly(cldag):
     most, least = np.finfo("f4").max, np.float32(2**-126)
     terms = [[1e30, 3, -1e30], [most, most, -most], [most, most, 0], [least, 2 * least, 0], [-1, 2**-24, 0]]

@@ -36,12 +36,40 @@ def test_tiled_products(cldag, style, dtype):
     add_product(cases, (37, 19), (19, 45), [dtype])
     add_product(cases, (14, 601), (601, 13), [dtype])  # in parts
     add_product(cases, (2, 16, 20), (20, 16), ["c8", dtype])
+    if not style:  # a CPU keeps its tiles for narrow products, and for a b that outgrows the cache
+        add_product(cases, (101, 70), (70, 5), [dtype])
+        add_product(cases, (13, 1101), (1101, 301), [dtype])
     if THOROUGH:
         add_product(cases, (101, 70), (70, 3), [dtype])
         add_product(cases, (257, 259), (2, 259, 261), [dtype])
         add_product(cases, (512, 256), (256, 640), [dtype])
         add_product(cases, (2, 1, 41, 67), (3, 67, 50), [dtype, "u1"])
     cases.check()
+
+
+@both_paths
+def test_products_with_their_own_transpose(cldag, style):
+    """Half of such a product is mirrored. The last only looks like one."""
+    if style:
+        cldag.env["CLDAG_STYLE"] = style
+    tall, wide = signed_noise((1100, 270), "f4"), signed_noise((2, 390, 200), "f4")
+    graph = """<input name="tall"/> <input name="wide"/> <output name="p"/> <output name="q"/> <output name="r"/>
+      <use graph="transpose"><arg name="in" in="tall"/> <arg name="out" out="t"/></use>
+      <map out="u" index="b, j, i" shape="2, 200, 390">wide[b, i, j]</map>
+      <map out="v" index="b, j, i" shape="2, 200, 390">wide[1 - b, i, j]</map>
+      <matmul a="t" b="tall" out="p"/> <matmul a="wide" b="u" out="q"/> <matmul a="wide" b="v" out="r"/>"""
+    got = cldag.run(graph, tall=tall, wide=wide)
+    assert_same(got["p"], tall.T @ tall)
+    assert_same(got["q"], wide @ wide.mT)
+    assert_same(got["r"], wide @ wide[::-1].mT)
+
+
+def test_a_cpu_fuses_small_products_with_the_maps_after_them(cldag):
+    a, b = signed_noise((300, 32), "f4"), signed_noise((32, 64), "f4")
+    graph = '<input name="a"/> <input name="b"/> <output name="o"/> <matmul a="a" b="b" out="p"/>'
+    got = cldag.run(graph + '<map out="o">max(p, 0)</map>', a=a, b=b)
+    assert_same(got["o"], np.maximum(a @ b, 0))
+    assert got.stats["launches"] == 1
 
 
 @pytest.mark.large
@@ -131,7 +159,8 @@ FILTERS = """<input name="a" shape="h, w"/> <input name="response"/> <input name
   <fft in="tapered" real="yes" axes="0, 1" out="f"/> <map out="g">f * conj(response)</map>
   <fft in="g" real="yes" inverse="yes" axes="0, 1" out="soft"/> <map out="ratio" index="y, x">soft[y, x] * k + y</map>
   <fft in="ratio" real="yes" out="terms"/> <map out="doubled">2 * abs(terms)</map> <map out="power">doubled ** 2 / 4</map>
-  <matmul a="square" b="square" out="product"/> <map out="layer">max(product - window, 0)</map>"""
+  <matmul a="square" b="square" out="product"/> 
+  <map out="layer" index="y, x">max(product[y, x] - window[x], 0) + float(int(floor(x * 0.25)))</map>"""
 
 
 def test_a_gpu_folds_maps_into_its_transforms_and_products(cldag):
@@ -143,5 +172,5 @@ def test_a_gpu_folds_maps_into_its_transforms_and_products(cldag):
     size = np.abs(np.fft.rfft(soft * 0.5 + np.arange(6)[:, None])).astype("f4")
     assert_same(got["power"], size**2)
     assert_same(got["doubled"], 2 * size)
-    assert_same(got["layer"], np.maximum(square @ square - window, 0))
+    assert_same(got["layer"], np.maximum(square @ square - window, 0) + np.arange(40, dtype="f4") // 4)
     assert got.stats["launches"] == 4
