@@ -12,6 +12,7 @@ enum {
     GPU_BAND = 8,
     LONGEST_FLOAT_SUM = 1024,
     BOX_LONGS = 4,
+    LARGEST_BLOCK = 8,
 };
 
 static bool check_lengths_of(const Builtin *node, const Shape *from, const Shape *to, GError **error)
@@ -177,6 +178,33 @@ static void add_integer_passes(Steps *steps, Region out, Region in)
             NAMES(array_named("a", whole), array_named("b", fraction)));
 }
 
+/* Whether each output is the mean of a few whole elements, which a map reads with vectors along the rows. */
+static bool suits_blocks(Type type, const Shape *from, const Shape *to)
+{
+    int last = from->rank - 1;
+    bool whole = type_is_scalar(type) && scalar_is_float(type.scalar) && from->dims[last] > to->dims[last] &&
+                 shape_count(from) <= LARGEST_BLOCK * shape_count(to);
+    for (int axis = 0; axis <= last; axis++)
+        whole = whole && from->dims[axis] % to->dims[axis] == 0;
+    return whole;
+}
+
+static void add_block_means(Steps *steps, Region out, Region in)
+{
+    Shape from = region_shape(&in), to = region_shape(&out);
+    const char *terms[MAX_RANK] = {0}, *loops = "";
+    for (int axis = 0; axis < from.rank; axis++) {
+        int factor = (int)(from.dims[axis] / to.dims[axis]);
+        terms[axis] = TEXT(steps, "%d * i%d + k%d", factor, axis, axis);
+        loops = TEXT(steps, "%s for k%d in range(%d)", loops, axis, factor);
+    }
+    Number weight = number_float((double)shape_count(&to) / (double)shape_count(&from));
+    add_indexed(
+        steps, out, BORDER_NONE,
+        TEXT(steps, "sum(a[%s] * weight%s)", subscripts(steps, from.rank, terms), loops),
+        NAMES(array_named("a", in), typed_named("weight", weight, working_scalar(out.buffer->type.scalar))));
+}
+
 /* Integers of 32 bits, and long sums, have more digits than a float. */
 static Scalar real_for(const Steps *steps, Scalar scalar, const Shape *from, const Shape *to)
 {
@@ -198,6 +226,10 @@ static bool lower(const Builtin *node, Lowering *lowering, GError **error)
     Scalar scalar = out.buffer->type.scalar;
     if (!scalar_is_float(scalar) && scalar_size(scalar) >= scalar_size(widest_float(&steps))) {
         add_integer_passes(&steps, out, in);
+        return steps.ok;
+    }
+    if (!steps.plain && suits_blocks(in.buffer->type, &shape, &wanted)) {
+        add_block_means(&steps, out, in);
         return steps.ok;
     }
     in = without_half(&steps, in);
