@@ -2,5 +2,5 @@
 
 from importlib import import_module
 
-for module in ("fields", "imaging", "tables", "layers"):
+for module in ("fields", "imaging", "tables", "layers", "held_out.formulas"):
     import_module(f"applications.{module}")
