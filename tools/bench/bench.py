@@ -2,18 +2,17 @@
 """Times cldag beside its peers, checks that all give the same answer, and prints a Markdown table."""
 
 import argparse
-import fcntl
 import importlib
 import json
-import multiprocessing
 import os
 import pickle
 import pkgutil
 import shutil
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ import rows
 import table
 from applications import PEERS, VOLUMES
 from measure import ROWS, Bench, Row
+from turns import in_turns
 
 # What holds each contender to AVX2 on a processor that has AVX-512. The C compiler is told by an option.
 AVX2 = {
@@ -55,7 +55,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--jobs", type=int, default=1, help="rows that prepare at once; timings never overlap"
     )
-    parser.add_argument("--seconds", type=int, default=600, help="give up a row after this long")
+    parser.add_argument("--seconds", type=int, default=600, help="give up a row after this long at work")
     parser.add_argument("--avx2", action="store_true", help="hold cldag and its peers to AVX2")
     group = parser.add_argument_group("for the groups `applications` and `held_out`")
     group.add_argument("--sizes", choices=VOLUMES, default="usual")
@@ -78,6 +78,8 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if unknown := set(options.peers) - set(PEERS):
         parser.error(f"no peer is called {', '.join(sorted(unknown))}")
+    if options.jobs < 1:
+        parser.error("--jobs must be at least 1")
     return options
 
 
@@ -99,38 +101,34 @@ def choose_rows(options: argparse.Namespace) -> list[Row]:
     return [row for row in named if ("gpu" if options.gpu else "cpu") in row.devices]
 
 
-def measure_row(name: str, options: argparse.Namespace, root: Path) -> None:
+def measure_row(name: str, options: argparse.Namespace, root: Path, alone: Callable[[], None]) -> None:
     """Runs in a process of its own, so that a crash, a hang or a peer's threads end with the row."""
     load_rows([name])
     os.environ.setdefault("POCL_AFFINITY", "1")  # as `cldag run` does, for the peers on OpenCL too
     device = [] if options.small else ["--device", "gpu" if options.gpu else "cpu"]
-    with open(root / "turn", "w") as turn:
-        fcntl.flock(turn, fcntl.LOCK_SH)
-        bench = Bench(root / name, options.gpu, options.small, device, turn, options)
-        report = Report(kept=bench.kept)
-        for line in ROWS[name].measure(bench):
-            table.check_answers(line)
-            report.text += f"{table.line_text(line)}\n"
-            if line.faster:
-                report.scores.append(table.Score(line.work, table.ratio_of(line), line.first_ms))
-            (root / f"{name}.report").write_bytes(pickle.dumps(report))
+    (root / name).mkdir()
+    bench = Bench(root / name, options.gpu, options.small, device, alone, options)
+    report = Report(kept=bench.kept)
+    for line in ROWS[name].measure(bench):
+        table.check_answers(line)
+        report.text += f"{table.line_text(line)}\n"
+        if line.faster:
+            report.scores.append(table.Score(line.work, table.ratio_of(line), line.first_ms))
+        (root / f"{name}.report").write_bytes(pickle.dumps(report))
 
 
-def run_row(row: Row, options: argparse.Namespace, root: Path) -> Report:
-    (root / row.name).mkdir()
-    saved = root / f"{row.name}.report"
-    process = multiprocessing.get_context("spawn").Process(
-        target=measure_row, args=(row.name, options, root), name=row.name
-    )
-    process.start()
-    process.join(options.seconds)
-    process.kill()
-    process.join()
-    shutil.rmtree(root / row.name)
-    report: Report = pickle.loads(saved.read_bytes()) if saved.exists() else Report()
-    report.failed = process.exitcode != 0
-    print(report.text + f"{table.failure_text(row.name)}\n" * report.failed, end="", flush=True)
-    return report
+def run_rows(chosen: list[Row], options: argparse.Namespace, root: Path) -> list[Report]:
+    """Prints each row as it ends."""
+    tasks = [(row.name, partial(measure_row, row.name, options, root)) for row in chosen]
+    reports = []
+    for row, done in zip(chosen, in_turns(tasks, options.jobs, options.seconds), strict=True):
+        shutil.rmtree(root / row.name, ignore_errors=True)
+        saved = root / f"{row.name}.report"
+        report: Report = pickle.loads(saved.read_bytes()) if saved.exists() else Report()
+        report.failed = not done
+        print(report.text + f"{table.failure_text(row.name)}\n" * report.failed, end="", flush=True)
+        reports.append(report)
+    return reports
 
 
 def summarise(group: str, reports: list[Report]) -> None:
@@ -154,8 +152,8 @@ def main() -> int:
     chosen = choose_rows(options)
     os.environ.update(AVX2 if options.avx2 else {})
     print(table.HEADER, flush=True)
-    with tempfile.TemporaryDirectory(dir=scratch_parent()) as root, ThreadPoolExecutor(options.jobs) as pool:
-        reports = list(pool.map(lambda row: run_row(row, options, Path(root)), chosen))
+    with tempfile.TemporaryDirectory(dir=scratch_parent()) as root:
+        reports = run_rows(chosen, options, Path(root))
     print()
     groups = dict.fromkeys(row.group for row in chosen)
     for group in groups:

@@ -1,7 +1,6 @@
 """What a benchmark row is written with: see rows/__init__.py."""
 
 import argparse
-import fcntl
 import json
 import os
 import statistics
@@ -10,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,13 +60,14 @@ def check(
         raise ValueError(f"{what} has shape {got.shape}, not {want.shape}")
     got, want = got.reshape(-1), want.reshape(-1)
     wide = np.result_type(got, want, np.float32)
-    pieces = [slice(at, at + (1 << 18)) for at in range(0, want.size, 1 << 18)]  # which stay in cache
+    pieces = [slice(at, at + (1 << 16)) for at in range(0, want.size, 1 << 16)]  # which stay in cache
     scale = np.max([0, *(np.abs(want[piece].astype(wide, copy=False)).max() for piece in pieces)])
     worst, wrong = 0.0, 0
     for piece in pieces:
-        errors = np.abs(got[piece] - want[piece].astype(wide, copy=False))
-        worst = np.maximum(worst, errors.max())
-        wrong += errors.size - int(np.count_nonzero(errors <= tolerance * scale))
+        errors = np.abs(np.subtract(got[piece], want[piece], dtype=wide))
+        if not (largest := errors.max()) <= tolerance * scale:
+            worst = np.maximum(worst, largest)
+            wrong += errors.size - int(np.count_nonzero(errors <= tolerance * scale))
     if wrong > outliers * want.size:
         raise ValueError(
             f"{what} is off by {worst:g} in values up to {scale:g}, at {wrong:,} of {want.size:,} places"
@@ -92,7 +92,7 @@ class Bench:
     gpu: bool
     small: bool  # a rehearsal: the answers count, the times do not
     device: Sequence[str]  # the words that make cldag choose the device
-    turn: TextIO
+    alone: Callable[[], None]  # waits until no other row is at work; whatever times something calls it
     options: argparse.Namespace  # of the command line
     kept: dict[str, Any] = field(default_factory=dict)  # for --save
     caches: dict[str, str] = field(
@@ -101,10 +101,6 @@ class Bench:
 
     def size(self, cpu: T, gpu: T, small: T) -> T:
         return small if self.small else gpu if self.gpu else cpu
-
-    def alone(self) -> None:
-        """Waits until no other row is at work. Every method that times something calls it."""
-        fcntl.flock(self.turn, fcntl.LOCK_EX)
 
     def time(self, name: str, work: Callable[[], Any], runs: int = 7, warm_up: bool = True) -> Measured:
         """The median time of `work`. If that returns an array, it is the answer."""
@@ -159,10 +155,14 @@ class Bench:
         answer, stats = self.run(GRAPHS / graph, output, *words, "--repeat", runs, *flags)
         return Measured(" ".join(["cldag", *flags]), stats["execute_ms"], answer, stats)
 
+    def empty_caches(self) -> dict[str, str]:
+        """The environment that gives cldag and the drivers caches in the row's folder."""
+        names = ("XDG_CACHE_HOME", "POCL_CACHE_DIR", "CUDA_CACHE_PATH")
+        return {name: str(self.folder / name.lower()) for name in names}
+
     def first_result(self, graph: Path, output: str, *words: str) -> Measured:
         """Planning, compiling and one execution, with empty caches. Other rows may be preparing meanwhile."""
-        names = ("XDG_CACHE_HOME", "POCL_CACHE_DIR", "CUDA_CACHE_PATH")
-        self.caches = {name: str(self.folder / name.lower()) for name in names}
+        self.caches = self.empty_caches()
         answer, stats = self.run(graph, output, *words)
         return Measured("cldag", stats["prepare_ms"] + stats["execute_ms"], answer, stats)
 

@@ -50,31 +50,53 @@ class Application:
         names = inspect.signature(self.inputs).parameters
         return {name: n * self.multiple for name, n in zip(names, units, strict=True)}
 
-    def peer(self, name: str, bench: Bench, data: Sequence[Array], like: Array) -> Peer:
+    def ready_peers(self, bench: Bench, data: Sequence[Array], like: Array) -> list[Peer]:
+        usable = {"cuda", "jax", "torch"} if bench.gpu else {"c", "scipy", "jax"}
+        names = [name for name in self.peers if name in usable and name in bench.options.peers]
+        names = names or sorted(usable & set(self.peers))[:1]
         sizes = self.sizes(bench)
         loop: dict[str, Any] = {
             "steps": self.steps(**sizes) if callable(self.steps) else self.steps,
             "start": self.start,
         }
+        source = self.graph.with_suffix(".cu")
         makers: dict[str, Callable[[], Peer]] = {
-            "c": partial(compiled.on_gcc, bench, self.graph.with_suffix(".cu"), sizes, data, like),
-            "cuda": partial(compiled.on_nvcc, bench, self.graph.with_suffix(".cu"), sizes, data, like),
+            "c": partial(compiled.on_gcc, bench, source, sizes, data, like),
             "scipy": partial(arrays.on_scipy, self.formula, *data, **loop),
             "jax": partial(arrays.on_jax, self.formula, *data, **loop, unroll=2),
             "torch": partial(arrays.on_torch_compile, bench, self.formula, *data, **loop),
         }
-        return makers[name]()
+        if "cuda" in names:
+            makers["cuda"] = compiled.start_nvcc(bench, source, sizes, data, like)
+        ready = {name: maker() for name, maker in makers.items() if name in names}
+        return [ready[name] for name in names]
+
+    def contender(
+        self, bench: Bench, data: dict[str, Array]
+    ) -> tuple[Callable[[], Measured], Callable[[], Measured]]:
+        """The functions that give cldag's first result, and after that its timing."""
+        if bench.gpu:
+            from embedded import Embedded
+
+            embedded = Embedded(bench, self.graph, data)
+            first = embedded.first_result()
+            return lambda: first, partial(embedded.time, np.asarray(first.answer), bench.options.runs)
+        words = bench.bind(**data)
+        return (
+            partial(bench.first_result, self.graph, "o", *words),
+            partial(bench.cldag, self.graph, "o", *words, runs=bench.options.runs),
+        )
 
     def measure(self, bench: Bench) -> Iterator[Line]:
         sizes = self.sizes(bench)
         work = f"`{self.graph.stem}`, {' × '.join(map(str, sizes.values()))}"
         line = partial(Line, work, faster=1, tolerance=self.tolerance, outliers=self.outliers)
         data = self.inputs(**sizes)
-        words = bench.bind(**data)
+        first_result, timing = self.contender(bench, data)
         record = f"{work}, {'gpu' if bench.gpu else 'cpu'}{', AVX2' * bench.options.avx2}"
         if bench.options.against:
             saved = json.loads(bench.options.against.read_text())[record]
-            ours = bench.cldag(self.graph, "o", *words, runs=bench.options.runs)
+            ours = timing()
             ours.answer = sample(np.asarray(ours.answer))
             yield line(
                 ours,
@@ -85,14 +107,9 @@ class Application:
             )
             return
 
-        first = bench.first_result(self.graph, "o", *words)
+        first = first_result()
         answer = np.asarray(first.answer)
-        usable = {"cuda", "jax", "torch"} if bench.gpu else {"c", "scipy", "jax"}
-        names = [name for name in self.peers if name in usable and name in bench.options.peers]
-        peers = [
-            self.peer(name, bench, list(data.values()), answer)
-            for name in names or sorted(usable & set(self.peers))[:1]
-        ]
+        peers = self.ready_peers(bench, list(data.values()), answer)
         # Whole answers are compared now, while rows share the machine, and samples of them after the timing.
         for peer in peers:
             check(
@@ -103,7 +120,7 @@ class Application:
                 self.outliers,
             )
             peer.answer = sample(np.asarray(peer.answer))
-        ours = bench.cldag(self.graph, "o", *words, runs=bench.options.runs)
+        ours = timing()
         ours.answer = sample(np.asarray(ours.answer))
         others = timed(bench, *peers, runs=bench.options.runs)
         bench.kept[record] = {
