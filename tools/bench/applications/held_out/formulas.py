@@ -332,7 +332,8 @@ def norm_and_pool(lib: Library, a: Any, gain: Any, bias: Any) -> Any:
 def spectral_elements(lib: Library, u: Any, g: Any, d: Any) -> Any:
     def along(axis: int, matrix: Any, values: Any) -> Any:
         lines = values.swapaxes(axis, 3)
-        return sum(lines[..., k, None] * matrix[:, k] for k in range(8)).swapaxes(axis, 3)
+        total: Any = sum(lines[..., k, None] * matrix[:, k] for k in range(8))
+        return total.swapaxes(axis, 3)
 
     ux, uy, uz = (along(axis, d, u) for axis in (3, 2, 1))
     fx, fy, fz = lib.stored(
