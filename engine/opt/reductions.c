@@ -35,10 +35,26 @@ static bool loops_over_neighbours(const Stage *stage)
     return false;
 }
 
+/* Whether a loop sums products whose factors each vary along an axis that the other does not. A register tile
+ * shares both, but only a loop leaves it the registers. */
+static bool sums_outer_products(const Stage *stage)
+{
+    g_autofree unsigned *varies = stage_variation(stage);
+    for (const Instr *fold = stage->code; fold < stage->code + stage->code_count; fold++) {
+        const Instr *term = fold->op == OP_FOLD_SUM ? &stage->code[fold->args[1]] : NULL;
+        if (term && term->op == OP_MUL && varies[term->args[0]] & ~varies[term->args[1]] &&
+            varies[term->args[1]] & ~varies[term->args[0]])
+            return true;
+    }
+    return false;
+}
+
 static Stage *unroll_loops(const Pipeline *pipeline, Stage *stage, int most)
 {
     if (!stage_has(stage, OP_COUNTER, OP_COUNTER))
         return stage;
+    if (pipeline->target->cpu && sums_outer_products(stage) && !loops_over_neighbours(stage))
+        most = MIN(most, LONGEST_RUN);
     g_autofree double *counts = stage_frequencies(&(Target){0}, stage, 1);
     double instructions = 0;
     int64_t longest = 0, shortest = INT64_MAX;
