@@ -34,24 +34,37 @@
     <map out="peak{axis}">best % stride{axis} // stride{axis + 1}</map>
   </for>
 
-  <!-- Along the line through the peak, the match between pixels is a sum of periodic sinc functions. -->
+  <!-- Between pixels, the match is a sum of periodic sinc functions. An axis at a time, this finds it on a fine
+       grid that reaches almost a pixel from the peak. -->
+  <let name="reach" value="(upsample - 1) * (dim(reference, j) > 1) for j in range(axes)"/>
+  <map out="fine0">match</map>
+  <let name="step0" value="1"/>
+  <for var="back" to="axes">
+    <let name="step{back + 1}" value="step{back} * (2 * reach[axes - 1 - back] + 1)"/>
+  </for>
+  <for var="axis" to="axes">
+    <let name="n" value="dim(reference, axis)"/>
+    <let name="points" value="2 * reach[axis] + 1"/>
+    <map out="sinc" index="u, k" shape="points, n">
+      d = (u - reach[axis]) / upsample - where(2 * k > n, k - n, k);
+      where(d == 0, 1, sinpi(d) / (n * (sinpi(d / n) if {n % 2} else tanpi(d / n))))
+    </map>
+    <map out="weights" index="f, u, k" shape="count, points, n" border="wrap">sinc[u, k - peak{axis}[f]]</map>
+    <map out="fine{axis + 1}" index="f, i{j} for j in range(axes)"
+         shape="count, points if j == axis else dim(fine{axis}, j + 1) for j in range(axes)">
+      sum(weights[f, i{axis}, k] * fine{axis}[f, k if j == axis else i{j} for j in range(axes)] for k in range(n))
+    </map>
+  </for>
+  <reduce op="argmax" in="fine{axes}" axis="last" out="finest"/>
+  <reduce op="max" in="fine{axes}" axis="last" out="top"/>
+
   <buffer name="shifts" type="float" shape="count, axes"/>
   <for var="axis" to="axes">
     <let name="n" value="dim(reference, axis)"/>
-    <map out="line" index="f, k" shape="count, n" border="wrap">
-      match[f, peak{j}[f] + k if j == axis else peak{j}[f] for j in range(axes)]
-    </map>
-    <map out="sinc" index="k, u" shape="n, 2 * upsample - 1">
-      part = (u - upsample + 1) / upsample;
-      d = part - where(2 * k > n, k - n, k);
-      where(d == 0, 1, sinpi(d) / (n * (sinpi(d / n) if {n % 2} else tanpi(d / n))))
-    </map>
-    <matmul a="line" b="sinc" out="fine"/>
-    <reduce op="argmax" in="fine" axis="1" out="finest"/>
     <map out="shifts[:, axis]" index="f">
-      top = fine[f, finest[f]];
-      part = (n > 1 and top > fine[f, upsample - 1]) * (finest[f] - upsample + 1) / upsample;
-      where(isfinite(top), peak{axis}[f] - n * (peak{axis}[f] > n // 2) + part, nan)
+      is_better = top[f] > fine{axes}[f, reach[j] for j in range(axes)];
+      part = is_better * (finest[f] % step{axes - axis} // step{axes - axis - 1} - reach[axis]) / upsample;
+      where(isfinite(top[f]), peak{axis}[f] - n * (peak{axis}[f] > n // 2) + part, nan)
     </map>
   </for>
   <if test="stacked"><map out="shift">shifts</map> <else><map out="shift">shifts[0]</map></else></if>

@@ -32,7 +32,16 @@
   <map out="colours" index="z, y, x, k" shape="sides[0] if axes == 3 else 1, sides[-2], sides[-1], channels">
     stack[k if j == c else x if j == places[-1] else y if j == places[-2] else z for j in range(rank(stack))]
   </map>
-  <map out="chosen">colours[..., channel % channels]</map>
+  <map out="shown">colours[..., channel % channels]</map>
+  <!-- The filters would spread a NaN over every object near it, so the mean stands in for it. -->
+  <if test="{type(stack)}(0.5) == 0">
+    <map out="chosen">shown</map>
+    <else>
+      <map out="finite">where(isfinite(shown), 1.0 * shown, nan)</map>
+      <reduce op="mean" in="finite" skipnan="yes" out="usual"/>
+      <map out="chosen">where(isfinite(shown), shown, usual)</map>
+    </else>
+  </if>
   <use graph="gaussian">
     <arg name="in" in="chosen"/> <arg name="sigma" value="sigma"/> <arg name="out" out="smooth"/>
   </use>

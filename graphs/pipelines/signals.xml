@@ -23,7 +23,9 @@
   <if test="rank(samples) > 1 and not iq">
     <map out="mono">sum(samples[:, c] for c in range({dim(samples, 1)})) / dim(samples, 1)</map>
   </if>
-  <use graph="decimate"><arg name="in" in="mono"/> <arg name="factor" value="factor"/> <arg name="out" out="slow"/></use>
+  <use graph="decimate"><arg name="in" in="mono"/> <arg name="factor" value="factor"/> <arg name="out" out="thinned"/></use>
+  <!-- A NaN would stay in the next filter to the end of the recording, so it becomes silence. -->
+  <map out="slow">where(thinned - thinned == 0, thinned, 0)</map>
 
   <!-- A Butterworth high-pass filter of the second order. -->
   <buffer name="section" type="float" shape="1, 6"/>

@@ -31,6 +31,11 @@ BUMPS = [
 ]
 
 
+def streak(down, across):
+    y, x = np.mgrid[-24:24, -24:24] - np.float32([down, across])[:, None, None]
+    return np.float32(np.exp(-(((y + x) / 12) ** 2) - ((y - x) / 3) ** 2))
+
+
 def equalised(a, bins):
     counts, edges = np.histogram(a, bins)
     return np.float32(counts.cumsum() / a.size)[np.minimum(np.digitize(a, edges) - 1, bins - 1)]
@@ -150,7 +155,12 @@ FAMILIES = {
             flat=FLAT,
         ),
         "flat-field counts": case(BIG, np.float32([1.4, 0, -0.6]), dark=BIG[1:2], flat=BIG[1:2] + 5),
-        "otsu counts": case(VOLUME // 64, {"level": np.float32(filters.threshold_otsu(VOLUME // 64))}, 0),
+        "otsu counts": case(VOLUME // 64, {"level": np.uint16(filters.threshold_otsu(VOLUME // 64))}, 0),
+        "otsu large counts": case(
+            VOLUME.astype("i4") // 64 + (2**31 - 1025),
+            {"out": np.uint8(filters.threshold_otsu(VOLUME // 64) < VOLUME // 64)},
+            0,
+        ),
         "otsu": case(
             SCENE,
             {"level": filters.threshold_otsu(SCENE), "out": np.uint8(filters.threshold_otsu(SCENE) < SCENE)},
@@ -187,6 +197,9 @@ FAMILIES = {
             DENSITY, restoration.richardson_lucy(DENSITY, PSF, 3, clip=False), 1e-4, psf=PSF, steps=3
         ),
         "register": case(FRAMES, {"shift": MOVES}, 0.008, reference=SCENE, whiten=0),
+        "register a slanting streak": case(
+            streak(2.4, -1.4), {"shift": np.float32([-2.4, 1.4])}, reference=streak(0, 0), whiten=0
+        ),
         "register phases": case(
             np.roll(GREY, (3, -2), (0, 1)),
             {

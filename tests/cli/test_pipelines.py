@@ -206,6 +206,15 @@ def test_microscopy_with_other_axes(cldag, axes):
     np.testing.assert_allclose(got["objects"]["mean"].reshape(9, -1), rows[:, 5:], 1e-5)
 
 
+def test_a_nan_hides_no_object(cldag):
+    image = np.zeros((60, 70), "f4")
+    image[10:20, 10:20] = image[35:45, 40:50] = 100
+    image[3, 3] = image[40, 45] = np.nan
+    got = cldag.run(PIPELINES / "microscopy.xml", stack=image, voxel=np.float32([1, 1]))["objects"]
+    np.testing.assert_allclose(got["x"], [14.5, 44.5], atol=0.1)
+    assert np.isnan(got["mean"].ravel()).tolist() == [False, True]
+
+
 def test_astronomy(cldag):
     masters = "dark=dark.fits", "flat=flat.fits"
     cldag.command("run", "sample-sky", "frames=in/{index:02}.fits", *masters, "drifts=drifts.npy", "side=128")
@@ -227,7 +236,8 @@ def test_signals(cldag, is_iq):
     samples, files = wavfile.read(cldag.folder / "night.wav")[1], ["samples=night.wav", "rate=night.wav@rate"]
     if is_iq:
         samples, files = np.complex64(signal.hilbert(samples).conj()), ["samples=night.cf32", "rate=48000"]
-        cldag.write("night.cf32", samples.tobytes())
+        samples[:200] = 0
+        cldag.write("night.cf32", np.r_[np.complex64(np.nan), samples[1:]].tobytes())  # which is silence
     cldag.command("run", "signals", *files, "power=power.npy", "peaks=peaks.csv")
     power, peaks = PEER.spectrogram_of(samples, 48000)
     assert_same(10 ** (np.load(cldag.folder / "power.npy") / 20), 10 ** (power / 20), 1e-4)
