@@ -238,14 +238,14 @@ static void write_gpu_block(Writer *writer, const char *const *hi)
 }
 
 /* A warp takes a block's rows of neighbouring columns, and the last of each row or column steps back to end
- * with the domain, unless it must keep to a period. The warps of a group lie one above the other where they
- * have reads in common. */
+ * with the domain, unless it must keep to a period or works in place. The warps of a group lie one above the
+ * other where they have reads in common. */
 static void write_gpu_blocks(Writer *writer)
 {
     const Schedule *schedule = writer->schedule;
     const Nest *nest = &schedule->nest;
     int64_t width = schedule_block_width(schedule);
-    bool periodic = schedule->periodic_rows || schedule->periodic_x;
+    bool exact = schedule->periodic_rows || schedule->periodic_x || schedule->in_place;
     int64_t across = ceil_div(nest->extents[nest->x], width), rows = 1;
     for (int loop = 0; loop < nest->x; loop++)
         rows *= ceil_div(nest->extents[loop], loop == schedule->row_loop ? schedule->rows : 1);
@@ -267,7 +267,7 @@ static void write_gpu_blocks(Writer *writer)
                *left = text(writer, "(%s)(warp / %d %% %s) * %d", writer->idx, stack, columns, (int)width);
     hi[nest->x] = loop_extent(writer, nest->x);
     emit_index(writer, "left", "%s + (%s)(get_global_id(0) %% %d) * %d",
-               periodic ? left : text(writer, "min(%s, %s - %d)", left, hi[nest->x], (int)width), writer->idx,
+               exact ? left : text(writer, "min(%s, %s - %d)", left, hi[nest->x], (int)width), writer->idx,
                span, schedule->periodic_x ? schedule->vectors : schedule->lanes);
     for (int loop = nest->x; loop-- > 0;) {
         int each = loop == schedule->row_loop ? schedule->rows : 1;
@@ -275,7 +275,7 @@ static void write_gpu_blocks(Writer *writer)
                                      : loop_extent(writer, loop);
         const char *place = loop == 0 ? position : text(writer, "%s %% %s", position, count);
         hi[loop] = loop_extent(writer, loop);
-        if (each > 1 && periodic)
+        if (each > 1 && exact)
             emit_index(writer, "top", "(%s) * %d", place, each);
         else if (each > 1)
             emit_index(writer, "top", "min((%s)(%s) * %d, %s - %d)", writer->idx, place, each,
@@ -284,9 +284,9 @@ static void write_gpu_blocks(Writer *writer)
             emit_index(writer, loop_name(writer, loop), "%s", place);
         position = define(writer, type, text(writer, "%s / %s", position, count));
     }
-    if (periodic)
+    if (exact)
         emit_return_if(writer, text(writer, "left >= %s", hi[nest->x]));
-    write_gpu_block(writer, periodic ? hi : NULL);
+    write_gpu_block(writer, exact ? hi : NULL);
 }
 
 /* A work-item takes one point, or one aligned vector. */

@@ -16,6 +16,8 @@ typedef struct {
     bool whole_inputs; /* inputs are on the device already: do not crop them */
     /* NULL, or of Buffer: inputs that the plan may overwrite, where that saves a copy. */
     GPtrArray *given_up;
+    bool
+        roomy; /* loops of users' kernels may take more memory than a host program would, if that is faster */
     GString *passes; /* NULL, or receives the pipeline as text after each pass */
     Refusals refuses;
 } PlanOptions;

@@ -136,9 +136,13 @@ void pass_parts(Pipeline *pipeline);
 
 /* Adds the clearing and copying that kernels and loops expect, and turns plain copies into byte copies. */
 void pass_prepare(Pipeline *pipeline);
-/* Updates carries where they lie, on a CPU.
+/* Updates carries where they lie, on a CPU or after pass_keep_in_place.
  *     repeat { v = u + p }                        ->   repeat { v = u;  v = v + p } */
 void pass_overwrite(Pipeline *pipeline);
+/* Stages that share a window or tiles need two copies of each carry. Where users' kernels update their
+ * carries in place, and second copies would take more than a host program's memory and its inputs, this keeps
+ * the stages apart. */
+void pass_keep_in_place(Pipeline *pipeline);
 /* Keeps each of a CPU's cores to its own part of a loop's arrays.
  *     repeat { v = f(u) }                         ->   claims = 0;  repeat { v = f(u), shared out by claims }
  */

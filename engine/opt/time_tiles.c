@@ -84,6 +84,8 @@ static const char *objection_to(const Loop *loop)
         return "its count is not known, or it writes a carry in part";
     FOR_EACH (const Task, task, loop->body.tasks) {
         const Stage *stage = task_open_stage(task);
+        if (task->settled)
+            return "its stages are kept apart";
         if (!stage || stage->reduced)
             return "its body is not all maps";
         for (int i = 0; i < stage->write_count; i++)

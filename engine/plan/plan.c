@@ -72,6 +72,7 @@ static const Pass passes[] = {
     OPTIMISATION(prune),
     OPTIMISATION(hook_maps),
     PASS(list_inputs),
+    ON_STAGES(keep_in_place),
     ON_STAGES(time_tiles),
     ON_STAGES(stencils),
     ON_STAGES(inline_rest),

@@ -24,7 +24,8 @@ typedef struct {
     const Buffer *buffer; /* the input, output or const; otherwise the first buffer put here */
     /* The same for every item of a batch. Only `once` writes it, so items in flight can share it. */
     bool shared;
-    bool given_up; /* an input's, which commands may overwrite, and which may end up holding an output */
+    bool given_up;    /* an input's, which commands may overwrite, and which may end up holding an output */
+    bool overwritten; /* and they do */
     ImageForm image;
 } Storage;
 
