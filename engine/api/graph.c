@@ -45,19 +45,6 @@ const char *cldag_graph_name(const cldag_graph *graph)
     return document_name(graph->document);
 }
 
-int cldag_graph_node_count(const cldag_graph *graph)
-{
-    const Element *root = graph->document->root;
-    int count = 0;
-    for (int i = 0; i < root->child_count; i++) {
-        ElementKind kind = root->children[i]->kind;
-        if (kind == ELEMENT_FOR || kind == ELEMENT_REPEAT || kind == ELEMENT_IF || kind == ELEMENT_USE)
-            return -1;
-        count += kind == ELEMENT_MAP || kind == ELEMENT_KERNEL || kind == ELEMENT_BUILTIN;
-    }
-    return count;
-}
-
 const cldag_declaration *cldag_graph_declaration(const cldag_graph *graph, int index)
 {
     return (guint)index < graph->declarations->len

@@ -101,8 +101,6 @@ cldag_graph *cldag_graph_parse(const char *xml, const char *path, cldag_error **
 void cldag_graph_free(cldag_graph *graph);
 
 const char *cldag_graph_name(const cldag_graph *graph);
-/* The nodes that are written in it, or -1 if it has a loop, a branch or a <use>. */
-int cldag_graph_node_count(const cldag_graph *graph);
 
 typedef enum cldag_role { CLDAG_PARAM, CLDAG_DIMENSION, CLDAG_INPUT, CLDAG_OUTPUT } cldag_role;
 
@@ -220,7 +218,7 @@ bool cldag_job_bind(cldag_job *job, const char *name, const cldag_array *array, 
 
 /* Lets runs overwrite the array that is bound to an input, whose contents are then undefined. That saves the
  * copy which a kernel that works in place otherwise needs. The same array may also be bound to one output,
- * which updates it in place. */
+ * which updates it in place. An input file that is given up is read again by each run that needs it. */
 bool cldag_job_give_up(cldag_job *job, const char *name, bool given_up, cldag_error **error);
 
 /* Finds every error that can be found without running. Sizes that are not bound are assumed, and without a

@@ -38,11 +38,17 @@ Array *array_new(Type type, const Shape *shape, GError **error)
         return NULL;
     }
     void *data = pages_new(bytes, error);
-    if (!data)
-        return NULL;
+    Array *array = data ? array_over(type, shape, data) : NULL;
+    if (array)
+        arena_adopt(array->arena, data, free);
+    return array;
+}
+
+Array *array_over(Type type, const Shape *shape, void *data)
+{
     Arena *arena = arena_new();
     Array *array = ARENA_NEW(arena, Array, 1);
-    *array = (Array){type, *shape, arena_adopt(arena, data, free), arena};
+    *array = (Array){type, *shape, data, arena};
     return array;
 }
 

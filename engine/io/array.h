@@ -18,6 +18,8 @@ typedef struct {
 
 /* The data is not cleared. It comes from pages_new. */
 Array *array_new(Type type, const Shape *shape, GError **error);
+/* The data stays its owner's. */
+Array *array_over(Type type, const Shape *shape, void *data);
 void array_free(Array *array);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Array, array_free)
 

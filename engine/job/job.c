@@ -55,9 +55,11 @@ void job_invalidate(cldag_job *job)
     FOR_EACH (Link, link, job->links) {
         link->buffer = NULL;
         link->layout = NULL;
-        link->attached = false;
-        if (!link->input)
+        link->attached = link->overwritten = false;
+        link->lender = NULL;
+        if (!link->input || link->spent)
             g_clear_pointer(&link->own, array_free);
+        link->spent = false;
     }
 }
 

@@ -68,7 +68,7 @@ bool job_plan(cldag_job *job, ExpandMode mode, GError **error);
 bool job_prepare(cldag_job *job, GError **error);
 
 /* job_tiles.c: plans the graph whole or, where that does not fit or reads far too much, in tiles. */
-bool job_choose_plan(cldag_job *job, ExpandMode mode, const PlanOptions *options, GError **error);
+bool job_choose_plan(cldag_job *job, ExpandMode mode, PlanOptions *options, GError **error);
 /* Runs job->passes. Large outputs go straight to their files, and the others to their links. */
 bool job_run_tiles(cldag_job *job, cldag_stats *stats, GError **error);
 

@@ -101,15 +101,23 @@ bool cldag_job_give_up(cldag_job *job, const char *name, bool given_up, cldag_er
     return true;
 }
 
+/* A device with memory of its own gets a fresh copy of host data in every run. */
+static bool may_overwrite(const cldag_job *job, const Link *link)
+{
+    bool copied = !job->engine->device->info->target.shares_memory && !link->given.memory;
+    return link->input && link->buffer && !link->ragged && (link->given_up || copied);
+}
+
 static PlanOptions plan_options(const cldag_job *job)
 {
-    PlanOptions options = {.reference = job->reference};
+    PlanOptions options = {.reference = job->reference,
+                           .roomy = job->memory > 0 && job->graph->entries->len > 0};
     options.refuses = job->inspector              ? FAULTS_NONE
                       : job->mode == EXPAND_CHECK ? FAULTS_ALL
                                                   : FAULTS_OF_WRITES;
     FOR_EACH (const Link, link, job->links) {
         options.whole_inputs |= link->input && link->given.memory;
-        if (!link->given_up || !link->buffer || !link_has_array(link))
+        if (!may_overwrite(job, link))
             continue;
         if (!options.given_up)
             options.given_up = arena_list(job->graph->arena);
@@ -180,6 +188,22 @@ static bool make_instance(cldag_job *job, GError **error)
     return job->instance;
 }
 
+/* A CPU works on a file's data where the job has read it, and may leave an output there. */
+static void note_overwriting(cldag_job *job)
+{
+    FOR_EACH (const Port, input, job->plan->inputs) {
+        Link *link = g_hash_table_lookup(job->by_name, input->buffer->name);
+        if (!input->storage->overwritten || !job->plan->target.shares_memory || !link->reader)
+            continue;
+        link->overwritten = true;
+        FOR_EACH (const Port, output, job->plan->outputs) {
+            Link *heir = g_hash_table_lookup(job->by_name, output->buffer->name);
+            if (heir && output->storage == input->storage)
+                heir->lender = link;
+        }
+    }
+}
+
 bool job_prepare(cldag_job *job, GError **error)
 {
     if (job->prepared)
@@ -189,6 +213,8 @@ bool job_prepare(cldag_job *job, GError **error)
     job->prepared = join_ranks(job, error) && ranks_agree(ranks, get_ready_to_plan(job, error), error) &&
                     ranks_agree(ranks, job_plan(job, EXPAND_RUN, error), error) &&
                     (job->passes || make_instance(job, error));
+    if (job->prepared && job->plan)
+        note_overwriting(job);
     job->prepare_ns = timeline_now() - start;
     job_record(job, "compile", 0, start);
     return job->prepared;

@@ -83,9 +83,9 @@ bool job_load(cldag_job *job, GError **error)
     if (!job_prepare(job, error))
         return false;
     FOR_EACH (Link, link, job->links) {
-        if (job->passes || !link->buffer || (link->attached && !link->conversion))
+        if (job->passes || !link->buffer || (link->attached && !link->conversion && !link->spent))
             continue;
-        if (link->conversion && job->pending && !instance_wait(job->instance, error))
+        if ((link->conversion || link->spent) && job->pending && !instance_wait(job->instance, error))
             return false;
         int64_t start = job->timeline ? timeline_now() : 0;
         if (!link_load(link, error) || (!link->attached && !attach(job, link, error)))
@@ -99,6 +99,8 @@ bool job_load(cldag_job *job, GError **error)
                                &(Array){link->buffer->type, link->buffer->shape, link_host(link)}, NO_ITEM,
                                NULL);
     }
+    FOR_EACH (Link, link, job->links)
+        link->spent = link->overwritten;
     return true;
 }
 
@@ -118,6 +120,8 @@ static void add_previews(const cldag_job *job)
         if (!link->buffer)
             continue;
         Array array = result_of(job, link);
+        if (link->overwritten)
+            continue;
         if (array.data)
             timeline_add_array(job->timeline, link->buffer, &array, NO_ITEM, NULL);
         else if (job->passes && (link->reader || !link->input))
@@ -221,9 +225,14 @@ bool job_time(cldag_job *job, int repeat, cldag_stats *stats, GError **error)
     instance_set_item(job->instance, job->runs);
     if (!instance_run(job->instance, PHASE_SHARED | PHASE_UPLOAD, error))
         return false;
+    bool restores = false;
+    FOR_EACH (const Port, input, job->plan->inputs)
+        restores |= input->storage->overwritten;
     g_autoptr(GArray) times = g_array_new(false, false, sizeof(double));
     for (int i = 0; i < repeat; i++) {
         instance_set_item(job->instance, job->runs++);
+        if (i > 0 && restores && !(job_load(job, error) && instance_run(job->instance, PHASE_RESTORE, error)))
+            return false;
         int64_t start = timeline_now();
         if (!instance_run(job->instance, PHASE_MAIN, error))
             return false;

@@ -25,7 +25,7 @@ static Link *link_of(const cldag_job *job, const Buffer *buffer)
 static bool may_tile(const cldag_job *job)
 {
     FOR_EACH (const Link, link, job->links)
-        if (link->given.memory || link->given_up)
+        if (link->given.memory || (link->given_up && link_has_array(link)))
             return false;
     return !job->poison && !job->whole;
 }
@@ -82,6 +82,10 @@ static bool plan_fits(const cldag_job *job, const Plan *plan, const Limits *limi
     size_t bytes = port_bytes(job);
     FOR_EACH (const Storage, storage, plan->storages)
         bytes += storage->kind == STORAGE_SCRATCH || storage->kind == STORAGE_IMAGE ? storage->bytes : 0;
+    FOR_EACH (const Port, output, plan->outputs)
+        if (output->storage->overwritten && !link_has_array(link_of(job, output->storage->buffer)) &&
+            link_of(job, output->buffer) && !link_has_array(link_of(job, output->buffer)))
+            bytes -= output->storage->bytes;
     return bytes <= limits->host_bytes;
 }
 
@@ -174,7 +178,7 @@ static bool is_only_too_large(const cldag_job *job, const PlanOptions *options)
     return plan != NULL;
 }
 
-bool job_choose_plan(cldag_job *job, ExpandMode mode, const PlanOptions *options, GError **error)
+bool job_choose_plan(cldag_job *job, ExpandMode mode, PlanOptions *options, GError **error)
 {
     Device *device = job->engine->device;
     bool tiles = may_tile(job), shared = tiles && job->ranks.seat.size > 1 && mode == EXPAND_RUN;
@@ -194,6 +198,10 @@ bool job_choose_plan(cldag_job *job, ExpandMode mode, const PlanOptions *options
         Limits limits = find_limits(job);
         if (shared)
             agree_on_limits(&job->ranks, &limits);
+        if (plan && options->roomy && !plan_fits(job, plan, &limits)) {
+            options->roomy = false;
+            return job_choose_plan(job, mode, options, error);
+        }
         if (!plan || !plan_fits(job, plan, &limits))
             return (job->passes = plan_tiles(job, &limits, error));
         Passes *passes = limits.devices > 1 || may_skip_data(job) ? plan_tiles(job, &limits, NULL) : NULL;

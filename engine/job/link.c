@@ -170,6 +170,8 @@ static bool check_output_array(const Link *link, GError **error)
 static bool make_room(Link *link, GError **error)
 {
     const Buffer *buffer = link->buffer;
+    if (!link->own && link->lender)
+        link->own = array_over(buffer->type, &buffer->shape, link->lender->own->data);
     return link->own || (link->own = array_new(buffer->type, &buffer->shape, error));
 }
 
@@ -186,14 +188,16 @@ static bool convert(Link *link, GError **error)
 
 static bool read_file(Link *link, GError **error)
 {
-    if (link->own || (make_room(link, error) && reader_read(link->reader, link->own->data, error)))
+    if (link->own && !link->spent)
         return true;
-    g_clear_pointer(&link->own, array_free);
-    return false;
+    link->spent = !make_room(link, error) || !reader_read(link->reader, link->own->data, error);
+    return !link->spent;
 }
 
 bool link_load(Link *link, GError **error)
 {
+    if (link->lender && !link->lender->own && !read_file(link->lender, error))
+        return false;
     if (!link->input)
         return link_has_array(link) ? check_output_array(link, error) : make_room(link, error);
     if (link->conversion)

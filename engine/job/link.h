@@ -6,7 +6,7 @@
 #include "job/handles.h"
 #include "lang/expand/expand.h"
 
-typedef struct {
+typedef struct Link {
     char *name;
     bool input;
     bool given_up;              /* see cldag_job_give_up */
@@ -25,6 +25,10 @@ typedef struct {
     Ragged *ragged;         /* for a ragged one */
     Conversion *conversion; /* for an input array of another type */
     Array *own;             /* data that was read or converted, or that an output receives */
+
+    bool overwritten;    /* runs overwrite what was read from the file */
+    bool spent;          /* and one has, so the file must be read again */
+    struct Link *lender; /* NULL, or the input in whose memory runs leave this output */
 } Link;
 
 Link *link_new(const char *name, bool input);

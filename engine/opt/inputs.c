@@ -11,8 +11,7 @@ static bool bound_reads(Touches reads, int rank, Span *box)
         if (touch_is_fixed(&reads.at[i]))
             return false;
         for (int axis = 0; axis < rank; axis++)
-            box[axis] = i == 0 ? read[axis]
-                               : (Span){MIN(box[axis].lo, read[axis].lo), MAX(box[axis].hi, read[axis].hi)};
+            box[axis] = i == 0 ? read[axis] : span_union(box[axis], read[axis]);
     }
     return true;
 }

@@ -1,14 +1,17 @@
-/* Lets a stage update a carry where it lies. A CPU then keeps half as much in its cache, and need not fetch
- * the lines that it stores to. The stage gets a copy of the carry to work on, which `share` does away with.
- */
+/* Lets stages update a carry where it lies. That halves its memory, and a CPU need not fetch the lines that
+ * it stores to. Each such stage gets a copy of the carry to work on, which `share` does away with. */
+#include "opt/overwrite.h"
+
 #include "ir/copies.h"
 #include "ir/queries.h"
 #include "ir/roles.h"
 #include "ir/usage.h"
 #include "opt/passes.h"
 
-/* The carry may first need a copy of its start. */
-enum { FEWEST_STEPS = 4 };
+enum {
+    FEWEST_STEPS = 4, /* since the carry may first need a copy of its start */
+    LONGEST_WAY = 8,  /* tasks; it bounds the search */
+};
 
 static bool reads_only_where_it_writes(const Stage *stage, const Buffer *buffer, const Access *write)
 {
@@ -25,51 +28,123 @@ static bool reads_only_where_it_writes(const Stage *stage, const Buffer *buffer,
     return true;
 }
 
-/* The task that is the last to read `current` and could store `next` over it, or NULL. */
-static Task *find_overwriter(const Usage *usage, const Scope *body, const Carried *carry)
+bool task_can_overwrite(const Task *task, const Buffer *old, const Access *write)
 {
-    Touches reads = usage_reads(usage, carry->current.buffer),
-            writes = usage_writes(usage, carry->next.buffer);
-    if (carry->primed || reads.count == 0 || writes.count != 1)
-        return NULL;
-    Task *task = writes.at->task;
-    if (task != reads.at[reads.count - 1].task || task->scope != body || task->kind != TASK_STAGE ||
-        task->tiling || !region_is_whole(writes.at->region))
-        return NULL;
+    const Buffer *new = write->region.buffer;
+    if (task->kind != TASK_STAGE || task->tiling || !region_is_whole(&write->region) || old == new ||
+        !type_equal(old->type, new->type) || !shape_equal(&old->shape, &new->shape))
+        return false;
     const Stage *stage = task->stage;
     int x = last_long_axis(&stage->domain, stage->domain.rank);
-    bool plain = x >= 0 && (!stage->reduced || stage->reduced >> x & 1) &&
-                 !stage_has(stage, OP_SHIFT, OP_SHIFT) && !stage_has(stage, OP_COUNTER, OP_COUNTER) &&
-                 region_count(&carry->next) * (task->parted ? stage->domain.dims[0] : 1) ==
-                     shape_count(&stage->domain);
-    return plain && reads_only_where_it_writes(stage, carry->current.buffer, touch_access(writes.at)) ? task
-                                                                                                      : NULL;
+    return x >= 0 && (!stage->reduced || stage->reduced >> x & 1) && !stage_has(stage, OP_SHIFT, OP_SHIFT) &&
+           !stage_has(stage, OP_COUNTER, OP_COUNTER) &&
+           region_count(&write->region) * (task->parted ? stage->domain.dims[0] : 1) ==
+               shape_count(&stage->domain) &&
+           reads_only_where_it_writes(stage, old, write);
+}
+
+void task_overwrite(const Task *task, const Buffer *old, const Buffer *new)
+{
+    for (Access *read = task->stage->reads; read < task->stage->reads + task->stage->read_count; read++)
+        if (read->region.buffer == old)
+            read->region.buffer = new;
+}
+
+bool task_updates_in_place(const Task *task)
+{
+    for (int i = 0; task->kind == TASK_STAGE && !task->stage->reduced && i < task->node_count; i++) {
+        const Kernel *kernel = task->nodes[i]->kind == NODE_KERNEL ? task->nodes[i]->kernel : NULL;
+        for (int arg = 0; kernel && arg < kernel->arg_count; arg++)
+            if (kernel->args[arg].in.buffer && kernel->args[arg].out.buffer)
+                return true;
+    }
+    return false;
+}
+
+/* A stage that is to store `new` over `old`. */
+typedef struct {
+    const Task *task;
+    const Buffer *old, *new;
+} Overwrite;
+
+typedef struct {
+    Pipeline *pipeline;
+    const Usage *usage;
+    const Loop *loop;
+    GArray *chosen; /* Overwrite */
+} Search;
+
+static bool is_chosen(const Search *search, const Buffer *new)
+{
+    for (guint i = 0; i < search->chosen->len; i++)
+        if (g_array_index(search->chosen, Overwrite, i).new == new)
+            return true;
+    return false;
+}
+
+static bool is_next(const Loop *loop, const Buffer *buffer)
+{
+    for (int i = 0; i < loop->carry_count; i++)
+        if (loop->carries[i].next.buffer == buffer)
+            return true;
+    return false;
+}
+
+static bool gains(const Search *search, const Task *task)
+{
+    const Loop *loop = search->loop;
+    return task_updates_in_place(task) ||
+           (search->pipeline->target->cpu && loop->count >= FEWEST_STEPS && !loop->control.formula);
+}
+
+/* Looks for a way in which the last reader of `buffer`, and of each result in turn, hands the storage on
+ * until it holds `next`. Adds the stages on that way to those that are chosen. */
+static bool hand_on(Search *search, const Buffer *buffer, const Buffer *next, int depth)
+{
+    Touches reads = usage_reads(search->usage, buffer);
+    const Touch *last = reads.count ? &reads.at[reads.count - 1] : NULL;
+    if (buffer == next || !last || depth == LONGEST_WAY || last->task->scope != &search->loop->body ||
+        !region_is_whole(last->region))
+        return buffer == next;
+    const Task *task = last->task;
+    if (task->kind == TASK_COPY)
+        return region_is_whole(&task->bytes.to) && hand_on(search, task->bytes.to.buffer, next, depth + 1);
+    for (int i = 0; task->kind == TASK_STAGE && gains(search, task) && i < task->stage->write_count; i++) {
+        const Access *write = &task->stage->writes[i];
+        const Buffer *new = write->region.buffer;
+        bool may_follow = new == next || (task_updates_in_place(task) && !is_next(search->loop, new));
+        if (may_follow && usage_writes(search->usage, new).count == 1 && !is_chosen(search, new) &&
+            task_can_overwrite(task, buffer, write) && hand_on(search, new, next, depth + 1)) {
+            g_array_append_val(search->chosen, ((Overwrite){task, buffer, new}));
+            return true;
+        }
+    }
+    return false;
 }
 
 void pass_overwrite(Pipeline *pipeline)
 {
-    if (!pipeline->target->cpu)
-        return;
     g_autoptr(Usage) usage = usage_new(pipeline);
     GPtrArray *scopes = pipeline_scopes(pipeline);
     FOR_EACH (Scope, scope, scopes) {
         const Loop *loop = scope->loop ? scope->loop->loop : NULL;
-        if (!loop || loop->count < FEWEST_STEPS || loop->control.formula)
+        if (!loop || loop->control.kind != LOOP_REPEAT)
             continue;
-        g_autofree Task **overwriters = g_new(Task *, loop->carry_count + 1);
-        for (int i = 0; i < loop->carry_count; i++)
-            overwriters[i] = find_overwriter(usage, scope, &loop->carries[i]);
+        g_autoptr(GArray) chosen = g_array_new(false, false, sizeof(Overwrite));
+        for (const Carried *carry = loop->carries; carry < loop->carries + loop->carry_count; carry++)
+            if (!carry->primed)
+                hand_on(&(Search){pipeline, usage, loop, chosen}, carry->current.buffer, carry->next.buffer,
+                        0);
         g_autoptr(GPtrArray) tasks = scope_take(scope);
         FOR_EACH (Task, task, tasks) {
-            for (int i = 0; i < loop->carry_count; i++) {
-                const Carried *carry = &loop->carries[i];
-                if (overwriters[i] != task)
+            for (guint i = 0; i < chosen->len; i++) {
+                Overwrite one = g_array_index(chosen, Overwrite, i);
+                if (one.task != task)
                     continue;
-                scope_add_byte_copy(pipeline, scope, task, &carry->current, &carry->next);
-                for (Access *read = task->stage->reads; read < task->stage->reads + task->stage->read_count;
-                     read++)
-                    if (read->region.buffer == carry->current.buffer)
-                        read->region.buffer = carry->next.buffer;
+                Region old = region_whole(pipeline->arena, one.old),
+                       new = region_whole(pipeline->arena, one.new);
+                scope_add_byte_copy(pipeline, scope, task, &old, &new);
+                task_overwrite(task, one.old, one.new);
             }
             g_ptr_array_add(scope->tasks, task);
         }

@@ -192,7 +192,8 @@ static bool submit_phases(Instance *instance, Phase phases, GError **error)
                                   !block_submit(instance, &instance->plan->once, &instance->frontier, error)))
         return false;
     instance->timed_item = instance->item;
-    if (phases & PHASE_UPLOAD && !transfer_ports(instance, PHASE_UPLOAD, error))
+    Phase uploads = phases & (PHASE_UPLOAD | PHASE_RESTORE);
+    if (uploads && !transfer_ports(instance, uploads, error))
         return false;
     if (phases & PHASE_MAIN) {
         instance->launches = 0;

@@ -22,6 +22,7 @@ typedef enum {
     PHASE_UPLOAD = 2,   /* the other inputs */
     PHASE_MAIN = 4,     /* run the plan's `main` */
     PHASE_DOWNLOAD = 8, /* the bound outputs, and the assertions */
+    PHASE_RESTORE = 16, /* in place of PHASE_UPLOAD: only the inputs that `main` overwrites */
     PHASE_ITEM = PHASE_UPLOAD | PHASE_MAIN | PHASE_DOWNLOAD,
     PHASE_ALL = PHASE_SHARED | PHASE_ITEM,
 } Phase;

@@ -1,5 +1,6 @@
 #include "runtime/loop_limit.h"
 
+#include "clc/caller.h"
 #include "runtime/signature.h"
 #include "runtime/state.h"
 
@@ -19,36 +20,21 @@ struct LoopLimit {
     GPtrArray *commands; /* by their numbers in the report */
 };
 
-static void append_parameter(GString *text, const Parameter *parameter)
+static const char *wrapper_text(Arena *arena, const char *name, const Signature *signature)
 {
-    static const char *const pointers[] = {[PARAMETER_GLOBAL] = "global void *",
-                                           [PARAMETER_CONSTANT] = "constant void *",
-                                           [PARAMETER_LOCAL] = "local void *"};
-    bool is_pointer = parameter->kind < G_N_ELEMENTS(pointers) && pointers[parameter->kind];
-    if (parameter->kind == PARAMETER_IMAGE && parameter->writable)
-        g_string_append(text, parameter->readable ? "read_write " : "write_only ");
-    g_string_append(text, is_pointer ? pointers[parameter->kind] : parameter->spelling);
-}
-
-static void append_wrapper(GString *text, const char *name, const Signature *signature)
-{
-    g_string_append_printf(text, "kernel void " WRAPPER_PREFIX "%s(", name);
-    for (int i = 0; i < signature->parameter_count; i++) {
-        append_parameter(text, &signature->parameters[i]);
-        g_string_append_printf(text, " cldag_%d, ", i);
-    }
-    /* The spare lanes of llvmpipe's vectors would otherwise loop on zeros, and use up the turns. */
-    g_string_append_printf(text,
-                           "global int *cldag_report, int cldag_command)\n{\n"
-                           "    if (get_local_id(0) < get_local_size(0))\n        %s(",
-                           name);
+    Caller *caller = caller_new(arena);
     for (int i = 0; i < signature->parameter_count; i++)
-        g_string_append_printf(text, "%scldag_%d", i ? ", " : "", i);
-    g_string_append(text, ");\n"
-                          "    int cldag_left = cldag_report[0];\n"
-                          "    do cldag_left >>= 1; while (cldag_left > 0);\n"
-                          "    if (cldag_left) atomic_min(cldag_report + 1, cldag_command);\n"
-                          "}\n");
+        caller_pass(caller, caller_take(caller, &signature->parameters[i]));
+    const char *report = caller_take(caller, &(Parameter){.kind = PARAMETER_GLOBAL, .spelling = "int"});
+    const char *command = caller_take(caller, &(Parameter){.kind = PARAMETER_VALUE, .spelling = "int"});
+    /* The spare lanes of llvmpipe's vectors would otherwise loop on zeros, and use up the turns. */
+    g_string_append(caller->before, "    if (get_local_id(0) < get_local_size(0))\n    ");
+    g_string_printf(caller->after,
+                    "    int cldag_left = %1$s[0];\n"
+                    "    do cldag_left >>= 1; while (cldag_left > 0);\n"
+                    "    if (cldag_left) atomic_min(%1$s + 1, %2$s);\n",
+                    report, command);
+    return caller_text(caller, arena_printf(arena, WRAPPER_PREFIX "%s", name), name);
 }
 
 cl_program loop_limit_build(const Device *device, const Program *program, const Source *source,
@@ -60,7 +46,7 @@ cl_program loop_limit_build(const Device *device, const Program *program, const 
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GString) wrappers = g_string_new(NULL);
     for (const char **name = signatures_names(signatures, arena); *name; name++)
-        append_wrapper(wrappers, *name, signatures_find(signatures, *name, arena));
+        g_string_append(wrappers, wrapper_text(arena, *name, signatures_find(signatures, *name, arena)));
     return compiler_build(device, program, source, wrappers->str, user, error);
 }
 

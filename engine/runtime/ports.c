@@ -183,7 +183,10 @@ static bool is_worth_wrapping(const Instance *instance, const Binding *binding)
 
 bool binding_is_uploaded(const Binding *binding, Phase phases)
 {
-    return binding->input && phases & (binding->port->storage->shared ? PHASE_SHARED : PHASE_UPLOAD);
+    const Storage *storage = binding->port->storage;
+    return binding->input &&
+           phases &
+               (storage->shared ? PHASE_SHARED : PHASE_UPLOAD | (storage->overwritten ? PHASE_RESTORE : 0));
 }
 
 static bool settle(Instance *instance, Binding *binding, GError **error)

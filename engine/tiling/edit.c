@@ -44,7 +44,7 @@ bool box_equal(int rank, const Span *a, const Span *b)
 void box_widen(int rank, Span *box, const Span *other)
 {
     for (int axis = 0; axis < rank; axis++)
-        box[axis] = (Span){MIN(box[axis].lo, other[axis].lo), MAX(box[axis].hi, other[axis].hi)};
+        box[axis] = span_union(box[axis], other[axis]);
 }
 
 bool region_extent(const Region *region, Span *box)

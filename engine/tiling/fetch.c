@@ -178,10 +178,9 @@ static bool fetch_slots(const Fetcher *fetcher, uint32_t *slots, size_t count, G
     Span box[MAX_RANK] = {{0}};
     int cut = -1;
     for (int axis = array->shape.rank; axis-- > 0;) {
-        box[axis] = (Span){INT64_MAX, 0};
         for (size_t i = 0; i < count; i++) {
             int64_t position = position_of(fetcher, slots[i], axis);
-            box[axis] = (Span){MIN(box[axis].lo, position), MAX(box[axis].hi, position + 1)};
+            box[axis] = span_union(box[axis], (Span){position, position + 1});
         }
         cut = box[axis].hi - box[axis].lo > 1 ? axis : cut;
     }

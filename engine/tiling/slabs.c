@@ -1,8 +1,8 @@
 #include "tiling/slabs.h"
 
+#include "clc/caller.h"
 #include "clc/footprint.h"
 #include "clc/survey.h"
-#include "opt/kernels/match.h"
 #include "tiling/edit.h"
 
 #include <inttypes.h>
@@ -52,7 +52,7 @@ static Span rows_reached(const Slabs *slabs, int argument, int64_t slab)
         if (digit->factor * (digit->atom->range.most + 1) >= slabs->items)
             inside = sym_all(symbols, inside,
                              between(symbols, digit->atom, lo / digit->factor, ceil_div(hi, digit->factor)));
-    Span rows = {row_count(arg), 0};
+    Span rows = {0};
     FOR_USES (use, slabs->execution->uses) {
         if (use->argument != argument)
             continue;
@@ -60,9 +60,9 @@ static Span rows_reached(const Slabs *slabs, int argument, int64_t slab)
                                      : (Interval){0, arg_extent(arg)};
         bytes = (Interval){MAX(bytes.least, 0), MIN(bytes.most, arg_extent(arg) - 1)};
         if (bytes.least <= bytes.most)
-            rows = (Span){MIN(rows.lo, (int64_t)bytes.least / row_bytes(arg)),
-                          MAX(rows.hi, ceil_div((int64_t)bytes.most + (int64_t)scalar_size(use->type),
-                                                row_bytes(arg)))};
+            rows = span_union(rows, (Span){(int64_t)bytes.least / row_bytes(arg),
+                                           ceil_div((int64_t)bytes.most + (int64_t)scalar_size(use->type),
+                                                    row_bytes(arg))});
     }
     return (Span){rows.lo, MIN(rows.hi, row_count(arg))};
 }
@@ -119,34 +119,33 @@ static const Entry *caller_of(const Slabs *slabs)
     const Kernel *kernel = slabs->kernel;
     int count = kernel->arg_count;
     Parameter *parameters = ARENA_NEW(arena, Parameter, 2 * count);
-    g_autoptr(GString) head = g_string_new(NULL), call = g_string_new(NULL);
-    for (int i = 0; i < count; i++) {
-        parameters[i] = *kernel->args[i].parameter;
-        parameters[count + i] = (Parameter){arena_printf(arena, "cldag_start%d", i),
-                                            PARAMETER_VALUE,
-                                            "ulong",
-                                            type_of(SCALAR_ULONG),
-                                            sizeof(uint64_t),
-                                            true};
-        if (parameters[i].kind == PARAMETER_GLOBAL)
-            g_string_append_printf(call, ", (%1$s)((ulong)cldag_%2$d - cldag_%3$d)",
-                                   parameter_type_text(arena, &parameters[i]), i, count + i);
-        else
-            g_string_append_printf(call, ", cldag_%d", i);
+    const char **names = ARENA_NEW(arena, const char *, 2 * count);
+    Caller *caller = caller_new(arena);
+    for (int i = 0; i < 2 * count; i++) {
+        parameters[i] = i < count ? *kernel->args[i].parameter
+                                  : (Parameter){arena_printf(arena, "cldag_start%d", i - count),
+                                                PARAMETER_VALUE,
+                                                "ulong",
+                                                type_of(SCALAR_ULONG),
+                                                sizeof(uint64_t),
+                                                true};
+        names[i] = caller_take(caller, &parameters[i]);
     }
-    for (int i = 0; i < 2 * count; i++)
-        g_string_append_printf(head, ", %s cldag_%d", parameter_type_text(arena, &parameters[i]), i);
+    for (int i = 0; i < count; i++)
+        caller_pass(caller, parameters[i].kind != PARAMETER_GLOBAL
+                                ? names[i]
+                                : arena_printf(arena, "(global %s *)((ulong)%s - %s)", parameters[i].spelling,
+                                               names[i], names[count + i]));
 
-    Program *program = ARENA_COPY(arena, Program, kernel->entry->program, 1);
-    program->defines = defines_for(slabs);
-    program->text = arena_printf(arena, "%s\n\nkernel void cldag_slab(%s)\n{\n    %s(%s);\n}\n",
-                                 program->text, head->str + 2, kernel->entry->name, call->str + 2);
-    Signature *signature = ARENA_COPY(arena, Signature, kernel->entry->signature, 1);
+    Entry *entry = caller_entry(arena, caller, "cldag_slab", kernel->entry);
+    ((Program *)entry->program)->defines = defines_for(slabs);
+    Signature *signature = ARENA_COPY(arena, Signature, entry->signature, 1);
     signature->parameters = parameters;
     signature->parameter_count = 2 * count;
-    Entry entry = {program, "cldag_slab", kernel->entry->where, signature,
-                   .unread = "it is a slab of a larger launch"};
-    return ARENA_COPY(arena, Entry, &entry, 1);
+    entry->signature = signature;
+    entry->tree = NULL;
+    entry->unread = "it is a slab of a larger launch";
+    return entry;
 }
 
 static Node *slab_node(const Slabs *slabs, const Node *whole, const Entry *caller, Span *const *rows,

@@ -53,12 +53,11 @@ static void pin_cpu_threads(void)
         g_setenv("POCL_AFFINITY", "1", false);
 }
 
-/* NVIDIA's driver opens eight channels, and each takes 7 MiB of the host's memory. They let queues overlap,
- * which a graph of two nodes does not need, and which counts for less than a tight limit on memory. */
+/* NVIDIA's driver opens eight channels so that queues can overlap, and each takes 7 MiB of the host's memory.
+ * Under a limit that is only a few times as much, the memory counts for more. */
 static void spare_gpu_channels(const Session *session)
 {
-    int nodes = cldag_graph_node_count(session->graph);
-    if ((nodes >= 0 && nodes <= 2) || (session->memory && session->memory <= 256 << 20))
+    if (session->memory && session->memory <= 256 << 20)
         g_setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", false);
 }
 

@@ -110,6 +110,11 @@ int session_start(Session *session, cldag_job_options options)
     options.memory = session->memory;
     options.scratch = session->scratch;
     session->job = cldag_job_new(session->engine, session->graph, &options);
+    /* No command needs an input's data once the graph has run. */
+    const cldag_declaration *declaration;
+    for (int i = 0; (declaration = cldag_graph_declaration(session->graph, i)); i++)
+        if (declaration->role == CLDAG_INPUT)
+            cldag_job_give_up(session->job, declaration->name, true, NULL);
     int status = STATUS_OK;
     for (char **word = session->words + 1; *word && status == STATUS_OK; word++)
         status = bind_word(session, *word);

@@ -94,13 +94,13 @@ static void add_planes(const xmlNode *data, const TiffNotes *notes, size_t most,
 static void narrow_stack(const GArray *planes, Shape *stack, int64_t *corner)
 {
     for (int axis = 0; axis < STACK_AXES; axis++) {
-        Span held = {stack->dims[axis], 0};
+        Span held = {0};
         for (guint i = 0; i < planes->len; i++) {
             int64_t at = g_array_index(planes, Plane, i).at[axis];
-            held = (Span){MIN(held.lo, at), MAX(held.hi, at + 1)};
+            held = span_union(held, (Span){at, at + 1});
         }
         corner[axis] = held.lo;
-        stack->dims[axis] = MAX(held.hi - held.lo, 0);
+        stack->dims[axis] = held.hi - held.lo;
     }
 }
 

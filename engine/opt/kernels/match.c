@@ -20,26 +20,6 @@ size_t arg_local_bytes(const Arg *arg)
     return g_size_checked_mul(&bytes, each, (size_t)MAX(arg->local_count, 1)) ? bytes : G_MAXSIZE / 2;
 }
 
-bool kernel_can_be_called(const Kernel *kernel)
-{
-    for (const Arg *arg = kernel->args; arg < kernel->args + kernel->arg_count; arg++)
-        if (arg->parameter->kind == PARAMETER_IMAGE || strchr(arg->parameter->spelling, '('))
-            return false;
-    /* OpenCL leaves it open what local variables mean in a kernel that is called. NVIDIA counts 1 for none.
-     */
-    return kernel->entry->signature->local_bytes <= 1;
-}
-
-const char *parameter_type_text(Arena *arena, const Parameter *parameter)
-{
-    static const char *const forms[] = {[PARAMETER_VALUE] = "%s",
-                                        [PARAMETER_GLOBAL] = "global %s *",
-                                        [PARAMETER_CONSTANT] = "constant %s *",
-                                        [PARAMETER_LOCAL] = "local %s *",
-                                        [PARAMETER_SAMPLER] = "sampler_t"};
-    return arena_printf(arena, forms[parameter->kind], parameter->spelling);
-}
-
 /* The attribute that a parameter calls for. */
 static const char *usage_for(const Parameter *parameter)
 {

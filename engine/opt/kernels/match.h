@@ -6,10 +6,6 @@
 /* Never 0, which OpenCL refuses. */
 size_t arg_local_bytes(const Arg *arg);
 
-/* Whether a generated kernel can call this one with the same arguments, and how it would declare each. */
-bool kernel_can_be_called(const Kernel *kernel);
-const char *parameter_type_text(Arena *arena, const Parameter *parameter);
-
 /* Whether they have the same formula and the same number, bit for bit. */
 bool quantities_alike(Quantity a, Quantity b);
 /* Whether two launches have the same global size, offset and local size. */

@@ -1,6 +1,7 @@
 /* A generated kernel that calls a user's kernel can do what a plain launch cannot: pass a pointer into the
  * middle of a buffer, pass a value that is still on the device, and be many launches at once, along a further
  * dimension. */
+#include "clc/caller.h"
 #include "clc/survey.h"
 #include "opt/alike.h"
 #include "opt/kernels/match.h"
@@ -8,6 +9,8 @@
 #include "schedule/limits.h"
 
 #include <string.h>
+
+#define WRAPPER_NAME "cldag_call"
 
 enum {
     /* Copying a smaller region to an aligned place costs less than compiling a wrapper. */
@@ -52,7 +55,7 @@ typedef struct {
     Task *const *tasks;
     int count;
     GArray *args, *columns; /* Arg; guint64, `count` at a time */
-    GString *parameters, *statements, *arguments;
+    Caller *caller;
 } Wrapper;
 
 static const Arg *arg_of(const Wrapper *wrapper, int task, int index)
@@ -73,11 +76,8 @@ static guint64 *add_column(Wrapper *wrapper, Scalar type, const char **cell)
 
 static const char *pass_through(Wrapper *wrapper, Arg arg)
 {
-    Arena *arena = wrapper->pipeline->arena;
-    const char *name = arena_printf(arena, "cldag_%u", wrapper->args->len);
-    g_string_append_printf(wrapper->parameters, "%s %s, ", parameter_type_text(arena, arg.parameter), name);
     g_array_append_val(wrapper->args, arg);
-    return name;
+    return caller_take(wrapper->caller, arg.parameter);
 }
 
 /* Passes the whole buffer, and returns a pointer to the bytes of each kernel's own region. */
@@ -150,10 +150,10 @@ static const char *pass_value(Wrapper *wrapper, int index)
         if (!value)
             continue;
         arg.values[part] = (ArgValue){{number_int(0)}};
-        g_string_append_printf(wrapper->statements, "    %s", name);
+        g_string_append_printf(wrapper->caller->before, "    %s", name);
         if (arg.value_count > 1)
-            g_string_append_printf(wrapper->statements, ".s%x", part);
-        g_string_append_printf(wrapper->statements, " = %s;\n", value);
+            g_string_append_printf(wrapper->caller->before, ".s%x", part);
+        g_string_append_printf(wrapper->caller->before, " = %s;\n", value);
     }
     return name;
 }
@@ -167,31 +167,22 @@ static void pass_table(Wrapper *wrapper)
                .parameter = &table};
     if (wrapper->columns->len > 0)
         memcpy(data, wrapper->columns->data, wrapper->columns->len * sizeof(guint64));
-    g_array_append_val(wrapper->args, arg);
-}
-
-static const Entry *wrapper_entry(Wrapping *wrapping, const Wrapper *wrapper, const Kernel *kernel)
-{
-    Arena *arena = wrapping->pipeline->arena;
-    const Entry *inner = kernel->entry;
     g_autofree char *place =
         wrapper->count == 1
             ? g_strdup("cldag_one = 0, cldag_all = 1")
             : g_strdup_printf("cldag_one = get_global_id(%1$d), cldag_all = get_global_size(%1$d)",
-                              kernel->dims);
-    g_autofree char *text = g_strdup_printf("\n\nkernel void cldag_call(%sglobal const ulong "
-                                            "*cldag_table)\n{\n    const size_t %s;\n%s    %s(%s);\n}\n",
-                                            wrapper->parameters->str, place, wrapper->statements->str,
-                                            inner->name, wrapper->arguments->str);
-    char *key = g_strdup_printf("%p%s", (void *)inner, text);
+                              wrapper->tasks[0]->kernel->dims);
+    g_autofree char *opening =
+        g_strdup_printf("    global const ulong *cldag_table = %s;\n    const size_t %s;\n",
+                        pass_through(wrapper, arg), place);
+    g_string_prepend(wrapper->caller->before, opening);
+}
+
+static const Entry *wrapper_entry(Wrapping *wrapping, const Caller *caller, const Entry *inner)
+{
+    char *key = g_strdup_printf("%p%s", (void *)inner, caller_text(caller, WRAPPER_NAME, inner->name));
     Entry *entry = g_hash_table_lookup(wrapping->entries, key);
-    if (!entry) {
-        Program *program = ARENA_COPY(arena, Program, inner->program, 1);
-        program->text = arena_printf(arena, "%s%s", program->text, text);
-        entry = ARENA_COPY(arena, Entry, inner, 1);
-        entry->program = program;
-        entry->name = "cldag_call";
-    }
+    entry = entry ? entry : caller_entry(wrapping->pipeline->arena, caller, WRAPPER_NAME, inner);
     g_hash_table_insert(wrapping->entries, key, entry);
     return entry;
 }
@@ -215,19 +206,17 @@ static Task *wrap(Wrapping *wrapping, Task *const *tasks, int count)
     Pipeline *pipeline = wrapping->pipeline;
     g_autoptr(GArray) args = g_array_new(FALSE, FALSE, sizeof(Arg)),
                       columns = g_array_new(FALSE, TRUE, sizeof(guint64));
-    g_autoptr(GString) parameters = g_string_new(NULL), statements = g_string_new(NULL),
-                       arguments = g_string_new(NULL);
-    Wrapper wrapper = {pipeline, tasks, count, args, columns, parameters, statements, arguments};
+    g_autoptr(Arena) texts = arena_new();
+    Wrapper wrapper = {pipeline, tasks, count, args, columns, caller_new(texts)};
     Kernel *kernel = ARENA_COPY(pipeline->arena, Kernel, tasks[0]->kernel, 1);
     for (int i = 0; i < kernel->arg_count; i++) {
         const Arg *arg = &kernel->args[i];
-        g_string_append_printf(arguments, "%s%s", i ? ", " : "",
-                               arg->kind == ARG_BUFFER  ? pass_array(&wrapper, i)
-                               : arg->kind == ARG_VALUE ? pass_value(&wrapper, i)
-                                                        : pass_through(&wrapper, *arg));
+        caller_pass(wrapper.caller, arg->kind == ARG_BUFFER  ? pass_array(&wrapper, i)
+                                    : arg->kind == ARG_VALUE ? pass_value(&wrapper, i)
+                                                             : pass_through(&wrapper, *arg));
     }
     pass_table(&wrapper);
-    kernel->entry = wrapper_entry(wrapping, &wrapper, kernel);
+    kernel->entry = wrapper_entry(wrapping, wrapper.caller, kernel->entry);
     kernel->args = ARENA_COPY(pipeline->arena, Arg, args->data, args->len);
     kernel->arg_count = (int)args->len;
     if (count > 1)
@@ -262,11 +251,6 @@ static guint hash(const void *key)
     return sum;
 }
 
-static bool same_quantity(Quantity a, Quantity b)
-{
-    return a.formula == b.formula && a.number.u == b.number.u;
-}
-
 static bool args_alike(const Arg *a, const Arg *b)
 {
     if (a->kind != b->kind || a->in.buffer != b->in.buffer || a->out.buffer != b->out.buffer ||
@@ -281,7 +265,7 @@ static bool args_alike(const Arg *a, const Arg *b)
                       !v->quantity.formula && !w->quantity.formula;
         if (v->element.buffer != w->element.buffer ||
             (v->element.buffer ? !reads_element(a, part) || !reads_element(b, part)
-                               : !tabled && !same_quantity(v->quantity, w->quantity)))
+                               : !tabled && !quantities_alike(v->quantity, w->quantity)))
             return false;
     }
     return true;
@@ -353,6 +337,6 @@ void pass_wrap(Pipeline *pipeline)
     FOR_EACH (Scope, scope, scopes)
         FOR_EACH (Task, task, scope->tasks)
             if (can_wrap(task) && gains_from_wrapping(pipeline, task->kernel) &&
-                strcmp(task->kernel->entry->name, "cldag_call") != 0)
+                strcmp(task->kernel->entry->name, WRAPPER_NAME) != 0)
                 task->kernel = wrap(&wrapping, &task, 1)->kernel;
 }

@@ -1,6 +1,7 @@
 /* Gives both sides of a copy one storage, and sets up each loop's ping-pong: see pass_share. */
 #include "ir/copies.h"
 #include "ir/usage.h"
+#include "opt/overwrite.h"
 #include "opt/passes.h"
 
 /* What is known of the buffers that live in one storage, kept with the one that holds it. */
@@ -71,6 +72,28 @@ static bool only_starts(const Share *share, const Task *loop, const Buffer *buff
     return reads.count < 2 || task_within(reads.at[reads.count - 2].task, loop->scope) != loop;
 }
 
+/* Whether a loop reads `buffer` only as the start of several carries, and one of them can still take it. If
+ * all work in place, the others copy it before the loop. If none does, all read it in the first step, and the
+ * second may write it. */
+static bool starts_several(const Share *share, const Task *task, const Buffer *buffer)
+{
+    const Loop *loop = task->loop;
+    Touches reads = usage_reads(share->usage, buffer);
+    int inside = 0, starts = 0, in_place = 0, own = holder(share, buffer);
+    for (int i = 0; i < reads.count; i++)
+        inside += task_within(reads.at[i].task, task->scope) == task;
+    for (const Carried *carry = loop->carries; carry < loop->carries + loop->carry_count; carry++) {
+        if (carry->init.buffer != buffer)
+            continue;
+        if (carry->primed || holder(share, carry->final.buffer) == own ||
+            (carry->spare.buffer && holder(share, carry->spare.buffer) == own))
+            return false;
+        starts++;
+        in_place += works_in_place(share, carry);
+    }
+    return loop->control.kind == LOOP_REPEAT && inside == starts && in_place % starts == 0;
+}
+
 /* The buffer that takes over from `buffer` at its last use in `body`, by a copy or a loop in place; or NULL.
  */
 static const Buffer *successor(const Share *share, const Scope *body, const Buffer *buffer)
@@ -120,7 +143,7 @@ static bool try_sharing(Share *share, const Task *task, const Region *from, cons
         return true;
     const AliasSet *source = &share->sets[holder(share, from->buffer)];
     const AliasSet *sink = &share->sets[holder(share, to->buffer)];
-    bool changed = task->kind == TASK_LOOP || usage_writes(share->usage, to->buffer).count > 1;
+    bool changed = task->kind != TASK_COPY || usage_writes(share->usage, to->buffer).count > 1;
     bool own = !source->pinned && source->home == task->scope;
     /* A carry in place stays as it is until its last reader takes it over. */
     Touches reads = usage_reads(share->usage, from->buffer);
@@ -129,7 +152,8 @@ static bool try_sharing(Share *share, const Task *task, const Region *from, cons
                     sink->last < heir->position;
     if (share->pipeline->options.reference || (source->looped && !outlasts) || sink->looped ||
         ((sink->pinned || changed) && !own) || (changed && source->last > task->position) ||
-        (task->kind == TASK_LOOP && !only_starts(share, task, from->buffer)))
+        (task->kind == TASK_LOOP && !only_starts(share, task, from->buffer) &&
+         !starts_several(share, task, from->buffer)))
         return false;
     unite(share, from->buffer, to->buffer);
     return true;
@@ -175,6 +199,39 @@ static void start_carry(Share *share, Scope *scope, const Task *task, Carried *c
             scope_add_byte_copy(pipeline, scope, task, &carry->init, halves[i]);
 }
 
+/* Whether a stage reads the storage of `buffer` under that name alone. */
+static bool has_one_name(const Share *share, const Stage *stage, const Buffer *buffer)
+{
+    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++)
+        if (read->region.buffer != buffer && holder(share, read->region.buffer) == holder(share, buffer))
+            return false;
+    return true;
+}
+
+static bool is_written_by(const Stage *stage, const Buffer *buffer)
+{
+    for (int i = 0; i < stage->write_count; i++)
+        if (stage->writes[i].region.buffer == buffer)
+            return true;
+    return false;
+}
+
+/* A stage that stands for an update in place stores over an array that nothing needs afterwards. */
+static void try_overwriting(Share *share, const Task *task, const Access *write)
+{
+    const Stage *stage = task->stage;
+    const Buffer *new = write->region.buffer;
+    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
+        const Buffer *old = read->region.buffer;
+        if (usage_writes(share->usage, new).count == 1 && task_can_overwrite(task, old, write) &&
+            has_one_name(share, stage, old) && !is_written_by(stage, old) &&
+            try_sharing(share, task, &read->region, &write->region)) {
+            task_overwrite(task, old, new);
+            return;
+        }
+    }
+}
+
 static void share_scope(Share *share, Scope *scope)
 {
     g_autoptr(GPtrArray) tasks = scope_take(scope);
@@ -183,6 +240,8 @@ static void share_scope(Share *share, Scope *scope)
             continue;
         for (int i = 0; task->kind == TASK_LOOP && i < task->loop->carry_count; i++)
             start_carry(share, scope, task, &task->loop->carries[i]);
+        for (int i = 0; task_updates_in_place(task) && i < task->stage->write_count; i++)
+            try_overwriting(share, task, &task->stage->writes[i]);
         g_ptr_array_add(scope->tasks, task);
     }
 }

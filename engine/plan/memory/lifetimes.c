@@ -87,6 +87,8 @@ static int compare_milestones(const void *p, const void *q, void *data)
 void lifetimes_survey(Lifetimes *lifetimes, const Scope *scope)
 {
     lifetimes->scope = scope;
+    for (guint i = 0; i < lifetimes->holders->len; i++)
+        lifetimes->lives[g_array_index(lifetimes->holders, int, i)].scope = NULL;
     g_array_set_size(lifetimes->links, 0);
     g_array_set_size(lifetimes->holders, 0);
     g_array_set_size(lifetimes->milestones, 0);
@@ -121,6 +123,8 @@ bool lifetimes_ordered(const Lifetimes *lifetimes, int earlier, int later)
 {
     const Life *old = &lifetimes->lives[earlier], *new = &lifetimes->lives[later];
     int budget = MOST_USERS * MOST_USERS;
+    if (old->scope != lifetimes->scope || new->scope != lifetimes->scope || old->last >= new->first)
+        return false;
     for (int at = old->latest[false]; at >= 0; at = link_at(lifetimes, at).before)
         if (!leads_to_writers(lifetimes, link_at(lifetimes, at).position, new, &budget))
             return false;

@@ -15,15 +15,20 @@ enum {
 
 typedef struct {
     Storage *storage;
-    int next_holder; /* who lives there next */
+    int next_holder; /* who lives there next, or -1 */
 } Vacancy;
+
+typedef struct {
+    bool frugal; /* reuse whatever is free, even if branches then take turns */
+    bool lodges; /* an output takes the storage of an input that was given up and is done with */
+} Policy;
 
 typedef struct {
     Pipeline *pipeline;
     Plan *plan;
     Storage **homes;
     const Scope **scopes; /* for each holder, the one scope whose pool it may come from, or NULL */
-    bool frugal;          /* reuse whatever is free, even if branches then take turns */
+    Policy policy;
     Lifetimes *lifetimes;
     GQueue pools[SIZE_CLASSES];
 } Assignment;
@@ -44,11 +49,32 @@ static Storage *dedicate(Assignment *assignment, StorageKind kind, const Buffer 
     return *home;
 }
 
+static bool holds_output(const Plan *plan, const Storage *storage)
+{
+    FOR_EACH (const Port, output, plan->outputs)
+        if (output->storage == storage)
+            return true;
+    return false;
+}
+
+static void lodge(Assignment *assignment, const Buffer *output)
+{
+    const int *holders = assignment->pipeline->holders;
+    Storage **home = &assignment->homes[holders[output->id]];
+    FOR_EACH (Storage, storage, assignment->plan->storages)
+        if (!*home && storage->given_up && storage->bytes == buffer_bytes(output) &&
+            !holds_output(assignment->plan, storage) &&
+            lifetimes_ordered(assignment->lifetimes, holders[storage->buffer->id], holders[output->id]))
+            *home = storage;
+}
+
 static void add_output(Assignment *assignment, const Buffer *buffer)
 {
     Plan *plan = assignment->plan;
     if (buffer_bytes(buffer) == 0)
         return;
+    if (assignment->policy.lodges)
+        lodge(assignment, buffer);
     Port port = {buffer, dedicate(assignment, STORAGE_OUTPUT, buffer), region_whole(plan->arena, buffer).box};
     g_ptr_array_add(plan->outputs, ARENA_COPY(plan->arena, Port, &port, 1));
 }
@@ -82,6 +108,9 @@ static void dedicate_pinned(Assignment *assignment, const Usage *usage, const GP
     FOR_EACH (const Buffer, buffer, pipeline->buffers) {
         int holder = pipeline->holders[buffer->id];
         const Buffer *held = pipeline->buffers->pdata[holder];
+        Storage *home = assignment->homes[holder];
+        if (home && home->given_up && usage_writes(usage, buffer).count > 0)
+            home->overwritten = true;
         if (held->role == BUFFER_CONST && usage_reads(usage, buffer).count > 0)
             dedicate(assignment, STORAGE_CONST, held)->shared = true;
     }
@@ -108,14 +137,34 @@ static void find_scopes(Assignment *assignment, const Usage *usage)
     }
 }
 
+/* Until a step writes a carry's `next`, its storage is free for the step's other buffers. */
+static void lend_nexts(Assignment *assignment, const Scope *body)
+{
+    const int *holders = assignment->pipeline->holders;
+    const Loop *loop = body->loop ? body->loop->loop : NULL;
+    for (int i = 0; loop && loop_is_plain(loop) && i < loop->carry_count; i++) {
+        const Carried *carry = &loop->carries[i];
+        if (carry->spare.buffer && !carry->primed)
+            assignment->scopes[holders[carry->next.buffer->id]] = body;
+    }
+}
+
 static GQueue *pool_for(Assignment *assignment, size_t bytes)
 {
     return &assignment->pools[g_bit_storage(bytes - 1)];
 }
 
-static bool has_room(const Vacancy *vacancy, size_t bytes)
+static bool holds_input(const Assignment *assignment, const Storage *storage, int holder)
 {
-    return vacancy->storage->kind == STORAGE_SCRATCH || vacancy->storage->bytes >= bytes;
+    return storage->given_up && assignment->pipeline->holders[storage->buffer->id] == holder;
+}
+
+static bool has_room(const Assignment *assignment, const Vacancy *vacancy, int holder, size_t bytes)
+{
+    const Storage *storage = vacancy->storage;
+    int input = storage->given_up ? assignment->pipeline->holders[storage->buffer->id] : -1;
+    return (storage->kind == STORAGE_SCRATCH || storage->bytes >= bytes) &&
+           (input < 0 || lifetimes_ordered(assignment->lifetimes, input, holder));
 }
 
 static GList *find_vacancy(Assignment *assignment, GQueue *pool, int holder, size_t bytes)
@@ -123,13 +172,14 @@ static GList *find_vacancy(Assignment *assignment, GQueue *pool, int holder, siz
     GList *link = pool->tail;
     for (int tried = 0; link && tried < SEARCHED; link = link->prev, tried++) {
         const Vacancy *vacancy = link->data;
-        if (has_room(vacancy, bytes) &&
-            lifetimes_ordered(assignment->lifetimes, holder, vacancy->next_holder))
+        if (has_room(assignment, vacancy, holder, bytes) &&
+            (vacancy->next_holder < 0 ||
+             lifetimes_ordered(assignment->lifetimes, holder, vacancy->next_holder)))
             return link;
     }
-    if (!assignment->frugal && pool->length < PLENTY)
+    if (!assignment->policy.frugal && pool->length < PLENTY)
         return NULL;
-    for (link = pool->head; link && !has_room(link->data, bytes);)
+    for (link = pool->head; link && !has_room(assignment, link->data, holder, bytes);)
         link = link->next;
     return link;
 }
@@ -145,6 +195,7 @@ static void occupy(Assignment *assignment, int holder, bool shared)
         return;
     }
     Storage *storage = assignment->homes[holder] = ((Vacancy *)link->data)->storage;
+    storage->overwritten = storage->given_up;
     if (storage->kind == STORAGE_SCRATCH) {
         storage->bytes = MAX(storage->bytes, bytes);
         storage->buffer = buffer;
@@ -153,12 +204,35 @@ static void occupy(Assignment *assignment, int holder, bool shared)
     g_queue_delete_link(pool, link);
 }
 
+static void vacate(Assignment *assignment, Storage *storage, int next_holder)
+{
+    Vacancy vacancy = {storage, next_holder};
+    g_queue_push_tail(pool_for(assignment, storage->bytes), g_memdup2(&vacancy, sizeof vacancy));
+}
+
+/* A host program uses its inputs' buffers again, so a graph of users' kernels does too. Other graphs have
+ * little to gain, and leave their inputs ready for another run. */
+static bool reuses_inputs(const Pipeline *pipeline)
+{
+    return pipeline->options.given_up && pipeline->graph->entries->len > 0 && !pipeline->options.reference;
+}
+
+static void vacate_inputs(Assignment *assignment)
+{
+    FOR_EACH (Storage, storage, assignment->plan->storages)
+        if (storage->given_up && !holds_output(assignment->plan, storage))
+            vacate(assignment, storage, -1);
+}
+
 static void assign_scope(Assignment *assignment, const Scope *scope)
 {
     const Scope *top = scope;
     while (top->loop)
         top = top->loop->scope;
+    lend_nexts(assignment, scope);
     lifetimes_survey(assignment->lifetimes, scope);
+    if (scope == &assignment->pipeline->main && reuses_inputs(assignment->pipeline))
+        vacate_inputs(assignment);
     const GArray *milestones = lifetimes_milestones(assignment->lifetimes);
     for (guint i = milestones->len; i-- > 0;) {
         Milestone milestone = g_array_index(milestones, Milestone, i);
@@ -167,28 +241,30 @@ static void assign_scope(Assignment *assignment, const Scope *scope)
             continue;
         if (!storage) {
             occupy(assignment, milestone.holder, top == &assignment->pipeline->once);
-        } else if (milestone.starts && !storage->given_up && !assignment->pipeline->options.reference) {
-            Vacancy vacancy = {storage, milestone.holder};
-            g_queue_push_tail(pool_for(assignment, storage->bytes), g_memdup2(&vacancy, sizeof vacancy));
+        } else if (milestone.starts && !holds_input(assignment, storage, milestone.holder) &&
+                   !assignment->pipeline->options.reference) {
+            vacate(assignment, storage, milestone.holder);
         }
     }
     for (int i = 0; i < SIZE_CLASSES; i++)
         g_queue_clear_full(&assignment->pools[i], g_free);
 }
 
-static Storage **assign(Pipeline *pipeline, Plan *plan, bool frugal)
+static Storage **assign(Pipeline *pipeline, Plan *plan, Policy policy)
 {
     g_autoptr(Usage) usage = usage_new(pipeline);
     g_autoptr(Lifetimes) lifetimes = lifetimes_new(pipeline);
     g_autofree const Scope **holder_scopes = g_new0(const Scope *, pipeline->buffers->len + 1);
     Assignment assignment = {
         pipeline,      plan,   ARENA_NEW(pipeline->arena, Storage *, pipeline->buffers->len),
-        holder_scopes, frugal, lifetimes};
+        holder_scopes, policy, lifetimes};
     plan->storages = arena_list(plan->arena);
     plan->inputs = arena_list(plan->arena);
     plan->outputs = arena_list(plan->arena);
 
     GPtrArray *scopes = pipeline_scopes(pipeline);
+    if (policy.lodges)
+        lifetimes_survey(lifetimes, &pipeline->main);
     dedicate_pinned(&assignment, usage, scopes);
     find_scopes(&assignment, usage);
     FOR_EACH (const Scope, scope, scopes)
@@ -248,10 +324,27 @@ static bool check_memory(const Plan *plan, GError **error)
                    names->str);
 }
 
+static bool has_scratch_like_output(const Plan *plan)
+{
+    FOR_EACH (const Storage, storage, plan->storages)
+        FOR_EACH (const Port, output, plan->outputs)
+            if (storage->kind == STORAGE_SCRATCH && storage->bytes == output->storage->bytes)
+                return true;
+    return false;
+}
+
 const Storage **storage_assign(Pipeline *pipeline, Plan *plan, GError **error)
 {
-    Storage **homes = assign(pipeline, plan, false);
-    if (plan->device_bytes > plan->target.global_bytes / 2)
-        homes = assign(pipeline, plan, true);
+    Policy policy = {0};
+    Storage **homes = assign(pipeline, plan, policy);
+    if ((policy.frugal = plan->device_bytes > plan->target.global_bytes / 2))
+        homes = assign(pipeline, plan, policy);
+    /* Two arrays serve a chain of any length, if it may end in either. */
+    size_t apart = plan->device_bytes;
+    if (reuses_inputs(pipeline) && has_scratch_like_output(plan)) {
+        homes = assign(pipeline, plan, (Policy){policy.frugal, .lodges = true});
+        if (plan->device_bytes >= apart)
+            homes = assign(pipeline, plan, policy);
+    }
     return check_memory(plan, error) ? (const Storage **)homes : NULL;
 }
