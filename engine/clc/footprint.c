@@ -87,6 +87,60 @@ static Sym *straighten(Symbols *symbols, Sym *value, Sym *digit)
     return line;
 }
 
+/* Rewrites all that the launch does. */
+static void substitute_all(Execution *execution, GHashTable *replaced)
+{
+    Symbols *symbols = &execution->symbols;
+    for (int dim = 0; dim < 3; dim++)
+        execution->ids[dim] = sym_substitute(symbols, execution->ids[dim], replaced);
+    for (Work *work = (Work *)execution->work->data;
+         work && work < (Work *)execution->work->data + execution->work->len; work++)
+        work->condition = sym_substitute(symbols, work->condition, replaced);
+    GArray *lists[] = {execution->uses, execution->results};
+    for (int list = 0; list < 2; list++) {
+        FOR_USES (use, lists[list]) {
+            use->condition = sym_substitute(symbols, use->condition, replaced);
+            use->offset =
+                use->offset ? sym_plain(symbols, sym_substitute(symbols, use->offset, replaced)) : NULL;
+            use->value = use->value ? sym_substitute(symbols, use->value, replaced) : NULL;
+        }
+    }
+}
+
+/* If a store's place has (x + c) % n, for an x from 0 to n - 1, that remainder tells the work-items apart in
+ * x's stead. Returns whether there was one. */
+static bool undo_rotation(Execution *execution)
+{
+    Symbols *symbols = &execution->symbols;
+    FOR_USES (result, execution->results) {
+        Addend single;
+        int count;
+        const Addend *addends = sym_addends(result->offset, &single, &count);
+        for (int i = 0; i < count; i++) {
+            Sym *atom = addends[i].atom;
+            bool is_remainder = atom->kind == SYM_EXACT && atom->op == OP_MOD && atom->args[1]->known;
+            Sym *sum = is_remainder ? atom->args[0] : NULL;
+            Sym *x = sum && sum->kind == SYM_SUM && sum->addend_count == 1 && sum->addends->factor == 1
+                         ? sum->addends->atom
+                         : NULL;
+            guint index;
+            if (!x || !g_ptr_array_find(execution->variables, x, &index) ||
+                x->range.most + 1 != atom->args[1]->constant)
+                continue;
+            Sym *place = sym_variable(symbols, x->range, ON_IDS);
+            g_autoptr(GHashTable) replaced = g_hash_table_new(NULL, NULL);
+            g_hash_table_insert(replaced, (void *)atom, (void *)place);
+            g_hash_table_insert(
+                replaced, (void *)x,
+                (void *)sym_exact(symbols, OP_MOD, sym_plus(symbols, place, -sum->constant), atom->args[1]));
+            execution->variables->pdata[index] = (void *)place;
+            substitute_all(execution, replaced);
+            return true;
+        }
+    }
+    return false;
+}
+
 static void split_variable(Execution *execution, Sym *variable, int64_t base)
 {
     Symbols *symbols = &execution->symbols;
@@ -105,12 +159,8 @@ static void split_variable(Execution *execution, Sym *variable, int64_t base)
             (part->kind == SYM_SELECT || part->kind == SYM_EXACT || part->kind == SYM_SUM))
             g_hash_table_insert(replaced, (void *)part,
                                 (void *)straighten(symbols, sym_substitute(symbols, part, replaced), low));
-    for (int dim = 0; dim < 3; dim++)
-        execution->ids[dim] = sym_substitute(symbols, execution->ids[dim], replaced);
-    for (Work *work = (Work *)execution->work->data;
-         work && work < (Work *)execution->work->data + execution->work->len; work++)
-        work->condition = sym_substitute(symbols, work->condition, replaced);
     GArray *lists[] = {execution->uses, execution->results};
+    g_autoptr(GPtrArray) bounds = g_ptr_array_new();
     for (int list = 0; list < 2; list++) {
         FOR_USES (use, lists[list]) {
             Interval range = sym_range(variable, use->condition);
@@ -118,13 +168,13 @@ static void split_variable(Execution *execution, Sym *variable, int64_t base)
                 symbols, sym_compare(symbols, OP_LE, sym_integer(symbols, range.least / base, true), high),
                 sym_compare(symbols, OP_LE, high,
                             sym_integer(symbols, wide_floor_div(range.most, base), true)));
-            use->condition = sym_all(symbols, sym_all(symbols, within, exists),
-                                     sym_substitute(symbols, use->condition, replaced));
-            use->offset =
-                use->offset ? sym_plain(symbols, sym_substitute(symbols, use->offset, replaced)) : NULL;
-            use->value = use->value ? sym_substitute(symbols, use->value, replaced) : NULL;
+            g_ptr_array_add(bounds, (void *)sym_all(symbols, within, exists));
         }
     }
+    substitute_all(execution, replaced);
+    for (guint list = 0, at = 0; list < 2; list++)
+        FOR_USES (use, lists[list])
+            use->condition = sym_all(symbols, bounds->pdata[at++], use->condition);
 }
 
 static int compare_digits(const void *p, const void *q)
@@ -245,6 +295,8 @@ static Objection find_conflict(Execution *execution)
 
 void footprint_analyse(Execution *execution)
 {
+    for (int turn = 0; turn < 3 && undo_rotation(execution);)
+        turn++;
     for (Sym *division;
          execution->variables->len < MOST_DIGITS - DEEPEST_LOOP && (division = find_division(execution));)
         split_variable(execution, division->args[0], (int64_t)division->args[1]->constant);

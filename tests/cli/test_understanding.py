@@ -7,6 +7,7 @@ import pytest
 from harness import ROOT, assert_same, noise
 from kernel_cases import CASES, Case, compare
 from seeded_kernels import seeded_cases
+from seeded_programs import compare_programs
 
 PROGRAMS = ROOT / "tools" / "bench" / "programs"
 ARRAYS = '<input name="a" type="float" shape="64"/><output name="o" type="float" shape="64"/>'
@@ -33,6 +34,12 @@ def test_kernels_give_what_their_ordinary_launches_give(cldag):
 def test_seeded_kernels_give_what_their_ordinary_launches_give(cldag, batch):
     notes = compare(cldag, seeded_cases(range(batch * BATCH, (batch + 1) * BATCH)))
     assert batch > 0 or any("is understood" in note for note in notes.values())
+
+
+@pytest.mark.parametrize("batch", range(200 if "CLDAG_THOROUGH" in os.environ else 2))
+def test_seeded_programs_give_what_their_ordinary_launches_give(cldag, batch):
+    cldag.env["CLDAG_STYLE"] = "gpu" if batch % 2 else "cpu"
+    compare_programs(cldag, range(2 * batch, 2 * batch + 2))
 
 
 def test_a_remainder_of_reversed_bytes_survives_the_drivers_compiler(cldag):

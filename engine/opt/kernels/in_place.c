@@ -1,5 +1,54 @@
-/* Holds loops of users' kernels to the memory of a host program and its inputs: see pass_keep_in_place. */
+#include "opt/kernels/in_place.h"
+
 #include "opt/passes.h"
+
+static bool reads_only_where_it_writes(const Stage *stage, const Buffer *buffer, const Access *write)
+{
+    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
+        if (read->region.buffer == buffer && !region_is_whole(&read->region))
+            return false;
+        for (int axis = 0; read->region.buffer == buffer && axis < buffer->shape.rank; axis++) {
+            Subscript a = read->at[axis], b = write->at[axis];
+            if (a.axis != b.axis || a.scale != b.scale || a.offset != b.offset || a.value != b.value ||
+                a.border != BORDER_NONE)
+                return false;
+        }
+    }
+    return true;
+}
+
+bool task_can_overwrite(const Task *task, const Buffer *old, const Access *write)
+{
+    const Buffer *new = write->region.buffer;
+    if (task->kind != TASK_STAGE || task->tiling || !region_is_whole(&write->region) || old == new ||
+        !type_equal(old->type, new->type) || !shape_equal(&old->shape, &new->shape))
+        return false;
+    const Stage *stage = task->stage;
+    int x = last_long_axis(&stage->domain, stage->domain.rank);
+    return x >= 0 && (!stage->reduced || stage->reduced >> x & 1) && !stage_has(stage, OP_SHIFT, OP_SHIFT) &&
+           !stage_has(stage, OP_COUNTER, OP_COUNTER) &&
+           region_count(&write->region) * (task->parted ? stage->domain.dims[0] : 1) ==
+               shape_count(&stage->domain) &&
+           reads_only_where_it_writes(stage, old, write);
+}
+
+void task_overwrite(const Task *task, const Buffer *old, const Buffer *new)
+{
+    for (Access *read = task->stage->reads; read < task->stage->reads + task->stage->read_count; read++)
+        if (read->region.buffer == old)
+            read->region.buffer = new;
+}
+
+bool task_updates_in_place(const Task *task)
+{
+    for (int i = 0; task->kind == TASK_STAGE && !task->stage->reduced && i < task->node_count; i++) {
+        const Kernel *kernel = task->nodes[i]->kind == NODE_KERNEL ? task->nodes[i]->kernel : NULL;
+        for (int arg = 0; kernel && arg < kernel->arg_count; arg++)
+            if (kernel->args[arg].in.buffer && kernel->args[arg].out.buffer)
+                return true;
+    }
+    return false;
+}
 
 /* What a loop's kernels tell of the buffers that a host program would have. */
 typedef struct {

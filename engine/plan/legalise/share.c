@@ -1,7 +1,7 @@
 /* Gives both sides of a copy one storage, and sets up each loop's ping-pong: see pass_share. */
 #include "ir/copies.h"
 #include "ir/usage.h"
-#include "opt/overwrite.h"
+#include "opt/kernels/in_place.h"
 #include "opt/passes.h"
 
 /* What is known of the buffers that live in one storage, kept with the one that holds it. */
