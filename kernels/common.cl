@@ -130,11 +130,15 @@ INLINE long share(long count, long part, long parts)
             v[i] = next[i]; \
     }
 
-/* A bit for each lane that is set. The product gathers the lowest bit of each byte in its highest byte. */
+/* A bit for each lane that is -1 and not 0. The product gathers the lowest bit of each byte in its highest byte. */
 INLINE ulong lane_bits(char16 set)
 {
+#if CPU && defined __SSE2__
+    return __builtin_ia32_pmovmskb128(set);
+#else
     ulong2 bytes = as_ulong2(set & (char)1);
     return bytes.x * 0x0102040810204080UL >> 56 | bytes.y * 0x0102040810204080UL >> 56 << 8;
+#endif
 }
 
 /* A bit for each of 64 elements of T that is not 0. */

@@ -20,20 +20,44 @@ INLINE Task task_of(long task, long to, long end, long all, long rows, long tile
 
 #if CPU
 
+INLINE int kept_between(global const uchar *keep, long i, long end)
+{
+    int count = 0;
+    for (; i + 64 <= end; i += 64)
+        count += popcount(NONZERO_BITS(uchar, keep + i));
+    for (; i < end; i++)
+        count += keep[i] != 0;
+    return count;
+}
+
 KERNEL count_kept(global const uchar *restrict keep, global int *restrict counts, long rows, long tile)
 {
-    FOR_TASKS (task, ceil_div(rows, tile)) {
-        long i = task * tile, end = min(i + tile, rows);
-        short16 sums = 0;
-        for (; i + 16 <= end; i += 16)
-            sums -= convert_short16(SIXTEEN(global, uchar, keep + i) != (uchar)0);
-        short4 fewer = sums.s0123 + sums.s4567 + sums.s89ab + sums.scdef;
-        int count = fewer.x + fewer.y + fewer.z + fewer.w;
-        for (; i < end; i++)
-            count += keep[i] != 0;
-        counts[task] = count;
+    FOR_TASKS (task, ceil_div(rows, tile))
+        counts[task] = kept_between(keep, task * tile, min(task * tile + tile, rows));
+}
+
+#if defined __AVX2__ && WIDTH == 1 && UNIT_BYTES == 4
+#define PERMUTES
+
+/* For each byte, the places of its set bits, four bits to a place. */
+INLINE void list_places(uint *places)
+{
+    places[0] = 0;
+    for (uint bits = 1; bits < 256; bits++)
+        places[bits] = places[bits & (bits - 1)] << 4 | __builtin_ctz(bits);
+}
+
+/* Moves the chosen ones of 64 elements, 8 at a time. It may store up to 8 more after them. */
+INLINE void move_by_permutes(global UNIT *to, global const UNIT *from, ulong bits, const uint *places)
+{
+    UNROLLED (int i = 0; i < 64; i += 8) {
+        uint chosen = bits >> i & 0xff;
+        int8 order = as_int8((uint8)(places[chosen]) >> (uint8)(0, 4, 8, 12, 16, 20, 24, 28));
+        VECTOR_AT(global, int8, to) = __builtin_ia32_permvarsi256(VECTOR_AT(global, int8, from + i), order);
+        to += popcount(chosen);
     }
 }
+#endif
 
 INLINE void copy_row(global UNIT *restrict to, global const UNIT *restrict from, long width)
 {
@@ -41,19 +65,24 @@ INLINE void copy_row(global UNIT *restrict to, global const UNIT *restrict from,
         to[x] = from[x];
 }
 
-/* WIDTH is `width` where that is small, and else 0. The counts are so few that each work-item sums them itself. */
+/* WIDTH is `width` where that is small, and else 0. The counts are so few that each work-item sums them itself.
+ * A lone task is given none, and counts its own rows. */
 KERNEL move_kept(SELECT_PARAMETERS, global const int *restrict counts)
 {
     long tasks = ceil_div(rows, tile), own = share(tasks, get_global_id(0), get_global_size(0)), before = 0, all = 0;
     for (long task = 0; task < tasks; task++) {
         before += task < own ? counts[task] : 0;
-        all += counts[task];
+        all += counts ? counts[task] : kept_between(keep, 0, rows);
     }
+#ifdef PERMUTES
+    uint places[256];
+    list_places(places);
+#endif
     if (get_global_id(0) == 0)
         *count = all;
     width = WIDTH ? WIDTH : width;
     FOR_TASKS (task, tasks) {
-        Task t = task_of(task, before, before + counts[task], all, rows, tile);
+        Task t = task_of(task, before, counts ? before + counts[task] : all, all, rows, tile);
         before += t.kept;
         global UNIT *to = out + t.to * width;
         long i = t.first;
@@ -64,6 +93,13 @@ KERNEL move_kept(SELECT_PARAMETERS, global const int *restrict counts)
                     SIXTEEN(global, UNIT, to) = SIXTEEN(global, UNIT, in + i * width + x);
                 continue;
             }
+#ifdef PERMUTES
+            if (popcount(bits) > 12 && to + popcount(bits) + 8 <= out + before) {
+                move_by_permutes(to, in + i, bits, places);
+                to += popcount(bits);
+                continue;
+            }
+#endif
             /* A loop of known length ends with a branch that the processor can settle early. */
             _Pragma("nounroll") for (int left = popcount(bits); left > 0; left--, bits &= bits - 1, to += width)
                 copy_row(to, in + (i + __builtin_ctzl(bits)) * width, width);

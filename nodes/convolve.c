@@ -12,6 +12,7 @@ enum { IN, WEIGHTS, OUT, BORDER };
 
 enum {
     MOST_MAP_TAPS = 64,
+    MOST_TESTED_TAPS = 32, /* on a CPU, of weights that a map must test for zero: more crowd its registers */
     FEWEST_LOOPED = 10,
     FEWEST_SEPARATED = 10, /* fewer taps are quicker in one pass */
     TOLERANCE = 4,         /* units of rounding by which weights may differ from a product of lines */
@@ -142,7 +143,18 @@ static Region element_of(Steps *steps, Region region, int64_t place)
     return region;
 }
 
-/* Weights of zero are skipped, as in SciPy, so they do not spread NaNs. */
+/* `value`, or 0 if `weight` is. Weights of zero are skipped, as in SciPy, so they do not spread NaNs. For
+ * real scalars a mask does that, which costs less than a choice. */
+static const char *unless_zero(Steps *steps, const char *weight, const char *value, Type type,
+                               Type weight_type)
+{
+    if (!type_is_scalar(type) || !type_is_scalar(weight_type))
+        return TEXT(steps, "where(%s != 0, %s, 0)", weight, value);
+    const char *real = scalar_name(type.scalar), *bits = scalar_name(key_scalar(type.scalar));
+    return TEXT(steps, "as_%s(as_%s(%s) & -as_%s(abs(%s(%s))) >> %zu)", real, bits, value, bits, real, weight,
+                8 * scalar_size(type.scalar) - 1);
+}
+
 static void add_stencil(Steps *steps, Region out, Region in, const Filter *filter, Scalar real)
 {
     int64_t places = shape_count(&filter->window.size);
@@ -159,7 +171,8 @@ static void add_stencil(Steps *steps, Region out, Region in, const Filter *filte
         names[taps + 1] = filter->known ? typed_named(name, number_float(filter->known[flipped]), real)
                                         : array_named(name, element_of(steps, filter->region, flipped));
         if (!filter->known && scalar_is_float(in.buffer->type.scalar))
-            value = TEXT(steps, "where(%s != 0, %s, 0)", name, value);
+            value = unless_zero(steps, name, value, type_with(in.buffer->type, real),
+                                filter->region.buffer->type);
         if (taps == 0)
             g_string_append_printf(body, "s = %s * %s; ", value, name);
         else if (out.buffer->type.kind == TYPE_COMPLEX)
@@ -198,12 +211,8 @@ static void add_loops(Steps *steps, Region out, Region in, const Filter *filter,
         }
     }
     const char *value = TEXT(steps, "%s(a[%s])", type, subscripts(steps, in.rank, terms));
-    if (!filter->known && scalar_is_float(in.buffer->type.scalar)) {
-        /* A mask that is empty for a weight of zero costs less than a choice. */
-        const char *bits = scalar_name(key_scalar(real));
-        value = TEXT(steps, "as_%s(as_%s(%s) & -as_%s(abs(w)) >> %zu)", type, bits, value, bits,
-                     8 * scalar_size(real) - 1);
-    }
+    if (!filter->known && scalar_is_float(in.buffer->type.scalar))
+        value = unless_zero(steps, "w", value, type_of(real), type_of(real));
     const char *body =
         TEXT(steps, "sum((w = weights[%s]; %s * w)%s)", subscripts(steps, in.rank, flipped), value, loops);
     add_indexed(steps, out, window->border, body,
@@ -268,10 +277,12 @@ static void add_filter(Steps *steps, Region out, Region in, const Filter *filter
 {
     int64_t taps = taps_of(filter);
     bool dense = taps == shape_count(&filter->window.size);
-    if (steps->target->cpu && dense && taps >= FEWEST_LOOPED && taps <= MOST_MAP_TAPS &&
+    bool tested = !filter->known && scalar_is_float(in.buffer->type.scalar);
+    int64_t most = steps->target->cpu && tested ? MOST_TESTED_TAPS : MOST_MAP_TAPS;
+    if (steps->target->cpu && dense && taps >= FEWEST_LOOPED && taps <= most &&
         type_is_scalar(out.buffer->type))
         add_loops(steps, out, in, filter, real);
-    else if (taps <= MOST_MAP_TAPS)
+    else if (taps <= most)
         add_stencil(steps, out, in, filter, real);
     else if (!filter->known && filter->region.buffer->type.kind == TYPE_COMPLEX)
         add_complex_sliding(steps, out, in, filter, real);
@@ -335,7 +346,8 @@ const NodeType convolve_node = {
     .help =
         "The weights have the rank of the input and are flipped, as convolution defines. Integers give "
         "float. Weights that are a product of lines, as a Gaussian is, are applied one axis at a time. Up "
-        "to 64 weights a pass, the node fuses with the maps around it.",
+        "to 64 weights a pass, the node fuses with the maps around it; on a CPU up to 32, if they arrive as "
+        "data.",
     .example = "<graph name=\"sharpen\">\n"
                "  <input name=\"img\" type=\"float\" shape=\"h, w\"/>\n"
                "  <output name=\"sharp\"/>\n"

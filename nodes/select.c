@@ -49,11 +49,18 @@ static void add_selection(Steps *steps, Region out, Region count, Region in, Reg
     int64_t tile = ceil_div(most, ceil_div(width, 4)), tasks = ceil_div(rows, tile);
     int64_t groups = steps->target->cpu ? groups_for(steps, tasks, ceil_div(tile * width, 4)) : tasks;
     const Program *program = load_program(steps, "select",
-                                          DEFINES("UNIT", scalar_name(unit), "WIDTH",
+                                          DEFINES("UNIT", scalar_name(unit), "UNIT_BYTES",
+                                                  number_word(steps, (int64_t)scalar_size(unit)), "WIDTH",
                                                   number_word(steps, width <= MOST_FIXED_WIDTH ? width : 0)));
-    Region counts = new_list(steps, "counts", SCALAR_INT, tasks), sums = counts;
-    add_launch(steps, program, "count_kept", groups,
-               ARGS(reads(steps, keep), writes(steps, counts), rows_arg, long_arg(steps, tile)));
+    Region counts = {0};
+    if (steps->target->cpu && groups == 1) {
+        tile = rows;
+    } else {
+        counts = new_list(steps, "counts", SCALAR_INT, tasks);
+        add_launch(steps, program, "count_kept", groups,
+                   ARGS(reads(steps, keep), writes(steps, counts), rows_arg, long_arg(steps, tile)));
+    }
+    Region sums = counts;
     if (!steps->target->cpu) {
         sums = new_list(steps, "ends", SCALAR_LONG, tasks);
         add_scan(steps, sums, counts, (Lines){1, tasks, 1});

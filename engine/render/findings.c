@@ -253,6 +253,14 @@ static void describe_batch(Analysis *analysis)
     g_array_sort(loads, compare_loads);
 
     say(analysis, "Time", batch_time(analysis));
+    const Task *compiling = g_hash_table_lookup(timeline->stages_by_name, "compile");
+    double before_items = compiling ? (double)(compiling->time - compiling->item_time) : 0;
+    if (2 * before_items > length(timeline->whole)) {
+        say(analysis, "Limited by",
+            arena_printf(arena, "compiling: it took %s of the time, and later runs reuse its work",
+                         percent(arena, before_items, length(timeline->whole))));
+        return;
+    }
     if (!loads->len)
         return;
     const Load *top = analysis->findings->limit = limiting_load(loads);

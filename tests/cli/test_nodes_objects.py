@@ -145,6 +145,7 @@ def test_select(cldag, style):
     cases = Cases(cldag, style)
     for shape, axes, share in [
         ((70_001,), 1, 0.5),
+        ((200_003,), 1, 0.4),
         ((31, 300, 3), 2, 0.02),
         ((9, 5000), 1, 0.6),
         ((70,), 1, 1),

@@ -152,7 +152,7 @@ def test_batch_report_in_a_browser(batch):
     text = batch.browse()["text"]
     assert "1 of 6 items failed" in text
     assert BAD_ITEM in text
-    assert re.search(r"Limited by\s+\w+: (it keeps|every stage)", text)
+    assert re.search(r"Limited by\s+\w+: (it keeps|it took|every stage)", text)
     assert re.search(r"compute \(device\)\s+\d+%", text)
 
 

@@ -80,6 +80,14 @@ def compare(bench: Bench, *works: Work) -> Iterator[Line]:
             yield Line(label, ours, [floor], faster=COPY_SHARE)
 
 
+@row()
+def node_floor(bench: Bench) -> Iterator[Line]:
+    """What any node costs: starting one kernel and waiting for it, beside a bare OpenCL host that does so."""
+    a = noise(16)
+    ours = bench.cldag('<input name="a"/> <output name="o"/> <map out="o">a + 1</map>', "o", runs=101, a=a)
+    yield Line("one launch, 16 float32", ours, timed(bench, host.one_pass(bench, a), runs=101))
+
+
 def reduction(op: str, axis: int | None, **options: Any) -> Work:
     along = "" if axis is None else f' axis="{axis}"'
     name = op + {None: "", 0: " of columns", 1: " of rows"}[axis]
