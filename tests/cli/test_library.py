@@ -26,6 +26,8 @@ STACK = np.float32(np.random.default_rng(0).standard_t(2, (21, 5, 9)))
 STACK[::4, 1], STACK[3, 2], STACK[:, 0, 0] = np.nan, np.inf, np.nan
 THETA = np.linspace(0, 180, 10, endpoint=False, dtype="f4")
 VIEWS, WAVES = noise((10, 8, 17)), noise((70, 2), "c8")
+GAPPED = VIEWS.copy()
+GAPPED[3, 2, 9] = np.nan
 BUMPS = [
     np.float32(np.exp(-((side * (np.arange(40) - 21.3) - 5) ** 2) / 9) * SCENE[:6, :1]) for side in (1, -1)
 ]
@@ -227,7 +229,9 @@ FAMILIES = {
             ratio=50,
         ),
         "remove-stripes": case(
-            VIEWS, VIEWS - VIEWS.mean(0) + ndimage.median_filter(VIEWS.mean(0), (1, 5)), size=5
+            GAPPED,
+            GAPPED - np.nanmean(GAPPED, 0) + ndimage.median_filter(np.nanmean(GAPPED, 0), (1, 5)),
+            size=5,
         ),
         "find-centre": case(None, {"centre": np.float32(21.3)}, 0.002, first=BUMPS[0], opposite=BUMPS[1]),
         "fbp": case(
