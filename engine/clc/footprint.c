@@ -91,6 +91,12 @@ static Sym *straighten(Symbols *symbols, Sym *value, Sym *digit)
 static void substitute_all(Execution *execution, GHashTable *replaced)
 {
     Symbols *symbols = &execution->symbols;
+    /* A loop within a value gets a new counter, while the uses in that loop keep the old one. */
+    g_autoptr(GHashTable) for_values = g_hash_table_new(NULL, NULL);
+    GHashTableIter each;
+    void *old, *new;
+    for (g_hash_table_iter_init(&each, replaced); g_hash_table_iter_next(&each, &old, &new);)
+        g_hash_table_insert(for_values, old, new);
     for (int dim = 0; dim < 3; dim++)
         execution->ids[dim] = sym_substitute(symbols, execution->ids[dim], replaced);
     for (Work *work = (Work *)execution->work->data;
@@ -102,7 +108,7 @@ static void substitute_all(Execution *execution, GHashTable *replaced)
             use->condition = sym_substitute(symbols, use->condition, replaced);
             use->offset =
                 use->offset ? sym_plain(symbols, sym_substitute(symbols, use->offset, replaced)) : NULL;
-            use->value = use->value ? sym_substitute(symbols, use->value, replaced) : NULL;
+            use->value = use->value ? sym_substitute(symbols, use->value, for_values) : NULL;
         }
     }
 }

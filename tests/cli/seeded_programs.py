@@ -40,7 +40,7 @@ class Kernel:
         last = self.count - 1
         numbers = [0, last, min(1, last)]
         for j in counters * 3:
-            numbers += [j, j, f"max({j} - 1, 0)", f"min({j} + 1, {last})", f"{last} - {j}"]
+            numbers += [*[j] * 6, f"max({j} - 1, 0)", f"min({j} + 1, {last})", f"{last} - {j}"]
         return self.place.replace("J", f"({self.pick(*numbers)})")
 
     def value(self, *counters):
@@ -56,23 +56,31 @@ class Kernel:
             "r",
         )
 
-    def statement(self, *counters):
-        target = self.pick("r", *(f"{array}[{self.own(*counters)}]" for array in "ppq"))
+    def statement(self, *counters, target=""):
+        target = target or self.pick("r", *(f"{array}[{self.own(*counters)}]" for array in "ppq"))
         test = self.pick(
             *[""] * 4, "if (x > 0)", "if (x % 3)", "if (t & 1)", f"if ({self.value(*counters)} & 16)"
         )
         return f"{test} {target} {self.pick('=', '+=', '^=')} {self.value(*counters)} * 31 + ({self.value(*counters)} >> 3);"
 
-    def loop(self):
+    def stores(self):
+        """Most of both arrays must change, or the kernel would be left as it is."""
+        if self.count == 1:
+            return " ".join(
+                self.statement(target=f"{array}[{self.place}]") for array in self.pick("pq", "qp")
+            )
         head = self.pick(
             f"int j = {self.pick(0, 0, 1)}; j < {self.count - self.pick(0, 0, 1)}; j += {self.pick(1, 1, 2)}",
             f"int j = {self.count - 1}; j >= 0; j--",
         )
-        return f"for ({head}) {{ {' '.join(self.statement('j') for _ in range(self.pick(1, 1, 2)))} }}"
+        counters = self.pick(["j"], ["j"], [])
+        body = [
+            self.statement(*counters, target=f"{array}[{self.place.replace('J', 'j')}]") for array in "pq"
+        ]
+        return f"for ({head}) {{ {' '.join(body)} {self.pick('', '', self.statement('j'))} }}"
 
     def source(self, name):
-        parts = [self.pick(self.statement, self.loop) if self.count > 1 else self.statement for _ in "123"]
-        body = "\n  ".join(part() for part in parts[: self.pick(1, 2, 3)])
+        body = "\n  ".join([self.pick("", self.statement()), self.stores(), self.pick("", self.statement())])
         barrier = self.pick(*[""] * 7, "barrier(CLK_LOCAL_MEM_FENCE);")
         opening = f"int x = get_global_id(0), y = get_global_id(1); uint r = x + t; {barrier}"
         return f"kernel void {name}({PARAMETERS})\n{{ {opening}\n  {body} }}\n"

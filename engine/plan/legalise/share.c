@@ -72,26 +72,38 @@ static bool only_starts(const Share *share, const Task *loop, const Buffer *buff
     return reads.count < 2 || task_within(reads.at[reads.count - 2].task, loop->scope) != loop;
 }
 
-/* Whether a loop reads `buffer` only as the start of several carries, and one of them can still take it. If
- * all work in place, the others copy it before the loop. If none does, all read it in the first step, and the
- * second may write it. */
-static bool starts_several(const Share *share, const Task *task, const Buffer *buffer)
+typedef struct {
+    const Share *share;
+    int holder, count;
+} Reads;
+
+static void count_read(Region *region, bool writes, void *data)
+{
+    Reads *reads = data;
+    reads->count += !writes && holder(reads->share, region->buffer) == reads->holder;
+}
+
+/* Whether a loop reads the storage of `buffer`, under any name, only as the start of carries, and one of them
+ * can still take it. If several work in place, the others copy it before the loop. If none does, all read it
+ * in the first step, and the second may write it. */
+static bool loop_may_take(const Share *share, const Task *task, const Buffer *buffer)
 {
     const Loop *loop = task->loop;
-    Touches reads = usage_reads(share->usage, buffer);
-    int inside = 0, starts = 0, in_place = 0, own = holder(share, buffer);
-    for (int i = 0; i < reads.count; i++)
-        inside += task_within(reads.at[i].task, task->scope) == task;
+    Reads reads = {share, holder(share, buffer)};
+    task_visit_nested((Task *)task, count_read, &reads);
+    int starts = 0, in_place = 0, primed = 0;
     for (const Carried *carry = loop->carries; carry < loop->carries + loop->carry_count; carry++) {
-        if (carry->init.buffer != buffer)
+        if (!carry->init.buffer || holder(share, carry->init.buffer) != reads.holder)
             continue;
-        if (carry->primed || holder(share, carry->final.buffer) == own ||
-            (carry->spare.buffer && holder(share, carry->spare.buffer) == own))
+        if (holder(share, carry->final.buffer) == reads.holder ||
+            (carry->spare.buffer && holder(share, carry->spare.buffer) == reads.holder))
             return false;
         starts++;
         in_place += works_in_place(share, carry);
+        primed += carry->primed;
     }
-    return loop->control.kind == LOOP_REPEAT && inside == starts && in_place % starts == 0;
+    return reads.count == starts &&
+           (starts == 1 || (loop->control.kind == LOOP_REPEAT && !primed && in_place % starts == 0));
 }
 
 /* The buffer that takes over from `buffer` at its last use in `body`, by a copy or a loop in place; or NULL.
@@ -152,8 +164,7 @@ static bool try_sharing(Share *share, const Task *task, const Region *from, cons
                     sink->last < heir->position;
     if (share->pipeline->options.reference || (source->looped && !outlasts) || sink->looped ||
         ((sink->pinned || changed) && !own) || (changed && source->last > task->position) ||
-        (task->kind == TASK_LOOP && !only_starts(share, task, from->buffer) &&
-         !starts_several(share, task, from->buffer)))
+        (task->kind == TASK_LOOP && !loop_may_take(share, task, from->buffer)))
         return false;
     unite(share, from->buffer, to->buffer);
     return true;
