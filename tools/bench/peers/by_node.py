@@ -269,6 +269,7 @@ def square_on_host(a: Array) -> HostCalls:
 
 
 MATMUL = Calls(square_on_host, lambda _, a: a @ a, lambda a: a @ a)
+GRAM = Calls(lambda a: {"NumPy": lambda: a.T @ a}, lambda _, a: a.T @ a, lambda a: a.T @ a)
 MATVEC = Calls(lambda a: {"NumPy": lambda: a @ a[0]}, lambda _, a: a @ a[0], lambda a: a @ a[0])
 
 

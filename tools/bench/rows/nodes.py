@@ -365,10 +365,13 @@ def node_resize(bench: Bench) -> Iterator[Line]:
 
 @row()
 def node_matmul(bench: Bench) -> Iterator[Line]:
+    turned = '<map out="t" index="y, x" shape="{n}, {n}">a[x, y]</map>'
     yield from compare(
         bench,
         Work("matmul", '<matmul a="a" b="a" out="o"/>', calls.MATMUL, shrink=2),
         Work("matmul", '<matmul a="a" b="a" out="o"/>', calls.MATMUL, "f8", shrink=4),
+        Work("matmul", '<matmul a="a" b="a" out="o"/>', calls.MATMUL, shape=lambda n: (8 * n, 16, 16)),
+        Work("transpose × matrix", f'{turned} <matmul a="t" b="a" out="o"/>', calls.GRAM, shrink=2),
         Work("matrix × vector", '<matmul a="a" b="a[0]" out="o"/>', calls.MATVEC),
     )
 
