@@ -72,7 +72,7 @@ static Blocking cpu_blocking(Steps *steps, const Product *product, Scalar scalar
     };
     /* The blocks of a symmetric product are uneven, so the threads share its inner axis if it is the longer.
      */
-    if (product->symmetric && product->inner >= blocking.wanted * MAX(product->rows / 2, LEAST_PART)) {
+    if (product->symmetric && product->inner >= blocking.wanted * MAX(product->rows, LEAST_PART)) {
         blocking.least_parts = blocking.wanted;
         return blocking;
     }
@@ -132,12 +132,12 @@ static void add_real_product(Steps *steps, Region out, Region a, Region b, const
         MIN(blocking.wanted * (cpu ? 1 : 2) / busy_block_count(p, &blocking), p->inner / LEAST_PART);
     parts = MAX(MAX(parts, blocking.least_parts), ceil_div(p->inner, most_terms));
     parts = ceil_div(p->inner, ceil_div(p->inner, parts));
-    Shape shape = {4, {p->batches, parts, p->rows, p->columns}};
-    Region sums = parts > 1 || p->symmetric ? new_array(steps, "parts", type_of(scalar), &shape) : out;
+    Shape shape = {3, {p->batches, parts, p->rows * p->columns}};
+    Region sums = parts > 1 ? new_array(steps, "parts", type_of(scalar), &shape) : out;
     const Arg args[] = {
         reads(steps, a),
         reads(steps, b),
-        writes(steps, sums),
+        (cpu && p->symmetric ? adds_to : writes)(steps, sums), /* a GPU writes zeros in the tiles it skips */
         long_arg(steps, p->batches),
         long_arg(steps, p->rows),
         long_arg(steps, p->inner),
@@ -160,16 +160,19 @@ static void add_real_product(Steps *steps, Region out, Region a, Region b, const
     /* The kernel would hand a hook halves of complex numbers, or signed integers as unsigned. */
     if (!scalar_is_float(scalar) || !type_is_scalar(out.buffer->type))
         kernel->hooks = NULL;
-    if (sums.buffer == out.buffer)
-        return;
-    out = reshaped(steps, out, type_of(scalar), &(Shape){3, {p->batches, p->rows, p->columns}});
-    if (p->symmetric)
-        add_indexed(steps, out, BORDER_NONE,
-                    TEXT(steps, "%s(sum(a[i0, k, min(i1, i2), max(i1, i2)] for k in range(parts)))",
-                         scalar_name(scalar)),
-                    NAMES(array_named("a", sums), integer_named("parts", parts)));
-    else
-        add_reduction(steps, out, sums, 1U << 1, TEXT(steps, "%s(reduce_sum(a))", scalar_name(scalar)));
+    if (parts > 1)
+        add_reduction(steps,
+                      reshaped(steps, out, type_of(scalar), &(Shape){2, {p->batches, p->rows * p->columns}}),
+                      sums, 1U << 1, TEXT(steps, "%s(reduce_sum(a))", scalar_name(scalar)));
+}
+
+static void add_symmetric_product(Steps *steps, Region out, Region a, Region b, const Product *p)
+{
+    Shape shape = {3, {p->batches, p->rows, p->columns}};
+    Region upper = new_array(steps, "upper", out.buffer->type, &shape);
+    add_real_product(steps, upper, a, b, p);
+    add_indexed(steps, reshaped(steps, out, out.buffer->type, &shape), BORDER_NONE,
+                "where(i1 <= i2, a[i0, i1, i2], a[i0, i2, i1])", NAMES(array_named("a", upper)));
 }
 
 /* With their parts side by side, complex a and out are real matrices of twice as many columns. The real b
@@ -187,5 +190,5 @@ void add_tiled_product(Steps *steps, Region out, Region a, Region b, Product pro
         product.inner *= 2;
         product.columns *= 2;
     }
-    add_real_product(steps, out, a, b, &product);
+    (product.symmetric ? add_symmetric_product : add_real_product)(steps, out, a, b, &product);
 }

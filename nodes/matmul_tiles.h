@@ -3,7 +3,7 @@
  * The kernels take dense matrices, their sizes, and the distance from each matrix of a and of b to the next.
  * Where there are too few tiles to fill the device, they cut the inner axis into `parts` and make a product
  * for each, which a map then adds up. Of a `symmetric` product they skip the tiles that lie below the
- * diagonal, and that map takes their mirror images. */
+ * diagonal, and a map takes their mirror images. */
 #pragma once
 
 #include "steps.h"
