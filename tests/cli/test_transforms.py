@@ -159,7 +159,7 @@ FILTERS = """<input name="a" shape="h, w"/> <input name="response"/> <input name
   <fft in="tapered" real="yes" axes="0, 1" out="f"/> <map out="g">f * conj(response)</map>
   <fft in="g" real="yes" inverse="yes" axes="0, 1" out="soft"/> <map out="ratio" index="y, x">soft[y, x] * k + y</map>
   <fft in="ratio" real="yes" out="terms"/> <map out="doubled">2 * abs(terms)</map> <map out="power">doubled ** 2 / 4</map>
-  <matmul a="square" b="square" out="product"/> 
+  <matmul a="square" b="square" out="product"/>
   <map out="layer" index="y, x">max(product[y, x] - window[x], 0) + float(int(floor(x * 0.25)))</map>"""
 
 
