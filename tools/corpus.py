@@ -39,6 +39,7 @@ SCALARS = {
     "double": "f8",
 }
 UNDERSTOOD = "understood"
+FEW_SEEDS, MANY_SEEDS = 4, 16  # the further ones also vary the small integer params
 
 
 def call(folder: Path, *words: object) -> subprocess.CompletedProcess[str]:
@@ -92,12 +93,13 @@ def element_type(graph: ElementTree.Element, name: str) -> np.dtype[Any]:
     return np.dtype((SCALARS[scalar].replace("i", sign or "i"), int(lanes) if lanes else ()))
 
 
-def fill(data: NDArray[Any], generator: np.random.Generator, plain: bool) -> None:
-    """Integers are small enough to be indices."""
+def fill(data: NDArray[Any], generator: np.random.Generator, plain: bool, faint: bool) -> None:
+    """Integers are small enough to be indices. Faint floats pass under thresholds."""
     for field in data.dtype.names or ():
-        fill(data[field], generator, plain)
+        fill(data[field], generator, plain, faint)
     if data.dtype.kind == "f":
         data[...] = generator.uniform(0.5 if plain else -0.5, 1.5, data.shape)
+        data[...] *= generator.random(data.shape) ** 4 / 2 if faint else 1
     elif not data.dtype.names:
         data[...] = generator.integers(0, 2 if plain else 8, data.shape) * generator.integers(
             0, 2, data.shape
@@ -119,7 +121,7 @@ def make_up(folder: Path, graph: ElementTree.Element, seed: int) -> list[str]:
         name, axes = element.attrib["name"], re.findall("[^,]+", element.attrib["shape"].replace(" ", ""))
         shape = [sum(math.prod(map(size, term.split("*"))) for term in axis.split("+")) for axis in axes]
         data = np.empty(shape, element_type(graph, element.attrib["type"]))
-        fill(data, generator, plain)
+        fill(data, generator, plain or seed >= FEW_SEEDS, seed >= FEW_SEEDS and seed % 2 == 0)
         np.save(folder / f"{name}.npy", data)
         words.append(f"{name}={name}.npy")
     for element in [] if plain else graph.iterfind("param"):
@@ -128,6 +130,8 @@ def make_up(folder: Path, graph: ElementTree.Element, seed: int) -> list[str]:
             words.append(f"{name}={1.3 * generator.random() ** 2 + 0.01:.3f}")
         elif element.attrib["default"] == "64":
             words.append(f"{name}={size(name)}")
+        elif seed >= FEW_SEEDS:
+            words.append(f"{name}={generator.integers(0, 4)}")
     return words
 
 
@@ -139,25 +143,50 @@ def objection(folder: Path, words: list[str]) -> str:
     return "".join(re.findall("is launched as it is: (.*)", plan.stdout))
 
 
+def start_from_noise(folder: Path, graph: ElementTree.Element) -> None:
+    """Rewrites the graph so that no output starts as zeros, and a store of 0 shows."""
+    arguments = {
+        arg.attrib["out"]: arg for arg in graph.iterfind("kernel/arg[@out]") if "in" not in arg.attrib
+    }
+    for output in graph.findall("output"):
+        if (name := output.attrib["name"]) in arguments and "//" not in output.attrib["shape"]:
+            arguments[name].attrib["in"] = f"{name}_start"
+            graph.insert(
+                list(graph).index(output),
+                ElementTree.Element("input", output.attrib | {"name": f"{name}_start"}),
+            )
+    ElementTree.ElementTree(graph).write(folder / "graph.xml")
+
+
+def stores_something(folder: Path, graph: ElementTree.Element, words: list[str]) -> bool:
+    """Whether any output ends otherwise than it starts."""
+    starts = {arg.attrib["out"]: arg.get("in") for arg in graph.iterfind("kernel/arg[@out]")}
+    call(folder, "run", "graph.xml", *words, *(f"{name}={name}.raw" for name in starts))
+    for name, start in starts.items():
+        end = (folder / f"{name}.raw").read_bytes()
+        if end != (np.load(folder / f"{start}.npy").tobytes() if start else bytes(len(end))):
+            return True
+    return False
+
+
 def compare(folder: Path, graph: ElementTree.Element) -> str:
-    """A launch that leaves its arrays, or stores only zeros, shows nothing, so it gets other data."""
-    outputs = [element.attrib["name"] for element in graph.iterfind("output")]
+    """A launch that leaves its arrays, or changes none, shows nothing, so it gets other data."""
     trouble, agrees = "", False
-    for seed in 1, 0, 2, 3:
+    for turn, seed in enumerate([1, 0, 2, 3, 1, 0, *range(FEW_SEEDS, MANY_SEEDS)]):
+        if turn == FEW_SEEDS:
+            start_from_noise(folder, graph)
         words = make_up(folder, graph, seed)
-        if seed and objection(folder, words):
+        if turn != 1 and objection(folder, words):
             continue
         verdict = call(folder, "verify", "graph.xml", *words)
         trouble = "".join(verdict.stderr.splitlines()[:1])
         if "differ between" in trouble:
             return f"WRONG ({trouble})"
-        if verdict.returncode == 0:
-            call(folder, "run", "graph.xml", *words, *(f"{name}={name}.raw" for name in outputs))
-            if any(np.fromfile(folder / f"{name}.raw", "u1").any() for name in outputs):
-                return f"{UNDERSTOOD}, and agrees"
-            agrees = True
+        if verdict.returncode == 0 and stores_something(folder, graph, words):
+            return f"{UNDERSTOOD}, and agrees"
+        agrees |= verdict.returncode == 0
     if agrees:
-        return f"{UNDERSTOOD}, and agrees, but stores only zeros"
+        return f"{UNDERSTOOD}, and agrees, but changes nothing"
     return f"{UNDERSTOOD}, but the made-up data does not suit it ({trouble})"
 
 

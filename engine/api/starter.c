@@ -114,7 +114,9 @@ static const char *size_text(Starter *starter, const Draft *draft, GuessedSize s
     for (int i = 0; i < size.count; i++)
         text = text ? arena_printf(starter->arena, "%s * %s", text, draft->names[size.names[i]])
                     : draft->names[size.names[i]];
-    return size.plus ? arena_printf(starter->arena, "%s + %d", text, size.plus) : text;
+    text = size.plus ? arena_printf(starter->arena, "%s + %d", text, size.plus) : text;
+    return size.divisor ? arena_printf(starter->arena, "round_up(%1$s, %2$d) // %2$d", text, size.divisor)
+                        : text;
 }
 
 static const char *shape_for(Starter *starter, Draft *draft, const GuessedArray *array, const char *name)
@@ -124,7 +126,7 @@ static const char *shape_for(Starter *starter, Draft *draft, const GuessedArray 
         GuessedSize size = array->shape[axis];
         text =
             arena_printf(starter->arena, "%s%s%s", text, axis ? ", " : "", size_text(starter, draft, size));
-        if (array->is_read && size.count == 1 && size.factor == 1 && !size.plus)
+        if (array->is_read && size.count == 1 && size.factor == 1 && !size.plus && !size.divisor)
             draft->shaped[size.names[0]] = true;
     }
     return text;

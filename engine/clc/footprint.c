@@ -222,6 +222,19 @@ Wide digits_span(const Digits *digits, int first, Scalar type)
     return span;
 }
 
+GHashTable *digits_corner(Symbols *symbols, const Digits *digits, int corner)
+{
+    g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);
+    for (int i = 0; i < digits->count; i++) {
+        Interval range = digits->at[i].range;
+        if (range.least > range.most)
+            return NULL;
+        g_hash_table_insert(values, (void *)digits->at[i].variable,
+                            (void *)sym_integer(symbols, corner >> i & 1 ? range.most : range.least, false));
+    }
+    return g_steal_pointer(&values);
+}
+
 /* Whether different values of the digits give different places. */
 static bool tells_apart(const Digits *digits, Scalar type)
 {
@@ -357,14 +370,9 @@ static bool faults_at(Execution *execution, const MemoryUse *use, const Digits *
 {
     Symbols *symbols = &execution->symbols;
     const Arg *arg = &execution->kernel->args[use->argument];
-    g_autoptr(GHashTable) replaced = g_hash_table_new(NULL, NULL);
-    for (int i = 0; i < digits->count; i++) {
-        Interval range = digits->at[i].range;
-        if (range.least > range.most)
-            return false;
-        g_hash_table_insert(replaced, (void *)digits->at[i].variable,
-                            (void *)sym_integer(symbols, corner >> i & 1 ? range.most : range.least, false));
-    }
+    g_autoptr(GHashTable) replaced = digits_corner(symbols, digits, corner);
+    if (!replaced)
+        return false;
     Sym *offset = sym_substitute(symbols, use->offset, replaced);
     *fault = (CertainFault){use, (int64_t)offset->constant, arg->out.buffer || !use->writes};
     return (!fault->outside || (offset->known && !is_inside(arg, offset->constant, use->type))) &&

@@ -31,6 +31,9 @@ typedef struct {
 Digits footprint_digits(const Execution *execution, const MemoryUse *use);
 /* How many values they take together. */
 double digits_count(const Digits *digits);
+/* A table for sym_substitute that puts digit i at the top of its range if bit i of `corner` is set, and else
+ * at the bottom. NULL if a range is empty. */
+GHashTable *digits_corner(Symbols *symbols, const Digits *digits, int corner);
 /* The bytes from the first place to the end of the last, as the digits from `first` on run. */
 Wide digits_span(const Digits *digits, int first, Scalar type);
 

@@ -8,7 +8,7 @@
 static const int primes[] = {101, 113, 127, 139, 151, 163, 179, 191, 211, 223, 239, 251,
                              263, 277, 293, 307, 331, 347, 359, 373, 389, 401, 419, 431};
 
-enum { LARGEST_FACTOR = 96, WIDEST_RIM = 5, ROOM = 1 << 30 };
+enum { PLAIN_FACTOR = 27, LARGEST_FACTOR = 96, WIDEST_RIM = 5, ROOM = 1 << 30, LONG_PRIME = 100003 };
 
 typedef struct {
     Arena *arena;
@@ -49,8 +49,9 @@ static bool is_called(const Guesser *guesser, int name, int kind)
                                            {"w", "width", "cols", "columns", "nx"},
                                            {"h", "height", "rows", "ny"},
                                            {"d", "depth", "nz"}};
-    g_autofree char *word =
-        g_ascii_strdown(name < guesser->count ? parameter_at(guesser, name)->name : "", -1);
+    if (name >= guesser->count)
+        return kind == (guesser->guess.dims == 1 ? 0 : name - guesser->count + 1);
+    g_autofree char *word = g_ascii_strdown(parameter_at(guesser, name)->name, -1);
     return g_strv_contains(words[kind], word);
 }
 
@@ -81,6 +82,12 @@ static bool factorise(const Guesser *guesser, Wide value, GuessedSize *size)
 /* The size that is at least `value`, and near it: a bound of n - 1 belongs to an array of n. */
 static bool recognise(const Guesser *guesser, Wide value, GuessedSize *size)
 {
+    for (int rim = 0; rim <= WIDEST_RIM && value > LARGEST_FACTOR && value < ROOM; rim++) {
+        *size = (GuessedSize){(int)value + rim};
+        if (survey_has_literal(guesser->entry, size->factor) &&
+            !(factorise(guesser, value, &(GuessedSize){0})))
+            return true;
+    }
     for (int rim = 0; rim <= 2 * WIDEST_RIM; rim++) {
         int plus = MAX(rim - WIDEST_RIM, 0);
         if (factorise(guesser, plus ? value - plus : value + rim, size) && size->count > 0) {
@@ -191,10 +198,10 @@ static Wide guard_of(const Execution *execution, int dim)
 }
 
 /* How many fit in one step of the next larger stride, as x does in y * width + x; or 0. */
-static Wide room_of(const Execution *execution, int dim)
+static Wide room_of(const Execution *execution, const GArray *uses, int dim)
 {
-    FOR_USES (store, execution->results) {
-        Digits digits = footprint_digits(execution, store);
+    FOR_USES (use, uses) {
+        Digits digits = use->offset ? footprint_digits(execution, use) : (Digits){0};
         for (int i = 1; i < digits.count; i++)
             if (digits.at[i].variable == execution->ids[dim] && digits.at[i].factor > 0 &&
                 digits.at[i - 1].factor % digits.at[i].factor == 0)
@@ -210,8 +217,14 @@ static void guess_global(Guesser *guesser)
     for (int dim = 0; dim < guess->dims; dim++) {
         GuessedSize *size = &guess->global[dim];
         guess->guarded[dim] = execution && recognise(guesser, guard_of(execution, dim), size);
-        if (!guess->guarded[dim] &&
-            !(execution && factorise(guesser, room_of(execution, dim), size) && size->count > 0))
+        bool known = guess->guarded[dim];
+        for (int loads = 0; loads < 2 && execution && !known; loads++)
+            known = factorise(guesser, room_of(execution, loads ? execution->uses : execution->results, dim),
+                              size) &&
+                    size->count > 0 &&
+                    (!loads || (size->count == 1 && size->factor == 1 && size->names[0] < guesser->count &&
+                                guess->dims == 1));
+        if (!known)
             *size = named(likely_name(guesser, dim));
         if (survey_kernel(guesser->entry).dimensions == 0 && !guess->local[0])
             *size = (GuessedSize){1};
@@ -263,7 +276,53 @@ static bool shape_by_launch(const Guesser *guesser, Wide count, GuessedArray *ar
     return count <= LARGEST_FACTOR;
 }
 
-static bool guess_shape(const Guesser *guesser, const Execution *execution, int index, GuessedArray *array)
+/* The greatest offset of a use. Where its indices bound each other, as in a triangle, the greatest of each
+ * cannot come together, so the corners at which it does happen tell more than their ranges. */
+static Wide furthest(Execution *execution, const MemoryUse *use)
+{
+    Digits digits = footprint_digits(execution, use);
+    Wide bound = sym_range(use->offset, use->condition).most, most = -1;
+    for (int corner = 0; digits.linear && corner < 1 << digits.count; corner++) {
+        g_autoptr(GHashTable) at = digits_corner(&execution->symbols, &digits, corner);
+        if (at && !sym_is(sym_substitute(&execution->symbols, use->condition, at), 0))
+            most = MAX(most, sym_substitute(&execution->symbols, use->offset, at)->range.most);
+    }
+    return 3 * most > bound ? MIN(most, bound) : bound;
+}
+
+static bool has_names(const GuessedArray *array)
+{
+    for (int axis = 0; axis < array->rank; axis++)
+        if (array->shape[axis].count > 0)
+            return true;
+    return false;
+}
+
+/* One element for each work-group, as a reduction leaves. */
+static bool shape_by_groups(const Guesser *guesser, Wide count, GuessedArray *array)
+{
+    const Guess *guess = &guesser->guess;
+    if (guess->dims > 1 || guess->local[0] <= 1 ||
+        count != ceil_div(size_value(guesser, guess->global[0]), guess->local[0]))
+        return false;
+    array->rank = 1;
+    array->shape[0] = guess->global[0];
+    array->shape[0].divisor = (int)guess->local[0];
+    return true;
+}
+
+/* Almost any count is near some multiple of a size, so an odd factor that the kernel never names is chance.
+ */
+static bool is_by_chance(const Guesser *guesser, const GuessedArray *array)
+{
+    for (const GuessedSize *size = array->shape; size < array->shape + array->rank; size++)
+        if (size->factor > PLAIN_FACTOR && size->factor % 2 &&
+            !survey_has_literal(guesser->entry, size->factor))
+            return has_names(array);
+    return false;
+}
+
+static bool guess_shape(const Guesser *guesser, Execution *execution, int index, GuessedArray *array)
 {
     int64_t element = (int64_t)MAX(parameter_at(guesser, index)->size, 1);
     Wide count = 0;
@@ -273,7 +332,7 @@ static bool guess_shape(const Guesser *guesser, const Execution *execution, int 
             continue;
         if (!use->offset)
             return false;
-        count = MAX(count, sym_range(use->offset, use->condition).most / element + 1);
+        count = MAX(count, furthest(execution, use) / element + 1);
         if (!richest || (use->offset->addend_count >= richest->offset->addend_count &&
                          footprint_digits(execution, use).linear))
             richest = use;
@@ -281,12 +340,27 @@ static bool guess_shape(const Guesser *guesser, const Execution *execution, int 
     Digits digits = richest ? footprint_digits(execution, richest) : (Digits){0};
     if (!richest || count >= ROOM)
         return false;
-    return shape_by(guesser, &digits, element, count, array) ||
+    int64_t items = size_value(guesser, guesser->guess.global[0]);
+    if (guesser->guess.dims == 1 && count > items &&
+        count <= round_up(items, MAX(guesser->guess.local[0], 1)))
+        count = items;
+    if (!digits.linear)
+        digits = (Digits){.count = 1, .at = {{.factor = (int64_t)sym_stride(richest->offset)}}};
+    if (!array->is_read && (richest->offset->depends & ON_IDS) && shape_by_groups(guesser, count, array))
+        return true;
+    /* A diagonal has a stride of n + 1 in an array of n by n. */
+    GuessedSize all;
+    if (factorise(guesser, count, &all) && all.count == 2 && all.factor == 1 && all.names[0] == all.names[1])
+        digits = (Digits){0};
+    /* Strides that are mere numbers may be those of work-groups. */
+    return (shape_by(guesser, &digits, element, count, array) && has_names(array)) ||
+           (shape_by(guesser, &(Digits){0}, element, count, array) && has_names(array)) ||
+           shape_by(guesser, &digits, element, count, array) ||
            shape_by(guesser, &(Digits){0}, element, count, array) ||
            (array->is_written && shape_by_launch(guesser, count, array));
 }
 
-static void guess_array(const Guesser *guesser, const Execution *execution, int index)
+static void guess_array(const Guesser *guesser, Execution *execution, int index)
 {
     const Parameter *parameter = parameter_at(guesser, index);
     const Guess *guess = &guesser->guess;
@@ -299,7 +373,8 @@ static void guess_array(const Guesser *guesser, const Execution *execution, int 
                                                                                : SCALAR_UINT)};
     array->is_read =
         !array->is_written || (execution && use.reads && (!followed || footprint_loads(execution, index)));
-    if (!is_image && followed && guess_shape(guesser, execution, index, array))
+    if (!is_image && followed && guess_shape(guesser, execution, index, array) &&
+        !(array->is_read && is_by_chance(guesser, array)))
         return;
     array->rank = 0;
     array->any_size = !is_image && array->is_read && followed && use.reads;
@@ -323,7 +398,7 @@ static void guess_sizes(Guesser *guesser)
         global[dim] = size_value(guesser, guess->global[dim]);
         mark_names(guesser, guess->global[dim]);
     }
-    const Execution *execution = try_launch(guesser, global);
+    Execution *execution = try_launch(guesser, global);
     for (int i = 0; i < guesser->count; i++) {
         ParameterKind kind = parameter_at(guesser, i)->kind;
         if (kind == PARAMETER_GLOBAL || kind == PARAMETER_CONSTANT || kind == PARAMETER_IMAGE)
@@ -341,6 +416,58 @@ static guint richness(const Guesser *guesser)
         global[dim] = size_value(guesser, guesser->guess.global[dim]);
     const Execution *execution = try_launch(guesser, global);
     return execution && execution->results->len > 0 ? 1 + execution->variables->len : 0;
+}
+
+/* How much of the launch the present values bring out: whether it stores at all, and its bounds. */
+static int clarity(const Guesser *guesser)
+{
+    const Execution *execution = try_endless_launch(guesser);
+    int score = execution && execution->results->len > 0;
+    for (int dim = 0; score && dim < guesser->guess.dims; dim++) {
+        GuessedSize size;
+        score += recognise(guesser, guard_of(execution, dim), &size) && size.count > 0;
+    }
+    return score;
+}
+
+/* A parameter that picks a row, a step or a colour is no size. As a large prime it hides the bounds, as in
+ * n - k, or rules out every store. */
+static void drop_positions(Guesser *guesser)
+{
+    int best = clarity(guesser);
+    for (int name = 0; name < guesser->count && best <= guesser->guess.dims; name++) {
+        int64_t value = guesser->values[name];
+        guesser->values[name] = 1;
+        int score = value > 1 ? clarity(guesser) : 0;
+        guesser->values[name] = score > best ? 1 : value;
+        best = MAX(best, score);
+    }
+}
+
+static bool divides_ids_by(const Execution *execution, int64_t value)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) parts = g_ptr_array_new();
+    FOR_USES (use, execution->uses)
+        sym_list_parts(use->offset, seen, parts);
+    FOR_EACH (Sym, part, parts)
+        if (sym_is_division(part) && sym_is(part->args[1], value))
+            return true;
+    return execution->variables->len == 2 && ((Sym *)execution->variables->pdata[1])->range.most + 1 == value;
+}
+
+/* A flat id that is taken apart into rows shows them only if its bound is many rows long. */
+static void lengthen_flat_bound(Guesser *guesser)
+{
+    const Execution *execution = guesser->guess.dims == 1 ? try_endless_launch(guesser) : NULL;
+    GuessedSize bound;
+    for (int name = 0; execution && name < guesser->count; name++)
+        if (guesser->values[name] > 1 && divides_ids_by(execution, guesser->values[name]) &&
+            factorise(guesser, guard_of(execution, 0), &bound) && bound.count == 1 &&
+            bound.names[0] != name) {
+            guesser->values[bound.names[0]] = LONG_PRIME;
+            return;
+        }
 }
 
 /* What is in no shape becomes 1, which may leave the other sizes plainer. It stays a size if the kernel would
@@ -375,6 +502,8 @@ Guess guess_launch(Arena *arena, const Entry *entry)
         guesser.values[name] = may_be_size && used < (int)G_N_ELEMENTS(primes) ? primes[used++] : 1;
     }
     guess_groups(&guesser);
+    drop_positions(&guesser);
+    lengthen_flat_bound(&guesser);
     guess_sizes(&guesser);
     drop_other_names(&guesser);
     guess_sizes(&guesser);

@@ -9,6 +9,7 @@
 typedef struct {
     int factor, plus;
     int names[4], count;
+    int divisor; /* 0, or all that is divided by this, rounding up */
 } GuessedSize;
 
 typedef struct {

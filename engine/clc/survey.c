@@ -18,6 +18,18 @@ static GPtrArray *reachable_functions(const Entry *entry)
     return functions;
 }
 
+bool survey_has_literal(const Entry *entry, int64_t value)
+{
+    g_autoptr(GPtrArray) functions = reachable_functions(entry);
+    for (guint i = 0; functions && i < functions->len; i++) {
+        const Ast *function = functions->pdata[i];
+        for (const Ast *node = function; node < function + function->size; node++)
+            if (node->kind == AST_NUMBER && node->value == value)
+                return true;
+    }
+    return false;
+}
+
 static void survey_builtin(const Tree *tree, const Ast *call, KernelSurvey *survey)
 {
     const char *name = ast_name(tree, call);

@@ -13,6 +13,9 @@ typedef struct {
 /* Without a tree, the worst is assumed. */
 KernelSurvey survey_kernel(const Entry *entry);
 
+/* Whether the kernel, or a function that it calls, has this whole number written in it. */
+bool survey_has_literal(const Entry *entry, int64_t value);
+
 /* What the kernel's code, and that of the functions it calls, may do through a pointer or image. */
 typedef struct {
     bool reads, writes;

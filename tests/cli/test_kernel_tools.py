@@ -152,6 +152,35 @@ def test_new_writes_a_graph_that_runs(cldag):
     assert_same(cldag.run(single, n=items, **{"in": a})["out"], a + 1)
 
 
+def test_new_sees_through_steps_literal_sizes_triangles_and_groups(cldag):
+    cldag.write(
+        "k.cl",
+        """#define X get_global_id(0)
+        #define Y get_global_id(1)
+        kernel void sweep(global float *u) { if (X < 1000) for (int j = 1; j < 1000; j++) u[X * 1000 + j] += u[X * 1000 + j - 1]; }
+        kernel void pivot(global float *a, int k, int n) {
+            int j = X + k + 1, i = Y + k + 1;
+            if (i < n && j < n) a[i * n + j] -= a[i * n + k] * a[k * n + j]; }
+        kernel void below(global float *b, global float *c, int m, int n) {
+            int j = X, i = Y;
+            if (i < m && j < n) for (int k = i + 1; k < m; k++) c[i * n + j] += b[k * n + j]; }
+        kernel void total(global float *in, global float *out) {
+            local float s[64];
+            s[get_local_id(0)] = in[X];
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (get_local_id(0) == 0) out[get_group_id(0)] = s[63]; }""",
+    )
+    text = cldag.command("new", "k.cl").stdout
+    for name, shape in {
+        "sweep_u": "1000, 1000",
+        "pivot_a": "pivot_n, pivot_n",
+        "below_b": "below_m, below_n",
+        "total_in": "total_n",
+    }.items():
+        assert f'<input name="{name}" type="float" shape="{shape}"/>' in text
+    assert '<output name="total_out" type="float" shape="round_up(total_n, 64) // 64"/>' in text
+
+
 def test_new_infers_directions_shapes_and_launches(cldag):
     cldag.write("headers/at.h", "#define AT(p, y, x) p[(y) * columns + (x)]")
     cldag.write(

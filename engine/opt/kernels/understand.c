@@ -4,9 +4,9 @@
 #include "clc/gain.h"
 #include "clc/pieces.h"
 #include "clc/translate.h"
+#include "opt/combine.h"
 #include "opt/kernels/images.h"
 #include "opt/kernels/match.h"
-
 #include "opt/passes.h"
 
 #include <inttypes.h>
@@ -117,6 +117,11 @@ static Objection try_stages(Understanding *understanding, const Task *task, Exec
 {
     guint tasks = scope->tasks->len, views = understanding->views.known->len;
     Objection objection = translate_launch(&understanding->views, task, execution, scope);
+    for (guint i = tasks; i < scope->tasks->len && !objection.reason; i++) {
+        const Stage *stage = task_open_stage(scope->tasks->pdata[i]);
+        if (stage && !parameters_fit(understanding->pipeline->target, stage_parameter_bytes(stage)))
+            objection.reason = "generated code for it would take too many arguments";
+    }
     if (!objection.reason && !understanding->insists)
         objection.reason = why_stages_lose(execution, understanding->pipeline->target);
     if (objection.reason) {
