@@ -340,9 +340,10 @@ static bool guess_shape(const Guesser *guesser, Execution *execution, int index,
     Digits digits = richest ? footprint_digits(execution, richest) : (Digits){0};
     if (!richest || count >= ROOM)
         return false;
-    int64_t items = size_value(guesser, guesser->guess.global[0]);
-    if (guesser->guess.dims == 1 && count > items &&
-        count <= round_up(items, MAX(guesser->guess.local[0], 1)))
+    /* The trial's launch is a prime, so it ends inside a work-group. */
+    int64_t items = size_value(guesser, guesser->guess.global[0]), group = MAX(guesser->guess.local[0], 1);
+    if (guesser->guess.dims == 1 && count > group &&
+        round_up((int64_t)count, group) == round_up(items, group))
         count = items;
     if (!digits.linear)
         digits = (Digits){.count = 1, .at = {{.factor = (int64_t)sym_stride(richest->offset)}}};
