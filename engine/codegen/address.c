@@ -190,11 +190,14 @@ static Address locate(Writer *writer, const Access *access, Scalar type, int off
     const Nest *nest = &writer->at.nest;
     const Region *region = &access->region;
     const Buffer *buffer = region->buffer;
+    Address address;
+    if (writer->locate && writer->locate(writer, access, &address))
+        return address;
     const Array *array = array_of(writer, buffer);
     int64_t size = (int64_t)scalar_size(type), scale = (int64_t)type_size(buffer->type) / size;
-    Address address = {array->name, array->space,
-                       .start = fixed_start(writer, access) * scale + offset / size,
-                       .step = access_linear_step(nest, access, array->layout, nest->x) * scale};
+    address =
+        (Address){array->name, array->space, .start = fixed_start(writer, access) * scale + offset / size,
+                  .step = access_linear_step(nest, access, array->layout, nest->x) * scale};
     if (type != type_part(buffer->type, 0).scalar)
         address.pointer = text(writer, "((%s %s%s *)%s)", array->space, array->written ? "" : "const ",
                                scalar_name(type), array->name);

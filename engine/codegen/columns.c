@@ -1,6 +1,7 @@
 /* Reductions across rows. A work-item walks down a strip of columns with a total for each: one vector of them
  * on a GPU, and on a CPU enough to read whole pages. */
 #include "codegen/accumulate.h"
+#include "codegen/prefetch.h"
 
 enum { GROUP = 128 };
 

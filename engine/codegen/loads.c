@@ -1,4 +1,4 @@
-/* Loads of scalars and vectors, and prefetches. */
+/* Loads of scalars and vectors. */
 #include "codegen/writer.h"
 
 const char *shuffle_text(Writer *writer, Scalar type, const char *const *sources, const int *picks, int lanes)
@@ -102,53 +102,4 @@ const char *load_text(Writer *writer, int value)
         loaded = text(writer, "(%s) ? %s : (%s)(0)", address.present,
                       lanes > 1 ? define(writer, type, loaded) : loaded, type);
     return loaded;
-}
-
-/* Whether two reads run along the same row of a buffer, a few elements apart at most. */
-static bool share_row(const Writer *writer, const Access *a, const Access *b)
-{
-    const Buffer *buffer = a->region.buffer;
-    bool within_row = false;
-    for (int axis = 0; axis < buffer->shape.rank && b->region.buffer == buffer; axis++) {
-        int64_t gap = access_offset_between(a, b, axis);
-        within_row = within_row || (a->at[axis].axis >= 0 &&
-                                    writer->at.nest.loop_of[a->at[axis].axis] == writer->at.nest.x);
-        if (a->at[axis].axis != b->at[axis].axis || a->at[axis].value != b->at[axis].value ||
-            ABS(gap) > (within_row ? OPENCL_LANES : 0))
-            return false;
-    }
-    return b->region.buffer == buffer;
-}
-
-void access_prefetch(Writer *writer, const Access *access, int loop, const char *distance)
-{
-    Type type = access->region.buffer->type;
-    int64_t along, ahead, size = (int64_t)type_size(type);
-    if (loop < 0 || writer->at.layout != LANES_PACKED ||
-        !access_step(&writer->at.nest, access, writer->at.nest.x, &along) ||
-        !access_step(&writer->at.nest, access, loop, &ahead) || along > LONGEST_SHUFFLE || along == 0 ||
-        ahead == 0)
-        return;
-    Address address = address_of(writer, access, type_part(type, 0).scalar, 0);
-    for (int64_t offset = 0; offset < along * size * writer->at.lanes && *address.space == 'g';
-         offset += CACHE_LINE)
-        emit_do(writer, "PREFETCH((global const char *)%s + (long)%s * (%s * %d) + %d)", address.pointer,
-                loop == writer->at.nest.x ? number(writer, ahead) : size_arg(writer, "step", ahead), distance,
-                (int)size, (int)offset);
-}
-
-static const Access *load_access(const Writer *writer, guint load)
-{
-    return &writer->at.nest.stage->reads[instr_at(writer, g_array_index(writer->at.loads, int, load))->read];
-}
-
-void loads_prefetch(Writer *writer, int loop, const char *distance)
-{
-    for (guint i = 0; i < writer->at.loads->len; i++) {
-        guint same = 0;
-        while (same < i && !share_row(writer, load_access(writer, i), load_access(writer, same)))
-            same++;
-        if (same == i)
-            access_prefetch(writer, load_access(writer, i), loop, distance);
-    }
 }

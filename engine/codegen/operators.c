@@ -114,6 +114,13 @@ static const char *negated(const Operation *op)
                     op->a);
 }
 
+/* PoCL's own abs takes a vector apart. */
+static const char *magnitude(const Operation *op)
+{
+    return text(op->writer, "%1$s < %2$s ? %3$s : %1$s", op->a, constant(op, op->instr->type, number_int(0)),
+                negated(op));
+}
+
 static const char *float_division(const Operation *op, bool remainder)
 {
     Writer *writer = op->writer;
@@ -311,6 +318,41 @@ static const char *call(const Operation *op)
                 list);
 }
 
+/* Where a CPU's vector of ints takes several registers, and an operation's values all fit shorts, it is done
+ * on shorts. The compiler drops the conversions between two such operations. Returns NULL for any other. */
+static const char *on_shorts(const Operation *op)
+{
+    static const char *const forms[] = {[OP_ADD] = "%s + %s",
+                                        [OP_SUB] = "%s - %s",
+                                        [OP_MUL] = "%s * %s",
+                                        [OP_AND] = "%s & %s",
+                                        [OP_OR] = "%s | %s",
+                                        [OP_XOR] = "%s ^ %s",
+                                        [OP_ABS] = "%1$s < (short)0 ? -%1$s : %1$s",
+                                        [OP_MIN] = "%1$s < %2$s ? %1$s : %2$s",
+                                        [OP_MAX] = "%1$s > %2$s ? %1$s : %2$s",
+                                        [OP_LT] = "-(%s < %s)",
+                                        [OP_LE] = "-(%s <= %s)",
+                                        [OP_EQ] = "-(%s == %s)",
+                                        [OP_NE] = "-(%s != %s)",
+                                        [OP_SELECT] = "%s != (short)0 ? %s : %s"};
+    Writer *writer = op->writer;
+    const Instr *instr = op->instr;
+    bool fits = writer->target->cpu && op->lanes * (int)sizeof(int32_t) > writer->target->vector_bytes &&
+                instr->op <= OP_SELECT && forms[instr->op] &&
+                instr_at(writer, instr->args[instr->arg_count - 1])->type == SCALAR_INT;
+    for (int i = -1; fits && i < instr->arg_count; i++) {
+        const Instr *own = i < 0 ? instr : instr_at(writer, instr->args[i]);
+        fits = own->least >= INT16_MIN && own->most <= INT16_MAX;
+    }
+    if (!fits)
+        return NULL;
+    const char *args[] = {op->a, op->b, op->c};
+    for (int i = 0; i < instr->arg_count; i++)
+        args[i] = convert(op, SCALAR_SHORT, args[i]);
+    return convert(op, instr->type, text(writer, forms[instr->op], args[0], args[1], args[2]));
+}
+
 const char *operator_text(Writer *writer, int value)
 {
     const Instr *instr = &writer->at.nest.stage->code[value];
@@ -321,6 +363,9 @@ const char *operator_text(Writer *writer, int value)
     for (int i = 0; i < instr->arg_count; i++)
         *args[i] = value_text(writer, instr->args[i], vector);
 
+    const char *narrow = on_shorts(&op);
+    if (narrow)
+        return narrow;
     switch (instr->op) {
     case OP_CONST: return literal_text(writer, instr->type, instr->value.number);
     case OP_UNIFORM:
@@ -335,8 +380,7 @@ const char *operator_text(Writer *writer, int value)
     case OP_MOD: return (is_float ? float_division : integer_division)(&op, instr->op == OP_MOD);
     case OP_SHL: return binary(&op, "<<");
     case OP_SHR: return text(writer, "%s >> %s", op.a, op.b);
-    case OP_ABS:
-        return is_float ? text(writer, "fabs(%s)", op.a) : text(writer, "as_%s(abs(%s))", op.type, op.a);
+    case OP_ABS: return is_float ? text(writer, "fabs(%s)", op.a) : magnitude(&op);
     case OP_MIN:
     case OP_MAX: return extreme_text(writer, instr->op == OP_MAX, instr->type, op.a, op.b);
     case OP_AND: return text(writer, "%s & %s", op.a, op.b);

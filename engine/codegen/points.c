@@ -1,7 +1,7 @@
 /* Stages whose points are all computed by themselves. The interior goes to the schedule's register tiles, and
  * the edges to forms of the stage that still have their borders. */
 
-#include "codegen/writer.h"
+#include "codegen/prefetch.h"
 
 static bool has_edges(const Schedule *schedule, int loop)
 {

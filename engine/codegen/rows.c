@@ -2,6 +2,7 @@
  * once for each phase of reductions and once more if something is stored at every point. Later sweeps find
  * the row in the cache. */
 #include "codegen/accumulate.h"
+#include "codegen/prefetch.h"
 #include "schedule/cost.h"
 
 enum {

@@ -30,6 +30,11 @@ Unit *unit_new(Arena *arena, const Target *target, bool optimise)
     return unit;
 }
 
+Arena *unit_arena(const Unit *unit)
+{
+    return unit->arena;
+}
+
 const char *unit_built_in(Unit *unit, const char *name, Scalar type, int lanes)
 {
     return unit->optimise && unit->target->cpu ? math_function(unit->math, name, type, lanes) : name;
@@ -40,7 +45,7 @@ static void write_body(Writer *writer)
     switch (writer->schedule->form) {
     case FORM_POINTS: write_points(writer); break;
     case FORM_TRANSPOSED: write_transposed(writer); break;
-    case FORM_WINDOW: (writer->target->cpu ? write_line_stencil : write_window_stencil)(writer); break;
+    case FORM_WINDOW: write_window_stencil(writer); break;
     case FORM_ROWS: write_row_reduction(writer); break;
     case FORM_COLUMNS: write_column_reduction(writer); break;
     }
@@ -108,7 +113,9 @@ Generated unit_add(Unit *unit, const Work *work)
     }
     writer.idx = scalar_name(writer.index = schedule.nest.index);
     writer_use(&writer, work->stage, 1);
-    if (work->tiling)
+    if (work->tiling && work->tiling->wavefront)
+        write_wavefront(&writer, work->tiling->wavefront);
+    else if (work->tiling)
         write_tiles(&writer, work->tiling);
     else
         write_body(&writer);

@@ -2,6 +2,7 @@
  * computes them wide enough for the later levels, or gets the neighbouring columns from the others of its
  * warp: see WindowCut. Only warps near an edge run the code that applies borders. */
 
+#include "codegen/prefetch.h"
 #include "codegen/walk.h"
 #include "ir/bounds.h"
 #include "ir/function.h"

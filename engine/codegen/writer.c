@@ -119,7 +119,7 @@ const char *define(Writer *writer, const char *type, const char *value)
     return name;
 }
 
-const char *uniform(Writer *writer, const char *meaning, Scalar type, Quantity value)
+const char *uniform_parameter(Writer *writer, const char *meaning, Scalar type, Quantity value)
 {
     guint i = 0;
     for (; i < writer->uniforms->len; i++) {
@@ -133,6 +133,12 @@ const char *uniform(Writer *writer, const char *meaning, Scalar type, Quantity v
         g_ptr_array_add(writer->meanings, (void *)meaning);
     }
     return text(writer, "u%u", i);
+}
+
+const char *uniform(Writer *writer, const char *meaning, Scalar type, Quantity value)
+{
+    const char *changing = writer->by_step ? writer->by_step(writer, meaning, type, value) : NULL;
+    return changing ? changing : uniform_parameter(writer, meaning, type, value);
 }
 
 const char *size_arg(Writer *writer, const char *meaning, int64_t value)

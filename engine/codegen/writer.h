@@ -44,6 +44,7 @@ struct Frame {
 };
 
 typedef struct Writer Writer;
+typedef struct Address Address;
 
 struct Writer {
     Unit *unit;
@@ -63,7 +64,11 @@ struct Writer {
 
     /* May give an expression for a value, whose arguments are then not needed. */
     const char *(*supply)(Writer *writer, int value);
-    void *supplier;
+    /* May say where an access of an array of the kernel's own points. */
+    bool (*locate)(Writer *writer, const Access *access, Address *address);
+    /* May give an expression for a host value that changes while the kernel runs. */
+    const char *(*by_step)(Writer *writer, const char *meaning, Scalar type, Quantity value);
+    void *supplier; /* for those three */
 };
 
 static inline const Instr *instr_at(const Writer *writer, int value)
@@ -101,6 +106,8 @@ void writer_use(Writer *writer, const Stage *stage, int lanes);
 const char *define(Writer *writer, const char *type, const char *value);
 const char *number(Writer *writer, int64_t value);
 /* The name of a kernel parameter with this value. */
+const char *uniform_parameter(Writer *writer, const char *meaning, Scalar type, Quantity value);
+/* The same, unless `by_step` has an expression for it. */
 const char *uniform(Writer *writer, const char *meaning, Scalar type, Quantity value);
 /* The same for a size or position. */
 const char *size_arg(Writer *writer, const char *meaning, int64_t value);
@@ -123,9 +130,6 @@ int64_t gpu_group_size(const Writer *writer, int64_t wanted);
 void spread_lanes(Writer *writer, const char *first, const char *gap);
 
 enum { MOST_LANES = 64 };
-
-/* How many points ahead a CPU prefetches along a row. */
-#define CPU_AHEAD "1536"
 
 /* values.c: instructions. */
 
@@ -160,20 +164,22 @@ const char *extreme_text(Writer *writer, bool greater, Scalar type, const char *
 const char *sum_text(Writer *writer, Scalar type, int lanes, const char *a, const char *b);
 /* `total` plus a value, which is contracted with the addition if it is a product. */
 const char *accumulation_text(Writer *writer, int value, int lanes, const char *total);
+/* What lasts as long as the plan. */
+Arena *unit_arena(const Unit *unit);
 /* The name to call for a built-in function of this type. */
 const char *unit_built_in(Unit *unit, const char *name, Scalar type, int lanes);
 
 /* address.c: where an access points. */
 
 /* Lane l is at pointer[lanes.sl] if there are `lanes`, else at pointer[l * step]. Distances count scalars. */
-typedef struct {
+struct Address {
     const char *pointer, *space, *lanes;
     int64_t start; /* the part of the pointer's offset that is the same at every point */
     int64_t step;
     const char *step_text;
     const char *present,
         *lanes_present; /* NULL, or an int or a vector of them that is 0 where a border gives zero */
-} Address;
+};
 
 /* What a subscript asks for, counted from the start of its box, before any border. */
 typedef struct {
@@ -200,13 +206,6 @@ const char *load_text(Writer *writer, int value);
 /* `lanes` neighbouring elements. A GPU moves them in one instruction only if they are `aligned`. */
 const char *load_run(Writer *writer, Scalar type, int lanes, const char *space, const char *pointer,
                      bool aligned);
-/* Asks for what an access will touch `distance` steps further along a loop; with a loop of -1, for nothing. A
- * CPU does not foresee reads across rows or pages, and a GPU's stencil has too few work-items to hide the
- * wait. */
-void access_prefetch(Writer *writer, const Access *access, int loop, const char *distance);
-
-/* access_prefetch for the loads of the statement in hand. */
-void loads_prefetch(Writer *writer, int loop, const char *distance);
 /* Lane l of the result is lane picks[l] % lanes of sources[picks[l] / lanes]. */
 const char *shuffle_text(Writer *writer, Scalar type, const char *const *sources, const int *picks,
                          int lanes);
@@ -241,9 +240,10 @@ void write_points(Writer *writer);
 void write_transposed(Writer *writer);
 void write_row_reduction(Writer *writer);
 void write_column_reduction(Writer *writer);
-void write_line_stencil(Writer *writer);
+
 void write_window_stencil(Writer *writer);
 void write_tiles(Writer *writer, const Tiling *tiling);
+void write_wavefront(Writer *writer, const struct Wavefront *front);
 
 /* Writes the schedule's stage over the box from lo[loop] up to hi[loop]. On a GPU the work-group shares the
  * box, which has at most `most` points along each axis. */

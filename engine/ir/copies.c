@@ -92,7 +92,7 @@ void scope_add_zeros(Pipeline *pipeline, Scope *scope, const Task *owner, const 
 
 bool stage_is_copy(const Stage *stage)
 {
-    if (stage->reduced || stage->read_count != 1 || stage->write_count != 1 ||
+    if (stage->store_count == 0 || stage->reduced || stage->read_count != 1 || stage->write_count != 1 ||
         !access_fills(stage, stage->writes))
         return false;
     const Region *from = &stage->reads[0].region, *to = &stage->writes[0].region;

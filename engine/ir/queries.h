@@ -40,6 +40,13 @@ static inline bool op_keeps_zero(Op op)
     return op == OP_ADD || op == OP_SUB || op == OP_MUL || op == OP_CAST || (op >= OP_ABS && op <= OP_XOR);
 }
 
+/* Where, relative to the edge's own index, a border finds the point `distance` (from 1) beyond the edge. It
+ * counts inwards. */
+static inline int border_source(Border border, int distance)
+{
+    return border == BORDER_REFLECT ? distance - 1 : border == BORDER_MIRROR ? distance : 0;
+}
+
 /* The reads, then the writes. */
 static inline const Access *stage_access(const Stage *stage, int i)
 {

@@ -208,6 +208,11 @@ void term_analyse(Term *term)
     }
     term->least = term->known ? number_wide(term->value.number) : least_of(term->type);
     term->most = term->known ? term->least : most_of(term->type);
+    Span values = term->read ? term->read->region.buffer->values : (Span){0};
+    if (values.lo < values.hi) {
+        term->least = values.lo;
+        term->most = values.hi - 1;
+    }
     if (term->value.formula && formula_is_linear(term->value.formula) &&
         formula_extremes(term->value.formula, &extremes, NULL)) {
         term->least = extremes.least;

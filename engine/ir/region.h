@@ -25,6 +25,7 @@ struct Buffer {
     Type type;
     Shape shape;
     const void *data;        /* a const's elements */
+    Span values;             /* empty, or all that its integers can be */
     const char *shape_label; /* "h, w", set only where sizes were assumed */
 
     /* Of an output. `like` is NULL, or the name of the input whose headers it takes. `rows` is NULL, or a

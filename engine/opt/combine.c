@@ -15,19 +15,10 @@ struct Written {
 };
 
 typedef struct {
-    const Target *target;
     bool window;
     GHashTable *written; /* the latest Written of each buffer */
     const char *objection;
 } Combining;
-
-/* A CPU widens integers as it loads them, and narrow lines take less of its cache. */
-static Term *shifted(Code *code, const Target *target, Term *value, int axis, int offset, Border border)
-{
-    Term *narrow = target->cpu && offset != 0 ? term_narrow(value) : NULL;
-    return narrow ? term_cast(code, term_shift(code, narrow, axis, offset, border), SCALAR_INT)
-                  : term_shift(code, value, axis, offset, border);
-}
 
 static Term *load_centre(Code *code, const Instr *load, const Read *read, const Subscript *centre)
 {
@@ -74,12 +65,9 @@ static Term *replace_load(Code *code, Splice *splice, int value, const Read *rea
     for (; written && !read_follows(&code->domain, access, written->write, &offset);
          written = written->earlier)
         meets = regions_meet(&access->region, &written->write->region) ? written : meets;
-    if (!written && (meets || (combining->window && !read_offset(&code->domain, access, &offset, centre)))) {
-        combining->objection = meets ? "its reader takes other points than near neighbours"
-                                     : "one of them reads too far past an edge";
-        return NULL;
-    }
-    if (!written && !combining->window)
+    if (!written && meets)
+        combining->objection = "its reader takes other points than near neighbours";
+    if (!written && (meets || !combining->window || !read_offset(&code->domain, access, &offset, centre)))
         return NULL;
     if (!written && !reaches_all(splice->stage, access, centre))
         combining->objection = "one of them reads only to one side";
@@ -92,16 +80,15 @@ static Term *replace_load(Code *code, Splice *splice, int value, const Read *rea
         combining->objection = "its reader takes its bytes as another type";
         return NULL;
     }
-    own = shifted(code, combining->target, own, plane.x, offset.dx, offset.border_x);
-    return shifted(code, combining->target, own, plane.y, offset.dy, offset.border_y);
+    own = term_shift(code, own, plane.x, offset.dx, offset.border_x);
+    return term_shift(code, own, plane.y, offset.dy, offset.border_y);
 }
 
-Stage *group_combine(Arena *arena, const Target *target, const StageGroup *group, bool window,
-                     const char **objection)
+Stage *group_combine(Arena *arena, const StageGroup *group, bool window, const char **objection)
 {
     g_auto(Code) code;
     code_begin(&code, &group->stages[0]->domain);
-    Combining combining = {target, window, arena_table(code.arena, NULL, NULL)};
+    Combining combining = {window, arena_table(code.arena, NULL, NULL)};
     for (int i = 0; i < group->count && !combining.objection; i++) {
         const Stage *stage = group->stages[i];
         if (!shape_equal(&stage->domain, &code.domain)) {
@@ -124,7 +111,7 @@ Stage *group_combine(Arena *arena, const Target *target, const StageGroup *group
     if ((*objection = combining.objection))
         return NULL;
     Stage *stage = code_build(&code, arena);
-    return window ? stage_factor(arena, target, stage, plane_of(&stage->domain).y) : stage;
+    return window ? stage_factor(arena, stage, plane_of(&stage->domain).y) : stage;
 }
 
 int stage_parameter_bytes(const Stage *stage)

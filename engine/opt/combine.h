@@ -10,8 +10,7 @@
 
 /* With `window`, all neighbours become shifts, those in memory too; without, none may be read of the group's
  * own results. Returns NULL and a reason if the stages do not fit together. */
-Stage *group_combine(Arena *arena, const Target *target, const StageGroup *group, bool window,
-                     const char **objection);
+Stage *group_combine(Arena *arena, const StageGroup *group, bool window, const char **objection);
 
 /* An estimate of what a stage's arrays and values take of a kernel's parameters, and whether that much is
  * there. */

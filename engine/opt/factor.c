@@ -12,13 +12,12 @@ static Term *convert_first(Code *code, Term *term, Scalar type)
     return term_shift(code, convert_first(code, term->args[0], type), term->axis, term->offset, term->border);
 }
 
-/* A CPU widens integers as it loads them, and narrow lines take less of its cache. */
 static Term *move_conversion(Code *code, Splice *splice, int value, const Read *read G_GNUC_UNUSED)
 {
-    const Target *target = splice->data;
+
     const Instr *instr = &splice->stage->code[value];
     if (instr->op != OP_CAST || splice->terms[instr->args[0]]->op != OP_SHIFT ||
-        scalar_size(instr->type) > sizeof(float) || (target->cpu && !scalar_is_float(instr->type)))
+        scalar_size(instr->type) > sizeof(float))
         return NULL;
     return convert_first(code, splice->terms[instr->args[0]], instr->type);
 }
@@ -77,10 +76,9 @@ static Term *shift_last(Code *code, Splice *splice, int value, const Read *read)
                : own;
 }
 
-Stage *stage_factor(Arena *arena, const Target *target, const Stage *stage, int axis_y)
+Stage *stage_factor(Arena *arena, const Stage *stage, int axis_y)
 {
-    Stage *converted =
-        splice_alone(arena, (Splice){stage, .replace = move_conversion, .data = (void *)target});
+    Stage *converted = splice_alone(arena, (Splice){stage, .replace = move_conversion});
     g_autofree Shifted *forms = g_new0(Shifted, converted->code_count);
     g_autofree bool *chosen = g_new0(bool, converted->code_count);
     Splice splice = {converted, .replace = shift_last, .data = &(Factoring){axis_y, forms, chosen}};

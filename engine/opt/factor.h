@@ -6,4 +6,4 @@
 
 /* Converts each element before it is shifted, and computes once a row what is needed for several rows, such
  * as the row sums of a box filter. `axis_y` may be -1. */
-Stage *stage_factor(Arena *arena, const Target *target, const Stage *stage, int axis_y);
+Stage *stage_factor(Arena *arena, const Stage *stage, int axis_y);

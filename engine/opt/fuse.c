@@ -99,7 +99,7 @@ static Task *build(Grouping *grouping, Cluster *cluster)
     g_autoptr(Arena) arena = arena_new();
     StageGroup group = grouping_group(grouping, arena, &cluster, 1);
     const char *objection;
-    Stage *stage = group_combine(pipeline->arena, pipeline->target, &group, false, &objection);
+    Stage *stage = group_combine(pipeline->arena, &group, false, &objection);
     /* What nothing needs is for `prune` to drop. */
     if (!stage || stage->store_count == 0 || !parameters_fit(pipeline->target, stage_parameter_bytes(stage)))
         return NULL;

@@ -1,5 +1,6 @@
 /* Computes a stage inside its readers, at whatever points they read, where the cost model finds that cheaper
  * than storing it. Each candidate is built, so that what the readers' points share is counted only once. */
+#include "opt/inline.h"
 #include "ir/splice.h"
 #include "opt/combine.h"
 #include "opt/passes.h"
@@ -44,7 +45,7 @@ typedef struct {
 static const Access *write_holding(const Stage *producer, const Region *read)
 {
     for (const Access *write = producer->writes; write < producer->writes + producer->write_count; write++)
-        if (write->region.buffer == read->buffer && !read->moves &&
+        if (write->region.buffer == read->buffer &&
             box_contains(read->buffer->shape.rank, write->region.box, read->reach))
             return write;
     return NULL;
@@ -72,8 +73,14 @@ static Term *compute_instead(Code *code, Splice *splice, int value, const Read *
     if (!write)
         return NULL;
     Term *positions[MAX_RANK], *indices[MAX_RANK], *inside = NULL;
-    for (int axis = 0; axis < read->region.buffer->shape.rank; axis++)
-        positions[axis] = term_plus(code, read_source(code, read, axis, &inside), read->region.box[axis].lo);
+    for (int axis = 0; axis < read->region.buffer->shape.rank; axis++) {
+        Quantity start = {number_int(read->region.box[axis].lo),
+                          read->region.moves ? read->region.moves[axis] : NULL};
+        Term *position = read_source(code, read, axis, &inside);
+        positions[axis] = start.formula
+                              ? term_sum(code, position, 1, term_host(code, "move", start, (Type){0}))
+                              : term_plus(code, position, start.number.i);
+    }
     write_invert(code, substitution->producer, write, positions, indices);
     Term *term = splice_stored(evaluate(code, substitution, indices), write, load->offset);
     return inside ? term_select(code, inside, term, term_const(code, term->type, number_int(0))) : term;
@@ -82,9 +89,8 @@ static Term *compute_instead(Code *code, Splice *splice, int value, const Read *
 typedef enum { READS_NONE, READS_SOME, READS_NEIGHBOURS, READS_BEYOND } Reading;
 
 /* How a reader takes the producer's results, and in how many places. */
-static Reading reading_of(const Stage *producer, Task *reader, int *places)
+static Reading reading_of(const Stage *producer, const Stage *stage, int *places)
 {
-    const Stage *stage = task_open_stage(reader);
     Reading reading = READS_NONE;
     bool follows = stage && shape_equal(&stage->domain, &producer->domain) && !stage->reduced &&
                    !stage_has(stage, OP_COUNTER, OP_COUNTER),
@@ -117,6 +123,23 @@ static bool can_inline(const Inlining *inlining, const Task *task)
     return true;
 }
 
+/* How often a reader runs for each run of a task: more than once in a loop, which pays only if what it reads
+ * moves. 0 if it cannot compute the task. */
+static double runs_of(const Task *reader, const Task *task)
+{
+    double runs = 1;
+    for (const Scope *scope = reader->scope; scope != task->scope; scope = scope->loop->scope) {
+        if (!scope->loop || !loop_is_plain(scope->loop->loop))
+            return 0;
+        runs *= (double)scope->loop->loop->count;
+    }
+    for (const Access *read = reader->stage->reads; read < reader->stage->reads + reader->stage->read_count;
+         read++)
+        if (write_holding(task->stage, &read->region) && !read->region.moves && reader->scope != task->scope)
+            return 0;
+    return runs;
+}
+
 /* Lists the readers that could compute the stage; returns whether those are all that need it. */
 static bool find_readers(const Inlining *inlining, const Task *task, GPtrArray *found, double *operations)
 {
@@ -130,7 +153,7 @@ static bool find_readers(const Inlining *inlining, const Task *task, GPtrArray *
             if (reader == task || g_hash_table_contains(inlining->removed, reader) ||
                 g_ptr_array_find(found, reader, NULL))
                 continue;
-            Reading reading = reading_of(stage, reader, &places);
+            Reading reading = reading_of(stage, task_open_stage(reader), &places);
             bool held = inlining->leaves_windows && !stage_reads_other_planes(stage) &&
                         task_open_stage(reader) && !stage_reads_other_planes(reader->stage) &&
                         !stage_has(stage, OP_COUNTER, OP_COUNTER) &&
@@ -139,7 +162,7 @@ static bool find_readers(const Inlining *inlining, const Task *task, GPtrArray *
             if (reading == READS_NONE)
                 continue;
             if (reading == READS_BEYOND || held || reader->stage->code_count > inlining->longest ||
-                reader->scope != task->scope || task->apart ||
+                runs_of(reader, task) == 0 || task->apart ||
                 (int64_t)places * stage->code_count / stage->write_count > 4 * MOST_INSTRUCTIONS) {
                 all = false;
                 continue;
@@ -147,9 +170,9 @@ static bool find_readers(const Inlining *inlining, const Task *task, GPtrArray *
             g_ptr_array_add(found, reader);
             bool loops =
                 stage_has(stage, OP_COUNTER, OP_COUNTER) || stage_has(reader->stage, OP_COUNTER, OP_COUNTER);
-            *operations +=
-                loops ? TRIFLING_OPERATIONS
-                      : (double)places * stage->code_count * (double)shape_count(&reader->stage->domain);
+            *operations += loops ? TRIFLING_OPERATIONS
+                                 : runs_of(reader, task) * places * stage->code_count *
+                                       (double)shape_count(&reader->stage->domain);
         }
     }
     return all;
@@ -160,6 +183,29 @@ static Stage *substitute(Arena *arena, const Stage *producer, const Stage *reade
     g_autoptr(GPtrArray) evaluations = g_ptr_array_new();
     return splice_alone(
         arena, (Splice){reader, .replace = compute_instead, .data = &(Substitution){producer, evaluations}});
+}
+
+Stage *group_inline(Arena *arena, const StageGroup *group)
+{
+    const Stage *last = group->stages[group->count - 1];
+    Stage *stage = NULL;
+    for (int i = group->count - 1; i-- > 0;) {
+        const Stage *producer = group->stages[i];
+        int places = 0;
+        Reading reading = reading_of(producer, stage ? stage : last, &places);
+        for (const Access *write = producer->writes; write < producer->writes + producer->write_count;
+             write++)
+            if (g_hash_table_contains(group->kept, write) || !write_invert(NULL, producer, write, NULL, NULL))
+                return NULL;
+        if (reading == READS_BEYOND || producer->reduced ||
+            places * producer->code_count > 4 * MOST_INSTRUCTIONS ||
+            (stage = substitute(arena, producer, stage ? stage : last))->code_count > MOST_INSTRUCTIONS / 2)
+            return NULL;
+    }
+    for (const Access *write = last->writes; write < last->writes + last->write_count; write++)
+        if (!g_hash_table_contains(group->kept, write))
+            return NULL;
+    return stage;
 }
 
 static double seconds(const Target *target, const Stage *stage, double slowdown)
@@ -239,8 +285,9 @@ static bool try_inlining(Inlining *inlining, Task *task)
             slowdown *=
                 task->stage->domain.rank > stage->domain.rank && has_large_source(task->stage) ? 2 : 1;
         }
-        apart += trifling ? 0 : seconds(target, reader->stage, 1);
-        inlined += trifling ? 0 : seconds(target, stage, slowdown);
+        double runs = runs_of(reader, task);
+        apart += trifling ? 0 : runs * seconds(target, reader->stage, 1);
+        inlined += trifling ? 0 : runs * seconds(target, stage, slowdown);
     }
     if (apart <= inlined ||
         (repeats && inlining->leaves_windows && seconds_together(inlining, task, readers) < inlined))

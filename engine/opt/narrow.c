@@ -21,7 +21,7 @@ static bool is_touched_by_stages(Touches touches)
 
 static Scalar narrowest_type(const Buffer *buffer, Touches writes)
 {
-    static const Scalar types[] = {SCALAR_UCHAR, SCALAR_CHAR, SCALAR_USHORT, SCALAR_SHORT, SCALAR_INT};
+    static const Scalar types[] = {SCALAR_UCHAR, SCALAR_CHAR, SCALAR_SHORT, SCALAR_USHORT, SCALAR_INT};
     int64_t least = 0, most = 0;
     for (const Touch *write = writes.at; write < writes.at + writes.count; write++) {
         const Stage *stage = write->task->stage;

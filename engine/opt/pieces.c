@@ -1,6 +1,9 @@
 /* An array that is written as an interior and a rim gets one stage over all of it, which picks the piece by
  * its indices. It can then share a window or tiles with others; in the interior, the choice costs nothing.
  *
+ * In a loop the interior may be several interleaved pieces, as the colours of a chequerboard are. Each is
+ * then computed at every point, which costs less than taking one step at a time.
+ *
  * A piece that reads other pieces, as v[0] = v[1] does, goes in a later layer, which is a stage of its own.
  */
 #include "opt/pieces.h"
@@ -15,6 +18,7 @@
 enum {
 
     WIDEST_RIM = 8,
+    WIDEST_STEP = 3,
     /* Each array takes a walk through the pipeline. */
     MOST_WORK = 1 << 20,
 };
@@ -29,11 +33,64 @@ typedef struct {
     const Access *piece; /* in hand */
 } Patching;
 
+/* The step with which a stage's one write goes along an axis of its domain. */
+static int64_t write_step(const Stage *stage, int axis)
+{
+    for (int i = 0; i < stage->writes->region.buffer->shape.rank; i++)
+        if (stage->writes->at[i].axis == axis)
+            return stage->writes->at[i].scale;
+    return 1;
+}
+
+/* A stage that writes every second element, or third, as one that also computes those between. NULL unless
+ * its reads take the same steps. */
+static Stage *without_gaps(Arena *arena, const Stage *stage)
+{
+    Stage *dense = ARENA_COPY(arena, Stage, stage, 1);
+    dense->reads = ARENA_COPY(arena, Access, stage->reads, stage->read_count);
+    dense->writes = ARENA_COPY(arena, Access, stage->writes, stage->write_count);
+    for (int axis = 0; axis < stage->domain.rank; axis++) {
+        int64_t step = write_step(stage, axis);
+        if (step < 1 || step > WIDEST_STEP || stage->write_count > 1 || stage_axis_matters(stage, axis))
+            return NULL;
+        dense->domain.dims[axis] = (stage->domain.dims[axis] - 1) * step + 1;
+    }
+    for (int i = 0; i < stage->read_count + stage->write_count; i++) {
+        Access *access = (Access *)stage_access(dense, i);
+        int rank = access->region.buffer->shape.rank;
+        access->at = ARENA_COPY(arena, Subscript, access->at, rank);
+        for (Subscript *at = access->at; at < access->at + rank; at++) {
+            int64_t step = at->axis < 0 ? 1 : write_step(stage, at->axis);
+            if (at->scale % step != 0)
+                return NULL;
+            at->scale /= step;
+        }
+    }
+    return dense;
+}
+
 static bool is_simple(const Touch *write)
 {
     const Stage *stage = task_open_stage(write->task);
-    return stage && !stage->reduced && !stage_has_uneven_loops(stage) &&
-           write_invert(NULL, stage, touch_access(write), NULL, NULL);
+    if (!stage || stage->reduced || stage_has_uneven_loops(stage))
+        return false;
+    if (write_invert(NULL, stage, touch_access(write), NULL, NULL))
+        return true;
+    g_autoptr(Arena) arena = arena_new();
+    const Stage *dense = write->task->scope->loop ? without_gaps(arena, stage) : NULL;
+    return dense && write_invert(NULL, dense, dense->writes, NULL, NULL);
+}
+
+/* Whether a read may take an element of a write, rather than lie beside it or in its gaps. */
+static bool read_meets(const Access *read, const Access *write)
+{
+    for (int axis = 0; axis < write->region.buffer->shape.rank; axis++) {
+        const Subscript *from = &read->at[axis], *to = &write->at[axis];
+        if (to->scale > 1 && from->scale % to->scale == 0 && from->value < 0 && from->border == BORDER_NONE &&
+            !read->region.moves && access_offset_between(read, write, axis) % to->scale != 0)
+            return false;
+    }
+    return regions_meet(&read->region, &write->region);
 }
 
 static bool is_interior(const Shape *inner, const Shape *frame)
@@ -51,7 +108,10 @@ static bool is_wholly_written(const Usage *usage, const Buffer *buffer)
     Touches writes = usage_writes(usage, buffer);
     int64_t count = 0;
     for (const Touch *write = writes.at; write < writes.at + writes.count; write++)
-        count += write->region->moves || !touch_fills(write) ? 0 : region_count(write->region);
+        count += write->region->moves ? 0
+                 : touch_fills(write) ? region_count(write->region)
+                 : is_simple(write)   ? shape_count(&write->task->stage->domain)
+                                      : 0;
     return writes.count == 0 || count == shape_count(&buffer->shape);
 }
 
@@ -105,17 +165,30 @@ static Term *read_anywhere(Code *code, Splice *splice, int value, const Read *re
     return term_load(code, &wide, (Part){load->type, (size_t)load->offset});
 }
 
-static Term *is_within(Code *code, const Span *box)
+/* Whether a write stores the element at the point. */
+static Term *is_within(Code *code, const Access *write)
 {
+    const Span *box = write->region.box;
     Term *within = term_const(code, SCALAR_UCHAR, number_int(1));
     for (int axis = 0; axis < code->domain.rank; axis++) {
         Term *index = term_axis(code, axis);
-        within =
-            term_binary(code, OP_AND, within, term_binary(code, OP_LE, term_size(code, box[axis].lo), index));
-        within =
-            term_binary(code, OP_AND, within, term_binary(code, OP_LT, index, term_size(code, box[axis].hi)));
+        int64_t step = MAX(write->at[axis].scale, 1);
+        Term *tests[] = {term_binary(code, OP_LE, term_size(code, box[axis].lo), index),
+                         term_binary(code, OP_LT, index, term_size(code, box[axis].hi)),
+                         term_binary(code, OP_EQ, term_binary(code, OP_MOD, index, term_size(code, step)),
+                                     term_size(code, box[axis].lo % step))};
+        for (int i = 0; i < 2 + (step > 1); i++)
+            within = term_binary(code, OP_AND, within, tests[i]);
     }
     return within;
+}
+
+/* Two pieces with one value need one choice. */
+static Term *choose(Code *code, Term *within, Term *own, Term *other)
+{
+    if (other && other->op == OP_SELECT && other->args[1] == own)
+        return term_select(code, term_binary(code, OP_OR, other->args[0], within), own, other->args[2]);
+    return other ? term_select(code, within, own, other) : own;
 }
 
 /* The largest piece is chosen last, so that pieces with equal values, such as the sides of a rim, need no
@@ -139,14 +212,16 @@ static Stage *make_layer(Patching *patching, int layer, const Buffer *into)
         if (patching->layers[turn % patching->pieces.count] != layer ||
             is_interior(&shape, &into->shape) != (turn >= patching->pieces.count))
             continue;
-        patching->piece = touch_access(piece);
-        write_invert(&code, piece->task->stage, patching->piece, positions, indices);
-        Splice splice = {piece->task->stage, indices, read_anywhere, patching};
+        const Access *write = touch_access(piece);
+        bool dense = write_invert(NULL, piece->task->stage, write, NULL, NULL);
+        const Stage *stage = dense ? piece->task->stage : without_gaps(code.arena, piece->task->stage);
+        patching->piece = dense ? write : stage->writes;
+        write_invert(&code, stage, patching->piece, positions, indices);
+        Splice splice = {stage, indices, read_anywhere, patching};
         splice_code(&code, &splice);
         for (int i = 0; i < type_part_count(type); i++) {
             Term *own = splice_stored(&splice, patching->piece, (int)type_part(type, i).offset);
-            values[i] =
-                values[i] ? term_select(&code, is_within(&code, piece->region->box), own, values[i]) : own;
+            values[i] = choose(&code, is_within(&code, write), own, values[i]);
         }
     }
     for (int i = 0; i < type_part_count(type); i++)
@@ -179,7 +254,7 @@ static int find_position(Patching *patching, const Scope *scope)
                 const Task *writer = task_within(writes.at[j].task, scope);
                 if (read->region.buffer != patching->buffer)
                     position = writer ? MAX(position, writer->position + 1) : position;
-                else if (regions_meet(&read->region, writes.at[j].region))
+                else if (read_meets(read, touch_access(&writes.at[j])))
                     patching->layers[i] = MAX(patching->layers[i], patching->layers[j] + 1);
                 if (read->region.buffer == patching->buffer && stage->write_count > 1)
                     return -1;
@@ -248,7 +323,7 @@ static const Buffer *try_embedding(Pipeline *pipeline, const Usage *usage, const
     Touches reads = usage_reads(usage, buffer), writes = usage_writes(usage, buffer);
     const Shape *frame = NULL;
     if (buffer->role != BUFFER_TEMPORARY || writes.count != 1 || !region_is_whole(writes.at->region) ||
-        !is_simple(writes.at))
+        !is_simple(writes.at) || !touch_fills(writes.at))
         return NULL;
     for (const Touch *read = reads.at; read < reads.at + reads.count; read++) {
         const Stage *reader = task_open_stage(read->task);

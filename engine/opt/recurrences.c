@@ -183,7 +183,7 @@ static Stage *recur(Pipeline *pipeline, const Usage *usage, const Loop *loop)
                 g_hash_table_add(group.kept, (void *)write);
     }
     const char *objection;
-    const Stage *body = group_combine(pipeline->arena, pipeline->target, &group, false, &objection);
+    const Stage *body = group_combine(pipeline->arena, &group, false, &objection);
     Stage *stage = body ? enclose(pipeline, usage, loop, body) : NULL;
     return stage && parameters_fit(pipeline->target, stage_parameter_bytes(stage)) ? stage : NULL;
 }

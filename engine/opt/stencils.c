@@ -3,6 +3,7 @@
 #include "ir/roles.h"
 #include "opt/combine.h"
 #include "opt/grouping.h"
+#include "opt/inline.h"
 #include "opt/passes.h"
 #include "schedule/limits.h"
 #include "schedule/tiles.h"
@@ -13,6 +14,9 @@
 
 /* Tiles take long to plan and to compile, so they must gain this much, and this many seconds. */
 static const double TILES_WORTH = 0.9, TILES_LEAST_SECONDS = 1e-4;
+
+/* The parameters for a wavefront's tiles and interiors. */
+enum { WAVEFRONT_BYTES = 96 };
 
 bool task_joins_window(const Usage *usage, const Task *task)
 {
@@ -54,38 +58,83 @@ static double window_seconds(const Target *target, const StageGroup *group, cons
 {
     g_autoptr(Arena) arena = arena_new();
     Cost cost;
-    const Stage *stage = group_combine(arena, target, group, true, objection);
+    const Stage *stage = group_combine(arena, group, true, objection);
     if (stage && !stage_has(stage, OP_SHIFT, OP_SHIFT))
         *objection = "none of them reads a neighbour";
     else if (stage && !parameters_fit(target, stage_parameter_bytes(stage)))
         *objection = "the kernel would take too many arguments";
-    else if (stage && !target->cpu && stage_reads_other_planes(stage))
+    else if (stage && stage_reads_other_planes(stage))
         *objection = "it reads other planes, which would no longer be in the cache";
     else if (stage && !(*objection = window_cost(target, stage, &cost)))
         return cost_seconds(target, cost);
     return INFINITY;
 }
 
+/* Adds the accesses that a stage of a tile has to memory, to the reads and writes of `sides`. */
+static void add_outside(GArray **sides, const Stage *stage)
+{
+    for (int i = 0; i < stage->read_count + stage->write_count; i++)
+        if (stage_access(stage, i)->region.buffer->id >= 0)
+            g_array_append_vals(sides[i >= stage->read_count], stage_access(stage, i), 1);
+}
+
 /* A stage with no code, only the accesses of all the tiles' stages to memory. */
 static Stage *outside_of(Arena *arena, const Tiling *tiling, const Region *table)
 {
     GArray *sides[2] = {arena_array(arena, sizeof(Access)), arena_array(arena, sizeof(Access))};
-    for (const TileStage *part = tiling->stages; part < tiling->stages + tiling->stage_count; part++) {
-        for (int i = 0; i < part->stage->read_count + part->stage->write_count; i++) {
-            const Access *access = stage_access(part->stage, i);
-            int own = 0;
-            while (own < tiling->array_count && tiling->arrays[own].buffer != access->region.buffer)
-                own++;
-            if (own == tiling->array_count)
-                g_array_append_vals(sides[i >= part->stage->read_count], access, 1);
-        }
-    }
+    const Wavefront *front = tiling->wavefront;
+    for (int i = 0; i < (front ? front->stage_count : tiling->stage_count); i++)
+        add_outside(sides, front ? front->stages[i].stage : tiling->stages[i].stage);
     if (table)
         g_array_append_val(sides[0], ((Access){*table, access_in_order(arena, table).at}));
-    Stage outside = {tiling->stages[tiling->stage_count - 1].stage->domain, .reads = (Access *)sides[0]->data,
-                     .writes = (Access *)sides[1]->data, .read_count = (int)sides[0]->len,
-                     .write_count = (int)sides[1]->len};
+    Stage outside = {front ? front->frame : tiling->stages[tiling->stage_count - 1].stage->domain,
+                     .reads = (Access *)sides[0]->data, .writes = (Access *)sides[1]->data,
+                     .read_count = (int)sides[0]->len, .write_count = (int)sides[1]->len};
     return ARENA_COPY(arena, Stage, &outside, 1);
+}
+
+const char *wavefront_fit(Arena *arena, const Target *target, Wavefront *front, int steps)
+{
+    if (!wavefront_cut(arena, target, front, steps))
+        return "their rows would not fit the cache";
+    int bytes = WAVEFRONT_BYTES, instructions = 0;
+    for (const WaveStage *part = front->stages; part < front->stages + front->stage_count; part++) {
+        const Stage *stage = part->stage;
+        instructions += stage->code_count;
+        for (const Instr *instr = stage->code; instr < stage->code + stage->code_count; instr++)
+            bytes += instr->op != OP_UNIFORM
+                         ? 0
+                         : (int)scalar_size(instr->type) * (instr->value.formula ? steps + 1 : 1);
+        for (int i = 0; i < stage->read_count + stage->write_count; i++)
+            bytes += stage_access(stage, i)->region.moves ? (int)sizeof(int32_t) * (steps + 1) : 0;
+    }
+    bytes += stage_parameter_bytes(outside_of(arena, &(Tiling){front}, NULL));
+    return instructions > MOST_INSTRUCTIONS ? "the kernel is long enough already"
+           : !parameters_fit(target, bytes) ? "the kernel would take too many arguments"
+                                            : NULL;
+}
+
+static Wavefront *single_wavefront(Arena *arena, const Target *target, const StageGroup *group,
+                                   const char **objection)
+{
+    Wavefront *front = wavefront_new(arena, target, group, (Stretch){.count = 1}, objection);
+    return front && !(*objection = wavefront_fit(arena, target, front, 1)) ? front : NULL;
+}
+
+static double wavefront_seconds(const Target *target, const StageGroup *group, const char **objection)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const Wavefront *front = single_wavefront(arena, target, group, objection);
+    return front ? cost_seconds(target, front->cost) : INFINITY;
+}
+
+Task *wavefront_task(Pipeline *pipeline, const Wavefront *front, const Task *like)
+{
+    Tiling *tiling = ARENA_COPY(pipeline->arena, Tiling, (&(Tiling){front, .cost = front->cost}), 1);
+    Task *task = task_new_stage(pipeline, outside_of(pipeline->arena, tiling, NULL), like);
+    task->tiling = tiling;
+    task->settled = true;
+    return task;
 }
 
 static double tiles_seconds(const Target *target, const StageGroup *group, const char **objection)
@@ -101,6 +150,15 @@ static double tiles_seconds(const Target *target, const StageGroup *group, const
                      ? "computing the overlap of tiles twice would cost more than storing it"
                      : "the kernel would take too many arguments";
     return parameters_fit(target, bytes) ? cost_seconds(target, tiling->cost) / TILES_WORTH : INFINITY;
+}
+
+static double inline_seconds(const Target *target, const StageGroup *group)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const Stage *stage = group_inline(arena, group);
+    return stage && parameters_fit(target, stage_parameter_bytes(stage))
+               ? cost_seconds(target, stage_cost(target, stage))
+               : INFINITY;
 }
 
 /* Whether a stage reads each element several times. */
@@ -126,23 +184,24 @@ Placement group_place(const Pipeline *pipeline, const StageGroup *group)
         traffic += cost_seconds(target, (Cost){cost.bytes, 0, cost.points}) -
                    (group->repeats ? 0 : cost_seconds(target, (Cost){0, 0, 1}));
     }
-    double window = window_seconds(target, group, &best.objection);
-    /* A window also serves a single stage, whose neighbours it loads only once, if there are registers to
-     * keep them in. */
-
-    if (window < best.seconds * (group->count > 1                               ? 1
-                                 : !rereads(group->stages[0])                   ? 0
-                                 : target->cpu && target->vector_registers < 32 ? 0.9
-                                                                                : 1.25))
-        best = (Placement){PLACE_WINDOW, MIN(window, best.seconds)};
+    /* A window also serves a single stage, whose neighbours it loads only once. */
+    double gain = group->count > 1 ? 1 : target->cpu || !rereads(group->stages[0]) ? 0 : 1.25;
+    double sliding = gain == 0
+                         ? INFINITY
+                         : (target->cpu ? wavefront_seconds : window_seconds)(target, group, &best.objection);
+    if (sliding < best.seconds * gain)
+        best = (Placement){target->cpu ? PLACE_WAVEFRONT : PLACE_WINDOW, MIN(sliding, best.seconds)};
     else if (!best.objection)
         best.objection = "computing the overlap of windows twice would cost more than storing it";
-    if (group->count > 1 && traffic * (double)(1 + group->repeats) > TILES_LEAST_SECONDS) {
+    if (group->count > 1 && !(target->cpu && isfinite(sliding)) &&
+        traffic * (double)(1 + group->repeats) > TILES_LEAST_SECONDS) {
         const char *objection;
         double tiles = tiles_seconds(target, group, &objection);
-
         best = tiles < best.seconds ? (Placement){PLACE_TILES, tiles} : best;
     }
+    /* Outside a loop, pass_inline has had its turn. */
+    double inlined = group->count > 1 && group->repeats > 0 ? inline_seconds(target, group) : INFINITY;
+    best = inlined < best.seconds ? (Placement){PLACE_INLINE, inlined} : best;
     return best;
 }
 
@@ -150,6 +209,10 @@ Task *group_task(Pipeline *pipeline, const StageGroup *group, Place place, const
 {
     Arena *arena = pipeline->arena;
     const char *objection;
+    if (place == PLACE_INLINE)
+        return task_new_stage(pipeline, group_inline(arena, group), like);
+    if (place == PLACE_WAVEFRONT)
+        return wavefront_task(pipeline, single_wavefront(arena, pipeline->target, group, &objection), like);
     Tiling *tiling =
         place == PLACE_TILES ? tiling_new(arena, pipeline->target, group, false, &objection) : NULL;
     if (place == PLACE_MEMORY || (place == PLACE_TILES && !tiling))
@@ -162,7 +225,7 @@ Task *group_task(Pipeline *pipeline, const StageGroup *group, Place place, const
     }
     Task *task = task_new_stage(pipeline,
                                 tiling ? outside_of(arena, tiling, &tiling->table)
-                                       : group_combine(arena, pipeline->target, group, true, &objection),
+                                       : group_combine(arena, group, true, &objection),
                                 like);
     task->tiling = tiling;
     task->settled = true;

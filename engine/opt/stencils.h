@@ -1,11 +1,11 @@
-/* Finds the cheapest way to run stages that read near each other's points as one kernel: a sliding window or
- * overlapped tiles. */
+/* Finds the cheapest way to run stages that read near each other's points as one kernel: a GPU's sliding
+ * window, a CPU's wavefront, or overlapped tiles. */
 #pragma once
 
 #include "ir/usage.h"
-#include "schedule/group.h"
+#include "schedule/wavefront.h"
 
-typedef enum { PLACE_MEMORY, PLACE_WINDOW, PLACE_TILES } Place;
+typedef enum { PLACE_MEMORY, PLACE_INLINE, PLACE_WINDOW, PLACE_TILES, PLACE_WAVEFRONT } Place;
 
 typedef struct {
     Place place;           /* PLACE_MEMORY leaves each stage a launch of its own */
@@ -18,6 +18,11 @@ Placement group_place(const Pipeline *pipeline, const StageGroup *group);
 /* The task for a group in a window or in tiles, for the nodes of `like`; NULL if a closer look rules that
  * out. */
 Task *group_task(Pipeline *pipeline, const StageGroup *group, Place place, const Task *like);
+
+/* Cuts a wavefront for launches of up to this many steps. Returns NULL, or why that is no kernel. */
+const char *wavefront_fit(Arena *arena, const Target *target, Wavefront *front, int steps);
+/* The task for one that has been cut. */
+Task *wavefront_task(Pipeline *pipeline, const Wavefront *front, const Task *like);
 
 /* Whether a stage reads the neighbours of another's results in a way that a window could serve. */
 bool task_joins_window(const Usage *usage, const Task *task);

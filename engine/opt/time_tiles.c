@@ -9,14 +9,8 @@ typedef struct {
     Pipeline *pipeline;
     Task *task;
     Loop *loop;
+    int walked; /* 0, or the steps that a wavefront is cut for */
 } Stepping;
-
-/* Which steps a launch takes: `count` of them from step scale * s + first of the graph's loop. */
-typedef struct {
-    int count;
-    int64_t scale, first;
-    const Region *from, *to; /* by carry */
-} Stretch;
 
 static Access *moved(const Stepping *steps, Arena *arena, const Access *accesses, int count,
                      GHashTable *names, int64_t scale, int64_t step)
@@ -41,7 +35,7 @@ static StageGroup write_out(const Stepping *steps, Arena *arena, Stretch stretch
 {
     const Loop *loop = steps->loop;
     StageGroup group = {ARENA_NEW(arena, const Stage *, stretch.count * loop->body.tasks->len), 0,
-                        arena_table(arena, NULL, NULL), loop->count / stretch.count - 1};
+                        arena_table(arena, NULL, NULL), MAX(loop->count / stretch.count - 1, 1)};
     GHashTable *before = NULL;
     for (int step = 0; step < stretch.count; step++) {
         GHashTable *names = arena_table(arena, NULL, NULL);
@@ -57,12 +51,16 @@ static StageGroup write_out(const Stepping *steps, Arena *arena, Stretch stretch
         FOR_EACH (const Task, task, loop->body.tasks) {
             Stage *stage = ARENA_COPY(arena, Stage, task->stage, 1);
             for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
-                if (!g_hash_table_contains(names, write->region.buffer))
+                if (!write->region.moves && !g_hash_table_contains(names, write->region.buffer))
                     g_hash_table_insert(names, (void *)write->region.buffer,
                                         ARENA_COPY(arena, Buffer, write->region.buffer, 1));
             stage->reads = moved(steps, arena, stage->reads, stage->read_count, names, stretch.scale,
                                  stretch.first + step);
-            stage->writes = moved(steps, arena, stage->writes, stage->write_count, names, 0, 0);
+            stage->writes = moved(steps, arena, stage->writes, stage->write_count, names, stretch.scale,
+                                  stretch.first + step);
+            for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
+                if (write->region.moves)
+                    g_hash_table_add(group.kept, (void *)write);
             stage->code = ARENA_COPY(arena, Instr, stage->code, stage->code_count);
             for (Instr *instr = stage->code; instr < stage->code + stage->code_count; instr++)
                 instr->value.formula = formula_restep(arena, instr->value.formula, loop->depth, stretch.scale,
@@ -78,6 +76,14 @@ static StageGroup write_out(const Stepping *steps, Arena *arena, Stretch stretch
     return group;
 }
 
+static bool body_reads(const Loop *loop, const Buffer *buffer)
+{
+    FOR_EACH (const Task, task, loop->body.tasks)
+        if (task_open_stage(task) && group_reads(&(StageGroup){(const Stage **)&task->stage, 1}, buffer))
+            return true;
+    return false;
+}
+
 static const char *objection_to(const Loop *loop)
 {
     if (!loop_is_plain(loop))
@@ -88,9 +94,9 @@ static const char *objection_to(const Loop *loop)
             return "its stages are kept apart";
         if (!stage || stage->reduced)
             return "its body is not all maps";
-        for (int i = 0; i < stage->write_count; i++)
-            if (stage->writes[i].region.moves)
-                return "a region that it writes moves from step to step";
+        for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
+            if (write->region.moves && body_reads(loop, write->region.buffer))
+                return "it reads an array that it writes at a place that moves";
     }
     return loop->body.tasks->len > 0 && loop->carry_count > 0 ? NULL : "it carries nothing";
 }
@@ -135,13 +141,65 @@ static int choose_steps(const Stepping *steps, Stretch stretch, const char **obj
     return (int)ceil_div(total, ceil_div(total, best));
 }
 
+/* The loop's body as a wavefront that has not been cut, or NULL. */
+static Wavefront *body_wavefront(const Stepping *steps, Arena *arena, Stretch stretch, const char **objection)
+{
+    const GPtrArray *body = steps->loop->body.tasks;
+    StageGroup group = {ARENA_NEW(arena, const Stage *, body->len), (int)body->len,
+                        arena_table(arena, NULL, NULL)};
+    FOR_EACH (const Task, task, body) {
+        const Stage *stage = group.stages[task_at] = task->stage;
+        for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
+            if (write->region.moves)
+                g_hash_table_add(group.kept, (void *)write);
+    }
+    return wavefront_new(arena, steps->pipeline->target, &group, stretch, objection);
+}
+
+/* The count of steps that is cheapest for each in a wavefront, or 0 if the loop cannot be one. */
+static int choose_wavefront(const Stepping *steps, Stretch stretch, const char **objection)
+{
+    enum { MOST_STEPS = 64 };
+    const Target *target = steps->pipeline->target;
+    g_autoptr(Arena) arena = arena_new();
+    Wavefront *front = target->cpu ? body_wavefront(steps, arena, stretch, objection) : NULL;
+    if (!front)
+        return 0;
+
+    int64_t total = steps->loop->count;
+    int best = stretch.count = 1;
+    double least = place_steps(steps, stretch).seconds * (double)total;
+    for (int count = 2; count <= MIN(total, MOST_STEPS); count++) {
+        int64_t launches = ceil_div(total, count);
+        if (ceil_div(total, launches) != count)
+            continue;
+        if (wavefront_fit(arena, target, front, count))
+            break;
+        double seconds = cost_seconds(target, front->cost) * (double)launches;
+        best = seconds < least ? count : best;
+        least = MIN(least, seconds);
+    }
+    *objection = "computing the overlap twice would cost more than storing it";
+    return best;
+}
+
+static Task *group_of_steps(const Stepping *steps, Stretch stretch)
+{
+    Pipeline *pipeline = steps->pipeline;
+    if (steps->walked) {
+        const char *objection;
+        Wavefront *front = body_wavefront(steps, pipeline->arena, stretch, &objection);
+        wavefront_fit(pipeline->arena, pipeline->target, front, steps->walked);
+        return wavefront_task(pipeline, front, steps->task);
+    }
+    StageGroup group = write_out(steps, pipeline->arena, stretch);
+    Task *task = group_task(pipeline, &group, group_place(pipeline, &group).place, steps->task);
+    return !task && group.count == 1 ? task_new_stage(pipeline, (Stage *)group.stages[0], steps->task) : task;
+}
+
 static Task *stretch_task(const Stepping *steps, Stretch stretch)
 {
-    StageGroup group = write_out(steps, steps->pipeline->arena, stretch);
-    Place place = group_place(steps->pipeline, &group).place;
-    Task *task = group_task(steps->pipeline, &group, place, steps->task);
-    if (!task && group.count == 1)
-        task = task_new_stage(steps->pipeline, (Stage *)group.stages[0], steps->task);
+    Task *task = group_of_steps(steps, stretch);
     if (task) {
         const GPtrArray *body = steps->loop->body.tasks;
         task_join_nodes(steps->pipeline, task, (Task *const *)body->pdata, (int)body->len);
@@ -155,13 +213,15 @@ static bool try_tiling(const Stepping *steps, Scope *scope, Stretch stretch)
 {
     Loop *loop = steps->loop;
     int rest = (int)(loop->count % stretch.count);
-    g_autofree Region *starts = g_new(Region, loop->carry_count), *between = g_new(Region, loop->carry_count);
+    Region *starts = ARENA_NEW(steps->pipeline->arena, Region, loop->carry_count),
+           *between = ARENA_NEW(steps->pipeline->arena, Region, loop->carry_count);
     for (int i = 0; i < loop->carry_count && rest > 0; i++) {
         starts[i] = loop->carries[i].init;
         between[i] = pipeline_buffer_like(steps->pipeline, &loop->carries[i].current);
     }
-    Task *first = rest > 0 ? stretch_task(steps, (Stretch){rest, 0, 0, starts, between}) : NULL;
-    Task *body = stretch_task(steps, (Stretch){stretch.count, stretch.count, rest, stretch.from, stretch.to});
+    Task *first = rest > 0 ? stretch_task(steps, (Stretch){loop, rest, 0, 0, starts, between}) : NULL;
+    Task *body =
+        stretch_task(steps, (Stretch){loop, stretch.count, stretch.count, rest, stretch.from, stretch.to});
     if (!body || (rest > 0 && !first))
         return false;
     if (first)
@@ -185,9 +245,11 @@ static void tile(Pipeline *pipeline, Scope *scope, Task *task)
         currents[i] = loop->carries[i].current;
         nexts[i] = loop->carries[i].next;
     }
-    Stretch stretch = {.from = currents, .to = nexts};
+    Stretch stretch = {loop, .from = currents, .to = nexts};
     const char *objection = objection_to(loop);
-    stretch.count = objection ? 1 : choose_steps(&steps, stretch, &objection);
+    bool possible = !objection;
+    steps.walked = possible ? choose_wavefront(&steps, stretch, &objection) : 0;
+    stretch.count = !possible ? 1 : steps.walked ? steps.walked : choose_steps(&steps, stretch, &objection);
     while (stretch.count > 1 && !try_tiling(&steps, scope, stretch))
         stretch.count--;
     if (stretch.count > 1)

@@ -68,6 +68,15 @@ static double inner_share(const Search *search, const Schedule *schedule)
     return share;
 }
 
+/* No block pays where the launch is most of the time. Above that, a CPU's choice is the same at every size.
+ */
+static double block_seconds(const Search *search, Cost cost)
+{
+    double seconds = cost_seconds(search->target, cost),
+           launch = cost_seconds(search->target, (Cost){.points = 1});
+    return search->target->cpu ? MAX(seconds - launch, search->tiled ? 0 : launch / 2) : seconds;
+}
+
 typedef struct {
     int rows, vectors;
     bool periodic_rows, periodic_x;
@@ -82,6 +91,9 @@ static void consider(Search *search, const Span *box, int row_loop, Block block,
     const Nest *nest = &schedule.nest;
     const Stage *source = block.stage ? block.stage : nest->stage;
     int count = rows * vectors;
+    if (schedule.walked &&
+        (rows > LONGEST_RUN || vectors > 1 || block.periodic_rows || row_loop != nest->x - 1))
+        return;
     /* A function's constants and partial results fill a CPU's registers. */
     if (target->cpu && search->calls && count > target->vector_registers / 8)
         return;
@@ -123,8 +135,8 @@ static void consider(Search *search, const Span *box, int row_loop, Block block,
     operations = operations / count + (1 - share) * search->edge_operations;
     double points = (double)shape_count(&nest->stage->domain);
     double seconds =
-        cost_seconds(target, (Cost){search->bytes * (schedule.streams == search->base->streams ? 1 : 1.3),
-                                    points * operations, points / count / (target->cpu ? 1 : lanes)});
+        block_seconds(search, (Cost){search->bytes * (schedule.streams == search->base->streams ? 1 : 1.3),
+                                     points * operations, points / count / (target->cpu ? 1 : lanes)});
     if (seconds < search->seconds * WORTH) {
         search->best = schedule;
         search->seconds = seconds;
@@ -197,7 +209,8 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
         return;
     }
 
-    if (x < 0 || (!loops && !edges && (target->cpu ? nest->count == 1 : aligned)))
+    bool only_copies = stage->code_count <= stage->store_count;
+    if (x < 0 || (!loops && !edges && (target->cpu ? nest->count == 1 || only_copies : aligned)))
         return;
 
     Search search = {arena, target, schedule, .tiled = tile, .seconds = INFINITY};
@@ -222,7 +235,8 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
             MAX(stage_operations(target, schedule->row, lanes), TURN_LATENCY * search.turns) +
             LOOP_OPERATIONS;
         search.bytes = tile ? 0 : stage_bytes(stage, NULL);
-        search.seconds = cost_seconds(target, (Cost){search.bytes, points * search.edge_operations, points});
+        search.seconds =
+            block_seconds(&search, (Cost){search.bytes, points * search.edge_operations, points});
         search.best = *schedule;
         search.seconds *= tile ? WORTH : 1; /* tiles hold many stages, and are slow to compile */
         consider_shapes(&search, search.interior, lanes);

@@ -91,8 +91,8 @@ double instr_operations(const Target *target, const Stage *stage, int value, con
     case OP_BITCAST:
     case OP_STATE:
     case OP_UPDATE:
-    case OP_RESULT: return 0;
-    case OP_SHIFT: return target->cpu ? width * machine->load : 0;
+    case OP_RESULT:
+    case OP_SHIFT: return 0;
     case OP_COUNTER: return machine->turn;
     case OP_LOAD: return width * access_operations(machine, stage, &stage->reads[instr->read], variation);
     case OP_DIV: return width * machine->divide;

@@ -15,3 +15,8 @@ static inline bool regions_meet(const Region *a, const Region *b)
 {
     return a->buffer == b->buffer && box_intersect(a->buffer->shape.rank, a->reach, b->reach, NULL);
 }
+
+bool group_reads(const StageGroup *group, const Buffer *buffer);
+
+/* The array that stage `number` can patch where it lies, since no later one reads it; or NULL. */
+const Buffer *group_patched_array(const StageGroup *group, int number);

@@ -46,16 +46,3 @@ const Tap *levels_tap(const Levels *levels, int level, int value);
 
 /* The farthest that a level reads a line above or below its own row. */
 int levels_radius_y(const Levels *levels, int level, int line);
-
-/* Where, relative to the edge's own index, a border finds the point `distance` (from 1) beyond the edge. It
- * counts inwards. */
-static inline int border_source(Border border, int distance)
-{
-    return border == BORDER_REFLECT ? distance - 1 : border == BORDER_MIRROR ? distance : 0;
-}
-
-/* The shortest rows that a CPU can walk with vectors of `lanes`: a vector between two halos. */
-static inline int64_t narrowest_stencil(int lanes, int halo)
-{
-    return lanes + 2 * round_up(halo, lanes);
-}

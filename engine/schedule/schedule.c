@@ -93,7 +93,7 @@ static int cpu_lanes(const Schedule *schedule, int lanes)
 {
     const Nest *nest = &schedule->nest;
     if (schedule->form == FORM_POINTS && is_narrow_arithmetic(nest))
-        lanes = suits_plain_loop(nest) ? 1 : OPENCL_LANES;
+        lanes = suits_plain_loop(nest) && !schedule->walked ? 1 : OPENCL_LANES;
     while (lanes > nest->extents[nest->x])
         lanes = nest->count > 1 && lanes > 4 ? lanes / 2 : 1;
     return lanes;
@@ -197,8 +197,12 @@ static void choose_tile(const Target *target, Schedule *schedule)
 static bool worth_streaming(const Target *target, const Stage *stage)
 {
     size_t bytes = 0;
-    for (int i = 0; i < stage->write_count; i++)
-        bytes += region_bytes(&stage->writes[i].region);
+    for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++) {
+        const Buffer *buffer = write->region.buffer;
+        bytes += buffer->id < 0
+                     ? 0
+                     : (size_t)box_count(buffer->shape.rank, write->region.reach) * type_size(buffer->type);
+    }
     return target->cpu && bytes > target->cache_bytes / 2;
 }
 
@@ -215,7 +219,9 @@ bool schedule_can_stream(const Schedule *schedule, int rows)
         streams += access_step(nest, write, nest->x, &step) && step > 0 ? (double)rows / (double)step : 0;
         narrowest = MIN(narrowest, type_size(write->region.buffer->type));
     }
-    return schedule->streams && nest->extents[nest->x] >= NARROW_ROW &&
+    bool whole_lines = nest->extents[nest->x] >= NARROW_ROW ||
+                       (schedule->walked && nest->extents[nest->x] * narrowest % CACHE_LINE == 0);
+    return schedule->streams && whole_lines &&
            (streams <= (rows > 1 ? 1 : 2) || schedule->lanes * narrowest >= CACHE_LINE);
 }
 
@@ -256,6 +262,7 @@ Schedule schedule_choose(Arena *arena, const Target *target, const Stage *stage,
                          .in_place = overwrites(stage),
                          .plain = constraints.plain,
                          .tiled = constraints.tile,
+                         .walked = constraints.walked,
                          .parted = constraints.parted,
                          .span = target->cpu ? 1 : WARP,
                          .row = stage,

@@ -24,6 +24,7 @@ typedef struct {
     bool in_place; /* it reads what it overwrites, so no point may be computed twice */
     bool plain;    /* as in Constraints */
     bool tiled;    /* it is one of the stages of a tile */
+    bool walked;   /* as in Constraints */
 
     bool parted; /* loop 0 numbers equal parts of the reduced points */
 
@@ -55,6 +56,7 @@ typedef struct {
     /* NULL, or the extents of the tile that the stage is computed in, whose arrays have a layout of their
      * own. */
     const Shape *tile;
+    bool walked; /* that tile is a wavefront's: one vector at a time, and blocks only of neighbouring rows */
 } Constraints;
 
 /* The cheapest schedule by the cost model. A stage with reduced axes must have one phase of reductions,

@@ -41,21 +41,12 @@ static int array_number(const Tiling *tiling, const Buffer *buffer)
     return found;
 }
 
-static bool is_read_within(const StageGroup *group, const Buffer *buffer)
-{
-    for (int i = 0; i < group->count; i++)
-        for (int read = 0; read < group->stages[i]->read_count; read++)
-            if (group->stages[i]->reads[read].region.buffer == buffer)
-                return true;
-    return false;
-}
-
 static bool is_inner(const StageGroup *group, const Stage *stage)
 {
     bool inner = false;
     for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
-        inner = inner || is_read_within(group, write->region.buffer) ||
-                !g_hash_table_contains(group->kept, write);
+        inner =
+            inner || group_reads(group, write->region.buffer) || !g_hash_table_contains(group->kept, write);
     return inner;
 }
 
@@ -66,27 +57,6 @@ static Access *renamed(Arena *arena, const Access *accesses, int count, GHashTab
         if (g_hash_table_contains(own, access->region.buffer))
             access->region.buffer = g_hash_table_lookup(own, access->region.buffer);
     return copies;
-}
-
-/* The array that stage `number` can patch where it lies, since no later one reads it; or NULL. */
-static const Buffer *patched_array(const StageGroup *group, int number)
-{
-    const Stage *stage = group->stages[number];
-    if (!stage->patches || stage->write_count != 1 || stage->store_count != 1)
-        return NULL;
-    g_autoptr(Arena) arena = arena_new();
-    Span interior[MAX_RANK];
-    stage_interior(stage, interior);
-    const Stage *inside = stage_specialise(arena, stage, interior, (Copies){0}, (Copies){0});
-    const Buffer *buffer =
-        inside->code_count == 1 && inside->read_count == 1 ? inside->reads->region.buffer : NULL;
-    bool copies = buffer && shape_equal(&buffer->shape, &stage->writes->region.buffer->shape);
-    for (int axis = 0; copies && axis < buffer->shape.rank; axis++)
-        copies = inside->reads->at[axis].axis == inside->writes->at[axis].axis &&
-                 inside->reads->at[axis].scale == inside->writes->at[axis].scale &&
-                 access_offset_between(inside->reads, inside->writes, axis) == 0;
-    StageGroup later = {group->stages + number + 1, group->count - number - 1};
-    return copies && !is_read_within(&later, buffer) ? buffer : NULL;
 }
 
 /* A stage that others of the group read writes only arrays of the tile, and a copy takes any that are kept to
@@ -109,11 +79,11 @@ static const char *list_stages(Arena *arena, const StageGroup *group, Tiling *ti
             if (stage->domain.dims[axis] == 1)
                 return "one of them has an axis of one point";
         stage->reads = renamed(arena, stage->reads, stage->read_count, own);
-        const Buffer *patched = inner ? patched_array(group, i) : NULL;
-        void *array = patched ? g_hash_table_lookup(own, patched) : NULL;
-        if (array)
-            g_hash_table_insert(own, (void *)original->writes->region.buffer, array);
-        tiling->stages[tiling->stage_count++] = (TileStage){stage, .in_place = array, .escapes = !inner};
+        const Buffer *patched = inner ? group_patched_array(group, i) : NULL;
+        void *reused = patched ? g_hash_table_lookup(own, patched) : NULL;
+        if (reused)
+            g_hash_table_insert(own, (void *)original->writes->region.buffer, reused);
+        tiling->stages[tiling->stage_count++] = (TileStage){stage, .in_place = reused, .escapes = !inner};
         for (const Access *write = original->writes;
              write < original->writes + original->write_count && inner; write++) {
             const Buffer *buffer = write->region.buffer;
@@ -121,7 +91,9 @@ static const char *list_stages(Arena *arena, const StageGroup *group, Tiling *ti
                 buffer->type.scalar == SCALAR_HALF)
                 return "one of them writes scattered elements, structs or halves";
             if (!g_hash_table_contains(own, buffer)) {
-                tiling->arrays[tiling->array_count].buffer = ARENA_COPY(arena, Buffer, buffer, 1);
+                Buffer *array = ARENA_COPY(arena, Buffer, buffer, 1);
+                array->id = -1;
+                tiling->arrays[tiling->array_count].buffer = array;
                 g_hash_table_insert(own, (void *)buffer,
                                     (void *)tiling->arrays[tiling->array_count++].buffer);
             }

@@ -42,6 +42,8 @@ typedef struct {
 } TileSlot;
 
 typedef struct Tiling {
+    /* NULL, or a wavefront that walks the tiles. All else but the cost is then empty. */
+    const struct Wavefront *wavefront;
     Shape grid;
     TileStage *stages;
     TileArray *arrays;

@@ -14,9 +14,6 @@ enum {
     /* With this many a GPU's arithmetic is taken to run at half speed. */
     CROWDING_WORDS = 160,
     GPU_ITEMS_PER_UNIT = 1536,
-    /* Beyond this a CPU's lines outgrow its caches. */
-    MOST_CPU_WINDOW = 4000,
-    USUAL_STRIP = 1024,
 
 };
 
@@ -98,10 +95,7 @@ static const char *objection_to(const Stage *stage, const Levels *levels)
     Halo halo = levels->halo;
     if (halo.x > WIDEST_HALO || halo.y > WIDEST_HALO ||
         (halo.y > 0 && 2 * halo.y > stage->domain.dims[plane.y]) ||
-        stage->domain.dims[plane.x] < narrowest_stencil(halo.x < 4   ? 4
-                                                        : halo.x < 8 ? 8
-                                                                     : 16,
-                                                        halo.x))
+        stage->domain.dims[plane.x] < WINDOW_LANES + 2 * round_up(halo.x, WINDOW_LANES))
         return "the windows would overlap too much";
     return NULL;
 }
@@ -126,9 +120,9 @@ static double level_operations(const Target *target, const Levels *levels, doubl
     Span interior[MAX_RANK];
     g_autoptr(Arena) arena = arena_new();
     g_autofree bool *needed = g_new0(bool, stage->code_count);
-    /* A GPU has code of its own for the interior, without the choices of the rim. */
+    /* The interior has code of its own, without the choices of the rim. */
     const int *choices = NULL;
-    if (!target->cpu && stage_has(stage, OP_SELECT, OP_SELECT)) {
+    if (stage_has(stage, OP_SELECT, OP_SELECT)) {
         stage_interior(stage, interior);
         choices = stage_choices(arena, stage, interior);
     }
@@ -147,24 +141,6 @@ static double level_operations(const Target *target, const Levels *levels, doubl
                           instr_operations(target, stage, value, variation);
     }
     return operations;
-}
-
-static Cost cpu_cost(const Target *target, const Levels *levels)
-{
-    double points = (double)shape_count(&levels->stage->domain);
-    double operations = level_operations(target, levels, 0) + 2.0 * levels->line_count + 4.0 * levels->count;
-    /* With few registers, the last three vectors of each line spill. */
-    int vectors = 0;
-    for (const Line *line = levels->lines; line < levels->lines + levels->line_count; line++)
-        vectors += line->radius_x > 0 ? 4 : 0;
-    operations *= CLAMP(2.0 * vectors / target->vector_registers, 1, target->vector_registers < 32 ? 2 : 1.2);
-    /* Each level runs a vector or two behind the last, and each band starts above its own rows. */
-    double width = (double)levels->stage->domain.dims[levels->axis_x], strip = MIN(width, USUAL_STRIP);
-    double band = MIN(points / width, (double)window_least_band(levels));
-    operations *=
-        (1 + 1.5 * (levels->count - 1) * target_lanes(target) / strip) * (1 + 2.0 * levels->halo.y / band);
-    return (Cost){stage_bytes(levels->stage, NULL), points * operations,
-                  CPU_ITEM_WORTH * points / (strip * band)};
 }
 
 /* Completes the cut. Bands are as tall as leaves enough work-items. */
@@ -221,12 +197,7 @@ const char *window_cost(const Target *target, const Stage *stage, Cost *cost)
     const char *objection = objection_to(stage, levels);
     if (objection)
         return objection;
-    if (target->cpu) {
-        *cost = cpu_cost(target, levels);
-        return kept_words(levels, (WindowCut){WINDOW_LANES}) > MOST_CPU_WINDOW
-                   ? "their rows would not fit the cache"
-                   : NULL;
-    }
+
     WindowCut cut = window_cut(target, levels);
     *cost = gpu_cost(target, levels, &cut);
     return isinf(cost->bytes) ? "their rows would not fit the registers" : NULL;

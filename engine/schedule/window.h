@@ -1,5 +1,5 @@
-/* Sliding windows: the place for stages of one shape that read near each other's points along the last two
- * axes. A kernel walks down the rows, and keeps only the last few of each level. */
+/* Sliding windows: a GPU's place for stages of one shape that read near each other's points along the last
+ * two axes. A kernel walks down the rows, and keeps only the last few of each level. */
 #pragma once
 
 #include "schedule/cost.h"
@@ -25,13 +25,7 @@ bool read_offset(const Shape *domain, const Access *read, Offset *offset, Subscr
 /* Whether a read is of what `write` stores at the same point or at such a neighbour. */
 bool read_follows(const Shape *domain, const Access *read, const Access *write, Offset *offset);
 
-/* The rows that a CPU's work-item takes at least, so that few are computed twice. */
-static inline int window_least_band(const Levels *levels)
-{
-    return 16 * levels->halo.y + 16;
-}
-
-/* How a GPU shares out a window. A work-item takes `lanes` columns of a band of rows. */
+/* How a window is shared out. A work-item takes `lanes` columns of a band of rows. */
 typedef struct {
     int lanes;
     /* Whether the work-items of a warp pass each other their neighbouring columns. Only the warp's ends, each

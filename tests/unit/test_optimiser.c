@@ -129,9 +129,9 @@ static void stencils_fuse(void)
            "<map out='b' index='y, x'>a[y, x+10] + 1</map><map out='c' index='y, x'>a[y+1, x] * 2</map>"
            "<map out='o' index='y, x'>b[y+1, x] + c[y, x+10]</map>",
            1, 0, 0);
-    const char *mixed = IMAGE BOX("a", "b") "<map out='o' index='y, x' border='wrap'>b[y, x+1]</map>";
-    expect(mixed, 2, 0, 0);
-    expect_note(mixed, "a wrapping border meets another kind");
+    expect_note(IMAGE BOX("a", "b") "<map out='c' index='y, x'>exp(b[y, x+1])</map><map out='o' index='y, x' "
+                                    "border='wrap'>c[y+1, x+1] + c[y-1, x-1] + c[y, x]</map>",
+                "a wrapping border meets another kind");
 }
 
 static void loops_take_several_steps_a_launch(void)
@@ -153,12 +153,18 @@ static void loops_take_several_steps_a_launch(void)
                 "is a loop inside one kernel");
 }
 
-static void a_short_colour_row_bounds_the_steps(void)
+static void a_cpu_takes_many_steps_with_the_code_of_one(void)
 {
-    expect("<input name='a' type='float' shape='16, 4'/><output name='o'/><repeat count='4'><carry name='u' "
-           "init='a' next='v' final='o'/>"
-           "<map out='v' index='x, c'>u[x+3, c] + 1</map></repeat>",
-           4, 0, 0);
+    const char *form = VOLUME "<repeat count='%d' var='t'><carry name='u' init='a[0]' next='v' final='o'/>"
+                              "<map out='v' index='y, x'>u[y-1, x] + u[y, x+1] + a[t, y, x]</map></repeat>";
+    size_t lengths[2];
+    for (int i = 0; i < 2; i++) {
+        g_autofree char *body = g_strdup_printf(form, i ? 192 : 6);
+        g_autoptr(Plan) plan = plan_for(true, body, (PlanOptions){0});
+        CU_ASSERT(count_in(&plan->main, COMMAND_LAUNCH) <= (i ? 24 : 2));
+        lengths[i] = strlen(((Program *)plan->programs->pdata[0])->text);
+    }
+    CU_ASSERT(lengths[1] < lengths[0] * 5 / 4);
 }
 
 static void a_read_wholly_in_a_zero_border_needs_no_writer(void)
@@ -338,8 +344,9 @@ static void work_on_shared_inputs_runs_once(void)
 static void new_sizes_and_values_keep_the_source(void)
 {
     const char *form = "<param name='k' type='float' default='%d'/><input name='a' type='float' shape='%d, "
-                       "%d'/><output name='o'/>" BOX("a", "b") "<map out='o'>k * b</map>";
-    g_autofree char *small = g_strdup_printf(form, 2, 300, 512), *large = g_strdup_printf(form, 3, 700, 1024);
+                       "%d'/><output name='o'/>" BOX("a", "b") BOX("b", "c") "<map out='o'>k * c</map>";
+    g_autofree char *small = g_strdup_printf(form, 2, 1100, 1536),
+                    *large = g_strdup_printf(form, 3, 1200, 1792);
     for (int cpu = 0; cpu < 2; cpu++) {
         g_autoptr(Plan) a = plan_for(cpu, small, (PlanOptions){0}),
                         b = plan_for(cpu, large, (PlanOptions){0});
@@ -350,7 +357,7 @@ static void new_sizes_and_values_keep_the_source(void)
 SUITE(TEST(maps_fuse_in_chains_and_diamonds), TEST(unused_nodes_and_copies_vanish),
       TEST(the_reference_keeps_each_node), TEST(a_long_chain_reuses_a_few_kernels), TEST(stencils_fuse),
       TEST(loops_take_several_steps_a_launch), TEST(a_start_that_no_step_reads_is_not_computed),
-      TEST(a_short_colour_row_bounds_the_steps), TEST(a_read_wholly_in_a_zero_border_needs_no_writer),
+      TEST(a_cpu_takes_many_steps_with_the_code_of_one), TEST(a_read_wholly_in_a_zero_border_needs_no_writer),
       TEST(maps_fuse_around_reductions), TEST(stencils_on_other_axes_fuse),
       TEST(a_kept_rim_takes_several_steps_a_launch), TEST(a_recurrence_is_one_launch),
       TEST(a_window_of_taps_is_never_stored), TEST(a_crop_computes_only_what_it_needs),

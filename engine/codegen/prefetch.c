@@ -1,0 +1,143 @@
+#include "codegen/prefetch.h"
+
+enum { QUEUE = 512, WORD = 4, MOST_STREAMS = 4 };
+
+/* Whether two reads run along the same row of a buffer, a few elements apart at most. */
+static bool share_row(const Writer *writer, const Access *a, const Access *b)
+{
+    const Buffer *buffer = a->region.buffer;
+    bool within_row = false;
+    for (int axis = 0; axis < buffer->shape.rank && b->region.buffer == buffer; axis++) {
+        int64_t gap = access_offset_between(a, b, axis);
+        within_row = within_row || (a->at[axis].axis >= 0 &&
+                                    writer->at.nest.loop_of[a->at[axis].axis] == writer->at.nest.x);
+        if (a->at[axis].axis != b->at[axis].axis || a->at[axis].value != b->at[axis].value ||
+            ABS(gap) > (within_row ? OPENCL_LANES : 0))
+            return false;
+    }
+    return b->region.buffer == buffer;
+}
+
+static void access_prefetch(Writer *writer, const Access *access, int loop, const char *distance)
+{
+    Type type = access->region.buffer->type;
+    int64_t along, ahead, size = (int64_t)type_size(type);
+    if (loop < 0 || writer->at.layout != LANES_PACKED ||
+        !access_step(&writer->at.nest, access, writer->at.nest.x, &along) ||
+        !access_step(&writer->at.nest, access, loop, &ahead) || along > LONGEST_SHUFFLE || along == 0 ||
+        ahead == 0)
+        return;
+    Address address = address_of(writer, access, type_part(type, 0).scalar, 0);
+    for (int64_t offset = 0; offset < along * size * writer->at.lanes && *address.space == 'g';
+         offset += CACHE_LINE)
+        emit_do(writer, "PREFETCH((global const char *)%s + (long)%s * (%s * %d) + %d)", address.pointer,
+                loop == writer->at.nest.x ? number(writer, ahead) : size_arg(writer, "step", ahead), distance,
+                (int)size, (int)offset);
+}
+
+static const Access *load_access(const Writer *writer, guint load)
+{
+    return &writer->at.nest.stage->reads[instr_at(writer, g_array_index(writer->at.loads, int, load))->read];
+}
+
+void loads_prefetch(Writer *writer, int loop, const char *distance)
+{
+    for (guint i = 0; i < writer->at.loads->len; i++) {
+        guint same = 0;
+        while (same < i && !share_row(writer, load_access(writer, i), load_access(writer, same)))
+            same++;
+        if (same == i)
+            access_prefetch(writer, load_access(writer, i), loop, distance);
+    }
+}
+
+/* The words for each point of the row that is queued for an access. Of those that move alike along x, only
+ * the foremost has one. */
+static int queued_words(const Schedule *schedule, int number, int loop)
+{
+    const Nest *nest = &schedule->nest;
+    const Stage *stage = nest->stage;
+    const Access *access = stage_access(stage, number);
+    int64_t along, down;
+    if (access->region.buffer->id < 0 || (number >= stage->read_count && schedule->streams) ||
+        !access_step(nest, access, nest->x, &along) || !access_step(nest, access, loop, &down) || down == 0)
+        return 0;
+    for (int axis = 0; axis < access->region.buffer->shape.rank; axis++)
+        if (access->at[axis].value >= 0)
+            return 0;
+    for (int i = 0; i < stage->read_count + stage->write_count; i++) {
+        const Access *other = stage_access(stage, i);
+        bool alike = accesses_move_alike(access, other), within_row = false;
+        int64_t ahead = 0;
+        for (int axis = 0; alike && axis < access->region.buffer->shape.rank; axis++) {
+            int64_t offset = access_offset_between(access, other, axis);
+            within_row = within_row || access->at[axis].axis == nest->x;
+            alike = access->at[axis].axis >= 0 || within_row || offset == 0;
+            ahead = access->at[axis].axis == loop ? offset : ahead;
+        }
+        if (alike && (ahead > 0 || (ahead == 0 && i < number)))
+            return 0;
+    }
+    return (int)CLAMP(along * (int64_t)type_size(access->region.buffer->type) / WORD, 0, LONGEST_SET);
+}
+
+int prefetch_count_rows(const Schedule *schedule, int loop)
+{
+    int rows = 0;
+    for (int i = 0; i < schedule->nest.stage->read_count + schedule->nest.stage->write_count; i++)
+        rows += queued_words(schedule, i, loop);
+    return rows;
+}
+
+void prefetch_begin(Writer *writer)
+{
+    emit_variable(writer, "size_t", text(writer, "ahead[%d]", QUEUE), "{0}");
+    emit_variable(writer, "uint", "queued", "0");
+    emit_variable(writer, "uint", "fetched", "0");
+}
+
+void prefetch_queue_rows(Writer *writer, int loop, int distance)
+{
+    const Nest *nest = &writer->at.nest;
+    emit_block(writer);
+    emit_index(writer, "x", "from");
+    for (int i = 0; i < nest->stage->read_count + nest->stage->write_count; i++) {
+        const Access *access = stage_access(nest->stage, i);
+        Type type = access->region.buffer->type;
+        int64_t down;
+        for (int word = 0;
+             word < queued_words(writer->schedule, i, loop) && access_step(nest, access, loop, &down); word++)
+            emit_set(writer, text(writer, "ahead[queued++ %% %d]", QUEUE),
+                     "(size_t)%s + (long)%s * %d + (to - from) * %d",
+                     address_of(writer, access, type_part(type, 0).scalar, 0).pointer,
+                     size_arg(writer, "step", down), (int)type_size(type) * distance, word * WORD);
+    }
+    emit_end(writer);
+}
+
+/* Where a vector is half a cache line, a stream serves two rows by turns. */
+static bool alternates(const Writer *writer)
+{
+    return writer->at.lanes * WORD < CACHE_LINE;
+}
+
+int prefetch_take(Writer *writer, int rows)
+{
+    int each = 1 + alternates(writer), streams = (int)MIN(ceil_div(rows, each), MOST_STREAMS);
+    for (int i = 0; i < streams * each; i++) {
+        emit_set(writer, "fetched", "fetched + (fetched != queued)");
+        const char *row = text(writer, "(ahead[(fetched - 1) %% %d] - (long)from * %d)", QUEUE, WORD);
+        emit_variable(writer, "size_t", text(writer, i % each ? "other%d" : "stream%d", i / each),
+                      i % each ? text(writer, "stream%d ^ %s", i / each, row) : row);
+    }
+    return streams;
+}
+
+void prefetch_step(Writer *writer, int streams)
+{
+    for (int i = 0; i < streams; i++) {
+        emit_do(writer, "PREFETCH(stream%d + (long)x * %d)", i, WORD);
+        if (alternates(writer))
+            emit_do(writer, "stream%1$d ^= other%1$d", i);
+    }
+}

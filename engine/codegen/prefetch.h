@@ -1,0 +1,25 @@
+/* Asking for memory before it is needed. A CPU does not foresee reads across rows or pages, and a GPU's
+ * stencil has too few work-items to hide the wait. */
+#pragma once
+
+#include "codegen/writer.h"
+
+/* How many points ahead a CPU prefetches along a row. */
+#define CPU_AHEAD "1536"
+
+/* Asks for what the loads of the statement in hand will touch `distance` steps further along a loop; with a
+ * loop of -1, for nothing. */
+void loads_prefetch(Writer *writer, int loop, const char *distance);
+
+/* In a wavefront, memory would stand idle while the stages work on their rings. So a stage that touches
+ * memory queues the rows of its next turn, and each loop along x takes some from the queue and prefetches
+ * them as it goes. A row runs from `from` to `to`, and counts once for each word of a point. */
+
+void prefetch_begin(Writer *writer);
+/* The rows that prefetch_queue_rows queues. */
+int prefetch_count_rows(const Schedule *schedule, int loop);
+/* Queues those that lie `distance` further along a loop than the row in hand. */
+void prefetch_queue_rows(Writer *writer, int loop, int distance);
+/* Before a loop along x, takes about this many rows. Returns the count for prefetch_step, in the loop. */
+int prefetch_take(Writer *writer, int rows);
+void prefetch_step(Writer *writer, int streams);
