@@ -161,7 +161,8 @@ static void add_value(Starter *starter, const Draft *draft, int index)
         return;
     }
     if (!draft->guess.is_size[index])
-        add(starter->declarations, "  <param name=\"%s\" type=\"%s\" default=\"1\"/>\n", name, type);
+        add(starter->declarations, "  <param name=\"%s\" type=\"%s\" default=\"%d\"/>\n", name, type,
+            !parameter_is_offset(parameter));
     add(starter->nodes, "value=\"%s\"", name);
 }
 

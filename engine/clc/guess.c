@@ -29,6 +29,11 @@ static bool is_integer(const Parameter *parameter)
            !scalar_is_float(parameter->type.scalar) && parameter->size > 1;
 }
 
+bool parameter_is_offset(const Parameter *parameter)
+{
+    return is_integer(parameter) && g_regex_match_simple("offset", parameter->name, G_REGEX_CASELESS, 0);
+}
+
 static GuessedSize named(int name)
 {
     return (GuessedSize){1, 0, {name}, 1};
@@ -500,7 +505,9 @@ Guess guess_launch(Arena *arena, const Entry *entry)
                         .is_size = ARENA_NEW(arena, bool, count + 3)}};
     for (int name = count + 2, used = 0; name >= 0; name--) {
         bool may_be_size = name < count ? is_integer(parameter_at(&guesser, name)) : name - count < dims;
-        guesser.values[name] = may_be_size && used < (int)G_N_ELEMENTS(primes) ? primes[used++] : 1;
+        guesser.values[name] = name < count && parameter_is_offset(parameter_at(&guesser, name)) ? 0
+                               : may_be_size && used < (int)G_N_ELEMENTS(primes) ? primes[used++]
+                                                                                 : 1;
     }
     guess_groups(&guesser);
     drop_positions(&guesser);

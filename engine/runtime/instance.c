@@ -35,6 +35,19 @@ static const Module *module_of(Preparation *preparation, const Launch *launch, G
     return module ? reloads_module(device, module, launch, error) : NULL;
 }
 
+/* Whether it launches a user's kernel that has `clear="no"`, and so may leave what its storage held. */
+static bool may_leave_gaps(const Command *command)
+{
+    const Node *node =
+        command->kind == COMMAND_LAUNCH && command->launch->program->origin.file ? command->nodes[0] : NULL;
+    for (int i = 0; node && node->kind == NODE_KERNEL && i < node->kernel->arg_count; i++) {
+        const Arg *arg = &node->kernel->args[i];
+        if (arg->out.buffer && !arg->in.buffer && !arg->clear)
+            return true;
+    }
+    return false;
+}
+
 static bool prepare_command(Preparation *preparation, const Command *command, GError **error)
 {
     Instance *instance = preparation->instance;
@@ -42,6 +55,9 @@ static bool prepare_command(Preparation *preparation, const Command *command, GE
     if (command->kind == COMMAND_LAUNCH && !(module = module_of(preparation, command->launch, error)))
         return false;
     note_events(preparation, command);
+    /* Verifying must see the gaps. */
+    if (!instance->cleared && !instance->wants_poison && !instance->inspector && may_leave_gaps(command))
+        instance->cleared = ARENA_NEW(instance->arena, uint64_t, instance->plan->storages->len);
     ports_note_command(instance, command);
     if (module)
         reload_guard_add(instance->guard, command, module);
@@ -185,11 +201,47 @@ static bool signal_caller(Instance *instance, cl_event *done, GError **error)
     return true;
 }
 
+static bool starts_unwritten(const Storage *storage)
+{
+    return storage->kind == STORAGE_SCRATCH || storage->kind == STORAGE_OUTPUT;
+}
+
+static bool fill_storage(Instance *instance, const Storage *storage, cl_uchar byte, GError **error)
+{
+    Stream *stream = &instance->stream;
+    Ticket ticket;
+    if (!stream_open(stream, 0, &instance->frontier, stream->eager, &ticket, error) ||
+        !CL_CALL(error, clEnqueueFillBuffer, ticket.queue, memory_cell(&instance->memory, storage)->whole,
+                 &byte, 1, 0, storage->bytes, TICKET(&ticket)))
+        return false;
+    stream_advance(stream, &instance->frontier, &ticket);
+    return true;
+}
+
+/* Clears memory that is new to the instance, so that a gap can show only what the graph itself has computed.
+ * A buffer object of the caller's keeps what the caller put there. */
+static bool clear_new_storage(Instance *instance, bool shared, GError **error)
+{
+    for (guint id = 0; instance->cleared && id < instance->plan->storages->len; id++) {
+        const Storage *storage = instance->plan->storages->pdata[id];
+        if (!starts_unwritten(storage) || storage->shared != shared)
+            continue;
+        const Cell *cell = memory_cell(&instance->memory, storage);
+        const Binding *binding = g_hash_table_lookup(instance->by_buffer, storage->buffer);
+        if (instance->cleared[id] != cell->serial && !(binding && binding->object == cell->whole) &&
+            !fill_storage(instance, storage, 0, error))
+            return false;
+        instance->cleared[id] = cell->serial;
+    }
+    return true;
+}
+
 static bool submit_phases(Instance *instance, Phase phases, GError **error)
 {
     instance->timed_item = NO_ITEM;
-    if (phases & PHASE_SHARED && (!transfer_ports(instance, PHASE_SHARED, error) ||
-                                  !block_submit(instance, &instance->plan->once, &instance->frontier, error)))
+    if (phases & PHASE_SHARED &&
+        (!transfer_ports(instance, PHASE_SHARED, error) || !clear_new_storage(instance, true, error) ||
+         !block_submit(instance, &instance->plan->once, &instance->frontier, error)))
         return false;
     instance->timed_item = instance->item;
     Phase uploads = phases & (PHASE_UPLOAD | PHASE_RESTORE);
@@ -197,7 +249,8 @@ static bool submit_phases(Instance *instance, Phase phases, GError **error)
         return false;
     if (phases & PHASE_MAIN) {
         instance->launches = 0;
-        if (!block_submit(instance, &instance->plan->main, &instance->frontier, error))
+        if (!clear_new_storage(instance, false, error) ||
+            !block_submit(instance, &instance->plan->main, &instance->frontier, error))
             return false;
         reload_guard_settle(instance->guard);
     }
@@ -207,19 +260,10 @@ static bool submit_phases(Instance *instance, Phase phases, GError **error)
 
 static bool poison_storage(Instance *instance, GError **error)
 {
-    static const cl_uchar ones = 0xff;
-    Stream *stream = &instance->stream;
     instance->wants_poison = false;
-    FOR_EACH (const Storage, storage, instance->plan->storages) {
-        if (storage->kind != STORAGE_SCRATCH && storage->kind != STORAGE_OUTPUT)
-            continue;
-        Ticket ticket;
-        if (!stream_open(stream, 0, &instance->frontier, stream->eager, &ticket, error) ||
-            !CL_CALL(error, clEnqueueFillBuffer, ticket.queue, memory_cell(&instance->memory, storage)->whole,
-                     &ones, 1, 0, storage->bytes, TICKET(&ticket)))
+    FOR_EACH (const Storage, storage, instance->plan->storages)
+        if (starts_unwritten(storage) && !fill_storage(instance, storage, 0xff, error))
             return false;
-        stream_advance(stream, &instance->frontier, &ticket);
-    }
     return true;
 }
 

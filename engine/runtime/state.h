@@ -57,6 +57,7 @@ struct Instance {
     Memory memory;
     Inspector *inspector; /* or NULL */
     bool wants_poison;
+    uint64_t *cleared;     /* NULL, or for each storage the serial of the memory that was last cleared */
     Profiler *profiler;    /* or NULL */
     ReloadGuard *guard;    /* or NULL */
     LoopLimit *loop_limit; /* or NULL */

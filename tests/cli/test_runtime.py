@@ -109,3 +109,17 @@ def test_a_long_loop_takes_constant_memory(cldag):
 
     peak_kib(2)  # compiles
     assert peak_kib(50_000) < peak_kib(5_000) + 20_000
+
+
+def test_a_gap_that_is_not_cleared_shows_no_foreign_memory(cldag):
+    cldag.env["MALLOC_PERTURB_"] = "90"  # the C library then fills all that it hands out
+    source = "kernel void k(global int *q) { barrier(CLK_LOCAL_MEM_FENCE); q[0] = 7; }"
+    graph = (
+        '<output name="o"/><output name="p" type="int" shape="9000"/><buffer name="t" type="int" shape="99"/>'
+    )
+    for name in "pt":
+        graph += (
+            f'<kernel global="1"><source>{source}</source><arg name="q" out="{name}" clear="no"/></kernel>'
+        )
+    got = cldag.run(graph + '<map out="o">t + 1</map>')
+    assert (got["p"].tolist(), got["o"].tolist()) == ([7] + [0] * 8999, [8] + [1] * 98)

@@ -183,6 +183,15 @@ def test_a_mask_is_never_ignored(scale):
     assert_array_equal(scale.run(x=np.ma.masked_less(X, 0))["y"], 2 * X)
 
 
+def test_the_mask_of_a_lazy_array_is_not_ignored(scale):
+    da = pytest.importorskip("dask.array")
+    lazy = da.from_array(X, chunks=2)
+    for x in (da.ma.masked_greater(lazy, 5), list(da.ma.masked_greater(lazy, 5))):
+        with pytest.raises(cldag.UsageError, match="masked elements"):
+            scale.run(x=x)
+    assert_array_equal(scale.run(x=da.ma.masked_less(lazy, 0))["y"], 2 * X)
+
+
 class Tensor:
     """An array of another library, which offers nothing but DLPack."""
 

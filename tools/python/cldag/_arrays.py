@@ -114,6 +114,13 @@ def maker(shape: Shape, dtype: np.dtype[Any]) -> Callable[[], NDArray[Any]]:
     return functools.partial(np.empty if math.prod(shape) * dtype.itemsize < SMALL else empty, shape, dtype)
 
 
+def _computed(value: Any) -> Any:
+    """Dask's arrays show their masks only once they are computed."""
+    if isinstance(value, (list, tuple)) and value and not isinstance(value[0], (int, float)):
+        return [_computed(part) for part in value]
+    return value.compute() if hasattr(value, "__dask_graph__") else value
+
+
 def _is_masked(value: Any) -> bool:
     if isinstance(value, (list, tuple)):
         return any(_is_masked(part) for part in value if not isinstance(part, (int, float)))
@@ -134,15 +141,16 @@ def on_host(what: str, value: Any) -> NDArray[Any]:
     """The value as a NumPy array, on the same memory if that can be. `what` names it in messages."""
     if type(value) is np.ndarray:
         return value
-    if _is_masked(value):
-        raise library.UsageError(
-            f"{what} has masked elements, and a graph sees no mask\n"
-            "  pass array.filled(np.nan), or the mask as an input of its own"
-        )
     try:
-        return np.from_dlpack(value) if is_host_tensor(value) else np.asarray(value)
+        value = _computed(value)
+        if not _is_masked(value):
+            return np.from_dlpack(value) if is_host_tensor(value) else np.asarray(value)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise library.UsageError(f"{what} cannot be used as an array in host memory: {error}") from error
+    raise library.UsageError(
+        f"{what} has masked elements, and a graph sees no mask\n"
+        "  pass array.filled(np.nan), or the mask as an input of its own"
+    )
 
 
 def is_writable(value: Any, array: NDArray[Any]) -> bool:
