@@ -113,6 +113,8 @@ struct NodeType {
 
 /* Every built-in node but <map>, NULL-terminated. */
 extern const NodeType *const node_types[];
+/* The optimiser makes these of sums. Its attributes are a, b and out, in that order. */
+extern const NodeType matmul_node;
 
 /* The manual of one node, <map> included, or a list of all if `name` is NULL. Free it with g_free. */
 char *node_manual(const char *name, GError **error);
