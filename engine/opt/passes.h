@@ -11,6 +11,9 @@ bool pass_match(Pipeline *pipeline, GError **error);
 /* Refuses users' kernels for their certain faults. When optimising, turns those that are understood into
  * stages, and spares the others any clearing that they do not need. */
 bool pass_understand(Pipeline *pipeline, GError **error);
+/* Gives large matrix products to <matmul>.
+ *     o = max(sum(a[y, k] * b[k, x] for k …), 0)  ->   t = matmul(a, b);  o = max(t, 0) */
+void pass_products(Pipeline *pipeline);
 /* Refuses types that the device cannot compute with. */
 bool pass_require(Pipeline *pipeline, GError **error);
 

@@ -25,6 +25,7 @@ typedef struct {
 static const Pass passes[] = {
     CHECK(match),
     CHECK(understand),
+    ON_STAGES(products),
     CHECK(lower),
     CHECK(require),
     PASS(prune),
