@@ -3,6 +3,7 @@
 #include "ir/lowering.h"
 #include "ir/print.h"
 #include "ir/verify.h"
+#include "opt/kernels/review.h"
 #include "opt/passes.h"
 #include "plan/commands/commands.h"
 #include "plan/hook_maps.h"
@@ -129,6 +130,13 @@ Plan *plan_new(const Graph *graph, const Target *target, const PlanOptions *opti
     Pipeline *pipeline = pipeline_new(arena, graph, &plan->target, options);
     if (!run_passes(pipeline, error))
         return NULL;
+    PlanOptions second = *options;
+    if ((second.as_written = review_kernels(pipeline))) {
+        if (second.passes)
+            g_string_truncate(second.passes, 0);
+        if (!run_passes(pipeline = pipeline_new(arena, graph, &plan->target, &second), error))
+            return NULL;
+    }
     plan->notes = pipeline->notes;
 
     const Storage **homes = storage_assign(pipeline, plan, error);
