@@ -64,6 +64,17 @@ def test_products_with_their_own_transpose(cldag, style):
     assert_same(got["r"], wide @ wide[::-1].mT)
 
 
+@pytest.mark.large
+def test_large_sums_of_products_take_the_kernel_of_matmul(cldag):
+    a, b = signed_noise((2, 350, 703), "f4"), signed_noise((601, 701), "f4")
+    graph = """<input name="a"/> <input name="b"/> <output name="o"/>
+      <map out="o" index="n, y, x" shape="2, 350, 601" border="zero">
+        max(sum(b[x, k - 1] * a[n, y, k] for k in range(2, 703)), x - 300)</map>"""
+    want = np.maximum(a[..., 2:702] @ b[:, 1:].T, np.arange(-300, 301, dtype="f4"))
+    assert_same(cldag.run(graph, a=a, b=b)["o"], want)
+    assert any(command.get("entry") == "matmul" for command in cldag.plan(graph, a=a, b=b)["commands"])
+
+
 def test_a_cpu_fuses_small_products_with_the_maps_after_them(cldag):
     a, b = signed_noise((300, 32), "f4"), signed_noise((32, 64), "f4")
     graph = '<input name="a"/> <input name="b"/> <output name="o"/> <matmul a="a" b="b" out="p"/>'
