@@ -93,17 +93,18 @@ def element_type(graph: ElementTree.Element, name: str) -> np.dtype[Any]:
     return np.dtype((SCALARS[scalar].replace("i", sign or "i"), int(lanes) if lanes else ()))
 
 
-def fill(data: NDArray[Any], generator: np.random.Generator, plain: bool, faint: bool) -> None:
-    """Integers are small enough to be indices. Faint floats pass under thresholds."""
+def fill(data: NDArray[Any], generator: np.random.Generator, seed: int) -> None:
+    """Integers are small enough to be indices. Of the further seeds, the even ones give faint floats, which pass
+    under thresholds, and some others larger integers."""
+    further = seed >= FEW_SEEDS
     for field in data.dtype.names or ():
-        fill(data[field], generator, plain, faint)
+        fill(data[field], generator, seed)
     if data.dtype.kind == "f":
-        data[...] = generator.uniform(0.5 if plain else -0.5, 1.5, data.shape)
-        data[...] *= generator.random(data.shape) ** 4 / 2 if faint else 1
+        data[...] = generator.uniform(0.5 if seed == 0 or further else -0.5, 1.5, data.shape)
+        data[...] *= generator.random(data.shape) ** 4 / 2 if further and seed % 2 == 0 else 1
     elif not data.dtype.names:
-        data[...] = generator.integers(0, 2 if plain else 8, data.shape) * generator.integers(
-            0, 2, data.shape
-        )
+        most = 100 if further and seed % 4 == 1 else 2 if seed == 0 or further else 8
+        data[...] = generator.integers(0, most, data.shape) * generator.integers(0, 2, data.shape)
 
 
 def make_up(folder: Path, graph: ElementTree.Element, seed: int) -> list[str]:
@@ -121,7 +122,7 @@ def make_up(folder: Path, graph: ElementTree.Element, seed: int) -> list[str]:
         name, axes = element.attrib["name"], re.findall("[^,]+", element.attrib["shape"].replace(" ", ""))
         shape = [sum(math.prod(map(size, term.split("*"))) for term in axis.split("+")) for axis in axes]
         data = np.empty(shape, element_type(graph, element.attrib["type"]))
-        fill(data, generator, plain or seed >= FEW_SEEDS, seed >= FEW_SEEDS and seed % 2 == 0)
+        fill(data, generator, seed)
         np.save(folder / f"{name}.npy", data)
         words.append(f"{name}={name}.npy")
     for element in [] if plain else graph.iterfind("param"):

@@ -71,6 +71,14 @@ def test_a_kernel_that_follows_sparse_rows_is_launched_as_it_is(cldag):
     assert "follows lists of indices" in cldag.command("plan", cldag.graph(simple(body))).stdout
 
 
+def test_a_kernel_that_would_gain_nothing_alone_on_a_gpu_is_launched_as_it_is(cldag):
+    cldag.env["CLDAG_STYLE"] = "gpu"
+    gather = simple("q[i] = p[(int)(i * 0.7f)];")
+    assert "it fuses with nothing" in cldag.command("plan", cldag.graph(gather)).stdout
+    fused = gather.replace('<output name="o"', '<output name="r"/><map out="r">2 * o</map><buffer name="o"')
+    assert "is understood" in cldag.command("plan", cldag.graph(fused)).stdout
+
+
 def test_every_one_of_thousands_of_launches_is_followed(cldag):
     source = "kernel void k(global float *q, int i) { q[i / 2999] = i; }"
     node = kernel(source, 'global="1"', q='out="o[i:i + 1]"', i='value="i"')

@@ -183,8 +183,11 @@ static bool understand(Understanding *understanding, Task *task, Scope *scope)
         remember(pipeline, launches, task);
         return false;
     }
+    const char *reviewed =
+        options->as_written ? g_hash_table_lookup(options->as_written, task->nodes[0]) : NULL;
     Objection objection =
-        is_one_of_many_small(launches, kernel) && !understanding->insists
+        reviewed ? (Objection){reviewed}
+        : is_one_of_many_small(launches, kernel) && !understanding->insists
             ? (Objection){"it has so many small launches that stages would take longer to make"}
             : try_stages(understanding, task, execution, scope);
     if (!objection.reason) {

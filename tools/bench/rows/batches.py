@@ -7,6 +7,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -164,6 +165,35 @@ def photo_batches(bench: Bench) -> Iterator[Line]:
         yield Line(f"{work}, beside a thread pool", ours, [threaded], tolerance=0.03, faster=2)
 
 
+def inflate_and_write(bench: Bench, size: int) -> Measured:
+    """Only inflates strips that are in memory already, and writes files of that size, on all cores."""
+    import imagecodecs
+    import tifffile
+
+    def strips_of(path: Path) -> list[bytes]:
+        with tifffile.TiffFile(path) as file:
+            page, data = file.pages.first, path.read_bytes()
+            return [
+                data[at : at + count] for at, count in zip(page.dataoffsets, page.databytecounts, strict=True)
+            ]
+
+    files, result = [strips_of(path) for path in (bench.folder / "in").iterdir()], bytes(size)
+
+    def share(first: int) -> None:
+        room = bytearray(size)
+        for index in range(first, len(files), CORES):
+            for strip in files[index]:
+                imagecodecs.deflate_decode(strip, out=room)
+            (bench.folder / f"out/{index}").write_bytes(result)
+
+    def work() -> None:
+        with ThreadPoolExecutor(CORES) as pool:
+            list(pool.map(share, range(CORES)))
+
+    floor = whole_process(bench, "libdeflate and writing alone", work, lambda _: np.empty(0))
+    return Measured(floor.name, floor.cost, yardstick=True)
+
+
 @row("cpu")
 def compressed_tiffs(bench: Bench) -> Iterator[Line]:
     import tifffile
@@ -191,6 +221,9 @@ def compressed_tiffs(bench: Bench) -> Iterator[Line]:
             bench, f"NumPy + tifffile in {CORES} threads", loop(bench, script, CORES), answer
         )
         yield Line(f"{count} Deflate TIFFs of {side}² `ushort`, {work}", ours, [peer], faster=2)
+        if script == "zlib":
+            floor = inflate_and_write(bench, 4 * frame.size)
+            yield Line("The same, beside what no program can avoid", ours, [floor], checked=True)
 
 
 @row()

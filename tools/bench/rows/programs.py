@@ -32,6 +32,9 @@ def compare(
     allowed = Measured("its host and the inputs", sum(array.nbytes for array in arrays) / 2**20)
     taken = Measured("cldag", ours.stats["device_bytes"] / 2**20)
     yield Line(f"`{name}`, memory", taken, [allowed], within=1.01, unit="MiB", checked=True)
+    if "--memory allows that" in bench.command("plan", PROGRAMS / f"{name}.xml", *bench.bind(**values)):
+        roomy = bench.cldag(PROGRAMS / f"{name}.xml", "o", "--memory", "8G", runs=5, **values)
+        yield Line(f"{work}, with `--memory`", roomy, peers, outliers=1e-3)
 
 
 def picture(bench: Bench, cpu: int, gpu: int) -> tuple[int, int]:
