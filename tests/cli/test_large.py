@@ -5,6 +5,7 @@ import json
 import os
 import re
 import resource
+import shutil
 import signal
 import subprocess
 import time
@@ -286,12 +287,32 @@ def leftovers(cldag, *kept):
     return {path.name for path in cldag.folder.rglob("*") if path.is_file()} - {"a.npy", "graph.xml", *kept}
 
 
-def mpirun(ranks):
+def mpirun(ranks, transports="self,vader"):
     if not PROGRAM.with_name("cldag-mpi.so").exists():
         pytest.skip("built without MPI")
     # Open MPI leaks, and is slow to find that there is no fast network.
-    settings = ["-x", "LSAN_OPTIONS=detect_leaks=0", "--mca", "btl", "self,vader", "--mca", "pml", "ob1"]
+    settings = ["-x", "LSAN_OPTIONS=detect_leaks=0", "--mca", "btl", transports, "--mca", "pml", "ob1"]
     return ["mpirun", "--allow-run-as-root", "--oversubscribe", *settings, "-n", str(ranks)]
+
+
+def mpirun_on_two_machines(cldag):
+    """Open MPI starts a daemon for each name, here through a script in place of ssh, and takes them for machines."""
+    agent = cldag.write(
+        "machines/agent",
+        '#!/bin/sh\nexport TMPDIR="$(dirname "$0")/$1"\nmkdir -p "$TMPDIR"\nshift\nexec sh -c "$*"\n',
+    )
+    agent.chmod(0o755)
+    words = [
+        *mpirun(3, "self,tcp"),
+        "--mca",
+        "plm_rsh_agent",
+        str(agent),
+        "--mca",
+        "if_base_do_not_resolve",
+        "1",
+    ]
+    words += ["--mca", "oob_tcp_if_include", "lo", "--mca", "btl_tcp_if_include", "lo"]
+    return [*words, "--leave-session-attached", "--bind-to", "none", "-H", "one:1,two:2"]
 
 
 def start(cldag, graph, *words, a=VOLUME, launcher=(), **options):
@@ -309,6 +330,15 @@ def start(cldag, graph, *words, a=VOLUME, launcher=(), **options):
     return subprocess.Popen(
         command, cwd=cldag.folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
     )
+
+
+def descendants(pid):
+    children = [
+        int(word)
+        for path in Path(f"/proc/{pid}/task").glob("*/children")
+        for word in path.read_text().split()
+    ]
+    return children + [below for child in children for below in descendants(child)]
 
 
 def await_scratch_file(cldag, processes):
@@ -421,6 +451,30 @@ def test_ranks_share_the_tiles(cldag):
     with start(cldag, TURNING, launcher=mpirun(3)) as process:
         printed, message = process.communicate()
     assert process.returncode == 0, message
+    check_turning(cldag, printed)
+
+
+@pytest.mark.large
+@pytest.mark.needs("mpirun")
+def test_machines_share_the_tiles_and_clear_what_a_killed_run_has_left(cldag):
+    launcher = mpirun_on_two_machines(cldag)
+    with start(cldag, ENDLESS, launcher=launcher) as process:
+        deadline = time.monotonic() + 60
+        while len(list(cldag.folder.glob(".*"))) < 2 and time.monotonic() < deadline:
+            time.sleep(0.02)
+        ranks = [
+            pid for pid in descendants(process.pid) if Path(f"/proc/{pid}/exe").resolve() == PROGRAM.resolve()
+        ]
+        for rank in ranks:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(rank, signal.SIGKILL)
+        process.communicate()
+    assert len(ranks) == 3
+    assert list(cldag.folder.glob(".*")), "files that machines share have names"
+    with start(cldag, TURNING, launcher=launcher) as process:
+        printed, message = process.communicate()
+    assert process.returncode == 0, message
+    shutil.rmtree(cldag.folder / "machines")
     check_turning(cldag, printed)
 
 
