@@ -131,7 +131,8 @@ static bool lower(const Builtin *node, Lowering *lowering, GError **error)
     else if (places > MOST_NETWORK_TERMS)
         add_selection(&steps, out, in, &window, scalar);
     else if (steps.target->cpu && scalar_size(scalar) <= 2 && places >= FEWEST_NARROW_PLACES &&
-             (places > MOST_STENCIL_PLACES || region_shape(&in).dims[in.rank - 1] <= MOST_CHANNELS))
+             (places > (scalar_size(scalar) == 1 ? FEWEST_NARROW_PLACES : MOST_STENCIL_PLACES) ||
+              region_shape(&in).dims[in.rank - 1] <= MOST_CHANNELS))
         add_narrow_network(&steps, out, in, &window, scalar);
     else
         add_network(&steps, out, in, &window, scalar);
