@@ -153,16 +153,23 @@ static const void *packed(Type type, const void *data, size_t count, void **copy
     return *copy;
 }
 
-bool array_writer_put(ArrayWriter *writer, const Span *box, const void *data, GError **error)
+DenseFile array_writer_draft(const ArrayWriter *writer)
 {
     const Origin *stored = &writer->stored;
+    size_t count = (size_t)shape_count(&writer->shape);
+    return writer->series || count == 0
+               ? (DenseFile){{NULL, -1}}
+               : (DenseFile){stored->file, stored->start, writer->shape, origin_bytes(stored) / count};
+}
+
+bool array_writer_put(ArrayWriter *writer, const Span *box, const void *data, GError **error)
+{
     int64_t count = box_count(writer->shape.rank, box);
     if (count == 0)
         return true;
     if (writer->series)
         return series_put(writer->series, box, data, error);
-    DenseFile draft = {stored->file, stored->start, writer->shape,
-                       origin_bytes(stored) / (size_t)shape_count(&writer->shape)};
+    DenseFile draft = array_writer_draft(writer);
     g_autofree void *copy = NULL;
     const void *from = packed(writer->type, data, (size_t)count, &copy, error);
     return from && dense_write_box(&draft, box, from, error);

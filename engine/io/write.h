@@ -3,6 +3,7 @@
 #pragma once
 
 #include "io/array.h"
+#include "io/dense.h"
 
 /* Fails with ERROR_USAGE, and says what to do, if the path's format cannot hold such an array. Touches no
  * file. */
@@ -24,6 +25,9 @@ typedef struct ArrayWriter ArrayWriter;
 ArrayWriter *array_writer_open(const char *path, const Array *form, const char *draft, GError **error);
 /* `data` is the box as a dense array. */
 bool array_writer_put(ArrayWriter *writer, const Span *box, const void *data, GError **error);
+/* The plain data behind it, which starts as zeros and can be read back. Its element size is 0 if there is
+ * none. */
+DenseFile array_writer_draft(const ArrayWriter *writer);
 /* Returns when what was put is on the disk. */
 bool array_writer_sync(ArrayWriter *writer, GError **error);
 

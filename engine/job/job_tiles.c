@@ -37,6 +37,7 @@ static Limits find_limits(const cldag_job *job)
     Limits limits = {
         job->graph, engine->device->info->target, job->reference, job->memory,
         SIZE_MAX,   (int)engine->devices->len,    seat->size,     machine_cores(seat->host_size)};
+    limits.cached_bytes = seat->size == 1 ? machine_memory() / 2 : 0;
     if (!limits.host_bytes)
         limits.host_bytes = (size_t)((double)machine_memory() * USABLE_SHARE) / (size_t)seat->host_size;
     FOR_EACH (const Device, device, engine->devices) {

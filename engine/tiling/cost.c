@@ -7,6 +7,7 @@
 
 /* Seconds on one core, for each byte or each run of bytes that follow one another in a file. */
 static const double READ_BYTE = 0.25e-9, READ_RUN = 3e-6, WRITE_BYTE = 0.7e-9, WRITE_RUN = 5e-6;
+static const double REWRITE_BYTE = 0.25e-9; /* to pages that are in memory already */
 static const double DECODE_BYTE = 3e-9, DECODE_CHUNK = 20e-6, COMBINE_BYTE = 0.2e-9;
 /* Memory is slow to touch or pin for the first time. */
 static const double FRESH_BYTE = 0.4e-9;
@@ -49,6 +50,12 @@ static double decoding_time(const Limits *limits, const Piece *piece, const Shap
 double cost_of_storing(const Buffer *buffer)
 {
     return (double)buffer_bytes(buffer) * WRITE_BYTE + TILE;
+}
+
+double saving_of_lodging(const Limits *limits, const Buffer *buffer)
+{
+    size_t bytes = buffer_bytes(buffer);
+    return bytes <= limits->cached_bytes ? (double)bytes * (WRITE_BYTE - REWRITE_BYTE) : 0;
 }
 
 double cost_of_decoding(const Limits *limits, const Buffer *buffer)

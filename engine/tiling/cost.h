@@ -22,5 +22,8 @@ TileCost tile_cost(const Tile *tile, GPtrArray *to_decode);
 double cost_of_storing(const Buffer *buffer);
 double cost_of_decoding(const Limits *limits, const Buffer *buffer);
 
+/* How much less it takes to store a buffer in the file of an output, which is then written over. */
+double saving_of_lodging(const Limits *limits, const Buffer *buffer);
+
 /* The time of a pass whose tiles each cost this much. */
 double cost_of_pass(const Pass *pass, const TileCost *cost, int lanes);

@@ -12,6 +12,7 @@ typedef struct {
     size_t host_bytes, device_bytes; /* the most for arrays */
     int devices, ranks, cores;       /* the devices and cores are those of one rank */
     bool single_threaded;            /* a driver takes calls from only one thread at a time */
+    size_t cached_bytes;             /* of a file that the system can be expected to keep in memory */
 } Limits;
 
 /* The most that a tile can hope to have. */

@@ -3,6 +3,7 @@
 #include "tiling/cost.h"
 #include "tiling/edit.h"
 #include "tiling/fetch.h"
+#include "tiling/lodging.h"
 #include "tiling/shape.h"
 
 #include <math.h>
@@ -523,7 +524,7 @@ static const Buffer *find_recomputed(const Passes *passes, int *position)
             int at = flow_last_writer(passes->flow, buffer)->position;
             if (!g_hash_table_add(seen, (void *)buffer) && at < *position && at > last &&
                 limits_find_large(passes->flow->limits, buffer_bytes(buffer)) &&
-                computing > cost_of_storing(buffer)) {
+                computing > cost_of_storing(buffer) - saving_of_lodging(passes->flow->limits, buffer)) {
                 found = buffer;
                 last = at;
             }
@@ -546,8 +547,9 @@ Passes *passes_new(Arena *arena, const Limits *limits, const GPtrArray *nodes, c
             break;
         g_ptr_array_add(kept, (void *)buffer);
         Passes *other = plan_all(arena, flow, targets, chunks, kept, NULL);
+        double saving = other && lodging_for(other, buffer, false) ? saving_of_lodging(limits, buffer) : 0;
         /* Scratch files take room, and a disk may be slower than the costs suppose. */
-        if (other && passes_seconds(other) < 0.9 * passes_seconds(best))
+        if (other && passes_seconds(other) - saving < (saving > 0 ? 1 : 0.9) * passes_seconds(best))
             best = other;
         else
             g_ptr_array_set_size(kept, (gint)kept->len - 1);

@@ -2,6 +2,7 @@
 #include "ir/formula.h"
 #include "tiling/edit.h"
 #include "tiling/fetch.h"
+#include "tiling/lodging.h"
 #include "tiling/plans.h"
 #include "tiling/store.h"
 
@@ -178,6 +179,9 @@ static bool run_pass(Run *run, const Passes *passes, guint index, GHashTable *st
             g_hash_table_insert(own, (void *)buffer, store = store_new(run, buffer, NULL));
             g_hash_table_insert(stores, (void *)buffer, store);
         }
+        const Buffer *output = lodging_for(passes, buffer, true);
+        if (output)
+            store_lodge(store, store_of(stores, output));
         if (is_read_after(passes, index, buffer) && !store_make_room(store, error))
             return false;
     }

@@ -138,6 +138,17 @@ bool store_make_room(BufferStore *store, GError **error)
         error);
 }
 
+void store_lodge(BufferStore *store, const BufferStore *output)
+{
+    DenseFile draft = output->writer ? array_writer_draft(output->writer) : (DenseFile){0};
+    if (draft.element_size != store->scratch.element_size || store->memory || store->scratch.file.fd >= 0 ||
+        (int64_t)buffer_bytes(store->buffer) <= store->run->room || seat_of(store)->size > 1)
+        return;
+    store->scratch = draft;
+    store->scratch.file.will_sync = false;
+    store->scratch.file.fd = fcntl(draft.file.fd, F_DUPFD_CLOEXEC, 0);
+}
+
 bool store_open_writer(BufferStore *store, const char *path, const Array *form, GError **error)
 {
     bool leads = seat_of(store)->rank == 0;

@@ -31,6 +31,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BufferStore, store_free)
 /* Gives it room that can be read back and starts as zeros, unless it has some: memory while the run has that
  * to spare, and otherwise a scratch file. */
 bool store_make_room(BufferStore *store, GError **error);
+/* Makes the unwritten file of an output that room, if it is suitable: see lodging.h. */
+void store_lodge(BufferStore *store, const BufferStore *output);
 /* Frees that room. */
 void store_drop_room(BufferStore *store);
 bool store_open_writer(BufferStore *store, const char *path, const Array *form, GError **error);

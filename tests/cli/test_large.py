@@ -269,6 +269,17 @@ def test_tiles_give_the_result_of_the_whole(cldag, name):
     assert [path.name for path in (cldag.folder / "results").iterdir()] == ["o.npy"]
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_buffer_waits_in_the_outputs_file_if_it_is_replaced_box_by_box(cldag, step):
+    graph = (
+        IO
+        + '<sort in="a" axis="0" out="b"/><scan in="b" axis="1" out="c"/><reduce op="max" in="c" out="top"/>'
+    )
+    graph += f'<map out="o">c[::{step}] / top</map>'
+    c = np.sort(VOLUME, 0).cumsum(1)
+    assert_same(cldag.run(graph, "--memory", VOLUME.nbytes // 3, a=VOLUME)["o"], c[::step] / c.max())
+
+
 # Two passes with a scratch file between them, and a total.
 TURNING = (
     IO + '<output name="total"/><sort in="a" axis="1" out="b"/><scan in="b" axis="0" out="c"/>'
