@@ -324,11 +324,11 @@ static bool check_memory(const Plan *plan, GError **error)
                    names->str);
 }
 
-static bool has_scratch_like_output(const Plan *plan)
+static bool has_large_scratch(const Plan *plan)
 {
     FOR_EACH (const Storage, storage, plan->storages)
         FOR_EACH (const Port, output, plan->outputs)
-            if (storage->kind == STORAGE_SCRATCH && storage->bytes == output->storage->bytes)
+            if (storage->kind == STORAGE_SCRATCH && storage->bytes >= output->storage->bytes)
                 return true;
     return false;
 }
@@ -339,9 +339,9 @@ const Storage **storage_assign(Pipeline *pipeline, Plan *plan, GError **error)
     Storage **homes = assign(pipeline, plan, policy);
     if ((policy.frugal = plan->device_bytes > plan->target.global_bytes / 2))
         homes = assign(pipeline, plan, policy);
-    /* Two arrays serve a chain of any length, if it may end in either. */
+    /* An output may end in an input's storage: two arrays then serve a chain of any length. */
     size_t apart = plan->device_bytes;
-    if (reuses_inputs(pipeline) && has_scratch_like_output(plan)) {
+    if (reuses_inputs(pipeline) && has_large_scratch(plan)) {
         homes = assign(pipeline, plan, (Policy){policy.frugal, .lodges = true});
         if (plan->device_bytes >= apart)
             homes = assign(pipeline, plan, policy);
