@@ -1,6 +1,8 @@
 #include "base/arena.h"
 
+#include <stdbool.h>
 #include <string.h>
+#include <sys/mman.h>
 
 typedef struct {
     void *object;
@@ -10,7 +12,7 @@ typedef struct {
 struct Arena {
     GArray *owned;
     char *spare; /* the rest of the newest chunk */
-    size_t spare_bytes, chunk_bytes;
+    size_t spare_bytes, chunk_bytes, total_bytes;
 };
 
 /* Small objects share chunks, except under AddressSanitizer, which would not see one overrun the next. */
@@ -19,7 +21,7 @@ enum { SMALL = 0 };
 #else
 enum { SMALL = 1024 };
 #endif
-enum { ALIGNMENT = 16, FIRST_CHUNK = 2048, LARGEST_CHUNK = 1 << 16 };
+enum { ALIGNMENT = 16, FIRST_CHUNK = 2048, LARGEST_CHUNK = 1 << 16, HUGE_PAGE = 2 << 20 };
 
 Arena *arena_new(void)
 {
@@ -47,6 +49,18 @@ void *arena_adopt(Arena *arena, void *object, GDestroyNotify release)
     return object;
 }
 
+/* The passes walk a large graph many times, and with small pages most of their time goes on finding them. */
+static void add_chunk(Arena *arena)
+{
+    bool huge = arena->total_bytes >= 2 * HUGE_PAGE;
+    arena->chunk_bytes = huge ? HUGE_PAGE : CLAMP(2 * arena->chunk_bytes, FIRST_CHUNK, LARGEST_CHUNK);
+    arena->total_bytes += arena->spare_bytes = arena->chunk_bytes;
+    arena->spare = arena_adopt(arena, g_aligned_alloc(1, arena->chunk_bytes, huge ? HUGE_PAGE : ALIGNMENT),
+                               g_aligned_free);
+    if (huge)
+        madvise(arena->spare, HUGE_PAGE, MADV_HUGEPAGE);
+}
+
 void *arena_alloc(Arena *arena, size_t count, size_t size)
 {
     count = MAX(count, 1);
@@ -54,10 +68,8 @@ void *arena_alloc(Arena *arena, size_t count, size_t size)
     if (count > SMALL || size > SMALL || count * size > SMALL)
         return arena_adopt(arena, g_malloc0_n(count, size), g_free);
     size_t bytes = (count * size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    if (bytes > arena->spare_bytes) {
-        arena->spare_bytes = arena->chunk_bytes = CLAMP(2 * arena->chunk_bytes, FIRST_CHUNK, LARGEST_CHUNK);
-        arena->spare = arena_adopt(arena, g_malloc(arena->chunk_bytes), g_free);
-    }
+    if (bytes > arena->spare_bytes)
+        add_chunk(arena);
     arena->spare += bytes;
     arena->spare_bytes -= bytes;
     return memset(arena->spare - bytes, 0, bytes);

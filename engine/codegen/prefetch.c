@@ -46,8 +46,32 @@ void loads_prefetch(Writer *writer, int loop, const char *distance)
         guint same = 0;
         while (same < i && !share_row(writer, load_access(writer, i), load_access(writer, same)))
             same++;
+
         if (same == i)
             access_prefetch(writer, load_access(writer, i), loop, distance);
+    }
+}
+
+/* 1 if a subscript follows a counter, -1 if it goes the other way, and else 0. */
+static int direction(const Writer *writer, const Subscript *at, int counter)
+{
+    const Instr *place = at->value < 0 ? NULL : instr_at(writer, at->value);
+    if (place && (place->op == OP_SUB || place->op == OP_NEG))
+        return -(place->args[place->arg_count - 1] == counter);
+    return at->value == counter;
+}
+
+void loads_prefetch_turn(Writer *writer, int counter)
+{
+    for (guint i = 0; i < writer->at.loads->len; i++) {
+        const Access *read = load_access(writer, i);
+        const Buffer *buffer = read->region.buffer;
+        for (int axis = 0; axis < buffer->shape.rank - 1; axis++)
+            if (direction(writer, &read->at[axis], counter))
+                emit_do(writer, "PREFETCH((size_t)%s + (long)%s * %d)",
+                        address_of(writer, read, type_part(buffer->type, 0).scalar, 0).pointer,
+                        size_arg(writer, "step", shape_stride(&buffer->shape, axis)),
+                        direction(writer, &read->at[axis], counter) * (int)type_size(buffer->type));
     }
 }
 

@@ -11,6 +11,9 @@
  * loop of -1, for nothing. */
 void loads_prefetch(Writer *writer, int loop, const char *distance);
 
+/* The same for a later turn of one of the stage's own loops. */
+void loads_prefetch_turn(Writer *writer, int counter);
+
 /* In a wavefront, memory would stand idle while the stages work on their rings. So a stage that touches
  * memory queues the rows of its next turn, and each loop along x takes some from the queue and prefetches
  * them as it goes. A row runs from `from` to `to`, and counts once for each word of a point. */

@@ -232,9 +232,10 @@ static void write_result(Sweep *sweep, int64_t spans)
     emit_end(writer);
 }
 
-static int64_t start_teams(Sweep *sweep, int64_t results, int64_t length)
+static int64_t start_teams(Sweep *sweep, int64_t all, int64_t length)
 {
     Writer *writer = sweep->writer;
+    int64_t band = writer->at.nest.stage->band, results = ceil_div(all, MAX(band, 1));
     int64_t team = 1, group = writer->group_size = gpu_group_size(writer, GPU_GROUP);
     while (team < group &&
            team * (results * team < NARROW_LAUNCH ? sweep->lanes : POINTS_PER_MEMBER) < length)
@@ -245,14 +246,19 @@ static int64_t start_teams(Sweep *sweep, int64_t results, int64_t length)
     for (int value = 0; value < writer->at.nest.stage->code_count; value++)
         if (op_reduces(instr_at(writer, value)->op))
             total_declare(writer, value, (Total){"shared", text(writer, "[%d]", (int)group), 1}, "local ");
-    const char *count = size_arg(writer, "results", results);
+    const char *count = size_arg(writer, "results", all), *each = band ? size_arg(writer, "band", band) : "1";
     emit_let(writer, "int", "slot", "get_local_id(0)");
     emit_let(writer, "int", "member", "slot & (%s - 1)", sweep->team);
-    emit_index(writer, "mine", "(%s)get_group_id(0) * (%d / %s) + slot / %s", writer->idx, (int)group,
-               sweep->team, sweep->team);
+    if (band) {
+        emit_for(writer, "turn", "0", each, "1")->unroll = 1;
+        emit_barrier(writer);
+    } else {
+        emit_block(writer);
+    }
+    emit_index(writer, "mine", "((%s)get_group_id(0) * (%d / %s) + slot / %s) * %s + %s", writer->idx,
+               (int)group, sweep->team, sweep->team, each, band ? "turn" : "0");
     emit_index(writer, "result", "min(mine, %s - 1)", count);
     emit_let(writer, "bool", "live", "mine < %s", count);
-    emit_block(writer);
     return team;
 }
 
@@ -261,6 +267,7 @@ static void start_items(Writer *writer, int64_t results, int64_t points)
     int rows = writer->schedule->rows;
     int64_t each = round_up(
         MAX(ceil_div((int64_t)CPU_ITEM_POINTS * rows, points), ceil_div(results, MOST_CPU_ITEMS)), rows);
+    each = writer->at.nest.stage->band ? writer->at.nest.stage->band : each;
     writer->groups = ceil_div(results, each);
     writer->group_size = 1;
     const char *band = size_arg(writer, "band", each);

@@ -1,6 +1,7 @@
 /* A CPU's loop that goes down the rows of a large array. The loop runs outside a strip of vectors, so that
  * each turn reads a long run of memory. Its variables, and what it takes from outside, are arrays with a
  * place for each vector j. */
+#include "codegen/prefetch.h"
 #include "codegen/sequence.h"
 
 static void open_vectors(Writer *writer, const char *from, const char *to)
@@ -71,6 +72,7 @@ void sequential_write_strip(Writer *writer, const char *from, const char *to)
         sequence_prepare(&sequence, 1U << writer->at.nest.x);
         open_vectors(writer, from, to);
         sequence_write_turn(&sequence);
+        loads_prefetch_turn(writer, sequence.counter);
         emit_end(writer);
         emit_end(writer);
         for (int value = first; value < stage->code_count; value++) {

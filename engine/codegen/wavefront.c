@@ -49,7 +49,9 @@ static Address locate_row(const Walking *walking, const Access *access, const Wa
             at.offset = 0;
         }
         Position asked = subscript_position(writer, &at);
-        const char *extent = at.border == BORDER_NONE ? NULL : loop_extent(writer, axis);
+        const char *extent = at.border == BORDER_NONE
+                                 ? NULL
+                                 : size_arg(writer, loop_name(writer, axis), field->extents.dims[axis]);
         if (at.border == BORDER_ZERO)
             address.present = text(writer, "%1$s & (%2$s >= 0) & (%2$s < %3$s)",
                                    address.present ? address.present : "1", asked.text, extent);
@@ -79,6 +81,8 @@ static bool locate_field(Writer *writer, const Access *access, Address *address)
         text(writer, "(ring%d + (%s + cell + %s + %d))", field->ring, address->pointer,
              at->value < 0 ? "0" : value_text(writer, at->value, false),
              (int)(address->start + access->region.box[walking->x].lo + at->offset - FIELD_PADDING));
+    if (at->value < 0 && writer->at.lanes > 1)
+        address->past_vector = (int)((access->region.box[walking->x].lo + at->offset) % writer->at.lanes);
     return true;
 }
 

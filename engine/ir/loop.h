@@ -30,6 +30,14 @@ typedef struct {
     Control control;
 } Loop;
 
+/* Some steps of a loop: `count` of them, from step scale * s + first of the graph's loop. */
+typedef struct {
+    const Loop *loop;
+    int count;
+    int64_t scale, first;
+    const Region *from, *to; /* by carry */
+} Stretch;
+
 /* Whether the loop takes a number of steps that is known now, and its body writes all of every `next`. Only
  * such a loop may be restructured; the tasks in the body of any loop may be. */
 bool loop_is_plain(const Loop *loop);

@@ -140,6 +140,15 @@ unsigned *stage_variation(const Stage *stage)
     return variation;
 }
 
+bool stage_stores_only_results(const Stage *stage)
+{
+    g_autofree unsigned *variation = stage_variation(stage);
+    for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
+        if (access_variation(write, variation) & stage->reduced)
+            return false;
+    return true;
+}
+
 int64_t stage_reduced_points(const Stage *stage)
 {
     int64_t points = 1;

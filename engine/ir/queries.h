@@ -100,6 +100,9 @@ int *stage_phases(const Stage *stage, int *most);
 /* The same for outermost loops. */
 int *stage_loop_phases(const Stage *stage, int *most);
 
+/* Whether no write changes along a reduced axis. */
+bool stage_stores_only_results(const Stage *stage);
+
 /* The points that go into each result of a reduction. */
 int64_t stage_reduced_points(const Stage *stage);
 

@@ -26,9 +26,8 @@ static Term *load(Code *code, const Term *term)
     const Buffer *buffer = region->buffer;
     if (!box_intersect(buffer->shape.rank, region->reach, region->reach, NULL))
         return term_const(code, term->type, number_int(0));
-    /* A table of integers is a pattern of access, as the offsets of a stencil are. */
-    if (buffer->role != BUFFER_CONST || region->moves || scalar_is_float(term->type) ||
-        shape_count(&buffer->shape) == 1)
+
+    if (buffer->role != BUFFER_CONST || region->moves || shape_count(&buffer->shape) == 1)
         return NULL;
     int64_t element = 0;
     for (int axis = 0; axis < buffer->shape.rank; axis++) {
@@ -39,7 +38,10 @@ static Term *load(Code *code, const Term *term)
         element = element * buffer->shape.dims[axis] + region->box[axis].lo + at->offset;
     }
     const char *bytes = (const char *)buffer->data + (size_t)element * type_size(buffer->type) + term->offset;
-    return term_const(code, term->type, number_load(term->type, bytes));
+    /* A table's integers are a pattern of access, as the offsets of a stencil are, and so are its weights of
+     * one. */
+    Number value = number_load(term->type, bytes);
+    return !scalar_is_float(term->type) || fabs(value.f) == 1 ? term_const(code, term->type, value) : NULL;
 }
 
 /* The range of a - b, in which what they share cancels. */

@@ -241,6 +241,19 @@ Stage *splice_alone(Arena *arena, Splice splice)
     return code_build(&code, arena);
 }
 
+Stage *stage_without(Arena *arena, const Stage *stage, const Buffer *buffer)
+{
+    g_auto(Code) code;
+    code_begin(&code, &stage->domain);
+    code.reduced = stage->reduced;
+    Splice splice = {stage};
+    splice_code(&code, &splice);
+    for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
+        if (stage->writes[store->write].region.buffer != buffer)
+            splice_store(&code, &splice, store);
+    return code.stores->len ? code_build(&code, arena) : NULL;
+}
+
 void code_begin_with_first_axis(Code *code, const Stage *stage, int64_t extent, Term *indices[MAX_RANK])
 {
     Shape domain = {stage->domain.rank + 1, {extent}};

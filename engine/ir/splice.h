@@ -48,6 +48,9 @@ Term *splice_stored(const Splice *splice, const Access *write, int offset);
 /* The stage that a whole splice makes over the same domain. */
 Stage *splice_alone(Arena *arena, Splice splice);
 
+/* The stage without its stores to a buffer; NULL if it has no others. */
+Stage *stage_without(Arena *arena, const Stage *stage, const Buffer *buffer);
+
 /* Begins the code of a stage's domain behind a new first axis; `indices` receives the old axes. */
 void code_begin_with_first_axis(Code *code, const Stage *stage, int64_t extent, Term *indices[MAX_RANK]);
 

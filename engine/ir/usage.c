@@ -5,36 +5,44 @@ struct Usage {
     int buffer_count;
     int *starts;
     Touch *touches;
-    Task *task;
 };
+
+/* Touches in the order of running, before they are sorted by slot. */
+typedef struct {
+    Touch touch;
+    int slot;
+} Found;
+
+typedef struct {
+    Task *task;
+    int *starts;
+    GArray *found;
+} Gathering;
 
 static int slot(const Buffer *buffer, bool writes)
 {
     return 2 * buffer->id + writes;
 }
 
-static void count(Region *region, bool writes, void *data)
-{
-    Usage *usage = data;
-    usage->starts[slot(region->buffer, writes) + 2] += region_count(region) > 0;
-}
-
 static void record(Region *region, bool writes, void *data)
 {
-    Usage *usage = data;
-    if (region_count(region) > 0)
-        usage->touches[usage->starts[slot(region->buffer, writes) + 1]++] = (Touch){usage->task, region};
+    Gathering *gathering = data;
+    if (region_count(region) == 0)
+        return;
+    Found found = {{gathering->task, region}, slot(region->buffer, writes)};
+    gathering->starts[found.slot + 2]++;
+    g_array_append_val(gathering->found, found);
 }
 
-static void walk(Usage *usage, Scope *scope, RegionVisitor *visit)
+static void walk(Gathering *gathering, Scope *scope)
 {
     FOR_EACH (Task, task, scope->tasks) {
         task->scope = scope;
         task->position = (int)task_at;
         if (task->kind == TASK_LOOP)
-            walk(usage, &task->loop->body, visit);
-        usage->task = task;
-        task_visit(task, visit, usage);
+            walk(gathering, &task->loop->body);
+        gathering->task = task;
+        task_visit(task, record, gathering);
     }
 }
 
@@ -44,13 +52,15 @@ Usage *usage_new(Pipeline *pipeline)
     usage->buffer_count = (int)pipeline->buffers->len;
     int slots = 2 * usage->buffer_count + 2;
     usage->starts = g_new0(int, slots);
-    walk(usage, &pipeline->once, count);
-    walk(usage, &pipeline->main, count);
+    g_autoptr(GArray) found = g_array_sized_new(FALSE, FALSE, sizeof(Found), 2 * pipeline->main.tasks->len);
+    Gathering gathering = {NULL, usage->starts, found};
+    walk(&gathering, &pipeline->once);
+    walk(&gathering, &pipeline->main);
     for (int i = 1; i < slots; i++)
         usage->starts[i] += usage->starts[i - 1];
     usage->touches = g_new(Touch, usage->starts[slots - 1] + 1);
-    walk(usage, &pipeline->once, record);
-    walk(usage, &pipeline->main, record);
+    for (const Found *one = (const Found *)found->data; one < (const Found *)found->data + found->len; one++)
+        usage->touches[usage->starts[one->slot + 1]++] = one->touch;
     return usage;
 }
 

@@ -93,6 +93,8 @@ static const char *check_scope(Flowing *flowing, const Scope *scope)
             return flowing->fault;
         if (task->kind == TASK_STAGE && !task->tiling)
             flowing->fault = check_stage(task->stage);
+        for (int i = 0; task->kind == TASK_STAGE && task->stage->band && i < task->stage->write_count; i++)
+            flowing->written[task->stage->writes[i].region.buffer->id] = true;
         if (!flowing->fault)
             task_visit(task, check_region, flowing);
         if (flowing->fault)

@@ -178,11 +178,21 @@ static bool find_readers(const Inlining *inlining, const Task *task, GPtrArray *
     return all;
 }
 
-static Stage *substitute(Arena *arena, const Stage *producer, const Stage *reader)
+Stage *stage_inline(Arena *arena, const Stage *producer, const Stage *reader)
 {
     g_autoptr(GPtrArray) evaluations = g_ptr_array_new();
     return splice_alone(
         arena, (Splice){reader, .replace = compute_instead, .data = &(Substitution){producer, evaluations}});
+}
+
+bool stage_can_inline(const Stage *producer, const Stage *reader)
+{
+    int places = 0;
+    for (const Access *write = producer->writes; write < producer->writes + producer->write_count; write++)
+        if (!write_invert(NULL, producer, write, NULL, NULL))
+            return false;
+    return !producer->reduced && reading_of(producer, reader, &places) != READS_BEYOND &&
+           places * producer->code_count <= 4 * MOST_INSTRUCTIONS;
 }
 
 Stage *group_inline(Arena *arena, const StageGroup *group)
@@ -191,15 +201,13 @@ Stage *group_inline(Arena *arena, const StageGroup *group)
     Stage *stage = NULL;
     for (int i = group->count - 1; i-- > 0;) {
         const Stage *producer = group->stages[i];
-        int places = 0;
-        Reading reading = reading_of(producer, stage ? stage : last, &places);
+
         for (const Access *write = producer->writes; write < producer->writes + producer->write_count;
              write++)
-            if (g_hash_table_contains(group->kept, write) || !write_invert(NULL, producer, write, NULL, NULL))
+            if (g_hash_table_contains(group->kept, write))
                 return NULL;
-        if (reading == READS_BEYOND || producer->reduced ||
-            places * producer->code_count > 4 * MOST_INSTRUCTIONS ||
-            (stage = substitute(arena, producer, stage ? stage : last))->code_count > MOST_INSTRUCTIONS / 2)
+        if (!stage_can_inline(producer, stage ? stage : last) ||
+            (stage = stage_inline(arena, producer, stage ? stage : last))->code_count > MOST_INSTRUCTIONS / 2)
             return NULL;
     }
     for (const Access *write = last->writes; write < last->writes + last->write_count; write++)
@@ -241,7 +249,10 @@ static double seconds_together(const Inlining *inlining, const Task *task, const
             g_hash_table_add(group.kept, &stage->writes[i]);
     }
     Placement placement = group_place(inlining->pipeline, &group);
-    return placement.place == PLACE_MEMORY ? INFINITY : placement.seconds;
+    /* Memory is slower for stages that take turns than for one that streams through it. */
+    return placement.place == PLACE_MEMORY
+               ? INFINITY
+               : placement.seconds * (placement.place == PLACE_WAVEFRONT ? 1.2 : 1);
 }
 
 /* Whether a stage reads a temporary as large as its own result, whose writer would be asked for all the same
@@ -272,7 +283,7 @@ static bool try_inlining(Inlining *inlining, Task *task)
     double apart = trifling ? 1 : seconds(target, task->stage, 1), inlined = 0;
     bool repeats = false;
     FOR_EACH (const Task, reader, readers) {
-        const Stage *stage = substitute(arena, task->stage, reader->stage);
+        const Stage *stage = stage_inline(arena, task->stage, reader->stage);
         if (stage->code_count > MOST_INSTRUCTIONS || !parameters_fit(target, stage_parameter_bytes(stage)))
             return false;
         bool scalar = stage_has_uneven_loops(stage) &&
@@ -288,12 +299,17 @@ static bool try_inlining(Inlining *inlining, Task *task)
         double runs = runs_of(reader, task);
         apart += trifling ? 0 : runs * seconds(target, reader->stage, 1);
         inlined += trifling ? 0 : runs * seconds(target, stage, slowdown);
+        if (!trifling && !task->scope->loop)
+            inlined +=
+                MAX(stage_compiling(stage) - stage_compiling(reader->stage) - stage_compiling(task->stage),
+                    0) *
+                (target->cpu ? 1 : 0.1);
     }
     if (apart <= inlined ||
         (repeats && inlining->leaves_windows && seconds_together(inlining, task, readers) < inlined))
         return false;
     FOR_EACH (Task, reader, readers) {
-        reader->stage = substitute(pipeline->arena, task->stage, reader->stage);
+        reader->stage = stage_inline(pipeline->arena, task->stage, reader->stage);
         task_join_nodes(pipeline, reader, (Task *[]){task, reader}, 2);
         readers_update(inlining->readers, reader);
     }

@@ -161,10 +161,20 @@ void reduction_cut(Pipeline *pipeline, Task *task, int axis, int64_t length, GPt
     task->stage = second_round(&split);
 }
 
+Stage *reduction_of_parts(Pipeline *pipeline, const Stage *stage, int64_t parts, Region *totals)
+{
+    Split split = split_begin(pipeline, stage, parts, true);
+    for (int value = 0; value < stage->code_count; value++)
+        if (op_reduces(stage->code[value].op))
+            totals[value] = split.partials[value].value =
+                pipeline_buffer(pipeline, "parts", type_of(stage->code[value].type), &split.shape);
+    return second_round(&split);
+}
+
 static void add_in_parts(Pipeline *pipeline, Scope *scope, Task *task)
 {
     for (int64_t parts;
-         task->kind == TASK_STAGE && task->stage->reduced &&
+         task->kind == TASK_STAGE && task->stage->reduced && !task->stage->band &&
          (parts = reduction_parts(pipeline->target, &task->stage->domain, task->stage->reduced)) > 1;) {
         const Stage *stage = task->stage;
         int x = last_long_axis(&stage->domain, stage->domain.rank);

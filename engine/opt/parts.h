@@ -9,3 +9,7 @@ int64_t reduction_parts(const Target *target, const Shape *domain, unsigned redu
 /* Cuts a reduced axis of a task into parts of `length` points, and what is left. Adds to `firsts` the stages
  * that reduce the parts, each with a new first axis; the task is left to reduce their results. */
 void reduction_cut(Pipeline *pipeline, Task *task, int axis, int64_t length, GPtrArray *firsts);
+
+/* The stage that finishes a stage's sums from those of some parts. For each instruction that is a sum,
+ * `totals` receives a new array for the caller to fill, whose first axis counts the parts. */
+Stage *reduction_of_parts(Pipeline *pipeline, const Stage *stage, int64_t parts, Region *totals);

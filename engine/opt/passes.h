@@ -125,9 +125,18 @@ void pass_list_inputs(Pipeline *pipeline);
  */
 void pass_time_tiles(Pipeline *pipeline);
 
+/* Spares a loop the copy that keeps a carry's last value.
+ *     repeat 8 { u, w = f(u, w), u }              ->   repeat 4 { w = f(u, w);  u = f(w, u) } */
+void pass_leapfrog(Pipeline *pipeline);
+
 /* Places stages that read each other's neighbours in a sliding window or in tiles: see schedule/window.h and
  * tiles.h. */
 void pass_stencils(Pipeline *pipeline);
+
+/* Reads a matrix once where both its rows and its columns are reduced.
+ *     s = a @ v;  t = f(s) @ a                    ->   for each row: s = row @ v, part += f(s) * row;  t =
+ * sum(parts) */
+void pass_crosswise(Pipeline *pipeline);
 
 /* Makes one launch of many like stages over different regions.
  *     o[0] = f(a[9]);  o[1] = f(a[8]);  …         ->   o[i] = f(a[table[i]]) */

@@ -269,19 +269,6 @@ static int find_position(Patching *patching, const Scope *scope)
     return position;
 }
 
-/* The stage without its stores to a buffer; NULL if it has no others. */
-static Stage *without(Arena *arena, const Stage *stage, const Buffer *buffer)
-{
-    g_auto(Code) code;
-    code_begin(&code, &stage->domain);
-    Splice splice = {stage};
-    splice_code(&code, &splice);
-    for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
-        if (stage->writes[store->write].region.buffer != buffer)
-            splice_store(&code, &splice, store);
-    return code.stores->len ? code_build(&code, arena) : NULL;
-}
-
 static bool patch(Pipeline *pipeline, const Usage *usage, const Buffer *buffer)
 {
     Patching patching = {pipeline, usage, buffer, usage_writes(usage, buffer)};
@@ -309,8 +296,8 @@ static bool patch(Pipeline *pipeline, const Usage *usage, const Buffer *buffer)
         Task *task = i < tasks->len ? tasks->pdata[i] : NULL;
         if (i == (guint)position)
             g_ptr_array_extend(scope->tasks, layers, NULL, NULL);
-        if (task &&
-            (!is_piece(&patching, task) || (task->stage = without(pipeline->arena, task->stage, buffer))))
+        if (task && (!is_piece(&patching, task) ||
+                     (task->stage = stage_without(pipeline->arena, task->stage, buffer))))
             g_ptr_array_add(scope->tasks, task);
     }
     return true;

@@ -13,6 +13,8 @@ enum {
     /* Loops are written out if they have up to this many turns, and this many instructions in all. */
     UNROLLED_TURNS = 32,
     UNROLLED_INSTRUCTIONS = 700,
+    /* What a weight counts for there, since written out it holds a register throughout. */
+    WEIGHT_INSTRUCTIONS = 6,
     /* The most points of a reduction across rows that is always a fold, and of one along rows that stays
        alone. */
     SHORT_COLUMN = 128,
@@ -56,14 +58,19 @@ static Stage *unroll_loops(const Pipeline *pipeline, Stage *stage, int most)
     if (pipeline->target->cpu && sums_outer_products(stage) && !loops_over_neighbours(stage))
         most = MIN(most, LONGEST_RUN);
     g_autofree double *counts = stage_frequencies(&(Target){0}, stage, 1);
+    g_autofree unsigned *variation = stage_variation(stage);
     double instructions = 0;
     int64_t longest = 0, shortest = INT64_MAX;
     int deepest = 0;
     for (int value = 0; value < stage->code_count; value++) {
         const Instr *instr = &stage->code[value];
-        instructions += instr->op == OP_COUNTER || scalar_is_float(instr->type) || instr->op == OP_LOAD
-                            ? counts[value]
-                            : counts[value] / 4;
+        bool weight = instr->op == OP_LOAD && !variation[value] &&
+                      stage->reads[instr->read].region.buffer->role != BUFFER_CONST;
+        instructions +=
+            counts[value] * (weight ? WEIGHT_INSTRUCTIONS
+                             : instr->op == OP_COUNTER || scalar_is_float(instr->type) || instr->op == OP_LOAD
+                                 ? 1
+                                 : 0.25);
         if (instr->op == OP_COUNTER) {
             longest = MAX(longest, instr->turns < 0 ? INT64_MAX : instr->turns);
             shortest = MIN(shortest, instr->turns < 0 ? INT64_MAX : instr->turns);
@@ -159,15 +166,6 @@ static Stage *to_folds(Arena *arena, const Stage *stage)
     return code_build(&code, arena);
 }
 
-static bool stores_only_results(const Stage *stage)
-{
-    g_autofree unsigned *variation = stage_variation(stage);
-    for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
-        if (access_variation(write, variation) & stage->reduced)
-            return false;
-    return true;
-}
-
 /* Whether there are enough results to keep the device busy with one lane for each. */
 static bool fills_device(const Target *target, int64_t results)
 {
@@ -185,7 +183,7 @@ static bool is_better_folded(const Target *target, const Stage *stage, bool fuse
     int64_t points = stage_reduced_points(stage), results = shape_count(&stage->domain) / MAX(points, 1);
     bool along_rows = stage->reduced >> last_long_axis(&stage->domain, stage->domain.rank) & 1;
     if ((points > UNROLLED_TURNS && !fills_device(target, results)) || points > LONGEST_FOLD ||
-        !stores_only_results(stage))
+        !stage_stores_only_results(stage))
         return false;
     if (points <= (along_rows ? SHORT_ROW * fused : SHORT_COLUMN))
         return true;
@@ -378,7 +376,7 @@ static void fold_in_parts(Pipeline *pipeline, Scope *scope, Task *task)
     int axis = stage ? g_bit_nth_lsf(stage->reduced, -1) : -1, phases = 0;
     if (axis >= 0)
         g_free(stage_phases(stage, &phases));
-    if (phases == 1 && stage->domain.rank < MAX_RANK && stores_only_results(stage) &&
+    if (phases == 1 && stage->domain.rank < MAX_RANK && stage_stores_only_results(stage) &&
         reuses_loads(stage, (double)shape_count(&stage->domain)) && !stage_has_uneven_loops(stage) &&
         (stage->reduced == 1U << axis || !stage_has(stage, OP_REDUCE_ARGMIN, OP_REDUCE_ARGMAX))) {
         int64_t points = stage_reduced_points(stage), results = shape_count(&stage->domain) / MAX(points, 1),

@@ -3,6 +3,7 @@
 
 #include "opt/passes.h"
 #include "opt/stencils.h"
+#include "opt/steps.h"
 #include "schedule/limits.h"
 
 typedef struct {
@@ -11,70 +12,6 @@ typedef struct {
     Loop *loop;
     int walked; /* 0, or the steps that a wavefront is cut for */
 } Stepping;
-
-static Access *moved(const Stepping *steps, Arena *arena, const Access *accesses, int count,
-                     GHashTable *names, int64_t scale, int64_t step)
-{
-    Access *copies = ARENA_COPY(arena, Access, accesses, count);
-    for (Region *region = &copies->region; count-- > 0; region = &((Access *)region + 1)->region) {
-        const Buffer *other = g_hash_table_lookup(names, region->buffer);
-        region->buffer = other ? other : region->buffer;
-        const Formula **moves =
-            region->moves ? ARENA_COPY(arena, const Formula *, region->moves, region->buffer->shape.rank)
-                          : NULL;
-        for (int axis = 0; moves && axis < region->buffer->shape.rank; axis++)
-            moves[axis] = formula_restep(arena, moves[axis], steps->loop->depth, scale, step);
-        region->moves = moves;
-    }
-    return copies;
-}
-
-/* What a step hands to the next is in buffers that the pipeline never hears of, since they never reach
- * memory. */
-static StageGroup write_out(const Stepping *steps, Arena *arena, Stretch stretch)
-{
-    const Loop *loop = steps->loop;
-    StageGroup group = {ARENA_NEW(arena, const Stage *, stretch.count * loop->body.tasks->len), 0,
-                        arena_table(arena, NULL, NULL), MAX(loop->count / stretch.count - 1, 1)};
-    GHashTable *before = NULL;
-    for (int step = 0; step < stretch.count; step++) {
-        GHashTable *names = arena_table(arena, NULL, NULL);
-        bool last = step == stretch.count - 1;
-        for (int i = 0; i < loop->carry_count; i++) {
-            const Carried *carry = &loop->carries[i];
-            g_hash_table_insert(names, (void *)carry->current.buffer,
-                                before ? g_hash_table_lookup(before, carry->next.buffer)
-                                       : (void *)stretch.from[i].buffer);
-            if (last)
-                g_hash_table_insert(names, (void *)carry->next.buffer, (void *)stretch.to[i].buffer);
-        }
-        FOR_EACH (const Task, task, loop->body.tasks) {
-            Stage *stage = ARENA_COPY(arena, Stage, task->stage, 1);
-            for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
-                if (!write->region.moves && !g_hash_table_contains(names, write->region.buffer))
-                    g_hash_table_insert(names, (void *)write->region.buffer,
-                                        ARENA_COPY(arena, Buffer, write->region.buffer, 1));
-            stage->reads = moved(steps, arena, stage->reads, stage->read_count, names, stretch.scale,
-                                 stretch.first + step);
-            stage->writes = moved(steps, arena, stage->writes, stage->write_count, names, stretch.scale,
-                                  stretch.first + step);
-            for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
-                if (write->region.moves)
-                    g_hash_table_add(group.kept, (void *)write);
-            stage->code = ARENA_COPY(arena, Instr, stage->code, stage->code_count);
-            for (Instr *instr = stage->code; instr < stage->code + stage->code_count; instr++)
-                instr->value.formula = formula_restep(arena, instr->value.formula, loop->depth, stretch.scale,
-                                                      stretch.first + step);
-            for (int i = 0; i < stage->write_count * loop->carry_count && last; i++)
-                if (stage->writes[i / loop->carry_count].region.buffer ==
-                    stretch.to[i % loop->carry_count].buffer)
-                    g_hash_table_add(group.kept, &stage->writes[i / loop->carry_count]);
-            group.stages[group.count++] = stage;
-        }
-        before = names;
-    }
-    return group;
-}
 
 static bool body_reads(const Loop *loop, const Buffer *buffer)
 {
@@ -104,7 +41,7 @@ static const char *objection_to(const Loop *loop)
 static Placement place_steps(const Stepping *steps, Stretch stretch)
 {
     g_autoptr(Arena) arena = arena_new();
-    StageGroup group = write_out(steps, arena, stretch);
+    StageGroup group = stretch_write_out(arena, stretch, NULL);
     return group_place(steps->pipeline, &group);
 }
 
@@ -192,7 +129,7 @@ static Task *group_of_steps(const Stepping *steps, Stretch stretch)
         wavefront_fit(pipeline->arena, pipeline->target, front, steps->walked);
         return wavefront_task(pipeline, front, steps->task);
     }
-    StageGroup group = write_out(steps, pipeline->arena, stretch);
+    StageGroup group = stretch_write_out(pipeline->arena, stretch, NULL);
     Task *task = group_task(pipeline, &group, group_place(pipeline, &group).place, steps->task);
     return !task && group.count == 1 ? task_new_stage(pipeline, (Stage *)group.stages[0], steps->task) : task;
 }

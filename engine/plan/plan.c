@@ -1,5 +1,6 @@
 #include "plan/plan.h"
 
+#include "ir/copies.h"
 #include "ir/lowering.h"
 #include "ir/print.h"
 #include "ir/verify.h"
@@ -76,9 +77,11 @@ static const Pass passes[] = {
     PASS(list_inputs),
     ON_STAGES(keep_in_place),
     ON_STAGES(time_tiles),
+    ON_STAGES(leapfrog),
     ON_STAGES(stencils),
     ON_STAGES(inline_rest),
     ON_STAGES(fuse_rest),
+    ON_STAGES(crosswise),
     OPTIMISATION(prune),
     PASS(parts),
     PASS(prepare),
@@ -88,10 +91,14 @@ static const Pass passes[] = {
 };
 // clang-format on
 
+/* One copy outside a loop, as ends many a graph of kernels, does not count. */
 static bool has_stages(const Scope *scope)
 {
+    int copies = 0;
     FOR_EACH (const Task, task, scope->tasks)
-        if (task->kind == TASK_STAGE || (task->kind == TASK_LOOP && has_stages(&task->loop->body)))
+        if (task->kind == TASK_LOOP
+                ? has_stages(&task->loop->body)
+                : task->kind == TASK_STAGE && (scope->loop || copies++ > 0 || !stage_is_copy(task->stage)))
             return true;
     return false;
 }

@@ -94,6 +94,7 @@ static void consider(Search *search, const Span *box, int row_loop, Block block,
     if (schedule.walked &&
         (rows > LONGEST_RUN || vectors > 1 || block.periodic_rows || row_loop != nest->x - 1))
         return;
+
     /* A function's constants and partial results fill a CPU's registers. */
     if (target->cpu && search->calls && count > target->vector_registers / 8)
         return;

@@ -19,6 +19,9 @@ typedef struct {
 static const Machine CPU = {25e-6, 12e9, 100e9, 30e9, 7e9, CPU_ITEM_WORTH, 1, 0, 4, 10, 20, 10, 20, 50, 3};
 static const Machine GPU = {4e-6, 20e9, 4e12, 35e9, 190e9, 768, 4, 5, 8, 8, 48, 14, 20, 25, 1};
 
+/* What compiling one instruction takes, with all its copies; and the runs that share that. */
+static const double INSTRUCTION_SECONDS = 5e-3, EXPECTED_RUNS = 1e4;
+
 /* What a loop with bounds from data is taken to run. */
 enum { UNKNOWN_TURNS = 16, NEAR_STRIDE = 4 };
 
@@ -62,7 +65,9 @@ static double access_operations(const Machine *machine, const Stage *stage, cons
         bool runs = machine == &GPU && stride == 1 && (step == 2 || step == LONGEST_RUN) &&
                     shape->dims[axis] % (int64_t)step == 0 && at->border == BORDER_NONE &&
                     (at->value < 0 || stage->code[at->value].op == OP_MUL);
-        operations = runs ? machine->load / 2 : step > 1 ? machine->strided : operations;
+        operations = runs       ? machine->load / 2
+                     : step > 1 ? machine->strided * (machine == &CPU ? step / 2 : 1)
+                                : operations;
         operations += at->axis == x && at->border != BORDER_NONE ? machine->bordered : 0;
     }
     return gathered > 0 ? gathered : operations;
@@ -200,6 +205,11 @@ double stage_bytes(const Stage *stage, const Buffer *buffer)
             bytes += buffer_traffic(stage, i, i < stage->read_count ? stage->read_count : count);
     }
     return bytes;
+}
+
+double stage_compiling(const Stage *stage)
+{
+    return stage->code_count * INSTRUCTION_SECONDS / EXPECTED_RUNS;
 }
 
 Cost stage_cost(const Target *target, const Stage *stage)

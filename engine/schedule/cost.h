@@ -23,6 +23,9 @@ double cost_seconds(const Target *target, Cost cost);
 /* Of a stage as a launch of its own. */
 Cost stage_cost(const Target *target, const Stage *stage);
 
+/* One run's share of the seconds that compiling a stage takes. */
+double stage_compiling(const Stage *stage);
+
 /* For one point, or with `lanes` above 1 for one of that many neighbours along the last axis, which share
  * whatever does not change along it. */
 double stage_operations(const Target *target, const Stage *stage, int lanes);

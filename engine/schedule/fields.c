@@ -39,12 +39,21 @@ static Margin offsets_of(const Stage *stage, const Subscript *at, int64_t origin
     return margin;
 }
 
+/* How much longer a reader is than a field. Its last points find the field's edge that far behind them. */
+static int surplus(const Stage *reader, const WaveField *field, int axis)
+{
+    return (int)CLAMP(reader->domain.dims[axis] - field->extents.dims[axis], 0, WIDEST_HALO);
+}
+
 Margin wavefront_read_margin(const Wavefront *front, const Stage *stage, const Access *read, int axis)
 {
     int rank = stage->domain.rank;
-    return offsets_of(stage, &read->at[axis], padding(front, rank, axis) - read->region.box[axis].lo,
-                      axis == rank - 1 ? wavefront_field(front, read->region.buffer)->border
-                                       : read->at[axis].border);
+    const WaveField *field = wavefront_field(front, read->region.buffer);
+    Border border = axis == rank - 1 ? field->border : read->at[axis].border;
+    Margin margin =
+        offsets_of(stage, &read->at[axis], padding(front, rank, axis) - read->region.box[axis].lo, border);
+    margin.before += border == BORDER_NONE ? 0 : surplus(stage, field, axis);
+    return margin;
 }
 
 /* The carry that has this buffer as its `next`, or else as its `current`; or NULL. */
@@ -132,9 +141,10 @@ static bool reads_near(const Stage *stage, const Access *read, const Access *sou
         if (at->axis != source->at[axis].axis || reach.lo < held.lo || reach.hi > held.hi ||
             (at->value >= 0 && variation[at->value]) ||
             (at->axis < 0 ? farthest > 0 : at->scale != 1 || farthest > WIDEST_HALO) ||
-            (at->border != BORDER_NONE &&
-             (at->axis < 0 || box.lo != held.lo || box.hi != held.hi ||
-              box.hi - box.lo != stage->domain.dims[at->axis] || 2 * farthest >= box.hi - box.lo)))
+            (at->border != BORDER_NONE && (at->axis < 0 || box.lo != held.lo || box.hi != held.hi ||
+                                           ABS(box.hi - box.lo - stage->domain.dims[at->axis]) >
+                                               (at->border < BORDER_WRAP ? WIDEST_HALO : 0) ||
+                                           2 * farthest >= box.hi - box.lo)))
             return false;
     }
     return !read->region.moves;
@@ -189,7 +199,8 @@ static void note_read(Building *building, const Stage *stage, const Access *read
             continue;
         Margin margin =
             offsets_of(stage, at, field->source.region.box[axis].lo - read->region.box[axis].lo, at->border);
-        building->shifted |= (unsigned)(margin.before + margin.after > 0) << at->axis;
+        building->shifted |= (unsigned)(margin.before + margin.after > 0 || at->border != BORDER_NONE)
+                             << at->axis;
         if (at->border != BORDER_NONE)
             *(at->border == BORDER_WRAP ? &building->front->wraps : &building->ends) |= 1U << at->axis;
         if (at->axis < building->rank - 1 || at->border == BORDER_NONE || at->border == BORDER_WRAP)
@@ -197,7 +208,8 @@ static void note_read(Building *building, const Stage *stage, const Access *read
         if (field->border != BORDER_NONE && field->border != at->border)
             building->objection = "an array is read with two kinds of border";
         field->border = at->border;
-        field->radius = MAX(field->radius, MAX(margin.before, margin.after));
+        field->radius =
+            MAX(field->radius, MAX(margin.before, margin.after + surplus(stage, field, at->axis)));
     }
 }
 

@@ -89,11 +89,36 @@ static bool suits_plain_loop(const Nest *nest)
     return !stage_has(stage, OP_CALL, OP_RESULT) && nest->extents[nest->x] >= NARROW_ROW;
 }
 
+/* A math function is a long chain in which each step waits for the last. A vector of two registers makes two
+ * such chains, side by side. Doubles are that wide already, and gathers and states would fill the registers.
+ */
+static bool waits_on_functions(const Nest *nest)
+{
+    const Stage *stage = nest->stage;
+    bool calls = false;
+    for (int value = 0; value < stage->code_count; value++) {
+        const Instr *instr = &stage->code[value];
+        bool vector = nest->varies[value] >> nest->x & 1;
+        if (vector && (scalar_size(instr->type) > sizeof(float) || instr->op == OP_STATE))
+            return false;
+        calls = calls || (vector && instr->op == OP_CALL && call_is_long(instr->name));
+    }
+    bool loops = stage_has(stage, OP_COUNTER, OP_COUNTER);
+    for (int i = 0; calls && i < stage->read_count + stage->write_count; i++) {
+        const Access *access = stage_access(stage, i);
+        int64_t step = access_linear_step(nest, access, &access->region.buffer->shape, nest->x);
+        calls = !access_is_gathered(nest, access) && ABS(step) <= (loops ? SHORT_AXIS : 1);
+    }
+    return calls;
+}
+
 static int cpu_lanes(const Schedule *schedule, int lanes)
 {
     const Nest *nest = &schedule->nest;
     if (schedule->form == FORM_POINTS && is_narrow_arithmetic(nest))
         lanes = suits_plain_loop(nest) && !schedule->walked ? 1 : OPENCL_LANES;
+    else if (waits_on_functions(nest))
+        lanes = MIN(2 * lanes, OPENCL_LANES);
     while (lanes > nest->extents[nest->x])
         lanes = nest->count > 1 && lanes > 4 ? lanes / 2 : 1;
     return lanes;

@@ -10,16 +10,15 @@ enum {
     WIDEST_STRIP = 1024, /* of a plane */
     WIDEST_LINE = 4096,  /* where x is the only axis */
     NARROWEST_STRIP = 256,
-    ROW_OPERATIONS = 60,  /* what a stage spends on starting a row */
+    ROW_OPERATIONS = 60, /* what a stage spends on starting a row */
+    AMPLE_ROOM = 6,
     MOST_SLACK = 3,       /* the rings, which are on the stack, are at most this many times what is in use */
     STAGE_OPERATIONS = 2, /* and at each point, on its loop and on waiting for the cache */
 };
 
-/* The share of the second-level cache that the rings may take. Narrow planes would be mostly overlap, so they
- * may spill into the next level. */
-static const double ROWS_SHARE = 0.6, PLANES_SHARE = 1.2;
-/* Memory is slower for stages that take turns than for one that streams through it. */
-static const double TRAFFIC_SLOWDOWN = 1.2;
+/* The share of the second-level cache that a tile should take; and the most, where a narrower one would have
+ * little more than its margins. */
+static const double CACHE_SHARE = 0.6, MOST_SHARE = 1.2;
 
 /* When the rows of one field's storage are written and last read, counted along the walk in the last step. */
 typedef struct {
@@ -126,7 +125,29 @@ static double length_with(const Wavefront *front, int axis, Margin margin)
     return (double)front->frame.dims[axis] / tiles + inner * (margin.before + margin.after);
 }
 
-/* Sets the cells of a row, and returns the bytes of the rings that are in use. Vectors and register tiles run
+/* The bytes of memory, for each point of a row, that later turns read again. */
+static double reread_bytes(const Wavefront *front)
+{
+    double bytes = 0;
+    for (const WaveStage *part = front->stages; part < front->stages + front->stage_count; part++) {
+        const Stage *stage = part->stage;
+        double most = 0;
+        for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
+            const Buffer *buffer = read->region.buffer;
+            for (int axis = 0; axis < buffer->shape.rank && !wavefront_field(front, buffer); axis++)
+                for (const Access *other = stage->reads; other < read && read->at[axis].axis == front->walked;
+                     other++)
+                    if (accesses_move_alike(read, other))
+                        most = MAX(most,
+                                   (double)(MIN(ABS(access_offset_between(read, other, axis)), WIDEST_HALO) *
+                                            (int64_t)type_size(buffer->type)));
+        }
+        bytes += most;
+    }
+    return bytes;
+}
+
+/* Sets the cells of a row, and returns the bytes that a tile has in use. Vectors and register tiles run
  * a little past what is needed. */
 static double lay_out(Wavefront *front)
 {
@@ -150,7 +171,8 @@ static double lay_out(Wavefront *front)
     front->cells.dims[x] |= OPENCL_LANES;
     for (const Ring *ring = front->rings; ring < front->rings + front->ring_count; ring++)
         bytes += (double)ring->height * ring->versions * ring->fields * (double)scalar_size(ring->scalar);
-    return bytes * MAX(cells, (double)shape_count(&front->cells) / MOST_SLACK);
+    return MAX((bytes + reread_bytes(front)) * cells,
+               bytes * (double)shape_count(&front->cells) / MOST_SLACK);
 }
 
 static void cut_axis(Wavefront *front, int axis, int64_t pieces)
@@ -160,11 +182,11 @@ static void cut_axis(Wavefront *front, int axis, int64_t pieces)
     front->grid.dims[axis] = ceil_div(front->frame.dims[axis], front->tile.dims[axis]);
 }
 
-/* Narrows the axis after the walked one along which that costs least overlap. Rows stay long. */
-static bool narrow_tile(Wavefront *front)
+/* Narrows the axis after the walked one along which that costs least overlap. Rows stay long, and the
+ * tile at least `most` times its margins. */
+static bool narrow_tile(Wavefront *front, double most)
 {
     int x = front->frame.rank - 1, best = -1;
-    double most = 0;
     for (int axis = front->walked + 1; axis <= x; axis++) {
         Margin margin = wavefront_widest_margin(front, axis);
         double room = (double)front->tile.dims[axis] /
@@ -226,10 +248,12 @@ bool wavefront_cut(Arena *arena, const Target *target, Wavefront *front, int mos
                  axis < front->walked ? front->frame.dims[axis]
                  : axis == x          ? ceil_div(front->frame.dims[x], x ? WIDEST_STRIP : WIDEST_LINE)
                                       : 1);
-    while (lay_out(front) >
-           (front->walked < x - 1 ? PLANES_SHARE : ROWS_SHARE) * (double)MIN(target->l2_bytes, 1 << 20))
-        if (!narrow_tile(front))
-            return false;
+    double cache = (double)MIN(target->l2_bytes, 1 << 20), bytes;
+    while ((bytes = lay_out(front)) > CACHE_SHARE * cache &&
+           narrow_tile(front, bytes > MOST_SHARE * cache ? 0 : AMPLE_ROOM)) {
+    }
+    if (bytes > MOST_SHARE * cache)
+        return false;
 
     g_autofree double *each = g_new(double, front->stage_count);
     front->cost = (Cost){.points = (double)target->compute_units * CPU_ITEM_WORTH};
@@ -246,7 +270,7 @@ bool wavefront_cut(Arena *arena, const Target *target, Wavefront *front, int mos
                       : 0;
         }
     }
-    front->cost.bytes *= TRAFFIC_SLOWDOWN;
+
     front->cost.operations = cut_bands(target, front, each);
     lay_out(front);
     return true;

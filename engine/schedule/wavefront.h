@@ -62,14 +62,6 @@ typedef struct {
     int height, versions, fields;
 } Ring;
 
-/* Some steps of a loop: `count` of them, from step scale * s + first of the graph's loop. */
-typedef struct {
-    const Loop *loop;
-    int count;
-    int64_t scale, first;
-    const Region *from, *to; /* by carry */
-} Stretch;
-
 typedef struct Wavefront {
     Stretch stretch; /* without a loop, it has one step */
     WaveStage *stages;

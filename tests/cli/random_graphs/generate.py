@@ -6,7 +6,7 @@ from types import MethodType
 import numpy as np
 
 from . import arithmetic as arith
-from . import programs
+from . import programs, simulations
 from .arithmetic import TYPES, python
 from .kernels import KERNELS, REVERSE
 from .model import BORDERS, INDICES, Loop, Node, evaluate, extents, with_indices
@@ -27,7 +27,7 @@ class Generator:
         kinds = [self.element_wise, self.stencil, self.gather, self.pieces, self.crop]
         kinds += [self.transpose, self.planes, self.bands, self.kernel_bands]
         kinds += [self.reduction, self.kernel, self.loop, self.inexact]
-        kinds += [MethodType(kind, self) for kind in programs.KINDS]
+        kinds += [MethodType(kind, self) for kind in programs.KINDS + simulations.KINDS]
         named = {kind.__name__: kind for kind in kinds}
         kinds = [named[name] for name in only] or kinds
         self.kinds = [self.element_wise, self.stencil, *kinds, *self.random.choices(kinds, k=2) * 8]

@@ -1,0 +1,59 @@
+"""Loops that take several steps in a launch, or are rearranged, agree with the reference at sizes that need many tiles."""
+
+import pytest
+from harness import assert_identical, assert_same, noise
+
+pytestmark = pytest.mark.large
+
+
+def agree(cldag, graph, same=assert_identical, **arrays):
+    got, want = cldag.run(graph, **arrays), cldag.run(graph, "--reference", **arrays)
+    for name in want:
+        same(got[name], want[name])
+    return got.stats["launches"]
+
+
+def test_a_staggered_grid_with_walls(cldag):
+    graph = """<input name="a" shape="h, w"/><output name="o"/><map out="calm" shape="h, w + 1">0.0</map>
+        <repeat count="67" var="t"><carry name="p" init="a" next="p2" final="o"/><carry name="u" init="calm" next="u2"/>
+        <buffer name="u2" type="float" shape="h, w + 1"/><buffer name="p2" type="float" shape="h, w"/>
+        <map out="u2[:, 1:-1]">u[:, 1:-1] - 0.1 * (p[:, 1:] - p[:, :-1]) + t % 3 / 64</map>
+        <map out="p2[1:]">0.5 * (p[1:] + p[:-1]) - 0.1 * (u2[1:, 1:] - u2[1:, :-1])</map>
+        <map out="p2[0]">p2[1]</map></repeat>"""
+    assert agree(cldag, graph, a=noise((301, 2091))) < 10
+
+
+def test_a_volume_that_wraps_and_one_that_reflects(cldag):
+    loops = "".join(
+        f"""<output name="{border}"/><repeat count="7"><carry name="u" init="a" next="v" final="{border}"/>
+        <map out="v" index="z, y, x" border="{border}">(u[z-1, y+1, x] + u[z+2, y, x-1] + u[z, y-1, x+2]) * a[z, y, x] / 3</map></repeat>"""
+        for border in ("wrap", "reflect")
+    )
+    assert agree(cldag, f'<input name="a"/>{loops}', a=noise((45, 203, 301))) < 14
+
+
+def test_rows_that_each_step_reads_and_writes(styled):
+    graph = """<input name="a" shape="n, h, w"/><output name="o" type="float" shape="n, h, w"/>
+        <map out="cost" index="f, y, x">abs(a[f, y, x+1] - a[f, y-1, x])</map>
+        <repeat count="h" var="t"><carry name="above" init="a[:, 0]" next="here"/>
+        <map out="here" index="f, x">min(above[f, x-1], above[f, x+1]) + cost[f, t, x]</map>
+        <map out="o[:, t]">here</map></repeat>"""
+    assert agree(styled, graph, a=noise((6, 53, 1203))) < 53 / 2
+
+
+@pytest.mark.parametrize("count", [4, 7])
+def test_a_carry_that_keeps_a_last_value_is_not_copied(styled, count):
+    graph = f"""<input name="a"/><output name="o"/><output name="p"/>
+        <repeat count="{count}" var="t"><carry name="u" init="a" next="v" final="o"/><carry name="w" init="a" next="w2" final="p"/>
+        <map out="v">u[::-1] + u[:, ::-1] - w * t + sum(u[k] for k in range(40)) / 40</map><map out="w2">u</map></repeat>"""
+    a = noise((301, 203), "i2").astype("f8") % 7
+    agree(styled, graph, assert_same, a=a)
+    assert "needs no copy" in styled.command("plan", "graph.xml", "a=a.npy").stdout
+
+
+def test_rows_and_columns_are_reduced_in_one_pass(styled):
+    graph = """<input name="a"/><output name="along"/><output name="down"/><output name="squares"/>
+        <reduce op="max" axis="1" in="a" out="along"/><map out="weight">along - 3</map>
+        <map out="weighted">a * weight[:, None]</map><reduce op="sum" axis="0" in="weighted" out="down"/>
+        <map out="a2">a * a</map><reduce op="sum" axis="0" in="a2" out="squares"/>"""
+    assert agree(styled, graph, a=(noise((20003, 259), "u1") % 9).astype("f4")) == 2
