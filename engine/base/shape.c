@@ -54,6 +54,15 @@ bool box_contains(int rank, const Span *outer, const Span *inner)
     return true;
 }
 
+void box_unite(int rank, Span *into, const Span *box)
+{
+    bool first = box_count(rank, into) == 0;
+    if (box_count(rank, box) == 0)
+        return;
+    for (int axis = 0; axis < rank; axis++)
+        into[axis] = first ? box[axis] : span_union(into[axis], box[axis]);
+}
+
 bool box_intersect(int rank, const Span *a, const Span *b, Span *common)
 {
     for (int axis = 0; axis < rank; axis++) {

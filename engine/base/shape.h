@@ -37,6 +37,8 @@ static inline Span span_union(Span a, Span b)
 
 int64_t box_count(int rank, const Span *box);
 bool box_contains(int rank, const Span *outer, const Span *inner);
+/* Widens a box to hold another. An empty one adds nothing. */
+void box_unite(int rank, Span *into, const Span *box);
 /* Whether two boxes share an element; if so and `common` is not NULL, sets it to all that they share. */
 bool box_intersect(int rank, const Span *a, const Span *b, Span *common);
 

@@ -55,9 +55,7 @@ static void add_member(Family *family, int value)
         if (*border == BORDER_NONE || (!writer->target->cpu && *border != BORDER_ZERO))
             continue;
         *border = BORDER_NONE;
-        Span *span = &family->offsets[axis];
-        *span = span->lo == span->hi ? (Span){offset, offset + 1}
-                                     : (Span){MIN(span->lo, offset), MAX(span->hi, offset + 1)};
+        family->offsets[axis] = span_union(family->offsets[axis], (Span){offset, offset + 1});
     }
     int at = family->count++;
     for (; at > 0 && family->members[at - 1].place > member.place; at--)
@@ -101,7 +99,7 @@ static void set_member(const Family *family, int member, const char *value)
 /* Of each four lanes of `a` and then of `b`, the even or the odd ones: one instruction. */
 static const char *alternate(const Family *family, const char *a, const char *b, int odd)
 {
-    int picks[MOST_LANES];
+    int picks[OPENCL_LANES];
     for (int lane = 0; lane < family->lanes; lane++)
         picks[lane] = lane / 2 % 2 * family->lanes + lane / 4 * 4 + lane % 2 * 2 + odd;
     return shuffle_text(family->writer, family->type, (const char *[]){a, b}, picks, family->lanes);
@@ -115,7 +113,7 @@ static void write_run(const Family *family, int member, int length)
         address_of(writer, &first->inside, family->type, instr_at(writer, first->value)->offset);
     const char *pointer = define(
         writer, text(writer, "%s const %s *", address.space, scalar_name(family->type)), address.pointer);
-    const char *runs[MOST_LANES], *items[MOST_LANES], *vectors[LONGEST_RUN];
+    const char *runs[OPENCL_LANES], *items[OPENCL_LANES], *vectors[LONGEST_RUN];
     for (int lane = 0; lane < family->lanes; lane++) {
         const char *start = text(writer, "(%s + %s)", pointer, lane_offset(writer, &address, lane));
         runs[lane] = define(writer, lanes_type(family->type, length),
@@ -247,8 +245,7 @@ static bool lanes_lie_apart(const Writer *writer, int value)
 {
     const Access *read = read_of(writer, value);
     int64_t step;
-    if (writer->target->cpu &&
-        (!value_is_vector(writer, value) || writer->at.lanes % 4 != 0 || writer->at.lanes > OPENCL_LANES))
+    if (writer->target->cpu && (!value_is_vector(writer, value) || writer->at.lanes % 4 != 0))
         return false;
     if (!access_step(&writer->at.nest, read, writer->at.nest.x, &step))
         return !writer->target->cpu || access_is_gathered(&writer->at.nest, read);

@@ -9,7 +9,7 @@ const char *shuffle_text(Writer *writer, Scalar type, const char *const *sources
     /* Compilers make one instruction of a vector built from two others, so the sources join one at a time. */
     const char *result = NULL;
     for (int source = MIN(last, 1); source <= last; source++) {
-        const char *items[MOST_LANES];
+        const char *items[OPENCL_LANES];
         for (int lane = 0; lane < lanes; lane++) {
             int from = picks[lane] / lanes;
             items[lane] = from == source || (!result && from == 0)
@@ -52,7 +52,7 @@ const char *load_run(Writer *writer, Scalar type, int lanes, const char *space, 
 /* Reads nothing beyond the first and last lane. */
 static const char *load_shuffled(Writer *writer, Scalar type, const Address *address)
 {
-    int lanes = writer->at.lanes, step = (int)address->step, picks[MOST_LANES], starts[LONGEST_SHUFFLE];
+    int lanes = writer->at.lanes, step = (int)address->step, picks[OPENCL_LANES], starts[LONGEST_SHUFFLE];
     int low = MIN(0, step * (lanes - 1)), high = MAX(0, step * (lanes - 1));
     const char *runs[LONGEST_SHUFFLE];
     for (int run = 0; low + run * lanes <= high; run++) {
@@ -73,7 +73,7 @@ static const char *load_shuffled(Writer *writer, Scalar type, const Address *add
  */
 static const char *load_across_lines(Writer *writer, Scalar type, const Address *address)
 {
-    int lanes = writer->at.lanes, picks[MOST_LANES];
+    int lanes = writer->at.lanes, picks[OPENCL_LANES];
     const char *runs[2];
     for (int run = 0; run < 2; run++)
         runs[run] = define(
@@ -97,7 +97,7 @@ static const char *load_lanes(Writer *writer, const Instr *load, const Address *
             access_is_aligned(&writer->at.nest, &writer->at.nest.stage->reads[load->read], writer->at.lanes));
     if (!address->lanes && writer->target->cpu && address->step != 0 && ABS(address->step) <= LONGEST_SHUFFLE)
         return load_shuffled(writer, load->type, address);
-    const char *items[MOST_LANES];
+    const char *items[OPENCL_LANES];
     const char *pointer = define(
         writer, text(writer, "%s const %s *", address->space, scalar_name(load->type)), address->pointer);
     for (int lane = 0; lane < writer->at.lanes; lane++)

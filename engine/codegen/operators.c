@@ -85,7 +85,7 @@ const char *accumulation_text(Writer *writer, int value, int lanes, const char *
     const Instr *instr = instr_at(writer, value);
     /* A sum that has been written out goes on from the total, and so needs no addition of its own. A CPU
      * would wait for the longer chain. */
-    if (!writer->target->cpu && instr->op == OP_CALL && instr->offset && writer->at.known[instr->args[0]] &&
+    if (!writer->target->cpu && instr->op == OP_CALL && instr->summing && writer->at.known[instr->args[0]] &&
         writer->at.known[instr->args[1]] && writer->at.known[instr->args[2]])
         return text(writer, "%s(%s, %s, %s)", unit_built_in(writer->unit, "fma", instr->type, lanes),
                     value_text(writer, instr->args[0], lanes > 1),

@@ -77,7 +77,7 @@ static void store_shuffled(Writer *writer, const Pending *first, const char *con
 {
     int step = (int)first->address.step, lanes = writer->at.lanes;
     for (int run = 0; run < step; run++) {
-        int picks[MOST_LANES];
+        int picks[OPENCL_LANES];
         for (int lane = 0; lane < lanes; lane++)
             picks[lane] = (run * lanes + lane) % step * lanes + (run * lanes + lane) / step;
         store_run(writer, first->type, lanes, first->address.space,

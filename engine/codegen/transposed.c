@@ -83,7 +83,7 @@ static void turn_block(const Tiles *tiles, int value)
     Writer *writer = tiles->writer;
     const Instr *load = &writer->at.nest.stage->code[value];
     int lanes = writer->schedule->lanes;
-    const char *type = lanes_type(load->type, lanes), *rows[MOST_LANES], *mixed[MOST_LANES];
+    const char *type = lanes_type(load->type, lanes), *rows[OPENCL_LANES], *mixed[OPENCL_LANES];
     emit_variable(writer, type, text(writer, "tile%d[%d]", value, lanes), NULL);
     emit_block(writer);
     emit_index(writer, "x", "block_x");
@@ -98,7 +98,7 @@ static void turn_block(const Tiles *tiles, int value)
                 AHEAD_BYTES / (int)scalar_size(load->type));
     for (int bit = 1; bit < lanes; bit *= 2) {
         for (int row = 0; row < lanes; row++) {
-            int picks[MOST_LANES];
+            int picks[OPENCL_LANES];
             for (int lane = 0; lane < lanes; lane++)
                 picks[lane] = lane % 2 * lanes + row % 2 * (lanes / 2) + lane / 2;
             mixed[row] = shuffle_text(

@@ -22,7 +22,7 @@ const char *x_lanes(Writer *writer)
 {
     if (writer->at.lanes == 1 || writer->at.layout == LANES_SPREAD)
         return "x";
-    const char *items[MOST_LANES];
+    const char *items[OPENCL_LANES];
     for (int lane = 0; lane < writer->at.lanes; lane++)
         items[lane] = text(writer, "%d", lane);
     return text(writer, "(x + %s)", vector_of(writer, writer->index, items, writer->at.lanes));

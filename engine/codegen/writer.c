@@ -148,17 +148,13 @@ const char *size_arg(Writer *writer, const char *meaning, int64_t value)
 
 const char *lanes_type(Scalar scalar, int lanes)
 {
-    /* The prelude defines those that OpenCL lacks. */
-    static const char *const wide[][2] = {
-        {"char32", "char64"}, {"uchar32", "uchar64"}, {"short32"}, {"ushort32"}};
-    if (lanes > OPENCL_LANES)
-        return wide[scalar][lanes > 2 * OPENCL_LANES];
+
     return type_name((Type){TYPE_NUMBER, scalar == SCALAR_HALF ? SCALAR_FLOAT : scalar, lanes});
 }
 
 const char *lane_of(Writer *writer, const char *vector, int lane)
 {
-    return text(writer, writer->at.lanes > OPENCL_LANES ? "%s[%d]" : "%s.s%x", vector, lane);
+    return text(writer, "%s.s%x", vector, lane);
 }
 
 const char *vector_of(Writer *writer, Scalar scalar, const char *const *items, int count)
@@ -183,7 +179,7 @@ int64_t gpu_group_size(const Writer *writer, int64_t wanted)
 
 void spread_lanes(Writer *writer, const char *first, const char *gap)
 {
-    const char *type = lanes_type(writer->index, writer->at.lanes), *items[MOST_LANES];
+    const char *type = lanes_type(writer->index, writer->at.lanes), *items[OPENCL_LANES];
     for (int lane = 0; lane < writer->at.lanes; lane++)
         items[lane] = text(writer, "%s + %d * %s", first, lane, gap);
     writer->at.layout = LANES_SPREAD;

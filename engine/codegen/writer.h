@@ -129,8 +129,6 @@ int64_t gpu_group_size(const Writer *writer, int64_t wanted);
 /* Defines `at` and x for spread lanes: first, first + gap, … */
 void spread_lanes(Writer *writer, const char *first, const char *gap);
 
-enum { MOST_LANES = 64 };
-
 /* values.c: instructions. */
 
 /* Defines the wanted values and those they need. With `except` loops, only the ones that do not change along

@@ -38,7 +38,7 @@ static void build(BoxIndex *index, size_t node, int from, int to)
         bounds[axis] = (Span){INT64_MAX, 0};
         for (int i = from; i < to; i++) {
             Span span = index->boxes[index->order[i]][axis];
-            bounds[axis] = (Span){MIN(bounds[axis].lo, span.lo), MAX(bounds[axis].hi, span.hi)};
+            bounds[axis] = span_union(bounds[axis], span);
             lengths += (double)(span.hi - span.lo);
         }
         /* Split the axis along which most boxes lie side by side. */

@@ -21,7 +21,7 @@ static gboolean equal_terms(const void *p, const void *q)
     const Term *a = p, *b = q;
     return a->op == b->op && a->type == b->type && memcmp(a->args, b->args, sizeof a->args) == 0 &&
            a->axis == b->axis && a->offset == b->offset && a->read == b->read && a->weak == b->weak &&
-           a->border == b->border && g_strcmp0(a->name, b->name) == 0 &&
+           a->summing == b->summing && a->border == b->border && g_strcmp0(a->name, b->name) == 0 &&
            (a->op > OP_UNIFORM ||
             (a->value.formula == b->value.formula && a->value.number.u == b->value.number.u));
 }
@@ -175,8 +175,7 @@ Read *read_intern(Code *code, const Read *read)
     const Span *had = shared->region.reach, *own = read->region.reach;
     if (had != own && box_count(rank, own) > 0 && !box_contains(rank, had, own)) {
         Span *both = ARENA_COPY(code->arena, Span, own, rank);
-        for (int axis = 0; axis < rank && box_count(rank, had) > 0; axis++)
-            both[axis] = (Span){MIN(had[axis].lo, own[axis].lo), MAX(had[axis].hi, own[axis].hi)};
+        box_unite(rank, both, had);
         shared->region.reach = both;
     }
     return shared;

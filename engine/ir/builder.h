@@ -31,7 +31,8 @@ struct Term {
     Read *read;
     const char *name;
     Quantity value;
-    bool weak; /* a host fraction: float unless it meets a double, and then it has lost nothing */
+    bool summing; /* as in Instr */
+    bool weak;    /* a host fraction: float unless it meets a double, and then it has lost nothing */
 
     bool known;   /* the host knows it to be `value.number` */
     bool literal; /* and no param, size or let went into that */

@@ -56,6 +56,7 @@ static Instr instruction(const Finishing *finishing, const Term *term)
     if (term->op == OP_CONST || term->op == OP_UNIFORM)
         instr.value = term->value;
     instr.border = term->border;
+    instr.summing = term->summing;
     instr.turns = term->op == OP_COUNTER ? counter_turns(term) : 0;
     instr.axis = term->axis;
     instr.loops = term->loops;

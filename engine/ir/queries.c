@@ -7,8 +7,9 @@ bool instr_equal(const Instr *a, const Instr *b)
             return false;
     return a->op == b->op && a->type == b->type && a->arg_count == b->arg_count && a->axis == b->axis &&
            a->read == b->read && a->offset == b->offset && a->border == b->border &&
-           a->value.formula == b->value.formula && a->value.number.kind == b->value.number.kind &&
-           a->value.number.u == b->value.number.u && (a->name == b->name || g_strcmp0(a->name, b->name) == 0);
+           a->summing == b->summing && a->value.formula == b->value.formula &&
+           a->value.number.kind == b->value.number.kind && a->value.number.u == b->value.number.u &&
+           (a->name == b->name || g_strcmp0(a->name, b->name) == 0);
 }
 
 int instr_inputs(const Stage *stage, const Instr *instr, int inputs[MAX_RANK])

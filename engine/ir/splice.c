@@ -52,11 +52,12 @@ static bool *find_body(const Stage *stage, int end)
 static Term *accumulate(Code *code, Term *total, Term *value)
 {
     if (value->op == OP_MUL)
-        return term_intern(
-            code,
-            &(Term){
-                OP_CALL, value->type, {value->args[0], value->args[1], total}, .offset = 1, .name = "fma"});
-    return term_intern(code, &(Term){OP_ADD, value->type, {total, value}, .offset = value->op == OP_LOAD});
+        return term_intern(code, &(Term){OP_CALL,
+                                         value->type,
+                                         {value->args[0], value->args[1], total},
+                                         .summing = true,
+                                         .name = "fma"});
+    return term_intern(code, &(Term){OP_ADD, value->type, {total, value}, .summing = value->op == OP_LOAD});
 }
 
 static Term *fold_step(Code *code, const Splice *splice, Op op, Term *total, Term *value)
@@ -148,7 +149,7 @@ Term *splice_instr(Code *code, Splice *splice, int value, const Read *read)
         args[i] = splice->terms[instr->args[i]];
     if (instr->op >= OP_COUNTER && instr->op <= OP_RESULT)
         return copy_loop(code, splice, value, args[0], args[1], args[2]);
-    if (instr->op == OP_ADD && instr->offset)
+    if (instr->op == OP_ADD && instr->summing)
         return accumulate(code, args[0], args[1]);
     switch (instr->op) {
     case OP_CONST: return term_const(code, instr->type, instr->value.number);
@@ -160,7 +161,7 @@ Term *splice_instr(Code *code, Splice *splice, int value, const Read *read)
         return term_intern(code, &(Term){OP_CALL,
                                          instr->type,
                                          {args[0], args[1], args[2]},
-                                         .offset = instr->offset,
+                                         .summing = instr->summing,
                                          .name = instr->name});
     case OP_SHIFT:
         return term_shift(code, args[0], index_of(code, splice, instr->axis)->axis, instr->offset,

@@ -86,8 +86,9 @@ typedef struct {
     int arg_count;
     int args[3];      /* earlier instructions */
     int axis;         /* OP_INDEX */
-    int read, offset; /* OP_LOAD. An OP_ADD or fma has an offset of 1 if it adds a term to a sum that has been
-                         written out, which may still be contracted and reordered. */
+    int read, offset; /* OP_LOAD */
+    bool summing;     /* an OP_ADD or fma of a sum that has been written out, and may still be contracted and
+                         reordered */
     const char *name; /* OP_CALL; for OP_UNIFORM the user's name: the same name and value are one argument */
     Quantity value;   /* OP_CONST, OP_UNIFORM; it fits the type */
     Border border;    /* OP_SHIFT */

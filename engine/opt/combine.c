@@ -43,8 +43,7 @@ static bool reaches_all(const Stage *stage, const Access *access, const Subscrip
         Span span = region->reach[axis];
         for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++)
             if (read->region.buffer == buffer)
-                span = (Span){MIN(span.lo, read->region.reach[axis].lo),
-                              MAX(span.hi, read->region.reach[axis].hi)};
+                span = span_union(span, read->region.reach[axis]);
         if (centre[axis].border != access->at[axis].border &&
             (span.lo > region->box[axis].lo || span.hi < region->box[axis].hi))
             return false;

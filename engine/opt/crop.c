@@ -8,15 +8,8 @@
 static const double LEAST_SAVING = 0.2;
 enum { MOST_READERS = 256 };
 
-static void unite(int rank, Span *into, const Span *box, bool first)
-{
-    for (int axis = 0; axis < rank; axis++)
-        into[axis] =
-            first ? box[axis] : (Span){MIN(into[axis].lo, box[axis].lo), MAX(into[axis].hi, box[axis].hi)};
-}
-
 /* Widens `points` to all that the readers of one write need; false if that cannot be told. */
-static bool add_needs(Readers *readers, const Stage *stage, const Access *write, Span *points, bool *first)
+static bool add_needs(Readers *readers, const Stage *stage, const Access *write, Span *points)
 {
     const GPtrArray *tasks = readers_of(readers, write->region.buffer);
     if (tasks->len == 0 || tasks->len > MOST_READERS)
@@ -31,8 +24,7 @@ static bool add_needs(Readers *readers, const Stage *stage, const Access *write,
                 continue;
             if (read->region.moves || !stage_points_for(stage, write, read->region.reach, box))
                 return false;
-            unite(stage->domain.rank, points, box, *first);
-            *first = false;
+            box_unite(stage->domain.rank, points, box);
         }
     }
     return true;
@@ -57,14 +49,13 @@ static void shrink_buffer(Pipeline *pipeline, Readers *readers, Access *write)
 static void crop(Pipeline *pipeline, const Usage *usage, Readers *readers, Task *task)
 {
     const Stage *stage = task->stage;
-    Span points[MAX_RANK];
-    bool first = true;
+    Span points[MAX_RANK] = {0};
     for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
         if (write->region.buffer->role != BUFFER_TEMPORARY ||
             usage_writes(usage, write->region.buffer).count != 1 || !access_fills(stage, write) ||
-            !add_needs(readers, stage, write, points, &first))
+            !add_needs(readers, stage, write, points))
             return;
-    double count = first ? 0 : (double)box_count(stage->domain.rank, points);
+    double count = (double)box_count(stage->domain.rank, points);
     if (count == 0 || count > (1 - LEAST_SAVING) * (double)shape_count(&stage->domain))
         return;
     task->stage = stage_restrict(pipeline->arena, stage, points);

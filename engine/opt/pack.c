@@ -67,7 +67,7 @@ static bool include(Layout *layout, const Stage *stage, const Access *read)
             return false;
         }
         Span own = {(int64_t)least - source->box[axis].lo, (int64_t)most + 1 - source->box[axis].lo};
-        *span = span->lo == span->hi ? own : (Span){MIN(span->lo, own.lo), MAX(span->hi, own.hi)};
+        *span = span_union(*span, own);
     }
     *layout = wider;
     return true;
@@ -83,7 +83,7 @@ static void find_taps(Layout *layout, const GPtrArray *reads)
         Span span = {0, 1};
         FOR_EACH (const Access, read, reads) {
             int64_t offset = access_offset_between(first, read, axis);
-            span = (Span){MIN(span.lo, offset), MAX(span.hi, offset + 1)};
+            span = span_union(span, (Span){offset, offset + 1});
             if (!accesses_move_alike(first, read))
                 return;
         }

@@ -176,7 +176,7 @@ static double buffer_traffic(const Stage *stage, int first, int end)
 {
     const Buffer *buffer = stage_access(stage, first)->region.buffer;
     int rank = buffer->shape.rank;
-    Span around[MAX_RANK];
+    Span around[MAX_RANK] = {0};
     double elements = 0;
     bool loops = stage_has(stage, OP_COUNTER, OP_COUNTER);
     for (int i = first; i < end; i++) {
@@ -185,10 +185,7 @@ static double buffer_traffic(const Stage *stage, int first, int end)
             continue;
         const Span *box = region->moves ? region->box : region->reach;
         elements += MIN((double)box_count(rank, box), loops ? INFINITY : (double)shape_count(&stage->domain));
-        for (int axis = 0; axis < rank; axis++)
-            around[axis] =
-                i == first ? box[axis]
-                           : (Span){MIN(around[axis].lo, box[axis].lo), MAX(around[axis].hi, box[axis].hi)};
+        box_unite(rank, around, box);
     }
     return MIN(elements, (double)box_count(rank, around)) * (double)type_size(buffer->type);
 }

@@ -141,14 +141,6 @@ static Spans spans_new(const Cutting *cutting)
     return arena_alloc(cutting->arena, (size_t)cutting->firsts[cutting->frame.rank], sizeof(Span[MAX_RANK]));
 }
 
-static void unite(int rank, Span *into, const Span *box)
-{
-    bool first = box_count(rank, into) == 0;
-    for (int axis = 0; axis < rank && box_count(rank, box) > 0; axis++)
-        into[axis] =
-            first ? box[axis] : (Span){MIN(into[axis].lo, box[axis].lo), MAX(into[axis].hi, box[axis].hi)};
-}
-
 /* Where a tile's own share of an axis starts. */
 static int64_t share_start(const Cutting *cutting, int axis, int64_t extent, int64_t place)
 {
@@ -167,7 +159,7 @@ static void choose_extents(Cutting *cutting, const Shape *whole, Spans spans, Ex
     for (int axis = 0; axis < whole->rank; axis++) {
         Span all = {0};
         for (int probe = 0; probe < probes; probe++)
-            unite(1, &all, &spans[probe][axis]);
+            box_unite(1, &all, &spans[probe][axis]);
         extents[axis] = (Extent){-1, .fixed = all};
         most->dims[axis] = MAX(all.hi - all.lo, 1);
         for (int grid = 0; grid < cutting->frame.rank; grid++) {
@@ -210,7 +202,7 @@ static void find_points(Cutting *cutting, int number)
                 Span box[MAX_RANK];
                 if (box_count(write->region.buffer->shape.rank, needed) > 0 &&
                     stage_points_for(stage, write, needed, box))
-                    unite(rank, points[probe], box);
+                    box_unite(rank, points[probe], box);
             }
         }
     }
@@ -230,9 +222,9 @@ static void find_needs(Cutting *cutting, int number)
             const Buffer *buffer = stage_access(stage, i)->region.buffer;
             int array = array_number(cutting->tiling, buffer);
             if (array >= 0)
-                unite(buffer->shape.rank, cutting->held[array][probe], needs[i]);
+                box_unite(buffer->shape.rank, cutting->held[array][probe], needs[i]);
             if (array >= 0 && i < stage->read_count)
-                unite(buffer->shape.rank, cutting->needed[array][probe], needs[i]);
+                box_unite(buffer->shape.rank, cutting->needed[array][probe], needs[i]);
         }
     }
 }
