@@ -4,22 +4,29 @@
 
 enum { MOST_CORNERS = 64 };
 
-/* A quotient or remainder of one of the variables in a store's place, or NULL. */
-static Sym *find_division(const Execution *execution)
+/* The terms of the places at which the launch stores. */
+static GPtrArray *store_terms(const Execution *execution)
 {
+    GPtrArray *terms = arena_list(execution->symbols.arena);
     FOR_USES (result, execution->results) {
         Addend single;
         int count;
         const Addend *addends = sym_addends(result->offset, &single, &count);
-        for (int i = 0; i < count; i++) {
-            Sym *atom = addends[i].atom;
-            while (sym_is_division(atom) && atom->args[1]->known && atom->args[1]->constant > 1) {
-                if (g_ptr_array_find(execution->variables, atom->args[0], NULL))
-                    return atom;
-                atom = atom->args[0];
-            }
-        }
+        for (int i = 0; i < count; i++)
+            g_ptr_array_add(terms, (void *)addends[i].atom);
     }
+    return terms;
+}
+
+/* A quotient or remainder of one of the variables in a store's place, or NULL. */
+static Sym *find_division(const Execution *execution)
+{
+    const GPtrArray *terms = store_terms(execution);
+    FOR_EACH (Sym, term, terms)
+        for (Sym *atom = term; sym_is_division(atom) && atom->args[1]->known && atom->args[1]->constant > 1;
+             atom = atom->args[0])
+            if (g_ptr_array_find(execution->variables, atom->args[0], NULL))
+                return atom;
     return NULL;
 }
 
@@ -118,31 +125,26 @@ static void substitute_all(Execution *execution, GHashTable *replaced)
 static bool undo_rotation(Execution *execution)
 {
     Symbols *symbols = &execution->symbols;
-    FOR_USES (result, execution->results) {
-        Addend single;
-        int count;
-        const Addend *addends = sym_addends(result->offset, &single, &count);
-        for (int i = 0; i < count; i++) {
-            Sym *atom = addends[i].atom;
-            bool is_remainder = atom->kind == SYM_EXACT && atom->op == OP_MOD && atom->args[1]->known;
-            Sym *sum = is_remainder ? atom->args[0] : NULL;
-            Sym *x = sum && sum->kind == SYM_SUM && sum->addend_count == 1 && sum->addends->factor == 1
-                         ? sum->addends->atom
-                         : NULL;
-            guint index;
-            if (!x || !g_ptr_array_find(execution->variables, x, &index) ||
-                x->range.most + 1 != atom->args[1]->constant)
-                continue;
-            Sym *place = sym_variable(symbols, x->range, ON_IDS);
-            g_autoptr(GHashTable) replaced = g_hash_table_new(NULL, NULL);
-            g_hash_table_insert(replaced, (void *)atom, (void *)place);
-            g_hash_table_insert(
-                replaced, (void *)x,
-                (void *)sym_exact(symbols, OP_MOD, sym_plus(symbols, place, -sum->constant), atom->args[1]));
-            execution->variables->pdata[index] = (void *)place;
-            substitute_all(execution, replaced);
-            return true;
-        }
+    const GPtrArray *terms = store_terms(execution);
+    FOR_EACH (Sym, atom, terms) {
+        bool is_remainder = atom->kind == SYM_EXACT && atom->op == OP_MOD && atom->args[1]->known;
+        Sym *sum = is_remainder ? atom->args[0] : NULL;
+        Sym *x = sum && sum->kind == SYM_SUM && sum->addend_count == 1 && sum->addends->factor == 1
+                     ? sum->addends->atom
+                     : NULL;
+        guint index;
+        if (!x || !g_ptr_array_find(execution->variables, x, &index) ||
+            x->range.most + 1 != atom->args[1]->constant)
+            continue;
+        Sym *place = sym_variable(symbols, x->range, ON_IDS);
+        g_autoptr(GHashTable) replaced = g_hash_table_new(NULL, NULL);
+        g_hash_table_insert(replaced, (void *)atom, (void *)place);
+        g_hash_table_insert(
+            replaced, (void *)x,
+            (void *)sym_exact(symbols, OP_MOD, sym_plus(symbols, place, -sum->constant), atom->args[1]));
+        execution->variables->pdata[index] = (void *)place;
+        substitute_all(execution, replaced);
+        return true;
     }
     return false;
 }
@@ -314,8 +316,8 @@ static Objection find_conflict(Execution *execution)
 
 void footprint_analyse(Execution *execution)
 {
-    for (int turn = 0; turn < 3 && undo_rotation(execution);)
-        turn++;
+    for (guint left = execution->variables->len; left > 0 && undo_rotation(execution);)
+        left--;
     for (Sym *division;
          execution->variables->len < MOST_DIGITS - DEEPEST_LOOP && (division = find_division(execution));)
         split_variable(execution, division->args[0], (int64_t)division->args[1]->constant);

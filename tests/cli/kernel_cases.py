@@ -42,6 +42,15 @@ INSIDE = "if (x >= w || y >= h) return;"
 FLAT = 'global="round_up(h * w, 64)" local="64"'
 
 CASES = {
+    "stores_that_wrap_around": Case("o[(y + h / 2) % h * w + (x + 7) % w] = AT(a, y, x) + x;"),
+    "nested_loops_from_a_flat_id": Case(
+        """int row = x % h, column = x / h; float most = 0;
+        if (column >= w) return;
+        for (int i = 0; i < 35; i++) if (row + i < h + 20) for (int j = 0; j < w; j++)
+            if (column + j < w && flat[i + j] > 0.7f) most = fmax(most, AT(a, (row + i) % h, column + j));
+        o[row * w + column] = most;""",
+        launch=FLAT,
+    ),
     "borders": Case(
         f"""{INSIDE} int up = y == 0 ? y : y - 1, right = x + 1, c = y * w + x;
         if (right > w - 1) right = w - 1;
