@@ -143,18 +143,7 @@ static Region element_of(Steps *steps, Region region, int64_t place)
     return region;
 }
 
-/* `value`, or 0 if `weight` is. Weights of zero are skipped, as in SciPy, so they do not spread NaNs. For
- * real scalars a mask does that, which costs less than a choice. */
-static const char *unless_zero(Steps *steps, const char *weight, const char *value, Type type,
-                               Type weight_type)
-{
-    if (!type_is_scalar(type) || !type_is_scalar(weight_type))
-        return TEXT(steps, "where(%s != 0, %s, 0)", weight, value);
-    const char *real = scalar_name(type.scalar), *bits = scalar_name(key_scalar(type.scalar));
-    return TEXT(steps, "as_%s(as_%s(%s) & -as_%s(abs(%s(%s))) >> %zu)", real, bits, value, bits, real, weight,
-                8 * scalar_size(type.scalar) - 1);
-}
-
+/* Weights of zero are skipped, as in SciPy, so they do not spread NaNs. */
 static void add_stencil(Steps *steps, Region out, Region in, const Filter *filter, Scalar real)
 {
     int64_t places = shape_count(&filter->window.size);
@@ -171,9 +160,15 @@ static void add_stencil(Steps *steps, Region out, Region in, const Filter *filte
         names[taps + 1] = filter->known ? typed_named(name, number_float(filter->known[flipped]), real)
                                         : array_named(name, element_of(steps, filter->region, flipped));
         if (!filter->known && scalar_is_float(in.buffer->type.scalar))
-            value = unless_zero(steps, name, value, type_with(in.buffer->type, real),
-                                filter->region.buffer->type);
-        if (taps == 0)
+            value = TEXT(steps, "where(%s != 0, %s, 0)", name, value);
+        /* A weight of 1 or -1 needs no product, and so no register. */
+        if (filter->known && fabs(filter->known[flipped]) == 1)
+            g_string_append_printf(body, "s = %s%s%s; ", taps ? "s" : "",
+                                   filter->known[flipped] < 0 ? " - "
+                                   : taps                     ? " + "
+                                                              : "",
+                                   value);
+        else if (taps == 0)
             g_string_append_printf(body, "s = %s * %s; ", value, name);
         else if (out.buffer->type.kind == TYPE_COMPLEX)
             g_string_append_printf(body, "s = %s * %s + s; ", value, name);
@@ -211,8 +206,12 @@ static void add_loops(Steps *steps, Region out, Region in, const Filter *filter,
         }
     }
     const char *value = TEXT(steps, "%s(a[%s])", type, subscripts(steps, in.rank, terms));
-    if (!filter->known && scalar_is_float(in.buffer->type.scalar))
-        value = unless_zero(steps, "w", value, type_of(real), type_of(real));
+    if (!filter->known && scalar_is_float(in.buffer->type.scalar)) {
+        /* A mask that is empty for a weight of zero costs less than a choice. */
+        const char *bits = scalar_name(key_scalar(real));
+        value = TEXT(steps, "as_%s(as_%s(%s) & -as_%s(abs(w)) >> %zu)", type, bits, value, bits,
+                     8 * scalar_size(real) - 1);
+    }
     const char *body =
         TEXT(steps, "sum((w = weights[%s]; %s * w)%s)", subscripts(steps, in.rank, flipped), value, loops);
     add_indexed(steps, out, window->border, body,

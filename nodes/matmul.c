@@ -188,6 +188,9 @@ static bool suits_tiles(const Steps *steps, const Sizes *s, Type type)
     bool narrow = s->columns > 1 && MIN(s->rows, s->inner) >= LONG_SIDE; /* too narrow for a map's vectors */
     /* A map would read all of b again for each row. */
     bool flat = steps->target->cpu && s->rows > 2 && MIN(s->inner, s->columns) >= LONG_SIDE;
+    /* The matrices of a stack would each fill a corner of a GPU's block. */
+    if (!steps->target->cpu && MAX(s->rows, s->columns) <= LONG_SIDE / 2 && s->inner < LONG_SIDE)
+        return false;
     int64_t least = narrow || flat ? 0 : steps->target->cpu ? LEAST_CPU_SIDE : LEAST_GPU_SIDE;
     return !steps->plain && !suits_cpu_map(steps->target, s, type) &&
            (scalar_is_float(type.scalar) || scalar_size(type.scalar) >= 4) &&

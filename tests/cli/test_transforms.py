@@ -35,7 +35,7 @@ def test_tiled_products(cldag, style, dtype):
     cases = Cases(cldag, style)
     add_product(cases, (37, 19), (19, 45), [dtype])
     add_product(cases, (14, 601), (601, 13), [dtype])  # in parts
-    add_product(cases, (2, 16, 20), (20, 16), ["c8", dtype])
+    add_product(cases, (2, 36, 20), (20, 16), ["c8", dtype])
     if not style:  # a CPU keeps its tiles for narrow products, and for a b that outgrows the cache
         add_product(cases, (101, 70), (70, 5), [dtype])
         add_product(cases, (13, 1101), (1101, 301), [dtype])
