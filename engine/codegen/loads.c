@@ -68,29 +68,9 @@ static const char *load_shuffled(Writer *writer, Scalar type, const Address *add
     return shuffle_text(writer, type, runs, picks, lanes);
 }
 
-/* A load of a whole cache line's length from two lines is slower than a shuffle of both, which neighbours
- * share.
- */
-static const char *load_across_lines(Writer *writer, Scalar type, const Address *address)
-{
-    int lanes = writer->at.lanes, picks[OPENCL_LANES];
-    const char *runs[2];
-    for (int run = 0; run < 2; run++)
-        runs[run] = define(
-            writer, lanes_type(type, lanes),
-            load_run(writer, type, lanes, address->space,
-                     text(writer, "(%s + %d)", address->pointer, run * lanes - address->past_vector), true));
-    for (int lane = 0; lane < lanes; lane++)
-        picks[lane] = lane + address->past_vector;
-    return shuffle_text(writer, type, runs, picks, lanes);
-}
-
 static const char *load_lanes(Writer *writer, const Instr *load, const Address *address)
 {
 
-    if (address->past_vector > 0 && !getenv("NOSH") && writer->target->vector_bytes >= CACHE_LINE &&
-        writer->at.lanes * scalar_size(load->type) >= CACHE_LINE)
-        return load_across_lines(writer, load->type, address);
     if (!address->lanes && address->step == 1)
         return load_run(
             writer, load->type, writer->at.lanes, address->space, address->pointer,

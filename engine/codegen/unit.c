@@ -2,8 +2,6 @@
 #include "codegen/math.h"
 #include "codegen/writer.h"
 
-enum { MOST_CONSTANTS = 4 };
-
 struct Unit {
     Arena *arena;
     const Target *target;
@@ -58,8 +56,7 @@ static const char *add_kernel(Unit *unit, const Writer *writer, const Work *work
 {
     g_autoptr(GString) source = g_string_new("(");
     for (int i = 0; i < work->pointer_count; i++)
-        g_string_append_printf(source, "%s%s %s%s *restrict p%d", i ? ", " : "",
-                               g_array_index(writer->arrays, Array, i).space,
+        g_string_append_printf(source, "%sglobal %s%s *restrict p%d", i ? ", " : "",
                                work->pointers[i].written ? "" : "const ",
                                scalar_name(type_part(work->pointers[i].buffer->type, 0).scalar), i);
     for (guint i = 0; i < writer->uniforms->len; i++)
@@ -81,21 +78,6 @@ static const char *add_kernel(Unit *unit, const Writer *writer, const Work *work
     return name;
 }
 
-/* A GPU has a cache of its own for a small array of which all work-items read the same elements. */
-static bool suits_constant(const Unit *unit, const Work *work, const Pointer *pointer)
-{
-    const Stage *stage = work->stage;
-    if (unit->target->cpu || !unit->optimise || work->tiling || pointer->written ||
-        pointer->bytes * MOST_CONSTANTS > unit->target->constant_bytes ||
-        shape_count(&pointer->buffer->shape) < 8)
-        return false;
-    g_autofree unsigned *variation = stage_variation(stage);
-    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++)
-        if (read->region.buffer == pointer->buffer && access_variation(read, variation))
-            return false;
-    return true;
-}
-
 Generated unit_add(Unit *unit, const Work *work)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -108,13 +90,12 @@ Generated unit_add(Unit *unit, const Work *work)
                             .loads = arena_array(arena, sizeof(int))},
                      .uniforms = g_array_set_size(unit->uniforms, 0),
                      .meanings = arena_list(arena)};
-    int constants = 0;
+
     for (const Pointer *pointer = work->pointers; pointer < work->pointers + work->pointer_count; pointer++) {
-        bool constant = constants < MOST_CONSTANTS && suits_constant(unit, work, pointer);
-        constants += constant;
+
         Array array = {pointer->buffer,
                        text(&writer, "p%u", writer.arrays->len),
-                       constant ? "constant" : "global",
+                       "global",
                        pointer->written,
                        &pointer->buffer->shape,
                        pointer->first};

@@ -15,7 +15,7 @@ typedef struct {
     const Buffer *buffer;
     int64_t first; /* the element that it points to */
     bool written;
-    size_t bytes; /* of the memory object that is passed for it */
+
 } Pointer;
 
 typedef struct {

@@ -81,8 +81,7 @@ static bool locate_field(Writer *writer, const Access *access, Address *address)
         text(writer, "(ring%d + (%s + cell + %s + %d))", field->ring, address->pointer,
              at->value < 0 ? "0" : value_text(writer, at->value, false),
              (int)(address->start + access->region.box[walking->x].lo + at->offset - FIELD_PADDING));
-    if (at->value < 0 && writer->at.lanes > 1)
-        address->past_vector = (int)((access->region.box[walking->x].lo + at->offset) % writer->at.lanes);
+
     return true;
 }
 

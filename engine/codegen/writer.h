@@ -174,8 +174,7 @@ struct Address {
     const char *pointer, *space, *lanes;
     int64_t start; /* the part of the pointer's offset that is the same at every point */
     int64_t step;
-    int past_vector; /* above 0, it is known to lie this far into an aligned vector, and the next may be read
-                        too */
+
     const char *step_text;
     const char *present,
         *lanes_present; /* NULL, or an int or a vector of them that is 0 where a border gives zero */

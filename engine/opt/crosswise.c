@@ -96,19 +96,17 @@ static bool is_worth_it(Crossing *crossing)
                      MIN(stage_bytes(rows, read->region.buffer), stage_bytes(columns, read->region.buffer)));
     int64_t height = rows->domain.dims[0], units = target->compute_units;
     double row = stage_bytes(rows, NULL) / (double)height;
-    /* The rows that all units have in hand must stay in the cache. */
-    double room = (double)(target->cpu ? target->l2_bytes * (size_t)units : target->cache_bytes) / 2;
-    double fewest = (double)units * (target->cpu ? 1 : 2), fitting = room / row;
+    /* The rows that a core has in hand must stay in the cache. */
+    double fitting = (double)target->l2_bytes / 2 / row;
+
     crossing->together = MOST_TOGETHER;
-    while (crossing->together > 1 && fitting < 2 * fewest * crossing->together)
+    while (crossing->together > 1 && fitting < 2 * crossing->together)
         crossing->together /= 2;
-    int64_t turns = ceil_div(height, crossing->together),
-            wanted = target->cpu ? 8 * units : MIN(16 * units, (int64_t)fitting / crossing->together);
-    crossing->band = MIN(ceil_div(turns, MAX(wanted, 1)), LONGEST_BAND);
+    int64_t turns = ceil_div(height, crossing->together);
+    crossing->band = MIN(ceil_div(turns, 8 * units), LONGEST_BAND);
     crossing->parts = ceil_div(turns, crossing->band);
-    return shape_equal(&rows->domain, &columns->domain) &&
-           shared > (double)(target->cpu ? 4 * target->l2_bytes : target->cache_bytes / 2) &&
-           fitting >= fewest && crossing->band * crossing->together >= 2 * MOST_TOGETHER &&
+    return shape_equal(&rows->domain, &columns->domain) && shared > 4 * (double)target->l2_bytes &&
+           fitting >= 1 && crossing->band * crossing->together >= 2 * MOST_TOGETHER &&
            parameters_fit(target, stage_parameter_bytes(rows) + stage_parameter_bytes(columns));
 }
 
@@ -205,6 +203,7 @@ static bool cross_any(Pipeline *pipeline)
 void pass_crosswise(Pipeline *pipeline)
 {
     enum { MOST_JOINS = 64 };
-    for (int joins = 0; joins < MOST_JOINS && cross_any(pipeline);)
+    /* A GPU needs so many bands at once that their partial sums cost more than reading the matrix again. */
+    for (int joins = 0; pipeline->target->cpu && joins < MOST_JOINS && cross_any(pipeline);)
         joins++;
 }

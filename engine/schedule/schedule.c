@@ -119,6 +119,11 @@ static int cpu_lanes(const Schedule *schedule, int lanes)
         lanes = suits_plain_loop(nest) && !schedule->walked ? 1 : OPENCL_LANES;
     else if (waits_on_functions(nest))
         lanes = MIN(2 * lanes, OPENCL_LANES);
+    /* A wavefront's vectors start at multiples of their length, so shorter ones are more often aligned in
+     * memory. */
+    else if (schedule->walked &&
+             scalar_size(nest->stage->code[nest->stage->stores->value].type) > sizeof(float))
+        lanes = MAX(lanes / 2, SHORT_AXIS);
     while (lanes > nest->extents[nest->x])
         lanes = nest->count > 1 && lanes > 4 ? lanes / 2 : 1;
     return lanes;

@@ -42,7 +42,7 @@ bool builder_add_stage(Builder *builder, GError **error)
         views[i] = builder_claim(builder, view_around(builder, around->buffer, around->box),
                                  footprint->written, around);
         pointers[i] = (Pointer){around->buffer, (int64_t)(views[i]->offset / type_size(around->buffer->type)),
-                                footprint->written, views[i]->bytes};
+                                footprint->written};
     }
     Cost cost = task->tiling ? task->tiling->cost : (Cost){0};
     if (!task->tiling)
