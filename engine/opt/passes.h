@@ -133,9 +133,8 @@ void pass_leapfrog(Pipeline *pipeline);
  * tiles.h. */
 void pass_stencils(Pipeline *pipeline);
 
-/* Reads a matrix once where both its rows and its columns are reduced.
- *     s = a @ v;  t = f(s) @ a                    ->   for each row: s = row @ v, part += f(s) * row;  t =
- * sum(parts) */
+/* On a CPU, reads a matrix once where both its rows and its columns are reduced.
+ *     s = a @ v;  t = f(s) @ a    ->   for each row: s = row @ v, part += f(s) * row;  t = sum(parts) */
 void pass_crosswise(Pipeline *pipeline);
 
 /* Makes one launch of many like stages over different regions.

@@ -51,9 +51,9 @@ def test_a_carry_that_keeps_a_last_value_is_not_copied(styled, count):
     assert "needs no copy" in styled.command("plan", "graph.xml", "a=a.npy").stdout
 
 
-def test_rows_and_columns_are_reduced_in_one_pass(styled):
+def test_rows_and_columns_are_reduced_in_one_pass(cldag):
     graph = """<input name="a"/><output name="along"/><output name="down"/><output name="squares"/>
         <reduce op="max" axis="1" in="a" out="along"/><map out="weight">along - 3</map>
         <map out="weighted">a * weight[:, None]</map><reduce op="sum" axis="0" in="weighted" out="down"/>
         <map out="a2">a * a</map><reduce op="sum" axis="0" in="a2" out="squares"/>"""
-    assert agree(styled, graph, a=(noise((20003, 259), "u1") % 9).astype("f4")) == 2
+    assert agree(cldag, graph, a=(noise((20003, 259), "u1") % 9).astype("f4")) == 2

@@ -28,16 +28,17 @@ def test_tiled_loops_apply_the_border_at_every_step(styled):
     assert got.stats["launches"] < 3 * len(PADS)
 
 
-def test_shared_row_sums_keep_every_bit(styled):
+@pytest.mark.parametrize("borders", [["zero"], ["mirror"], ["zero", "mirror"]], ids="-".join)
+def test_shared_row_sums_keep_every_bit(styled, borders):
     rows = " + ".join(f"(p[y+{dy}, x-1] + p[y+{dy}, x] + p[y+{dy}, x+1])" for dy in (-1, 0, 1))
     a = noise((33, 80), "u1")
-    got = styled.run(
-        f"""<input name="a"/><output name="zero"/><output name="mirror"/><map out="p">a / 7</map>
-        <map out="zero" index="y, x" border="zero">{rows}</map><map out="mirror" index="y, x" border="mirror">{rows}</map>""",
-        a=a,
+    maps = "".join(
+        f'<output name="{b}"/><map out="{b}" index="y, x" border="{b}">{rows}</map>' for b in borders
     )
-    assert got.stats["launches"] == 1
-    for border in ("zero", "mirror"):
+    got = styled.run(f'<input name="a"/><map out="p">a / 7</map>{maps}', a=a)
+    # A ring of rows holds one kind of border, so a CPU may store `p` when it is read with two.
+    assert got.stats["launches"] <= len(borders)
+    for border in borders:
         p = np.pad(a.astype("f4") / np.float32(7), 1, PADS[border])
         sums = p[:, :-2] + p[:, 1:-1] + p[:, 2:]
         assert_identical(got[border], sums[:-2] + sums[1:-1] + sums[2:])

@@ -115,7 +115,9 @@ def crosswise(g):
     """Sums down the columns, of rows that a reduction along them has weighted."""
     first = whole(g, g.pick_full())
     along = g.reduce(first, g.random.choice(["max", "min"]), len(first.shape) - 1, True)
-    weighted = g.map(first.shape, arith.add(python(first.name), python(along.name)), [first, along])
+    weighted = g.map(
+        first.shape, arith.add(python(first.name), python(along.name)), [first, along], dtype="float"
+    )
     g.reduce(weighted, "sum", 0, False)
 
 
