@@ -86,9 +86,8 @@ static int queued_words(const Schedule *schedule, int number, int loop)
     if (access->region.buffer->id < 0 || (number >= stage->read_count && schedule->streams) ||
         !access_step(nest, access, nest->x, &along) || !access_step(nest, access, loop, &down) || down == 0)
         return 0;
-    for (int axis = 0; axis < access->region.buffer->shape.rank; axis++)
-        if (access->at[axis].value >= 0)
-            return 0;
+    if (access_has_computed_index(access))
+        return 0;
     for (int i = 0; i < stage->read_count + stage->write_count; i++) {
         const Access *other = stage_access(stage, i);
         bool alike = accesses_move_alike(access, other), within_row = false;

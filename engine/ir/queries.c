@@ -158,6 +158,30 @@ int64_t stage_reduced_points(const Stage *stage)
     return points;
 }
 
+bool stage_writes_to(const Stage *stage, const Buffer *buffer)
+{
+    for (int i = 0; i < stage->write_count; i++)
+        if (stage->writes[i].region.buffer == buffer)
+            return true;
+    return false;
+}
+
+bool access_has_computed_index(const Access *access)
+{
+    for (int axis = 0; axis < access->region.buffer->shape.rank; axis++)
+        if (access->at[axis].value >= 0)
+            return true;
+    return false;
+}
+
+bool stage_gathers(const Stage *stage)
+{
+    for (int i = 0; i < stage->read_count; i++)
+        if (access_has_computed_index(&stage->reads[i]))
+            return true;
+    return false;
+}
+
 bool stage_has(const Stage *stage, Op first, Op last)
 {
     for (int i = 0; i < stage->code_count; i++)

@@ -100,6 +100,12 @@ int *stage_phases(const Stage *stage, int *most);
 /* The same for outermost loops. */
 int *stage_loop_phases(const Stage *stage, int *most);
 
+bool stage_writes_to(const Stage *stage, const Buffer *buffer);
+/* Whether one of its subscripts adds a value of the stage's code. */
+bool access_has_computed_index(const Access *access);
+/* Whether one of its reads has a computed index. */
+bool stage_gathers(const Stage *stage);
+
 /* Whether no write changes along a reduced axis. */
 bool stage_stores_only_results(const Stage *stage);
 

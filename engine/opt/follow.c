@@ -43,14 +43,6 @@ static const Store *store_taken(const Joining *joining, const Instr *load)
     return NULL;
 }
 
-static bool writes_to(const Stage *stage, const Buffer *buffer)
-{
-    for (int i = 0; i < stage->write_count; i++)
-        if (stage->writes[i].region.buffer == buffer)
-            return true;
-    return false;
-}
-
 static bool fits(const Joining *joining)
 {
     const Stage *leader = joining->leader, *follower = joining->follower;
@@ -66,7 +58,7 @@ static bool fits(const Joining *joining)
         stage_reduced_points(follower) > LONGEST_FOLD || stage_has(follower, OP_REDUCE_ARGMIN, OP_SHIFT))
         return false;
     for (const Instr *instr = follower->code; instr < follower->code + follower->code_count; instr++)
-        if (instr->op == OP_LOAD && writes_to(leader, follower->reads[instr->read].region.buffer) &&
+        if (instr->op == OP_LOAD && stage_writes_to(leader, follower->reads[instr->read].region.buffer) &&
             !store_taken(joining, instr))
             return false;
     return true;

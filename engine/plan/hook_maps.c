@@ -29,21 +29,10 @@ static bool is_in_order(const Stage *stage, const Access *access)
     return same;
 }
 
-static bool is_gathered(const Access *access)
-{
-    for (int axis = 0; axis < access->region.buffer->shape.rank; axis++)
-        if (access->at[axis].value >= 0)
-            return true;
-    return false;
-}
-
 static bool is_cheap_gather(const Stage *stage)
 {
-    bool gathers = false;
-    for (int i = 0; i < stage->read_count; i++)
-        gathers = gathers || is_gathered(&stage->reads[i]);
-    return gathers && stage->code_count <= MOST_SCALAR_CODE && !stage_has(stage, OP_CALL, OP_CALL) &&
-           !stage_has(stage, OP_INDEX, OP_INDEX);
+    return stage_gathers(stage) && stage->code_count <= MOST_SCALAR_CODE &&
+           !stage_has(stage, OP_CALL, OP_CALL) && !stage_has(stage, OP_INDEX, OP_INDEX);
 }
 
 /* A computed position, which is known to be inside or is clamped. */
@@ -184,7 +173,7 @@ static const HookBody *hook_body(const Splice *splice)
         if (instr->op == OP_LOAD) {
             supplied[i] =
                 scalar_text(splice, &stage->reads[instr->read], arrays[instr->read], instr->offset, true);
-            if (arrays[instr->read] && !is_gathered(&stage->reads[instr->read]))
+            if (arrays[instr->read] && !access_has_computed_index(&stage->reads[instr->read]))
                 supplied[i] = add_fetch(splice, &body, instr, supplied[i]);
         } else if (instr->op == OP_INDEX) {
             supplied[i] = index_text(splice, instr->axis);

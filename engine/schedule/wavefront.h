@@ -5,9 +5,13 @@
  * next rows, some way behind those that it reads, into a ring that stays in the cache. The steps are a loop
  * in the kernel, so a hundred take no more code than one.
  *
- *     repeat 3 { v = u[y - 1] + u[y + 1] }   ->   for y:  ring[y + 3] = u[y + 3]
- *                                                         for step in 0, 1, 2:  row y + 2 - step, ring to
- * ring v[y] = ring[y]
+ *     repeat 3 { v = u[y - 1] + u[y + 1] }
+ *
+ * becomes
+ *
+ *     for y:  ring[y + 3] = u[y + 3]
+ *             for step in 0, 1, 2:  row y + 2 - step, ring to ring
+ *             v[y] = ring[y]
  *
  * A "row" is all that a tile has of the axes after the one that is walked. Along x a ring has cells beyond
  * the domain, which hold the border, so stages need no code for it. Along an axis that wraps, they go on past

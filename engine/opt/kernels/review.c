@@ -5,20 +5,10 @@
 
 #include <math.h>
 
-static bool gathers(const Stage *stage)
-{
-    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++)
-        for (int axis = 0; axis < read->region.buffer->shape.rank; axis++)
-            if (read->at[axis].value >= 0)
-                return true;
-    return false;
-}
-
 static bool reads_what_it_writes(const Stage *stage)
 {
-    for (int i = 0; i < stage->read_count * stage->write_count; i++)
-        if (stage->reads[i / stage->write_count].region.buffer ==
-            stage->writes[i % stage->write_count].region.buffer)
+    for (int i = 0; i < stage->read_count; i++)
+        if (stage_writes_to(stage, stage->reads[i].region.buffer))
             return true;
     return false;
 }
@@ -32,7 +22,7 @@ static const char *why_no_gain_on_gpu(const Target *target, const Task *task)
         stage_has(stage, OP_COUNTER, OP_COUNTER) || stage_has(stage, OP_SHIFT, OP_SHIFT))
         return NULL;
     Cost cost = stage_cost(target, stage);
-    if (gathers(stage))
+    if (stage_gathers(stage))
         return "it fuses with nothing, and generated code would gather no faster";
     if (cost_seconds(target, (Cost){0, cost.operations, INFINITY}) >
         cost_seconds(target, (Cost){cost.bytes, 0, INFINITY}))

@@ -219,14 +219,6 @@ static bool has_one_name(const Share *share, const Stage *stage, const Buffer *b
     return true;
 }
 
-static bool is_written_by(const Stage *stage, const Buffer *buffer)
-{
-    for (int i = 0; i < stage->write_count; i++)
-        if (stage->writes[i].region.buffer == buffer)
-            return true;
-    return false;
-}
-
 /* A stage that stands for an update in place stores over an array that nothing needs afterwards. */
 static void try_overwriting(Share *share, const Task *task, const Access *write)
 {
@@ -235,7 +227,7 @@ static void try_overwriting(Share *share, const Task *task, const Access *write)
     for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
         const Buffer *old = read->region.buffer;
         if (usage_writes(share->usage, new).count == 1 && task_can_overwrite(task, old, write) &&
-            has_one_name(share, stage, old) && !is_written_by(stage, old) &&
+            has_one_name(share, stage, old) && !stage_writes_to(stage, old) &&
             try_sharing(share, task, &read->region, &write->region)) {
             task_overwrite(task, old, new);
             return;
