@@ -1,7 +1,8 @@
-"""Applications that step fields on a grid, or solve for them."""
+"""Applications that step fields on a grid through time."""
 
 from typing import Any
 
+import numpy as np
 from measure import noise
 from peers.arrays import Library
 from peers.formulas import cross, shifts
@@ -20,11 +21,6 @@ def plane(h: int, w: int) -> dict[str, Any]:
 def around(u: Any) -> Any:
     """The sum of the four neighbours of each element of the interior."""
     return u[:-2, IN] + u[2:, IN] + u[IN, :-2] + u[IN, 2:]
-
-
-@application(inputs=plane, cpu=(3000, 3000), gpu=(6000, 6000), steps=40)
-def jacobi_slices(lib: Library, u: Any) -> Any:
-    return (lib.put(u, (IN, IN), 0.25 * around(u)),)
 
 
 @application(
@@ -60,22 +56,6 @@ def lattice_boltzmann(lib: Library, f: Any) -> Any:
             [s[q] + 0.8 * (WEIGHTS[q] * rho * (rest + eu[q] + 0.5 * eu[q] ** 2) - s[q]) for q in range(9)]
         ),
     )
-
-
-@application(
-    inputs=plane,
-    cpu=(1500, 1500),
-    gpu=(4096, 4096),
-    steps=30,
-    start=lambda lib, a: (0 * a, a, a + 0, (a * a).sum()),
-    tolerance=1e-3,
-)
-def conjugate_gradient(lib: Library, u: Any, r: Any, p: Any, e: Any) -> Any:
-    product = 4.1 * p - around(lib.pad(p, 1, "constant"))
-    rate = e / (p * product).sum()
-    r = r - rate * product
-    e2 = (r * r).sum()
-    return u + rate * p, r, r + e2 / e * p, e2
 
 
 @application(
@@ -120,42 +100,6 @@ def cavity_flow(lib: Library, u: Any, v: Any, p: Any) -> Any:
     return moved(u, px), moved(v, py), p
 
 
-def gradients(lib: Library, a: Any, b: Any) -> Any:
-    at = shifts(lib, a)
-    return 0 * a, 0 * b, (at(0, 1) - at(0, -1)) / 2, (at(1, 0) - at(-1, 0)) / 2, b - a
-
-
-@application(
-    inputs=lambda h, w: {"a": noise((h, w)), "b": noise((h, w), seed=1)},
-    cpu=(1080, 1920),
-    gpu=(4320, 7680),
-    steps=20,
-    start=gradients,
-)
-def optical_flow(lib: Library, u: Any, v: Any, gx: Any, gy: Any, gt: Any) -> Any:
-    um, vm = cross(lib, u) / 4, cross(lib, v) / 4
-    miss = (gx * um + gy * vm + gt) / (0.1 + gx**2 + gy**2)
-    return um - gx * miss, vm - gy * miss, gx, gy, gt
-
-
-@application(
-    inputs=lambda h, w: {"a": noise((h, w)), "k": noise((h, w), seed=1)},
-    cpu=(160, 50_000),
-    gpu=(160, 500_000),
-    peers=("c", "cuda", "jax"),
-)
-def tridiagonal(lib: Library, a: Any, k: Any) -> Any:
-    from jax.lax import scan
-
-    def down(above: Any, row: Any) -> Any:
-        (c, d), (value, rate) = above, row
-        pivot = 1 + 2 * rate + rate * c
-        return ((-rate / pivot, (value + rate * d) / pivot),) * 2
-
-    rows = scan(down, (0 * a[0], 0 * a[0]), (a, k))[1]
-    return scan(lambda below, row: (row[1] - row[0] * below,) * 2, 0 * a[0], rows, reverse=True)[1]
-
-
 @application(
     inputs=plane, cpu=(1500, 1500), gpu=(4096, 4096), steps=20, start=lambda lib, a: (a, 0 * a, 0 * a)
 )
@@ -177,23 +121,6 @@ def shallow_water(lib: Library, d: Any, u: Any, v: Any) -> Any:
 def gray_scott(lib: Library, u: Any, v: Any) -> Any:
     lu, lv = (around(lib.pad(a, 1, "wrap")) - 4 * a for a in (u, v))
     return u + 0.16 * lu - u * v**2 + 0.035 * (1 - u), v + 0.08 * lv + u * v**2 - 0.1 * v
-
-
-@application(inputs=lambda h, w: {"a": noise((h, w)) - 1}, cpu=(3072, 3072), gpu=(8192, 8192), multiple=16)
-def multigrid(lib: Library, a: Any) -> Any:
-    def residual(f: Any, u: Any) -> Any:
-        return f - 4 * u + around(lib.pad(u, 1, "constant"))
-
-    levels = [a]
-    for _ in range(4):
-        r = residual(levels[-1], 0.2 * levels[-1])
-        levels.append(lib.stored(r[::2, ::2] + r[::2, 1::2] + r[1::2, ::2] + r[1::2, 1::2]))
-    e = 0.2 * levels.pop()
-    for f in levels[::-1]:
-        h, w = e.shape
-        v = 0.2 * f + lib.xp.broadcast_to(e[:, None, :, None], (h, 2, w, 2)).reshape(f.shape)
-        e = lib.stored(v + 0.2 * residual(f, v))
-    return e
 
 
 @application(
@@ -241,15 +168,50 @@ def cahn_hilliard(lib: Library, c: Any) -> Any:
     return (c + 0.02 * (cross(lib, mu) - 4 * mu),)
 
 
+def gas(h: int, w: int) -> dict[str, Any]:
+    planes = noise((4, h, w))
+    planes += np.array([0, -1, -1, 2], "f4")[:, None, None]
+    return {"a": planes}
+
+
+@application(inputs=gas, cpu=(1000, 1000), gpu=(3000, 3000), steps=6)
+def gas_dynamics(lib: Library, q: Any) -> Any:
+    xp = lib.xp
+
+    def carried(state: Any, axis: int) -> tuple[Any, Any]:
+        u, p = state[axis] / state[0], 0.4 * (state[3] - (state[1] ** 2 + state[2] ** 2) / (2 * state[0]))
+        pushes = {axis: p, 3: p * u}
+        return xp.stack([state[c] * u + pushes.get(c, 0) for c in range(4)]), abs(u) + xp.sqrt(
+            1.4 * p / state[0]
+        )
+
+    def outflow(axis: int) -> Any:
+        ahead, behind = xp.roll(q, -1, axis) - q, q - xp.roll(q, 1, axis)
+        slope = xp.where(ahead * behind > 0, xp.sign(ahead) * xp.minimum(abs(ahead), abs(behind)), 0)
+        near, far = q + slope / 2, xp.roll(q - slope / 2, -1, axis)
+        (f, f_speed), (g, g_speed) = carried(near, axis), carried(far, axis)
+        flux = lib.stored((f + g - xp.maximum(f_speed, g_speed) * (far - near)) / 2)
+        return flux - xp.roll(flux, 1, axis)
+
+    return (q - 0.05 * (outflow(1) + outflow(2)),)
+
+
+def trapped_wave(h: int, w: int) -> dict[str, Any]:
+    y, x = (np.linspace(-2, 2, n, dtype="f4") for n in (h, w))
+    ky, kx = (2 * np.pi * np.fft.fftfreq(n).astype("f4") for n in (h, w))
+    return {"a": noise((h, w)), "trap": y[:, None] ** 2 + x**2, "energy": (ky[:, None] ** 2 + kx**2) / 2}
+
+
 @application(
-    inputs=lambda h, w: {"a": noise((h, w)), "f": noise((h, w), seed=1) - 1},
-    cpu=(2000, 2000),
-    gpu=(6000, 6000),
-    steps=12,
+    inputs=trapped_wave,
+    cpu=(512, 512),
+    gpu=(4096, 4096),
+    steps=6,
+    start=lambda lib, a, trap, energy: (a * a, a + 0j, trap, lib.xp.exp(-0.1j * energy)),
+    peers=("scipy", "jax", "torch"),
 )
-def red_black(lib: Library, u: Any, f: Any) -> Any:
-    colours = (lib.arange(u.shape[0] - 2)[:, None] + lib.arange(u.shape[1] - 2)) % 2
-    for colour in (0, 1):
-        relaxed = -0.5 * u[IN, IN] + 0.375 * (around(u) - f[IN, IN])
-        u = lib.stored(lib.put(u, (IN, IN), lib.xp.where(colours == colour, relaxed, u[IN, IN])))
-    return u, f
+def condensate(lib: Library, _: Any, wave: Any, trap: Any, drift: Any) -> Any:
+    moved = lib.fft.ifft2(lib.fft.fft2(wave) * drift)
+    density = moved.real**2 + moved.imag**2
+    angle = 0.1 * (trap + density)
+    return density, moved * (lib.xp.cos(angle) - 1j * lib.xp.sin(angle)), trap, drift

@@ -1,4 +1,4 @@
-"""Applications that filter, compare, draw or reconstruct pictures."""
+"""Applications that filter or compare pictures."""
 
 import math
 from itertools import product
@@ -23,49 +23,11 @@ def bilateral(lib: Library, a: Any) -> Any:
     return total / weights
 
 
-@application(
-    inputs=lambda angles, n: {"a": noise((angles, n))},
-    cpu=(600, 768),
-    gpu=(1800, 2048),
-    degree=3,
-    steps=lambda angles, n: angles,
-    start=lambda lib, a: (lib.xp.zeros((a.shape[1],) * 2, "f4"), lib.pad(a, (0, a.shape[1]), "constant"), 0),
-    peers=("c", "cuda", "jax"),
-)
-def backprojection(lib: Library, total: Any, padded: Any, t: Any) -> Any:
-    n, angle = len(total), math.pi * t / len(padded)
-    x = lib.arange(n) - (n - 1) / 2
-    at = (n - 1) / 2 + x * lib.xp.cos(angle) + x[:, None] * lib.xp.sin(angle)
-    i, row = lib.cast(lib.xp.floor(at), "int32"), padded[t]
-    return total + row[n + i] + (at - i) * (row[n + i + 1] - row[n + i]), padded, t + 1
-
-
 @application(inputs=plane, cpu=(3000, 3000), gpu=(8192, 8192), peers=("c", "cuda", "jax"))
 def recursive_blur(lib: Library, a: Any) -> Any:
     from jax.lax import scan
 
     return scan(lambda s, row: (0.9 * s + 0.1 * row,) * 2, a[0], a, unroll=8)[1]
-
-
-def blurred_volume(d: int, h: int, w: int) -> dict[str, Any]:
-    psf = np.zeros((d, h, w), "f4")
-    psf[:3, :3, :3] = noise((3, 3, 3), seed=1) / 27
-    return {"a": noise((d, h, w)), "psf": psf}
-
-
-@application(
-    inputs=blurred_volume,
-    cpu=(64, 256, 256),
-    gpu=(128, 512, 512),
-    multiple=2,
-    steps=10,
-    start=lambda lib, a, psf: (a + 0, a, lib.fft.rfftn(psf)),
-    peers=("scipy", "jax", "torch"),
-    tolerance=1e-3,
-)
-def richardson_lucy(lib: Library, u: Any, a: Any, otf: Any) -> Any:
-    ratio = a / lib.fft.irfftn(lib.fft.rfftn(u) * otf)
-    return u * lib.fft.irfftn(lib.fft.rfftn(ratio) * otf.conj()), a, otf
 
 
 @application(inputs=plane, cpu=(1500, 1500), gpu=(4096, 4096))
@@ -80,44 +42,6 @@ def non_local_means(lib: Library, a: Any) -> Any:
     return total / weights
 
 
-def reduced(lib: Library, a: Any) -> Any:
-    p = lib.pad(a, (0, 1, 1), "edge")
-    p = (p[:, :-3:2] + 3 * (p[:, 1:-2:2] + p[:, 2:-1:2]) + p[:, 3::2]) / 8
-    return lib.stored((p[..., :-3:2] + 3 * (p[..., 1:-2:2] + p[..., 2:-1:2]) + p[..., 3::2]) / 8)
-
-
-def enlarged(lib: Library, a: Any) -> Any:
-    (k, h, w), p = a.shape, lib.pad(a, (0, 1, 1), "edge")
-    p = lib.xp.stack([3 * p[:, IN] + p[:, :-2], 3 * p[:, IN] + p[:, 2:]], 2).reshape(k, 2 * h, w + 2)
-    return (
-        lib.xp.stack([3 * p[..., IN] + p[..., :-2], 3 * p[..., IN] + p[..., 2:]], 3).reshape(k, 2 * h, 2 * w)
-        / 16
-    )
-
-
-@application(
-    inputs=lambda h, w: {"a": noise((h, w)) - 0.5},
-    cpu=(1536, 2048),
-    gpu=(4096, 4096),
-    multiple=8,
-    peers=("c", "cuda", "jax"),  # torch.compile fails on it
-)
-def local_laplacian(lib: Library, a: Any) -> Any:
-    def chosen(planes: Any, grey: Any) -> Any:
-        k = lib.xp.clip(lib.cast(7 * grey, "int32"), 0, 6)
-        low, high = lib.take(planes, k, 0), lib.take(planes, k + 1, 0)
-        return low + (7 * grey - k) * (high - low)
-
-    d = a - lib.arange(8)[:, None, None] / 7
-    g, grey = [a + 0.5 * d * lib.xp.exp(-24.5 * d * d)], [a[None]]
-    for _ in range(3):
-        g, grey = [*g, reduced(lib, g[-1])], [*grey, reduced(lib, grey[-1])]
-    result = chosen(g[3], grey[3])
-    for j in (2, 1, 0):
-        result = enlarged(lib, result) + chosen(g[j] - enlarged(lib, g[j + 1]), grey[j])
-    return result[0]
-
-
 @application(inputs=lambda h, w: {"a": noise((h, w), "u2") >> 2}, cpu=(3002, 4002), gpu=(6002, 8002))
 def demosaic(lib: Library, raw: Any) -> Any:
     a, where = lib.cast(raw, "float32"), lib.xp.where
@@ -128,29 +52,6 @@ def demosaic(lib: Library, raw: Any) -> Any:
     of_row, other = where(green, across, own), where(green, down, corners)
     return lib.xp.stack(
         [where(low, other, of_row), where(green, own, (across + down) / 2), where(low, of_row, other)], 2
-    )
-
-
-@application(
-    inputs=lambda angles, n: {"a": noise((n, n)), "theta": np.linspace(0, np.pi, angles, False, dtype="f4")},
-    cpu=(180, 512),
-    gpu=(720, 2048),
-    degree=3,
-    steps=lambda angles, n: n,
-    start=lambda lib, a, theta: (lib.xp.zeros((len(theta), len(a)), "f4"), a, theta[:, None], 0),
-    peers=("c", "cuda", "jax"),
-    tolerance=3e-4,
-)
-def forward_projection(lib: Library, total: Any, a: Any, theta: Any, k: Any) -> Any:
-    from jax.scipy.ndimage import map_coordinates
-
-    c, co, si = (len(a) - 1) / 2, lib.xp.cos(theta), lib.xp.sin(theta)
-    d = lib.arange(len(a)) - c
-    return (
-        total + map_coordinates(a, [c + d * si + (k - c) * co, c + d * co - (k - c) * si], 1),
-        a,
-        theta,
-        k + 1,
     )
 
 
@@ -184,47 +85,6 @@ def stereo(lib: Library, a: Any, b: Any) -> Any:
     at = shifts(lib, lib.cast(b, "int16"), (0, 15))
     apart = lib.xp.stack([abs(lib.cast(a, "int16") - at(0, -d)) for d in range(16)])
     return lib.cast(window_sum(lib, apart, 2).argmin(0), "int32")
-
-
-@application(
-    inputs=lambda h, w: {
-        "re": np.linspace(-2, 0.6, w, dtype="f4"),
-        "im": np.linspace(-1.2, 1.2, h, dtype="f4"),
-    },
-    cpu=(1200, 1600),
-    gpu=(6000, 8000),
-    outliers=1e-3,
-)
-def mandelbrot(lib: Library, re: Any, im: Any) -> Any:
-    a, b, count = re, im[:, None], 0
-    for _ in range(40):
-        near = a * a + b * b < 4
-        a, b = lib.xp.where(near, a * a - b * b + re, a), lib.xp.where(near, 2 * a * b + im[:, None], b)
-        count = count + lib.cast(near, "int32")
-    return count
-
-
-def holed_picture(h: int, w: int) -> dict[str, Any]:
-    planes = noise((4, h, w))
-    planes[3] = planes[3] > 1.2
-    planes[:3] *= planes[3]
-    return {"a": planes}
-
-
-@application(inputs=holed_picture, cpu=(1536, 2560), gpu=(4096, 6144), multiple=32)
-def fill_holes(lib: Library, a: Any) -> Any:
-    levels = [a]
-    for _ in range(5):
-        p = lib.pad(levels[-1], (0, 1, 1), "edge")
-        p = p[:, :-2:2] + 2 * p[:, 1:-1:2] + p[:, 2::2]
-        levels.append(lib.stored((p[..., :-2:2] + 2 * p[..., 1:-1:2] + p[..., 2::2]) / 16))
-    filled = levels.pop()
-    for level in levels[::-1]:
-        p = lib.pad(filled, (0, 1, 1), "edge")
-        p = lib.xp.stack([p[:, IN], (p[:, IN] + p[:, 2:]) / 2], 2).reshape(4, level.shape[1], -1)
-        p = lib.xp.stack([p[..., IN], (p[..., IN] + p[..., 2:]) / 2], 3).reshape(level.shape)
-        filled = lib.stored(level + (1 - level[3]) * p)
-    return filled[:3] / filled[3]
 
 
 BELL = [math.exp(-k * k / 2) / sum(math.exp(-j * j / 2) for j in range(-4, 5)) for k in range(-4, 5)]
@@ -319,3 +179,60 @@ def block_cosines(lib: Library, a: Any, basis: Any, steps: Any) -> Any:
     blocks = a.reshape(len(a) // 8, 8, -1, 8).swapaxes(1, 2)
     kept = lib.xp.round(basis @ blocks @ basis.T / steps) * steps
     return (basis.T @ kept @ basis).swapaxes(1, 2).reshape(a.shape)
+
+
+@application(
+    inputs=plane, cpu=(1500, 1500), gpu=(4096, 4096), steps=20, start=lambda lib, a: (a + 0, 0 * a, 0 * a, a)
+)
+def total_variation(lib: Library, u: Any, py: Any, px: Any, a: Any) -> Any:
+    at = shifts(lib, u)
+    gy, gx = at(1, 0) - u, at(0, 1) - u
+    norm = 1 + 1.25 * lib.xp.sqrt(gy**2 + gx**2)
+    py, px = lib.stored(((py + 0.25 * gy) / norm, (px + 0.25 * gx) / norm))
+    above, beside = shifts(lib, py, 1, "constant")(-1, 0), shifts(lib, px, 1, "constant")(0, -1)
+    return a + py - above + px - beside, py, px, a
+
+
+@application(
+    inputs=lambda h, w: {"guide": (a := noise((h, w)) - 1), "a": a + noise((h, w), seed=1) / 2},
+    cpu=(4000, 6000),
+    gpu=(8000, 8000),
+    multiple=4,
+)
+def guided_filter(lib: Library, guide: Any, a: Any) -> Any:
+    def means(*planes: Any) -> Any:
+        return lib.stored(window_sum(lib, lib.xp.stack(planes), 4) / 81)
+
+    def enlarged(small: Any) -> Any:
+        for dy, dx in ((0, 1), (1, 0)):
+            at, (h, w) = shifts(lib, small), small.shape
+            parts = [
+                small + abs(k) / 8 * (at(dy * k // abs(k), dx * k // abs(k)) - small) for k in (-3, -1, 1, 3)
+            ]
+            small = lib.xp.stack(parts, 1 + dx).reshape(h << 2 * dy, w << 2 * dx)
+        return small
+
+    g, v = (lib.stored(sum(it[j::4, i::4] for j, i in product(range(4), range(4))) / 16) for it in (guide, a))
+    g, v, squares, products = means(g, v, g * g, g * v)
+    slope = (products - g * v) / (squares - g * g + 0.001)
+    slope, offset = means(slope, v - slope * g)
+    return enlarged(slope) * guide + enlarged(offset)
+
+
+def exposures(h: int, w: int) -> dict[str, Any]:
+    """One value in sixteen is too bright."""
+    a = noise((24, h, w), "u2")
+    for frame in a:
+        frame &= np.where(frame < 61440, np.uint16(1023), np.uint16(4095))
+    return {"a": a, "dark": 20 * noise((h, w), seed=1), "flat": noise((h, w), seed=2)}
+
+
+@application(inputs=exposures, cpu=(1200, 1600), gpu=(2400, 4000), outliers=1e-3)
+def sigma_clip(lib: Library, a: Any, dark: Any, flat: Any) -> Any:
+    frames = (lib.cast(a, "float32") - dark) / flat
+    kept = lib.xp.ones_like(frames)
+    for _ in range(3):
+        mean = (kept * frames).sum(0) / kept.sum(0)
+        spread = lib.xp.sqrt((kept * (frames - mean) ** 2).sum(0) / kept.sum(0))
+        kept = lib.cast(abs(frames - mean) <= 2 * spread, "float32")
+    return mean

@@ -1,8 +1,9 @@
-"""Applications that are layers of neural networks."""
+"""Applications that are layers of neural networks, or make their inputs."""
 
 from itertools import product
 from typing import Any
 
+import numpy as np
 from measure import noise
 from peers.arrays import Library
 from peers.formulas import shifts
@@ -80,3 +81,39 @@ def separable_layer(lib: Library, a: Any, taps: Any, shift: Any, weights: Any, b
     at = shifts(lib, a, (0, 1, 1, 0), "constant")
     filtered = sum(at(0, j - 1, i - 1) * taps[j, i] for j, i in product(range(3), range(3)))
     return lib.xp.clip(lib.xp.clip(filtered + shift, 0, 6) @ weights + bias, 0, 6)
+
+
+@application(
+    inputs=lambda n, h, w: {
+        "a": noise((n, h, w, 64)) - 0.8,
+        "gain": noise(64, seed=1) - 0.6,
+        "bias": noise(64, seed=2) - 1,
+    },
+    cpu=(32, 112, 112),
+    gpu=(160, 112, 112),
+    multiple=2,
+)
+def norm_and_pool(lib: Library, a: Any, gain: Any, bias: Any) -> Any:
+    mean, square = a.mean((0, 1, 2)), (a * a).mean((0, 1, 2))
+    at, top = shifts(lib, a, (0, 1, 1, 0)), 0 * bias
+    scale = gain / lib.xp.sqrt(square - mean**2 + 1e-5)
+    for j, i in product(range(-1, 2), range(-1, 2)):
+        top = lib.xp.maximum(top, (at(0, j, i)[:, ::2, ::2] - mean) * scale + bias)
+    return top
+
+
+def speech(frames: int) -> dict[str, Any]:
+    edges = 22.4 * np.expm1(np.linspace(0, np.log1p(256 / 22.4), 66))
+    bank = np.stack([np.interp(np.arange(257), edges[k : k + 3], [0, 1, 0]) for k in range(64)], 1)
+    return {
+        "a": noise(128 * (frames + 3)) - 1,
+        "window": np.hanning(512).astype("f4"),
+        "bank": bank.astype("f4"),
+    }
+
+
+@application(inputs=speech, cpu=(12_000,), gpu=(200_000,), peers=("scipy", "jax", "torch"))
+def mel_spectrogram(lib: Library, a: Any, window: Any, bank: Any) -> Any:
+    hops = a.reshape(-1, 128)
+    terms = lib.fft.rfft(lib.xp.concatenate([hops[k : len(hops) - 3 + k] for k in range(4)], 1) * window)
+    return lib.xp.log((terms.real**2 + terms.imag**2) @ bank + 0.1)

@@ -1,5 +1,6 @@
 """Applications on rows of numbers: products, all pairs, paths, clusters and fits."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -144,3 +145,76 @@ def correlation(lib: Library, a: Any) -> Any:
     z = a - a.mean(0)
     z = z / lib.xp.sqrt((z * z).mean(0))
     return z.T @ z / len(a)
+
+
+def crystal(d: int, h: int, w: int) -> dict[str, Any]:
+    """A shaken cubic lattice. Each atom lists those up to two spacings away."""
+    steps = np.array([step for step in product(range(-2, 3), repeat=3) if 0 < np.dot(step, step) <= 4], "i4")
+    z, y, x = ((np.arange(n, dtype="i4")[:, None] + steps[:, axis]) % n for axis, n in enumerate((d, h, w)))
+    places = np.indices((d, h, w), "f4").reshape(3, -1).T
+    return {
+        "p": np.ascontiguousarray(places + noise(places.shape) / 5),
+        "near": ((z[:, None, None] * h + y[:, None]) * w + x).reshape(-1, 32),
+        "box": np.array([d, h, w], "f4"),
+    }
+
+
+@application(inputs=crystal, cpu=(80, 80, 80), gpu=(144, 144, 144))
+def neighbour_forces(lib: Library, p: Any, near: Any, box: Any) -> Any:
+    apart = [p[:, c, None] - p[:, c][near] for c in range(3)]
+    d = [along - box[c] * lib.xp.round(along / box[c]) for c, along in enumerate(apart)]
+    r2 = d[0] ** 2 + d[1] ** 2 + d[2] ** 2
+    s = 1 / r2**3
+    push = 24 * s * (2 * s - 1) / r2 * lib.xp.clip(1 - r2 / 4.5, 0, None)
+    return lib.xp.stack([(push * along).sum(1) for along in d], 1)
+
+
+@application(
+    inputs=lambda n: {"current": 150 * noise(n)},
+    cpu=(100_000,),
+    gpu=(2_000_000,),
+    steps=200,
+    start=lambda lib, current: (0 * current - 60, 0 * current, current),
+)
+def neurons(lib: Library, v: Any, gate: Any, current: Any) -> Any:
+    calcium, settled = (1 + lib.xp.tanh((v + 1.2) / 18)) / 2, (1 + lib.xp.tanh((v - 2) / 30)) / 2
+    flow = current - 2 * (v + 60) - 4.4 * calcium * (v - 120) - 8 * gate * (v + 84)
+    return v + 0.005 * flow, gate + 0.004 * (settled - gate) * lib.xp.cosh((v - 2) / 60), current
+
+
+@application(
+    inputs=lambda n, length: {
+        "symbols": noise((n, length), "u1"),
+        "moves": -3 * noise((16, 16), seed=1),
+        "emits": -5 * noise((256, 16), seed=2),
+    },
+    cpu=(12_000, 400),
+    gpu=(130_000, 400),
+    steps=lambda n, length: length,
+    start=lambda lib, symbols, moves, emits: (
+        lib.xp.zeros((len(symbols), 16), "f4"),
+        symbols.T,
+        moves,
+        emits,
+        0,
+    ),
+    peers=("c", "cuda", "jax"),
+)
+def viterbi(lib: Library, best: Any, symbols: Any, moves: Any, emits: Any, t: Any) -> Any:
+    return (best[:, :, None] + moves).max(1) + emits[symbols[t]], symbols, moves, emits, t + 1
+
+
+@application(
+    inputs=lambda n, m: {
+        "a": noise((n, m)),
+        "first_left": noise((n, 16), seed=1) / 4,
+        "first_right": noise((16, m), seed=2) / 4,
+    },
+    cpu=(3000, 2000),
+    gpu=(12_000, 8000),
+    steps=3,
+    start=lambda lib, a, left, right: (right, left, a),
+)
+def factorise(lib: Library, right: Any, left: Any, a: Any) -> Any:
+    left = left * ((a / (left @ right)) @ right.T) / right.sum(1)
+    return right * (left.T @ (a / (left @ right))) / left.sum(0)[:, None], left, a

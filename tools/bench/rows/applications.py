@@ -2,5 +2,14 @@
 
 from importlib import import_module
 
-for module in ("fields", "imaging", "tables", "layers", "held_out.formulas"):
+for module in (
+    "fields",
+    "solvers",
+    "imaging",
+    "pyramids",
+    "projections",
+    "tables",
+    "layers",
+    "held_out.formulas",
+):
     import_module(f"applications.{module}")
