@@ -76,8 +76,9 @@ const char *border_text(Writer *writer, Border border, const char *position, con
 /* The steps of a tile's own array are the same at every size. */
 static const char *step_text(Writer *writer, const Array *array, int64_t step)
 {
-    return ABS(step) <= LITERAL_STEP || (array && array->origin) ? number(writer, step)
-                                                                 : size_arg(writer, "step", step);
+    int64_t longest = MAX(LITERAL_STEP, writer->schedule->cell);
+    return ABS(step) <= longest || (array && array->origin) ? number(writer, step)
+                                                            : size_arg(writer, "step", step);
 }
 
 static const char *plus(Writer *writer, const Array *array, const char *sum, const char *term, int64_t step)

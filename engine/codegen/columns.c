@@ -9,6 +9,7 @@ typedef struct {
     Writer *writer;
     int lanes, vectors; /* in a strip */
     bool spread;
+    bool whole;         /* it is all of a CPU's short row, so its totals stay in registers */
     const char *across; /* strips in a row */
     int *reductions, count;
 } Strip;
@@ -17,7 +18,7 @@ typedef struct {
 static void open_vectors(const Strip *strip, bool placed)
 {
     Writer *writer = strip->writer;
-    emit_for(writer, "j", "0", "vectors", "1");
+    emit_for(writer, "j", "0", "vectors", "1")->unroll = strip->whole ? UNROLL_FULLY : UNROLL_FREELY;
     if (placed && strip->spread)
         spread_lanes(writer, "strip", strip->across);
     else if (placed)
@@ -51,7 +52,7 @@ static void write_block(const Strip *strip, Total total)
         total_add(writer, strip->reductions[i], block, "row");
     stores_write(writer, (Stores){writer->at.nest.reduced, true});
     if (writer->target->cpu && strip->lanes > 1)
-        loads_prefetch(writer, g_bit_nth_msf(writer->at.nest.reduced, -1), "2");
+        loads_prefetch(writer, g_bit_nth_msf(writer->at.nest.reduced, -1), strip->whole ? "32" : "2");
     emit_end(writer);
     emit_end(writer);
 
@@ -74,7 +75,7 @@ static void place_item(Strip *strip)
     writer->group_size = writer->target->cpu ? 1 : gpu_group_size(writer, GROUP);
     writer->groups = ceil_div(items, writer->group_size);
 
-    strip->across = size_arg(writer, "across", across);
+    strip->across = loop_arg(writer, writer->at.nest.x, "across", across);
     emit_index(writer, "item", "%s", writer->item);
     emit_index(writer, "strip", "item %% %s", strip->across);
     emit_index(writer, "from", "strip * %d", (int)width);
@@ -92,8 +93,10 @@ void write_column_reduction(Writer *writer)
     Strip strip = {writer, writer->schedule->lanes, 1};
     g_autofree int *reductions = strip.reductions = reductions_of(writer, 1, &strip.count);
     if (writer->target->cpu) {
-
-        strip.vectors = MAX(CPU_STRIP / strip.lanes / strip.count, 1);
+        int64_t vectors = ceil_div(writer->at.nest.extents[writer->at.nest.x], strip.lanes);
+        strip.whole = loop_is_short(writer, writer->at.nest.x) &&
+                      vectors * writer->at.nest.stage->code_count <= MOST_INSTRUCTIONS / 4;
+        strip.vectors = strip.whole ? (int)vectors : MAX(CPU_STRIP / strip.lanes / strip.count, 1);
     } else {
         strip.spread = strip.lanes > 1 && (writer->at.nest.extents[writer->at.nest.x] % strip.lanes != 0 ||
                                            !nest_is_aligned(&writer->at.nest, strip.lanes, true));

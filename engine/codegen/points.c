@@ -3,6 +3,8 @@
 
 #include "codegen/prefetch.h"
 
+enum { SHORT_CODE = 64 }; /* the instructions of a row that is worth writing out */
+
 static bool has_edges(const Schedule *schedule, int loop)
 {
     return schedule->interior[loop].lo > 0 || schedule->interior[loop].hi < schedule->nest.extents[loop];
@@ -20,12 +22,12 @@ static const char *within(Writer *writer, const char *condition, int loop, const
 {
     Span interior = writer->schedule->interior[loop];
     if (interior.lo > 0)
-        condition =
-            both(writer, condition, text(writer, "%s >= %s", first, size_arg(writer, "lo", interior.lo)));
+        condition = both(writer, condition,
+                         text(writer, "%s >= %s", first, loop_arg(writer, loop, "lo", interior.lo)));
     if (interior.hi < writer->at.nest.extents[loop])
         condition =
             both(writer, condition,
-                 text(writer, "%s + %d <= %s", first, (int)span, size_arg(writer, "hi", interior.hi)));
+                 text(writer, "%s + %d <= %s", first, (int)span, loop_arg(writer, loop, "hi", interior.hi)));
     return hi && span > 1 ? both(writer, condition, text(writer, "%s + %d <= %s", first, (int)span, hi))
                           : condition;
 }
@@ -94,9 +96,16 @@ static const char *misalignment(Writer *writer)
 static void write_cpu_vectors(Writer *writer, int vectors, bool aligns)
 {
     int step = writer->at.lanes * vectors, period = writer->schedule->periodic_x ? vectors : 1;
+    bool runs = step > 1 && !loop_is_short(writer, writer->at.nest.x);
     stores_prepare(writer, (Stores){0}, 1U << writer->at.nest.x);
     if (step == 1) {
         emit_for(writer, "x", "from", "to", "1");
+    } else if (!runs) {
+        int64_t steps = ceil_div(writer->at.nest.extents[writer->at.nest.x], step);
+        writer->at.streams &= !has_edges(writer->schedule, writer->at.nest.x);
+        emit_for(writer, "at", "from", "to", number(writer, step))->unroll =
+            steps * writer->at.nest.stage->code_count <= SHORT_CODE ? UNROLL_FREELY : 1;
+        emit_index(writer, "x", "min(at, to - %d) / %d", step, period);
     } else {
         const char *early = aligns && writer->at.lanes > 1 && period == 1 ? misalignment(writer) : NULL;
         writer->at.streams &= early || !has_edges(writer->schedule, writer->at.nest.x);
@@ -113,11 +122,13 @@ static void write_cpu_vectors(Writer *writer, int vectors, bool aligns)
             ->unroll = 1;
     }
     stores_write(writer, (Stores){0});
-    /* Neighbouring rows and a tile's arrays are in the cache already. */
-    if (step > 1 && !writer->at.loops && !writer->schedule->block && !writer->schedule->tiled &&
-        !stage_has_edges(writer->schedule->nest.stage))
+    /* Neighbouring rows and a tile's arrays are in the cache already. The processor foresees long rows by
+     * itself, but not several short ones that take turns. */
+    if (step > 1 && !writer->at.loops &&
+        (!runs || (!writer->schedule->block && !writer->schedule->tiled &&
+                   !stage_has_edges(writer->schedule->nest.stage))))
         loads_prefetch(writer, writer->at.nest.x, CPU_AHEAD);
-    if (step > 1)
+    if (runs)
         emit_end(writer);
     emit_end(writer);
 }
@@ -132,9 +143,9 @@ static void write_cpu_rows(Writer *writer, const char *const *lo, const char *co
     if (edged) {
         int period = schedule->periodic_x ? schedule->vectors : 1;
         emit_index(writer, "from", "min((max(%1$s, %2$s) + %4$d - 1) / %4$d * %4$d, %3$s)",
-                   size_arg(writer, "lo", schedule->interior[x].lo), lo[x], hi[x], period);
+                   loop_arg(writer, x, "lo", schedule->interior[x].lo), lo[x], hi[x], period);
         emit_index(writer, "end", "min(%1$s, %2$s) / %3$d * %3$d",
-                   size_arg(writer, "hi", schedule->interior[x].hi), hi[x], period);
+                   loop_arg(writer, x, "hi", schedule->interior[x].hi), hi[x], period);
         emit_index(writer, "to",
                    schedule->in_place ? "from + max(end - from, (%2$s)0) / %1$d * %1$d"
                                       : "end - from < %1$d ? from : end",
@@ -195,6 +206,11 @@ static void write_for_cpu(Writer *writer)
     const char *lo[MAX_RANK], *hi[MAX_RANK], *position = define(writer, writer->idx, writer->item);
     writer->groups = writer->group_size = 1;
     for (int loop = nest->count; loop-- > 0;) {
+        if (loop_is_short(writer, loop)) {
+            lo[loop] = loop_arg(writer, loop, "lo", 0);
+            hi[loop] = loop_extent(writer, loop);
+            continue;
+        }
         int64_t spare = loop == nest->x ? schedule->lanes * schedule->vectors - 1 : 0;
         int64_t count = MAX(ceil_div(nest->extents[loop] - spare, schedule->tile[loop]), 1);
         const char *boxes = size_arg(writer, text(writer, "boxes %d", loop), count);
@@ -259,21 +275,20 @@ static void write_gpu_blocks(Writer *writer)
         writer, items < (int64_t)writer->target->compute_units * GPU_GROUP * 2 ? 2 * WARP : group);
     writer->groups = ceil_div(items, writer->group_size);
 
-    const char *columns = size_arg(writer, "across", across), *type = text(writer, "u%s", writer->idx);
-    emit_let(writer, type, "warp", "get_global_id(0) / %d", span);
-    emit_let(writer, type, "row", "warp / %1$d / %2$s * %1$d + warp %% %1$d", stack, columns);
+    emit_let(writer, text(writer, "u%s", writer->idx), "warp", "get_global_id(0) / %d", span);
+    const char *position = text(writer, "warp / %d", stack), *hi[MAX_RANK],
+               *left = text(writer, "%s * %d", take_digit(writer, &position, nest->x, across), (int)width);
+    emit_index(writer, "row", "%1$s * %2$d + warp %% %2$d", position, stack);
     emit_return_if(writer, text(writer, "row >= %s", size_arg(writer, "rows", rows)));
-    const char *position = "row", *hi[MAX_RANK],
-               *left = text(writer, "(%s)(warp / %d %% %s) * %d", writer->idx, stack, columns, (int)width);
+    position = "row";
     hi[nest->x] = loop_extent(writer, nest->x);
     emit_index(writer, "left", "%s + (%s)(get_global_id(0) %% %d) * %d",
                exact ? left : text(writer, "min(%s, %s - %d)", left, hi[nest->x], (int)width), writer->idx,
                span, schedule->periodic_x ? schedule->vectors : schedule->lanes);
     for (int loop = nest->x; loop-- > 0;) {
         int each = loop == schedule->row_loop ? schedule->rows : 1;
-        const char *count = each > 1 ? size_arg(writer, "down", ceil_div(nest->extents[loop], each))
-                                     : loop_extent(writer, loop);
-        const char *place = loop == 0 ? position : text(writer, "%s %% %s", position, count);
+        const char *place =
+            loop == 0 ? position : take_digit(writer, &position, loop, ceil_div(nest->extents[loop], each));
         hi[loop] = loop_extent(writer, loop);
         if (each > 1 && exact)
             emit_index(writer, "top", "(%s) * %d", place, each);
@@ -282,7 +297,6 @@ static void write_gpu_blocks(Writer *writer)
                        loop_extent(writer, loop), each);
         else
             emit_index(writer, loop_name(writer, loop), "%s", place);
-        position = define(writer, type, text(writer, "%s / %s", position, count));
     }
     if (exact)
         emit_return_if(writer, text(writer, "left >= %s", hi[nest->x]));
@@ -299,11 +313,12 @@ static void write_gpu_vectors(Writer *writer)
     writer->group_size = gpu_group_size(writer, GPU_GROUP);
     writer->groups = ceil_div(items, writer->group_size);
 
-    const char *across = size_arg(writer, "across", per_row), *length = loop_extent(writer, nest->x);
+    const char *position = "item", *length = loop_extent(writer, nest->x);
     emit_index(writer, "item", "get_global_id(0)");
     emit_return_if(writer, text(writer, "item >= %s", size_arg(writer, "items", items)));
-    emit_index(writer, "left", "%s * %d", nest->x > 0 ? text(writer, "item %% %s", across) : "item", lanes);
-    loops_decode(writer, nest_outer(nest), text(writer, "item / %s", across));
+    emit_index(writer, "left", "%s * %d",
+               nest->x > 0 ? take_digit(writer, &position, nest->x, per_row) : "item", lanes);
+    loops_decode(writer, nest_outer(nest), position);
     emit_if(writer, "left + %d <= %s", lanes, length);
     emit_index(writer, "x", "left");
     writer->at.lanes = lanes;

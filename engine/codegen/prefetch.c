@@ -25,7 +25,7 @@ static void access_prefetch(Writer *writer, const Access *access, int loop, cons
     if (loop < 0 || writer->at.layout != LANES_PACKED ||
         !access_step(&writer->at.nest, access, writer->at.nest.x, &along) ||
         !access_step(&writer->at.nest, access, loop, &ahead) || along > LONGEST_SHUFFLE || along == 0 ||
-        ahead == 0)
+        ahead == 0 || !(access_loops(&writer->at.nest, access) & ~writer->schedule->short_loops))
         return;
     Address address = address_of(writer, access, type_part(type, 0).scalar, 0);
     for (int64_t offset = 0; offset < along * size * writer->at.lanes && *address.space == 'g';

@@ -200,7 +200,7 @@ static int value_to_keep(Writer *writer, const int *phases, int phase)
 static void write_result(Sweep *sweep, int64_t spans)
 {
     Writer *writer = sweep->writer;
-    const char *count = size_arg(writer, "all spans", spans);
+    const char *count = loop_arg(writer, g_bit_nth_lsf(writer->at.nest.reduced, -1), "all spans", spans);
     loops_decode(writer, ~writer->at.nest.reduced, "result");
     if (writer->schedule->parted) {
         const char *each = size_arg(writer, "part", ceil_div(spans, writer->at.nest.extents[0]));
@@ -232,31 +232,25 @@ static void write_result(Sweep *sweep, int64_t spans)
     emit_end(writer);
 }
 
-static int64_t start_teams(Sweep *sweep, int64_t all, int64_t length)
+static int64_t start_teams(Sweep *sweep, int64_t results, int64_t length)
 {
     Writer *writer = sweep->writer;
-    int64_t band = writer->at.nest.stage->band, results = ceil_div(all, MAX(band, 1));
     int64_t team = 1, group = writer->group_size = gpu_group_size(writer, GPU_GROUP);
     while (team < group &&
            team * (results * team < NARROW_LAUNCH ? sweep->lanes : POINTS_PER_MEMBER) < length)
         team *= 2;
     writer->groups = ceil_div(results, group / team);
-    sweep->team = uniform(writer, "team", writer->index, (Quantity){number_int(team)});
+    sweep->team = size_arg(writer, "team", team);
     sweep->member = "member";
     for (int value = 0; value < writer->at.nest.stage->code_count; value++)
         if (op_reduces(instr_at(writer, value)->op))
             total_declare(writer, value, (Total){"shared", text(writer, "[%d]", (int)group), 1}, "local ");
-    const char *count = size_arg(writer, "results", all), *each = band ? size_arg(writer, "band", band) : "1";
+    const char *count = size_arg(writer, "results", results);
     emit_let(writer, "int", "slot", "get_local_id(0)");
     emit_let(writer, "int", "member", "slot & (%s - 1)", sweep->team);
-    if (band) {
-        emit_for(writer, "turn", "0", each, "1")->unroll = 1;
-        emit_barrier(writer);
-    } else {
-        emit_block(writer);
-    }
-    emit_index(writer, "mine", "((%s)get_group_id(0) * (%d / %s) + slot / %s) * %s + %s", writer->idx,
-               (int)group, sweep->team, sweep->team, each, band ? "turn" : "0");
+    emit_block(writer);
+    emit_index(writer, "mine", "(%s)get_group_id(0) * (%d / %s) + slot / %s", writer->idx, (int)group,
+               sweep->team, sweep->team);
     emit_index(writer, "result", "min(mine, %s - 1)", count);
     emit_let(writer, "bool", "live", "mine < %s", count);
     return team;
@@ -299,8 +293,8 @@ void write_row_reduction(Writer *writer)
     int64_t step = team * sweep.lanes, span = MIN(step * (writer->target->cpu ? 4 : 1) * BLOCK,
                                                   round_up(ceil_div(length * rows, parts), step));
     int64_t spans = ceil_div(length, span);
-    sweep.span = size_arg(writer, "span", span);
-    sweep.spans = size_arg(writer, "spans", spans);
+    sweep.span = loop_arg(writer, writer->at.nest.x, "span", span);
+    sweep.spans = loop_arg(writer, writer->at.nest.x, "spans", spans);
     write_result(&sweep, spans * rows);
     emit_end(writer);
 }

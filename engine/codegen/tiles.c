@@ -3,10 +3,10 @@
  */
 #include "codegen/writer.h"
 
-static const char *bound(Writer *writer, const Tiling *tiling, Extent extent, int side)
+static const char *bound(Writer *writer, const Tiling *tiling, Extent extent, int loop, int side)
 {
     if (extent.grid_axis < 0)
-        return size_arg(writer, "bound", side ? extent.fixed.hi : extent.fixed.lo);
+        return loop_arg(writer, loop, "bound", side ? extent.fixed.hi : extent.fixed.lo);
     const Array *table = (const Array *)writer->arrays->data;
     while (table->buffer != tiling->table.buffer)
         table++;
@@ -26,7 +26,7 @@ static void place_arrays(Writer *writer, const Tiling *tiling)
     for (const TileArray *own = tiling->arrays; own < tiling->arrays + tiling->array_count; own++) {
         const char *origin = "0";
         for (int axis = 0; axis < own->layout.rank; axis++)
-            origin = text(writer, "%s + %s * %d", origin, bound(writer, tiling, own->extents[axis], 0),
+            origin = text(writer, "%s + %s * %d", origin, bound(writer, tiling, own->extents[axis], axis, 0),
                           (int)shape_stride(&own->layout, axis));
         Array array = {own->buffer, text(writer, "slot%d", own->slot),  space, true, &own->layout,
                        0,           define(writer, writer->idx, origin)};
@@ -47,8 +47,8 @@ static void write_stage(Writer *writer, const Tiling *tiling, const TileStage *p
     writer->at.streams = schedule.streams && part->escapes;
     writer_use(writer, part->stage, 1);
     for (int loop = 0; loop < schedule.nest.count; loop++) {
-        lo[loop] = bound(writer, tiling, part->extents[schedule.nest.axis_of[loop]], 0);
-        hi[loop] = bound(writer, tiling, part->extents[schedule.nest.axis_of[loop]], 1);
+        lo[loop] = bound(writer, tiling, part->extents[schedule.nest.axis_of[loop]], loop, 0);
+        hi[loop] = bound(writer, tiling, part->extents[schedule.nest.axis_of[loop]], loop, 1);
     }
     write_box(writer, lo, hi, &part->most);
     emit_end(writer);

@@ -146,9 +146,19 @@ const char *size_arg(Writer *writer, const char *meaning, int64_t value)
     return uniform(writer, meaning, writer->index, (Quantity){number_int(value)});
 }
 
+bool loop_is_short(const Writer *writer, int loop)
+{
+    return writer->schedule && writer->schedule->short_loops >> loop & 1;
+}
+
+const char *loop_arg(Writer *writer, int loop, const char *meaning, int64_t value)
+{
+    return loop_is_short(writer, loop) ? text(writer, "(%s)%s", writer->idx, number(writer, value))
+                                       : size_arg(writer, meaning, value);
+}
+
 const char *lanes_type(Scalar scalar, int lanes)
 {
-
     return type_name((Type){TYPE_NUMBER, scalar == SCALAR_HALF ? SCALAR_FLOAT : scalar, lanes});
 }
 
@@ -194,20 +204,35 @@ const char *loop_name(Writer *writer, int loop)
 
 const char *loop_extent(Writer *writer, int loop)
 {
-    return size_arg(writer, loop_name(writer, loop), writer->at.nest.extents[loop]);
+    return loop_arg(writer, loop, loop_name(writer, loop), writer->at.nest.extents[loop]);
+}
+
+/* A GPU has no instruction that divides, so it multiplies by a reciprocal from the host. Rounded up to 32
+ * bits, that is exact for every int. */
+const char *take_digit(Writer *writer, const char **position, int loop, int64_t count)
+{
+    const char *meaning = text(writer, "count %d", loop), *divisor = loop_arg(writer, loop, meaning, count),
+               *whole = define(writer, writer->idx, *position);
+    if (writer->target->cpu || writer->index != SCALAR_INT || writer->schedule->plain ||
+        loop_is_short(writer, loop)) {
+        *position = text(writer, "(u%s)%s / %s", writer->idx, whole, divisor);
+    } else {
+        int bits = count > 1 ? (int)g_bit_storage((gulong)count - 1) : 0;
+        Quantity reciprocal = {number_int(ceil_div(INT64_C(1) << (31 + bits), count))};
+        *position = text(writer, "mul_hi(2 * (uint)%s, %s) >> %s", whole,
+                         uniform(writer, meaning, SCALAR_UINT, reciprocal),
+                         size_arg(writer, text(writer, "bits %d", loop), bits));
+    }
+    *position = define(writer, writer->idx, *position);
+    return text(writer, "(%s - %s * %s)", whole, *position, divisor);
 }
 
 void loops_decode(Writer *writer, unsigned loops, const char *position)
 {
-    for (int loop = writer->at.nest.x; loop-- > 0;) {
-        if (!(loops >> loop & 1))
-            continue;
-        if ((loops & ((1U << loop) - 1)) == 0) {
-            emit_index(writer, loop_name(writer, loop), "%s", position);
-        } else {
-            emit_index(writer, loop_name(writer, loop), "(%s) %% %s", position, loop_extent(writer, loop));
-            position =
-                define(writer, writer->idx, text(writer, "(%s) / %s", position, loop_extent(writer, loop)));
-        }
-    }
+    for (int loop = writer->at.nest.x; loop-- > 0;)
+        if (loops >> loop & 1)
+            emit_index(writer, loop_name(writer, loop), "%s",
+                       loops & ((1U << loop) - 1)
+                           ? take_digit(writer, &position, loop, writer->at.nest.extents[loop])
+                           : position);
 }

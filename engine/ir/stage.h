@@ -134,8 +134,8 @@ typedef struct {
     /* Its one result is a copy of an array, but for elements near the edges. None of those is needed
      * for another, so the array may be patched where it lies. */
     bool patches;
-    /* 0, or a number of rows that must run in order, in one work-item or team. They add to the same elements,
-     * as no other stage may. */
+    /* 0, or a number of rows that must run in order, in one work-item of a CPU. They add to the same
+     * elements, as no other stage may. */
     int64_t band;
 } Stage;
 

@@ -16,6 +16,8 @@ enum {
     FEWEST_MERGED = 33,
     /* A last axis up to this long is a pixel's channels, not a row. */
     SHORT_AXIS = 4,
+    /* The length of many rows up to this long is written into the source, so they cost little to start. */
+    FIXED_ROW = 128,
     /* The bytes that a cache moves at a time. */
     CACHE_LINE = 64,
     /* The scalars that a GPU moves in one instruction. */

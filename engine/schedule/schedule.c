@@ -14,6 +14,9 @@ enum {
     STRIP_VECTORS = 256,
     STREAMS = 4,
     SHORT_BODY = 12, /* instructions */
+    /* Of short loops: the longest around x, and how often they must run. */
+    SHORT_LOOP = 16,
+    FEWEST_CELLS = 1 << 10,
 };
 
 int64_t schedule_vector_step(const Schedule *schedule)
@@ -24,6 +27,18 @@ int64_t schedule_vector_step(const Schedule *schedule)
 int64_t schedule_block_width(const Schedule *schedule)
 {
     return (int64_t)schedule->span * schedule->lanes * schedule->vectors;
+}
+
+static void find_short_loops(Schedule *schedule)
+{
+    const Nest *nest = &schedule->nest;
+    int64_t cell = 1;
+    for (int loop = nest->x; loop > 0 && nest->extents[loop] <= (loop == nest->x ? FIXED_ROW : SHORT_LOOP) &&
+                             nest_points(nest, (1U << loop) - 1) >= FEWEST_CELLS;
+         loop--) {
+        schedule->short_loops |= 1U << loop;
+        schedule->cell = cell *= nest->extents[loop];
+    }
 }
 
 static bool is_turned(const Nest *nest, const Instr *instr, int loop)
@@ -208,7 +223,8 @@ static void choose_tile(const Target *target, Schedule *schedule)
         widest = MAX((int64_t)((double)target->l2_bytes / (operations * sizeof(float))), grain);
         points = MAX(points, MIN(widest, length) * schedule->rows);
     }
-    int64_t piece = MIN(points, widest);
+    points = MAX(points, schedule->cell);
+    int64_t piece = schedule->cell ? length : MIN(points, widest);
     schedule->tile[nest->x] = MIN(round_up(ceil_div(length, ceil_div(length, piece)), grain), length);
     points /= schedule->tile[nest->x];
     for (int loop = nest->x; loop-- > 0;) {
@@ -218,6 +234,7 @@ static void choose_tile(const Target *target, Schedule *schedule)
             most = MIN(
                 most,
                 MAX((int64_t)target->l2_bytes / (16 * (int64_t)sizeof(float) * schedule->tile[nest->x]), 8));
+        most = schedule->short_loops >> loop & 1 ? extent : most;
         schedule->tile[loop] = MIN(round_up(ceil_div(extent, ceil_div(extent, most)), rows), extent);
         points /= schedule->tile[loop];
     }
@@ -249,8 +266,9 @@ bool schedule_can_stream(const Schedule *schedule, int rows)
         streams += access_step(nest, write, nest->x, &step) && step > 0 ? (double)rows / (double)step : 0;
         narrowest = MIN(narrowest, type_size(write->region.buffer->type));
     }
-    bool whole_lines = nest->extents[nest->x] >= NARROW_ROW ||
-                       (schedule->walked && nest->extents[nest->x] * narrowest % CACHE_LINE == 0);
+    bool whole_lines =
+        nest->extents[nest->x] >= NARROW_ROW ||
+        ((schedule->walked || schedule->cell) && nest->extents[nest->x] * narrowest % CACHE_LINE == 0);
     return schedule->streams && whole_lines &&
            (streams <= (rows > 1 ? 1 : 2) || schedule->lanes * narrowest >= CACHE_LINE);
 }
@@ -306,6 +324,8 @@ Schedule schedule_choose(Arena *arena, const Target *target, const Stage *stage,
                                                            : FORM_POINTS;
     for (int loop = 0; loop < nest->count; loop++)
         schedule.interior[loop] = (Span){0, nest->extents[loop]};
+    if (!constraints.plain && !constraints.walked && schedule.form != FORM_WINDOW)
+        find_short_loops(&schedule);
     if (!constraints.plain && !loops_differ_along_x(nest)) {
         schedule.lanes = target_lanes(target);
         if (schedule.form == FORM_POINTS && !constraints.tile && !schedule.in_place &&
@@ -322,7 +342,8 @@ Schedule schedule_choose(Arena *arena, const Target *target, const Stage *stage,
         choose_rows(arena, &schedule);
     if (schedule.form != FORM_POINTS)
         return schedule;
-    if (target->cpu && schedule.lanes > 1 && !constraints.tile && stage_has(stage, OP_COUNTER, OP_COUNTER))
+    if (target->cpu && schedule.lanes > 1 && !constraints.tile && !schedule.cell &&
+        stage_has(stage, OP_COUNTER, OP_COUNTER))
         schedule.strip = strip_vectors(target, nest, schedule.lanes);
     if (!constraints.plain && !schedule.strip)
         schedule_choose_block(arena, target, &schedule, constraints.tile);

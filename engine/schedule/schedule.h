@@ -27,6 +27,10 @@ typedef struct {
     bool walked;   /* as in Constraints */
 
     bool parted; /* loop 0 numbers equal parts of the reduced points */
+    /* The innermost loops, if they are short and run very often. Their extents are written into the source,
+     * and so are steps within the `cell` of points that they cover. */
+    unsigned short_loops;
+    int64_t cell;
 
     /* FORM_POINTS. Within the interior, `block` computes a register tile of `rows` points along `row_loop` by
      * `vectors` along x. Elsewhere a CPU uses `row`, which has no edges along x, wherever it can. A CPU's

@@ -322,11 +322,12 @@ static void weigh(const Cutting *cutting)
         const Stage *stage = part->stage;
         double points = tiles * (double)shape_count(&part->most),
                overlap = points / (double)shape_count(&stage->domain);
+        int last = part->most.rank - 1;
+        bool fixed = last > 0 && stage->domain.dims[last] <= FIXED_ROW;
         tiling->cost.operations +=
             !part->in_place * overlap * stage_cost(target, stage).operations *
                 (target->cpu ? 1 : GPU_SLOWDOWN) +
-            points *
-                (target->cpu ? ROW_OPERATIONS * 8.0 / (double)part->most.dims[part->most.rank - 1] + 2 : 10);
+            points * (target->cpu ? !fixed * ROW_OPERATIONS * 8.0 / (double)part->most.dims[last] + 2 : 10);
         for (int i = 0; i < stage->read_count + stage->write_count; i++) {
             const Buffer *buffer = stage_access(stage, i)->region.buffer;
             /* Half of what neighbouring tiles both read is still in the cache. */
