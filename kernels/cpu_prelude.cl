@@ -25,6 +25,14 @@
 #define ANY_SET(comparison) any(comparison)
 #endif
 
+/* The `min` or `max` of two float16, or the first if either is NaN. LLVM would merge a plain choice with those around it,
+ * and lose the instruction. */
+#ifdef __AVX512F__
+#define EXTREME16(which, comparison, a, b) __builtin_ia32_##which##ps512(b, a, 4)
+#else
+#define EXTREME16(which, comparison, a, b) (b comparison a ? b : a)
+#endif
+
 /* Gives each work-item of a launch a different number. The numbers are cut into a share for each core, and a work-item
  * takes the next of its own core's share, or else of another's. So a core meets the same elements in launch after launch.
  * There is a counter for each share and one for all, a cache line apart. They start at zero, and are left so. */

@@ -58,19 +58,6 @@ void total_reset(Writer *writer, int reduction, Total total, const char *first)
         emit_set(writer, total_place(writer, reduction, total), "%s", first);
 }
 
-/* A comparison's true is all ones, which is a NaN. Setting those bits, unlike a second choice, leaves the
- * first a single instruction, and each turn of the loop waits for the one before. */
-const char *running_extreme(Writer *writer, bool greatest, Scalar type, int lanes, const char *held,
-                            const char *value)
-{
-    if (lanes == 1 || !scalar_is_float(type))
-        return extreme_text(writer, greatest, type, held, value);
-    const char *bits =
-        lanes_type(scalar_integer(type == SCALAR_DOUBLE ? sizeof(double) : sizeof(float), true), lanes);
-    return text(writer, "as_%s(as_%s(%s) | (%s != %s))", lanes_type(type, lanes), bits,
-                extreme_text(writer, greatest, SCALAR_INT, held, value), value, value);
-}
-
 /* `place` is NULL where there is none; `ordered` says that it comes after the total's own. */
 static void take(Writer *writer, int reduction, Total total, const char *value, const char *place,
                  bool ordered)
@@ -83,7 +70,7 @@ static void take(Writer *writer, int reduction, Total total, const char *value, 
         emit_set(writer, held, "%s",
                  op_of(writer, reduction) == OP_REDUCE_SUM
                      ? sum_text(writer, type, total.lanes, held, value)
-                     : running_extreme(writer, greatest, type, total.lanes, held, value));
+                     : extreme_text(writer, greatest, type, total.lanes, held, value));
         return;
     }
     /* As in NumPy, the first NaN is the extreme. */
@@ -102,7 +89,7 @@ static void take(Writer *writer, int reduction, Total total, const char *value, 
     wins = define(writer, lanes_type(mask, total.lanes), wins);
     emit_set(writer, held_place, "%s ? %s : %s", mask_text(writer, wins, type, writer->index, total.lanes),
              place, held_place);
-    emit_set(writer, held, "%s", running_extreme(writer, greatest, type, total.lanes, held, value));
+    emit_set(writer, held, "%s", extreme_text(writer, greatest, type, total.lanes, held, value));
 }
 
 void total_add(Writer *writer, int reduction, Total total, const char *place)

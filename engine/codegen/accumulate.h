@@ -14,10 +14,6 @@ typedef struct {
     int lanes;
 } Total;
 
-/* The greater or lesser of what a variable holds and a new value; NaN wins. */
-const char *running_extreme(Writer *writer, bool greatest, Scalar type, int lanes, const char *held,
-                            const char *value);
-
 /* The reductions of one phase, counted from 1; returns how many. Free it with g_free. */
 int *reductions_of(const Writer *writer, int phase, int *count);
 

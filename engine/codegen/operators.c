@@ -59,10 +59,48 @@ const char *mask_text(Writer *writer, const char *comparison, Scalar from, Scala
                 comparison);
 }
 
-const char *extreme_text(Writer *writer, bool greater, Scalar type, const char *a, const char *b)
+static const char *plain_extreme(Writer *writer, bool greater, const char *a, const char *b)
 {
-    const char *plain = text(writer, "%s %c %s ? %s : %s", b, greater ? '>' : '<', a, b, a);
-    return scalar_is_float(type) ? text(writer, "%s != %s ? %s : (%s)", b, b, b, plain) : plain;
+    return text(writer, "%2$s %3$c %1$s ? %2$s : %1$s", a, b, greater ? '>' : '<');
+}
+
+static const char *native_extreme(Writer *writer, bool greater, int lanes, const char *a, const char *b)
+{
+    const char *type = lanes_type(SCALAR_FLOAT, lanes), *items[OPENCL_LANES];
+    a = define(writer, type, a);
+    b = define(writer, type, b);
+    for (int lane = 0; lane < lanes; lane++) {
+        emit_variable(writer, "float", items[lane] = text(writer, "t%d", writer->temporaries++), NULL);
+        emit_do(writer, "asm(\"%s.NaN.f32 %%0, %%1, %%2;\" : \"=f\"(%s) : \"f\"(%s), \"f\"(%s))",
+                greater ? "max" : "min", items[lane], lanes > 1 ? lane_of(writer, a, lane) : a,
+                lanes > 1 ? lane_of(writer, b, lane) : b);
+    }
+    return vector_of(writer, SCALAR_FLOAT, items, lanes);
+}
+
+/* The extreme of floats `a` and `b`, or a NaN if `a` is one or `unordered` holds. */
+static const char *guarded_extreme(Writer *writer, bool greater, Scalar type, int lanes, const char *a,
+                                   const char *b, const char *unordered)
+{
+    const char *plain = plain_extreme(writer, greater, a, b);
+    if (writer->target->cpu && type != SCALAR_DOUBLE && lanes == OPENCL_LANES &&
+        writer->target->vector_bytes == lanes * (int)sizeof(float))
+        plain = text(writer, "EXTREME16(%s, %s, %s)", greater ? "max, >" : "min, <", a, b);
+    if (lanes == 1)
+        return text(writer, "%s ? NAN : (%s)", unordered, plain);
+    /* A comparison's true is all ones, which is a NaN. Setting those bits, unlike a second choice, leaves the
+     * first a single instruction. */
+    return text(writer, "as_%s(as_%s(%s) | (%s))", lanes_type(type, lanes),
+                lanes_type(scalar_integer(register_size(type), true), lanes), plain, unordered);
+}
+
+const char *extreme_text(Writer *writer, bool greater, Scalar type, int lanes, const char *a, const char *b)
+{
+    if (!scalar_is_float(type))
+        return plain_extreme(writer, greater, a, b);
+    if (writer->target->has_nan_extremes && type != SCALAR_DOUBLE)
+        return native_extreme(writer, greater, lanes, a, b);
+    return guarded_extreme(writer, greater, type, lanes, a, b, text(writer, "%1$s != %1$s", b));
 }
 
 /* Signed overflow is undefined in OpenCL C, so it is done unsigned. */
@@ -296,7 +334,29 @@ static bool is_number(const Writer *writer, int value, int depth)
     if (depth > 0 && instr->op == OP_CALL &&
         (g_str_equal(instr->name, "fmin") || g_str_equal(instr->name, "fmax")))
         return is_number(writer, instr->args[0], depth - 1) || is_number(writer, instr->args[1], depth - 1);
+    if (depth > 0 && (instr->op == OP_MIN || instr->op == OP_MAX))
+        return is_number(writer, instr->args[0], depth - 1) && is_number(writer, instr->args[1], depth - 1);
+    if (instr->op == OP_CAST)
+        return !scalar_is_float(instr_at(writer, instr->args[0])->type);
     return instr->op == OP_CONST && !isnan(number_as_double(instr->value.number));
+}
+
+/* A CPU needs no test of a number, and makes one test of two values. */
+static const char *extreme(const Operation *op)
+{
+    Writer *writer = op->writer;
+    bool greater = op->instr->op == OP_MAX, floats = writer->target->cpu && scalar_is_float(op->instr->type);
+    const Instr *pair = instr_at(writer, op->instr->args[1]);
+    if (floats && is_number(writer, op->instr->args[1], 3))
+        return plain_extreme(writer, greater, op->a, op->b);
+    if (!floats || pair->op != op->instr->op || !writer->at.known[pair->args[0]] ||
+        !writer->at.known[pair->args[1]] || stage_use_count(writer->at.nest.stage, op->instr->args[1]) > 1)
+        return extreme_text(writer, greater, op->instr->type, op->lanes, op->a, op->b);
+    const char *b = value_text(writer, pair->args[0], op->lanes > 1),
+               *c = value_text(writer, pair->args[1], op->lanes > 1);
+    return guarded_extreme(writer, greater, op->instr->type, op->lanes, op->a,
+                           define(writer, op->type, plain_extreme(writer, greater, b, c)),
+                           text(writer, "(%1$s != %1$s) | (%2$s != %2$s)", b, c));
 }
 
 static const char *call(const Operation *op)
@@ -382,7 +442,7 @@ const char *operator_text(Writer *writer, int value)
     case OP_SHR: return text(writer, "%s >> %s", op.a, op.b);
     case OP_ABS: return is_float ? text(writer, "fabs(%s)", op.a) : magnitude(&op);
     case OP_MIN:
-    case OP_MAX: return extreme_text(writer, instr->op == OP_MAX, instr->type, op.a, op.b);
+    case OP_MAX: return extreme(&op);
     case OP_AND: return text(writer, "%s & %s", op.a, op.b);
     case OP_OR: return text(writer, "%s | %s", op.a, op.b);
     case OP_XOR: return text(writer, "%s ^ %s", op.a, op.b);

@@ -251,7 +251,7 @@ void sequence_write_turn(const Sequence *sequence)
                  instr->op == OP_UPDATE || seeds[instr->args[1]] ? next
                  : instr->op == OP_FOLD_SUM
                      ? accumulation_text(writer, instr->args[1], lanes, name)
-                     : running_extreme(writer, instr->op == OP_FOLD_MAX, instr->type, lanes, name, next));
+                     : extreme_text(writer, instr->op == OP_FOLD_MAX, instr->type, lanes, name, next));
     }
 }
 

@@ -111,6 +111,9 @@ const char *uniform_parameter(Writer *writer, const char *meaning, Scalar type, 
 const char *uniform(Writer *writer, const char *meaning, Scalar type, Quantity value);
 /* The same for a size or position. */
 const char *size_arg(Writer *writer, const char *meaning, int64_t value);
+/* The same for one that follows from the extent of a loop: it is a literal if that is short. */
+const char *loop_arg(Writer *writer, int loop, const char *meaning, int64_t value);
+bool loop_is_short(const Writer *writer, int loop);
 /* The type that holds `lanes` of a scalar in registers, where a half is a float. */
 const char *lanes_type(Scalar scalar, int lanes);
 const char *lane_of(Writer *writer, const char *vector, int lane);
@@ -121,6 +124,9 @@ const char *joined_text(Writer *writer, Scalar scalar, int lanes, const char *co
 
 const char *loop_name(Writer *writer, int loop);
 const char *loop_extent(Writer *writer, int loop);
+/* Returns the remainder of *position, which is not negative, by a `count` that follows from the extent of a
+ * loop, and leaves the quotient there. */
+const char *take_digit(Writer *writer, const char **position, int loop, int64_t count);
 /* Defines the indices of a set of outer loops from their row-major position. */
 void loops_decode(Writer *writer, unsigned loops, const char *position);
 
@@ -157,8 +163,8 @@ const char *literal_text(Writer *writer, Scalar type, Number number);
 /* The result of comparing values of type `from`, in the form that ?: wants for choosing values of type `to`.
  */
 const char *mask_text(Writer *writer, const char *comparison, Scalar from, Scalar to, int lanes);
-/* The lesser or greater of two variables; NaN wins. */
-const char *extreme_text(Writer *writer, bool greater, Scalar type, const char *a, const char *b);
+/* The lesser or greater of two variables; NaN wins. May add statements. */
+const char *extreme_text(Writer *writer, bool greater, Scalar type, int lanes, const char *a, const char *b);
 const char *sum_text(Writer *writer, Scalar type, int lanes, const char *a, const char *b);
 /* `total` plus a value, which is contracted with the addition if it is a product. */
 const char *accumulation_text(Writer *writer, int value, int lanes, const char *total);

@@ -248,8 +248,12 @@ Stage *stage_specialise(Arena *arena, const Stage *stage, const Span *box, Copie
     begin_within(&code, stage, firsts);
     code.reduced = stage->reduced;
     code.overruns = true;
-    for (int copy = 0; copy < MAX(down.count, 1) * MAX(across.count, 1); copy++) {
-        Term *indices[MAX_RANK];
+    /* Each turn of a recurrence waits for the last, so a processor should see the other copies meanwhile. */
+    int count = MAX(down.count, 1) * MAX(across.count, 1);
+    bool in_step = stage_has(stage, OP_STATE, OP_STATE);
+    Splice *splices = ARENA_NEW(code.arena, Splice, count);
+    for (int copy = 0; copy < count; copy++) {
+        Term **indices = ARENA_NEW(code.arena, Term *, MAX_RANK);
         for (int axis = 0; axis < stage->domain.rank; axis++)
             indices[axis] = term_axis(&code, axis);
         for (int i = 0; i < 2; i++) {
@@ -261,7 +265,14 @@ Stage *stage_specialise(Arena *arena, const Stage *stage, const Span *box, Copie
                     term_sum(&code, indices[both[i].axis], 1,
                              term_const(&code, SCALAR_INT, number_int(place * both[i].step)));
         }
-        splice_stage(&code, &(Splice){stage, indices});
+        splices[copy] = (Splice){stage, indices};
+        if (!in_step)
+            splice_code(&code, &splices[copy]);
     }
+    if (in_step)
+        splice_in_step(&code, splices, count);
+    for (const Splice *splice = splices; splice < splices + count; splice++)
+        for (int i = 0; i < stage->store_count; i++)
+            splice_store(&code, splice, &stage->stores[i]);
     return code_build(&code, arena);
 }

@@ -98,7 +98,7 @@ static const Function functions[] = {
     DEFINED(mix, 3, "a + (b * 1.0 - a) * c"),
     DEFINED(step, 2, "1.0 - (b < a) + imag(a) + imag(b)"),
     DEFINED(smoothstep, 3, "t = clamp((c - a) / (b - a), 0, 1); t * t * (3 - 2 * t)"),
-    DEFINED(sign, 1, "1.0 * ((a > 0) - (a < 0)) + imag(a)"),
+    DEFINED(sign, 1, "where(a > 0, 1.0, where(a < 0, -1.0, 0.0)) + imag(a)"),
     DEFINED(fract, 1, "f = a - floor(a); where(f == 1, nextafter(f, 0), f)"),
     DEFINED(ilogb, 1, "int(logb(a))"),
     DEFINED(degrees, 1, "a * (180 / pi)"),

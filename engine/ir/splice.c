@@ -77,7 +77,7 @@ static Term *unroll(Code *code, Splice *splice, int end, Term *first, int64_t tu
     /* The copy is not the last word on the loop: another result may follow, with a body that overlaps. */
     Splice turn = *splice;
     Term **terms = turn.terms = ARENA_COPY(code->arena, Term *, splice->terms, stage->code_count),
-         *total = NULL;
+         *total = NULL, *held = NULL;
     int counter = loop_counter(stage, end), last = instr->op == OP_RESULT ? instr->args[1] : 0;
 
     for (int64_t at = 0; at <= turns; at++) {
@@ -94,8 +94,13 @@ static Term *unroll(Code *code, Splice *splice, int end, Term *first, int64_t tu
         for (int value = 0; value < end; value++)
             if (body[value] && !(all[value].op == OP_UPDATE && all[all[value].args[0]].args[0] == counter))
                 copy(code, &turn, value);
-        if (!last)
-            total = fold_step(code, splice, instr->op, total, terms[instr->args[1]]);
+        /* An extreme of floats waits long for the one before, so those are taken in pairs. */
+        Term *each = last ? NULL : terms[instr->args[1]];
+        if (each && instr->op != OP_FOLD_SUM && scalar_is_float(each->type) && at % 2 == 0 && at + 1 < turns)
+            held = each;
+        else if (each)
+            total = fold_step(code, splice, instr->op, total,
+                              fold_step(code, splice, instr->op, g_steal_pointer(&held), each));
     }
     if (last)
         return terms[instr->args[0]];
@@ -179,14 +184,23 @@ static void copy(Code *code, Splice *splice, int value)
     splice->terms[value] = term ? term : splice_instr(code, splice, value, read);
 }
 
+void splice_in_step(Code *code, Splice *splices, int count)
+{
+    const Stage *stage = splices->stage;
+    for (Splice *splice = splices; splice < splices + count; splice++) {
+        for (int axis = 0; splice->indices && axis < stage->domain.rank; axis++)
+            splice->first_loop = MAX(splice->first_loop, g_bit_nth_msf(splice->indices[axis]->loops, -1) + 1);
+        splice->terms = ARENA_NEW(code->arena, Term *, stage->code_count);
+    }
+    for (int value = 0; value < stage->code_count; value++)
+        for (Splice *splice = splices; splice < splices + count; splice++)
+            if (!splice->wanted || splice->wanted[value])
+                copy(code, splice, value);
+}
+
 Term **splice_code(Code *code, Splice *splice)
 {
-    for (int axis = 0; splice->indices && axis < splice->stage->domain.rank; axis++)
-        splice->first_loop = MAX(splice->first_loop, g_bit_nth_msf(splice->indices[axis]->loops, -1) + 1);
-    splice->terms = ARENA_NEW(code->arena, Term *, splice->stage->code_count);
-    for (int value = 0; value < splice->stage->code_count; value++)
-        if (!splice->wanted || splice->wanted[value])
-            copy(code, splice, value);
+    splice_in_step(code, splice, 1);
     return splice->terms;
 }
 

@@ -29,6 +29,8 @@ struct Splice {
 
 /* Copies the code, but not the stores. Returns splice->terms. */
 Term **splice_code(Code *code, Splice *splice);
+/* The same for several splices of one stage, an instruction of each in turn. */
+void splice_in_step(Code *code, Splice *splices, int count);
 /* What an instruction becomes when nothing replaces it. */
 Term *splice_instr(Code *code, Splice *splice, int value, const Read *read);
 /* One of the stage's accesses with its new subscripts. */

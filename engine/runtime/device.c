@@ -98,8 +98,11 @@ static void probe_features(Query *query, Target *target)
     cl_ulong floats = ask_ulong(query, CL_DEVICE_SINGLE_FP_CONFIG);
     target->has_fma = floats & CL_FP_FMA;
     target->exact_divide = floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
-    target->has_double_mma = strstr(extensions, "cl_nv_device_attribute_query") &&
-                             ask_uint(query, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) == 9;
+    cl_uint generation = strstr(extensions, "cl_nv_device_attribute_query")
+                             ? ask_uint(query, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV)
+                             : 0;
+    target->has_double_mma = generation == 9;
+    target->has_nan_extremes = generation >= 8;
 }
 
 static const char *why_unusable(Query *query, const DeviceInfo *info)

@@ -12,7 +12,8 @@
 #include <math.h>
 
 enum {
-    /* A turn of a CPU's loop takes as long as this many operations, since each waits for the last. */
+    /* A CPU could do this many operations while it waits for the result of one, and of a turn of a loop. */
+    LATENCY = 5,
     TURN_LATENCY = 10,
     LOOP_OPERATIONS = 4, /* of the loop along x */
     GPU_ACCUMULATORS = 64,
@@ -35,6 +36,8 @@ typedef struct {
     const Stage *along_rows; /* for a GPU, NULL or the stage with its innermost loops written out */
 
     double turns, edge_operations, bytes;
+    double
+        waits; /* on a CPU, the operations that one point's loops take however little else there is to do */
 
     Schedule best;
     double seconds;
@@ -129,8 +132,7 @@ static void consider(Search *search, const Span *box, int row_loop, Block block,
         return;
     double operations = stage_operations(target, schedule.block, lanes);
     /* A GPU's work-item spends some operations on finding its place, and needs several loads in flight. */
-    operations = target->cpu ? MAX(operations, TURN_LATENCY * search->turns) + LOOP_OPERATIONS
-                             : operations + 40.0 / lanes;
+    operations = target->cpu ? MAX(operations, search->waits) + LOOP_OPERATIONS : operations + 40.0 / lanes;
     /* A warp's loads are shared less when its work-items lie in fewer columns. */
     operations *= 1 + (target->cpu ? 0 : 0.2 / schedule.span);
     operations = operations / count + (1 - share) * search->edge_operations;
@@ -174,10 +176,17 @@ static void count_loops(Search *search)
 {
     const Stage *stage = search->base->nest.stage;
     g_autofree double *counts = stage_frequencies(search->target, stage, 1);
-
-    for (int value = 0; value < stage->code_count; value++) {
+    g_autofree unsigned *variation = stage_variation(stage);
+    g_autofree double *chains = g_new0(double, stage->code_count); /* the longest from a state */
+    for (int value = 0, inputs[MAX_RANK]; value < stage->code_count; value++) {
         const Instr *instr = &stage->code[value];
-
+        for (int i = instr->loops ? instr_inputs(stage, instr, inputs) : 0; i-- > 0;)
+            chains[value] = MAX(chains[value], chains[inputs[i]]);
+        if (instr->op == OP_STATE || op_folds(instr->op))
+            chains[value] = TURN_LATENCY;
+        else if (chains[value] > 0)
+            chains[value] += LATENCY * instr_operations(search->target, stage, value, variation);
+        search->waits = MAX(search->waits, chains[value] * counts[value]);
         search->calls |= instr->op == OP_CALL && call_is_long(instr->name);
         if (op_folds(instr->op) || instr->op == OP_STATE) {
             search->turns = MAX(search->turns, counts[value]);
@@ -233,8 +242,7 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
             schedule->row = stage_specialise(arena, stage, x_only, (Copies){0}, (Copies){0});
         schedule->interior[nest->x] = loop_span(nest, search.interior, nest->x);
         search.edge_operations =
-            MAX(stage_operations(target, schedule->row, lanes), TURN_LATENCY * search.turns) +
-            LOOP_OPERATIONS;
+            MAX(stage_operations(target, schedule->row, lanes), search.waits) + LOOP_OPERATIONS;
         search.bytes = tile ? 0 : stage_bytes(stage, NULL);
         search.seconds =
             block_seconds(&search, (Cost){search.bytes, points * search.edge_operations, points});
