@@ -105,7 +105,8 @@ static int choose_wavefront(const Stepping *steps, Stretch stretch, const char *
 
     int64_t total = steps->loop->count;
     int best = stretch.count = 1;
-    double least = place_steps(steps, stretch).seconds * (double)total;
+    /* Single steps move less than their estimate, once they update in place or leapfrog. */
+    double least = 0.9 * place_steps(steps, stretch).seconds * (double)total;
     for (int count = 2; count <= MIN(total, MOST_STEPS); count++) {
         int64_t launches = ceil_div(total, count);
         if (ceil_div(total, launches) != count)

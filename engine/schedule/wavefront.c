@@ -10,15 +10,19 @@ enum {
     WIDEST_STRIP = 1024, /* of a plane */
     WIDEST_LINE = 4096,  /* where x is the only axis */
     NARROWEST_STRIP = 256,
-    ROW_OPERATIONS = 60, /* what a stage spends on starting a row */
+    ROW_OPERATIONS = 60,  /* what a stage spends on starting a row */
+    STAGE_OPERATIONS = 2, /* and at each point, on its loop and on waiting for the cache */
     AMPLE_ROOM = 6,
     MOST_SLACK = 3,       /* the rings, which are on the stack, are at most this many times what is in use */
-    STAGE_OPERATIONS = 2, /* and at each point, on its loop and on waiting for the cache */
+    MOST_STACK = 4 << 20, /* and at most this many bytes */
 };
 
 /* The share of the second-level cache that a tile should take; and the most, where a narrower one would have
  * little more than its margins. */
 static const double CACHE_SHARE = 0.6, MOST_SHARE = 1.2;
+
+/* A plane is too much to prefetch or to keep in the first cache, so stages wait for part of it. */
+static const double PLANE_SLOWDOWN = 1.25;
 
 /* When the rows of one field's storage are written and last read, counted along the walk in the last step. */
 typedef struct {
@@ -149,7 +153,7 @@ static double reread_bytes(const Wavefront *front)
 
 /* Sets the cells of a row, and returns the bytes that a tile has in use. Vectors and register tiles run
  * a little past what is needed. */
-static double lay_out(Wavefront *front)
+static double lay_out(Wavefront *front, double cache)
 {
     int x = front->frame.rank - 1, radius = 0;
     double cells = 1, bytes = 0;
@@ -172,7 +176,7 @@ static double lay_out(Wavefront *front)
     for (const Ring *ring = front->rings; ring < front->rings + front->ring_count; ring++)
         bytes += (double)ring->height * ring->versions * ring->fields * (double)scalar_size(ring->scalar);
     return MAX((bytes + reread_bytes(front)) * cells,
-               bytes * (double)shape_count(&front->cells) / MOST_SLACK);
+               bytes * (double)shape_count(&front->cells) / MIN(MOST_SLACK, MOST_STACK / MOST_SHARE / cache));
 }
 
 static void cut_axis(Wavefront *front, int axis, int64_t pieces)
@@ -202,17 +206,44 @@ static bool narrow_tile(Wavefront *front, double most)
     return best >= 0;
 }
 
+/* The length along an axis that a tile computes of a stage, in a step half way through. */
+static double usual_length(const Wavefront *front, const WaveStage *part, int axis)
+{
+    int steps = front->most_steps;
+    return length_with(front, axis,
+                       margin_at(front, part, axis, part->phase == PHASE_LOAD ? steps : (steps - 1) / 2));
+}
+
+/* What all tiles move to and from memory, their margins included. */
+static double bytes_of(const Wavefront *front)
+{
+    double bytes = 0;
+    for (const WaveStage *part = front->stages; part < front->stages + front->stage_count; part++) {
+        const Stage *stage = part->stage;
+        double overlap = 1;
+        for (int axis = 0; axis < front->frame.rank; axis++)
+            overlap *= usual_length(front, part, axis) / length_with(front, axis, (Margin){0});
+        for (int i = 0; i < stage->read_count + stage->write_count; i++) {
+            const Region *region = &stage_access(stage, i)->region;
+            bool first = !wavefront_field(front, region->buffer);
+            for (int k = 0; k < i; k++)
+                first = first && stage_access(stage, k)->region.buffer != region->buffer;
+            if (first)
+                bytes +=
+                    overlap * stage_bytes(stage, region->buffer) * (region->moves ? front->most_steps : 1);
+        }
+    }
+    return bytes;
+}
+
 /* The operations of the busiest core, times the number of cores. `each` is by stage, for one point. */
 static double operations_of(const Target *target, const Wavefront *front, const double *each)
 {
-    int x = front->frame.rank - 1, steps = front->most_steps;
     double operations = 0, items = (double)shape_count(&front->grid), units = target->compute_units;
     for (const WaveStage *part = front->stages; part < front->stages + front->stage_count; part++) {
-        double points = part->phase == PHASE_STEP ? steps : 1, length = 1;
-        for (int axis = 0; axis <= x; axis++)
-            points *= length = length_with(
-                front, axis,
-                margin_at(front, part, axis, part->phase == PHASE_LOAD ? steps : (steps - 1) / 2));
+        double points = part->phase == PHASE_STEP ? front->most_steps : 1, length = 1;
+        for (int axis = 0; axis < front->frame.rank; axis++)
+            points *= length = usual_length(front, part, axis);
         operations += points * (each[part - front->stages] + ROW_OPERATIONS * target_lanes(target) / length);
     }
     /* With few tiles for each, the cores wait for whichever has been held up. */
@@ -248,8 +279,10 @@ bool wavefront_cut(Arena *arena, const Target *target, Wavefront *front, int mos
                  axis < front->walked ? front->frame.dims[axis]
                  : axis == x          ? ceil_div(front->frame.dims[x], x ? WIDEST_STRIP : WIDEST_LINE)
                                       : 1);
-    double cache = (double)MIN(target->l2_bytes, 1 << 20), bytes;
-    while ((bytes = lay_out(front)) > CACHE_SHARE * cache &&
+    /* Planes have margins along two axes, which cost more than to take some of them from the last cache. */
+    bool planes = front->walked >= 0 && front->walked < x - 1;
+    double cache = (double)MIN(target->l2_bytes, 1 << 20) * (planes ? 2 : 1), bytes;
+    while ((bytes = lay_out(front, cache)) > CACHE_SHARE * cache &&
            narrow_tile(front, bytes > MOST_SHARE * cache ? 0 : AMPLE_ROOM)) {
     }
     if (bytes > MOST_SHARE * cache)
@@ -257,21 +290,10 @@ bool wavefront_cut(Arena *arena, const Target *target, Wavefront *front, int mos
 
     g_autofree double *each = g_new(double, front->stage_count);
     front->cost = (Cost){.points = (double)target->compute_units * CPU_ITEM_WORTH};
-    for (const WaveStage *part = front->stages; part < front->stages + front->stage_count; part++) {
-        const Stage *stage = part->stage;
+    for (const WaveStage *part = front->stages; part < front->stages + front->stage_count; part++)
         each[part - front->stages] = part->in_place ? 0 : part->operations + STAGE_OPERATIONS;
-        for (int i = 0; i < stage->read_count + stage->write_count; i++) {
-            const Access *access = stage_access(stage, i);
-            bool first = !wavefront_field(front, access->region.buffer);
-            for (int k = 0; k < i; k++)
-                first = first && stage_access(stage, k)->region.buffer != access->region.buffer;
-            front->cost.bytes +=
-                first ? stage_bytes(stage, access->region.buffer) * (access->region.moves ? most_steps : 1)
-                      : 0;
-        }
-    }
-
-    front->cost.operations = cut_bands(target, front, each);
-    lay_out(front);
+    front->cost.operations = cut_bands(target, front, each) * (planes ? PLANE_SLOWDOWN : 1);
+    front->cost.bytes = bytes_of(front) * (planes ? PLANE_SLOWDOWN : 1);
+    lay_out(front, cache);
     return true;
 }
