@@ -6,7 +6,7 @@
 enum { A, B, OUT };
 
 /* Below these, tiles would be mostly padding or cost more to launch than a map, which can also fuse. */
-enum { LEAST_CPU_SIDE = 8, LEAST_GPU_SIDE = 12, LONG_SIDE = 64, LEAST_PRODUCT = 1 << 14 };
+enum { LEAST_CPU_SIDE = 8, LEAST_GPU_SIDE = 12, THIN_SIDE = 16, LONG_SIDE = 64, LEAST_PRODUCT = 1 << 14 };
 /* From here on, sparing half of a symmetric product is worth a pass to mirror the rest. */
 enum { LEAST_MIRRORED = 192 };
 
@@ -188,8 +188,12 @@ static bool suits_tiles(const Steps *steps, const Sizes *s, Type type)
     bool narrow = s->columns > 1 && MIN(s->rows, s->inner) >= LONG_SIDE; /* too narrow for a map's vectors */
     /* A map would read all of b again for each row. */
     bool flat = steps->target->cpu && s->rows > 2 && MIN(s->inner, s->columns) >= LONG_SIDE;
-    /* The matrices of a stack would each fill a corner of a GPU's block. */
-    if (!steps->target->cpu && MAX(s->rows, s->columns) <= LONG_SIDE / 2 && s->inner < LONG_SIDE)
+    /* A result this thin takes little work for what is read, so a CPU gains more by fusing than by packing.
+     */
+    if (steps->target->cpu && type_is_scalar(type) && s->columns >= LEAST_CPU_SIDE && s->columns <= THIN_SIDE)
+        return false;
+    /* The matrices of a stack would each fill a corner of a tile. */
+    if (MAX(s->rows, s->columns) <= LONG_SIDE / 2 && s->inner < LONG_SIDE)
         return false;
     int64_t least = narrow || flat ? 0 : steps->target->cpu ? LEAST_CPU_SIDE : LEAST_GPU_SIDE;
     return !steps->plain && !suits_cpu_map(steps->target, s, type) &&

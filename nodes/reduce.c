@@ -134,6 +134,19 @@ static const char *reduction_text(Steps *steps, Operation operation, Type type, 
     return TEXT(steps, "reduce_%s(a)", name);
 }
 
+/* Whether a deviation would read its floats from memory twice: they are too many for the cache, or lie in
+ * long columns. The sum of their squares then serves, since a double has the digits that the difference
+ * loses.
+ */
+static bool suits_one_pass(const Steps *steps, const Region *in, unsigned mask, Scalar out)
+{
+    enum { LONG_ROW = 1 << 16, LONG_COLUMN = 128 };
+    Type type = in->buffer->type;
+    return !steps->plain && widest_float(steps) == SCALAR_DOUBLE && type_equal(type, type_of(SCALAR_FLOAT)) &&
+           out == SCALAR_FLOAT &&
+           terms_of(in, mask) > (mask >> MAX(in->rank - 1, 0) ? LONG_ROW : LONG_COLUMN);
+}
+
 static void add_result_of_nothing(Steps *steps, Operation operation, Region out)
 {
     if (operation == SUM || operation == ANY)
@@ -167,11 +180,12 @@ static bool lower(const Builtin *node, Lowering *lowering, GError **error)
             NAMES(array_named("a", in), typed_named("count", number_int(count), SCALAR_LONG),
                   typed_named("terms", number_float((double)count),
                               scalar_is_float(scalar) ? scalar : SCALAR_FLOAT));
-        add_recipe(&steps, (Recipe){.body = reduction_text(&steps, operation, in.buffer->type, scalar, skips),
-                                    .names = names,
-                                    .out = out,
-                                    .domain = &domain,
-                                    .reduced = mask});
+        const char *body = operation == STD && !skips && suits_one_pass(&steps, &in, mask, scalar)
+                               ? "x = double(a); n = double(count); mean = reduce_sum(x) / n; "
+                                 "sqrt(max(reduce_sum(x * x) / n - mean * mean, 0))"
+                               : reduction_text(&steps, operation, in.buffer->type, scalar, skips);
+        add_recipe(&steps,
+                   (Recipe){.body = body, .names = names, .out = out, .domain = &domain, .reduced = mask});
     }
     return steps.ok;
 }

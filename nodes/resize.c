@@ -12,7 +12,8 @@ enum {
     GPU_BAND = 8,
     LONGEST_FLOAT_SUM = 1024,
     BOX_LONGS = 4,
-    LARGEST_BLOCK = 8,
+    LARGEST_BLOCK = 16,
+    SHORTEST_ROW = 16,
 };
 
 static bool check_lengths_of(const Builtin *node, const Shape *from, const Shape *to, GError **error)
@@ -178,31 +179,47 @@ static void add_integer_passes(Steps *steps, Region out, Region in)
             NAMES(array_named("a", whole), array_named("b", fraction)));
 }
 
-/* Whether each output is the mean of a few whole elements, which a map reads with vectors along the rows. */
-static bool suits_blocks(Type type, const Shape *from, const Shape *to)
+/* Whether the weights follow a short pattern: each output is the mean of a few whole elements, or lies
+ * between two of an axis that grows two or four times. A map then reads with vectors along the rows, and
+ * fuses. */
+static bool suits_map(Type type, const Shape *from, const Shape *to)
 {
     int last = from->rank - 1;
-    bool whole = type_is_scalar(type) && scalar_is_float(type.scalar) && from->dims[last] > to->dims[last] &&
-                 shape_count(from) <= LARGEST_BLOCK * shape_count(to);
-    for (int axis = 0; axis <= last; axis++)
-        whole = whole && from->dims[axis] % to->dims[axis] == 0;
-    return whole;
+    int64_t pattern = 1;
+    for (int axis = 0; axis <= last && pattern <= LARGEST_BLOCK; axis++) {
+        int64_t old = from->dims[axis], new = to->dims[axis];
+        if (old % new != 0 && new != 2 * old &&new != 4 * old)
+            return false;
+        pattern *= MIN(MAX(old / new, new / old), LARGEST_BLOCK + 1);
+    }
+    return type_is_scalar(type) && scalar_is_float(type.scalar) && pattern <= LARGEST_BLOCK &&
+           (from->dims[last] != to->dims[last] || to->dims[last] >= SHORTEST_ROW);
 }
 
-static void add_block_means(Steps *steps, Region out, Region in)
+/* A sum along each axis, the last one innermost, so that neighbouring rows share it. */
+static void add_pattern(Steps *steps, Region out, Region in)
 {
     Shape from = region_shape(&in), to = region_shape(&out);
-    const char *terms[MAX_RANK] = {0}, *loops = "";
+    const char *terms[MAX_RANK] = {0}, *real = scalar_name(working_scalar(out.buffer->type.scalar)),
+               *before = "", *after = "";
     for (int axis = 0; axis < from.rank; axis++) {
-        int factor = (int)(from.dims[axis] / to.dims[axis]);
-        terms[axis] = TEXT(steps, "%d * i%d + k%d", factor, axis, axis);
-        loops = TEXT(steps, "%s for k%d in range(%d)", loops, axis, factor);
+        int shrinks = (int)(from.dims[axis] / to.dims[axis]), grows = (int)(to.dims[axis] / from.dims[axis]);
+        if (shrinks == 1)
+            continue;
+        const char *weight = TEXT(steps, "%s(1) / %d", real, shrinks);
+        terms[axis] = TEXT(steps, "%d * i%d + k%d", shrinks, axis, axis);
+        if (grows) {
+            const char *place = TEXT(steps, "(i%d - %d)", axis, grows / 2);
+            terms[axis] = TEXT(steps, "%s // %d + k%d", place, grows, axis);
+            weight = TEXT(steps, "%s(abs(2 * (%s %% %d) + 1 - %d * (1 - k%d))) / %d", real, place, grows,
+                          2 * grows, axis, 2 * grows);
+        }
+        before = TEXT(steps, "%ssum(%s * ", before, weight);
+        after = TEXT(steps, " for k%d in range(%d))%s", axis, grows ? 2 : shrinks, after);
     }
-    Number weight = number_float((double)shape_count(&to) / (double)shape_count(&from));
-    add_indexed(
-        steps, out, BORDER_NONE,
-        TEXT(steps, "sum(a[%s] * weight%s)", subscripts(steps, from.rank, terms), loops),
-        NAMES(array_named("a", in), typed_named("weight", weight, working_scalar(out.buffer->type.scalar))));
+    add_indexed(steps, out, BORDER_CLAMP,
+                TEXT(steps, "%sa[%s]%s", before, subscripts(steps, from.rank, terms), after),
+                NAMES(array_named("a", in)));
 }
 
 /* Integers of 32 bits, and long sums, have more digits than a float. */
@@ -228,8 +245,8 @@ static bool lower(const Builtin *node, Lowering *lowering, GError **error)
         add_integer_passes(&steps, out, in);
         return steps.ok;
     }
-    if (!steps.plain && suits_blocks(in.buffer->type, &shape, &wanted)) {
-        add_block_means(&steps, out, in);
+    if (!steps.plain && suits_map(in.buffer->type, &shape, &wanted)) {
+        add_pattern(&steps, out, in);
         return steps.ok;
     }
     in = without_half(&steps, in);

@@ -146,7 +146,8 @@ RESIZINGS = [
 @forms_and_types("f4", every=["f2", "f4", "f8", "c8", "c16"])
 def test_resize_floats(cldag, style, dtype):
     cases = Cases(cldag, style)
-    for old, new in [*RESIZINGS, ((6, 7, 8), (9, 3, 11)), ((4, 5), (4, 5))]:
+    by_patterns = [((9, 35), (36, 70)), ((12, 33), (4, 132)), ((8, 80), (2, 20)), ((3, 1, 20), (6, 2, 20))]
+    for old, new in [*RESIZINGS, *by_patterns, ((6, 7, 8), (9, 3, 11)), ((4, 5), (4, 5))]:
         a = signed_noise(old, dtype)
         cases.add("resize", resized(a, new).astype(dtype), of=a, shape=new)
     cases.add("resize", a[:0], of=a, shape=0)
