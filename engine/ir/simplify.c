@@ -3,6 +3,7 @@
  *     min(x + 1, 99), for x below 99   ->   x + 1
  *     (2 * x + 3) // 2                 ->   x + 1
  *     table[2], of a const             ->   its value
+ *     a[(x + 1) % n]                   ->   a[x + 1], wrapping
  */
 #include "ir/linear.h"
 #include "ir/queries.h"
@@ -20,13 +21,54 @@ static bool only_params(const Term *a, const Term *b)
     return a->known && b->known && !(a->literal && b->literal);
 }
 
+/* The border that does for a read what the outermost operation of its position does, or BORDER_NONE. */
+static Border border_within(const Term *position, int64_t offset, Border border, int64_t extent)
+{
+    const Term *limit = position->args[1];
+    if (!limit || !limit->known)
+        return BORDER_NONE;
+    if (position->op == OP_MOD)
+        return limit->least == extent && (border == BORDER_WRAP || (border == BORDER_NONE && offset == 0))
+                   ? BORDER_WRAP
+                   : BORDER_NONE;
+    bool clamps = position->op == OP_MIN ? limit->least + offset >= extent - 1
+                                         : position->op == OP_MAX && limit->least + offset <= 0;
+    return clamps && border <= BORDER_CLAMP ? BORDER_CLAMP : BORDER_NONE;
+}
+
+/* A position that arithmetic keeps inside the box, as inlining leaves it, becomes an index with a border
+ * again. Only in that form are neighbours known to be neighbours. */
+static Term *restore_border(Code *code, const Term *term, int axis)
+{
+    Subscript at = term->read->at[axis];
+    Term *position = term->read->values[axis];
+    int64_t extent = term->read->region.box[axis].hi - term->read->region.box[axis].lo;
+    if (!position || at.axis >= 0 || term->read->broadcast)
+        return NULL;
+    for (Border own; (own = border_within(position, at.offset, at.border, extent)); at.border = own)
+        position = position->args[0];
+    Linear line = {0};
+    if (position == term->read->values[axis] || !linear_add(&line, 1, position) || line.count != 1 ||
+        line.terms[0]->op != OP_INDEX)
+        return NULL;
+    /* C programmers add the extent before they take a remainder. */
+    at.offset -= at.border == BORDER_WRAP && 2 * (line.constant + at.offset) > extent ? extent : 0;
+    Read read = *term->read;
+    read_subscript(code, &read, axis, position, at.offset, at.border);
+    return term_load(code, &read, (Part){term->type, (size_t)term->offset});
+}
+
 static Term *load(Code *code, const Term *term)
 {
     const Region *region = &term->read->region;
     const Buffer *buffer = region->buffer;
     if (!box_intersect(buffer->shape.rank, region->reach, region->reach, NULL))
         return term_const(code, term->type, number_int(0));
-
+    for (int axis = 0; axis < buffer->shape.rank; axis++) {
+        Term *bordered = restore_border(code, term, axis);
+        if (bordered)
+            return bordered;
+    }
     if (buffer->role != BUFFER_CONST || region->moves || shape_count(&buffer->shape) == 1)
         return NULL;
     int64_t element = 0;
@@ -88,15 +130,20 @@ static Term *divide(Code *code, const Term *term)
     Linear sum = {0};
     if (!linear_add(&sum, 1, a))
         return NULL;
+    /* The terms that are no multiples must leave less than `by`. */
+    Linear multiples = {0}, rest = {0};
     for (int i = 0; i < sum.count; i++) {
-        if (sum.scales[i] % by != 0)
-            return NULL;
-        sum.scales[i] /= by;
+        bool divides = sum.scales[i] % by == 0;
+        linear_add(divides ? &multiples : &rest, sum.scales[i] / (divides ? by : 1), sum.terms[i]);
     }
-    int64_t whole = (int64_t)wide_floor_div(sum.constant, by);
+    Wide least, most;
+    linear_range(&rest, &least, &most);
+    int64_t whole = (int64_t)wide_floor_div(least + sum.constant, by);
+    if (wide_floor_div(most + sum.constant, by) != whole)
+        return NULL;
     return term_cast(code,
-                     term->op == OP_MOD ? term_size(code, sum.constant - whole * by)
-                                        : term_plus(code, linear_rest(code, &sum), whole),
+                     term->op == OP_MOD ? term_plus(code, linear_rest(code, &rest), sum.constant - whole * by)
+                                        : term_plus(code, linear_rest(code, &multiples), whole),
                      term->type);
 }
 

@@ -6,7 +6,7 @@
 #include "schedule/cost.h"
 #include "schedule/limits.h"
 
-enum { LEAST_REUSE = 8, FEWEST_LOADS = 1 << 16, WIDEST_PADDING = 8 };
+enum { LEAST_REUSE = 8, FEWEST_LOADS = 1 << 16, WIDEST_PADDING = 8, CACHED_WALKS = 2 };
 
 /* The copy holds the positions of `spans`, counted from the start of `box`, with its axes in `order`. */
 typedef struct {
@@ -175,14 +175,21 @@ static Layout layout_for(Arena *arena, const Access *like, int turned)
     return layout;
 }
 
-/* Whether each of a GPU's work-items goes along a row of its own, so that a warp uses a word of each line it
- * moves. */
-static bool walks_apart(const Target *target, const Stage *stage, const Access *access)
+static bool follows_loop(const Stage *stage, const Access *access)
 {
-    const Buffer *buffer = access->region.buffer;
-    int value = access->at[buffer->shape.rank - 1].value;
-    return !target->cpu && value >= 0 && stage->code[value].loops && stage_has(stage, OP_STATE, OP_STATE) &&
-           buffer->shape.dims[buffer->shape.rank - 1] >= WARP;
+    const Shape *shape = &access->region.buffer->shape;
+    int value = shape->rank > 0 ? access->at[shape->rank - 1].value : -1;
+    return value >= 0 && stage->code[value].loops && shape->dims[shape->rank - 1] >= WARP;
+}
+
+/* Whether each lane of a recurrence goes along a row of its own, and so uses a word of each line that it
+ * moves. A CPU's first cache keeps the lines of a few such arrays for the next turns. */
+static bool walks_apart(const Target *target, const Stage *stage)
+{
+    int count = 0;
+    for (int i = 0; i < stage->read_count + stage->write_count; i++)
+        count += follows_loop(stage, stage_access(stage, i));
+    return stage_has(stage, OP_STATE, OP_STATE) && count > (target->cpu ? CACHED_WALKS : 0);
 }
 
 static Region add_copy(Pipeline *pipeline, GPtrArray *tasks, const Task *task, const Layout *layout,
@@ -198,7 +205,8 @@ static Region add_copy(Pipeline *pipeline, GPtrArray *tasks, const Task *task, c
 }
 
 /* Serves all reads like this one from a copy, if they are made often enough. */
-static void pack_read(Pipeline *pipeline, Scope *scope, Task *task, const Access *like, double loads)
+static void pack_read(Pipeline *pipeline, Scope *scope, Task *task, const Access *like, double loads,
+                      bool walks)
 {
     Stage *stage = task->stage;
     g_autofree unsigned *variation = stage_variation(stage);
@@ -217,7 +225,7 @@ static void pack_read(Pipeline *pipeline, Scope *scope, Task *task, const Access
     if (turned < 0 && !pipeline->target->cpu)
         find_taps(&layout, served);
     Shape shape = copy_shape(&layout);
-    if (loads < (turned >= 0 && walks_apart(pipeline->target, stage, like) ? 0.5 : LEAST_REUSE) *
+    if (loads < (turned >= 0 && walks && follows_loop(stage, like) ? 0.5 : LEAST_REUSE) *
                     (double)shape_count(&shape) ||
         (double)shape_count(&shape) * (double)type_size(like->region.buffer->type) >
             (double)pipeline->target->allocation_bytes / 4)
@@ -235,7 +243,7 @@ static void pack_write(Pipeline *pipeline, GPtrArray *after, Task *task, Access 
     const Stage *stage = task->stage;
     g_autofree unsigned *variation = stage_variation(stage);
     int turned = strided_axis(stage, write, variation);
-    if (write->region.moves || turned < 0 || !walks_apart(pipeline->target, stage, write) ||
+    if (write->region.moves || turned < 0 || !follows_loop(stage, write) ||
         stores != (double)box_count(write->region.buffer->shape.rank, write->region.reach))
         return;
     Layout layout = layout_for(pipeline->arena, write, turned);
@@ -253,14 +261,15 @@ static void pack(Pipeline *pipeline, Scope *scope, Task *task)
         (stage->reduced || stage->domain.rank > 1 || stage_has(stage, OP_COUNTER, OP_COUNTER))) {
         g_autofree double *counts = stage_frequencies(&(Target){0}, stage, 1);
         double points = (double)shape_count(&stage->domain);
+        bool walks = walks_apart(pipeline->target, stage);
         for (int value = 0; value < stage->code_count; value++)
             if (stage->code[value].op == OP_LOAD && counts[value] * points >= FEWEST_LOADS)
                 pack_read(pipeline, scope, task, &stage->reads[stage->code[value].read],
-                          counts[value] * points);
+                          counts[value] * points, walks);
         for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++) {
             double stores =
                 store->during ? points * (double)stage->code[loop_counter(stage, store->during)].turns : 0;
-            if (stores >= FEWEST_LOADS)
+            if (walks && stores >= FEWEST_LOADS)
                 pack_write(pipeline, after, task, &stage->writes[store->write], stores);
         }
     }

@@ -88,6 +88,10 @@ void pass_narrow(Pipeline *pipeline);
  *     repeat { v[y, x, 0] = u[y - 1, x, 0];  … }   ->   repeat { v[0, y, x] = u[0, y - 1, x];  … } */
 void pass_planes(Pipeline *pipeline);
 
+/* On a CPU, cuts rows into the blocks that their reads go by, so that a vector needs no gather.
+ *     o[x] = a[x // 8] * w[x % 8]                 ->   t[b, i] = a[b] * w[i];  o = reshape(t) */
+void pass_blocks(Pipeline *pipeline);
+
 /* Turns a reduction whose results share their loads into a loop for each result.
  *     reduce a[i, k] * b[k, j] over k             ->   sum(a[i, k] * b[k, j] for k in range(n)) */
 void pass_fold(Pipeline *pipeline);

@@ -77,11 +77,13 @@ static Stage *unroll_loops(const Pipeline *pipeline, Stage *stage, int most)
             deepest = MAX(deepest, instr->axis);
         }
     }
-    bool all =
-        longest <= most &&
-        instructions <= (loops_over_neighbours(stage) || longest <= SHORT_AXIS ? UNROLLED_INSTRUCTIONS
-                                                                               : UNROLLED_INSTRUCTIONS / 4) &&
-        deepest < 4;
+    /* Loops that follow each other would each compute again what they have in common. */
+    int phases;
+    g_free(stage_loop_phases(stage, &phases));
+    int allowed = phases > 1                                              ? MOST_INSTRUCTIONS
+                  : loops_over_neighbours(stage) || longest <= SHORT_AXIS ? UNROLLED_INSTRUCTIONS
+                                                                          : UNROLLED_INSTRUCTIONS / 4;
+    bool all = longest <= most && instructions <= allowed && deepest < 4;
     int turns = all ? most
                 : deepest < 3 && stage->code_count << 2 * MAX(deepest, 1) <= UNROLLED_INSTRUCTIONS
                     ? MIN(SHORT_AXIS, most)
@@ -181,11 +183,14 @@ static bool reuses_loads(const Stage *stage, double turns)
 static bool is_better_folded(const Target *target, const Stage *stage, bool fused)
 {
     int64_t points = stage_reduced_points(stage), results = shape_count(&stage->domain) / MAX(points, 1);
-    bool along_rows = stage->reduced >> last_long_axis(&stage->domain, stage->domain.rank) & 1;
     if ((points > UNROLLED_TURNS && !fills_device(target, results)) || points > LONGEST_FOLD ||
         !stage_stores_only_results(stage))
         return false;
-    if (points <= (along_rows ? SHORT_ROW * fused : SHORT_COLUMN))
+    int64_t row = 1;
+    for (int axis = stage->domain.rank;
+         axis-- > 0 && (stage->reduced >> axis & 1 || stage->domain.dims[axis] == 1);)
+        row *= stage->domain.dims[axis];
+    if (points <= SHORT_COLUMN * row && (row == 1 || (fused && row <= SHORT_ROW)))
         return true;
     return fused && reuses_loads(stage, (double)shape_count(&stage->domain)) &&
            (!stage_has(stage, OP_REDUCE_ARGMIN, OP_REDUCE_ARGMAX) ||

@@ -8,7 +8,7 @@
 #include "schedule/limits.h"
 #include "schedule/nest.h"
 
-enum { ROUNDS = 4 };
+enum { ROUNDS = 4, SHORTEST_BLOCK = 8 };
 
 static bool is_reshape(const Task *task)
 {
@@ -204,4 +204,46 @@ void pass_reshapes(Pipeline *pipeline)
             }
         }
     }
+}
+
+/* The length of the blocks by which a stage's gathers go along its rows, or 0. */
+static int64_t block_length(const Stage *stage)
+{
+    int x = stage->domain.rank - 1;
+    g_autofree bool *placing = g_new0(bool, stage->code_count);
+    for (int i = 0; i < stage->read_count; i++)
+        access_mark_values(&stage->reads[i], placing);
+    stage_mark_inputs(stage, placing);
+    for (int value = 0; value < stage->code_count; value++) {
+        const Instr *instr = &stage->code[value], *index = &stage->code[instr->args[0]],
+                    *by = &stage->code[instr->args[1]];
+        if (placing[value] && (instr->op == OP_FLOOR_DIV || instr->op == OP_MOD) && index->op == OP_INDEX &&
+            index->axis == x && by->least == by->most && by->least >= SHORTEST_BLOCK &&
+            by->least < stage->domain.dims[x] && stage->domain.dims[x] % by->least == 0)
+            return by->least;
+    }
+    return 0;
+}
+
+static void split_rows(Pipeline *pipeline, Scope *scope, Task *task)
+{
+    const Stage *stage = task_open_stage(task);
+    bool fits = stage && !stage->reduced && stage->domain.rank < MAX_RANK && !stage_stores_in_loops(stage);
+    for (int i = 0; fits && i < stage->write_count; i++)
+        fits = is_in_order(stage, &stage->writes[i]);
+    int64_t length = fits ? block_length(stage) : 0;
+    if (length == 0) {
+        g_ptr_array_add(scope->tasks, task);
+        return;
+    }
+    Shape shape = stage->domain;
+    shape.dims[shape.rank - 1] /= length;
+    shape.dims[shape.rank++] = length;
+    add_reshaped(pipeline, scope, task, &shape);
+}
+
+void pass_blocks(Pipeline *pipeline)
+{
+    if (pipeline->target->cpu)
+        pipeline_rewrite(pipeline, split_rows);
 }

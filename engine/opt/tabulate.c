@@ -1,6 +1,6 @@
 /* A costly value that many points or turns have in common gets a stage of its own, and is read from there. It
  * may depend on only some of the indices, or on an index and a counter only through their sum, as a row of a
- * window does. */
+ * window does; or only on an integer with few values, as a curve for bytes does. */
 #include "ir/splice.h"
 #include "opt/passes.h"
 #include "schedule/cost.h"
@@ -11,10 +11,14 @@ enum {
     LEAST_ROW_SAVING = 30,
     LEAST_SAVING = 200,
     LEAST_TOTAL = 1 << 19,
+    /* What it takes to look a value up by position, and by data. */
+    LOOK_UP = 3,
+    GATHER = 24,
+    MOST_KEYS = 1 << 16,
 };
 
 /* What an axis of the table stands for: a counter, an axis of the stage, or the axis plus `sign` times the
- * counter. */
+ * counter. A key, which is any integer, takes the place of a counter. */
 typedef struct {
     int counter, axis; /* either may be -1 */
     int sign;
@@ -41,11 +45,21 @@ static bool add_dimension(Table *table, Dimension dimension, int64_t extent)
     return true;
 }
 
-/* The counters and then the axes that the value depends on. `skewed` may pair one of each. */
+static bool is_key(Dimension asked)
+{
+    return asked.counter >= 0 && asked.axis < 0;
+}
+
+/* The counters and then the axes that the value depends on. `skewed` may pair one of each, or name a key. */
 static bool find_dimensions(Table *table, unsigned axes, Dimension skewed)
 {
     const Stage *stage = table->stage;
     unsigned loops = stage->code[table->value].loops;
+    if (is_key(skewed)) {
+        const Instr *key = &stage->code[skewed.counter];
+        return add_dimension(table, (Dimension){skewed.counter, -1, .first = key->least},
+                             key->most - key->least + 1);
+    }
     for (int value = 0; value <= table->value; value++) {
         const Instr *instr = &stage->code[value];
         bool looped = instr->op == OP_STATE || op_ends_loop(instr->op);
@@ -212,11 +226,11 @@ static bool try_table(const Search *search, int value, Dimension skewed)
         buffer_bytes(&trial) < pipeline->target->allocation_bytes / 4 ? filling(arena, &table) : NULL;
     if (!fill)
         return false;
-    /* Operations are counted as on a CPU, so that one threshold serves all devices. Three of them go on the
-     * table. */
+    /* Operations are counted as on a CPU, so that one threshold serves all devices. */
     double elements = (double)shape_count(&table.shape),
            uses = search->counts[value] * (double)shape_count(&stage->domain);
-    double saving = (uses - elements) * (stage_operations(&(Target){.cpu = true}, fill, 1) - 3);
+    double saving = (uses - elements) *
+                    (stage_operations(&(Target){.cpu = true}, fill, 1) - (is_key(skewed) ? GATHER : LOOK_UP));
     if (saving < LEAST_TOTAL || saving < elements * (skewed.sign ? LEAST_ROW_SAVING : LEAST_SAVING))
         return false;
     for (int axis = 0; axis < table.shape.rank; axis++)
@@ -270,6 +284,40 @@ static bool try_functions(const Search *search)
     return false;
 }
 
+/* Tries each value that has taken a long function of one key and nothing else that changes, and that has
+ * several users, or one that depends on more. */
+static bool try_keys(const Search *search)
+{
+    enum { FIXED = -1, MIXED = -2 };
+    const Stage *stage = search->task->stage;
+    g_autofree int *keys = g_new(int, stage->code_count);
+    g_autofree bool *costly = g_new0(bool, stage->code_count);
+    for (int value = 0; value < stage->code_count; value++) {
+        const Instr *instr = &stage->code[value];
+        int key = !search->variation[value] && !instr->loops && instr->op <= OP_CALL ? FIXED : MIXED;
+        for (int i = 0; i < instr->arg_count && instr->op <= OP_CALL; i++) {
+            int own = keys[instr->args[i]];
+            key = i == 0 || key == FIXED ? own : own == FIXED || own == key ? key : MIXED;
+            costly[value] |= costly[instr->args[i]];
+        }
+        costly[value] = key >= 0 && (costly[value] || (instr->op == OP_CALL && call_is_long(instr->name)));
+        for (int i = 0; i < instr->arg_count && key == MIXED; i++)
+            if (costly[instr->args[i]] &&
+                try_table(search, instr->args[i], (Dimension){keys[instr->args[i]], -1}))
+                return true;
+        if (costly[value] && stage_use_count(stage, value) > 1 &&
+            try_table(search, value, (Dimension){key, -1}))
+            return true;
+        bool few = !scalar_is_float(instr->type) && (Wide)instr->most - instr->least < MOST_KEYS &&
+                   instr->op != OP_INDEX && instr->op <= OP_CALL;
+        keys[value] = key == MIXED && few ? value : key;
+    }
+    for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
+        if (costly[store->value] && try_table(search, store->value, (Dimension){keys[store->value], -1}))
+            return true;
+    return false;
+}
+
 static bool make_table(Pipeline *pipeline, Scope *scope, Task *task)
 {
     const Stage *stage = task->stage;
@@ -279,7 +327,7 @@ static bool make_table(Pipeline *pipeline, Scope *scope, Task *task)
     for (int value = stage->code_count; value-- > 0;)
         if (op_folds(stage->code[value].op) && try_rows(&search, &stage->code[value]))
             return true;
-    return try_functions(&search);
+    return try_functions(&search) || try_keys(&search);
 }
 
 static void tabulate(Pipeline *pipeline, Scope *scope, Task *task)

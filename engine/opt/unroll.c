@@ -6,40 +6,63 @@
 #include "opt/readers.h"
 #include "schedule/limits.h"
 
-enum { LONGEST_AXIS = 32, LONGEST_LAST_AXIS = 8, FEWEST_POINTS = 256, MOST_READERS = 16 };
+enum { LONGEST_AXIS = 32, SHORT_VECTOR = 8, FEWEST_POINTS = 256, MOST_READERS = 16 };
 
-/* Whether a load takes a pattern of access from a table along the axis, or a computed array that lacks only
- * it. */
-static bool load_asks(const Stage *stage, const Instr *load, unsigned axes, int axis)
+/* Whether an instruction gains from a copy for each place along the axis: it tests that place, takes a
+ * pattern of access or a few weights from a table, or loads what all the places share. `axes` are those that
+ * it changes along. */
+static bool instr_asks(const Stage *stage, const Instr *instr, unsigned axes, int axis)
 {
-    const Buffer *buffer = stage->reads[load->read].region.buffer;
-    if (buffer->role == BUFFER_CONST)
-        return axes == 1U << axis && !scalar_is_float(load->type);
-    return buffer->role == BUFFER_TEMPORARY && axes == (((1U << stage->domain.rank) - 1) & ~(1U << axis));
+    bool few = stage->domain.dims[axis] <= SHORT_AXIS;
+    if (instr->op != OP_LOAD)
+        return few && instr->op == OP_INDEX && instr->axis == axis;
+    BufferRole role = stage->reads[instr->read].region.buffer->role;
+    if (role == BUFFER_CONST)
+        return axes == 1U << axis && (few || !scalar_is_float(instr->type));
+    return (few || role == BUFFER_TEMPORARY || role == BUFFER_CARRY) &&
+           axes == (((1U << stage->domain.rank) - 1) & ~(1U << axis));
 }
 
-/* Whether a reader has had the axis written out already, and could then join this stage. */
-static bool reader_asks(Readers *readers, const Stage *stage, int axis)
+/* Whether another stage takes one place at a time of an array that this one goes through along the axis. */
+static bool picks_places(const Stage *other, const Access *own, int axis)
 {
-    const Access *write = &stage->writes[0];
-    const GPtrArray *tasks = readers_of(readers, write->region.buffer);
-    FOR_EACH (const Task, task, tasks) {
-        const Stage *reader = task_open_stage(task);
-        if (task_at == MOST_READERS)
-            break;
-        if (!reader || shape_count(&reader->domain) * stage->domain.dims[axis] != shape_count(&stage->domain))
-            continue;
-        for (const Access *read = reader->reads; read < reader->reads + reader->read_count; read++)
-            for (int i = 0;
-                 read->region.buffer == write->region.buffer && i < write->region.buffer->shape.rank; i++)
-                if (write->at[i].axis == axis && read->at[i].axis < 0 && read->at[i].value < 0)
-                    return true;
+    const Buffer *buffer = own->region.buffer;
+    for (int i = 0; i < other->read_count + other->write_count; i++) {
+        const Access *access = stage_access(other, i);
+        for (int k = 0; access->region.buffer == buffer && k < buffer->shape.rank; k++)
+            if (own->at[k].axis == axis && access->at[k].axis < 0 && access->at[k].value < 0)
+                return true;
     }
     return false;
 }
 
-static int short_axis(Readers *readers, const Stage *stage)
+/* Whether a reader or a writer has had the axis written out already, and could then join this stage. */
+static bool neighbour_asks(const Usage *usage, Readers *readers, const Task *task, int axis)
 {
+    const Stage *stage = task->stage;
+    int64_t extent = stage->domain.dims[axis], points = shape_count(&stage->domain) / extent;
+    const GPtrArray *tasks = readers_of(readers, stage->writes->region.buffer);
+    FOR_EACH (const Task, other, tasks) {
+        const Stage *reader = task_open_stage(other);
+        if (other_at == MOST_READERS)
+            break;
+        if (reader && (extent <= SHORT_AXIS || shape_count(&reader->domain) == points) &&
+            picks_places(reader, stage->writes, axis))
+            return true;
+    }
+    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
+        Touches writes = usage_writes(usage, read->region.buffer);
+        const Task *other = writes.count == 1 ? writes.at->task : NULL;
+        if (other && other->scope == task->scope && task_open_stage(other) && extent <= SHORT_AXIS &&
+            picks_places(other->stage, read, axis))
+            return true;
+    }
+    return false;
+}
+
+static int short_axis(const Target *target, const Usage *usage, Readers *readers, const Task *task)
+{
+    const Stage *stage = task->stage;
     const Shape *domain = &stage->domain;
     int last = last_long_axis(domain, domain->rank), before = last_long_axis(domain, last);
     if (before < 0)
@@ -51,17 +74,21 @@ static int short_axis(Readers *readers, const Stage *stage)
     g_autofree unsigned *variation = NULL;
     for (int axis = 0; axis <= last; axis++) {
         int64_t extent = domain->dims[axis];
+        /* A last axis that fills whole vectors is better left to them, unless a loop could then keep all of
+         * it. */
+        bool fills = axis == last && extent % SHORT_VECTOR == 0 && !task->scope->loop;
         if (extent == 1 ||
-            extent > (axis == last && extent % LONGEST_LAST_AXIS == 0 ? LONGEST_LAST_AXIS : LONGEST_AXIS) ||
+            extent > (!fills        ? LONGEST_AXIS
+                      : target->cpu ? 0
+                                    : SHORT_VECTOR) ||
             stage->reduced >> axis & 1 || extent * stage->code_count > MOST_INSTRUCTIONS ||
             shape_count(domain) < extent * FEWEST_POINTS)
             continue;
         variation = variation ? variation : stage_variation(stage);
         for (int value = 0; value < stage->code_count; value++)
-            if (stage->code[value].op == OP_LOAD &&
-                load_asks(stage, &stage->code[value], variation[value], axis))
+            if (instr_asks(stage, &stage->code[value], variation[value], axis))
                 return axis;
-        if (reader_asks(readers, stage, axis))
+        if (neighbour_asks(usage, readers, task, axis))
             return axis;
     }
     return -1;
@@ -74,9 +101,11 @@ void pass_unroll(Pipeline *pipeline)
     Readers *readers = readers_new(arena, pipeline, usage);
     GPtrArray *scopes = pipeline_scopes(pipeline);
     FOR_EACH (Scope, scope, scopes) {
-        for (guint i = scope->tasks->len; i-- > 0;) {
-            Task *task = scope->tasks->pdata[i];
-            for (int axis; task_open_stage(task) && (axis = short_axis(readers, task->stage)) >= 0;)
+        /* Readers ask their writers on the way back, and writers their readers on the way forward. */
+        for (int count = (int)scope->tasks->len, i = 1 - count; i < count; i++) {
+            Task *task = scope->tasks->pdata[ABS(i)];
+            for (int axis;
+                 task_open_stage(task) && (axis = short_axis(pipeline->target, usage, readers, task)) >= 0;)
                 task->stage = stage_unroll_axes(pipeline->arena, task->stage, 1U << axis);
         }
     }

@@ -68,6 +68,7 @@ static const Pass passes[] = {
     ON_STAGES(fold_parts),
     ON_STAGES(narrow),
     ON_STAGES(planes),
+    ON_STAGES(blocks),
     ON_STAGES(pack),
     ON_STAGES(inline),
     OPTIMISATION(forward),

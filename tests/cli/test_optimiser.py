@@ -227,3 +227,63 @@ def test_pieces_that_share_a_read_each_get_all_of_it(cldag):
     )
     b = np.pad(a, (0, 2), "reflect")[2:] * 2
     assert_identical(got["o"], np.concatenate([b[:288] + 1, b[288:] - b[:12]]))
+
+
+def test_positions_that_arithmetic_keeps_inside_are_borders(styled):
+    a = noise((21, 70))
+    y, x = np.indices(a.shape)
+    subscripts = {
+        "(y + 1) % h, (x + w - 2) % w": ((y + 1) % 21, (x - 2) % 70),
+        "(y - 1) % h + 1, x % (w - 1)": (np.minimum((y - 1) % 21 + 1, 20), x % 69),
+        "min(y + 2, h - 1), max(x - 3, 0)": (np.minimum(y + 2, 20), np.maximum(x - 3, 0)),
+        "max(y - 2, 0) + 1, min(x + 3, w - 2) + 1": (np.maximum(y - 2, 0) + 1, np.minimum(x + 3, 68) + 1),
+        "clamp(2 * y - 5, 0, h - 1), min(x + 1, w - 1) - 1": (
+            np.clip(2 * y - 5, 0, 20),
+            np.minimum(x + 1, 69) - 1,
+        ),
+    }
+    maps = "".join(
+        f'<output name="o{i}"/><map out="o{i}" index="y, x" shape="h, w">a[{text}] + a[y, x]</map>'
+        for i, text in enumerate(subscripts)
+    )
+    got = styled.run(f'<input name="a" shape="h, w"/>{maps}', a=a)
+    for i, places in enumerate(subscripts.values()):
+        assert_identical(got[f"o{i}"], a[places] + a)
+
+
+def test_a_nan_wins_at_every_place_of_a_window(styled):
+    a = noise((9, 150))
+    a[np.arange(9), np.arange(9) * 17] = np.nan
+    got = styled.run(
+        """<input name="a"/><output name="top"/><output name="least"/>
+        <map out="top" index="y, x">max(a[y, x + k] for k in range(7))</map>
+        <map out="least" index="y, x">min(0.5, min(a[y, x], a[y, x + 1]))</map>""",
+        a=a,
+    )
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(a, ((0, 0), (0, 6)), "edge"), 7, 1)
+    assert_identical(got["top"], windows.max(2))
+    assert_identical(got["least"], np.minimum(np.float32(0.5), windows[..., :2].min(2)))
+
+
+@pytest.mark.large
+def test_a_costly_function_of_a_byte_is_looked_up(styled):
+    a, b = noise((1500, 2000), "i1"), noise((1500, 2000))
+    graph = """<input name="a"/><input name="b"/><param name="gamma" type="float"/><output name="o"/>
+        <map out="o">((a + 130) / 255) ** gamma / (a + 200) * b</map>"""
+    got = styled.run(graph, a=a, b=b, gamma=2.4)
+    wide = a.astype("f8")
+    assert_same(got["o"], (((wide + 130) / 255) ** 2.4 / (wide + 200) * b).astype("f4"))
+    assert got.stats["launches"] == 2
+
+
+@pytest.mark.large
+def test_a_deviation_of_many_floats_reads_them_once(styled):
+    a = noise((300, 400)) + np.float32(10_000)
+    a[:, 1], a[4, 2], a[5, 3] = 3, np.nan, np.inf
+    graph = """<input name="a"/><output name="columns"/><output name="all"/>
+        <reduce op="std" axis="0" in="a" out="columns"/><reduce op="std" in="a[:, 4:]" out="all"/>"""
+    got = styled.run(graph, a=a)
+    with np.errstate(invalid="ignore"):
+        assert_same(got["columns"], a.std(0, "f8").astype("f4"))
+    assert got["columns"][1] == 0
+    assert_same(got["all"], a[:, 4:].std(dtype="f8").astype("f4"))

@@ -70,6 +70,11 @@ def make_case(seed, variant, elements, doubles=True, only=(), tight=False):
     graph, random, scope = Generator(seed, doubles, only), Random(f"{seed} {variant}"), {}
     if len(graph.dimensions) > 1 and random.random() < 0.15:
         scope[graph.dimensions[-1]] = random.randint(2, 4)  # like colours
+    elif len(graph.dimensions) > 1 and elements > 50_000 and random.random() < 0.2:
+        scope[graph.dimensions[-1]] = width = random.choice([6, 8, 12, 16, 24, 33, 48])  # like a tall table
+        scope[graph.dimensions[-2]] = min(random.choice([1024, 1500]), elements // width)
+    elif len(graph.dimensions) > 2 and random.random() < 0.3:
+        scope[graph.dimensions[0]] = random.randint(2, 4)  # like planes
     for name in [
         name for name in random.sample(graph.dimensions, len(graph.dimensions)) if name not in scope
     ]:

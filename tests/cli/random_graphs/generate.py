@@ -145,6 +145,10 @@ class Generator:
                 f"{extent} - 1 - {index}",
                 "0",
                 f"{index} % 3",
+                f"{index} // 8",
+                f"{index} % 8",
+                f"({index} + 2) % ({extent})",
+                f"({index} - 1) % ({extent}) + 1",
             ]
             subscripts.append(self.random.choice([*map(python, texts), arith.add(python(index), from_data)]))
         term = self.expression([arith.read(source.name, subscripts, border), here], first.shape)
