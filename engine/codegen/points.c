@@ -2,6 +2,7 @@
  * the edges to forms of the stage that still have their borders. */
 
 #include "codegen/prefetch.h"
+#include "schedule/cost.h"
 
 enum { SHORT_CODE = 64 }; /* the instructions of a row that is worth writing out */
 
@@ -91,6 +92,18 @@ static const char *misalignment(Writer *writer)
     return text(writer, "early %% %d", lanes);
 }
 
+/* Short rows and plain maps go straight through memory. A stencil meets its next rows all at once. */
+static void prefetch_points(Writer *writer, bool long_rows)
+{
+    const Schedule *schedule = writer->schedule;
+    int x = schedule->nest.x;
+    if (!long_rows || (!schedule->block && !schedule->tiled && !stage_has_edges(schedule->nest.stage)))
+        loads_prefetch(writer, x, CPU_AHEAD);
+    else if (x > 0 && stage_bytes(schedule->nest.stage, NULL) > (double)writer->target->cache_bytes)
+        loads_prefetch_rows(writer, schedule->row_loop < 0 ? x - 1 : schedule->row_loop,
+                            writer->at.nest.stage == schedule->block ? schedule->rows : 1);
+}
+
 /* From `from` up to `to`, which hold at least one step or none. The first and last steps overlap their
  * neighbours, unless the steps fit exactly, as they do for work in place. */
 static void write_cpu_vectors(Writer *writer, int vectors, bool aligns)
@@ -122,12 +135,8 @@ static void write_cpu_vectors(Writer *writer, int vectors, bool aligns)
             ->unroll = 1;
     }
     stores_write(writer, (Stores){0});
-    /* Neighbouring rows and a tile's arrays are in the cache already. The processor foresees long rows by
-     * itself, but not several short ones that take turns. */
-    if (step > 1 && !writer->at.loops &&
-        (!runs || (!writer->schedule->block && !writer->schedule->tiled &&
-                   !stage_has_edges(writer->schedule->nest.stage))))
-        loads_prefetch(writer, writer->at.nest.x, CPU_AHEAD);
+    if (step > 1 && !writer->at.loops)
+        prefetch_points(writer, runs);
     if (runs)
         emit_end(writer);
     emit_end(writer);

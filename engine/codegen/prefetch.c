@@ -40,16 +40,46 @@ static const Access *load_access(const Writer *writer, guint load)
     return &writer->at.nest.stage->reads[instr_at(writer, g_array_index(writer->at.loads, int, load))->read];
 }
 
+/* Whether a load is the first that runs along its row. */
+static bool starts_row(const Writer *writer, guint load)
+{
+    for (guint i = 0; i < load; i++)
+        if (share_row(writer, load_access(writer, load), load_access(writer, i)))
+            return false;
+    return true;
+}
+
 void loads_prefetch(Writer *writer, int loop, const char *distance)
 {
-    for (guint i = 0; i < writer->at.loads->len; i++) {
-        guint same = 0;
-        while (same < i && !share_row(writer, load_access(writer, i), load_access(writer, same)))
-            same++;
-
-        if (same == i)
+    for (guint i = 0; i < writer->at.loads->len; i++)
+        if (starts_row(writer, i))
             access_prefetch(writer, load_access(writer, i), loop, distance);
+}
+
+/* Whether another load takes the row `rows` further along a loop, or one beyond it. */
+static bool is_preceded(const Writer *writer, const Access *access, int loop, int rows)
+{
+    for (guint i = 0; i < writer->at.loads->len; i++) {
+        const Access *other = load_access(writer, i);
+        int64_t ahead = 0;
+        bool alike = accesses_move_alike(access, other);
+        for (int axis = 0; alike && axis < access->region.buffer->shape.rank; axis++) {
+            int own = subscript_loop(&writer->at.nest, &access->at[axis]);
+            int64_t offset = access_offset_between(access, other, axis);
+            ahead = own == loop ? offset : ahead;
+            alike = own == loop || own == writer->at.nest.x || offset == 0;
+        }
+        if (alike && ahead >= rows)
+            return true;
     }
+    return false;
+}
+
+void loads_prefetch_rows(Writer *writer, int loop, int rows)
+{
+    for (guint i = 0; i < writer->at.loads->len; i++)
+        if (starts_row(writer, i) && !is_preceded(writer, load_access(writer, i), loop, rows))
+            access_prefetch(writer, load_access(writer, i), loop, number(writer, MAX(rows, 2)));
 }
 
 /* 1 if a subscript follows a counter, -1 if it goes the other way, and else 0. */

@@ -127,6 +127,20 @@ static bool is_free(const Walking *walking, int axis)
     return !stage_axis_matters(walking->part->stage, axis) && !touches_memory(walking, axis);
 }
 
+/* Whether the vectors at the ends of a row can step back into the interior: the stage reads only memory, and
+ * a ring has room for what they store in vain. */
+static bool steps_back(const Walking *walking)
+{
+    const Schedule *schedule = walking->writer->schedule;
+    const Stage *stage = walking->part->stage;
+    Span interior = schedule->interior[walking->x];
+    for (int i = 0; i < stage->read_count; i++)
+        if (wavefront_field(walking->front, stage->reads[i].region.buffer))
+            return false;
+    return !walking->part->escapes && !wraps(walking, walking->x) && touches_memory(walking, walking->x) &&
+           interior.hi - interior.lo >= schedule->lanes && walking->part->phase == PHASE_STEP;
+}
+
 /* Defines the index along an axis before x, from its place in the walk. */
 static void enter_row(const Walking *walking, int axis, const char *place, bool inside)
 {
@@ -147,7 +161,17 @@ static void write_vectors(const Walking *walking, const Stage *stage)
     writer_use(writer, stage, writer->schedule->lanes);
     stores_prepare(writer, (Stores){0}, 1U << walking->x);
     int streams = walking->part->phase == PHASE_STEP ? prefetch_take(writer, walking->fetches) : 0;
-    emit_for(writer, "x", "from", "to", number(writer, writer->at.lanes))->unroll = 1;
+    int lanes = writer->at.lanes;
+    Span interior = writer->schedule->interior[walking->x];
+    if (steps_back(walking)) {
+        emit_for(writer, "at", text(writer, "from & -%d", lanes), "(from < to ? to : 0)",
+                 number(writer, lanes))
+            ->unroll = 1;
+        emit_index(writer, "x", "min(max(at, %s), %s - %d)", size_arg(writer, "lo", interior.lo),
+                   size_arg(writer, "hi", interior.hi), lanes);
+    } else {
+        emit_for(writer, "x", "from", "to", number(writer, lanes))->unroll = 1;
+    }
     emit_index(writer, "cell", "x");
     prefetch_step(writer, streams);
     stores_write(writer, (Stores){0});
@@ -291,6 +315,7 @@ static void place_vectors(const Walking *walking)
     emit_index(writer, "first", "%s & -%d", walking->lo[x], lanes);
     emit_index(writer, "stop", "max((%s + %d) & -%d, first)", walking->hi[x], lanes - 1, lanes);
     bool free = is_free(walking, x);
+    lanes = steps_back(walking) ? 1 : lanes;
     emit_index(writer, "from", free ? "first" : "clamp(%s, first, stop)",
                free ? "" : size_arg(writer, "lo", round_up(interior.lo, lanes)));
     emit_index(writer, "to", free ? "stop" : "clamp(%s, from, stop)",

@@ -6,7 +6,7 @@
 #include "schedule/limits.h"
 #include "schedule/wavefront.h"
 
-enum { MOST_STAGES = 32 };
+enum { MOST_STAGES = 32, NARROW_END = 2, WIDE_ROW = 200 };
 
 typedef struct {
     Arena *arena;
@@ -14,6 +14,7 @@ typedef struct {
     Wavefront *front;
     int rank;
     unsigned ends, shifted; /* the axes with a border other than wrapping; with any offset */
+    bool wide_ends;
     const char *objection;
 } Building;
 
@@ -164,7 +165,21 @@ static WaveField *find_field(const Building *building, const Stage *stage, const
     return NULL;
 }
 
-/* Memory is copied to a field if every step reads it, or if a read has a border along x. */
+/* Whether many points at the ends of a row read past a border. Reading memory, they would be scalar code. */
+static bool has_wide_ends(const StageGroup *group, int x)
+{
+    for (int i = 0; i < group->count; i++) {
+        const Stage *stage = group->stages[i];
+        for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++)
+            for (const Subscript *at = read->at; at < read->at + read->region.buffer->shape.rank; at++)
+                if (at->axis == x && at->border != BORDER_NONE &&
+                    (at->border == BORDER_WRAP || at->value >= 0 || ABS(at->offset) > NARROW_END))
+                    return true;
+    }
+    return group->stages[0]->domain.dims[x] < WIDE_ROW;
+}
+
+/* Memory is copied to a field if every step reads it, or if a read has a border at wide ends of x. */
 static WaveField *try_copying(Building *building, const Stage *stage, const Instr *load)
 {
     const Access *read = &stage->reads[load->read];
@@ -183,7 +198,8 @@ static WaveField *try_copying(Building *building, const Stage *stage, const Inst
         box[axis] = at->axis < 0 || at->border != BORDER_NONE ? read->region.box[axis] : box[axis];
         if ((at->axis < 0) != (box[axis].hi - box[axis].lo == 1))
             return NULL;
-        wanted = wanted || (at->axis == building->rank - 1 && at->border != BORDER_NONE);
+        wanted =
+            wanted || (at->axis == building->rank - 1 && at->border != BORDER_NONE && building->wide_ends);
     }
     return wanted && axes == building->rank && load->type != SCALAR_HALF &&
                    reads_near(stage, read, &source) && !group_touches(building->group, &whole, false)
@@ -421,6 +437,7 @@ Wavefront *wavefront_new(Arena *arena, const Target *target, const StageGroup *g
         .objection = rank == 0 || group->count > MOST_STAGES ? "the kernel is long enough already" : NULL};
     for (int i = 0; i < group->count && !building.objection; i++)
         add_results(&building, i);
+    building.wide_ends = !building.objection && has_wide_ends(group, rank - 1);
     for (int i = 0; i < group->count && !building.objection; i++)
         add_reads(&building, group->stages[i]);
     shape_fields(&building);

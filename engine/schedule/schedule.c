@@ -259,7 +259,7 @@ bool schedule_can_stream(const Schedule *schedule, int rows)
 {
     const Nest *nest = &schedule->nest;
     double streams = 0;
-    size_t narrowest = sizeof(float);
+    size_t narrowest = sizeof(double);
     for (const Access *write = nest->stage->writes; write < nest->stage->writes + nest->stage->write_count;
          write++) {
         int64_t step;

@@ -8,7 +8,7 @@
 enum {
     TURN = 4,            /* rows of a plane, as many as a register tile has at most */
     WIDEST_STRIP = 1024, /* of a plane */
-    WIDEST_LINE = 4096,  /* where x is the only axis */
+    WIDEST_LINE = 4096,  /* where x is the only axis, or where one step waits for memory */
     NARROWEST_STRIP = 256,
     ROW_OPERATIONS = 60,  /* what a stage spends on starting a row */
     STAGE_OPERATIONS = 2, /* and at each point, on its loop and on waiting for the cache */
@@ -277,8 +277,9 @@ bool wavefront_cut(Arena *arena, const Target *target, Wavefront *front, int mos
     for (int axis = 0; axis <= x; axis++)
         cut_axis(front, axis,
                  axis < front->walked ? front->frame.dims[axis]
-                 : axis == x          ? ceil_div(front->frame.dims[x], x ? WIDEST_STRIP : WIDEST_LINE)
-                                      : 1);
+                 : axis == x
+                     ? ceil_div(front->frame.dims[x], x && most_steps > 1 ? WIDEST_STRIP : WIDEST_LINE)
+                     : 1);
     /* Planes have margins along two axes, which cost more than to take some of them from the last cache. */
     bool planes = front->walked >= 0 && front->walked < x - 1;
     double cache = (double)MIN(target->l2_bytes, 1 << 20) * (planes ? 2 : 1), bytes;
