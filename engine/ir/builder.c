@@ -247,6 +247,17 @@ Term *term_shift(Code *code, Term *value, int axis, int offset, Border border)
     return term_intern(code, &(Term){OP_SHIFT, value->type, {value}, axis, offset, .border = border});
 }
 
+Term *term_power(Code *code, Scalar type, Term *base, uint64_t exponent)
+{
+    Term *product = NULL;
+    for (base = term_cast(code, base, type); exponent; exponent >>= 1) {
+        if (exponent & 1)
+            product = product ? term_binary(code, OP_MUL, product, base) : base;
+        base = term_binary(code, OP_MUL, base, base);
+    }
+    return product ? product : term_const(code, type, number_int(1));
+}
+
 Term *term_narrow(const Term *term)
 {
     return term->op == OP_CAST && term->type == SCALAR_INT && term->args[0]->type < SCALAR_INT ? term->args[0]

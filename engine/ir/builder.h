@@ -94,6 +94,9 @@ Term *term_plus(Code *code, Term *a, int64_t offset);
 Term *term_select(Code *code, Term *condition, Term *yes, Term *no);
 /* What `value` is `offset` points further along an axis. */
 Term *term_shift(Code *code, Term *value, int axis, int offset, Border border);
+enum { UNROLLED_POWER = 32 };
+/* A base to a whole power, as products. For floats that is accurate enough up to UNROLLED_POWER. */
+Term *term_power(Code *code, Scalar type, Term *base, uint64_t exponent);
 /* The byte or short that a term widens to int, or NULL. */
 Term *term_narrow(const Term *term);
 

@@ -156,6 +156,10 @@ Term *splice_instr(Code *code, Splice *splice, int value, const Read *read)
         return copy_loop(code, splice, value, args[0], args[1], args[2]);
     if (instr->op == OP_ADD && instr->summing)
         return accumulate(code, args[0], args[1]);
+    int64_t exponent; /* a loop that has been written out leaves whole ones */
+    if (instr->op == OP_CALL && g_str_equal(instr->name, "pow") && args[1]->literal &&
+        number_whole(args[1]->value.number, &exponent) && exponent >= 0 && exponent <= UNROLLED_POWER)
+        return term_power(code, instr->type, args[0], (uint64_t)exponent);
     switch (instr->op) {
     case OP_CONST: return term_const(code, instr->type, instr->value.number);
     case OP_UNIFORM: return term_host(code, instr->name, instr->value, type_of(instr->type));

@@ -14,6 +14,7 @@ enum {
     STRIP_VECTORS = 256,
     STREAMS = 4,
     SHORT_BODY = 12, /* instructions */
+    MANY_VALUES = 24,
     /* Of short loops: the longest around x, and how often they must run. */
     SHORT_LOOP = 16,
     FEWEST_CELLS = 1 << 10,
@@ -144,12 +145,31 @@ static int cpu_lanes(const Schedule *schedule, int lanes)
     return lanes;
 }
 
+/* The most values that change along x and are needed at once, in the order of the code. */
+static int most_live(const Nest *nest)
+{
+    const Stage *stage = nest->stage;
+    g_autofree bool *needed = g_new0(bool, stage->code_count);
+    int live = 0, most = 0;
+    for (int value = stage->code_count, inputs[MAX_RANK]; value-- > 0;) {
+        live -= needed[value];
+        for (int i = instr_inputs(stage, &stage->code[value], inputs); i-- > 0;)
+            if (!needed[inputs[i]] && nest->varies[inputs[i]] >> nest->x & 1)
+                live += needed[inputs[i]] = true;
+        most = MAX(most, live);
+    }
+    return most;
+}
+
 /* Narrow types get more lanes, so that a work-item still moves several words. */
 static int gpu_lanes(const Schedule *schedule, int lanes)
 {
     const Nest *nest = &schedule->nest;
     if (schedule->form != FORM_POINTS)
         return schedule->form != FORM_ROWS || nest_is_aligned(nest, lanes, true) ? lanes : 1;
+    /* So many values are work enough for a work-item, and lanes of them would overflow its registers. */
+    if (most_live(nest) >= MANY_VALUES)
+        return 1;
     size_t widest = 1;
     for (int i = 0; i < nest->stage->read_count + nest->stage->write_count; i++)
         widest = MAX(widest, type_size(stage_access(nest->stage, i)->region.buffer->type));

@@ -287,3 +287,10 @@ def test_a_deviation_of_many_floats_reads_them_once(styled):
         assert_same(got["columns"], a.std(0, "f8").astype("f4"))
     assert got["columns"][1] == 0
     assert_same(got["all"], a[:, 4:].std(dtype="f8").astype("f4"))
+
+
+def test_powers_of_a_counter_become_products(cldag):
+    a = noise(100, "f8") - 1
+    graph = '<input name="a"/><output name="o"/><map out="o" index="i">sum(a[i] ** k for k in range(9))</map>'
+    assert_same(cldag.run(graph, a=a)["o"], np.polyval(np.ones(9), a), 1e-14)
+    assert "pow(" not in cldag.command("plan", "graph.xml", "a=a.npy", "--source").stdout

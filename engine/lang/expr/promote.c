@@ -4,7 +4,7 @@
 #include <float.h>
 #include <math.h>
 
-enum { UNROLLED_POWER = 32, EXACT_IN_FLOAT = 1 << FLT_MANT_DIG };
+enum { EXACT_IN_FLOAT = 1 << FLT_MANT_DIG };
 
 Scalar common_type(Term *const *terms, int count)
 {
@@ -100,17 +100,6 @@ static Term *shift(Code *code, Op op, Term *const *args)
         shifted, gone);
 }
 
-static Term *repeated_product(Code *code, Scalar type, Term *base, uint64_t exponent)
-{
-    Term *product = NULL;
-    for (base = term_cast(code, base, type); exponent; exponent >>= 1) {
-        if (exponent & 1)
-            product = product ? binary(code, OP_MUL, type, product, base) : base;
-        base = binary(code, OP_MUL, type, base, base);
-    }
-    return product ? product : integer(code, type, 1);
-}
-
 /* A negative exponent gives the fraction rounded towards zero. */
 static Term *integer_power(Code *code, Scalar type, Term *base, Term *exponent)
 {
@@ -138,7 +127,7 @@ static Term *power(Code *code, Term *const *args)
     bool floats = scalar_is_float(type);
     if (exponent->literal && number_whole(exponent->value.number, &whole) &&
         (!floats || ABS(value) <= UNROLLED_POWER)) {
-        Term *product = repeated_product(code, type, base, (uint64_t)ABS(whole));
+        Term *product = term_power(code, type, base, (uint64_t)ABS(whole));
         return whole < 0 ? binary(code, OP_DIV, type, integer(code, type, 1), product) : product;
     }
     if (!floats)
@@ -148,9 +137,9 @@ static Term *power(Code *code, Term *const *args)
     if (exponent->literal && ABS(value) < 3 && 2 * value == (int)(2 * value)) {
         /* Adding zero takes the sign from -0. */
         Term *x = binary(code, OP_ADD, type, base, integer(code, type, 0));
-        return value < 0 ? repeated_product(code, type, term_call(code, "rsqrt", type, x, NULL, NULL),
-                                            (uint64_t)(-2 * value))
-                         : binary(code, OP_MUL, type, repeated_product(code, type, x, (uint64_t)value),
+        return value < 0 ? term_power(code, type, term_call(code, "rsqrt", type, x, NULL, NULL),
+                                      (uint64_t)(-2 * value))
+                         : binary(code, OP_MUL, type, term_power(code, type, x, (uint64_t)value),
                                   term_call(code, "sqrt", type, x, NULL, NULL));
     }
     return term_call(code, "pow", type, term_cast(code, base, type), term_cast(code, exponent, type), NULL);
