@@ -109,6 +109,10 @@ void pass_rims(Pipeline *pipeline);
  *     v[1:-1] = f(u);  v[0] = u[0];  v[-1] = u[-1]  ->   v[i] = f(u) if 0 < i < n - 1 else u[i] */
 void pass_pieces(Pipeline *pipeline);
 
+/* Gives interleaved writers one domain.
+ *     o[::2] = a;  o[1::2] = b, of 9 elements     ->   o[:8:2] = a[:4];  o[1::2] = b;  o[8] = a[4] */
+void pass_peel(Pipeline *pipeline);
+
 /* Moves what does not change out of loops.
  *     repeat { w = exp(a);  v = blur(u * w) }     ->   w = exp(a);  repeat { v = blur(u * w) } */
 void pass_invariants(Pipeline *pipeline);

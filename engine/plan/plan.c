@@ -58,6 +58,7 @@ static const Pass passes[] = {
     ON_STAGES(fuse_maps),
     ON_STAGES(inline),
     ON_STAGES(merge),
+    ON_STAGES(peel),
     ON_STAGES(fuse_siblings),
     ON_STAGES(invariants),
     ON_STAGES(recurrences),

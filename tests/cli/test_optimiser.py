@@ -294,3 +294,22 @@ def test_powers_of_a_counter_become_products(cldag):
     graph = '<input name="a"/><output name="o"/><map out="o" index="i">sum(a[i] ** k for k in range(9))</map>'
     assert_same(cldag.run(graph, a=a)["o"], np.polyval(np.ones(9), a), 1e-14)
     assert "pow(" not in cldag.command("plan", "graph.xml", "a=a.npy", "--source").stdout
+
+
+@pytest.mark.large
+def test_interleaved_writers_of_an_odd_array_share_a_kernel(styled):
+    a = noise((300, 310))
+    got = styled.run(
+        """<input name="a" shape="h, w"/><output name="o" type="float" shape="2 * h - 1, 2 * w - 1"/>
+        <map out="o[::2, ::2]">a</map>
+        <map out="o[1::2, ::2]">a[1:] - a[:-1]</map>
+        <map out="o[::2, 1::2]">a[:, 1:] - a[:, :-1]</map>
+        <map out="o[1::2, 1::2]" index="y, x">a[y + 1, x + 2] + x</map>""",
+        a=a,
+    )["o"]
+    assert_identical(got[::2, ::2], a)
+    assert_identical(got[1::2, ::2], np.diff(a, axis=0))
+    assert_identical(got[::2, 1::2], np.diff(a, axis=1))
+    assert_identical(
+        got[1::2, 1::2], np.pad(a, ((0, 0), (0, 1)), "edge")[1:, 2:] + np.arange(309, dtype="f4")
+    )
