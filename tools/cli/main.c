@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
-#include <unistd.h>
 
 static const Command commands[] = {
     {"run", "GRAPH [NAME=VALUE...]", "Run a graph on files; outputs without a file are printed", command_run},
@@ -55,21 +54,11 @@ static int dispatch(char **words)
     return usage(stderr, STATUS_MISTAKE);
 }
 
-/* PoCL would start a thread for every core of the machine. Only its environment says otherwise, and a library
- * must not change that. */
-static void limit_cpu_threads(void)
-{
-    int cores = cldag_cores();
-    g_autofree char *count = g_strdup_printf("%d", cores);
-    if (cores < sysconf(_SC_NPROCESSORS_ONLN))
-        g_setenv("POCL_MAX_PTHREAD_COUNT", count, false);
-}
-
 int main(int argc, char **argv)
 {
     /* A file that grows past its limit is then an error like any other. */
     signal(SIGXFSZ, SIG_IGN);
-    limit_cpu_threads();
+    drivers_limit_threads();
     int status = dispatch(argv + MIN(argc, 1));
     if (fflush(stdout) != 0 || ferror(stdout))
         return complain(STATUS_FAILED, "cannot write to the standard output: %s", g_strerror(errno));

@@ -9,8 +9,7 @@ cldag_profile *profiling_start(Profiling *profiling)
         profiling->profile = cldag_profile_new();
         if (profiling->report)
             cldag_profile_show_data(profiling->profile);
-        /* Timed kernels that share one of NVIDIA's hardware channels cannot overlap, as they do untimed. */
-        g_setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", false);
+        drivers_expect_timing();
     }
     return profiling->profile;
 }

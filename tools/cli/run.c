@@ -2,10 +2,8 @@
 #include "cli.h"
 #include "progress.h"
 
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
-#include <unistd.h>
 
 static int print_output(cldag_job *job, const char *name)
 {
@@ -35,30 +33,6 @@ static int print_unbound_outputs(const Session *session)
         if (!session_binding(session, *name))
             status = print_output(session->job, *name);
     return status;
-}
-
-/* Linux often wakes all of PoCL's threads on one core, and a kernel of a few milliseconds ends before they
- * spread. PoCL pins thread i to core i and aborts if it cannot, so this needs every core, and a thread for
- * each. */
-static void pin_cpu_threads(void)
-{
-    cpu_set_t allowed;
-    bool fits = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
-    for (long core = sysconf(_SC_NPROCESSORS_CONF); core-- > 0;)
-        fits = fits && CPU_ISSET(core, &allowed);
-    g_auto(GStrv) names = g_listenv();
-    for (char **name = names; *name; name++)
-        fits = fits && !g_regex_match_simple("^POCL_.*(THREAD|CU_COUNT)", *name, G_REGEX_RAW, 0);
-    if (fits)
-        g_setenv("POCL_AFFINITY", "1", false);
-}
-
-/* NVIDIA's driver opens eight channels so that queues can overlap, and each takes 7 MiB of the host's memory.
- * Under a limit that is only a few times as much, the memory counts for more. */
-static void spare_gpu_channels(const Session *session)
-{
-    if (session->memory && session->memory <= 256 << 20)
-        g_setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", false);
 }
 
 /* A run in tiles, as it is watched. */
@@ -119,7 +93,7 @@ int command_run(const Command *command, char **words)
     };
     g_auto(Session) session = {0};
     Watch watch = {&session, progress_new(false)};
-    pin_cpu_threads();
+    drivers_pin_threads();
     guard_against_crashes(CRASH_ADVICE);
     int status = session_parse(&session, command, words, options);
     if (status == STATUS_OK)
@@ -129,7 +103,7 @@ int command_run(const Command *command, char **words)
                                                              .data = &watch});
     if (status != STATUS_OK)
         return status;
-    spare_gpu_channels(&session);
+    drivers_spare_memory(session.memory);
 
     cldag_error *error = NULL;
     cldag_stats stats;
