@@ -128,9 +128,7 @@ TileCost tile_cost(const Tile *tile, GPtrArray *to_decode)
 double cost_of_pass(const Pass *pass, const TileCost *cost, int lanes)
 {
     const Limits *limits = pass->all->flow->limits;
-    double tiles = 1, count = (double)pass_tile_count(pass);
-    for (int axis = 0; axis < pass->space.rank; axis++)
-        tiles *= (double)pass->space.dims[axis] / (double)pass->lengths.dims[axis];
+    double tiles = pass_whole_tiles(pass), count = (double)pass_tile_count(pass);
     double workers = pass_ordered_axis(pass) >= 0 ? 1 : limits->devices * limits->ranks;
     double rounds = tiles / count * ceil(count / workers), busy = MIN(lanes, ceil(count / workers));
     double moving = cost->reading + cost->writing;

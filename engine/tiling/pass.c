@@ -61,6 +61,11 @@ int64_t pass_tile_count(const Pass *pass)
     return grid_count(&pass->space, &pass->lengths);
 }
 
+double pass_whole_tiles(const Pass *pass)
+{
+    return (double)shape_count(&pass->space) / (double)shape_count(&pass->lengths);
+}
+
 int pass_ordered_axis(const Pass *pass)
 {
     const Unit *unit = pass_root(pass, 0)->unit;

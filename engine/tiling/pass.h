@@ -75,6 +75,8 @@ int64_t grid_count(const Shape *space, const Shape *lengths);
 void grid_box(const Shape *space, const Shape *lengths, int64_t number, int first, Span *box);
 
 int64_t pass_tile_count(const Pass *pass);
+/* The same, where a short tile counts as its share of a whole one. */
+double pass_whole_tiles(const Pass *pass);
 /* The axis along which its tiles hand on a state, or -1. Their numbers run along it first. */
 int pass_ordered_axis(const Pass *pass);
 /* A tile's box of the space. */

@@ -413,8 +413,10 @@ static bool try_merging(Passes *passes, Pass *pass, const Pass *later)
         merged.axes = single ? 0 : merged.axes;
         double apart = pass->estimate.seconds + later->estimate.seconds;
         g_autoptr(GError) refusal = NULL;
-        if ((merged.axes || single) && pass_guess_shape(&merged) && merged.estimate.seconds < apart &&
-            pass_fit_shape(&merged, &refusal)) {
+        /* A measured pass would seem quicker than one that is only guessed, and so stay apart from it. */
+        if ((merged.axes || single) && !whole_cost(&merged).unsound && pass_guess_shape(&merged) &&
+            merged.estimate.seconds < apart &&
+            (pass_surely_fits(&merged) || pass_fit_shape(&merged, &refusal))) {
             *pass = merged;
             g_autoptr(GPtrArray) results = pass_results(later);
             FOR_EACH (const Buffer, buffer, results)

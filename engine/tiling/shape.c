@@ -40,14 +40,14 @@ static Estimate estimate(const Pass *pass, const TileCost *cost, Scale scale, in
     double ports = scale.skew * (cost->bytes_read + cost->bytes_written);
     double lane = ports + scale.skew * scale.fill * scalable_bytes(cost),
            count = (double)pass_tile_count(pass);
-    double in_flight = MIN(limits->devices * lanes, count);
+    double in_flight = MIN(limits->devices * lanes, count), whole_tiles = pass_whole_tiles(pass);
     return (Estimate){
         .seconds = cost_of_pass(pass, cost, lanes),
         .port_bytes = (size_t)ports,
         .host_bytes = (size_t)(in_flight * (limits->target.shares_memory ? lane : ports) + cost->totals),
         .device_bytes = (size_t)(MIN(lanes, count) * lane),
-        .bytes_read = count * cost->bytes_read,
-        .bytes_written = cost->bytes_combined + count * (cost->bytes_written - cost->bytes_combined),
+        .bytes_read = whole_tiles * cost->bytes_read,
+        .bytes_written = cost->bytes_combined + whole_tiles * (cost->bytes_written - cost->bytes_combined),
     };
 }
 

@@ -384,6 +384,17 @@ def test_the_plan_and_the_picture_show_the_passes(cldag):
     assert "stored between passes" in picture
 
 
+@pytest.mark.parametrize("megabytes", [20, 38, 50, 76])
+def test_the_extremes_of_a_filtered_volume_are_found_in_one_pass(cldag, megabytes):
+    graph = (
+        '<input name="a" type="float" shape="400, 510, 490"/><output name="o"/>'
+        '<use graph="gaussian"><arg name="in" in="a"/><arg name="out" out="b"/></use>'
+        '<use graph="normalise"><arg name="in" in="b"/><arg name="out" out="o"/></use>'
+    )
+    _, last = cldag.plan(graph, "--memory", f"{megabytes}M")["passes"]
+    assert last["bytes_written"] == pytest.approx(400 * 510 * 490 * 4), "a short tile counts for less"
+
+
 def test_what_cannot_be_cut_is_refused_with_its_name_and_need(cldag):
     graph = IO + '<sort name="ordering" in="a" out="o"/>'
     message = cldag.error(graph, "--memory", "40K", verb="run", status=1, a=LINE, o="o.npy")
