@@ -48,8 +48,8 @@ INLINE int run_at(int end, Word starts, int bit)
     return end - 1 - (int)popcount(starts >> bit >> 1);
 }
 
-INLINE void pack_word(global const IN *in, global Word *bits, global uchar *counts, long row, long column,
-                      long words, long width)
+/* Returns how many runs start in the word. */
+INLINE int pack_word(global const IN *in, global Word *bits, long row, long column, long words, long width)
 {
     global const IN *from = in + row * width + column * WORD_BITS;
     int count = min(width - column * WORD_BITS, (long)WORD_BITS);
@@ -66,7 +66,7 @@ INLINE void pack_word(global const IN *in, global Word *bits, global uchar *coun
 #endif
     }
     bits[row * words + column] = word;
-    counts[row * words + column] = popcount(word & ~(word << 1 | (column && from[-1] != 0)));
+    return popcount(word & ~(word << 1 | (column && from[-1] != 0)));
 }
 
 /* Runs the next statement for each of a work-item's words. */
@@ -82,7 +82,7 @@ KERNEL pack_rows(global const IN *restrict in, global Word *restrict bits, globa
                  long words, long width)
 {
     FOR_WORDS (row, column)
-        pack_word(in, bits, counts, row, column, words, width);
+        counts[row * words + column] = pack_word(in, bits, row, column, words, width);
 }
 
 #if CPU
@@ -155,19 +155,37 @@ INLINE void join_words(Image image, global int *parents, long row, long first, l
 #if CPU
 
 /* Each work-item takes a slab of rows, as if there were no others. */
-KERNEL join_slabs(IMAGE_PARAMETERS, global int *restrict parents)
+INLINE void join_slab(Image image, global int *parents)
 {
-    long top = share(rows, get_global_id(0), get_global_size(0));
-    long bottom = share(rows, get_global_id(0) + 1, get_global_size(0));
+    long top = share(image.rows, get_global_id(0), get_global_size(0));
+    long bottom = share(image.rows, get_global_id(0) + 1, get_global_size(0));
     for (long row = top; row < bottom; row++) {
-        for (int run = row ? ends[row * words - 1] : 0, end = ends[(row + 1) * words - 1]; run < end; run++)
+        global const int *ends = image.ends + row * image.words;
+        for (int run = row ? ends[-1] : 0, end = ends[image.words - 1]; run < end; run++)
             parents[run] = run;
-        join_words(IMAGE, parents, row, 0, words, top, bottom);
+        join_words(image, parents, row, 0, image.words, top, bottom);
     }
 }
 
-/* One work-item joins the slabs, whose neighbours are at most `reach` rows back, and replaces each parent by its
- * label. */
+KERNEL join_slabs(IMAGE_PARAMETERS, global int *restrict parents)
+{
+    join_slab(IMAGE, parents);
+}
+
+/* Replaces each parent by its label, and returns the number of parts. */
+INLINE int number_roots(global int *parents, int runs)
+{
+    int parts = 0;
+    for (int run = 0; run < runs; run++) {
+        int parent = parents[run];
+        parts += parent == run;
+        parents[run] = parts;
+        parents[run] = parents[parent];
+    }
+    return parts;
+}
+
+/* One work-item joins the slabs, whose neighbours are at most `reach` rows back, and numbers the parts. */
 KERNEL number_runs(IMAGE_PARAMETERS, global int *restrict parents, global int *restrict count, long slabs,
                    long reach)
 {
@@ -176,18 +194,11 @@ KERNEL number_runs(IMAGE_PARAMETERS, global int *restrict parents, global int *r
         for (long row = top; row < bottom; row++)
             join_words(IMAGE, parents, row, 0, words, 0, top);
     }
-    int parts = 0;
-    for (int run = 0, end = ends[rows * words - 1]; run < end; run++) {
-        int parent = parents[run];
-        parts += parent == run;
-        parents[run] = parts;
-        parents[run] = parents[parent];
-    }
-    *count = parts;
+    *count = number_roots(parents, ends[rows * words - 1]);
 }
 
 /* Each run's label is spread to the right, until the next run's covers it; the bits then cut the gaps out. */
-KERNEL paint(PAINT_PARAMETERS)
+INLINE void paint_rows(PAINT_PARAMETERS)
 {
     FOR_WORDS (row, column) {
         long word = row * words + column;
@@ -210,6 +221,25 @@ KERNEL paint(PAINT_PARAMETERS)
                 STORE_SOME(int, painted, to + k, room - k);
         }
     }
+}
+
+KERNEL paint(PAINT_PARAMETERS)
+{
+    paint_rows(bits, ends, labels, out, rows, words, width);
+}
+
+/* All the steps for a lone work-item, since a small array takes less time than their launches. */
+KERNEL label_alone(global const IN *restrict in, global Word *restrict bits, global int *restrict ends, long rows,
+                   long words, long width, global const long *restrict lengths,
+                   global const Neighbour *restrict neighbours, long neighbour_count, global int *restrict parents,
+                   global int *restrict out, global int *restrict count)
+{
+    int runs = 0;
+    FOR_WORDS (row, column)
+        ends[row * words + column] = runs += pack_word(in, bits, row, column, words, width);
+    join_slab(IMAGE, parents);
+    *count = number_roots(parents, runs);
+    paint_rows(bits, ends, parents, out, rows, words, width);
 }
 
 #else

@@ -38,6 +38,7 @@ KERNEL count_kept(global const uchar *restrict keep, global int *restrict counts
 
 #if defined __AVX2__ && WIDTH == 1 && UNIT_BYTES == 4
 #define PERMUTES
+#define SPILL 16 /* elements that move_by_permutes may store after the chosen ones */
 
 /* For each byte, the places of its set bits, four bits to a place. */
 INLINE void list_places(uint *places)
@@ -47,15 +48,24 @@ INLINE void list_places(uint *places)
         places[bits] = places[bits & (bits - 1)] << 4 | __builtin_ctz(bits);
 }
 
-/* Moves the chosen ones of 64 elements, 8 at a time. It may store up to 8 more after them. */
+/* Moves the chosen ones of 64 elements, a vector at a time. */
 INLINE void move_by_permutes(global UNIT *to, global const UNIT *from, ulong bits, const uint *places)
 {
+#ifdef __AVX512F__
+    UNROLLED (int i = 0; i < 64; i += 16) {
+        ushort chosen = bits >> i;
+        int16 all = SIXTEEN(global, int, from + i);
+        SIXTEEN(global, int, to) = __builtin_ia32_compresssi512_mask(all, all, chosen);
+        to += popcount(chosen);
+    }
+#else
     UNROLLED (int i = 0; i < 64; i += 8) {
         uint chosen = bits >> i & 0xff;
         int8 order = as_int8((uint8)(places[chosen]) >> (uint8)(0, 4, 8, 12, 16, 20, 24, 28));
         VECTOR_AT(global, int8, to) = __builtin_ia32_permvarsi256(VECTOR_AT(global, int8, from + i), order);
         to += popcount(chosen);
     }
+#endif
 }
 #endif
 
@@ -94,7 +104,7 @@ KERNEL move_kept(SELECT_PARAMETERS, global const int *restrict counts)
                 continue;
             }
 #ifdef PERMUTES
-            if (popcount(bits) > 12 && to + popcount(bits) + 8 <= out + before) {
+            if (popcount(bits) > 12 && to + popcount(bits) + SPILL <= out + before) {
                 move_by_permutes(to, in + i, bits, places);
                 to += popcount(bits);
                 continue;

@@ -98,7 +98,7 @@ static int64_t word_groups(const Steps *steps, const Image *image)
                               : groups_for(steps, image->rows * image->words, 1);
 }
 
-static Image add_packing(Steps *steps, Region in, const Shape *shape)
+static Image new_image(Steps *steps, Region in, const Shape *shape)
 {
     bool cpu = steps->target->cpu;
     Lines lines = lines_along(shape, shape->rank - 1);
@@ -107,14 +107,20 @@ static Image add_packing(Steps *steps, Region in, const Shape *shape)
                                         number_word(steps, GPU_ITEM_WORDS))),
                    lines.outer, lines.length, ceil_div(lines.length, cpu ? CPU_WORD_BITS : GPU_WORD_BITS)};
     int64_t words = image.rows * image.words;
-    Region counts = new_list(steps, "starts", SCALAR_UCHAR, words);
     image.bits = new_list(steps, "bits", cpu ? SCALAR_ULONG : SCALAR_UINT, words);
     image.ends = new_list(steps, "ends", SCALAR_INT, words);
-    add_launch(steps, image.program, "pack_rows", word_groups(steps, &image),
-               ARGS(reads(steps, in), writes(steps, image.bits), writes(steps, counts),
-                    long_arg(steps, image.rows), long_arg(steps, image.words), long_arg(steps, image.width)));
-    add_scan(steps, image.ends, counts, (Lines){1, words, 1});
     return image;
+}
+
+static void add_packing(Steps *steps, const Image *image, Region in)
+{
+    int64_t words = image->rows * image->words;
+    Region counts = new_list(steps, "starts", SCALAR_UCHAR, words);
+    add_launch(steps, image->program, "pack_rows", word_groups(steps, image),
+               ARGS(reads(steps, in), writes(steps, image->bits), writes(steps, counts),
+                    long_arg(steps, image->rows), long_arg(steps, image->words),
+                    long_arg(steps, image->width)));
+    add_scan(steps, image->ends, counts, (Lines){1, words, 1});
 }
 
 static void add_cpu_numbering(Steps *steps, const Image *image, Region labels, Region count)
@@ -156,9 +162,19 @@ static void add_gpu_numbering(Steps *steps, const Image *image, Region labels, R
 static void add_labelling(Steps *steps, Region out, Region count, Region in, int64_t connectivity)
 {
     Shape shape = squeezed(&in);
-    Image image = add_packing(steps, in, &shape);
+    Image image = new_image(steps, in, &shape);
     list_neighbours(steps, &image, &shape, connectivity);
     Region labels = new_list(steps, "runs", SCALAR_INT, most_runs(&shape));
+    if (steps->target->cpu && word_groups(steps, &image) == 1) {
+        add_launch(steps, image.program, "label_alone", 1,
+                   ARGS(reads(steps, in), writes(steps, image.bits), writes(steps, image.ends),
+                        long_arg(steps, image.rows), long_arg(steps, image.words),
+                        long_arg(steps, image.width), reads(steps, image.lengths),
+                        reads(steps, image.neighbours), long_arg(steps, image.neighbour_count),
+                        writes(steps, labels), writes(steps, out), writes(steps, count)));
+        return;
+    }
+    add_packing(steps, &image, in);
     (steps->target->cpu ? add_cpu_numbering : add_gpu_numbering)(steps, &image, labels, count);
     int64_t items = ceil_div(image.rows * image.words, GPU_ITEM_WORDS) * GPU_WORD_BITS;
     add_launch(steps, image.program, "paint",
