@@ -19,6 +19,7 @@ struct ArrayWriter {
     Type type;
     Shape shape;
     Origin stored; /* the array as files hold it, in memory or in the plain draft */
+    void *packed;  /* a copy that `stored` has in memory, or NULL */
     char *named;   /* the path of the plain draft, if it has one */
     Draft plain;   /* only its file, if it is named */
     Draft encoded; /* open if the plain draft is not to become the file */
@@ -257,18 +258,31 @@ int array_writer_fd(const ArrayWriter *writer)
                                                                   : writer->plain.file.fd;
 }
 
+static Draft *draft_to_place(ArrayWriter *writer)
+{
+    return is_placed_when_finished(writer) ? NULL
+           : writer->encoded.target        ? &writer->encoded
+                                           : &writer->plain;
+}
+
+static bool finish_safely(ArrayWriter *writer, GError **error)
+{
+    if (!array_writer_finish(writer, error))
+        return false;
+    Draft *draft = draft_to_place(writer);
+    /* The reader of a pipe may wait for its end before it turns to the next. */
+    if (draft && draft->direct)
+        file_close(&draft->file);
+    return !draft || !draft->replaces || file_sync(&draft->file, error);
+}
+
 bool array_writer_commit(ArrayWriter *writer, GError **error)
 {
     if (writer->is_waiting)
         return place_waiting(writer, error);
-    bool waits = !writer->is_finished;
-    if (waits && !array_writer_finish(writer, error))
+    if (!writer->is_finished && !finish_safely(writer, error))
         return false;
-    Draft *draft = is_placed_when_finished(writer) ? NULL
-                   : writer->encoded.target        ? &writer->encoded
-                                                   : &writer->plain;
-    if (draft && waits && draft->replaces && !file_sync(&draft->file, error))
-        return false;
+    Draft *draft = draft_to_place(writer);
     if (draft == &writer->plain && writer->named)
         return rename(writer->named, draft->file.path) == 0 || file_fail_errno(&draft->file, error, "write");
     if (draft && !draft_commit(draft, error))
@@ -278,7 +292,49 @@ bool array_writer_commit(ArrayWriter *writer, GError **error)
     return true;
 }
 
-static ArrayWriter *hold_array(const Array *array, const char *path, void **copy, GError **error)
+/* Also places the later writers' arrays for the same file, if that saves copying it again. */
+static bool finish_with_others(ArrayWriter *const *writers, size_t count, GError **error)
+{
+    ArrayWriter *first = writers[0];
+    if (first->series || !first->format->save_together)
+        return array_writer_finish(first, error);
+    g_autoptr(GPtrArray) arrays = g_ptr_array_new();
+    for (size_t i = 0; i < count; i++)
+        if (!writers[i]->series && g_str_equal(writers[i]->location.file, first->location.file)) {
+            writers[i]->is_finished = true;
+            g_ptr_array_add(arrays, &writers[i]->stored);
+        }
+    return first->format->save_together((const Origin *const *)arrays->pdata, arrays->len, error);
+}
+
+static bool commit_group(ArrayWriter *const *writers, size_t count, GError **error)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!is_placed_when_finished(writers[i]) && !finish_safely(writers[i], error))
+            return false;
+    for (size_t i = 0; i < count; i++)
+        if (!writers[i]->is_finished && !finish_with_others(writers + i, count - i, error))
+            return false;
+    for (size_t i = 0; i < count; i++) {
+        if (!array_writer_commit(writers[i], error))
+            return false;
+        draft_close(&writers[i]->encoded);
+    }
+    return true;
+}
+
+bool array_writers_commit(const GPtrArray *writers, GError **error)
+{
+    /* Each draft holds a descriptor until it is placed. */
+    size_t most = (size_t)MAX(sysconf(_SC_OPEN_MAX) / 4, 1);
+    for (size_t first = 0; first < writers->len; first += most)
+        if (!commit_group((ArrayWriter *const *)writers->pdata + first, MIN(most, writers->len - first),
+                          error))
+            return false;
+    return true;
+}
+
+ArrayWriter *array_writer_holding(const Array *array, const char *path, GError **error)
 {
     static char nothing;
     g_autoptr(ArrayWriter) writer = writer_new(array, path, error);
@@ -286,7 +342,7 @@ static ArrayWriter *hold_array(const Array *array, const char *path, void **copy
         return g_steal_pointer(&writer);
     if (writer)
         writer->stored.decoded = (void *)packed(array->type, array->data ? array->data : &nothing,
-                                                (size_t)shape_count(&array->shape), copy, error);
+                                                (size_t)shape_count(&array->shape), &writer->packed, error);
     return writer && writer->stored.decoded ? g_steal_pointer(&writer) : NULL;
 }
 
@@ -317,15 +373,16 @@ ArrayWriter *array_draft(const Array *array, const char *path, GError **error)
 {
     if (is_worth_waiting(array, path))
         return start_waiting(array, path, error);
-    g_autofree void *copy = NULL;
-    g_autoptr(ArrayWriter) writer = hold_array(array, path, &copy, error);
-    return writer && array_writer_finish(writer, error) ? g_steal_pointer(&writer) : NULL;
+    g_autoptr(ArrayWriter) writer = array_writer_holding(array, path, error);
+    if (!writer || !array_writer_finish(writer, error))
+        return NULL;
+    g_clear_pointer(&writer->packed, g_free);
+    return g_steal_pointer(&writer);
 }
 
 bool array_write(const Array *array, const char *path, GError **error)
 {
-    g_autofree void *copy = NULL;
-    g_autoptr(ArrayWriter) writer = hold_array(array, path, &copy, error);
+    g_autoptr(ArrayWriter) writer = array_writer_holding(array, path, error);
     return writer && array_writer_commit(writer, error);
 }
 
@@ -342,6 +399,7 @@ void array_writer_free(ArrayWriter *writer)
     draft_close(&writer->encoded);
     location_clear(&writer->location);
     calibration_release(&writer->stored.calibration);
+    g_free(writer->packed);
     g_free(writer->named);
     g_free(writer);
 }

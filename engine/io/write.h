@@ -35,6 +35,13 @@ bool array_writer_sync(ArrayWriter *writer, GError **error);
  * replaced, and puts it in its place. */
 bool array_writer_commit(ArrayWriter *writer, GError **error);
 
+/* A writer that has all its boxes, in the array's own data, which must last until it is finished. */
+ArrayWriter *array_writer_holding(const Array *array, const char *path, GError **error);
+/* Commits writers that are not finished, so that a failure leaves all their paths as they were. HDF5 files,
+ * Zarr arrays and series take their places as they are finished. They come last, so only one of them can fail
+ * after another is placed. */
+bool array_writers_commit(const GPtrArray *writers, GError **error);
+
 /* A caller that waits for many files at once finishes each, syncs their descriptors and then commits, which
  * then does not wait. An HDF5 dataset or a Zarr array takes its place safely as soon as it is finished; its
  * descriptor is -1. */

@@ -129,20 +129,36 @@ static void add_previews(const cldag_job *job)
     }
 }
 
-static bool write_outputs(cldag_job *job, GError **error)
+static bool save_outputs(cldag_job *job, GError **error)
 {
-    job->counted = true;
+    g_autoptr(GPtrArray) writers = g_ptr_array_new_with_free_func((GDestroyNotify)array_writer_free);
+    int64_t start = timeline_now();
+    size_t bytes = 0;
     FOR_EACH (const Link, link, job->links) {
-        if (link->input || !link->path || !link->own || !cldag_job_leads(job))
+        if (link->input || !link->path || !link->own)
             continue;
-        int64_t start = timeline_now();
         Array array = result_of(job, link);
         Calibration calibration = links_calibration(job->links, link->buffer);
         array.calibration = &calibration;
-        if (!array_write(&array, link->path, error))
+        ArrayWriter *writer = array_writer_holding(&array, link->path, error);
+        if (!writer)
             return false;
-        job_record(job, "write", array_bytes(&array), start);
+        g_ptr_array_add(writers, writer);
+        bytes += array_bytes(&array);
     }
+    if (!array_writers_commit(writers, error))
+        return false;
+    if (writers->len > 0)
+        job_record(job, "write", bytes, start);
+    return true;
+}
+
+/* A run in tiles has saved its own. */
+static bool write_outputs(cldag_job *job, GError **error)
+{
+    job->counted = true;
+    if (!job->passes && cldag_job_leads(job) && !save_outputs(job, error))
+        return false;
     if (job->timeline)
         add_previews(job);
     return true;

@@ -253,15 +253,16 @@ static bool add_link(cldag_job *job, Link *link, GHashTable *endpoints, GError *
         FOR_EACH (const Buffer, input, job->graph->inputs)
             if (link_ragged_part(link, input->name))
                 add_endpoint(endpoints, input, link_ragged_part(link, input->name)->data);
-    } else if (!link->input && link->path &&
-               buffer_bytes(buffer) > MIN(job->passes->flow->limits->host_bytes / 64, 1 << 20)) {
-        Endpoint *endpoint = add_endpoint(endpoints, buffer, NULL);
-        endpoint->path = link->path;
-        endpoint->calibration = links_calibration(job->links, buffer);
     } else {
+        bool is_saved = !link->input && link->path;
+        Endpoint *endpoint = add_endpoint(endpoints, buffer, NULL);
+        if (is_saved)
+            *endpoint = (Endpoint){.path = link->path, .calibration = links_calibration(job->links, buffer)};
+        if (is_saved && buffer_bytes(buffer) > MIN(job->passes->flow->limits->host_bytes / 64, 1 << 20))
+            return true;
         if (!link_load(link, error) || !job_check_apart(job, link, error))
             return false;
-        add_endpoint(endpoints, buffer, link_host(link));
+        endpoint->data = link_host(link);
         link->attached = true;
     }
     return true;

@@ -51,10 +51,11 @@ static Loads find_loads(Arena *arena, const Limits *limits, const Stage *stage)
     for (int value = 0; value < stage->code_count; value++) {
         const Instr *load = &stage->code[value], *first = loads.first ? loads.first : load;
         const Buffer *array = load->op == OP_LOAD ? stage->reads[load->read].region.buffer : NULL;
-        bool is_one = array && !load->loops && array == stage->reads[first->read].region.buffer &&
+        size_t reach = array ? (size_t)box_count(array->shape.rank, needs[load->read]) : 0;
+        /* Fetching one known element would leave a load of one element, and so on for ever. */
+        bool is_one = reach > 1 && !load->loops && array == stage->reads[first->read].region.buffer &&
                       load->offset == first->offset && load->type == first->type &&
-                      (size_t)box_count(array->shape.rank, needs[load->read]) * type_size(array->type) >
-                          limits_least(limits) / 4;
+                      reach * type_size(array->type) > limits_least(limits) / 4;
         loads.slots[value] = is_one ? loads.count++ : -1;
         loads.first = is_one ? first : loads.first;
     }

@@ -256,9 +256,13 @@ static BufferStore *add_store(Run *run, GHashTable *own, GHashTable *stores, con
 static bool open_writer(BufferStore *store, int64_t rows, GError **error)
 {
     const Endpoint *endpoint = g_hash_table_lookup(store->run->options->endpoints, store->buffer);
-    Array form = {store->buffer->type, store->buffer->shape, .calibration = &endpoint->calibration};
+    Array form = {store->buffer->type, store->buffer->shape, endpoint->data,
+                  .calibration = &endpoint->calibration};
     form.shape.dims[0] = form.shape.rank ? rows : 0;
-    return store_open_writer(store, endpoint->path, &form, error);
+    if (!endpoint->data)
+        return store_open_writer(store, endpoint->path, &form, error);
+    store->writer = array_writer_holding(&form, endpoint->path, error);
+    return run_agree(store->run, store->writer, error);
 }
 
 /* An output whose rows are counted waits in a store until their number is known. */
@@ -288,28 +292,35 @@ static bool open_stores(Run *run, const Passes *passes, GHashTable *own, GHashTa
     return true;
 }
 
+/* Gives a writer to an output that has waited in memory, or for the count of its rows. */
+static bool write_late(Run *run, GHashTable *stores, const Buffer *output, GError **error)
+{
+    const Endpoint *endpoint = g_hash_table_lookup(run->options->endpoints, output);
+    BufferStore *store = store_of(stores, output);
+    if (!endpoint->path || store->writer)
+        return true;
+    int64_t rows = output->rows ? *(const int64_t *)store_of(stores, output->rows)->memory : rows_of(output);
+    g_autoptr(BufferStore) file = store_new(run, output, NULL);
+    if (!open_writer(file, rows, error) || (!endpoint->data && !store_copy(store, file, rows, error)))
+        return false;
+    store->writer = g_steal_pointer(&file->writer);
+    store->shared_paths[1] = g_steal_pointer(&file->shared_paths[1]);
+    return true;
+}
+
 static bool commit_outputs(Run *run, GHashTable *stores, GError **error)
 {
-    const Graph *graph = run->limits->graph;
-    FOR_EACH (const Buffer, output, graph->outputs) {
-        const Endpoint *endpoint = g_hash_table_lookup(run->options->endpoints, output);
-        if (!output->rows || !endpoint->path)
-            continue;
-        int64_t rows = *(const int64_t *)store_of(stores, output->rows)->memory;
-        g_autoptr(BufferStore) file = store_new(run, output, NULL);
-        if (!open_writer(file, rows, error) || !store_copy(store_of(stores, output), file, rows, error))
-            return false;
-        store_of(stores, output)->writer = g_steal_pointer(&file->writer);
-        store_of(stores, output)->shared_paths[1] = g_steal_pointer(&file->shared_paths[1]);
-    }
-    bool ok = true;
-    int64_t start = timeline_now();
-    FOR_EACH (const Buffer, output, graph->outputs) {
+    g_autoptr(GPtrArray) writers = g_ptr_array_new();
+    FOR_EACH (const Buffer, output, run->limits->graph->outputs) {
         BufferStore *store = store_of(stores, output);
+        if (!write_late(run, stores, output, error))
+            return false;
         store_drop_room(store);
-        ok = ok && (!store->writer || run->options->ranks->seat.rank > 0 ||
-                    array_writer_commit(store->writer, error));
+        if (store->writer)
+            g_ptr_array_add(writers, store->writer);
     }
+    int64_t start = timeline_now();
+    bool ok = run->options->ranks->seat.rank > 0 || array_writers_commit(writers, error);
     run->progress.writing += (double)(timeline_now() - start) / 1e9;
     return run_agree(run, ok, error);
 }

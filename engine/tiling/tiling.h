@@ -12,7 +12,8 @@
 #include "tiling/pass.h"
 #include "trace/timeline.h"
 
-/* Where an input comes from, or an output goes. One of the three is set. */
+/* Where an input comes from, or an output goes. One of the three is set, but an output may have both data
+ * and a path, and is then saved whole. */
 typedef struct {
     Reader *reader;
     void *data; /* all of it, dense */

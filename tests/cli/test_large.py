@@ -528,6 +528,22 @@ def test_a_signal_leaves_nothing_and_keeps_the_old_output(cldag, number):
     assert (cldag.folder / "o.npy").read_text() == "old"
 
 
+@pytest.mark.parametrize("flags", [(), ("--memory", "40K")], ids=["whole", "in tiles"])
+@pytest.mark.parametrize("first", ["o.npy", "o.h5", "o.zarr"])
+def test_an_output_that_cannot_be_saved_keeps_the_others_out_of_their_places(cldag, flags, first):
+    graph = DOUBLING + '<output name="corner"/><map out="corner">a[0, 0, :2]</map>'
+    (cldag.folder / "full.csv").symlink_to("/dev/full")
+    message = cldag.error(graph, *flags, verb="run", status=1, a=VOLUME, o=first, corner="full.csv")
+    assert "the disk is full" in message
+    assert leftovers(cldag) == set()
+
+
+def test_a_limit_below_one_element_is_refused(cldag):
+    assert "cannot be cut small enough" in cldag.error(
+        DOUBLING, "--memory", 8, verb="run", status=1, a=VOLUME
+    )
+
+
 def test_a_scratch_file_that_cannot_grow_is_a_clear_error(cldag):
     graph = ENDLESS.replace('final="o"', 'final="w"') + reduce('op="max"').replace('"a"', '"w"')
     a = np.zeros((48, 200, 320), "f4")  # large, so that the compiler's files stay below the limit
