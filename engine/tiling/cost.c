@@ -16,6 +16,8 @@ static const double TRANSFER_BYTE = 0.04e-9; /* to or from a device with memory 
 static const double TILE = 200e-6, NODE = 20e-6;
 /* Each kind of tile has a plan and a program, which take this long even with the caches warm. */
 static const double PROGRAM = 50e-3;
+/* The optimiser builds a chain again for each node that it tries to fuse with it. */
+static const double PAIR_OF_NODES = 2e-3;
 
 static double bytes_in(const Piece *piece)
 {
@@ -50,6 +52,11 @@ static double decoding_time(const Limits *limits, const Piece *piece, const Shap
 double cost_of_storing(const Buffer *buffer)
 {
     return (double)buffer_bytes(buffer) * WRITE_BYTE + TILE;
+}
+
+double cost_of_planning(int64_t nodes)
+{
+    return PAIR_OF_NODES * (double)nodes * (double)nodes;
 }
 
 double saving_of_lodging(const Limits *limits, const Buffer *buffer)

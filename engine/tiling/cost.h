@@ -22,6 +22,9 @@ TileCost tile_cost(const Tile *tile, GPtrArray *to_decode);
 double cost_of_storing(const Buffer *buffer);
 double cost_of_decoding(const Limits *limits, const Buffer *buffer);
 
+/* The time to plan and compile the tiles of so many nodes, each of which reads the one before. */
+double cost_of_planning(int64_t nodes);
+
 /* How much less it takes to store a buffer in the file of an output, which is then written over. */
 double saving_of_lodging(const Limits *limits, const Buffer *buffer);
 

@@ -276,6 +276,8 @@ static bool choose_steps(Passes *passes, Pass *pass, GError **error)
                        ? 1
                        : MIN(loop->count, MAX(MOST_UNROLLED / MAX(loop->body->len, 1), 1));
     for (int64_t steps = 1; loop->count > 0 && pass->steps < most; steps = MIN(steps * 4, most)) {
+        if (pass->first && cost_of_planning(steps * loop->body->len) > pass->estimate.seconds)
+            break;
         const Passes *some =
             passes_for_steps(passes->arena, pass, (Span){0, steps}, steps == 1 ? error : NULL);
         double rounds =
