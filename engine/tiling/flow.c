@@ -239,26 +239,109 @@ static void add_isolated(Arena *arena, Flow *flow, const Unit *unit)
         add_unit(arena, flow, unit_new(arena, flow, copy));
 }
 
-static void add_nodes(Arena *arena, Flow *flow, const GPtrArray *nodes)
+/* The work of giving a node copies of what it reads from unfinished buffers. */
+typedef struct {
+    Arena *arena;
+    Flow *flow;
+    const Unit *unit;
+    GHashTable *unfinished;
+    GPtrArray *copies; /* Node */
+} Detachment;
+
+static bool writes_within(const Unit *unit, const Region *region)
 {
-    FOR_EACH (const Node, node, nodes) {
-        Unit *unit = unit_new(arena, flow, node);
-        bool large = limits_find_large(flow->limits, unit->bytes);
-        const GPtrArray *replacement = large ? rewrite_for_tiles(arena, flow->limits, unit) : NULL;
-        if (replacement)
-            add_nodes(arena, flow, replacement);
-        else if (large && unit->division.combined | unit->division.ordered)
-            add_isolated(arena, flow, unit);
-        else
-            add_unit(arena, flow, unit);
+    for (guint i = 0; i < unit->writes->len; i++) {
+        const Piece *write = &g_array_index(unit->writes, Piece, i);
+        if (write->buffer == region->buffer &&
+            box_intersect(region->buffer->shape.rank, write->box, region->reach, NULL))
+            return true;
     }
+    return false;
+}
+
+static void detach_read(Region *region, bool writes, void *data)
+{
+    Detachment *detachment = data;
+    Arena *arena = detachment->arena;
+    const Buffer *buffer = region->buffer;
+    if (writes || !g_hash_table_contains(detachment->unfinished, buffer) ||
+        !flow_last_writer(detachment->flow, buffer) || region_reaches_nothing(region) ||
+        writes_within(detachment->unit, region))
+        return;
+    FOR_EACH (const Node, copy, detachment->copies)
+        if (copy->stage->reads->region.buffer == buffer &&
+            box_contains(buffer->shape.rank, copy->stage->writes->region.box, region->reach)) {
+            region->buffer = copy->stage->writes->region.buffer;
+            return;
+        }
+    region->buffer = buffer_like(arena, buffer, &buffer->shape);
+    Region from = region_boxed(arena, buffer, region->reach),
+           to = region_boxed(arena, region->buffer, region->reach);
+    g_ptr_array_add(detachment->copies, node_of_copy(arena, detachment->unit->node, &from, &to));
+}
+
+/* A loop that is taken in steps, and a fetch, read only stored buffers, and a buffer is stored only after its
+ * last writer. Returns NULL, or copies of the parts that are needed sooner and then the node that reads those. */
+static const GPtrArray *detach(Arena *arena, Flow *flow, const Unit *unit, GHashTable *unfinished)
+{
+    Detachment detachment = {arena, flow, unit, unfinished, arena_list(arena)};
+    Node *node = node_copy(arena, unit->node);
+    node_visit_nested(node, detach_read, &detachment);
+    if (detachment.copies->len == 0)
+        return NULL;
+    g_ptr_array_add(detachment.copies, node);
+    return detachment.copies;
+}
+
+/* `unfinished` holds the buffers that this node or a later one writes. */
+static void add_node(Arena *arena, Flow *flow, const Node *node, GHashTable *unfinished)
+{
+    Unit *unit = unit_new(arena, flow, node);
+    bool large = limits_find_large(flow->limits, unit->bytes);
+    const GPtrArray *replacement = large ? rewrite_for_tiles(arena, flow->limits, unit) : NULL;
+    bool fetches = node->kind == NODE_MAP && replacement;
+    const GPtrArray *detached =
+        fetches || (large && node->kind == NODE_LOOP) ? detach(arena, flow, unit, unfinished) : NULL;
+    replacement = detached ? detached : replacement;
+    if (replacement) {
+        FOR_EACH (const Node, part, replacement)
+            add_node(arena, flow, part, unfinished);
+    } else if (large && unit->division.combined | unit->division.ordered) {
+        add_isolated(arena, flow, unit);
+    } else {
+        add_unit(arena, flow, unit);
+    }
+}
+
+/* Counts each write up or down, and drops a buffer at zero. */
+typedef struct {
+    GHashTable *counts;
+    int change;
+} WriteCounts;
+
+static void count_write(Region *region, bool writes, void *data)
+{
+    WriteCounts *pending = data;
+    if (!writes)
+        return;
+    int count = GPOINTER_TO_INT(g_hash_table_lookup(pending->counts, region->buffer)) + pending->change;
+    if (count > 0)
+        g_hash_table_insert(pending->counts, (void *)region->buffer, GINT_TO_POINTER(count));
+    else
+        g_hash_table_remove(pending->counts, region->buffer);
 }
 
 Flow *flow_new(Arena *arena, const Limits *limits, const GPtrArray *nodes)
 {
     Flow *flow = ARENA_NEW(arena, Flow, 1);
     *flow = (Flow){limits, arena_list(arena), arena_table(arena, NULL, NULL)};
-    add_nodes(arena, flow, nodes);
+    g_autoptr(GHashTable) unfinished = g_hash_table_new(NULL, NULL);
+    FOR_EACH (const Node, node, nodes)
+        node_visit_nested(node, count_write, &(WriteCounts){unfinished, 1});
+    FOR_EACH (const Node, node, nodes) {
+        add_node(arena, flow, node, unfinished);
+        node_visit_nested(node, count_write, &(WriteCounts){unfinished, -1});
+    }
     return flow;
 }
 

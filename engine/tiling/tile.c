@@ -307,7 +307,8 @@ void tile_find_shared(const Pass *pass, int axis, GPtrArray *shared)
             stops = flow_last_writer(flow, piece_at(unit->writes, j)->buffer)->position < pass->position;
         for (guint j = 0; stops && j < unit->writes->len; j++) {
             const Buffer *buffer = piece_at(unit->writes, j)->buffer;
-            if (tile_windows(one, buffer) && !g_ptr_array_find(shared, buffer, NULL))
+            const Windows *windows = tile_windows(one, buffer);
+            if (windows && windows->origin == ORIGIN_COMPUTED && !g_ptr_array_find(shared, buffer, NULL))
                 g_ptr_array_add(shared, (void *)buffer);
         }
         if (!stops) {

@@ -280,6 +280,33 @@ def test_a_buffer_waits_in_the_outputs_file_if_it_is_replaced_box_by_box(cldag, 
     assert_same(cldag.run(graph, "--memory", VOLUME.nbytes // 3, a=VOLUME)["o"], c[::step] / c.max())
 
 
+@pytest.mark.parametrize(
+    ("middle", "expected"),
+    [
+        (
+            '<repeat count="3"><carry name="u" init="a" next="v" final="m"/><map out="v">u + o[0]</map></repeat>',
+            lambda a: 7 * a,
+        ),
+        (
+            '<buffer name="m" type="float" shape="n"/><repeat count="3"><carry name="u" init="o[0]" next="v" '
+            'final="m"/><map out="v">u + a</map></repeat>',
+            lambda a: 5 * a,
+        ),
+        (
+            '<map out="m" index="i" shape="n">o[0, int(a[i] * 999) * 20]</map>',
+            lambda a: 2 * a[(a * 999).astype(int) * 20],
+        ),
+    ],
+    ids=["a loop's body", "a carry", "a lookup"],
+)
+def test_a_part_of_a_buffer_is_read_before_the_rest_is_written(cldag, middle, expected):
+    graph = (
+        '<input name="a" shape="n"/><output name="o" type="float" shape="2, n"/>'
+        f'<map out="o[0]">2 * a</map>{middle}<map out="o[1]">m</map>'
+    )
+    assert_same(cldag.run(graph, "--memory", "80K", a=LINE)["o"], np.stack([2 * LINE, expected(LINE)]))
+
+
 # Two passes with a scratch file between them, and a total.
 TURNING = (
     IO + '<output name="total"/><sort in="a" axis="1" out="b"/><scan in="b" axis="0" out="c"/>'
