@@ -1,6 +1,7 @@
 #include "tiling/flow.h"
 
 #include "ir/bounds.h"
+#include "ir/pipeline.h"
 #include "lang/check/edit.h"
 #include "schedule/cost.h"
 #include "tiling/edit.h"

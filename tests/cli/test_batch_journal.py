@@ -233,7 +233,7 @@ def test_the_temporary_files_of_killed_runs_are_cleared(cldag):
 
 @pytest.mark.parametrize(
     ("name", "flags"),
-    [("o{index}.h5", []), ("o{index}.zarr", []), ("o.h5", []), ("o{index}.npy", ["--memory=1M"])],
+    [("o{index}.h5", []), ("o{index}.zarr", []), ("o.h5", []), ("o{index}.zarr", ["--memory=1M"])],
 )
 def test_a_rival_cannot_slip_in_between_a_file_and_its_receipt(cldag, name, flags):
     graph = cldag.graph(GRAPH)
@@ -245,15 +245,20 @@ def test_a_rival_cannot_slip_in_between_a_file_and_its_receipt(cldag, name, flag
     with open(cldag.folder / (".p0.h5.lock" if "{" in name else ".p.h5.lock"), "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         process = subprocess.Popen(mine, cwd=cldag.folder)
-        while process.poll() is None and not first.exists():
-            time.sleep(0.01)
+        wait_for(process, first.exists)
         rival = subprocess.Popen([*words, "k=3", "--journal=rival"], cwd=cldag.folder)
-        while rival.poll() is None and not is_waiting_for_a_lock(rival):
-            time.sleep(0.01)
+        wait_for(rival, lambda: is_waiting_for_a_lock(rival))
     assert (process.wait(60), rival.wait(60)) == (0, 0)
     subprocess.run([*mine, "--resume"], cwd=cldag.folder, check=True)
     assert set(cldag.run('<input name="a"/><output name="o"/><map out="o">a</map>', a=first)["o"].flat) == {3}
     assert sorted(path.name for path in cldag.folder.glob(".*")) == [".cldag-journal"]
+
+
+def wait_for(process, condition):
+    deadline = time.monotonic() + 60
+    while process.poll() is None and not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def is_waiting_for_a_lock(process):
