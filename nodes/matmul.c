@@ -188,8 +188,7 @@ static bool suits_tiles(const Steps *steps, const Sizes *s, Type type)
     bool narrow = s->columns > 1 && MIN(s->rows, s->inner) >= LONG_SIDE; /* too narrow for a map's vectors */
     /* A map would read all of b again for each row. */
     bool flat = steps->target->cpu && s->rows > 2 && MIN(s->inner, s->columns) >= LONG_SIDE;
-    /* A result this thin takes little work for what is read, so a CPU gains more by fusing than by packing.
-     */
+    /* So thin a result takes little work for what is read, so a CPU gains more by fusing than packing. */
     if (steps->target->cpu && type_is_scalar(type) && s->columns >= LEAST_CPU_SIDE && s->columns <= THIN_SIDE)
         return false;
     /* The matrices of a stack would each fill a corner of a tile. */

@@ -136,8 +136,7 @@ static const char *reduction_text(Steps *steps, Operation operation, Type type, 
 
 /* Whether a deviation would read its floats from memory twice: they are too many for the cache, or lie in
  * long columns. The sum of their squares then serves, since a double has the digits that the difference
- * loses.
- */
+ * loses. */
 static bool suits_one_pass(const Steps *steps, const Region *in, unsigned mask, Scalar out)
 {
     enum { LONG_ROW = 1 << 16, LONG_COLUMN = 128 };

@@ -187,10 +187,10 @@ static bool suits_map(Type type, const Shape *from, const Shape *to)
     int last = from->rank - 1;
     int64_t pattern = 1;
     for (int axis = 0; axis <= last && pattern <= LARGEST_BLOCK; axis++) {
-        int64_t old = from->dims[axis], new = to->dims[axis];
-        if (old % new != 0 && new != 2 * old &&new != 4 * old)
+        int64_t before = from->dims[axis], after = to->dims[axis];
+        if (before % after != 0 && after != 2 * before && after != 4 * before)
             return false;
-        pattern *= MIN(MAX(old / new, new / old), LARGEST_BLOCK + 1);
+        pattern *= MIN(MAX(before / after, after / before), LARGEST_BLOCK + 1);
     }
     return type_is_scalar(type) && scalar_is_float(type.scalar) && pattern <= LARGEST_BLOCK &&
            (from->dims[last] != to->dims[last] || to->dims[last] >= SHORTEST_ROW);

@@ -29,8 +29,8 @@ void pass_phases(Pipeline *pipeline);
 void pass_follow(Pipeline *pipeline);
 
 /* Computes once, in a stage of its own, what many points or turns have in common.
- *     sum(a[y + j, x + i] for j … for i …)        ->   t = sum(a[y, x + i] for i …);  sum(t[y + j, x] for j
- * …) sum(a[k, x] * cos(b[k]) for k …)            ->   t = cos(b);  sum(a[k, x] * t[k] for k …) */
+ *     sum(a[y + j, x + i] for j … for i …)        ->   t = sum(a[y, x + i] …);  sum(t[y + j, x] …)
+ *     sum(a[k, x] * cos(b[k]) for k …)            ->   t = cos(b);  sum(a[k, x] * t[k] for k …) */
 void pass_tabulate(Pipeline *pipeline);
 
 /* Drops axes of one point, writes out short loops, and gives each reduction the form that suits its length.
@@ -65,7 +65,8 @@ void pass_crop(Pipeline *pipeline);
 
 /* Join stages over one domain. Each goes further than the one before: maps; reductions with the maps around
  * them, but none that a window could take; stages that only share an array; and whatever windows and tiles
- * have left. b = a * a;  c = b + 1                       ->   c = a * a + 1 */
+ * have left.
+ *     b = a * a;  c = b + 1                       ->   c = a * a + 1 */
 void pass_fuse_maps(Pipeline *pipeline);
 void pass_fuse_reductions(Pipeline *pipeline);
 void pass_fuse_siblings(Pipeline *pipeline);
@@ -96,13 +97,11 @@ void pass_blocks(Pipeline *pipeline);
  *     reduce a[i, k] * b[k, j] over k             ->   sum(a[i, k] * b[k, j] for k in range(n)) */
 void pass_fold(Pipeline *pipeline);
 /* The same where the results are few: each part of the reduced points gets its own.
- *     reduce a[k, i] * b[k, j] over k             ->   t[p, i, j] = sum(… for k in part p);  reduce t over p
- */
+ *     reduce a[k, i] * b[k, j] over k             ->   t[p, i, j] = sum(… in part p);  reduce t over p */
 void pass_fold_parts(Pipeline *pipeline);
 
 /* Writes out the rim that a carry keeps.
- *     repeat { v[1:-1] = f(u) }                   ->   repeat { v[1:-1] = f(u);  v[0] = u[0];  v[-1] = u[-1]
- * } */
+ *     repeat { v[1:] = f(u) }                     ->   repeat { v[1:] = f(u);  v[0] = u[0] } */
 void pass_rims(Pipeline *pipeline);
 
 /* Gives an array with a rim one writer.
@@ -129,8 +128,7 @@ void pass_pack(Pipeline *pipeline);
 void pass_list_inputs(Pipeline *pipeline);
 
 /* Takes several steps of a loop of stencils in each launch.
- *     repeat 12 { v = blur(u) }                   ->   repeat 2 { v = blur(blur(blur(blur(blur(blur(u)))))) }
- */
+ *     repeat 12 { v = blur(u) }                   ->   repeat 4 { v = blur(blur(blur(u))) } */
 void pass_time_tiles(Pipeline *pipeline);
 
 /* Spares a loop the copy that keeps a carry's last value.

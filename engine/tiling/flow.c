@@ -282,7 +282,8 @@ static void detach_read(Region *region, bool writes, void *data)
 }
 
 /* A loop that is taken in steps, and a fetch, read only stored buffers, and a buffer is stored only after its
- * last writer. Returns NULL, or copies of the parts that are needed sooner and then the node that reads those. */
+ * last writer. Returns NULL, or copies of the parts that are needed sooner and then the node that reads
+ * those. */
 static const GPtrArray *detach(Arena *arena, Flow *flow, const Unit *unit, GHashTable *unfinished)
 {
     Detachment detachment = {arena, flow, unit, unfinished, arena_list(arena)};
