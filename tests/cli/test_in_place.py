@@ -52,3 +52,21 @@ def test_a_step_keeps_its_first_results_where_its_last_will_go(cldag):
     got = cldag.run(graph, a=a)
     assert_same(got["o"], cldag.run(graph, "--reference", a=a)["o"])
     assert got.stats["device_bytes"] < 5.6 * a.nbytes
+
+
+def test_no_output_takes_the_storage_of_an_input_that_is_an_output_too(cldag):
+    cldag.use_hostile_driver(gpu=2)
+    graph = """<input name="a"/><output name="o" type="int" shape="5000"/><output name="same"/>
+      <buffer name="t" type="int" shape="5000"/>
+      <kernel global="5000" src="next.cl"><arg name="v" in="a"/><arg name="w" out="t"/></kernel>
+      <map out="o">t + 1</map>
+      <reshape in="a" shape="50, 100" out="same"/>"""
+    cldag.write(
+        "next.cl",
+        """kernel void k(global const int *v, global int *w)
+           { atomic_xchg(w + get_global_id(0), v[get_global_id(0)] + 1); }""",
+    )
+    a = noise(5000, "i4") >> 8
+    got = cldag.run(graph, a=a)
+    assert_same(got["o"], a + 2)
+    assert_same(got["same"], a.reshape(50, 100))

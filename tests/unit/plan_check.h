@@ -13,6 +13,6 @@
  * given up;
  * - no wait follows from the command's other waits;
  * - every element that is read, and every element of an output, was written before, and not overwritten by
- * another buffer since. This follows each element through the steps, so it is left out for plans above 4 MiB.
- */
+ * another buffer since. This follows each element through the steps, so it is left out for plans above 4
+ * MiB. */
 char *plan_check(const Plan *plan);

@@ -30,6 +30,7 @@ typedef struct {
     const Scope **scopes; /* for each holder, the one scope whose pool it may come from, or NULL */
     Policy policy;
     Lifetimes *lifetimes;
+    const GPtrArray *results;
     GQueue pools[SIZE_CLASSES];
 } Assignment;
 
@@ -49,10 +50,25 @@ static Storage *dedicate(Assignment *assignment, StorageKind kind, const Buffer 
     return *home;
 }
 
-static bool holds_output(const Plan *plan, const Storage *storage)
+/* The buffers that the host reads after a run. */
+static GPtrArray *list_results(const Pipeline *pipeline)
 {
-    FOR_EACH (const Port, output, plan->outputs)
-        if (output->storage == storage)
+    GPtrArray *results = arena_list(pipeline->arena);
+    FOR_EACH (Buffer, buffer, pipeline->graph->outputs) {
+        g_ptr_array_add(results, buffer);
+        if (buffer->rows)
+            g_ptr_array_add(results, (void *)buffer->rows);
+    }
+    FOR_EACH (const Assertion, assertion, pipeline->graph->assertions)
+        g_ptr_array_add(results, (void *)assertion->passed);
+    return results;
+}
+
+/* An output that only copies an input lies in that input's storage before any output is placed. */
+static bool holds_output(const Assignment *assignment, const Storage *storage)
+{
+    FOR_EACH (const Buffer, result, assignment->results)
+        if (assignment->homes[assignment->pipeline->holders[result->id]] == storage)
             return true;
     return false;
 }
@@ -63,7 +79,7 @@ static void lodge(Assignment *assignment, const Buffer *output)
     Storage **home = &assignment->homes[holders[output->id]];
     FOR_EACH (Storage, storage, assignment->plan->storages)
         if (!*home && storage->given_up && storage->bytes == buffer_bytes(output) &&
-            !holds_output(assignment->plan, storage) &&
+            !holds_output(assignment, storage) &&
             lifetimes_ordered(assignment->lifetimes, holders[storage->buffer->id], holders[output->id]))
             *home = storage;
 }
@@ -92,13 +108,8 @@ static void dedicate_pinned(Assignment *assignment, const Usage *usage, const GP
         port->storage = storage;
         g_ptr_array_add(assignment->plan->inputs, port);
     }
-    FOR_EACH (const Buffer, buffer, pipeline->graph->outputs) {
-        add_output(assignment, buffer);
-        if (buffer->rows)
-            add_output(assignment, buffer->rows);
-    }
-    FOR_EACH (const Assertion, assertion, pipeline->graph->assertions)
-        add_output(assignment, assertion->passed);
+    FOR_EACH (const Buffer, result, assignment->results)
+        add_output(assignment, result);
     FOR_EACH (const Scope, scope, scopes) {
         for (int i = 0; scope->loop && i < scope->loop->loop->carry_count; i++) {
             dedicate(assignment, STORAGE_CARRY, scope->loop->loop->carries[i].current.buffer);
@@ -220,7 +231,7 @@ static bool reuses_inputs(const Pipeline *pipeline)
 static void vacate_inputs(Assignment *assignment)
 {
     FOR_EACH (Storage, storage, assignment->plan->storages)
-        if (storage->given_up && !holds_output(assignment->plan, storage))
+        if (storage->given_up && !holds_output(assignment, storage))
             vacate(assignment, storage, -1);
 }
 
@@ -255,9 +266,13 @@ static Storage **assign(Pipeline *pipeline, Plan *plan, Policy policy)
     g_autoptr(Usage) usage = usage_new(pipeline);
     g_autoptr(Lifetimes) lifetimes = lifetimes_new(pipeline);
     g_autofree const Scope **holder_scopes = g_new0(const Scope *, pipeline->buffers->len + 1);
-    Assignment assignment = {
-        pipeline,      plan,   ARENA_NEW(pipeline->arena, Storage *, pipeline->buffers->len),
-        holder_scopes, policy, lifetimes};
+    Assignment assignment = {pipeline,
+                             plan,
+                             ARENA_NEW(pipeline->arena, Storage *, pipeline->buffers->len),
+                             holder_scopes,
+                             policy,
+                             lifetimes,
+                             list_results(pipeline)};
     plan->storages = arena_list(plan->arena);
     plan->inputs = arena_list(plan->arena);
     plan->outputs = arena_list(plan->arena);
