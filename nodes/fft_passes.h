@@ -2,8 +2,8 @@
  *
  * A launch is a pass over the whole array: it transforms lines that are short enough for a CPU's cache or a
  * GPU's local memory. A longer axis takes a pass for each factor of its length, as the stages of Stockham's
- * algorithm do: a pass multiplies its lines by long twiddles, transforms them, and stores them interleaved.
- */
+ * algorithm do: a pass multiplies its lines by long twiddles, transforms them, and stores them
+ * interleaved. */
 #pragma once
 
 #include "steps.h"

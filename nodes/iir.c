@@ -74,8 +74,8 @@ static Region new_states(Steps *steps, const Carrier *carrier, int64_t count)
     return new_list(steps, "states", widest_float(steps), count * carrier->order);
 }
 
-/* Returns the state at the start of each piece. Recurses on bundles of pieces, as if they were longer pieces.
- */
+/* Returns the state at the start of each piece. Recurses on bundles of pieces, as if they were longer
+ * pieces. */
 static Region add_carries(Steps *steps, const Carrier *carrier, Region matrix, Region ends, Lines pieces)
 {
     int64_t bundle = steps->target->cpu ? CPU_BUNDLE : GPU_BUNDLE, bundles = ceil_div(pieces.length, bundle);

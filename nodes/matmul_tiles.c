@@ -70,8 +70,8 @@ static Blocking cpu_blocking(Steps *steps, const Product *product, Scalar scalar
         .columns = ceil_div(ceil_div(product->columns, ceil_div(product->columns, most)), strip) * strip,
         .wanted = CLAMP(multiplications(product) / CPU_LEAST_TASK, 1, target->compute_units),
     };
-    /* The blocks of a symmetric product are uneven, so the threads share its inner axis if it is the longer.
-     */
+    /* The blocks of a symmetric product are uneven, so the threads share its inner axis if it is the
+     * longer. */
     if (product->symmetric && product->inner >= blocking.wanted * MAX(product->rows, LEAST_PART)) {
         blocking.least_parts = blocking.wanted;
         return blocking;

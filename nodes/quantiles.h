@@ -9,6 +9,6 @@ typedef struct {
     bool skips_nans;
 } Quantiles;
 
-/* Over the axes of `mask`, which are not empty. If there are several, they lie along the first axis of `out`.
- */
+/* Over the axes of `mask`, which are not empty. If there are several, they lie along the first axis of
+ * `out`. */
 void add_quantiles(Steps *steps, Region out, Region in, unsigned mask, const Quantiles *quantiles);

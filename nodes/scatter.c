@@ -132,8 +132,8 @@ static const Program *atomic_program(Steps *steps, const Scatter *s)
     return scatter_program(steps, s, "scatter", defines);
 }
 
-/* One pass of atomics into tables of `size` each. It returns them combined. The arguments follow the tables.
- */
+/* One pass of atomics into tables of `size` each. It returns them combined. The arguments follow the
+ * tables. */
 static Region add_atomic_pass(Steps *steps, const Scatter *s, const char *entry, Scalar scalar, int64_t size,
                               const Arg *more, size_t count)
 {

@@ -7,8 +7,8 @@
  * if it is alone, divide the machine's cores and their cgroup's quota. */
 int machine_cores(int sharers);
 
-/* The bytes that it could take now without swapping or passing a cgroup's limit. Cached files count as free.
- */
+/* The bytes that it could take now without swapping or passing a cgroup's limit. Cached files count as
+ * free. */
 size_t machine_memory(void);
 
 /* What all programs have written that has yet to reach a disk. */

@@ -33,8 +33,8 @@ static double seconds_so_far(const Supervisor *supervisor)
     return (double)(g_get_monotonic_time() - supervisor->start) / G_USEC_PER_SEC;
 }
 
-/* Brings the summary up to date, serves the other ranks, and lets the caller show progress or stop the batch.
- */
+/* Brings the summary up to date, serves the other ranks, and lets the caller show progress or stop the
+ * batch. */
 static void look(Supervisor *supervisor)
 {
     Batch *batch = &supervisor->batch;

@@ -3,8 +3,8 @@
  *
  * A new file takes its place at once. Its receipt is provisional (see journal.h) until the files so far are
  * synced, which happens at least every half minute. A file that replaces another waits for one of the
- * committer's threads, which syncs all that are waiting, and only then renames them and records their items.
- */
+ * committer's threads, which syncs all that are waiting, and only then renames them and records their
+ * items. */
 #pragma once
 
 #include "batch/pending.h"

@@ -206,8 +206,8 @@ const Receipt *journal_find(const Journal *journal, uint64_t key)
     return kept ? &kept->receipt : NULL;
 }
 
-/* A process holds a lock on its file for as long as it may append. Returns -1 if it does, or nobody can tell.
- */
+/* A process holds a lock on its file for as long as it may append. Returns -1 if it does, or nobody can
+ * tell. */
 static int open_if_idle(const char *path)
 {
     File file = {path, open(path, O_RDWR | O_CLOEXEC)};
@@ -267,8 +267,8 @@ bool journal_start(Journal *journal, bool provisional, GError **error)
 bool journal_append(Journal *journal, const GString *lines, GError **error)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&journal->lock);
-    /* After a failure the next lines go over the part that was written, so none is glued to half of another.
-     */
+    /* After a failure the next lines go over the part that was written, so none is glued to half of
+     * another. */
     if (!file_write(&journal->file, journal->size, lines->str, lines->len, error))
         return false;
     journal->size += (int64_t)lines->len;

@@ -41,8 +41,8 @@ Journal *journal_new(const char *folder);
 void journal_free(Journal *journal);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Journal, journal_free)
 
-/* Reads the latest receipt for every key, in place of those it held. Fails only at a file of another version.
- */
+/* Reads the latest receipt for every key, in place of those it held. Fails only at a file of another
+ * version. */
 bool journal_load(Journal *journal, GError **error);
 const Receipt *journal_find(const Journal *journal, uint64_t key);
 

@@ -4,6 +4,6 @@
 
 #include "batch/lane.h"
 
-/* Runs the item, whose lane must have its memory. On a device they take turns, since each needs all the room.
- */
+/* Runs the item, whose lane must have its memory. On a device they take turns, since each needs all the
+ * room. */
 bool oversized_run(const Lane *lane, int64_t index, const cldag_batch_options *options, GError **error);

@@ -16,15 +16,15 @@ typedef struct Pipes Pipes;
 Pipes *pipes_new(bool reads, const int *stopped);
 void pipes_free(Pipes *pipes);
 
-/* The pipes are numbered in the order in which they are added. The path must outlast them. Waits for nothing.
- */
+/* The pipes are numbered in the order in which they are added. The path must outlast them. Waits for
+ * nothing. */
 bool pipes_add(Pipes *pipes, const char *path, GError **error);
 
 /* Whether anything more comes, which it waits for. False without an error at the end, and once stopped. */
 bool pipes_have_more(Pipes *pipes, GError **error);
 
-/* Says where the elements of the next pipes_move lie for one pipe. A pipe has no padding after three lanes.
- */
+/* Says where the elements of the next pipes_move lie for one pipe. A pipe has no padding after three
+ * lanes. */
 void pipes_place(Pipes *pipes, int number, Type type, void *data, size_t count);
 /* Reads or writes them all. A pipe that ends first is an error. False without an error once stopped.
  * Writing leaves SIGPIPE blocked in the calling thread. */

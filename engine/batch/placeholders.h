@@ -1,5 +1,5 @@
-/* {stem}, {index}, {index:04}, {shard}, a sweep's {name} and a manifest's {column} in the text of a binding.
- */
+/* {stem}, {index}, {index:04}, {shard}, a sweep's {name} and a manifest's {column} in the text of a
+ * binding. */
 #pragma once
 
 #include "batch/items.h"

@@ -9,10 +9,10 @@ const char *resume_reason(const Batch *batch, int64_t index, const Receipt *now)
 const char *resume_cells(const Batch *batch, const Receipt *now);
 /* How often the item was on the device when a run ended without a word. */
 uint64_t resume_attempts(const Batch *batch, const Receipt *now);
-/* Whether an item that must run after all would overwrite a slice, or break a chain, that counts as finished.
- */
+/* Whether an item that must run after all would overwrite a slice, or break a chain, that counts as
+ * finished. */
 bool resume_forbids(const Batch *batch, int64_t index, const Receipt *now);
 
-/* On the leader, with the journal loaded: decides what is kept of stacks and carries, and opens the stacks.
- */
+/* On the leader, with the journal loaded: decides what is kept of stacks and carries, and opens the
+ * stacks. */
 bool resume_decide(Batch *batch, GError **error);

@@ -9,8 +9,8 @@
 /* The numbers in one row of such an output. */
 int64_t table_width(const Shape *shape);
 
-/* Appends an output of one item to its cells: one line of text for all the tables, which its receipt keeps.
- */
+/* Appends an output of one item to its cells: one line of text for all the tables, which its receipt
+ * keeps. */
 void tables_append_cells(GString *cells, const Sink *sink, const Array *array);
 /* Appends a line for tables_add. `cells` is NULL if the item failed. */
 void tables_print_item(GString *lines, int64_t index, const char *cells);

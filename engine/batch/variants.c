@@ -139,8 +139,8 @@ static double bytes_inside(const Graph *graph)
     return bytes;
 }
 
-/* It follows from the whole batch and the item's form alone, so that a resumed batch rounds as the first did.
- */
+/* It follows from the whole batch and the item's form alone, so that a resumed batch rounds as the first
+ * did. */
 static int64_t best_group(const Variants *variants, const Variant *variant)
 {
     const Items *items = variants->inputs->items;

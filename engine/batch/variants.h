@@ -59,8 +59,8 @@ typedef struct {
 
     GMutex lock;   /* over what follows */
     GQueue recent; /* Variant, the latest first */
-    /* The first variant that was prepared stays, and lends its shared storages to those with the same `once`.
-     */
+    /* The first variant that was prepared stays, and lends its shared storages to those with the same
+     * `once`. */
     Variant *lender;
     const Instance *lent;
     GBytes *once;

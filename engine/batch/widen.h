@@ -1,5 +1,5 @@
-/* Makes a graph do several items in one execution, so that tiny items share their launches and round trips.
- */
+/* Makes a graph do several items in one execution, so that tiny items share their launches and round
+ * trips. */
 #pragma once
 
 #include "ir/graph.h"

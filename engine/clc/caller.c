@@ -13,8 +13,8 @@ bool kernel_can_be_called(const Kernel *kernel)
     for (const Arg *arg = kernel->args; arg < kernel->args + kernel->arg_count; arg++)
         if (arg->parameter->kind == PARAMETER_IMAGE || !has_name(arg->parameter))
             return false;
-    /* OpenCL leaves it open what local variables mean in a kernel that is called. NVIDIA counts 1 for none.
-     */
+    /* OpenCL leaves it open what local variables mean in a kernel that is called. NVIDIA counts 1 for
+     * none. */
     return kernel->entry->signature->local_bytes <= 1;
 }
 

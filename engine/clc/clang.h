@@ -4,8 +4,8 @@
 #include "base/target.h"
 #include "clc/import.h"
 
-/* The path of Clang, or NULL. $CLDAG_CLANG names it; set to nothing, it turns Clang off. Free it with g_free.
- */
+/* The path of Clang, or NULL. $CLDAG_CLANG names it; set to nothing, it turns Clang off. Free it with
+ * g_free. */
 char *clang_find(void);
 
 /* Reads `text`, the whole of a program with its defines, as the device's compiler would. The result is a

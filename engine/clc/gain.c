@@ -4,8 +4,8 @@
 
 enum { SAMPLES = 16 };
 
-/* The share of work-items that a test of data lets through. It is a low guess, since a loss must be avoided.
- */
+/* The share of work-items that a test of data lets through. It is a low guess, since a loss must be
+ * avoided. */
 static const double passing = 0.05;
 
 /* Work-items spread evenly over the launch, by the fractions of multiples of irrational numbers. */

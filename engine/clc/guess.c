@@ -316,8 +316,8 @@ static bool shape_by_groups(const Guesser *guesser, Wide count, GuessedArray *ar
     return true;
 }
 
-/* Almost any count is near some multiple of a size, so an odd factor that the kernel never names is chance.
- */
+/* Almost any count is near some multiple of a size, so an odd factor that the kernel never names is
+ * chance. */
 static bool is_by_chance(const Guesser *guesser, const GuessedArray *array)
 {
     for (const GuessedSize *size = array->shape; size < array->shape + array->rank; size++)

@@ -30,8 +30,8 @@ typedef struct {
     bool *is_size;        /* by name */
 } Guess;
 
-/* Whether its name says so. Its value is then taken to be 0, and that of any other that is no size to be 1.
- */
+/* Whether its name says so. Its value is then taken to be 0, and that of any other that is no size to be
+ * 1. */
 bool parameter_is_offset(const Parameter *parameter);
 
 /* The entry needs its signature. Without a tree, the guess goes by `const` and by the parameters' names. */

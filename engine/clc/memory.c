@@ -1,6 +1,6 @@
 /* The interpreter's memory. A private variable is a slot for each of its leaves, so its address may be taken
- * freely. Global memory is what the arrays held at the launch, under a cell for each place that is stored to.
- */
+ * freely. Global memory is what the arrays held at the launch, under a cell for each place that is stored
+ * to. */
 #include "clc/interpreter.h"
 
 /* A subscript that is not known picks among this many elements of a private array at most. */

@@ -200,8 +200,8 @@ void sym_list_parts(Sym *sym, GHashTable *seen, GPtrArray *parts);
 /* Whether an integer is a sum of multiples of variables. */
 bool sym_is_linear(Sym *sym);
 
-/* Makes a value anew, with what `replaced` maps in place of its keys. Adds all that it makes to `replaced`.
- */
+/* Makes a value anew, with what `replaced` maps in place of its keys. Adds all that it makes to
+ * `replaced`. */
 Sym *sym_substitute(Symbols *symbols, Sym *sym, GHashTable *replaced);
 /* The same for one variable. */
 Sym *sym_with(Symbols *symbols, Sym *sym, Sym *variable, Sym *value);

@@ -1,5 +1,5 @@
-/* Writes symbolic values as the terms of a stage. Each integer gets the narrowest type that holds its range.
- */
+/* Writes symbolic values as the terms of a stage. Each integer gets the narrowest type that holds its
+ * range. */
 #pragma once
 
 #include "clc/pieces.h"

@@ -18,8 +18,8 @@ typedef struct {
     Region *outputs;
 } Translation;
 
-/* Adds the strides of at least `least` with which indices and counters move a place, on any side of a test.
- */
+/* Adds the strides of at least `least` with which indices and counters move a place, on any side of a
+ * test. */
 static void add_strides(Sym *place, int64_t scale, int64_t least, int depth, GArray *strides)
 {
     Addend single;

@@ -175,8 +175,8 @@ static const char *float_division(const Operation *op, bool remainder)
                 constant(op, op->from, number_int(1)), whole);
 }
 
-/* LLVM 15 narrows a vector's division of bytes, and can then take its result for 0. A product is exact here.
- */
+/* LLVM 15 narrows a vector's division of bytes, and can then take its result for 0. A product is exact
+ * here. */
 static const char *byte_division(const Operation *op, bool remainder)
 {
     const Instr *dividend = instr_at(op->writer, op->instr->args[0]),
@@ -326,8 +326,8 @@ static const char *comparison(const Operation *op, const char *symbol)
                    text(op->writer, "%s(%s %s %s)", op->lanes > 1 ? "-" : "", op->a, symbol, op->b));
 }
 
-/* Whether a float is known not to be NaN. The depth is limited, since a sorting network has very many paths.
- */
+/* Whether a float is known not to be NaN. The depth is limited, since a sorting network has very many
+ * paths. */
 static bool is_number(const Writer *writer, int value, int depth)
 {
     const Instr *instr = instr_at(writer, value);

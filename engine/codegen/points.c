@@ -124,8 +124,8 @@ static void write_cpu_vectors(Writer *writer, int vectors, bool aligns)
         writer->at.streams &= early || !has_edges(writer->schedule, writer->at.nest.x);
         emit_variable(writer, writer->idx, "at",
                       early ? text(writer, "from < to ? from - %s : to", early) : "from");
-        /* Only a plain loop lets the compiler step its pointers, so a step that overlaps is a run of its own.
-         */
+        /* Only a plain loop lets the compiler step its pointers, so a step that overlaps is a run of its
+         * own. */
         emit_for(writer, "run", "0", "3", "1")->unroll = 1;
         emit_index(writer, "first", "min(max(at, from), to - %d)", step);
         emit_index(writer, "stop", "at >= to ? first : first != at ? first + 1 : to - %d", step - 1);
@@ -235,8 +235,8 @@ static void write_for_cpu(Writer *writer)
     write_cpu_box(writer, lo, hi, false);
 }
 
-/* The block that starts at `top` and `left`, or near an edge its points one by one. Without `hi`, all exist.
- */
+/* The block that starts at `top` and `left`, or near an edge its points one by one. Without `hi`, all
+ * exist. */
 static void write_gpu_block(Writer *writer, const char *const *hi)
 {
     const Schedule *schedule = writer->schedule;

@@ -1,6 +1,6 @@
 /* Several stages in one kernel. A CPU's work-item or a GPU's work-group takes a tile, and computes of each
- * stage in turn the box that the tile needs, into arrays of its own. The boxes come from the tiling's table.
- */
+ * stage in turn the box that the tile needs, into arrays of its own. The boxes come from the tiling's
+ * table. */
 #include "codegen/writer.h"
 
 static const char *bound(Writer *writer, const Tiling *tiling, Extent extent, int loop, int side)

@@ -135,8 +135,8 @@ Generated unit_add(Unit *unit, const Work *work)
 
 bool unit_finish(Unit *unit, Program *program)
 {
-    /* A fused multiply-add rounds once where two nodes would round twice, so fusing would change results.
-     */
+    /* A fused multiply-add rounds once where two nodes would round twice, so fusing would change
+     * results. */
     program->text = arena_printf(
         unit->arena, "%s\n%s#pragma OPENCL FP_CONTRACT OFF\n%s",
         embedded_file(unit->target->cpu ? "kernels/cpu_prelude.cl" : "kernels/gpu_prelude.cl")->text,

@@ -1,5 +1,5 @@
-/* What the two kinds of stencil kernel share: a work-item walks down a band of rows of one strip of columns.
- */
+/* What the two kinds of stencil kernel share: a work-item walks down a band of rows of one strip of
+ * columns. */
 #pragma once
 
 #include "codegen/writer.h"

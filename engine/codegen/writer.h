@@ -160,8 +160,8 @@ void sequential_write_strip(Writer *writer, const char *from, const char *to);
 /* The expression for an instruction that only computes from its arguments. May add statements. */
 const char *operator_text(Writer *writer, int value);
 const char *literal_text(Writer *writer, Scalar type, Number number);
-/* The result of comparing values of type `from`, in the form that ?: wants for choosing values of type `to`.
- */
+/* The result of comparing values of type `from`, in the form that ?: wants for choosing values of type
+ * `to`. */
 const char *mask_text(Writer *writer, const char *comparison, Scalar from, Scalar to, int lanes);
 /* The lesser or greater of two variables; NaN wins. May add statements. */
 const char *extreme_text(Writer *writer, bool greater, Scalar type, int lanes, const char *a, const char *b);

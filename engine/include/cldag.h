@@ -122,8 +122,8 @@ typedef struct cldag_starter_options {
     const char *const *includes; /* folders to search for included files, NULL-terminated */
 } cldag_starter_options;
 
-/* A commented graph that runs the kernels of an OpenCL C file, with shapes and sizes guessed from their code.
- */
+/* A commented graph that runs the kernels of an OpenCL C file, with shapes and sizes guessed from their
+ * code. */
 char *cldag_starter_text(cldag_engine *engine, const char *path, const cldag_starter_options *options,
                          cldag_error **error);
 
@@ -291,8 +291,8 @@ bool cldag_job_output_has_rows(cldag_job *job, const char *name);
 char *cldag_job_output_text(cldag_job *job, const char *name, cldag_error **error);
 
 typedef struct cldag_trial_options {
-    /* How far floats may differ, as a fraction of an output's largest magnitude. By default 1e-4 for float.
-     */
+    /* How far floats may differ, as a fraction of an output's largest magnitude. By default 1e-4 for
+     * float. */
     double tolerance;
     /* Called before each kernel or combination is tried. On a CPU device it may then crash the process. */
     void (*on_trial)(const char *what, void *data);
@@ -308,8 +308,8 @@ char *cldag_job_verify(cldag_job *job, const cldag_trial_options *options, cldag
  * table. Writes no output file. */
 char *cldag_job_tune(cldag_job *job, const cldag_trial_options *options, cldag_error **error);
 
-/* For a prepared job: a sentence on the stored values that it took, or NULL. It lasts until the next binding.
- */
+/* For a prepared job: a sentence on the stored values that it took, or NULL. It lasts until the next
+ * binding. */
 const char *cldag_job_tuning_note(const cldag_job *job);
 
 /* Fails if the caller could not write files of its own at these paths (NULL-terminated), or if they would

@@ -56,7 +56,7 @@ typedef struct {
 } Calibrated;
 
 /* What passes to an output: everything from `like` if that is not NULL, and otherwise the names and steps of
- * the first input that has them and the output's shape. An image that gains or loses channels keeps its own.
- */
+ * the first input that has them and the output's shape. An image that gains or loses channels keeps its
+ * own. */
 Calibration calibration_pass(const Shape *output, const Calibrated *inputs, size_t count,
                              const Calibrated *like);

@@ -226,8 +226,8 @@ static int64_t unshuffle_bits(const Codec *codec, const Byte *from, size_t size,
     return (int64_t)total;
 }
 
-/* The whole size and that of a block, then each block after its own size. One that did not shrink is plain.
- */
+/* The whole size and that of a block, then each block after its own size. One that did not shrink is
+ * plain. */
 static int64_t decode_lz4_blocks(const Byte *from, size_t size, Byte *into, size_t room)
 {
     enum { HEADER = 12 };

@@ -6,8 +6,8 @@
 
 typedef struct Conversion Conversion;
 
-/* `from` may have lanes, which are then packed. Records match their fields by name. `file` names the errors.
- */
+/* `from` may have lanes, which are then packed. Records match their fields by name. `file` names the
+ * errors. */
 Conversion *conversion_new(Type from, Type to, const File *file, GError **error);
 void conversion_free(Conversion *conversion);
 

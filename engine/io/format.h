@@ -22,8 +22,8 @@ struct Format {
 
     bool (*open)(Origin *origin, GError **error);
     /* These two are called by many threads at once. `read` gives whole elements from any byte offset in the
-     * array. `decode` gives the chunk at a box, as an array of the chunk's shape even where the box is less.
-     */
+     * array. `decode` gives the chunk at a box, as an array of the chunk's shape even where the box is
+     * less. */
     bool (*read)(const Origin *origin, size_t offset, size_t bytes, void *into, GError **error);
     bool (*decode)(const Origin *origin, const Span *box, void *into, GError **error);
     /* Where a name may lead to other arrays than it spells: adds the names of those, made with g_malloc. */

@@ -124,8 +124,8 @@ GRegex *pattern_compile(const char *name)
         } else if (at < rest || !wildcard_length(at)) {
             g_string_append_printf(regex, "\\x%02x", (unsigned char)*at++);
         } else {
-            /* The path is known to match, so a set need only stand for one character, of one or more bytes.
-             */
+            /* The path is known to match, so a set need only stand for one character, of one or more
+             * bytes. */
             g_string_append_c(regex, '(');
             for (; wildcard_length(at); at += wildcard_length(at))
                 g_string_append(regex, *at == '*' ? "[^/]*" : "[^/][\\x80-\\xbf]*");

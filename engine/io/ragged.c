@@ -1,5 +1,5 @@
-/* Reading arrays of unequal size, from the files of a pattern, the rows of a text or the slices of one file.
- */
+/* Reading arrays of unequal size, from the files of a pattern, the rows of a text or the slices of one
+ * file. */
 #include "io/format.h"
 #include "io/pattern.h"
 #include "io/read.h"
@@ -7,8 +7,8 @@
 
 #include <string.h>
 
-/* Makes the two tables from the shapes of `count` arrays, one after another in `dims`; one shape serves all.
- */
+/* Makes the two tables from the shapes of `count` arrays, one after another in `dims`; one shape serves
+ * all. */
 static bool add_tables(Ragged *ragged, int64_t count, int rank, const GArray *dims, GError **error)
 {
     ragged->offsets = array_new(type_of(SCALAR_LONG), &(Shape){1, {count + 1}}, error);

@@ -99,8 +99,8 @@ static size_t line_separator(const char *line, size_t length, bool spaces_separa
     return best;
 }
 
-/* The separator of most lines. Titles may hold anything, so they count only if no line starts like a number.
- */
+/* The separator of most lines. Titles may hold anything, so they count only if no line starts like a
+ * number. */
 static char find_separator(const Table *table, const char *text)
 {
     enum { SAMPLED_LINES = 1000 };

@@ -11,6 +11,6 @@ Array *text_read_rows(const char *path, Type type, GArray *lengths, GError **err
 void append_headings(GString *out, Type type, const char *name, const char *separator);
 
 /* Text has no type or rank of its own, so a file of whole numbers or of one row looks unlike its fellows. If
- * the paths are of text, declares what is left open so that it fits them all, with at least this many axes.
- */
+ * the paths are of text, declares what is left open so that it fits them all, with at least this many
+ * axes. */
 void text_declare_alike(const GPtrArray *paths, int least_rank, Declared *declared);

@@ -138,8 +138,8 @@ typedef struct {
 
 static const Wide FAR = (Wide)1 << 120;
 
-/* Narrows the interior to where least <= sum <= most, if a single index decides that and most points remain.
- */
+/* Narrows the interior to where least <= sum <= most, if a single index decides that and most points
+ * remain. */
 static bool prefer(Interior *interior, Linear sum, Wide least, Wide most)
 {
     int64_t scale;

@@ -1,6 +1,6 @@
 /* Bounds inference: which box of each array a box of a stage's points needs. Cropping, tiles in the cache and
- * tiles of arrays larger than memory all ask this one question. The answers come from the builder's ranges.
- */
+ * tiles of arrays larger than memory all ask this one question. The answers come from the builder's
+ * ranges. */
 #pragma once
 
 #include "ir/stage.h"
@@ -14,8 +14,8 @@ void stage_needs(const Stage *stage, const Span *box, Span (*needs)[MAX_RANK]);
  * at launch. */
 Stage *stage_restrict(Arena *arena, const Stage *stage, const Span *box);
 
-/* The points of the domain that fill `box` of a write's buffer; false if the write's subscripts do not tell.
- */
+/* The points of the domain that fill `box` of a write's buffer; false if the write's subscripts do not
+ * tell. */
 bool stage_points_for(const Stage *stage, const Access *write, const Span *box, Span *points);
 
 /* Sets `box` to the middle of the domain, where as many borders, clamps and tests of indices as possible have

@@ -169,8 +169,8 @@ Read *read_intern(Code *code, const Read *read)
         g_ptr_array_add(code->reads, shared);
         g_hash_table_add(code->read_set, shared);
     }
-    /* A reach may hold for only some points, as that of one piece of an array does. A shared read serves all.
-     */
+    /* A reach may hold for only some points, as that of one piece of an array does. A shared read serves
+     * all. */
     int rank = read->region.buffer->shape.rank;
     const Span *had = shared->region.reach, *own = read->region.reach;
     if (had != own && box_count(rank, own) > 0 && !box_contains(rank, had, own)) {

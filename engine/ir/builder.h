@@ -83,8 +83,8 @@ Term *term_call(Code *code, const char *name, Scalar type, Term *a, Term *b, Ter
 Term *term_axis(Code *code, int axis);
 /* The same for code that will run only where that index is within `span`. It comes before any term_axis. */
 Term *term_axis_within(Code *code, int axis, Span span);
-/* A size or position: written into the source if it is small enough to be part of a pattern, and else passed.
- */
+/* A size or position: written into the source if it is small enough to be part of a pattern, and else
+ * passed. */
 Term *term_size(Code *code, int64_t value);
 /* An operation on two terms of one type. Integers of two types meet in long. */
 Term *term_binary(Code *code, Op op, Term *a, Term *b);

@@ -17,8 +17,8 @@ const char *quantity_apply(Arena *arena, const Function *function, const Quantit
 
 /* The same quantity where the outermost loop takes only `steps`, and counts them from 0. */
 Quantity quantity_over_steps(Arena *arena, Quantity quantity, Span steps);
-/* The same where one step of the outermost loop stands in its place, so that other loops are one less deep.
- */
+/* The same where one step of the outermost loop stands in its place, so that other loops are one less
+ * deep. */
 bool quantity_at_step(Arena *arena, Quantity *quantity, int64_t step, GError **error);
 
 /* These four take NULL as well. */

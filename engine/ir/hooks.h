@@ -22,8 +22,8 @@ typedef struct {
 } HookBody;
 
 typedef struct Hooks {
-    /* The kernel's arguments. `in` is -1 if it takes no HOOK_BEFORE, and unused if `out` is updated in place.
-     */
+    /* The kernel's arguments. `in` is -1 if it takes no HOOK_BEFORE, and unused if `out` is updated in
+     * place. */
     int in, out;
     const char *feeds, *follows; /* either may be NULL */
     /* It takes only a map before it that gathers. On a CPU, any other is quicker alone, with vectors. */

@@ -130,8 +130,8 @@ typedef struct {
     int dims;
     Quantity global[3], offset[3];
     int64_t local[3]; /* zeros leave the choice open */
-    /* Each NULL, or it gives that size at each launch, and `local` holds 1. Then `global` has a formula too.
-     */
+    /* Each NULL, or it gives that size at each launch, and `local` holds 1. Then `global` has a formula
+     * too. */
     const Formula *local_formulas[3];
     /* No buffer, or longs that the host reads before each launch: the variables from `depth` on, in those
      * formulas. */

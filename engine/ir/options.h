@@ -18,8 +18,8 @@ typedef struct {
     GPtrArray *given_up;
     bool
         roomy; /* loops of users' kernels may take more memory than a host program would, if that is faster */
-    /* NULL, or from each kernel's Node that must not become stages to the reason. The planner sets it itself.
-     */
+    /* NULL, or from each kernel's Node that must not become stages to the reason. The planner sets it
+     * itself. */
     GHashTable *as_written;
     GString *passes; /* NULL, or receives the pipeline as text after each pass */
     Refusals refuses;

@@ -30,8 +30,8 @@ struct Task {
     int64_t leftover; /* work-items of a kernel, along its first dimension, that get a launch of their own */
     bool apart;       /* a stage that a pass has split from its readers, and that must not join them again */
     bool settled;     /* a stage with shifts or tiles, which no pass may join to another */
-    /* NULL, or the stages that it computes tile by tile. `stage` then has no code, only all their accesses.
-     */
+    /* NULL, or the stages that it computes tile by tile. `stage` then has no code, only all their
+     * accesses. */
     const struct Tiling *tiling;
     bool parted; /* a reducing stage whose axis 0 numbers equal parts of the reduced points */
     Region

@@ -157,8 +157,8 @@ static Term *keep_narrow(Code *code, const Term *term)
     return b ? term_cast(code, term_binary(code, term->op, a, b), SCALAR_INT) : a;
 }
 
-/* The language sums integers as longs. Where the ranges allow, ints do the work at twice the speed or better.
- */
+/* The language sums integers as longs. Where the ranges allow, ints do the work at twice the speed or
+ * better. */
 static Term *keep_int(Code *code, const Term *term)
 {
     bool compares = term->op >= OP_LT && term->op <= OP_NE, widened = false;

@@ -1,5 +1,5 @@
-/* Between positions and subscripts: the straight line in a position, the box that it touches, and its border.
- */
+/* Between positions and subscripts: the straight line in a position, the box that it touches, and its
+ * border. */
 #include "ir/linear.h"
 
 /* The positions that are read when those from `least` to `most` are asked for. */

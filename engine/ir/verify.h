@@ -1,5 +1,5 @@
-/* Checks what every pass must leave true of the pipeline, so that a fault is laid at the pass that made it.
- */
+/* Checks what every pass must leave true of the pipeline, so that a fault is laid at the pass that made
+ * it. */
 #pragma once
 
 #include "ir/pipeline.h"

@@ -84,8 +84,8 @@ bool job_is_cancelled(void *data);
 /* cldag_job_measure without writing the output files. */
 bool job_time(cldag_job *job, int repeat, cldag_stats *stats, GError **error);
 
-/* Refuses output files that cannot be written, cannot hold their arrays, or would replace something in use.
- */
+/* Refuses output files that cannot be written, cannot hold their arrays, or would replace something in
+ * use. */
 bool job_check_destinations(cldag_job *job, GError **error);
 
 /* The same, and for other files that the caller would write (NULL-terminated, or NULL). The job must have its

@@ -4,8 +4,8 @@
  * In a loop the interior may be several interleaved pieces, as the colours of a chequerboard are. Each is
  * then computed at every point, which costs less than taking one step at a time.
  *
- * A piece that reads other pieces, as v[0] = v[1] does, goes in a later layer, which is a stage of its own.
- */
+ * A piece that reads other pieces, as v[0] = v[1] does, goes in a later layer, which is a stage of its
+ * own. */
 #include "opt/pieces.h"
 
 #include "ir/roles.h"

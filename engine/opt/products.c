@@ -7,8 +7,8 @@
 /* Anything smaller is as quick in a stage's register tiles, and there it fuses. */
 enum { LEAST_SIDE = 256, LEAST_MULTIPLICATIONS = 1 << 28 };
 
-/* sum(left[…, k] * right[k, x] for k …), where x is the domain's last axis. All are numbers of instructions.
- */
+/* sum(left[…, k] * right[k, x] for k …), where x is the domain's last axis. All are numbers of
+ * instructions. */
 typedef struct {
     int fold, counter, left, right;
     Region result;

@@ -319,8 +319,8 @@ static Task *chain_to_kernel_before(G_GNUC_UNUSED Pipeline *pipeline, const Usag
     return maker;
 }
 
-/* Going forwards, a kernel takes the map after it, then a kernel that undoes it, and then the map after that.
- */
+/* Going forwards, a kernel takes the map after it, then a kernel that undoes it, and then the map after
+ * that. */
 static Task *join_or_chain(Pipeline *pipeline, const Usage *usage, Task *task)
 {
     return (task->kind == TASK_STAGE ? join_kernel_before : chain_to_kernel_before)(pipeline, usage, task);

@@ -104,8 +104,8 @@ typedef struct {
 /* Step 0 reads `init`, and every later step what the step before wrote. Steps write to `final` and `spare` in
  * turn, such that the last step of the count writes `final`; a loop that ends elsewhere copies its value to
  * `final`. Without a `spare` the body works in place: `current` and `next` are one storage, which stands for
- * `final` throughout, and `init` is `final` too. `init`, `final` and `spare` may be carries of an outer loop.
- */
+ * `final` throughout, and `init` is `final` too. `init`, `final` and `spare` may be carries of an outer
+ * loop. */
 typedef struct {
     const Storage *current, *next; /* STORAGE_CARRY */
     const Storage *init, *final, *spare;
@@ -146,8 +146,8 @@ typedef enum {
     WAIT_ORDER, /* other elements, but of one cl_mem, which OpenCL lets one command write at a time */
 } WaitReason;
 
-/* Elements that a command reads or writes, so that a plan can be checked for reads of what was never written.
- */
+/* Elements that a command reads or writes, so that a plan can be checked for reads of what was never
+ * written. */
 typedef struct {
     const Storage *storage;
     int contents; /* equal for buffers that are the same bytes at the same time */

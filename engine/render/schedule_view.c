@@ -200,8 +200,8 @@ static bool starts_block(const Builder *builder, const Command *command)
     return !builder->absorbed[command->id];
 }
 
-/* Frames for the queues that a block uses. In a loop that keeps to one queue, that is the loop's own frame.
- */
+/* Frames for the queues that a block uses. In a loop that keeps to one queue, that is the loop's own
+ * frame. */
 static void add_lanes(Builder *builder, const Block *block, const Frame *loop, const Frame *lanes[MOST_LANES])
 {
     int lowest = builder->plan->queue_count, highest = 0;

@@ -111,8 +111,8 @@ static void judge_writes(Trial *trial, const Guarded *array)
         accuse(trial, array, "leaves elements unwritten", element, "write them all, or remove clear=\"no\"");
 }
 
-/* The first output that differs from the run on zeros, in the run on ones or else the latest with a suspect.
- */
+/* The first output that differs from the run on zeros, in the run on ones or else the latest with a
+ * suspect. */
 static const Guarded *find_different_result(const Trial *trial, bool latest, int64_t *element)
 {
     FOR_EACH (Guarded, array, trial->arrays)

@@ -5,8 +5,8 @@
  *     first = instance_new(device, plan, &(InstanceOptions){0}, error);
  *     bind the shared inputs; instance_run(first, PHASE_SHARED, error);
  *     other = instance_new(device, plan, &(InstanceOptions){.leader = first}, error);
- *     in each thread: bind HostMemory once; then fill it, instance_run(mine, PHASE_ITEM, error), read it.
- */
+ *     in each thread: bind HostMemory once; then fill it, instance_run(mine, PHASE_ITEM, error), read
+ * it. */
 #pragma once
 
 #include "plan/plan.h"
@@ -78,8 +78,8 @@ typedef struct {
  * and the instance can be used again. */
 bool instance_submit(Instance *instance, Phase phases, const Fence *fence, GError **error);
 
-/* Waits for all that was submitted. After PHASE_DOWNLOAD, fails with ERROR_RUN if an assertion did not hold.
- */
+/* Waits for all that was submitted. After PHASE_DOWNLOAD, fails with ERROR_RUN if an assertion did not
+ * hold. */
 bool instance_wait(Instance *instance, GError **error);
 
 /* Submits and waits. */

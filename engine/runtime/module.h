@@ -16,8 +16,8 @@ typedef struct {
 /* The device owns the result. */
 const Module *module_get(Device *device, const Program *program, GError **error);
 
-/* As module_get, with the signatures. Errors that name no line are placed at `user`, which must be somewhere.
- */
+/* As module_get, with the signatures. Errors that name no line are placed at `user`, which must be
+ * somewhere. */
 const Module *module_get_signed(Device *device, const Program *program, Where user, GError **error);
 
 /* Sets the entry's signature and tree from a signed module. They go in the arena. Fails if it has no such

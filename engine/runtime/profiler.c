@@ -13,8 +13,8 @@ static bool read_clock(cl_event event, cl_profiling_info what, int64_t *time, GE
     return CL_CALL(error, clGetEventProfilingInfo, event, what, sizeof *time, time, NULL);
 }
 
-/* A reading falls short of the shift by the time until the driver looks at its clock, so the greatest stands.
- */
+/* A reading falls short of the shift by the time until the driver looks at its clock, so the greatest
+ * stands. */
 static bool raise_shift(cl_command_queue queue, cl_mem memory, int64_t *shift, GError **error)
 {
     static const char byte;

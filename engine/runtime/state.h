@@ -113,6 +113,6 @@ void ports_note_command(Instance *instance, const Command *command);
 bool ports_settle(Instance *instance, Phase phases, GError **error);
 bool binding_is_uploaded(const Binding *binding, Phase phases);
 
-/* transfer.c: enqueues the uploads or downloads of those phases after the instance's frontier, and moves it.
- */
+/* transfer.c: enqueues the uploads or downloads of those phases after the instance's frontier, and moves
+ * it. */
 bool transfer_ports(Instance *instance, Phase phases, GError **error);

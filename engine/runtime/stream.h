@@ -6,8 +6,8 @@
 enum { NO_QUEUE = -1, GATE_WIDTH = 64 };
 
 /* The end of one command, with its event, which it owns. Without an event it stands for all that its queue
- * has been given by the time that someone waits for it. With neither event nor queue it is already reached.
- */
+ * has been given by the time that someone waits for it. With neither event nor queue it is already
+ * reached. */
 typedef struct {
     cl_event event;
     int queue;

@@ -10,8 +10,8 @@
 
 bool tuning_is_possible(const Document *document);
 
-/* `values` is name, value, name, value, …, NULL. `bindings` includes them, and `graph` was expanded from it.
- */
+/* `values` is name, value, name, value, …, NULL. `bindings` includes them, and `graph` was expanded from
+ * it. */
 bool tuning_store(const Device *device, const Document *document, const Bindings *bindings,
                   const Graph *graph, const char *const *values, GError **error);
 

@@ -71,8 +71,8 @@ static double inner_share(const Search *search, const Schedule *schedule)
     return share;
 }
 
-/* No block pays where the launch is most of the time. Above that, a CPU's choice is the same at every size.
- */
+/* No block pays where the launch is most of the time. Above that, a CPU's choice is the same at every
+ * size. */
 static double block_seconds(const Search *search, Cost cost)
 {
     double seconds = cost_seconds(search->target, cost),

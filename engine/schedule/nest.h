@@ -1,5 +1,5 @@
-/* The loops that run a stage: its axes, joined wherever memory allows, and how its accesses move along them.
- */
+/* The loops that run a stage: its axes, joined wherever memory allows, and how its accesses move along
+ * them. */
 #pragma once
 
 #include "ir/stage.h"

@@ -106,8 +106,8 @@ static bool suits_plain_loop(const Nest *nest)
 }
 
 /* A math function is a long chain in which each step waits for the last. A vector of two registers makes two
- * such chains, side by side. Doubles are that wide already, and gathers and states would fill the registers.
- */
+ * such chains, side by side. Doubles are that wide already, and gathers and states would fill the
+ * registers. */
 static bool waits_on_functions(const Nest *nest)
 {
     const Stage *stage = nest->stage;

@@ -93,8 +93,8 @@ static void widen(Margin *margin, const Margin *other, int axis, int64_t offset)
     margin->after[axis] = MAX(margin->after[axis], other->after[axis] + offset);
 }
 
-/* A stage goes as far as any ring that it writes is read, and the ring then holds all that its writers make.
- */
+/* A stage goes as far as any ring that it writes is read, and the ring then holds all that its writers
+ * make. */
 static bool find_margins(Unwrapping *unwrapping)
 {
     for (int i = unwrapping->group->count; i-- > 0;) {
@@ -150,8 +150,8 @@ static const Read *ring_access(Code *code, const Unwrapping *unwrapping, const R
     return read_intern(code, &read);
 }
 
-/* A read of memory that goes once around takes a wrapping border, which is cheaper than an index that wraps.
- */
+/* A read of memory that goes once around takes a wrapping border, which is cheaper than an index that
+ * wraps. */
 static Term *read_around(Code *code, Splice *splice, int value, const Read *read)
 {
     const Unwrapping *unwrapping = splice->data;

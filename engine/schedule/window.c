@@ -24,8 +24,8 @@ Plane plane_of(const Shape *domain)
                                                         : (Plane){last_long_axis(domain, x), x};
 }
 
-/* A subscript that cannot leave its box has no use for a border, and an index that is always 0 is no index.
- */
+/* A subscript that cannot leave its box has no use for a border, and an index that is always 0 is no
+ * index. */
 static Subscript simplified(const Shape *domain, Subscript at, int64_t extent)
 {
     if (at.axis >= 0 && domain->dims[at.axis] == 1)

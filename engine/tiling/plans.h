@@ -1,5 +1,5 @@
-/* The plans of a pass's tiles. Tiles with equal keys share one, so that only a few are planned and compiled.
- */
+/* The plans of a pass's tiles. Tiles with equal keys share one, so that only a few are planned and
+ * compiled. */
 #pragma once
 
 #include "plan/plan.h"

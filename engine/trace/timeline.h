@@ -47,8 +47,8 @@ void timeline_add_transfer(Timeline *timeline, const Outline *outline, const Por
  * waiting is no stage. `bytes` may be 0. */
 void timeline_add_stage(Timeline *timeline, const char *stage, size_t bytes, Interval interval);
 
-/* Says that a batch item is over, which also marks the timeline as a batch's. `failure` is NULL on success.
- */
+/* Says that a batch item is over, which also marks the timeline as a batch's. `failure` is NULL on
+ * success. */
 void timeline_add_item(Timeline *timeline, int64_t item, const char *name, const char *failure);
 
 /* Makes the timeline keep previews of arrays, which takes time. Call it before anything is added. */

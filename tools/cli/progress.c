@@ -30,8 +30,8 @@ static void append_rate(GString *out, double rate)
     g_string_append_printf(out, "%.*f items/s", rate < 1 ? 2 : rate < 100, rate);
 }
 
-/* Starts the next line with its bar, or returns NULL if it is not time for one. A negative share has no bar.
- */
+/* Starts the next line with its bar, or returns NULL if it is not time for one. A negative share has no
+ * bar. */
 static GString *begin_line(Progress *progress, double seconds, double share)
 {
     if (progress->quiet || (!progress->is_terminal && seconds < progress->next_line))

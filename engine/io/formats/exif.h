@@ -10,8 +10,8 @@ int exif_orientation(const unsigned char *block, size_t size);
 enum { EXIF_SIZE = 26 };
 void exif_write(int orientation, unsigned char block[EXIF_SIZE]);
 
-/* Notes how many pixels a picture has in each unit, across and down, and names its axes if anything is known.
- */
+/* Notes how many pixels a picture has in each unit, across and down, and names its axes if anything is
+ * known. */
 void picture_calibrate(Origin *origin, double across, double down, const char *unit);
 /* The number of pixels in that many metres along an axis, or 0 if that is not from 1 to `most`. */
 unsigned picture_density(const Origin *array, int axis, double metres, unsigned most);

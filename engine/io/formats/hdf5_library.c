@@ -22,8 +22,8 @@ bool hdf5_begin(Hdf5Turn *turn, const File *file, GError **error)
     h5.H5open();
     h5.H5Eget_auto2(H5E_DEFAULT, &turn->printer, &turn->printer_data);
     h5.H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    /* The library opens linked files with its defaults, and refuses a file that is open with other locking.
-     */
+    /* The library opens linked files with its defaults, and refuses a file that is open with other
+     * locking. */
     h5.H5Pget_file_locking(*h5.H5P_LST_FILE_ACCESS_ID_g, &turn->locks, &turn->tolerates_no_locks);
     h5.H5Pset_file_locking(*h5.H5P_LST_FILE_ACCESS_ID_g, false, true);
     return true;

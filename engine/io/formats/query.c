@@ -10,8 +10,8 @@ static bool fail_unknown(const Origin *origin, const char *what, const char *exa
                      example);
 }
 
-/* In micrometres or seconds. The conversion of units leaves noise in the last digits, which is rounded off.
- */
+/* In micrometres or seconds. The conversion of units leaves noise in the last digits, which is rounded
+ * off. */
 static double spacing_of(const AxisScale *axis)
 {
     char text[G_ASCII_DTOSTR_BUF_SIZE];

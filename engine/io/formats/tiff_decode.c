@@ -1,5 +1,5 @@
-/* Turning a TIFF file's strips and tiles into the array's elements. Any number of threads may do so at once.
- */
+/* Turning a TIFF file's strips and tiles into the array's elements. Any number of threads may do so at
+ * once. */
 #include "io/codec.h"
 #include "io/formats/tiff.h"
 #include "io/rearrange.h"
@@ -41,8 +41,8 @@ bool tiff_read(const Origin *origin, size_t offset, size_t bytes, void *into, GE
     return true;
 }
 
-/* A stream that no other thread is using, turned to the page; or NULL. Give it back with g_async_queue_push.
- */
+/* A stream that no other thread is using, turned to the page; or NULL. Give it back with
+ * g_async_queue_push. */
 static TiffStream *borrow_stream(const Origin *origin, const TiffPage *page, GError **error)
 {
     const TiffSeries *series = origin->state;
@@ -104,8 +104,8 @@ static int64_t decompress(const Tile *tile, TiffTile stored, size_t needed, void
     return got;
 }
 
-/* Predictor 3 splits a row of floats into planes of bytes, the highest first, and takes differences of those.
- */
+/* Predictor 3 splits a row of floats into planes of bytes, the highest first, and takes differences of
+ * those. */
 static void undo_predictor(const Tile *tile, unsigned char *data)
 {
     const TiffPixels *pixels = &tile->page->pixels;

@@ -201,8 +201,8 @@ static char *describe_imagej(const Origin *array, const TiffLayout *layout, cons
     return g_string_free(g_string_append(out, "hyperstack=true\n"), FALSE);
 }
 
-/* tifffile's own description keeps any shape, so ImageJ's or OME's is used only where there is more to say.
- */
+/* tifffile's own description keeps any shape, so ImageJ's or OME's is used only where there is more to
+ * say. */
 char *tiff_describe(const Origin *array, const TiffLayout *layout, double *resolution_unit)
 {
     const AxisScale *axes = array->calibration.axes, *x = &axes[layout->y + 1];

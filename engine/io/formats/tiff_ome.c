@@ -52,8 +52,8 @@ static const char *file_id(const xmlNode *data)
     return uuid && uuid->children ? (const char *)uuid->children->content : NULL;
 }
 
-/* Files get renamed, so only their identifiers count. One that does not give its own is taken for the first.
- */
+/* Files get renamed, so only their identifiers count. One that does not give its own is taken for the
+ * first. */
 static bool is_elsewhere(const xmlNode *root, const xmlNode *data)
 {
     const char *own = attribute(root, "UUID", file_id(next_named(data->parent->children, "TiffData")));
@@ -271,8 +271,8 @@ char *tiff_describe_ome(const Origin *array, const TiffLayout *layout)
     int rank = layout->stack_rank, samples = layout->pixels.samples;
     if (rank > 3 || !ome_type(array->type))
         return NULL;
-    /* Fastest first. Axes without a letter of their own, and then those that the array lacks, take the rest.
-     */
+    /* Fastest first. Axes without a letter of their own, and then those that the array lacks, take the
+     * rest. */
     char order[4] = {0};
     for (int i = 0; i < rank; i++) {
         char letter = layout->axes[rank - 1 - i];

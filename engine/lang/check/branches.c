@@ -155,8 +155,8 @@ static void make_own(Join *join, Shared *shared, int which)
     }
 }
 
-/* Hands out a box that the branches write. If only one does, `otherwise` is its value when that is skipped.
- */
+/* Hands out a box that the branches write. If only one does, `otherwise` is its value when that is
+ * skipped. */
 static void add_carries(Join *join, const Shared *shared, const Span *box, Region otherwise)
 {
     Graph *graph = join->graph;

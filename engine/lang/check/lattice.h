@@ -3,8 +3,8 @@
 
 #include "ir/graph.h"
 
-/* Along each axis, the box's first element and every steps[axis]-th after it. Without `steps`, all of them.
- */
+/* Along each axis, the box's first element and every steps[axis]-th after it. Without `steps`, all of
+ * them. */
 typedef struct {
     const Span *box;
     const int64_t *steps;

@@ -25,8 +25,8 @@ void bindings_set_input(Bindings *bindings, const char *name, Type type, const S
                         const char *source);
 
 /* Makes an intermediate buffer one more of the graph's outputs. One of a used graph is named as in
- * "gaussian.weights". The expansion fails with ERROR_USAGE unless just one has the name, outside all loops.
- */
+ * "gaussian.weights". The expansion fails with ERROR_USAGE unless just one has the name, outside all
+ * loops. */
 void bindings_expose(Bindings *bindings, const char *name);
 
 /* What is known of an input before its data is read. */

@@ -153,8 +153,8 @@ bool target_declared(Expansion *expansion, const Expr *target, Result *declared)
     return true;
 }
 
-/* A buffer takes its type from the first branch that writes it, which must not round what the other writes.
- */
+/* A buffer takes its type from the first branch that writes it, which must not round what the other
+ * writes. */
 static bool check_branches_agree(Expansion *expansion, const Expr *target, const Region *region, Type offered)
 {
     const Name *name = g_hash_table_lookup(expansion->named, region->buffer);

@@ -1,5 +1,5 @@
-/* <program>, and the program and entry of a <kernel>. Equal ones become one object, so each is compiled once.
- */
+/* <program>, and the program and entry of a <kernel>. Equal ones become one object, so each is compiled
+ * once. */
 #include "lang/expand/expansion.h"
 
 #include <string.h>

@@ -87,7 +87,7 @@ bool read_subscripted(Body *body, const Expr *expr, Value *value);
 /* How many subscripts are written out. A last "..." stands for the axes that the map's index leaves unnamed,
  * whose indices this puts after them. */
 bool read_count_subscripts(Body *body, const Expr *expr, const Region *region, Term **positions, int *count);
-/* The element at a position plus an offset along each axis. A NULL position is 0, and so are NULL `offsets`.
- */
+/* The element at a position plus an offset along each axis. A NULL position is 0, and so are NULL
+ * `offsets`. */
 bool read_at(Body *body, Term *const *positions, const int64_t *offsets, Where where, Value *value);
 bool read_sample(Body *body, const Expr *call, Value *value);

@@ -29,8 +29,8 @@ static bool adds_index(const Expr *expr, const Expr *index)
     return is_index(expr, index);
 }
 
-/* Sets axes[k] to the subscript that has index k. Those that have no index, such as a channel, are left out.
- */
+/* Sets axes[k] to the subscript that has index k. Those that have no index, such as a channel, are left
+ * out. */
 static bool follows_indices(const Expr *expr, const Expr *indices, int *axes)
 {
     int next = 0;

@@ -36,8 +36,8 @@ bool evaluate_shape(Context *context, const Expr *list, Shape *shape);
 /* lists.c */
 
 /* A list with an item for each number of the lists that it names and for each value of its generators: from
- * "1, j * j for j in range(3)" it makes "1, (j = 0; j * j), (j = 1; j * j), (j = 2; j * j)". NULL on failure.
- */
+ * "1, j * j for j in range(3)" it makes "1, (j = 0; j * j), (j = 1; j * j), (j = 2; j * j)". NULL on
+ * failure. */
 const Expr *evaluate_items(Context *context, const Expr *list);
 /* The same for the indices of a map and for subscripts, whose words are not looked up. */
 const Expr *evaluate_generators(Context *context, const Expr *expr);

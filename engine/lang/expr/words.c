@@ -1,5 +1,5 @@
-/* Words in expressions: filling in their braces, and finding the symbol, function, type or field they name.
- */
+/* Words in expressions: filling in their braces, and finding the symbol, function, type or field they
+ * name. */
 #include "lang/expr/evaluate.h"
 
 #include "lang/xml/grammar.h"

@@ -51,8 +51,8 @@ static void on_error(void *data, const xmlError *fault)
             advice(parser, fault));
 }
 
-/* The parser's own limits are lifted, as their messages do not say what they are; this one takes their place.
- */
+/* The parser's own limits are lifted, as their messages do not say what they are; this one takes their
+ * place. */
 static void on_element(void *data, const xmlChar *name, const xmlChar *prefix, const xmlChar *uri,
                        int namespace_count, const xmlChar **namespaces, int attribute_count,
                        int default_count, const xmlChar **attributes)

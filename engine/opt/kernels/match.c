@@ -289,8 +289,8 @@ static bool check_group(const Match *match)
                 local, target->group_dims[dim], target->name);
         items *= (double)local;
     }
-    /* Some drivers launch larger groups than they report for a kernel, so that figure alone refuses nothing.
-     */
+    /* Some drivers launch larger groups than they report for a kernel, so that figure alone refuses
+     * nothing. */
     size_t most = MAX(signature->group_size, target->group_size);
     if (items > (double)most && !assumed)
         return fail_at(match->error, ERROR_GRAPH, where,

@@ -1,6 +1,6 @@
 /* A kernel wants each region as a dense array from index 0, and OpenCL lets commands write one buffer side by
- * side only through disjoint, aligned sub-buffers. Any other region is copied to or from a buffer of its own.
- */
+ * side only through disjoint, aligned sub-buffers. Any other region is copied to or from a buffer of its
+ * own. */
 #include "ir/copies.h"
 #include "ir/usage.h"
 #include "opt/passes.h"

@@ -77,8 +77,8 @@ static Scope *scope_of(const Touch *touch)
     return inside ? &task->loop->body : task->scope;
 }
 
-/* The regions of steps that never run must be zeros. Returns the task to clear such a buffer before, or NULL.
- */
+/* The regions of steps that never run must be zeros. Returns the task to clear such a buffer before, or
+ * NULL. */
 static Task *first_of_unfinished(Pipeline *pipeline, const Buffer *buffer, Touches writes, Touches reads)
 {
     bool unfinished = false;

@@ -106,8 +106,8 @@ static bool loop_may_take(const Share *share, const Task *task, const Buffer *bu
            (starts == 1 || (loop->control.kind == LOOP_REPEAT && !primed && in_place % starts == 0));
 }
 
-/* The buffer that takes over from `buffer` at its last use in `body`, by a copy or a loop in place; or NULL.
- */
+/* The buffer that takes over from `buffer` at its last use in `body`, by a copy or a loop in place; or
+ * NULL. */
 static const Buffer *successor(const Share *share, const Scope *body, const Buffer *buffer)
 {
     Touches reads = usage_reads(share->usage, buffer);

@@ -238,8 +238,8 @@ static bool is_harmless(const Pipeline *pipeline, const Access *read, const Acce
     return same;
 }
 
-/* If the first task to write `next` is a stage that could do so over `current`, points its reads at `next`.
- */
+/* If the first task to write `next` is a stage that could do so over `current`, points its reads at
+ * `next`. */
 static void read_in_place(Pipeline *pipeline, Scope *body, Carried *carry)
 {
     g_autoptr(Usage) usage = usage_new(pipeline);

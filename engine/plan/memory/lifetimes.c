@@ -65,8 +65,8 @@ static void record(Region *region, bool writes, void *data)
     life->last = position;
     if (life->latest[writes] >= 0 && link_at(lifetimes, life->latest[writes]).position == position)
         return;
-    /* A task that writes all of a buffer again, such as a kernel after its clearing, follows the earlier one.
-     */
+    /* A task that writes all of a buffer again, such as a kernel after its clearing, follows the earlier
+     * one. */
     for (int at = life->latest[true], n = 0;
          at >= 0 && n < MOST_USERS && (!writes || region_is_whole(region));
          at = link_at(lifetimes, at).before, n++)

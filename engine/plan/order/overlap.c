@@ -15,8 +15,8 @@ typedef struct {
     bool spread;    /* of a block: that is over several queues */
 } Estimate;
 
-/* The share of the device that a launch can use. A size that changes from step to step is taken to fill it.
- */
+/* The share of the device that a launch can use. A size that changes from step to step is taken to fill
+ * it. */
 static double occupancy(const Target *target, const Launch *launch)
 {
     double items = 1, groups = 1;
