@@ -51,8 +51,9 @@ static void write_block(const Strip *strip, Total total)
     for (int i = 0; i < strip->count; i++)
         total_add(writer, strip->reductions[i], block, "row");
     stores_write(writer, (Stores){writer->at.nest.reduced, true});
-    if (writer->target->cpu && strip->lanes > 1)
-        loads_prefetch(writer, g_bit_nth_msf(writer->at.nest.reduced, -1), strip->whole ? "32" : "2");
+    int down = g_bit_nth_msf(writer->at.nest.reduced, -1);
+    if (writer->target->cpu && strip->lanes > 1 && down >= 0)
+        loads_prefetch(writer, down, strip->whole ? "32" : prefetch_distance(writer, down, 2));
     emit_end(writer);
     emit_end(writer);
 

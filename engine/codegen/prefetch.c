@@ -2,6 +2,9 @@
 
 enum { QUEUE = 512, WORD = 4, MOST_STREAMS = 4 };
 
+/* A CPU keeps a smaller array in its cache, and many of the places ahead would lie beyond its end. */
+enum { LEAST_BYTES = 1 << 18 };
+
 /* Whether two reads run along the same row of a buffer, a few elements apart at most. */
 static bool share_row(const Writer *writer, const Access *a, const Access *b)
 {
@@ -18,11 +21,18 @@ static bool share_row(const Writer *writer, const Access *a, const Access *b)
     return b->region.buffer == buffer;
 }
 
+const char *prefetch_distance(Writer *writer, int loop, int rows)
+{
+    return text(writer, "(%s < %s - %d ? %d : 0)", loop_name(writer, loop), loop_extent(writer, loop), rows,
+                rows);
+}
+
 static void access_prefetch(Writer *writer, const Access *access, int loop, const char *distance)
 {
     Type type = access->region.buffer->type;
     int64_t along, ahead, size = (int64_t)type_size(type);
     if (loop < 0 || writer->at.layout != LANES_PACKED ||
+        (writer->target->cpu && buffer_bytes(access->region.buffer) < LEAST_BYTES) ||
         !access_step(&writer->at.nest, access, writer->at.nest.x, &along) ||
         !access_step(&writer->at.nest, access, loop, &ahead) || along > LONGEST_SHUFFLE || along == 0 ||
         ahead == 0 || !(access_loops(&writer->at.nest, access) & ~writer->schedule->short_loops))
@@ -79,7 +89,8 @@ void loads_prefetch_rows(Writer *writer, int loop, int rows)
 {
     for (guint i = 0; i < writer->at.loads->len; i++)
         if (starts_row(writer, i) && !is_preceded(writer, load_access(writer, i), loop, rows))
-            access_prefetch(writer, load_access(writer, i), loop, number(writer, MAX(rows, 2)));
+            access_prefetch(writer, load_access(writer, i), loop,
+                            prefetch_distance(writer, loop, MAX(rows, 2)));
 }
 
 /* 1 if a subscript follows a counter, -1 if it goes the other way, and else 0. */
@@ -96,12 +107,16 @@ void loads_prefetch_turn(Writer *writer, int counter)
     for (guint i = 0; i < writer->at.loads->len; i++) {
         const Access *read = load_access(writer, i);
         const Buffer *buffer = read->region.buffer;
-        for (int axis = 0; axis < buffer->shape.rank - 1; axis++)
-            if (direction(writer, &read->at[axis], counter))
-                emit_do(writer, "PREFETCH((size_t)%s + (long)%s * %d)",
+        for (int axis = 0; axis < buffer->shape.rank - 1; axis++) {
+            int way = direction(writer, &read->at[axis], counter);
+            if (way)
+                emit_do(writer, "PREFETCH((size_t)%s + (long)%s * ((ulong)(%s + %d) < %s ? %d : 0))",
                         address_of(writer, read, type_part(buffer->type, 0).scalar, 0).pointer,
                         size_arg(writer, "step", shape_stride(&buffer->shape, axis)),
-                        direction(writer, &read->at[axis], counter) * (int)type_size(buffer->type));
+                        value_text(writer, read->at[axis].value, false), way,
+                        size_arg(writer, "length", buffer->shape.dims[axis]),
+                        way * (int)type_size(buffer->type));
+        }
     }
 }
 
@@ -145,6 +160,8 @@ int prefetch_count_rows(const Schedule *schedule, int loop)
 void prefetch_begin(Writer *writer)
 {
     emit_variable(writer, "size_t", text(writer, "ahead[%d]", QUEUE), "{0}");
+    /* What is taken while the queue is still empty. */
+    emit_set(writer, text(writer, "ahead[%d]", QUEUE - 1), "(size_t)ahead");
     emit_variable(writer, "uint", "queued", "0");
     emit_variable(writer, "uint", "fetched", "0");
 }
@@ -161,9 +178,10 @@ void prefetch_queue_rows(Writer *writer, int loop, int distance)
         for (int word = 0;
              word < queued_words(writer->schedule, i, loop) && access_step(nest, access, loop, &down); word++)
             emit_set(writer, text(writer, "ahead[queued++ %% %d]", QUEUE),
-                     "(size_t)%s + (long)%s * %d + (to - from) * %d",
+                     "(size_t)%s + (long)%s * (%s * %d) + (to - from) * %d",
                      address_of(writer, access, type_part(type, 0).scalar, 0).pointer,
-                     size_arg(writer, "step", down), (int)type_size(type) * distance, word * WORD);
+                     size_arg(writer, "step", down), prefetch_distance(writer, loop, distance),
+                     (int)type_size(type), word * WORD);
     }
     emit_end(writer);
 }

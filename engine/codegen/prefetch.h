@@ -1,11 +1,17 @@
 /* Asking for memory before it is needed. A CPU does not foresee reads across rows or pages, and a GPU's
- * stencil has too few work-items to hide the wait. */
+ * stencil has too few work-items to hide the wait.
+ *
+ * A prefetch cannot fault, but one of an unmapped page walks the page tables every time. So none goes a row
+ * beyond an array. */
 #pragma once
 
 #include "codegen/writer.h"
 
 /* How many points ahead a CPU prefetches along a row. */
 #define CPU_AHEAD "1536"
+
+/* `rows`, or 0 where a loop does not go on for that many more. */
+const char *prefetch_distance(Writer *writer, int loop, int rows);
 
 /* Asks for what the loads of the statement in hand will touch `distance` steps further along a loop; with a
  * loop of -1, for nothing. */
