@@ -87,58 +87,89 @@ realN cldag_tanpi(realN x)
     return cldag_sinpi(x) / cldag_cospi(x);
 }
 
-floatN cldag_atan2(floatN y, floatN x)
+/* (atan(t) - t) / t^3 for t up to 1, from z = t^2. */
+floatN cldag_atan_tail(floatN z)
 {
-    const floatN a = fabs(y), b = fabs(x), ratio = (a > b ? b : a) / (a > b ? a : b);
-    const floatN t = a == b ? (a == 0 ? a : 1) : ratio, z = t * t;
-    const floatN p = ((((((z * 0x1.860274p-9f - 0x1.0fbae2p-6f) * z + 0x1.64d822p-5f) * z - 0x1.36862ap-4f) * z +
+    return ((((((z * 0x1.860274p-9f - 0x1.0fbae2p-6f) * z + 0x1.64d822p-5f) * z - 0x1.36862ap-4f) * z +
         0x1.b56bc4p-4f) * z - 0x1.231bcap-3f) * z + 0x1.997aeap-3f) * z - 0x1.5554e6p-2f;
-    const floatN flat = p * (z * t) + t, right = a > b ? M_PI_2_F - flat : flat;
-    return copysign(as_intN(x) < 0 ? M_PI_F - right : right, y);
 }
 
-floatN cldag_atan(floatN x)
+doubleN cldag_atan_tail(doubleN z)
 {
-    return cldag_atan2(x, (floatN)(1));
+    const doubleN w = z * z;
+    const doubleN even = ((((((((w * -0x1.a359b96a4eee4p-13 - 0x1.ca3677db66678p-9) * w - 0x1.fd0e4de8fed9p-7) * w -
+        0x1.00390504e9f2fp-5) * w - 0x1.5d02278205cc7p-5) * w - 0x1.aebbb1647a168p-5) * w - 0x1.110fff599e4d2p-4) * w -
+        0x1.745d15ee35819p-4) * w - 0x1.24924924753ecp-3) * w - 0x1.5555555555555p-2;
+    const doubleN odd = ((((((((w * 0x1.2f07811f9f6e9p-16 + 0x1.1325b2f8964bep-10) * w + 0x1.123baedb61abdp-7) * w +
+        0x1.843f4bca23369p-6) * w + 0x1.3328700bb8169p-5) * w + 0x1.841dcf603a209p-5) * w + 0x1.e1d0239d392a6p-5) * w +
+        0x1.3b1399d1dcdc7p-4) * w + 0x1.c71c71bb00a6cp-4) * w + 0x1.999999999962p-3;
+    return odd * z + even;
+}
+
+realN cldag_atan2(realN y, realN x)
+{
+    const realN a = fabs(y), b = fabs(x), ratio = (a > b ? b : a) / (a > b ? a : b);
+    const realN t = a == b ? (a == 0 ? a : 1) : ratio, z = t * t;
+    const realN flat = cldag_atan_tail(z) * (z * t) + t, right = a > b ? PICK(M_PI_2_F, M_PI_2) - flat : flat;
+    return copysign(as_bitsN(x) < 0 ? PICK(M_PI_F, M_PI) - right : right, y);
+}
+
+realN cldag_atan(realN x)
+{
+    return cldag_atan2(x, (realN)(1));
+}
+
+/* (asin(s) - s) / s^3 for s up to 1/2, from z = s^2. */
+floatN cldag_asin_tail(floatN z)
+{
+    return (((z * 0x1.59c9e2p-5f + 0x1.8bb83ep-6f) * z + 0x1.7489e6p-5f) * z + 0x1.33016cp-4f) * z + 0x1.5555cap-3f;
+}
+
+doubleN cldag_asin_tail(doubleN z)
+{
+    const doubleN w = z * z;
+    const doubleN even = (((((w * 0x1.d72b2bc8155f8p-6 + 0x1.1d189408314eep-6) * w + 0x1.52420b04b37bep-7) * w +
+        0x1.c9cf07674736ap-7) * w + 0x1.6e8bb1c8209a2p-6) * w + 0x1.6db6db6e31f13p-5) * w + 0x1.5555555555556p-3;
+    const doubleN odd = ((((w * -0x1.e6aaa8a0a04ccp-7 + 0x1.65a9c4dfcf8b2p-8) * w + 0x1.782651caa6547p-7) * w +
+        0x1.1c4d35cf95421p-6) * w + 0x1.f1c71c1db0623p-6) * w + 0x1.3333333332ecap-4;
+    return odd * z + even;
 }
 
 /* For a = |x|: asin(a) up to 1/2, and acos(a) / 2 beyond. */
-floatN cldag_arc(floatN a)
+realN cldag_arc(realN a)
 {
-    const floatN z = a > 0.5f ? 0.5f - 0.5f * a : a * a, s = a > 0.5f ? sqrt(z) : a;
-    const floatN p = (((z * 0x1.59c9e2p-5f + 0x1.8bb83ep-6f) * z + 0x1.7489e6p-5f) * z + 0x1.33016cp-4f) * z +
-        0x1.5555cap-3f;
-    return p * (z * s) + s;
+    const realN z = a > 0.5f ? 0.5f - 0.5f * a : a * a, s = a > 0.5f ? sqrt(z) : a;
+    return cldag_asin_tail(z) * (z * s) + s;
 }
 
-floatN cldag_asin(floatN x)
+realN cldag_asin(realN x)
 {
-    const floatN arc = cldag_arc(fabs(x));
-    return copysign(fabs(x) > 0.5f ? M_PI_2_F - 2 * arc : arc, x);
+    const realN arc = cldag_arc(fabs(x));
+    return copysign(fabs(x) > 0.5f ? PICK(M_PI_2_F, M_PI_2) - 2 * arc : arc, x);
 }
 
-floatN cldag_acos(floatN x)
+realN cldag_acos(realN x)
 {
-    const floatN arc = cldag_arc(fabs(x));
-    return x > 0.5f ? 2 * arc : x < -0.5f ? M_PI_F - 2 * arc : M_PI_2_F - copysign(arc, x);
+    const realN arc = cldag_arc(fabs(x));
+    return x > 0.5f ? 2 * arc : x < -0.5f ? PICK(M_PI_F, M_PI) - 2 * arc : PICK(M_PI_2_F, M_PI_2) - copysign(arc, x);
 }
 
-floatN cldag_atan2pi(floatN y, floatN x)
+realN cldag_atan2pi(realN y, realN x)
 {
-    return cldag_atan2(y, x) / M_PI_F;
+    return cldag_atan2(y, x) / PICK(M_PI_F, M_PI);
 }
 
-floatN cldag_atanpi(floatN x)
+realN cldag_atanpi(realN x)
 {
-    return cldag_atan(x) / M_PI_F;
+    return cldag_atan(x) / PICK(M_PI_F, M_PI);
 }
 
-floatN cldag_asinpi(floatN x)
+realN cldag_asinpi(realN x)
 {
-    return cldag_asin(x) / M_PI_F;
+    return cldag_asin(x) / PICK(M_PI_F, M_PI);
 }
 
-floatN cldag_acospi(floatN x)
+realN cldag_acospi(realN x)
 {
-    return cldag_acos(x) / M_PI_F;
+    return cldag_acos(x) / PICK(M_PI_F, M_PI);
 }

@@ -46,3 +46,17 @@ realN cldag_fdim(realN x, realN y)
 {
     return x <= y ? 0 : x - y;
 }
+
+realN cldag_nextafter(realN x, realN y)
+{
+    const realN least = as_realN((ubitsN)(1)), next = as_realN(as_bitsN(x) + ((x < y) == (x > 0) ? (bitsN)(1) : -1));
+    return (x != x) | (y != y) ? x + y : x == y ? y : x == 0 ? copysign(least, y) : next;
+}
+
+realN cldag_ldexp(realN x, intN power)
+{
+    const bitsN n = convert_bitsN(power);
+    const realN y = x * as_realN((as_ubitsN(n) + BIAS) << FRACTION);
+    const maskN done = (n > -BIAS) & (n <= BIAS);
+    return SELDOM(!done) ? (done ? y : driver_ldexp(x, power)) : y;
+}

@@ -226,23 +226,3 @@ realN cldag_cbrt(realN x)
     const realN a = fabs(x), y = cldag_exp(cldag_log(a) * PICK(1.0f / 3, 1.0 / 3));
     return (a > 0) & (a < INFINITY) ? copysign((a / (y * y) - y) * PICK(1.0f / 3, 1.0 / 3) + y, x) : x;
 }
-
-/* A rational function fitted up to 3.92, from where the value rounds to 1. */
-floatN cldag_erf(floatN x)
-{
-    const floatN a = cldag_within(fabs(x), 0, 4), z = a * a;
-    const floatN above = ((((z * 0x1.b909cep-18f + 0x1.a8fa02p-12f) * z + 0x1.12b8e4p-8f) * z + 0x1.c7381ep-5f) * z +
-        0x1.8a15e2p-3f) * z + 0x1.20dd76p0f;
-    const floatN below = (((((z * 0x1.0a582ep-22f + 0x1.29c382p-14f) * z + 0x1.70af3ap-10f) * z + 0x1.0986dcp-6f) * z +
-        0x1.e00e32p-4f) * z + 0x1.01faap-1f) * z + 0x1p0f;
-    return copysign(a > 3.92f ? 1 : cldag_within(above / below * a, 0, 1), x);
-}
-
-floatN cldag_erfc(floatN x)
-{
-    const floatN a = cldag_within(fabs(x), 0, 11), z = a * a, t = 2 / (a + 2), u = t - 0.5f;
-    const floatN p = ((((((((u * 0x1.73d66ap-7f - 0x1.14be84p-4f) * u + 0x1.7f3eeep-5f) * u + 0x1.8e9a4cp-4f) * u -
-        0x1.a5f1acp-4f) * u - 0x1.6049bep-3f) * u + 0x1.2a7d7p-3f) * u + 0x1.1e2dbep-1f) * u + 0x1.5fd38cp-1f) * u + 0x1.058672p-1f;
-    const floatN y = p * t * cldag_exp_of_sum(-z, fma(-a, a, z));
-    return x < 0 ? 2 - y : a == 0 ? 1 : y;
-}

@@ -12,7 +12,7 @@ struct MathLibrary {
 };
 
 static const char *const files[] = {"kernels/cpu_math_basic.cl", "kernels/cpu_math_exp.cl",
-                                    "kernels/cpu_math_angles.cl"};
+                                    "kernels/cpu_math_angles.cl", "kernels/cpu_math_special.cl"};
 
 /* These are an instruction or a few, and treat every lane alike. */
 static const char *const plain[] = {"ceil", "copysign", "fabs",  "floor", "fma",   "fmax", "fmin",

@@ -189,6 +189,27 @@ static const char *byte_division(const Operation *op, bool remainder)
     return remainder ? text(op->writer, "%s - %s * %s", op->a, quotient, op->b) : quotient;
 }
 
+static bool fits_int(const Instr *instr)
+{
+    return instr->least > INT32_MIN && instr->most <= INT32_MAX;
+}
+
+/* A CPU divides integers one at a time, but doubles as vectors, and their quotient has the right whole part
+ * for any two of 32 bits. Returns that part, or NULL where the compiler does better. */
+static const char *quotient_of_doubles(const Operation *op, const char *divisor)
+{
+    Writer *writer = op->writer;
+    const Instr *dividend = instr_at(writer, op->instr->args[0]), *by = instr_at(writer, op->instr->args[1]);
+    bool wide = scalar_size(op->from) > sizeof(int32_t);
+    if (!writer->target->cpu || !writer->target->has_double || op->lanes == 1 || by->op == OP_CONST ||
+        (wide && !(fits_int(dividend) && fits_int(by))))
+        return NULL;
+    Scalar narrow = op->from == SCALAR_UINT ? SCALAR_UINT : SCALAR_INT;
+    const char *quotient = text(writer, "%s / %s", convert(op, SCALAR_DOUBLE, convert(op, narrow, op->a)),
+                                convert(op, SCALAR_DOUBLE, convert(op, narrow, divisor)));
+    return convert(op, op->from, convert(op, narrow, quotient));
+}
+
 static const char *integer_division(const Operation *op, bool remainder)
 {
     const char *of_bytes = byte_division(op, remainder);
@@ -200,6 +221,9 @@ static const char *integer_division(const Operation *op, bool remainder)
     bool is_signed = scalar_is_signed(op->from);
     const Instr *dividend = instr_at(writer, op->instr->args[0]), *by = instr_at(writer, op->instr->args[1]);
     if (dividend->least >= 0 && by->least > 0) {
+        const char *whole = quotient_of_doubles(op, b);
+        if (whole)
+            return remainder ? text(writer, "%s - %s * %s", a, whole, b) : whole;
         const char *bits = lanes_type(scalar_integer(scalar_size(op->from), false), op->lanes);
         return text(writer, "as_%s(as_%s(%s) %c as_%s(%s))", type, bits, a, remainder ? '%' : '/', bits, b);
     }
@@ -207,7 +231,8 @@ static const char *integer_division(const Operation *op, bool remainder)
     const char *unsafe = is_signed ? text(writer, "(%s == %s) | (%s == -%s)", b, zero, b, one)
                                    : text(writer, "%s == %s", b, zero);
     const char *divisor = define(writer, type, text(writer, "(%s) ? %s : %s", unsafe, one, b));
-    const char *whole = define(writer, type, text(writer, "%s / %s", a, divisor));
+    const char *whole = quotient_of_doubles(op, divisor);
+    whole = define(writer, type, whole ? whole : text(writer, "%s / %s", a, divisor));
     const char *rest = define(writer, type, text(writer, "%s - %s * %s", a, whole, divisor));
     if (!is_signed)
         return remainder ? rest : text(writer, "%s == %s ? %s : %s", b, zero, zero, whole);

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from harness import SMALL
+from harness import SMALL, noise
 from scipy import special
 
 PI = 4 * np.arctan(np.longdouble(1))
@@ -71,7 +71,7 @@ CALLS = {
     "rint(a)": (0, np.rint),
     "round(a)": (0, lambda a: np.trunc(a) + np.sign(a) * (abs(a - np.trunc(a)) >= 0.5)),
 }
-# These are the driver's own for one number, so they must give just what it gives under --reference.
+# These are compared with the driver's own for one number, which --reference calls.
 DRIVERS = [
     "tgamma(a)",
     "lgamma(a)",
@@ -176,3 +176,31 @@ def test_whole_answers_and_signed_zeros_are_exact(cldag, dtype):
     wanted |= {f"{name}(zero)": inputs["zero"] for name in odd}
     got = run_calls(cldag, wanted, **inputs)
     assert not {call: got[call][:11] for call in wanted if got[call].tobytes() != wanted[call].tobytes()}
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_neighbours_and_powers_of_two_are_exact(cldag, dtype):
+    a, b, _ = (it[::3] for it in arguments(dtype))
+    k = (np.arange(a.size) % 5000 - 2500).astype("i4") // np.finfo("f8").bits * np.finfo(dtype).bits // 3
+    with np.errstate(all="ignore"):
+        wanted = {"nextafter(a, b)": np.nextafter(a, b), "ldexp(a, k)": np.ldexp(a, k)}
+    for call, got in run_calls(cldag, wanted, a=a, b=b, k=k).items():
+        np.testing.assert_array_equal(got, wanted[call], err_msg=call)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u2", "i4", "u4", "i8"])
+def test_integers_divide_exactly_by_data(cldag, dtype):
+    limits = np.iinfo(dtype)
+    edges = [limits.min, limits.min + 1, limits.max - 1, limits.max, limits.max // 3, 0, 1, 3, 7]
+    a, b = np.meshgrid(*[np.r_[np.array(edges, dtype), noise(22, dtype), -np.ones(1, dtype)]] * 2)
+    b = np.r_[b, b >> limits.bits // 2]
+    a = np.r_[a, a]
+    with np.errstate(all="ignore"):
+        wanted = {
+            "a // b": a.astype("i4" if limits.bits < 32 else dtype) // b,
+            "a % b": a % b,
+            "a % 128 // (b % 64 + 1)": (a & 127) // ((b & 63) + 1),
+        }
+    for call, got in run_calls(cldag, wanted, a=a, b=b).items():
+        np.testing.assert_array_equal(got, wanted[call], err_msg=call)
