@@ -74,3 +74,24 @@ bool box_intersect(int rank, const Span *a, const Span *b, Span *common)
     }
     return true;
 }
+
+bool box_equal(int rank, const Span *a, const Span *b)
+{
+    return memcmp(a, b, (size_t)rank * sizeof *a) == 0;
+}
+
+Shape shape_with_axis(const Shape *slice, int axis, int64_t length)
+{
+    Shape stack = {slice->rank + 1};
+    for (int i = 0; i < stack.rank; i++)
+        stack.dims[i] = i == axis ? length : slice->dims[i - (i > axis)];
+    return stack;
+}
+
+Shape shape_without_axis(const Shape *stack, int axis)
+{
+    Shape slice = {stack->rank - 1};
+    for (int i = 0; i < slice.rank; i++)
+        slice.dims[i] = stack->dims[i + (i >= axis)];
+    return slice;
+}

@@ -18,6 +18,9 @@ typedef struct {
  * that enters the engine passes this, so arithmetic on its elements and bytes cannot overflow. */
 bool shape_bytes(const Shape *shape, size_t element_size, size_t *bytes);
 int64_t shape_count(const Shape *shape);
+/* The shape of a stack of slices, whose rank must be below MAX_RANK, and of one slice of a stack. */
+Shape shape_with_axis(const Shape *slice, int axis, int64_t length);
+Shape shape_without_axis(const Shape *stack, int axis);
 bool shape_equal(const Shape *a, const Shape *b);
 /* "(3, 4)". Free it with g_free. */
 char *shape_text(const Shape *shape);
@@ -37,6 +40,7 @@ static inline Span span_union(Span a, Span b)
 
 int64_t box_count(int rank, const Span *box);
 bool box_contains(int rank, const Span *outer, const Span *inner);
+bool box_equal(int rank, const Span *a, const Span *b);
 /* Widens a box to hold another. An empty one adds nothing. */
 void box_unite(int rank, Span *into, const Span *box);
 /* Whether two boxes share an element; if so and `common` is not NULL, sets it to all that they share. */

@@ -63,22 +63,6 @@ size_t array_bytes(const Array *array)
     return (size_t)shape_count(&array->shape) * type_size(array->type);
 }
 
-Shape shape_with_axis(const Shape *slice, int axis, int64_t length)
-{
-    Shape stack = {slice->rank + 1};
-    for (int i = 0; i < stack.rank; i++)
-        stack.dims[i] = i == axis ? length : slice->dims[i - (i > axis)];
-    return stack;
-}
-
-Shape shape_without_axis(const Shape *stack, int axis)
-{
-    Shape slice = {stack->rank - 1};
-    for (int i = 0; i < slice.rank; i++)
-        slice.dims[i] = stack->dims[i + (i >= axis)];
-    return slice;
-}
-
 Shape shape_reversed(const Shape *shape)
 {
     Shape reversed = {shape->rank};

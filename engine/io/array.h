@@ -31,9 +31,6 @@ void *pages_new(size_t bytes, GError **error);
 /* Memory with no such alignment, for passing use. It too fails rather than aborts. Free it with g_free. */
 void *scratch_new(size_t bytes, GError **error);
 
-/* The shape of a stack of slices, whose rank must be below MAX_RANK, and of one slice of a stack. */
-Shape shape_with_axis(const Shape *slice, int axis, int64_t length);
-Shape shape_without_axis(const Shape *stack, int axis);
 /* The largest block of up to that many elements, and at least one, that lies together at an array's start. */
 Shape shape_leading_part(const Shape *shape, int64_t elements);
 Shape shape_reversed(const Shape *shape);

@@ -1,12 +1,12 @@
 /* Where a stage reads an array many times over, a copy in a better layout pays: transposed, so that reads
- * across its rows become whole vectors; padded, so that gathers need no border; and on a GPU with the taps of
+ * across its rows become whole vectors; padded, so that reads need no border; and on a GPU with the taps of
  * an interpolation side by side, so that one load takes them all. */
 #include "ir/splice.h"
 #include "opt/passes.h"
 #include "schedule/cost.h"
 #include "schedule/limits.h"
 
-enum { LEAST_REUSE = 8, FEWEST_LOADS = 1 << 16, WIDEST_PADDING = 8, CACHED_WALKS = 2 };
+enum { LEAST_REUSE = 8, FEWEST_LOADS = 1 << 16, WIDEST_PADDING = 8, CACHED_WALKS = 2, EDGE_COST = 4 };
 
 /* The copy holds the positions of `spans`, counted from the start of `box`, with its axes in `order`. */
 typedef struct {
@@ -32,6 +32,14 @@ static int strided_axis(const Stage *stage, const Access *read, const unsigned *
         found = at->axis == x ? axis : found;
     }
     return found >= 0 && last_long_axis(shape, shape->rank) > found ? found : -1;
+}
+
+static bool has_border(const Access *read)
+{
+    for (int axis = 0; axis < read->region.buffer->shape.rank; axis++)
+        if (read->at[axis].border != BORDER_NONE)
+            return true;
+    return false;
 }
 
 static bool gathers_past_border(const Stage *stage, const Access *read, const unsigned *variation)
@@ -211,8 +219,9 @@ static void pack_read(Pipeline *pipeline, Scope *scope, Task *task, const Access
     Stage *stage = task->stage;
     g_autofree unsigned *variation = stage_variation(stage);
     int turned = strided_axis(stage, like, variation);
-    if (like->region.moves || (turned < 0 && !gathers_past_border(stage, like, variation)))
+    if (like->region.moves || (turned < 0 && !has_border(like)))
         return;
+    bool only_edges = turned < 0 && !gathers_past_border(stage, like, variation);
     Layout layout = layout_for(pipeline->arena, like, turned);
     g_autoptr(GPtrArray) served = g_ptr_array_new();
     for (Access *read = stage->reads; read < stage->reads + stage->read_count; read++)
@@ -222,9 +231,13 @@ static void pack_read(Pipeline *pipeline, Scope *scope, Task *task, const Access
             g_ptr_array_add(served, read);
     if (!g_ptr_array_find(served, like, NULL))
         return;
-    if (turned < 0 && !pipeline->target->cpu)
+    if (turned < 0 && !only_edges && !pipeline->target->cpu)
         find_taps(&layout, served);
     Shape shape = copy_shape(&layout);
+    /* Without a gather, padding spares only the loads near an edge, about as large a share as it adds. */
+    if (only_edges)
+        loads *=
+            EDGE_COST * (1 - (double)box_count(shape.rank, layout.source.box) / (double)shape_count(&shape));
     if (loads < (turned >= 0 && walks && follows_loop(stage, like) ? 0.5 : LEAST_REUSE) *
                     (double)shape_count(&shape) ||
         (double)shape_count(&shape) * (double)type_size(like->region.buffer->type) >

@@ -120,7 +120,13 @@ void pass_invariants(Pipeline *pipeline);
  *     repeat t { s = 0.9 * s + a[t] }             ->   for each x: for t: s = 0.9 * s + a[t, x] */
 void pass_recurrences(Pipeline *pipeline);
 
-/* Copies what a stage's loop reads many times: transposed if it reads across rows, and padded if it gathers.
+/* On a CPU, copies what is read many times with a stride, so that each vector is one load.
+ *     sum(a[4 * x + k] for k …)                   ->   t[p, j] = a[4 * j + p];  sum(t[k % 4, x + k // 4] …)
+ */
+void pass_strides(Pipeline *pipeline);
+
+/* Copies what a stage's loop reads many times: transposed if it reads across rows, and padded if it gathers
+ * or much of its work is near an edge.
  *     sum(a[i, k] * b[j, k] for k …)              ->   t = b transposed;  sum(a[i, k] * t[k, j] for k …) */
 void pass_pack(Pipeline *pipeline);
 

@@ -70,6 +70,7 @@ static const Pass passes[] = {
     ON_STAGES(narrow),
     ON_STAGES(planes),
     ON_STAGES(blocks),
+    ON_STAGES(strides),
     ON_STAGES(pack),
     ON_STAGES(inline),
     OPTIMISATION(forward),

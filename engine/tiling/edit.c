@@ -36,11 +36,6 @@ void box_of_shape(const Shape *shape, Span *box)
         box[axis] = (Span){0, shape->dims[axis]};
 }
 
-bool box_equal(int rank, const Span *a, const Span *b)
-{
-    return memcmp(a, b, (size_t)rank * sizeof *a) == 0;
-}
-
 void box_widen(int rank, Span *box, const Span *other)
 {
     for (int axis = 0; axis < rank; axis++)

@@ -11,7 +11,6 @@ Graph *graph_like(Arena *arena, const Graph *like);
 
 Shape shape_of_box(int rank, const Span *box);
 void box_of_shape(const Shape *shape, Span *box);
-bool box_equal(int rank, const Span *a, const Span *b);
 /* Widens `box` to hold `other`. */
 void box_widen(int rank, Span *box, const Span *other);
 
