@@ -55,7 +55,8 @@ static Stage *unroll_loops(const Pipeline *pipeline, Stage *stage, int most)
 {
     if (!stage_has(stage, OP_COUNTER, OP_COUNTER))
         return stage;
-    if (pipeline->target->cpu && sums_outer_products(stage) && !loops_over_neighbours(stage))
+    bool shares = pipeline->target->cpu && sums_outer_products(stage);
+    if (shares && !loops_over_neighbours(stage))
         most = MIN(most, LONGEST_RUN);
     g_autofree double *counts = stage_frequencies(&(Target){0}, stage, 1);
     g_autofree unsigned *variation = stage_variation(stage);
@@ -84,6 +85,9 @@ static Stage *unroll_loops(const Pipeline *pipeline, Stage *stage, int most)
                   : loops_over_neighbours(stage) || longest <= SHORT_AXIS ? UNROLLED_INSTRUCTIONS
                                                                           : UNROLLED_INSTRUCTIONS / 4;
     bool all = longest <= most && instructions <= allowed && deepest < 4;
+    /* A layer's taps, inside its loop over channels. */
+    if (!all && shares && loops_over_neighbours(stage))
+        return stage;
     int turns = all ? most
                 : deepest < 3 && stage->code_count << 2 * MAX(deepest, 1) <= UNROLLED_INSTRUCTIONS
                     ? MIN(SHORT_AXIS, most)
