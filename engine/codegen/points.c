@@ -142,6 +142,29 @@ static void write_cpu_vectors(Writer *writer, int vectors, bool aligns)
     emit_end(writer);
 }
 
+/* The points of a row from `lo` up to `hi` that lie outside `from` to `to`. */
+static void write_cpu_ends(Writer *writer, const char *lo, const char *hi)
+{
+    const Schedule *schedule = writer->schedule;
+    int x = schedule->nest.x;
+    for (int side = 0; side < 2; side++) {
+        if (!schedule->ends[side])
+            continue;
+        const char *edge = side ? loop_arg(writer, x, "hi", schedule->interior[x].hi)
+                                : loop_arg(writer, x, "lo", schedule->interior[x].lo);
+        edge = define(writer, writer->idx, text(writer, "min(max(%s, %s), %s)", edge, lo, hi));
+        emit_for(writer, "x", side ? edge : lo, side ? hi : edge, "1")->unroll = UNROLL_NOR_VECTORISE;
+        writer_use(writer, schedule->ends[side], 1);
+        stores_write(writer, (Stores){0});
+        emit_end(writer);
+        *(side ? &hi : &lo) = edge;
+    }
+    emit_for(writer, "rest", lo, text(writer, "%s - (to - from)", hi), "1")->unroll = UNROLL_NOR_VECTORISE;
+    emit_index(writer, "x", "rest < from ? rest : rest + (to - from)");
+    stores_write(writer, (Stores){0});
+    emit_end(writer);
+}
+
 /* `ragged` says that the box may be narrower than a vector. */
 static void write_cpu_rows(Writer *writer, const char *const *lo, const char *const *hi, bool ragged)
 {
@@ -181,13 +204,8 @@ static void write_cpu_rows(Writer *writer, const char *const *lo, const char *co
     else
         write_cpu_vectors(writer, 1, aligns);
     emit_end(writer);
-    if (edged) {
-        emit_for(writer, "rest", lo[x], text(writer, "%s - (to - from)", hi[x]), "1")->unroll =
-            UNROLL_NOR_VECTORISE;
-        emit_index(writer, "x", "rest < from ? rest : rest + (to - from)");
-        stores_write(writer, (Stores){0});
-        emit_end(writer);
-    }
+    if (edged)
+        write_cpu_ends(writer, lo[x], hi[x]);
     emit_end(writer);
 }
 

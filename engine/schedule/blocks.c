@@ -204,6 +204,24 @@ static const Stage *unroll_innermost(Arena *arena, const Target *target, const S
                                         .contracts = target->has_fma, .overruns = true});
 }
 
+/* The ends of a row are scalar code. Where they are a rim that is only copied, they need little of it. */
+static void choose_ends(Arena *arena, Schedule *schedule)
+{
+    const Nest *nest = &schedule->nest;
+    const Stage *stage = nest->stage;
+    Span interior = schedule->interior[nest->x], box[MAX_RANK];
+    Span sides[] = {{0, interior.lo}, {interior.hi, nest->extents[nest->x]}};
+    for (int axis = 0; axis < stage->domain.rank; axis++)
+        box[axis] = (Span){0, stage->domain.dims[axis]};
+    for (int side = 0; side < 2 && interior.lo < interior.hi; side++) {
+        box[nest->axis_of[nest->x]] = sides[side];
+        const Stage *end = sides[side].lo < sides[side].hi
+                               ? stage_specialise(arena, stage, box, (Copies){0}, (Copies){0})
+                               : NULL;
+        schedule->ends[side] = end && 2 * end->code_count < stage->code_count ? end : NULL;
+    }
+}
+
 void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedule, const Shape *tile)
 {
     const Nest *nest = &schedule->nest;
@@ -241,6 +259,8 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
         if (x_has_edges)
             schedule->row = stage_specialise(arena, stage, x_only, (Copies){0}, (Copies){0});
         schedule->interior[nest->x] = loop_span(nest, search.interior, nest->x);
+        if (!schedule->walked && stage_has(stage, OP_SELECT, OP_SELECT))
+            choose_ends(arena, schedule);
         search.edge_operations =
             MAX(stage_operations(target, schedule->row, lanes), search.waits) + LOOP_OPERATIONS;
         search.bytes = tile ? 0 : stage_bytes(stage, NULL);

@@ -37,6 +37,7 @@ typedef struct {
      * FORM_ROWS may have a `block` of `rows` results. */
     Span interior[MAX_RANK];  /* by loop */
     const Stage *block, *row; /* `block` may be NULL */
+    const Stage *ends[2]; /* NULL, or on a CPU what is left of the stage before and after the interior of x */
     int row_loop, rows, vectors;
     /* For code whose pattern repeats, as that of a[y // 2, x // 2] does. The block starts at a multiple of
      * its rows; and each of its vectors takes one place in the pattern along x, for as many periods as it has
