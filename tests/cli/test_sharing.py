@@ -162,3 +162,28 @@ def test_rounds_of_sums_down_a_stack_and_across_a_reshape(styled):
     groups = a.reshape(8, -1)
     centred = (groups - groups.mean(1, "f8", keepdims=True)).reshape(a.shape)
     assert_same(got["o"], np.float32(centred * np.arange(40)[:, None, None]))
+
+
+@pytest.mark.parametrize("border", ["zero", "mirror", "wrap"])
+def test_a_filter_that_decimates_reads_its_phases_as_rows(cldag, border):
+    graph = f"""<input name="a"/><input name="w"/><output name="o"/><output name="inside"/>
+        <map out="o" index="r, i" shape="5, 1001" border="{border}">sum(a[r, 3 * i + 20 - k] * w[k] for k in range(41))</map>
+        <map out="inside" index="r, i" shape="5, 735">sum(a[r, 7 + 3 * i + k] * w[k] for k in range(41))</map>"""
+    a, w = digits((5, 3001)), digits(41, seed=1)
+    got = cldag.run(graph, a=a, w=w)
+    padded = np.pad(a, ((0, 0), (20, 20)), PADS[border])
+    assert_identical(got["o"], sliding_window_view(padded, 41, 1)[:, ::3] @ w[::-1])
+    assert_identical(got["inside"], sliding_window_view(a[:, 7:], 41, 1)[:, :2205:3] @ w)
+    assert after_pass(cldag, "strides", graph, a=a, w=w).count("stage ") == 4
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_a_layer_on_small_images_reads_a_padded_copy(styled, stride):
+    graph = f"""<input name="a"/><input name="w"/><output name="o"/>
+        <map out="o" index="f, y, x" shape="70, 12 // {stride} + 1, 36 // {stride} + 1" border="zero">
+          sum(a[c, {stride} * y + j - 1, {stride} * x + i - 1] * w[f, c, j, i]
+              for c in range(40) for j in range(3) for i in range(3))</map>"""
+    a, w = digits((40, 13, 37)), digits((70, 40, 3, 3), seed=1)
+    patches = sliding_window_view(np.pad(a, ((0, 0), (1, 1), (1, 1))), (3, 3), (1, 2))[:, ::stride, ::stride]
+    assert_identical(styled.run(graph, a=a, w=w)["o"], np.einsum("cyxji,fcji->fyx", patches, w))
+    assert "zero" not in after_pass(styled, "pack", graph, a=a, w=w).rpartition("stage ")[2]
