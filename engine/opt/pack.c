@@ -219,9 +219,9 @@ static void pack_read(Pipeline *pipeline, Scope *scope, Task *task, const Access
     Stage *stage = task->stage;
     g_autofree unsigned *variation = stage_variation(stage);
     int turned = strided_axis(stage, like, variation);
-    if (like->region.moves || (turned < 0 && !has_border(like)))
-        return;
     bool only_edges = turned < 0 && !gathers_past_border(stage, like, variation);
+    if (like->region.moves || (only_edges && !(pipeline->target->cpu && has_border(like))))
+        return;
     Layout layout = layout_for(pipeline->arena, like, turned);
     g_autoptr(GPtrArray) served = g_ptr_array_new();
     for (Access *read = stage->reads; read < stage->reads + stage->read_count; read++)
@@ -231,7 +231,7 @@ static void pack_read(Pipeline *pipeline, Scope *scope, Task *task, const Access
             g_ptr_array_add(served, read);
     if (!g_ptr_array_find(served, like, NULL))
         return;
-    if (turned < 0 && !only_edges && !pipeline->target->cpu)
+    if (turned < 0 && !pipeline->target->cpu)
         find_taps(&layout, served);
     Shape shape = copy_shape(&layout);
     /* Without a gather, padding spares only the loads near an edge, about as large a share as it adds. */

@@ -126,7 +126,7 @@ void pass_recurrences(Pipeline *pipeline);
 void pass_strides(Pipeline *pipeline);
 
 /* Copies what a stage's loop reads many times: transposed if it reads across rows, and padded if it gathers
- * or much of its work is near an edge.
+ * or, on a CPU, if much of its work is near an edge.
  *     sum(a[i, k] * b[j, k] for k …)              ->   t = b transposed;  sum(a[i, k] * t[k, j] for k …) */
 void pass_pack(Pipeline *pipeline);
 

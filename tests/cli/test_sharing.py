@@ -178,12 +178,12 @@ def test_a_filter_that_decimates_reads_its_phases_as_rows(cldag, border):
 
 
 @pytest.mark.parametrize("stride", [1, 2])
-def test_a_layer_on_small_images_reads_a_padded_copy(styled, stride):
+def test_a_layer_on_small_images_reads_a_padded_copy(cldag, stride):
     graph = f"""<input name="a"/><input name="w"/><output name="o"/>
         <map out="o" index="f, y, x" shape="70, 12 // {stride} + 1, 36 // {stride} + 1" border="zero">
           sum(a[c, {stride} * y + j - 1, {stride} * x + i - 1] * w[f, c, j, i]
               for c in range(40) for j in range(3) for i in range(3))</map>"""
     a, w = digits((40, 13, 37)), digits((70, 40, 3, 3), seed=1)
     patches = sliding_window_view(np.pad(a, ((0, 0), (1, 1), (1, 1))), (3, 3), (1, 2))[:, ::stride, ::stride]
-    assert_identical(styled.run(graph, a=a, w=w)["o"], np.einsum("cyxji,fcji->fyx", patches, w))
-    assert "zero" not in after_pass(styled, "pack", graph, a=a, w=w).rpartition("stage ")[2]
+    assert_identical(cldag.run(graph, a=a, w=w)["o"], np.einsum("cyxji,fcji->fyx", patches, w))
+    assert "zero" not in after_pass(cldag, "pack", graph, a=a, w=w).rpartition("stage ")[2]
