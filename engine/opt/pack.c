@@ -234,6 +234,10 @@ static void pack_read(Pipeline *pipeline, Scope *scope, Task *task, const Access
     if (turned < 0 && !pipeline->target->cpu)
         find_taps(&layout, served);
     Shape shape = copy_shape(&layout);
+    /* The copy of an input will leave a loop around the stage, and so serves all its steps. */
+    if (turned >= 0 && follows_loop(stage, like) && like->region.buffer->role == BUFFER_INPUT &&
+        scope->loop && loop_is_plain(scope->loop->loop))
+        loads *= (double)scope->loop->loop->count;
     /* Without a gather, padding spares only the loads near an edge, about as large a share as it adds. */
     if (only_edges)
         loads *=

@@ -218,3 +218,25 @@ def viterbi(lib: Library, best: Any, symbols: Any, moves: Any, emits: Any, t: An
 def factorise(lib: Library, right: Any, left: Any, a: Any) -> Any:
     left = left * ((a / (left @ right)) @ right.T) / right.sum(1)
     return right * (left.T @ (a / (left @ right))) / left.sum(0)[:, None], left, a
+
+
+@application(
+    inputs=lambda n: {"a": noise((n, 64)), "query": noise(48, seed=1)},
+    cpu=(80_000,),
+    gpu=(1_000_000,),
+    peers=("c", "cuda", "jax"),
+)
+def time_warping(lib: Library, a: Any, query: Any) -> Any:
+    from jax.lax import scan
+
+    series, far = a.T, lib.xp.full(len(a), 1e30, "f4")
+
+    def cell(left: Any, given: Any) -> Any:
+        miss, corner, above = given
+        return (miss**2 + lib.xp.minimum(left, lib.xp.minimum(corner, above)),) * 2
+
+    def row(above: Any, wanted: Any) -> Any:
+        cells = scan(cell, far, (series - wanted, above[:-1], above[1:]), unroll=8)[1]
+        return lib.xp.concatenate([far[None], cells]), None
+
+    return lib.xp.sqrt(scan(row, lib.xp.stack([0 * far] + [far] * 64), query)[0][-1])
