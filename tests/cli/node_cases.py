@@ -11,6 +11,7 @@ import pytest
 from harness import HOSTILE_DEVICES, assert_same
 
 THOROUGH = bool(os.environ.get("CLDAG_THOROUGH"))
+thorough = pytest.mark.skipif(not THOROUGH, reason="set CLDAG_THOROUGH=1")
 NAMES = {"i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort", "i4": "int", "u4": "uint", "i8": "long"}
 NAMES |= {"u8": "ulong", "f2": "half", "f4": "float", "f8": "double", "c8": "cfloat", "c16": "cdouble"}
 REAL = [code for code in NAMES if code[0] != "c"]

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from node_cases import THOROUGH
+from node_cases import thorough
 from scipy import ndimage
 
-pytestmark = [pytest.mark.large, pytest.mark.skipif(not THOROUGH, reason="set CLDAG_THOROUGH=1")]
+pytestmark = [pytest.mark.large, thorough]
 
 ROWS, COLUMNS = 32_770, 65_536
 COUNT = ROWS * COLUMNS

@@ -10,7 +10,7 @@ import scipy
 import tifffile
 from astropy.io import fits
 from harness import GRAPHS, ROOT, Cldag, assert_same
-from node_cases import THOROUGH
+from node_cases import thorough
 from PIL import Image
 from scipy import fft, ndimage, signal, sparse
 from scipy.io import wavfile
@@ -46,6 +46,7 @@ def test_flat_field(cldag, samples):
     assert np.abs(got - samples["phantom"]).max() < 0.01
 
 
+@thorough
 def test_backprojection(cldag, samples):
     phantom = samples["phantom"]
     got = cldag.run(PIPELINES / "backprojection.xml", sinogram=samples["sinogram"])["slice"]
@@ -194,7 +195,8 @@ def test_microscopy(cldag):
         np.testing.assert_allclose(table[table[:, 0] == f"{name}.ome.tif", 1:].astype(float), rows, 1e-5)
 
 
-@pytest.mark.parametrize("axes", ["CZYX", *["YX", "ZYX", "CYX"] * THOROUGH])
+@thorough
+@pytest.mark.parametrize("axes", ["CZYX", "YX", "ZYX", "CYX"])
 def test_microscopy_with_other_axes(cldag, axes):
     stack = cldag.run(PIPELINES / "sample-cells.xml", side=120)["stack"]
     stack = stack[slice(None) if "Z" in axes else slice(7, 8), : 1 + ("C" in axes)]

@@ -3,9 +3,7 @@
 import numpy as np
 import pytest
 from harness import assert_same
-from node_cases import NAMES, THOROUGH, Cases, both_paths, signed_noise, types
-
-thorough = pytest.mark.skipif(not THOROUGH, reason="set CLDAG_THOROUGH=1")
+from node_cases import NAMES, THOROUGH, Cases, both_paths, signed_noise, thorough, types
 
 
 def add_product(cases, left, right, dtypes):

@@ -1,6 +1,6 @@
 """cldag as users get it: outside the checkout, with the folders that it was built in gone.
 
-The C and Python programs are those of docs/embedding.md. The engine is built twice, unoptimised.
+The C and Python programs are those of docs/embedding.md. The engine is built unoptimised.
 """
 
 import os
@@ -115,6 +115,7 @@ def test_the_debian_package(work):
     run_demo(work / "root/usr/bin/cldag", work / "root/usr/share/cldag", work)
 
 
+@pytest.mark.skipif(not os.environ.get("CLDAG_THOROUGH"), reason="set CLDAG_THOROUGH=1")
 def test_pip_from_a_git_url_and_from_the_wheel(work):
     def install(target, what):
         pip = (
