@@ -93,23 +93,14 @@ void loads_prefetch_rows(Writer *writer, int loop, int rows)
                             prefetch_distance(writer, loop, MAX(rows, 2)));
 }
 
-/* 1 if a subscript follows a counter, -1 if it goes the other way, and else 0. */
-static int direction(const Writer *writer, const Subscript *at, int counter)
-{
-    const Instr *place = at->value < 0 ? NULL : instr_at(writer, at->value);
-    if (place && (place->op == OP_SUB || place->op == OP_NEG))
-        return -(place->args[place->arg_count - 1] == counter);
-    return at->value == counter;
-}
-
 void loads_prefetch_turn(Writer *writer, int counter)
 {
     for (guint i = 0; i < writer->at.loads->len; i++) {
         const Access *read = load_access(writer, i);
         const Buffer *buffer = read->region.buffer;
         for (int axis = 0; axis < buffer->shape.rank - 1; axis++) {
-            int way = direction(writer, &read->at[axis], counter);
-            if (way)
+            int way;
+            if (subscript_counter(writer->at.nest.stage, &read->at[axis], &way) == counter)
                 emit_do(writer, "PREFETCH((size_t)%s + (long)%s * ((ulong)(%s + %d) < %s ? %d : 0))",
                         address_of(writer, read, type_part(buffer->type, 0).scalar, 0).pointer,
                         size_arg(writer, "step", shape_stride(&buffer->shape, axis)),

@@ -71,6 +71,17 @@ int loop_counter(const Stage *stage, int end)
     return instr->op == OP_RESULT ? stage->code[instr->args[0]].args[0] : instr->args[0];
 }
 
+int subscript_counter(const Stage *stage, const Subscript *at, int *way)
+{
+    if (at->value < 0)
+        return -1;
+    const Instr *place = &stage->code[at->value];
+    bool backwards = place->op == OP_NEG || (place->op == OP_SUB && !stage->code[place->args[0]].loops);
+    int counter = backwards ? place->args[place->arg_count - 1] : at->value;
+    *way = backwards ? -1 : 1;
+    return stage->code[counter].op == OP_COUNTER ? counter : -1;
+}
+
 bool stage_stores_in_loops(const Stage *stage)
 {
     for (int i = 0; i < stage->store_count; i++)

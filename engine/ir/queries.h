@@ -87,6 +87,8 @@ static inline bool op_ends_loop(Op op)
 
 int loop_counter(const Stage *stage, int end);
 bool stage_stores_in_loops(const Stage *stage);
+/* The counter that moves a subscript by one element in each turn, or -1. *way is 1, or -1 for backwards. */
+int subscript_counter(const Stage *stage, const Subscript *at, int *way);
 /* Whether the turns of some loop differ from point to point. */
 bool stage_has_uneven_loops(const Stage *stage);
 

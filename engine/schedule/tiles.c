@@ -59,9 +59,27 @@ static Access *renamed(Arena *arena, const Access *accesses, int count, GHashTab
     return copies;
 }
 
+/* A write without the subscripts by which a point's own loop fills an axis of the box. What is left says
+ * which point stores each element. */
+static Access without_turns(const Stage *stage, const Access *write, Subscript at[MAX_RANK])
+{
+    for (int axis = 0; axis < write->region.buffer->shape.rank; axis++) {
+        at[axis] = write->at[axis];
+        int way, counter = subscript_counter(stage, &at[axis], &way);
+        if (counter < 0 || at[axis].axis >= 0)
+            continue;
+        const Instr *place = &stage->code[at[axis].value];
+        int64_t extent = write->region.box[axis].hi - write->region.box[axis].lo;
+        if (stage->code[counter].turns == extent && place->least + at[axis].offset == 0 &&
+            place->most + at[axis].offset == extent - 1)
+            at[axis] = (Subscript){-1, -1};
+    }
+    return (Access){write->region, at};
+}
+
 /* A stage that others of the group read writes only arrays of the tile, and a copy takes any that are kept to
  * memory. */
-static const char *list_stages(Arena *arena, const StageGroup *group, Tiling *tiling)
+static const char *list_stages(Arena *arena, const Target *target, const StageGroup *group, Tiling *tiling)
 {
     GHashTable *own = arena_table(arena, NULL, NULL);
     int writes = 0;
@@ -73,8 +91,11 @@ static const char *list_stages(Arena *arena, const StageGroup *group, Tiling *ti
         const Stage *original = group->stages[i];
         Stage *stage = ARENA_COPY(arena, Stage, original, 1);
         bool inner = is_inner(group, original);
-        if (stage->reduced || stage->domain.rank == 0 || stage_stores_in_loops(stage))
+        if (stage->reduced || stage->domain.rank == 0)
             return "one of them reduces, or has a single point";
+        /* Local memory holds such lines for too few points to keep a GPU busy. */
+        if (!target->cpu && stage_stores_in_loops(stage))
+            return "one of them stores a whole line at each point";
         for (int axis = 0; axis < stage->domain.rank; axis++)
             if (stage->domain.dims[axis] == 1)
                 return "one of them has an axis of one point";
@@ -87,7 +108,8 @@ static const char *list_stages(Arena *arena, const StageGroup *group, Tiling *ti
         for (const Access *write = original->writes;
              write < original->writes + original->write_count && inner; write++) {
             const Buffer *buffer = write->region.buffer;
-            if (!write_invert(NULL, original, write, NULL, NULL) || buffer->type.kind == TYPE_RECORD ||
+            Access placed = without_turns(original, write, (Subscript[MAX_RANK]){0});
+            if (!write_invert(NULL, original, &placed, NULL, NULL) || buffer->type.kind == TYPE_RECORD ||
                 buffer->type.scalar == SCALAR_HALF)
                 return "one of them writes scattered elements, structs or halves";
             if (!g_hash_table_contains(own, buffer)) {
@@ -200,8 +222,9 @@ static void find_points(Cutting *cutting, int number)
                 const Span *needed =
                     cutting->needed[array_number(cutting->tiling, write->region.buffer)][probe];
                 Span box[MAX_RANK];
+                Access placed = without_turns(stage, write, (Subscript[MAX_RANK]){0});
                 if (box_count(write->region.buffer->shape.rank, needed) > 0 &&
-                    stage_points_for(stage, write, needed, box))
+                    stage_points_for(stage, &placed, needed, box))
                     box_unite(rank, points[probe], box);
             }
         }
@@ -406,7 +429,7 @@ Tiling *tiling_new(Arena *arena, const Target *target, const StageGroup *group, 
 {
     Tiling *tiling = ARENA_NEW(arena, Tiling, 1);
     StageGroup unwrapped = group_unwrap(arena, group);
-    if ((*objection = list_stages(arena, &unwrapped, tiling)))
+    if ((*objection = list_stages(arena, target, &unwrapped, tiling)))
         return NULL;
     Cutting cutting = {arena,
                        target,

@@ -122,6 +122,42 @@ def sweep_in_place(g):
     sweep(g, in_place=True)
 
 
+def repeated_sweeps(g):
+    """A loop whose step is one or two sweeps along an axis, each through the array that the last has left."""
+    first, name, steps = g.floats(g.pick_full()), g.name(), g.random.randint(2, 9)
+    axis = g.random.choice([0, g.random.randrange(len(first.shape))])
+    count, before = f"min({first.shape[axis]}, 40)", ":, " * axis
+    shape = (*first.shape[:axis], count, *first.shape[axis + 1 :])
+    start, places = f"{first.name}[{before}:{count}]", [f"{name}j", f"{count} - 1 - {name}j"]
+    sweeps, lines = [], []
+    for k in range(g.random.randint(1, 2)):
+        source, result, state = f"{name}u{k}", f"{name}u{k + 1}", f"{name}s{k}"
+        place, *taps = (f"[{before}{g.random.choice(places)}]" for _ in range(3))
+        parts = [python(state), python(source + taps[0]), python(start + taps[1])]
+        term = arith.weighted_sum(g.random, parts)
+        sweeps.append((source, result, state, place, term))
+        lines += [
+            Node(result, shape, None, type="float").declaration("buffer"),
+            f'<repeat count="{count}" var="{name}j">',
+            f'<carry name="{state}" init="{source}[{before}0]" next="{state}v"/>',
+            f'<map out="{state}v">{term.text}</map><map out="{result}{place}">{state}v</map></repeat>',
+        ]
+
+    def value(scope):
+        array = python(start).value(scope)
+        for source, _, state, place, term in sweeps * steps:
+            inner = scope | {source: array, state: np.take(array, 0, axis)}
+            array = np.empty_like(array)
+            for inner[f"{name}j"] in range(array.shape[axis]):
+                inner[state] = term.value(inner)
+                assign(array, place, inner[state], inner)
+        return array
+
+    carry = f'<carry name="{name}u0" init="{start}" next="{name}u{len(sweeps)}" final="{name}"/>'
+    xml = "\n".join([f'<repeat count="{steps}">', carry, *lines, "</repeat>"])
+    g.add(Node(name, shape, value, xml, [first], "float"))
+
+
 def table(g):
     """Taps whose offsets and weights are in constant tables, gathered along a new axis and reduced."""
     first, name, taps = whole(g, g.pick_full()), g.name(), g.random.choice([2, 3, 5, 9])
@@ -409,6 +445,7 @@ KINDS = [
     pyramid,
     partial_carry,
     sweep_in_place,
+    repeated_sweeps,
     steps,
     reshape,
     image,
