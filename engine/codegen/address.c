@@ -64,8 +64,11 @@ const char *border_text(Writer *writer, Border border, const char *position, con
                          : border == BORDER_REFLECT
                              ? text(writer, "(%s)(2 * %s)", name, extent)
                              : text(writer, "(%s)(%s > 1 ? 2 * %s - 2 : 1)", name, extent, extent);
+    const char *laps = near ? NULL : vector_quotient(writer, type, lanes, p, period, false);
     if (!near)
-        p = define(writer, name, text(writer, "%s %% %s", p, period));
+        p = define(writer, name,
+                   laps ? text(writer, "%s - %s * %s", p, laps, period)
+                        : text(writer, "%s %% %s", p, period));
     p = define(writer, name, text(writer, "%s < %s ? %s + %s : %s", p, zero, p, period, p));
     const char *folded = border == BORDER_WRAP
                              ? text(writer, "%s - %s", p, n)

@@ -194,20 +194,34 @@ static bool fits_int(const Instr *instr)
     return instr->least > INT32_MIN && instr->most <= INT32_MAX;
 }
 
-/* A CPU divides integers one at a time, but doubles as vectors, and their quotient has the right whole part
- * for any two of 32 bits. Returns that part, or NULL where the compiler does better. */
+/* A CPU divides integers one at a time, but doubles as vectors. The reciprocal, which a loop need find only
+ * once, is made a little too great. That lifts a whole quotient past any rounding error, and is too little to
+ * lift another of 32 bits to the next whole number. */
+const char *vector_quotient(Writer *writer, Scalar type, int lanes, const char *a, const char *b, bool small)
+{
+    if (!writer->target->cpu || !writer->target->has_double || lanes == 1)
+        return NULL;
+    const Operation *op = &(Operation){writer, .lanes = lanes};
+    Scalar narrow = type == SCALAR_UINT ? SCALAR_UINT : SCALAR_INT;
+    const char *quotient =
+        text(writer, "%s * (0x1.0000000001p0 / %s)", convert(op, SCALAR_DOUBLE, convert(op, narrow, a)),
+             convert(op, SCALAR_DOUBLE, convert(op, narrow, b)));
+    quotient = convert(op, type, convert(op, narrow, quotient));
+    if (small || scalar_size(type) <= sizeof(int32_t))
+        return quotient;
+    /* Longs seldom need their upper half. The bias brings small numbers of either sign into 31 bits. */
+    const char *bits = text(writer, "(as_%1$s(%2$s) + %4$dUL) | (as_%1$s(%3$s) + %4$dUL)",
+                            lanes_type(SCALAR_ULONG, lanes), a, b, scalar_is_signed(type) ? 1 << 30 : 0);
+    return text(writer, "(RARELY(ANY_SET((%s) > (ulong)INT_MAX)) ? %s / %s : %s)", bits, a, b, quotient);
+}
+
 static const char *quotient_of_doubles(const Operation *op, const char *divisor)
 {
-    Writer *writer = op->writer;
-    const Instr *dividend = instr_at(writer, op->instr->args[0]), *by = instr_at(writer, op->instr->args[1]);
-    bool wide = scalar_size(op->from) > sizeof(int32_t);
-    if (!writer->target->cpu || !writer->target->has_double || op->lanes == 1 || by->op == OP_CONST ||
-        (wide && !(fits_int(dividend) && fits_int(by))))
-        return NULL;
-    Scalar narrow = op->from == SCALAR_UINT ? SCALAR_UINT : SCALAR_INT;
-    const char *quotient = text(writer, "%s / %s", convert(op, SCALAR_DOUBLE, convert(op, narrow, op->a)),
-                                convert(op, SCALAR_DOUBLE, convert(op, narrow, divisor)));
-    return convert(op, op->from, convert(op, narrow, quotient));
+    const Instr *dividend = instr_at(op->writer, op->instr->args[0]),
+                *by = instr_at(op->writer, op->instr->args[1]);
+    return by->op == OP_CONST ? NULL
+                              : vector_quotient(op->writer, op->from, op->lanes, op->a, divisor,
+                                                fits_int(dividend) && fits_int(by));
 }
 
 static const char *integer_division(const Operation *op, bool remainder)

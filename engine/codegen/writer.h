@@ -166,6 +166,9 @@ const char *mask_text(Writer *writer, const char *comparison, Scalar from, Scala
 /* The lesser or greater of two variables; NaN wins. May add statements. */
 const char *extreme_text(Writer *writer, bool greater, Scalar type, int lanes, const char *a, const char *b);
 const char *sum_text(Writer *writer, Scalar type, int lanes, const char *a, const char *b);
+/* C's quotient of two integer variables, which must not overflow, without dividing lane by lane; NULL where
+ * `/` does as well. `small` promises that both fit an int. */
+const char *vector_quotient(Writer *writer, Scalar type, int lanes, const char *a, const char *b, bool small);
 /* `total` plus a value, which is contracted with the addition if it is a product. */
 const char *accumulation_text(Writer *writer, int value, int lanes, const char *total);
 /* What lasts as long as the plan. */

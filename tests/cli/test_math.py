@@ -204,3 +204,19 @@ def test_integers_divide_exactly_by_data(cldag, dtype):
         }
     for call, got in run_calls(cldag, wanted, a=a, b=b).items():
         np.testing.assert_array_equal(got, wanted[call], err_msg=call)
+
+
+@pytest.mark.parametrize(
+    "dtype, bits", [("i4", 31), ("u4", 32), ("i8", 30), ("i8", 31), ("u8", 31), ("u8", 32)]
+)
+def test_quotients_are_exact_beside_whole_multiples(cldag, dtype, bits):
+    random = np.random.default_rng(0)
+    b = (2 ** random.uniform(0, bits, 3000)).astype("i8")
+    a = random.integers(1, 2**bits, len(b)) // b * b
+    a, b = np.clip(np.r_[a - 1, a, a + 1], 0, 2**bits - 1), np.tile(b, 3)
+    if dtype[0] == "i":
+        a, b = (part * random.choice([-1, 1], len(part)) for part in (a, b))
+    a, b = a.astype(dtype), b.astype(dtype)
+    wanted = {"a // b": a // b, "a % b": a % b}
+    for call, got in run_calls(cldag, wanted, a=a, b=b).items():
+        np.testing.assert_array_equal(got, wanted[call], err_msg=call)

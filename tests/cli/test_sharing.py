@@ -205,3 +205,23 @@ def test_an_input_that_every_step_walks_along_is_turned_once(cldag):
         want = np.array(rows[1:])
     assert_identical(cldag.run(graph, a=a, start=start)["o"], want)
     assert "over (40, 2001)" in after_pass(cldag, "share", graph, a=a, start=start).partition("  loop ")[0]
+
+
+@pytest.mark.parametrize("dtype", ["i4", "i8"])
+def test_positions_many_lengths_outside_come_back(cldag, dtype):
+    borders, n = ["wrap", "reflect", "mirror"], 49
+    graph = '<input name="table"/><input name="at"/>' + "".join(
+        f'<output name="{border}"/><map out="{border}" index="i" shape="9000" border="{border}">'
+        "table[at[i]] + 100 * table[3 * i - 5000]</map>"
+        for border in borders
+    )
+    random, table, limit = np.random.default_rng(0), np.arange(n, dtype="f4"), np.iinfo(dtype).max
+    at = np.r_[
+        np.arange(-1500, 1500), random.integers(-(2**30), 2**30, 3000), random.integers(-limit, limit, 3000)
+    ]
+    got = cldag.run(graph, table=table, at=at.astype(dtype))
+    for border, period in zip(
+        borders, [table, np.r_[table, table[::-1]], np.r_[table, table[-2:0:-1]]], strict=True
+    ):
+        want = period[at % len(period)] + 100 * period[(3 * np.arange(9000) - 5000) % len(period)]
+        assert_identical(got[border], want)
