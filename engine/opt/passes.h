@@ -85,7 +85,8 @@ void pass_unroll(Pipeline *pipeline);
  *     long b = a[:-1] + a[1:], of bytes           ->   ushort b = a[:-1] + a[1:] */
 void pass_narrow(Pipeline *pipeline);
 
-/* Stores an array whose short last axis has been written out as one plane for each place along it.
+/* Stores an array as one plane for each place along its last axis, if that axis has been written out or, on a
+ * CPU, is swept.
  *     repeat { v[y, x, 0] = u[y - 1, x, 0];  … }   ->   repeat { v[0, y, x] = u[0, y - 1, x];  … } */
 void pass_planes(Pipeline *pipeline);
 

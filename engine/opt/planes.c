@@ -1,30 +1,46 @@
-/* An array whose last axis is short, and is only ever subscripted by constants, is kept as planes.
- * Neighbouring points then lie side by side. A carry is turned before its loop and turned back after it. */
+/* An array is kept as planes if all points agree on their place along its last axis: a constant, or the turn
+ * of a sweep. Neighbouring points then lie side by side. A carry is turned before its loop and turned back
+ * after it. */
 #include "ir/roles.h"
 #include "ir/splice.h"
 #include "opt/passes.h"
 
 #include <string.h>
 
-enum { MOST_PLANES = 32, FEWEST_POINTS = 1024, FEWEST_STEPS = 4 };
+enum { MOST_PLANES = 32, FEWEST_POINTS = 1024, FEWEST_LINES = 64, FEWEST_STEPS = 4 };
 
 static bool has_short_last_axis(const Buffer *buffer)
 {
+    return buffer->shape.dims[buffer->shape.rank - 1] <= MOST_PLANES;
+}
+
+static bool could_be_planes(const Target *target, const Buffer *buffer)
+{
     int64_t planes = buffer->shape.rank < 2 ? 0 : buffer->shape.dims[buffer->shape.rank - 1];
-    return planes > 1 && planes <= MOST_PLANES && shape_count(&buffer->shape) >= planes * FEWEST_POINTS;
+    return planes > 1 && (target->cpu || has_short_last_axis(buffer)) &&
+           shape_count(&buffer->shape) >=
+               planes * (has_short_last_axis(buffer) ? FEWEST_POINTS : FEWEST_LINES);
+}
+
+/* Sweeps count only on a CPU, where the gain has been measured. */
+static bool picks_plane(const Target *target, const Stage *stage, const Subscript *at)
+{
+    int way;
+    return at->axis < 0 && (at->value < 0 || (target->cpu && !stage_has_uneven_loops(stage) &&
+                                              subscript_counter(stage, at, &way) >= 0));
 }
 
 /* Whether only stages touch a buffer, each a plane at a time; and `loop`, if that is not NULL. */
-static bool is_touched_by_plane(const Usage *usage, const Buffer *buffer, const Task *loop)
+static bool is_touched_by_plane(const Target *target, const Usage *usage, const Buffer *buffer,
+                                const Task *loop)
 {
     for (int side = 0; side < 2; side++) {
         Touches touches = (side ? usage_writes : usage_reads)(usage, buffer);
         for (const Touch *touch = touches.at; touch < touches.at + touches.count; touch++) {
-            if (touch->task == loop)
-                continue;
-            const Subscript *at =
-                task_open_stage(touch->task) ? &touch_access(touch)->at[buffer->shape.rank - 1] : NULL;
-            if (!at || at->axis >= 0 || at->value >= 0 || touch->region->moves)
+            const Stage *stage = task_open_stage(touch->task);
+            if (touch->task != loop &&
+                (!stage || touch->region->moves ||
+                 !picks_plane(target, stage, &touch_access(touch)->at[buffer->shape.rank - 1])))
                 return false;
         }
     }
@@ -70,22 +86,24 @@ static Region move_to_planes(Pipeline *pipeline, const Usage *usage, const Buffe
     return planes;
 }
 
-/* Copies between an array and its planes, a whole point at a time. */
+/* Copies between an array and its planes; if those are few, a whole point at a time. */
 static Task *turning(Pipeline *pipeline, const Task *loop, const Region *points, const Region *planes,
                      bool back)
 {
     g_auto(Code) code;
     int rank = points->buffer->shape.rank;
-    code_begin(&code, &points->buffer->shape);
+    /* A long axis is transposed, which goes in the order of the result. */
+    bool few = has_short_last_axis(points->buffer), by_point = few || back;
+    code_begin(&code, &(by_point ? points : planes)->buffer->shape);
     Term *positions[MAX_RANK];
     for (int axis = 0; axis < rank; axis++)
-        positions[(axis + 1) % rank] = term_axis(&code, axis);
-    const Read *sides[] = {code_access(&code, points, NULL, NULL),
-                           code_access(&code, planes, positions, NULL)};
+        positions[axis] = term_axis(&code, (axis + (by_point ? rank - 1 : 1)) % rank);
+    const Read *sides[] = {code_access(&code, points, by_point ? NULL : positions, NULL),
+                           code_access(&code, planes, by_point ? positions : NULL, NULL)};
     code_copy(&code, sides[back], sides[!back]);
+    Stage *stage = code_build(&code, pipeline->arena);
     Task *task = task_new_stage(
-        pipeline, stage_unroll_axes(pipeline->arena, code_build(&code, pipeline->arena), 1U << (rank - 1)),
-        loop);
+        pipeline, few ? stage_unroll_axes(pipeline->arena, stage, 1U << (rank - 1)) : stage, loop);
     task->helps = true;
     return task;
 }
@@ -99,11 +117,13 @@ static void turn_carries(Pipeline *pipeline, const Usage *usage, Scope *scope, T
     for (int i = 0; loop && i < loop->carry_count; i++) {
         Carried *carry = &loop->carries[i];
         const Buffer *current = carry->current.buffer, *next = carry->next.buffer;
-        bool own = carry->init.buffer && has_short_last_axis(current) && next->role == BUFFER_TEMPORARY &&
-                   region_is_whole(&carry->next) && shape_equal(&next->shape, &current->shape);
+        bool own = carry->init.buffer && could_be_planes(pipeline->target, current) &&
+                   next->role == BUFFER_TEMPORARY && region_is_whole(&carry->next) &&
+                   shape_equal(&next->shape, &current->shape);
         for (const Carried *other = loop->carries; other < loop->carries + loop->carry_count; other++)
             own = own && (other == carry || (other->next.buffer != next && other->next.buffer != current));
-        if (!own || !is_touched_by_plane(usage, current, task) || !is_touched_by_plane(usage, next, task))
+        if (!own || !is_touched_by_plane(pipeline->target, usage, current, task) ||
+            !is_touched_by_plane(pipeline->target, usage, next, task))
             continue;
         Region init = planes_for(pipeline, current, BUFFER_TEMPORARY),
                final = planes_for(pipeline, current, BUFFER_TEMPORARY);
@@ -121,8 +141,9 @@ void pass_planes(Pipeline *pipeline)
     g_autoptr(Usage) usage = usage_new(pipeline);
     for (guint id = 0, count = pipeline->buffers->len; id < count; id++) {
         const Buffer *buffer = pipeline->buffers->pdata[id];
-        if (buffer->role == BUFFER_TEMPORARY && has_short_last_axis(buffer) &&
-            usage_reads(usage, buffer).count > 0 && is_touched_by_plane(usage, buffer, NULL))
+        if (buffer->role == BUFFER_TEMPORARY && could_be_planes(pipeline->target, buffer) &&
+            usage_reads(usage, buffer).count > 0 &&
+            is_touched_by_plane(pipeline->target, usage, buffer, NULL))
             move_to_planes(pipeline, usage, buffer);
     }
     GPtrArray *scopes = pipeline_scopes(pipeline);

@@ -59,13 +59,17 @@ def test_rows_and_columns_are_reduced_in_one_pass(cldag):
     assert agree(cldag, graph, a=(noise((20003, 259), "u1") % 9).astype("f4")) == 2
 
 
-def test_lines_that_are_swept_both_ways_take_several_steps_in_the_cache(cldag):
-    graph = """<input name="a" shape="m, n"/><output name="o"/>
+@pytest.mark.parametrize(
+    "shape, before", [((50, 60001), ""), ((60001, 50), ":, "), ((301, 77, 20), ":, :, ")]
+)
+def test_lines_that_are_swept_both_ways_take_several_steps_in_the_cache(cldag, shape, before):
+    m, dims = shape[before.count(":")], str(shape)[1:-1]
+    graph = f"""<input name="a"/><output name="o"/>
         <repeat count="13"><carry name="u" init="a" next="v" final="o"/>
-        <buffer name="down" type="float" shape="m, n"/><buffer name="v" type="float" shape="m, n"/>
-        <repeat count="m" var="j"><carry name="s" init="u[0]" next="s2"/>
-          <map out="s2">0.25 * s + 0.75 * u[j]</map><map out="down[j]">s2</map></repeat>
-        <repeat count="m" var="j"><carry name="r" init="down[m - 1]" next="r2"/>
-          <map out="r2">0.25 * r + 0.75 * down[m - 1 - j]</map><map out="v[m - 1 - j]">r2</map></repeat>
-        </repeat>"""
-    assert agree(cldag, graph, a=noise((50, 60001))) < 13
+        <buffer name="down" type="float" shape="{dims}"/><buffer name="v" type="float" shape="{dims}"/>
+        <repeat count="{m}" var="j"><carry name="s" init="u[{before}0]" next="s2"/>
+          <map out="s2">0.25 * s + 0.75 * u[{before}j]</map><map out="down[{before}j]">s2</map></repeat>
+        <repeat count="{m}" var="j"><carry name="r" init="down[{before}-1]" next="r2"/>
+          <map out="r2">0.25 * r + 0.75 * down[{before}{m - 1} - j]</map>
+          <map out="v[{before}{m - 1} - j]">r2</map></repeat></repeat>"""
+    assert agree(cldag, graph, a=noise(shape)) < 13
