@@ -63,7 +63,8 @@ static void write_block(const Strip *strip, Total total)
     emit_end(writer);
 }
 
-static void place_item(Strip *strip)
+/* Finds the work-item's strip, or opens a loop over those of a tile. */
+static void open_strips(Strip *strip, const char *lo, const char *hi)
 {
     Writer *writer = strip->writer;
     const char *length = loop_extent(writer, writer->at.nest.x);
@@ -73,14 +74,19 @@ static void place_item(Strip *strip)
     int64_t across = ceil_div(writer->target->cpu ? columns - strip->lanes + 1 : columns, width);
     int64_t items =
         across * nest_points(&writer->at.nest, nest_outer(&writer->at.nest) & ~writer->at.nest.reduced);
-    writer->group_size = writer->target->cpu ? 1 : gpu_group_size(writer, GROUP);
-    writer->groups = ceil_div(items, writer->group_size);
-
     strip->across = loop_arg(writer, writer->at.nest.x, "across", across);
-    emit_index(writer, "item", "%s", writer->item);
+    if (lo) {
+        const char *each = size_arg(writer, "each", items / writer->at.nest.extents[0]);
+        emit_for(writer, "item", text(writer, "%s * %s", lo, each), text(writer, "%s * %s", hi, each), "1");
+    } else {
+        writer->group_size = writer->target->cpu ? 1 : gpu_group_size(writer, GROUP);
+        writer->groups = ceil_div(items, writer->group_size);
+        emit_index(writer, "item", "%s", writer->item);
+    }
     emit_index(writer, "strip", "item %% %s", strip->across);
     emit_index(writer, "from", "strip * %d", (int)width);
-    emit_return_if(writer, text(writer, "item >= %s", size_arg(writer, "items", items)));
+    if (!lo)
+        emit_return_if(writer, text(writer, "item >= %s", size_arg(writer, "items", items)));
     if (writer->target->cpu)
         emit_let(writer, "int", "vectors", "strip == %s - 1 ? (%s - from + %d) / %d : %d", strip->across,
                  length, strip->lanes - 1, strip->lanes, strip->vectors++);
@@ -89,7 +95,7 @@ static void place_item(Strip *strip)
     loops_decode(writer, ~writer->at.nest.reduced, text(writer, "item / %s", strip->across));
 }
 
-void write_column_reduction(Writer *writer)
+void write_column_reduction(Writer *writer, const char *lo, const char *hi)
 {
     Strip strip = {writer, writer->schedule->lanes, 1};
     g_autofree int *reductions = strip.reductions = reductions_of(writer, 1, &strip.count);
@@ -103,7 +109,7 @@ void write_column_reduction(Writer *writer)
                                            !nest_is_aligned(&writer->at.nest, strip.lanes, true));
     }
     writer->at.lanes = strip.lanes;
-    place_item(&strip);
+    open_strips(&strip, lo, hi);
 
     int64_t rows = nest_points(&writer->at.nest, writer->at.nest.reduced);
     const char *each =
@@ -121,4 +127,6 @@ void write_column_reduction(Writer *writer)
         total_finish(writer, reductions[i], total);
     stores_write(writer, (Stores){writer->at.nest.reduced, false});
     emit_end(writer);
+    if (lo)
+        emit_end(writer);
 }

@@ -97,11 +97,17 @@ static void prefetch_points(Writer *writer, bool long_rows)
 {
     const Schedule *schedule = writer->schedule;
     int x = schedule->nest.x;
-    if (!long_rows || (!schedule->block && !schedule->tiled && !stage_has_edges(schedule->nest.stage)))
+    if (!long_rows || (!schedule->block && !schedule->tiled && !stage_has_edges(schedule->nest.stage))) {
         loads_prefetch(writer, x, CPU_AHEAD);
-    else if (x > 0 && stage_bytes(schedule->nest.stage, NULL) > (double)writer->target->cache_bytes)
-        loads_prefetch_rows(writer, schedule->row_loop < 0 ? x - 1 : schedule->row_loop,
-                            writer->at.nest.stage == schedule->block ? schedule->rows : 1);
+    } else if (x > 0 && stage_bytes(schedule->nest.stage, NULL) > (double)writer->target->cache_bytes) {
+        int down = schedule->row_loop < 0 ? x - 1 : schedule->row_loop,
+            rows = writer->at.nest.stage == schedule->block ? schedule->rows : 1;
+        loads_prefetch_rows(writer, down, rows);
+        /* A tile's last stage finds what it reads in the cache, so it would wait for nothing but its stores.
+         */
+        if (schedule->tiled && !stage_has_edges(schedule->nest.stage))
+            stores_prefetch_rows(writer, down, rows);
+    }
 }
 
 /* From `from` up to `to`, which hold at least one step or none. The first and last steps overlap their

@@ -93,6 +93,14 @@ void loads_prefetch_rows(Writer *writer, int loop, int rows)
                             prefetch_distance(writer, loop, MAX(rows, 2)));
 }
 
+void stores_prefetch_rows(Writer *writer, int loop, int rows)
+{
+    const Stage *stage = writer->at.nest.stage;
+    for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
+        if (!writer->at.streams && !access_has_computed_index(write))
+            access_prefetch(writer, write, loop, prefetch_distance(writer, loop, MAX(rows, 2)));
+}
+
 void loads_prefetch_turn(Writer *writer, int counter)
 {
     for (guint i = 0; i < writer->at.loads->len; i++) {

@@ -19,6 +19,8 @@ void loads_prefetch(Writer *writer, int loop, const char *distance);
 
 /* The same for the rows that a stencil will not have met when it has gone `rows` further. */
 void loads_prefetch_rows(Writer *writer, int loop, int rows);
+/* The same for the rows that it will store, unless those bypass the cache. */
+void stores_prefetch_rows(Writer *writer, int loop, int rows);
 
 /* The same for a later turn of one of the stage's own loops. */
 void loads_prefetch_turn(Writer *writer, int counter);

@@ -256,7 +256,8 @@ static int64_t start_teams(Sweep *sweep, int64_t results, int64_t length)
     return team;
 }
 
-static void start_items(Writer *writer, int64_t results, int64_t points)
+/* Gives a CPU's work-item the results from `top` up to `bottom`. */
+static void place_item(Writer *writer, int64_t results, int64_t points)
 {
     int rows = writer->schedule->rows;
     int64_t each = round_up(
@@ -267,14 +268,20 @@ static void start_items(Writer *writer, int64_t results, int64_t points)
     const char *band = size_arg(writer, "band", each);
     emit_index(writer, "top", "%s * %s", writer->item, band);
     emit_index(writer, "bottom", "min(top + %s, %s)", band, size_arg(writer, "results", results));
+}
+
+/* The last block steps back to end with the results that are `done` by then. */
+static void open_results(Writer *writer, const char *done)
+{
+    int rows = writer->schedule->rows;
     emit_let(writer, "bool", "live", "true");
     emit_for(writer, "next", "top", "bottom", number(writer, rows));
-    emit_index(writer, "result", "min(next, %s - %d)", size_arg(writer, "results", results), rows);
+    emit_index(writer, "result", "min(next, %s - %d)", done, rows);
     if (writer->schedule->block)
         writer_use(writer, writer->schedule->block, writer->at.lanes);
 }
 
-void write_row_reduction(Writer *writer)
+void write_row_reduction(Writer *writer, const char *lo, const char *hi)
 {
     int64_t length = writer->at.nest.extents[writer->at.nest.x],
             rows = nest_points(&writer->at.nest, writer->at.nest.reduced & nest_outer(&writer->at.nest));
@@ -285,7 +292,14 @@ void write_row_reduction(Writer *writer)
         Span inner = nest_inner_span(&writer->at.nest);
 
         sweep.edged = inner.lo > 0 || inner.hi < length;
-        start_items(writer, results, ceil_div(length * rows, parts));
+        if (lo) {
+            const char *each = size_arg(writer, "each", results / writer->at.nest.extents[0]);
+            emit_index(writer, "top", "%s * %s", lo, each);
+            emit_index(writer, "bottom", "%s * %s", hi, each);
+        } else {
+            place_item(writer, results, ceil_div(length * rows, parts));
+        }
+        open_results(writer, lo ? "bottom" : size_arg(writer, "results", results));
     } else {
 
         team = start_teams(&sweep, results, length);
@@ -296,5 +310,6 @@ void write_row_reduction(Writer *writer)
     sweep.span = loop_arg(writer, writer->at.nest.x, "span", span);
     sweep.spans = loop_arg(writer, writer->at.nest.x, "spans", spans);
     write_result(&sweep, spans * rows);
+    writer->supply = NULL;
     emit_end(writer);
 }

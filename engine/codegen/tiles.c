@@ -50,7 +50,10 @@ static void write_stage(Writer *writer, const Tiling *tiling, const TileStage *p
         lo[loop] = bound(writer, tiling, part->extents[schedule.nest.axis_of[loop]], loop, 0);
         hi[loop] = bound(writer, tiling, part->extents[schedule.nest.axis_of[loop]], loop, 1);
     }
-    write_box(writer, lo, hi, &part->most);
+    if (!part->stage->reduced)
+        write_box(writer, lo, hi, &part->most);
+    else
+        (schedule.form == FORM_ROWS ? write_row_reduction : write_column_reduction)(writer, lo[0], hi[0]);
     emit_end(writer);
     writer->schedule = NULL;
 }

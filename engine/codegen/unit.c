@@ -46,8 +46,8 @@ static void write_body(Writer *writer)
     case FORM_POINTS: write_points(writer); break;
     case FORM_TRANSPOSED: write_transposed(writer); break;
     case FORM_WINDOW: write_window_stencil(writer); break;
-    case FORM_ROWS: write_row_reduction(writer); break;
-    case FORM_COLUMNS: write_column_reduction(writer); break;
+    case FORM_ROWS: write_row_reduction(writer, NULL, NULL); break;
+    case FORM_COLUMNS: write_column_reduction(writer, NULL, NULL); break;
     }
 }
 

@@ -246,8 +246,9 @@ int *stores_values(Writer *writer, Stores chosen, int *count);
 
 void write_points(Writer *writer);
 void write_transposed(Writer *writer);
-void write_row_reduction(Writer *writer);
-void write_column_reduction(Writer *writer);
+/* In a CPU's tile these two run loop 0 from `lo` up to `hi`; otherwise both are NULL. */
+void write_row_reduction(Writer *writer, const char *lo, const char *hi);
+void write_column_reduction(Writer *writer, const char *lo, const char *hi);
 
 void write_window_stencil(Writer *writer);
 void write_tiles(Writer *writer, const Tiling *tiling);

@@ -123,8 +123,10 @@ bool access_fills(const Stage *stage, const Access *write)
 {
     for (int axis = 0; axis < write->region.buffer->shape.rank; axis++) {
         const Subscript *at = &write->at[axis];
-        if (at->value >= 0 || (at->axis < 0 ? 1 : stage->domain.dims[at->axis]) !=
-                                  write->region.box[axis].hi - write->region.box[axis].lo)
+        int64_t extent = write->region.box[axis].hi - write->region.box[axis].lo;
+        /* The step is tested too, since tiles list the writes of several stages under the domain of one. */
+        if (at->value >= 0 || (at->axis < 0 ? 1 : stage->domain.dims[at->axis]) != extent ||
+            (extent > 1 && ABS(at->scale) != 1))
             return false;
     }
     return true;

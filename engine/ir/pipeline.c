@@ -69,17 +69,34 @@ Region pipeline_table(Pipeline *pipeline, Scalar type, int64_t count, void **dat
     return region;
 }
 
+static char *note_key(const Task *task, const char *format)
+{
+    Where where = task->nodes[0]->where;
+    return g_strdup_printf("%p %d %s", (void *)where.file, where.line, format);
+}
+
 void pipeline_note(Pipeline *pipeline, const Task *task, const char *format, ...)
 {
-    const Node *node = task->nodes[0];
-    if (!g_hash_table_add(pipeline->noted,
-                          g_strdup_printf("%p %d %s", (void *)node->where.file, node->where.line, format)))
+    g_autofree char *key = note_key(task, format);
+    if (g_hash_table_contains(pipeline->noted, key))
         return;
     va_list args;
     va_start(args, format);
-    Note note = {node, arena_adopt(pipeline->arena, g_strdup_vprintf(format, args), g_free)};
+    Note *note = ARENA_NEW(pipeline->arena, Note, 1);
+    *note = (Note){task->nodes[0], arena_adopt(pipeline->arena, g_strdup_vprintf(format, args), g_free)};
     va_end(args);
-    g_ptr_array_add(pipeline->notes, ARENA_COPY(pipeline->arena, Note, &note, 1));
+    g_ptr_array_add(pipeline->notes, note);
+    g_hash_table_insert(pipeline->noted, g_steal_pointer(&key), note);
+}
+
+void pipeline_retract(Pipeline *pipeline, const Task *task, const char *format)
+{
+    g_autofree char *key = note_key(task, format);
+    Note *note = g_hash_table_lookup(pipeline->noted, key);
+    if (note && note->node == task->nodes[0]) {
+        g_ptr_array_remove(pipeline->notes, note);
+        g_hash_table_remove(pipeline->noted, key);
+    }
 }
 
 static void list_scopes(Scope *scope, GPtrArray *scopes)

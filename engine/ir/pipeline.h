@@ -55,7 +55,7 @@ typedef struct Pipeline {
     Scope once, main;
     GPtrArray *inputs; /* Input */
     GPtrArray *notes;  /* Note */
-    GHashTable *noted; /* the notes' places and texts */
+    GHashTable *noted; /* the notes, by place and format */
 
     int *holders; /* from `share` on: for each buffer, the id of the one whose storage it lives in */
 } Pipeline;
@@ -73,6 +73,8 @@ Region pipeline_table(Pipeline *pipeline, Scalar type, int64_t count, void **dat
 
 /* Records a decision once for each line of the graph. */
 void pipeline_note(Pipeline *pipeline, const Task *task, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* Takes back any note that was made with this format. */
+void pipeline_retract(Pipeline *pipeline, const Task *task, const char *format);
 
 /* Every scope, each loop's body before the scope that holds the loop. */
 GPtrArray *pipeline_scopes(Pipeline *pipeline);

@@ -11,6 +11,8 @@ enum {
     LEAST_SHARED_BYTES = 1 << 12,
 };
 
+#define NOT_FUSED "is not fused with what reads it: %s"
+
 /* The groups that read the stage in hand, earliest first, behind its own. */
 typedef struct {
     Cluster *clusters[MOST_READERS + 1];
@@ -143,7 +145,7 @@ static void place(Grouping *grouping, Task *task, GHashTable *latest)
     if (objection && readers.count > 2)
         objection = join_readers(grouping, &readers, 2);
     if (objection && !task->helps && grouping->policy->explains)
-        pipeline_note(grouping->pipeline, task, "is not fused with what reads it: %s", objection);
+        pipeline_note(grouping->pipeline, task, NOT_FUSED, objection);
     if (grouping->policy->siblings)
         join_sibling(grouping, task, latest);
 }
@@ -186,6 +188,15 @@ StageGroup grouping_group(const Grouping *grouping, Arena *arena, Cluster *const
     return group;
 }
 
+/* An earlier pass may have said why a member stayed apart from its readers. A sibling may do so still. */
+static void retract_notes(const Grouping *grouping, Cluster *cluster)
+{
+    FOR_EACH (const Task, task, cluster->tasks)
+        if (grouping->pipeline->notes->len > 0 && task != cluster->tasks->pdata[cluster->tasks->len - 1] &&
+            !grouping->policy->siblings)
+            pipeline_retract(grouping->pipeline, task, NOT_FUSED);
+}
+
 static void group_scope(Grouping *grouping)
 {
     Scope *scope = grouping->scope;
@@ -202,6 +213,7 @@ static void group_scope(Grouping *grouping)
             g_ptr_array_sort(cluster->tasks, earlier_first);
             Task *whole = grouping->policy->build(grouping, cluster);
             if (whole) {
+                retract_notes(grouping, cluster);
                 task_join_nodes(grouping->pipeline, whole, (Task *const *)cluster->tasks->pdata,
                                 (int)cluster->tasks->len);
                 g_ptr_array_add(scope->tasks, whole);

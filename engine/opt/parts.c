@@ -17,12 +17,12 @@ int64_t reduction_parts(const Target *target, const Shape *domain, unsigned redu
     /* `longest` bounds rounding error, `shortest` the share of overhead. */
     int64_t longest, shortest, wanted;
     if (reduced >> x & 1) {
-        longest = target->cpu ? 1 << 18 : 1 << 22;
+        longest = target->cpu ? LONGEST_ALONG : 1 << 22;
         shortest = target->cpu ? 1 << 16 : 1 << 13;
         wanted = ceil_div(target->cpu ? 8 * units : results >= 4 * units ? 1 : 16 * units, results);
     } else {
         int64_t width = target->cpu ? MIN(domain->dims[x], CPU_STRIP) : WINDOW_LANES;
-        longest = 1 << 12;
+        longest = LONGEST_ACROSS;
         shortest = target->cpu ? MAX((1 << 16) / width, 64) : 32;
         wanted = ceil_div(target->cpu ? 4 * units : 2048 * units, ceil_div(results, width));
     }

@@ -150,6 +150,11 @@ void pass_stencils(Pipeline *pipeline);
  *     s = a @ v;  t = f(s) @ a    ->   for each row: s = row @ v, part += f(s) * row;  t = sum(parts) */
 void pass_crosswise(Pipeline *pipeline);
 
+/* On a CPU, gives tiles to the reductions that are left and the stages around them.
+ *     m = mean(a, 1);  o = f(a, m)                ->   for a few i:  m[i] = mean(a[i]);  o[i] = f(a[i], m[i])
+ */
+void pass_slabs(Pipeline *pipeline);
+
 /* Makes one launch of many like stages over different regions.
  *     o[0] = f(a[9]);  o[1] = f(a[8]);  …         ->   o[i] = f(a[table[i]]) */
 void pass_merge(Pipeline *pipeline);

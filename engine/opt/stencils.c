@@ -288,3 +288,14 @@ void pass_stencils(Pipeline *pipeline)
 {
     group_stages(pipeline, &(Policy){start, NULL, join, build, .explains = true});
 }
+
+static void *start_any(Grouping *grouping, const Task *task G_GNUC_UNUSED)
+{
+    return ARENA_NEW(grouping->arena, Placement, 1);
+}
+
+void pass_slabs(Pipeline *pipeline)
+{
+    if (pipeline->target->cpu)
+        group_stages(pipeline, &(Policy){start_any, NULL, join, build});
+}

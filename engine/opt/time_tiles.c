@@ -21,7 +21,7 @@ static bool body_reads(const Loop *loop, const Buffer *buffer)
     return false;
 }
 
-static const char *objection_to(const Loop *loop)
+static const char *objection_to(const Target *target, const Loop *loop)
 {
     if (!loop_is_plain(loop))
         return "its count is not known, or it writes a carry in part";
@@ -29,7 +29,7 @@ static const char *objection_to(const Loop *loop)
         const Stage *stage = task_open_stage(task);
         if (task->settled)
             return "its stages are kept apart";
-        if (!stage || stage->reduced)
+        if (!stage || (stage->reduced && !target->cpu))
             return "its body is not all maps";
         for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
             if (write->region.moves && body_reads(loop, write->region.buffer))
@@ -184,7 +184,7 @@ static void tile(Pipeline *pipeline, Scope *scope, Task *task)
         nexts[i] = loop->carries[i].next;
     }
     Stretch stretch = {loop, .from = currents, .to = nexts};
-    const char *objection = objection_to(loop);
+    const char *objection = objection_to(pipeline->target, loop);
     bool possible = !objection;
     steps.walked = possible ? choose_wavefront(&steps, stretch, &objection) : 0;
     stretch.count = !possible ? 1 : steps.walked ? steps.walked : choose_steps(&steps, stretch, &objection);

@@ -85,6 +85,7 @@ static const Pass passes[] = {
     ON_STAGES(inline_rest),
     ON_STAGES(fuse_rest),
     ON_STAGES(crosswise),
+    ON_STAGES(slabs),
     OPTIMISATION(prune),
     PASS(parts),
     PASS(prepare),

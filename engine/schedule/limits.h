@@ -12,6 +12,9 @@ enum {
     MOST_INSTRUCTIONS = 1200,
     /* A longer sum in one variable would lose digits. */
     LONGEST_FOLD = 1 << 16,
+    /* So would a CPU's longer reduction along rows, and any across them, unless it is split into parts. */
+    LONGEST_ALONG = 1 << 18,
+    LONGEST_ACROSS = 1 << 12,
     /* Like tasks become one launch when there are more of them than queues to run them on. */
     FEWEST_MERGED = 33,
     /* A last axis up to this long is a pixel's channels, not a row. */

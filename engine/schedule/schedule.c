@@ -310,8 +310,9 @@ static void choose_rows(Arena *arena, Schedule *schedule)
     const Stage *stage = nest->stage;
     int axis = nest->axis_of[0];
     if (nest->count != 2 || nest->reduced != 1U << nest->x || schedule->parted || schedule->in_place ||
-        nest->extents[0] < 16 * STREAMS || stage_has_edges(stage) || stage_has(stage, OP_CALL, OP_CALL) ||
-        stage_has(stage, OP_REDUCE_ARGMIN, OP_RESULT) || stage->code_count > SHORT_BODY)
+        schedule->tiled || nest->extents[0] < 16 * STREAMS || stage_has_edges(stage) ||
+        stage_has(stage, OP_CALL, OP_CALL) || stage_has(stage, OP_REDUCE_ARGMIN, OP_RESULT) ||
+        stage->code_count > SHORT_BODY)
         return;
     for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
         if (access_loops(nest, write) & nest->reduced)

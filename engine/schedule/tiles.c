@@ -2,16 +2,15 @@
 
 #include "ir/bounds.h"
 #include "ir/queries.h"
-#include "ir/splice.h"
 #include "schedule/limits.h"
+#include "schedule/tile_stages.h"
 #include "schedule/unwrap.h"
 
 #include <math.h>
 #include <string.h>
 
 enum {
-    MOST_TILES = 2048, /* along one axis */
-    MOST_STAGES = 48,
+    MOST_TILES = 2048,    /* along one axis */
     ROW_OPERATIONS = 300, /* what a CPU spends on starting a row and on its ends */
 
     GPU_SLOWDOWN = 2, /* from barriers, idle work-items and the few groups that fit a compute unit */
@@ -27,130 +26,12 @@ typedef struct {
     const Target *target;
     Tiling *tiling;
     Shape frame, tile;
+    bool slabs; /* only the first axis is cut, and the frame's second has one point */
     bool estimate;
     int firsts[MAX_RANK + 1]; /* the first probe of each axis of the grid */
     Spans *points;            /* by stage */
     Spans *needed, *held;     /* by array */
 } Cutting;
-
-static int array_number(const Tiling *tiling, const Buffer *buffer)
-{
-    int found = tiling->array_count;
-    while (found-- > 0 && tiling->arrays[found].buffer != buffer) {
-    }
-    return found;
-}
-
-static bool is_inner(const StageGroup *group, const Stage *stage)
-{
-    bool inner = false;
-    for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
-        inner =
-            inner || group_reads(group, write->region.buffer) || !g_hash_table_contains(group->kept, write);
-    return inner;
-}
-
-static Access *renamed(Arena *arena, const Access *accesses, int count, GHashTable *own)
-{
-    Access *copies = ARENA_COPY(arena, Access, accesses, count);
-    for (Access *access = copies; access < copies + count; access++)
-        if (g_hash_table_contains(own, access->region.buffer))
-            access->region.buffer = g_hash_table_lookup(own, access->region.buffer);
-    return copies;
-}
-
-/* A write without the subscripts by which a point's own loop fills an axis of the box. What is left says
- * which point stores each element. */
-static Access without_turns(const Stage *stage, const Access *write, Subscript at[MAX_RANK])
-{
-    for (int axis = 0; axis < write->region.buffer->shape.rank; axis++) {
-        at[axis] = write->at[axis];
-        int way, counter = subscript_counter(stage, &at[axis], &way);
-        if (counter < 0 || at[axis].axis >= 0)
-            continue;
-        const Instr *place = &stage->code[at[axis].value];
-        int64_t extent = write->region.box[axis].hi - write->region.box[axis].lo;
-        if (stage->code[counter].turns == extent && place->least + at[axis].offset == 0 &&
-            place->most + at[axis].offset == extent - 1)
-            at[axis] = (Subscript){-1, -1};
-    }
-    return (Access){write->region, at};
-}
-
-/* A stage that others of the group read writes only arrays of the tile, and a copy takes any that are kept to
- * memory. */
-static const char *list_stages(Arena *arena, const Target *target, const StageGroup *group, Tiling *tiling)
-{
-    GHashTable *own = arena_table(arena, NULL, NULL);
-    int writes = 0;
-    for (int i = 0; i < group->count; i++)
-        writes += group->stages[i]->write_count;
-    tiling->stages = ARENA_NEW(arena, TileStage, group->count + writes);
-    tiling->arrays = ARENA_NEW(arena, TileArray, writes);
-    for (int i = 0; i < group->count; i++) {
-        const Stage *original = group->stages[i];
-        Stage *stage = ARENA_COPY(arena, Stage, original, 1);
-        bool inner = is_inner(group, original);
-        if (stage->reduced || stage->domain.rank == 0)
-            return "one of them reduces, or has a single point";
-        /* Local memory holds such lines for too few points to keep a GPU busy. */
-        if (!target->cpu && stage_stores_in_loops(stage))
-            return "one of them stores a whole line at each point";
-        for (int axis = 0; axis < stage->domain.rank; axis++)
-            if (stage->domain.dims[axis] == 1)
-                return "one of them has an axis of one point";
-        stage->reads = renamed(arena, stage->reads, stage->read_count, own);
-        const Buffer *patched = inner ? group_patched_array(group, i) : NULL;
-        void *reused = patched ? g_hash_table_lookup(own, patched) : NULL;
-        if (reused)
-            g_hash_table_insert(own, (void *)original->writes->region.buffer, reused);
-        tiling->stages[tiling->stage_count++] = (TileStage){stage, .in_place = reused, .escapes = !inner};
-        for (const Access *write = original->writes;
-             write < original->writes + original->write_count && inner; write++) {
-            const Buffer *buffer = write->region.buffer;
-            Access placed = without_turns(original, write, (Subscript[MAX_RANK]){0});
-            if (!write_invert(NULL, original, &placed, NULL, NULL) || buffer->type.kind == TYPE_RECORD ||
-                buffer->type.scalar == SCALAR_HALF)
-                return "one of them writes scattered elements, structs or halves";
-            if (!g_hash_table_contains(own, buffer)) {
-                Buffer *array = ARENA_COPY(arena, Buffer, buffer, 1);
-                array->id = -1;
-                tiling->arrays[tiling->array_count].buffer = array;
-                g_hash_table_insert(own, (void *)buffer,
-                                    (void *)tiling->arrays[tiling->array_count++].buffer);
-            }
-            Region held = write->region;
-            held.buffer = g_hash_table_lookup(own, buffer);
-            if (g_hash_table_contains(group->kept, write))
-                tiling->stages[tiling->stage_count++] =
-                    (TileStage){stage_copying(arena, &held, &write->region), .escapes = true};
-        }
-        stage->writes = inner ? renamed(arena, stage->writes, stage->write_count, own) : stage->writes;
-    }
-    return tiling->stage_count > MOST_STAGES ? "the kernel is long enough already" : NULL;
-}
-
-/* Every element that a stage reads of an array of the tile must have been written there. */
-static bool reads_are_covered(const Tiling *tiling, int reader)
-{
-    const Stage *stage = tiling->stages[reader].stage;
-    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
-        const Buffer *buffer = read->region.buffer;
-        int64_t missing =
-            array_number(tiling, buffer) < 0 ? 0 : box_count(buffer->shape.rank, read->region.reach);
-        for (int i = 0; i < reader && missing > 0; i++) {
-            const Stage *writer = tiling->stages[i].stage;
-            Span common[MAX_RANK];
-            for (const Access *write = writer->writes; write < writer->writes + writer->write_count; write++)
-                if (write->region.buffer == buffer &&
-                    box_intersect(buffer->shape.rank, write->region.box, read->region.reach, common))
-                    missing -= box_count(buffer->shape.rank, common);
-        }
-        if (missing > 0 || (read->region.moves && array_number(tiling, buffer) >= 0))
-            return false;
-    }
-    return true;
-}
 
 static int64_t probe_place(const Cutting *cutting, int grid_axis, int probe)
 {
@@ -220,13 +101,15 @@ static void find_points(Cutting *cutting, int number)
             for (const Access *write = stage->writes;
                  write < stage->writes + stage->write_count && !part->escapes; write++) {
                 const Span *needed =
-                    cutting->needed[array_number(cutting->tiling, write->region.buffer)][probe];
+                    cutting->needed[tiling_array_number(cutting->tiling, write->region.buffer)][probe];
                 Span box[MAX_RANK];
-                Access placed = without_turns(stage, write, (Subscript[MAX_RANK]){0});
+                Access placed = access_without_turns(stage, write, (Subscript[MAX_RANK]){0});
                 if (box_count(write->region.buffer->shape.rank, needed) > 0 &&
                     stage_points_for(stage, &placed, needed, box))
                     box_unite(rank, points[probe], box);
             }
+            for (int axis = 1; axis < rank && stage->reduced && points[probe][0].hi > 0; axis++)
+                points[probe][axis] = (Span){0, stage->domain.dims[axis]};
         }
     }
     choose_extents(cutting, &stage->domain, points, part->extents, &part->most);
@@ -243,7 +126,7 @@ static void find_needs(Cutting *cutting, int number)
         stage_needs(stage, cutting->points[number][probe], needs);
         for (int i = 0; i < count; i++) {
             const Buffer *buffer = stage_access(stage, i)->region.buffer;
-            int array = array_number(cutting->tiling, buffer);
+            int array = tiling_array_number(cutting->tiling, buffer);
             if (array >= 0)
                 box_unite(buffer->shape.rank, cutting->held[array][probe], needs[i]);
             if (array >= 0 && i < stage->read_count)
@@ -354,7 +237,7 @@ static void weigh(const Cutting *cutting)
         for (int i = 0; i < stage->read_count + stage->write_count; i++) {
             const Buffer *buffer = stage_access(stage, i)->region.buffer;
             /* Half of what neighbouring tiles both read is still in the cache. */
-            if (array_number(tiling, buffer) < 0 && g_hash_table_add(counted, (void *)buffer))
+            if (tiling_array_number(tiling, buffer) < 0 && g_hash_table_add(counted, (void *)buffer))
                 tiling->cost.bytes += stage_bytes(stage, buffer) * (1 + overlap) / 2;
         }
     }
@@ -394,24 +277,52 @@ static bool shrink(Cutting *cutting, double excess)
     return true;
 }
 
+/* What a tile reads of the arrays in memory that several of its stages read. */
+static double reread_bytes(const Tiling *tiling)
+{
+    g_autoptr(GHashTable) readers = g_hash_table_new(NULL, NULL);
+    double bytes = 0;
+    for (const TileStage *part = tiling->stages; part < tiling->stages + tiling->stage_count; part++) {
+        const Stage *stage = part->stage;
+        for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
+            const Buffer *buffer = read->region.buffer;
+            const void *first = g_hash_table_lookup(readers, buffer);
+            if (buffer->id < 0 || first == part || first == tiling)
+                continue;
+            g_hash_table_insert(readers, (void *)buffer, first ? (void *)tiling : (void *)part);
+            if (first)
+                bytes += stage_bytes(stage, buffer) * (double)shape_count(&part->most) /
+                         (double)shape_count(&stage->domain);
+        }
+    }
+    return bytes;
+}
+
 static bool fit(Cutting *cutting)
 {
     const Target *target = cutting->target;
     double room = target->cpu ? MIN((double)target->l2_bytes * 0.7, 1 << 20)
                               : MIN((double)target->local_bytes - 1024, 46 << 10);
     /* Small arrays get as few tiles as there are cores, since smaller ones would be mostly overlap. */
-    double each = (double)shape_count(&cutting->frame) / target->compute_units;
+    double each = (double)shape_count(&cutting->frame);
+    for (int i = 0; i < cutting->tiling->stage_count && cutting->slabs; i++)
+        each = MAX(each, (double)shape_count(&cutting->tiling->stages[i].stage->domain));
+    each /= target->compute_units;
     double wanted = (target->cpu ? CLAMP(floor(each / LEAST_CPU_TILE), 1, 8) : 4.0) * target->compute_units;
     int last = cutting->frame.rank - 1;
     cutting->tile.rank = last + 1;
     for (int axis = 0; axis <= last; axis++) {
-        int64_t most = last == 0 ? 1 << 15 : axis == last ? (target->cpu ? 2048 : 128) : last == 1 ? 128 : 32;
+        int64_t most = last == 0 || cutting->slabs ? 1 << 15
+                       : axis == last              ? (target->cpu ? 2048 : 128)
+                       : last == 1                 ? 128
+                                                   : 32;
         int64_t extent = cutting->frame.dims[axis];
         cutting->tile.dims[axis] =
             MIN(round_up(ceil_div(extent, ceil_div(extent, most)), axis == last ? 16 : 1), extent);
     }
     for (int round = 0; round < SHRINKINGS; round++) {
-        double excess = cut(cutting) / room;
+        double excess = cut(cutting);
+        excess = (excess + (cutting->slabs ? reread_bytes(cutting->tiling) : 0)) / room;
         excess = MAX(excess, wanted / (double)shape_count(&cutting->tiling->grid));
         for (int axis = 0; axis <= last; axis++)
             if (cutting->tiling->grid.dims[axis] > MOST_TILES)
@@ -429,7 +340,7 @@ Tiling *tiling_new(Arena *arena, const Target *target, const StageGroup *group, 
 {
     Tiling *tiling = ARENA_NEW(arena, Tiling, 1);
     StageGroup unwrapped = group_unwrap(arena, group);
-    if ((*objection = list_stages(arena, target, &unwrapped, tiling)))
+    if ((*objection = tiling_list_stages(arena, target, &unwrapped, tiling)))
         return NULL;
     Cutting cutting = {arena,
                        target,
@@ -439,21 +350,24 @@ Tiling *tiling_new(Arena *arena, const Target *target, const StageGroup *group, 
                        .needed = ARENA_NEW(arena, Spans, tiling->array_count),
                        .held = ARENA_NEW(arena, Spans, tiling->array_count)};
     int instructions = 0;
+    for (int i = 0; i < tiling->stage_count; i++)
+        cutting.slabs = cutting.slabs || tiling->stages[i].stage->reduced;
     for (const TileStage *part = tiling->stages; part < tiling->stages + tiling->stage_count; part++) {
         const Stage *stage = part->stage;
         instructions += stage->code_count;
-        if (!reads_are_covered(tiling, (int)(part - tiling->stages)))
-            *objection = "one of them reads what another kernel wrote of the same array";
         if (instructions > MOST_INSTRUCTIONS)
             *objection = "the kernel is long enough already";
         for (int i = 0; i < stage->read_count + stage->write_count; i++)
             if (buffer_bytes(stage_access(stage, i)->region.buffer) > (size_t)1 << 30)
                 *objection = "their arrays need 64-bit positions";
-        if (part->escapes && cutting.frame.rank > 0 && cutting.frame.rank != stage->domain.rank)
+        if (!part->escapes)
+            continue;
+        Shape own = cutting.slabs ? (Shape){2, {stage->domain.dims[0], 1}} : stage->domain;
+        if (cutting.frame.rank > 0 && cutting.frame.rank != own.rank)
             *objection = "their results differ in rank";
-        for (int axis = 0; axis < stage->domain.rank && part->escapes; axis++)
-            cutting.frame.dims[axis] = MAX(cutting.frame.dims[axis], stage->domain.dims[axis]);
-        cutting.frame.rank = part->escapes ? stage->domain.rank : cutting.frame.rank;
+        for (int axis = 0; axis < own.rank; axis++)
+            cutting.frame.dims[axis] = MAX(cutting.frame.dims[axis], own.dims[axis]);
+        cutting.frame.rank = own.rank;
     }
     if (*objection || cutting.frame.rank == 0 || !fit(&cutting)) {
         *objection = *objection ? *objection : "no tile of them fits the cache";

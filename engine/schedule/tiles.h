@@ -6,7 +6,10 @@
  * either side, then c over t
  *
  * The boxes come from bounds inference on the host, for each tile along each axis, and reach the kernel as a
- * table. */
+ * table.
+ *
+ * On a CPU a stage may also sweep along lines, or reduce. Tiles with a reduction are slabs: they are cut only
+ * along the first axis, and have all of the others. */
 #pragma once
 
 #include "schedule/cost.h"

@@ -1,5 +1,6 @@
 """Loops that take several steps in a launch, or are rearranged, agree with the reference at sizes that need many tiles."""
 
+import numpy as np
 import pytest
 from harness import assert_identical, assert_same, noise
 
@@ -73,3 +74,25 @@ def test_lines_that_are_swept_both_ways_take_several_steps_in_the_cache(cldag, s
           <map out="r2">0.25 * r + 0.75 * down[{before}{m - 1} - j]</map>
           <map out="v[{before}{m - 1} - j]">r2</map></repeat></repeat>"""
     assert agree(cldag, graph, a=noise(shape)) < 13
+
+
+@pytest.mark.parametrize("shape", [(601, 45, 50), (37, 130, 301)])
+def test_independent_problems_that_reduce_take_several_steps_in_the_cache(cldag, shape):
+    graph = """<input name="a"/><output name="o"/>
+        <repeat count="7"><carry name="u" init="a" next="w" final="o"/>
+        <reduce op="max" axis="2" in="u" out="rows"/><map out="v">u - rows[:, :, None]</map>
+        <reduce op="argmin" axis="1" in="v" out="columns"/>
+        <map out="w">0.5 * v + float(columns[:, None, :]) + a</map></repeat>"""
+    assert agree(cldag, graph, a=noise(shape)) < 7
+
+
+def test_columns_are_standardised_one_table_at_a_time(cldag):
+    graph = """<input name="a"/><output name="o"/><output name="mean"/>
+        <reduce op="mean" axis="1" in="a" out="mean"/><map out="d">a - mean[:, None]</map><map out="q">d * d</map>
+        <reduce op="mean" axis="1" in="q" out="v"/><map out="o">d / sqrt(v[:, None])</map>"""
+    a = noise((101, 500, 120))
+    got, mean = cldag.run(graph, a=a), a.mean(1, "f8")
+    np.testing.assert_allclose(got["mean"], mean, atol=1e-5)
+    np.testing.assert_allclose(got["o"], (a - mean[:, None]) / a.std(1, "f8", keepdims=True), atol=1e-4)
+    assert got.stats["launches"] == 1
+    assert "not fused" not in cldag.command("plan", "graph.xml", *cldag.bind(a=a)).stdout

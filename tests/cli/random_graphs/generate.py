@@ -329,15 +329,20 @@ kernel void k(global const float *a, global const float *b, global float *o, int
         reads = [node for node in (a, b, start) if node]
         self.add(Node(name, a.shape, value, xml, reads, "float", predictable=bool(function)))
 
-    def loop(self):
+    def loop(self, fill=None):
+        """`fill` may add the first nodes of the body, given the carry."""
         first, name, outer, outer_step = self.pick_full(), self.name(), list(self.nodes), self.step
         inits = [first, *(self.pick_like(first) for _ in range(self.chance(0.3)))]
         carries = [self.add(Node(self.name(), init.shape, None, type=init.type)) for init in inits]
         self.step = f"{name}t"
         self.probe[self.step] = np.int32(0)
-        for _ in range(self.random.choice([0, 0, 1, 2])):
+        last_made = fill and fill(self, carries[0])
+        for _ in range(0 if fill else self.random.choice([0, 0, 1, 2])):
             self.random.choice(self.kinds if self.chance(0.4) and not outer_step else [self.stencil])()
-        nexts = [self.stencil(self.pick_like(first), first.type)]
+        if fill and self.chance(0.7):
+            nexts = [self.map(first.shape, python(last_made.name), [last_made], dtype=first.type)]
+        else:
+            nexts = [self.stencil(last_made or self.pick_like(first), first.type)]
         nexts += [
             self.map(first.shape, python(carries[0].name), carries[:1], dtype=c.type) for c in carries[1:]
         ]

@@ -12,6 +12,8 @@ from . import arithmetic as arith
 from .arithmetic import TYPES, python
 from .model import BORDERS, INDICES, Node, with_indices
 
+REDUCTIONS = ["sum", "sum", "min", "max", "argmax"]
+
 
 def rims(g, shape):
     """A width for each axis, on some of them none, that leaves an interior whatever the size."""
@@ -156,6 +158,25 @@ def repeated_sweeps(g):
     carry = f'<carry name="{name}u0" init="{start}" next="{name}u{len(sweeps)}" final="{name}"/>'
     xml = "\n".join([f'<repeat count="{steps}">', carry, *lines, "</repeat>"])
     g.add(Node(name, shape, value, xml, [first], "float"))
+
+
+def centring(g, array=None):
+    """Rounds that reduce along any axis but the first, and mix the result back in."""
+    array = array or g.pick_full()
+    for _ in range(g.random.randint(1, 3)):
+        axis, op = g.random.randrange(len(array.shape)) or len(array.shape) - 1, g.random.choice(REDUCTIONS)
+        source = array
+        if op == "sum":
+            source = g.map(array.shape, arith.whole_numbers(python(array.name)), [array], dtype="float")
+        reduced = g.reduce(source, op, axis, keep=True)
+        term = arith.weighted_sum(g.random, [python(array.name), python(reduced.name)])
+        array = g.map(array.shape, term, [array, reduced], dtype="float")
+    return array
+
+
+def centring_loop(g):
+    if not g.step:
+        g.loop(centring)
 
 
 def table(g):
@@ -446,6 +467,8 @@ KINDS = [
     partial_carry,
     sweep_in_place,
     repeated_sweeps,
+    centring,
+    centring_loop,
     steps,
     reshape,
     image,
