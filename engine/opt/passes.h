@@ -86,7 +86,7 @@ void pass_unroll(Pipeline *pipeline);
 void pass_narrow(Pipeline *pipeline);
 
 /* Stores an array as one plane for each place along its last axis, if that axis has been written out or, on a
- * CPU, is swept.
+ * CPU, is swept. There the same goes for several last axes.
  *     repeat { v[y, x, 0] = u[y - 1, x, 0];  … }   ->   repeat { v[0, y, x] = u[0, y - 1, x];  … } */
 void pass_planes(Pipeline *pipeline);
 

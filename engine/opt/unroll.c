@@ -6,7 +6,7 @@
 #include "opt/readers.h"
 #include "schedule/limits.h"
 
-enum { LONGEST_AXIS = 32, SHORT_VECTOR = 8, FEWEST_POINTS = 256, MOST_READERS = 16 };
+enum { LONGEST_AXIS = 32, SHORT_VECTOR = 8, FEWEST_POINTS = 256, MOST_READERS = 16, MOST_KEPT = 64 };
 
 /* Whether an instruction gains from a copy for each place along the axis: it tests that place, takes a
  * pattern of access or a few weights from a table, or loads what all the places share. `axes` are those that
@@ -60,6 +60,15 @@ static bool neighbour_asks(const Usage *usage, Readers *readers, const Task *tas
     return false;
 }
 
+/* Whether there is a loop, and each of so many points has few of its carried values. */
+static bool loop_could_keep(const Task *task, int64_t points)
+{
+    int64_t carried = 0;
+    for (int i = 0; task && i < task->loop->carry_count; i++)
+        carried = MAX(carried, region_count(&task->loop->carries[i].current));
+    return task && carried <= points * MOST_KEPT;
+}
+
 static int short_axis(const Target *target, const Usage *usage, Readers *readers, const Task *task)
 {
     const Stage *stage = task->stage;
@@ -76,7 +85,8 @@ static int short_axis(const Target *target, const Usage *usage, Readers *readers
         int64_t extent = domain->dims[axis];
         /* A last axis that fills whole vectors is better left to them, unless a loop could then keep all of
          * it. */
-        bool fills = axis == last && extent % SHORT_VECTOR == 0 && !task->scope->loop;
+        bool fills = axis == last && extent % SHORT_VECTOR == 0 &&
+                     !loop_could_keep(task->scope->loop, shape_count(domain) / extent);
         if (extent == 1 ||
             extent > (!fills        ? LONGEST_AXIS
                       : target->cpu ? 0

@@ -96,3 +96,15 @@ def test_columns_are_standardised_one_table_at_a_time(cldag):
     np.testing.assert_allclose(got["o"], (a - mean[:, None]) / a.std(1, "f8", keepdims=True), atol=1e-4)
     assert got.stats["launches"] == 1
     assert "not fused" not in cldag.command("plan", "graph.xml", *cldag.bind(a=a)).stdout
+
+
+@pytest.mark.parametrize("n", [4, 6])
+def test_many_small_matrices_are_eliminated_side_by_side(cldag, n):
+    graph = f"""<input name="a"/><output name="o"/>
+        <repeat count="{n}" var="k"><carry name="m" init="a" next="w" final="o"/>
+        <map out="w" index="b, i, j">r = m[b, k, j] / m[b, k, k]; r if i == k else m[b, i, j] - m[b, i, k] * r</map>
+        </repeat>"""
+    a = noise((5003, n, n + 1)) + n * np.eye(n, n + 1, dtype="f4")
+    solved = np.linalg.solve(a[:, :, :n].astype("f8"), a[:, :, n:])
+    np.testing.assert_allclose(cldag.run(graph, a=a)["o"][:, :, n:], solved, rtol=1e-4, atol=1e-5)
+    assert "m[k:k + 1, k:k + 1, :]" in cldag.command("plan", "graph.xml", "--passes", *cldag.bind(a=a)).stdout
