@@ -180,7 +180,8 @@ static bool *needed_for(Writer *writer, const int *phases, int phase)
     return needed;
 }
 
-/* On a CPU, the last long function of the last reductions, where stores follow them, as in a softmax. */
+/* On a CPU, the last long function or fold of the last reductions, where stores follow them, as in a softmax.
+ */
 static int value_to_keep(Writer *writer, const int *phases, int phase)
 {
     const Nest *nest = &writer->at.nest;
@@ -190,8 +191,8 @@ static int value_to_keep(Writer *writer, const int *phases, int phase)
     const bool *needed = needed_for(writer, phases, phase);
     for (int value = nest->stage->code_count; value-- > 0;) {
         const Instr *instr = &nest->stage->code[value];
-        if (needed[value] && instr->op == OP_CALL && call_is_long(instr->name) && !instr->loops &&
-            nest->varies[value] >> nest->x & 1)
+        bool costly = op_folds(instr->op) || (instr->op == OP_CALL && call_is_long(instr->name));
+        if (needed[value] && costly && !instr->loops && nest->varies[value] >> nest->x & 1)
             return value;
     }
     return 0;

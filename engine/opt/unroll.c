@@ -60,13 +60,24 @@ static bool neighbour_asks(const Usage *usage, Readers *readers, const Task *tas
     return false;
 }
 
-/* Whether there is a loop, and each of so many points has few of its carried values. */
-static bool loop_could_keep(const Task *task, int64_t points)
+/* Whether a scope is a loop that could go inside a stage, and keep rows of this extent in the registers of so
+ * many points. Rows that are reduced and longer than a vector stay an axis, and so stay in memory. */
+static bool loop_could_keep(const Scope *scope, int64_t points, int64_t extent)
 {
-    int64_t carried = 0;
-    for (int i = 0; task && i < task->loop->carry_count; i++)
-        carried = MAX(carried, region_count(&task->loop->carries[i].current));
-    return task && carried <= points * MOST_KEPT;
+    const Loop *loop = scope->loop ? scope->loop->loop : NULL;
+    if (!loop || scope->tasks->len > MOST_INSTRUCTIONS)
+        return false;
+    for (int i = 0; i < loop->carry_count; i++)
+        if (region_count(&loop->carries[i].current) > points * MOST_KEPT)
+            return false;
+    FOR_EACH (const Task, task, scope->tasks) {
+        const Stage *stage = task_open_stage(task);
+        int last = stage ? stage->domain.rank - 1 : -1;
+        if (last >= 0 && stage->reduced >> last && stage->domain.dims[last] == extent &&
+            extent > OPENCL_LANES)
+            return false;
+    }
+    return true;
 }
 
 static int short_axis(const Target *target, const Usage *usage, Readers *readers, const Task *task)
@@ -85,8 +96,9 @@ static int short_axis(const Target *target, const Usage *usage, Readers *readers
         int64_t extent = domain->dims[axis];
         /* A last axis that fills whole vectors is better left to them, unless a loop could then keep all of
          * it. */
-        bool fills = axis == last && extent % SHORT_VECTOR == 0 &&
-                     !loop_could_keep(task->scope->loop, shape_count(domain) / extent);
+        bool fills =
+            axis == last && extent % SHORT_VECTOR == 0 &&
+            (extent > LONGEST_AXIS || !loop_could_keep(task->scope, shape_count(domain) / extent, extent));
         if (extent == 1 ||
             extent > (!fills        ? LONGEST_AXIS
                       : target->cpu ? 0

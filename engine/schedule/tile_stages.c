@@ -78,8 +78,9 @@ static const char *objection_to(const Target *target, const Stage *stage)
     return NULL;
 }
 
-/* Every element that a stage reads of an array of the tile must have been written there. */
-static bool reads_are_covered(const Tiling *tiling, int reader)
+/* Every element that a stage reads of an array of the tile must have been written there. One that moves
+ * counts with all that it reaches, for which only a CPU has room. */
+static bool reads_are_covered(const Target *target, const Tiling *tiling, int reader)
 {
     const Stage *stage = tiling->stages[reader].stage;
     for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
@@ -94,7 +95,7 @@ static bool reads_are_covered(const Tiling *tiling, int reader)
                     box_intersect(buffer->shape.rank, write->region.box, read->region.reach, common))
                     missing -= box_count(buffer->shape.rank, common);
         }
-        if (missing > 0 || (read->region.moves && tiling_array_number(tiling, buffer) >= 0))
+        if (missing > 0 || (!target->cpu && read->region.moves && tiling_array_number(tiling, buffer) >= 0))
             return false;
     }
     return true;
@@ -145,7 +146,7 @@ const char *tiling_list_stages(Arena *arena, const Target *target, const StageGr
     if (tiling->stage_count > MOST_STAGES)
         return "the kernel is long enough already";
     for (int i = 0; i < tiling->stage_count; i++)
-        if (!reads_are_covered(tiling, i))
+        if (!reads_are_covered(target, tiling, i))
             return "one of them reads what another kernel wrote of the same array";
     return NULL;
 }

@@ -108,3 +108,27 @@ def test_many_small_matrices_are_eliminated_side_by_side(cldag, n):
     solved = np.linalg.solve(a[:, :, :n].astype("f8"), a[:, :, n:])
     np.testing.assert_allclose(cldag.run(graph, a=a)["o"][:, :, n:], solved, rtol=1e-4, atol=1e-5)
     assert "m[k:k + 1, k:k + 1, :]" in cldag.command("plan", "graph.xml", "--passes", *cldag.bind(a=a)).stdout
+
+
+def test_many_matrices_are_orthogonalised_a_column_in_each_step(cldag):
+    graph = """<input name="a"/><output name="o"/>
+        <repeat count="21" var="k"><carry name="q" init="a" next="q2" final="o"/>
+        <map out="d" index="b, j" shape="101, 40">sum(q[b, i, k] * q[b, i, j] for i in range(600))</map>
+        <map out="q2" index="b, i, j">q[b, i, j] - (d[b, j] / d[b, k] * q[b, i, k] if j > k else 0)</map></repeat>"""
+    a = noise((101, 600, 40)) - 1
+    got, (q, r) = cldag.run(graph, a=a), np.linalg.qr(a[:, :, :22].astype("f8"))
+    np.testing.assert_allclose(got["o"][:, :, :22], q * np.diagonal(r, 0, 1, 2)[:, None], atol=1e-5)
+    assert got.stats["launches"] < 21
+
+
+def test_a_product_that_is_normalised_by_rows_in_each_step(cldag):
+    graph = """<input name="a"/><input name="m"/><output name="o"/>
+        <repeat count="5"><carry name="f" init="a" next="f2" final="o"/>
+        <map out="g" index="b, j" shape="200, 67">a[b, j] * sum(f[b, i] * m[i, j] for i in range(67))</map>
+        <reduce op="sum" axis="1" in="g" out="n"/><map out="f2">g / n[:, None]</map></repeat>"""
+    want = a = noise((200, 67))
+    m = noise((67, 67), seed=1)
+    for _ in range(5):
+        want = a * (want.astype("f8") @ m)
+        want /= want.sum(1, keepdims=True)
+    np.testing.assert_allclose(cldag.run(graph, a=a, m=m)["o"], want, rtol=1e-5)

@@ -169,7 +169,10 @@ def centring(g, array=None):
         if op == "sum":
             source = g.map(array.shape, arith.whole_numbers(python(array.name)), [array], dtype="float")
         reduced = g.reduce(source, op, axis, keep=True)
-        term = arith.weighted_sum(g.random, [python(array.name), python(reduced.name)])
+        parts = [python(array.name), python(reduced.name)]
+        if g.step and g.chance(0.4):
+            parts.append(python(f"{array.name}[{':, ' * axis}{g.step} % ({array.shape[axis]}), None]"))
+        term = arith.weighted_sum(g.random, parts)
         array = g.map(array.shape, term, [array, reduced], dtype="float")
     return array
 
