@@ -261,6 +261,9 @@ bool gather_write(Writer *writer, int value)
     if (writer->schedule->plain || writer->at.layout != LANES_PACKED || load->type == SCALAR_HALF ||
         read_of(writer, value)->region.buffer->shape.rank == 0 || !lanes_lie_apart(writer, value))
         return false;
+    Span table = small_table_span(writer, load);
+    if (table.lo < table.hi)
+        return false;
     Family family = {writer, load->type, value_is_vector(writer, value) ? writer->at.lanes : 1,
                      .first = read_of(writer, value)};
     for (int other = value; other < stage->code_count && family.count < MOST_MEMBERS; other++)

@@ -1,5 +1,6 @@
 /* Loads of scalars and vectors. */
 #include "codegen/writer.h"
+#include "schedule/cost.h"
 
 const char *shuffle_text(Writer *writer, Scalar type, const char *const *sources, const int *picks, int lanes)
 {
@@ -68,9 +69,71 @@ static const char *load_shuffled(Writer *writer, Scalar type, const Address *add
     return shuffle_text(writer, type, runs, picks, lanes);
 }
 
+Span small_table_span(const Writer *writer, const Instr *load)
+{
+    enum { MOST_VECTORS = 2, LEAST_USES = 8 };
+    const Nest *nest = &writer->at.nest;
+    const Access *read = &nest->stage->reads[load->read];
+    const Region *region = &read->region;
+    int lanes = writer->at.lanes;
+    if (!writer->target->cpu || writer->schedule->plain || writer->index != SCALAR_INT || lanes < 8 ||
+        lanes != target_lanes(writer->target) || scalar_size(load->type) != sizeof(float) ||
+        region->buffer->id < 0 || region->moves)
+        return (Span){0};
+    Span span = {0, 1};
+    bool fixed = true;
+    for (int axis = 0; axis < region->buffer->shape.rank; axis++) {
+        const Subscript *at = &read->at[axis];
+        bool along = subscript_loop(nest, at) == nest->x, linear = subscript_is_linear(nest, at);
+        const Instr *rest = at->value < 0 ? &(Instr){0} : instr_at(writer, at->value);
+        if (!along && (at->value < 0 || !value_is_vector(writer, at->value))) {
+            if (rest->loops)
+                return (Span){0};
+            fixed = fixed && at->axis < 0 && (at->value < 0 || !nest->varies[at->value]);
+            continue;
+        }
+        /* Only the reach is sure to lie within the array. */
+        if (linear ? at->axis >= 0 : !box_equal(1, &region->box[axis], &region->reach[axis]))
+            return (Span){0};
+        int64_t stride = shape_stride(&region->buffer->shape, axis) *
+                         (int64_t)(type_size(region->buffer->type) / sizeof(float));
+        span.lo += stride * (linear ? rest->least : 0);
+        span.hi += stride * (linear ? rest->most : region->box[axis].hi - region->box[axis].lo - 1);
+    }
+    int64_t count = span.hi - span.lo;
+    return count > 1 && count <= MOST_VECTORS * lanes &&
+                   nest->extents[nest->x] >= (fixed ? 1 : LEAST_USES) * count
+               ? span
+               : (Span){0};
+}
+
+/* The compiler fills the registers once, before the loop along x. */
+static const char *load_from_registers(Writer *writer, Scalar scalar, const Address *address, Span span)
+{
+    int lanes = writer->at.lanes;
+    const char *type = lanes_type(scalar, lanes), *result = NULL, *items[OPENCL_LANES];
+    const char *pointer =
+        define(writer, text(writer, "%s const %s *", address->space, scalar_name(scalar)), address->pointer);
+    const char *picks = define(writer, lanes_type(SCALAR_INT, lanes),
+                               text(writer, "%s - %s", address->lanes, size_arg(writer, "least", span.lo)));
+    pointer = text(writer, "(%s + %s)", pointer, size_arg(writer, "least", span.lo));
+    for (int first = 0; first < span.hi - span.lo; first += lanes) {
+        for (int lane = 0; lane < lanes; lane++)
+            items[lane] =
+                load_one(writer, scalar, pointer, number(writer, MIN(first + lane, span.hi - span.lo - 1)));
+        const char *picked = text(writer, "__builtin_shufflevector(%s, %s)",
+                                  define(writer, type, vector_of(writer, scalar, items, lanes)), picks);
+        result = define(writer, type,
+                        result ? text(writer, "%s < %d ? %s : %s", picks, first, result, picked) : picked);
+    }
+    return result;
+}
+
 static const char *load_lanes(Writer *writer, const Instr *load, const Address *address)
 {
-
+    Span table = address->lanes ? small_table_span(writer, load) : (Span){0};
+    if (table.lo < table.hi)
+        return load_from_registers(writer, load->type, address, table);
     if (!address->lanes && address->step == 1)
         return load_run(
             writer, load->type, writer->at.lanes, address->space, address->pointer,

@@ -210,6 +210,9 @@ const char *border_text(Writer *writer, Border border, const char *position, con
 /* loads.c */
 
 const char *load_text(Writer *writer, int value);
+/* If a CPU's lanes pick from so few scalars that a register or two can hold them all, their span from the
+ * address's pointer; otherwise an empty one. */
+Span small_table_span(const Writer *writer, const Instr *load);
 
 /* `lanes` neighbouring elements. A GPU moves them in one instruction only if they are `aligned`. */
 const char *load_run(Writer *writer, Scalar type, int lanes, const char *space, const char *pointer,

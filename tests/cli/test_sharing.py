@@ -225,3 +225,23 @@ def test_positions_many_lengths_outside_come_back(cldag, dtype):
     ):
         want = period[at % len(period)] + 100 * period[(3 * np.arange(9000) - 5000) % len(period)]
         assert_identical(got[border], want)
+
+
+@pytest.mark.parametrize("entries", [2, 7, 8, 11, 16, 17, 32])
+def test_small_tables_are_looked_up_in_registers(cldag, entries):
+    graph = f"""<input name="at"/><input name="table"/><input name="pairs"/><input name="rows"/>
+        <output name="plain"/><output name="zero"/><output name="part"/><output name="paired"/><output name="tiled"/>
+        <map out="plain" index="y, x">table[at[y, x]]</map>
+        <map out="zero" index="y, x" border="zero">table[at[y, x]] + rows[y - 1, at[y, x]]</map>
+        <map out="part" index="y, x">table[(at[y, x] &amp; 1) + {entries - 2}]</map>
+        <map out="paired" index="y, x" border="reflect">pairs[at[y, x], 1] - 2 * pairs[at[y, x] + 1, 0]</map>
+        <map out="tiled" index="y, x">at[y, x] + rows[y % 5, x % {entries}]</map>"""
+    at = np.random.default_rng(0).integers(-2, entries + 2, (9, 333), "i4")
+    table, pairs, rows = digits(entries) + 1, digits((entries, 2), "i4", 1), digits((5, entries), seed=2)
+    got, (y, x) = cldag.run(graph, at=at, table=table, pairs=pairs, rows=rows), np.indices(at.shape)
+    assert_identical(got["plain"], table[at.clip(0, entries - 1)])
+    assert_identical(got["zero"], np.pad(table, 2)[at + 2] + np.pad(rows, [(1, 3), (2, 2)])[y, at + 2])
+    assert_identical(got["part"], table[(at & 1) + entries - 2])
+    reflected = np.pad(pairs, [(3, 3), (0, 0)], "symmetric")
+    assert_identical(got["paired"], reflected[at + 3, 1] - 2 * reflected[at + 4, 0])
+    assert_identical(got["tiled"], (at + rows[y % 5, x % entries]).astype("f4"))
