@@ -398,9 +398,26 @@ static const char *extreme(const Operation *op)
                            text(writer, "(%1$s != %1$s) | (%2$s != %2$s)", b, c));
 }
 
+/* PoCL's own popcount takes a vector apart. This adds up pairs of bits, then fours, then bytes. */
+static const char *count_ones(const Operation *op)
+{
+    Writer *writer = op->writer;
+    size_t size = scalar_size(op->from);
+    const char *type = lanes_type(scalar_integer(size, false), op->lanes),
+               *all = text(writer, "~(%s)(0)", type);
+    const char *sums = define(writer, type, text(writer, "as_%s(%s)", type, op->a));
+    sums = define(writer, type, text(writer, "%1$s - (%1$s >> 1 & %2$s / 3)", sums, all));
+    sums = define(writer, type, text(writer, "(%1$s & %2$s / 5) + (%1$s >> 2 & %2$s / 5)", sums, all));
+    return text(writer, "as_%3$s(((%1$s + (%1$s >> 4)) & %2$s / 17) * (%2$s / 255) >> %4$d)", sums, all,
+                op->type, 8 * (int)size - 8);
+}
+
 static const char *call(const Operation *op)
 {
     const char *list = op->a, *name = op->instr->name;
+    if (g_str_equal(name, "popcount") && op->writer->target->cpu && op->lanes > 1 &&
+        scalar_size(op->from) >= sizeof(int32_t))
+        return count_ones(op);
     /* A CPU's one instruction passes over a NaN on one side only. */
     for (int side = 0;
          side < 2 && op->writer->target->cpu && (g_str_equal(name, "fmin") || g_str_equal(name, "fmax"));

@@ -92,6 +92,9 @@ static bool bound(const Term *term, Wide *least, Wide *most)
     case OP_LE:
     case OP_EQ:
     case OP_NE: return BETWEEN(0, 1);
+    case OP_CALL:
+        return (strcmp(term->name, "popcount") == 0 || strcmp(term->name, "clz") == 0) &&
+               BETWEEN(0, 8 * (int)scalar_size(term->type));
     default: return false;
     }
 #undef BETWEEN

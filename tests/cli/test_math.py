@@ -220,3 +220,13 @@ def test_quotients_are_exact_beside_whole_multiples(cldag, dtype, bits):
     wanted = {"a // b": a // b, "a % b": a % b}
     for call, got in run_calls(cldag, wanted, a=a, b=b).items():
         np.testing.assert_array_equal(got, wanted[call], err_msg=call)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i4", "u4", "i8", "u8"])
+def test_bits_are_counted_in_every_lane(cldag, dtype):
+    limits = np.iinfo(dtype)
+    a = np.r_[np.array([0, 1, limits.min, limits.max], dtype), ~np.zeros(1, dtype), noise(200, dtype)]
+    ones = np.unpackbits(a.view("u1")).reshape(len(a), -1).sum(1)
+    wanted = {"popcount(a)": ones, "popcount(a) * 1000 // 7": ones * 1000 // 7}
+    for call, got in run_calls(cldag, wanted, a=a).items():
+        np.testing.assert_array_equal(got, wanted[call], err_msg=call)
