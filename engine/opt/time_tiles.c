@@ -1,5 +1,5 @@
-/* A loop of stencils takes several steps in each launch. Its body is written out that many times, and the
- * copies then share a window or tiles like any other stages. */
+/* A loop of stencils, or on a CPU of separate problems, takes several steps in each launch. Its body is
+ * written out that many times, and the copies then share a window or tiles like any other stages. */
 
 #include "opt/passes.h"
 #include "opt/stencils.h"
