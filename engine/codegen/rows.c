@@ -180,13 +180,19 @@ static bool *needed_for(Writer *writer, const int *phases, int phase)
     return needed;
 }
 
+/* The many stages of a tile share one stack. */
+static int longest_kept_row(const Writer *writer)
+{
+    return writer->schedule->tiled ? LONGEST_KEPT_ROW / 8 : LONGEST_KEPT_ROW;
+}
+
 /* On a CPU, the last long function or fold of the last reductions, where stores follow them, as in a softmax.
  */
 static int value_to_keep(Writer *writer, const int *phases, int phase)
 {
     const Nest *nest = &writer->at.nest;
     if (!writer->target->cpu || writer->schedule->plain || nest->reduced != 1U << nest->x ||
-        nest->extents[nest->x] > LONGEST_KEPT_ROW)
+        nest->extents[nest->x] > longest_kept_row(writer))
         return 0;
     const bool *needed = needed_for(writer, phases, phase);
     for (int value = nest->stage->code_count; value-- > 0;) {
@@ -217,7 +223,7 @@ static void write_result(Sweep *sweep, int64_t spans)
         kept = storing == most ? value_to_keep(writer, phases, most) : 0;
     if (kept)
         emit_variable(writer, lanes_type(instr_at(writer, kept)->type, 1),
-                      text(writer, "kept[%d]", LONGEST_KEPT_ROW), NULL);
+                      text(writer, "kept[%d]", longest_kept_row(writer)), NULL);
     writer->supply = supply_kept;
     writer->supplier = sweep;
     for (int phase = 1; phase <= MAX(most, storing + 1); phase++) {
