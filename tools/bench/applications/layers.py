@@ -117,3 +117,34 @@ def mel_spectrogram(lib: Library, a: Any, window: Any, bank: Any) -> Any:
     hops = a.reshape(-1, 128)
     terms = lib.fft.rfft(lib.xp.concatenate([hops[k : len(hops) - 3 + k] for k in range(4)], 1) * window)
     return lib.xp.log((terms.real**2 + terms.imag**2) @ bank + 0.1)
+
+
+def broadcast_tone(n: int) -> dict[str, Any]:
+    """Enough noisy samples for n of sound, from a station at 3/32 of their rate."""
+
+    def wave(phase: Any) -> Any:
+        return np.stack([np.cos(phase), np.sin(phase)], 1)
+
+    def low_pass(taps: int, factor: int) -> Any:
+        return (np.sinc((np.arange(taps) - (taps - 1) / 2) / factor) * np.hamming(taps) / factor).astype("f4")
+
+    turns, shape = 2 * np.pi * np.arange(1024), (20 * n + 172, 2)
+    station = (8000 * wave(turns * 3 / 32 + 20 * np.sin(turns / 1024))).astype("i2")
+    return {
+        "a": np.resize(station, shape) + (noise(shape, "i2") >> 5),
+        "tuner": wave(-turns[:32] * 3 / 32).astype("f4"),
+        "channel": low_pass(32, 4),
+        "audio": low_pass(40, 5),
+    }
+
+
+@application(inputs=broadcast_tone, cpu=(1_200_000,), gpu=(4_000_000,))
+def fm_receiver(lib: Library, a: Any, tuner: Any, channel: Any, audio: Any) -> Any:
+    def thinned(signal: Any, taps: Any, factor: int) -> Any:
+        reach = len(signal) - len(taps) + 1
+        return lib.stored(sum(taps[k] * signal[k : k + reach : factor] for k in range(len(taps))))
+
+    (i, q), (c, s) = lib.cast(a, "float32").T, tuner[lib.arange(len(a)) % 32].T
+    re, im = (thinned(part, channel, 4) for part in lib.stored((i * c - q * s, i * s + q * c)))
+    turn = lib.xp.arctan2(im[1:] * re[:-1] - re[1:] * im[:-1], re[1:] * re[:-1] + im[1:] * im[:-1])
+    return thinned(lib.stored(turn), audio, 5)
