@@ -17,14 +17,18 @@ static bool is_reshape(const Task *task)
            type_equal(task->bytes.from.buffer->type, task->bytes.to.buffer->type);
 }
 
+/* Whether each point takes its own element, of an array of the domain's shape. No border then applies. */
 static bool is_in_order(const Stage *stage, const Access *access)
 {
+    const Shape *shape = &access->region.buffer->shape;
     int next = 0;
-    for (const Subscript *at = access->at; at < access->at + access->region.buffer->shape.rank; at++)
-        if (at->value >= 0 || (at->axis >= 0 && (at->axis != next++ || at->scale != 1)))
+    for (int axis = 0; axis < shape->rank; axis++) {
+        const Subscript *at = &access->at[axis];
+        if (at->value >= 0 || at->offset != 0 || (at->axis >= 0 && (at->axis != next++ || at->scale != 1)) ||
+            shape->dims[axis] != (at->axis < 0 ? 1 : stage->domain.dims[at->axis]))
             return false;
-    return next == stage->domain.rank && region_is_whole(&access->region) &&
-           region_count(&access->region) == shape_count(&stage->domain);
+    }
+    return next == stage->domain.rank && region_is_whole(&access->region);
 }
 
 /* Whether a read stays where it is along each row of another shape. */

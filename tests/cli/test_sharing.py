@@ -245,3 +245,14 @@ def test_small_tables_are_looked_up_in_registers(cldag, entries):
     reflected = np.pad(pairs, [(3, 3), (0, 0)], "symmetric")
     assert_identical(got["paired"], reflected[at + 3, 1] - 2 * reflected[at + 4, 0])
     assert_identical(got["tiled"], (at + rows[y % 5, x % entries]).astype("f4"))
+
+
+@pytest.mark.parametrize("border", ["clamp", "zero", "wrap"])
+def test_rows_cut_into_blocks_keep_their_neighbours(cldag, border):
+    graph = f"""<input name="a"/><input name="turned"/><input name="scale"/><output name="o"/>
+        <map out="o" index="y, x" shape="40, 64" border="{border}">
+          scale[y, x // 8] * (a[y, x] + 10 * a[y + 1, x] + 100 * a[y, x - 1]) + turned[y, x]</map>"""
+    a, turned, scale = digits((40, 64)), digits((64, 40), seed=1), digits((40, 8), seed=2)
+    padded, wider = np.pad(a, 1, PADS[border]), np.pad(turned, [(0, 0), (0, 24)], PADS[border])
+    want = scale.repeat(8, 1) * (a + 10 * padded[2:, 1:-1] + 100 * padded[1:-1, :-2]) + wider[:40]
+    assert_identical(cldag.run(graph, a=a, turned=turned, scale=scale)["o"], want)

@@ -151,7 +151,10 @@ class Generator:
                 f"({index} - 1) % ({extent}) + 1",
             ]
             subscripts.append(self.random.choice([*map(python, texts), arith.add(python(index), from_data)]))
-        term = self.expression([arith.read(source.name, subscripts, border), here], first.shape)
+        beside = [python(f"{index}{self.random.randint(-1, 1):+}") for index in indices]
+        reads = [arith.read(source.name, subscripts, border), here]
+        reads += [arith.read(first.name, beside, border)] * self.chance(0.3)
+        term = self.expression(reads, first.shape)
         self.map(first.shape, term, [first, source], border)
 
     def pieces(self):
