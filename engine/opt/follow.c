@@ -43,6 +43,21 @@ static const Store *store_taken(const Joining *joining, const Instr *load)
     return NULL;
 }
 
+/* Whether a stage stores at each point something that is known only once its reduction has ended. */
+static bool spreads_result(const Stage *stage, const int *phases)
+{
+    g_autofree unsigned *variation = stage_variation(stage);
+    for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++) {
+        const Access *write = &stage->writes[store->write];
+        int phase = phases[store->value];
+        for (const Subscript *at = write->at; at < write->at + write->region.buffer->shape.rank; at++)
+            phase = MAX(phase, at->value < 0 ? 0 : phases[at->value]);
+        if (phase > 0 && access_variation(write, variation) & stage->reduced)
+            return true;
+    }
+    return false;
+}
+
 static bool fits(const Joining *joining)
 {
     const Stage *leader = joining->leader, *follower = joining->follower;
@@ -50,12 +65,13 @@ static bool fits(const Joining *joining)
     for (int axis = 0; axis < follower->domain.rank; axis++)
         if (axis != joining->along)
             rest.dims[rest.rank++] = follower->domain.dims[axis];
-    int phases;
-    g_free(stage_phases(follower, &phases));
+    int most;
+    g_autofree int *phases = stage_phases(follower, &most);
     if (!shape_equal(&rest, &leader->domain) ||
         follower->domain.dims[joining->along] != leader->code[joining->counter].turns ||
-        (follower->reduced && follower->reduced != 1U << joining->along) || phases > 1 ||
-        stage_reduced_points(follower) > LONGEST_FOLD || stage_has(follower, OP_REDUCE_ARGMIN, OP_SHIFT))
+        (follower->reduced && follower->reduced != 1U << joining->along) || most > 1 ||
+        spreads_result(follower, phases) || stage_reduced_points(follower) > LONGEST_FOLD ||
+        stage_has(follower, OP_REDUCE_ARGMIN, OP_SHIFT))
         return false;
     for (const Instr *instr = follower->code; instr < follower->code + follower->code_count; instr++)
         if (instr->op == OP_LOAD && stage_writes_to(leader, follower->reads[instr->read].region.buffer) &&

@@ -256,3 +256,14 @@ def test_rows_cut_into_blocks_keep_their_neighbours(cldag, border):
     padded, wider = np.pad(a, 1, PADS[border]), np.pad(turned, [(0, 0), (0, 24)], PADS[border])
     want = scale.repeat(8, 1) * (a + 10 * padded[2:, 1:-1] + 100 * padded[1:-1, :-2]) + wider[:40]
     assert_identical(cldag.run(graph, a=a, turned=turned, scale=scale)["o"], want)
+
+
+@pytest.mark.parametrize("shape", [(129,), (129, 50), (20, 3)])
+def test_a_recurrence_is_mixed_with_its_own_reduction(styled, shape):
+    graph = f"""<input name="a"/><output name="o"/><buffer name="peaks" type="float" shape="{str(shape)[1:-1].strip(",")}"/>
+        <repeat count="{shape[0]}" var="t"><carry name="top" init="a[0]" next="higher"/>
+          <map out="higher">max(top, a[t])</map><map out="peaks[t]">higher</map></repeat>
+        <reduce op="sum" axis="0" in="peaks" out="total"/><map out="o">2 * peaks + total</map>"""
+    a = digits(shape)
+    peaks = np.maximum.accumulate(a)
+    assert_identical(styled.run(graph, a=a)["o"], 2 * peaks + peaks.sum(0))
