@@ -114,9 +114,10 @@ static const char *load_from_registers(Writer *writer, Scalar scalar, const Addr
     const char *type = lanes_type(scalar, lanes), *result = NULL, *items[OPENCL_LANES];
     const char *pointer =
         define(writer, text(writer, "%s const %s *", address->space, scalar_name(scalar)), address->pointer);
-    const char *picks = define(writer, lanes_type(SCALAR_INT, lanes),
-                               text(writer, "%s - %s", address->lanes, size_arg(writer, "least", span.lo)));
-    pointer = text(writer, "(%s + %s)", pointer, size_arg(writer, "least", span.lo));
+    const char *least = size_arg(writer, "least", span.lo);
+    const char *picks =
+        define(writer, lanes_type(SCALAR_INT, lanes), text(writer, "%s - %s", address->lanes, least));
+    pointer = text(writer, "(%s + %s)", pointer, least);
     for (int first = 0; first < span.hi - span.lo; first += lanes) {
         for (int lane = 0; lane < lanes; lane++)
             items[lane] =

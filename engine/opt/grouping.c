@@ -191,10 +191,10 @@ StageGroup grouping_group(const Grouping *grouping, Arena *arena, Cluster *const
 /* An earlier pass may have said why a member stayed apart from its readers. A sibling may do so still. */
 static void retract_notes(const Grouping *grouping, Cluster *cluster)
 {
-    FOR_EACH (const Task, task, cluster->tasks)
-        if (grouping->pipeline->notes->len > 0 && task != cluster->tasks->pdata[cluster->tasks->len - 1] &&
-            !grouping->policy->siblings)
-            pipeline_retract(grouping->pipeline, task, NOT_FUSED);
+    if (grouping->policy->siblings || grouping->pipeline->notes->len == 0)
+        return;
+    for (guint i = 0; i + 1 < cluster->tasks->len; i++)
+        pipeline_retract(grouping->pipeline, cluster->tasks->pdata[i], NOT_FUSED);
 }
 
 static void group_scope(Grouping *grouping)

@@ -4,6 +4,7 @@
 #include "ir/roles.h"
 #include "ir/splice.h"
 #include "opt/passes.h"
+#include "schedule/nest.h"
 
 #include <string.h>
 
@@ -11,10 +12,7 @@ enum { FEW_PLANES = 32, FEWEST_POINTS = 1024, FEWEST_LINES = 64, FEWEST_STEPS = 
 
 static int64_t plane_count(const Buffer *buffer, int axes)
 {
-    int64_t planes = 1;
-    for (int axis = buffer->shape.rank - axes; axis < buffer->shape.rank; axis++)
-        planes *= buffer->shape.dims[axis];
-    return planes;
+    return shape_stride(&buffer->shape, buffer->shape.rank - axes - 1);
 }
 
 /* All but a few planes at constant places are left to CPUs, where the gain has been measured. */

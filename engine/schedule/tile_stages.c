@@ -50,7 +50,7 @@ Access access_without_turns(const Stage *stage, const Access *write, Subscript a
 }
 
 /* Whether each element of a write's box comes from one point, or from one reduction. */
-static bool is_in_order(const Stage *stage, const Access *write)
+static bool has_known_writers(const Stage *stage, const Access *write)
 {
     Stage results = *stage;
     for (int axis = 0; axis < stage->domain.rank; axis++)
@@ -61,19 +61,17 @@ static bool is_in_order(const Stage *stage, const Access *write)
 
 static const char *objection_to(const Target *target, const Stage *stage)
 {
-    int64_t reduced = 1;
-    for (int axis = 0; axis < stage->domain.rank; axis++) {
+    for (int axis = 0; axis < stage->domain.rank; axis++)
         if (stage->domain.dims[axis] == 1)
             return "one of them has an axis of one point";
-        reduced *= stage->reduced >> axis & 1 ? stage->domain.dims[axis] : 1;
-    }
     if (stage->domain.rank == 0)
         return "one of them has a single point";
     /* Local memory holds whole lines for too few points to keep a GPU busy. */
     if (!target->cpu && (stage->reduced || stage_stores_in_loops(stage)))
         return "one of them reduces, or stores a whole line at each point";
     if (stage->reduced & 1 || stage->band ||
-        reduced > (stage->reduced >> (stage->domain.rank - 1) ? LONGEST_ALONG : LONGEST_ACROSS))
+        stage_reduced_points(stage) >
+            (stage->reduced >> (stage->domain.rank - 1) ? LONGEST_ALONG : LONGEST_ACROSS))
         return "one of them reduces along the first axis, or too many points";
     return NULL;
 }
@@ -125,7 +123,7 @@ const char *tiling_list_stages(Arena *arena, const Target *target, const StageGr
         for (const Access *write = original->writes;
              write < original->writes + original->write_count && inner; write++) {
             const Buffer *buffer = write->region.buffer;
-            if (!is_in_order(original, write) || buffer->type.kind == TYPE_RECORD ||
+            if (!has_known_writers(original, write) || buffer->type.kind == TYPE_RECORD ||
                 buffer->type.scalar == SCALAR_HALF)
                 return "one of them writes scattered elements, structs or halves";
             if (!g_hash_table_contains(own, buffer)) {

@@ -280,17 +280,17 @@ static bool shrink(Cutting *cutting, double excess)
 /* What a tile reads of the arrays in memory that several of its stages read. */
 static double reread_bytes(const Tiling *tiling)
 {
-    g_autoptr(GHashTable) readers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) first_readers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
     double bytes = 0;
     for (const TileStage *part = tiling->stages; part < tiling->stages + tiling->stage_count; part++) {
         const Stage *stage = part->stage;
         for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
             const Buffer *buffer = read->region.buffer;
-            const void *first = g_hash_table_lookup(readers, buffer);
-            if (buffer->id < 0 || first == part || first == tiling)
-                continue;
-            g_hash_table_insert(readers, (void *)buffer, first ? (void *)tiling : (void *)part);
-            if (first)
+            const TileStage *first = g_hash_table_lookup(first_readers, buffer);
+            if (!first)
+                g_hash_table_insert(first_readers, (void *)buffer, (void *)part);
+            else if (first != part && buffer->id >= 0 && g_hash_table_add(counted, (void *)buffer))
                 bytes += stage_bytes(stage, buffer) * (double)shape_count(&part->most) /
                          (double)shape_count(&stage->domain);
         }
@@ -321,9 +321,10 @@ static bool fit(Cutting *cutting)
             MIN(round_up(ceil_div(extent, ceil_div(extent, most)), axis == last ? 16 : 1), extent);
     }
     for (int round = 0; round < SHRINKINGS; round++) {
-        double excess = cut(cutting);
-        excess = (excess + (cutting->slabs ? reread_bytes(cutting->tiling) : 0)) / room;
-        excess = MAX(excess, wanted / (double)shape_count(&cutting->tiling->grid));
+        double bytes = cut(cutting);
+        if (cutting->slabs)
+            bytes += reread_bytes(cutting->tiling);
+        double excess = MAX(bytes / room, wanted / (double)shape_count(&cutting->tiling->grid));
         for (int axis = 0; axis <= last; axis++)
             if (cutting->tiling->grid.dims[axis] > MOST_TILES)
                 return false;

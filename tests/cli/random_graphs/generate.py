@@ -339,13 +339,16 @@ kernel void k(global const float *a, global const float *b, global float *o, int
         carries = [self.add(Node(self.name(), init.shape, None, type=init.type)) for init in inits]
         self.step = f"{name}t"
         self.probe[self.step] = np.int32(0)
-        last_made = fill and fill(self, carries[0])
-        for _ in range(0 if fill else self.random.choice([0, 0, 1, 2])):
-            self.random.choice(self.kinds if self.chance(0.4) and not outer_step else [self.stencil])()
-        if fill and self.chance(0.7):
-            nexts = [self.map(first.shape, python(last_made.name), [last_made], dtype=first.type)]
+        if fill:
+            made = fill(self, carries[0])
         else:
-            nexts = [self.stencil(last_made or self.pick_like(first), first.type)]
+            for _ in range(self.random.choice([0, 0, 1, 2])):
+                self.random.choice(self.kinds if self.chance(0.4) and not outer_step else [self.stencil])()
+            made = self.pick_like(first)
+        if fill and self.chance(0.7):
+            nexts = [self.map(first.shape, python(made.name), [made], dtype=first.type)]
+        else:
+            nexts = [self.stencil(made, first.type)]
         nexts += [
             self.map(first.shape, python(carries[0].name), carries[:1], dtype=c.type) for c in carries[1:]
         ]
