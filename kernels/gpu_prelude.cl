@@ -18,6 +18,48 @@ static int small_floor(float x)
 #endif
 }
 
+/* A correctly rounded quotient and square root, unless they clear *sure, as they do for infinities, NaNs and numbers
+ * whose residual could underflow. Each takes a step of Newton's method from the hardware's guess. The order of the
+ * quotient's signs keeps that of a zero, where the divisor is positive. */
+static float quick_quotient(float a, float b, bool *sure)
+{
+#ifdef __NV_CL_C_VERSION
+    float reciprocal;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(b));
+    reciprocal = fma(reciprocal, fma(-b, reciprocal, 1.0f), reciprocal);
+    float rough = a * reciprocal, quotient = fma(-reciprocal, fma(b, rough, -a), rough);
+    *sure &= (fabs(quotient) >= fma(fabs(reciprocal), 0x1p-100f, 0x1p-100f)) | ((a == 0) & (reciprocal > 0));
+    return quotient;
+#else
+    return a / b;
+#endif
+}
+
+static float quick_root(float a, bool *sure)
+{
+#ifdef __NV_CL_C_VERSION
+    float reciprocal;
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(fmax(a, FLT_MIN)));
+    float rough = a * reciprocal, root = fma(fma(-rough, rough, a), 0.5f * reciprocal, rough);
+    *sure &= (root >= 0x1p-50f) | (a == 0);
+    return root;
+#else
+    return sqrt(a);
+#endif
+}
+
+/* Whether all of a warp are sure. Where they could not ask each other, none has doubts. */
+static bool all_sure(bool sure)
+{
+#ifdef __NV_CL_C_VERSION
+    uint doubts;
+    asm volatile("{ .reg .pred p; setp.eq.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }" : "=r"(doubts) : "r"((uint)sure));
+    return !doubts;
+#else
+    return true;
+#endif
+}
+
 /* The 32 work-items of a group pass words along: all offer, meet, take from the one `distance` further, and meet again.
  * On NVIDIA they are a warp, which does that in one instruction. */
 #ifdef __NV_CL_C_VERSION

@@ -1,5 +1,8 @@
 #include "codegen/walk.h"
 
+/* With fewer bands, or warps across, too many lie at an edge for those to be cut shorter. */
+enum { FEWEST_BANDS = 8, MOST_PIECES = 4 };
+
 void walk_begin(Walk *walk, Writer *writer, const Levels *levels, const char *(*supply)(Writer *, int))
 {
     *walk = (Walk){writer, levels, .halo = levels->halo,
@@ -19,45 +22,61 @@ void walk_begin(Walk *walk, Writer *writer, const Levels *levels, const char *(*
     writer->supplier = walk;
 }
 
-/* Work near an edge takes a GPU longer, so it goes first: the warps at either side, starting with the last
- * band. */
-static const char *edges_first(Writer *writer, int64_t strips, int64_t bands)
+/* Work near an edge takes several times as long, and the launch would wait for it. So the warps at either
+ * side go first, and take their bands in pieces. Defines `strip`, `down` and `piece`, and returns the warps.
+ */
+static int64_t edges_first(Writer *writer, int64_t warps, Span inner, int64_t bands, int pieces)
 {
-    const char *columns = size_arg(writer, "warps", strips / WARP),
-               *rows = size_arg(writer, "all bands", bands);
-    const char *sides = size_arg(writer, "sides", MIN(strips / WARP, 2)),
-               *inner = size_arg(writer, "inner", MAX(strips / WARP - 2, 1));
+    inner = inner.lo < inner.hi && pieces > 1 ? inner : (Span){MIN(warps, 1), MAX(warps - 1, 1)};
+    int64_t middle = inner.hi - inner.lo, early = (warps - middle) * bands * pieces;
+    const char *sides = size_arg(writer, "sides", warps - middle), *each = size_arg(writer, "pieces", pieces),
+               *first = size_arg(writer, "inner", inner.lo),
+               *count = size_arg(writer, "middle", MAX(middle, 1));
     emit_index(writer, "turn", "id / %d", WARP);
-    emit_index(writer, "later", "turn - %s * %s", sides, rows);
-    emit_index(writer, "across", "later < 0 ? turn %% %s * (%s - 1) : 1 + later %% %s", sides, columns,
-               inner);
-    emit_index(writer, "down", "later < 0 ? turn / %s : later / %s", sides, inner);
-    return text(writer, "(((down ? down : %s) - 1) * %s + across) * %d + id %% %d", rows, columns, WARP,
-                WARP);
+    emit_index(writer, "later", "turn - %s", size_arg(writer, "early", early));
+    emit_index(writer, "among", "later < 0 ? %s : %s", sides, count);
+    emit_index(writer, "line", "(later < 0 ? turn : later) / among");
+    emit_index(writer, "across", "(later < 0 ? turn : later) - line * among");
+    emit_index(writer, "strip",
+               "(across + (later >= 0 ? %1$s : across < %1$s ? 0 : %2$s)) * %3$d + id %% %3$d", first,
+               size_arg(writer, "skipped", middle), WARP);
+    emit_index(writer, "pieces", "later < 0 ? %s : 1", each);
+    emit_index(writer, "piece", "line %% pieces");
+    emit_index(writer, "down", "(line < pieces ? %s : line / pieces) - 1",
+               size_arg(writer, "all bands", bands));
+    return early + middle * bands;
 }
 
-int64_t walk_place(Walk *walk, int64_t strips, int64_t tallest)
+int64_t walk_place(Walk *walk, WindowCut cut, Span warps, Span rows)
 {
     Writer *writer = walk->writer;
     unsigned planes = nest_outer(&writer->at.nest) & ~(walk->loop_y < 0 ? 0 : 1U << walk->loop_y);
-    int64_t height = walk->loop_y < 0 ? 1 : writer->at.nest.extents[walk->loop_y],
-            columns = strips * nest_points(&writer->at.nest, planes);
-    int64_t bands = ceil_div(height, tallest), band = ceil_div(height, bands);
-    bands = ceil_div(height, band);
+    int64_t height = walk->loop_y < 0 ? 1 : writer->at.nest.extents[walk->loop_y];
+    /* The bands at the top and the bottom are no taller than their edges need. */
+    bool tall = height >= FEWEST_BANDS * cut.band && cut.band > 1;
+    Span middle = tall ? (Span){CLAMP(rows.lo, 1, cut.band), CLAMP(rows.hi, height - cut.band, height - 1)}
+                       : (Span){0, height};
+    int64_t length = middle.hi - middle.lo, band = ceil_div(length, ceil_div(length, cut.band)),
+            bands = ceil_div(length, band) + 2 * tall;
+    int pieces = (int)CLAMP(band / (walk->halo.above + walk->halo.below + 2), 1, MOST_PIECES);
 
-    const char *across = size_arg(writer, "strips", strips), *down = size_arg(writer, "bands", bands);
-    const char *rows = size_arg(writer, "band", band);
     emit_index(writer, "id", "%s", writer->item);
-    emit_return_if(writer, text(writer, "id >= %s", size_arg(writer, "items", columns * bands)));
-    emit_index(writer, "item", "%s",
-               writer->target->cpu ? "id" : edges_first(writer, strips, columns / strips * bands));
-    emit_index(writer, "strip", "item %% %s", across);
-    emit_index(writer, "top", "item / %s %% %s * %s", across, down, rows);
-    emit_index(writer, "bottom", "min(top + %s, (%s)%s)", rows, writer->idx, walk->height);
-    loops_decode(writer, planes, text(writer, "item / %s / %s", across, down));
+    int64_t items =
+        WARP * edges_first(writer, cut.warps, warps, bands * nest_points(&writer->at.nest, planes),
+                           cut.warps >= FEWEST_BANDS ? pieces : 1);
+    const char *down = size_arg(writer, "bands", bands), *end = size_arg(writer, "end", middle.hi),
+               *each = size_arg(writer, "band", band);
+    emit_index(writer, "next", "down %% %s * %s + %s", down, each,
+               size_arg(writer, "first", tall ? middle.lo : band));
+    emit_index(writer, "high", "down %% %s ? min(next - %s, %s) : 0", down, each, end);
+    emit_index(writer, "tall", "(high == %1$s ? %2$s : min(next, %1$s)) - high", end, walk->height);
+    emit_index(writer, "top", "high + tall * piece / pieces");
+    emit_index(writer, "bottom", "high + tall * (piece + 1) / pieces");
+    emit_return_if(writer, text(writer, "id >= %s || top == bottom", size_arg(writer, "items", items)));
+    loops_decode(writer, planes, text(writer, "down / %s", down));
     for (walk->level = 0; walk->level < walk->levels->count; walk->level++)
         walk_compute(walk, ~planes);
-    return columns * bands;
+    return items;
 }
 
 void walk_enter_row(const Walk *walk, bool edged)

@@ -1,9 +1,8 @@
-/* What the two kinds of stencil kernel share: a work-item walks down a band of rows of one strip of
- * columns. */
+/* The place of a work-item in a sliding window: it walks down a band of rows of one strip of columns. */
 #pragma once
 
 #include "codegen/writer.h"
-#include "schedule/levels.h"
+#include "schedule/window.h"
 
 typedef struct {
     Writer *writer;
@@ -18,8 +17,8 @@ typedef struct {
 void walk_begin(Walk *walk, Writer *writer, const Levels *levels, const char *(*supply)(Writer *, int));
 
 /* Defines `strip`, the band from `top` to `bottom`, and the outer indices; returns the number of work-items.
- * Bands are equally tall. */
-int64_t walk_place(Walk *walk, int64_t strips, int64_t tallest);
+ * `warps` and `rows` are those that meet no edge. */
+int64_t walk_place(Walk *walk, WindowCut cut, Span warps, Span rows);
 
 /* Defines the row index of the domain for the level's row `r`, brought inside it if `edged`. */
 void walk_enter_row(const Walk *walk, bool edged);

@@ -14,7 +14,9 @@ typedef struct {
     Walk walk;
     WindowCut cut;
     bool whole; /* each vector lies wholly inside the domain or wholly outside */
-    int first;  /* the column of the vector being written, relative to the work-item's own */
+    bool hopes; /* the interior leaves extreme quotients to the code for edges, and so has no branch */
+    const bool *computed; /* by instruction, in the walk being written */
+    int first;            /* the column of the vector being written, relative to the work-item's own */
 } Windows;
 
 static int halo_of(const Windows *windows, int index)
@@ -33,7 +35,8 @@ static const char *cell(const Windows *windows, int index, int behind, int colum
 
 static int rows_behind(const Walk *walk, int index)
 {
-    return walk->levels->halos[walk->levels->lines[index].level].y - walk->levels->halos[walk->level].y;
+    return walk->levels->halos[walk->levels->lines[index].level].below -
+           walk->levels->halos[walk->level].below;
 }
 
 static const char *supply(Writer *writer, int value)
@@ -59,8 +62,9 @@ static void fix_rows(const Windows *windows, int index)
     const Walk *walk = &windows->walk;
     Writer *writer = walk->writer;
     Border border = walk->levels->lines[index].border_y;
-    int radius = levels_radius_y(walk->levels, walk->level, index), halo = halo_of(windows, index);
+    int halo = halo_of(windows, index);
     for (int outwards = -1; outwards <= 1; outwards += 2) {
+        int radius = levels_radius_y(walk->levels, walk->level, index, outwards);
         for (int gap = 0; gap < radius; gap++) {
             emit_if(writer, "r == %s",
                     outwards < 0 ? text(writer, "%d", gap) : text(writer, "%s - %d", walk->height, gap + 1));
@@ -137,13 +141,16 @@ static void write_vectors(Windows *windows, bool edged)
     const Walk *walk = &windows->walk;
     Writer *writer = walk->writer;
     const Levels *levels = walk->levels;
-    int overlap =
-        windows->cut.exchanges ? 0 : (int)round_up(levels->halos[walk->level].x, windows->cut.lanes);
+    Halo halo = windows->cut.exchanges ? (Halo){0} : levels->halos[walk->level];
     bool last = walk->level == levels->count - 1;
-    for (windows->first = -overlap; windows->first <= overlap; windows->first += windows->cut.lanes) {
+    for (windows->first = -(int)round_up(halo.left, windows->cut.lanes);
+         windows->first < windows->cut.lanes + halo.right; windows->first += windows->cut.lanes) {
         emit_block(writer);
         const char *placed = place_vector(windows, edged);
-
+        for (int lane = 0; lane < windows->cut.lanes; lane++)
+            if (windows->first + lane < -halo.left ||
+                windows->first + lane >= windows->cut.lanes + halo.right)
+                writer->at.idle_lanes |= 1U << lane;
         walk_compute(walk, 0);
         for (int index = 0; index < levels->line_count; index++) {
             int value = levels->lines[index].value;
@@ -170,10 +177,12 @@ static void write_vectors(Windows *windows, bool edged)
 }
 
 /* Whether any level reads a line this far along the row. */
-static bool is_read_at(const Levels *levels, int index, int dx)
+static bool is_read_at(const Windows *windows, int index, int dx)
 {
+    const Levels *levels = windows->walk.levels;
     for (int value = 0; value < levels->stage->code_count; value++)
-        if (levels->taps[value].line == index && levels->taps[value].dx * dx >= dx * dx)
+        if (windows->computed[value] && levels->taps[value].line == index &&
+            levels->taps[value].dx * dx >= dx * dx)
             return true;
     return false;
 }
@@ -221,7 +230,7 @@ static void exchange(const Windows *windows, bool edged)
             const Line *kept = &levels->lines[index];
             for (int dx = -kept->radius_x; dx <= kept->radius_x && kept->level == windows->walk.level; dx++) {
                 if (dx == 0 ||
-                    !(is_read_at(levels, index, dx) || (edged && kept->border_x >= BORDER_REFLECT)))
+                    !(is_read_at(windows, index, dx) || (edged && kept->border_x >= BORDER_REFLECT)))
                     continue;
                 exchange_cell(windows, index, dx < 0 ? dx : windows->cut.lanes - 1 + dx, takes);
                 any = true;
@@ -237,10 +246,11 @@ static void write_level(Windows *windows, bool edged)
     const Walk *walk = &windows->walk;
     Writer *writer = walk->writer;
     const Levels *levels = walk->levels;
-    int ahead = levels->halos[walk->level].y;
+    int ahead = levels->halos[walk->level].below;
     emit_block(writer);
     /* Outside its useful rows a level repeats the nearest, which is cheaper than a branch. */
-    emit_index(writer, "r", "clamp(y + %1$d, top - %1$d, bottom - 1 + %1$d)", ahead);
+    emit_index(writer, "r", "clamp(y + %1$d, top - %2$d, bottom - 1 + %1$d)", ahead,
+               levels->halos[walk->level].above);
     walk_enter_row(walk, edged);
     for (int index = 0; index < levels->line_count; index++) {
         int halo = halo_of(windows, index);
@@ -255,8 +265,12 @@ static void write_level(Windows *windows, bool edged)
             emit_end(writer);
         }
     }
+    if (!edged && windows->hopes)
+        writer->at.sure = define(writer, "bool", "true");
     walk_compute(walk, 1U << writer->at.nest.x);
     write_vectors(windows, edged);
+    if (writer->at.sure)
+        emit_set(writer, "sure", "sure & (%s | (r != y + %d))", writer->at.sure, ahead);
     if (windows->cut.exchanges)
         exchange(windows, edged);
     for (int index = 0; index < levels->line_count && edged && !levels->wraps_x; index++)
@@ -269,15 +283,22 @@ static void write_walk(Windows *windows, bool edged)
 {
     Walk *walk = &windows->walk;
     Writer *writer = walk->writer;
+    windows->computed = stage_computed(writer->arena, writer->at.nest.stage, writer->at.choices);
     /* Three is the usual height of a line, whose rows then never move. A compiler unrolls a loop with an
      * exchange in it only if no turns are left over. */
-    const char *turns = number(writer, edged || walk->halo.y == 0 ? 1 : 3);
-    emit_for(writer, "upper", text(writer, "top - %d", 2 * walk->halo.y), "bottom", turns)->unroll = 1;
+    int early = walk->halo.above + walk->halo.below;
+    const char *turns = number(writer, edged || early == 0 ? 1 : 3);
+    emit_for(writer, "upper", text(writer, "top - %d", early), "bottom", turns)->unroll = 1;
     emit_for(writer, "turn", "0", turns, "1")->unroll = UNROLL_FULLY;
     emit_index(writer, "y", "upper + turn");
     for (walk->level = 0; walk->level < walk->levels->count; walk->level++)
         write_level(windows, edged);
     emit_end(writer);
+    if (!edged && windows->hopes) {
+        emit_if(writer, windows->cut.exchanges ? "!(sure = all_sure(sure))" : "!sure");
+        emit_do(writer, "break");
+        emit_end(writer);
+    }
     emit_end(writer);
 }
 
@@ -309,18 +330,6 @@ void write_window_stencil(Writer *writer)
     walk_begin(walk, writer, levels, supply);
     declare_lines(&windows);
 
-    /* A warp never spans two bands, so that all of it takes the same branch. */
-    int64_t items = walk_place(walk, windows.cut.warps * WARP, windows.cut.band);
-    writer->group_size = gpu_group_size(writer, windows.cut.exchanges ? WARP : GROUP);
-    writer->groups = ceil_div(items, writer->group_size);
-    emit_index(writer, "warp", "strip / %d * %d - %d", WARP, lanes * WARP - 2 * overlap, overlap);
-    emit_index(writer, "left", "warp + strip %% %d * %d", WARP, lanes);
-    emit_index(writer, "right", "%s - 1 - left", loop_extent(writer, writer->at.nest.x));
-    emit_let(writer, "bool", "stores", "left >= warp + %d && left < warp + %d", overlap,
-             lanes * WARP - overlap);
-    if (!windows.cut.exchanges)
-        emit_return_if(writer, "right < 0");
-
     Span interior[MAX_RANK];
     stage_interior(stage, interior);
     for (int axis = 0; axis < stage->domain.rank; axis++)
@@ -328,14 +337,36 @@ void write_window_stencil(Writer *writer)
             interior[axis] = (Span){0, stage->domain.dims[axis]};
     Span columns = interior[levels->axis_x],
          rows = levels->axis_y < 0 ? (Span){0, 1} : interior[levels->axis_y];
-    int64_t halo = round_up(walk->halo.x, lanes) * !windows.cut.exchanges;
-    emit_if(writer, "warp >= %s && warp + %d <= %s && top >= %s && bottom <= %s",
-            size_arg(writer, "left", columns.lo + halo), lanes * WARP,
-            size_arg(writer, "right", columns.hi - halo), size_arg(writer, "top", rows.lo + walk->halo.y),
-            size_arg(writer, "bottom", rows.hi - walk->halo.y));
+    int64_t halo = round_up(halo_x(walk->halo), lanes) * !windows.cut.exchanges;
+    columns = (Span){columns.lo + halo, columns.hi - halo};
+    rows = (Span){rows.lo + walk->halo.above, rows.hi - walk->halo.below};
+    int useful = lanes * WARP - 2 * overlap;
+    Span inner = {ceil_div(columns.lo + overlap, useful), wide_floor_div(columns.hi - overlap, useful)};
+
+    /* A warp never spans two bands, so that all of it takes the same branch. */
+    int64_t items = walk_place(walk, windows.cut, inner, rows);
+    writer->group_size = gpu_group_size(writer, windows.cut.exchanges ? WARP : GROUP);
+    writer->groups = ceil_div(items, writer->group_size);
+    emit_index(writer, "warp", "strip / %d * %d - %d", WARP, useful, overlap);
+    emit_index(writer, "left", "warp + strip %% %d * %d", WARP, lanes);
+    emit_index(writer, "right", "%s - 1 - left", loop_extent(writer, writer->at.nest.x));
+    emit_let(writer, "bool", "stores", "left >= warp + %d && left < warp + %d", overlap,
+             lanes * WARP - overlap);
+    if (!windows.cut.exchanges)
+        emit_return_if(writer, "right < 0");
+
+    for (int value = 0; value < stage->code_count && !writer->schedule->in_place; value++)
+        windows.hopes |= value_is_quotient(writer, value);
+    emit_variable(writer, "bool", "sure",
+                  text(writer, "warp >= %s && warp + %d <= %s && top >= %s && bottom <= %s",
+                       size_arg(writer, "left", columns.lo), lanes * WARP,
+                       size_arg(writer, "right", columns.hi), size_arg(writer, "top", rows.lo),
+                       size_arg(writer, "bottom", rows.hi)));
+    emit_if(writer, "sure");
     writer->at.choices = stage_choices(writer->arena, stage, interior);
     write_walk(&windows, false);
-    emit_else(writer);
+    emit_end(writer);
+    emit_if(writer, "!sure");
     write_walk(&windows, true);
     emit_end(writer);
 }

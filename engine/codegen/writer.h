@@ -41,6 +41,10 @@ struct Frame {
     const char *whole_line; /* NULL, or the condition on which they may */
     const char **seeds;     /* NULL, or by instruction what a fold starts from, unless that is NULL */
     const int *choices;     /* NULL, or what stage_choices says of the points here */
+    /* NULL, or a variable that quick quotients clear where they may be wrong, for the work to be done again.
+     */
+    const char *sure;
+    unsigned idle_lanes; /* nothing needs their values */
 };
 
 typedef struct Writer Writer;
@@ -147,6 +151,13 @@ const char *value_text(Writer *writer, int value, bool vector);
 const char *value_type(const Writer *writer, int value);
 /* x in every lane. */
 const char *x_lanes(Writer *writer);
+
+/* quotients.c */
+
+/* Whether a value is a quotient or root that gains from being written together with others. */
+bool value_is_quotient(const Writer *writer, int value);
+/* Defines such values, whose arguments are known. */
+void quotients_write(Writer *writer, const int *values, int count);
 
 /* sequential.c: the loops of a stage's own. */
 

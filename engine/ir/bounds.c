@@ -235,6 +235,22 @@ int *stage_choices(Arena *arena, const Stage *stage, const Span *box)
     return choices;
 }
 
+bool *stage_computed(Arena *arena, const Stage *stage, const int *choices)
+{
+    bool *needed = ARENA_NEW(arena, bool, stage->code_count);
+    for (int i = 0; i < stage->store_count; i++)
+        needed[stage->stores[i].value] = true;
+    for (int value = stage->code_count, inputs[MAX_RANK]; value-- > 0;) {
+        if (needed[value] && choices && choices[value] != value) {
+            needed[choices[value]] = true;
+            needed[value] = false;
+        }
+        for (int i = needed[value] ? instr_inputs(stage, &stage->code[value], inputs) : 0; i-- > 0;)
+            needed[inputs[i]] = true;
+    }
+    return needed;
+}
+
 Stage *stage_specialise(Arena *arena, const Stage *stage, const Span *box, Copies down, Copies across)
 {
     const Copies both[] = {down, across};

@@ -25,6 +25,8 @@ void stage_interior(const Stage *stage, Span *box);
 /* For each instruction, the number of the one whose value it always has within a box: its own, or for a
  * choice that the box decides, the chosen one. */
 int *stage_choices(Arena *arena, const Stage *stage, const Span *box);
+/* For each instruction, whether the stores need it computed, given such choices or NULL. */
+bool *stage_computed(Arena *arena, const Stage *stage, const int *choices);
 
 /* Shrinks the box of each access to what it touches, where no border depends on the box. */
 void stage_tighten(Arena *arena, Stage *stage);

@@ -134,24 +134,38 @@ static GArray *make_lines(Levels *levels)
     return readings;
 }
 
+/* How far a read reaches in one direction, in which it goes `offset`. A border may turn it back. */
+static int reach(int offset, Border border)
+{
+    return offset >= 0 ? offset : border_source(border, -offset);
+}
+
+static Halo halo_union(Halo a, Halo b)
+{
+    return (Halo){MAX(a.above, b.above), MAX(a.below, b.below), MAX(a.left, b.left), MAX(a.right, b.right)};
+}
+
 static void measure(Levels *levels, const GArray *readings)
 {
     for (int level = levels->count; level-- > 0;) {
+        Halo own = levels->halos[level];
         for (guint i = 0; i < readings->len; i++) {
             Reading reading = g_array_index(readings, Reading, i);
-            Halo *halo = &levels->halos[levels->lines[reading.tap.line].level], reader = levels->halos[level];
+            const Line *line = &levels->lines[reading.tap.line];
+            Halo needed = {own.above + reach(-reading.tap.dy, line->border_y),
+                           own.below + reach(reading.tap.dy, line->border_y),
+                           own.left + reach(-reading.tap.dx, line->border_x),
+                           own.right + reach(reading.tap.dx, line->border_x)};
             if (reading.level == level)
-                *halo = (Halo){MAX(halo->y, reader.y + ABS(reading.tap.dy)),
-                               MAX(halo->x, reader.x + ABS(reading.tap.dx))};
+                levels->halos[line->level] = halo_union(levels->halos[line->level], needed);
         }
-        levels->halo =
-            (Halo){MAX(levels->halo.y, levels->halos[level].y), MAX(levels->halo.x, levels->halos[level].x)};
+        levels->halo = halo_union(levels->halo, own);
     }
     for (guint i = 0; i < readings->len; i++) {
         Reading reading = g_array_index(readings, Reading, i);
         Line *line = &levels->lines[reading.tap.line];
-        line->rows = MAX(line->rows, levels->halos[line->level].y - levels->halos[reading.level].y +
-                                         ABS(reading.tap.dy) + 1);
+        line->rows = MAX(line->rows, levels->halos[line->level].below - levels->halos[reading.level].below +
+                                         reach(-reading.tap.dy, line->border_y) + 1);
     }
 }
 
@@ -199,18 +213,17 @@ const Tap *levels_tap(const Levels *levels, int level, int value)
     const Line *line = &levels->lines[tap->line];
     if (line->level >= level)
         return NULL;
-    int behind = levels->halos[line->level].y - levels->halos[level].y;
-    return !levels->cheap[value] || (behind >= 0 && behind < line->rows &&
-                                     levels->halos[level].x <= levels->halos[line->level].x)
-               ? tap
-               : NULL;
+    Halo kept = levels->halos[line->level], wanted = levels->halos[level];
+    bool holds = wanted.above <= kept.above && wanted.below <= kept.below && wanted.left <= kept.left &&
+                 wanted.right <= kept.right && kept.below - wanted.below < line->rows;
+    return !levels->cheap[value] || holds ? tap : NULL;
 }
 
-int levels_radius_y(const Levels *levels, int level, int line)
+int levels_radius_y(const Levels *levels, int level, int line, int way)
 {
     int radius = 0;
     for (int value = 0; value < levels->stage->code_count; value++)
         if (levels->taps[value].line == line && levels->level_of[value] == level)
-            radius = MAX(radius, ABS(levels->taps[value].dy));
+            radius = MAX(radius, way * levels->taps[value].dy);
     return radius;
 }

@@ -18,10 +18,15 @@ typedef struct {
     int dy, dx;
 } Tap;
 
-/* How far beyond the last level's points a level must compute. It also runs `y` rows ahead. */
+/* How far beyond the last level's points a level must compute. It also runs `below` rows ahead. */
 typedef struct {
-    int y, x;
+    int above, below, left, right;
 } Halo;
+
+static inline int halo_x(Halo halo)
+{
+    return MAX(halo.left, halo.right);
+}
 
 typedef struct {
     const Stage *stage;
@@ -44,5 +49,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Levels, levels_free)
 /* Where a level reads a value from; NULL if it computes it. */
 const Tap *levels_tap(const Levels *levels, int level, int value);
 
-/* The farthest that a level reads a line above or below its own row. */
-int levels_radius_y(const Levels *levels, int level, int line);
+/* The farthest that a level reads a line above its own row, if `way` is -1, or below, if it is 1. */
+int levels_radius_y(const Levels *levels, int level, int line, int way);

@@ -6,14 +6,13 @@
 #include "schedule/limits.h"
 
 #include <math.h>
-#include <string.h>
 
 enum {
     /* Beyond this a GPU runs too few work-items at once to hide its latency. */
     MOST_REGISTERS = 136,
     /* With this many a GPU's arithmetic is taken to run at half speed. */
-    CROWDING_WORDS = 160,
-    GPU_ITEMS_PER_UNIT = 1536,
+    CROWDING_WORDS = 640,
+    GPU_ITEMS_PER_UNIT = 896,
 
 };
 
@@ -68,16 +67,15 @@ bool read_offset(const Shape *domain, const Access *read, Offset *offset, Subscr
 bool read_follows(const Shape *domain, const Access *read, const Access *write, Offset *offset)
 {
     Subscript centre[MAX_RANK];
-    if (read->region.moves || write->region.moves ||
-        memcmp(read->region.box, write->region.box,
-               (size_t)write->region.buffer->shape.rank * sizeof(Span)) != 0 ||
-        !read_offset(domain, read, offset, centre))
+    if (read->region.moves || write->region.moves || !read_offset(domain, read, offset, centre))
         return false;
-    Shape box = box_shape(&read->region);
+    Shape box = box_shape(&write->region);
     for (int axis = 0; axis < box.rank; axis++) {
         Subscript a = centre[axis], b = simplified(domain, write->at[axis], box.dims[axis]);
-        if (a.axis != b.axis || a.scale != b.scale || a.offset != b.offset || a.value >= 0 ||
-            a.border != BORDER_NONE)
+        Span from = read->region.box[axis], to = write->region.box[axis];
+        if (a.axis != b.axis || a.scale != b.scale || from.lo + a.offset != to.lo + b.offset ||
+            a.value >= 0 || a.border != BORDER_NONE ||
+            ((a.axis >= 0 || b.value >= 0) && !box_equal(1, &from, &to)))
             return false;
     }
     return true;
@@ -92,10 +90,9 @@ static const char *objection_to(const Stage *stage, const Levels *levels)
             *(instr->border == BORDER_WRAP ? &wraps : &ends) |= 1U << instr->axis;
     if (wraps & ends)
         return "a wrapping border meets another kind along the same axis";
-    Halo halo = levels->halo;
-    if (halo.x > WIDEST_HALO || halo.y > WIDEST_HALO ||
-        (halo.y > 0 && 2 * halo.y > stage->domain.dims[plane.y]) ||
-        stage->domain.dims[plane.x] < WINDOW_LANES + 2 * round_up(halo.x, WINDOW_LANES))
+    int across = halo_x(levels->halo), down = MAX(levels->halo.above, levels->halo.below);
+    if (across > WIDEST_HALO || down > WIDEST_HALO || (down > 0 && 2 * down > stage->domain.dims[plane.y]) ||
+        stage->domain.dims[plane.x] < WINDOW_LANES + 2 * round_up(across, WINDOW_LANES))
         return "the windows would overlap too much";
     return NULL;
 }
@@ -119,26 +116,18 @@ static double level_operations(const Target *target, const Levels *levels, doubl
     double operations = 2.0 * stage->store_count;
     Span interior[MAX_RANK];
     g_autoptr(Arena) arena = arena_new();
-    g_autofree bool *needed = g_new0(bool, stage->code_count);
     /* The interior has code of its own, without the choices of the rim. */
     const int *choices = NULL;
     if (stage_has(stage, OP_SELECT, OP_SELECT)) {
         stage_interior(stage, interior);
         choices = stage_choices(arena, stage, interior);
     }
-    for (int i = 0; i < stage->store_count; i++)
-        needed[stage->stores[i].value] = true;
-    for (int value = stage->code_count, inputs[MAX_RANK]; value-- > 0;) {
+    const bool *needed = stage_computed(arena, stage, choices);
+    for (int value = 0; value < stage->code_count; value++) {
         int level = levels->level_of[value];
-        if (needed[value] && choices && choices[value] != value) {
-            needed[choices[value]] = true;
-            continue;
-        }
-        for (int i = needed[value] ? instr_inputs(stage, &stage->code[value], inputs) : 0; i-- > 0;)
-            needed[inputs[i]] = true;
         if (needed[value] && level >= 0)
-            operations += (1 + spread * levels->halos[level].x) * counts[value] *
-                          instr_operations(target, stage, value, variation);
+            operations += (1 + spread * (levels->halos[level].left + levels->halos[level].right)) *
+                          counts[value] * instr_operations(target, stage, value, variation);
     }
     return operations;
 }
@@ -147,26 +136,25 @@ static double level_operations(const Target *target, const Levels *levels, doubl
 static Cost gpu_cost(const Target *target, const Levels *levels, WindowCut *cut)
 {
     const Shape *domain = &levels->stage->domain;
-    int64_t width = domain->dims[levels->axis_x], rows = shape_count(domain) / width, halo = levels->halo.y;
-    cut->overlap = cut->exchanges ? (int)round_up(levels->halo.x, WINDOW_LANES) : 0;
+    int64_t width = domain->dims[levels->axis_x], rows = shape_count(domain) / width,
+            halo = levels->halo.above + levels->halo.below;
+    cut->overlap = cut->exchanges ? (int)round_up(halo_x(levels->halo), WINDOW_LANES) : 0;
     int useful = WARP * cut->lanes - 2 * cut->overlap;
     if (kept_words(levels, *cut) > MOST_REGISTERS || 2 * useful < WARP * cut->lanes ||
         (cut->exchanges ? MIN(target->group_size, target->group_dims[0]) < WARP
-                        : levels->halo.x > 4 * WINDOW_LANES))
+                        : halo_x(levels->halo) > 4 * WINDOW_LANES))
         return (Cost){INFINITY, INFINITY, 1};
     cut->warps = ceil_div(width, useful);
-    int64_t most = 16 * MAX(halo, 1), wanted = (int64_t)GPU_ITEMS_PER_UNIT * target->compute_units;
-    cut->band =
-        levels->axis_y < 0 ? 1 : CLAMP(rows * cut->warps * WARP / wanted, MIN(2 * halo + 2, most), most);
+    int64_t most = 8 * MAX(halo, 2), wanted = (int64_t)GPU_ITEMS_PER_UNIT * target->compute_units;
+    cut->band = levels->axis_y < 0 ? 1 : CLAMP(rows * cut->warps * WARP / wanted, MIN(halo + 2, most), most);
     double operations =
-        level_operations(target, levels, cut->exchanges ? 0 : 2.0 / cut->lanes) + 8.0 / cut->lanes;
+        level_operations(target, levels, cut->exchanges ? 0 : 1.0 / cut->lanes) + 8.0 / cut->lanes;
     for (const Line *line = levels->lines; line < levels->lines + levels->line_count && cut->exchanges;
          line++)
         operations += 4.0 * line->radius_x / cut->lanes;
     /* The more registers, the fewer warps there are to hide each other's waits. */
     operations *= 1 + (double)kept_words(levels, *cut) / CROWDING_WORDS;
-    double points =
-        (double)(rows * cut->warps * WARP * cut->lanes) * (1 + 2.0 * (double)halo / (double)cut->band);
+    double points = (double)(rows * cut->warps * WARP * cut->lanes) * (1 + (double)halo / (double)cut->band);
     /* Most of what neighbours both read is still in the cache. */
     return (Cost){stage_bytes(levels->stage, NULL) * (0.8 + 0.2 * points / (double)shape_count(domain)),
                   points * operations, points / WINDOW_LANES};
@@ -177,7 +165,7 @@ WindowCut window_cut(const Target *target, const Levels *levels)
     WindowCut cuts[] = {{WINDOW_LANES}, {WINDOW_LANES, true}, {WINDOW_LANES / 2, true}};
     int best = 0;
     double least = INFINITY;
-    for (int i = 0; i < (levels->halo.x > 0 ? (int)G_N_ELEMENTS(cuts) : 1); i++) {
+    for (int i = 0; i < (halo_x(levels->halo) > 0 ? (int)G_N_ELEMENTS(cuts) : 1); i++) {
         double seconds = cost_seconds(target, gpu_cost(target, levels, &cuts[i]));
         if (seconds < least) {
             least = seconds;

@@ -40,7 +40,7 @@ WindowCut window_cut(const Target *target, const Levels *levels);
 /* The columns that a work-item keeps of a line on either side of its own. */
 static inline int window_halo(WindowCut cut, const Levels *levels, const Line *line)
 {
-    return cut.exchanges ? line->radius_x : levels->halos[line->level].x;
+    return cut.exchanges ? line->radius_x : halo_x(levels->halos[line->level]);
 }
 
 /* For a stage with shifts: NULL and its cost if the target can run it as a window, else why not. */

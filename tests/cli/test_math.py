@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from harness import SMALL, noise
+from harness import SMALL, assert_identical, noise
 from scipy import special
 
 PI = 4 * np.arctan(np.longdouble(1))
@@ -230,3 +230,33 @@ def test_bits_are_counted_in_every_lane(cldag, dtype):
     wanted = {"popcount(a)": ones, "popcount(a) * 1000 // 7": ones * 1000 // 7}
     for call, got in run_calls(cldag, wanted, a=a).items():
         np.testing.assert_array_equal(got, wanted[call], err_msg=call)
+
+
+@pytest.mark.parametrize("exponents", [(120, 135), (15, 40), (225, 256), (0, 256)])
+def test_float_quotients_and_roots_are_correctly_rounded(styled, exponents):
+    """Some are near 1, where a GPU takes a short way, and others near where that would underflow or overflow."""
+    count, generator = 1 << (8 if SMALL else 22), np.random.default_rng(1)
+
+    def floats(low, high):
+        # Fractions that begin with a run of ones or zeros are the hardest to round.
+        runs = generator.integers(-1 << 22, 1 << 22, count) >> generator.integers(0, 44, count).clip(21) - 21
+        signs, powers = generator.integers(0, 2, count), generator.integers(low, high, count)
+        return (signs << 31 | powers << 23 | runs & (1 << 23) - 1).astype("u4").view("f4")
+
+    a, b, c = floats(*exponents), floats(*exponents), floats(120, 135)
+    a[:25], b[:25] = (
+        grid.ravel() for grid in np.meshgrid(*2 * [np.array([0, -0.0, np.inf, np.nan, -3], "f4")])
+    )
+    formulas = {"q": "a / b", "r": "a / c", "s": "c / b", "t": "a / 3", "u": "sqrt(abs(a))", "v": "sqrt(b)"}
+    # Each has a length of its own, and so a kernel of its own, which no other's extreme values send the long way.
+    graph = '<input name="x"/><input name="y"/><input name="z"/>' + "".join(
+        f'<output name="{name}"/><map out="{name}">a = x[{4 * i}:]; b = y[{4 * i}:]; c = z[{4 * i}:]; {formula}</map>'
+        for i, (name, formula) in enumerate(formulas.items())
+    )
+    got = styled.run(graph, x=a, y=b, z=c)
+    with np.errstate(all="ignore"):
+        wanted = [a / b, a / c, c / b, a / 3, np.sqrt(abs(a)), np.sqrt(b)]
+    for i, (name, whole) in enumerate(zip(formulas, wanted, strict=True)):
+        want = whole[4 * i :]
+        assert_identical(got[name], want)
+        assert_identical(np.signbit(got[name][want == 0]), np.signbit(want[want == 0]))

@@ -1,0 +1,50 @@
+/* A GPU's quotients and square roots of floats. Its compiler gives each a branch for extreme values, across
+ * which nothing moves, not even a load; and it finds a shared divisor's reciprocal again each time. So
+ * several take the short way together, and one branch does them all again if any was extreme. */
+#include "codegen/writer.h"
+
+static bool is_root(const Instr *instr)
+{
+    return instr->op == OP_CALL && g_str_equal(instr->name, "sqrt");
+}
+
+bool value_is_quotient(const Writer *writer, int value)
+{
+    const Instr *instr = instr_at(writer, value);
+    return !writer->target->cpu && writer->target->exact_divide && !writer->schedule->plain &&
+           instr->type == SCALAR_FLOAT && (instr->op == OP_DIV || is_root(instr));
+}
+
+static const char *argument(Writer *writer, int value, int lane)
+{
+    const char *name = value_text(writer, value, false);
+    return value_is_vector(writer, value) ? lane_of(writer, name, lane) : name;
+}
+
+void quotients_write(Writer *writer, const int *values, int count)
+{
+    const char *sure = writer->at.sure ? writer->at.sure : define(writer, "bool", "true");
+    for (const int *value = values; value < values + count; value++) {
+        const Instr *instr = instr_at(writer, *value);
+        int lanes = value_is_vector(writer, *value) ? writer->at.lanes : 1;
+        const char *items[OPENCL_LANES];
+        for (int lane = 0; lane < lanes; lane++)
+            items[lane] = lanes > 1 && writer->at.idle_lanes >> lane & 1
+                              ? "0.0f"
+                              : define(writer, "float",
+                                       is_root(instr) ? text(writer, "quick_root(%s, &%s)",
+                                                             argument(writer, instr->args[0], lane), sure)
+                                                      : text(writer, "quick_quotient(%s, %s, &%s)",
+                                                             argument(writer, instr->args[0], lane),
+                                                             argument(writer, instr->args[1], lane), sure));
+        emit_variable(writer, value_type(writer, *value), value_text(writer, *value, false),
+                      vector_of(writer, SCALAR_FLOAT, items, lanes));
+        writer->at.known[*value] = true;
+    }
+    if (writer->at.sure)
+        return;
+    emit_if(writer, "!%s", sure);
+    for (const int *value = values; value < values + count; value++)
+        emit_set(writer, value_text(writer, *value, false), "%s", operator_text(writer, *value));
+    emit_end(writer);
+}
