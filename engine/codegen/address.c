@@ -57,6 +57,8 @@ const char *border_text(Writer *writer, Border border, const char *position, con
                *last = text(writer, "(%s)(%s - 1)", name, extent);
     if (border == BORDER_NONE)
         return p;
+    if (border <= BORDER_ZERO && !writer->target->cpu)
+        return define(writer, name, text(writer, "min(max((%s)(%s), %s), %s)", name, p, zero, last));
     if (border == BORDER_CLAMP || border == BORDER_ZERO)
         return define(writer, name,
                       text(writer, "%s < %s ? %s : %s > %s ? %s : %s", p, zero, zero, p, last, last, p));

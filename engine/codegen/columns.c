@@ -43,7 +43,7 @@ static void write_block(const Strip *strip, Total total)
     Total block = {"block", "[j]", strip->lanes};
     reset_totals(strip, block, "top");
     emit_index(writer, "bottom", "min(top + %d, last)", BLOCK);
-    emit_for(writer, "row", "top", "bottom", "1")->unroll = writer->target->cpu ? UNROLL_FREELY : 4;
+    emit_for(writer, "row", "top", "bottom", "1")->unroll = writer->target->cpu ? UNROLL_FREELY : 8;
     loops_decode(writer, writer->at.nest.reduced, "row");
     for (int i = 0; i < strip->count; i++)
         values_write(writer, instr_at(writer, strip->reductions[i])->args, 1, 1U << writer->at.nest.x);
@@ -105,8 +105,13 @@ void write_column_reduction(Writer *writer, const char *lo, const char *hi)
                       vectors * writer->at.nest.stage->code_count <= MOST_INSTRUCTIONS / 4;
         strip.vectors = strip.whole ? (int)vectors : MAX(CPU_STRIP / strip.lanes / strip.count, 1);
     } else {
-        strip.spread = strip.lanes > 1 && (writer->at.nest.extents[writer->at.nest.x] % strip.lanes != 0 ||
-                                           !nest_is_aligned(&writer->at.nest, strip.lanes, true));
+        /* The few results may be stored in any way. */
+        Stage reading = *writer->at.nest.stage;
+        Nest nest = writer->at.nest;
+        reading.write_count *= !stage_stores_only_results(&reading);
+        nest.stage = &reading;
+        strip.spread = strip.lanes > 1 && (nest.extents[nest.x] % strip.lanes != 0 ||
+                                           !nest_is_aligned(&nest, strip.lanes, true));
     }
     writer->at.lanes = strip.lanes;
     open_strips(&strip, lo, hi);

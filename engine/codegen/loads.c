@@ -130,12 +130,42 @@ static const char *load_from_registers(Writer *writer, Scalar scalar, const Addr
     return result;
 }
 
+/* A GPU loads lanes that are not aligned one by one. Another load may hold most of them: returns its value,
+ * or -1, and sets *shift to the lane there of this one's first. */
+static int aligned_neighbour(const Writer *writer, const Instr *load, int *shift)
+{
+    const Nest *nest = &writer->at.nest;
+    const Access *read = &nest->stage->reads[load->read];
+    int last = read->region.buffer->shape.rank - 1, lanes = writer->at.lanes;
+    if (writer->target->cpu || writer->at.layout != LANES_PACKED || access_is_aligned(nest, read, lanes))
+        return -1;
+    for (const Instr *other = nest->stage->code; other < nest->stage->code + nest->stage->code_count;
+         other++) {
+        const Access *near = other->op == OP_LOAD ? &nest->stage->reads[other->read] : NULL;
+        bool holds = near && accesses_move_alike(read, near) && other->type == load->type &&
+                     access_is_aligned(nest, near, lanes) &&
+                     subscript_loop(nest, &near->at[last]) == nest->x &&
+                     ABS(access_offset_between(near, read, last)) < lanes;
+        for (int axis = 0; holds && axis <= last; axis++)
+            holds = (read->at[axis].border == BORDER_NONE ||
+                     box_equal(1, &read->region.box[axis], &near->region.box[axis])) &&
+                    (axis == last || (read->at[axis].border == near->at[axis].border &&
+                                      access_offset_between(near, read, axis) == 0));
+        if (holds) {
+            *shift = (int)access_offset_between(near, read, last);
+            return (int)(other - nest->stage->code);
+        }
+    }
+    return -1;
+}
+
 static const char *load_lanes(Writer *writer, const Instr *load, const Address *address)
 {
     Span table = address->lanes ? small_table_span(writer, load) : (Span){0};
     if (table.lo < table.hi)
         return load_from_registers(writer, load->type, address, table);
-    if (!address->lanes && address->step == 1)
+    int shift = 0, neighbour = aligned_neighbour(writer, load, &shift);
+    if (!address->lanes && address->step == 1 && neighbour < 0)
         return load_run(
             writer, load->type, writer->at.lanes, address->space, address->pointer,
             access_is_aligned(&writer->at.nest, &writer->at.nest.stage->reads[load->read], writer->at.lanes));
@@ -144,8 +174,11 @@ static const char *load_lanes(Writer *writer, const Instr *load, const Address *
     const char *items[OPENCL_LANES];
     const char *pointer = define(
         writer, text(writer, "%s const %s *", address->space, scalar_name(load->type)), address->pointer);
+    values_write(writer, &neighbour, neighbour >= 0, 0);
     for (int lane = 0; lane < writer->at.lanes; lane++)
-        items[lane] = load_one(writer, load->type, pointer, lane_offset(writer, address, lane));
+        items[lane] = neighbour >= 0 && lane + shift >= 0 && lane + shift < writer->at.lanes
+                          ? lane_of(writer, value_text(writer, neighbour, true), lane + shift)
+                          : load_one(writer, load->type, pointer, lane_offset(writer, address, lane));
     return vector_of(writer, load->type, items, writer->at.lanes);
 }
 

@@ -309,21 +309,29 @@ static const char *half_value(const Operation *op, const char *bits)
     return text(op->writer, "vload_half%s(0, (private const half *)&%s)", width, bits);
 }
 
+/* What a value is the floor of, if that is at hand; otherwise the value itself. */
+static int before_floor(const Writer *writer, int value)
+{
+    const Instr *instr = instr_at(writer, value);
+    return instr->op == OP_CALL && g_str_equal(instr->name, "floor") && writer->at.known[instr->args[0]]
+               ? instr->args[0]
+               : value;
+}
+
 /* Whether a value is the floor of a float, as an int that a float's fraction has room for. A GPU converts
  * slowly, but adding 1.5 * 2^23 leaves that int in the last bits. */
 static bool is_small_floor(const Writer *writer, const Instr *instr)
 {
-    const Instr *floored = instr_at(writer, instr->args[0]);
     return !writer->target->cpu && !writer->schedule->plain && instr->op == OP_CAST &&
            instr->type == SCALAR_INT && instr->exact && MAX(-instr->least, instr->most) < 1 << 22 &&
-           floored->type == SCALAR_FLOAT && floored->op == OP_CALL && g_str_equal(floored->name, "floor") &&
-           writer->at.known[floored->args[0]];
+           instr_at(writer, instr->args[0])->type == SCALAR_FLOAT &&
+           (instr->least >= 0 || before_floor(writer, instr->args[0]) != instr->args[0]);
 }
 
 static const char *small_floor(const Operation *op)
 {
     Writer *writer = op->writer;
-    const char *number = value_text(writer, instr_at(writer, op->instr->args[0])->args[0], op->lanes > 1),
+    const char *number = value_text(writer, before_floor(writer, op->instr->args[0]), op->lanes > 1),
                *items[OPENCL_LANES];
     for (int lane = 0; lane < op->lanes; lane++)
         items[lane] = text(writer, "small_floor(%s)",

@@ -7,6 +7,7 @@
 
 enum {
     POINTS_PER_MEMBER = 16,
+    NARROWEST_TEAM = 8,
     CPU_ITEM_POINTS = 1 << 15,
     MOST_CPU_ITEMS = 1 << 15,
     LONGEST_KEPT_ROW = 1 << 14
@@ -17,9 +18,11 @@ typedef struct {
     int lanes;
     bool edged;                /* borders along x leave the ends of a row to scalar code */
     const char *team, *member; /* "1" and "0" on a CPU */
+    const char *width;         /* the members that share a span; the others take the next ones */
     const char *span, *spans;  /* a row is cut into `spans` of this length, each summed by itself */
     int *reductions, reduction_count;
     bool stores;
+    bool rereads;  /* there are several sweeps */
     int kept;      /* 0, or a costly value that one sweep keeps for the later ones */
     bool has_kept; /* it has done so */
 } Sweep;
@@ -58,11 +61,13 @@ static void write_turn(const Sweep *sweep, int lanes)
 static void write_span(const Sweep *sweep)
 {
     Writer *writer = sweep->writer;
-    const char *team = sweep->team, *member = sweep->member;
+    const char *team = sweep->width,
+               *member = writer->target->cpu ? "0" : text(writer, "(member & (%s - 1))", team);
     int lanes = sweep->lanes,
         unroll = writer->target->cpu || stage_has(writer->at.nest.stage, OP_COUNTER, OP_COUNTER)
                      ? UNROLL_FREELY
-                     : 4;
+                 : sweep->rereads ? 4
+                                  : 2;
     if (lanes == 1) {
         emit_for(writer, "x", text(writer, "from + %s", member), "to", team)->unroll = unroll;
         write_turn(sweep, 1);
@@ -132,7 +137,11 @@ static void write_sweep(const Sweep *sweep)
         sweep, total,
         text(writer, "first / %s * %s + first %% %s * %s", sweep->spans, length, sweep->spans, sweep->span));
 
-    emit_for(writer, "span", "first", "last", "1");
+    if (sweep->width == sweep->team)
+        emit_for(writer, "span", "first", "last", "1");
+    else
+        emit_for(writer, "span", text(writer, "first + (member >> popcount(%s - 1))", sweep->width), "last",
+                 text(writer, "(%s >> popcount(%s - 1))", sweep->team, sweep->width));
     if (writer->at.nest.reduced & nest_outer(&writer->at.nest))
         emit_index(writer, "row", "span / %s", sweep->spans);
     else
@@ -239,15 +248,21 @@ static void write_result(Sweep *sweep, int64_t spans)
     emit_end(writer);
 }
 
-static int64_t start_teams(Sweep *sweep, int64_t results, int64_t length)
+/* Each result has `rows` of `length` points. Returns the members that share a span. */
+static int64_t start_teams(Sweep *sweep, int64_t results, int64_t rows, int64_t length)
 {
     Writer *writer = sweep->writer;
     int64_t team = 1, group = writer->group_size = gpu_group_size(writer, GPU_GROUP);
-    while (team < group &&
-           team * (results * team < NARROW_LAUNCH ? sweep->lanes : POINTS_PER_MEMBER) < length)
+    /* The fewer rows are in flight, the more of each a later sweep finds in the cache. */
+    int share = sweep->rereads ? POINTS_PER_MEMBER : 4 * POINTS_PER_MEMBER;
+    while (team < group && team * (results * team < NARROW_LAUNCH ? sweep->lanes : share) < length * rows)
         team *= 2;
+    int64_t width = team;
+    while (width > NARROWEST_TEAM && 2 * team / width <= rows && width * share > length)
+        width /= 2;
     writer->groups = ceil_div(results, group / team);
     sweep->team = size_arg(writer, "team", team);
+    sweep->width = rows > 1 ? size_arg(writer, "width", width) : sweep->team;
     sweep->member = "member";
     for (int value = 0; value < writer->at.nest.stage->code_count; value++)
         if (op_reduces(instr_at(writer, value)->op))
@@ -260,7 +275,7 @@ static int64_t start_teams(Sweep *sweep, int64_t results, int64_t length)
                sweep->team, sweep->team);
     emit_index(writer, "result", "min(mine, %s - 1)", count);
     emit_let(writer, "bool", "live", "mine < %s", count);
-    return team;
+    return width;
 }
 
 /* Gives a CPU's work-item the results from `top` up to `bottom`. */
@@ -295,6 +310,10 @@ void write_row_reduction(Writer *writer, const char *lo, const char *hi)
     int64_t results = nest_points(&writer->at.nest, ~writer->at.nest.reduced),
             parts = writer->schedule->parted ? writer->at.nest.extents[0] : 1, team = 1;
     Sweep sweep = {writer, writer->schedule->lanes, .team = "1", .member = "0"};
+    int most;
+    g_autofree int *phases = stage_phases(writer->at.nest.stage, &most);
+    sweep.width = sweep.team;
+    sweep.rereads = most > 1 || storing_phase(writer, phases) > 0;
     if (writer->target->cpu) {
         Span inner = nest_inner_span(&writer->at.nest);
 
@@ -308,8 +327,7 @@ void write_row_reduction(Writer *writer, const char *lo, const char *hi)
         }
         open_results(writer, lo ? "bottom" : size_arg(writer, "results", results));
     } else {
-
-        team = start_teams(&sweep, results, length);
+        team = start_teams(&sweep, results, rows >= parts ? rows / parts : 1, length);
     }
     int64_t step = team * sweep.lanes, span = MIN(step * (writer->target->cpu ? 4 : 1) * BLOCK,
                                                   round_up(ceil_div(length * rows, parts), step));

@@ -24,7 +24,7 @@ int64_t reduction_parts(const Target *target, const Shape *domain, unsigned redu
         int64_t width = target->cpu ? MIN(domain->dims[x], CPU_STRIP) : WINDOW_LANES;
         longest = LONGEST_ACROSS;
         shortest = target->cpu ? MAX((1 << 16) / width, 64) : 32;
-        wanted = ceil_div(target->cpu ? 4 * units : 2048 * units, ceil_div(results, width));
+        wanted = ceil_div(target->cpu ? 4 * units : 768 * units, ceil_div(results, width));
     }
     return MAX(ceil_div(points, longest), MAX(MIN(wanted, points / shortest), 1));
 }
@@ -178,8 +178,10 @@ static void add_in_parts(Pipeline *pipeline, Scope *scope, Task *task)
          (parts = reduction_parts(pipeline->target, &task->stage->domain, task->stage->reduced)) > 1;) {
         const Stage *stage = task->stage;
         int x = last_long_axis(&stage->domain, stage->domain.rank);
-        Split split =
-            split_begin(pipeline, stage, parts, !(stage->reduced >> x & 1) && stage->domain.dims[x] >= parts);
+        /* The parts come first only where the results then fill the device, column by column. */
+        Split split = split_begin(pipeline, stage, parts,
+                                  !(stage->reduced >> x & 1) &&
+                                      stage->domain.dims[x] >= parts * (pipeline->target->cpu ? 1 : 64));
         Task *first = task_new_stage(pipeline, first_round(&split, (Parts){0, parts, -1}), task);
         first->parted = true;
         g_ptr_array_add(scope->tasks, first);
