@@ -142,6 +142,11 @@ static void place(Grouping *grouping, Task *task, GHashTable *latest)
         return;
     own->needed_at = readers.count > 1 ? readers.clusters[1]->position : G_MAXINT;
     const char *objection = readers.count > 1 ? join_readers(grouping, &readers, readers.count) : NULL;
+    int willing = 1;
+    while (willing < readers.count && !readers.objections[willing])
+        willing++;
+    if (willing > 2 && willing < readers.count)
+        objection = join_readers(grouping, &readers, willing);
     if (objection && readers.count > 2)
         objection = join_readers(grouping, &readers, 2);
     if (objection && !task->helps && grouping->policy->explains)
