@@ -33,10 +33,16 @@ static void copy(Code *code, Splice *splice, int value);
 /* The instructions that make up one turn of the loop that `end` ends, apart from its counter and states. */
 static bool *find_body(const Stage *stage, int end)
 {
-    bool *body = g_new0(bool, end + 1);
+    bool *body = g_new0(bool, stage->code_count);
     int counter = loop_counter(stage, end), inputs[MAX_RANK];
     unsigned inner = ~0U << stage->code[counter].axis;
     body[stage->code[end].args[1]] = true;
+    for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++) {
+        if (store->during == end) {
+            body[store->value] = true;
+            access_mark_values(&stage->writes[store->write], body);
+        }
+    }
     for (int value = end; value-- > 0;) {
         const Instr *instr = &stage->code[value];
         bool own = value == counter || (instr->op == OP_STATE && instr->args[0] == counter);
@@ -94,6 +100,10 @@ static Term *unroll(Code *code, Splice *splice, int end, Term *first, int64_t tu
         for (int value = 0; value < end; value++)
             if (body[value] && !(all[value].op == OP_UPDATE && all[all[value].args[0]].args[0] == counter))
                 copy(code, &turn, value);
+        for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
+            if (store->during == end)
+                code_store(code, splice_access(code, &turn, &stage->writes[store->write]), store->offset,
+                           terms[store->value], NULL);
         /* An extreme of floats waits long for the one before, so those are taken in pairs. */
         Term *each = last ? NULL : terms[instr->args[1]];
         if (each && instr->op != OP_FOLD_SUM && scalar_is_float(each->type) && at % 2 == 0 && at + 1 < turns)
@@ -132,8 +142,8 @@ static Term *copy_loop(Code *code, Splice *splice, int value, Term *a, Term *b, 
     if (instr->op == OP_UPDATE)
         return term_update(code, a, b, c);
     int64_t turns = counter_turns(instr->op == OP_RESULT ? a->args[0] : a);
-    if (turns >= 0 && turns <= splice->unrolled && !stage_stores_in_loops(splice->stage) &&
-        !holds_long_loop(splice, value))
+    if (turns >= 0 && turns <= splice->unrolled &&
+        (splice->sweeps || !stage_stores_in_loops(splice->stage)) && !holds_long_loop(splice, value))
         return unroll(code, splice, value, (instr->op == OP_RESULT ? a->args[0] : a)->args[0], turns);
     if (instr->op == OP_FOLD_SUM && splice->stride > 1 && turns > splice->stride &&
         turns % splice->stride == 0 && !holds_long_loop(splice, value)) {
@@ -218,7 +228,8 @@ void splice_stage(Code *code, Splice *splice)
 {
     splice_code(code, splice);
     for (int i = 0; i < splice->stage->store_count; i++)
-        splice_store(code, splice, &splice->stage->stores[i]);
+        if (!splice->sweeps || !splice->stage->stores[i].during)
+            splice_store(code, splice, &splice->stage->stores[i]);
 }
 
 bool write_invert(Code *code, const Stage *stage, const Access *write, Term *const *positions, Term **indices)

@@ -17,9 +17,9 @@ struct Splice {
     void *data;
     int first_loop; /* the loops that a replacement may belong to; those of `indices` are counted anyway */
     int unrolled;   /* loops of up to this many turns are written out */
-
-    int stride; /* above 0, that is only for innermost loops; and longer sums take this many turns at a time
-                 */
+    bool sweeps; /* for splice_stage: even those that store, which must all be that short, and not nested */
+    int stride;  /* above 0, that is only for innermost loops; and longer sums take this many turns at a time
+                  */
     bool contracts;     /* and products are then contracted into their sums */
     bool overruns;      /* for splice_alone: as in Code */
     const bool *wanted; /* NULL, or the instructions to copy */

@@ -8,8 +8,10 @@
 #include "schedule/limits.h"
 #include "schedule/window.h"
 
-/* A longer loop keeps its launches, so that it can be cancelled. */
-enum { MOST_TURNS = 1 << 20 };
+enum {
+    MOST_TURNS = 1 << 20, /* a longer loop keeps its launches, so that it can be cancelled */
+    MOST_STATES = 96,     /* along one axis, for a GPU's registers to hold */
+};
 
 typedef struct {
     Pipeline *pipeline;
@@ -120,6 +122,16 @@ static const Read *access_as(Code *code, const Splice *splice, const Access *wri
     return splice_access(code, splice, &access);
 }
 
+/* Whether anything needs that part of another buffer. */
+static bool is_wanted(const Usage *usage, const Buffer *buffer, Region part)
+{
+    Touches reads = usage_reads(usage, part.buffer = buffer);
+    for (const Touch *read = reads.at; read < reads.at + reads.count; read++)
+        if (regions_meet(read->region, &part))
+            return true;
+    return buffer->role != BUFFER_TEMPORARY;
+}
+
 static Stage *enclose(Pipeline *pipeline, const Usage *usage, const Loop *loop, const Stage *body)
 {
     g_auto(Code) code;
@@ -157,12 +169,39 @@ static Stage *enclose(Pipeline *pipeline, const Usage *usage, const Loop *loop, 
         if (!carry)
             code_store(&code, stand_still(&recurrence, &code, splice_access(&code, &splice, write), &inside),
                        store->offset, terms[store->value], updates);
-        else if (carry->final.buffer->role != BUFFER_TEMPORARY ||
-                 usage_reads(usage, carry->final.buffer).count > 0)
+        else if (is_wanted(usage, carry->final.buffer, write->region))
             code_store(&code, access_as(&code, &splice, write, &carry->final), store->offset,
                        term_result(&code, recurrence.states[i], updates), NULL);
     }
     return recurrence.failed || code.stores->len == 0 ? NULL : code_build(&code, pipeline->arena);
+}
+
+/* The stage with its sweeps written out, if they are short, so that each place along them can be a state. */
+static const Stage *without_sweeps(Arena *arena, const Stage *stage)
+{
+    if (!stage_stores_in_loops(stage))
+        return stage;
+    int64_t turns = 0;
+    for (const Instr *instr = stage->code; instr < stage->code + stage->code_count; instr++)
+        if (instr->op == OP_COUNTER)
+            turns = instr->turns < 1 || instr->axis > 0 ? INT32_MAX : MAX(turns, instr->turns);
+    return turns > MOST_STATES || turns * stage->code_count > 2 * MOST_INSTRUCTIONS
+               ? stage
+               : splice_alone(arena, (Splice){stage, .unrolled = MOST_STATES, .sweeps = true});
+}
+
+/* The stage over `domain`, if its own has one short axis more; otherwise the stage itself. */
+static const Stage *without_short_axis(Arena *arena, const Stage *stage, const Shape *domain)
+{
+    for (int axis = 0; axis < stage->domain.rank && stage->domain.rank == domain->rank + 1; axis++) {
+        int64_t extent = stage->domain.dims[axis];
+        bool fits = extent <= MOST_STATES && extent * stage->code_count <= 2 * MOST_INSTRUCTIONS;
+        for (int kept = 0; fits && kept < domain->rank; kept++)
+            fits = domain->dims[kept] == stage->domain.dims[kept + (kept >= axis)];
+        if (fits)
+            return stage_unroll_axes(arena, stage, 1U << axis);
+    }
+    return stage;
 }
 
 static Stage *recur(Pipeline *pipeline, const Usage *usage, const Loop *loop)
@@ -174,9 +213,18 @@ static Stage *recur(Pipeline *pipeline, const Usage *usage, const Loop *loop)
     StageGroup group = {ARENA_NEW(arena, const Stage *, tasks->len), (int)tasks->len,
                         arena_table(arena, NULL, NULL)};
     int instructions = 0;
+    const Shape *swept = NULL;
     FOR_EACH (const Task, task, tasks) {
-        const Stage *stage = group.stages[task_at] = task_open_stage(task);
-        if (!stage || stage->reduced || (instructions += stage->code_count) > MOST_INSTRUCTIONS)
+        const Stage *stage = task_open_stage(task);
+        if (!stage || stage->reduced)
+            return NULL;
+        swept = stage_stores_in_loops(stage) ? &stage->domain : swept;
+    }
+    FOR_EACH (const Task, task, tasks) {
+        const Stage *stage = group.stages[task_at] =
+            swept ? without_short_axis(pipeline->arena, without_sweeps(pipeline->arena, task->stage), swept)
+                  : task->stage;
+        if ((instructions += stage->code_count) > MOST_INSTRUCTIONS)
             return NULL;
         for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
             if (write->region.moves || carry_of(loop, write->region.buffer, true))
