@@ -1,8 +1,13 @@
 /* Where a GPU has few work-items, each must have many loads in flight. So it takes its turns in batches, and
  * loads for a whole batch first. */
+#include "codegen/prefetch.h"
 #include "codegen/sequence.h"
+#include "schedule/cost.h"
 
-enum { LOADS_IN_FLIGHT = 64 };
+enum {
+    LOADS_IN_FLIGHT = 64,
+    CACHED_BYTES = 48 << 20, /* fewer may still be in the GPU's cache, and then a prefetch only costs */
+};
 
 /* Lists the loads of a turn that do not wait for an earlier one. There are none if a loop lies within. */
 static GArray *early_loads(const Sequence *sequence)
@@ -54,6 +59,8 @@ const char *sequence_write_batches(const Sequence *sequence)
         sequence_enter(sequence);
         emit_index(writer, text(writer, "v%d", sequence->counter), "batch + turn");
         values_write(writer, values, loading ? (int)loads->len : 0, 0);
+        if (loading && stage_bytes(writer->at.nest.stage, NULL) > CACHED_BYTES)
+            loads_prefetch_turn(writer, sequence->counter, 2 * turns);
         for (guint i = 0; i < loads->len; i++) {
             const char *early = text(writer, "early%d[turn]", values[i]),
                        *name = text(writer, "v%d", values[i]);

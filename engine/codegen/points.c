@@ -302,7 +302,7 @@ static void write_gpu_blocks(Writer *writer)
     bool loops = stage_has(nest->stage, OP_COUNTER, OP_COUNTER);
     int span = schedule->span,
         group = loops && schedule->rows * schedule->vectors * schedule->lanes > 1 ? GPU_GROUP / 2 : GPU_GROUP,
-        stack = rows >= 2 * group / span && loops ? group / span : 1;
+        stack = rows >= 2 * group / span && (loops || span < WARP) ? group / span : 1;
     int64_t items = across * round_up(rows, stack) * span;
     writer->group_size = gpu_group_size(
         writer, items < (int64_t)writer->target->compute_units * GPU_GROUP * 2 ? 2 * WARP : group);

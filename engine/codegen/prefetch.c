@@ -101,20 +101,21 @@ void stores_prefetch_rows(Writer *writer, int loop, int rows)
             access_prefetch(writer, write, loop, prefetch_distance(writer, loop, MAX(rows, 2)));
 }
 
-void loads_prefetch_turn(Writer *writer, int counter)
+void loads_prefetch_turn(Writer *writer, int counter, int turns)
 {
     for (guint i = 0; i < writer->at.loads->len; i++) {
         const Access *read = load_access(writer, i);
         const Buffer *buffer = read->region.buffer;
         for (int axis = 0; axis < buffer->shape.rank - 1; axis++) {
             int way;
-            if (subscript_counter(writer->at.nest.stage, &read->at[axis], &way) == counter)
-                emit_do(writer, "PREFETCH((size_t)%s + (long)%s * ((ulong)(%s + %d) < %s ? %d : 0))",
+            if (buffer->id >= 0 && subscript_counter(writer->at.nest.stage, &read->at[axis], &way) == counter)
+                emit_do(writer,
+                        "PREFETCH((global const char *)%s + (long)%s * ((ulong)(%s + %d) < %s ? %d : 0))",
                         address_of(writer, read, type_part(buffer->type, 0).scalar, 0).pointer,
                         size_arg(writer, "step", shape_stride(&buffer->shape, axis)),
-                        value_text(writer, read->at[axis].value, false), way,
+                        value_text(writer, read->at[axis].value, false), way * turns,
                         size_arg(writer, "length", buffer->shape.dims[axis]),
-                        way * (int)type_size(buffer->type));
+                        way * turns * (int)type_size(buffer->type));
         }
     }
 }

@@ -23,7 +23,7 @@ void loads_prefetch_rows(Writer *writer, int loop, int rows);
 void stores_prefetch_rows(Writer *writer, int loop, int rows);
 
 /* The same for a later turn of one of the stage's own loops. */
-void loads_prefetch_turn(Writer *writer, int counter);
+void loads_prefetch_turn(Writer *writer, int counter, int turns);
 
 /* In a wavefront, memory would stand idle while the stages work on their rings. So a stage that touches
  * memory queues the rows of its next turn, and each loop along x takes some from the queue and prefetches

@@ -1,4 +1,4 @@
-/* A GPU's quotients and square roots of floats. Its compiler gives each a branch for extreme values, across
+/* A GPU's quotients and square roots. Its compiler gives each a branch for extreme values, across
  * which nothing moves, not even a load; and it finds a shared divisor's reciprocal again each time. So
  * several take the short way together, and one branch does them all again if any was extreme. */
 #include "codegen/writer.h"
@@ -12,13 +12,23 @@ bool value_is_quotient(const Writer *writer, int value)
 {
     const Instr *instr = instr_at(writer, value);
     return !writer->target->cpu && writer->target->exact_divide && !writer->schedule->plain &&
-           instr->type == SCALAR_FLOAT && (instr->op == OP_DIV || is_root(instr));
+           (instr->type == SCALAR_FLOAT || instr->type == SCALAR_DOUBLE) &&
+           (instr->op == OP_DIV || is_root(instr));
 }
 
 static const char *argument(Writer *writer, int value, int lane)
 {
     const char *name = value_text(writer, value, false);
     return value_is_vector(writer, value) ? lane_of(writer, name, lane) : name;
+}
+
+static const char *quick_lane(Writer *writer, const Instr *instr, int lane, const char *sure)
+{
+    const char *type = scalar_name(instr->type), *a = argument(writer, instr->args[0], lane);
+    return define(writer, type,
+                  is_root(instr) ? text(writer, "%s_root(%s, &%s)", type, a, sure)
+                                 : text(writer, "%s_quotient(%s, %s, &%s)", type, a,
+                                        argument(writer, instr->args[1], lane), sure));
 }
 
 void quotients_write(Writer *writer, const int *values, int count)
@@ -30,15 +40,10 @@ void quotients_write(Writer *writer, const int *values, int count)
         const char *items[OPENCL_LANES];
         for (int lane = 0; lane < lanes; lane++)
             items[lane] = lanes > 1 && writer->at.idle_lanes >> lane & 1
-                              ? "0.0f"
-                              : define(writer, "float",
-                                       is_root(instr) ? text(writer, "quick_root(%s, &%s)",
-                                                             argument(writer, instr->args[0], lane), sure)
-                                                      : text(writer, "quick_quotient(%s, %s, &%s)",
-                                                             argument(writer, instr->args[0], lane),
-                                                             argument(writer, instr->args[1], lane), sure));
+                              ? literal_text(writer, instr->type, number_int(0))
+                              : quick_lane(writer, instr, lane, sure);
         emit_variable(writer, value_type(writer, *value), value_text(writer, *value, false),
-                      vector_of(writer, SCALAR_FLOAT, items, lanes));
+                      vector_of(writer, instr->type, items, lanes));
         writer->at.known[*value] = true;
     }
     if (writer->at.sure)

@@ -8,6 +8,7 @@
 enum {
     POINTS_PER_MEMBER = 16,
     NARROWEST_TEAM = 8,
+    LONG_BODY = 24, /* instructions, which have loads enough in flight without unrolling */
     CPU_ITEM_POINTS = 1 << 15,
     MOST_CPU_ITEMS = 1 << 15,
     LONGEST_KEPT_ROW = 1 << 14
@@ -58,16 +59,21 @@ static void write_turn(const Sweep *sweep, int lanes)
     emit_end(writer);
 }
 
+/* A GPU needs several loads in flight, but takes turns that are left over one at a time. */
+static int unrolling(const Sweep *sweep)
+{
+    const Stage *stage = sweep->writer->at.nest.stage;
+    if (sweep->writer->target->cpu || stage_has(stage, OP_COUNTER, OP_COUNTER))
+        return UNROLL_FREELY;
+    return sweep->rereads || sweep->lanes == 1 ? 4 : stage->code_count > LONG_BODY ? 1 : 2;
+}
+
 static void write_span(const Sweep *sweep)
 {
     Writer *writer = sweep->writer;
     const char *team = sweep->width,
                *member = writer->target->cpu ? "0" : text(writer, "(member & (%s - 1))", team);
-    int lanes = sweep->lanes,
-        unroll = writer->target->cpu || stage_has(writer->at.nest.stage, OP_COUNTER, OP_COUNTER)
-                     ? UNROLL_FREELY
-                 : sweep->rereads ? 4
-                                  : 2;
+    int lanes = sweep->lanes, unroll = unrolling(sweep);
     if (lanes == 1) {
         emit_for(writer, "x", text(writer, "from + %s", member), "to", team)->unroll = unroll;
         write_turn(sweep, 1);

@@ -72,7 +72,7 @@ void sequential_write_strip(Writer *writer, const char *from, const char *to)
         sequence_prepare(&sequence, 1U << writer->at.nest.x);
         open_vectors(writer, from, to);
         sequence_write_turn(&sequence);
-        loads_prefetch_turn(writer, sequence.counter);
+        loads_prefetch_turn(writer, sequence.counter, 1);
         emit_end(writer);
         emit_end(writer);
         for (int value = first; value < stage->code_count; value++) {

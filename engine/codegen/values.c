@@ -1,7 +1,7 @@
 /* The variables that hold a stage's values, each defined once, as far out as it can be. */
 #include "codegen/writer.h"
 
-/* Of the lanes that go before one branch: more would take too many registers. */
+/* Of the words that go before one branch: more would take too many registers. */
 enum { MOST_QUOTIENTS = 16, MOST_EARLY_LOADS = 24 };
 
 bool value_is_vector(const Writer *writer, int value)
@@ -101,9 +101,10 @@ static void write_with_others(const Agenda *agenda, int first)
         for (int i = inputs_of(agenda, value, inputs); i-- > 0;)
             waits[value] = waits[value] || waits[inputs[i]];
         bool divides = op != OP_CONST && value_is_quotient(writer, value);
-        int lanes = value_is_vector(writer, value) ? writer->at.lanes : 1;
-        if (!waits[value] && (divides || op == OP_LOAD) && (room[!divides] >= lanes || value == first)) {
-            room[!divides] -= lanes;
+        int words = (value_is_vector(writer, value) ? writer->at.lanes : 1) *
+                    (scalar_size(instr_at(writer, value)->type) > sizeof(float) ? 2 : 1);
+        if (!waits[value] && (divides || op == OP_LOAD) && (room[!divides] >= words || value == first)) {
+            room[!divides] -= words;
             early[value] = true;
             if (divides)
                 quotients[count++] = value;

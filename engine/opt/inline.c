@@ -7,6 +7,7 @@
 #include "opt/readers.h"
 #include "opt/stencils.h"
 #include "schedule/limits.h"
+#include "schedule/patterns.h"
 #include "schedule/window.h"
 
 #include <math.h>
@@ -216,10 +217,11 @@ Stage *group_inline(Arena *arena, const StageGroup *group)
     return stage;
 }
 
-static double seconds(const Target *target, const Stage *stage, double slowdown)
+static double seconds(const Target *target, const Stage *stage, double slowdown, bool pairs)
 {
     Cost cost = stage_cost(target, stage);
-    cost.operations *= slowdown;
+    double each = pairs ? operations_in_pairs(target, stage) : 0;
+    cost.operations = slowdown * (each > 0 ? each * cost.points : cost.operations);
     return cost_seconds(target, cost);
 }
 
@@ -280,7 +282,12 @@ static bool try_inlining(Inlining *inlining, Task *task)
     g_autoptr(Arena) arena = arena_new();
     bool trifling = operations < TRIFLING_OPERATIONS,
          tiled = !trifling && stage_wants_register_tiles(target, task->stage);
-    double apart = trifling ? 1 : seconds(target, task->stage, 1), inlined = 0;
+    /* A GPU does well with one stage that enlarges inside another. Elsewhere pairs gain less than they seem
+     * to. */
+    bool pairs = !trifling && !target->cpu && operations_in_pairs(target, task->stage) > 0;
+    FOR_EACH (const Task, reader, readers)
+        pairs = pairs && operations_in_pairs(target, reader->stage) > 0;
+    double apart = trifling ? 1 : seconds(target, task->stage, 1, pairs), inlined = 0;
     bool repeats = false;
     FOR_EACH (const Task, reader, readers) {
         const Stage *stage = stage_inline(arena, task->stage, reader->stage);
@@ -297,8 +304,8 @@ static bool try_inlining(Inlining *inlining, Task *task)
                 task->stage->domain.rank > stage->domain.rank && has_large_source(task->stage) ? 2 : 1;
         }
         double runs = runs_of(reader, task);
-        apart += trifling ? 0 : runs * seconds(target, reader->stage, 1);
-        inlined += trifling ? 0 : runs * seconds(target, stage, slowdown);
+        apart += trifling ? 0 : runs * seconds(target, reader->stage, 1, pairs);
+        inlined += trifling ? 0 : runs * seconds(target, stage, slowdown, pairs);
         if (!trifling && !task->scope->loop)
             inlined +=
                 MAX(stage_compiling(stage) - stage_compiling(reader->stage) - stage_compiling(task->stage),

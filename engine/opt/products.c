@@ -6,6 +6,8 @@
 
 /* Anything smaller is as quick in a stage's register tiles, and there it fuses. */
 enum { LEAST_SIDE = 256, LEAST_MULTIPLICATIONS = 1 << 28 };
+/* On a GPU, though, a result with few rows or few columns leaves those tiles too few work-items. */
+enum { LEAST_THIN_SIDE = 12 };
 
 /* sum(left[…, k] * right[k, x] for k …), where x is the domain's last axis. All are numbers of
  * instructions. */
@@ -21,7 +23,7 @@ static bool loads_matrix(const Stage *stage, int value, int64_t elements)
     return load->op == OP_LOAD && region_count(&stage->reads[load->read].region) >= elements;
 }
 
-static bool find_product(const Stage *stage, Match *match)
+static bool find_product(const Target *target, const Stage *stage, Match *match)
 {
     int last = stage->domain.rank - 1, counters = 0;
     for (int value = 0; value < stage->code_count; value++) {
@@ -29,12 +31,13 @@ static bool find_product(const Stage *stage, Match *match)
         match->fold = stage->code[value].op == OP_FOLD_SUM ? value : match->fold;
     }
     if (last < 1 || last >= MAX_RANK - 1 || stage->reduced || counters != 1 || !match->fold ||
-        stage->domain.dims[last] < LEAST_SIDE)
+        stage->domain.dims[last] < LEAST_THIN_SIDE)
         return false;
     const Instr *fold = &stage->code[match->fold], *term = &stage->code[fold->args[1]];
     int64_t columns = stage->domain.dims[last], rows = shape_count(&stage->domain) / columns,
             inner = stage->code[fold->args[0]].turns;
-    if (term->op != OP_MUL || !scalar_is_float(fold->type) || MIN(rows, inner) < LEAST_SIDE ||
+    if (term->op != OP_MUL || !scalar_is_float(fold->type) || MIN(MAX(rows, columns), inner) < LEAST_SIDE ||
+        MIN(rows, columns) < (target->cpu ? LEAST_SIDE : LEAST_THIN_SIDE) ||
         rows * columns < LEAST_MULTIPLICATIONS / inner || inner > INT64_MAX / MAX(rows, columns))
         return false;
     g_autofree unsigned *varies = stage_variation(stage);
@@ -100,7 +103,7 @@ static void split_product(Pipeline *pipeline, Scope *scope, Task *task)
 {
     const Stage *stage = task_open_stage(task);
     Match match = {0};
-    if (stage && find_product(stage, &match)) {
+    if (stage && find_product(pipeline->target, stage, &match)) {
         match.result =
             pipeline_buffer(pipeline, "product", type_of(stage->code[match.fold].type), &stage->domain);
         Region left = add_operand(pipeline, scope, task, &match, match.left);

@@ -111,6 +111,8 @@ static void consider(Search *search, const Span *box, int row_loop, Block block,
     schedule.lanes = lanes;
     schedule.periodic_rows = block.periodic_rows;
     schedule.periodic_x = block.periodic_x;
+    if (!target->cpu && !search->tiled && search->turns == 0 && nest->x > 0 && gathers_across_rows(nest))
+        schedule.span = WARP / 2;
     if (!target->cpu && !search->tiled && search->turns > 0 && nest->x > 0) {
 
         while (schedule.span > 1 && schedule_block_width(&schedule) > nest->extents[nest->x])
@@ -131,8 +133,11 @@ static void consider(Search *search, const Span *box, int row_loop, Block block,
         (!nest_is_aligned(&inner, lanes, false) || nest->extents[nest->x] % lanes != 0))
         return;
     double operations = stage_operations(target, schedule.block, lanes);
-    /* A GPU's work-item spends some operations on finding its place, and needs several loads in flight. */
-    operations = target->cpu ? MAX(operations, search->waits) + LOOP_OPERATIONS : operations + 40.0 / lanes;
+    /* A GPU's work-item spends some operations on finding its place, and needs several loads in flight: the
+     * more so where each waits for the arithmetic of its position. */
+    operations = target->cpu
+                     ? MAX(operations, search->waits) + LOOP_OPERATIONS
+                     : operations + (search->turns == 0 && stage_gathers(source) ? 300.0 : 40.0) / lanes;
     /* A warp's loads are shared less when its work-items lie in fewer columns. */
     operations *= 1 + (target->cpu ? 0 : 0.2 / schedule.span);
     operations = operations / count + (1 - share) * search->edge_operations;

@@ -1,6 +1,8 @@
 #include "schedule/patterns.h"
 
+#include "ir/bounds.h"
 #include "ir/queries.h"
+#include "schedule/cost.h"
 #include "schedule/limits.h"
 
 enum { LONGEST_PERIOD = 16 };
@@ -26,6 +28,30 @@ int period_along(const Nest *nest, int loop)
     return period;
 }
 
+double operations_in_pairs(const Target *target, const Stage *stage)
+{
+    if (stage->reduced || !stage_has(stage, OP_INDEX, OP_INDEX))
+        return 0;
+    g_autoptr(Arena) arena = arena_new();
+    Nest nest = nest_new(arena, stage, 0);
+    Span interior[MAX_RANK];
+    stage_interior(stage, interior);
+    Copies pairs[2] = {0};
+    int points = 1;
+    for (int i = 0; i < 2 && i <= nest.x; i++) {
+        int axis = nest.axis_of[nest.x - i];
+        if (period_along(&nest, nest.x - i) == 2 && interior[axis].hi - interior[axis].lo >= WARP) {
+            pairs[i] = (Copies){axis, 2, 1, true};
+            points *= 2;
+        }
+    }
+    if (points == 1)
+        return 0;
+    nest = nest_around(arena, &nest, stage_specialise(arena, stage, interior, pairs[1], pairs[0]));
+    bool longer = period_along(&nest, nest.x) > 1 || (nest.x > 0 && period_along(&nest, nest.x - 1) > 1);
+    return longer ? 0 : stage_operations(target, nest.stage, target_lanes(target)) / points;
+}
+
 bool reads_along_rows(const Nest *nest)
 {
     const Stage *stage = nest->stage;
@@ -38,6 +64,20 @@ bool reads_along_rows(const Nest *nest)
         for (const Access *other = stage->reads; other < read; other++)
             if (accesses_move_alike(read, other) && access_offset_between(read, other, last) != 0)
                 return true;
+    }
+    return false;
+}
+
+bool gathers_across_rows(const Nest *nest)
+{
+    const Stage *stage = nest->stage;
+    unsigned plane = 3U << (nest->x - 1);
+    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
+        int turned = 0;
+        for (const Subscript *at = read->at; at < read->at + read->region.buffer->shape.rank; at++)
+            turned += at->value >= 0 && (nest->varies[at->value] & plane) == plane;
+        if (turned > 1)
+            return true;
     }
     return false;
 }

@@ -132,3 +132,31 @@ def test_a_product_that_is_normalised_by_rows_in_each_step(cldag):
         want = a * (want.astype("f8") @ m)
         want /= want.sum(1, keepdims=True)
     np.testing.assert_allclose(cldag.run(graph, a=a, m=m)["o"], want, rtol=1e-5)
+
+
+@pytest.mark.parametrize("rows_first", [False, True])
+@pytest.mark.parametrize("m", [5, 37])
+def test_a_small_table_is_filled_in_one_launch(styled, m, rows_first):
+    """Edit distances, in which each row of the table is also halved before the next is filled."""
+    shape, at = (f"{m + 1}, 1003", "{}") if rows_first else (f"1003, {m + 1}", ":, {}")
+    first, here, after = (f"[{at.format(place)}]" for place in ("0", "j", "j + 1"))
+    graph = f"""<input name="a"/><input name="b"/><output name="o"/><output name="last"/>
+        <map out="first" index="{"j, i" if rows_first else "i, j"}" shape="{shape}">float(j)</map>
+        <repeat count="11" var="t"><carry name="up" init="first" next="half" final="last"/>
+        <buffer name="row" type="float" shape="{shape}"/>
+        <map out="edge" shape="1003">float(t + 1)</map><map out="row{first}">edge</map>
+        <repeat count="{m}" var="j"><carry name="left" init="edge" next="here"/>
+          <map out="here">min(min(left, up{after}) + 1, up{here} + (a[:, t] != b[:, j]))</map>
+          <map out="row{after}">here</map></repeat>
+        <map out="half">row / 2</map></repeat><map out="o">last[{at.format(m)}]</map>"""
+    a, b = noise((1003, 11), "u1") % 4, noise((1003, m), "u1", seed=1) % 4
+    up = np.tile(np.arange(m + 1, dtype="f4")[:, None], 1003)
+    for t in range(11):
+        row = np.full_like(up, t + 1)
+        for j in range(m):
+            row[j + 1] = np.minimum(np.minimum(row[j], up[j + 1]) + 1, up[j] + (a[:, t] != b[:, j]))
+        up = row / 2
+    got = styled.run(graph, a=a, b=b)
+    np.testing.assert_array_equal(got["last"], up if rows_first else up.T)
+    np.testing.assert_array_equal(got["o"], up[m])
+    assert got.stats["launches"] <= 4

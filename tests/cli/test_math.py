@@ -232,20 +232,24 @@ def test_bits_are_counted_in_every_lane(cldag, dtype):
         np.testing.assert_array_equal(got, wanted[call], err_msg=call)
 
 
-@pytest.mark.parametrize("exponents", [(120, 135), (15, 40), (225, 256), (0, 256)])
-def test_float_quotients_and_roots_are_correctly_rounded(styled, exponents):
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("shares", [(0.48, 0.52), (0.02, 0.14), (0.9, 1), (0, 1)])
+def test_quotients_and_roots_are_correctly_rounded(styled, dtype, shares):
     """Some are near 1, where a GPU takes a short way, and others near where that would underflow or overflow."""
-    count, generator = 1 << (8 if SMALL else 22), np.random.default_rng(1)
+    count, generator, info = 1 << (8 if SMALL else 20), np.random.default_rng(1), np.finfo(dtype)
 
     def floats(low, high):
-        # Fractions that begin with a run of ones or zeros are the hardest to round.
-        runs = generator.integers(-1 << 22, 1 << 22, count) >> generator.integers(0, 44, count).clip(21) - 21
-        signs, powers = generator.integers(0, 2, count), generator.integers(low, high, count)
-        return (signs << 31 | powers << 23 | runs & (1 << 23) - 1).astype("u4").view("f4")
+        """With exponents between those shares of all. A fraction that is nearly all ones or zeros is hard to round."""
+        runs = generator.integers(-(1 << info.nmant), 1 << info.nmant, count)
+        runs >>= generator.integers(-info.nmant, info.nmant + 1, count).clip(0)
+        powers = generator.integers(int(low * 2**info.nexp), int(high * 2**info.nexp), count)
+        bits = powers << info.nmant | runs & (1 << info.nmant) - 1
+        values = bits.astype(dtype.replace("f", "u")).view(dtype)
+        return np.where(generator.random(count) < 0.5, -values, values)
 
-    a, b, c = floats(*exponents), floats(*exponents), floats(120, 135)
+    a, b, c = floats(*shares), floats(*shares), floats(0.48, 0.52)
     a[:25], b[:25] = (
-        grid.ravel() for grid in np.meshgrid(*2 * [np.array([0, -0.0, np.inf, np.nan, -3], "f4")])
+        grid.ravel() for grid in np.meshgrid(*2 * [np.array([0, -0.0, np.inf, np.nan, -3], dtype)])
     )
     formulas = {"q": "a / b", "r": "a / c", "s": "c / b", "t": "a / 3", "u": "sqrt(abs(a))", "v": "sqrt(b)"}
     # Each has a length of its own, and so a kernel of its own, which no other's extreme values send the long way.
@@ -260,3 +264,15 @@ def test_float_quotients_and_roots_are_correctly_rounded(styled, exponents):
         want = whole[4 * i :]
         assert_identical(got[name], want)
         assert_identical(np.signbit(got[name][want == 0]), np.signbit(want[want == 0]))
+
+
+@pytest.mark.parametrize("odd", [0, np.inf, 1e-42])
+def test_an_extreme_quotient_inside_a_window_is_exact(styled, odd):
+    a = noise((40, 50) if SMALL else (700, 900))
+    a[len(a) // 2 :: 97, a.shape[1] // 2 :: 211] = odd
+    graph = """<input name="a"/><output name="o"/><map out="b" index="y, x">sqrt(a[y, x + 1]) / a[y + 1, x]</map>
+        <map out="o" index="y, x">a[y, x] / b[y - 1, x] + b[y, x - 1] / 3 + b[y + 1, x + 1]</map>"""
+    with np.errstate(all="ignore"):
+        wide = np.pad(a, 1, "edge")
+        b = np.pad(np.sqrt(wide[1:-1, 2:]) / wide[2:, 1:-1], 1, "edge")
+        assert_identical(styled.run(graph, a=a)["o"], a / b[:-2, 1:-1] + b[1:-1, :-2] / 3 + b[2:, 2:])
