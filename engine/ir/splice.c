@@ -31,19 +31,19 @@ int64_t counter_turns(const Term *counter)
 static void copy(Code *code, Splice *splice, int value);
 
 /* The instructions that make up one turn of the loop that `end` ends, apart from its counter and states. */
-static bool *find_body(const Stage *stage, int end)
+static bool *find_body(const Stage *stage, int end, bool stores)
 {
     bool *body = g_new0(bool, stage->code_count);
     int counter = loop_counter(stage, end), inputs[MAX_RANK];
     unsigned inner = ~0U << stage->code[counter].axis;
     body[stage->code[end].args[1]] = true;
     for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++) {
-        if (store->during == end) {
+        if (stores && store->during == end) {
             body[store->value] = true;
             access_mark_values(&stage->writes[store->write], body);
         }
     }
-    for (int value = end; value-- > 0;) {
+    for (int value = stores ? stage->code_count : end; value-- > 0;) {
         const Instr *instr = &stage->code[value];
         bool own = value == counter || (instr->op == OP_STATE && instr->args[0] == counter);
         body[value] = body[value] && instr->loops & inner && !own;
@@ -74,12 +74,12 @@ static Term *fold_step(Code *code, const Splice *splice, Op op, Term *total, Ter
     return total ? term_binary(code, fold_operation(op), total, value) : value;
 }
 
-/* Writes out `turns` turns, from the one at `first`.  */
-static Term *unroll(Code *code, Splice *splice, int end, Term *first, int64_t turns)
+/* Writes out `turns` turns, from the one at `first`. Their `stores` need all the code to have been copied. */
+static Term *unroll(Code *code, Splice *splice, int end, Term *first, int64_t turns, bool stores)
 {
     const Stage *stage = splice->stage;
     const Instr *all = stage->code, *instr = &all[end];
-    g_autofree bool *body = find_body(stage, end);
+    g_autofree bool *body = find_body(stage, end, stores);
     /* The copy is not the last word on the loop: another result may follow, with a body that overlaps. */
     Splice turn = *splice;
     Term **terms = turn.terms = ARENA_COPY(code->arena, Term *, splice->terms, stage->code_count),
@@ -97,11 +97,11 @@ static Term *unroll(Code *code, Splice *splice, int end, Term *first, int64_t tu
             code,
             term_plus(code, first->known ? NULL : first, at + (first->known ? (int64_t)first->least : 0)),
             all[counter].type);
-        for (int value = 0; value < end; value++)
+        for (int value = 0; value < (stores ? stage->code_count : end); value++)
             if (body[value] && !(all[value].op == OP_UPDATE && all[all[value].args[0]].args[0] == counter))
                 copy(code, &turn, value);
         for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
-            if (store->during == end)
+            if (stores && store->during == end)
                 code_store(code, splice_access(code, &turn, &stage->writes[store->write]), store->offset,
                            terms[store->value], NULL);
         /* An extreme of floats waits long for the one before, so those are taken in pairs. */
@@ -144,14 +144,14 @@ static Term *copy_loop(Code *code, Splice *splice, int value, Term *a, Term *b, 
     int64_t turns = counter_turns(instr->op == OP_RESULT ? a->args[0] : a);
     if (turns >= 0 && turns <= splice->unrolled &&
         (splice->sweeps || !stage_stores_in_loops(splice->stage)) && !holds_long_loop(splice, value))
-        return unroll(code, splice, value, (instr->op == OP_RESULT ? a->args[0] : a)->args[0], turns);
+        return unroll(code, splice, value, (instr->op == OP_RESULT ? a->args[0] : a)->args[0], turns, false);
     if (instr->op == OP_FOLD_SUM && splice->stride > 1 && turns > splice->stride &&
         turns % splice->stride == 0 && !holds_long_loop(splice, value)) {
         Term *strides =
             term_counter(code, a->axis, term_size(code, 0), term_size(code, turns / splice->stride));
         Term *first = term_sum(code, a->args[0]->literal && a->args[0]->least == 0 ? NULL : a->args[0],
                                splice->stride, strides);
-        return term_fold(code, OP_FOLD_SUM, strides, unroll(code, splice, value, first, splice->stride));
+        return term_fold(code, OP_FOLD_SUM, strides, unroll(code, splice, value, first, splice->stride, false));
     }
     return instr->op == OP_RESULT ? term_result(code, a, b) : term_fold(code, instr->op, a, b);
 }
@@ -226,10 +226,19 @@ void splice_store(Code *code, const Splice *splice, const Store *store)
 
 void splice_stage(Code *code, Splice *splice)
 {
+    const Stage *stage = splice->stage;
     splice_code(code, splice);
-    for (int i = 0; i < splice->stage->store_count; i++)
-        if (!splice->sweeps || !splice->stage->stores[i].during)
-            splice_store(code, splice, &splice->stage->stores[i]);
+    for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++) {
+        const Store *first = stage->stores;
+        while (first->during != store->during)
+            first++;
+        if (!splice->sweeps || !store->during) {
+            splice_store(code, splice, store);
+        } else if (first == store) {
+            Term *counter = splice->terms[loop_counter(stage, store->during)];
+            unroll(code, splice, store->during, counter->args[0], counter_turns(counter), true);
+        }
+    }
 }
 
 bool write_invert(Code *code, const Stage *stage, const Access *write, Term *const *positions, Term **indices)

@@ -160,3 +160,12 @@ def test_a_small_table_is_filled_in_one_launch(styled, m, rows_first):
     np.testing.assert_array_equal(got["last"], up if rows_first else up.T)
     np.testing.assert_array_equal(got["o"], up[m])
     assert got.stats["launches"] <= 4
+
+
+def test_a_running_sum_that_a_map_follows_in_each_step(styled):
+    graph = """<input name="a"/><output name="o"/><repeat count="3"><carry name="u" init="a" next="v" final="o"/>
+        <scan in="u" axis="0" out="s"/><map out="v">0.5 * u + sqrt(s) / 4</map></repeat>"""
+    want = a = noise((40, 300, 310))
+    for _ in range(3):
+        want = 0.5 * want + np.sqrt(want.cumsum(0)) / 4
+    assert_same(styled.run(graph, a=a)["o"], want)
