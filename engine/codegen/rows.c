@@ -37,8 +37,9 @@ static const char *supply_kept(Writer *writer, int value)
                                 : "kept[x]";
 }
 
-/* The body of a loop that is open, which it ends. */
-static void write_turn(const Sweep *sweep, int lanes)
+/* The body of a statement that is open, which it ends. Only the lanes that are `fresh` count, unless that is
+ * NULL. */
+static void write_turn(const Sweep *sweep, int lanes, const char *fresh)
 {
     Writer *writer = sweep->writer;
 
@@ -46,14 +47,25 @@ static void write_turn(const Sweep *sweep, int lanes)
     writer->at.nest.inside = lanes > 1 && sweep->edged;
     const char *place =
         text(writer, "row * %s + %s", loop_extent(writer, writer->at.nest.x), x_lanes(writer));
-    for (int i = 0; i < sweep->reduction_count; i++)
-        total_add(writer, sweep->reductions[i], (Total){lanes > 1 ? "lanes" : "block", NULL, lanes}, place);
+    Total total = {lanes > 1 ? "lanes" : "block", NULL, lanes};
+    for (int i = 0; i < sweep->reduction_count; i++) {
+        int reduction = sweep->reductions[i];
+        Scalar type = total_type(writer, reduction);
+        const char *held = total_value(writer, reduction, total),
+                   *before = fresh && instr_at(writer, reduction)->op == OP_REDUCE_SUM
+                                 ? define(writer, lanes_type(type, lanes), held)
+                                 : NULL;
+        total_add(writer, reduction, total, place);
+        if (before)
+            emit_set(writer, held, "%s ? %s : %s", mask_text(writer, fresh, writer->index, type, lanes), held,
+                     before);
+    }
     if (sweep->stores)
         stores_write(writer, (Stores){writer->at.nest.reduced, true});
     if (sweep->kept && !sweep->has_kept && writer->at.known[sweep->kept])
         emit_do(writer, lanes > 1 ? "STORE(private, %1$s, kept + x, v%2$d)" : "kept[x] = (%1$s)v%2$d",
                 value_type(writer, sweep->kept), sweep->kept);
-    if (writer->target->cpu && lanes > 1 && !writer->schedule->block)
+    if (writer->target->cpu && lanes > 1 && !writer->schedule->block && !fresh)
         loads_prefetch(writer, writer->at.nest.x, CPU_AHEAD);
 
     emit_end(writer);
@@ -76,7 +88,7 @@ static void write_span(const Sweep *sweep)
     int lanes = sweep->lanes, unroll = unrolling(sweep);
     if (lanes == 1) {
         emit_for(writer, "x", text(writer, "from + %s", member), "to", team)->unroll = unroll;
-        write_turn(sweep, 1);
+        write_turn(sweep, 1, NULL);
         return;
     }
     Span inner = nest_inner_span(&writer->at.nest);
@@ -88,11 +100,20 @@ static void write_span(const Sweep *sweep)
     emit_for(writer, "x", text(writer, "lo + %s * %d", member, lanes), "hi",
              text(writer, "%s * %d", team, lanes))
         ->unroll = unroll;
-    write_turn(sweep, lanes);
+    write_turn(sweep, lanes, NULL);
+    /* A last vector steps back to end with the row, which is quicker than the rest one by one. */
+    if (writer->target->cpu && !writer->schedule->in_place && !writer->at.nest.stage->band) {
+        emit_if(writer, "hi < end && hi > lo");
+        emit_index(writer, "x", "end - %d", lanes);
+        writer->at.lanes = lanes;
+        writer->at.streams = false;
+        write_turn(sweep, lanes, text(writer, "%s >= hi", x_lanes(writer)));
+        emit_set(writer, "hi", "hi > lo ? end : hi");
+    }
     emit_for(writer, "rest", text(writer, "from + %s", member), "to - (hi - lo)", team)->unroll =
         writer->target->cpu ? UNROLL_NOR_VECTORISE : 1;
     emit_index(writer, "x", "rest < lo ? rest : rest + (hi - lo)");
-    write_turn(sweep, 1);
+    write_turn(sweep, 1, NULL);
 }
 
 static void start_totals(const Sweep *sweep, Total total, const char *first)

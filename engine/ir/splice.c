@@ -151,7 +151,8 @@ static Term *copy_loop(Code *code, Splice *splice, int value, Term *a, Term *b, 
             term_counter(code, a->axis, term_size(code, 0), term_size(code, turns / splice->stride));
         Term *first = term_sum(code, a->args[0]->literal && a->args[0]->least == 0 ? NULL : a->args[0],
                                splice->stride, strides);
-        return term_fold(code, OP_FOLD_SUM, strides, unroll(code, splice, value, first, splice->stride, false));
+        return term_fold(code, OP_FOLD_SUM, strides,
+                         unroll(code, splice, value, first, splice->stride, false));
     }
     return instr->op == OP_RESULT ? term_result(code, a, b) : term_fold(code, instr->op, a, b);
 }
