@@ -147,6 +147,8 @@ static void store_alone(Writer *writer, const Pending *pending)
     const Address *address = &pending->address;
     const Access *write = &writer->at.nest.stage->writes[pending->store->write];
     int value = pending->store->value;
+    if (address->present)
+        emit_if(writer, "%s", address->present);
     if (writer->at.lanes == 1) {
         store_one(writer, pending->type, address->pointer, "0", value_text(writer, value, false));
     } else if (!address->lanes && address->step == 1) {
@@ -162,6 +164,8 @@ static void store_alone(Writer *writer, const Pending *pending)
             emit_end(writer);
         }
     }
+    if (address->present)
+        emit_end(writer);
 }
 
 void stores_write(Writer *writer, Stores chosen)

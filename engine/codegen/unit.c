@@ -81,12 +81,14 @@ static const char *add_kernel(Unit *unit, const Writer *writer, const Work *work
 Generated unit_add(Unit *unit, const Work *work)
 {
     g_autoptr(Arena) arena = arena_new();
+    const Tiling *tiling = work->tiling && !work->tiling->window ? work->tiling : NULL;
+    const Stage *stage = work->tiling && !tiling ? work->tiling->window : work->stage;
     Writer writer = {unit,
                      unit->target,
                      arena,
                      .arrays = arena_array(arena, sizeof(Array)),
                      .at = {.statement = ARENA_NEW(arena, Statement, 1),
-                            .nest = {.stage = work->stage},
+                            .nest = {.stage = stage},
                             .loads = arena_array(arena, sizeof(int))},
                      .uniforms = g_array_set_size(unit->uniforms, 0),
                      .meanings = arena_list(arena)};
@@ -106,19 +108,18 @@ Generated unit_add(Unit *unit, const Work *work)
                                              unit->target->compute_units))
                                : "get_global_id(0)";
     Schedule schedule = {.nest.index = SCALAR_INT};
-    if (!work->tiling) {
-        schedule =
-            schedule_choose(arena, unit->target, work->stage, (Constraints){!unit->optimise, work->parted});
+    if (!tiling) {
+        schedule = schedule_choose(arena, unit->target, stage, (Constraints){!unit->optimise, work->parted});
         writer.schedule = &schedule;
         writer.at.nest = schedule.nest;
         writer.at.streams = schedule.streams;
     }
     writer.idx = scalar_name(writer.index = schedule.nest.index);
-    writer_use(&writer, work->stage, 1);
-    if (work->tiling && work->tiling->wavefront)
-        write_wavefront(&writer, work->tiling->wavefront);
-    else if (work->tiling)
-        write_tiles(&writer, work->tiling);
+    writer_use(&writer, stage, 1);
+    if (tiling && tiling->wavefront)
+        write_wavefront(&writer, tiling->wavefront);
+    else if (tiling)
+        write_tiles(&writer, tiling);
     else
         write_body(&writer);
 

@@ -28,3 +28,11 @@ bool loop_is_plain(const Loop *loop)
             return false;
     return !loop->until.buffer && !loop->steps.buffer && !loop->control.formula;
 }
+
+const Carried *loop_carry(const Loop *loop, const Buffer *buffer, bool next)
+{
+    for (int i = 0; loop && i < loop->carry_count; i++)
+        if ((next ? loop->carries[i].next : loop->carries[i].current).buffer == buffer)
+            return &loop->carries[i];
+    return NULL;
+}

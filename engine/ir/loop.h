@@ -42,6 +42,9 @@ typedef struct {
  * such a loop may be restructured; the tasks in the body of any loop may be. */
 bool loop_is_plain(const Loop *loop);
 
+/* The carry whose present value, or whose `next`, is this buffer; or NULL. The loop may be NULL. */
+const Carried *loop_carry(const Loop *loop, const Buffer *buffer, bool next);
+
 /* Visits the region if it has a buffer. */
 void region_offer(Region *region, bool writes, RegionVisitor *visit, void *data);
 

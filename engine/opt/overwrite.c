@@ -32,14 +32,6 @@ static bool is_chosen(const Search *search, const Buffer *new)
     return false;
 }
 
-static bool is_next(const Loop *loop, const Buffer *buffer)
-{
-    for (int i = 0; i < loop->carry_count; i++)
-        if (loop->carries[i].next.buffer == buffer)
-            return true;
-    return false;
-}
-
 static bool gains(const Search *search, const Task *task)
 {
     const Loop *loop = search->loop;
@@ -62,7 +54,8 @@ static bool hand_on(Search *search, const Buffer *buffer, const Buffer *next, in
     for (int i = 0; task->kind == TASK_STAGE && gains(search, task) && i < task->stage->write_count; i++) {
         const Access *write = &task->stage->writes[i];
         const Buffer *new = write->region.buffer;
-        bool may_follow = new == next || (task_updates_in_place(task) && !is_next(search->loop, new));
+        bool may_follow =
+            new == next || (task_updates_in_place(task) && !loop_carry(search->loop, new, true));
         if (may_follow && usage_writes(search->usage, new).count == 1 && !is_chosen(search, new) &&
             task_can_overwrite(task, buffer, write) && hand_on(search, new, next, depth + 1)) {
             g_array_append_val(search->chosen, ((Overwrite){task, buffer, new}));

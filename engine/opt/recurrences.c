@@ -21,14 +21,6 @@ typedef struct {
     bool failed;
 } Recurrence;
 
-static const Carried *carry_of(const Loop *loop, const Buffer *buffer, bool next)
-{
-    for (const Carried *carry = loop->carries; carry < loop->carries + loop->carry_count; carry++)
-        if ((next ? carry->next : carry->current).buffer == buffer)
-            return carry;
-    return NULL;
-}
-
 static Number formula_at(Recurrence *recurrence, const Formula *formula, int64_t step)
 {
     int64_t steps[MAX_NESTING + 1] = {0};
@@ -96,7 +88,7 @@ static Term *replace(Code *code, Splice *splice, int value, const Read *read)
     const Instr *instr = &stage->code[value];
     if (instr->op == OP_UNIFORM && formula_uses(instr->value.formula, recurrence->loop->depth))
         return formula_term(recurrence, code, instr->value.formula, instr->type);
-    const Carried *carry = read ? carry_of(recurrence->loop, read->region.buffer, false) : NULL;
+    const Carried *carry = read ? loop_carry(recurrence->loop, read->region.buffer, false) : NULL;
     if (read && !carry && read->region.moves) {
         Term *inside = NULL, *term = term_load(code, stand_still(recurrence, code, read, &inside),
                                                (Part){instr->type, (size_t)instr->offset});
@@ -143,7 +135,7 @@ static Stage *enclose(Pipeline *pipeline, const Usage *usage, const Loop *loop, 
     for (int i = 0; i < body->store_count; i++) {
         const Store *store = &body->stores[i];
         const Access *write = &body->writes[store->write];
-        const Carried *carry = carry_of(loop, write->region.buffer, true);
+        const Carried *carry = loop_carry(loop, write->region.buffer, true);
         if (store->during || (carry ? !write_invert(NULL, body, write, NULL, NULL) || !carry->init.buffer
                                     : !write->region.moves))
             return NULL;
@@ -164,7 +156,7 @@ static Stage *enclose(Pipeline *pipeline, const Usage *usage, const Loop *loop, 
     for (int i = 0; i < body->store_count; i++) {
         const Store *store = &body->stores[i];
         const Access *write = &body->writes[store->write];
-        const Carried *carry = carry_of(loop, write->region.buffer, true);
+        const Carried *carry = loop_carry(loop, write->region.buffer, true);
         Term *inside = NULL;
         if (!carry)
             code_store(&code, stand_still(&recurrence, &code, splice_access(&code, &splice, write), &inside),
@@ -227,7 +219,7 @@ static Stage *recur(Pipeline *pipeline, const Usage *usage, const Loop *loop)
         if ((instructions += stage->code_count) > MOST_INSTRUCTIONS)
             return NULL;
         for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
-            if (write->region.moves || carry_of(loop, write->region.buffer, true))
+            if (write->region.moves || loop_carry(loop, write->region.buffer, true))
                 g_hash_table_add(group.kept, (void *)write);
     }
     const char *objection;

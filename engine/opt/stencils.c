@@ -1,6 +1,7 @@
 #include "opt/stencils.h"
 
 #include "ir/roles.h"
+#include "opt/by_rows.h"
 #include "opt/combine.h"
 #include "opt/grouping.h"
 #include "opt/inline.h"
@@ -14,6 +15,10 @@
 
 /* Tiles take long to plan and to compile, so they must gain this much, and this many seconds. */
 static const double TILES_WORTH = 0.9, TILES_LEAST_SECONDS = 1e-4;
+
+/* A window by rows keeps so many lines that few warps run at once, and in a volume many lie at an edge. */
+static const double BY_ROWS_SLOWDOWN = 1.6;
+enum { MOST_BLOCK_ROWS = 8 };
 
 /* The parameters for a wavefront's tiles and interiors. */
 enum { WAVEFRONT_BYTES = 96 };
@@ -54,20 +59,57 @@ bool stage_reads_other_planes(const Stage *stage)
     return false;
 }
 
-static double window_seconds(const Target *target, const StageGroup *group, const char **objection)
+static bool group_reads_other_planes(const StageGroup *group)
 {
-    g_autoptr(Arena) arena = arena_new();
+    for (int i = 0; i < group->count; i++)
+        if (stage_reads_other_planes(group->stages[i]))
+            return true;
+    return false;
+}
+
+/* A group in a sliding window. */
+typedef struct {
+    Stage *stage;
     Cost cost;
-    const Stage *stage = group_combine(arena, group, true, objection);
+    double seconds; /* infinity if it cannot be one */
+} Window;
+
+static Window flat_window(Arena *arena, const Target *target, const StageGroup *group, const char **objection)
+{
+    Window window = {group_combine(arena, group, true, objection), .seconds = INFINITY};
+    const Stage *stage = window.stage;
     if (stage && !stage_has(stage, OP_SHIFT, OP_SHIFT))
         *objection = "none of them reads a neighbour";
     else if (stage && !parameters_fit(target, stage_parameter_bytes(stage)))
         *objection = "the kernel would take too many arguments";
-    else if (stage && stage_reads_other_planes(stage))
-        *objection = "it reads other planes, which would no longer be in the cache";
-    else if (stage && !(*objection = window_cost(target, stage, &cost)))
-        return cost_seconds(target, cost);
-    return INFINITY;
+    else if (stage && !(*objection = window_cost(target, stage, &window.cost)))
+        window.seconds = cost_seconds(target, window.cost);
+    return window;
+}
+
+static Window best_window(Arena *arena, const Target *target, const StageGroup *group, const char **objection)
+{
+    if (!group_reads_other_planes(group))
+        return flat_window(arena, target, group, objection);
+    *objection = "it reads other planes, which would no longer be in the cache";
+    Window best = {.seconds = INFINITY};
+    for (int rows = 2; rows <= MOST_BLOCK_ROWS; rows += 2) {
+        StageGroup by_rows = group_by_rows(arena, group, rows);
+        Window window =
+            by_rows.count ? flat_window(arena, target, &by_rows, objection) : (Window){.seconds = INFINITY};
+        if (isinf(window.seconds))
+            break;
+        window.cost.operations *= BY_ROWS_SLOWDOWN;
+        window.seconds = cost_seconds(target, window.cost);
+        best = window.seconds < best.seconds ? window : best;
+    }
+    return best;
+}
+
+static double window_seconds(const Target *target, const StageGroup *group, const char **objection)
+{
+    g_autoptr(Arena) arena = arena_new();
+    return best_window(arena, target, group, objection).seconds;
 }
 
 /* Adds the accesses that a stage of a tile has to memory, to the reads and writes of `sides`. */
@@ -137,6 +179,28 @@ Task *wavefront_task(Pipeline *pipeline, const Wavefront *front, const Task *lik
     return task;
 }
 
+/* The rest of the planner sees only the accesses of a window by rows, as the group's own stages make them. */
+static Task *window_task(Pipeline *pipeline, const StageGroup *group, const Task *like)
+{
+    Arena *arena = pipeline->arena;
+    const char *objection;
+    Window window = best_window(arena, pipeline->target, group, &objection);
+    Task *task = task_new_stage(pipeline, window.stage, like);
+    task->settled = true;
+    if (!group_reads_other_planes(group))
+        return task;
+    GArray *writes = arena_array(arena, sizeof(Access));
+    for (int i = 0; i < group->count; i++)
+        for (int k = 0; k < group->stages[i]->write_count; k++)
+            if (g_hash_table_contains(group->kept, &group->stages[i]->writes[k]))
+                g_array_append_vals(writes, &group->stages[i]->writes[k], 1);
+    Stage outside = {group->stages[0]->domain, .reads = window.stage->reads, .writes = (Access *)writes->data,
+                     .read_count = window.stage->read_count, .write_count = (int)writes->len};
+    task->stage = ARENA_COPY(arena, Stage, &outside, 1);
+    task->tiling = ARENA_COPY(arena, Tiling, (&(Tiling){.window = window.stage, .cost = window.cost}), 1);
+    return task;
+}
+
 static double tiles_seconds(const Target *target, const StageGroup *group, const char **objection)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -184,8 +248,12 @@ Placement group_place(const Pipeline *pipeline, const StageGroup *group)
         traffic += cost_seconds(target, (Cost){cost.bytes, 0, cost.points}) -
                    (group->repeats ? 0 : cost_seconds(target, (Cost){0, 0, 1}));
     }
-    /* A window also serves a single stage, whose neighbours it loads only once. */
-    double gain = group->count > 1 ? 1 : target->cpu || !rereads(group->stages[0]) ? 0 : 1.25;
+    /* A window also serves a single stage, whose neighbours it loads only once. In a volume, register tiles
+     * do that nearly as well. */
+    double gain = group->count > 1                            ? 1
+                  : target->cpu || !rereads(group->stages[0]) ? 0
+                  : group_reads_other_planes(group)           ? 0.8
+                                                              : 1.25;
     double sliding = gain == 0
                          ? INFINITY
                          : (target->cpu ? wavefront_seconds : window_seconds)(target, group, &best.objection);
@@ -213,20 +281,17 @@ Task *group_task(Pipeline *pipeline, const StageGroup *group, Place place, const
         return task_new_stage(pipeline, group_inline(arena, group), like);
     if (place == PLACE_WAVEFRONT)
         return wavefront_task(pipeline, single_wavefront(arena, pipeline->target, group, &objection), like);
+    if (place == PLACE_WINDOW)
+        return window_task(pipeline, group, like);
     Tiling *tiling =
         place == PLACE_TILES ? tiling_new(arena, pipeline->target, group, false, &objection) : NULL;
-    if (place == PLACE_MEMORY || (place == PLACE_TILES && !tiling))
+    if (!tiling)
         return NULL;
-    if (tiling) {
-        void *data;
-        int64_t count = (int64_t)tiling->rows * tiling->columns + 1;
-        tiling->table = pipeline_table(pipeline, SCALAR_INT, count, &data);
-        memcpy(data, tiling->bounds, (size_t)count * sizeof(int32_t));
-    }
-    Task *task = task_new_stage(pipeline,
-                                tiling ? outside_of(arena, tiling, &tiling->table)
-                                       : group_combine(arena, group, true, &objection),
-                                like);
+    void *data;
+    int64_t count = (int64_t)tiling->rows * tiling->columns + 1;
+    tiling->table = pipeline_table(pipeline, SCALAR_INT, count, &data);
+    memcpy(data, tiling->bounds, (size_t)count * sizeof(int32_t));
+    Task *task = task_new_stage(pipeline, outside_of(arena, tiling, &tiling->table), like);
     task->tiling = tiling;
     task->settled = true;
     return task;

@@ -57,16 +57,6 @@ Margin wavefront_read_margin(const Wavefront *front, const Stage *stage, const A
     return margin;
 }
 
-/* The carry that has this buffer as its `next`, or else as its `current`; or NULL. */
-static const Carried *carry_of(const Building *building, const Buffer *buffer, bool next)
-{
-    const Loop *loop = building->front->stretch.loop;
-    for (int i = 0; loop && i < loop->carry_count; i++)
-        if ((next ? loop->carries[i].next : loop->carries[i].current).buffer == buffer)
-            return &loop->carries[i];
-    return NULL;
-}
-
 /* Whether stages of the group read, or else write, any of a region. */
 static bool group_touches(const StageGroup *group, const Region *region, bool reads)
 {
@@ -87,14 +77,14 @@ static WaveField *add_field(Building *building, const Access *source, Part part,
         return NULL;
     }
     WaveField *field = &front->fields[front->field_count++];
-    *field =
-        (WaveField){.now = {.id = 1 - 2 * front->field_count, .name = "field", .type = type_of(part.scalar)},
-                    .extents = {building->rank},
-                    .source = *source,
-                    .offset = (int)part.offset,
-                    .writer = writer,
-                    .carried = writer >= 0 && carry_of(building, source->region.buffer, true),
-                    .home = field};
+    *field = (WaveField){
+        .now = {.id = 1 - 2 * front->field_count, .name = "field", .type = type_of(part.scalar)},
+        .extents = {building->rank},
+        .source = *source,
+        .offset = (int)part.offset,
+        .writer = writer,
+        .carried = writer >= 0 && loop_carry(building->front->stretch.loop, source->region.buffer, true),
+        .home = field};
     for (int axis = 0; axis < source->region.buffer->shape.rank; axis++)
         if (source->at[axis].axis >= 0)
             field->extents.dims[source->at[axis].axis] =
@@ -114,7 +104,7 @@ static void add_results(Building *building, int number)
         building->objection = "they differ in rank, reduce, or have short rows";
     bool inner = false;
     for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++)
-        inner = inner || carry_of(building, write->region.buffer, true) ||
+        inner = inner || loop_carry(building->front->stretch.loop, write->region.buffer, true) ||
                 group_touches(building->group, &write->region, true);
     for (const Store *store = stage->stores; fits && inner && store < stage->stores + stage->store_count;
          store++) {
@@ -155,7 +145,7 @@ static bool reads_near(const Stage *stage, const Access *read, const Access *sou
 static WaveField *find_field(const Building *building, const Stage *stage, const Instr *load)
 {
     const Access *read = &stage->reads[load->read];
-    const Carried *carry = carry_of(building, read->region.buffer, false);
+    const Carried *carry = loop_carry(building->front->stretch.loop, read->region.buffer, false);
     const Wavefront *front = building->front;
     for (WaveField *field = front->fields; field < front->fields + front->field_count; field++)
         if (field->source.region.buffer == (carry ? carry->next.buffer : read->region.buffer) &&
@@ -235,7 +225,7 @@ static void add_reads(Building *building, const Stage *stage)
         const Access *read = load->op == OP_LOAD ? &stage->reads[load->read] : NULL;
         WaveField *field = read ? find_field(building, stage, load) : NULL;
         if (read && !field &&
-            (carry_of(building, read->region.buffer, false) ||
+            (loop_carry(building->front->stretch.loop, read->region.buffer, false) ||
              group_touches(building->group, &read->region, false)))
             building->objection = "its reader takes other points than near neighbours";
         else if (read && (field || (field = try_copying(building, stage, load))))
@@ -265,7 +255,7 @@ static void shape_fields(Building *building)
 static const Read *field_access(Code *code, const Building *building, const WaveField *field,
                                 const Read *read)
 {
-    bool earlier = read && carry_of(building, read->region.buffer, false);
+    bool earlier = read && loop_carry(building->front->stretch.loop, read->region.buffer, false);
     Read access = {region_whole(building->arena, earlier ? &field->earlier : &field->now)};
     for (int axis = 0; axis < field->source.region.buffer->shape.rank; axis++) {
         int along = field->source.at[axis].axis;
@@ -310,9 +300,11 @@ static void add_copy(Building *building, WaveField *first, bool *chosen, Phase p
         Access memory = field->source;
         if (field->carried)
             memory.region.buffer =
-                (phase == PHASE_LOAD ? front->stretch.from
-                                     : front->stretch.to)[carry_of(building, memory.region.buffer, true) -
-                                                          front->stretch.loop->carries]
+                (phase == PHASE_LOAD
+                     ? front->stretch.from
+                     : front->stretch
+                           .to)[loop_carry(building->front->stretch.loop, memory.region.buffer, true) -
+                                front->stretch.loop->carries]
                     .buffer;
         const Read *outside = splice_access(&code, &(Splice){0}, &memory),
                    *inside = field_access(&code, building, field, NULL);

@@ -45,8 +45,9 @@ typedef struct {
 } TileSlot;
 
 typedef struct Tiling {
-    /* NULL, or a wavefront that walks the tiles. All else but the cost is then empty. */
+    /* NULL, or a wavefront that walks the tiles, or a window by rows. All else but the cost is then empty. */
     const struct Wavefront *wavefront;
+    const Stage *window;
     Shape grid;
     TileStage *stages;
     TileArray *arrays;

@@ -169,3 +169,17 @@ def test_a_running_sum_that_a_map_follows_in_each_step(styled):
     for _ in range(3):
         want = 0.5 * want + np.sqrt(want.cumsum(0)) / 4
     assert_same(styled.run(graph, a=a)["o"], want)
+
+
+@pytest.mark.parametrize("border", ["clamp", "zero", "wrap", "mirror"])
+@pytest.mark.parametrize("shape", [(90, 43, 470), (2, 60, 24, 480)])
+def test_stencils_in_three_dimensions_share_a_window_on_a_gpu(cldag, shape, border):
+    cldag.env["CLDAG_STYLE"] = "gpu"
+    n = "n, " * (len(shape) - 3)
+    graph = f"""<input name="a"/><output name="o"/><output name="flux"/>
+        <repeat count="5" var="t"><carry name="u" init="a" next="v" final="o"/><carry name="g" init="a" next="f" final="flux"/>
+        <map out="f" index="{n}z, y, x" border="{border}">u[{n}z + 1, y - 2, x] - u[{n}z, y + 1, x - 1] / (a[{n}z, y, x] + y)</map>
+        <map out="v" index="{n}z, y, x" border="{border}">0.5 * f[{n}z - 1, y + 2, x + 1] - 0.25 * f[{n}z, y - 1, x]
+          + 0.125 * u[{n}z, y, x] + t</map></repeat>"""
+    launches = agree(cldag, graph, a=noise(shape))
+    assert launches <= (11 if border == "mirror" else 6)
