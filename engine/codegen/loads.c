@@ -141,7 +141,9 @@ static int aligned_neighbour(const Writer *writer, const Instr *load, int *shift
         return -1;
     for (const Instr *other = nest->stage->code; other < nest->stage->code + nest->stage->code_count;
          other++) {
-        const Access *near = other->op == OP_LOAD ? &nest->stage->reads[other->read] : NULL;
+        /* A window has another level's values only in the rows and columns that it has planned for. */
+        bool at_hand = writer->schedule->form != FORM_WINDOW || writer->at.known[other - nest->stage->code];
+        const Access *near = other->op == OP_LOAD && at_hand ? &nest->stage->reads[other->read] : NULL;
         bool holds = near && accesses_move_alike(read, near) && other->type == load->type &&
                      access_is_aligned(nest, near, lanes) &&
                      subscript_loop(nest, &near->at[last]) == nest->x &&

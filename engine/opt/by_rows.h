@@ -12,5 +12,6 @@
 #include "base/arena.h"
 #include "schedule/group.h"
 
-/* A stage for each row of each of the group's. It has none if they do not read each other so simply. */
-StageGroup group_by_rows(Arena *arena, const StageGroup *group, int rows);
+/* A stage for each of `count` rows of each of the group's. It has none if they do not read each other so
+ * simply. */
+StageGroup group_by_rows(Arena *arena, const StageGroup *group, int count);

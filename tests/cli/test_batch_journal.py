@@ -1,5 +1,6 @@
 """cldag batch: the journal never vouches for the wrong data, whatever kills, edits and other runs do."""
 
+import contextlib
 import fcntl
 import os
 import random
@@ -97,6 +98,10 @@ class Model:
                 process.send_signal(signal.SIGSTOP)
                 try:
                     with self.start(5 - k, sinks, *["--resume"] * self.random.randrange(2)) as rival:
+                        # The rival waits if the first was stopped while it put an output in place.
+                        with contextlib.suppress(subprocess.TimeoutExpired):
+                            rival.wait(10)
+                        process.send_signal(signal.SIGCONT)
                         self.finish(rival)
                 finally:
                     process.send_signal(signal.SIGCONT)

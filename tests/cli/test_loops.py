@@ -172,7 +172,7 @@ def test_a_running_sum_that_a_map_follows_in_each_step(styled):
 
 
 @pytest.mark.parametrize("border", ["clamp", "zero", "wrap", "mirror"])
-@pytest.mark.parametrize("shape", [(90, 43, 470), (2, 60, 24, 480)])
+@pytest.mark.parametrize("shape", [(90, 43, 470), (2, 90, 40, 472)])
 def test_stencils_in_three_dimensions_share_a_window_on_a_gpu(cldag, shape, border):
     cldag.env["CLDAG_STYLE"] = "gpu"
     n = "n, " * (len(shape) - 3)

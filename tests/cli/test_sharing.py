@@ -192,19 +192,19 @@ def test_a_layer_on_small_images_reads_a_padded_copy(cldag, stride):
 def test_an_input_that_every_step_walks_along_is_turned_once(cldag):
     graph = """<input name="a"/><input name="start"/><output name="o"/>
         <repeat count="9" var="t"><carry name="above" init="start" next="row" final="o"/>
-          <buffer name="row" type="float" shape="40, 2001"/>
-          <repeat count="40" var="j"><carry name="left" init="start[0]" next="here"/>
-            <map out="here">a[:, j] + min(left, above[39 - j]) - t</map>
+          <buffer name="row" type="float" shape="140, 2001"/>
+          <repeat count="140" var="j"><carry name="left" init="start[0]" next="here"/>
+            <map out="here">a[:, j] + min(left, above[139 - j]) - t</map>
             <map out="row[j]">here</map></repeat></repeat>"""
-    a, start = digits((2001, 40)), digits((40, 2001), seed=1)
+    a, start = digits((2001, 140)), digits((140, 2001), seed=1)
     want = start
     for t in range(9):
         rows = [start[0]]
-        for j in range(40):
-            rows.append(a[:, j] + np.minimum(rows[-1], want[39 - j]) - t)
+        for j in range(140):
+            rows.append(a[:, j] + np.minimum(rows[-1], want[139 - j]) - t)
         want = np.array(rows[1:])
     assert_identical(cldag.run(graph, a=a, start=start)["o"], want)
-    assert "over (40, 2001)" in after_pass(cldag, "share", graph, a=a, start=start).partition("  loop ")[0]
+    assert "over (140, 2001)" in after_pass(cldag, "share", graph, a=a, start=start).partition("  loop ")[0]
 
 
 @pytest.mark.parametrize("dtype", ["i4", "i8"])
