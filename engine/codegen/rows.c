@@ -275,11 +275,27 @@ static void write_result(Sweep *sweep, int64_t spans)
     emit_end(writer);
 }
 
+/* The members of a group meet in local memory, which must hold a total of each reduction for each. */
+static int64_t largest_group(const Writer *writer)
+{
+    size_t bytes = 0;
+    for (int value = 0; value < writer->at.nest.stage->code_count; value++) {
+        Op op = instr_at(writer, value)->op;
+        if (op_reduces(op))
+            bytes += MAX(scalar_size(total_type(writer, value)), sizeof(float)) +
+                     (op_finds_place(op) ? scalar_size(writer->index) : 0);
+    }
+    int64_t group = gpu_group_size(writer, GPU_GROUP);
+    while (group > 1 && (size_t)group * bytes >= writer->target->local_bytes)
+        group /= 2;
+    return group;
+}
+
 /* Each result has `rows` of `length` points. Returns the members that share a span. */
 static int64_t start_teams(Sweep *sweep, int64_t results, int64_t rows, int64_t length)
 {
     Writer *writer = sweep->writer;
-    int64_t team = 1, group = writer->group_size = gpu_group_size(writer, GPU_GROUP);
+    int64_t team = 1, group = writer->group_size = largest_group(writer);
     /* The fewer rows are in flight, the more of each a later sweep finds in the cache. */
     int share = sweep->rereads ? POINTS_PER_MEMBER : 4 * POINTS_PER_MEMBER;
     while (team < group && team * (results * team < NARROW_LAUNCH ? sweep->lanes : share) < length * rows)

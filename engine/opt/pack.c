@@ -8,9 +8,6 @@
 
 enum { LEAST_REUSE = 8, FEWEST_LOADS = 1 << 16, WIDEST_PADDING = 8, CACHED_WALKS = 2, EDGE_COST = 4 };
 
-/* The loads for which a copy pays that spares them no border, and only puts their taps side by side. */
-enum { FEWEST_FOR_TAPS = 1 << 26 };
-
 /* The copy holds the positions of `spans`, counted from the start of `box`, with its axes in `order`. */
 typedef struct {
     Region source;
@@ -45,11 +42,11 @@ static bool has_border(const Access *read)
     return false;
 }
 
-static bool gathers(const Stage *stage, const Access *read, const unsigned *variation, bool past_border)
+static bool gathers_past_border(const Stage *stage, const Access *read, const unsigned *variation)
 {
     int x = last_long_axis(&stage->domain, stage->domain.rank);
     for (const Subscript *at = read->at; at < read->at + read->region.buffer->shape.rank && x >= 0; at++)
-        if ((at->border != BORDER_NONE || !past_border) && at->value >= 0 && variation[at->value] >> x & 1)
+        if (at->border != BORDER_NONE && at->value >= 0 && variation[at->value] >> x & 1)
             return true;
     return false;
 }
@@ -222,8 +219,8 @@ static void pack_read(Pipeline *pipeline, Scope *scope, Task *task, const Access
     Stage *stage = task->stage;
     g_autofree unsigned *variation = stage_variation(stage);
     int turned = strided_axis(stage, like, variation);
-    bool cpu = pipeline->target->cpu, only_edges = turned < 0 && !gathers(stage, like, variation, cpu);
-    if (like->region.moves || (only_edges && !(cpu && has_border(like))))
+    bool only_edges = turned < 0 && !gathers_past_border(stage, like, variation);
+    if (like->region.moves || (only_edges && !(pipeline->target->cpu && has_border(like))))
         return;
     Layout layout = layout_for(pipeline->arena, like, turned);
     g_autoptr(GPtrArray) served = g_ptr_array_new();
@@ -234,12 +231,8 @@ static void pack_read(Pipeline *pipeline, Scope *scope, Task *task, const Access
             g_ptr_array_add(served, read);
     if (!g_ptr_array_find(served, like, NULL))
         return;
-    if (turned < 0 && !cpu)
+    if (turned < 0 && !pipeline->target->cpu)
         find_taps(&layout, served);
-    if (turned < 0 && !cpu && !gathers(stage, like, variation, true) &&
-        !(layout.tapped && loads >= FEWEST_FOR_TAPS &&
-          like->at[like->region.buffer->shape.rank - 1].value >= 0))
-        return;
     Shape shape = copy_shape(&layout);
     /* The copy of an input will leave a loop around the stage, and so serves all its steps. */
     if (turned >= 0 && follows_loop(stage, like) && like->region.buffer->role == BUFFER_INPUT &&

@@ -33,6 +33,7 @@ typedef struct {
     int64_t extents[MAX_RANK]; /* by loop: of the domain or the tile */
     int accumulators;
     bool calls, tiled;
+    bool gathers;            /* on a GPU: it has no loop, and computes positions even in its interior */
     const Stage *along_rows; /* for a GPU, NULL or the stage with its innermost loops written out */
 
     double turns, edge_operations, bytes;
@@ -135,9 +136,8 @@ static void consider(Search *search, const Span *box, int row_loop, Block block,
     double operations = stage_operations(target, schedule.block, lanes);
     /* A GPU's work-item spends some operations on finding its place, and needs several loads in flight: the
      * more so where each waits for the arithmetic of its position. */
-    operations = target->cpu
-                     ? MAX(operations, search->waits) + LOOP_OPERATIONS
-                     : operations + (search->turns == 0 && stage_gathers(source) ? 300.0 : 40.0) / lanes;
+    operations = target->cpu ? MAX(operations, search->waits) + LOOP_OPERATIONS
+                             : operations + (search->gathers ? 300.0 : 40.0) / lanes;
     /* A warp's loads are shared less when its work-items lie in fewer columns. */
     operations *= 1 + (target->cpu ? 0 : 0.2 / schedule.span);
     operations = operations / count + (1 - share) * search->edge_operations;
@@ -280,6 +280,9 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
         search.edge_operations = 2 * stage_operations(target, stage, 1) + 40;
         search.best = *schedule;
         search.best.lanes = 1;
+        search.gathers =
+            !loops && stage_gathers(stage) &&
+            stage_gathers(stage_specialise(arena, stage, search.interior, (Copies){0}, (Copies){0}));
         if (!tile && !schedule->in_place && nest->extents[nest->x] == stage->domain.dims[x] &&
             reads_along_rows(nest))
             search.along_rows = unroll_innermost(arena, target, stage, LONGEST_UNROLLED);

@@ -107,6 +107,16 @@ static int kept_words(const Levels *levels, WindowCut cut)
     return words;
 }
 
+/* The local memory through which a warp passes its columns, where it has no quicker way. */
+static size_t passed_bytes(const Levels *levels, WindowCut cut)
+{
+    size_t bytes = 0;
+    for (const Line *line = levels->lines; line < levels->lines + levels->line_count; line++)
+        bytes +=
+            line->radius_x > 0 ? MAX(scalar_size(levels->stage->code[line->value].type), sizeof(float)) : 0;
+    return bytes * (size_t)cut.lanes * WARP;
+}
+
 /* For one point, with `spread` more for each column of a level's halo. */
 static double level_operations(const Target *target, const Levels *levels, double spread)
 {
@@ -141,7 +151,8 @@ static Cost gpu_cost(const Target *target, const Levels *levels, WindowCut *cut)
     cut->overlap = cut->exchanges ? (int)round_up(halo_x(levels->halo), WINDOW_LANES) : 0;
     int useful = WARP * cut->lanes - 2 * cut->overlap;
     if (kept_words(levels, *cut) > MOST_REGISTERS || 2 * useful < WARP * cut->lanes ||
-        (cut->exchanges ? MIN(target->group_size, target->group_dims[0]) < WARP
+        (cut->exchanges ? MIN(target->group_size, target->group_dims[0]) < WARP ||
+                              passed_bytes(levels, *cut) >= target->local_bytes
                         : halo_x(levels->halo) > 4 * WINDOW_LANES))
         return (Cost){INFINITY, INFINITY, 1};
     cut->warps = ceil_div(width, useful);

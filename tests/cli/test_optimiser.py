@@ -1,5 +1,7 @@
 """Each of the optimiser's mechanisms gives the right answer, in the code for CPUs and for GPUs."""
 
+import re
+
 import numpy as np
 import pytest
 from harness import PADS, assert_identical, assert_same, noise
@@ -313,3 +315,15 @@ def test_interleaved_writers_of_an_odd_array_share_a_kernel(styled):
     assert_identical(
         got[1::2, 1::2], np.pad(a, ((0, 0), (0, 1)), "edge")[1:, 2:] + np.arange(309, dtype="f4")
     )
+
+
+def test_many_reductions_in_one_kernel_keep_within_a_gpus_local_memory(cldag):
+    cldag.env["CLDAG_STYLE"] = "gpu"
+    graph = """<input name="a"/><output name="o" type="double" shape="40"/><for var="k" to="40">
+        <map out="near">abs(a - {k} / 64)</map><reduce op="sum" in="near" out="o[k]"/></for>"""
+    a = noise(300_001, "f8")
+    assert_same(cldag.run(graph, a=a)["o"], abs(a - np.arange(40)[:, None] / 64).sum(1), 1e-12)
+    source = cldag.command("plan", "graph.xml", "--source", *cldag.bind(a=a)).stdout
+    kernels = [re.findall(r"local double \w+\[(\d+)\]", text) for text in source.split("kernel void")]
+    assert max(map(len, kernels)) > 24
+    assert all(8 * sum(map(int, lengths)) <= 48 << 10 for lengths in kernels)
