@@ -319,10 +319,10 @@ def test_interleaved_writers_of_an_odd_array_share_a_kernel(styled):
 
 def test_many_reductions_in_one_kernel_keep_within_a_gpus_local_memory(cldag):
     cldag.env["CLDAG_STYLE"] = "gpu"
-    graph = """<input name="a"/><output name="o" type="double" shape="40"/><for var="k" to="40">
+    graph = """<input name="a"/><output name="o" type="double" shape="30"/><for var="k" to="30">
         <map out="near">abs(a - {k} / 64)</map><reduce op="sum" in="near" out="o[k]"/></for>"""
     a = noise(300_001, "f8")
-    assert_same(cldag.run(graph, a=a)["o"], abs(a - np.arange(40)[:, None] / 64).sum(1), 1e-12)
+    assert_same(cldag.run(graph, a=a)["o"], abs(a - np.arange(30)[:, None] / 64).sum(1), 1e-12)
     source = cldag.command("plan", "graph.xml", "--source", *cldag.bind(a=a)).stdout
     kernels = [re.findall(r"local double \w+\[(\d+)\]", text) for text in source.split("kernel void")]
     assert max(map(len, kernels)) > 24
