@@ -230,12 +230,14 @@ void splice_stage(Code *code, Splice *splice)
     const Stage *stage = splice->stage;
     splice_code(code, splice);
     for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++) {
+        if (!splice->sweeps || !store->during) {
+            splice_store(code, splice, store);
+            continue;
+        }
         const Store *first = stage->stores;
         while (first->during != store->during)
             first++;
-        if (!splice->sweeps || !store->during) {
-            splice_store(code, splice, store);
-        } else if (first == store) {
+        if (first == store) {
             Term *counter = splice->terms[loop_counter(stage, store->during)];
             unroll(code, splice, store->during, counter->args[0], counter_turns(counter), true);
         }

@@ -124,15 +124,6 @@ static const Read *at_row(Rows *rows, Code *code, const Read *access, int axis, 
     return read_intern(code, &moved);
 }
 
-static bool is_written(const Rows *rows, const Region *region)
-{
-    for (int i = 0; i < rows->stage; i++)
-        for (int k = 0; k < rows->group->stages[i]->write_count; k++)
-            if (regions_meet(&rows->group->stages[i]->writes[k].region, region))
-                return true;
-    return false;
-}
-
 /* Whether a stage's reads reach both ends of an axis of a buffer, so that it may load any row. */
 static bool reaches_ends(const Stage *stage, const Access *access, int axis)
 {
@@ -149,7 +140,8 @@ static Term *load_row(Code *code, Splice *splice, int value, const Read *read)
     const Instr *load = &splice->stage->code[value];
     const Access *access = read ? &splice->stage->reads[load->read] : NULL;
     int axis = access ? row_axis(rows, access) : -1;
-    bool own = axis >= 0 && is_written(rows, &access->region);
+    StageGroup earlier = {rows->group->stages, rows->stage};
+    bool own = axis >= 0 && group_touches(&earlier, &access->region, false);
     if (axis < 0 || (!own && !reaches_ends(splice->stage, access, axis)))
         return NULL;
     Subscript at = access->at[axis];

@@ -57,18 +57,6 @@ Margin wavefront_read_margin(const Wavefront *front, const Stage *stage, const A
     return margin;
 }
 
-/* Whether stages of the group read, or else write, any of a region. */
-static bool group_touches(const StageGroup *group, const Region *region, bool reads)
-{
-    for (int i = 0; i < group->count; i++) {
-        const Stage *stage = group->stages[i];
-        for (int k = 0; k < (reads ? stage->read_count : stage->write_count); k++)
-            if (regions_meet(region, &(reads ? stage->reads : stage->writes)[k].region))
-                return true;
-    }
-    return false;
-}
-
 static WaveField *add_field(Building *building, const Access *source, Part part, int writer)
 {
     Wavefront *front = building->front;
@@ -298,14 +286,11 @@ static void add_copy(Building *building, WaveField *first, bool *chosen, Phase p
             continue;
         chosen[field - front->fields] = false;
         Access memory = field->source;
-        if (field->carried)
-            memory.region.buffer =
-                (phase == PHASE_LOAD
-                     ? front->stretch.from
-                     : front->stretch
-                           .to)[loop_carry(building->front->stretch.loop, memory.region.buffer, true) -
-                                front->stretch.loop->carries]
-                    .buffer;
+        if (field->carried) {
+            const Stretch *stretch = &front->stretch;
+            ptrdiff_t carry = loop_carry(stretch->loop, memory.region.buffer, true) - stretch->loop->carries;
+            memory.region.buffer = (phase == PHASE_LOAD ? stretch->from : stretch->to)[carry].buffer;
+        }
         const Read *outside = splice_access(&code, &(Splice){0}, &memory),
                    *inside = field_access(&code, building, field, NULL);
         Scalar type = field->now.type.scalar;

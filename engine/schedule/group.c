@@ -3,6 +3,17 @@
 #include "ir/bounds.h"
 #include "ir/queries.h"
 
+bool group_touches(const StageGroup *group, const Region *region, bool reads)
+{
+    for (int i = 0; i < group->count; i++) {
+        const Stage *stage = group->stages[i];
+        for (int k = 0; k < (reads ? stage->read_count : stage->write_count); k++)
+            if (regions_meet(region, &(reads ? stage->reads : stage->writes)[k].region))
+                return true;
+    }
+    return false;
+}
+
 bool group_reads(const StageGroup *group, const Buffer *buffer)
 {
     for (int i = 0; i < group->count; i++)

@@ -18,5 +18,8 @@ static inline bool regions_meet(const Region *a, const Region *b)
 
 bool group_reads(const StageGroup *group, const Buffer *buffer);
 
+/* Whether stages of the group read, or else write, any of a region. */
+bool group_touches(const StageGroup *group, const Region *region, bool reads);
+
 /* The array that stage `number` can patch where it lies, since no later one reads it; or NULL. */
 const Buffer *group_patched_array(const StageGroup *group, int number);
