@@ -10,6 +10,7 @@ from peers.formulas import cross, shifts
 from applications import application
 
 IN = slice(1, -1)
+AXES = [(1, 0, 0), (0, 1, 0), (0, 0, 1)]
 DIRECTIONS = [(0, 0), (0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, -1), (-1, 1)]
 WEIGHTS = [4 / 9] + [1 / 9] * 4 + [1 / 36] * 4
 
@@ -215,3 +216,88 @@ def condensate(lib: Library, _: Any, wave: Any, trap: Any, drift: Any) -> Any:
     density = moved.real**2 + moved.imag**2
     angle = 0.1 * (trap + density)
     return density, moved * (lib.xp.cos(angle) - 1j * lib.xp.sin(angle)), trap, drift
+
+
+def rock(h: int, w: int) -> dict[str, Any]:
+    materials = {name: noise((h, w), seed=seed) for seed, name in enumerate(["lame", "shear", "density"], 1)}
+    return {"a": noise((h, w)) - 1, **materials}
+
+
+@application(
+    inputs=rock,
+    cpu=(1200, 1200),
+    gpu=(3000, 3000),
+    steps=10,
+    start=lambda lib, a, *materials: (a, a + 0, 0 * a, 0 * a, 0 * a, *materials),
+)
+def elastic_waves(lib: Library, sxx: Any, syy: Any, sxy: Any, u: Any, v: Any, *materials: Any) -> Any:
+    def ahead(a: Any, axis: int) -> Any:
+        return lib.xp.roll(a, -1, axis) - a
+
+    def behind(a: Any, axis: int) -> Any:
+        return a - lib.xp.roll(a, 1, axis)
+
+    lame, shear, density = materials
+    fx, fy = ahead(sxx, 1) + behind(sxy, 0), behind(sxy, 1) + ahead(syy, 0)
+    u, v = lib.stored((u + 0.2 * fx / density, v + 0.2 * fy / density))
+    exx, eyy, exy = behind(u, 1), behind(v, 0), ahead(u, 0) + ahead(v, 1)
+    sxx, syy = (s + 0.2 * (lame * (exx + eyy) + 2 * shear * e) for s, e in ((sxx, exx), (syy, eyy)))
+    return sxx, syy, sxy + 0.2 * shear * exy, u, v, *materials
+
+
+def atmosphere(d: int, h: int, w: int) -> dict[str, Any]:
+    winds = {name: noise((d, h, w), seed=seed) - 1 for seed, name in enumerate(["u0", "v0"], 1)}
+    return {"a": noise((d, h, w)), **winds, "coriolis": np.sin(np.linspace(-1, 1, h, dtype="f4"))}
+
+
+@application(inputs=atmosphere, cpu=(40, 300, 300), gpu=(64, 720, 720), steps=4)
+def primitive_equations(lib: Library, heat: Any, u: Any, v: Any, coriolis: Any) -> Any:
+    def slope(a: Any, axis: int) -> Any:
+        return (lib.xp.roll(a, -1, axis) - lib.xp.roll(a, 1, axis)) / 2
+
+    def carried(a: Any, east: Any, north: Any) -> Any:
+        return east * slope(a, 2) + north * slope(a, 1)
+
+    phi, f, at = 0.05 * heat.cumsum(0), coriolis[:, None], shifts(lib, heat, (1, 0, 0))
+    du, dv = f * v - carried(u, u, v) - slope(phi, 2), -f * u - carried(v, u, v) - slope(phi, 1)
+    u, v = lib.stored((u + 0.1 * du, v + 0.1 * dv))
+    sinking = (slope(u, 2) + slope(v, 1)).cumsum(0)
+    return heat - 0.1 * (carried(heat, u, v) - sinking * (at(1) - at(-1)) / 2), u, v, coriolis
+
+
+@application(
+    inputs=lambda d, h, w: {"a": noise((d, h, w))}, cpu=(160, 160, 160), gpu=(400, 400, 400), steps=6
+)
+def curvature_flow(lib: Library, u: Any) -> Any:
+    at = shifts(lib, u)
+
+    def near(*moves: tuple[int, int]) -> Any:
+        return at(*(sum(by * AXES[axis][k] for axis, by in moves) for k in range(3)))
+
+    slopes = [(near((j, 1)) - near((j, -1))) / 2 for j in range(3)]
+    bend = 0
+    for j, k, other in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
+        second = near((other, 1)) - 2 * u + near((other, -1))
+        mixed = sum(p * q * near((j, p), (k, q)) for p in (1, -1) for q in (1, -1)) / 4
+        bend = bend + second * (slopes[j] ** 2 + slopes[k] ** 2) - 2 * slopes[j] * slopes[k] * mixed
+    return (u + 0.1 * bend / (sum(slope**2 for slope in slopes) + 0.001),)
+
+
+@application(
+    inputs=lambda h, w: {"a": (noise((h, w), "i1") & 2) - 1, "seeds": noise((h, w), "u4", 1)},
+    cpu=(2000, 2000),
+    gpu=(4096, 4096),
+    steps=10,
+    multiple=2,
+    peers=("c", "cuda", "jax"),
+    outliers=1e-3,
+)
+def ising(lib: Library, spins: Any, state: Any) -> Any:
+    state = state * np.uint32(1664525) + np.uint32(1013904223)
+    chance, colours = (state >> 8) / 2**24, (lib.arange(len(spins))[:, None] + lib.arange(spins.shape[1])) % 2
+    for colour in (0, 1):
+        at = shifts(lib, spins, 1, "wrap")
+        bond = spins * (at(-1, 0) + at(1, 0) + at(0, -1) + at(0, 1))
+        flips = (colours == colour) & (chance < lib.xp.exp(-0.88 * bond))
+        spins = lib.stored(lib.xp.where(flips, -spins, spins))
+    return spins, state

@@ -236,3 +236,26 @@ def sigma_clip(lib: Library, a: Any, dark: Any, flat: Any) -> Any:
         spread = lib.xp.sqrt((kept * (frames - mean) ** 2).sum(0) / kept.sum(0))
         kept = lib.cast(abs(frames - mean) <= 2 * spread, "float32")
     return mean
+
+
+def hazy_picture(h: int, w: int) -> dict[str, Any]:
+    """The haze thickens towards the top."""
+    return {"a": (noise((h, w, 3), "u1") >> 1) + np.linspace(127, 0, h).astype("u1")[:, None, None]}
+
+
+@application(inputs=hazy_picture, cpu=(3000, 4000), gpu=(6000, 8000), tolerance=1.5 / 255)
+def dehaze(lib: Library, a: Any) -> Any:
+    def darkest(picture: Any) -> Any:
+        low = lib.stored(lib.xp.amin(picture, 2))
+        for dy, dx in ((1, 0), (0, 1)):
+            at = shifts(lib, low, (7 * dy, 7 * dx))
+            for k in range(-7, 8):
+                low = lib.xp.minimum(low, at(k * dy, k * dx))
+            low = lib.stored(low)
+        return low
+
+    dark, colours = lib.cast(darkest(a), "int32"), lib.cast(a, "float32")
+    hazy = lib.cast(10 * dark >= 9 * dark.max(), "float32")
+    air = (colours * hazy[..., None]).sum((0, 1)) / hazy.sum()
+    through = lib.xp.clip(1 - 0.95 * darkest(colours / air), 0.1, None)
+    return to_uchar(lib, (colours - air) / through[..., None] + air)

@@ -9,6 +9,7 @@ from peers.arrays import Library
 from peers.formulas import shifts
 
 from applications import application
+from applications.tables import banded_matrix
 
 
 @application(
@@ -148,3 +149,41 @@ def fm_receiver(lib: Library, a: Any, tuner: Any, channel: Any, audio: Any) -> A
     re, im = (thinned(part, channel, 4) for part in lib.stored((i * c - q * s, i * s + q * c)))
     turn = lib.xp.arctan2(im[1:] * re[:-1] - re[1:] * im[:-1], re[1:] * re[:-1] + im[1:] * im[:-1])
     return thinned(lib.stored(turn), audio, 5)
+
+
+def linked_nodes(n: int) -> dict[str, Any]:
+    links = {name: part for name, part in banded_matrix(n).items() if name != "v"}
+    return {"a": noise((n, 32)) - 1, **links, "weights": noise((2, 32, 32), seed=2) - 1}
+
+
+@application(inputs=linked_nodes, cpu=(150_000,), gpu=(1_000_000,), peers=("c", "cuda", "jax"))
+def graph_convolution(lib: Library, a: Any, starts: Any, columns: Any, values: Any, weights: Any) -> Any:
+    from jax.experimental.sparse import BCSR
+
+    links = BCSR((values, columns, starts), shape=(len(a), len(a)))
+    for layer in weights:
+        a = lib.xp.maximum(links @ (a @ layer), 0)
+    return a
+
+
+def sequences_and_weights(length: int, n: int) -> dict[str, Any]:
+    shapes = {"entry": (32, 192), "feedback": (64, 192), "bias": (192,)}
+    weights = {
+        name: (noise(shape, seed=seed) - 1) / 2 for seed, (name, shape) in enumerate(shapes.items(), 1)
+    }
+    return {"a": 4 * (noise((length, n, 32)) - 1), **weights}
+
+
+@application(
+    inputs=sequences_and_weights,
+    cpu=(50, 1200),
+    gpu=(50, 8000),
+    steps=lambda length, n: length,
+    start=lambda lib, a, *weights: (lib.xp.zeros((a.shape[1], 64), "f4"), 0, a, *weights),
+    peers=("c", "cuda", "jax"),
+)
+def gated_recurrence(lib: Library, state: Any, t: Any, a: Any, entry: Any, feedback: Any, bias: Any) -> Any:
+    fresh, old = a[t] @ entry + bias, state @ feedback
+    reset, keep = (1 / (1 + lib.xp.exp(-fresh[:, k : k + 64] - old[:, k : k + 64])) for k in (0, 64))
+    offer = lib.xp.tanh(fresh[:, 128:] + reset * old[:, 128:])
+    return (1 - keep) * offer + keep * state, t + 1, a, entry, feedback, bias

@@ -4,6 +4,7 @@ from typing import Any
 
 from measure import noise
 from peers.arrays import Library
+from peers.formulas import cross, shifts
 
 from applications import application
 from applications.fields import IN, plane
@@ -101,3 +102,63 @@ def wavelet_denoise(lib: Library, a: Any) -> Any:
         return joined([joined(bands[:2], 0), joined(bands[2:], 0)], 1)
 
     return cleaned(a, 2)
+
+
+BINOMIAL = [1 / 16, 4 / 16, 6 / 16, 4 / 16, 1 / 16]
+
+
+def blurred(lib: Library, a: Any, axis: int, mode: str, step: int = 1) -> Any:
+    """By the binomial weights along one axis, keeping every `step`th element."""
+    padded = lib.pad(a, tuple(2 * (j == axis) for j in range(a.ndim)), mode)
+    taps = (padded[(slice(None),) * axis + (slice(k, k + a.shape[axis], step),)] for k in range(5))
+    return lib.stored(sum(weight * tap for weight, tap in zip(BINOMIAL, taps, strict=True)))
+
+
+@application(
+    inputs=lambda h, w: {"a": noise((h, w)) - 0.5},
+    cpu=(2160, 3840),
+    gpu=(8000, 8000),
+    multiple=8,
+    peers=("c", "cuda", "jax"),
+)
+def bilateral_grid(lib: Library, a: Any) -> Any:
+    from jax.scipy.ndimage import map_coordinates
+
+    (h, w), level = a.shape, lib.cast(8 * a + 0.5, "int32")
+    y, x = lib.arange(h)[:, None], lib.arange(w)
+
+    def smoothed(values: Any) -> Any:
+        grid = lib.xp.zeros((h // 8, w // 8, 9), "f4").at[y // 8, x // 8, level].add(values)
+        for axis in (2, 1, 0):
+            grid = blurred(lib, grid, axis, "constant")
+        return map_coordinates(grid, [(y - 3.5) / 8, (x - 3.5) / 8, 8 * a], 1, "nearest")
+
+    return smoothed(a) / smoothed(1)
+
+
+@application(
+    inputs=lambda h, w: {"a": noise((3, h, w)) - 0.5}, cpu=(1920, 2560), gpu=(6000, 8000), multiple=16
+)
+def exposure_fusion(lib: Library, a: Any) -> Any:
+    def halved(planes: Any) -> Any:
+        return blurred(lib, blurred(lib, planes, 1, "edge", 2), 2, "edge", 2)
+
+    def doubled(planes: Any) -> Any:
+        k, h, w = planes.shape
+        tall = lib.xp.stack([planes, (planes + shifts(lib, planes, (0, 1, 0))(0, 1)) / 2], 2).reshape(
+            k, 2 * h, w
+        )
+        return lib.xp.stack([tall, (tall + shifts(lib, tall, (0, 0, 1))(0, 0, 1)) / 2], 3).reshape(
+            k, 2 * h, 2 * w
+        )
+
+    def fused(g: Any, share: Any, deeper: int) -> Any:
+        if not deeper:
+            return (share * g).sum(0)[None]
+        coarse = halved(g)
+        below = fused(coarse, halved(share), deeper - 1)
+        return lib.stored((share * (g - doubled(coarse))).sum(0) + doubled(below))
+
+    contrast = lib.xp.stack([abs(cross(lib, plane) - 4 * plane) for plane in a])
+    merit = (contrast + 0.01) * lib.xp.exp(-12.5 * (a - 0.5) ** 2)
+    return fused(a, lib.stored(merit / merit.sum(0)), 4)[0]

@@ -7,7 +7,7 @@ from peers.arrays import Library
 from peers.formulas import cross, shifts
 
 from applications import application
-from applications.fields import IN, around, plane
+from applications.fields import AXES, IN, around, plane
 
 
 @application(inputs=plane, cpu=(3000, 3000), gpu=(6000, 6000), steps=40)
@@ -80,9 +80,6 @@ def red_black(lib: Library, u: Any, f: Any) -> Any:
     return u, f
 
 
-AXES = [(1, 0, 0), (0, 1, 0), (0, 0, 1)]
-
-
 def conductances(lib: Library, sources: Any, k: Any) -> Any:
     at = shifts(lib, k)
     faces = [2 * k * at(*axis) / (k + at(*axis)) for axis in AXES]
@@ -146,3 +143,26 @@ def optical_flow(lib: Library, u: Any, v: Any, gx: Any, gy: Any, gt: Any) -> Any
     um, vm = cross(lib, u) / 4, cross(lib, v) / 4
     miss = (gx * um + gy * vm + gt) / (0.1 + gx**2 + gy**2)
     return um - gx * miss, vm - gy * miss, gx, gy, gt
+
+
+@application(
+    inputs=lambda h, w: {"a": noise((h, w)) - 1},
+    cpu=(1500, 1500),
+    gpu=(3500, 3500),
+    steps=8,
+    start=lambda lib, a: (0 * a, a + 0, a + 0, (a * a).sum(), a),
+    tolerance=1e-3,
+)
+def bicgstab(lib: Library, u: Any, r: Any, p: Any, rho: Any, a: Any) -> Any:
+    def applied(values: Any) -> Any:
+        at = shifts(lib, values, 1, "constant")
+        return 5 * values - 1.3 * at(0, -1) - at(0, 1) - 1.2 * at(-1, 0) - at(1, 0)
+
+    v = applied(p)
+    alpha = rho / (a * v).sum()
+    s = r - alpha * v
+    t = applied(s)
+    omega = (t * s).sum() / (t * t).sum()
+    r = s - omega * t
+    rho2 = (a * r).sum()
+    return u + alpha * p + omega * s, r, r + rho2 / rho * alpha / omega * (p - omega * v), rho2, a

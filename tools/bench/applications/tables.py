@@ -240,3 +240,82 @@ def time_warping(lib: Library, a: Any, query: Any) -> Any:
         return lib.xp.concatenate([far[None], cells]), None
 
     return lib.xp.sqrt(scan(row, lib.xp.stack([0 * far] + [far] * 64), query)[0][-1])
+
+
+@application(
+    inputs=lambda n, m: {"cost": noise((n, m)) + noise(m, seed=1)},
+    cpu=(2000, 2000),
+    gpu=(8000, 8000),
+    steps=5,
+    start=lambda lib, cost: (0 * cost[0], cost),
+)
+def sinkhorn(lib: Library, g: Any, cost: Any) -> Any:
+    def soft_least(values: Any, axis: int) -> Any:
+        top = lib.xp.amax(-20 * values, axis=axis, keepdims=True)
+        return -0.05 * (top + lib.xp.log(lib.xp.exp(-20 * values - top).mean(axis=axis, keepdims=True)))
+
+    return soft_least(cost - soft_least(cost - g, 1), 0)[0], cost
+
+
+@application(
+    inputs=lambda length, n: {
+        "readings": noise((length, n)),
+        "variances": noise((length, n), seed=1),
+        "motion": np.array([[1, 0.1, 0.005], [0, 1, 0.1], [0, 0, 1]], "f4"),
+    },
+    cpu=(200, 80_000),
+    gpu=(200, 500_000),
+    peers=("c", "cuda", "jax"),
+)
+def kalman_filter(lib: Library, readings: Any, variances: Any, motion: Any) -> Any:
+    from jax.lax import scan
+
+    def moved(values: Any) -> Any:
+        """The matrix times the first axis. Tracks lie along the last."""
+        return lib.xp.stack([sum(motion[j, k] * values[k] for k in range(3)) for j in range(3)])
+
+    def step(known: Any, given: Any) -> Any:
+        (state, p), (reading, variance) = known, given
+        guess, spread = moved(state), moved(moved(p).swapaxes(0, 1)).swapaxes(0, 1) + 0.01 * eye
+        gain = spread[:, 0] / (spread[0, 0] + variance)
+        state = guess + gain * (reading - guess[0])
+        return (state, spread - gain[:, None] * spread[0]), state[0]
+
+    eye, still = lib.xp.eye(3, dtype="f4")[..., None], lib.xp.zeros((3, readings.shape[1]), "f4")
+    return scan(step, (still, eye + still), (readings, variances))[1]
+
+
+@application(
+    inputs=lambda n: {"start": 4 * (noise((n, 2)) - 1), "affinity": noise((n, n), seed=1) / n**2},
+    cpu=(3000,),
+    gpu=(12_000,),
+    degree=2,
+    steps=5,
+)
+def t_sne(lib: Library, p: Any, affinity: Any) -> Any:
+    d = [p[:, None, axis] - p[None, :, axis] for axis in range(2)]
+    close = 1 / (1 + d[0] ** 2 + d[1] ** 2)
+    strength = (affinity - close / (close.sum() - len(p))) * close
+    return p - len(p) * lib.xp.stack([(strength * along).sum(1) for along in d], 1), affinity
+
+
+def clustered_points(n: int) -> dict[str, Any]:
+    """The points belong to eight clusters in turn."""
+    return {"p": 2 * (noise((n, 4)) - 1) + np.resize(4 * (noise((8, 4), seed=1) - 1), (n, 4))}
+
+
+@application(
+    inputs=clustered_points,
+    cpu=(800_000,),
+    gpu=(8_000_000,),
+    steps=4,
+    start=lambda lib, p: (p[:8] + 0, 0 * p[:8] + 1, 0 * p[:8, 0] + 0.125, p),
+    tolerance=1e-3,
+)
+def gaussian_mixture(lib: Library, means: Any, variances: Any, shares: Any, p: Any) -> Any:
+    scores = lib.xp.log(shares) - ((p[:, None] - means) ** 2 / variances + lib.xp.log(variances)).sum(2) / 2
+    odds = lib.xp.exp(scores - lib.xp.amax(scores, axis=1, keepdims=True))
+    belongs = odds / odds.sum(axis=1, keepdims=True)
+    counts = belongs.sum(0)
+    means, seconds = (belongs.T @ powers / counts[:, None] for powers in (p, p * p))
+    return means, seconds - means**2 + 0.01, counts / len(p), p
