@@ -76,7 +76,7 @@ static bool is_preceded(const Writer *writer, const Access *access, int loop, in
         for (int axis = 0; alike && axis < access->region.buffer->shape.rank; axis++) {
             int own = subscript_loop(&writer->at.nest, &access->at[axis]);
             int64_t offset = access_offset_between(access, other, axis);
-            ahead = own == loop ? offset : ahead;
+            ahead = own == loop ? offset / MAX(access->at[axis].scale, 1) : ahead;
             alike = own == loop || own == writer->at.nest.x || offset == 0;
         }
         if (alike && ahead >= rows)
@@ -120,40 +120,58 @@ void loads_prefetch_turn(Writer *writer, int counter, int turns)
     }
 }
 
-/* The words for each point of the row that is queued for an access. Of those that move alike along x, only
- * the foremost has one. */
-static int queued_words(const Schedule *schedule, int number, int loop)
+/* The elements that an access moves with each step of a loop, away from the edges. */
+static int64_t inner_step(const Nest *nest, const Access *access, int loop)
+{
+    const Shape *shape = &access->region.buffer->shape;
+    int64_t step = 0;
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (access->at[axis].axis == nest->axis_of[loop])
+            step += access->at[axis].scale * shape_stride(shape, axis);
+    return step;
+}
+
+/* Whether another access goes through the same rows, and if so how far ahead along a loop. */
+static bool meets_same_rows(const Nest *nest, const Access *access, const Access *other, int loop,
+                            int64_t *ahead)
+{
+    bool alike = accesses_move_alike(access, other), within_row = false;
+    *ahead = 0;
+    for (int axis = 0; alike && axis < access->region.buffer->shape.rank; axis++) {
+        int64_t offset = access_offset_between(access, other, axis);
+        within_row = within_row || access->at[axis].axis == nest->x;
+        alike = access->at[axis].axis >= 0 || within_row || offset == 0;
+        *ahead = access->at[axis].axis == loop ? offset : *ahead;
+    }
+    return alike;
+}
+
+/* The words for each point of the row that is queued for an access. Of those that meet the same rows, only
+ * the foremost of the first stage has one. */
+static int queued_words(const Schedule *first, const Schedule *schedule, int number, int loop)
 {
     const Nest *nest = &schedule->nest;
     const Stage *stage = nest->stage;
     const Access *access = stage_access(stage, number);
-    int64_t along, down;
+    int64_t along = inner_step(nest, access, nest->x);
     if (access->region.buffer->id < 0 || (number >= stage->read_count && schedule->streams) ||
-        !access_step(nest, access, nest->x, &along) || !access_step(nest, access, loop, &down) || down == 0)
+        inner_step(nest, access, loop) == 0 || access_has_computed_index(access))
         return 0;
-    if (access_has_computed_index(access))
-        return 0;
-    for (int i = 0; i < stage->read_count + stage->write_count; i++) {
-        const Access *other = stage_access(stage, i);
-        bool alike = accesses_move_alike(access, other), within_row = false;
-        int64_t ahead = 0;
-        for (int axis = 0; alike && axis < access->region.buffer->shape.rank; axis++) {
-            int64_t offset = access_offset_between(access, other, axis);
-            within_row = within_row || access->at[axis].axis == nest->x;
-            alike = access->at[axis].axis >= 0 || within_row || offset == 0;
-            ahead = access->at[axis].axis == loop ? offset : ahead;
-        }
-        if (alike && (ahead > 0 || (ahead == 0 && i < number)))
-            return 0;
+    for (const Schedule *other = first; other <= schedule; other++) {
+        int64_t ahead;
+        for (int i = 0; i < other->nest.stage->read_count + other->nest.stage->write_count; i++)
+            if (meets_same_rows(nest, access, stage_access(other->nest.stage, i), loop, &ahead) &&
+                (other < schedule || ahead > 0 || (ahead == 0 && i < number)))
+                return 0;
     }
     return (int)CLAMP(along * (int64_t)type_size(access->region.buffer->type) / WORD, 0, LONGEST_SET);
 }
 
-int prefetch_count_rows(const Schedule *schedule, int loop)
+int prefetch_count_rows(const Schedule *first, const Schedule *schedule, int loop)
 {
     int rows = 0;
     for (int i = 0; i < schedule->nest.stage->read_count + schedule->nest.stage->write_count; i++)
-        rows += queued_words(schedule, i, loop);
+        rows += queued_words(first, schedule, i, loop);
     return rows;
 }
 
@@ -166,7 +184,7 @@ void prefetch_begin(Writer *writer)
     emit_variable(writer, "uint", "fetched", "0");
 }
 
-void prefetch_queue_rows(Writer *writer, int loop, int distance)
+void prefetch_queue_rows(Writer *writer, const Schedule *first, int loop, int distance)
 {
     const Nest *nest = &writer->at.nest;
     emit_block(writer);
@@ -174,14 +192,12 @@ void prefetch_queue_rows(Writer *writer, int loop, int distance)
     for (int i = 0; i < nest->stage->read_count + nest->stage->write_count; i++) {
         const Access *access = stage_access(nest->stage, i);
         Type type = access->region.buffer->type;
-        int64_t down;
-        for (int word = 0;
-             word < queued_words(writer->schedule, i, loop) && access_step(nest, access, loop, &down); word++)
+        for (int word = 0; word < queued_words(first, writer->schedule, i, loop); word++)
             emit_set(writer, text(writer, "ahead[queued++ %% %d]", QUEUE),
                      "(size_t)%s + (long)%s * (%s * %d) + (to - from) * %d",
                      address_of(writer, access, type_part(type, 0).scalar, 0).pointer,
-                     size_arg(writer, "step", down), prefetch_distance(writer, loop, distance),
-                     (int)type_size(type), word * WORD);
+                     size_arg(writer, "step", inner_step(nest, access, loop)),
+                     prefetch_distance(writer, loop, distance), (int)type_size(type), word * WORD);
     }
     emit_end(writer);
 }

@@ -26,14 +26,15 @@ void stores_prefetch_rows(Writer *writer, int loop, int rows);
 void loads_prefetch_turn(Writer *writer, int counter, int turns);
 
 /* In a wavefront, memory would stand idle while the stages work on their rings. So a stage that touches
- * memory queues the rows of its next turn, and each loop along x takes some from the queue and prefetches
- * them as it goes. A row runs from `from` to `to`, and counts once for each word of a point. */
+ * memory queues the rows of a later turn, and each loop along x takes some from the queue and prefetches
+ * them as it goes. A row runs from `from` to `to`, and counts once for each word of a point. The stages'
+ * schedules lie in order, from `first` on. */
 
 void prefetch_begin(Writer *writer);
 /* The rows that prefetch_queue_rows queues. */
-int prefetch_count_rows(const Schedule *schedule, int loop);
+int prefetch_count_rows(const Schedule *first, const Schedule *schedule, int loop);
 /* Queues those that lie `distance` further along a loop than the row in hand. */
-void prefetch_queue_rows(Writer *writer, int loop, int distance);
+void prefetch_queue_rows(Writer *writer, const Schedule *first, int loop, int distance);
 /* Before a loop along x, takes about this many rows. Returns the count for prefetch_step, in the loop. */
 int prefetch_take(Writer *writer, int rows);
 void prefetch_step(Writer *writer, int streams);

@@ -82,7 +82,7 @@ static void store_shuffled(Writer *writer, const Pending *first, const char *con
             picks[lane] = (run * lanes + lane) % step * lanes + (run * lanes + lane) / step;
         store_run(writer, first->type, lanes, first->address.space,
                   text(writer, "(%s + %d)", first->address.pointer, run * lanes),
-                  shuffle_text(writer, first->type, sources, picks, lanes), false);
+                  interleave_text(writer, first->type, sources, step, picks), false);
     }
 }
 

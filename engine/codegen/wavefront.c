@@ -12,9 +12,13 @@
 /* Keeps the number of a row from being negative. */
 enum { ROWS_BEFORE = 1 << 14 };
 
+/* The rows of the very next turn would be fetched by the loop that reads them. */
+enum { TURNS_AHEAD = 2 };
+
 typedef struct {
     Writer *writer;
     const Wavefront *front;
+    const Schedule *schedules; /* by stage */
     int x;
     int fetches;       /* the queued rows that each loop along x prefetches */
     Statement *tables; /* where those of values that differ from step to step go */
@@ -77,11 +81,10 @@ static bool locate_field(Writer *writer, const Access *access, Address *address)
         return false;
     const Subscript *at = &access->at[walking->x];
     *address = locate_row(walking, access, field);
-    address->pointer =
-        text(writer, "(ring%d + (%s + cell + %s + %d))", field->ring, address->pointer,
-             at->value < 0 ? "0" : value_text(writer, at->value, false),
-             (int)(address->start + access->region.box[walking->x].lo + at->offset - FIELD_PADDING));
-
+    int start = (int)(address->start + access->region.box[walking->x].lo + at->offset - FIELD_PADDING);
+    address->pointer = text(writer, "(ring%d + (%s) + cell + (%s + %d))", field->ring, address->pointer,
+                            at->value < 0 ? "0" : value_text(writer, at->value, false), start);
+    address->shift = at->value < 0 ? start & (writer->at.lanes - 1) : 0;
     return true;
 }
 
@@ -287,7 +290,8 @@ static void write_rows(const Walking *walking)
         write_ends(walking, rows ? "to" : "inner ? to : from");
     write_borders(walking);
     if (walking->fetches > 0)
-        prefetch_queue_rows(writer, walking->front->walked, walking->front->turn);
+        prefetch_queue_rows(writer, walking->schedules, walking->front->walked,
+                            TURNS_AHEAD * walking->front->turn);
     emit_end(writer);
 }
 
@@ -362,7 +366,7 @@ static int count_fetches(const Wavefront *front, const Schedule *schedules)
     double rows = 0, loops = 0;
     for (int i = 0; i < front->stage_count && front->walked >= 0; i++) {
         int steps = front->stages[i].phase == PHASE_STEP ? front->most_steps : 0;
-        rows += MAX(steps, 1) * prefetch_count_rows(&schedules[i], front->walked);
+        rows += MAX(steps, 1) * prefetch_count_rows(schedules, &schedules[i], front->walked);
         loops += front->stages[i].in_place ? 0 : (double)steps / schedules[i].rows;
     }
     return rows > 0 && loops > 0 ? (int)ceil(rows / loops) : 0;
@@ -413,8 +417,8 @@ static void place_tile(const Walking *walking)
 
 void write_wavefront(Writer *writer, const Wavefront *front)
 {
-    Walking walking = {writer, front, front->frame.rank - 1, .tables = writer->at.statement};
     Schedule *schedules = ARENA_NEW(writer->arena, Schedule, front->stage_count);
+    Walking walking = {writer, front, schedules, front->frame.rank - 1, .tables = writer->at.statement};
     for (int i = 0; i < front->stage_count; i++) {
         schedules[i] = schedule_stage(&walking, &front->stages[i]);
         writer->index = MAX(writer->index, schedules[i].nest.index);

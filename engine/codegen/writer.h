@@ -194,6 +194,8 @@ struct Address {
     const char *pointer, *space, *lanes;
     int64_t start; /* the part of the pointer's offset that is the same at every point */
     int64_t step;
+    int shift; /* 0, or the lane of an aligned vector that it points to. That and the next may be read whole.
+                */
 
     const char *step_text;
     const char *present,
@@ -228,9 +230,12 @@ Span small_table_span(const Writer *writer, const Instr *load);
 /* `lanes` neighbouring elements. A GPU moves them in one instruction only if they are `aligned`. */
 const char *load_run(Writer *writer, Scalar type, int lanes, const char *space, const char *pointer,
                      bool aligned);
-/* Lane l of the result is lane picks[l] % lanes of sources[picks[l] / lanes]. */
+/* On a CPU. Lane l of the result is lane picks[l] % lanes of sources[picks[l] / lanes]. */
 const char *shuffle_text(Writer *writer, Scalar type, const char *const *sources, const int *picks,
                          int lanes);
+/* The same for picks that take turns among `count` sources, or among their lanes. */
+const char *interleave_text(Writer *writer, Scalar type, const char *const *sources, int count,
+                            const int *picks);
 const char *lane_offset(Writer *writer, const Address *address, int lane);
 
 /* On a CPU, lanes up to this far apart are moved as whole vectors and shuffled. */

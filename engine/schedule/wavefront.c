@@ -6,9 +6,9 @@
 #include <math.h>
 
 enum {
-    TURN = 4,            /* rows of a plane, as many as a register tile has at most */
-    WIDEST_STRIP = 1024, /* of a plane */
-    WIDEST_LINE = 4096,  /* where x is the only axis, or where one step waits for memory */
+    TURN = 4,           /* rows of a plane, as many as a register tile has at most */
+    WIDEST_STRIP = 512, /* of a plane: the rows of one step then stay near the first cache */
+    WIDEST_LINE = 4096, /* where x is the only axis, or where one step waits for memory */
     NARROWEST_STRIP = 256,
     ROW_OPERATIONS = 60,  /* what a stage spends on starting a row */
     STAGE_OPERATIONS = 2, /* and at each point, on its loop and on waiting for the cache */
