@@ -357,6 +357,10 @@ static const char *conversion(const Operation *op)
     if (to == SCALAR_HALF)
         return half_value(
             op, half_bits(op, scalar_is_float(op->from) ? op->a : convert(op, SCALAR_FLOAT, op->a), false));
+    /* Only ints become floats in one instruction everywhere. */
+    if (scalar_is_float(to) && !scalar_is_float(op->from) && op->from > SCALAR_INT &&
+        !op->writer->schedule->plain && fits_int(instr_at(op->writer, op->instr->args[0])))
+        return convert(op, to, convert(op, SCALAR_INT, op->a));
     if (op->instr->exact && (op->instr->op == OP_CAST || !scalar_is_float(op->from)))
         return convert(op, to, op->a);
     if (scalar_is_float(op->from) && !scalar_is_float(to))

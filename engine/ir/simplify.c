@@ -183,6 +183,18 @@ static Term *keep_int(Code *code, const Term *term)
                      term->type);
 }
 
+/* A uint meets any signed number in long. Shifting it right or masking it needs no such width. */
+static Term *keep_uint(Code *code, const Term *term)
+{
+    Term *a = term->args[0], *b = term->args[1];
+    if (term->type != SCALAR_LONG || a->op != OP_CAST || a->args[0]->type != SCALAR_UINT || !b->literal ||
+        b->least < 0 || b->most > (term->op == OP_SHR ? 31 : UINT32_MAX))
+        return NULL;
+    return term_cast(code,
+                     term_binary(code, term->op, a->args[0], term_const(code, SCALAR_UINT, b->value.number)),
+                     SCALAR_LONG);
+}
+
 static Term *identity(Code *code, const Term *term)
 {
     Term *a = term->args[0], *b = term->args[1];
@@ -215,6 +227,8 @@ Term *term_simplify(Code *code, const Term *term)
         return load(code, term);
     if ((op >= OP_ADD && op <= OP_MUL) || (op >= OP_ABS && op <= OP_SELECT) || op_folds(op))
         simpler = keep_int(code, term);
+    if (!simpler && (op == OP_SHR || op == OP_FLOOR_DIV || op == OP_MOD || (op >= OP_AND && op <= OP_XOR)))
+        simpler = keep_uint(code, term);
     if (simpler)
         return simpler;
     /* A cast that loses nothing need not come before another. */
@@ -227,7 +241,8 @@ Term *term_simplify(Code *code, const Term *term)
     if (op >= OP_CALL)
         return NULL;
     int exponent;
-    if (op == OP_DIV && b->literal && fabs(frexp(b->value.number.f, &exponent)) == 0.5 && ABS(exponent) < 14)
+    if (op == OP_DIV && b->literal && fabs(frexp(b->value.number.f, &exponent)) == 0.5 &&
+        ABS(exponent) < (term->type == SCALAR_HALF ? 14 : 126))
         return term_binary(code, OP_MUL, a,
                            term_const(code, term->type, number_float(1 / b->value.number.f)));
     /* Adding 0 changes only -0, which no sum with another number is. */

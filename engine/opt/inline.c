@@ -93,7 +93,10 @@ typedef enum { READS_NONE, READS_SOME, READS_NEIGHBOURS, READS_BEYOND } Reading;
 static Reading reading_of(const Stage *producer, const Stage *stage, int *places)
 {
     Reading reading = READS_NONE;
-    bool follows = stage && shape_equal(&stage->domain, &producer->domain) && !stage->reduced &&
+    /* A short last axis that only the reader has is going to be written out. */
+    Shape domain = stage ? stage->domain : (Shape){0};
+    domain.rank -= domain.rank > producer->domain.rank && domain.dims[domain.rank - 1] <= SHORT_AXIS;
+    bool follows = stage && shape_equal(&domain, &producer->domain) && !stage->reduced &&
                    !stage_has(stage, OP_COUNTER, OP_COUNTER),
          shifts = false;
     for (int i = 0; stage && i < stage->read_count; i++) {
@@ -106,7 +109,7 @@ static Reading reading_of(const Stage *producer, const Stage *stage, int *places
             continue;
         reading = READS_SOME;
         ++*places;
-        follows = follows && read_follows(&stage->domain, read, holder, &offset);
+        follows = follows && read_follows(&domain, read, holder, &offset);
         shifts = shifts || offset.dy != 0 || offset.dx != 0;
     }
     return !stage ? READS_BEYOND : follows && shifts ? READS_NEIGHBOURS : reading;
