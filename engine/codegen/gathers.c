@@ -251,7 +251,12 @@ static bool lanes_lie_apart(const Writer *writer, int value)
         return !writer->target->cpu || access_is_gathered(&writer->at.nest, read);
     step = ABS(step) *
            (int64_t)(type_size(read->region.buffer->type) / scalar_size(instr_at(writer, value)->type));
-    return writer->target->cpu ? step >= LONGEST_RUN : step != 1;
+    if (!writer->target->cpu)
+        return step != 1;
+    Span shared = step >= LONGEST_RUN && step <= LONGEST_SHUFFLE
+                      ? shared_scalars(writer, instr_at(writer, value), step)
+                      : (Span){0};
+    return step >= LONGEST_RUN && shared.hi - shared.lo < step;
 }
 
 bool gather_write(Writer *writer, int value)

@@ -2,41 +2,6 @@
 #include "codegen/writer.h"
 #include "schedule/cost.h"
 
-const char *shuffle_text(Writer *writer, Scalar type, const char *const *sources, const int *picks, int lanes)
-{
-    int last = 0;
-    for (int lane = 0; lane < lanes; lane++)
-        last = MAX(last, picks[lane] / lanes);
-    /* An instruction picks from two vectors, so the sources join one at a time. */
-    const char *result = NULL;
-    for (int source = MIN(last, 1); source <= last; source++) {
-        const char *list = text(writer, "%s, %s", result ? result : sources[0], sources[source]);
-        for (int lane = 0; lane < lanes; lane++) {
-            int from = picks[lane] / lanes;
-            list = text(writer, "%s, %d", list,
-                        !result && from == 0 ? picks[lane]
-                        : from == source     ? lanes + picks[lane] % lanes
-                                             : lane);
-        }
-        result = define(writer, lanes_type(type, lanes), text(writer, "__builtin_shufflevector(%s)", list));
-    }
-    return result;
-}
-
-const char *interleave_text(Writer *writer, Scalar type, const char *const *sources, int count,
-                            const int *picks)
-{
-    int lanes = writer->at.lanes;
-    /* A CPU picks words from two registers in one instruction, but bytes only from one, 16 at a time. */
-    if (scalar_size(type) >= sizeof(int32_t) || type == SCALAR_HALF || count < 3)
-        return shuffle_text(writer, type, sources, picks, lanes);
-    const char *words[LONGEST_SET], *wide = lanes_type(SCALAR_INT, lanes);
-    for (int i = 0; i < count; i++)
-        words[i] = define(writer, wide, text(writer, "convert_%s(%s)", wide, sources[i]));
-    return text(writer, "convert_%s(%s)", lanes_type(type, lanes),
-                shuffle_text(writer, SCALAR_INT, words, picks, lanes));
-}
-
 const char *lane_offset(Writer *writer, const Address *address, int lane)
 {
     return address->lanes ? lane_of(writer, address->lanes, lane)
@@ -63,55 +28,6 @@ const char *load_run(Writer *writer, Scalar type, int lanes, const char *space, 
     if (aligned && type != SCALAR_HALF)
         return text(writer, "*(%s const %s *)%s", space, lanes_type(type, lanes), pointer);
     return text(writer, "vload%s%d(0, %s)", type == SCALAR_HALF ? "_half" : "", lanes, pointer);
-}
-
-/* The scalars around a load's own that it can take along, so that its neighbours in the last axis, such as a
- * pixel's other channels, need the very same vectors. */
-static Span shared_scalars(const Writer *writer, const Instr *load, int step)
-{
-    const Stage *stage = writer->at.nest.stage;
-    const Access *read = &stage->reads[load->read];
-    const Buffer *buffer = read->region.buffer;
-    int64_t size = (int64_t)scalar_size(load->type), last = buffer->shape.rank - 1;
-    Span all = {0, 1};
-    for (const Instr *other = stage->code; other < stage->code + stage->code_count; other++) {
-        const Access *near =
-            other->op == OP_LOAD && other->type == load->type ? &stage->reads[other->read] : NULL;
-        bool beside = near && accesses_move_alike(read, near);
-        for (int axis = 0; beside && axis <= last; axis++)
-            beside = near->at[axis].border == BORDER_NONE && read->at[axis].border == BORDER_NONE &&
-                     (axis == last || access_offset_between(read, near, axis) == 0);
-        int64_t place =
-            beside ? (access_offset_between(read, near, (int)last) * (int64_t)type_size(buffer->type) +
-                      other->offset - load->offset) /
-                         size
-                   : 0;
-        all = span_union(all, (Span){place, place + 1});
-    }
-    int64_t first = all.lo + -all.lo / step * step;
-    return (Span){first, MIN(first + step, all.hi)};
-}
-
-/* Reads nothing beyond what the stage's loads do. */
-static const char *load_shuffled(Writer *writer, const Instr *load, const Address *address)
-{
-    Scalar type = load->type;
-    int lanes = writer->at.lanes, step = (int)address->step, picks[OPENCL_LANES], starts[LONGEST_SHUFFLE];
-    Span shared = shared_scalars(writer, load, ABS(step));
-    int low = MIN(0, step * (lanes - 1)) + (int)shared.lo,
-        high = MAX(0, step * (lanes - 1)) + (int)shared.hi - 1;
-    const char *runs[LONGEST_SHUFFLE];
-    for (int run = 0; low + run * lanes <= high; run++) {
-        starts[run] = MIN(low + run * lanes, high - lanes + 1);
-        const char *pointer = text(writer, "(%s + %d)", address->pointer, starts[run]);
-        runs[run] = define(writer, lanes_type(type, lanes),
-                           load_run(writer, type, lanes, address->space, pointer, false));
-    }
-    for (int lane = 0; lane < lanes; lane++) {
-        int run = (lane * step - low) / lanes;
-        picks[lane] = run * lanes + lane * step - starts[run];
-    }
-    return interleave_text(writer, type, runs, (high - low) / lanes + 1, picks);
 }
 
 Span small_table_span(const Writer *writer, const Instr *load)
@@ -206,22 +122,6 @@ static int aligned_neighbour(const Writer *writer, const Instr *load, int *shift
     return -1;
 }
 
-/* A load of a whole cache line that is not aligned costs two, and neighbouring taps share the aligned ones.
- */
-static const char *load_between(Writer *writer, Scalar type, const Address *address)
-{
-    int lanes = writer->at.lanes, picks[OPENCL_LANES];
-    const char *runs[2];
-    for (int run = 0; run < 2; run++)
-        runs[run] =
-            define(writer, lanes_type(type, lanes),
-                   load_run(writer, type, lanes, address->space,
-                            text(writer, "(%s + %d)", address->pointer, run * lanes - address->shift), true));
-    for (int lane = 0; lane < lanes; lane++)
-        picks[lane] = lane + address->shift;
-    return shuffle_text(writer, type, runs, picks, lanes);
-}
-
 static const char *load_lanes(Writer *writer, const Instr *load, const Address *address)
 {
     Span table = address->lanes ? small_table_span(writer, load) : (Span){0};
@@ -238,8 +138,12 @@ static const char *load_lanes(Writer *writer, const Instr *load, const Address *
     if (!address->lanes && writer->target->cpu && address->step != 0 && ABS(address->step) <= LONGEST_SHUFFLE)
         return load_shuffled(writer, load, address);
     const char *items[OPENCL_LANES];
+    /* LLVM would make a CPU's gather instruction of plain loads, which takes several times as long. */
+    bool apart = writer->target->cpu && scalar_size(load->type) >= sizeof(float);
     const char *pointer = define(
-        writer, text(writer, "%s const %s *", address->space, scalar_name(load->type)), address->pointer);
+        writer,
+        text(writer, "%s %sconst %s *", address->space, apart ? "volatile " : "", scalar_name(load->type)),
+        address->pointer);
     values_write(writer, &neighbour, neighbour >= 0, 0);
     for (int lane = 0; lane < writer->at.lanes; lane++)
         items[lane] = neighbour >= 0 && lane + shift >= 0 && lane + shift < writer->at.lanes

@@ -73,22 +73,18 @@ typedef struct {
     Address address;
 } Pending;
 
-static void store_shuffled(Writer *writer, const Pending *first, const char *const *sources)
+static void store_shuffled(Writer *writer, const Pending *first, const char **sources)
 {
     int step = (int)first->address.step, lanes = writer->at.lanes;
-    for (int run = 0; run < step; run++) {
-        int picks[OPENCL_LANES];
-        for (int lane = 0; lane < lanes; lane++)
-            picks[lane] = (run * lanes + lane) % step * lanes + (run * lanes + lane) / step;
+    vectors_interleave(writer, first->type, sources, step);
+    for (int run = 0; run < step; run++)
         store_run(writer, first->type, lanes, first->address.space,
-                  text(writer, "(%s + %d)", first->address.pointer, run * lanes),
-                  interleave_text(writer, first->type, sources, step, picks), false);
-    }
+                  text(writer, "(%s + %d)", first->address.pointer, run * lanes), sources[run], false);
 }
 
 /* The work-items of a group pass their values through local memory, so that neighbours store neighbouring
  * words. */
-static void store_staged(Writer *writer, const Pending *first, const char *const *sources)
+static void store_staged(Writer *writer, const Pending *first, const char **sources)
 {
     int step = (int)first->address.step;
     const char *staging = text(writer, "t%d", writer->temporaries++);

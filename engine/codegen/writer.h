@@ -230,16 +230,26 @@ Span small_table_span(const Writer *writer, const Instr *load);
 /* `lanes` neighbouring elements. A GPU moves them in one instruction only if they are `aligned`. */
 const char *load_run(Writer *writer, Scalar type, int lanes, const char *space, const char *pointer,
                      bool aligned);
-/* On a CPU. Lane l of the result is lane picks[l] % lanes of sources[picks[l] / lanes]. */
-const char *shuffle_text(Writer *writer, Scalar type, const char *const *sources, const int *picks,
-                         int lanes);
-/* The same for picks that take turns among `count` sources, or among their lanes. */
-const char *interleave_text(Writer *writer, Scalar type, const char *const *sources, int count,
-                            const int *picks);
 const char *lane_offset(Writer *writer, const Address *address, int lane);
 
-/* On a CPU, lanes up to this far apart are moved as whole vectors and shuffled. */
+/* shuffles.c, for CPUs only */
+
+/* Lanes up to this far apart are moved as whole vectors and shuffled. */
 enum { LONGEST_SHUFFLE = 8 };
+
+/* Lane l of the result is lane picks[l] % lanes of sources[picks[l] / lanes]. */
+const char *shuffle_text(Writer *writer, Scalar type, const char *const *sources, const int *picks,
+                         int lanes);
+/* Replaces vectors with those that hold their first lanes in turn, then their second lanes, and so on. */
+void vectors_interleave(Writer *writer, Scalar type, const char **vectors, int count);
+/* The scalars of one step, counted from a load's own, that it or its neighbours in the row take: a pixel's
+ * channels, for example. */
+Span shared_scalars(const Writer *writer, const Instr *load, int64_t step);
+/* For a short step. Those neighbours need the very same vectors, which reach no further than they do. */
+const char *load_shuffled(Writer *writer, const Instr *load, const Address *address);
+/* For an address with a `shift`. A cache line that is not aligned costs two loads, and neighbouring taps
+ * share the aligned ones. */
+const char *load_between(Writer *writer, Scalar type, const Address *address);
 
 /* gathers.c */
 

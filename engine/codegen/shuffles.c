@@ -1,0 +1,125 @@
+/* A CPU's loads and stores whose lanes are not one aligned run of memory, as whole vectors and shuffles. */
+#include "codegen/writer.h"
+
+const char *shuffle_text(Writer *writer, Scalar type, const char *const *sources, const int *picks, int lanes)
+{
+    int last = 0;
+    for (int lane = 0; lane < lanes; lane++)
+        last = MAX(last, picks[lane] / lanes);
+    /* An instruction picks from two vectors, so the sources join one at a time. */
+    const char *result = NULL;
+    for (int source = MIN(last, 1); source <= last; source++) {
+        const char *list = text(writer, "%s, %s", result ? result : sources[0], sources[source]);
+        for (int lane = 0; lane < lanes; lane++) {
+            int from = picks[lane] / lanes;
+            list = text(writer, "%s, %d", list,
+                        !result && from == 0 ? picks[lane]
+                        : from == source     ? lanes + picks[lane] % lanes
+                                             : lane);
+        }
+        result = define(writer, lanes_type(type, lanes), text(writer, "__builtin_shufflevector(%s)", list));
+    }
+    return result;
+}
+
+/* A CPU picks words from two registers in one instruction, but bytes only from one, 16 at a time. So where
+ * there are more than two sources, they are widened. Returns the type that they then have. */
+static Scalar widen(Writer *writer, Scalar type, const char **sources, int count)
+{
+    if (scalar_size(type) >= sizeof(int32_t) || type == SCALAR_HALF || count <= 2)
+        return type;
+    const char *wide = lanes_type(SCALAR_INT, writer->at.lanes);
+    for (int i = 0; i < count; i++)
+        sources[i] = define(writer, wide, text(writer, "convert_%s(%s)", wide, sources[i]));
+    return SCALAR_INT;
+}
+
+static const char *narrowed(Writer *writer, Scalar type, const char *vector)
+{
+    return text(writer, "convert_%s(%s)", lanes_type(type, writer->at.lanes), vector);
+}
+
+void vectors_interleave(Writer *writer, Scalar type, const char **vectors, int count)
+{
+    int lanes = writer->at.lanes, picks[OPENCL_LANES];
+    const char **sources = ARENA_COPY(writer->arena, const char *, vectors, count);
+    Scalar wide = widen(writer, type, sources, count);
+    for (int run = 0; run < count; run++) {
+        for (int lane = 0; lane < lanes; lane++)
+            picks[lane] = (run * lanes + lane) % count * lanes + (run * lanes + lane) / count;
+        vectors[run] = narrowed(writer, type, shuffle_text(writer, wide, sources, picks, lanes));
+    }
+}
+
+Span shared_scalars(const Writer *writer, const Instr *load, int64_t step)
+{
+    const Nest *nest = &writer->at.nest;
+    const Access *read = &nest->stage->reads[load->read];
+    const Buffer *buffer = read->region.buffer;
+    int64_t size = (int64_t)scalar_size(load->type);
+    Span all = {0, 1};
+    for (const Instr *other = nest->stage->code; other < nest->stage->code + nest->stage->code_count;
+         other++) {
+        const Access *near =
+            other->op == OP_LOAD && other->type == load->type ? &nest->stage->reads[other->read] : NULL;
+        bool beside = near && accesses_move_alike(read, near), within_row = false;
+        int64_t bytes = other->offset - load->offset;
+        for (int axis = 0; beside && axis < buffer->shape.rank; axis++) {
+            int64_t offset = access_offset_between(read, near, axis);
+            /* A tile's array has other strides. */
+            within_row = within_row || axis == buffer->shape.rank - 1 ||
+                         (buffer->id >= 0 && subscript_loop(nest, &read->at[axis]) == nest->x);
+            beside = near->at[axis].border == BORDER_NONE && read->at[axis].border == BORDER_NONE &&
+                     (within_row || offset == 0);
+            bytes += offset * shape_stride(&buffer->shape, axis) * (int64_t)type_size(buffer->type);
+        }
+        if (beside && bytes % size == 0)
+            all = span_union(all, (Span){bytes / size, bytes / size + 1});
+    }
+    int64_t first = all.lo + -all.lo / step * step;
+    return (Span){first, MIN(first + step, all.hi)};
+}
+
+const char *load_shuffled(Writer *writer, const Instr *load, const Address *address)
+{
+    int lanes = writer->at.lanes, step = (int)address->step, count = 0, picks[OPENCL_LANES],
+        starts[LONGEST_SHUFFLE];
+    Span shared = shared_scalars(writer, load, ABS(step));
+    int low = MIN(0, step * (lanes - 1)) + (int)shared.lo, high = MAX(0, step * (lanes - 1)) + (int)shared.hi;
+    const char *runs[LONGEST_SHUFFLE];
+    for (; low + count * lanes < high; count++) {
+        starts[count] = MIN(low + count * lanes, high - lanes);
+        runs[count] = define(writer, lanes_type(load->type, lanes),
+                             load_run(writer, load->type, lanes, address->space,
+                                      text(writer, "(%s + %d)", address->pointer, starts[count]), false));
+    }
+    Scalar wide = widen(writer, load->type, runs, count);
+    /* Where all scalars are wanted, their loads share the work of taking every other one. */
+    bool halves = shared.hi - shared.lo == step;
+    int first = -low;
+    for (; halves && step % 2 == 0; step /= 2, first /= 2) {
+        for (int lane = 0; lane < lanes; lane++)
+            picks[lane] = 2 * lane + first % 2;
+        for (int run = 0; run < step / 2; run++)
+            runs[run] = shuffle_text(writer, wide, &runs[2 * run], picks, lanes);
+    }
+    for (int lane = 0; lane < lanes; lane++) {
+        int place = first + lane * step, run = place / lanes;
+        picks[lane] = place + (low + run * lanes - starts[run]);
+    }
+    return narrowed(writer, load->type, shuffle_text(writer, wide, runs, picks, lanes));
+}
+
+const char *load_between(Writer *writer, Scalar type, const Address *address)
+{
+    int lanes = writer->at.lanes, picks[OPENCL_LANES];
+    const char *runs[2];
+    for (int run = 0; run < 2; run++)
+        runs[run] =
+            define(writer, lanes_type(type, lanes),
+                   load_run(writer, type, lanes, address->space,
+                            text(writer, "(%s + %d)", address->pointer, run * lanes - address->shift), true));
+    for (int lane = 0; lane < lanes; lane++)
+        picks[lane] = lane + address->shift;
+    return shuffle_text(writer, type, runs, picks, lanes);
+}
