@@ -4,6 +4,7 @@
 #include "tiling/fetch.h"
 #include "tiling/lodging.h"
 #include "tiling/plans.h"
+#include "tiling/reserve.h"
 #include "tiling/store.h"
 
 #include <inttypes.h>
@@ -346,8 +347,11 @@ bool tiling_run(const Passes *passes, const TilingOptions *options, cldag_progre
     GError *cause = NULL;
     run_check_in(&run, true);
     GThread *compiler = limits->single_threaded ? NULL : g_thread_new("cldag compiler", compile_ahead, &run);
-    bool ok = open_stores(&run, passes, own, stores, &cause) && run_passes(&run, passes, stores, 1, &cause) &&
-              commit_outputs(&run, stores, &cause);
+    bool ok = open_stores(&run, passes, own, stores, &cause);
+    Reservation *reservation = ok ? reservation_start(&run, stores) : NULL;
+    ok = ok && run_passes(&run, passes, stores, 1, &cause);
+    reservation_stop(reservation);
+    ok = ok && commit_outputs(&run, stores, &cause);
     g_hash_table_unref(stores);
     g_hash_table_unref(own);
     if (ok)

@@ -97,11 +97,11 @@ int profiling_finish(const Profiling *profiling);
 void profiling_clear(Profiling *profiling);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Profiling, profiling_clear)
 
-/* These set the environment of drivers, so call them before a device is opened. `limit` is --memory, or 0. */
+/* These set the environment of drivers, so call them before a device is opened. */
 void drivers_limit_threads(void);
 void drivers_pin_threads(void);
 void drivers_expect_timing(void);
-void drivers_spare_memory(size_t limit);
+void drivers_expect_one_execution(void);
 
 /* From now on, a kernel that crashes the process ends it with `advice` and STATUS_FAILED. The text must last.
  * Call it again after compiling: LLVM puts in a handler of its own, which lets an abort through.

@@ -37,10 +37,9 @@ void drivers_expect_timing(void)
     g_setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", false);
 }
 
-/* NVIDIA's driver opens eight channels so that queues can overlap, and each takes 7 MiB of the host's memory.
- * Under a limit that is only a few times as much, the memory counts for more. */
-void drivers_spare_memory(size_t limit)
+/* NVIDIA's driver opens eight channels, so that one queue's waits seldom hold up another. Six fewer save 0.1
+ * s and 37 MiB of the host's memory, which is more than one execution gains from them. */
+void drivers_expect_one_execution(void)
 {
-    if (limit && limit <= 256 << 20)
-        g_setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", false);
+    g_setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", false);
 }

@@ -103,7 +103,8 @@ int command_run(const Command *command, char **words)
                                                              .data = &watch});
     if (status != STATUS_OK)
         return status;
-    drivers_spare_memory(session.memory);
+    if (repeat == 1)
+        drivers_expect_one_execution();
 
     cldag_error *error = NULL;
     cldag_stats stats;
