@@ -8,6 +8,7 @@
 enum {
     POINTS_PER_MEMBER = 16,
     NARROWEST_TEAM = 8,
+    MANY_TOTALS = 16,
     LONG_BODY = 24, /* instructions, which have loads enough in flight without unrolling */
     CPU_ITEM_POINTS = 1 << 15,
     MOST_CPU_ITEMS = 1 << 15,
@@ -23,6 +24,7 @@ typedef struct {
     const char *span, *spans;  /* a row is cut into `spans` of this length, each summed by itself */
     int *reductions, reduction_count;
     bool stores;
+    bool flat;     /* the totals are so many, and their sums so short, that a span has none of its own */
     bool rereads;  /* there are several sweeps */
     int kept;      /* 0, or a costly value that one sweep keeps for the later ones */
     bool has_kept; /* it has done so */
@@ -47,7 +49,7 @@ static void write_turn(const Sweep *sweep, int lanes, const char *fresh)
     writer->at.nest.inside = lanes > 1 && sweep->edged;
     const char *place =
         text(writer, "row * %s + %s", loop_extent(writer, writer->at.nest.x), x_lanes(writer));
-    Total total = {lanes > 1 ? "lanes" : "block", NULL, lanes};
+    Total total = {lanes > 1 ? "lanes" : sweep->flat ? "total" : "block", NULL, lanes};
     for (int i = 0; i < sweep->reduction_count; i++) {
         int reduction = sweep->reductions[i];
         Scalar type = total_type(writer, reduction);
@@ -77,6 +79,8 @@ static int unrolling(const Sweep *sweep)
     const Stage *stage = sweep->writer->at.nest.stage;
     if (sweep->writer->target->cpu || stage_has(stage, OP_COUNTER, OP_COUNTER))
         return UNROLL_FREELY;
+    if (stage->store_count > MANY_TOTALS)
+        return 1;
     return sweep->rereads || sweep->lanes == 1 ? 4 : stage->code_count > LONG_BODY ? 1 : 2;
 }
 
@@ -177,11 +181,12 @@ static void write_sweep(const Sweep *sweep)
     emit_index(writer, "to", "min(from + %s, %s)", sweep->span, length);
     loops_decode(writer, writer->at.nest.reduced, "row");
     write_invariants(sweep, 1U << writer->at.nest.x);
-    start_totals(sweep, block, text(writer, "row * %s + from", length));
+    if (!sweep->flat)
+        start_totals(sweep, block, text(writer, "row * %s + from", length));
     if (sweep->lanes > 1)
         start_totals(sweep, lanes, text(writer, "row * %s + from", length));
     write_span(sweep);
-    for (int i = 0; i < sweep->reduction_count; i++) {
+    for (int i = 0; i < sweep->reduction_count && !sweep->flat; i++) {
         if (sweep->lanes > 1)
             total_fold(writer, sweep->reductions[i], block, lanes);
         total_merge(writer, sweep->reductions[i], total, block);
@@ -372,6 +377,9 @@ void write_row_reduction(Writer *writer, const char *lo, const char *hi)
     } else {
         team = start_teams(&sweep, results, rows >= parts ? rows / parts : 1, length);
     }
+    sweep.flat = !writer->target->cpu && sweep.lanes == 1 &&
+                 writer->at.nest.stage->store_count > MANY_TOTALS &&
+                 length * rows <= parts * team * 4 * BLOCK;
     int64_t step = team * sweep.lanes, span = MIN(step * (writer->target->cpu ? 4 : 1) * BLOCK,
                                                   round_up(ceil_div(length * rows, parts), step));
     int64_t spans = ceil_div(length, span);

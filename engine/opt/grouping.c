@@ -108,7 +108,8 @@ static const char *join_readers(Grouping *grouping, const Readers *readers, int 
                        count < readers->count ? readers->clusters[count]->position : G_MAXINT, false);
 }
 
-/* `latest` holds, for each buffer, the nearest later stage that touches it. */
+/* `latest` holds, for each buffer, the nearest later stage that touches it; and for NULL the nearest
+ * reduction. */
 static void join_sibling(Grouping *grouping, const Task *task, GHashTable *latest)
 {
     Cluster *own = &grouping->clusters[task->position];
@@ -122,6 +123,13 @@ static void join_sibling(Grouping *grouping, const Task *task, GHashTable *lates
             try_joining(grouping, (Cluster *[]){own, leader_of(&grouping->clusters[other->task->position])},
                         2, own->needed_at, true);
     }
+    /* Reductions that share nothing else can share their last round. */
+    const Touch *reduction = g_hash_table_lookup(latest, NULL);
+    if (stage->reduced && reduction && own->leader == own)
+        try_joining(grouping, (Cluster *[]){own, leader_of(&grouping->clusters[reduction->task->position])},
+                    2, own->needed_at, true);
+    if (stage->reduced)
+        g_hash_table_insert(latest, NULL, ARENA_COPY(grouping->arena, Touch, &(Touch){(Task *)task}, 1));
     for (int i = 0; i < stage->read_count + stage->write_count; i++) {
         Touch touch = {(Task *)task, (Region *)&stage_access(stage, i)->region};
         g_hash_table_insert(latest, (void *)touch.region->buffer,

@@ -303,6 +303,8 @@ static bool try_inlining(Inlining *inlining, Task *task)
                                                                                         : 1;
         if (!trifling && repeats_work(task->stage, reader->stage)) {
             repeats = true;
+            /* A GPU's cache does not keep the planes that neighbours along the first axis read. */
+            slowdown *= !target->cpu && stage_reads_other_planes(reader->stage) ? 1.5 : 1;
             slowdown *=
                 task->stage->domain.rank > stage->domain.rank && has_large_source(task->stage) ? 2 : 1;
         }

@@ -165,11 +165,11 @@ static int most_live(const Nest *nest)
 static int gpu_lanes(const Schedule *schedule, int lanes)
 {
     const Nest *nest = &schedule->nest;
+    /* So many values are work enough for a work-item, and lanes of them would overflow its registers. */
+    if (most_live(nest) >= MANY_VALUES || (nest->reduced && nest->stage->store_count >= MANY_VALUES))
+        return 1;
     if (schedule->form != FORM_POINTS)
         return schedule->form != FORM_ROWS || nest_is_aligned(nest, lanes, true) ? lanes : 1;
-    /* So many values are work enough for a work-item, and lanes of them would overflow its registers. */
-    if (most_live(nest) >= MANY_VALUES)
-        return 1;
     size_t widest = 1;
     for (int i = 0; i < nest->stage->read_count + nest->stage->write_count; i++)
         widest = MAX(widest, type_size(stage_access(nest->stage, i)->region.buffer->type));

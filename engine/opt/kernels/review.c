@@ -13,17 +13,32 @@ static bool reads_what_it_writes(const Stage *stage)
     return false;
 }
 
+/* Whether a loop computes a position of its own at every point, so that no two share the load. */
+static bool points_gather_apart(const Stage *stage)
+{
+    g_autofree unsigned *variation = stage_variation(stage);
+    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++)
+        for (const Subscript *at = read->at; at < read->at + read->region.buffer->shape.rank; at++)
+            if (at->value >= 0 && stage->code[at->value].loops &&
+                variation[at->value] == (1U << stage->domain.rank) - 1)
+                return true;
+    return false;
+}
+
 /* Alone on a GPU, a stage gains only by sharing loads in a loop or a window, or by moving plain data in
  * vectors. */
 static const char *why_no_gain_on_gpu(const Target *target, const Task *task)
 {
     const Stage *stage = task->stage;
     if (task->node_count > 1 || task->steps > 1 || task->tiling || stage->reduced ||
-        stage_has(stage, OP_COUNTER, OP_COUNTER) || stage_has(stage, OP_SHIFT, OP_SHIFT))
+        stage_has(stage, OP_SHIFT, OP_SHIFT))
+        return NULL;
+    bool loops = stage_has(stage, OP_COUNTER, OP_COUNTER);
+    if (loops ? points_gather_apart(stage) : stage_gathers(stage))
+        return "it fuses with nothing, and generated code would gather no faster";
+    if (loops)
         return NULL;
     Cost cost = stage_cost(target, stage);
-    if (stage_gathers(stage))
-        return "it fuses with nothing, and generated code would gather no faster";
     if (cost_seconds(target, (Cost){0, cost.operations, INFINITY}) >
         cost_seconds(target, (Cost){cost.bytes, 0, INFINITY}))
         return "it fuses with nothing, and generated code would compute no faster";
