@@ -70,7 +70,7 @@ static const char *native_extreme(Writer *writer, bool greater, int lanes, const
     a = define(writer, type, a);
     b = define(writer, type, b);
     for (int lane = 0; lane < lanes; lane++) {
-        emit_variable(writer, "float", items[lane] = text(writer, "t%d", writer->temporaries++), NULL);
+        items[lane] = variable(writer, "float", NULL);
         emit_do(writer, "asm(\"%s.NaN.f32 %%0, %%1, %%2;\" : \"=f\"(%s) : \"f\"(%s), \"f\"(%s))",
                 greater ? "max" : "min", items[lane], lanes > 1 ? lane_of(writer, a, lane) : a,
                 lanes > 1 ? lane_of(writer, b, lane) : b);
@@ -291,15 +291,11 @@ static const char *float_to_integer(const Operation *op, bool rounds)
 static const char *half_bits(const Operation *op, const char *value, bool from_bits)
 {
     Writer *writer = op->writer;
-    const char *name = text(writer, "t%d", writer->temporaries++),
-               *width = op->lanes > 1 ? text(writer, "%d", op->lanes) : "";
-    const char *bits = lanes_type(SCALAR_USHORT, op->lanes);
-    if (from_bits) {
-        emit_variable(writer, bits, name, text(writer, "as_%s(%s)", bits, value));
-    } else {
-        emit_variable(writer, bits, name, NULL);
+    const char *bits = lanes_type(SCALAR_USHORT, op->lanes),
+               *width = op->lanes > 1 ? number(writer, op->lanes) : "";
+    const char *name = variable(writer, bits, from_bits ? text(writer, "as_%s(%s)", bits, value) : NULL);
+    if (!from_bits)
         emit_do(writer, "vstore_half%s_rte(%s, 0, (private half *)&%s)", width, value, name);
-    }
     return name;
 }
 

@@ -33,7 +33,7 @@ static const char *quick_lane(Writer *writer, const Instr *instr, int lane, cons
 
 void quotients_write(Writer *writer, const int *values, int count)
 {
-    const char *sure = writer->at.sure ? writer->at.sure : define(writer, "bool", "true");
+    const char *sure = writer->at.sure ? writer->at.sure : variable(writer, "bool", "true");
     for (const int *value = values; value < values + count; value++) {
         const Instr *instr = instr_at(writer, *value);
         int lanes = value_is_vector(writer, *value) ? writer->at.lanes : 1;

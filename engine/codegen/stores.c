@@ -14,9 +14,8 @@ static void store_run(Writer *writer, Scalar type, int lanes, const char *space,
                       const char *value, bool aligned)
 {
     if (writer->target->cpu && type == SCALAR_HALF) {
-        const char *bits = text(writer, "t%d", writer->temporaries++);
         type = SCALAR_USHORT;
-        emit_variable(writer, lanes_type(type, lanes), bits, NULL);
+        const char *bits = variable(writer, lanes_type(type, lanes), NULL);
         emit_do(writer, "vstore_half%d_rte(%s, 0, (private half *)&%s)", lanes, value, bits);
         value = bits;
     }

@@ -90,6 +90,7 @@ Generated unit_add(Unit *unit, const Work *work)
                      .at = {.statement = ARENA_NEW(arena, Statement, 1),
                             .nest = {.stage = stage},
                             .loads = arena_array(arena, sizeof(int))},
+                     .defined = arena_table(arena, g_str_hash, g_str_equal),
                      .uniforms = g_array_set_size(unit->uniforms, 0),
                      .meanings = arena_list(arena)};
 

@@ -15,11 +15,15 @@ enum { ROWS_BEFORE = 1 << 14 };
 /* The rows of the very next turn would be fetched by the loop that reads them. */
 enum { TURNS_AHEAD = 2 };
 
+/* Register tiles and prefetching would save less of so short a launch than loading their code takes. */
+static const double BRIEF_SECONDS = 1e-4;
+
 typedef struct {
     Writer *writer;
     const Wavefront *front;
     const Schedule *schedules; /* by stage */
     int x;
+    bool brief;
     int fetches;       /* the queued rows that each loop along x prefetches */
     Statement *tables; /* where those of values that differ from step to step go */
 
@@ -82,8 +86,11 @@ static bool locate_field(Writer *writer, const Access *access, Address *address)
     const Subscript *at = &access->at[walking->x];
     *address = locate_row(walking, access, field);
     int start = (int)(address->start + access->region.box[walking->x].lo + at->offset - FIELD_PADDING);
-    address->pointer = text(writer, "(ring%d + (%s) + cell + (%s + %d))", field->ring, address->pointer,
-                            at->value < 0 ? "0" : value_text(writer, at->value, false), start);
+    const char *row = define(writer, text(writer, "%s *", scalar_name(field->now.type.scalar)),
+                             text(writer, "ring%d + (%s) + cell", field->ring, address->pointer));
+    address->pointer =
+        at->value < 0 ? text(writer, "(%s + %d)", row, start)
+                      : text(writer, "(%s + (%s + %d))", row, value_text(writer, at->value, false), start);
     address->shift = at->value < 0 ? start & (writer->at.lanes - 1) : 0;
     return true;
 }
@@ -350,8 +357,9 @@ static void open_axis(Walking *walking, int axis)
 static Schedule schedule_stage(const Walking *walking, const WaveStage *part)
 {
     Writer *writer = walking->writer;
-    Schedule schedule = schedule_choose(writer->arena, writer->target, part->stage,
-                                        (Constraints){.tile = &walking->front->tile, .walked = true});
+    Schedule schedule = schedule_choose(
+        writer->arena, writer->target, part->stage,
+        (Constraints){.tile = &walking->front->tile, .walked = true, .brief = walking->brief});
     if (part->in_place)
         schedule_leave_interior(writer->arena, &schedule);
 
@@ -418,13 +426,18 @@ static void place_tile(const Walking *walking)
 void write_wavefront(Writer *writer, const Wavefront *front)
 {
     Schedule *schedules = ARENA_NEW(writer->arena, Schedule, front->stage_count);
-    Walking walking = {writer, front, schedules, front->frame.rank - 1, .tables = writer->at.statement};
+    Walking walking = {writer,
+                       front,
+                       schedules,
+                       front->frame.rank - 1,
+                       !front->stretch.loop && cost_seconds(writer->target, front->cost) < BRIEF_SECONDS,
+                       .tables = writer->at.statement};
     for (int i = 0; i < front->stage_count; i++) {
         schedules[i] = schedule_stage(&walking, &front->stages[i]);
         writer->index = MAX(writer->index, schedules[i].nest.index);
     }
     writer->idx = scalar_name(writer->index);
-    walking.fetches = count_fetches(front, schedules);
+    walking.fetches = walking.brief ? 0 : count_fetches(front, schedules);
 
     writer->supplier = &walking;
     writer->locate = locate_field;
@@ -432,7 +445,8 @@ void write_wavefront(Writer *writer, const Wavefront *front)
     Statement *root = writer->at.statement;
     writer->at.statement = ARENA_NEW(writer->arena, Statement, 1);
     place_tile(&walking);
-    prefetch_begin(writer);
+    if (walking.fetches > 0)
+        prefetch_begin(writer);
     const char *steps = front->stretch.loop ? size_arg(writer, "steps", front->stretch.count) : "1";
     if (front->walked < 0) {
         emit_block(writer);

@@ -266,7 +266,7 @@ static void write_level(Windows *windows, bool edged)
         }
     }
     if (!edged && windows->hopes)
-        writer->at.sure = define(writer, "bool", "true");
+        writer->at.sure = variable(writer, "bool", "true");
     walk_compute(walk, 1U << writer->at.nest.x);
     write_vectors(windows, edged);
     if (writer->at.sure)

@@ -23,6 +23,10 @@ const char *number(Writer *writer, int64_t value)
 
 static Statement *add(Writer *writer, Statement statement)
 {
+    /* Anything but a fresh name may change what an expression means. */
+    if (statement.kind != STATEMENT_LET || !strchr("tv", statement.name[0]) ||
+        !g_ascii_isdigit(statement.name[1]))
+        g_hash_table_remove_all(writer->defined);
     return statement_add(writer->arena, writer->at.statement, statement);
 }
 
@@ -102,6 +106,7 @@ void emit_else(Writer *writer)
 void emit_end(Writer *writer)
 {
     writer->at = *writer->at.outer;
+    g_hash_table_remove_all(writer->defined);
 }
 
 void writer_use(Writer *writer, const Stage *stage, int lanes)
@@ -110,12 +115,24 @@ void writer_use(Writer *writer, const Stage *stage, int lanes)
         writer->at.nest = nest_around(writer->arena, &writer->at.nest, stage);
     writer->at.known = ARENA_NEW(writer->arena, bool, stage->code_count);
     writer->at.lanes = lanes;
+    g_hash_table_remove_all(writer->defined);
+}
+
+const char *variable(Writer *writer, const char *type, const char *value)
+{
+    const char *name = text(writer, "t%d", writer->temporaries++);
+    emit_variable(writer, type, name, value);
+    return name;
 }
 
 const char *define(Writer *writer, const char *type, const char *value)
 {
-    const char *name = text(writer, "t%d", writer->temporaries++);
+    const char *key = text(writer, "%s %s", type, value), *name = g_hash_table_lookup(writer->defined, key);
+    if (name)
+        return name;
+    name = text(writer, "t%d", writer->temporaries++);
     add(writer, (Statement){STATEMENT_LET, type, name, value});
+    g_hash_table_insert(writer->defined, (void *)key, (void *)name);
     return name;
 }
 

@@ -61,6 +61,7 @@ struct Writer {
     Frame at;
 
     int temporaries;
+    GHashTable *defined; /* from a type and an expression to the constant that holds it here */
     GArray *uniforms;    /* Uniform */
     GPtrArray *meanings; /* what each stands for: equal meanings and values are one parameter */
     int64_t groups, group_size;
@@ -106,7 +107,10 @@ void emit_end(Writer *writer);
  * yet. */
 void writer_use(Writer *writer, const Stage *stage, int lanes);
 
-/* Declares a constant with a fresh name, and returns the name. */
+/* Declares a variable with a fresh name, and returns the name. `value` may be NULL. */
+const char *variable(Writer *writer, const char *type, const char *value);
+/* The name of a constant with this value, which is declared unless one is at hand. Shorter source compiles
+ * sooner, and PoCL reads all of it even to find it in its cache. */
 const char *define(Writer *writer, const char *type, const char *value);
 const char *number(Writer *writer, int64_t value);
 /* The name of a kernel parameter with this value. */

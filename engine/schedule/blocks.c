@@ -95,8 +95,8 @@ static void consider(Search *search, const Span *box, int row_loop, Block block,
     const Nest *nest = &schedule.nest;
     const Stage *source = block.stage ? block.stage : nest->stage;
     int count = rows * vectors;
-    if (schedule.walked &&
-        (rows > LONGEST_RUN || vectors > 1 || block.periodic_rows || row_loop != nest->x - 1))
+    if (schedule.walked && (schedule.brief || rows > LONGEST_RUN || vectors > 1 || block.periodic_rows ||
+                            row_loop != nest->x - 1))
         return;
 
     /* A function's constants and partial results fill a CPU's registers. */

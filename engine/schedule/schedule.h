@@ -19,12 +19,12 @@ typedef enum {
 typedef struct {
     Form form;
     Nest nest;
-    int lanes;     /* of a vector along x */
-    bool streams;  /* stores should bypass the cache */
-    bool in_place; /* it reads what it overwrites, so no point may be computed twice */
-    bool plain;    /* as in Constraints */
-    bool tiled;    /* it is one of the stages of a tile */
-    bool walked;   /* as in Constraints */
+    int lanes;          /* of a vector along x */
+    bool streams;       /* stores should bypass the cache */
+    bool in_place;      /* it reads what it overwrites, so no point may be computed twice */
+    bool plain;         /* as in Constraints */
+    bool tiled;         /* it is one of the stages of a tile */
+    bool walked, brief; /* as in Constraints */
 
     bool parted; /* loop 0 numbers equal parts of the reduced points */
     /* The innermost loops, if they are short and run very often. Their extents are written into the source,
@@ -62,6 +62,7 @@ typedef struct {
      * own. */
     const Shape *tile;
     bool walked; /* that tile is a wavefront's: one vector at a time, and blocks only of neighbouring rows */
+    bool brief;  /* and no blocks at all */
 } Constraints;
 
 /* The cheapest schedule by the cost model. A stage with reduced axes must have one phase of reductions,
