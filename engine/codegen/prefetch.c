@@ -120,15 +120,31 @@ void loads_prefetch_turn(Writer *writer, int counter, int turns)
     }
 }
 
-/* The elements that an access moves with each step of a loop, away from the edges. */
-static int64_t inner_step(const Nest *nest, const Access *access, int loop)
+void loads_prefetch_listed(Writer *writer, int counter)
 {
-    const Shape *shape = &access->region.buffer->shape;
-    int64_t step = 0;
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (access->at[axis].axis == nest->axis_of[loop])
-            step += access->at[axis].scale * shape_stride(shape, axis);
-    return step;
+    enum { ENTRIES_AHEAD = 160 };
+    const Stage *stage = writer->at.nest.stage;
+    for (guint i = 0; i < writer->at.loads->len; i++) {
+        const Access *read = load_access(writer, i);
+        const Buffer *buffer = read->region.buffer;
+        const Instr *entry =
+            buffer->shape.rank > 1 && read->at->value >= 0 ? instr_at(writer, read->at->value) : NULL;
+        const Access *list = entry && entry->op == OP_LOAD ? &stage->reads[entry->read] : NULL;
+        if (!list || list->region.buffer->shape.rank != 1 || list->at->value != counter ||
+            list->at->axis >= 0 || list->region.moves || buffer->id < 0 ||
+            buffer_bytes(buffer) < writer->target->l2_bytes || writer->at.lanes == 1 ||
+            access_is_gathered(&writer->at.nest, read))
+            continue;
+        Access later = {list->region, &(Subscript){-1, counter, .offset = list->at->offset + ENTRIES_AHEAD,
+                                                   .border = BORDER_CLAMP}};
+        Span reach = list->region.reach[0];
+        later.at->offset += later.region.box->lo - reach.lo;
+        later.region.box = &reach;
+        emit_do(writer, "PREFETCH((size_t)%s + ((size_t)*%s - (size_t)v%d) * %s)",
+                address_of(writer, read, type_part(buffer->type, 0).scalar, 0).pointer,
+                address_of(writer, &later, entry->type, entry->offset).pointer, read->at->value,
+                size_arg(writer, "step", shape_stride(&buffer->shape, 0) * (int64_t)type_size(buffer->type)));
+    }
 }
 
 /* Whether another access goes through the same rows, and if so how far ahead along a loop. */
@@ -153,9 +169,9 @@ static int queued_words(const Schedule *first, const Schedule *schedule, int num
     const Nest *nest = &schedule->nest;
     const Stage *stage = nest->stage;
     const Access *access = stage_access(stage, number);
-    int64_t along = inner_step(nest, access, nest->x);
+    int64_t along = access_inner_step(nest, access, nest->x);
     if (access->region.buffer->id < 0 || (number >= stage->read_count && schedule->streams) ||
-        inner_step(nest, access, loop) == 0 || access_has_computed_index(access))
+        access_inner_step(nest, access, loop) == 0 || access_has_computed_index(access))
         return 0;
     for (const Schedule *other = first; other <= schedule; other++) {
         int64_t ahead;
@@ -196,7 +212,7 @@ void prefetch_queue_rows(Writer *writer, const Schedule *first, int loop, int di
             emit_set(writer, text(writer, "ahead[queued++ %% %d]", QUEUE),
                      "(size_t)%s + (long)%s * (%s * %d) + (to - from) * %d",
                      address_of(writer, access, type_part(type, 0).scalar, 0).pointer,
-                     size_arg(writer, "step", inner_step(nest, access, loop)),
+                     size_arg(writer, "step", access_inner_step(nest, access, loop)),
                      prefetch_distance(writer, loop, distance), (int)type_size(type), word * WORD);
     }
     emit_end(writer);

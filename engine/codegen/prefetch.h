@@ -25,6 +25,9 @@ void stores_prefetch_rows(Writer *writer, int loop, int rows);
 /* The same for a later turn of one of the stage's own loops. */
 void loads_prefetch_turn(Writer *writer, int counter, int turns);
 
+/* The same for rows that a list picks in each turn, as the columns of a sparse matrix do. */
+void loads_prefetch_listed(Writer *writer, int counter);
+
 /* In a wavefront, memory would stand idle while the stages work on their rings. So a stage that touches
  * memory queues the rows of a later turn, and each loop along x takes some from the queue and prefetches
  * them as it goes. A row runs from `from` to `to`, and counts once for each word of a point. The stages'

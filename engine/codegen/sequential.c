@@ -2,6 +2,7 @@
  * loop, and whatever does not depend on the counter is computed there too. */
 
 #include "codegen/accumulate.h"
+#include "codegen/prefetch.h"
 #include "codegen/sequence.h"
 
 int sequence_variable(const Sequence *sequence, guint index)
@@ -296,6 +297,8 @@ static void write_loop(const Sequence *sequence)
 {
     sequence_open(sequence, is_starved(sequence->writer) ? sequence_write_batches(sequence) : NULL);
     sequence_write_turn(sequence);
+    if (sequence->writer->target->cpu)
+        loads_prefetch_listed(sequence->writer, sequence->counter);
     emit_end(sequence->writer);
 }
 

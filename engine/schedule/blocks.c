@@ -266,6 +266,8 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
         schedule->interior[nest->x] = loop_span(nest, search.interior, nest->x);
         if (!schedule->walked && stage_has(stage, OP_SELECT, OP_SELECT))
             choose_ends(arena, schedule);
+        if (schedule->strip)
+            return;
         search.edge_operations =
             MAX(stage_operations(target, schedule->row, lanes), search.waits) + LOOP_OPERATIONS;
         search.bytes = tile ? 0 : stage_bytes(stage, NULL);

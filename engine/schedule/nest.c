@@ -113,6 +113,16 @@ int64_t access_linear_step(const Nest *nest, const Access *access, const Shape *
     return step;
 }
 
+int64_t access_inner_step(const Nest *nest, const Access *access, int loop)
+{
+    const Shape *shape = &access->region.buffer->shape;
+    int64_t step = 0;
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (access->at[axis].axis == nest->axis_of[loop])
+            step += access->at[axis].scale * shape_stride(shape, axis);
+    return step;
+}
+
 bool access_step(const Nest *nest, const Access *access, int loop, int64_t *elements)
 {
     const Shape *shape = &access->region.buffer->shape;

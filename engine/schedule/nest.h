@@ -36,6 +36,8 @@ bool subscript_is_linear(const Nest *nest, const Subscript *at);
 unsigned access_loops(const Nest *nest, const Access *access);
 /* The elements that the linear subscripts move with each step of a loop, in an array of that shape. */
 int64_t access_linear_step(const Nest *nest, const Access *access, const Shape *layout, int loop);
+/* The same for all its indices, where no border applies. */
+int64_t access_inner_step(const Nest *nest, const Access *access, int loop);
 /* How many elements an access moves with each step of a loop; false if that is not constant. */
 bool access_step(const Nest *nest, const Access *access, int loop, int64_t *elements);
 /* The part of a position along a buffer's axis that is the same at every point and step. */

@@ -204,11 +204,10 @@ static int strip_vectors(const Target *target, const Nest *nest, int lanes)
         if (instr->op == OP_LOAD && instr->loops && nest->varies[value] >> nest->x & 1)
             touched += counts[value] * (double)scalar_size(instr->type);
     }
-    for (int i = 0; i < stage->read_count + stage->write_count; i++) {
-        int64_t step;
-        if (!access_step(nest, stage_access(stage, i), nest->x, &step) || ABS(step) > SHORT_AXIS)
+    for (int i = 0; i < stage->read_count + stage->write_count; i++)
+        if (access_is_gathered(nest, stage_access(stage, i)) ||
+            ABS(access_inner_step(nest, stage_access(stage, i), nest->x)) > SHORT_AXIS)
             return 0;
-    }
     int phases;
     g_free(stage_loop_phases(stage, &phases));
     double bytes = stage_bytes(stage, NULL), points = (double)shape_count(&stage->domain);
@@ -367,7 +366,7 @@ Schedule schedule_choose(Arena *arena, const Target *target, const Stage *stage,
     if (target->cpu && schedule.lanes > 1 && !constraints.tile && !schedule.cell &&
         stage_has(stage, OP_COUNTER, OP_COUNTER))
         schedule.strip = strip_vectors(target, nest, schedule.lanes);
-    if (!constraints.plain && !schedule.strip)
+    if (!constraints.plain)
         schedule_choose_block(arena, target, &schedule, constraints.tile);
     if (target->cpu && !constraints.tile)
         choose_tile(target, &schedule);
