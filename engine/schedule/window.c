@@ -13,7 +13,7 @@ enum {
     /* With this many a GPU's arithmetic is taken to run at half speed. */
     CROWDING_WORDS = 640,
     GPU_ITEMS_PER_UNIT = 896,
-
+    LARGE_SIDE = 8192,
 };
 
 Plane plane_of(const Shape *domain)
@@ -142,12 +142,11 @@ static double level_operations(const Target *target, const Levels *levels, doubl
     return operations;
 }
 
-/* Completes the cut. Bands are as tall as leaves enough work-items. */
-static Cost gpu_cost(const Target *target, const Levels *levels, WindowCut *cut)
+/* Completes the cut for so many rows of a width. Bands are as tall as leaves enough work-items. */
+static Cost cost_at_size(const Target *target, const Levels *levels, WindowCut *cut, int64_t rows,
+                         int64_t width)
 {
-    const Shape *domain = &levels->stage->domain;
-    int64_t width = domain->dims[levels->axis_x], rows = shape_count(domain) / width,
-            halo = levels->halo.above + levels->halo.below;
+    int64_t halo = levels->halo.above + levels->halo.below;
     cut->overlap = cut->exchanges ? (int)round_up(halo_x(levels->halo), WINDOW_LANES) : 0;
     int useful = WARP * cut->lanes - 2 * cut->overlap;
     if (kept_words(levels, *cut) > MOST_REGISTERS || 2 * useful < WARP * cut->lanes ||
@@ -167,23 +166,31 @@ static Cost gpu_cost(const Target *target, const Levels *levels, WindowCut *cut)
     operations *= 1 + (double)kept_words(levels, *cut) / CROWDING_WORDS;
     double points = (double)(rows * cut->warps * WARP * cut->lanes) * (1 + (double)halo / (double)cut->band);
     /* Most of what neighbours both read is still in the cache. */
-    return (Cost){stage_bytes(levels->stage, NULL) * (0.8 + 0.2 * points / (double)shape_count(domain)),
+    return (Cost){stage_bytes(levels->stage, NULL) * (0.8 * (double)(rows * width) + 0.2 * points) /
+                      (double)shape_count(&levels->stage->domain),
                   points * operations, points / WINDOW_LANES};
 }
 
+static Cost gpu_cost(const Target *target, const Levels *levels, WindowCut *cut)
+{
+    const Shape *domain = &levels->stage->domain;
+    int64_t width = domain->dims[levels->axis_x];
+    return cost_at_size(target, levels, cut, shape_count(domain) / width, width);
+}
+
+/* Each cut is other source, so the best for a large picture serves every size at which none is far better. */
 WindowCut window_cut(const Target *target, const Levels *levels)
 {
     WindowCut cuts[] = {{WINDOW_LANES}, {WINDOW_LANES, true}, {WINDOW_LANES / 2, true}};
-    int best = 0;
-    double least = INFINITY;
+    double large[G_N_ELEMENTS(cuts)], own[G_N_ELEMENTS(cuts)];
+    int usual = 0, best = 0;
     for (int i = 0; i < (halo_x(levels->halo) > 0 ? (int)G_N_ELEMENTS(cuts) : 1); i++) {
-        double seconds = cost_seconds(target, gpu_cost(target, levels, &cuts[i]));
-        if (seconds < least) {
-            least = seconds;
-            best = i;
-        }
+        large[i] = cost_seconds(target, cost_at_size(target, levels, &cuts[i], LARGE_SIDE, LARGE_SIDE));
+        own[i] = cost_seconds(target, gpu_cost(target, levels, &cuts[i]));
+        usual = large[i] < large[usual] ? i : usual;
+        best = own[i] < own[best] ? i : best;
     }
-    return cuts[best];
+    return cuts[own[best] < 0.9 * own[usual] ? best : usual];
 }
 
 const char *window_cost(const Target *target, const Stage *stage, Cost *cost)

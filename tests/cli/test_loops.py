@@ -136,7 +136,7 @@ def test_a_product_that_is_normalised_by_rows_in_each_step(cldag):
 
 @pytest.mark.parametrize("rows_first", [False, True])
 @pytest.mark.parametrize("m", [5, 37])
-def test_a_small_table_is_filled_in_one_launch(styled, m, rows_first):
+def test_a_small_table_takes_no_launch_for_each_row(styled, m, rows_first):
     """Edit distances, in which each row of the table is also halved before the next is filled."""
     shape, at = (f"{m + 1}, 1003", "{}") if rows_first else (f"1003, {m + 1}", ":, {}")
     first, here, after = (f"[{at.format(place)}]" for place in ("0", "j", "j + 1"))

@@ -345,8 +345,8 @@ static void new_sizes_and_values_keep_the_source(void)
 {
     const char *form = "<param name='k' type='float' default='%d'/><input name='a' type='float' shape='%d, "
                        "%d'/><output name='o'/>" BOX("a", "b") BOX("b", "c") "<map out='o'>k * c</map>";
-    g_autofree char *small = g_strdup_printf(form, 2, 4100, 6144),
-                    *large = g_strdup_printf(form, 3, 4400, 7168);
+    g_autofree char *small = g_strdup_printf(form, 2, 1100, 1536),
+                    *large = g_strdup_printf(form, 3, 1200, 1792);
     for (int cpu = 0; cpu < 2; cpu++) {
         g_autoptr(Plan) a = plan_for(cpu, small, (PlanOptions){0}),
                         b = plan_for(cpu, large, (PlanOptions){0});
