@@ -39,16 +39,32 @@ static const char *narrowed(Writer *writer, Scalar type, const char *vector)
     return text(writer, "convert_%s(%s)", lanes_type(type, writer->at.lanes), vector);
 }
 
+/* An even count takes fewer shuffles as two halves, which are then zipped. */
+static void interleave(Writer *writer, Scalar type, const char **vectors, int count)
+{
+    int lanes = writer->at.lanes, picks[OPENCL_LANES], ways = count % 2 ? count : 2, each = count / ways;
+    const char *parts[OPENCL_LANES][OPENCL_LANES / 2];
+    for (int way = 0; way < ways; way++) {
+        for (int i = 0; i < each; i++)
+            parts[way][i] = vectors[i * ways + way];
+        if (each > 1)
+            interleave(writer, type, parts[way], each);
+    }
+    for (int run = 0; run < count; run++) {
+        const char *sources[OPENCL_LANES];
+        for (int way = 0; way < ways; way++)
+            sources[way] = parts[way][run / ways];
+        for (int lane = 0, place = run % ways * lanes; lane < lanes; lane++, place++)
+            picks[lane] = place % ways * lanes + place / ways;
+        vectors[run] = shuffle_text(writer, type, sources, picks, lanes);
+    }
+}
+
 void vectors_interleave(Writer *writer, Scalar type, const char **vectors, int count)
 {
-    int lanes = writer->at.lanes, picks[OPENCL_LANES];
-    const char **sources = ARENA_COPY(writer->arena, const char *, vectors, count);
-    Scalar wide = widen(writer, type, sources, count);
-    for (int run = 0; run < count; run++) {
-        for (int lane = 0; lane < lanes; lane++)
-            picks[lane] = (run * lanes + lane) % count * lanes + (run * lanes + lane) / count;
-        vectors[run] = narrowed(writer, type, shuffle_text(writer, wide, sources, picks, lanes));
-    }
+    interleave(writer, widen(writer, type, vectors, count), vectors, count);
+    for (int run = 0; run < count; run++)
+        vectors[run] = narrowed(writer, type, vectors[run]);
 }
 
 Span shared_scalars(const Writer *writer, const Instr *load, int64_t step)

@@ -104,15 +104,16 @@ static void store_interleaved(Writer *writer, Pending *first, Pending *all, int 
 {
     const Stage *stage = writer->at.nest.stage;
     const Access *write = &stage->writes[first->store->write];
-    int step = (int)CLAMP(first->address.step, 0, LONGEST_SET + 1), lanes = writer->at.lanes, found = 0;
-    if (first->address.lanes || step < 2 || step > LONGEST_SET || (lanes == 1) == writer->target->cpu)
+    int step = (int)CLAMP(first->address.step, 0, OPENCL_LANES + 1), lanes = writer->at.lanes, found = 0;
+    if (first->address.lanes || step < 2 || step > MAX(lanes, LONGEST_SET) ||
+        (lanes == 1) == writer->target->cpu)
         return;
     size_t bytes = (size_t)step * scalar_size(first->type);
     bool whole = !writer->target->cpu && (step == 2 || step == LONGEST_RUN) &&
                  bytes <= LONGEST_RUN * sizeof(float) &&
                  access_starts_aligned(writer, write, first->type, first->store->offset, step);
     bool staged = !whole && writer->schedule->staged && bytes * GPU_GROUP <= *room;
-    Pending *set[LONGEST_SET] = {0};
+    Pending *set[OPENCL_LANES] = {0};
     for (Pending *other = all; other < all + count; other++) {
         int64_t place = other->address.start - first->address.start;
         if (other->store && other->type == first->type &&
@@ -123,7 +124,7 @@ static void store_interleaved(Writer *writer, Pending *first, Pending *all, int 
     }
     if (found != step || (!writer->target->cpu && (first->type == SCALAR_HALF || !(whole || staged))))
         return;
-    const char *sources[LONGEST_SET];
+    const char *sources[OPENCL_LANES];
     for (int i = 0; i < step; i++) {
         sources[i] =
             define(writer, lanes_type(first->type, lanes), value_text(writer, set[i]->store->value, true));

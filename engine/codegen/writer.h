@@ -244,7 +244,8 @@ enum { LONGEST_SHUFFLE = 8 };
 /* Lane l of the result is lane picks[l] % lanes of sources[picks[l] / lanes]. */
 const char *shuffle_text(Writer *writer, Scalar type, const char *const *sources, const int *picks,
                          int lanes);
-/* Replaces vectors with those that hold their first lanes in turn, then their second lanes, and so on. */
+/* Replaces up to OPENCL_LANES vectors with those that hold their first lanes in turn, then their second
+ * lanes, and so on. */
 void vectors_interleave(Writer *writer, Scalar type, const char **vectors, int count);
 /* The scalars of one step, counted from a load's own, that it or its neighbours in the row take: a pixel's
  * channels, for example. */

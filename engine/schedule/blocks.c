@@ -192,7 +192,6 @@ static void count_loops(Search *search)
         else if (chains[value] > 0)
             chains[value] += LATENCY * instr_operations(search->target, stage, value, variation);
         search->waits = MAX(search->waits, chains[value] * counts[value]);
-        search->calls |= instr->op == OP_CALL && call_is_long(instr->name);
         if (op_folds(instr->op) || instr->op == OP_STATE) {
             search->turns = MAX(search->turns, counts[value]);
             /* An inner loop's sum only passes through the outer loop's. */
@@ -257,6 +256,7 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
     for (int loop = 0; loop < nest->count; loop++)
         search.extents[loop] = tile ? tile->dims[nest->axis_of[loop]] : nest->extents[loop];
     count_loops(&search);
+    search.calls = stage_calls_much(target, stage);
     bool x_has_edges = search.interior[x].hi - search.interior[x].lo < stage->domain.dims[x];
     double points = (double)shape_count(&stage->domain);
 

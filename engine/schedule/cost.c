@@ -172,6 +172,22 @@ double stage_operations(const Target *target, const Stage *stage, int lanes)
     return operations;
 }
 
+bool stage_calls_much(const Target *target, const Stage *stage)
+{
+    g_autofree unsigned *variation = stage_variation(stage);
+    g_autofree double *counts = frequencies(target, stage, 1, variation);
+    double calls = 0, loops = 0;
+    for (int value = 0; value < stage->code_count; value++) {
+        const Instr *instr = &stage->code[value];
+        double operations = counts[value] * instr_operations(target, stage, value, variation);
+        if (instr->op == OP_CALL && call_is_long(instr->name))
+            calls += operations;
+        else if (instr->loops)
+            loops += operations;
+    }
+    return calls * 5 > loops;
+}
+
 static double buffer_traffic(const Stage *stage, int first, int end)
 {
     const Buffer *buffer = stage_access(stage, first)->region.buffer;

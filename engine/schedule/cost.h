@@ -38,6 +38,9 @@ double instr_operations(const Target *target, const Stage *stage, int value, con
 /* Whether a built-in function is a polynomial or the like, not an instruction. */
 bool call_is_long(const char *name);
 
+/* Whether such functions are much of a stage's arithmetic, and do not only follow a long loop. */
+bool stage_calls_much(const Target *target, const Stage *stage);
+
 /* What a stage moves of one buffer, or of all if that is NULL. An element counts once however often it is
  * read. */
 double stage_bytes(const Stage *stage, const Buffer *buffer);

@@ -27,7 +27,7 @@ enum {
     LONGEST_RUN = 4,
     /* Of the widest vector of OpenCL C. */
     OPENCL_LANES = 16,
-    /* The most stores, a word apart, that are put in order together. */
+    /* The most stores, a word apart, that are put in order together, unless a vector has more lanes. */
     LONGEST_SET = 9,
     /* The columns that a CPU's work-item reduces together. */
     CPU_STRIP = 2048,

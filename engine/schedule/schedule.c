@@ -133,7 +133,7 @@ static int cpu_lanes(const Schedule *schedule, int lanes)
     const Nest *nest = &schedule->nest;
     if (schedule->form == FORM_POINTS && is_narrow_arithmetic(nest))
         lanes = suits_plain_loop(nest) && !schedule->walked ? 1 : OPENCL_LANES;
-    else if (waits_on_functions(nest))
+    else if (waits_on_functions(nest) && stage_calls_much(&(Target){.cpu = true}, nest->stage))
         lanes = MIN(2 * lanes, OPENCL_LANES);
     /* A wavefront's vectors start at multiples of their length, so shorter ones are more often aligned in
      * memory. */
