@@ -120,30 +120,52 @@ void loads_prefetch_turn(Writer *writer, int counter, int turns)
     }
 }
 
-void loads_prefetch_listed(Writer *writer, int counter)
+/* The load from a list, at a loop's counter, that picks the row of a large array for a read; or NULL. */
+static const Instr *listed_row(const Writer *writer, const Access *read, int counter)
+{
+    const Buffer *buffer = read->region.buffer;
+    if (buffer->id < 0 || buffer->shape.rank < 2 || buffer_bytes(buffer) < writer->target->l2_bytes ||
+        read->at->value < 0 || instr_at(writer, read->at->value)->op != OP_LOAD ||
+        access_is_gathered(&writer->at.nest, read))
+        return NULL;
+    const Instr *entry = instr_at(writer, read->at->value);
+    const Access *list = &writer->at.nest.stage->reads[entry->read];
+    return list->region.buffer->id >= 0 && list->region.buffer->shape.rank == 1 &&
+                   list->at->value == counter && list->at->axis < 0 && !list->region.moves
+               ? entry
+               : NULL;
+}
+
+/* Where that list's later entry is. Unlike a prefetch its load can fault, so it keeps to what the stage
+ * reads. */
+static const char *later_entry(Writer *writer, const Instr *entry)
 {
     enum { ENTRIES_AHEAD = 160 };
-    const Stage *stage = writer->at.nest.stage;
-    for (guint i = 0; i < writer->at.loads->len; i++) {
+    Access list = writer->at.nest.stage->reads[entry->read];
+    Subscript at = {-1, list.at->value, .border = BORDER_CLAMP,
+                    .offset = list.region.box->lo + list.at->offset + ENTRIES_AHEAD - list.region.reach->lo};
+    list.region.box = list.region.reach;
+    list.at = &at;
+    int inside = writer->at.nest.inside_counter;
+    writer->at.nest.inside_counter = 0;
+    const char *pointer = address_of(writer, &list, entry->type, entry->offset).pointer;
+    writer->at.nest.inside_counter = inside;
+    return pointer;
+}
+
+void loads_prefetch_listed(Writer *writer, int counter)
+{
+    for (guint i = 0; i < writer->at.loads->len && writer->at.lanes > 1; i++) {
         const Access *read = load_access(writer, i);
         const Buffer *buffer = read->region.buffer;
-        const Instr *entry =
-            buffer->shape.rank > 1 && read->at->value >= 0 ? instr_at(writer, read->at->value) : NULL;
-        const Access *list = entry && entry->op == OP_LOAD ? &stage->reads[entry->read] : NULL;
-        if (!list || list->region.buffer->shape.rank != 1 || list->at->value != counter ||
-            list->at->axis >= 0 || list->region.moves || buffer->id < 0 ||
-            buffer_bytes(buffer) < writer->target->l2_bytes || writer->at.lanes == 1 ||
-            access_is_gathered(&writer->at.nest, read))
+        const Instr *entry = listed_row(writer, read, counter);
+        if (!entry)
             continue;
-        Access later = {list->region, &(Subscript){-1, counter, .offset = list->at->offset + ENTRIES_AHEAD,
-                                                   .border = BORDER_CLAMP}};
-        Span reach = list->region.reach[0];
-        later.at->offset += later.region.box->lo - reach.lo;
-        later.region.box = &reach;
-        emit_do(writer, "PREFETCH((size_t)%s + ((size_t)*%s - (size_t)v%d) * %s)",
-                address_of(writer, read, type_part(buffer->type, 0).scalar, 0).pointer,
-                address_of(writer, &later, entry->type, entry->offset).pointer, read->at->value,
-                size_arg(writer, "step", shape_stride(&buffer->shape, 0) * (int64_t)type_size(buffer->type)));
+        const char *now = address_of(writer, read, type_part(buffer->type, 0).scalar, 0).pointer,
+                   *later = later_entry(writer, entry);
+        emit_do(writer, "PREFETCH((size_t)%s + ((size_t)*%s - (size_t)v%d) * %s * %zu)", now, later,
+                read->at->value, size_arg(writer, "step", shape_stride(&buffer->shape, 0)),
+                type_size(buffer->type));
     }
 }
 

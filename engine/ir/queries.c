@@ -169,6 +169,15 @@ int64_t stage_reduced_points(const Stage *stage)
     return points;
 }
 
+bool stage_reaches_ends(const Stage *stage, const Access *read, int axis)
+{
+    Span span = read->region.reach[axis];
+    for (const Access *other = stage->reads; other < stage->reads + stage->read_count; other++)
+        if (other->region.buffer == read->region.buffer)
+            span = span_union(span, other->region.reach[axis]);
+    return box_contains(1, &span, &read->region.box[axis]);
+}
+
 bool stage_writes_to(const Stage *stage, const Buffer *buffer)
 {
     for (int i = 0; i < stage->write_count; i++)

@@ -102,6 +102,10 @@ int *stage_phases(const Stage *stage, int *most);
 /* The same for outermost loops. */
 int *stage_loop_phases(const Stage *stage, int *most);
 
+/* Whether a stage's reads of a buffer together reach both ends of one read's box along an axis, so that it
+ * may load any element there. */
+bool stage_reaches_ends(const Stage *stage, const Access *read, int axis);
+
 bool stage_writes_to(const Stage *stage, const Buffer *buffer);
 /* Whether one of its subscripts adds a value of the stage's code. */
 bool access_has_computed_index(const Access *access);

@@ -124,16 +124,6 @@ static const Read *at_row(Rows *rows, Code *code, const Read *access, int axis, 
     return read_intern(code, &moved);
 }
 
-/* Whether a stage's reads reach both ends of an axis of a buffer, so that it may load any row. */
-static bool reaches_ends(const Stage *stage, const Access *access, int axis)
-{
-    Span span = access->region.reach[axis];
-    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++)
-        if (read->region.buffer == access->region.buffer)
-            span = span_union(span, read->region.reach[axis]);
-    return box_contains(1, &span, &access->region.box[axis]);
-}
-
 static Term *load_row(Code *code, Splice *splice, int value, const Read *read)
 {
     Rows *rows = splice->data;
@@ -142,7 +132,7 @@ static Term *load_row(Code *code, Splice *splice, int value, const Read *read)
     int axis = access ? row_axis(rows, access) : -1;
     StageGroup earlier = {rows->group->stages, rows->stage};
     bool own = axis >= 0 && group_touches(&earlier, &access->region, false);
-    if (axis < 0 || (!own && !reaches_ends(splice->stage, access, axis)))
+    if (axis < 0 || (!own && !stage_reaches_ends(splice->stage, access, axis)))
         return NULL;
     Subscript at = access->at[axis];
     Border beyond = rows->wraps ? BORDER_WRAP : BORDER_CLAMP;

@@ -36,18 +36,11 @@ static Term *load_centre(Code *code, const Instr *load, const Read *read, const 
 
 static bool reaches_all(const Stage *stage, const Access *access, const Subscript *centre)
 {
-    const Region *region = &access->region;
-    const Buffer *buffer = region->buffer;
+    const Buffer *buffer = access->region.buffer;
     bool computed = buffer->role == BUFFER_TEMPORARY || buffer->role == BUFFER_OUTPUT;
-    for (int axis = 0; axis < buffer->shape.rank && computed; axis++) {
-        Span span = region->reach[axis];
-        for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++)
-            if (read->region.buffer == buffer)
-                span = span_union(span, read->region.reach[axis]);
-        if (centre[axis].border != access->at[axis].border &&
-            (span.lo > region->box[axis].lo || span.hi < region->box[axis].hi))
+    for (int axis = 0; axis < buffer->shape.rank && computed; axis++)
+        if (centre[axis].border != access->at[axis].border && !stage_reaches_ends(stage, access, axis))
             return false;
-    }
     return true;
 }
 

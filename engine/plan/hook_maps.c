@@ -18,7 +18,7 @@ typedef struct {
     const Buffer *taken, *given; /* what the hook's `parts` hold on entry and on return; either may be NULL */
 } Splice;
 
-static bool is_in_order(const Stage *stage, const Access *access)
+static bool has_same_indices(const Stage *stage, const Access *access)
 {
     bool same = shape_equal(&stage->domain, &access->region.buffer->shape);
     for (int axis = 0; same && axis < stage->domain.rank; axis++) {
@@ -55,7 +55,7 @@ static bool fits_a_hook(const Task *task, const Hooks *hooks, const Buffer *join
         const Buffer *buffer = access->region.buffer;
         if (!region_is_whole(&access->region) || buffer->type.kind == TYPE_RECORD ||
             buffer->type.scalar == SCALAR_HALF ||
-            ((buffer == joint || i >= stage->read_count) && !is_in_order(stage, access)))
+            ((buffer == joint || i >= stage->read_count) && !has_same_indices(stage, access)))
             return false;
         for (int axis = 0; axis < buffer->shape.rank; axis++)
             if (!subscript_is_plain(&access->at[axis]) &&
@@ -113,7 +113,7 @@ static const char *position_text(const Splice *splice, const Subscript *at, int6
 
 static const char *place_text(const Splice *splice, const Access *access)
 {
-    if (is_in_order(splice->stage, access))
+    if (has_same_indices(splice->stage, access))
         return "at";
     const Shape *shape = &access->region.buffer->shape;
     const char *place = "0L";

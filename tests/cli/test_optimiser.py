@@ -327,3 +327,77 @@ def test_many_reductions_in_one_kernel_keep_within_a_gpus_local_memory(cldag):
     kernels = [re.findall(r"local double \w+\[(\d+)\]", text) for text in source.split("kernel void")]
     assert max(map(len, kernels)) > 24
     assert all(8 * sum(map(int, lengths)) <= 48 << 10 for lengths in kernels)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
+def test_channels_are_taken_apart_and_put_together(cldag, dtype):
+    """Each count has a tree of shuffles of its own. Some channels are left out of `some`, and `back` walks backwards."""
+    counts = [2, 3, 4, 6, 8, 10]
+    arrays = {f"a{n}": noise((3, 301, n), dtype, seed=n) for n in counts}
+    graph = "".join(
+        f"""<input name="a{n}"/><output name="turned{n}" type="{{type(a{n})}}" shape="3, 301, {n}"/>
+        <output name="some{n}" type="{{type(a{n})}}"/><output name="back{n}" type="{{type(a{n})}}"/>
+        <for var="c" to="{n}"><map out="turned{n}[:, :, c]">a{n}[:, :, (c + 1) % {n}]</map></for>
+        <map out="some{n}">max(a{n}[:, 1:, {n - 1}], a{n}[:, :-1, 1])</map>
+        <map out="back{n}">max(a{n}[:, ::-1, 0], a{n}[:, ::-1, 1])</map>"""
+        for n in counts
+    )
+    got = cldag.run(graph, **arrays)
+    for n, a in zip(counts, arrays.values(), strict=True):
+        assert_identical(got[f"turned{n}"], np.roll(a, -1, 2))
+        assert_identical(got[f"some{n}"], np.maximum(a[:, 1:, -1], a[:, :-1, 1]))
+        assert_identical(got[f"back{n}"], np.maximum(a[:, ::-1, 0], a[:, ::-1, 1]))
+
+
+def test_a_uint_is_shifted_masked_and_divided_in_its_own_width(styled):
+    a = np.r_[noise(997, "u4"), np.array([0, 2**31, 2**32 - 1], "u4")]
+    got = styled.run(
+        """<input name="a"/><output name="bits"/><output name="chance"/>
+        <map out="bits">(a >> 8) + (a >> 33) + (a &amp; 4294901760) + (a ^ 5) + (a | -2) + a // 7 + a % 1000</map>
+        <map out="chance">(a >> 8) / 2 ** 24</map>""",
+        a=a,
+    )
+    b = a.astype("i8")
+    assert_identical(
+        got["bits"], (b >> 8) + (b >> 33) + (b & 4294901760) + (b ^ 5) + (b | -2) + b // 7 + b % 1000
+    )
+    assert_identical(got["chance"], ((b >> 8) / 2**24).astype("f4"))
+
+
+@pytest.mark.large
+def test_reductions_of_different_arrays_share_their_launches(styled):
+    a, b = noise((600, 700), "i2"), noise((600, 700), "i2", seed=1)
+    got = styled.run(
+        """<input name="a"/><input name="b"/><output name="total"/><output name="top"/>
+        <reduce op="sum" in="a" out="total"/><reduce op="max" in="b" out="top"/>""",
+        a=a,
+        b=b,
+    )
+    assert (got["total"], got["top"], got.stats["launches"]) == (a.sum(), b.max(), 2)
+
+
+@pytest.mark.large
+def test_a_sweep_down_the_planes_reads_past_the_edges(styled):
+    a = noise((24, 150, 301), "i2").astype("i4")
+    got = styled.run(
+        """<input name="a"/><output name="o" type="int"/>
+        <map out="d" index="z, y, x" border="wrap">a[z, y, x+1] - a[z, y-1, x-2]</map><scan in="d" axis="0" out="o"/>""",
+        a=a,
+    )
+    assert_identical(got["o"], (np.roll(a, -1, 2) - np.roll(a, (1, 2), (1, 2))).cumsum(0, "i4"))
+
+
+@pytest.mark.large
+def test_rows_that_a_short_list_picks(cldag):
+    """Prefetching looks further along the list than it is long, and at entries that are out of range."""
+    rows, starts = noise((40_000, 32), "i2").astype("i4"), np.array([0, 3, 3, 50], "i4")
+    picks = noise(50, "i4") % 50_000 - 5_000
+    got = cldag.run(
+        """<input name="rows"/><input name="starts"/><input name="picks"/><output name="o" type="int"/>
+        <map out="o" index="i, c" shape="3, 32">sum(rows[picks[k], c] for k in range(starts[i], starts[i + 1]))</map>""",
+        rows=rows,
+        starts=starts,
+        picks=picks,
+    )
+    picked = rows[picks.clip(0, len(rows) - 1)]
+    assert_identical(got["o"], np.stack([part.sum(0, "i4") for part in np.split(picked, starts[1:-1])]))

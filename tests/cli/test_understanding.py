@@ -75,6 +75,8 @@ def test_a_kernel_that_would_gain_nothing_alone_on_a_gpu_is_launched_as_it_is(cl
     cldag.env["CLDAG_STYLE"] = "gpu"
     gather = simple("q[i] = p[(int)(i * 0.7f)];")
     assert "it fuses with nothing" in cldag.command("plan", cldag.graph(gather)).stdout
+    in_loop = simple("float s = 0; for (int j = 0; j < 40; j++) s += p[(int)(i * 0.01f * j)]; q[i] = s;")
+    assert "it fuses with nothing" in cldag.command("plan", cldag.graph(in_loop)).stdout
     fused = gather.replace('<output name="o"', '<output name="r"/><map out="r">2 * o</map><buffer name="o"')
     assert "is understood" in cldag.command("plan", cldag.graph(fused)).stdout
 
