@@ -16,6 +16,7 @@ const char *point_statements(Arena *arena, const Target *target, const Stage *st
                      arena,
                      .at = {.statement = ARENA_NEW(arena, Statement, 1), .nest = nest_new(arena, stage, 0)},
                      .schedule = &schedule,
+                     .defined = arena_table(arena, g_str_hash, g_str_equal),
                      .supply = supply,
                      .supplier = (void *)supplied};
     writer_use(&writer, stage, 1);

@@ -178,7 +178,8 @@ static Cost gpu_cost(const Target *target, const Levels *levels, WindowCut *cut)
     return cost_at_size(target, levels, cut, shape_count(domain) / width, width);
 }
 
-/* Each cut is other source, so the best for a large picture serves every size at which none is far better. */
+/* Each cut is other source, so the best for a large picture serves every size at which none is a tenth or a
+ * microsecond better. */
 WindowCut window_cut(const Target *target, const Levels *levels)
 {
     WindowCut cuts[] = {{WINDOW_LANES}, {WINDOW_LANES, true}, {WINDOW_LANES / 2, true}};
@@ -190,7 +191,7 @@ WindowCut window_cut(const Target *target, const Levels *levels)
         usual = large[i] < large[usual] ? i : usual;
         best = own[i] < own[best] ? i : best;
     }
-    return cuts[own[best] < 0.9 * own[usual] ? best : usual];
+    return cuts[own[best] < MAX(0.9 * own[usual], own[usual] - 1e-6) ? best : usual];
 }
 
 const char *window_cost(const Target *target, const Stage *stage, Cost *cost)

@@ -7,6 +7,7 @@ from harness import SMALL, Cldag
 # PoCL's handler would also hide a division by zero in cldag's own code.
 os.environ["POCL_SIGFPE_HANDLER"] = "0"
 os.environ["CLDAG_VERIFY_PASSES"] = "1"
+os.environ["G_DEBUG"] = "fatal-criticals"
 
 
 @pytest.fixture
