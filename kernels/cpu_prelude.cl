@@ -3,6 +3,13 @@
 #define LOAD(space, type, pointer) ((space const struct __attribute__((packed, may_alias)) { type lanes; } *)(pointer))->lanes
 #define STORE(space, type, pointer, value) ((space struct __attribute__((packed, may_alias)) { type lanes; } *)(pointer))->lanes = (value)
 
+/* Registers of bytes and shorts, which are longer than OpenCL's own vectors. They have operators, but no functions. */
+#define LONG_VECTOR(type, lanes) type##lanes __attribute__((ext_vector_type(lanes)))
+typedef char LONG_VECTOR(char, 32), LONG_VECTOR(char, 64);
+typedef uchar LONG_VECTOR(uchar, 32), LONG_VECTOR(uchar, 64);
+typedef short LONG_VECTOR(short, 32);
+typedef ushort LONG_VECTOR(ushort, 32);
+
 /* Stores past the cache, where the vector is aligned and all of its line will go the same way. */
 #define STREAM(type, pointer, value, whole_line) \
     if ((whole_line) && (size_t)(pointer) % sizeof(type) == 0) \

@@ -27,15 +27,27 @@ const char *prefetch_distance(Writer *writer, int loop, int rows)
                 rows);
 }
 
+/* Whether a computed subscript changes along a loop. */
+static bool computed_along(const Writer *writer, const Access *access, int loop)
+{
+    for (const Subscript *at = access->at; at < access->at + access->region.buffer->shape.rank; at++)
+        if (at->value >= 0 && writer->at.nest.varies[at->value] >> loop & 1)
+            return true;
+    return false;
+}
+
 static void access_prefetch(Writer *writer, const Access *access, int loop, const char *distance)
 {
     Type type = access->region.buffer->type;
-    int64_t along, ahead, size = (int64_t)type_size(type);
-    if (loop < 0 || writer->at.layout != LANES_PACKED ||
+    int64_t along, size = (int64_t)type_size(type);
+    int64_t ahead = loop < 0 || computed_along(writer, access, loop)
+                        ? 0
+                        : access_inner_step(&writer->at.nest, access, loop);
+    if (writer->at.layout != LANES_PACKED ||
         (writer->target->cpu && buffer_bytes(access->region.buffer) < LEAST_BYTES) ||
-        !access_step(&writer->at.nest, access, writer->at.nest.x, &along) ||
-        !access_step(&writer->at.nest, access, loop, &ahead) || along > LONGEST_SHUFFLE || along == 0 ||
-        ahead == 0 || !(access_loops(&writer->at.nest, access) & ~writer->schedule->short_loops))
+        !access_step(&writer->at.nest, access, writer->at.nest.x, &along) || along > LONGEST_SHUFFLE ||
+        along == 0 || ahead == 0 ||
+        !(access_loops(&writer->at.nest, access) & ~writer->schedule->short_loops))
         return;
     Address address = address_of(writer, access, type_part(type, 0).scalar, 0);
     for (int64_t offset = 0; offset < along * size * writer->at.lanes && *address.space == 'g';

@@ -176,6 +176,12 @@ const char *loop_arg(Writer *writer, int loop, const char *meaning, int64_t valu
 
 const char *lanes_type(Scalar scalar, int lanes)
 {
+    static const char *const longer[][2] = {[SCALAR_CHAR] = {"char32", "char64"},
+                                            [SCALAR_UCHAR] = {"uchar32", "uchar64"},
+                                            [SCALAR_SHORT] = {"short32"},
+                                            [SCALAR_USHORT] = {"ushort32"}};
+    if (lanes > OPENCL_LANES)
+        return longer[scalar][lanes > 2 * OPENCL_LANES];
     return type_name((Type){TYPE_NUMBER, scalar == SCALAR_HALF ? SCALAR_FLOAT : scalar, lanes});
 }
 

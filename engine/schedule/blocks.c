@@ -25,6 +25,10 @@ enum {
 /* A larger block must gain this much, to pay for its compiling. */
 static const double WORTH = 0.93;
 
+/* A filter's rows come again from the second cache, which the time of its traffic does not hide. So only this
+ * share of that time counts. With more arrays, several rows of each would be too many streams. */
+static const double FILTER_TRAFFIC = 0.2;
+
 typedef struct {
     Arena *arena;
     const Target *target;
@@ -226,6 +230,33 @@ static void choose_ends(Arena *arena, Schedule *schedule)
     }
 }
 
+/* Whether a stage makes one array from the neighbours in another, with any weights, and has no loop or
+ * period. */
+static bool is_plain_filter(const Nest *nest)
+{
+    const Stage *stage = nest->stage;
+    const Buffer *source = NULL;
+    for (int i = 0; i < stage->read_count + stage->write_count; i++) {
+        const Access *access = stage_access(stage, i);
+        if (!(access_loops(nest, access) >> nest->x & 1))
+            continue;
+        source = source ? source : access->region.buffer;
+        if (access_has_computed_index(access) ||
+            access->region.buffer != (i < stage->read_count ? source : stage->writes->region.buffer))
+            return false;
+    }
+    return !stage_has(stage, OP_COUNTER, OP_COUNTER) && period_along(nest, nest->x) == 1;
+}
+
+const Stage *schedule_row(Arena *arena, const Nest *nest)
+{
+    Span box[MAX_RANK];
+    stage_interior(nest->stage, box);
+    for (int axis = 0; axis < nest->stage->domain.rank; axis++)
+        box[axis] = axis == nest->axis_of[nest->x] ? box[axis] : (Span){0, nest->stage->domain.dims[axis]};
+    return stage_specialise(arena, nest->stage, box, (Copies){0}, (Copies){0});
+}
+
 void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedule, const Shape *tile)
 {
     const Nest *nest = &schedule->nest;
@@ -246,13 +277,10 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
         return;
 
     Search search = {arena, target, schedule, .tiled = tile, .seconds = INFINITY};
-    Span rows_only[MAX_RANK], x_only[MAX_RANK];
+    Span rows_only[MAX_RANK];
     stage_interior(stage, search.interior);
-    for (int axis = 0; axis < stage->domain.rank; axis++) {
-        Span whole = {0, stage->domain.dims[axis]};
-        rows_only[axis] = axis == x ? whole : search.interior[axis];
-        x_only[axis] = axis == x ? search.interior[axis] : whole;
-    }
+    for (int axis = 0; axis < stage->domain.rank; axis++)
+        rows_only[axis] = axis == x ? (Span){0, stage->domain.dims[axis]} : search.interior[axis];
     for (int loop = 0; loop < nest->count; loop++)
         search.extents[loop] = tile ? tile->dims[nest->axis_of[loop]] : nest->extents[loop];
     count_loops(&search);
@@ -262,7 +290,7 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
 
     if (target->cpu) {
         if (x_has_edges)
-            schedule->row = stage_specialise(arena, stage, x_only, (Copies){0}, (Copies){0});
+            schedule->row = schedule_row(arena, nest);
         schedule->interior[nest->x] = loop_span(nest, search.interior, nest->x);
         if (!schedule->walked && stage_has(stage, OP_SELECT, OP_SELECT))
             choose_ends(arena, schedule);
@@ -270,7 +298,7 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
             return;
         search.edge_operations =
             MAX(stage_operations(target, schedule->row, lanes), search.waits) + LOOP_OPERATIONS;
-        search.bytes = tile ? 0 : stage_bytes(stage, NULL);
+        search.bytes = tile ? 0 : stage_bytes(stage, NULL) * (is_plain_filter(nest) ? FILTER_TRAFFIC : 1);
         search.seconds =
             block_seconds(&search, (Cost){search.bytes, points * search.edge_operations, points});
         search.best = *schedule;

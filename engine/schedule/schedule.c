@@ -105,6 +105,25 @@ static bool suits_plain_loop(const Nest *nest)
     return !stage_has(stage, OP_CALL, OP_RESULT) && nest->extents[nest->x] >= NARROW_ROW;
 }
 
+/* If a stage only picks among neighbouring bytes or shorts, as a median or an erosion does, how many of them
+ * fill a register. Otherwise 0. It converts nothing, so its vectors can be longer than OpenCL's. */
+static int picking_lanes(const Target *target, const Nest *nest)
+{
+    const Stage *stage = nest->stage;
+    Scalar type = stage->code[stage->stores->value].type;
+    bool picks = type <= SCALAR_USHORT && nest->extents[nest->x] >= NARROW_ROW / 4;
+    for (const Instr *instr = stage->code; picks && instr < stage->code + stage->code_count; instr++)
+        picks = instr->type == type && (instr->op == OP_LOAD || instr->op == OP_CONST ||
+                                        (instr->op >= OP_MIN && instr->op <= OP_XOR));
+    for (int i = 0; picks && i < stage->read_count + stage->write_count; i++) {
+        const Access *access = stage_access(stage, i);
+        int64_t step;
+        picks = type_is_scalar(access->region.buffer->type) && access_step(nest, access, nest->x, &step) &&
+                step == 1;
+    }
+    return picks ? MAX(MIN(target->vector_bytes, CACHE_LINE) / (int)scalar_size(type), OPENCL_LANES) : 0;
+}
+
 /* A math function is a long chain in which each step waits for the last. A vector of two registers makes two
  * such chains, side by side. Doubles are that wide already, and gathers and states would fill the
  * registers. */
@@ -128,18 +147,22 @@ static bool waits_on_functions(const Nest *nest)
     return calls;
 }
 
-static int cpu_lanes(const Schedule *schedule, int lanes)
+static int cpu_lanes(Arena *arena, const Target *target, Schedule *schedule, int lanes)
 {
     const Nest *nest = &schedule->nest;
-    if (schedule->form == FORM_POINTS && is_narrow_arithmetic(nest))
-        lanes = suits_plain_loop(nest) && !schedule->walked ? 1 : OPENCL_LANES;
-    else if (waits_on_functions(nest) && stage_calls_much(&(Target){.cpu = true}, nest->stage))
+    if (schedule->form == FORM_POINTS && is_narrow_arithmetic(nest)) {
+        Nest row = nest_around(arena, nest, schedule_row(arena, nest));
+        int picking = schedule->tiled ? 0 : picking_lanes(target, &row);
+        schedule->row = picking ? row.stage : schedule->row;
+        lanes = picking ? picking : suits_plain_loop(nest) && !schedule->walked ? 1 : OPENCL_LANES;
+    } else if (waits_on_functions(nest) && stage_calls_much(target, nest->stage)) {
         lanes = MIN(2 * lanes, OPENCL_LANES);
-    /* A wavefront's vectors start at multiples of their length, so shorter ones are more often aligned in
-     * memory. */
-    else if (schedule->walked &&
-             scalar_size(nest->stage->code[nest->stage->stores->value].type) > sizeof(float))
+    } else if (schedule->walked &&
+               scalar_size(nest->stage->code[nest->stage->stores->value].type) > sizeof(float)) {
+        /* A wavefront's vectors start at multiples of their length, so shorter ones are more often aligned in
+         * memory. */
         lanes = MAX(lanes / 2, SHORT_AXIS);
+    }
     while (lanes > nest->extents[nest->x])
         lanes = nest->count > 1 && lanes > 4 ? lanes / 2 : 1;
     return lanes;
@@ -353,7 +376,8 @@ Schedule schedule_choose(Arena *arena, const Target *target, const Stage *stage,
             choose_transposed(arena, target, &schedule))
             schedule.form = FORM_TRANSPOSED;
         else if (schedule.form != FORM_WINDOW)
-            schedule.lanes = (target->cpu ? cpu_lanes : gpu_lanes)(&schedule, schedule.lanes);
+            schedule.lanes = target->cpu ? cpu_lanes(arena, target, &schedule, schedule.lanes)
+                                         : gpu_lanes(&schedule, schedule.lanes);
     }
     schedule.streams =
         (schedule.form == FORM_POINTS || schedule.form == FORM_ROWS ? schedule_can_stream(&schedule, 1)

@@ -80,5 +80,7 @@ bool schedule_can_stream(const Schedule *schedule, int rows);
 /* For a stage that patches an array in place: gives the schedule a block that does nothing. */
 void schedule_leave_interior(Arena *arena, Schedule *schedule);
 
+/* blocks.c: the stage as it is in the interior of x. */
+const Stage *schedule_row(Arena *arena, const Nest *nest);
 /* blocks.c: chooses the interior and the register tile of FORM_POINTS. */
 void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedule, const Shape *tile);

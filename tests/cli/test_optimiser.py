@@ -401,3 +401,20 @@ def test_rows_that_a_short_list_picks(cldag):
     )
     picked = rows[picks.clip(0, len(rows) - 1)]
     assert_identical(got["o"], np.stack([part.sum(0, "i4") for part in np.split(picked, starts[1:-1])]))
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "u2"])
+@pytest.mark.parametrize("reach", [1, 130, 190])
+def test_one_stencil_that_only_picks_among_narrow_integers(cldag, dtype, reach):
+    """Its vectors are longer than OpenCL's. The longer reaches leave less than one of them inside a row, or none."""
+    a = noise((11, 301), dtype)
+    graph = '<input name="a"/>' + "".join(
+        f"""<input name="{b}_in"/><output name="{b}" type="{{type(a)}}"/><map out="{b}" index="y, x" border="{b}">
+        max(min({b}_in[y-1, x-{reach}], {b}_in[y, x+{reach}]), {b}_in[y+1, x]) ^ {b}_in[y, x]</map>"""
+        for b in PADS
+    )
+    got = cldag.run(graph, a=a, **{f"{border}_in": a for border in PADS})
+    for border, mode in PADS.items():
+        p = np.pad(a, ((1, 1), (reach, reach)), mode)
+        least = np.minimum(p[:-2, : -2 * reach], p[1:-1, 2 * reach :])
+        assert_identical(got[border], np.maximum(least, p[2:, reach:-reach]) ^ a)
