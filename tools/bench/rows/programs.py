@@ -21,9 +21,9 @@ def compare(
 ) -> Iterator[Line]:
     peer = host.peer("its host", result)
     bench.run(PROGRAMS / f"{name}.xml", "o", *bench.bind(**values))
-    ours = bench.cldag(PROGRAMS / f"{name}.xml", "o", runs=5, **values)
+    ours = bench.cldag(PROGRAMS / f"{name}.xml", "o", runs=11, **values)
     work = f"`{name}`, {' × '.join(map(str, np.shape(values['a'])))}"
-    peers = timed(bench, peer, runs=5)
+    peers = timed(bench, peer, runs=11)
     if understood:  # a rounding may tip a test, or a conversion to an integer
         yield Line(work, ours, peers, faster=2 if bench.gpu else 3, outliers=1e-3)
     else:
