@@ -102,12 +102,20 @@ class Bench:
     def size(self, cpu: T, gpu: T, small: T) -> T:
         return small if self.small else gpu if self.gpu else cpu
 
-    def time(self, name: str, work: Callable[[], Any], runs: int = 7, warm_up: bool = True) -> Measured:
-        """The median time of `work`. If that returns an array, it is the answer."""
+    def time(
+        self,
+        name: str,
+        work: Callable[[], Any],
+        runs: int = 7,
+        warm_up: bool = True,
+        before: Callable[[], None] = lambda: None,
+    ) -> Measured:
+        """The median time of `work`, without that of `before`. If the work returns an array, it is the answer."""
         self.alone()
         result = work() if warm_up else None
         times: list[float] = []
         while len(times) < runs and (len(times) < 3 or sum(times) < 2):
+            before()
             start = time.perf_counter()
             result = work()
             times.append(time.perf_counter() - start)

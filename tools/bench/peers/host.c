@@ -26,6 +26,7 @@ cl_kernel host_kernel(const Host *host, const char *name);
 void host_argument(cl_kernel kernel, cl_uint index, size_t bytes, const void *value);
 void host_run(const Host *host, const Launch *launches, size_t count);
 void host_read(const Host *host, cl_mem buffer, size_t bytes, void *data);
+void host_write(const Host *host, cl_mem buffer, size_t bytes, const void *data);
 #pragma GCC visibility pop
 
 static void require(cl_int status, const char *what)
@@ -98,4 +99,10 @@ void host_run(const Host *host, const Launch *launches, size_t count)
 void host_read(const Host *host, cl_mem buffer, size_t bytes, void *data)
 {
     require(clEnqueueReadBuffer(host->queue, buffer, CL_TRUE, 0, bytes, data, 0, NULL, NULL), "download");
+}
+
+void host_write(const Host *host, cl_mem buffer, size_t bytes, const void *data)
+{
+    require(clEnqueueWriteBuffer(host->queue, buffer, CL_TRUE, 0, bytes, data, 0, NULL, NULL), "upload");
+    require(clFinish(host->queue), "upload");
 }

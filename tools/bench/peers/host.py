@@ -51,6 +51,9 @@ class Host:
     def upload(self, array: Array) -> Buffer:
         return self.buffer(array, upload=True)
 
+    def write(self, buffer: Buffer, array: Array) -> None:
+        self.library.host_write(self.handle, buffer.memory, c_size_t(array.nbytes), array.ctypes)
+
     def launch(
         self, name: str, shape: Sequence[int], *args: Buffer | float, local: Sequence[int] = ()
     ) -> None:

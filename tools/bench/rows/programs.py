@@ -2,6 +2,7 @@
 clearing, and arguments set in advance. The kernels and graphs are in programs/."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from measure import ROOT, Array, Bench, Line, Measured, noise, row
@@ -23,10 +24,14 @@ def compare(
     bench.run(PROGRAMS / f"{name}.xml", "o", *bench.bind(**values))
     ours = bench.cldag(PROGRAMS / f"{name}.xml", "o", runs=11, **values)
     work = f"`{name}`, {' × '.join(map(str, np.shape(values['a'])))}"
-    peers = timed(bench, peer, runs=11)
     if understood:  # a rounding may tip a test, or a conversion to an integer
+        peers = timed(bench, peer, runs=11)
         yield Line(work, ours, peers, faster=2 if bench.gpu else 3, outliers=1e-3)
     else:
+        # These overwrite their input, which cldag loads again before each run. The cold caches that this leaves
+        # cost as much as the margin, so the host starts the same way.
+        reload = partial(host.write, host.buffers[0], np.asarray(values["a"]))
+        peers = [Measured(peer.name, bench.time(peer.name, peer.work, 11, before=reload).cost, peer.answer)]
         yield Line(work, ours, peers, within=1 / 0.97)
     arrays = [buffer.like for buffer in host.buffers] + [np.asarray(value) for value in values.values()]
     allowed = Measured("its host and the inputs", sum(array.nbytes for array in arrays) / 2**20)
