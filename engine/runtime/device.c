@@ -170,6 +170,7 @@ DeviceInfo *device_info_new(cl_device_id id, GError **error)
     info->target.name = info->name;
     info->unusable = why_unusable(&query, info);
     info->quirks = quirks_of(info->platform, info->name, info->driver, type);
+    quirks_set_environment(&info->quirks);
     info->target.cpu = info->quirks.native_clang;
     probe_limits(&query, &info->target);
     probe_features(&query, &info->target);

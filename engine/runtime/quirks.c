@@ -1,6 +1,7 @@
 #include "runtime/quirks.h"
 
 #include <glib.h>
+#include <string.h>
 
 /* rusticl's compiler aborts at a barrier whose flags are not a constant. */
 #define FULL_BARRIERS "#define barrier(flags) barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)\n"
@@ -29,6 +30,10 @@ Quirks quirks_of(const char *platform, const char *device, const char *driver, c
         .preamble = llvmpipe  ? FULL_BARRIERS NO_FENCES
                     : rusticl ? FULL_BARRIERS
                               : "",
+        /* With AVX-512, that pass can turn `~x` into `x ^ rubbish`, and so miscount a loop. A version that
+         * lacks the option would exit at it. */
+        .llvm_option =
+            intel_cpu && g_str_has_prefix(driver, "2026.22.") ? "-disable-x86-scalar-to-vector" : NULL,
         .most_turns = llvmpipe ? 65535 : 0,
         .understates_group_size = nvidia || llvmpipe,
         .out_of_order_deadlocks = intel_cpu,
@@ -40,4 +45,13 @@ Quirks quirks_of(const char *platform, const char *device, const char *driver, c
         .slow_markers = (pocl && cpu) || intel_cpu,
         .slow_unblocked_reads = nvidia,
     };
+}
+
+void quirks_set_environment(const Quirks *quirks)
+{
+    const char *name = "CL_CONFIG_LLVM_OPTIONS", *given = g_getenv(name);
+    if (!quirks->llvm_option || (given && strstr(given, quirks->llvm_option)))
+        return;
+    g_autofree char *options = g_strjoin(" ", quirks->llvm_option, given, NULL);
+    g_setenv(name, options, true);
 }

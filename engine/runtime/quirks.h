@@ -12,6 +12,7 @@ typedef struct {
     bool wraps_any_address;    /* host memory need not start on a page to have sub-buffers */
     const char *build_options; /* added to every build: empty, or starting with a space */
     const char *preamble;      /* put before every source */
+    const char *llvm_option;   /* NULL, or what its compiler must be told in CL_CONFIG_LLVM_OPTIONS */
     int most_turns;            /* 0, or see loop_limit.h */
 
     bool understates_group_size; /* CL_KERNEL_WORK_GROUP_SIZE is less than what it launches */
@@ -27,3 +28,6 @@ typedef struct {
 
 /* From the names of the platform and the device, the driver's version and the device's type. */
 Quirks quirks_of(const char *platform, const char *device, const char *driver, cl_device_type type);
+
+/* Sets what a driver takes only from the environment. Call it before the driver's first context is made. */
+void quirks_set_environment(const Quirks *quirks);

@@ -5,7 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from harness import PROGRAM, assert_same, noise
+from harness import PROGRAM, SMALL, assert_same, noise
 
 SOURCE = """kernel void k(global const int *x, global int *y, int add) {
     int i = get_global_id(0); y[i] = x[get_global_size(0) - 1 - i] + add; }"""
@@ -123,3 +123,23 @@ def test_a_gap_that_is_not_cleared_shows_no_foreign_memory(cldag):
         )
     got = cldag.run(graph + '<map out="o">t + 1</map>')
     assert (got["p"].tolist(), got["o"].tolist()) == ([7] + [0] * 8999, [8] + [1] * 98)
+
+
+@pytest.mark.skipif(SMALL, reason="the code for CPUs is what matters")
+def test_a_row_of_a_vector_and_a_bit_is_copied_whole_and_no_further(cldag):
+    """With AVX-512, Intel's CPU runtime 2026.2 makes that copy too long, unless its quirk applies."""
+    graph = """<input name="a" type="float" shape="5, 16"/> <output name="o" type="float" shape="8, 19"/>
+      <map out="b" index="y, x" shape="5, 16" border="clamp">(a[y+1, x-1] + a[y-1, x+1] * 0.75 + a[y-1, x-1] * 0.75) * 0.25</map>
+      <map out="c" index="y, x" shape="3, 8" border="reflect">b[2 * y, 2 * x]</map>
+      <map out="d" index="y, x" shape="3, 8" border="reflect">max(c[y+1, x+1] + c[y+1, x], c[y, x])</map>
+      <map out="e" index="y, x" shape="5, 16" border="reflect">
+        max(min(a[y, x], d[y // 2, x // 2]), d[(y + 1) // 2, (x + 1) // 2])</map>
+      <map out="f" index="y, x" shape="8, 19" border="wrap">e[y, x]</map>
+      <repeat count="2">
+        <carry name="u" init="f" next="u1" final="o"/> <carry name="v" init="f[1:]" next="v1"/>
+        <map out="v1">v + u[1:] + u[:-1]</map>
+        <buffer name="u1" type="float" shape="8, 19"/>
+        <map out="u1[1:-1]">u[1:-1] + v1[1:] + v1[:-1]</map> <map out="u1[0]">u1[1]</map>
+      </repeat>"""
+    a = np.arange(80, dtype=np.float32).reshape(5, 16) % 7
+    assert_same(cldag.run(graph, a=a)["o"], cldag.run(graph, "--reference", a=a)["o"])
