@@ -19,8 +19,9 @@ typedef ushort LONG_VECTOR(ushort, 32);
 
 #define PREFETCH(pointer) __builtin_prefetch((const void *)(size_t)(pointer))
 
-/* Unless a function asks for them, LLVM avoids 512-bit registers. */
-#define WIDE __attribute__((min_vector_width(512)))
+/* A kernel that has its own vectors. Unless a function asks for them, LLVM avoids 512-bit registers. Without the hint,
+ * Intel's compiler can spend minutes on making vectors of work-items as well. */
+#define WIDE __attribute__((min_vector_width(512), vec_type_hint(float16)))
 
 /* A condition that seldom holds. */
 #define RARELY(condition) __builtin_expect(condition, 0)
