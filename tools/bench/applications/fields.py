@@ -1,5 +1,6 @@
 """Applications that step fields on a grid through time."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -301,3 +302,41 @@ def ising(lib: Library, spins: Any, state: Any) -> Any:
         flips = (colours == colour) & (chance < lib.xp.exp(-0.88 * bond))
         spins = lib.stored(lib.xp.where(flips, -spins, spins))
     return spins, state
+
+
+@application(
+    inputs=lambda h, w: {"a": noise((h, w)) - 0.5},
+    cpu=(1200, 1200),
+    gpu=(4096, 4096),
+    steps=6,
+    start=lambda lib, a: (a, 0 * a),
+)
+def dendrite(lib: Library, p: Any, heat: Any) -> Any:
+    xp = lib.xp
+    px, py = xp.roll(p, -1, 1) - p, xp.roll(p, -1, 0) - p
+    angle = 6 * xp.arctan2(py, px)
+    width, twist = 1 + 0.02 * xp.cos(angle), -0.12 * xp.sin(angle)
+    fx, fy = lib.stored((width * (width * px - twist * py), width * (width * py + twist * px)))
+    spread, drive = (
+        fx - xp.roll(fx, 1, 1) + fy - xp.roll(fy, 1, 0),
+        0.9 / math.pi * xp.arctan(10 * (1 - heat)),
+    )
+    growth = spread / 27 + p * (1 - p) * (p - 0.5 + drive) / 3
+    return p + growth, heat + (around(lib.pad(heat, 1, "wrap")) - 4 * heat) / 9 + 1.6 * growth
+
+
+@application(
+    inputs=lambda d, h, w: {"a": 2 * (noise((3, d, h, w)) - 1)},
+    cpu=(140, 140, 140),
+    gpu=(320, 320, 320),
+    steps=3,
+)
+def burgers(lib: Library, now: Any) -> Any:
+    def rate(u: Any) -> Any:
+        pairs = [(lib.xp.roll(u, -1, axis), lib.xp.roll(u, 1, axis)) for axis in (1, 2, 3)]
+        return sum(
+            0.2 * (ahead - 2 * u + behind) - u[c] * (ahead - behind) / 2
+            for c, (ahead, behind) in enumerate(pairs)
+        )
+
+    return (lib.stored(now + 0.2 * rate(lib.stored(now + 0.1 * rate(now)))),)

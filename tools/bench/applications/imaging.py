@@ -259,3 +259,100 @@ def dehaze(lib: Library, a: Any) -> Any:
     air = (colours * hazy[..., None]).sum((0, 1)) / hazy.sum()
     through = lib.xp.clip(1 - 0.95 * darkest(colours / air), 0.1, None)
     return to_uchar(lib, (colours - air) / through[..., None] + air)
+
+
+def mosaic_and_tables(h: int, w: int) -> dict[str, Any]:
+    """The matrix is in 256ths, with a column for each colour that it makes."""
+    return {
+        "raw": (noise((h, w), "u2") >> 8) + np.linspace(0, 768, w).astype("u2"),
+        "matrix": np.array([[420, -60, 10], [-120, 370, -140], [-30, -54, 400]], "i4"),
+        "curve": np.round(255 * np.linspace(0, 1, 1024) ** (1 / 2.2)).astype("u1"),
+    }
+
+
+@application(
+    inputs=mosaic_and_tables, cpu=(3000, 4000), gpu=(6000, 8000), multiple=2, peers=("c", "cuda", "jax")
+)
+def camera_pipeline(lib: Library, raw: Any, matrix: Any, curve: Any) -> Any:
+    xp, at = lib.xp, shifts(lib, raw, 2, "reflect")
+    brightest = xp.maximum(xp.maximum(at(-2, 0), at(2, 0)), xp.maximum(at(0, -2), at(0, 2)))
+    clean = lib.stored(xp.minimum(raw, brightest))
+    at = shifts(lib, a := lib.cast(clean, "int32"), 2, "reflect")
+    across, down, wide, tall = (at(j, i) + at(-j, -i) for j, i in ((0, 1), (1, 0), (0, 2), (2, 0)))
+    corners = at(-1, -1) + at(-1, 1) + at(1, -1) + at(1, 1)
+    green = (8 * a + 4 * (across + down) - 2 * (wide + tall)) >> 4
+    of_row = (10 * a + 8 * across - 2 * (wide + corners) + tall) >> 4
+    of_column = (10 * a + 8 * down - 2 * (tall + corners) + wide) >> 4
+    opposite = (12 * a + 4 * corners - 3 * (wide + tall)) >> 4
+    low, odd = lib.arange(len(a))[:, None] % 2 == 1, lib.arange(a.shape[1]) % 2 == 1
+    rgb = [
+        xp.where(low, xp.where(odd, opposite, of_column), xp.where(odd, of_row, a)),
+        xp.where(low == odd, green, a),
+        xp.where(low, xp.where(odd, a, of_row), xp.where(odd, of_column, opposite)),
+    ]
+    mixed = sum(plane[..., None] * row for plane, row in zip(rgb, matrix, strict=True))
+    at = shifts(lib, lib.cast(lib.stored(curve[xp.clip(mixed >> 8, 0, 1023)]), "int32"), (1, 1, 0))
+    soft = sum((2 - abs(j)) * (2 - abs(i)) * at(j, i) for j, i in product((-1, 0, 1), repeat=2)) >> 4
+    return lib.cast(xp.clip(2 * at(0, 0) - soft, 0, 255), "uint8")
+
+
+@application(
+    inputs=lambda h, w: {"a": noise((3, h, w)) - 0.5, "depth": noise((h, w), seed=1)},
+    cpu=(1080, 1920),
+    gpu=(4000, 6000),
+)
+def lens_blur(lib: Library, a: Any, depth: Any) -> Any:
+    radius = lib.stored(lib.xp.clip(6 * abs(1 - 1 / depth), 0, 3))
+    colours, depths, radii = shifts(lib, a, (0, 3, 3)), shifts(lib, depth, 3), shifts(lib, radius, 3)
+    light, total = 0, 0
+    for j, i in product(range(-3, 4), repeat=2):
+        r = lib.xp.where(depths(j, i) > depth, lib.xp.minimum(radii(j, i), radius), radii(j, i))
+        share = lib.xp.clip(r + 1 - (j * j + i * i) ** 0.5, 0, 1) / (r + 0.5) ** 2
+        light, total = light + share * colours(0, j, i), total + share
+    return light / total
+
+
+@application(
+    inputs=lambda h, w: {"a": noise((h, w, 4), "u1")},
+    cpu=(3000, 4000),
+    gpu=(6000, 8000),
+    multiple=8,
+    peers=("c", "cuda", "jax"),
+    tolerance=1.5 / 255,
+)
+def lanczos_resize(lib: Library, a: Any) -> Any:
+    def shrunk(values: Any, axis: int) -> Any:
+        i = lib.arange(5 * values.shape[axis] // 8)
+        taps = (16 * i - 35) // 10 + lib.arange(10)[:, None]
+        apart = (10 * taps - 16 * i - 3) / 16
+        lobes = lib.xp.where(abs(apart) < 3, lib.xp.sinc(apart) * lib.xp.sinc(apart / 3), 0)
+        weights = lib.stored(lobes / lobes.sum(0)).reshape(10, -1, *[1] * (2 - axis))
+        return sum(weights[k] * values.take(taps[k], axis, mode="clip") for k in range(10))
+
+    return to_uchar(lib, shrunk(lib.stored(shrunk(a, 0)), 1))
+
+
+def unevenly_lit(h: int, w: int) -> dict[str, Any]:
+    """The light grows towards the bottom right."""
+    down, across = np.linspace(0, 64, h).astype("u1"), np.linspace(0, 64, w).astype("u1")
+    return {"a": (noise((h, w), "u1") >> 2) + (noise((h, w), "u1", 1) >> 2) + down[:, None] + across}
+
+
+@application(
+    inputs=unevenly_lit,
+    cpu=(3000, 4000),
+    gpu=(8000, 12_000),
+    multiple=8,
+    peers=("c", "cuda", "jax"),
+    tolerance=1.5 / 255,
+)
+def local_equalise(lib: Library, a: Any) -> Any:
+    from jax.scipy.ndimage import map_coordinates
+
+    (h, w), level = a.shape, lib.cast(a, "int32")
+    y, x, tall, wide = lib.arange(h)[:, None], lib.arange(w), h // 8, w // 8
+    counts = lib.xp.zeros((8, 8, 256), "i4").at[y // tall, x // wide, level].add(1)
+    clipped = lib.xp.minimum(counts / (tall * wide), 2 / 256)
+    curves = lib.stored((clipped + (1 - clipped.sum(2, keepdims=True)) / 256).cumsum(2))
+    places = [(y + 0.5) / tall - 0.5, (x + 0.5) / wide - 0.5, level]
+    return to_uchar(lib, 255 * map_coordinates(curves, places, 1, "nearest"))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from measure import noise
 from peers.arrays import Library
-from peers.formulas import shifts
+from peers.formulas import shifts, softmax
 
 from applications import application
 from applications.tables import banded_matrix
@@ -187,3 +187,60 @@ def gated_recurrence(lib: Library, state: Any, t: Any, a: Any, entry: Any, feedb
     reset, keep = (1 / (1 + lib.xp.exp(-fresh[:, k : k + 64] - old[:, k : k + 64])) for k in (0, 64))
     offer = lib.xp.tanh(fresh[:, 128:] + reset * old[:, 128:])
     return (1 - keep) * offer + keep * state, t + 1, a, entry, feedback, bias
+
+
+def selective_sequences(length: int, n: int) -> dict[str, Any]:
+    return {
+        "a": noise((length, n, 256)) - 1,
+        "pace": 3 * noise((length, n, 256), seed=1) - 5,
+        "writes": 4 * (noise((length, n, 16), seed=2) - 1),
+        "reads": 4 * (noise((length, n, 16), seed=3) - 1),
+        "rates": noise((256, 16), seed=4) * np.arange(1, 17, dtype="f4"),
+        "skip": noise(256, seed=5),
+    }
+
+
+@application(inputs=selective_sequences, cpu=(256, 32), gpu=(512, 400), peers=("c", "cuda", "jax"))
+def selective_scan(lib: Library, a: Any, pace: Any, writes: Any, reads: Any, rates: Any, skip: Any) -> Any:
+    from jax.lax import scan
+
+    def step(state: Any, given: Any) -> Any:
+        value, dt, write, read = given
+        state = lib.xp.exp(-dt[..., None] * rates) * state + (dt * value)[..., None] * write[:, None]
+        return state, (state * read[:, None]).sum(2)
+
+    blank = lib.xp.zeros((a.shape[1], 256, 16), "f4")
+    return scan(step, blank, (a, lib.xp.log(1 + lib.xp.exp(pace)), writes, reads))[1] + skip * a
+
+
+def features_and_shortcut(n: int, h: int, w: int) -> dict[str, Any]:
+    return {
+        "a": noise((n, 128, h, w)) - noise((n, 128, 1, 1), seed=1),
+        "shortcut": noise((n, 128, h, w), seed=2) - 1,
+        "narrow": noise((128, 8), seed=3) - 1,
+        "widen": 2 * (noise((8, 128), seed=4) - 1),
+    }
+
+
+@application(inputs=features_and_shortcut, cpu=(80, 56, 56), gpu=(160, 56, 56))
+def squeeze_excite(lib: Library, a: Any, shortcut: Any, narrow: Any, widen: Any) -> Any:
+    gain = 1 / (1 + lib.xp.exp(-lib.xp.clip(a.mean((2, 3)) @ narrow, 0, None) @ widen))
+    return lib.xp.clip(a * gain[:, :, None, None] + shortcut, 0, None)
+
+
+def samples_and_weights(n: int) -> dict[str, Any]:
+    """A sample's class is the place of the greatest of its first 16 features."""
+    a = 2 * (noise((n, 64)) - 1)
+    return {
+        "a": a,
+        "labels": a[:, :16].argmax(1).astype("i4"),
+        "inner": (noise((64, 128), seed=1) - 1) / 2,
+        "outer": noise((128, 16), seed=2) - 1,
+    }
+
+
+@application(inputs=samples_and_weights, cpu=(50_000,), gpu=(300_000,))
+def backpropagation(lib: Library, a: Any, labels: Any, inner: Any, outer: Any) -> Any:
+    hidden = lib.xp.tanh(a @ inner)
+    miss = (softmax(lib, hidden @ outer) - lib.cast(labels[:, None] == lib.arange(16), "float32")) / len(a)
+    return lib.xp.concatenate([a.T @ (miss @ outer.T * (1 - hidden**2)), miss.T @ hidden])

@@ -132,3 +132,28 @@ def dirty_image(lib: Library, sky: Any, baselines: Any, amplitude: Any, phase: A
     x, y = sky[:, None], sky[:, None, None]
     delay = x * baselines[:, 0] + y * baselines[:, 1] + (lib.xp.sqrt(1 - y * y - x * x) - 1) * baselines[:, 2]
     return (amplitude * lib.xp.cos(2 * math.pi * delay + phase)).mean(2)
+
+
+def echoes_and_grid(h: int, w: int) -> dict[str, Any]:
+    return {
+        "echoes": (noise((64, 2048)) - 1).view("c8"),
+        "depths": np.linspace(60, 460, h, dtype="f4"),
+        "sides": np.linspace(-128, 128, w, dtype="f4"),
+    }
+
+
+@application(
+    inputs=echoes_and_grid,
+    cpu=(512, 384),
+    gpu=(2048, 1536),
+    peers=("c", "cuda", "jax"),
+    tolerance=5e-4,  # a float holds a long delay only to a ten-thousandth of a sample
+)
+def beamformer(lib: Library, echoes: Any, depths: Any, sides: Any) -> Any:
+    e, z = lib.arange(64)[:, None, None], depths[:, None]
+    aside = sides - 4 * (e - 31.5)
+    delay = z + lib.xp.sqrt(z**2 + aside**2)
+    t, angle = lib.cast(delay, "int32"), math.pi / 2 * delay
+    heard = echoes[e, t] + (delay - t) * (echoes[e, t + 1] - echoes[e, t])
+    aperture = lib.xp.maximum(1 - (aside / z) ** 2, 0)
+    return abs((aperture * heard * (lib.xp.cos(angle) + 1j * lib.xp.sin(angle))).sum(0))

@@ -1,5 +1,6 @@
 """Applications that solve equations on a grid, or apply their operators."""
 
+from itertools import product
 from typing import Any
 
 from measure import noise
@@ -166,3 +167,16 @@ def bicgstab(lib: Library, u: Any, r: Any, p: Any, rho: Any, a: Any) -> Any:
     r = s - omega * t
     rho2 = (a * r).sum()
     return u + alpha * p + omega * s, r, r + rho2 / rho * alpha / omega * (p - omega * v), rho2, a
+
+
+@application(
+    inputs=lambda d, h, w: {"a": noise((d, h, w)) - 1},
+    cpu=(150, 150, 150),
+    gpu=(320, 320, 320),
+    steps=10,
+    start=lambda lib, a: (0 * a, a + 0, a / 19, 0 * a[0, 0, 0] + 18 / 19),
+)
+def chebyshev(lib: Library, u: Any, r: Any, p: Any, rho: Any) -> Any:
+    at = shifts(lib, p, 1, "constant")
+    r, rho2 = r - 28 * p + sum(at(*move) for move in product((-1, 0, 1), repeat=3)), 1 / (19 / 9 - rho)
+    return u + p, r, rho2 * rho * p + rho2 / 9 * r, rho2

@@ -1,5 +1,6 @@
 """Applications on rows of numbers: products, all pairs, paths, clusters and fits."""
 
+import math
 from itertools import product
 from typing import Any
 
@@ -319,3 +320,60 @@ def gaussian_mixture(lib: Library, means: Any, variances: Any, shares: Any, p: A
     counts = belongs.sum(0)
     means, seconds = (belongs.T @ powers / counts[:, None] for powers in (p, p * p))
     return means, seconds - means**2 + 0.01, counts / len(p), p
+
+
+def rippled_plasma(n: int) -> dict[str, Any]:
+    even = 1024 * (noise(n) - 0.5)
+    return {
+        "places": (even + 20 * np.sin(even * (math.pi / 256))) % 1024,
+        "speeds": 4 * (noise(n, seed=1) - 1),
+    }
+
+
+@application(
+    inputs=rippled_plasma,
+    cpu=(3_000_000,),
+    gpu=(30_000_000,),
+    steps=4,
+    start=lambda lib, places, speeds: (speeds, places),
+    peers=("c", "cuda", "jax"),
+)
+def particle_in_cell(lib: Library, v: Any, p: Any) -> Any:
+    left, past = lib.cast(p, "int32") % 1024, p - lib.xp.floor(p)
+    right, empty = (left + 1) % 1024, lib.xp.zeros(1024, "f4")
+    density = (empty.at[left].add(1 - past) + empty.at[right].add(past)) * (1024 / len(p))
+    charge = density - density.mean()
+    enclosed = charge.cumsum()
+    field = lib.stored(enclosed - charge / 2 - enclosed.mean())
+    v = v + 0.1 * ((1 - past) * field[left] + past * field[right])
+    return v, (p + v) % 1024
+
+
+@application(
+    inputs=lambda n: {"a": noise((16, n)) - 0.8}, cpu=(600_000,), gpu=(3_000_000,), peers=("c", "cuda", "jax")
+)
+def gram_schmidt(lib: Library, rest: Any) -> Any:
+    units = []
+    for _ in range(16):
+        unit = rest[0] / lib.xp.sqrt((rest[0] * rest[0]).sum())
+        units.append(unit)
+        rest = lib.stored(rest[1:] - (rest[1:] @ unit)[:, None] * unit)
+    return lib.xp.stack(units)
+
+
+@application(
+    inputs=lambda n: {"seeds": noise(n, "u4")},
+    cpu=(300_000,),
+    gpu=(6_000_000,),
+    steps=50,
+    start=lambda lib, seeds: (none := lib.xp.zeros(len(seeds), "f4"), none, none + 0.09, seeds),
+    peers=("c", "cuda", "jax"),
+)
+def heston(lib: Library, _: Any, growth: Any, variance: Any, state: Any) -> Any:
+    first = state * np.uint32(1664525) + np.uint32(1013904223)
+    second = first * np.uint32(1664525) + np.uint32(1013904223)
+    v, angle = lib.xp.maximum(variance, 0), 2 * math.pi * (second >> 8) / 2**24
+    reach = lib.xp.sqrt(-0.04 * v * lib.xp.log(((first >> 8) + 1) / 2**24))
+    shock = reach * lib.xp.cos(angle)
+    growth, tremor = growth + 0.02 * (0.03 - v / 2) + shock, 0.8 * reach * lib.xp.sin(angle) - 0.6 * shock
+    return 100 * lib.xp.exp(growth), growth, variance + 0.04 * (0.09 - v) + 0.15 * tremor, second
