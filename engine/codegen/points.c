@@ -111,11 +111,12 @@ static void prefetch_points(Writer *writer, bool long_rows)
 }
 
 /* From `from` up to `to`, which hold at least one step or none. The first and last steps overlap their
- * neighbours, unless the steps fit exactly, as they do for work in place. */
+ * neighbours, unless the steps fit exactly. */
 static void write_cpu_vectors(Writer *writer, int vectors, bool aligns)
 {
     int step = writer->at.lanes * vectors, period = writer->schedule->periodic_x ? vectors : 1;
     bool runs = step > 1 && !loop_is_short(writer, writer->at.nest.x);
+    bool blends = step > 1 && writer->schedule->in_place && stores_can_overlap(writer);
     stores_prepare(writer, (Stores){0}, 1U << writer->at.nest.x);
     if (step == 1) {
         emit_for(writer, "x", "from", "to", "1");
@@ -125,6 +126,7 @@ static void write_cpu_vectors(Writer *writer, int vectors, bool aligns)
         emit_for(writer, "at", "from", "to", number(writer, step))->unroll =
             steps * writer->at.nest.stage->code_count <= SHORT_CODE ? UNROLL_FREELY : 1;
         emit_index(writer, "x", "min(at, to - %d) / %d", step, period);
+        writer->at.done = blends ? "at" : NULL;
     } else {
         const char *early = aligns && writer->at.lanes > 1 && period == 1 ? misalignment(writer) : NULL;
         writer->at.streams &= early || !has_edges(writer->schedule, writer->at.nest.x);
@@ -135,6 +137,7 @@ static void write_cpu_vectors(Writer *writer, int vectors, bool aligns)
         emit_for(writer, "run", "0", "3", "1")->unroll = 1;
         emit_index(writer, "first", "min(max(at, from), to - %d)", step);
         emit_index(writer, "stop", "at >= to ? first : first != at ? first + 1 : to - %d", step - 1);
+        writer->at.done = blends ? variable(writer, writer->idx, "at") : NULL;
         emit_set(writer, "at", "at + (stop - first + %1$d - 1) / %1$d * %1$d", step);
         emit_for(writer, "x", text(writer, "first / %d", period),
                  text(writer, "(stop + %d) / %d", period - 1, period), number(writer, step / period))
@@ -177,17 +180,18 @@ static void write_cpu_rows(Writer *writer, const char *const *lo, const char *co
     const Schedule *schedule = writer->schedule;
     int x = schedule->nest.x;
     bool edged = has_edges(schedule, x) || ragged || schedule->in_place || schedule->periodic_x,
-         aligns = writer->at.streams || ragged;
+         aligns = (writer->at.streams || ragged) && !schedule->in_place;
     if (edged) {
         int period = schedule->periodic_x ? schedule->vectors : 1;
         emit_index(writer, "from", "min((max(%1$s, %2$s) + %4$d - 1) / %4$d * %4$d, %3$s)",
                    loop_arg(writer, x, "lo", schedule->interior[x].lo), lo[x], hi[x], period);
         emit_index(writer, "end", "min(%1$s, %2$s) / %3$d * %3$d",
                    loop_arg(writer, x, "hi", schedule->interior[x].hi), hi[x], period);
+        bool overlaps = stores_can_overlap(writer);
         emit_index(writer, "to",
-                   schedule->in_place ? "from + max(end - from, (%2$s)0) / %1$d * %1$d"
-                                      : "end - from < %1$d ? from : end",
-                   schedule->lanes * (schedule->in_place ? schedule->vectors : 1), writer->idx);
+                   overlaps ? "end - from < %1$d ? from : end"
+                            : "from + max(end - from, (%2$s)0) / %1$d * %1$d",
+                   schedule->lanes * (overlaps ? 1 : schedule->vectors), writer->idx);
     } else {
         emit_index(writer, "from", "%s", lo[x]);
         emit_index(writer, "to", "%s", hi[x]);

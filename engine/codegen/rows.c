@@ -54,7 +54,7 @@ static void write_turn(const Sweep *sweep, int lanes, const char *fresh)
         int reduction = sweep->reductions[i];
         Scalar type = total_type(writer, reduction);
         const char *held = total_value(writer, reduction, total),
-                   *before = fresh && instr_at(writer, reduction)->op == OP_REDUCE_SUM
+                   *before = fresh && (writer->at.done || instr_at(writer, reduction)->op == OP_REDUCE_SUM)
                                  ? define(writer, lanes_type(type, lanes), held)
                                  : NULL;
         total_add(writer, reduction, total, place);
@@ -106,11 +106,12 @@ static void write_span(const Sweep *sweep)
         ->unroll = unroll;
     write_turn(sweep, lanes, NULL);
     /* A last vector steps back to end with the row, which is quicker than the rest one by one. */
-    if (writer->target->cpu && !writer->schedule->in_place && !writer->at.nest.stage->band) {
+    if (writer->target->cpu && stores_can_overlap(writer)) {
         emit_if(writer, "hi < end && hi > lo");
         emit_index(writer, "x", "end - %d", lanes);
         writer->at.lanes = lanes;
         writer->at.streams = false;
+        writer->at.done = writer->schedule->in_place && sweep->stores ? "hi" : NULL;
         write_turn(sweep, lanes, text(writer, "%s >= hi", x_lanes(writer)));
         emit_set(writer, "hi", "hi > lo ? end : hi");
     }

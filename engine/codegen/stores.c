@@ -148,8 +148,15 @@ static void store_alone(Writer *writer, const Pending *pending)
     if (writer->at.lanes == 1) {
         store_one(writer, pending->type, address->pointer, "0", value_text(writer, value, false));
     } else if (!address->lanes && address->step == 1) {
-        store_run(writer, pending->type, writer->at.lanes, address->space, address->pointer,
-                  value_text(writer, value, true),
+        int lanes = writer->at.lanes;
+        const char *vector = value_text(writer, value, true);
+        if (writer->at.done)
+            vector =
+                text(writer, "(RARELY(x < %1$s) ? (%2$s ? %3$s : %4$s) : %4$s)", writer->at.done,
+                     mask_text(writer, text(writer, "%s < %s", x_lanes(writer), writer->at.done),
+                               writer->index, pending->type, lanes),
+                     load_run(writer, pending->type, lanes, address->space, address->pointer, false), vector);
+        store_run(writer, pending->type, lanes, address->space, address->pointer, vector,
                   access_is_aligned(&writer->at.nest, write, writer->at.lanes));
     } else {
         for (int lane = 0; lane < writer->at.lanes; lane++) {
@@ -162,6 +169,22 @@ static void store_alone(Writer *writer, const Pending *pending)
     }
     if (address->present)
         emit_end(writer);
+}
+
+bool stores_can_overlap(const Writer *writer)
+{
+    const Schedule *schedule = writer->schedule;
+    const Nest *nest = &schedule->nest;
+    const Stage *stage = nest->stage;
+    bool blends = schedule->lanes <= OPENCL_LANES && schedule->vectors == 1 && !schedule->strip &&
+                  !stage_stores_in_loops(stage) && !stage_has(stage, OP_REDUCE_ARGMIN, OP_REDUCE_ARGMAX);
+    for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++) {
+        Type type = write->region.buffer->type;
+        int64_t step;
+        blends = blends && access_step(nest, write, nest->x, &step) &&
+                 (step == 0 || (step == 1 && type_is_scalar(type) && type.scalar != SCALAR_HALF));
+    }
+    return !stage->band && (!schedule->in_place || blends);
 }
 
 void stores_write(Writer *writer, Stores chosen)

@@ -39,6 +39,7 @@ struct Frame {
     LaneLayout layout;
     bool streams;           /* stores should bypass the cache */
     const char *whole_line; /* NULL, or the condition on which they may */
+    const char *done;       /* NULL, or the x before which lanes must store nothing new */
     const char **seeds;     /* NULL, or by instruction what a fold starts from, unless that is NULL */
     const int *choices;     /* NULL, or what stage_choices says of the points here */
     /* NULL, or a variable that quick quotients clear where they may be wrong, for the work to be done again.
@@ -271,6 +272,9 @@ typedef struct {
 } Stores;
 
 void stores_write(Writer *writer, Stores chosen);
+/* Whether a vector may overlap the one before it. For work in place, the frame must then say what is `done`.
+ */
+bool stores_can_overlap(const Writer *writer);
 /* Defines the values that those stores need, as values_write does. */
 void stores_prepare(Writer *writer, Stores chosen, unsigned except);
 /* Lists them; returns how many. */

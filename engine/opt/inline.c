@@ -16,6 +16,7 @@
 enum {
     MOST_READERS = 16,
     MANY_TIMES = 3,
+    FEW_BYTES = 512,
     /* Each inlining builds its reader again, so the more tasks there are, the shorter their readers must
        stay. */
     MOST_WORK = 1 << 20,
@@ -129,7 +130,7 @@ static bool can_inline(const Inlining *inlining, const Task *task)
 
 /* How often a reader runs for each run of a task: more than once in a loop, which pays only if what it reads
  * moves. 0 if it cannot compute the task. */
-static double runs_of(const Task *reader, const Task *task)
+static double runs_of(const Target *target, const Task *reader, const Task *task)
 {
     double runs = 1;
     for (const Scope *scope = reader->scope; scope != task->scope; scope = scope->loop->scope) {
@@ -137,6 +138,9 @@ static double runs_of(const Task *reader, const Task *task)
             return 0;
         runs *= (double)scope->loop->loop->count;
     }
+    /* A few weights that come from nothing become constants, which need no registers on a CPU. */
+    if (target->cpu && task->stage->read_count == 0 && stage_bytes(task->stage, NULL) <= FEW_BYTES)
+        return runs;
     for (const Access *read = reader->stage->reads; read < reader->stage->reads + reader->stage->read_count;
          read++)
         if (write_holding(task->stage, &read->region) && !read->region.moves && reader->scope != task->scope)
@@ -147,6 +151,7 @@ static double runs_of(const Task *reader, const Task *task)
 /* Lists the readers that could compute the stage; returns whether those are all that need it. */
 static bool find_readers(const Inlining *inlining, const Task *task, GPtrArray *found, double *operations)
 {
+    const Target *target = inlining->pipeline->target;
     const Stage *stage = task->stage;
     bool all = true;
     for (const Access *write = stage->writes; write < stage->writes + stage->write_count; write++) {
@@ -166,7 +171,7 @@ static bool find_readers(const Inlining *inlining, const Task *task, GPtrArray *
             if (reading == READS_NONE)
                 continue;
             if (reading == READS_BEYOND || held || reader->stage->code_count > inlining->longest ||
-                runs_of(reader, task) == 0 || task->apart ||
+                runs_of(target, reader, task) == 0 || task->apart ||
                 (int64_t)places * stage->code_count / stage->write_count > 4 * MOST_INSTRUCTIONS) {
                 all = false;
                 continue;
@@ -175,7 +180,7 @@ static bool find_readers(const Inlining *inlining, const Task *task, GPtrArray *
             bool loops =
                 stage_has(stage, OP_COUNTER, OP_COUNTER) || stage_has(reader->stage, OP_COUNTER, OP_COUNTER);
             *operations += loops ? TRIFLING_OPERATIONS
-                                 : runs_of(reader, task) * places * stage->code_count *
+                                 : runs_of(target, reader, task) * places * stage->code_count *
                                        (double)shape_count(&reader->stage->domain);
         }
     }
@@ -308,7 +313,7 @@ static bool try_inlining(Inlining *inlining, Task *task)
             slowdown *=
                 task->stage->domain.rank > stage->domain.rank && has_large_source(task->stage) ? 2 : 1;
         }
-        double runs = runs_of(reader, task);
+        double runs = runs_of(target, reader, task);
         apart += trifling ? 0 : runs * seconds(target, reader->stage, 1, pairs);
         inlined += trifling ? 0 : runs * seconds(target, stage, slowdown, pairs);
         if (!trifling && !task->scope->loop)

@@ -103,6 +103,9 @@ static void consider(Search *search, const Span *box, int row_loop, Block block,
                             row_loop != nest->x - 1))
         return;
 
+    /* In place, only a single vector can overlap the one before it, and so spare a row its scalar end. */
+    if (target->cpu && schedule.in_place && vectors > 1 && search->turns == 0)
+        return;
     /* A function's constants and partial results fill a CPU's registers. */
     if (target->cpu && search->calls && count > target->vector_registers / 8)
         return;

@@ -69,6 +69,8 @@ static double access_operations(const Machine *machine, const Stage *stage, cons
                      : step > 1 ? machine->strided * (machine == &CPU ? step / 2 : 1)
                                 : operations;
         operations += at->axis == x && at->border != BORDER_NONE ? machine->bordered : 0;
+        /* A CPU branches around each load of a row that may be missing. */
+        operations += machine == &CPU && at->axis != x && at->border == BORDER_ZERO ? 2 : 0;
     }
     return gathered > 0 ? gathered : operations;
 }

@@ -418,3 +418,22 @@ def test_one_stencil_that_only_picks_among_narrow_integers(cldag, dtype, reach):
         p = np.pad(a, ((1, 1), (reach, reach)), mode)
         least = np.minimum(p[:-2, : -2 * reach], p[1:-1, 2 * reach :])
         assert_identical(got[border], np.maximum(least, p[2:, reach:-reach]) ^ a)
+
+
+@pytest.mark.parametrize("width", [5, 17, 47, 300])
+def test_a_carry_that_is_updated_in_place_changes_once_where_vectors_overlap(cldag, width):
+    """The last vector of a row steps back over elements that have their new values already."""
+    a = noise((40, width), "i2").astype("i4")
+    got = cldag.run(
+        """<input name="a"/><output name="o"/><output name="t"/><repeat count="3">
+        <carry name="u" init="a" next="v" final="o"/><carry name="w" init="a" next="x" final="t"/>
+        <map out="v" index="y, x">u[y, x] + a[y, x - 1]</map><reduce op="max" axis="1" keepdims="yes" in="v" out="top"/>
+        <map out="x" index="y, x">w[y, x] + top[39 - y, 0] + a[y - 1, x + 1]</map></repeat>""",
+        a=a,
+    )
+    p, u, w = np.pad(a, 1, "edge"), a, a
+    for _ in range(3):
+        u = u + p[1:-1, :-2]
+        w = w + u.max(1, keepdims=True)[::-1] + p[:-2, 2:]
+    assert_identical(got["o"], u)
+    assert_identical(got["t"], w)
