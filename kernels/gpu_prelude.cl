@@ -100,3 +100,4 @@ static uint shuffle_warp(uint word, uint lane)
 #endif
 
 #define ANY_SET(comparison) any(comparison)
+#define RARELY(condition) (condition)

@@ -9,6 +9,29 @@
     global const IN *restrict in, global const AT *restrict at, long count, long width, long step, long places, \
         long copies
 
+#ifdef LOADS
+INLINE IN element(global const IN *in, const Extras *extras, long i)
+{
+    IN x = LOADS ? in[i] : 0;
+    run_hook(HOOK_BEFORE, extras, i, fetch_for_hook(HOOK_BEFORE, extras, i), &x);
+    return x;
+}
+
+INLINE AT place_of(global const AT *at, const Extras *extras, long i)
+{
+    AT place = LOADS_INDEX ? at[i] : 0;
+    run_hook(HOOK_INDEX, extras, i, fetch_for_hook(HOOK_INDEX, extras, i), &place);
+    return place;
+}
+#else
+/* The kernels that finish a result have no hooks, but share this program. */
+typedef int Extras;
+#define EXTRA_PARAMETERS
+#define EXTRAS 0
+#define element(in, extras, i) in[i]
+#define place_of element
+#endif
+
 #ifdef TOTAL
 
 /* For CPUs: each work-item has a copy, of type TOTAL, to itself, and adds to it in order. STEP is 1 unless
@@ -42,13 +65,6 @@ INLINE TOTAL empty_total(void)
     ulong most = ~0UL >> (64 - 8 * sizeof(TOTAL) + ((TOTAL)-1 < 0));
     return OP == SUM ? 0 : OP == LEAST ? most : ~most;
 #endif
-}
-
-INLINE IN element(global const IN *in, const Extras *extras, long i)
-{
-    IN x = LOADS ? in[i] : 0;
-    run_hook(HOOK_BEFORE, extras, i, fetch_for_hook(HOOK_BEFORE, extras, i), &x);
-    return x;
 }
 
 KERNEL scatter_in_order(SCATTER_PARAMETERS, global TOTAL *restrict tables EXTRA_PARAMETERS)
@@ -109,15 +125,17 @@ KERNEL scatter_in_order(SCATTER_PARAMETERS, global TOTAL *restrict tables EXTRA_
 /* A work-item takes one column of RUN rows. Each value `x` makes a `term` for its `slot` in one `layer`. Neighbours
  * often go to one place, so each run of them is combined into a `total` first, and then flushed to the `target`. */
 #define SCATTER_IN_LAYERS(T, layers, layer, term, combine, flush)                                            \
-    FOR_TASKS (task, ceil_div(count, RUN) * width) {                                                         \
+    const Extras extras = EXTRAS; \
+    long tasks = ceil_div(count, RUN) * width, each = GROUP * quotient(tasks + get_global_size(0) - 1, get_global_size(0)); \
+    for (long task = get_group_id(0) * each + get_local_id(0); task < min(tasks, ((long)get_group_id(0) + 1) * each); task += GROUP) {                                                    \
         long run = quotient(task, width), column = task - run * width, size = places * width;                \
         long slots[RUN], target = -1;                                                                        \
         IN values[RUN];                                                                                      \
         UNROLLED (int k = 0; k < RUN; k++) {                                                                 \
             long i = min(run * RUN + k, count - 1);                                                          \
-            ulong place = at[i];                                                                             \
+            ulong place = place_of(at, &extras, i);                                                                         \
             slots[k] = run * RUN + k < count && place < places ? place * width + column : -1;                \
-            values[k] = in[i * step + column];                                                               \
+            values[k] = element(in, &extras, i * step + column);                                                               \
         }                                                                                                    \
         T total = 0;                                                                                         \
         UNROLLED (int k = 0; k < RUN; k++) {                                                                 \
@@ -174,14 +192,14 @@ INLINE uint common_upper(SCALE_PARAMETERS)
     return 0;
 }
 
-KERNEL find_upper(SCATTER_PARAMETERS, global uint *tables, SCALE_PARAMETERS)
+KERNEL find_upper(SCATTER_PARAMETERS, global uint *tables, SCALE_PARAMETERS EXTRA_PARAMETERS)
 {
     if (common_upper(greatest, least, digits))
         return;
     SCATTER(uint, (uint)(key_of(x) >> 32), max, atomic_max(tables + target, total))
 }
 
-KERNEL find_lower(SCATTER_PARAMETERS, global uint *tables, global const uint *restrict upper)
+KERNEL find_lower(SCATTER_PARAMETERS, global uint *tables, global const uint *restrict upper EXTRA_PARAMETERS)
 {
     SCATTER(uint, key_of(x) >> 32 == upper[slot] ? (uint)key_of(x) : 0U, max,
             if (total) atomic_max(tables + target, total))
@@ -210,6 +228,46 @@ INLINE void add_atomically(global ulong *sum, ulong term)
 #endif
 }
 
+/* A work-group gathers sums in local memory, whose atomics are far quicker. Each of the CACHED entries there belongs to
+ * the first target that asks for it; other targets go straight to the table. A sum is kept in halves, since GPUs add
+ * only 32 bits at once in local memory. */
+#if CACHED
+#define FREE UINT_MAX
+typedef struct {
+    uint targets[CACHED], lows[CACHED], highs[CACHED];
+} Cache;
+
+INLINE void add_through(local Cache *cache, global ulong *tables, uint target, ulong term)
+{
+    if (!term)
+        return;
+    uint entry = target % CACHED, owner = atomic_cmpxchg(cache->targets + entry, FREE, target);
+    if (owner != FREE && owner != target) {
+        add_atomically(tables + target, term);
+        return;
+    }
+    uint low = term, high = (term >> 32) + (atomic_add(cache->lows + entry, low) > ~low);
+    if (high)
+        atomic_add(cache->highs + entry, high);
+}
+
+#define ADD(target, term) add_through(&cache, tables, target, term)
+#define BEGIN_SUMS \
+    local Cache cache; \
+    for (int entry = get_local_id(0); entry < CACHED; entry += GROUP) \
+        cache.targets[entry] = FREE, cache.lows[entry] = cache.highs[entry] = 0; \
+    barrier(CLK_LOCAL_MEM_FENCE);
+#define END_SUMS \
+    barrier(CLK_LOCAL_MEM_FENCE); \
+    for (int entry = get_local_id(0); entry < CACHED; entry += GROUP) \
+        if (cache.targets[entry] != FREE) \
+            add_atomically(tables + cache.targets[entry], upsample(cache.highs[entry], cache.lows[entry]));
+#else
+#define ADD(target, term) add_atomically(tables + (target), term)
+#define BEGIN_SUMS
+#define END_SUMS
+#endif
+
 #if FLOATS && !defined LAYERS
 
 #define INFINITE_KEY (uint)(key_of(INFINITY) >> 32)
@@ -229,11 +287,13 @@ INLINE long2 limbs_of(IN x, uint upper, int digits)
     return (long2)(whole, rint((scaled - whole) * (1L << digits)));
 }
 
-KERNEL add_floats(SCATTER_PARAMETERS, global ulong *tables, global const uint *restrict upper, SCALE_PARAMETERS)
+KERNEL add_floats(SCATTER_PARAMETERS, global ulong *tables, global const uint *restrict upper, SCALE_PARAMETERS EXTRA_PARAMETERS)
 {
     uint common = common_upper(greatest, least, digits);
+    BEGIN_SUMS
     SCATTER_IN_LAYERS(long2, 2, 0, limbs_of(x, common ? common : upper[slot], digits), PLUS,
-                      add_atomically(tables + target, total.x); add_atomically(tables + target + size, total.y))
+                      ADD(target, total.x); ADD(target + size, total.y))
+    END_SUMS
 }
 
 KERNEL finish_floats(global const uint *uppers, global const long *limbs, global IN *out, long size, SCALE_PARAMETERS)
@@ -268,9 +328,11 @@ INLINE long exact_limb_of(float x)
     return exponent == 0xff ? 1 : as_int(x) < 0 ? -size : size;
 }
 
-KERNEL add_exactly(SCATTER_PARAMETERS, global ulong *tables)
+KERNEL add_exactly(SCATTER_PARAMETERS, global ulong *tables EXTRA_PARAMETERS)
 {
-    SCATTER_IN_LAYERS(long, LAYERS, layer_of(x), exact_limb_of(x), PLUS, add_atomically(tables + target, total))
+    BEGIN_SUMS
+    SCATTER_IN_LAYERS(long, LAYERS, layer_of(x), exact_limb_of(x), PLUS, ADD(target, total))
+    END_SUMS
 }
 
 /* Carries leave a small number in each limb, so that no rounding comes before a cancellation. */
@@ -299,9 +361,11 @@ KERNEL finish_exactly(global const long *limbs, global float *out, long size)
 
 #else
 
-KERNEL add_integers(SCATTER_PARAMETERS, global ulong *tables)
+KERNEL add_integers(SCATTER_PARAMETERS, global ulong *tables EXTRA_PARAMETERS)
 {
-    SCATTER(ulong, (ulong)x, PLUS, add_atomically(tables + target, total))
+    BEGIN_SUMS
+    SCATTER(ulong, (ulong)x, PLUS, ADD(target, total))
+    END_SUMS
 }
 
 #endif

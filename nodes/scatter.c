@@ -10,9 +10,12 @@ enum { OP, IN, AT, OUT, SHAPE };
 enum {
     RUN = 8,                 /* neighbouring rows that a work-item takes before its atomics */
     MOST_COPIES = 64,        /* of the result, over which atomics are spread */
+    FEW_COPIES = 4,          /* if work-groups gather all places first */
     SPREAD_PLACES = 1 << 15, /* that the copies of a small result have together */
     LEAST_STRIP = 256,       /* columns that are worth a CPU's thread */
     FLOAT_EXPONENTS = 255,   /* of finite floats */
+    CACHED = 2048,           /* sums that a work-group gathers in local memory */
+    MANY_VALUES = 64, /* for each place, so that a group that takes more rows finds the same places again */
     MOST_DIGITS = 16,
     LEAST_RANGED = 1 << 17, /* values for which a pass of atomics takes longer than finding their range */
 };
@@ -60,6 +63,7 @@ typedef struct {
     Region in, at;
     int64_t count, width, step, places, copies;
     int64_t digits, layers; /* of an exact sum; 0 for any other method */
+    bool cached;
 } Scatter;
 
 static const Program *scatter_program(Steps *steps, const Scatter *s, const char *file,
@@ -111,20 +115,20 @@ static void add_in_order(Steps *steps, Scatter *s, Region out)
     Shape shape = {2, {s->copies, region_count(&out)}};
     Region tables = new_array(steps, "tables", type_of(total), &shape);
     bool outgrows = (size_t)s->places * scalar_size(total) > steps->target->l2_bytes;
-    const char *const *defines =
-        DEFINES("TOTAL", scalar_name(total), "T", scalar_name(s->in.buffer->type.scalar), "STEP",
-                s->step ? "1" : "0", "OUTGROWS_CACHE", outgrows ? "1" : "0");
+    const char *const *defines = DEFINES("TOTAL", scalar_name(total), "STEP", s->step ? "1" : "0",
+                                         "OUTGROWS_CACHE", outgrows ? "1" : "0");
     Kernel *kernel = add_launch(
         steps, scatter_program(steps, s, "scatter", defines), "scatter_in_order", s->copies * strips,
         ARGS(SCATTER_ARGS(steps, s), long_arg(steps, s->copies), writes(steps, tables)));
-    hooks_add(steps->arena, kernel, (Hooks){.in = 0, .out = 7, .only_gathers = true});
+    hooks_add(steps->arena, kernel, (Hooks){.in = 0, .out = 7, .index = 1});
     add_combination(steps, s->op, out, tables);
 }
 
 static const Program *atomic_program(Steps *steps, const Scatter *s)
 {
     Scalar bits = scalar_integer(scalar_size(s->in.buffer->type.scalar), false);
-    const char *const *defines = DEFINES("BITS", scalar_name(bits), "RUN", number_word(steps, RUN));
+    const char *const *defines = DEFINES("BITS", scalar_name(bits), "RUN", number_word(steps, RUN), "CACHED",
+                                         number_word(steps, s->cached ? CACHED : 0));
     if (s->layers)
         defines = joined_defines(
             steps, defines,
@@ -141,8 +145,11 @@ static Region add_atomic_pass(Steps *steps, const Scatter *s, const char *entry,
     Arg args[12] = {SCATTER_ARGS(steps, s), long_arg(steps, s->copies), adds_to(steps, tables)};
     for (size_t i = 0; i < count; i++)
         args[8 + i] = more[i];
-    add_launch(steps, atomic_program(steps, s), entry,
-               groups_for(steps, ceil_div(s->count, RUN) * s->width, RUN), args, 8 + count);
+    int64_t groups = groups_for(steps, ceil_div(s->count, RUN) * s->width, RUN);
+    if (s->cached && scalar != SCALAR_UINT && s->count > MANY_VALUES * s->places)
+        groups = MIN(groups, enough_groups(steps) * 4);
+    Kernel *kernel = add_launch(steps, atomic_program(steps, s), entry, groups, args, 8 + count);
+    hooks_add(steps->arena, kernel, (Hooks){.in = 0, .out = 7, .index = 1});
     if (s->copies == 1)
         return region_pick(steps->arena, &tables, 0, 0);
     Region combined = new_list(steps, "table", scalar, size);
@@ -194,8 +201,11 @@ static void add_with_atomics(Steps *steps, Scatter *s, Region out)
     Scalar in = s->in.buffer->type.scalar;
     int64_t size = region_count(&out), groups = groups_for(steps, size, 1);
     choose_exact_sum(s);
-    for (s->copies = 1; s->copies < MAX(MOST_COPIES, SPREAD_PLACES / size) &&
-                        s->copies * s->places * RUN * MAX(RUN, 2 * s->layers) < s->count;)
+    s->cached = s->op == SCATTER_SUM && s->count * s->width >= LEAST_RANGED &&
+                steps->target->local_bytes > 3 * sizeof(uint32_t) * CACHED &&
+                size * MAX(s->layers, 2) * MOST_COPIES < UINT32_MAX;
+    int64_t most = s->cached && size <= CACHED ? FEW_COPIES : MAX(MOST_COPIES, SPREAD_PLACES / size);
+    for (s->copies = 1; s->copies < most && s->copies * s->places * RUN * MAX(RUN, 2 * s->layers) < s->count;)
         s->copies *= 2;
     if (s->layers) {
         Region limbs = add_atomic_pass(steps, s, "add_exactly", SCALAR_LONG, s->layers * size, NULL, 0);

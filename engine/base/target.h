@@ -26,6 +26,6 @@ typedef struct {
     bool has_double, has_half, has_long, has_images; /* has_half is arithmetic; storage always works */
     bool has_fma;                                    /* fma() is one instruction */
     bool has_double_mma;                             /* PTX's mma.m16n8k4, on NVIDIA's tensor cores */
-    bool has_nan_extremes;                           /* PTX's min.NaN and max.NaN */
+    bool has_ptx;                                    /* inline PTX, with min.NaN and max.NaN */
     bool exact_divide;                               /* takes -cl-fp32-correctly-rounded-divide-sqrt */
 } Target;

@@ -178,15 +178,24 @@ static bool follows_from_indices(const Writer *writer, int value)
     return true;
 }
 
-/* Whether a CPU's lanes differ only along a row, at positions that resampling has made. */
+static bool is_shifted(const Family *family)
+{
+    const Nest *nest = &family->writer->at.nest;
+    int position = family->first->at[family->first->region.buffer->shape.rank - 1].value;
+    return position >= 0 &&
+           value_shifts_axis(nest->stage, nest->varies, position, nest->axis_of[nest->x], nest->x);
+}
+
+/* Whether a CPU's lanes differ only along a row, at positions that resampling or a shift has made. */
 static bool lies_nearby(const Family *family)
 {
     const Writer *writer = family->writer;
     const Access *read = family->first;
     const Buffer *buffer = read->region.buffer;
     int last = buffer->shape.rank - 1;
-    if (!writer->target->cpu || !type_is_scalar(buffer->type) || scalar_size(family->type) != sizeof(float) ||
-        family->lanes < 8 || writer->index != SCALAR_INT)
+    bool shuffles = scalar_size(family->type) == sizeof(float) && family->lanes >= 8;
+    if (!writer->target->cpu || !type_is_scalar(buffer->type) || writer->index != SCALAR_INT ||
+        !(shuffles || is_shifted(family)))
         return false;
     for (int axis = 0; axis <= last; axis++) {
         const Subscript *at = &read->at[axis];
@@ -209,9 +218,11 @@ static void write_nearby(const Family *family)
     int lanes = family->lanes, last = family->first->region.buffer->shape.rank - 1;
     const char *type = lanes_type(family->type, lanes), *places = lanes_type(SCALAR_UINT, lanes);
     const char *position = value_text(writer, family->first->at[last].value, true);
-    const char *least = define(
-        writer, "int",
-        text(writer, "min(%s, %s)", lane_of(writer, position, 0), lane_of(writer, position, lanes - 1)));
+    bool shifted = is_shifted(family);
+    const char *least = define(writer, "int",
+                               shifted ? lane_of(writer, position, 0)
+                                       : text(writer, "min(%s, %s)", lane_of(writer, position, 0),
+                                              lane_of(writer, position, lanes - 1)));
     const char *picks = define(
         writer, places, text(writer, "as_%s(%s) - %s", places, position, text(writer, "(uint)%s", least)));
     /* Only the reach is sure to lie within the array. */
@@ -222,9 +233,9 @@ static void write_nearby(const Family *family)
         int64_t origin = region->box[last].lo + member->inside.at[last].offset;
         starts = (Span){MAX(starts.lo, reach.lo - origin), MIN(starts.hi, reach.hi - origin - lanes + 1)};
     }
-    emit_if(writer, "!RARELY((uint)%s - %s >= (uint)%s || ANY_SET(%s >= %dU))", least,
-            size_arg(writer, "least", starts.lo), size_arg(writer, "starts", MAX(starts.hi - starts.lo, 0)),
-            picks, lanes);
+    emit_if(writer, "!RARELY((uint)%s - %s >= (uint)%s%s)", least, size_arg(writer, "least", starts.lo),
+            size_arg(writer, "starts", MAX(starts.hi - starts.lo, 0)),
+            shifted ? "" : text(writer, " || ANY_SET(%s >= %dU)", picks, lanes));
     for (int member = 0; member < family->count; member++) {
         const Access *read = read_of(writer, family->members[member].value);
         Subscript at[MAX_RANK];
@@ -233,9 +244,10 @@ static void write_nearby(const Family *family)
         Address row = address_of(writer, &(Access){read->region, at}, family->type, 0);
         const char *run = load_run(writer, family->type, lanes, row.space,
                                    text(writer, "%s + %s", row.pointer, least), false);
+        run = define(writer, type, run);
         set_member(family, member,
-                   text(writer, "(%s) ? __builtin_shufflevector(%s, %s) : (%s)(0)",
-                        row.present ? row.present : "1", define(writer, type, run), picks, type));
+                   text(writer, "(%s) ? %s : (%s)(0)", row.present ? row.present : "1",
+                        shifted ? run : text(writer, "__builtin_shufflevector(%s, %s)", run, picks), type));
     }
     emit_else(writer);
 }

@@ -1,5 +1,6 @@
-/* Math functions for CPUs. Drivers' own are slow calls, and some of their vector forms are wrong in one lane
- * when another is huge. So a function is either written out in kernels/cpu_math*.cl, or applied lane by lane.
+/* Math functions for CPUs, of which GPUs take a few. Drivers' own are slow calls, and some of their vector
+ * forms are wrong in one lane when another is huge. So a function is either written out in
+ * kernels/cpu_math*.cl, or applied lane by lane.
  *
  * In those files each paragraph defines one function, cldag_NAME, for floatN, for doubleN, or for realN,
  * which is both. A program gets only the paragraphs that it needs, once for each type and width. In them:

@@ -98,7 +98,7 @@ const char *extreme_text(Writer *writer, bool greater, Scalar type, int lanes, c
 {
     if (!scalar_is_float(type))
         return plain_extreme(writer, greater, a, b);
-    if (writer->target->has_nan_extremes && type != SCALAR_DOUBLE)
+    if (writer->target->has_ptx && type != SCALAR_DOUBLE)
         return native_extreme(writer, greater, lanes, a, b);
     return guarded_extreme(writer, greater, type, lanes, a, b, text(writer, "%1$s != %1$s", b));
 }
@@ -159,13 +159,30 @@ static const char *magnitude(const Operation *op)
                 negated(op));
 }
 
+/* The n for which the second argument is the constant 2^n, with n from 0 to 30; otherwise -1. */
+static int divisor_exponent(const Operation *op)
+{
+    const Instr *by = instr_at(op->writer, op->instr->args[1]);
+    int exponent = 0;
+    return by->op == OP_CONST && frexp(number_as_double(by->value.number), &exponent) == 0.5 &&
+                   exponent > 0 && exponent < 32
+               ? exponent - 1
+               : -1;
+}
+
 static const char *float_division(const Operation *op, bool remainder)
 {
     Writer *writer = op->writer;
     const char *type = op->type, *a = op->a, *b = op->b, *zero = constant(op, op->from, number_int(0));
+    int exponent = divisor_exponent(op);
+    /* By a power of two, each step of the plain formula is exact. */
     const char *rest =
         define(writer, type,
-               text(writer, "%s(%s, %s)", unit_built_in(writer->unit, "fmod", op->from, op->lanes), a, b));
+               exponent >= 0 ? text(writer, "%s - %s(%s * %s) * %s", a,
+                                    unit_built_in(writer->unit, "trunc", op->from, op->lanes), a,
+                                    constant(op, op->from, number_float(ldexp(1, -exponent))), b)
+                             : text(writer, "%s(%s, %s)",
+                                    unit_built_in(writer->unit, "fmod", op->from, op->lanes), a, b));
     const char *over = text(writer, "(%s != %s) & ((%s < %s) != (%s < %s))", rest, zero, rest, zero, b, zero);
     if (remainder)
         return text(writer, "%s == %s ? copysign(%s, %s) : (%s) ? %s + %s : %s", rest, zero, zero, b, over,
@@ -241,6 +258,9 @@ static const char *integer_division(const Operation *op, bool remainder)
         const char *bits = lanes_type(scalar_integer(scalar_size(op->from), false), op->lanes);
         return text(writer, "as_%s(as_%s(%s) %c as_%s(%s))", type, bits, a, remainder ? '%' : '/', bits, b);
     }
+    int exponent = divisor_exponent(op);
+    if (exponent >= 0)
+        return remainder ? text(writer, "%s & (%s - %s)", a, b, one) : text(writer, "%s >> %d", a, exponent);
     /* Dividing by 0 traps, and so does dividing the least integer by -1. */
     const char *unsafe = is_signed ? text(writer, "(%s == %s) | (%s == -%s)", b, zero, b, one)
                                    : text(writer, "%s == %s", b, zero);
@@ -256,11 +276,29 @@ static const char *integer_division(const Operation *op, bool remainder)
     return text(writer, "(%s) ? %s : %s ? %s - %s : %s", unsafe, binary(op, "*"), over, whole, one, whole);
 }
 
+/* From a float to 32 bits or fewer, NVIDIA's own instruction saturates, and makes 0 of a NaN. */
+static const char *native_float_to_integer(const Operation *op, bool rounds)
+{
+    Writer *writer = op->writer;
+    Scalar to = op->instr->type;
+    const char *value = define(writer, lanes_type(SCALAR_FLOAT, op->lanes), op->a), *items[OPENCL_LANES];
+    for (int lane = 0; lane < op->lanes; lane++) {
+        items[lane] = variable(writer, "int", NULL);
+        emit_do(writer, "asm(\"cvt.r%ci.%c%zu.f32 %%0, %%1;\" : \"=r\"(%s) : \"f\"(%s))", rounds ? 'n' : 'z',
+                scalar_is_signed(to) ? 's' : 'u', 8 * scalar_size(to), items[lane],
+                op->lanes > 1 ? lane_of(writer, value, lane) : value);
+    }
+    return convert(op, to, vector_of(writer, SCALAR_INT, items, op->lanes));
+}
+
 /* Drivers' own saturating conversions disagree on NaN, and on CPUs they are slow. */
 static const char *float_to_integer(const Operation *op, bool rounds)
 {
     Writer *writer = op->writer;
     Scalar to = op->instr->type, from = op->from == SCALAR_DOUBLE ? SCALAR_DOUBLE : SCALAR_FLOAT;
+    if (writer->target->has_ptx && !writer->schedule->plain && from == SCALAR_FLOAT &&
+        scalar_size(to) <= sizeof(int32_t))
+        return native_float_to_integer(op, rounds);
     const char *type = lanes_type(from, op->lanes);
     int bits = 8 * (int)scalar_size(to) - scalar_is_signed(to), digits = from == SCALAR_DOUBLE ? 53 : 24;
     double limit = ldexp(1, bits), highest = limit - ldexp(1, MAX(bits - digits, 0));

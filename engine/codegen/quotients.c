@@ -8,12 +8,22 @@ static bool is_root(const Instr *instr)
     return instr->op == OP_CALL && g_str_equal(instr->name, "sqrt");
 }
 
+/* The compiler works these out. */
+static bool is_constant(const Writer *writer, int value, int depth)
+{
+    const Instr *instr = instr_at(writer, value);
+    bool constant = instr->op == OP_CONST || (depth > 0 && instr->op >= OP_CAST && instr->op <= OP_CALL);
+    for (int i = 0; constant && i < instr->arg_count; i++)
+        constant = is_constant(writer, instr->args[i], depth - 1);
+    return constant;
+}
+
 bool value_is_quotient(const Writer *writer, int value)
 {
     const Instr *instr = instr_at(writer, value);
     return !writer->target->cpu && writer->target->exact_divide && !writer->schedule->plain &&
            (instr->type == SCALAR_FLOAT || instr->type == SCALAR_DOUBLE) &&
-           (instr->op == OP_DIV || is_root(instr));
+           (instr->op == OP_DIV || is_root(instr)) && !is_constant(writer, value, 6);
 }
 
 static const char *argument(Writer *writer, int value, int lane)

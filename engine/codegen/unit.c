@@ -37,7 +37,11 @@ Arena *unit_arena(const Unit *unit)
 
 const char *unit_built_in(Unit *unit, const char *name, Scalar type, int lanes)
 {
-    return unit->optimise && unit->target->cpu ? math_function(unit->math, name, type, lanes) : name;
+    /* A GPU's own are longer, and each reduces the angle for itself. */
+    static const char *const angles[] = {"sin", "cos", "atan", "atan2", NULL};
+    bool own =
+        unit->target->cpu || (unit->target->has_ptx && type == SCALAR_FLOAT && g_strv_contains(angles, name));
+    return unit->optimise && own ? math_function(unit->math, name, type, lanes) : name;
 }
 
 static void write_body(Writer *writer)

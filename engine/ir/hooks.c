@@ -41,7 +41,7 @@ static void add_functions(GString *text, const Hooks *hooks)
         "Fetched fetch_for_hook(int hook, const Extras *extras, long at)\n"
         "{\n    Fetched fetched = {0};\n%s    return fetched;\n}\n"
         "static inline __attribute__((always_inline))\n"
-        "void run_hook(int hook, const Extras *extras, long at, Fetched fetched, T *parts)\n"
+        "void run_hook(int hook, const Extras *extras, long at, Fetched fetched, void *parts)\n"
         "{\n#pragma OPENCL FP_CONTRACT OFF\n%s}\n",
         fields->str, fetches->str, work->str);
 }
@@ -49,11 +49,12 @@ static void add_functions(GString *text, const Hooks *hooks)
 void hooks_apply(Arena *arena, Kernel *kernel)
 {
     const Hooks *hooks = kernel->hooks;
-    g_autoptr(GString) text = g_string_new("enum { HOOK_BEFORE, HOOK_BETWEEN, HOOK_AFTER };\n");
+    g_autoptr(GString) text = g_string_new("enum { HOOK_BEFORE, HOOK_BETWEEN, HOOK_AFTER, HOOK_INDEX };\n");
     add_extras(text, kernel);
-    g_string_append_printf(text, "#define LOADS %d\n#define STORES %d\n#define CHAINED %d\n",
-                           !hooks->bodies[HOOK_BEFORE], kernel->args[hooks->out].kind == ARG_BUFFER,
-                           hooks->chained);
+    g_string_append_printf(
+        text, "#define LOADS %d\n#define LOADS_INDEX %d\n#define STORES %d\n#define CHAINED %d\n",
+        !hooks->bodies[HOOK_BEFORE], !hooks->bodies[HOOK_INDEX], kernel->args[hooks->out].kind == ARG_BUFFER,
+        hooks->chained);
     add_functions(text, hooks);
 
     Program *program = ARENA_COPY(arena, Program, kernel->entry->program, 1);

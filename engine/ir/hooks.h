@@ -5,15 +5,16 @@
  * - fetch_for_hook(hook, &extras, at), which returns as a Fetched what a hook reads for element `at`. A
  * kernel calls it early, so that the loads of many elements are in flight together.
  * - run_hook(hook, &extras, at, fetched, parts), where `parts` are the element's scalars. HOOK_BEFORE makes
- * an element of the input. The others may change a result before it is stored.
- * - LOADS and STORES, which are 1, or 0 where a hook takes the place of the input or the output.
+ * an element of the input, and HOOK_INDEX one of the index. The others may change a result before it is
+ * stored.
+ * - LOADS, LOADS_INDEX and STORES, which are 1, or 0 where a hook takes the place of that array.
  * - CHAINED, which is 1 if it must go on to do the work of a kernel that `follows` what it `feeds`. Its own
  *   results then pass through HOOK_BETWEEN, and the other's through HOOK_AFTER. */
 #pragma once
 
 #include "ir/kernel.h"
 
-typedef enum { HOOK_BEFORE, HOOK_BETWEEN, HOOK_AFTER, HOOK_COUNT } Hook;
+typedef enum { HOOK_BEFORE, HOOK_BETWEEN, HOOK_AFTER, HOOK_INDEX, HOOK_COUNT } Hook;
 
 typedef struct {
     const char *fields;  /* that it adds to Fetched */
@@ -26,8 +27,9 @@ typedef struct Hooks {
      * place. */
     int in, out;
     const char *feeds, *follows; /* either may be NULL */
-    /* It takes only a map before it that gathers. On a CPU, any other is quicker alone, with vectors. */
-    bool only_gathers;
+    /* 0, or the argument with the places of a scatter. Such a kernel takes no map after it. Before it, it
+     * takes only light ones, but those even if they gather or have other readers. */
+    int index;
 
     /* Set by the engine. */
     const char *text;                   /* of the program, as it was written */

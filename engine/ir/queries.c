@@ -317,3 +317,13 @@ int64_t stage_known_factor(const Stage *stage, int value, int axis, int64_t most
     enum { DEEPEST = 8 };
     return known_factor(stage, value, axis, most, DEEPEST);
 }
+
+bool value_shifts_axis(const Stage *stage, const unsigned *varies, int value, int axis, int bit)
+{
+    const Instr *instr = &stage->code[value];
+    if (instr->op != OP_ADD && instr->op != OP_SUB)
+        return instr->op == OP_INDEX && instr->axis == axis;
+    bool first = varies[instr->args[0]] >> bit & 1, second = varies[instr->args[1]] >> bit & 1;
+    return first != second && (first || instr->op == OP_ADD) &&
+           value_shifts_axis(stage, varies, instr->args[second], axis, bit);
+}

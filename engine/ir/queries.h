@@ -135,3 +135,7 @@ bool stage_has_edges(const Stage *stage);
 
 /* The extents of a region's box, an axis for each of the buffer's. */
 Shape box_shape(const Region *region);
+
+/* Whether a value is the index along an axis, plus or minus what does not change along it. `varies` has `bit`
+ * set for the instructions that do. */
+bool value_shifts_axis(const Stage *stage, const unsigned *varies, int value, int axis, int bit);

@@ -309,6 +309,7 @@ void code_begin_with_first_axis(Code *code, const Stage *stage, int64_t extent, 
 
 Stage *stage_unroll_axes(Arena *arena, const Stage *stage, unsigned axes)
 {
+    enum { FEW_COPIES = 4 };
     Shape domain = {0};
     unsigned reduced = 0;
     int64_t copies = 1;
@@ -323,15 +324,26 @@ Stage *stage_unroll_axes(Arena *arena, const Stage *stage, unsigned axes)
     g_auto(Code) code;
     code_begin(&code, &domain);
     code.reduced = reduced;
+    Splice *splices = ARENA_NEW(code.arena, Splice, copies);
     for (int64_t copy = 0; copy < copies; copy++) {
-        Term *indices[MAX_RANK];
+        Term **indices = ARENA_NEW(code.arena, Term *, MAX_RANK);
         int64_t rest = copy;
         for (int axis = stage->domain.rank, kept = domain.rank; axis-- > 0;) {
             indices[axis] = axes >> axis & 1 ? term_size(&code, rest % stage->domain.dims[axis])
                                              : term_axis(&code, --kept);
             rest /= axes >> axis & 1 ? stage->domain.dims[axis] : 1;
         }
-        splice_stage(&code, &(Splice){stage, indices});
+        splices[copy] = (Splice){stage, indices};
+    }
+    /* In step, a few copies use what they share at once, and so need not keep all of it. */
+    bool in_step = copies > 0 && copies <= FEW_COPIES;
+    if (in_step)
+        splice_in_step(&code, splices, (int)copies);
+    for (Splice *splice = splices; splice < splices + copies; splice++) {
+        if (!in_step)
+            splice_code(&code, splice);
+        for (int i = 0; i < stage->store_count; i++)
+            splice_store(&code, splice, &stage->stores[i]);
     }
     return code_build(&code, arena);
 }

@@ -187,6 +187,31 @@ static bool find_readers(const Inlining *inlining, const Task *task, GPtrArray *
     return all;
 }
 
+static int loads_outside_loops(const Stage *stage)
+{
+    int loads = 0;
+    for (const Instr *instr = stage->code; instr < stage->code + stage->code_count; instr++)
+        loads += instr->op == OP_LOAD && !instr->loops;
+    return loads;
+}
+
+/* Writes out loops that load only what the rest of the stage does. Whatever is inlined there is then computed
+ * once. */
+static Stage *without_repeating_loops(const Pipeline *pipeline, Stage *stage)
+{
+    int loads = loads_outside_loops(stage);
+    if (loads <= SHORT_AXIS || !stage_has(stage, OP_FOLD_SUM, OP_FOLD_MAX) ||
+        stage_has(stage, OP_STATE, OP_RESULT))
+        return stage;
+    g_autofree double *counts = stage_frequencies(&(Target){0}, stage, 1);
+    for (int value = 0; value < stage->code_count; value++)
+        if (counts[value] > loads || (stage->code[value].op == OP_COUNTER && stage->code[value].turns < 0))
+            return stage;
+    Stage *flat = splice_alone(pipeline->arena,
+                               (Splice){stage, .unrolled = loads, .contracts = pipeline->target->has_fma});
+    return loads_outside_loops(flat) == loads && flat->code_count <= MOST_INSTRUCTIONS ? flat : stage;
+}
+
 Stage *stage_inline(Arena *arena, const Stage *producer, const Stage *reader)
 {
     g_autoptr(GPtrArray) evaluations = g_ptr_array_new();
@@ -326,7 +351,8 @@ static bool try_inlining(Inlining *inlining, Task *task)
         (repeats && inlining->leaves_windows && seconds_together(inlining, task, readers) < inlined))
         return false;
     FOR_EACH (Task, reader, readers) {
-        reader->stage = stage_inline(pipeline->arena, task->stage, reader->stage);
+        reader->stage =
+            without_repeating_loops(pipeline, stage_inline(pipeline->arena, task->stage, reader->stage));
         task_join_nodes(pipeline, reader, (Task *[]){task, reader}, 2);
         readers_update(inlining->readers, reader);
     }

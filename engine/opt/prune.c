@@ -1,4 +1,5 @@
 /* Drops tasks whose results nothing needs: see pass_prune. */
+#include "ir/splice.h"
 #include "opt/passes.h"
 
 typedef struct {
@@ -34,6 +35,16 @@ static void need(Region *region, bool writes, void *data)
         prune->needed[region->buffer->id] = true;
 }
 
+static void drop_needless_stores(const Prune *prune, Task *task)
+{
+    const Stage *stage = task_open_stage(task);
+    for (int i = 0; stage && !stage->reduced && stage->write_count > 1 && i < stage->write_count; i++) {
+        const Buffer *buffer = stage->writes[i].region.buffer;
+        if (!prune->needed[buffer->id] && buffer->role == BUFFER_TEMPORARY)
+            task->stage = stage_without(prune->pipeline->arena, task->stage, buffer);
+    }
+}
+
 static void prune_scope(Prune *prune, Scope *scope)
 {
     g_autoptr(GPtrArray) tasks = scope_take(scope);
@@ -47,6 +58,8 @@ static void prune_scope(Prune *prune, Scope *scope)
             tasks->pdata[i] = NULL;
             continue;
         }
+        if (!prune->pipeline->options.reference)
+            drop_needless_stores(prune, task);
         task_visit(task, need, prune);
         if (task->kind == TASK_LOOP)
             prune_scope(prune, &task->loop->body);

@@ -1,6 +1,6 @@
 /* A change of shape is a copy of bytes, which costs nothing but keeps the stages on either side apart. A
- * stage that goes through its arrays in order, or holds them still along each row, can take another shape, so
- * the copy moves past it to the pipeline's ends. */
+ * stage that goes through its arrays in order, or through whole runs of the axes that change, can take
+ * another shape, so the copy moves past it to the pipeline's ends. */
 #include "ir/copies.h"
 #include "ir/splice.h"
 #include "ir/usage.h"
@@ -31,16 +31,73 @@ static bool is_in_order(const Stage *stage, const Access *access)
     return next == stage->domain.rank && region_is_whole(&access->region);
 }
 
-/* Whether a read stays where it is along each row of another shape. */
-static bool is_same_along_rows(const Stage *stage, const Access *read, const Shape *shape)
+/* The axes from `first` on that hold the same points as the axes of another shape do from `other`, as few as
+ * can. */
+typedef struct {
+    int count, other, other_count; /* a count of 0 if the axis starts none */
+} Run;
+
+static Run run_from(const Shape *shape, int first, const Shape *another)
 {
-    int x = last_long_axis(shape, shape->rank);
-    for (const Subscript *at = read->at; at < read->at + read->region.buffer->shape.rank; at++)
-        if (at->value >= 0 ||
-            (at->axis >= 0 && (x < 0 || shape->dims[x] < NARROWEST_STENCIL ||
-                               shape_stride(&stage->domain, at->axis) % shape->dims[x] != 0)))
-            return false;
-    return true;
+    int64_t points = shape->dims[first] * shape_stride(shape, first);
+    for (int other = 0; other < another->rank; other++)
+        if (another->dims[other] > 1 && another->dims[other] * shape_stride(another, other) == points)
+            for (int last = first; last < shape->rank; last++)
+                for (int end = other; end < another->rank; end++)
+                    if (shape_stride(shape, last) == shape_stride(another, end))
+                        return (Run){last - first + 1, other, end - other + 1};
+    return (Run){0};
+}
+
+/* Whether an access goes through all of a run of the domain's axes, from an axis of its buffer on. */
+static bool follows_run(const Stage *stage, const Access *access, int axis, int count)
+{
+    const Shape *shape = &access->region.buffer->shape;
+    bool follows = count > 0 && axis + count <= shape->rank && region_is_whole(&access->region);
+    for (int i = 0; follows && i < count; i++) {
+        const Subscript *at = &access->at[axis + i];
+        follows = at->axis == access->at[axis].axis + i && at->scale == 1 && at->offset == 0 &&
+                  at->value < 0 && shape->dims[axis + i] == stage->domain.dims[at->axis];
+    }
+    return follows;
+}
+
+/* An access's array with new axes in place of the runs that it follows. */
+typedef struct {
+    Shape shape;
+    int own[MAX_RANK];    /* by axis: the array's own axis, or -1 */
+    int domain[MAX_RANK]; /* else the axis of the new domain */
+    bool changes;
+    bool gathers; /* a position that is left is computed, or needs a division along the new rows */
+} View;
+
+static View view_of(const Stage *stage, const Access *access, const Shape *domain)
+{
+    const Shape *shape = &access->region.buffer->shape;
+    int x = last_long_axis(domain, domain->rank);
+    View view = {0};
+    for (int axis = 0; axis < shape->rank; axis++) {
+        const Subscript *at = &access->at[axis];
+        Run run = at->axis >= 0 ? run_from(&stage->domain, at->axis, domain) : (Run){1, 0, 1};
+        bool same = run.count == 1 && run.other_count == 1;
+        if (!same && follows_run(stage, access, axis, run.count) &&
+            view.shape.rank + run.other_count + shape->rank - axis - run.count <= MAX_RANK) {
+            for (int other = run.other; other < run.other + run.other_count; other++) {
+                view.own[view.shape.rank] = -1;
+                view.domain[view.shape.rank] = other;
+                view.shape.dims[view.shape.rank++] = domain->dims[other];
+            }
+            view.changes = true;
+            axis += run.count - 1;
+            continue;
+        }
+        view.gathers = view.gathers || at->value >= 0 ||
+                       (!same && (x < 0 || domain->dims[x] < NARROWEST_STENCIL ||
+                                  shape_stride(&stage->domain, at->axis) % domain->dims[x] != 0));
+        view.own[view.shape.rank] = axis;
+        view.shape.dims[view.shape.rank++] = shape->dims[axis];
+    }
+    return view;
 }
 
 static bool takes_shape(const Task *task, const Shape *shape)
@@ -49,9 +106,11 @@ static bool takes_shape(const Task *task, const Shape *shape)
     if (!stage || stage->reduced || stage->domain.rank == 0 || stage_has_edges(stage) ||
         shape_count(shape) != shape_count(&stage->domain))
         return false;
-    for (int i = 0; i < stage->read_count + stage->write_count; i++)
-        if (!is_in_order(stage, stage_access(stage, i)) &&
-            !(i < stage->read_count && is_same_along_rows(stage, stage_access(stage, i), shape)))
+    for (int i = 0; i < stage->read_count; i++)
+        if (!is_in_order(stage, &stage->reads[i]) && view_of(stage, &stage->reads[i], shape).gathers)
+            return false;
+    for (int i = 0; i < stage->write_count; i++)
+        if (!is_in_order(stage, &stage->writes[i]))
             return false;
     return true;
 }
@@ -72,19 +131,18 @@ static Term *old_index(Code *code, const Shape *old, int axis)
 typedef struct {
     Pipeline *pipeline;
     Task *task;
-    const Shape *shape;
     GHashTable *aliases; /* Region, by the buffer that it stands for */
     Scope *before, after;
 } Reshaping;
 
-static const Region *alias_of(Reshaping *reshaping, const Region *region, bool writes)
+static const Region *alias_of(Reshaping *reshaping, const Region *region, const Shape *shape, bool writes)
 {
     Region *alias = g_hash_table_lookup(reshaping->aliases, region->buffer);
-    if (alias)
+    if (alias && shape_equal(&alias->buffer->shape, shape))
         return alias;
     Pipeline *pipeline = reshaping->pipeline;
     Region whole = region_whole(pipeline->arena, region->buffer),
-           made = pipeline_buffer(pipeline, region->buffer->name, region->buffer->type, reshaping->shape);
+           made = pipeline_buffer(pipeline, region->buffer->name, region->buffer->type, shape);
     scope_add_byte_copy(pipeline, writes ? &reshaping->after : reshaping->before, reshaping->task,
                         writes ? &made : &whole, writes ? &whole : &made);
     g_hash_table_insert(reshaping->aliases, (void *)region->buffer,
@@ -95,10 +153,20 @@ static const Region *alias_of(Reshaping *reshaping, const Region *region, bool w
 static Term *read_alias(Code *code, Splice *splice, int value, const Read *read)
 {
     const Instr *load = &splice->stage->code[value];
-    if (!read || !is_in_order(splice->stage, &splice->stage->reads[load->read]))
+    const Access *access = read ? &splice->stage->reads[load->read] : NULL;
+    Part part = {load->type, (size_t)load->offset};
+    if (access && is_in_order(splice->stage, access))
+        return term_read(code, alias_of(splice->data, &read->region, &code->domain, false), NULL, NULL, part);
+    View view = access ? view_of(splice->stage, access, &code->domain) : (View){0};
+    if (!view.changes || view.gathers)
         return NULL;
-    return term_read(code, alias_of(splice->data, &read->region, false), NULL, NULL,
-                     (Part){load->type, (size_t)load->offset});
+    Term *positions[MAX_RANK], *inside = NULL;
+    for (int axis = 0; axis < view.shape.rank; axis++)
+        positions[axis] = view.own[axis] < 0 ? term_axis(code, view.domain[axis])
+                                             : read_source(code, read, view.own[axis], &inside);
+    Term *term =
+        term_read(code, alias_of(splice->data, &read->region, &view.shape, false), positions, NULL, part);
+    return inside ? term_select(code, inside, term, term_const(code, term->type, number_int(0))) : term;
 }
 
 static void add_reshaped(Pipeline *pipeline, Scope *scope, Task *task, const Shape *shape)
@@ -106,17 +174,17 @@ static void add_reshaped(Pipeline *pipeline, Scope *scope, Task *task, const Sha
     g_auto(Code) code;
     code_begin(&code, shape);
     Reshaping reshaping = {
-        pipeline, task, shape, arena_table(code.arena, NULL, NULL), scope, {arena_list(code.arena)}};
+        pipeline, task, arena_table(code.arena, NULL, NULL), scope, {arena_list(code.arena)}};
     const Stage *stage = task->stage;
     Term *indices[MAX_RANK];
     for (int axis = 0; axis < stage->domain.rank; axis++)
         indices[axis] = old_index(&code, &stage->domain, axis);
     Term **terms = splice_code(&code, &(Splice){stage, indices, read_alias, &reshaping});
     for (const Store *store = stage->stores; store < stage->stores + stage->store_count; store++)
-        code_store(
-            &code,
-            code_access(&code, alias_of(&reshaping, &stage->writes[store->write].region, true), NULL, NULL),
-            store->offset, terms[store->value], NULL);
+        code_store(&code,
+                   code_access(&code, alias_of(&reshaping, &stage->writes[store->write].region, shape, true),
+                               NULL, NULL),
+                   store->offset, terms[store->value], NULL);
     task->stage = stage_squeeze(pipeline->arena, code_build(&code, pipeline->arena));
     g_ptr_array_add(scope->tasks, task);
     g_ptr_array_extend(scope->tasks, reshaping.after.tasks, NULL, NULL);

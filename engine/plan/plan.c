@@ -77,6 +77,7 @@ static const Pass passes[] = {
     ON_STAGES(invariants),
     OPTIMISATION(prune),
     OPTIMISATION(hook_maps),
+    ON_STAGES(prune),
     PASS(list_inputs),
     ON_STAGES(keep_in_place),
     ON_STAGES(time_tiles),

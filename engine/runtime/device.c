@@ -102,7 +102,7 @@ static void probe_features(Query *query, Target *target)
                              ? ask_uint(query, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV)
                              : 0;
     target->has_double_mma = generation == 9;
-    target->has_nan_extremes = generation >= 8;
+    target->has_ptx = generation >= 8;
 }
 
 static const char *why_unusable(Query *query, const DeviceInfo *info)

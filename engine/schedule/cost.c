@@ -58,7 +58,10 @@ static double access_operations(const Machine *machine, const Stage *stage, cons
         double stride = (double)shape_stride(shape, axis);
         const Subscript *at = &access->at[axis];
         double step = at->axis == x ? fabs((double)at->scale) * stride : 0;
-        if ((at->value >= 0 && variation[at->value] >> x & 1) || step > NEAR_STRIDE)
+        if (at->value >= 0 && stride == 1 && step == 0 &&
+            value_shifts_axis(stage, variation, at->value, x, x))
+            operations += at->border != BORDER_NONE ? 2 : 0;
+        else if ((at->value >= 0 && variation[at->value] >> x & 1) || step > NEAR_STRIDE)
             gathered = (stride > NEAR_STRIDE ? machine->far : machine->gather) +
                        (at->border != BORDER_NONE ? machine->gather / 2 : 0);
         /* A GPU loads an aligned run of neighbours at once. */

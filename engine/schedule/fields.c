@@ -199,9 +199,12 @@ static void note_read(Building *building, const Stage *stage, const Access *read
             *(at->border == BORDER_WRAP ? &building->front->wraps : &building->ends) |= 1U << at->axis;
         if (at->axis < building->rank - 1 || at->border == BORDER_NONE || at->border == BORDER_WRAP)
             continue;
-        if (field->border != BORDER_NONE && field->border != at->border)
+        /* Zeros can be chosen over any other border. */
+        if (field->border != BORDER_NONE && field->border != at->border && field->border != BORDER_ZERO &&
+            at->border != BORDER_ZERO)
             building->objection = "an array is read with two kinds of border";
-        field->border = at->border;
+        field->border =
+            at->border == BORDER_ZERO && field->border != BORDER_NONE ? field->border : at->border;
         field->radius =
             MAX(field->radius, MAX(margin.before, margin.after + surplus(stage, field, at->axis)));
     }
@@ -262,7 +265,14 @@ static Term *load_field(Code *code, Splice *splice, int value, const Read *read)
 {
     const Instr *load = &splice->stage->code[value];
     const WaveField *field = read ? find_field(splice->data, splice->stage, load) : NULL;
-    return field ? term_load(code, field_access(code, splice->data, field, read), (Part){load->type}) : NULL;
+    Term *term = field ? term_load(code, field_access(code, splice->data, field, read), (Part){load->type})
+                       : NULL,
+         *inside = NULL;
+    for (int axis = 0; field && axis < read->region.buffer->shape.rank; axis++)
+        if (field->source.at[axis].axis == code->domain.rank - 1 && read->at[axis].border == BORDER_ZERO &&
+            field->border != BORDER_ZERO)
+            read_source(code, read, axis, &inside);
+    return inside ? term_select(code, inside, term, term_const(code, term->type, number_int(0))) : term;
 }
 
 static WaveStage *add_stage(Building *building, Code *code, Phase phase, bool escapes)

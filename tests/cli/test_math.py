@@ -276,3 +276,19 @@ def test_an_extreme_quotient_inside_a_window_is_exact(styled, odd):
         wide = np.pad(a, 1, "edge")
         b = np.pad(np.sqrt(wide[1:-1, 2:]) / wide[2:, 1:-1], 1, "edge")
         assert_identical(styled.run(graph, a=a)["o"], a / b[:-2, 1:-1] + b[1:-1, :-2] / 3 + b[2:, 2:])
+
+
+def test_floats_saturate_as_they_become_integers(styled):
+    types = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"}
+    edges = [sign * 2.0**bits + step for sign in (1, -1) for bits in (0, 7, 8, 15, 16, 31, 32) for step in (-1.5, -0.5, 0, 0.5)]
+    a = np.array([*edges, np.nan, np.inf, -np.inf, 1e30], "f4")
+    maps = "".join(
+        f"""<output name="cast_{name}"/><output name="stored_{name}" type="{name}"/>
+        <map out="cast_{name}">{name}(a)</map><map out="stored_{name}">a</map>"""
+        for name in types
+    )
+    got = styled.run(f'<input name="a"/>{maps}', a=a)
+    for name, dtype in types.items():
+        held = np.nan_to_num(a.astype("f8")).clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
+        np.testing.assert_array_equal(got[f"cast_{name}"], np.trunc(held))
+        np.testing.assert_array_equal(got[f"stored_{name}"], np.rint(held))

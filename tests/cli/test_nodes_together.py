@@ -1,6 +1,7 @@
 """Nodes that feed each other, at a size that a simulator can check for races and stray accesses."""
 
 import numpy as np
+import pytest
 from harness import assert_same, noise
 from scipy import ndimage, signal
 
@@ -28,3 +29,28 @@ def test_objects_are_found_and_measured(cldag):
     assert_same(got["depth"], ndimage.distance_transform_edt(mask).astype("f4"))
     assert_same(got["smooth"], signal.sosfilt(sections, np.pad(a[mask], (0, np.sum(~mask)))))
     assert_same(got["order"], np.argsort(labels[3], kind="stable"))
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("places", [1024, 5000, 100_000])
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4"])
+def test_scatters_of_computed_values_to_computed_places(styled, places, dtype):
+    """There are fewer places than a work-group gathers in local memory, more, and far more. Sums carry past 32 bits."""
+    p = (noise(300_007) - 1) * np.float32(20 * places)
+    w = ((noise(300_007, seed=1) - 1) * 2**29).astype(dtype)
+    got = styled.run(
+        f"""<input name="p"/><input name="w"/><output name="sums"/><output name="tops"/><output name="back"/>
+        <map out="at">int(floor(p)) % {places} - 3</map><map out="value">-2 * w</map>
+        <scatter in="value" at="at" shape="{places}" out="sums"/>
+        <scatter op="max" in="value" at="at" shape="{places}" out="tops"/>
+        <map out="back" index="i">at[i] + 1</map>""",
+        p=p,
+        w=w,
+    )
+    at = np.floor(p).astype("i4") % places - 3
+    sums, tops = np.zeros(places), np.full(places, -(2.0**31) if dtype == "i4" else -np.inf)
+    np.add.at(sums, at[at >= 0], -2 * w[at >= 0])
+    np.maximum.at(tops, at[at >= 0], -2 * w[at >= 0])
+    np.testing.assert_allclose(got["sums"], sums, rtol={"f4": 2e-7, "f8": 1e-9, "i4": 0}[dtype])
+    np.testing.assert_array_equal(got["tops"], tops)
+    np.testing.assert_array_equal(got["back"], at + 1)

@@ -437,3 +437,36 @@ def test_a_carry_that_is_updated_in_place_changes_once_where_vectors_overlap(cld
         w = w + u.max(1, keepdims=True)[::-1] + p[:-2, 2:]
     assert_identical(got["o"], u)
     assert_identical(got["t"], w)
+
+
+@pytest.mark.parametrize("dtype", ["i4", "i8", "f4", "f8"])
+def test_floor_division_by_powers_of_two(styled, dtype):
+    a = noise(100, "i4").astype(dtype) // np.arange(1, 101, dtype=dtype) ** 4
+    a[:4] = [0, -1024, 1024, -(2**31)]
+    if a.dtype.kind == "f":
+        a[4:12] = [-0.0, -1e-30, 1e-30, -1023.75, 3e38, np.inf, -np.inf, np.nan]
+    maps = "".join(
+        f'<output name="q{b}"/><output name="r{b}"/><map out="q{b}">a // {b}</map><map out="r{b}">a % {b}</map>'
+        for b in (1, 8, 1024)
+    )
+    got = styled.run(f'<input name="a"/>{maps}', a=a)
+    with np.errstate(invalid="ignore"):
+        for b in (1, 8, 1024):
+            np.testing.assert_array_equal(got[f"q{b}"], a // b)
+            np.testing.assert_array_equal(got[f"r{b}"], a % b)
+
+
+def test_taps_that_channels_share_and_a_loop_sums(styled):
+    a, r = noise((3, 40, 70)), noise((40, 70))
+    got = styled.run(
+        """<input name="a"/><input name="r"/><output name="o"/>
+        <map out="share" index="j, i, y, x" shape="5, 5, 40, 70">1 / (r[y + j - 2, x + i - 2] + r[y, x] + j)</map>
+        <map out="light" index="c, y, x" shape="3, 40, 70">
+            sum(share[j, i, y, x] * a[c, y + j - 2, x + i - 2] for j in range(5) for i in range(5))</map>
+        <reduce op="sum" axis="0, 1" in="share" out="total"/><map out="o">light / total</map>""",
+        a=a,
+        r=r,
+    )
+    taps = np.lib.stride_tricks.sliding_window_view(np.pad([*a, r], ((0, 0), (2, 2), (2, 2)), "edge"), (5, 5), (1, 2))
+    share = 1 / (taps[3].astype("f8") + r[..., None, None] + np.arange(5)[:, None])
+    assert_same(got["o"], ((share * taps[:3]).sum((3, 4)) / share.sum((2, 3))).astype("f4"))

@@ -226,7 +226,7 @@ static bool pair_up(const Match *match)
 {
     Kernel *kernel = match->kernel;
     const Signature *signature = kernel->entry->signature;
-    Arg *ordered = ARENA_NEW(match->pipeline->arena, Arg, signature->parameter_count);
+    g_autofree Arg *ordered = g_new0(Arg, signature->parameter_count + 1);
     bool known = true, complete = true;
     for (const Arg *arg = kernel->args; arg < kernel->args + kernel->arg_count; arg++) {
         int at = 0;
@@ -255,7 +255,9 @@ static bool pair_up(const Match *match)
                 "the parameter '%s' of the kernel '%s' has no argument\nadd <arg name=\"%s\"/> with %s",
                 signature->parameters[at].name, kernel->entry->name, signature->parameters[at].name,
                 usage_for(&signature->parameters[at]));
-    kernel->args = ordered;
+    if (signature->parameter_count > kernel->arg_count)
+        kernel->args = ARENA_NEW(match->pipeline->arena, Arg, signature->parameter_count);
+    memcpy(kernel->args, ordered, (size_t)signature->parameter_count * sizeof *ordered);
     kernel->arg_count = signature->parameter_count;
     return known && complete;
 }
