@@ -340,3 +340,34 @@ def burgers(lib: Library, now: Any) -> Any:
         )
 
     return (lib.stored(now + 0.2 * rate(lib.stored(now + 0.1 * rate(now)))),)
+
+
+@application(
+    inputs=lambda h, w: {"a": noise((h, w)), "bed": noise((h, w), seed=1)},
+    cpu=(1500, 1500),
+    gpu=(4096, 4096),
+    steps=12,
+)
+def glacier(lib: Library, ice: Any, bed: Any) -> Any:
+    top = bed + ice
+    sx, sy = top[:, 1:] - top[:, :-1], top[1:] - top[:-1]
+    thick = (ice[:-1, :-1] + ice[:-1, 1:] + ice[1:, :-1] + ice[1:, 1:]) / 4
+    ease = lib.stored(0.005 * thick**5 * ((sx[:-1] + sx[1:]) ** 2 + (sy[:, :-1] + sy[:, 1:]) ** 2) / 4)
+    qx, qy = (ease[:-1] + ease[1:]) / 2 * sx[IN], (ease[:, :-1] + ease[:, 1:]) / 2 * sy[:, IN]
+    gain = qx[:, 1:] - qx[:, :-1] + qy[1:] - qy[:-1] + lib.xp.clip(0.05 * (top[IN, IN] - 2), None, 0.01)
+    return lib.put(ice, (IN, IN), lib.xp.clip(ice[IN, IN] + gain, 0, None)), bed
+
+
+def unit_spins(d: int, h: int, w: int) -> dict[str, Any]:
+    a = noise((d, h, w, 3)) - np.array([1, 1, 0.4], "f4")
+    return {"a": a / np.linalg.norm(a, axis=3, keepdims=True)}
+
+
+@application(inputs=unit_spins, cpu=(64, 160, 160), gpu=(128, 400, 400), steps=8, peers=("c", "cuda", "jax"))
+def micromagnet(lib: Library, m: Any) -> Any:
+    at = shifts(lib, m, (1, 1, 1, 0))
+    exchange = sum(at(*axis) + at(*(-n for n in axis)) for axis in AXES) - 6 * m
+    field = lib.stored(exchange + np.array([0, 0, 0.4], "f4") * m + np.array([0.1, 0.2, 0], "f4"))
+    torque = lib.xp.cross(m, field)
+    moved = m - 0.04 * (torque + 0.5 * lib.xp.cross(m, torque))
+    return (moved / lib.xp.sqrt((moved**2).sum(3, keepdims=True)),)

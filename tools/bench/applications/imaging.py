@@ -356,3 +356,67 @@ def local_equalise(lib: Library, a: Any) -> Any:
     curves = lib.stored((clipped + (1 - clipped.sum(2, keepdims=True)) / 256).cumsum(2))
     places = [(y + 0.5) / tall - 0.5, (x + 0.5) / wide - 0.5, level]
     return to_uchar(lib, 255 * map_coordinates(curves, places, 1, "nearest"))
+
+
+def blurred(lib: Library, a: Any, sigma: int) -> Any:
+    """A Gaussian that reaches four deviations, with clamped edges."""
+    bell = {k: math.exp(-0.5 * (k / sigma) ** 2) for k in range(-4 * sigma, 4 * sigma + 1)}
+    total = sum(bell.values())
+    for dy, dx in ((1, 0), (0, 1)):
+        at = shifts(lib, a, (4 * sigma * dy, 4 * sigma * dx))
+        a = lib.stored(sum(weight / total * at(k * dy, k * dx) for k, weight in bell.items()))
+    return a
+
+
+@application(inputs=lambda h, w: {"a": noise((h, w)) - 1}, cpu=(1500, 2000), gpu=(6000, 6000), outliers=1e-3)
+def vesselness(lib: Library, a: Any) -> Any:
+    xp, best = lib.xp, 0 * a
+    for sigma in (1, 2, 3):
+        at = shifts(lib, blurred(lib, a, sigma))
+        xx, yy = (sigma**2 * (at(-j, -i) - 2 * at(0, 0) + at(j, i)) for j, i in ((0, 1), (1, 0)))
+        xy = sigma**2 * (at(-1, -1) - at(-1, 1) - at(1, -1) + at(1, 1)) / 4
+        middle, apart = (xx + yy) / 2, xp.sqrt(((xx - yy) / 2) ** 2 + xy**2)
+        along, across = (middle + apart) ** 2, (middle - apart) ** 2
+        response = xp.exp(-2 * along / (across + 1e-10)) * (1 - xp.exp(-200 * (along + across)))
+        best = xp.maximum(best, xp.where(middle < 0, response, 0))
+    return best
+
+
+@application(inputs=lambda h, w: {"a": noise((h, w), "u1")}, cpu=(2160, 3840), gpu=(6000, 8000), multiple=8)
+def oriented_gradients(lib: Library, a: Any) -> Any:
+    def unit(values: Any) -> Any:
+        return values / xp.sqrt((values**2).sum(axis=2, keepdims=True) + 0.001)
+
+    xp, at = lib.xp, shifts(lib, lib.xp.sqrt(lib.cast(a, "float32")))
+    gx, gy = at(0, 1) - at(0, -1), at(1, 0) - at(-1, 0)
+    strength, direction = lib.stored((xp.sqrt(gx**2 + gy**2), xp.arctan2(gy, gx) * (9 / math.pi) % 9))
+    apart = abs(direction[..., None] - lib.arange(9))
+    votes = strength[..., None] * xp.clip(1 - xp.minimum(apart, 9 - apart), 0, None)
+    cells = votes.reshape(len(a) // 8, 8, -1, 8, 9).sum((1, 3))
+    blocks = xp.concatenate([cells[:-1, :-1], cells[:-1, 1:], cells[1:, :-1], cells[1:, 1:]], 2)
+    return unit(xp.clip(unit(blocks), None, 0.2))
+
+
+def bent_pair(h: int, w: int) -> dict[str, Any]:
+    """A pattern of blobs, and the same bent by up to two pixels."""
+    y, x = np.arange(h, dtype="f4")[:, None], np.arange(w, dtype="f4")
+    return {
+        "fixed": np.sin(y / 7) * np.sin(x / 5) + noise((h, w)) / 50,
+        "moving": np.sin((y + 2 * np.sin(x / 40)) / 7) * np.sin((x + 2 * np.cos(y / 30)) / 5),
+    }
+
+
+@application(inputs=bent_pair, cpu=(1200, 1200), gpu=(4096, 4096), peers=("c", "cuda", "jax"), tolerance=3e-4)
+def demons(lib: Library, fixed: Any, moving: Any) -> Any:
+    from jax.scipy.ndimage import map_coordinates
+
+    def warped(v: Any, u: Any) -> Any:
+        return map_coordinates(moving, [y + v, x + u], 1, "nearest")
+
+    y, x, at = lib.arange(len(fixed))[:, None], lib.arange(fixed.shape[1]), shifts(lib, fixed)
+    gx, gy, u, v = (at(0, 1) - at(0, -1)) / 2, (at(1, 0) - at(-1, 0)) / 2, 0 * fixed, 0 * fixed
+    for _ in range(5):
+        miss = fixed - warped(v, u)
+        push = miss / (gx**2 + gy**2 + miss**2 + 0.01)
+        u, v = (blurred(lib, rough, 1) for rough in lib.stored((u + push * gx, v + push * gy)))
+    return warped(v, u)

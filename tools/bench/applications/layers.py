@@ -244,3 +244,60 @@ def backpropagation(lib: Library, a: Any, labels: Any, inner: Any, outer: Any) -
     hidden = lib.xp.tanh(a @ inner)
     miss = (softmax(lib, hidden @ outer) - lib.cast(labels[:, None] == lib.arange(16), "float32")) / len(a)
     return lib.xp.concatenate([a.T @ (miss @ outer.T * (1 - hidden**2)), miss.T @ hidden])
+
+
+@application(
+    inputs=lambda h, w: {"luma": noise((8, h, w), "u1"), "chroma": noise((8, h // 2, w // 2, 2), "u1", 1)},
+    cpu=(1080, 1920),
+    gpu=(2160, 3840),
+    multiple=6,
+    peers=("c", "cuda", "jax"),
+)
+def video_to_tensor(lib: Library, luma: Any, chroma: Any) -> Any:
+    def shrunk(a: Any) -> Any:
+        a = lib.xp.stack([2 * a[:, ::3] + a[:, 1::3], a[:, 1::3] + 2 * a[:, 2::3]], 2)
+        a = lib.xp.stack([2 * a[..., ::3] + a[..., 1::3], a[..., 1::3] + 2 * a[..., 2::3]], 4)
+        return a.reshape(8, 2 * luma.shape[1] // 3, -1) / 9
+
+    blue, red = (lib.cast(chroma[..., c].repeat(2, 1).repeat(2, 2), "float32") - 128 for c in (0, 1))
+    light, tints = (
+        1.164 * (lib.cast(luma, "float32") - 16),
+        (1.793 * red, -0.213 * blue - 0.533 * red, 2.112 * blue),
+    )
+    planes = zip(tints, (0.485, 0.456, 0.406), (0.229, 0.224, 0.225), strict=True)
+    return lib.xp.stack(
+        [(shrunk(lib.xp.clip(light + tint, 0, 255)) / 255 - mean) / spread for tint, mean, spread in planes],
+        1,
+    )
+
+
+def visits_and_weights(n: int) -> dict[str, Any]:
+    shapes = {"tables": (8, 10_000, 32), "bottom": (16, 32), "top": (68, 64), "last": (64,)}
+    weights = {
+        name: (noise(shape, seed=seed) - 1) / 2 for seed, (name, shape) in enumerate(shapes.items(), 2)
+    }
+    return {"a": noise((n, 16)), "ids": noise((n, 8, 10), "i4", 1) % 10_000, **weights}
+
+
+@application(inputs=visits_and_weights, cpu=(80_000,), gpu=(600_000,), peers=("c", "cuda", "jax"))
+def recommender(lib: Library, a: Any, ids: Any, tables: Any, bottom: Any, top: Any, last: Any) -> Any:
+    xp, (later, earlier) = lib.xp, np.tril_indices(9, -1)
+    dense, bags = xp.maximum(a @ bottom, 0), sum(tables[lib.arange(8), ids[..., k]] for k in range(10))
+    vectors = xp.concatenate([dense[:, None], bags], 1)
+    features = xp.concatenate([dense, (vectors @ vectors.swapaxes(1, 2))[:, later, earlier]], 1)
+    return 1 / (1 + xp.exp(-xp.maximum(features @ top, 0) @ last))
+
+
+def picture_and_filters(h: int, w: int) -> dict[str, Any]:
+    shapes = {"a": (h, w), "first": (16, 5, 5), "second": (8, 16, 3, 3), "third": (4, 8, 3, 3)}
+    return {name: noise(shape, seed=seed) - 1 for seed, (name, shape) in enumerate(shapes.items())}
+
+
+@application(inputs=picture_and_filters, cpu=(540, 960), gpu=(2160, 3840), peers=("c", "cuda", "jax"))
+def super_resolution(lib: Library, a: Any, first: Any, second: Any, third: Any) -> Any:
+    from jax.lax import conv
+
+    wide = lib.xp.maximum(conv(a[None, None], first[:, None], (1, 1), "SAME"), 0)
+    narrow = lib.xp.maximum(conv(wide, second, (1, 1), "SAME"), 0)
+    phases = conv(narrow, third, (1, 1), "SAME").reshape(2, 2, *a.shape)
+    return phases.transpose(2, 0, 3, 1).reshape(2 * len(a), -1)

@@ -157,3 +157,27 @@ def beamformer(lib: Library, echoes: Any, depths: Any, sides: Any) -> Any:
     heard = echoes[e, t] + (delay - t) * (echoes[e, t + 1] - echoes[e, t])
     aperture = lib.xp.maximum(1 - (aside / z) ** 2, 0)
     return abs((aperture * heard * (lib.xp.cos(angle) + 1j * lib.xp.sin(angle))).sum(0))
+
+
+def channels_and_delays(trials: int, length: int) -> dict[str, Any]:
+    """A delay grows with the square of the wavelength, up to 512 samples."""
+    lag = np.linspace(1.5, 1.2, 256) ** -2 - 1.5**-2
+    delays = np.round(np.linspace(0, 512, trials)[:, None] * lag / lag[-1])
+    return {"a": noise((256, length + 519), "u1"), "delays": delays.astype("i4")}
+
+
+@application(inputs=channels_and_delays, cpu=(100, 20_000), gpu=(500, 100_000), peers=("c", "cuda", "jax"))
+def dedisperse(lib: Library, a: Any, delays: Any) -> Any:
+    from jax.lax import dynamic_slice, scan
+
+    def trial(_: None, starts: Any) -> Any:
+        return None, sum(dynamic_slice(white, (c, starts[c]), (1, a.shape[1] - 512))[0] for c in range(256))
+
+    power = lib.cast(a, "float32")
+    white = lib.stored((power - power.mean(1, keepdims=True)) / power.std(1, keepdims=True))
+    boxes = scan(trial, None, delays)[1] / 16
+    best = boxes[:, :-7]
+    for width in (1, 2, 4):
+        boxes = boxes[:, :-width] + boxes[:, width:]
+        best = lib.xp.maximum(best, boxes[:, : best.shape[1]] / (2 * width) ** 0.5)
+    return best

@@ -3,6 +3,7 @@
 from itertools import product
 from typing import Any
 
+import numpy as np
 from measure import noise
 from peers.arrays import Library
 from peers.formulas import cross, shifts
@@ -180,3 +181,48 @@ def chebyshev(lib: Library, u: Any, r: Any, p: Any, rho: Any) -> Any:
     at = shifts(lib, p, 1, "constant")
     r, rho2 = r - 28 * p + sum(at(*move) for move in product((-1, 0, 1), repeat=3)), 1 / (19 / 9 - rho)
     return u + p, r, rho2 * rho * p + rho2 / 9 * r, rho2
+
+
+def at_rest(lib: Library, eta: Any, weight: Any) -> Any:
+    u, v = lib.pad(0 * eta[:, 1:], (0, 1), "constant"), lib.pad(0 * eta[1:], (1, 0), "constant")
+    return 0 * eta, u, v, 0 * eta[:, 1:], 0 * eta[1:], eta, weight
+
+
+@application(
+    inputs=lambda h, w: {"eta": noise((h, w)), "weight": noise((h, w), seed=1) - 1},
+    cpu=(1000, 1000),
+    gpu=(3000, 3000),
+    steps=12,
+    start=at_rest,
+)
+def stokes_flow(lib: Library, p: Any, u: Any, v: Any, du: Any, dv: Any, eta: Any, weight: Any) -> Any:
+    eta_x, eta_y = (eta[:, :-1] + eta[:, 1:]) / 2, (eta[:-1] + eta[1:]) / 2
+    exx, eyy = u[:, 1:] - u[:, :-1], v[1:] - v[:-1]
+    p = p - 0.3 * eta * (exx + eyy)
+    sxx, syy = (2 * eta * (e - (exx + eyy) / 3) - p for e in (exx, eyy))
+    shear = (eta_x[:-1] + eta_x[1:]) / 2 * (u[1:, IN] - u[:-1, IN] + v[IN, 1:] - v[IN, :-1])
+    sxx, syy, sxy = lib.stored((sxx, syy, lib.pad(shear, 1, "constant")))
+    du = 0.9 * du + sxx[:, 1:] - sxx[:, :-1] + sxy[1:, IN] - sxy[:-1, IN]
+    dv = 0.9 * dv + syy[1:] - syy[:-1] + sxy[IN, 1:] - sxy[IN, :-1] + (weight[:-1] + weight[1:]) / 2
+    u, v = (
+        u + lib.pad(0.1 * du / eta_x, (0, 1), "constant"),
+        v + lib.pad(0.1 * dv / eta_y, (1, 0), "constant"),
+    )
+    return p, u, v, du, dv, eta, weight
+
+
+def scattered_sources(d: int, h: int, w: int) -> dict[str, Any]:
+    """One place in five hundred is a source. The others start later than any front arrives."""
+    return {"a": np.float32(20) * (noise((d, h, w)) > 0.502), "slowness": noise((d, h, w), seed=1)}
+
+
+@application(inputs=scattered_sources, cpu=(150, 150, 150), gpu=(380, 380, 380), steps=10)
+def eikonal(lib: Library, t: Any, slowness: Any) -> Any:
+    xp, at = lib.xp, shifts(lib, t)
+    tz, ty, tx = (xp.minimum(at(*axis), at(*(-n for n in axis))) for axis in AXES)
+    low, high = xp.minimum(tz, ty), xp.maximum(tz, ty)
+    first = xp.minimum(low, tx)
+    p, q = xp.maximum(low, xp.minimum(high, tx)) - first, xp.maximum(high, tx) - first
+    two = (p + xp.sqrt(xp.clip(2 * slowness**2 - p**2, 0, None))) / 2
+    three = (p + q + xp.sqrt(xp.clip(3 * slowness**2 - p**2 - q**2 - (p - q) ** 2, 0, None))) / 3
+    return xp.minimum(t, first + xp.where(p >= slowness, slowness, xp.where(q >= two, two, three))), slowness

@@ -377,3 +377,67 @@ def heston(lib: Library, _: Any, growth: Any, variance: Any, state: Any) -> Any:
     shock = reach * lib.xp.cos(angle)
     growth, tremor = growth + 0.02 * (0.03 - v / 2) + shock, 0.8 * reach * lib.xp.sin(angle) - 0.6 * shock
     return 100 * lib.xp.exp(growth), growth, variance + 0.04 * (0.09 - v) + 0.15 * tremor, second
+
+
+def monthly_maps(h: int, w: int) -> dict[str, Any]:
+    """Weather, seasons and a slow warming."""
+    month = np.arange(360, dtype="f4")[:, None, None]
+    return {"a": noise((360, h, w)) + (2 * np.sin(month * (math.pi / 6)) + month / 1000)}
+
+
+@application(inputs=monthly_maps, cpu=(240, 480), gpu=(600, 1200))
+def climate_trends(lib: Library, a: Any) -> Any:
+    years, time = a.reshape(30, 12, *a.shape[1:]), lib.arange(360)[:, None, None] - 179.5
+    anomaly, span = (years - years.mean(0)).reshape(a.shape), (time**2).sum()
+    slope = (time * anomaly).sum(0) / span
+    residual = anomaly - slope * time
+    scatter = (residual**2).sum(0)
+    memory = (residual[:-1] * residual[1:]).sum(0) / scatter
+    return slope / lib.xp.sqrt(scatter / (360 * (1 - memory) / (1 + memory) - 2) / span)
+
+
+def floats_in_eddies(n: int) -> dict[str, Any]:
+    y, x = np.indices((256, 256), "f4") * (4 * math.pi / 255)
+    eddies = np.stack([np.sin(y) * np.cos(x), -np.cos(y) * np.sin(x)], 2)
+    return {
+        "places": 255 * (noise((n, 2)) - 0.5),
+        "currents": 3 * eddies + (noise(eddies.shape, seed=1) - 1) / 4,
+    }
+
+
+@application(inputs=floats_in_eddies, cpu=(500_000,), gpu=(10_000_000,), steps=3, peers=("c", "cuda", "jax"))
+def drifters(lib: Library, p: Any, currents: Any) -> Any:
+    from jax.scipy.ndimage import map_coordinates
+
+    def flow(at: Any) -> Any:
+        parts = [map_coordinates(currents[..., c], list(at.T), 1, "nearest") for c in (0, 1)]
+        return lib.stored(lib.xp.stack(parts, 1))
+
+    k1 = flow(p)
+    k2 = flow(p + k1 / 2)
+    k3 = flow(p + k2 / 2)
+    return p + (k1 + 2 * k2 + 2 * k3 + flow(p + k3)) / 6, currents
+
+
+def items_to_pack(count: int, capacity: int) -> dict[str, Any]:
+    """Together they weigh twice as much as fits."""
+    generator = np.random.default_rng(0)
+    return {
+        "empty": np.zeros(capacity, "i4"),
+        "weights": generator.integers(1, 4 * capacity // count, count, "i4"),
+        "worths": generator.integers(1, 1000, count, "i4"),
+    }
+
+
+@application(
+    inputs=items_to_pack,
+    cpu=(300, 500_000),
+    gpu=(300, 10_000_000),
+    steps=lambda count, capacity: count,
+    start=lambda lib, *given: (*given, 0),
+    peers=("c", "cuda", "jax"),
+    tolerance=0,
+)
+def knapsack(lib: Library, best: Any, weights: Any, worths: Any, t: Any) -> Any:
+    taken = lib.xp.maximum(best, lib.xp.roll(best, weights[t]) + worths[t])
+    return lib.xp.where(lib.arange(len(best)) >= weights[t], taken, best), weights, worths, t + 1
