@@ -13,6 +13,7 @@ enum {
     LONGEST_FLOAT_SUM = 1024,
     BOX_LONGS = 4,
     LARGEST_BLOCK = 16,
+    LONGEST_PERIOD = 4,
     SHORTEST_ROW = 16,
 };
 
@@ -179,21 +180,46 @@ static void add_integer_passes(Steps *steps, Region out, Region in)
             NAMES(array_named("a", whole), array_named("b", fraction)));
 }
 
+/* Two lengths in their lowest terms. */
+typedef struct {
+    int64_t before, after;
+} Ratio;
+
+static Ratio ratio_of(int64_t before, int64_t after)
+{
+    int64_t common = before;
+    for (int64_t rest = after; rest > 0;) {
+        int64_t next = common % rest;
+        common = rest;
+        rest = next;
+    }
+    return (Ratio){before / common, after / common};
+}
+
+/* Whether each output lies across two elements, as it does from 3 to 2 or 4, and from 2 to 3. */
+static bool takes_pairs(Ratio r)
+{
+    return MIN(r.before, r.after) > 1 && r.after <= LONGEST_PERIOD && ABS(r.before - r.after) == 1;
+}
+
 /* Whether the weights follow a short pattern: each output is the mean of a few whole elements, or lies
- * between two of an axis that grows two or four times. A map then reads with vectors along the rows, and
- * fuses. */
+ * between two. A map then reads with vectors along the rows, and fuses. */
 static bool suits_map(Type type, const Shape *from, const Shape *to)
 {
     int last = from->rank - 1;
     int64_t pattern = 1;
+    bool kept = from->dims[last] == to->dims[last], channels = kept && to->dims[last] <= LONGEST_PERIOD;
     for (int axis = 0; axis <= last && pattern <= LARGEST_BLOCK; axis++) {
         int64_t before = from->dims[axis], after = to->dims[axis];
-        if (before % after != 0 && after != 2 * before && after != 4 * before)
+        Ratio r = ratio_of(before, after);
+        /* Channels that grow by pairs are faster in a launch of their own. */
+        bool pairs = takes_pairs(r) && !(channels && after > before);
+        if (before % after != 0 && after != 2 * before && after != 4 * before && !pairs)
             return false;
-        pattern *= MIN(MAX(before / after, after / before), LARGEST_BLOCK + 1);
+        pattern *= MIN(r.after > 1 ? r.after : r.before, LARGEST_BLOCK + 1);
     }
     return type_is_scalar(type) && scalar_is_float(type.scalar) && pattern <= LARGEST_BLOCK &&
-           (from->dims[last] != to->dims[last] || to->dims[last] >= SHORTEST_ROW);
+           (!kept || channels || to->dims[last] >= SHORTEST_ROW);
 }
 
 /* A sum along each axis, the last one innermost, so that neighbouring rows share it. */
@@ -204,11 +230,21 @@ static void add_pattern(Steps *steps, Region out, Region in)
                *before = "", *after = "";
     for (int axis = 0; axis < from.rank; axis++) {
         int shrinks = (int)(from.dims[axis] / to.dims[axis]), grows = (int)(to.dims[axis] / from.dims[axis]);
-        if (shrinks == 1)
+        Ratio r = ratio_of(from.dims[axis], to.dims[axis]);
+        if (r.before == r.after)
             continue;
         const char *weight = TEXT(steps, "%s(1) / %d", real, shrinks);
         terms[axis] = TEXT(steps, "%d * i%d + k%d", shrinks, axis, axis);
-        if (grows) {
+        if (takes_pairs(r)) {
+            /* The box of add_box_map, from the start of the period. */
+            int old = (int)r.before, period = (int)r.after, span = 2 * MAX(old, period);
+            const char *start = TEXT(steps, "((2 * (i%d %% %d) + 1) * %d - %d)", axis, period, old, span / 2),
+                       *first = TEXT(steps, "(%d - %s %% %d)", 2 * period, start, 2 * period);
+            terms[axis] =
+                TEXT(steps, "%d * (i%d // %d) + %s // %d + k%d", old, axis, period, start, 2 * period, axis);
+            weight = TEXT(steps, "%s(%s + k%d * (%d - 2 * %s)) / %d", real, first, axis, span, first, span);
+            shrinks = 2;
+        } else if (grows) {
             const char *place = TEXT(steps, "(i%d - %d)", axis, grows / 2);
             terms[axis] = TEXT(steps, "%s // %d + k%d", place, grows, axis);
             weight = TEXT(steps, "%s(abs(2 * (%s %% %d) + 1 - %d * (1 - k%d))) / %d", real, place, grows,

@@ -2,6 +2,9 @@
 
 enum { QUEUE = 512, WORD = 4, MOST_STREAMS = 4 };
 
+/* In points. */
+#define PLANE_AHEAD "48"
+
 /* A CPU keeps a smaller array in its cache, and many of the places ahead would lie beyond its end. */
 enum { LEAST_BYTES = 1 << 18 };
 
@@ -129,6 +132,30 @@ void loads_prefetch_turn(Writer *writer, int counter, int turns)
                         size_arg(writer, "length", buffer->shape.dims[axis]),
                         way * turns * (int)type_size(buffer->type));
         }
+    }
+}
+
+static bool walks_planes(const Writer *writer, const Access *read)
+{
+    for (int axis = 0; axis < read->region.buffer->shape.rank - 1; axis++) {
+        const Subscript *at = &read->at[axis];
+        if (at->axis < 0 && at->value >= 0 && instr_at(writer, at->value)->op == OP_COUNTER)
+            return true;
+    }
+    return false;
+}
+
+void loads_prefetch_planes(Writer *writer)
+{
+    const Nest *nest = &writer->at.nest;
+    for (guint i = 0; i < writer->at.loads->len && writer->at.lanes > 1; i++) {
+        const Access *read = load_access(writer, i);
+        const Buffer *buffer = read->region.buffer;
+        if (buffer->id >= 0 && buffer->shape.rank > 2 &&
+            buffer_bytes(buffer) > 4 * writer->target->l2_bytes &&
+            access_loops(nest, read) & ~(1U << nest->x) && walks_planes(writer, read) &&
+            starts_row(writer, i))
+            access_prefetch(writer, read, nest->x, PLANE_AHEAD);
     }
 }
 

@@ -25,6 +25,10 @@ void stores_prefetch_rows(Writer *writer, int loop, int rows);
 /* The same for a later turn of one of the stage's own loops. */
 void loads_prefetch_turn(Writer *writer, int counter, int turns);
 
+/* Further along the rows of the planes that a loop goes through, which are more streams than a CPU follows.
+ */
+void loads_prefetch_planes(Writer *writer);
+
 /* The same for rows that a list picks in each turn, as the columns of a sparse matrix do. */
 void loads_prefetch_listed(Writer *writer, int counter);
 

@@ -297,8 +297,10 @@ static void write_loop(const Sequence *sequence)
 {
     sequence_open(sequence, is_starved(sequence->writer) ? sequence_write_batches(sequence) : NULL);
     sequence_write_turn(sequence);
-    if (sequence->writer->target->cpu)
+    if (sequence->writer->target->cpu) {
         loads_prefetch_listed(sequence->writer, sequence->counter);
+        loads_prefetch_planes(sequence->writer);
+    }
     emit_end(sequence->writer);
 }
 

@@ -37,12 +37,11 @@ static guint hash_read(const void *key)
     return (guint)(hash ^ hash >> 32);
 }
 
-static gboolean equal_reads(const void *p, const void *q)
+static gboolean equal_elements(const void *p, const void *q)
 {
     const Read *a = p, *b = q;
     const Region *r = &a->region, *s = &b->region;
-    bool equal = r->buffer == s->buffer && a->broadcast == b->broadcast && r->rank == s->rank &&
-                 memcmp(r->axes, s->axes, (size_t)r->rank) == 0;
+    bool equal = r->buffer == s->buffer && a->broadcast == b->broadcast;
     for (int axis = 0; equal && axis < r->buffer->shape.rank; axis++) {
         Subscript x = a->at[axis], y = b->at[axis];
         equal = r->box[axis].lo == s->box[axis].lo && r->box[axis].hi == s->box[axis].hi &&
@@ -53,15 +52,27 @@ static gboolean equal_reads(const void *p, const void *q)
     return equal;
 }
 
-void code_init(Code *code)
+/* Until a map's reads have been broadcast, the axes that the user sees matter too. */
+static gboolean equal_reads(const void *p, const void *q)
+{
+    const Region *r = &((const Read *)p)->region, *s = &((const Read *)q)->region;
+    return r->rank == s->rank && memcmp(r->axes, s->axes, (size_t)r->rank) == 0 && equal_elements(p, q);
+}
+
+static void init(Code *code, GEqualFunc equal)
 {
     *code = (Code){arena_new(), g_ptr_array_sized_new(16), g_ptr_array_new(),
-                   g_hash_table_new(hash_term, equal_terms), g_hash_table_new(hash_read, equal_reads)};
+                   g_hash_table_new(hash_term, equal_terms), g_hash_table_new(hash_read, equal)};
+}
+
+void code_init(Code *code)
+{
+    init(code, equal_reads);
 }
 
 void code_begin(Code *code, const Shape *domain)
 {
-    code_init(code);
+    init(code, equal_elements);
     code->domain = *domain;
     code->stores = arena_array(code->arena, sizeof(Stored));
     code->simplifies = true;
@@ -79,6 +90,13 @@ void code_clear(Code *code)
 Term *term_intern(Code *code, const Term *wanted)
 {
     Term *term = g_hash_table_lookup(code->term_set, wanted);
+    /* Either order gives the same product. */
+    if (!term && wanted->op == OP_MUL && scalar_is_float(wanted->type)) {
+        Term swapped = *wanted;
+        swapped.args[0] = wanted->args[1];
+        swapped.args[1] = wanted->args[0];
+        term = g_hash_table_lookup(code->term_set, &swapped);
+    }
     if (term)
         return term;
     term = ARENA_COPY(code->arena, Term, wanted, 1);

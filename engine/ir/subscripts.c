@@ -43,6 +43,9 @@ void read_subscript(Code *code, Read *read, int axis, Term *position, int64_t of
         rest = term_convert(code, rest, SCALAR_LONG);
     read->values[axis] =
         rest ? term_cast(code, rest, rest->type <= SCALAR_INT ? SCALAR_INT : SCALAR_LONG) : NULL;
+    int64_t extent = box.hi - box.lo;
+    if (at->axis < 0 && !rest && border == BORDER_WRAP && extent > 0)
+        least = most = at->offset = (at->offset % extent + extent) % extent;
     at->border = least >= 0 && most < box.hi - box.lo ? BORDER_NONE : border;
 
     if (!region->moves || !region->moves[axis]) {

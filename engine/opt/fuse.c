@@ -113,8 +113,50 @@ static void fuse(Pipeline *pipeline, Reach reach, bool siblings)
     group_stages(pipeline, &(Policy){start, check_read, join, build, siblings, reach == FUSE_ALL, &reach});
 }
 
+static int by_rank(const void *a, const void *b, void *ranks)
+{
+    return ((const int *)ranks)[(*(const Task *const *)a)->position] -
+           ((const int *)ranks)[(*(const Task *const *)b)->position];
+}
+
+/* The rank of the last task that a map waits for, if the map could join that; otherwise its own position. */
+static int rank_of(const Usage *usage, const Task *task, const int *ranks)
+{
+    const Stage *stage = task_open_stage(task);
+    int last = -1;
+    bool joins = false;
+    for (int i = 0; stage && !stage->reduced && i < stage->read_count; i++) {
+        Touches writes = usage_writes(usage, stage->reads[i].region.buffer);
+        if (writes.count > 1)
+            return task->position;
+        const Task *writer = writes.count ? task_within(writes.at->task, task->scope) : NULL;
+        if (!writer || writer->position >= task->position || ranks[writer->position] < last)
+            continue;
+        joins = (joins || ranks[writer->position] > last) && task_open_stage(writer) &&
+                !writer->stage->reduced &&
+                !check_read(writer, touch_access(writes.at), task, &stage->reads[i]);
+        last = ranks[writer->position];
+    }
+    return joins ? last : task->position;
+}
+
+/* A group runs where its last member stood, so no other reader of its members may stand before that. Each map
+ * therefore first moves up to the task that it could join. */
+static void move_up_to_writers(Pipeline *pipeline)
+{
+    g_autoptr(Usage) usage = usage_new(pipeline);
+    GPtrArray *scopes = pipeline_scopes(pipeline);
+    FOR_EACH (Scope, scope, scopes) {
+        g_autofree int *ranks = g_new(int, scope->tasks->len + 1);
+        FOR_EACH (const Task, task, scope->tasks)
+            ranks[task_at] = rank_of(usage, task, ranks);
+        g_ptr_array_sort_with_data(scope->tasks, by_rank, ranks);
+    }
+}
+
 void pass_fuse_maps(Pipeline *pipeline)
 {
+    move_up_to_writers(pipeline);
     fuse(pipeline, FUSE_MAPS, false);
 }
 

@@ -333,6 +333,8 @@ static bool try_inlining(Inlining *inlining, Task *task)
                                                                                         : 1;
         if (!trifling && repeats_work(task->stage, reader->stage)) {
             repeats = true;
+            /* The reader's loads cost less than they seem to, once a register tile shares them. */
+            slowdown *= stage_wants_register_tiles(target, reader->stage) ? 1.5 : 1;
             /* A GPU's cache does not keep the planes that neighbours along the first axis read. */
             slowdown *= !target->cpu && stage_reads_other_planes(reader->stage) ? 1.5 : 1;
             slowdown *=

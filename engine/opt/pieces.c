@@ -124,6 +124,9 @@ bool buffer_has_rim(const Usage *usage, const Buffer *buffer)
         Shape shape = box_shape(write->region);
         if (writes.count > MOST_PIECES || !is_simple(write) || write->task->scope != writes.at->task->scope)
             return false;
+        /* Such a rim is no mere edge, and would be computed in vain beside it. */
+        if (!is_interior(&shape, &buffer->shape) && stage_has(write->task->stage, OP_COUNTER, OP_COUNTER))
+            return false;
         interior = interior || is_interior(&shape, &buffer->shape);
         instructions += write->task->stage->code_count;
     }
@@ -334,8 +337,42 @@ static const Buffer *try_embedding(Pipeline *pipeline, const Usage *usage, const
     return to.buffer;
 }
 
+static Term *load_stored(Code *code, Splice *splice, int value, const Read *read G_GNUC_UNUSED)
+{
+    const Store *store = splice->data;
+    return value != store->value
+               ? NULL
+               : term_load(code, splice_access(code, splice, &splice->stage->writes[store->write]),
+                           (Part){splice->stage->code[value].type, (size_t)store->offset});
+}
+
+/* A stage that stores a whole array, and from that a piece of another, would be computed once for each shape.
+ * It becomes two, of which the second reads what the first has stored. */
+static void split_piece(Pipeline *pipeline, Scope *scope, Task *task)
+{
+    const Stage *stage = task_open_stage(task);
+    g_ptr_array_add(scope->tasks, task);
+    if (!stage || !scope->loop || stage->store_count != 2 || stage->write_count != 2 || stage->reduced ||
+        stage_has(stage, OP_COUNTER, OP_COUNTER))
+        return;
+    const Store *whole = &stage->stores[0], *piece = &stage->stores[1];
+    const Region *first = &stage->writes[whole->write].region, *second = &stage->writes[piece->write].region;
+    Shape shape = box_shape(second);
+    if (!region_is_whole(first) || !is_interior(&shape, &second->buffer->shape))
+        return;
+    Stage *later = stage_without(
+        pipeline->arena,
+        splice_alone(pipeline->arena, (Splice){stage, .replace = load_stored, .data = (void *)whole}),
+        first->buffer);
+    if (2 * later->code_count < stage->code_count) {
+        task->stage = stage_without(pipeline->arena, stage, second->buffer);
+        g_ptr_array_add(scope->tasks, task_new_stage(pipeline, later, task));
+    }
+}
+
 void pass_pieces(Pipeline *pipeline)
 {
+    pipeline_rewrite(pipeline, split_piece);
     g_autoptr(GPtrArray) buffers = pipeline_stage_results(pipeline);
     g_autoptr(GHashTable) embedded = g_hash_table_new(NULL, NULL), tried = g_hash_table_new(NULL, NULL);
 

@@ -8,6 +8,7 @@
 #include "opt/passes.h"
 #include "schedule/cost.h"
 #include "schedule/limits.h"
+#include "schedule/nest.h"
 
 enum {
     /* Loops are written out if they have up to this many turns, and this many instructions in all. */
@@ -19,6 +20,9 @@ enum {
        alone. */
     SHORT_COLUMN = 128,
     SHORT_ROW = 16,
+    /* Of so many columns side by side no slab fits a cache, so longer ones do better as folds too. */
+    MANY_COLUMNS = 1 << 14,
+    LONG_COLUMN = 512,
 
     LONGEST_PART = 1 << 12,
     /* A fold pays where each element that it loads serves this many turns. */
@@ -84,7 +88,10 @@ static Stage *unroll_loops(const Pipeline *pipeline, Stage *stage, int most)
     int allowed = phases > 1                                              ? MOST_INSTRUCTIONS
                   : loops_over_neighbours(stage) || longest <= SHORT_AXIS ? UNROLLED_INSTRUCTIONS
                                                                           : UNROLLED_INSTRUCTIONS / 4;
-    bool all = longest <= most && instructions <= allowed && deepest < 4;
+    /* A layer needs its loop over channels, or its register tile would not fit. */
+    bool layer =
+        deepest >= 2 && longest > SHORT_AXIS && loops_over_neighbours(stage) && sums_outer_products(stage);
+    bool all = longest <= most && instructions <= allowed && deepest < 4 && !layer;
     /* A layer's taps, inside its loop over channels. */
     if (!all && shares && loops_over_neighbours(stage))
         return stage;
@@ -184,6 +191,11 @@ static bool reuses_loads(const Stage *stage, double turns)
     return stage_bytes(stage, NULL) / sizeof(float) * LEAST_REUSE <= turns;
 }
 
+static int longest_folded(int64_t columns)
+{
+    return columns >= MANY_COLUMNS ? LONG_COLUMN : SHORT_COLUMN;
+}
+
 static bool is_better_folded(const Target *target, const Stage *stage, bool fused)
 {
     int64_t points = stage_reduced_points(stage), results = shape_count(&stage->domain) / MAX(points, 1);
@@ -194,7 +206,8 @@ static bool is_better_folded(const Target *target, const Stage *stage, bool fuse
     for (int axis = stage->domain.rank;
          axis-- > 0 && (stage->reduced >> axis & 1 || stage->domain.dims[axis] == 1);)
         row *= stage->domain.dims[axis];
-    if (points <= SHORT_COLUMN * row && (row == 1 || (fused && row <= SHORT_ROW)))
+    int64_t columns = stage->reduced ? shape_stride(&stage->domain, g_bit_nth_msf(stage->reduced, -1)) : 1;
+    if (points <= longest_folded(columns) * row && (row == 1 || (fused && row <= SHORT_ROW)))
         return true;
     return fused && reuses_loads(stage, (double)shape_count(&stage->domain)) &&
            (!stage_has(stage, OP_REDUCE_ARGMIN, OP_REDUCE_ARGMAX) ||
@@ -287,7 +300,7 @@ static Stage *try_lifting(const Pipeline *pipeline, Stage *stage)
         turns *= (double)stage->code[nest.counters[i]].turns;
     bool rows =
         nest.count > 0 && (stage->domain.rank == 0 || runs_along_rows(stage, nest.counters[nest.count - 1]));
-    if (turns <= (rows ? UNROLLED_TURNS : SHORT_COLUMN) || turns * results > 0x1p60 ||
+    if (turns <= (rows ? UNROLLED_TURNS : longest_folded((int64_t)results)) || turns * results > 0x1p60 ||
         (turns <= LONGEST_FOLD && fills_device(pipeline->target, (int64_t)results) &&
          reuses_loads(stage, turns * results)))
         return stage;

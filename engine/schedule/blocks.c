@@ -327,8 +327,10 @@ void schedule_choose_block(Arena *arena, const Target *target, Schedule *schedul
         }
     }
     *schedule = search.best;
-    if (!target->cpu && schedule->block && loads_along_loop(nest))
-        schedule->block = unroll_innermost(arena, target, schedule->block, 0);
+    /* A GPU then loads a run that all lanes share at once, and a CPU a run for each lane. */
+    const Stage **usual = schedule->block || !target->cpu ? &schedule->block : &schedule->row;
+    if (*usual && loads_along_loop(nest, target->cpu) && (!target->cpu || lanes > 1))
+        *usual = unroll_innermost(arena, target, *usual, 0);
 }
 
 void schedule_leave_interior(Arena *arena, Schedule *schedule)

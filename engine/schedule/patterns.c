@@ -82,13 +82,13 @@ bool gathers_across_rows(const Nest *nest)
     return false;
 }
 
-bool loads_along_loop(const Nest *nest)
+bool loads_along_loop(const Nest *nest, bool by_lane)
 {
     const Stage *stage = nest->stage;
     for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
         int last = read->region.buffer->shape.rank - 1;
         if (last >= 0 && read->at[last].value >= 0 && stage->code[read->at[last].value].op == OP_COUNTER &&
-            !(access_loops(nest, read) >> nest->x & 1))
+            (access_loops(nest, read) >> nest->x & 1) == by_lane)
             return true;
     }
     return false;

@@ -19,8 +19,9 @@ bool reads_along_rows(const Nest *nest);
  * apart. */
 bool gathers_across_rows(const Nest *nest);
 
-/* Whether a loop walks along a row that all of a warp reads. Several turns could then share one load. */
-bool loads_along_loop(const Nest *nest);
+/* Whether a loop walks along a row that all lanes read or, `by_lane`, along a row for each. Several turns
+ * could then share one load. */
+bool loads_along_loop(const Nest *nest, bool by_lane);
 
 /* Whether neighbouring points store several words apart. Lanes or rows would spread a warp's stores further
  * still. */

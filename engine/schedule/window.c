@@ -13,6 +13,7 @@ enum {
     /* With this many a GPU's arithmetic is taken to run at half speed. */
     CROWDING_WORDS = 640,
     GPU_ITEMS_PER_UNIT = 896,
+    SPARE_WORDS = 50,
     LARGE_SIDE = 8192,
 };
 
@@ -100,7 +101,13 @@ static const char *objection_to(const Stage *stage, const Levels *levels)
 /* The words that a work-item keeps from row to row. */
 static int kept_words(const Levels *levels, WindowCut cut)
 {
+    const Stage *stage = levels->stage;
+    g_autofree unsigned *variation = stage_variation(stage);
     int words = 0;
+    /* Weights are loaded once, and a few of them fit among the registers that are spare. */
+    for (int value = 0; value < stage->code_count; value++)
+        words += stage->code[value].op == OP_LOAD && !variation[value];
+    words = MAX(words - SPARE_WORDS, 0);
     for (const Line *line = levels->lines; line < levels->lines + levels->line_count; line++)
         words += (line->rows - 1) * (cut.lanes + (cut.exchanges ? 1 : 2) * window_halo(cut, levels, line)) *
                  (scalar_size(levels->stage->code[line->value].type) > sizeof(float) ? 2 : 1);

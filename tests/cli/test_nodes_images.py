@@ -147,6 +147,12 @@ RESIZINGS = [
 def test_resize_floats(cldag, style, dtype):
     cases = Cases(cldag, style)
     by_patterns = [((9, 35), (36, 70)), ((12, 33), (4, 132)), ((8, 80), (2, 20)), ((3, 1, 20), (6, 2, 20))]
+    by_patterns += [
+        ((9, 48), (6, 64)),
+        ((8, 34), (12, 51)),
+        ((4, 44, 3), (3, 33, 3)),
+        ((6, 10, 2), (3, 20, 2)),
+    ]
     for old, new in [*RESIZINGS, *by_patterns, ((6, 7, 8), (9, 3, 11)), ((4, 5), (4, 5))]:
         a = signed_noise(old, dtype)
         cases.add("resize", resized(a, new).astype(dtype), of=a, shape=new)

@@ -272,7 +272,7 @@ def test_a_costly_function_of_a_byte_is_looked_up(styled):
     a, b = noise((1500, 2000), "i1"), noise((1500, 2000))
     graph = """<input name="a"/><input name="b"/><param name="gamma" type="float"/><output name="o"/>
         <map out="o">((a + 130) / 255) ** gamma / (a + 200) * b</map>"""
-    got = styled.run(graph, a=a, b=b, gamma=2.4)
+    got = styled.run(graph, "--device", "cpu", a=a, b=b, gamma=2.4)
     wide = a.astype("f8")
     assert_same(got["o"], (((wide + 130) / 255) ** 2.4 / (wide + 200) * b).astype("f4"))
     assert got.stats["launches"] == 2
@@ -467,6 +467,81 @@ def test_taps_that_channels_share_and_a_loop_sums(styled):
         a=a,
         r=r,
     )
-    taps = np.lib.stride_tricks.sliding_window_view(np.pad([*a, r], ((0, 0), (2, 2), (2, 2)), "edge"), (5, 5), (1, 2))
+    taps = np.lib.stride_tricks.sliding_window_view(
+        np.pad([*a, r], ((0, 0), (2, 2), (2, 2)), "edge"), (5, 5), (1, 2)
+    )
     share = 1 / (taps[3].astype("f8") + r[..., None, None] + np.arange(5)[:, None])
     assert_same(got["o"], ((share * taps[:3]).sum((3, 4)) / share.sum((2, 3))).astype("f4"))
+
+
+def test_a_cross_product_that_wraps_round_the_channels(styled):
+    a, b = noise((9, 70, 3), "i1").astype("i4"), noise((9, 70, 3), "i1", seed=1).astype("i4")
+    got = styled.run(
+        """<input name="a"/><input name="b"/><output name="o" type="int"/><map out="o" index="y, x, c" border="wrap">
+        a[y, x, c + 1] * b[y, x, c - 1] - a[y, x, c - 4] * b[y, x, c + 7]</map>""",
+        a=a,
+        b=b,
+    )
+    assert_identical(got["o"], np.cross(a, b))
+
+
+def test_a_staggered_step_that_keeps_both_a_change_and_the_field_that_it_changes(styled):
+    a = noise((45, 131), "i1").astype("i4")
+    got = styled.run(
+        """<input name="a"/><output name="o"/><output name="last"/><map out="rest" shape="45, 129">int(0)</map>
+        <repeat count="5"><carry name="u" init="a" next="v" final="o"/><carry name="d" init="rest" next="e" final="last"/>
+        <map out="flow">u[:, 1:] - u[:, :-1]</map>
+        <map out="e">int((d + flow[:, 1:] - flow[:, :-1]) % 17 - max(d, u[:, 2:]) % 5)</map>
+        <map out="v[:, 1:-1]">u[:, 1:-1] + e</map></repeat>""",
+        a=a,
+    )
+    u, d = a.copy(), np.zeros((45, 129), "i4")
+    for _ in range(5):
+        d = (d + np.diff(u, 2)) % 17 - np.maximum(d, u[:, 2:]) % 5
+        u[:, 1:-1] += d
+    assert_identical(got["o"], u)
+    assert_identical(got["last"], d)
+
+
+def test_maps_fuse_through_a_reshape_of_some_axes(styled):
+    a, w = noise((12, 7, 40), "i1").astype("i4"), noise(12, "i1").astype("i4")
+    got = styled.run(
+        """<input name="a"/><input name="w"/><output name="o" type="int"/>
+        <reshape in="a" shape="3, 4, 7, 40" out="years"/><reduce op="max" axis="0" in="years" out="top"/>
+        <map out="less">years - top</map><reshape in="less" shape="12, 7, 40" out="months"/>
+        <map out="o">months * w[:, None, None]</map>""",
+        a=a,
+        w=w,
+    )
+    assert_identical(got["o"], (a - np.tile(a.reshape(3, 4, 7, 40).max(0), (3, 1, 1))) * w[:, None, None])
+
+
+@pytest.mark.parametrize("border", PADS)
+def test_rows_that_a_table_shifts(styled, border):
+    """Shifts leave a vector inside the row, across either end of it, and wholly beyond."""
+    a, shifts = noise((7, 150), "i2").astype("i4"), np.array([0, 3, -3, 40, -140, 149, 400], "i4")
+    got = styled.run(
+        f"""<input name="a"/><input name="shifts"/><output name="o" type="int"/>
+        <map out="o" index="y, x" shape="7, 150" border="{border}">a[y, x + shifts[y]]</map>""",
+        a=a,
+        shifts=shifts,
+    )
+    rows = [np.pad(row, 400, PADS[border])[400 + s : 550 + s] for row, s in zip(a, shifts, strict=True)]
+    assert_identical(got["o"], np.stack(rows))
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("border", ["clamp", "mirror"])
+def test_one_temporary_read_with_zeros_and_another_border(styled, border):
+    a = noise((300, 700), "i1").astype("i4")
+    got = styled.run(
+        f"""<input name="a"/><output name="o" type="int"/><repeat count="4"><carry name="u" init="a" next="v" final="o"/>
+        <map out="p" index="y, x" border="zero">u[y - 1, x] + u[y, x + 1]</map>
+        <map out="q" index="y, x" border="{border}">u[y + 1, x + 1] - u[y, x - 1]</map>
+        <map out="v">int(p - q)</map></repeat>""",
+        a=a,
+    )
+    for _ in range(4):
+        p, q = np.pad(a, 1), np.pad(a, 1, PADS[border])
+        a = p[:-2, 1:-1] + p[1:-1, 2:] - q[2:, 2:] + q[1:-1, :-2]
+    assert_identical(got["o"], a)
