@@ -5,7 +5,9 @@
  * then computed at every point, which costs less than taking one step at a time.
  *
  * A piece that reads other pieces, as v[0] = v[1] does, goes in a later layer, which is a stage of its
- * own. */
+ * own.
+ *
+ * A piece that reads the far end, as v[0] = u[-2] does, reads a neighbour across a wrapping border. */
 #include "opt/pieces.h"
 
 #include "ir/roles.h"
@@ -16,7 +18,6 @@
 #include "schedule/limits.h"
 
 enum {
-
     WIDEST_RIM = 8,
     WIDEST_STEP = 3,
     /* Each array takes a walk through the pipeline. */
@@ -31,6 +32,7 @@ typedef struct {
     int layers[MOST_PIECES];
     const Buffer *below; /* what the layers so far have made */
     const Access *piece; /* in hand */
+    unsigned wraps;      /* the axes along which the loop's arrays go round */
 } Patching;
 
 /* The step with which a stage's one write goes along an axis of its domain. */
@@ -133,6 +135,43 @@ bool buffer_has_rim(const Usage *usage, const Buffer *buffer)
     return interior && instructions < MOST_INSTRUCTIONS / 2;
 }
 
+/* Whether a read keeps a fixed distance from a write along an axis. */
+static bool keeps_distance(const Access *write, const Access *read, int axis)
+{
+    const Subscript *from = &read->at[axis], *to = &write->at[axis];
+    return read->region.buffer->shape.rank == write->region.buffer->shape.rank && from->axis == to->axis &&
+           from->value < 0 && to->value < 0 && (to->axis < 0 || (from->scale == 1 && to->scale == 1));
+}
+
+/* What to add to that distance to make it a short one across the ends of the axis; or 0. */
+static int64_t way_round(const Access *write, const Access *read, int axis)
+{
+    if (!keeps_distance(write, read, axis) || read->at[axis].border != BORDER_NONE || read->region.moves)
+        return 0;
+    int64_t distance = access_offset_between(write, read, axis),
+            extent = read->region.buffer->shape.dims[axis];
+    return extent == write->region.buffer->shape.dims[axis] && ABS(distance) > WIDEST_RIM &&
+                   extent - ABS(distance) <= WIDEST_RIM
+               ? (distance < 0 ? extent : -extent)
+               : 0;
+}
+
+/* A window has one kind of border for each axis, so all the arrays of a loop go round if one does. */
+static unsigned wrapping_axes(const Scope *scope, const Shape *shape)
+{
+    unsigned axes = 0;
+    FOR_EACH (const Task, task, scope->tasks) {
+        const Stage *stage = scope->loop ? task_open_stage(task) : NULL;
+        for (int i = 0; stage && i < stage->read_count; i++) {
+            const Access *read = &stage->reads[i];
+            for (int axis = 0; shape_equal(&read->region.buffer->shape, shape) && axis < shape->rank; axis++)
+                if (read->at[axis].border == BORDER_WRAP || way_round(stage->writes, read, axis))
+                    axes |= 1U << axis;
+        }
+    }
+    return axes;
+}
+
 /* Outside its own box a piece may read anything that exists, since its value is not used there. */
 static Term *read_anywhere(Code *code, Splice *splice, int value, const Read *read)
 {
@@ -156,14 +195,19 @@ static Term *read_anywhere(Code *code, Splice *splice, int value, const Read *re
     for (int axis = 0; axis < buffer->shape.rank; axis++) {
         const Subscript *at = &was->at[axis];
         Term *position = read_position(code, read, axis);
-        int64_t offset = was->region.box[axis].lo - box[axis].lo, own = 0;
+        int64_t offset = was->region.box[axis].lo - box[axis].lo;
+        bool alike = widens && buffer->shape.rank == code->domain.rank,
+             wraps = alike && patching->wraps >> axis & 1,
+             row = alike && at->axis < 0 && keeps_distance(patching->piece, was, axis);
+        int64_t round = wraps ? way_round(patching->piece, was, axis) : 0;
         /* In v[0] = u[1], row 1 is the neighbour below. */
-        if (widens && buffer->shape.rank == code->domain.rank && at->axis < 0 && at->value < 0 &&
-            patching->piece->at[axis].axis < 0 &&
-            ABS(offset + at->offset - (own = patching->piece->region.box[axis].lo)) <= WIDEST_RIM)
-            position = term_plus(code, term_axis(code, axis), at->offset - own);
-        read_subscript(code, &wide, axis, position, offset,
-                       at->border == BORDER_NONE ? BORDER_CLAMP : at->border);
+        if (row && ABS(access_offset_between(patching->piece, was, axis) + round) <= WIDEST_RIM)
+            position =
+                term_plus(code, term_axis(code, axis), at->offset - patching->piece->region.box[axis].lo);
+        read_subscript(code, &wide, axis, position, offset + round,
+                       at->border != BORDER_NONE ? at->border
+                       : wraps                   ? BORDER_WRAP
+                                                 : BORDER_CLAMP);
     }
     return term_load(code, &wide, (Part){load->type, (size_t)load->offset});
 }
@@ -279,6 +323,7 @@ static bool patch(Pipeline *pipeline, const Usage *usage, const Buffer *buffer)
     int position = find_position(&patching, scope), top = 0;
     if (position < 0)
         return false;
+    patching.wraps = wrapping_axes(scope, &buffer->shape);
     Task *parts[MOST_PIECES];
     for (int i = 0; i < patching.pieces.count; i++) {
         top = MAX(top, patching.layers[i]);

@@ -321,11 +321,19 @@ static Stage *try_lifting(const Pipeline *pipeline, Stage *stage)
     return code_build(&code, pipeline->arena);
 }
 
-static bool reads_nothing_somewhere(const Stage *stage)
+/* Building a stage again turns a read that reaches nothing into zeros, and `a[(x + 1) % n]` into a border. */
+static bool has_reads_to_simplify(const Stage *stage, bool plain)
 {
-    for (int i = 0; i < stage->read_count; i++)
-        if (region_reaches_nothing(&stage->reads[i].region))
+    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
+        if (region_reaches_nothing(&read->region))
             return true;
+        for (const Subscript *at = read->at; !plain && at < read->at + read->region.buffer->shape.rank;
+             at++) {
+            Op op = at->value < 0 ? OP_CONST : stage->code[at->value].op;
+            if (op == OP_MOD || op == OP_MIN || op == OP_MAX)
+                return true;
+        }
+    }
     return false;
 }
 
@@ -352,8 +360,7 @@ static Stage *normalise(const Pipeline *pipeline, const Usage *usage, Stage *sta
         if (points <= SHORT_AXIS || (!plain && is_better_folded(pipeline->target, stage, false)))
             return unroll_loops(pipeline, to_folds(pipeline->arena, stage), turns);
     }
-    /* Building it again turns a read that reaches nothing into zeros. */
-    stage = stage_squeeze(pipeline->arena, reads_nothing_somewhere(stage)
+    stage = stage_squeeze(pipeline->arena, has_reads_to_simplify(stage, plain)
                                                ? splice_alone(pipeline->arena, (Splice){stage})
                                                : stage);
     return plain ? stage : try_lifting(pipeline, unroll_loops(pipeline, stage, turns));

@@ -3,6 +3,7 @@
  * all along the short axis is computed once. */
 #include "ir/splice.h"
 #include "opt/passes.h"
+#include "opt/pieces.h"
 #include "opt/readers.h"
 #include "schedule/limits.h"
 
@@ -85,7 +86,10 @@ static int short_axis(const Target *target, const Usage *usage, Readers *readers
     const Stage *stage = task->stage;
     const Shape *domain = &stage->domain;
     int last = last_long_axis(domain, domain->rank), before = last_long_axis(domain, last);
-    if (before < 0)
+    /* A rim that is a few points thick is no short axis. */
+    if (before < 0 ||
+        (task->scope->loop && 4 * shape_count(domain) < shape_count(&stage->writes->region.buffer->shape) &&
+         buffer_has_rim(usage, stage->writes->region.buffer)))
         return -1;
     if (domain->dims[last] <= SHORT_AXIS && !(stage->reduced >> last & 1) &&
         !stage_axes_join(stage, before, last) &&

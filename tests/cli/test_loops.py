@@ -183,3 +183,53 @@ def test_stencils_in_three_dimensions_share_a_window_on_a_gpu(cldag, shape, bord
           + 0.125 * u[{n}z, y, x] + t</map></repeat>"""
     launches = agree(cldag, graph, a=noise(shape))
     assert launches <= (11 if border == "mirror" else 6)
+
+
+@pytest.mark.parametrize("rim", [1, 2])
+def test_ghost_cells_that_are_copied_from_the_far_side(styled, rim):
+    a = noise((260, 530), "i2").astype("i4")
+    got = styled.run(
+        """<param name="r"/><input name="a"/><output name="o"/>
+        <repeat count="6"><carry name="u" init="a" next="v" final="o"/>
+        <map out="v[r:-r, r:-r]">u[r:-r, 2 * r:] - u[r:-r, :-2 * r] + (u[2 * r:, r:-r] ^ u[:-2 * r, r:-r])</map>
+        <map out="v[r:-r, -r:]">v[r:-r, r:2 * r]</map><map out="v[r:-r, :r]">v[r:-r, -2 * r:-r]</map>
+        <map out="v[-r:]">v[r:2 * r]</map><map out="v[:r]">v[-2 * r:-r]</map></repeat>""",
+        a=a,
+        r=rim,
+    )
+    for _ in range(6):
+        inner = a[rim:-rim, 2 * rim :] - a[rim:-rim, : -2 * rim]
+        a = np.pad(inner + (a[2 * rim :, rim:-rim] ^ a[: -2 * rim, rim:-rim]), rim, "wrap")
+    assert_identical(got["o"], a)
+    assert got.stats["launches"] <= 12
+
+
+def test_a_channel_whose_end_columns_read_each_other(styled):
+    a = noise((260, 530), "i2").astype("i4")
+    got = styled.run(
+        """<input name="a"/><output name="o"/><repeat count="6"><carry name="u" init="a" next="v" final="o"/>
+        <map out="v[1:-1, 1:-1]">u[1:-1, 2:] - u[1:-1, :-2] + u[2:, 1:-1]</map>
+        <map out="v[1:-1, -1]">u[1:-1, 0] - u[1:-1, -2] + u[2:, -1]</map>
+        <map out="v[1:-1, 0]">u[1:-1, 1] - u[1:-1, -1] + u[2:, 0]</map><map out="v[-1]">v[-2]</map></repeat>""",
+        a=a,
+    )
+    for _ in range(6):
+        a[1:-1] = (np.roll(a, -1, 1) - np.roll(a, 1, 1))[1:-1] + a[2:]
+        a[-1] = a[-2]
+    assert_identical(got["o"], a)
+    assert got.stats["launches"] <= 6
+
+
+def test_borders_that_are_written_as_arithmetic_are_borders(cldag):
+    graph = """<input name="a" shape="h, w"/><output name="o"/>
+        <repeat count="20"><carry name="u" init="a" next="v" final="o"/>
+        <map out="v" index="y, x" shape="h, w">{}</map></repeat>"""
+    a = noise((900, 1000), "i4")
+    got = cldag.run(graph.format("u[y, (x + 1) % w] - u[y, (x + w - 1) % w] + u[(y - 1) % h, x]"), a=a)
+    like = cldag.run(
+        graph.replace("<map", '<map border="wrap"').format("u[y, x+1] - u[y, x-1] + u[y-1, x]"), a=a
+    )
+    for _ in range(20):
+        a = np.roll(a, -1, 1) - np.roll(a, 1, 1) + np.roll(a, 1, 0)
+    assert_identical(got["o"], a)
+    assert got.stats["launches"] == like.stats["launches"]
