@@ -57,7 +57,8 @@ typedef struct Pipeline {
     GPtrArray *notes;  /* Note */
     GHashTable *noted; /* the notes, by place and format */
 
-    int *holders; /* from `share` on: for each buffer, the id of the one whose storage it lives in */
+    bool overflows; /* one of its stages turned out to need more arguments than a kernel takes */
+    int *holders;   /* from `share` on: for each buffer, the id of the one whose storage it lives in */
 } Pipeline;
 
 /* Copies the graph, so that no pass changes it. */

@@ -4,6 +4,10 @@
  *     (2 * x + 3) // 2                 ->   x + 1
  *     table[2], of a const             ->   its value
  *     a[(x + 1) % n]                   ->   a[x + 1], wrapping
+ *
+ * One may change the last bit of a math function:
+ *
+ *     hypot(x, y) < 2                  ->   x * x + y * y < 4
  */
 #include "ir/linear.h"
 #include "ir/queries.h"
@@ -117,6 +121,28 @@ static Term *compare(Code *code, const Term *term)
     default: answer = !apart && !same ? -1 : same == (term->op == OP_EQ);
     }
     return answer < 0 ? NULL : term_const(code, SCALAR_UCHAR, number_int(answer));
+}
+
+/* A length beside a bound needs no root. What overflows when it is squared is beyond such a bound anyway. */
+static Term *compare_squares(Code *code, const Term *term)
+{
+    bool below = term->args[1]->literal;
+    Term *length = term->args[!below], *bound = term->args[below];
+    if (length->op != OP_CALL || !g_str_equal(length->name, "hypot") || !bound->literal)
+        return NULL;
+    double limit = bound->value.number.f;
+    if (limit != floor(limit) || limit < 1 || limit > 1 << 11)
+        return NULL;
+    Term *x = length->args[0], *y = length->args[1],
+         *square = term_const(code, bound->type, number_float(limit * limit));
+    Term *sum = term_binary(code, OP_ADD, term_binary(code, OP_MUL, x, x), term_binary(code, OP_MUL, y, y));
+    if (below)
+        return term_binary(code, term->op, sum, square);
+    /* The length of an infinity and a NaN is infinite. */
+    Term *larger = term_call(code, "fmax", sum->type, term_op(code, OP_ABS, x->type, x, NULL, NULL),
+                             term_op(code, OP_ABS, y->type, y, NULL, NULL), NULL);
+    return term_binary(code, OP_OR, term_binary(code, term->op, square, sum),
+                       term_binary(code, OP_EQ, larger, term_const(code, sum->type, number_float(INFINITY))));
 }
 
 static Term *divide(Code *code, const Term *term)
@@ -249,6 +275,8 @@ Term *term_simplify(Code *code, const Term *term)
     if (op == OP_ADD && is_literal(b, 0) && a->op == OP_ADD && a->args[1]->literal &&
         !is_literal(a->args[1], 0))
         return a;
+    if ((op == OP_LT || op == OP_LE) && scalar_is_float(a->type))
+        return compare_squares(code, term);
     if (scalar_is_float(term->type))
         return op != OP_MUL ? NULL : is_literal(a, 1) ? b : is_literal(b, 1) ? a : NULL;
     if (op == OP_MIN || op == OP_MAX || (op >= OP_LT && op <= OP_NE))

@@ -140,16 +140,37 @@ static int rank_of(const Usage *usage, const Task *task, const int *ranks)
     return joins ? last : task->position;
 }
 
+/* The same for a reduction, and an earlier one over the same axes that runs after all that it waits for. */
+static int rank_beside(const Usage *usage, const Task *task, const Task *earlier, const int *ranks)
+{
+    const Stage *stage = task->stage;
+    if (!earlier || earlier->stage->reduced != stage->reduced ||
+        !shape_equal(&earlier->stage->domain, &stage->domain))
+        return task->position;
+    for (int i = 0; i < stage->read_count; i++) {
+        Touches writes = usage_writes(usage, stage->reads[i].region.buffer);
+        const Task *writer = writes.count ? task_within(writes.at[writes.count - 1].task, task->scope) : NULL;
+        if (writes.count > 1 || (writer && ranks[writer->position] > ranks[earlier->position]))
+            return task->position;
+    }
+    return ranks[earlier->position];
+}
+
 /* A group runs where its last member stood, so no other reader of its members may stand before that. Each map
- * therefore first moves up to the task that it could join. */
+ * or reduction therefore first moves up to the task that it could join. */
 static void move_up_to_writers(Pipeline *pipeline)
 {
     g_autoptr(Usage) usage = usage_new(pipeline);
     GPtrArray *scopes = pipeline_scopes(pipeline);
     FOR_EACH (Scope, scope, scopes) {
-        g_autofree int *ranks = g_new(int, scope->tasks->len + 1);
-        FOR_EACH (const Task, task, scope->tasks)
-            ranks[task_at] = rank_of(usage, task, ranks);
+        g_autofree int *ranks = g_new0(int, scope->tasks->len + 1);
+        const Task *reduction = NULL;
+        FOR_EACH (const Task, task, scope->tasks) {
+            bool reduces = task_open_stage(task) && task->stage->reduced;
+            ranks[task_at] =
+                reduces ? rank_beside(usage, task, reduction, ranks) : rank_of(usage, task, ranks);
+            reduction = reduces ? task : reduction;
+        }
         g_ptr_array_sort_with_data(scope->tasks, by_rank, ranks);
     }
 }
@@ -167,6 +188,7 @@ void pass_fuse_reductions(Pipeline *pipeline)
 
 void pass_fuse_siblings(Pipeline *pipeline)
 {
+    move_up_to_writers(pipeline);
     fuse(pipeline, FUSE_REDUCTIONS, true);
 }
 

@@ -1,6 +1,7 @@
 #include "opt/grouping.h"
 
 #include "ir/roles.h"
+#include "schedule/limits.h"
 
 enum {
     /* A stage with more groups of readers than this is worth keeping in memory. */
@@ -108,6 +109,14 @@ static const char *join_readers(Grouping *grouping, const Readers *readers, int 
                        count < readers->count ? readers->clusters[count]->position : G_MAXINT, false);
 }
 
+/* Whether two regions of a buffer are channels of the same pixels, and so the same cache lines. */
+static bool are_channels(const Region *a, const Region *b)
+{
+    int last = a->buffer->shape.rank - 1;
+    return last > 0 && (size_t)a->buffer->shape.dims[last] * type_size(a->buffer->type) <= CACHE_LINE &&
+           box_intersect(last, a->reach, b->reach, NULL);
+}
+
 /* `latest` holds, for each buffer, the nearest later stage that touches it; and for NULL the nearest
  * reduction. */
 static void join_sibling(Grouping *grouping, const Task *task, GHashTable *latest)
@@ -118,7 +127,7 @@ static void join_sibling(Grouping *grouping, const Task *task, GHashTable *lates
         const Access *access = stage_access(stage, i);
         const Touch *other = g_hash_table_lookup(latest, access->region.buffer);
         if (other && other->task != task && own->leader == own &&
-            regions_meet(other->region, &access->region) &&
+            (regions_meet(other->region, &access->region) || are_channels(other->region, &access->region)) &&
             region_bytes(&access->region) >= LEAST_SHARED_BYTES)
             try_joining(grouping, (Cluster *[]){own, leader_of(&grouping->clusters[other->task->position])},
                         2, own->needed_at, true);

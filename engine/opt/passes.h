@@ -24,6 +24,11 @@ void pass_prune(Pipeline *pipeline);
  *     v = sum((a - sum(a) / n) ** 2)              ->   t = sum(a);  v = sum((a - t / n) ** 2) */
 void pass_phases(Pipeline *pipeline);
 
+/* Gives a loop the same length at every point.
+ *     sum(a[k] for k in range(max(x - 2, 0), x + 1))  ->   sum(a[k] for k in range(x - 2, x + 1) if k >= 0)
+ */
+void pass_even_loops(Pipeline *pipeline);
+
 /* Puts the readers of what a loop stores into that loop.
  *     for t: s += a[t], b[t] = s;  o = sum(exp(b))  ->   for t: s += a[t], o += exp(s) */
 void pass_follow(Pipeline *pipeline);
@@ -76,6 +81,10 @@ void pass_fuse_rest(Pipeline *pipeline);
  *     b = a * a;  c = b[1:] - b[:-1]              ->   c = a[1:] * a[1:] - a[:-1] * a[:-1] */
 void pass_inline(Pipeline *pipeline);
 void pass_inline_rest(Pipeline *pipeline);
+
+/* Takes a stack that is filtered and then reduced one layer at a time.
+ *     c[d] = blur(f(a, d));  o = sum(c[d] for d …) ->   repeat d { c = blur(f(a, d));  o += c } */
+void pass_layers(Pipeline *pipeline);
 
 /* Writes out short axes.
  *     o[y, x, c] = a[y, x, c] * w[c]              ->   o[y, x, 0] = a[y, x, 0] * w[0];  o[y, x, 1] = … */

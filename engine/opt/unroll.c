@@ -2,6 +2,7 @@
  * of a lattice. Vectors then run along a long axis, tables of offsets become constants, and what is the same
  * all along the short axis is computed once. */
 #include "ir/splice.h"
+#include "opt/combine.h"
 #include "opt/passes.h"
 #include "opt/pieces.h"
 #include "opt/readers.h"
@@ -131,8 +132,12 @@ void pass_unroll(Pipeline *pipeline)
         for (int count = (int)scope->tasks->len, i = 1 - count; i < count; i++) {
             Task *task = scope->tasks->pdata[ABS(i)];
             for (int axis;
-                 task_open_stage(task) && (axis = short_axis(pipeline->target, usage, readers, task)) >= 0;)
-                task->stage = stage_unroll_axes(pipeline->arena, task->stage, 1U << axis);
+                 task_open_stage(task) && (axis = short_axis(pipeline->target, usage, readers, task)) >= 0;) {
+                Stage *flat = stage_unroll_axes(pipeline->arena, task->stage, 1U << axis);
+                if (!parameters_fit(pipeline->target, stage_parameter_bytes(flat)))
+                    break;
+                task->stage = flat;
+            }
         }
     }
 }

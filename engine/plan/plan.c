@@ -4,6 +4,7 @@
 #include "ir/lowering.h"
 #include "ir/print.h"
 #include "ir/verify.h"
+#include "opt/combine.h"
 #include "opt/kernels/review.h"
 #include "opt/passes.h"
 #include "plan/commands/commands.h"
@@ -32,6 +33,7 @@ static const Pass passes[] = {
     CHECK(require),
     PASS(prune),
     PASS(phases),
+    ON_STAGES(even_loops),
     ON_STAGES(follow),
     ON_STAGES(tabulate),
     PASS(normalise),
@@ -46,6 +48,7 @@ static const Pass passes[] = {
     ON_STAGES(fuse_maps),
     OPTIMISATION(reshapes),
     ON_STAGES(inline),
+    ON_STAGES(layers),
     ON_STAGES(unroll),
     ON_STAGES(fuse_maps),
     ON_STAGES(inline),
@@ -133,29 +136,50 @@ static bool run_passes(Pipeline *pipeline, GError **error)
     return true;
 }
 
-Plan *plan_new(const Graph *graph, const Target *target, const PlanOptions *options, GError **error)
+/* The passes take `budget` for the bytes of arguments that a kernel may have. */
+static Plan *plan_within(const Graph *graph, const Target *target, const PlanOptions *options, size_t budget,
+                         bool *overflows, GError **error)
 {
     Arena *arena = arena_new();
     g_autoptr(Plan) plan = ARENA_NEW(arena, Plan, 1);
     *plan = (Plan){arena, graph, *target, options->reference};
+    Target *narrowed = ARENA_COPY(arena, Target, target, 1);
+    narrowed->parameter_bytes = budget;
 
-    Pipeline *pipeline = pipeline_new(arena, graph, &plan->target, options);
+    Pipeline *pipeline = pipeline_new(arena, graph, narrowed, options);
     if (!run_passes(pipeline, error))
         return NULL;
     PlanOptions second = *options;
     if ((second.as_written = review_kernels(pipeline))) {
         if (second.passes)
             g_string_truncate(second.passes, 0);
-        if (!run_passes(pipeline = pipeline_new(arena, graph, &plan->target, &second), error))
+        if (!run_passes(pipeline = pipeline_new(arena, graph, narrowed, &second), error))
             return NULL;
     }
     plan->notes = pipeline->notes;
 
     const Storage **homes = storage_assign(pipeline, plan, error);
-    if (!homes || !commands_make(pipeline, homes, plan, error))
+    if (!homes || !commands_make(pipeline, homes, plan, error)) {
+        *overflows = pipeline->overflows;
         return NULL;
+    }
     queues_assign(plan);
     return g_steal_pointer(&plan);
+}
+
+/* The passes only estimate a kernel's arguments. Where they were wrong they start again with less room, until
+ * nothing is joined at all. */
+Plan *plan_new(const Graph *graph, const Target *target, const PlanOptions *options, GError **error)
+{
+    for (size_t budget = target->parameter_bytes;; budget = budget * 2 / 3) {
+        bool overflows = false;
+        Plan *plan = plan_within(graph, target, options, budget, &overflows, error);
+        if (!overflows || options->reference || !parameters_fit(&(Target){.parameter_bytes = budget}, 0))
+            return plan;
+        g_clear_error(error);
+        if (options->passes)
+            g_string_truncate(options->passes, 0);
+    }
 }
 
 void plan_free(Plan *plan)

@@ -217,3 +217,41 @@ def test_rows_and_like(cldag):
         graph, "o=o.npy", verb="run", status=1, a=a, n=np.array(8)
     )
     assert "did you mean 'a'" in cldag.error(graph.replace('like="a"', 'like="aa"'))
+
+
+@pytest.mark.parametrize("op", ["sum", "min", "max"])
+@pytest.mark.parametrize(("before", "after"), [(2, 3), (40, 0), (0, 90)])
+def test_windows_that_stop_at_the_edges(styled, op, before, after):
+    """`inner` is all that a crop needs, so the loops must not read beyond it."""
+    a = noise((9, 70), "i2").astype("i4")
+    got = styled.run(
+        f"""<input name="a"/><output name="o" type="long"/><output name="cropped" type="long"/>
+        <map out="o" index="y, x" shape="9, 70">{op}(a[j, i] for j in range(max(y - 1, 0), min(y + 1, 8) + 1)
+            for i in range(max(0, x - {before}), min(x + {after} + 1, 70)))</map>
+        <map out="inner">a + 1</map><map out="cropped" index="x" shape="20">
+            {op}(inner[3, i] for i in range(max(x + 30 - {before}, 28), min(x + 31 + {after}, 55)))</map>""",
+        a=a,
+    )
+    fold = getattr(np, op)
+    want = [
+        [fold(a[max(y - 1, 0) : y + 2, max(x - before, 0) : x + after + 1]) for x in range(70)]
+        for y in range(9)
+    ]
+    np.testing.assert_array_equal(got["o"], want)
+    want = [fold(a[3, max(x + 30 - before, 28) : min(x + 31 + after, 55)] + 1) for x in range(20)]
+    np.testing.assert_array_equal(got["cropped"], want)
+
+
+def test_short_ranges_that_data_decides_and_may_leave_empty(styled):
+    a, sizes = noise(100), noise(100, "u1")
+    a[[7, 50]] = np.nan, np.inf
+    got = styled.run(
+        """<input name="a"/><input name="sizes"/><output name="total"/><output name="least"/>
+        <map out="total" index="x">sum(a[x + k] for k in range(sizes[x] % 4, sizes[x] // 40))</map>
+        <map out="least" index="x">min(a[x + k] for k in range(sizes[x] % 4, sizes[x] // 40))</map>""",
+        a=a,
+        sizes=sizes,
+    )
+    runs = [np.pad(a, (0, 7), "edge")[x + int(n % 4) : x + int(n // 40)] for x, n in enumerate(sizes)]
+    assert_same(got["total"], np.array([run.sum() for run in runs]))
+    np.testing.assert_array_equal(got["least"], [run.min(initial=np.inf) for run in runs])

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import assert_identical, assert_same, noise
+from harness import HOSTILE_DEVICES, assert_identical, assert_same, noise
 
 pytestmark = pytest.mark.large
 
@@ -233,3 +233,30 @@ def test_borders_that_are_written_as_arithmetic_are_borders(cldag):
         a = np.roll(a, -1, 1) - np.roll(a, 1, 1) + np.roll(a, 1, 0)
     assert_identical(got["o"], a)
     assert got.stats["launches"] == like.stats["launches"]
+
+
+def box_sums(stack):
+    """Over 5 x 5 of the last two axes, which are clamped."""
+    padded = np.pad(stack, [(0, 0)] * (stack.ndim - 2) + [(2, 2)] * 2, "edge")
+    return np.lib.stride_tricks.sliding_window_view(padded, (5, 5), (-2, -1)).sum((-2, -1))
+
+
+@pytest.mark.parametrize("device", ["cpu", "gpu"])
+@pytest.mark.parametrize("op", ["argmin", "max", "sum"])
+@pytest.mark.parametrize("layers", [(40,), (6, 7)])
+def test_a_stack_that_is_filtered_and_reduced_is_never_stored(cldag, device, op, layers):
+    cldag.use_hostile_driver(**HOSTILE_DEVICES[device])
+    a, names = noise((250, 301), "i2").astype("i4"), "ji"[: len(layers)]
+    at, shape, axes = (", ".join(map(str, words)) for words in (names, layers, range(len(layers))))
+    got = cldag.run(
+        f"""<input name="a"/><output name="o" type="long"/>
+        <map out="apart" index="{at}, y, x" shape="{shape}, 250, 301">abs(a[y, x] - a[y + {names[-1]} % 3, x - j])</map>
+        <map out="cost" index="{at}, y, x">sum(apart[{at}, y + v, x + u] for v in range(-2, 3) for u in range(-2, 3))</map>
+        <reduce op="{op}" axis="{axes}" in="cost" out="o"/>""",
+        a=a,
+    )
+    *places, y, x = np.indices(layers + a.shape)
+    cost = box_sums(abs(a - a[np.minimum(y + places[-1] % 3, 249), np.maximum(x - places[0], 0)]))
+    assert_identical(got["o"], getattr(np, op)(cost.reshape(-1, *a.shape), 0))
+    if op != "argmin" or len(layers) == 1:
+        assert got.stats["device_bytes"] < cost.size * 4

@@ -545,3 +545,52 @@ def test_one_temporary_read_with_zeros_and_another_border(styled, border):
         p, q = np.pad(a, 1), np.pad(a, 1, PADS[border])
         a = p[:-2, 1:-1] + p[1:-1, 2:] - q[2:, 2:] + q[1:-1, :-2]
     assert_identical(got["o"], a)
+
+
+@pytest.mark.large
+def test_more_reductions_than_one_kernel_has_arguments_for(styled):
+    """Each needs an array for its partial results, which only appears once they have been fused."""
+    a = noise((200_000, 4), "i2").astype("i4")
+    got = styled.run(
+        """<input name="a"/><output name="o" type="long" shape="40, 4"/><for var="k" to="40">
+        <map out="m">abs(a - {k})</map><reduce op="sum" axis="0" in="m" out="o[k]"/></for>""",
+        a=a,
+    )
+    assert_identical(got["o"], np.stack([abs(a - k).sum(0) for k in range(40)]))
+
+
+def test_a_map_of_more_arrays_than_a_kernel_takes_is_refused(cldag):
+    names = [f"a{k}" for k in range(600)]
+    graph = "".join(f'<input name="{name}" type="float" shape="9"/>' for name in names)
+    terms = " + ".join(f"({' + '.join(names[k : k + 20])})" for k in range(0, 600, 20))
+    message = cldag.error(f'{graph}<output name="o"/><map out="o">{terms}</map>', verb="plan", status=1)
+    assert "'o' names more arrays and values than one kernel" in message
+
+
+@pytest.mark.large
+def test_channels_that_are_filtered_apart_are_stored_together(styled):
+    a = noise((600, 900), "i2").astype("i4")
+    got = styled.run(
+        """<input name="a"/><output name="o" type="int" shape="600, 900, 3"/><for var="c" to="3">
+        <map out="m" index="y, x">a[y, x] * ((y + x) % 3 == c)</map>
+        <map out="o[..., c]" index="y, x" border="zero">m[y - 1, x] + m[y, x + 1]</map></for>""",
+        a=a,
+    )
+    m = np.pad(
+        a[..., None] * (np.indices(a.shape).sum(0)[..., None] % 3 == range(3)), ((1, 0), (0, 1), (0, 0))
+    )
+    assert_identical(got["o"], m[:-1, :-1] + m[1:, 1:])
+    assert got.stats["launches"] == 1
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_lengths_beside_a_bound(styled, dtype):
+    values = np.array([0, 1e-30, -3, 4, 5, 4.01, np.finfo(dtype).max, np.inf, -np.inf, np.nan], dtype)
+    x, y = np.meshgrid(values, values)
+    tests = {"lt": "r &lt; 5", "le": "r &lt;= 5", "gt": "r > 5", "ge": "r >= 5"}
+    graph = "".join(f'<output name="{name}"/><map out="{name}">{test}</map>' for name, test in tests.items())
+    got = styled.run(f'<input name="x"/><input name="y"/><map out="r">hypot(x, y)</map>{graph}', x=x, y=y)
+    with np.errstate(over="ignore"):
+        r = np.hypot(x, y)
+    for name, want in zip(tests, (r < 5, r <= 5, r > 5, r >= 5), strict=True):
+        assert_identical(got[name], want.astype("u1"))

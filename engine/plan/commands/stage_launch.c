@@ -53,7 +53,7 @@ bool builder_add_stage(Builder *builder, GError **error)
 
     Generated kernel = unit_add(
         builder->unit, &(Work){stage, task->tiling, task->parted, pointers, count, task->claims.buffer});
-    if (kernel.parameter_bytes > builder->plan->target.parameter_bytes)
+    if ((builder->pipeline->overflows = kernel.parameter_bytes > builder->plan->target.parameter_bytes))
         return fail_at(error, ERROR_DEVICE, task->nodes[0]->where,
                        "'%s' names more arrays and values than one kernel of the device '%s' can take\n"
                        "split it into several maps",
