@@ -167,18 +167,21 @@ static Plan *plan_within(const Graph *graph, const Target *target, const PlanOpt
     return g_steal_pointer(&plan);
 }
 
-/* The passes only estimate a kernel's arguments. Where they were wrong they start again with less room, until
- * nothing is joined at all. */
+/* The passes only estimate a kernel's arguments. Where they were wrong they start again with less room, and
+ * when there is none left the plan is the reference's, whose kernels take the fewest. */
 Plan *plan_new(const Graph *graph, const Target *target, const PlanOptions *options, GError **error)
 {
-    for (size_t budget = target->parameter_bytes;; budget = budget * 2 / 3) {
+    PlanOptions own = *options;
+    for (size_t budget = target->parameter_bytes;;) {
         bool overflows = false;
-        Plan *plan = plan_within(graph, target, options, budget, &overflows, error);
-        if (!overflows || options->reference || !parameters_fit(&(Target){.parameter_bytes = budget}, 0))
+        Plan *plan = plan_within(graph, target, &own, budget, &overflows, error);
+        if (!overflows || own.reference)
             return plan;
+        own.reference = !parameters_fit(&(Target){.parameter_bytes = budget}, 0);
+        budget = own.reference ? target->parameter_bytes : budget * 2 / 3;
         g_clear_error(error);
-        if (options->passes)
-            g_string_truncate(options->passes, 0);
+        if (own.passes)
+            g_string_truncate(own.passes, 0);
     }
 }
 

@@ -594,3 +594,15 @@ def test_lengths_beside_a_bound(styled, dtype):
         r = np.hypot(x, y)
     for name, want in zip(tests, (r < 5, r <= 5, r > 5, r >= 5), strict=True):
         assert_identical(got[name], want.astype("u1"))
+
+
+@pytest.mark.large
+def test_a_stencil_of_nearly_as_many_arrays_as_a_kernel_takes(styled):
+    a = noise((50, 300, 400), "i2").astype("i4")
+    inputs = "".join(f'<input name="a{k}"/>' for k in range(50))
+    terms = " + ".join(f"a{k}[y + {k % 3} - 1, x + {k // 3 % 3} - 1]" for k in range(50))
+    got = styled.run(
+        f'{inputs}<output name="o"/><map out="o" index="y, x" border="wrap">{terms}</map>',
+        **{f"a{k}": plane for k, plane in enumerate(a)},
+    )
+    assert_identical(got["o"], sum(np.roll(a[k], (1 - k % 3, 1 - k // 3 % 3), (0, 1)) for k in range(50)))
