@@ -11,10 +11,32 @@ static const char *factor_name(Steps *steps, Type type, Scalar scalar)
     return TEXT(steps, "%s%s", scalar_name(scalar), type.kind == TYPE_COMPLEX ? "2" : "");
 }
 
+/* A few factors along one axis are a map, which fuses. */
+static void add_short_product(Steps *steps, Region out, Region in, int axis, bool skips)
+{
+    Shape shape = region_shape(&in);
+    const char *type = scalar_name(working_scalar(out.buffer->type.scalar)), *body = "";
+    Ingredient factors[FACTORS + 1] = {0};
+    for (int k = 0; k < shape.dims[axis]; k++) {
+        const char *name = TEXT(steps, "a%d", k);
+        factors[k] = array_named(name, out.rank == in.rank ? region_slice(steps->arena, &in, axis, k, k + 1)
+                                                           : region_pick(steps->arena, &in, axis, k));
+        body = TEXT(steps, "%s%s%s(%s)", body, k ? " * " : "", type,
+                    skips ? TEXT(steps, "where(%1$s == %1$s, %1$s, 1)", name) : name);
+    }
+    add_map(steps, out, body, factors);
+}
+
 /* Each round shortens one axis. The plain form takes it in one round, in order. */
 void add_product(Steps *steps, Region out, Region in, unsigned mask, bool skips)
 {
     Shape shape = region_shape(&in);
+    int first = g_bit_nth_lsf(mask, -1);
+    if (!steps->plain && first >= 0 && mask == 1U << first && shape.dims[first] <= FACTORS &&
+        type_is_scalar(in.buffer->type)) {
+        add_short_product(steps, out, in, first, skips);
+        return;
+    }
     Type type = type_with(out.buffer->type, working_scalar(out.buffer->type.scalar));
     bool pairs = type.kind == TYPE_COMPLEX;
     /* Signed integers may not overflow in OpenCL C, and wrap to the same bits as unsigned ones. */

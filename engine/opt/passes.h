@@ -82,6 +82,10 @@ void pass_fuse_rest(Pipeline *pipeline);
 void pass_inline(Pipeline *pipeline);
 void pass_inline_rest(Pipeline *pipeline);
 
+/* Runs what needs no carry for all the steps of a loop at once.
+ *     repeat t { m = max(a[t]);  o[t] = a[t] / m } ->   m[t] = max(a[t]);  o[t] = a[t] / m[t] */
+void pass_abreast(Pipeline *pipeline);
+
 /* Takes a stack that is filtered and then reduced one layer at a time.
  *     c[d] = blur(f(a, d));  o = sum(c[d] for d …) ->   repeat d { c = blur(f(a, d));  o += c } */
 void pass_layers(Pipeline *pipeline);

@@ -1,10 +1,9 @@
 /* A loop in which each point needs only its own carried values becomes a loop inside one stage. */
-#include "ir/formula.h"
-#include "ir/limits.h"
 #include "ir/splice.h"
 #include "ir/usage.h"
 #include "opt/combine.h"
 #include "opt/passes.h"
+#include "opt/step_term.h"
 #include "schedule/limits.h"
 #include "schedule/window.h"
 
@@ -14,87 +13,19 @@ enum {
 };
 
 typedef struct {
-    Pipeline *pipeline;
-    const Loop *loop;
-    Term *counter;
+    StepTerm step;
     Term **states; /* by store */
-    bool failed;
 } Recurrence;
-
-static Number formula_at(Recurrence *recurrence, const Formula *formula, int64_t step)
-{
-    int64_t steps[MAX_NESTING + 1] = {0};
-    Number value = number_int(0);
-    steps[recurrence->loop->depth] = step;
-    recurrence->failed |= !formula_eval(formula, steps, &value, NULL);
-    return value;
-}
-
-/* A host value of the loop's variable, from the counter: a straight line, or else a table. */
-static Term *formula_term(Recurrence *recurrence, Code *code, const Formula *formula, Scalar type)
-{
-    const Loop *loop = recurrence->loop;
-    bool outer = false;
-    for (int depth = 0; depth < loop->depth; depth++)
-        outer = outer || formula_uses(formula, depth);
-    if (formula_is_linear(formula) && !formula_is_fractional(formula)) {
-        Quantity first = {formula_at(recurrence, formula, 0)};
-        int64_t slope = formula_at(recurrence, formula, 1).i - first.number.i;
-        first.formula =
-            outer ? formula_restep(recurrence->pipeline->arena, formula, loop->depth, 0, 0) : NULL;
-        Term *start = outer ? term_host(code, "first", first, (Type){0}) : term_size(code, first.number.i);
-        return term_cast(code, term_sum(code, start, slope, recurrence->counter), type);
-    }
-    recurrence->failed |= outer;
-    char *data;
-    Region table = pipeline_table(recurrence->pipeline, type, loop->count, (void **)&data);
-    for (int64_t step = 0; step < loop->count && !recurrence->failed; step++)
-        number_store(formula_at(recurrence, formula, step), type, data + (size_t)step * scalar_size(type));
-    return term_read(code, &table, &recurrence->counter, NULL, (Part){type});
-}
-
-/* An access of a region that moves with the loop, as one of all that it reaches. Narrows *inside as
- * read_source does. */
-static const Read *stand_still(Recurrence *recurrence, Code *code, const Read *read, Term **inside)
-{
-    const Region *was = &read->region;
-    int rank = was->buffer->shape.rank;
-    Read still = *read;
-    Span *box = ARENA_COPY(code->arena, Span, was->box, rank);
-    const Formula **moves = ARENA_COPY(recurrence->pipeline->arena, const Formula *, was->moves, rank);
-    bool other = false;
-    still.region.box = box;
-    still.region.moves = moves;
-    for (int axis = 0; axis < rank; axis++) {
-        if (!formula_uses(moves[axis], recurrence->loop->depth)) {
-            other = other || moves[axis];
-            continue;
-        }
-        Term *start = formula_term(recurrence, code, moves[axis],
-                                   was->buffer->shape.dims[axis] > INT32_MAX ? SCALAR_LONG : SCALAR_INT);
-        box[axis] = was->reach[axis];
-        moves[axis] = NULL;
-        read_subscript(code, &still, axis, term_sum(code, start, 1, read_source(code, read, axis, inside)),
-                       -box[axis].lo, BORDER_NONE);
-    }
-    still.region.moves = other ? moves : NULL;
-    return read_intern(code, &still);
-}
 
 static Term *replace(Code *code, Splice *splice, int value, const Read *read)
 {
     Recurrence *recurrence = splice->data;
     const Stage *stage = splice->stage;
     const Instr *instr = &stage->code[value];
-    if (instr->op == OP_UNIFORM && formula_uses(instr->value.formula, recurrence->loop->depth))
-        return formula_term(recurrence, code, instr->value.formula, instr->type);
-    const Carried *carry = read ? loop_carry(recurrence->loop, read->region.buffer, false) : NULL;
-    if (read && !carry && read->region.moves) {
-        Term *inside = NULL, *term = term_load(code, stand_still(recurrence, code, read, &inside),
-                                               (Part){instr->type, (size_t)instr->offset});
-        return inside ? term_select(code, inside, term, term_const(code, term->type, number_int(0))) : term;
-    }
-    for (int i = 0; carry && i < stage->store_count; i++) {
+    const Carried *carry = read ? loop_carry(recurrence->step.loop, read->region.buffer, false) : NULL;
+    if (!carry)
+        return step_value(&recurrence->step, code, instr, read);
+    for (int i = 0; i < stage->store_count; i++) {
         const Access *write = &stage->writes[stage->stores[i].write];
         Offset offset;
         if (write->region.buffer == carry->next.buffer && stage->stores[i].offset == instr->offset &&
@@ -102,7 +33,7 @@ static Term *replace(Code *code, Splice *splice, int value, const Read *read)
             offset.dx == 0)
             return recurrence->states[i];
     }
-    recurrence->failed |= carry != NULL;
+    recurrence->step.failed = true;
     return NULL;
 }
 
@@ -130,7 +61,7 @@ static Stage *enclose(Pipeline *pipeline, const Usage *usage, const Loop *loop, 
     code_begin(&code, &body->domain);
     Term *counter = term_counter(&code, 0, term_size(&code, 0), term_size(&code, loop->count)),
          *updates = NULL;
-    Recurrence recurrence = {pipeline, loop, counter, ARENA_NEW(code.arena, Term *, body->store_count)};
+    Recurrence recurrence = {{pipeline, loop, counter}, ARENA_NEW(code.arena, Term *, body->store_count)};
     Splice splice = {body, .replace = replace, .data = &recurrence, .first_loop = 1};
     for (int i = 0; i < body->store_count; i++) {
         const Store *store = &body->stores[i];
@@ -159,13 +90,14 @@ static Stage *enclose(Pipeline *pipeline, const Usage *usage, const Loop *loop, 
         const Carried *carry = loop_carry(loop, write->region.buffer, true);
         Term *inside = NULL;
         if (!carry)
-            code_store(&code, stand_still(&recurrence, &code, splice_access(&code, &splice, write), &inside),
+            code_store(&code,
+                       step_access(&recurrence.step, &code, splice_access(&code, &splice, write), &inside),
                        store->offset, terms[store->value], updates);
         else if (is_wanted(usage, carry->final.buffer, write->region))
             code_store(&code, access_as(&code, &splice, write, &carry->final), store->offset,
                        term_result(&code, recurrence.states[i], updates), NULL);
     }
-    return recurrence.failed || code.stores->len == 0 ? NULL : code_build(&code, pipeline->arena);
+    return recurrence.step.failed || code.stores->len == 0 ? NULL : code_build(&code, pipeline->arena);
 }
 
 /* The stage with its sweeps written out, if they are short, so that each place along them can be a state. */

@@ -54,8 +54,10 @@ static bool neighbour_asks(const Usage *usage, Readers *readers, const Task *tas
     }
     for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
         Touches writes = usage_writes(usage, read->region.buffer);
-        const Task *other = writes.count == 1 ? writes.at->task : NULL;
-        if (other && other->scope == task->scope && task_open_stage(other) && extent <= SHORT_AXIS &&
+        /* An array may have a write for each place, as the rates of a system of equations do. */
+        const Task *other = writes.count == 1 || writes.count == extent ? writes.at->task : NULL;
+        if (other && other->scope == task->scope && task_open_stage(other) &&
+            (extent <= SHORT_AXIS || (writes.count > 1 && task->scope->loop)) &&
             picks_places(other->stage, read, axis))
             return true;
     }

@@ -260,3 +260,34 @@ def test_a_stack_that_is_filtered_and_reduced_is_never_stored(cldag, device, op,
     assert_identical(got["o"], getattr(np, op)(cost.reshape(-1, *a.shape), 0))
     if op != "argmin" or len(layers) == 1:
         assert got.stats["device_bytes"] < cost.size * 4
+
+
+@pytest.mark.parametrize("carries", [False, True])
+def test_a_loop_over_frames_reduces_them_all_at_once(styled, carries):
+    a = noise((200, 30, 41), "i2").astype("i4")
+    carry = '<carry name="u" init="zero" next="v"/><map out="v">int(u + top)</map>'
+    got = styled.run(
+        f"""<input name="a"/><output name="o" type="int" shape="200, 30, 41"/><map out="zero">0</map>
+        <repeat count="200" var="t"><map out="frame">a[199 - t]</map>
+        <map out="d" index="y, x" border="zero">frame[y, x + 1] - frame[y, x] + t</map><reduce op="max" in="d" out="top"/>
+        {carry if carries else '<map out="v">top</map>'}<map out="o[t]">d - v</map></repeat>""",
+        a=a,
+    )
+    d = np.diff(a[::-1], append=np.int32(0)) + np.arange(200, dtype="i4")[:, None, None]
+    top = d.max((1, 2), keepdims=True)
+    assert_identical(got["o"], d - (top.cumsum(0, "i4") if carries else top))
+    assert got.stats["launches"] < (500 if carries else 5)
+
+
+def test_a_system_of_equations_with_a_map_for_each_rate_is_one_launch(styled):
+    a = noise((5000, 5), "i4")
+    got = styled.run(
+        """<input name="a"/><output name="o"/><repeat count="30"><carry name="s" init="a" next="s2" final="o"/>
+        <buffer name="k" type="int" shape="5000, 5"/>
+        <for var="i" to="5"><map out="k[:, i]">s[:, (i + 1) % 5] * s[:, 2] >> 3</map></for><map out="s2">s + k</map></repeat>""",
+        a=a,
+    )
+    for _ in range(30):
+        a = a + (np.roll(a, -1, 1) * a[:, 2:3] >> 3)
+    assert_identical(got["o"], a)
+    assert got.stats["launches"] == 1

@@ -563,7 +563,9 @@ def test_a_map_of_more_arrays_than_a_kernel_takes_is_refused(cldag):
     names = [f"a{k}" for k in range(600)]
     graph = "".join(f'<input name="{name}" type="float" shape="9"/>' for name in names)
     terms = " + ".join(f"({' + '.join(names[k : k + 20])})" for k in range(0, 600, 20))
-    message = cldag.error(f'{graph}<output name="o"/><map out="o">{terms}</map>', verb="plan", status=1)
+    message = cldag.error(
+        f'{graph}<output name="o"/><map out="o">{terms}</map>', "--device", "cpu", verb="plan", status=1
+    )
     assert "'o' names more arrays and values than one kernel" in message
 
 
@@ -606,3 +608,14 @@ def test_a_stencil_of_nearly_as_many_arrays_as_a_kernel_takes(styled):
         **{f"a{k}": plane for k, plane in enumerate(a)},
     )
     assert_identical(got["o"], sum(np.roll(a[k], (1 - k % 3, 1 - k // 3 % 3), (0, 1)) for k in range(50)))
+
+
+def test_a_short_product_fuses(styled):
+    a = noise((70, 2), "i2")
+    got = styled.run(
+        """<input name="a"/><output name="o"/><map out="sides">a[:, None] - a</map>
+        <reduce op="prod" axis="2" in="sides" out="area"/><map out="o">abs(area)</map>""",
+        a=a,
+    )
+    assert_identical(got["o"], abs((a[:, None].astype("i8") - a).prod(2)))
+    assert got.stats["launches"] == 1

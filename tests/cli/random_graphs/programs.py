@@ -49,8 +49,11 @@ def slices(g):
     g.map(shape, sliced_stencil(g, [first.name, other.name], first.shape, widths), [first, other])
 
 
-def rim_loop(g, partial=False):
-    """A loop that writes an interior. The rim is left to the carry, or written in strips from the old value."""
+def rim_loop(g, partial=False, periodic=False):
+    """A loop that writes an interior. The rim is left to the carry, or written in strips from the old value.
+
+    If `periodic`, that is the value at the far side of the interior.
+    """
     first = g.pick_full()
     other, name, shape, widths = g.pick_like(first), g.name(), first.shape, rims(g, first.shape)
     now, after, count = f"{name}u", f"{name}v", g.random.choice([1, 2, 3, 4, 7, 8, 9, 17])
@@ -59,9 +62,13 @@ def rim_loop(g, partial=False):
     }
     inside = ""
     for n, r in zip(shape, widths, strict=True):
-        for strip in (f"[{inside}:{r}]", f"[{inside}({n}) - {r}:]") * (r != "0"):
+        far = {
+            f"[{inside}:{r}]": f"[{inside}({n}) - 2 * {r}:({n}) - {r}]",
+            f"[{inside}({n}) - {r}:]": f"[{inside}{r}:2 * {r}]",
+        }
+        for strip in far if r != "0" else ():
             if not partial or g.chance(0.2):
-                kept = python(now + strip)
+                kept = python(now + (far[strip] if periodic and g.chance(0.8) else strip))
                 writers[strip] = kept if g.chance(0.8) else arith.add(kept, arith.literal(1))
         inside += f"{r}:({n}) - {r}, "
 
@@ -79,6 +86,10 @@ def rim_loop(g, partial=False):
     lines += [Node(after, shape, None, type=first.type).declaration("buffer")]
     lines += [f'<map out="{after}{subscript}">{term.text}</map>' for subscript, term in writers.items()]
     g.add(Node(name, shape, value, "\n".join([*lines, "</repeat>"]), [first, other], first.type))
+
+
+def periodic_rim_loop(g):
+    rim_loop(g, periodic=True)
 
 
 def partial_carry(g):
@@ -118,6 +129,34 @@ def sweep(g, in_place=False):
     lines += [f'<map out="{after}{plane * in_place}">{term.text}</map>']
     lines += [f'<map out="{name}{plane}">{after}</map>'] * (not final)
     g.add(Node(name, shape, value, "\n".join([*lines, "</repeat>"]), [first], "float"))
+
+
+def frames(g):
+    """A loop over the planes of an array, which reduces each. It may also carry a total of the results."""
+    first, name = whole(g, g.pick_full()), g.name()
+    axis, op = g.random.choice([0, g.random.randrange(len(first.shape))]), g.random.choice(["min", "max"])
+    before, t, count, carries = ":, " * axis, f"{name}t", f"min({first.shape[axis]}, 90)", g.chance(0.5)
+    plane = f"[{before}{g.random.choice([t, f'{count} - 1 - {t}'])}]"
+    read = g.random.choice([plane, f"[{before}{t} * {t} % {count}]"])
+    shape = (*first.shape[:axis], count, *first.shape[axis + 1 :])
+
+    def value(scope):
+        planes, total = python(f"{first.name}[{before}:{count}]").value(scope).copy(), np.float32(0)
+        for step in range(planes.shape[axis]):
+            inner = scope | {t: step}
+            frame = python(first.name + read).value(inner) + np.float32(step)
+            total = (total if carries else 0) + getattr(np, op)(frame)
+            assign(planes, plane, frame - total, inner)
+        return planes
+
+    lines = [f'<map out="{name}z">0.0</map>'] * carries + [f'<repeat count="{count}" var="{t}">']
+    lines += [f'<carry name="{name}u" init="{name}z" next="{name}v"/>'] * carries
+    lines += [
+        f'<map out="{name}f">{first.name}{read} + {t}</map><reduce op="{op}" in="{name}f" out="{name}m"/>'
+    ]
+    lines += [f'<map out="{name}v">{f"{name}u + " * carries}{name}m</map>']
+    lines += [f'<map out="{name}{plane}">{name}f - {name}v</map></repeat>']
+    g.add(Node(name, shape, value, "\n".join(lines), [first], "float"))
 
 
 def sweep_in_place(g):
@@ -469,6 +508,8 @@ KINDS = [
     pyramid,
     partial_carry,
     sweep_in_place,
+    frames,
+    periodic_rim_loop,
     repeated_sweeps,
     centring,
     centring_loop,
