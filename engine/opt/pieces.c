@@ -20,6 +20,8 @@
 enum {
     WIDEST_RIM = 8,
     WIDEST_STEP = 3,
+    /* Every point computes all the zones of a grid, so each must be cheap or share its work. */
+    ZONE_INSTRUCTIONS = 24,
     /* Each array takes a walk through the pipeline. */
     MOST_WORK = 1 << 20,
 };
@@ -117,10 +119,40 @@ static bool is_wholly_written(const Usage *usage, const Buffer *buffer)
     return writes.count == 0 || count == shape_count(&buffer->shape);
 }
 
+/* Whether a read keeps a fixed distance from a write along an axis. */
+static bool keeps_distance(const Access *write, const Access *read, int axis)
+{
+    const Subscript *from = &read->at[axis], *to = &write->at[axis];
+    return read->region.buffer->shape.rank == write->region.buffer->shape.rank && from->axis == to->axis &&
+           from->value < 0 && to->value < 0 && (to->axis < 0 || (from->scale == 1 && to->scale == 1));
+}
+
+/* Whether a piece is a box of a grid that its stage reads around, as an absorbing layer or a source is. */
+static bool is_zone(const Touch *write)
+{
+    const Stage *stage = write->task->stage;
+    const Buffer *buffer = write->region->buffer;
+    if (write->region->moves || !touch_fills(write) || stage_has(stage, OP_COUNTER, OP_COUNTER))
+        return false;
+    for (int axis = 0; axis < buffer->shape.rank; axis++)
+        if (buffer->shape.dims[axis] <= 4 * WIDEST_RIM &&
+            box_shape(write->region).dims[axis] < buffer->shape.dims[axis])
+            return false;
+    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++) {
+        if (shape_count(&read->region.buffer->shape) <= WIDEST_RIM)
+            continue;
+        for (int axis = 0; axis < buffer->shape.rank; axis++)
+            if (!keeps_distance(touch_access(write), read, axis) ||
+                ABS(access_offset_between(touch_access(write), read, axis)) > WIDEST_RIM)
+                return false;
+    }
+    return true;
+}
+
 bool buffer_has_rim(const Usage *usage, const Buffer *buffer)
 {
     Touches writes = usage_writes(usage, buffer);
-    bool interior = false;
+    bool interior = false, zones = writes.count > 1 && writes.at->task->scope->loop;
     int instructions = 0;
     for (const Touch *write = writes.at; write < writes.at + writes.count; write++) {
         Shape shape = box_shape(write->region);
@@ -130,20 +162,13 @@ bool buffer_has_rim(const Usage *usage, const Buffer *buffer)
         if (!is_interior(&shape, &buffer->shape) && stage_has(write->task->stage, OP_COUNTER, OP_COUNTER))
             return false;
         interior = interior || is_interior(&shape, &buffer->shape);
+        zones = zones && is_zone(write);
         instructions += write->task->stage->code_count;
     }
-    return interior && instructions < MOST_INSTRUCTIONS / 2;
+    return instructions < (interior ? MOST_INSTRUCTIONS / 2 : zones ? ZONE_INSTRUCTIONS * writes.count : 0);
 }
 
-/* Whether a read keeps a fixed distance from a write along an axis. */
-static bool keeps_distance(const Access *write, const Access *read, int axis)
-{
-    const Subscript *from = &read->at[axis], *to = &write->at[axis];
-    return read->region.buffer->shape.rank == write->region.buffer->shape.rank && from->axis == to->axis &&
-           from->value < 0 && to->value < 0 && (to->axis < 0 || (from->scale == 1 && to->scale == 1));
-}
-
-/* What to add to that distance to make it a short one across the ends of the axis; or 0. */
+/* What to add to a fixed distance to make it a short one across the ends of the axis; or 0. */
 static int64_t way_round(const Access *write, const Access *read, int axis)
 {
     if (!keeps_distance(write, read, axis) || read->at[axis].border != BORDER_NONE || read->region.moves)

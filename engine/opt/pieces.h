@@ -5,5 +5,6 @@
 
 enum { MOST_PIECES = 32 };
 
-/* Whether a buffer has an interior, and only such writers as can be evaluated anywhere. */
+/* Whether a buffer has an interior, or in a loop a few cheap zones, and only such writers as can be evaluated
+ * anywhere. */
 bool buffer_has_rim(const Usage *usage, const Buffer *buffer);

@@ -25,6 +25,20 @@ static bool instr_asks(const Stage *stage, const Instr *instr, unsigned axes, in
            axes == (((1U << stage->domain.rank) - 1) & ~(1U << axis));
 }
 
+/* Whether a stencil reads a carry along rows so short that they are mostly edge. Written out, they can be
+ * kept as planes. */
+static bool has_short_rows(const Target *target, const Stage *stage, int axis)
+{
+    if (axis != stage->domain.rank - 1 || (!target->cpu && stage->domain.dims[axis] >= NARROWEST_STENCIL))
+        return false;
+    for (const Access *read = stage->reads; read < stage->reads + stage->read_count; read++)
+        for (const Subscript *at = read->at; at < read->at + read->region.buffer->shape.rank; at++)
+            if (at->axis == axis && at->value < 0 && at->border != BORDER_NONE &&
+                read->region.buffer->role == BUFFER_CARRY)
+                return true;
+    return false;
+}
+
 /* Whether another stage takes one place at a time of an array that this one goes through along the axis. */
 static bool picks_places(const Stage *other, const Access *own, int axis)
 {
@@ -117,7 +131,7 @@ static int short_axis(const Target *target, const Usage *usage, Readers *readers
         for (int value = 0; value < stage->code_count; value++)
             if (instr_asks(stage, &stage->code[value], variation[value], axis))
                 return axis;
-        if (neighbour_asks(usage, readers, task, axis))
+        if (has_short_rows(target, stage, axis) || neighbour_asks(usage, readers, task, axis))
             return axis;
     }
     return -1;

@@ -59,6 +59,7 @@ static const Pass passes[] = {
     ON_STAGES(unroll),
     OPTIMISATION(rims),
     ON_STAGES(pieces),
+    ON_STAGES(unroll),
     ON_STAGES(fuse_maps),
     ON_STAGES(inline),
     ON_STAGES(merge),

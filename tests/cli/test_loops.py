@@ -291,3 +291,38 @@ def test_a_system_of_equations_with_a_map_for_each_rate_is_one_launch(styled):
         a = a + (np.roll(a, -1, 1) * a[:, 2:3] >> 3)
     assert_identical(got["o"], a)
     assert got.stats["launches"] == 1
+
+
+@pytest.mark.parametrize("width", [6, 12, 24])
+@pytest.mark.parametrize(
+    "step",
+    [
+        '<map out="v" index="y, x" border="mirror">u[y, x + 1] - u[y, x - 2] + (u[y - 1, x] ^ u[y + 1, x])</map>',
+        '<map out="v[1:-1, 1:-1]">u[1:-1, 2:] - u[1:-1, :-2] + (u[2:, 1:-1] ^ u[:-2, 1:-1])</map>',
+    ],
+    ids=["border", "rim"],
+)
+def test_stencils_along_rows_that_are_mostly_edge(styled, width, step):
+    loop = f'<repeat count="9"><carry name="u" init="a" next="v" final="o"/>{step}</repeat>'
+    agree(styled, f'<input name="a"/><output name="o"/>{loop}', a=noise((9001, width), "i4"))
+
+
+def test_a_grid_with_wide_zones_and_a_point_source(styled):
+    a = noise((300, 540), "i4")
+    got = styled.run(
+        """<input name="a"/><output name="o"/><repeat count="8" var="t"><carry name="u" init="a" next="v" final="o"/>
+        <map out="s" index="y, x">u[y, x + 1] - u[y, x - 1] + (u[y - 1, x] ^ u[y + 1, x])</map>
+        <map out="v[:100]">s[:100] >> 1</map><map out="v[101:, :400]">s[101:, :400]</map>
+        <map out="v[100, :70]">s[100, :70]</map><map out="v[100, 71:]">s[100, 71:]</map>
+        <map out="v[100, 70]">s[100, 70] + t</map></repeat>""",
+        a=a,
+    )
+    for t in range(8):
+        p = np.pad(a, 1, "edge")
+        s = p[1:-1, 2:] - p[1:-1, :-2] + (p[:-2, 1:-1] ^ p[2:, 1:-1])
+        s[:100] >>= 1
+        s[100, 70:71] += t
+        s[101:, 400:] = a[101:, 400:]
+        a = s
+    assert_identical(got["o"], a)
+    assert got.stats["launches"] <= 8

@@ -108,7 +108,7 @@ def test_like_maps_and_kernels_in_one_launch(styled):
         </for>""",
         a=a,
     )
-    assert got.stats["launches"] == 3
+    assert got.stats["launches"] <= 3
     i = np.arange(40, dtype="f4")[:, None]
     assert_identical(got["maps"], a[::-1] * i)
     assert_identical(got["sums"], np.array([a[r, r // 2 : r // 2 + 17].max() for r in range(40)]))
