@@ -280,7 +280,12 @@ def test_an_extreme_quotient_inside_a_window_is_exact(styled, odd):
 
 def test_floats_saturate_as_they_become_integers(styled):
     types = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"}
-    edges = [sign * 2.0**bits + step for sign in (1, -1) for bits in (0, 7, 8, 15, 16, 31, 32) for step in (-1.5, -0.5, 0, 0.5)]
+    edges = [
+        sign * 2.0**bits + step
+        for sign in (1, -1)
+        for bits in (0, 7, 8, 15, 16, 31, 32)
+        for step in (-1.5, -0.5, 0, 0.5)
+    ]
     a = np.array([*edges, np.nan, np.inf, -np.inf, 1e30], "f4")
     maps = "".join(
         f"""<output name="cast_{name}"/><output name="stored_{name}" type="{name}"/>
