@@ -133,9 +133,10 @@ bool job_plan(cldag_job *job, ExpandMode mode, GError **error)
     if (job->plan || job->passes)
         return true;
     Device *device = engine_device(job->engine, error);
+    if (!device)
+        return false;
     PlanOptions options = plan_options(job);
-    if (!device || !module_sign_entries(device, job->graph, error) ||
-        !job_choose_plan(job, mode, &options, error))
+    if (!module_sign_entries(device, job->graph, error) || !job_choose_plan(job, mode, &options, error))
         return false;
     if (job->tuned && job->plan)
         g_ptr_array_insert(job->plan->notes, 0,

@@ -77,6 +77,14 @@ class Cldag:
         self.env = {f"HOSTILE_{name.upper()}": str(value) for name, value in settings.items()}
         self.env["LD_PRELOAD"] = str(PROGRAM.with_name("hostile_driver.so"))
 
+    def need_cpu(self):
+        """Skips the test unless the device that commands take is a CPU."""
+        if (
+            next(d for d in json.loads(self.command("devices", "--json").stdout) if d["default"])["kind"]
+            != "cpu"
+        ):
+            pytest.skip("needs a CPU")
+
     def write(self, name, content):
         """Puts text, bytes or an array (as .npy) in the folder and returns its path."""
         path = self.folder / name

@@ -127,3 +127,9 @@ def test_links_lead_to_new_files_and_to_descriptors(cldag):
     (cldag.folder / "stdout").symlink_to("/proc/self/fd/1")
     assert json.loads(cldag.command(*words, "p=p.npy", "--stats=stdout").stdout)["launches"] > 0
     assert (cldag.folder / "stdout").is_symlink()
+
+
+@pytest.mark.parametrize("verb", ["run", "plan", "check", "verify"])
+def test_a_device_that_is_not_there_is_named(cldag, verb):
+    outputs = {"o": "o.npy"} if verb == "run" else {}
+    assert "matches 'abacus'" in cldag.error(DOUBLE, "--device", "abacus", verb=verb, a=A, **outputs)

@@ -118,12 +118,13 @@ def test_a_gpu_sums_floats_of_any_range_into_many_places(cldag):
 
 
 def test_a_cpu_scatters_what_it_gathers_in_one_launch(cldag):
+    cldag.need_cpu()
     generator, table = np.random.default_rng(6), signed_noise(300, "f4")
     sources, targets = generator.integers(-5, 305, (2, 5000), "i4")
     graph = """<input name="table"/> <input name="sources"/> <input name="targets"/> <output name="o"/>
       <map out="sent" index="k" shape="5000">2 * table[sources[k]]</map>
       <scatter in="sent" at="targets" shape="300" out="o"/>"""
-    got = cldag.run(graph, "--device", "cpu", table=table, sources=sources, targets=targets)
+    got = cldag.run(graph, table=table, sources=sources, targets=targets)
     want = scattered("sum", 2 * table[sources.clip(0, 299)], targets, 300)
     np.testing.assert_allclose(got["o"], want, rtol=2e-7)
     assert got.stats["launches"] == 2  # the second rounds the sums

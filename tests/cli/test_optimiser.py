@@ -269,10 +269,11 @@ def test_a_nan_wins_at_every_place_of_a_window(styled):
 
 @pytest.mark.large
 def test_a_costly_function_of_a_byte_is_looked_up(styled):
+    styled.need_cpu()
     a, b = noise((1500, 2000), "i1"), noise((1500, 2000))
     graph = """<input name="a"/><input name="b"/><param name="gamma" type="float"/><output name="o"/>
         <map out="o">((a + 130) / 255) ** gamma / (a + 200) * b</map>"""
-    got = styled.run(graph, "--device", "cpu", a=a, b=b, gamma=2.4)
+    got = styled.run(graph, a=a, b=b, gamma=2.4)
     wide = a.astype("f8")
     assert_same(got["o"], (((wide + 130) / 255) ** 2.4 / (wide + 200) * b).astype("f4"))
     assert got.stats["launches"] == 2
@@ -560,12 +561,11 @@ def test_more_reductions_than_one_kernel_has_arguments_for(styled):
 
 
 def test_a_map_of_more_arrays_than_a_kernel_takes_is_refused(cldag):
+    cldag.need_cpu()
     names = [f"a{k}" for k in range(600)]
     graph = "".join(f'<input name="{name}" type="float" shape="9"/>' for name in names)
     terms = " + ".join(f"({' + '.join(names[k : k + 20])})" for k in range(0, 600, 20))
-    message = cldag.error(
-        f'{graph}<output name="o"/><map out="o">{terms}</map>', "--device", "cpu", verb="plan", status=1
-    )
+    message = cldag.error(f'{graph}<output name="o"/><map out="o">{terms}</map>', verb="plan", status=1)
     assert "'o' names more arrays and values than one kernel" in message
 
 
