@@ -48,6 +48,7 @@ static const Pass passes[] = {
     ON_STAGES(fuse_maps),
     OPTIMISATION(reshapes),
     ON_STAGES(inline),
+    ON_STAGES(invariants),
     ON_STAGES(abreast),
     ON_STAGES(layers),
     ON_STAGES(unroll),
