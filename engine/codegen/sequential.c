@@ -136,6 +136,19 @@ static int unrolling(const Sequence *sequence)
     return most;
 }
 
+/* No compiler may vectorise such a loop, since that reorders its arithmetic. Intel's for CPUs takes a float
+ * that grows by a fixed step for a counter, does so all the same, and can lose a turn. */
+static bool carries_scalar_float(const Sequence *sequence)
+{
+    for (guint i = 0; i < sequence->variables->len; i++) {
+        int held = held_by(sequence->writer, sequence_variable(sequence, i));
+        if (scalar_is_float(instr_at(sequence->writer, held)->type) &&
+            !value_is_vector(sequence->writer, held))
+            return true;
+    }
+    return false;
+}
+
 void sequence_enter(const Sequence *sequence)
 {
     Writer *writer = sequence->writer;
@@ -153,6 +166,8 @@ void sequence_open(const Sequence *sequence, const char *from)
                                value_text(writer, counter->args[1], false), "1");
     loop->type = scalar_name(counter->type);
     loop->unroll = from ? 1 : unrolling(sequence);
+    if (writer->target->cpu && loop->unroll == 1 && carries_scalar_float(sequence))
+        loop->unroll = UNROLL_NOR_VECTORISE;
     sequence_enter(sequence);
 }
 

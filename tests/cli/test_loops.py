@@ -326,3 +326,13 @@ def test_a_grid_with_wide_zones_and_a_point_source(styled):
         a = s
     assert_identical(got["o"], a)
     assert got.stats["launches"] <= 8
+
+
+@pytest.mark.parametrize("count", [16, 17, 33, 50])
+def test_a_float_that_counts_the_steps(cldag, count):
+    a = np.array([0, 1, 2], "f4")
+    graph = f"""<input name="a" shape="w"/><output name="o"/>
+        <repeat count="{count}"><carry name="u" init="a" next="v" final="o"/>
+        <map out="v[1:w - 1]">(u[2:] + u[:w - 2] + u[2:]) * 0.328125</map>
+        <map out="v[:1]">u[:1] + 1</map><map out="v[w - 1:]">u[w - 1:]</map></repeat>"""
+    assert_identical(cldag.run(graph, a=a)["o"], np.array([count, (count + 3) * 0.328125, 2], "f4"))
