@@ -164,20 +164,6 @@ static const char *any_outside(const Family *family)
     return outside;
 }
 
-/* Whether a value is worked out from indices alone, so that neighbouring lanes are likely to be close. */
-static bool follows_from_indices(const Writer *writer, int value)
-{
-    const Stage *stage = writer->at.nest.stage;
-    g_autofree bool *needed = g_new0(bool, stage->code_count);
-    needed[value] = true;
-    stage_mark_inputs(stage, needed);
-    for (int input = 0; input <= value; input++)
-        if (needed[input] && value_is_vector(writer, input) &&
-            (stage->code[input].op == OP_LOAD || stage->code[input].op >= OP_STATE))
-            return false;
-    return true;
-}
-
 static bool is_shifted(const Family *family)
 {
     const Nest *nest = &family->writer->at.nest;
@@ -207,12 +193,12 @@ static bool lies_nearby(const Family *family)
     return instr_at(writer, read->at[last].value)->type == SCALAR_INT &&
            ABS(read->at[last].offset) <= LITERAL_OFFSET &&
            read->region.box[last].hi - read->region.box[last].lo >= family->lanes &&
-           follows_from_indices(writer, read->at[last].value);
+           value_follows_from_indices(writer, read->at[last].value, false);
 }
 
-/* Where all lanes fall within one vector's length of the row, a load and a shuffle serve each member, and
- * need no border along it. Leaves open the branch for where they do not. */
-static void write_nearby(const Family *family)
+/* Where all lanes fall within the length of a few `vectors` of the row, a load and a shuffle of each serve a
+ * member, and need no border along it. Leaves open the branch for where they do not. */
+static void write_nearby(const Family *family, int vectors)
 {
     Writer *writer = family->writer;
     int lanes = family->lanes, last = family->first->region.buffer->shape.rank - 1;
@@ -231,23 +217,29 @@ static void write_nearby(const Family *family)
         const Region *region = &member->inside.region;
         Span reach = region->moves ? region->box[last] : region->reach[last];
         int64_t origin = region->box[last].lo + member->inside.at[last].offset;
-        starts = (Span){MAX(starts.lo, reach.lo - origin), MIN(starts.hi, reach.hi - origin - lanes + 1)};
+        starts = (Span){MAX(starts.lo, reach.lo - origin),
+                        MIN(starts.hi, reach.hi - origin - vectors * lanes + 1)};
     }
     emit_if(writer, "!RARELY((uint)%s - %s >= (uint)%s%s)", least, size_arg(writer, "least", starts.lo),
             size_arg(writer, "starts", MAX(starts.hi - starts.lo, 0)),
-            shifted ? "" : text(writer, " || ANY_SET(%s >= %dU)", picks, lanes));
+            shifted ? "" : text(writer, " || ANY_SET(%s >= %dU)", picks, vectors * lanes));
     for (int member = 0; member < family->count; member++) {
         const Access *read = read_of(writer, family->members[member].value);
         Subscript at[MAX_RANK];
         for (int axis = 0; axis <= last; axis++)
             at[axis] = axis < last ? read->at[axis] : (Subscript){-1, -1, .offset = read->at[axis].offset};
         Address row = address_of(writer, &(Access){read->region, at}, family->type, 0);
-        const char *run = load_run(writer, family->type, lanes, row.space,
-                                   text(writer, "%s + %s", row.pointer, least), false);
-        run = define(writer, type, run);
+        const char *found = NULL;
+        for (int first = 0; first < vectors * lanes; first += lanes) {
+            const char *run =
+                define(writer, type,
+                       load_run(writer, family->type, lanes, row.space,
+                                text(writer, "%s + %s + %d", row.pointer, least, first), false));
+            run = shifted ? run : text(writer, "__builtin_shufflevector(%s, %s)", run, picks);
+            found = found ? text(writer, "%s < %dU ? %s : %s", picks, first, found, run) : run;
+        }
         set_member(family, member,
-                   text(writer, "(%s) ? %s : (%s)(0)", row.present ? row.present : "1",
-                        shifted ? run : text(writer, "__builtin_shufflevector(%s, %s)", run, picks), type));
+                   text(writer, "(%s) ? (%s) : (%s)(0)", row.present ? row.present : "1", found, type));
     }
     emit_else(writer);
 }
@@ -297,10 +289,11 @@ bool gather_write(Writer *writer, int value)
 
     for (const Member *member = family.members; member < family.members + family.count; member++)
         emit_variable(writer, value_type(writer, member->value), text(writer, "v%d", member->value), NULL);
-    if (nearby)
-        write_nearby(&family);
-    else
-        emit_block(writer);
+    /* Enlarging needs one vector, and shrinking by up to a half needs two. */
+    int widest = !nearby ? 0 : is_shifted(&family) ? 1 : 2;
+    emit_block(writer);
+    for (int vectors = 1; vectors <= widest; vectors++)
+        write_nearby(&family, vectors);
     emit_if(writer, bordered ? "!RARELY(%s)" : "true", any_outside(&family));
     for (int member = 0, length; member < family.count; member += length)
         write_run(&family, member, length = run_length(&family, member));
@@ -308,8 +301,8 @@ bool gather_write(Writer *writer, int value)
         emit_else(writer);
     for (int member = 0; member < family.count && bordered; member++)
         set_member(&family, member, load_text(writer, family.members[member].value));
-    emit_end(writer);
-    emit_end(writer);
+    for (int open = widest + 2; open > 0; open--)
+        emit_end(writer);
     for (const Member *member = family.members; member < family.members + family.count; member++)
         writer->at.known[member->value] = true;
     g_array_append_val(writer->at.loads, value);

@@ -32,7 +32,7 @@ const char *load_run(Writer *writer, Scalar type, int lanes, const char *space, 
 
 Span small_table_span(const Writer *writer, const Instr *load)
 {
-    enum { MOST_VECTORS = 2, LEAST_USES = 8 };
+    enum { MOST_VECTORS = 4, LEAST_USES = 8 };
     const Nest *nest = &writer->at.nest;
     const Access *read = &nest->stage->reads[load->read];
     const Region *region = &read->region;

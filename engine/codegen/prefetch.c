@@ -1,6 +1,6 @@
 #include "codegen/prefetch.h"
 
-enum { QUEUE = 512, WORD = 4, MOST_STREAMS = 4 };
+enum { QUEUE = 512, WORD = 4, MOST_STREAMS = 4, LONG_ROW = 4096 };
 
 /* In points. */
 #define PLANE_AHEAD "48"
@@ -74,10 +74,22 @@ static bool starts_row(const Writer *writer, guint load)
     return true;
 }
 
+/* Whether data picks a read's row, which is so short that most places ahead lie in rows that nobody asked
+ * for. */
+static bool picks_short_row(const Writer *writer, const Access *read)
+{
+    const Buffer *buffer = read->region.buffer;
+    for (int axis = 0; axis < buffer->shape.rank - 1; axis++)
+        if (read->at[axis].value >= 0 && !value_follows_from_indices(writer, read->at[axis].value, true) &&
+            shape_stride(&buffer->shape, axis) < LONG_ROW)
+            return true;
+    return false;
+}
+
 void loads_prefetch(Writer *writer, int loop, const char *distance)
 {
     for (guint i = 0; i < writer->at.loads->len; i++)
-        if (starts_row(writer, i))
+        if (starts_row(writer, i) && !picks_short_row(writer, load_access(writer, i)))
             access_prefetch(writer, load_access(writer, i), loop, distance);
 }
 

@@ -85,8 +85,11 @@ Span shared_scalars(const Writer *writer, const Instr *load, int64_t step)
             /* A tile's array has other strides. */
             within_row = within_row || axis == buffer->shape.rank - 1 ||
                          (buffer->id >= 0 && subscript_loop(nest, &read->at[axis]) == nest->x);
-            beside = near->at[axis].border == BORDER_NONE && read->at[axis].border == BORDER_NONE &&
-                     (within_row || offset == 0);
+            Border border = read->at[axis].border;
+            bool same_row =
+                !within_row && offset == 0 &&
+                (border == BORDER_NONE || box_equal(1, &read->region.box[axis], &near->region.box[axis]));
+            beside = near->at[axis].border == border && (same_row || (within_row && border == BORDER_NONE));
             bytes += offset * shape_stride(&buffer->shape, axis) * (int64_t)type_size(buffer->type);
         }
         if (beside && bytes % size == 0)
@@ -96,20 +99,20 @@ Span shared_scalars(const Writer *writer, const Instr *load, int64_t step)
     return (Span){first, MIN(first + step, all.hi)};
 }
 
-const char *load_shuffled(Writer *writer, const Instr *load, const Address *address)
+/* `shared` is what the loads of one step take, counted from this one. */
+static const char *load_every(Writer *writer, Scalar type, const char *space, const char *pointer, int step,
+                              Span shared)
 {
-    int lanes = writer->at.lanes, step = (int)address->step, count = 0, picks[OPENCL_LANES],
-        starts[LONGEST_SHUFFLE];
-    Span shared = shared_scalars(writer, load, ABS(step));
+    int lanes = writer->at.lanes, count = 0, picks[OPENCL_LANES], starts[LONGEST_SHUFFLE];
     int low = MIN(0, step * (lanes - 1)) + (int)shared.lo, high = MAX(0, step * (lanes - 1)) + (int)shared.hi;
     const char *runs[LONGEST_SHUFFLE];
     for (; low + count * lanes < high; count++) {
         starts[count] = MIN(low + count * lanes, high - lanes);
-        runs[count] = define(writer, lanes_type(load->type, lanes),
-                             load_run(writer, load->type, lanes, address->space,
-                                      text(writer, "(%s + %d)", address->pointer, starts[count]), false));
+        runs[count] = define(
+            writer, lanes_type(type, lanes),
+            load_run(writer, type, lanes, space, text(writer, "(%s + %d)", pointer, starts[count]), false));
     }
-    Scalar wide = widen(writer, load->type, runs, count);
+    Scalar wide = widen(writer, type, runs, count);
     /* Where all scalars are wanted, their loads share the work of taking every other one. */
     bool halves = shared.hi - shared.lo == step;
     int first = -low;
@@ -123,7 +126,22 @@ const char *load_shuffled(Writer *writer, const Instr *load, const Address *addr
         int place = first + lane * step, run = place / lanes;
         picks[lane] = place + (low + run * lanes - starts[run]);
     }
-    return narrowed(writer, load->type, shuffle_text(writer, wide, runs, picks, lanes));
+    return narrowed(writer, type, shuffle_text(writer, wide, runs, picks, lanes));
+}
+
+const char *load_shuffled(Writer *writer, const Instr *load, const Address *address)
+{
+    int step = (int)address->step, size = (int)scalar_size(load->type), each = (int)sizeof(uint32_t) / size;
+    Span shared = shared_scalars(writer, load, ABS(step));
+    if (each < 2 || step % each != 0 || shared.hi - shared.lo != step || load->type == SCALAR_HALF)
+        return load_every(writer, load->type, address->space, address->pointer, step, shared);
+    /* Channels that fill whole words, as in RGBA pixels and stereo samples, are shifted out of them. */
+    int word = (int)-shared.lo / each, place = (int)-shared.lo % each;
+    const char *words =
+        load_every(writer, SCALAR_UINT, address->space,
+                   text(writer, "(%s const uint *)(%s - %d)", address->space, address->pointer, place),
+                   step / each, (Span){-word, step / each - word});
+    return narrowed(writer, load->type, text(writer, "%s >> %d", words, 8 * size * place));
 }
 
 const char *load_between(Writer *writer, Scalar type, const Address *address)

@@ -138,6 +138,53 @@ static void store_interleaved(Writer *writer, Pending *first, Pending *all, int 
         (staged ? store_staged : store_shuffled)(writer, first, sources);
 }
 
+/* The store that goes `distance` scalars after another in every lane, or NULL. */
+static Pending *store_after(const Writer *writer, const Pending *first, Pending *all, int count, int distance)
+{
+    const Access *writes = writer->at.nest.stage->writes;
+    for (Pending *other = all; other < all + count; other++)
+        if (other->store && other->type == first->type && !other->address.present &&
+            other->address.start - first->address.start == distance &&
+            accesses_move_alike(&writes[first->store->write], &writes[other->store->write]))
+            return other;
+    return NULL;
+}
+
+/* Where a CPU's lanes lie far apart, as in a stack of small matrices, it transposes a run of neighbours that
+ * `first` starts, and stores each lane's at once. */
+static void store_transposed(Writer *writer, Pending *first, Pending *all, int count)
+{
+    int lanes = writer->at.lanes, length = 0;
+    if (!writer->target->cpu || lanes > OPENCL_LANES || writer->at.layout != LANES_PACKED ||
+        first->address.lanes || first->address.step <= LONGEST_RUN || first->type == SCALAR_HALF ||
+        store_after(writer, first, all, count, -1))
+        return;
+    Pending *run[OPENCL_LANES];
+    while (length < lanes && (run[length] = store_after(writer, first, all, count, length)))
+        length++;
+    if (length < 2)
+        return;
+    length = 1 << g_bit_nth_msf((gulong)length, -1);
+    Pending *next = store_after(writer, first, all, count, length);
+    const char *vectors[OPENCL_LANES];
+    for (int i = 0; i < length; i++) {
+        vectors[i] =
+            define(writer, lanes_type(first->type, lanes), value_text(writer, run[i]->store->value, true));
+        run[i]->store = NULL;
+    }
+    vectors_interleave(writer, first->type, vectors, length);
+    for (int lane = 0; lane < lanes; lane++) {
+        const char *part = text(
+            writer, "%s.s", define(writer, lanes_type(first->type, lanes), vectors[lane * length / lanes]));
+        for (int i = 0; i < length; i++)
+            part = text(writer, "%s%x", part, lane * length % lanes + i);
+        emit_do(writer, "STORE(%s, %s, (%s + %s), %s)", first->address.space, lanes_type(first->type, length),
+                first->address.pointer, lane_offset(writer, &first->address, lane), part);
+    }
+    if (next)
+        store_transposed(writer, next, all, count);
+}
+
 static void store_alone(Writer *writer, const Pending *pending)
 {
     const Address *address = &pending->address;
@@ -204,6 +251,9 @@ void stores_write(Writer *writer, Stores chosen)
     for (int i = 0; i < stage->store_count && !writer->schedule->plain; i++)
         if (pending[i].store)
             store_interleaved(writer, &pending[i], pending, stage->store_count, &room);
+    for (int i = 0; i < stage->store_count && !writer->schedule->plain; i++)
+        if (pending[i].store)
+            store_transposed(writer, &pending[i], pending, stage->store_count);
     for (int i = 0; i < stage->store_count; i++)
         if (pending[i].store)
             store_alone(writer, &pending[i]);

@@ -9,6 +9,19 @@ bool value_is_vector(const Writer *writer, int value)
     return writer->at.lanes > 1 && writer->at.nest.varies[value] >> writer->at.nest.x & 1;
 }
 
+bool value_follows_from_indices(const Writer *writer, int value, bool wholly)
+{
+    const Stage *stage = writer->at.nest.stage;
+    g_autofree bool *needed = g_new0(bool, stage->code_count);
+    needed[value] = true;
+    stage_mark_inputs(stage, needed);
+    for (int input = 0; input <= value; input++)
+        if (needed[input] && (wholly || value_is_vector(writer, input)) &&
+            (stage->code[input].op == OP_LOAD || stage->code[input].op >= OP_STATE))
+            return false;
+    return true;
+}
+
 const char *value_text(Writer *writer, int value, bool vector)
 {
     if (!vector || writer->at.lanes == 1 || value_is_vector(writer, value))

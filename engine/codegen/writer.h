@@ -150,6 +150,9 @@ void spread_lanes(Writer *writer, const char *first, const char *gap);
  * them. */
 void values_write(Writer *writer, const int *wanted, int count, unsigned except);
 bool value_is_vector(const Writer *writer, int value);
+/* Whether a value is worked out from indices alone, so that neighbouring lanes are likely to be close. Unless
+ * `wholly`, it may also take data that all lanes share. */
+bool value_follows_from_indices(const Writer *writer, int value, bool wholly);
 /* A value's variable, widened to a vector if `vector` and it is not one. */
 const char *value_text(Writer *writer, int value, bool vector);
 /* The type of a value's variable. */
