@@ -23,6 +23,10 @@ typedef ushort LONG_VECTOR(ushort, 32);
  * Intel's compiler can spend minutes on making vectors of work-items as well. */
 #define WIDE __attribute__((min_vector_width(512), vec_type_hint(float16)))
 
+/* Opens such a kernel. LLVM aligns the stack only for variables that ask for it, and not for the registers that it spills,
+ * each of which could then straddle two cache lines. */
+#define ALIGN_STACK volatile char anchor __attribute__((aligned(64))) = 0
+
 /* A condition that seldom holds. */
 #define RARELY(condition) __builtin_expect(condition, 0)
 

@@ -66,7 +66,7 @@ static const char *add_kernel(Unit *unit, const Writer *writer, const Work *work
     for (guint i = 0; i < writer->uniforms->len; i++)
         g_string_append_printf(source, ", %s u%u",
                                scalar_name(g_array_index(writer->uniforms, Uniform, i).type), i);
-    g_string_append(source, ")\n{\n");
+    g_string_append(source, unit->target->cpu ? ")\n{\n    ALIGN_STACK;\n" : ")\n{\n");
     statements_print(writer->at.statement, 1, source);
     char *name = g_hash_table_lookup(unit->names, source->str);
     if (!name) {
