@@ -71,7 +71,8 @@ static bool lies_after(const Member *a, const Member *b, int steps)
     for (int axis = 0, last = a->inside.region.buffer->shape.rank - 1; after && axis <= last; axis++)
         after = a->inside.at[axis].border == b->inside.at[axis].border &&
                 (access_offset_between(&a->inside, &b->inside, axis) == 0 ||
-                 (axis == last && a->inside.at[axis].border == BORDER_NONE));
+                 ((axis == last || (axis == last - 1 && a->inside.region.buffer->id >= 0)) &&
+                  a->inside.at[axis].border == BORDER_NONE));
     return after;
 }
 
@@ -80,10 +81,11 @@ static int run_length(const Family *family, int member)
 {
     const Writer *writer = family->writer;
     const Member *first = &family->members[member];
-    int length = 1, most = (int)MIN(LONGEST_RUN * sizeof(float) / scalar_size(family->type), LONGEST_RUN);
+    int length = 1, most = (int)(LONGEST_RUN * sizeof(float) / scalar_size(family->type));
+    most = writer->target->cpu ? most : MIN(most, LONGEST_RUN);
     while (length < most && member + length < family->count && lies_after(first, first + length, length))
         length++;
-    length -= length == 3;
+    length = 1 << g_bit_nth_msf((gulong)length, -1);
     while (length > 1 && !writer->target->cpu &&
            !access_starts_aligned(writer, &first->inside, family->type,
                                   instr_at(writer, first->value)->offset, length))
@@ -97,27 +99,26 @@ static void set_member(const Family *family, int member, const char *value)
 }
 
 /* Of each four lanes of `a` and then of `b`, the even or the odd ones: one instruction. */
-static const char *alternate(const Family *family, const char *a, const char *b, int odd)
+static const char *alternate(const Family *family, Scalar type, const char *a, const char *b, int odd)
 {
     int picks[OPENCL_LANES];
     for (int lane = 0; lane < family->lanes; lane++)
         picks[lane] = lane / 2 % 2 * family->lanes + lane / 4 * 4 + lane % 2 * 2 + odd;
-    return shuffle_text(family->writer, family->type, (const char *[]){a, b}, picks, family->lanes);
+    return shuffle_text(family->writer, type, (const char *[]){a, b}, picks, family->lanes);
 }
 
-static void write_run(const Family *family, int member, int length)
+/* Loads `length` values of a type from each lane's address. vectors[i] receives the i-th of every lane. */
+static void load_runs(const Family *family, const Address *address, Scalar type, int length,
+                      const char **vectors)
 {
     Writer *writer = family->writer;
-    const Member *first = &family->members[member];
-    Address address =
-        address_of(writer, &first->inside, family->type, instr_at(writer, first->value)->offset);
     const char *pointer = define(
-        writer, text(writer, "%s const %s *", address.space, scalar_name(family->type)), address.pointer);
-    const char *runs[OPENCL_LANES], *items[OPENCL_LANES], *vectors[LONGEST_RUN];
+        writer, text(writer, "%s const %s *", address->space, scalar_name(family->type)), address->pointer);
+    const char *runs[OPENCL_LANES], *items[OPENCL_LANES];
     for (int lane = 0; lane < family->lanes; lane++) {
-        const char *start = text(writer, "(%s + %s)", pointer, lane_offset(writer, &address, lane));
-        runs[lane] = define(writer, lanes_type(family->type, length),
-                            length > 1 ? load_run(writer, family->type, length, address.space, start, true)
+        const char *start = text(writer, "(%s + %s)", pointer, lane_offset(writer, address, lane));
+        runs[lane] = define(writer, lanes_type(type, length),
+                            length > 1 ? load_run(writer, type, length, address->space, start, true)
                                        : text(writer, "*%s", start));
     }
     /* A GPU's lanes are registers of their own, so it picks them for nothing. */
@@ -128,18 +129,32 @@ static void write_run(const Family *family, int member, int length)
             items[item] = length == 1 ? runs[item]
                           : picks     ? lane_of(writer, runs[item], i)
                                       : runs[item / each * 4 + i * each + item % each];
-        vectors[i] = define(writer, lanes_type(family->type, family->lanes),
-                            joined_text(writer, family->type, family->lanes, items, count));
+        vectors[i] = define(writer, lanes_type(type, family->lanes),
+                            joined_text(writer, type, family->lanes, items, count));
     }
     for (int round = 1; round < length && !picks; round *= 2) {
         const char *next[LONGEST_RUN];
         for (int i = 0; i < length; i++)
-            next[i] = alternate(family, vectors[i % (length / 2) * 2], vectors[i % (length / 2) * 2 + 1],
-                                i / (length / 2));
+            next[i] = alternate(family, type, vectors[i % (length / 2) * 2],
+                                vectors[i % (length / 2) * 2 + 1], i / (length / 2));
         memcpy(vectors, next, sizeof next);
     }
+}
+
+/* A CPU transposes narrow values as the words that they fill, if those are several. */
+static void write_run(const Family *family, int member, int length)
+{
+    Writer *writer = family->writer;
+    const Member *first = &family->members[member];
+    Address address =
+        address_of(writer, &first->inside, family->type, instr_at(writer, first->value)->offset);
+    int each = (int)(sizeof(uint32_t) / scalar_size(family->type));
+    each = writer->target->cpu && each > 1 && length >= 2 * each ? each : 1;
+    const char *vectors[LONGEST_RUN];
+    load_runs(family, &address, each > 1 ? SCALAR_UINT : family->type, length / each, vectors);
     for (int i = 0; i < length; i++)
-        set_member(family, member + i, vectors[i]);
+        set_member(family, member + i,
+                   each > 1 ? part_of_words(writer, family->type, vectors[i / each], i % each) : vectors[i]);
 }
 
 /* The condition on which some lane of some member lies outside its box; NULL if none can. */

@@ -11,6 +11,8 @@ static void print(const Statement *s, int depth, GString *out)
 {
     if (s->kind == STATEMENT_FOR && s->unroll == UNROLL_NOR_VECTORISE)
         g_string_append(out, "#pragma clang loop unroll(disable) vectorize(disable)\n");
+    else if (s->kind == STATEMENT_FOR && s->unroll == UNROLL_AND_VECTORISE)
+        g_string_append(out, "#pragma clang loop vectorize_width(8) interleave_count(2)\n");
     else if (s->kind == STATEMENT_FOR && s->unroll != UNROLL_FREELY)
         g_string_append_printf(out, s->unroll == UNROLL_FULLY ? "#pragma unroll\n" : "#pragma unroll %d\n",
                                s->unroll);

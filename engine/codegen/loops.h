@@ -15,8 +15,8 @@ typedef enum {
     STATEMENT_DO,       /* `value`, for its effect: a store, a prefetch, a barrier or a return */
 } StatementKind;
 
-/* Counts of unrolling besides a number. */
-enum { UNROLL_FREELY = 0, UNROLL_FULLY = -1, UNROLL_NOR_VECTORISE = -2 /* for Clang */ };
+/* Counts of unrolling besides a number. The last two are for Clang, and the last lets it reorder sums. */
+enum { UNROLL_FREELY = 0, UNROLL_FULLY = -1, UNROLL_NOR_VECTORISE = -2, UNROLL_AND_VECTORISE = -3 };
 
 typedef struct Statement Statement;
 struct Statement {

@@ -90,7 +90,7 @@ void sequence_declare(const Sequence *sequence, const char *size)
 }
 
 enum {
-
+    LONG_LOOP = 64,
     LONGEST_CHAIN = 4096, /* of one sum, for its rounding */
     REST_TEST = 4,        /* turns between two tests for a loop at rest */
 };
@@ -149,6 +149,39 @@ static bool carries_scalar_float(const Sequence *sequence)
     return false;
 }
 
+/* Whether a CPU, which takes one point at a time where their loops differ, can take several turns at once:
+ * the loop may be long, and only sums plain arithmetic on the rows that it walks along. */
+static bool sums_along_rows(const Sequence *sequence)
+{
+    const Writer *writer = sequence->writer;
+    const Stage *stage = writer->at.nest.stage;
+    const Instr *counter = &stage->code[sequence->counter];
+    bool sums = writer->target->cpu && !writer->schedule->plain && writer->at.lanes == 1 &&
+                counter->turns < 0 && (double)counter->most - (double)counter->least >= LONG_LOOP,
+         walks = false;
+    for (guint i = 0; i < sequence->variables->len; i++) {
+        const Instr *fold = instr_at(writer, sequence_variable(sequence, i));
+        sums = sums && fold->op == OP_FOLD_SUM && instr_at(writer, fold->args[1])->loops >> counter->axis & 1;
+    }
+    for (const Instr *instr = stage->code; sums && instr < stage->code + stage->code_count; instr++) {
+        if (instr == counter || !(instr->loops >> counter->axis & 1))
+            continue;
+        sums = instr->op <= OP_SELECT && instr->type != SCALAR_HALF;
+        if (instr->op != OP_LOAD)
+            continue;
+        const Access *read = &stage->reads[instr->read];
+        for (int axis = 0, last = read->region.buffer->shape.rank - 1, way; axis <= last; axis++) {
+            const Subscript *at = &read->at[axis];
+            sums = sums &&
+                   (axis == last ? subscript_counter(stage, at, &way) == sequence->counter &&
+                                       subscript_is_linear(&writer->at.nest, at)
+                                 : at->value < 0 || !(stage->code[at->value].loops >> counter->axis & 1));
+        }
+        walks = true;
+    }
+    return sums && walks;
+}
+
 void sequence_enter(const Sequence *sequence)
 {
     Writer *writer = sequence->writer;
@@ -166,7 +199,9 @@ void sequence_open(const Sequence *sequence, const char *from)
                                value_text(writer, counter->args[1], false), "1");
     loop->type = scalar_name(counter->type);
     loop->unroll = from ? 1 : unrolling(sequence);
-    if (writer->target->cpu && loop->unroll == 1 && carries_scalar_float(sequence))
+    if (sums_along_rows(sequence))
+        loop->unroll = UNROLL_AND_VECTORISE;
+    else if (writer->target->cpu && loop->unroll == 1 && carries_scalar_float(sequence))
         loop->unroll = UNROLL_NOR_VECTORISE;
     sequence_enter(sequence);
 }
@@ -257,6 +292,8 @@ void sequence_write_turn(const Sequence *sequence)
     stores_write(writer, (Stores){.during = sequence->ends});
     if (!*sequence->element && comes_to_rest(sequence))
         stop_at_rest(sequence);
+    /* LLVM does not take a chain of `fma` for a sum. */
+    bool plain_sums = sums_along_rows(sequence);
     for (guint i = 0; i < sequence->variables->len; i++) {
         const Instr *instr = instr_at(writer, sequence_variable(sequence, i));
         int held = held_by(writer, sequence_variable(sequence, i)),
@@ -265,6 +302,7 @@ void sequence_write_turn(const Sequence *sequence)
                    *next = value_text(writer, instr->args[1], lanes > 1);
         emit_set(writer, name, "%s",
                  instr->op == OP_UPDATE || seeds[instr->args[1]] ? next
+                 : plain_sums ? sum_text(writer, instr->type, lanes, name, next)
                  : instr->op == OP_FOLD_SUM
                      ? accumulation_text(writer, instr->args[1], lanes, name)
                      : extreme_text(writer, instr->op == OP_FOLD_MAX, instr->type, lanes, name, next));

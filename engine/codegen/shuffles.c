@@ -39,6 +39,11 @@ static const char *narrowed(Writer *writer, Scalar type, const char *vector)
     return text(writer, "convert_%s(%s)", lanes_type(type, writer->at.lanes), vector);
 }
 
+const char *part_of_words(Writer *writer, Scalar type, const char *words, int place)
+{
+    return narrowed(writer, type, text(writer, "%s >> %d", words, 8 * (int)scalar_size(type) * place));
+}
+
 /* An even count takes fewer shuffles as two halves, which are then zipped. */
 static void interleave(Writer *writer, Scalar type, const char **vectors, int count)
 {
@@ -131,7 +136,7 @@ static const char *load_every(Writer *writer, Scalar type, const char *space, co
 
 const char *load_shuffled(Writer *writer, const Instr *load, const Address *address)
 {
-    int step = (int)address->step, size = (int)scalar_size(load->type), each = (int)sizeof(uint32_t) / size;
+    int step = (int)address->step, each = (int)(sizeof(uint32_t) / scalar_size(load->type));
     Span shared = shared_scalars(writer, load, ABS(step));
     if (each < 2 || step % each != 0 || shared.hi - shared.lo != step || load->type == SCALAR_HALF)
         return load_every(writer, load->type, address->space, address->pointer, step, shared);
@@ -141,7 +146,7 @@ const char *load_shuffled(Writer *writer, const Instr *load, const Address *addr
         load_every(writer, SCALAR_UINT, address->space,
                    text(writer, "(%s const uint *)(%s - %d)", address->space, address->pointer, place),
                    step / each, (Span){-word, step / each - word});
-    return narrowed(writer, load->type, text(writer, "%s >> %d", words, 8 * size * place));
+    return part_of_words(writer, load->type, words, place);
 }
 
 const char *load_between(Writer *writer, Scalar type, const Address *address)

@@ -251,6 +251,8 @@ const char *shuffle_text(Writer *writer, Scalar type, const char *const *sources
 /* Replaces up to OPENCL_LANES vectors with those that hold their first lanes in turn, then their second
  * lanes, and so on. */
 void vectors_interleave(Writer *writer, Scalar type, const char **vectors, int count);
+/* Of the bytes or shorts that a vector of uint was loaded from, the one at `place` in each word. */
+const char *part_of_words(Writer *writer, Scalar type, const char *words, int place);
 /* The scalars of one step, counted from a load's own, that it or its neighbours in the row take: a pixel's
  * channels, for example. */
 Span shared_scalars(const Writer *writer, const Instr *load, int64_t step);

@@ -43,9 +43,16 @@ bool task_joins_window(const Usage *usage, const Task *task)
 
 bool stage_wants_register_tiles(const Target *target, const Stage *stage)
 {
+    enum { LONG_SUM = 32 };
     if (stage->reduced || !stage_has(stage, OP_COUNTER, OP_COUNTER) || stage_has_uneven_loops(stage))
         return false;
     Cost cost = stage_cost(target, stage);
+    /* Alone, each turn of a long sum waits for the last, and a CPU cannot look far enough ahead to hide that.
+     */
+    bool waits = false;
+    for (const Instr *instr = stage->code; instr < stage->code + stage->code_count; instr++)
+        waits = waits || (target->cpu && instr->op == OP_COUNTER && instr->turns >= LONG_SUM);
+    cost.operations *= waits ? 3 : 1;
     return cost_seconds(target, cost) > 3 * cost_seconds(target, (Cost){cost.bytes, 0, cost.points});
 }
 
