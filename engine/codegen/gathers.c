@@ -194,7 +194,7 @@ static bool lies_nearby(const Family *family)
     const Access *read = family->first;
     const Buffer *buffer = read->region.buffer;
     int last = buffer->shape.rank - 1;
-    bool shuffles = scalar_size(family->type) == sizeof(float) && family->lanes >= 8;
+    bool shuffles = scalar_size(family->type) <= sizeof(float) && family->lanes >= 8;
     if (!writer->target->cpu || !type_is_scalar(buffer->type) || writer->index != SCALAR_INT ||
         !(shuffles || is_shifted(family)))
         return false;
@@ -219,7 +219,7 @@ static void write_nearby(const Family *family, int vectors)
     int lanes = family->lanes, last = family->first->region.buffer->shape.rank - 1;
     const char *type = lanes_type(family->type, lanes), *places = lanes_type(SCALAR_UINT, lanes);
     const char *position = value_text(writer, family->first->at[last].value, true);
-    bool shifted = is_shifted(family);
+    bool shifted = is_shifted(family), narrow = !shifted && scalar_size(family->type) < sizeof(float);
     const char *least = define(writer, "int",
                                shifted ? lane_of(writer, position, 0)
                                        : text(writer, "min(%s, %s)", lane_of(writer, position, 0),
@@ -250,11 +250,13 @@ static void write_nearby(const Family *family, int vectors)
                 define(writer, type,
                        load_run(writer, family->type, lanes, row.space,
                                 text(writer, "%s + %s + %d", row.pointer, least, first), false));
+            run = narrow ? text(writer, "convert_%s(%s)", lanes_type(SCALAR_INT, lanes), run) : run;
             run = shifted ? run : text(writer, "__builtin_shufflevector(%s, %s)", run, picks);
             found = found ? text(writer, "%s < %dU ? %s : %s", picks, first, found, run) : run;
         }
         set_member(family, member,
-                   text(writer, "(%s) ? (%s) : (%s)(0)", row.present ? row.present : "1", found, type));
+                   text(writer, "(%1$s) ? convert_%2$s(%3$s) : (%2$s)(0)", row.present ? row.present : "1",
+                        type, found));
     }
     emit_else(writer);
 }
@@ -309,14 +311,16 @@ bool gather_write(Writer *writer, int value)
     emit_block(writer);
     for (int vectors = 1; vectors <= widest; vectors++)
         write_nearby(&family, vectors);
-    emit_if(writer, bordered ? "!RARELY(%s)" : "true", any_outside(&family));
-    for (int member = 0, length; member < family.count; member += length)
-        write_run(&family, member, length = run_length(&family, member));
-    if (bordered)
+    if (runs) {
+        emit_if(writer, bordered ? "!RARELY(%s)" : "true", any_outside(&family));
+        for (int member = 0, length; member < family.count; member += length)
+            write_run(&family, member, length = run_length(&family, member));
+    }
+    if (runs && bordered)
         emit_else(writer);
-    for (int member = 0; member < family.count && bordered; member++)
+    for (int member = 0; member < family.count && (bordered || !runs); member++)
         set_member(&family, member, load_text(writer, family.members[member].value));
-    for (int open = widest + 2; open > 0; open--)
+    for (int open = 1 + widest + runs; open > 0; open--)
         emit_end(writer);
     for (const Member *member = family.members; member < family.members + family.count; member++)
         writer->at.known[member->value] = true;

@@ -209,7 +209,9 @@ static bool is_better_folded(const Target *target, const Stage *stage, bool fuse
     int64_t columns = stage->reduced ? shape_stride(&stage->domain, g_bit_nth_msf(stage->reduced, -1)) : 1;
     if (points <= longest_folded(columns) * row && (row == 1 || (fused && row <= SHORT_ROW)))
         return true;
-    return fused && reuses_loads(stage, (double)shape_count(&stage->domain)) &&
+    /* Across the lanes of a CPU, a short row's last steps cost more than all the others. */
+    double worth = target->cpu && points <= 4 * SHORT_ROW ? 4 : 1;
+    return fused && reuses_loads(stage, worth * (double)shape_count(&stage->domain)) &&
            (!stage_has(stage, OP_REDUCE_ARGMIN, OP_REDUCE_ARGMAX) ||
             stage->reduced == (stage->reduced & -stage->reduced));
 }

@@ -58,6 +58,7 @@ static void names_each_mistake_once(void)
         {"<map out='o'>a<b</map>", "write &lt;"},
         {"<assert test='1 < 2'/>", "write &lt; for '<'"},
         {"<map out='o'>1 & 2</map>", "write &lt; or &amp;"},
+        {"<map out='o'>a[b[0]]>1</map>", "put a space before the '>'"},
         {"<mapp out='o'>1</mapp>", "did you mean 'map'?"},
         {"<map ot='o'>1</map>", "did you mean 'out'?"},
         {"<carry name='a' init='b' next='c'/>", "it belongs directly inside <repeat>"},

@@ -25,6 +25,7 @@ static const char *advice(const xmlParserCtxt *parser, const xmlError *fault)
     case XML_ERR_INVALID_ENCODING:
     case XML_ERR_UNSUPPORTED_ENCODING: return "\nsave the file as UTF-8";
     case XML_ERR_LT_IN_ATTRIBUTE: return "\nwrite &lt; for '<'";
+    case XML_ERR_MISPLACED_CDATA_END: return "\nXML keeps ']]>' for itself: put a space before the '>'";
     case XML_ERR_ENTITYREF_NO_NAME:
     case XML_ERR_UNDECLARED_ENTITY:
     case XML_ERR_ENTITYREF_SEMICOL_MISSING:
