@@ -52,7 +52,11 @@ static void add_member(Family *family, int value)
         int64_t offset = access_offset_between(family->first, read, axis);
         member.place += offset * shape_stride(&buffer->shape, axis) * (int64_t)type_size(buffer->type) / size;
         Border *border = &member.inside.at[axis].border;
-        if (*border == BORDER_NONE || (!writer->target->cpu && *border != BORDER_ZERO))
+        /* Rows that indices pick from a periodic table are outside it as a rule. */
+        int position = read->at[axis].value;
+        bool periodic = *border == BORDER_WRAP && axis < buffer->shape.rank - 1 &&
+                        (position < 0 || value_follows_from_indices(writer, position, true));
+        if (*border == BORDER_NONE || periodic || (!writer->target->cpu && *border != BORDER_ZERO))
             continue;
         *border = BORDER_NONE;
         family->offsets[axis] = span_union(family->offsets[axis], (Span){offset, offset + 1});
@@ -269,7 +273,9 @@ static bool lanes_lie_apart(const Writer *writer, int value)
     if (writer->target->cpu && (!value_is_vector(writer, value) || writer->at.lanes % 4 != 0))
         return false;
     if (!access_step(&writer->at.nest, read, writer->at.nest.x, &step))
-        return !writer->target->cpu || access_is_gathered(&writer->at.nest, read);
+        return !writer->target->cpu || access_is_gathered(&writer->at.nest, read) ||
+               (read->region.buffer->shape.rank > 1 && read->at->border == BORDER_WRAP &&
+                subscript_loop(&writer->at.nest, read->at) == writer->at.nest.x);
     step = ABS(step) *
            (int64_t)(type_size(read->region.buffer->type) / scalar_size(instr_at(writer, value)->type));
     if (!writer->target->cpu)

@@ -3,7 +3,7 @@
 enum { QUEUE = 512, WORD = 4, MOST_STREAMS = 4, LONG_ROW = 4096 };
 
 /* In points. */
-#define PLANE_AHEAD "48"
+enum { PLANE_AHEAD = 48 };
 
 /* A CPU keeps a smaller array in its cache, and many of the places ahead would lie beyond its end. */
 enum { LEAST_BYTES = 1 << 18 };
@@ -163,11 +163,11 @@ void loads_prefetch_planes(Writer *writer)
     for (guint i = 0; i < writer->at.loads->len && writer->at.lanes > 1; i++) {
         const Access *read = load_access(writer, i);
         const Buffer *buffer = read->region.buffer;
-        if (buffer->id >= 0 && buffer->shape.rank > 2 &&
+        if (buffer->id >= 0 && buffer->shape.rank > 2 && nest->extents[nest->x] > PLANE_AHEAD &&
             buffer_bytes(buffer) > 4 * writer->target->l2_bytes &&
             access_loops(nest, read) & ~(1U << nest->x) && walks_planes(writer, read) &&
             starts_row(writer, i))
-            access_prefetch(writer, read, nest->x, PLANE_AHEAD);
+            access_prefetch(writer, read, nest->x, number(writer, PLANE_AHEAD));
     }
 }
 

@@ -10,10 +10,22 @@
 
 enum { LONGEST_AXIS = 32, SHORT_VECTOR = 8, FEWEST_POINTS = 256, MOST_READERS = 16, MOST_KEPT = 64 };
 
+/* Whether a read's rows would fill the vectors that a narrow last axis leaves half empty: they run along the
+ * axis before it, or along a loop. */
+static bool has_longer_rows(const Stage *stage, const Access *read, int axis)
+{
+    int rank = read->region.buffer->shape.rank;
+    const Subscript *at = rank > 0 ? &read->at[rank - 1] : &(Subscript){-1, -1};
+    if (at->axis >= 0)
+        return at->axis == axis - 1 && at->scale == 1 && stage->domain.dims[at->axis] >= OPENCL_LANES;
+    return at->value >= 0 && stage->code[at->value].op == OP_COUNTER &&
+           stage->code[at->value].turns > FIXED_ROW;
+}
+
 /* Whether an instruction gains from a copy for each place along the axis: it tests that place, takes a
  * pattern of access or a few weights from a table, or loads what all the places share. `axes` are those that
  * it changes along. */
-static bool instr_asks(const Stage *stage, const Instr *instr, unsigned axes, int axis)
+static bool instr_asks(const Target *target, const Stage *stage, const Instr *instr, unsigned axes, int axis)
 {
     bool few = stage->domain.dims[axis] <= SHORT_AXIS;
     if (instr->op != OP_LOAD)
@@ -21,7 +33,9 @@ static bool instr_asks(const Stage *stage, const Instr *instr, unsigned axes, in
     BufferRole role = stage->reads[instr->read].region.buffer->role;
     if (role == BUFFER_CONST)
         return axes == 1U << axis && (few || !scalar_is_float(instr->type));
-    return (few || role == BUFFER_TEMPORARY || role == BUFFER_CARRY) &&
+    bool narrow = target->cpu && axis == stage->domain.rank - 1 && stage->domain.dims[axis] < OPENCL_LANES &&
+                  has_longer_rows(stage, &stage->reads[instr->read], axis);
+    return (few || narrow || role == BUFFER_TEMPORARY || role == BUFFER_CARRY) &&
            axes == (((1U << stage->domain.rank) - 1) & ~(1U << axis));
 }
 
@@ -98,6 +112,15 @@ static bool loop_could_keep(const Scope *scope, int64_t points, int64_t extent)
     return true;
 }
 
+/* Whether a copy of each sum for each place along an axis would overflow a CPU's registers. */
+static bool has_too_many_sums(const Target *target, const Stage *stage, const unsigned *variation, int axis)
+{
+    int64_t sums = 0;
+    for (int value = 0; value < stage->code_count; value++)
+        sums += op_folds(stage->code[value].op) && !stage->code[value].loops && variation[value] >> axis & 1;
+    return target->cpu && sums * stage->domain.dims[axis] > LONGEST_AXIS;
+}
+
 static int short_axis(const Target *target, const Usage *usage, Readers *readers, const Task *task)
 {
     const Stage *stage = task->stage;
@@ -128,8 +151,10 @@ static int short_axis(const Target *target, const Usage *usage, Readers *readers
             shape_count(domain) < extent * FEWEST_POINTS)
             continue;
         variation = variation ? variation : stage_variation(stage);
+        if (axis != last && has_too_many_sums(target, stage, variation, axis))
+            continue;
         for (int value = 0; value < stage->code_count; value++)
-            if (instr_asks(stage, &stage->code[value], variation[value], axis))
+            if (instr_asks(target, stage, &stage->code[value], variation[value], axis))
                 return axis;
         if (has_short_rows(target, stage, axis) || neighbour_asks(usage, readers, task, axis))
             return axis;

@@ -71,6 +71,9 @@ static double inner_share(const Search *search, const Schedule *schedule)
             return 0;
         if (!search->target->cpu)
             lost += (span.lo > 0) * (block - 1) + (span.hi < nest->extents[loop]) * block / 2;
+        /* A CPU takes the rows that are left over one at a time, which tells where there are few. */
+        else if (loop == schedule->row_loop && !search->tiled && search->turns > 0 && extent < 2 * WARP)
+            lost += (double)((span.hi - span.lo) % schedule->rows);
         share *= MAX(1 - lost / extent, 0) * MIN((double)search->extents[loop] / block, 1);
     }
     return share;

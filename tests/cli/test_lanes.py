@@ -83,3 +83,21 @@ def test_the_nearest_of_a_few_dozen(cldag):
     graph = f"""{A_TO_O}<input name="b"/><map out="d">abs(a[:, None] - b)</map>
         <reduce op="argmin" axis="1" in="d" out="o"/>"""
     assert_identical(cldag.run(graph, a=a, b=b)["o"], np.abs(a[:, None] - b).argmin(1))
+
+
+def test_a_filter_with_a_row_of_taps_for_each_phase(cldag):
+    a, taps = noise(700), noise((10, 8), seed=1)
+    graph = f"""{A_TO_O}<input name="taps"/><map out="o" index="i" shape="901">
+        sum(taps[i * 7 % 10, k] * a[i * 7 // 10 + k] for k in range(8))</map>"""
+    at = np.arange(901) * 7
+    want = (taps[at % 10] * a[at[:, None] // 10 + np.arange(8)]).sum(1)
+    assert_same(cldag.run(graph, a=a, taps=taps)["o"], want)
+
+
+def test_a_few_filters_side_by_side(cldag):
+    a, taps = noise((20, 41)), noise((5, 6), seed=1)
+    graph = f"""{A_TO_O}<input name="taps"/><map out="o" index="y, x, f" shape="20, 37, 6">
+        sum(a[y, x + k] * taps[k, f] for k in range(5))</map>"""
+    assert_same(
+        cldag.run(graph, a=a, taps=taps)["o"], np.lib.stride_tricks.sliding_window_view(a, 5, 1) @ taps
+    )
