@@ -55,7 +55,7 @@ foreach(name IN ITEMS python install)
 endforeach()
 
 # The longest start first, so that no core waits for them at the end.
-set_tests_properties(install cli_nodes_order PROPERTIES COST 100)
+set_tests_properties(install cli_loops cli_optimiser cli_pipelines cli_understanding PROPERTIES COST 100)
 
 add_subdirectory(fuzz)
 add_subdirectory(races)

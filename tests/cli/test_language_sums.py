@@ -7,6 +7,8 @@ import pytest
 from harness import assert_same, noise
 from scipy import ndimage
 
+pytestmark = pytest.mark.sampled
+
 a, b = noise((7, 10)), noise((10, 4), seed=1)
 s, u = noise(8, "u2"), noise(8, "u1")
 i, big = noise(8, "i4"), noise(8, "u8")

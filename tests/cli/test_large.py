@@ -18,6 +18,8 @@ from harness import PROGRAM, assert_same, noise
 from scipy import ndimage
 from scipy import signal as filters
 
+pytestmark = pytest.mark.sampled
+
 THOROUGH = "CLDAG_THOROUGH" in os.environ
 IO = '<input name="a"/><output name="o"/>'
 VOLUME = noise((48, 20, 32))

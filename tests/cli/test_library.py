@@ -12,6 +12,8 @@ from harness import GRAPHS, ROOT, Cldag, assert_same, noise
 from scipy import ndimage, signal
 from skimage import feature, filters, measure, registration, restoration, transform
 
+pytestmark = pytest.mark.sampled
+
 COLOUR, GREY, VOLUME = noise((9, 14, 3), "u1"), noise((11, 8)), noise((6, 7, 9), "u2")
 FLOATS, DENSITY, LINE, FILM = COLOUR.astype("f4"), VOLUME.astype("f4"), noise(90), noise((3, 6, 7, 3))
 FLAT = noise((9, 14, 3), "u1", seed=1)

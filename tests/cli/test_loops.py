@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from harness import HOSTILE_DEVICES, assert_identical, assert_same, noise
 
-pytestmark = pytest.mark.large
+pytestmark = [pytest.mark.large, pytest.mark.sampled]
 
 
 def agree(cldag, graph, same=assert_identical, **arrays):

@@ -7,6 +7,8 @@ import pytest
 from harness import SMALL, assert_identical, noise
 from scipy import special
 
+pytestmark = pytest.mark.sampled
+
 PI = 4 * np.arctan(np.longdouble(1))
 
 

@@ -5,6 +5,8 @@ import pytest
 from node_cases import NAMES, THOROUGH, Cases, forms_and_types, signed_noise, types
 from scipy import ndimage
 
+pytestmark = pytest.mark.sampled
+
 MODES = {"reflect": "reflect", "mirror": "mirror", "wrap": "wrap", "zero": "constant", "clamp": "nearest"}
 
 

@@ -5,7 +5,7 @@ import pytest
 from node_cases import NAMES, THOROUGH, Cases, all_forms, forms_and_types, signed_noise, types
 from scipy import ndimage
 
-pytestmark = pytest.mark.large
+pytestmark = [pytest.mark.large, pytest.mark.sampled]
 
 
 def specks(shape, share, dtype="u1"):

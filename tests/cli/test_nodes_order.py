@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from node_cases import NAMES, THOROUGH, Cases, both_paths, forms_and_types, signed_noise, types
 
+pytestmark = pytest.mark.sampled
+
 OPERATIONS = ["sum", "mean", "min", "max", "argmin", "argmax", "std", "median"]
 
 

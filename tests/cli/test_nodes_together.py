@@ -5,6 +5,8 @@ import pytest
 from harness import assert_same, noise
 from scipy import ndimage, signal
 
+pytestmark = pytest.mark.sampled
+
 GRAPH = """<input name="a"/> <input name="sections"/>
   <output name="labels"/> <output name="depth"/> <output name="smooth"/> <output name="order"/>
   <output name="totals" rows="count"/> <output name="chosen" rows="kept"/>

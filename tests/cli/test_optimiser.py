@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from harness import PADS, assert_identical, assert_same, noise
 
+pytestmark = pytest.mark.sampled
+
 
 def step(u, border):
     p = np.pad(u, 2, PADS[border])

@@ -9,7 +9,7 @@ from harness import PADS, assert_identical, assert_same
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
-pytestmark = pytest.mark.large
+pytestmark = [pytest.mark.large, pytest.mark.sampled]
 
 
 def digits(shape, dtype="f4", seed=0):

@@ -5,6 +5,8 @@ import pytest
 from harness import assert_same
 from node_cases import NAMES, THOROUGH, Cases, both_paths, signed_noise, thorough, types
 
+pytestmark = pytest.mark.sampled
+
 
 def add_product(cases, left, right, dtypes):
     a, b = signed_noise(left, dtypes[0]), signed_noise(right, dtypes[-1], 1)
