@@ -187,7 +187,7 @@ static const char *position_text(Writer *writer, const Subscript *at, int64_t ex
     const Instr *rest = at->value < 0 ? &(Instr){0} : instr_at(writer, at->value);
     bool near = (Wide)rest->least + at->offset + MIN(travel, 0) > -extent &&
                 (Wide)rest->most + at->offset + MAX(travel, 0) < 2 * extent - 1;
-    bool masks = at->border == BORDER_WRAP && !near && (extent & (extent - 1)) == 0;
+    bool masks = writer->target->cpu && at->border == BORDER_WRAP && !near && (extent & (extent - 1)) == 0;
     return to_type(writer,
                    masks ? define(writer, name, text(writer, "%s & (%s)(%s - 1)", position, name, n))
                          : border_text(writer, at->border, position, n, type, *lanes, near),

@@ -69,14 +69,15 @@ static void add_member(Family *family, int value)
 
 /* Whether a member lies `steps` scalars after another in every array that may hold them: a tile's has shorter
  * rows. */
-static bool lies_after(const Member *a, const Member *b, int steps)
+static bool lies_after(const Writer *writer, const Member *a, const Member *b, int steps)
 {
+    bool across = writer->target->cpu && a->inside.region.buffer->id >= 0; /* to the next pixel */
     bool after = b->place - a->place == steps;
     for (int axis = 0, last = a->inside.region.buffer->shape.rank - 1; after && axis <= last; axis++)
-        after = a->inside.at[axis].border == b->inside.at[axis].border &&
-                (access_offset_between(&a->inside, &b->inside, axis) == 0 ||
-                 ((axis == last || (axis == last - 1 && a->inside.region.buffer->id >= 0)) &&
-                  a->inside.at[axis].border == BORDER_NONE));
+        after =
+            a->inside.at[axis].border == b->inside.at[axis].border &&
+            (access_offset_between(&a->inside, &b->inside, axis) == 0 ||
+             ((axis == last || (axis == last - 1 && across)) && a->inside.at[axis].border == BORDER_NONE));
     return after;
 }
 
@@ -87,7 +88,8 @@ static int run_length(const Family *family, int member)
     const Member *first = &family->members[member];
     int length = 1, most = (int)(LONGEST_RUN * sizeof(float) / scalar_size(family->type));
     most = writer->target->cpu ? most : MIN(most, LONGEST_RUN);
-    while (length < most && member + length < family->count && lies_after(first, first + length, length))
+    while (length < most && member + length < family->count &&
+           lies_after(writer, first, first + length, length))
         length++;
     length = 1 << g_bit_nth_msf((gulong)length, -1);
     while (length > 1 && !writer->target->cpu &&
