@@ -1,11 +1,9 @@
 import os
 import random
 import shutil
-from collections import defaultdict
 
 import pytest
 from harness import SMALL, Cldag
-from node_cases import THOROUGH
 
 # PoCL's handler would also hide a division by zero in cldag's own code.
 os.environ["POCL_SIGFPE_HANDLER"] = "0"
@@ -35,22 +33,15 @@ def styled(request, cldag):
 def pytest_configure(config):
     config.addinivalue_line("markers", "large: too much work for a simulator such as Oclgrind")
     config.addinivalue_line("markers", "needs(*programs): skipped where one of these programs is missing")
-    config.addinivalue_line(
-        "markers", "sampled: a quarter of each test's cases run, unless CLDAG_THOROUGH is set"
-    )
+    config.addinivalue_line("markers", "sampled: with CLDAG_SAMPLE=SEED, only a quarter of these run")
 
 
 def pytest_collection_modifyitems(config, items):
-    """Each case costs PoCL a few seconds of compiling. The sample is the same at every run."""
-    cases = defaultdict(list)
-    for item in items:
-        if item.get_closest_marker("sampled") and not (THOROUGH or SMALL):
-            cases[item.originalname].append(item)
-    left = [
-        item for name, own in cases.items() for item in random.Random(name).sample(own, 3 * len(own) // 4)
-    ]
-    config.hook.pytest_deselected(items=left)
-    items[:] = [item for item in items if item not in left]
+    if seed := os.environ.get("CLDAG_SAMPLE"):
+        costly = [item for item in items if item.get_closest_marker("sampled")]
+        left = random.Random(seed).sample(costly, 3 * len(costly) // 4)
+        config.hook.pytest_deselected(items=left)
+        items[:] = [item for item in items if item not in left]
 
 
 def pytest_runtest_setup(item):

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from harness import assert_same, noise
 
+pytestmark = pytest.mark.sampled
+
 a = noise((6, 5))
 A = '<input name="a" type="float" shape="h, w"/>'
 

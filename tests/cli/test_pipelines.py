@@ -19,7 +19,7 @@ from skimage.transform import iradon
 
 PIPELINES = GRAPHS / "pipelines"
 PEER = SimpleNamespace(**runpy.run_path(ROOT / "tools" / "bench" / "peers" / "by_job.py"))
-pytestmark = pytest.mark.large
+pytestmark = [pytest.mark.large, pytest.mark.sampled]
 
 
 @pytest.fixture(scope="module")

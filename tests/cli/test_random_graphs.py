@@ -5,6 +5,8 @@ from harness import HOSTILE_DEVICES, SMALL
 from node_cases import THOROUGH
 from random_graphs.compare import make_case, report
 
+pytestmark = pytest.mark.sampled
+
 ELEMENTS = 300 if SMALL else 50_000
 
 

@@ -9,6 +9,8 @@ from kernel_cases import CASES, Case, compare
 from seeded_kernels import seeded_cases
 from seeded_programs import compare_programs
 
+pytestmark = pytest.mark.sampled
+
 PROGRAMS = ROOT / "tools" / "bench" / "programs"
 ARRAYS = '<input name="a" type="float" shape="64"/><output name="o" type="float" shape="64"/>'
 BATCH = 6  # seeded kernels in a graph
