@@ -175,7 +175,10 @@ void pass_unroll(Pipeline *pipeline)
             for (int axis;
                  task_open_stage(task) && (axis = short_axis(pipeline->target, usage, readers, task)) >= 0;) {
                 Stage *flat = stage_unroll_axes(pipeline->arena, task->stage, 1U << axis);
-                if (!parameters_fit(pipeline->target, stage_parameter_bytes(flat)))
+                /* Each result of a reduction may get an array for its parts, and a CPU takes few arguments.
+                 */
+                int parts = pipeline->target->cpu && flat->reduced ? flat->store_count * BUFFER_BYTES : 0;
+                if (!parameters_fit(pipeline->target, stage_parameter_bytes(flat) + parts))
                     break;
                 task->stage = flat;
             }

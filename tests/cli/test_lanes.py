@@ -103,3 +103,22 @@ def test_a_few_filters_side_by_side(cldag):
     assert_same(
         cldag.run(graph, a=a, taps=taps)["o"], np.lib.stride_tricks.sliding_window_view(a, 5, 1) @ taps
     )
+
+
+@pytest.mark.large
+def test_sums_by_cluster_stay_fused_with_short_vectors(cldag):
+    cldag.env["CLDAG_VECTOR_BYTES"] = "32"
+    points = noise((400_000, 8))
+    graph = """<input name="p" shape="n, 8"/><output name="o"/>
+        <repeat count="2"><carry name="centres" init="p[:16]" next="moved" final="o"/>
+        <map out="squares">(p[:, None, :] - centres) ** 2</map><reduce op="sum" axis="2" in="squares" out="apart"/>
+        <reduce op="argmin" axis="1" in="apart" out="nearest"/>
+        <map out="member" index="i, k" shape="n, 16">float(nearest[i] == k)</map>
+        <map out="shares">member[:, :, None] * p[:, None, :]</map><reduce op="sum" axis="0" in="shares" out="totals"/>
+        <reduce op="sum" axis="0" in="member" out="counts"/><map out="moved">totals / counts[:, None]</map></repeat>"""
+    got, centres = cldag.run(graph, p=points), points[:16]
+    for _ in range(2):
+        nearest = ((points[:, None] - centres) ** 2).sum(2).argmin(1)
+        centres = np.stack([points[nearest == k].mean(0, "f8") for k in range(16)]).astype("f4")
+    assert_same(got["o"], centres, 1e-3)
+    assert got.stats["device_bytes"] < 8 * points.nbytes
