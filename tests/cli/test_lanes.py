@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 from harness import assert_identical, assert_same, noise
+from node_cases import NAMES
 
 pytestmark = pytest.mark.sampled
 
 A_TO_O = '<input name="a"/><output name="o"/>'
-NAMES = {"u1": "uchar", "i1": "char", "u2": "ushort", "i2": "short", "f4": "float"}
 
 
 @pytest.mark.parametrize(
